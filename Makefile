@@ -1,0 +1,32 @@
+PYTHON ?= python3
+UV := .tools/bin/uv
+BIN := .venv/bin
+
+.PHONY: demo test check format lock dev
+
+demo: $(UV)
+	$(UV) sync --quiet --frozen --inexact --no-dev --python .tools/bin/python
+	$(BIN)/turntree demo
+
+test: dev
+	$(BIN)/pytest -n auto
+
+check: dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: dev
+	$(BIN)/ruff check --fix --quiet .
+	$(BIN)/ruff format .
+
+lock: $(UV)
+	$(UV) lock
+
+dev: $(UV)
+	$(UV) sync --quiet --frozen --all-extras --python .tools/bin/python
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet uv==0.13.15

@@ -1,0 +1,1 @@
+"""State machines, storage and recording. Nothing here prints or draws."""

@@ -1,0 +1,1 @@
+"""The git object store and the database."""

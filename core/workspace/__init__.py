@@ -1,0 +1,1 @@
+"""A working folder: what is covered, how it is captured, and how it is restored."""

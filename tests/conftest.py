@@ -1,0 +1,45 @@
+import os
+import tempfile
+from pathlib import Path
+from unittest import mock
+
+import pytest
+
+from support.isolation import clean_environment, leave_network, link_tools
+from turntree.core.home import Home
+
+
+def pytest_configure(config):
+    leave_network()
+    # Textual reads these at import, before any fixture runs.
+    for name in [name for name in os.environ if name.startswith(("TEXTUAL_", "NO_COLOR"))]:
+        del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def tools(tmp_path_factory):
+    return link_tools(tmp_path_factory.mktemp("tools"))
+
+
+@pytest.fixture(autouse=True)
+def sandbox(tmp_path_factory, tools, monkeypatch):
+    """Every test gets a throwaway HOME and TURNTREE_HOME, and an environment built from nothing."""
+    base = tmp_path_factory.mktemp("box")
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    monkeypatch.chdir(base)
+    with mock.patch.dict(os.environ, clean_environment(base, tools), clear=True):
+        yield base
+
+
+@pytest.fixture
+def home(sandbox):
+    return Home.default()
+
+
+@pytest.fixture
+def root(sandbox, monkeypatch) -> Path:
+    """An empty project folder, which is also the working directory."""
+    folder = sandbox / "project"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    return folder
