@@ -1,0 +1,76 @@
+"""Failures that a user can act on. Each has a one-line cause and, where it helps, a hint."""
+
+from typing import Any
+
+
+class TurntreeError(Exception):
+    """The base of every error that turntree raises on purpose."""
+
+    def __init__(self, message: str, hint: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+
+    def to_json(self) -> dict[str, Any]:
+        return {"type": type(self).__name__, **vars(self)}
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "TurntreeError":
+        """Rebuild an error that crossed the daemon's socket."""
+        attributes = dict(fields)
+        kinds = {kind.__name__: kind for kind in cls.__subclasses__()}
+        kind = kinds.get(attributes.pop("type"), cls)
+        error = kind.__new__(kind)
+        error.args = (attributes["message"],)
+        vars(error).update(attributes)
+        return error
+
+
+class NotFoundError(TurntreeError):
+    """An id or path names nothing, or more than one thing."""
+
+
+class RefusedError(TurntreeError):
+    """The request is unsafe or cannot be met. Nothing was changed."""
+
+
+class ConfigError(TurntreeError):
+    """A settings file, turntree's or an agent's, cannot be used."""
+
+
+class StoreError(TurntreeError):
+    """The store is damaged, full, unwritable, or from a newer turntree."""
+
+
+class AgentError(TurntreeError):
+    """An agent is missing, or did or sent something that cannot be used."""
+
+
+class DaemonError(TurntreeError):
+    """The daemon cannot be reached, or stopped before it answered."""
+
+
+class TransitionError(TurntreeError):
+    """A session or run cannot take this event in its present state."""
+
+    def __init__(self, subject: str, state: str, event: str, allowed: list[str]) -> None:
+        super().__init__(
+            f"The {subject} is {state}, so it cannot take '{event}'.",
+            f"It can take: {', '.join(allowed)}." if allowed else "That state is final.",
+        )
+        self.state = state
+        self.event = event
+        self.allowed = allowed
+
+
+class LimitExceededError(TurntreeError):
+    """A configured limit has been reached."""
+
+    def __init__(self, resource: str, limit: int, current: int) -> None:
+        super().__init__(
+            f"The limit on {resource} is {limit}, and there are {current}.",
+            f"Free one, or raise limits.{resource} in the configuration.",
+        )
+        self.resource = resource
+        self.limit = limit
+        self.current = current

@@ -1,0 +1,40 @@
+"""The run machine. A run is one turn: a prompt, and all that the agent does about it."""
+
+from enum import StrEnum, auto
+
+from .effects import Effect
+from .machine import Machine, Row
+
+
+class RunState(StrEnum):
+    PENDING = auto()
+    RUNNING = auto()
+    DONE = auto()
+    FAILED = auto()
+    CANCELLED = auto()
+
+
+class RunEvent(StrEnum):
+    START = auto()
+    COMPLETE = auto()
+    FAIL = auto()
+    CANCEL = auto()
+
+
+_S, _E = RunState, RunEvent
+
+RUN: Machine[RunState, RunEvent] = Machine(
+    "run",
+    {
+        (_S.PENDING, _E.START): (Row(_S.RUNNING, (Effect.START_PROCESSING,)),),
+        (_S.RUNNING, _E.COMPLETE): (Row(_S.DONE, (Effect.PERSIST_COMPLETION,)),),
+        (_S.RUNNING, _E.FAIL): (Row(_S.FAILED, (Effect.PERSIST_FAILURE,)),),
+        (_S.RUNNING, _E.CANCEL): (
+            Row(
+                _S.CANCELLED,
+                (Effect.ABORT_LLM_REQUEST, Effect.KILL_RUN_SUBAGENTS, Effect.PERSIST_CANCELLATION),
+            ),
+        ),
+    },
+    always=Effect.EMIT_RUN_STATE,
+)
