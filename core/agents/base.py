@@ -1,0 +1,157 @@
+"""What turntree needs from an agent."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+from pathlib import Path
+
+from ..model import Message, ModelCall
+
+Environment = Mapping[str, str]
+
+
+class Moment(StrEnum):
+    OPENED = auto()
+    PROMPT = auto()
+    BEFORE_TOOL = auto()
+    AFTER_TOOLS = auto()
+    SUBAGENT_ENDED = auto()
+    TURN_ENDED = auto()
+    INTERRUPTED = auto()
+    TURN_FAILED = auto()
+    COMPACTING = auto()
+    CLOSED = auto()
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str | None
+    name: str
+    subject: str = ""
+    """One line for a label, such as the command or the path."""
+    edits: tuple[str, ...] = ()
+    """The absolute paths that an edit tool says it will change."""
+    read_only: bool = False
+    """The call itself cannot change files."""
+
+
+@dataclass(frozen=True)
+class HookEvent:
+    moment: Moment
+    native_id: str
+    cwd: Path
+    transcript: Path | None = None
+    turn: str | None = None
+    text: str = ""
+    """The prompt, or the cause of a failure."""
+    synthetic: bool = False
+    """The prompt came from the agent's program, not from the user."""
+    forked: bool = False
+    """On `OPENED`: the agent copied another conversation into this one."""
+    calls: tuple[ToolCall, ...] = ()
+    subagent: str | None = None
+    background: bool | None = None
+    """Whether tasks are still running, where the hook says."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: list[str]
+    env: dict[str, str]
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class SettingsEdit:
+    """A change to one of the agent's files. None stands for no file."""
+
+    path: Path
+    before: bytes | None
+    after: bytes | None
+    notes: tuple[str, ...] = ()
+
+
+@dataclass
+class Parsed:
+    messages: list[Message] = field(default_factory=list)
+    calls: list[ModelCall] = field(default_factory=list)
+    damaged: int = 0
+
+
+class TranscriptParser(ABC):
+    """Reads one file of a transcript from its start, in as many pieces as it arrives in."""
+
+    @abstractmethod
+    def feed(self, data: bytes, offset: int) -> Parsed:
+        """Read whole lines that begin at `offset`. Damage is counted, never raised."""
+
+
+@dataclass(frozen=True)
+class SavedTranscript:
+    """Our copy of a conversation, cut at a checkpoint."""
+
+    native_id: str
+    data: bytes
+    side_files: Mapping[str, bytes] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Fork:
+    native_id: str
+    path: Path | None
+    arguments: tuple[str, ...]
+    """What follows `turntree <agent>` to continue it."""
+
+
+class Adapter(ABC):
+    name: str
+    title: str
+
+    @abstractmethod
+    def find(self, env: Environment, configured: str | None) -> Path:
+        """The user's program. Raises `AgentError` if there is none."""
+
+    @abstractmethod
+    def version(self, program: Path, env: Environment) -> str: ...
+
+    @abstractmethod
+    def data_folders(self, env: Environment) -> list[Path]:
+        """The agent's own folders, which are never recorded."""
+
+    @abstractmethod
+    def launch(
+        self, program: Path, arguments: Sequence[str], env: Environment, cwd: Path, hook: str
+    ) -> Launch:
+        """How to run the user's command line so that it calls the shell command `hook`."""
+
+    @abstractmethod
+    def hook_settings(self, hook: str) -> str:
+        """The settings that install `hook`, as the agent's own file would hold them."""
+
+    @abstractmethod
+    def plan_setup(self, env: Environment, hook: str | None) -> SettingsEdit:
+        """The edit that installs `hook` for good or, given None, removes ours."""
+
+    @abstractmethod
+    def parse_hook(self, payload: bytes) -> HookEvent | None:
+        """None for events of no interest. Raises `AgentError` if it is malformed."""
+
+    @abstractmethod
+    def parser(self, side_file: str | None, read: Callable[[str], bytes]) -> TranscriptParser:
+        """A parser for the main transcript, or for the named side file.
+
+        `read` gives another side file's bytes by name, or none if it is missing.
+        """
+
+    def side_files(self, transcript: Path) -> dict[str, Path]:
+        """The files that belong with a transcript, such as subagents', by a stable name."""
+        return {}
+
+    @abstractmethod
+    def fork(self, saved: SavedTranscript, directory: Path, env: Environment) -> Fork:
+        """Give the agent a new conversation that holds `saved`. No existing file is changed."""
+
+    @abstractmethod
+    def resume_arguments(self, native_id: str) -> tuple[str, ...]:
+        """What follows `turntree <agent>` to continue a conversation that the agent still has."""

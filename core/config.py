@@ -1,0 +1,99 @@
+"""The TOML configuration: the user's file, with some keys overridden by the project's own."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from .errors import ConfigError
+from .home import Home
+
+PROJECT_FILE = ".turntree.toml"
+MEGABYTE = 1024 * 1024
+
+# A project's file arrives with a clone, so it may never name a program, a server or a path
+# outside the project.
+PROJECT_KEYS = frozenset(
+    {"recording.keep", "recording.max_file_mb", "recording.max_files", "storage.budget_mb"}
+)
+
+Positive = Annotated[float, Meta(gt=0, le=1e9)]
+Count = Annotated[int, Meta(ge=0)]
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Recording(Section, frozen=True):
+    keep: tuple[str, ...] = (".env", ".env.*")
+    max_file_mb: Positive = 50
+    max_files: Count = 500_000
+    max_payload_mb: Positive = 32
+    hook_deadline_seconds: Positive = 5
+    watcher: Literal["auto", "scan"] = "auto"
+    allow_roots: tuple[str, ...] = ()
+
+
+class Storage(Section, frozen=True):
+    budget_mb: Positive = 2048
+
+
+class Daemon(Section, frozen=True):
+    idle_seconds: Positive = 1800
+
+
+class Agent(Section, frozen=True):
+    program: str | None = None
+
+
+class App(Section, frozen=True):
+    theme: str | None = None
+    ascii: bool = False
+    keys: dict[str, str] = {}
+
+
+class Config(Section, frozen=True):
+    recording: Recording = Recording()
+    storage: Storage = Storage()
+    daemon: Daemon = Daemon()
+    agents: dict[str, Agent] = {}
+    app: App = msgspec.field(default_factory=App)
+
+
+def load_config(home: Home, root: Path | None = None) -> Config:
+    settings = _read(home.config)
+    config = _validate(settings, home.config)
+    if root is None:
+        return config
+    path = root / PROJECT_FILE
+    overrides = _read(path)
+    _validate(overrides, path)
+    for section, values in overrides.items():
+        for key, value in values.items():
+            if f"{section}.{key}" not in PROJECT_KEYS:
+                raise ConfigError(
+                    f"{path}: a project's own file cannot set {section}.{key}.",
+                    f"Move it to {home.config}.",
+                )
+            settings.setdefault(section, {})[key] = value
+    return _validate(settings, path)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError) as error:
+        raise ConfigError(f"{path}: {error}", "It must be TOML, saved as UTF-8.") from error
+
+
+def _validate(settings: dict[str, Any], path: Path) -> Config:
+    try:
+        return msgspec.convert(settings, Config)
+    except msgspec.ValidationError as error:
+        cause = str(error).replace("`$.", "`")
+        raise ConfigError(f"{path}: {cause}", "The keys are in docs/configuration.md.") from error

@@ -1,0 +1,42 @@
+"""Where turntree keeps its data."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def default(cls) -> "Home":
+        chosen = os.environ.get("TURNTREE_HOME") or platformdirs.user_data_dir("turntree")
+        return cls(Path(chosen).expanduser().resolve())
+
+    def create(self) -> None:
+        """Make the folder, readable by its owner alone."""
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.path.chmod(0o700)
+
+    @property
+    def config(self) -> Path:
+        return self.path / "config.toml"
+
+    @property
+    def database(self) -> Path:
+        return self.path / "turntree.db"
+
+    @property
+    def log(self) -> Path:
+        return self.path / "daemon.log"
+
+    def store(self, project: str) -> Path:
+        """The bare git repository that holds a project's files."""
+        return self.path / "projects" / f"{project}.git"
+
+    def folder_state(self, folder: str) -> Path:
+        """Where a working folder's stat cache and restore journal live."""
+        return self.path / "folders" / folder

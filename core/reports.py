@@ -1,0 +1,86 @@
+"""What requests answer with. Unlike the records in `model`, these are not stored."""
+
+from enum import StrEnum, auto
+
+from msgspec import Struct
+
+from .model import Checkpoint, Session, Status, Tokens
+
+
+class Skipped(Struct, frozen=True):
+    """A path that was left alone, and why."""
+
+    path: str
+    reason: str
+
+
+class Progress(Struct, frozen=True):
+    task: str
+    done: int
+    total: int | None = None
+
+
+class Taken(Struct, frozen=True):
+    checkpoint: Checkpoint
+    skipped: tuple[Skipped, ...]
+
+
+class Scope(StrEnum):
+    BOTH = auto()
+    FILES = auto()
+    CONVERSATION = auto()
+
+
+class PlannedChange(Struct, frozen=True, kw_only=True):
+    path: str
+    status: Status
+    """What the restore does to the path."""
+    authors: tuple[str, ...] = ()
+    """Whose changes that takes away: session ids, `OUTSIDE` or `TURNTREE`."""
+
+
+class Restoration(Struct, frozen=True, kw_only=True):
+    """What a restore, undo or redo would do or, once `safety` is set, has done."""
+
+    summary: str
+    target: str
+    changes: tuple[PlannedChange, ...] = ()
+    kept: tuple[Skipped, ...] = ()
+    warnings: tuple[str, ...] = ()
+    blocked: str | None = None
+    """In a preview, why it would be refused without `force`."""
+    before: str | None = None
+    after: str | None = None
+    """With `before`, the snapshots to compare for the preview's diff."""
+    moves_conversation: bool = False
+    prompt: str | None = None
+    """The prompt that followed the target, to edit and send again."""
+    safety: str | None = None
+    resume: tuple[str, ...] | None = None
+
+
+class SessionSummary(Session, frozen=True, kw_only=True):
+    root: str
+    turns: int = 0
+    files_changed: int = 0
+    tokens: Tokens = Tokens()
+    cost_usd: float | None = None
+    """None where a model's price is unknown."""
+    cost_estimated: bool = False
+
+
+class Health(Struct, frozen=True, kw_only=True):
+    daemon_running: bool
+    agents_open: int = 0
+    problems: tuple[str, ...] = ()
+    """Why recording is behind. Empty when all is well."""
+
+
+class Event(Struct, frozen=True, kw_only=True):
+    """News from the daemon, such as `checkpoint`, `session`, `conversation` or `restored`."""
+
+    type: str
+    project: str | None = None
+    session: str | None = None
+    id: str | None = None
+    text: str | None = None

@@ -1,0 +1,32 @@
+"""Showing users' and agents' text without letting it act on the terminal."""
+
+import re
+
+# C0 and C1 controls, direction overrides, and the surrogates that stand for undecodable bytes.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def legible(text: str) -> str:
+    """The text with control characters and raw bytes spelled out. Newlines and tabs stay."""
+    return _UNPRINTABLE.sub(_spell, text)
+
+
+def legible_name(name: str) -> str:
+    """A path or name on one line, with every character accounted for."""
+    return legible(name).replace("\n", "\\n").replace("\t", "\\t")
+
+
+def one_line(text: str) -> str:
+    """Prose folded onto one line."""
+    return legible(" ".join(text.split()))
+
+
+def plural(count: int, noun: str, many: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else many or noun + 's'}"
+
+
+def _spell(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    if 0xDC80 <= code <= 0xDCFF:
+        code -= 0xDC00
+    return f"\\x{code:02x}" if code < 0x100 else f"\\u{code:04x}"
