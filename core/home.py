@@ -6,6 +6,8 @@ from pathlib import Path
 
 import platformdirs
 
+from . import hook
+
 
 @dataclass(frozen=True)
 class Home:
@@ -32,6 +34,14 @@ class Home:
     @property
     def log(self) -> Path:
         return self.path / "daemon.log"
+
+    @property
+    def socket(self) -> Path:
+        return self.path / hook.SOCKET
+
+    @property
+    def missed_hooks(self) -> Path:
+        return self.path / hook.MISSED
 
     def store(self, project: str) -> Path:
         """The bare git repository that holds a project's files."""

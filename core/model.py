@@ -128,6 +128,8 @@ class Checkpoint(Struct, frozen=True, kw_only=True):
     """Its files. None where only the conversation is known."""
     base: str | None = None
     """The snapshot that its own changes start from. Usually the parent's."""
+    git_head: str | None = None
+    """The commit that the user's repository was on."""
     run: str | None = None
     conversation: str | None = None
     position: int | None = None
@@ -167,6 +169,16 @@ class Change(Struct, frozen=True, kw_only=True):
     author: str
     """A session id, `OUTSIDE` or `TURNTREE`."""
     uncertain: bool = False
+
+
+class Adoption(Struct, frozen=True, kw_only=True):
+    """An ignored file as it was just before an edit tool first changed it."""
+
+    folder: str
+    path: str
+    seq: int
+    """The latest checkpoint that does not cover it."""
+    snapshot: str
 
 
 class Branch(Struct, frozen=True, kw_only=True):
@@ -213,6 +225,16 @@ class Message(Struct, frozen=True, kw_only=True):
     """Set within a subagent: the call that started it, or else the subagent's own id."""
     follows: int | None = None
     """On a prompt after the agent's own rewind: the position that it continues from."""
+
+
+class Chunk(Struct, frozen=True, kw_only=True):
+    """A compressed stretch of one file of a transcript."""
+
+    conversation: str
+    file: str
+    start: int
+    size: int
+    data: bytes
 
 
 class Tokens(Struct, frozen=True, kw_only=True):

@@ -25,6 +25,12 @@ class Taken(Struct, frozen=True):
     skipped: tuple[Skipped, ...]
 
 
+class WorkingFiles(Struct, frozen=True):
+    snapshot: str
+    changed: int
+    """How many paths differ from the current checkpoint."""
+
+
 class Scope(StrEnum):
     BOTH = auto()
     FILES = auto()

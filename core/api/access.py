@@ -1,0 +1,123 @@
+"""A folder's way to the database, the object store and the daemon. Not public."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import msgspec
+
+from ..config import Config, load_config
+from ..daemon.client import Client, Exchange
+from ..errors import DaemonError, NotFoundError
+from ..home import Home
+from ..model import Folder
+from ..reports import Event, Progress
+from ..storage import schema
+from ..storage.reader import Reader
+from ..timeline.folders import root_for
+
+if TYPE_CHECKING:
+    from ..storage.objects import ObjectStore
+
+Result = TypeVar("Result")
+OnProgress = Callable[[Progress], None]
+
+SETTLE_SECONDS = 3
+
+
+class Subscription:
+    """Events as they happen. Iterating blocks; `close` ends it, from any thread."""
+
+    def __init__(self, exchange: Exchange) -> None:
+        self._exchange = exchange
+        self._updates = iter(exchange)
+        next(self._updates, None)  # the daemon's word that nothing from now on will be missed
+
+    def __iter__(self) -> Iterator[Event]:
+        return (msgspec.convert(update, Event) for update in self._updates)
+
+    def close(self) -> None:
+        self._exchange.close()
+
+
+class Access:
+    def __init__(self, directory: Path, home: Home) -> None:
+        if not directory.is_dir():
+            raise NotFoundError(f"{directory} is not a folder.")
+        self.home = home
+        self.client = Client(home)
+        self.reader = Reader(home.database)
+        if (self.reader.version() or schema.VERSION) < schema.VERSION:
+            self.client.call("status", dict)  # the daemon migrates as it starts
+        self.root = root_for(self.reader, directory.resolve())
+
+    @cached_property
+    def config(self) -> Config:
+        return load_config(self.home, self.root)
+
+    @property
+    def folder(self) -> Folder | None:
+        """None until something has been recorded here."""
+        return self.reader.first(Folder, "root = ?", str(self.root))
+
+    @property
+    def project(self) -> str:
+        """The project's id, or one that matches nothing."""
+        return folder.project if (folder := self.folder) else ""
+
+    @cached_property
+    def store(self) -> "ObjectStore":
+        from ..storage.objects import ObjectStore  # pygit2 is slow to import
+
+        if not self.project:
+            raise NotFoundError(f"Nothing has been recorded in {self.root}.")
+        return ObjectStore(self.home.store(self.project))
+
+    def call(
+        self,
+        method: str,
+        result: type[Result],
+        /,
+        progress: OnProgress | None = None,
+        **params: Any,
+    ) -> Result:
+        """Ask the daemon to do something in this folder."""
+
+        def report(update: Any) -> None:
+            if progress:
+                progress(msgspec.convert(update, Progress))
+
+        return self.client.call(method, result, report, root=str(self.root), **params)
+
+    def settle(self) -> bool:
+        """Wait, briefly, until what the daemon has seen is readable. False if it is still busy."""
+        try:
+            if self.client.ask("settle", timeout=SETTLE_SECONDS) is None and self._left_midway():
+                self.client.call("settle", bool)
+        except DaemonError:
+            return False
+        return True
+
+    def subscribe(self) -> Subscription:
+        self.client.call("status", dict)
+        return Subscription(self.client.open("subscribe"))
+
+    def _left_midway(self) -> bool:
+        """Whether there is work that only the next daemon can put right."""
+        return bool(
+            self.home.socket.exists()
+            or self.home.missed_hooks.exists()
+            or self.reader.value("SELECT 1 FROM sessions WHERE state IN ('running', 'paused')")
+        )
+
+
+class Connected:
+    """The base of the API's classes."""
+
+    _access: Access
+
+
+def access(connected: Connected) -> Access:
+    """The way in for turntree's own front ends, to what the public API leaves out."""
+    return connected._access

@@ -1,0 +1,74 @@
+"""What the app and the command line do to a project beyond the public `Project`."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+from ..model import Operation
+from ..reports import Health, Restoration, Scope, WorkingFiles
+from .access import OnProgress, access
+from .project import Project
+
+
+def health(project: Project) -> Health:
+    return access(project).call("health", Health)
+
+
+def working_files(project: Project, progress: OnProgress | None = None) -> WorkingFiles:
+    """The folder as it is now, as a snapshot to compare. No checkpoint is taken."""
+    return access(project).call("working_files", WorkingFiles, progress)
+
+
+def operations(project: Project) -> list[Operation]:
+    """turntree's own changes to this folder, the latest first."""
+    folder = access(project).folder
+    where = "folder = ? AND done ORDER BY rowid DESC"
+    return access(project).reader.all(Operation, where, folder.id) if folder else []
+
+
+def label_checkpoint(project: Project, id: str, name: str) -> None:
+    access(project).call("amend_checkpoint", bool, id=project.load(id).id, name=name)
+
+
+def pin_checkpoint(project: Project, id: str, pinned: bool) -> None:
+    access(project).call("amend_checkpoint", bool, id=project.load(id).id, pinned=pinned)
+
+
+def rename_branch(project: Project, old: str, new: str) -> None:
+    access(project).call("rename_branch", bool, old=old, new=new)
+
+
+def rename_session(project: Project, id: str, title: str) -> None:
+    access(project).call("amend_session", bool, id=project.session(id).id, title=title)
+
+
+def pin_session(project: Project, id: str, pinned: bool) -> None:
+    access(project).call("amend_session", bool, id=project.session(id).id, pinned=pinned)
+
+
+def restore_parts(
+    project: Project,
+    id: str,
+    paths: Sequence[str],
+    hunks: Mapping[str, Sequence[int]],
+    *,
+    previewed: str | None = None,
+    dry_run: bool = False,
+    force: bool = False,
+) -> Restoration:
+    """Restore whole `paths`, and single hunks of other files.
+
+    `hunks` are indexes into the diff of the preview, whose `before` snapshot is `previewed`.
+    A file that has changed since then is refused, as its hunks may have moved.
+    """
+    return access(project).call(
+        "restore",
+        Restoration,
+        target=project.load(id).id,
+        paths=list(paths),
+        hunks={path: list(chosen) for path, chosen in hunks.items()},
+        previewed=previewed,
+        scope=Scope.FILES,
+        dry_run=dry_run,
+        force=force,
+        env=dict(os.environ),
+    )

@@ -1,0 +1,110 @@
+"""A project's timeline: reading it, adding to it, and going back."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..home import Home
+from ..model import Branch, Checkpoint, Message
+from ..reports import Restoration, Scope, SessionSummary, Taken
+from ..timeline import conversation, sessions, tree
+from .access import Access, Connected, OnProgress, Subscription
+
+
+class Project(Connected):
+    """The project that holds `directory`. Safe to share between threads.
+
+    Wherever a checkpoint is named, a unique prefix of its id will do, as will a branch's name
+    for its tip, and `@` for the current position.
+    """
+
+    def __init__(self, directory: str | Path = ".", *, home: str | Path | None = None) -> None:
+        chosen = Home(Path(home).resolve()) if home else Home.default()
+        self._access = Access(Path(directory), chosen)
+
+    @property
+    def root(self) -> Path:
+        return self._access.root
+
+    def settle(self) -> bool:
+        """Wait until checkpoints that hooks have begun are readable. False if that takes long."""
+        return self._access.settle()
+
+    def subscribe(self) -> Subscription:
+        """Events from every project, as they happen."""
+        return self._access.subscribe()
+
+    def sessions(self, *, everywhere: bool = False) -> list[SessionSummary]:
+        """The latest first."""
+        return sessions.summaries(self._access.reader, None if everywhere else self._access.project)
+
+    def session(self, id: str) -> SessionSummary:
+        reader = self._access.reader
+        return sessions.summary(reader, sessions.find_session(reader, id).id)
+
+    def log(self, session: str | None = None) -> list[Checkpoint]:
+        """The project's checkpoints, or one session's, oldest first."""
+        reader = self._access.reader
+        if session is None:
+            return reader.all(Checkpoint, "project = ? ORDER BY seq", self._access.project)
+        found = sessions.find_session(reader, session)
+        return reader.all(Checkpoint, "session = ? ORDER BY seq", found.id)
+
+    def branches(self) -> list[Branch]:
+        return self._access.reader.all(Branch, "project = ? ORDER BY rowid", self._access.project)
+
+    def current(self) -> Checkpoint | None:
+        """The checkpoint that the next one will follow."""
+        folder = self._access.folder
+        return self.load(folder.head) if folder and folder.head else None
+
+    def load(self, id: str) -> Checkpoint:
+        return tree.find_checkpoint(self._access.reader, self._access.folder, id)
+
+    def messages(self, id: str, *, last: int | None = None) -> list[Message]:
+        """The conversation as it stood at a checkpoint."""
+        return conversation.messages_at(self._access.reader, self.load(id), last)
+
+    def checkpoint(self, label: str = "", *, progress: OnProgress | None = None) -> Taken:
+        """Take a checkpoint now."""
+        return self._access.call("checkpoint", Taken, progress, label=label)
+
+    def restore(
+        self,
+        id: str,
+        paths: Sequence[str] = (),
+        *,
+        scope: Scope = Scope.BOTH,
+        dry_run: bool = False,
+        force: bool = False,
+        progress: OnProgress | None = None,
+    ) -> Restoration:
+        """Go back to a checkpoint, after saving what is there now.
+
+        With `paths`, only those are restored, and the conversation stays. `force` goes ahead
+        although an agent is at work in the folder.
+        """
+        return self._access.call(
+            "restore",
+            Restoration,
+            progress,
+            target=self.load(id).id,
+            paths=list(paths),
+            scope=scope,
+            dry_run=dry_run,
+            force=force,
+            env=dict(os.environ),
+        )
+
+    def undo(self, *, dry_run: bool = False, force: bool = False) -> Restoration:
+        """Take back turntree's last change to this folder."""
+        return self._reverse("undo", dry_run, force)
+
+    def redo(self, *, dry_run: bool = False, force: bool = False) -> Restoration:
+        """Take back the last undo."""
+        return self._reverse("redo", dry_run, force)
+
+    def _reverse(self, kind: str, dry_run: bool, force: bool) -> Restoration:
+        return self._access.call(
+            "reverse", Restoration, kind=kind, dry_run=dry_run, force=force, env=dict(os.environ)
+        )

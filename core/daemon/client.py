@@ -1,0 +1,138 @@
+"""Calling the daemon, and starting it when it is not there."""
+
+import json
+import os
+import socket
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import msgspec
+
+from .. import hook
+from ..errors import DaemonError, TurntreeError
+from ..home import Home
+from . import protocol
+
+Result = TypeVar("Result")
+
+START_SECONDS = 60
+SOCKET_PATH_LIMIT = 100
+
+
+class Exchange:
+    """One request. Iterating gives its updates; `result` is set when they end."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self._connection = connection
+        self._closed = False
+        self.result: Any = None
+        self.outdated = False
+
+    def __iter__(self) -> Iterator[Any]:
+        try:
+            with self._connection, self._connection.makefile("rb") as lines:
+                for line in lines:
+                    reply = json.loads(line) if line.endswith(b"\n") else {}
+                    if "update" in reply:
+                        yield reply["update"]
+                    elif "error" in reply:
+                        raise TurntreeError.from_json(reply["error"])
+                    elif reply:
+                        self.result = reply.get("result")
+                        self.outdated = protocol.OUTDATED in reply
+                        return
+        except TimeoutError as error:
+            raise DaemonError("The daemon did not answer in time.") from error
+        except ConnectionError:
+            pass  # reported below, like any other early end
+        if not self._closed:
+            raise DaemonError(
+                "The daemon stopped before it answered.", "Run the command again; it will recover."
+            )
+
+    def close(self) -> None:
+        """End the iteration, from any thread."""
+        self._closed = True
+        with suppress(OSError):  # already over
+            self._connection.shutdown(socket.SHUT_RDWR)
+
+
+class Client:
+    def __init__(self, home: Home) -> None:
+        self.home = home
+
+    def call(
+        self,
+        method: str,
+        result: type[Result],
+        /,
+        on_update: Callable[[Any], None] | None = None,
+        **params: Any,
+    ) -> Result:
+        while True:
+            exchange = self.open(method, **params)
+            for update in exchange:
+                if on_update:
+                    on_update(update)
+            if not exchange.outdated:
+                return msgspec.convert(exchange.result, result)
+
+    def ask(self, method: str, /, timeout: float | None = None, **params: Any) -> Any:
+        """Call a daemon that is already running. None if there is none."""
+        connection = self._connect()
+        if connection is None:
+            return None
+        connection.settimeout(timeout)
+        exchange = self._send(connection, method, params, build=0)
+        list(exchange)
+        return exchange.result
+
+    def open(self, method: str, /, **params: Any) -> Exchange:
+        return self._send(self._connect() or self._start(), method, params, protocol.build())
+
+    def _send(
+        self, connection: socket.socket, method: str, params: dict[str, Any], build: int
+    ) -> Exchange:
+        with suppress(ConnectionError):  # the exchange reports it
+            connection.sendall(protocol.encode(method=method, build=build, params=params))
+        return Exchange(connection)
+
+    def _connect(self) -> socket.socket | None:
+        connection = socket.socket(socket.AF_UNIX)
+        path = self.home.path / hook.SOCKET
+        try:
+            if len(os.fsencode(path)) <= SOCKET_PATH_LIMIT:
+                connection.connect(str(path))
+            else:
+                with tempfile.TemporaryDirectory(dir="/tmp") as near:
+                    os.symlink(self.home.path, f"{near}/home")
+                    connection.connect(f"{near}/home/{hook.SOCKET}")
+        except (FileNotFoundError, ConnectionRefusedError):
+            connection.close()
+            return None
+        except OSError as error:
+            connection.close()
+            raise DaemonError(f"Cannot use {self.home.path}: {error.strerror}.") from error
+        return connection
+
+    def _start(self) -> socket.socket:
+        deadline = time.monotonic() + START_SECONDS
+        starter = None
+        while (connection := self._connect()) is None:
+            status = 0 if starter is None else starter.poll()
+            if status not in (0, None) or time.monotonic() > deadline:
+                raise DaemonError(self._start_failure(), f"See {self.home.log}.")
+            if status == 0:
+                try:
+                    starter = hook.start_daemon(str(self.home.path))
+                except OSError as error:
+                    raise DaemonError(f"Cannot use {self.home.path}: {error.strerror}.") from error
+            time.sleep(0.01)
+        return connection
+
+    def _start_failure(self) -> str:
+        lines = self.home.log.read_text(errors="replace").splitlines()
+        return f"The daemon did not start: {lines[-1] if lines else 'it logged no cause.'}"

@@ -1,0 +1,25 @@
+"""What crosses the daemon's socket, apart from hooks: lines of JSON.
+
+A request is `{method, build, params}`. The daemon answers with any number of `{update}` lines, and
+then `{result}` or `{error}`.
+"""
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+OUTDATED = "outdated"
+
+
+def encode(**fields: Any) -> bytes:
+    # msgspec's own encoder refuses the surrogates that stand for a path's undecodable bytes.
+    return json.dumps(msgspec.to_builtins(fields)).encode() + b"\n"
+
+
+@cache
+def build() -> int:
+    """When this was installed, so that a newer client can retire an older daemon."""
+    return max(path.stat().st_mtime_ns for path in Path(__file__).parent.glob("*.py"))

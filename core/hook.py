@@ -1,0 +1,108 @@
+"""The program that agents' hooks call: `python -I -S hook.py AGENT DEADLINE HOME`.
+
+It hands the payload to the daemon and waits to be released. Whatever happens, it exits 0 by the
+deadline and prints only what the daemon asks it to. The agent waits for its start-up, so it imports
+only modules that are built into the interpreter.
+"""
+
+import _signal  # type: ignore[import-not-found]
+import _socket
+import posix
+import sys
+import time
+
+SOCKET = "daemon.sock"
+MISSED = "missed-hooks"
+HOLD = b"."
+RELEASE = b"!"
+PAYLOAD_LIMIT = 256 * 1024 * 1024
+
+
+def main(agent: str, deadline: float, home: str) -> None:
+    posix.umask(0o077)
+    directory = posix.getcwd()
+    began = time.time()
+
+    def give_up(cause: str) -> None:
+        # The daemon turns these lines into gaps once it can.
+        try:
+            with open(f"{home}/{MISSED}", "ab") as missed:
+                missed.write(ascii((began, directory, cause)).encode() + b"\n")
+        finally:
+            posix._exit(0)
+
+    _signal.signal(_signal.SIGALRM, lambda *_: give_up("the daemon did not answer in time"))
+    _signal.setitimer(_signal.ITIMER_REAL, deadline)
+    try:
+        payload = sys.stdin.buffer.read(PAYLOAD_LIMIT)
+        header = ("hook", agent, len(payload), posix.getppid(), began + deadline, directory)
+        # A daemon that is just leaving may hang up on us; the next one will not.
+        for _ in range(2):
+            if exchange(connect(home), ascii(header).encode() + b"\n" + payload, deadline):
+                return
+        give_up("the daemon stopped before it answered")
+    except OSError as error:
+        give_up(f"the daemon could not be reached: {error}")
+
+
+def exchange(daemon: _socket.socket, request: bytes, deadline: float) -> bool:
+    try:
+        daemon.sendall(request)
+        while (signal := daemon.recv(1)) == HOLD:
+            _signal.setitimer(_signal.ITIMER_REAL, deadline)
+    except ConnectionError:
+        return False
+    while signal == RELEASE and (notice := daemon.recv(65536)):
+        sys.stdout.buffer.write(notice)
+        sys.stdout.buffer.flush()
+    return signal == RELEASE
+
+
+def connect(home: str) -> _socket.socket:
+    starter = None
+    while True:
+        daemon = _socket.socket(_socket.AF_UNIX)
+        try:
+            # A relative path is within the limit on socket paths wherever the home is.
+            posix.chdir(home)
+            daemon.connect(SOCKET)
+            return daemon
+        except (FileNotFoundError, ConnectionRefusedError):
+            daemon.close()
+        status = 0 if starter is None else starter.poll()
+        if status == 0:
+            starter = start_daemon(home)
+        elif status is not None:
+            raise OSError("it failed to start; see daemon.log")
+        time.sleep(0.01)
+
+
+def start_daemon(home: str) -> "subprocess.Popen[bytes]":
+    """Its process exits 0 if another daemon has the home, and otherwise only when it must stop."""
+    import os
+    import subprocess
+
+    os.makedirs(home, mode=0o700, exist_ok=True)
+    kept = ("HOME", "PATH", "LANG", "LC_ALL", "TZ", "TMPDIR", "XDG_CONFIG_HOME")
+    with open(f"{home}/daemon.log", "ab") as log:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", "turntree.core.daemon", home],
+            cwd=home,
+            env={name: os.environ[name] for name in kept if name in os.environ},
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import subprocess
+
+if __name__ == "__main__":
+    try:
+        chosen = posix.environ.get(b"TURNTREE_HOME", b"").decode(errors="surrogateescape")
+        main(sys.argv[1], float(sys.argv[2]), chosen if chosen.startswith("/") else sys.argv[3])
+    finally:
+        posix._exit(0)

@@ -1,0 +1,71 @@
+"""Reading the database, from any process or thread."""
+
+import sqlite3
+import threading
+from pathlib import Path
+from typing import Any
+
+from ..errors import NotFoundError
+from . import rows, schema
+from .rows import Record
+
+
+class Reader:
+    """Until the daemon has made the database, it reads as an empty one."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._local = threading.local()
+
+    def rows(self, sql: str, *parameters: Any) -> list[sqlite3.Row]:
+        with rows.store_errors(self._path):
+            return self._connection().execute(sql, rows.encode(parameters)).fetchall()
+
+    def value(self, sql: str, *parameters: Any) -> Any:
+        """The first column of the first row, or None."""
+        found = self.rows(sql, *parameters)
+        return found[0][0] if found else None
+
+    def query(self, kind: type[Record], sql: str, *parameters: Any) -> list[Record]:
+        return rows.decode(kind, self.rows(sql, *parameters))
+
+    def all(self, kind: type[Record], where: str = "1", *parameters: Any) -> list[Record]:
+        return self.query(kind, f"SELECT * FROM {rows.table(kind)} WHERE {where}", *parameters)
+
+    def first(self, kind: type[Record], where: str, *parameters: Any) -> Record | None:
+        return next(iter(self.all(kind, f"{where} LIMIT 1", *parameters)), None)
+
+    def get(self, kind: type[Record], id: str) -> Record:
+        if record := self.first(kind, "id = ?", id):
+            return record
+        raise NotFoundError(f"There is no {kind.__name__.lower()} '{id}'.")
+
+    def version(self) -> int | None:
+        """The schema version on disk, or None if there is no database yet."""
+        if not self._path.exists():
+            return None
+        with rows.store_errors(self._path):
+            connection = self._connect(f"{self._path.as_uri()}?mode=rw")
+            try:
+                version: int = connection.execute("PRAGMA user_version").fetchone()[0]
+            finally:
+                connection.close()
+        schema.refuse_newer(version, self._path)
+        return version or None
+
+    def _connection(self) -> sqlite3.Connection:
+        connection: sqlite3.Connection | None = getattr(self._local, "connection", None)
+        if connection is None:
+            if self.version() is None:
+                connection = self._connect(":memory:")
+                connection.executescript(schema.upgrade_script(0))
+                return connection
+            connection = self._local.connection = self._connect(f"{self._path.as_uri()}?mode=rw")
+            connection.execute("PRAGMA query_only = ON")
+        return connection
+
+    @staticmethod
+    def _connect(uri: str) -> sqlite3.Connection:
+        connection = sqlite3.connect(uri, uri=True, isolation_level=None)
+        connection.row_factory = sqlite3.Row
+        return connection

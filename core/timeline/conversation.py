@@ -1,0 +1,40 @@
+"""What had been said at a checkpoint."""
+
+from ..model import Checkpoint, Message, Role
+from ..storage.reader import Reader
+
+END = 2**62
+
+
+def messages_between(reader: Reader, conversation: str, start: int, end: int) -> list[Message]:
+    """The main agent's messages in this stretch of a transcript."""
+    where = "conversation = ? AND subagent IS NULL AND start >= ? AND start < ? ORDER BY start, seq"
+    return reader.all(Message, where, conversation, start, end)
+
+
+def messages_at(reader: Reader, checkpoint: Checkpoint, last: int | None = None) -> list[Message]:
+    """The conversation up to a checkpoint, or its `last` messages, less what was rewound."""
+    if checkpoint.conversation is None:
+        return []
+    end = END if checkpoint.position is None else checkpoint.position
+    where = "conversation = ? AND subagent IS NULL AND start < ? ORDER BY start DESC, seq DESC"
+    found: list[Message] = []
+    while True:
+        wanted = -1 if last is None else last - len(found)
+        for message in reader.all(
+            Message, f"{where} LIMIT ?", checkpoint.conversation, end, wanted
+        ):
+            found.append(message)
+            if message.follows is not None and message.follows < message.start:
+                end = message.follows
+                break
+        else:
+            return found[::-1]
+
+
+def subagent_messages(reader: Reader, call: Message) -> list[Message]:
+    """What the subagent that a call started went on to say and do."""
+    if call.role is not Role.CALL or call.call is None:
+        return []
+    where = "conversation = ? AND subagent = ? ORDER BY start, seq"
+    return reader.all(Message, where, call.conversation, call.call)

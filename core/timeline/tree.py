@@ -1,0 +1,77 @@
+"""Finding checkpoints, and how they are related. Costs follow the branches, not the history."""
+
+from ..errors import NotFoundError
+from ..model import Branch, Checkpoint, Folder, short
+from ..storage.reader import Reader
+
+CURRENT = "@"
+
+
+def find_checkpoint(reader: Reader, folder: Folder | None, name: str) -> Checkpoint:
+    """The checkpoint with this id or prefix, this branch's tip, or `@` for the current one."""
+    if folder and name == CURRENT and folder.head:
+        return reader.get(Checkpoint, folder.head)
+    if folder and name:
+        if branch := reader.first(Branch, "project = ? AND name = ?", folder.project, name):
+            return reader.get(Checkpoint, branch.tip)
+        where = "id >= ?1 AND id < ?1 || char(127) AND +project = ?2 LIMIT 4"
+        found = reader.all(Checkpoint, where, name, folder.project)
+        if len(found) == 1:
+            return found[0]
+        if found:
+            examples = ", ".join(short(checkpoint.id) for checkpoint in found)
+            raise NotFoundError(f"'{name}' is ambiguous: {examples}.", "Give more of the id.")
+    raise NotFoundError(f"This project has no checkpoint '{name}'.", "`turntree log` lists them.")
+
+
+def lineage(reader: Reader, checkpoint: Checkpoint) -> dict[str, int]:
+    """The branches that lead to a checkpoint, newest first, each with the last `seq` passed."""
+    reach = {checkpoint.branch: checkpoint.seq}
+    branch = checkpoint.branch
+    sql = """SELECT c.branch, c.seq FROM branches b JOIN checkpoints c ON c.id = b.parent
+             WHERE b.project = ? AND b.name = ?"""
+    while found := reader.rows(sql, checkpoint.project, branch):
+        branch, seq = found[0]
+        if branch in reach:
+            break
+        reach[branch] = seq
+    return reach
+
+
+def is_ancestor(reader: Reader, ancestor: Checkpoint, checkpoint: Checkpoint) -> bool:
+    """A checkpoint counts as its own ancestor."""
+    if ancestor.branch == checkpoint.branch:
+        return ancestor.seq <= checkpoint.seq
+    return ancestor.seq <= lineage(reader, checkpoint).get(ancestor.branch, -1)
+
+
+def history(reader: Reader, tip: Checkpoint, since: Checkpoint | None = None) -> list[Checkpoint]:
+    """The tip and its ancestors, oldest first, less `since` and its ancestors."""
+    excluded = lineage(reader, since) if since else {}
+    where = "project = ? AND branch = ? AND seq > ? AND seq <= ? ORDER BY seq"
+    return [
+        checkpoint
+        for branch, seq in reversed(lineage(reader, tip).items())
+        for checkpoint in reader.all(
+            Checkpoint, where, tip.project, branch, excluded.get(branch, -1), seq
+        )
+    ]
+
+
+def new_branch_name(reader: Reader, project: str) -> str:
+    number = reader.value("SELECT count(*) FROM branches WHERE project = ?", project) + 1
+    name = "main" if number == 1 else f"branch-{number}"
+    while reader.first(Branch, "project = ? AND name = ?", project, name):
+        number += 1
+        name = f"branch-{number}"
+    return name
+
+
+def branch_after(reader: Reader, project: str, parent: Checkpoint | None, child: str) -> Branch:
+    """The branch of a new checkpoint: its parent's if that is a tip, or else a new one."""
+    if parent:
+        where = "project = ? AND name = ? AND tip = ?"
+        if branch := reader.first(Branch, where, project, parent.branch, parent.id):
+            return Branch(project=project, name=branch.name, parent=branch.parent, tip=child)
+    name = new_branch_name(reader, project)
+    return Branch(project=project, name=name, parent=parent.id if parent else None, tip=child)
