@@ -52,7 +52,7 @@ class Agent(Section, frozen=True):
 class App(Section, frozen=True):
     theme: str | None = None
     ascii: bool = False
-    keys: dict[str, str] = {}
+    keys: dict[str, str | dict[str, str]] = {}
 
 
 class Config(Section, frozen=True):

@@ -1,0 +1,1 @@
+"""Screens and dialogs. Each has a stylesheet of its name in `turntree.styles`."""
