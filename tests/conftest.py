@@ -8,6 +8,8 @@ import pytest
 from support.isolation import clean_environment, leave_network, link_tools
 from turntree.core.home import Home
 
+pytest_plugins = ["support.agents"]
+
 
 def pytest_configure(config):
     leave_network()

@@ -6,9 +6,17 @@ from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from pathlib import Path
 
+from ..errors import AgentError
 from ..model import Message, ModelCall
+from .discovery import find_program, program_version
 
 Environment = Mapping[str, str]
+
+HOOK_MARK = "# turntree"
+"""Ends our hook command, so that it can be told from the user's own."""
+
+HOOK_TIMEOUT_SECONDS = 3600
+"""What agents are told. The hook keeps its own deadline, and a pause holds it on purpose."""
 
 
 class Moment(StrEnum):
@@ -107,13 +115,23 @@ class Fork:
 class Adapter(ABC):
     name: str
     title: str
+    package: str
+    """The npm package that provides the program."""
+    install_folders: tuple[str, ...] = ()
+    """Where, under the home folder, the agent's own installer puts it."""
 
-    @abstractmethod
     def find(self, env: Environment, configured: str | None) -> Path:
         """The user's program. Raises `AgentError` if there is none."""
+        if program := find_program(self.name, env, configured, self.install_folders):
+            return program
+        raise AgentError(
+            f"{self.title} is not installed: there is no '{self.name}' on PATH.",
+            f"Install it (npm install -g {self.package}), "
+            f"or set agents.{self.name}.program in the configuration.",
+        )
 
-    @abstractmethod
-    def version(self, program: Path, env: Environment) -> str: ...
+    def version(self, program: Path, env: Environment) -> str:
+        return program_version(program, env)
 
     @abstractmethod
     def data_folders(self, env: Environment) -> list[Path]:
@@ -132,6 +150,10 @@ class Adapter(ABC):
     @abstractmethod
     def plan_setup(self, env: Environment, hook: str | None) -> SettingsEdit:
         """The edit that installs `hook` for good or, given None, removes ours."""
+
+    @abstractmethod
+    def installed_hook(self, env: Environment) -> str | None:
+        """The command that `setup` installed. Raises `ConfigError` if the settings are damaged."""
 
     @abstractmethod
     def parse_hook(self, payload: bytes) -> HookEvent | None:

@@ -1,0 +1,64 @@
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from ..base import (
+    Adapter,
+    Environment,
+    Fork,
+    HookEvent,
+    Launch,
+    SavedTranscript,
+    SettingsEdit,
+    TranscriptParser,
+)
+from ..registry import TITLES
+from . import folders, hooks
+from .fork import write_fork
+from .launch import launch
+from .transcript import ClaudeParser
+
+
+class ClaudeCode(Adapter):
+    name = "claude"
+    title = TITLES[name]
+    package = "@anthropic-ai/claude-code"
+    install_folders = (".claude/local",)
+
+    def data_folders(self, env: Environment) -> list[Path]:
+        return [folders.config_folder(env)]
+
+    def launch(
+        self, program: Path, arguments: Sequence[str], env: Environment, cwd: Path, hook: str
+    ) -> Launch:
+        return launch(program, arguments, env, cwd, hook)
+
+    def hook_settings(self, hook: str) -> str:
+        return hooks.SETTINGS.document(hook)
+
+    def plan_setup(self, env: Environment, hook: str | None) -> SettingsEdit:
+        path = folders.settings_file(env)
+        silenced = hook and hooks.SETTINGS.load(path).get("disableAllHooks")
+        note = f"disableAllHooks is set in {path}, so nothing is recorded until it is removed."
+        return hooks.SETTINGS.plan(path, hook, (note,) if silenced else ())
+
+    def installed_hook(self, env: Environment) -> str | None:
+        return hooks.SETTINGS.installed(folders.settings_file(env))
+
+    def parse_hook(self, payload: bytes) -> HookEvent | None:
+        return hooks.parse_hook(payload)
+
+    def parser(self, side_file: str | None, read: Callable[[str], bytes]) -> TranscriptParser:
+        return ClaudeParser(side_file, read)
+
+    def side_files(self, transcript: Path) -> dict[str, Path]:
+        return folders.side_files(transcript)
+
+    def fork(self, saved: SavedTranscript, directory: Path, env: Environment) -> Fork:
+        path = write_fork(saved, directory, env)
+        return Fork(path.stem, path, self.resume_arguments(path.stem))
+
+    def resume_arguments(self, native_id: str) -> tuple[str, ...]:
+        return ("--resume", native_id)
+
+
+ADAPTER = ClaudeCode()

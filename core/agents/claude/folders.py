@@ -1,0 +1,50 @@
+"""Where Claude Code keeps things."""
+
+import os
+import re
+import struct
+import unicodedata
+from pathlib import Path
+
+from ..base import Environment
+from ..discovery import user_home
+
+LONGEST_KEY = 200
+DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
+
+
+def config_folder(env: Environment) -> Path:
+    return Path(env.get("CLAUDE_CONFIG_DIR") or user_home(env) / ".claude")
+
+
+def settings_file(env: Environment) -> Path:
+    return config_folder(env) / "settings.json"
+
+
+def transcript_folder(directory: Path, env: Environment) -> Path:
+    return config_folder(env) / "projects" / project_key(directory)
+
+
+def project_key(directory: Path) -> str:
+    """Claude Code's name for a directory. It is JavaScript, so it counts in UTF-16 units."""
+    name = unicodedata.normalize("NFC", os.fsencode(directory.resolve()).decode(errors="replace"))
+    units = [unit for (unit,) in struct.iter_unpack("<H", name.encode("utf-16-le"))]
+    key = re.sub("[^A-Za-z0-9]", "-", "".join(map(chr, units)))
+    if len(key) <= LONGEST_KEY:
+        return key
+    digest = 0
+    for unit in units:
+        digest = (digest * 31 + unit) % 2**32
+    digest, suffix = min(digest, 2**32 - digest), ""
+    while digest:
+        digest, digit = divmod(digest, len(DIGITS))
+        suffix = DIGITS[digit] + suffix
+    return f"{key[:LONGEST_KEY]}-{suffix or 0}"
+
+
+def side_files(transcript: Path) -> dict[str, Path]:
+    """Subagents' transcripts and large tool results. A subagent's metadata comes before it."""
+    folder = transcript.with_suffix("")
+    paths = [*folder.glob("subagents/**/*"), *folder.glob("tool-results/*")]
+    paths.sort(key=lambda path: (path.suffix == ".jsonl", path))
+    return {path.relative_to(folder).as_posix(): path for path in paths if path.is_file()}

@@ -1,0 +1,97 @@
+"""Claude Code's hook payloads."""
+
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+from msgspec.json import Decoder
+
+from ..base import HOOK_TIMEOUT_SECONDS, HookEvent, Moment, ToolCall
+from ..hook_settings import HookSettings
+from ..records import AbsolutePath, NativeId, absolute, decode_payload, subject_of
+
+MOMENTS = {
+    "SessionStart": Moment.OPENED,
+    "UserPromptSubmit": Moment.PROMPT,
+    "PreToolUse": Moment.BEFORE_TOOL,
+    "PostToolBatch": Moment.AFTER_TOOLS,
+    "Stop": Moment.TURN_ENDED,
+    "StopFailure": Moment.TURN_FAILED,
+    "Interrupt": Moment.INTERRUPTED,
+    "SubagentStop": Moment.SUBAGENT_ENDED,
+    "PreCompact": Moment.COMPACTING,
+    "SessionEnd": Moment.CLOSED,
+}
+UNSUBSCRIBED = {"PostToolUse": Moment.AFTER_TOOLS, "PostToolUseFailure": Moment.AFTER_TOOLS}
+SETTINGS = HookSettings(dict.fromkeys(MOMENTS, HOOK_TIMEOUT_SECONDS))
+
+EDIT_TOOLS = frozenset({"Write", "Edit", "MultiEdit", "NotebookEdit"})
+# A subagent's own tools fire hooks, so starting one changes nothing by itself.
+READ_ONLY_TOOLS = frozenset(
+    {"Read", "Glob", "Grep", "LS", "NotebookRead", "WebFetch", "WebSearch", "ToolSearch"}
+    | {"TodoWrite", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "AskUserQuestion"}
+    | {"EnterPlanMode", "ExitPlanMode", "Agent", "Task"}
+)
+SYNTHETIC_PROMPTS = ("<task-notification>", "<teammate-message")
+
+
+class _Call(Struct, kw_only=True):
+    tool_name: str = ""
+    tool_input: Any = None
+    tool_use_id: str | None = None
+
+
+class _Payload(_Call, kw_only=True):
+    hook_event_name: str
+    session_id: NativeId
+    cwd: AbsolutePath
+    transcript_path: AbsolutePath | None = None
+    prompt_id: str | None = None
+    agent_id: str | None = None
+    agent_type: str | None = None
+    source: Any = None
+    prompt: str = ""
+    error: Any = None
+    last_assistant_message: str | None = None
+    tool_calls: list[_Call] = []
+    background_tasks: list[Any] | None = None
+
+
+_DECODER = Decoder(_Payload)
+
+
+def parse_hook(data: bytes) -> HookEvent | None:
+    payload = decode_payload(_DECODER, data, "Claude Code")
+    moment = (MOMENTS | UNSUBSCRIBED).get(payload.hook_event_name)
+    compaction = moment is Moment.SUBAGENT_ENDED and payload.agent_type == ""
+    if moment is None or compaction:
+        return None
+    text = payload.prompt
+    if moment is Moment.TURN_FAILED:
+        text = payload.last_assistant_message or str(payload.error or "The model call failed.")
+    calls = [payload] if payload.tool_name else payload.tool_calls
+    return HookEvent(
+        moment=moment,
+        native_id=payload.session_id,
+        cwd=Path(payload.cwd),
+        transcript=Path(payload.transcript_path) if payload.transcript_path else None,
+        turn=payload.prompt_id,
+        text=text,
+        synthetic=payload.prompt.startswith(SYNTHETIC_PROMPTS),
+        forked=moment is Moment.OPENED and payload.source == "fork",
+        calls=tuple(_tool_call(call, payload.cwd) for call in calls),
+        subagent=payload.agent_id,
+        background=None if payload.background_tasks is None else bool(payload.background_tasks),
+    )
+
+
+def _tool_call(call: _Call, cwd: str) -> ToolCall:
+    arguments = call.tool_input if isinstance(call.tool_input, dict) else {}
+    paths = absolute(cwd, arguments.get("file_path"), arguments.get("notebook_path"))
+    return ToolCall(
+        id=call.tool_use_id,
+        name=call.tool_name,
+        subject=subject_of(arguments),
+        edits=paths if call.tool_name in EDIT_TOOLS else (),
+        read_only=call.tool_name in READ_ONLY_TOOLS,
+    )

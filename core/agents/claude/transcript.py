@@ -1,0 +1,252 @@
+"""Claude Code's transcripts: JSON lines, linked into a tree by `uuid` and `parentUuid`."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from pathlib import PurePosixPath
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
+from msgspec.json import Decoder
+
+from ...model import Message, ModelCall, Role
+from ..base import Parsed
+from ..records import DAMAGE, Count, LineParser, decode, subject_of
+
+GAP = "Part of the conversation is missing here: the agent never wrote it, or it is damaged."
+NO_MODEL = "<synthetic>"
+
+# Claude Code stores these as if the user had said them.
+_NOT_SAID = re.compile(
+    r"\s*(\[Request interrupted by user|<(command-(name|message)|local-command-\w+|bash-\w+"
+    r"|task-notification|teammate-message|user-prompt-submit-hook)\b)"
+)
+_CONTEXT = re.compile(r"\s*<(system-reminder|ide_\w+)>.*</\1>\s*\Z", re.DOTALL)
+_COMMAND = re.compile(r"<command-(?:name|args)>(.*?)</command-", re.DOTALL)
+_TAG = re.compile(r"</?[a-z]+(-[a-z]+)*>")
+
+
+class _Block(Struct, gc=False):
+    type: str = ""
+    text: str = ""
+    thinking: str = ""
+    id: str | None = None
+    name: str = ""
+    input: Any = None
+    tool_use_id: str | None = None
+    content: Any = None
+    is_error: bool | None = None
+
+
+class _Usage(Struct, gc=False):
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    cache_read_input_tokens: Count | None = None
+    cache_creation_input_tokens: Count | None = None
+
+
+class _Body(Struct, gc=False):
+    content: str | list[_Block] = ""
+    id: str | None = None
+    model: str | None = None
+    usage: _Usage | None = None
+
+
+class _Attachment(Struct, rename="camel", gc=False):
+    type: str = ""
+    command_mode: Any = None
+    prompt: Any = None
+
+
+class _Record(Struct, rename="camel", gc=False):
+    type: str
+    uuid: str | None = None
+    parent_uuid: str | None = None
+    timestamp: Any = None
+    prompt_id: str | None = None
+    agent_id: str | None = None
+    is_sidechain: bool | None = None
+    is_meta: bool | None = None
+    is_compact_summary: bool | None = None
+    is_api_error_message: bool | None = None
+    subtype: Any = None
+    cost_usd: float | None = msgspec.field(default=None, name="costUSD")
+    # Left undecoded, because records of other types use these names for other things.
+    message: Raw = Raw(b"{}")
+    attachment: Raw = Raw(b"{}")
+
+
+class _SubagentMeta(Struct, rename="camel"):
+    tool_use_id: str | None = None
+
+
+_BODY = Decoder(_Body)
+_ATTACHMENT = Decoder(_Attachment)
+_META = Decoder(_SubagentMeta)
+
+
+class ClaudeParser(LineParser[_Record]):
+    decoder = Decoder(_Record)
+
+    def __init__(self, side_file: str | None, read: Callable[[str], bytes]) -> None:
+        self._side_file = side_file
+        self._read_side_file = read
+        self._subagent: str | None = None
+        self._turn: str | None = None
+        self._ends: dict[int, int] = {}
+        """Where each record ends, by the hash of its uuid, which takes less memory."""
+        self._prompts: list[tuple[int, int]] = []
+        """For each prompt, its start and the end of the last reply or result before it."""
+        self._last_answer = 0
+        self._rewound: dict[str, int] = {}
+        """The records between a rewind and the next prompt, with the position rewound to."""
+
+    def feed(self, data: bytes, offset: int) -> Parsed:
+        if self._side_file and not self._side_file.endswith(".jsonl"):
+            return Parsed()
+        if self._side_file and not self._subagent:
+            self._subagent = self._starting_call(self._side_file)
+        return super().feed(data, offset)
+
+    def read(self, record: _Record, start: int, end: int, parsed: Parsed) -> None:
+        if (uuid := record.uuid) is None:
+            return
+        subagent = self._subagent
+        if record.is_sidechain and not subagent:
+            subagent = record.agent_id or "subagent"
+        if record.prompt_id and (self._side_file or not subagent):
+            self._turn = record.prompt_id
+        at = record.timestamp if isinstance(record.timestamp, str) else None
+        common: dict[str, Any] = {
+            "start": start,
+            "end": end,
+            "at": at,
+            "turn": self._turn,
+            "subagent": subagent,
+        }
+        parent_end = self._ends.get(hash(record.parent_uuid)) if record.parent_uuid else 0
+        repeated = hash(uuid) in self._ends
+        self._ends[hash(uuid)] = end
+        if parent_end is None:
+            parsed.messages.append(Message(id=f"{uuid}:gap", role=Role.NOTICE, text=GAP, **common))
+        follows = None
+        if not (subagent or repeated or parent_end is None or record.subtype == "compact_boundary"):
+            follows = self._rewind(record.parent_uuid, parent_end)
+            if follows is not None:
+                self._rewound[uuid] = follows
+
+        for index, fields in enumerate(self._entries(record, at, parsed)):
+            if fields["role"] is Role.PROMPT and not subagent and not repeated:
+                fields["follows"] = follows
+                self._prompts.append((start, self._last_answer))
+                self._rewound.clear()
+            elif fields["role"] is not Role.NOTICE and not subagent:
+                self._last_answer = end
+            identifier = f"{uuid}:{index}" if index else uuid
+            parsed.messages.append(Message(id=identifier, **fields, **common))
+
+    def _rewind(self, parent: str | None, parent_end: int) -> int | None:
+        """The position that a record continues from, if it leaves a later prompt behind."""
+        if parent in self._rewound:
+            return self._rewound[parent]
+        if not self._prompts or parent_end > self._prompts[-1][0]:
+            return None
+        abandoned, last_answer = self._prompts[bisect_left(self._prompts, (parent_end, 0))]
+        return abandoned if parent_end >= last_answer else parent_end
+
+    def _entries(self, record: _Record, at: str | None, parsed: Parsed) -> Iterator[dict[str, Any]]:
+        if record.type == "assistant":
+            body = decode(_BODY, bytes(record.message))
+            yield from _assistant(record, body)
+            if body.usage and body.model and body.model != NO_MODEL:
+                parsed.calls.append(
+                    ModelCall(
+                        id=body.id or str(record.uuid),
+                        model=body.model,
+                        at=at,
+                        input=body.usage.input_tokens or 0,
+                        output=body.usage.output_tokens or 0,
+                        cache_read=body.usage.cache_read_input_tokens or 0,
+                        cache_write=body.usage.cache_creation_input_tokens or 0,
+                        cost_usd=record.cost_usd,
+                    )
+                )
+        elif record.type == "user":
+            yield from _user(record, decode(_BODY, bytes(record.message)))
+        elif record.type == "attachment":
+            attached = decode(_ATTACHMENT, bytes(record.attachment))
+            if attached.type == "queued_command" and attached.command_mode in (None, "prompt"):
+                yield _said(_text_of(attached.prompt))
+        elif record.subtype == "compact_boundary":
+            yield {"role": Role.COMPACTION, "text": "The conversation was compacted."}
+
+    def _starting_call(self, side_file: str) -> str:
+        name = PurePosixPath(side_file)
+        try:
+            meta = decode(_META, self._read_side_file(str(name.with_suffix(".meta.json"))))
+        except DAMAGE:
+            meta = _SubagentMeta()  # Older versions write none.
+        return meta.tool_use_id or name.stem.removeprefix("agent-")
+
+
+def _blocks(body: _Body) -> list[_Block]:
+    return [_Block("text", body.content)] if isinstance(body.content, str) else body.content
+
+
+def _assistant(record: _Record, body: _Body) -> Iterator[dict[str, Any]]:
+    for block in _blocks(body):
+        if record.is_api_error_message:
+            yield {"role": Role.NOTICE, "text": block.text, "failed": True}
+        elif block.text and body.model != NO_MODEL:
+            yield {"role": Role.REPLY, "text": block.text}
+        elif block.thinking:
+            yield {"role": Role.THINKING, "text": block.thinking}
+        elif block.type == "tool_use":
+            arguments = block.input if isinstance(block.input, dict) else {}
+            yield {
+                "role": Role.CALL,
+                "text": subject_of(arguments),
+                "call": block.id,
+                "tool": block.name,
+                "arguments": arguments,
+            }
+
+
+def _user(record: _Record, body: _Body) -> Iterator[dict[str, Any]]:
+    parts = []
+    answers = False
+    for block in _blocks(body):
+        if block.type == "tool_result":
+            answers = True
+            yield {
+                "role": Role.RESULT,
+                "text": _text_of(block.content),
+                "call": block.tool_use_id,
+                "failed": bool(block.is_error),
+            }
+        elif block.type != "text":
+            parts.append(f"[{block.type}]")
+        elif not _CONTEXT.match(block.text):
+            parts.append(block.text)
+    if record.is_meta or not (text := "\n".join(parts)):
+        return
+    if record.is_compact_summary or answers:
+        yield {"role": Role.NOTICE, "text": text}
+    else:
+        yield _said(text)
+
+
+def _said(text: str) -> dict[str, Any]:
+    if not _NOT_SAID.match(text):
+        return {"role": Role.PROMPT, "text": text}
+    plain = " ".join(_COMMAND.findall(text)) or _TAG.sub("", text)
+    return {"role": Role.NOTICE, "text": plain.strip()}
+
+
+def _text_of(content: Any) -> str:
+    if not isinstance(content, list):
+        return content if isinstance(content, str) else ""
+    return "\n".join(
+        str(part.get("text", f"[{part.get('type')}]")) for part in content if isinstance(part, dict)
+    )

@@ -1,0 +1,70 @@
+"""Reading and writing the agents' own files."""
+
+import os
+import stat
+import tempfile
+from pathlib import Path
+
+from ..errors import AgentError, ConfigError, RefusedError
+from ..home import Home
+from .base import SettingsEdit
+
+
+def read_settings(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise ConfigError(f"{path} cannot be read: {error.strerror}.") from error
+
+
+def apply_edit(edit: SettingsEdit) -> None:
+    """Carry out a planned edit in one step. The file keeps its mode, and a symlink stays one."""
+    if edit.after == edit.before:
+        return
+    if read_settings(edit.path) != edit.before:
+        raise RefusedError(f"{edit.path} changed in the meantime.", "Run the command again.")
+    target = edit.path.resolve()
+    if edit.before is not None and not os.access(target, os.W_OK):
+        raise ConfigError(f"{edit.path} is read-only.", "Make it writable, or edit it by hand.")
+    try:
+        if edit.after is None:
+            target.unlink()
+        else:
+            _replace(target, edit.after)
+    except OSError as error:
+        raise ConfigError(f"{edit.path} cannot be written: {error.strerror}.") from error
+
+
+def write_private(path: Path, data: bytes) -> None:
+    """Write a whole file for an agent, readable by its owner alone."""
+    try:
+        _replace(path, data)
+    except OSError as error:
+        raise AgentError(f"{path} cannot be written: {error.strerror}.") from error
+
+
+def own_folder(agent: str) -> Path:
+    """Where turntree keeps the files that it hands to an agent."""
+    home = Home.default()
+    home.create()
+    return home.path / "agents" / agent
+
+
+def _replace(path: Path, data: bytes) -> None:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".turntree-")
+    try:
+        with open(descriptor, "wb") as file:
+            if path.exists():
+                old = path.stat()
+                if os.geteuid() == 0:
+                    os.fchown(descriptor, old.st_uid, old.st_gid)
+                os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
+            file.write(data)
+            file.flush()
+            os.fsync(descriptor)
+        os.replace(draft, path)
+    finally:
+        Path(draft).unlink(missing_ok=True)

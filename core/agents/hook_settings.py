@@ -1,0 +1,152 @@
+"""Our entries in a JSON settings file, in the shape that most agents share:
+
+{"hooks": {"<event>": [{"hooks": [{"type": "command", "command": "..."}]}]}}
+"""
+
+import codecs
+import json
+import os
+import shlex
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..errors import ConfigError
+from . import json_text
+from .base import HOOK_MARK, SettingsEdit
+from .files import read_settings
+
+REPAIR = "Repair the file and try again. Nothing was changed."
+
+
+@dataclass(frozen=True)
+class HookSettings:
+    timeouts: Mapping[str, int]
+    """The events to subscribe to, each with its timeout in the agent's own unit."""
+    comments: bool = False
+    """Whether the agent allows comments in the file."""
+
+    def groups(self, hook: str) -> dict[str, list[dict[str, Any]]]:
+        return {
+            event: [{"hooks": [{"type": "command", "command": hook, "timeout": timeout}]}]
+            for event, timeout in self.timeouts.items()
+        }
+
+    def document(self, hook: str) -> str:
+        return json.dumps({"hooks": self.groups(hook)}, indent=2)
+
+    def load(self, path: Path) -> dict[str, Any]:
+        return self.parse(_decode(read_settings(path), path), path)
+
+    def parse(self, text: str, source: Path | str) -> dict[str, Any]:
+        plain = json_text.without_comments(text) if self.comments else text
+        try:
+            settings = json.loads(plain) if text.strip() else {}
+        except json.JSONDecodeError as error:
+            raise ConfigError(
+                f"{source} is not valid JSON: line {error.lineno}, column {error.colno}: "
+                f"{error.msg}.",
+                REPAIR,
+            ) from error
+        except (ValueError, RecursionError) as error:
+            raise ConfigError(f"{source} cannot be read as JSON: {error}.", REPAIR) from error
+        if not isinstance(settings, dict):
+            raise ConfigError(f"{source} must hold a JSON object.", REPAIR)
+        if not isinstance(hooks := settings.get("hooks", {}), dict):
+            raise ConfigError(f'{source}: "hooks" must be an object.', REPAIR)
+        for event in self.timeouts:
+            if not isinstance(hooks.get(event, []), list):
+                raise ConfigError(f'{source}: "hooks.{event}" must be a list.', REPAIR)
+        return settings
+
+    def installed(self, path: Path) -> str | None:
+        return next((command for _, command in _ours(self.load(path))), None)
+
+    def plan(self, path: Path, hook: str | None, notes: tuple[str, ...] = ()) -> SettingsEdit:
+        before = read_settings(path)
+        text = _decode(before, path)
+        settings = self.parse(text, path)
+        found = [(route[1], command) for route, command in _ours(settings)]
+        if sorted(found) == sorted((event, hook) for event in self.timeouts if hook):
+            return SettingsEdit(path, before, before, notes)
+        changed = self._without_ours(text, path)
+        if hook:
+            changed = self._with_ours(changed if before is not None else None, path, hook)
+        if changed is None:
+            return SettingsEdit(path, before, b"{}\n" if path.is_symlink() else None, notes)
+        mark = codecs.BOM_UTF8 if before and before.startswith(codecs.BOM_UTF8) else b""
+        return SettingsEdit(path, before, mark + changed.encode(), notes)
+
+    def _with_ours(self, text: str | None, path: Path, hook: str) -> str:
+        if text is None or not text.strip():
+            return self.document(hook) + ("\n" if text is None else text)
+        existing = self.parse(text, path).get("hooks")
+        if existing is None:
+            return json_text.append(text, [], self.groups(hook), "hooks")
+        for event, groups in self.groups(hook).items():
+            if event in existing:
+                text = json_text.append(text, ["hooks", event], groups[0])
+            else:
+                text = json_text.append(text, ["hooks"], groups, event)
+        return text
+
+    def _without_ours(self, text: str, path: Path) -> str | None:
+        """The text before `_with_ours`, or None if there was no file."""
+        while found := next(_ours(settings := self.parse(text, path)), None):
+            route, command = found
+            rest = text.removeprefix(self.document(command))
+            if not rest.strip():
+                return None if rest == "\n" else rest
+            text = json_text.remove(text, _outermost(text, settings, route))
+        return text
+
+
+def records_alike(installed: str | None, hook: str) -> bool:
+    """Whether an installed hook still runs, and reports to the same data folder as `hook`."""
+    if installed is None or installed == hook:
+        return installed is not None
+    theirs, ours = _paths(installed), _paths(hook)
+    return theirs[-1:] == ours[-1:] and all(map(os.path.exists, theirs[:-1]))
+
+
+def _paths(command: str) -> list[str]:
+    try:
+        return [word for word in shlex.split(command) if word.startswith("/")]
+    except ValueError:
+        return []
+
+
+def _decode(data: bytes | None, path: Path) -> str:
+    try:
+        return (data or b"").decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ConfigError(f"{path} is not saved as UTF-8.", REPAIR) from error
+
+
+def _ours(settings: dict[str, Any]) -> Iterator[tuple[json_text.Route, str]]:
+    for event, groups in settings.get("hooks", {}).items():
+        for i, group in enumerate(groups if isinstance(groups, list) else []):
+            match group:
+                case {"hooks": [*entries]}:
+                    for j, entry in enumerate(entries):
+                        match entry:
+                            case {"command": str(command)} if command.endswith(HOOK_MARK):
+                                yield ("hooks", event, i, "hooks", j), command
+
+
+def _outermost(text: str, settings: dict[str, Any], entry: json_text.Route) -> json_text.Route:
+    """Our entry, with the containers that were made only to hold it."""
+    groups = settings["hooks"][entry[1]]
+    if len(groups[entry[2]]["hooks"]) > 1:
+        return entry
+    route = entry[:3]
+    for container in (groups, settings["hooks"]):
+        # A container that the user had left empty was filled in on its own line.
+        theirs = json_text.on_one_line(text, route[:-1]) and not json_text.on_one_line(
+            text, route[:-2]
+        )
+        if len(container) > 1 or theirs:
+            break
+        route = route[:-1]
+    return route

@@ -1,0 +1,80 @@
+"""What the readers of hook payloads and transcripts have in common."""
+
+import io
+import json
+import os
+from abc import abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Generic, TypeVar
+
+import msgspec
+from msgspec.json import Decoder
+
+from ..errors import AgentError
+from .base import Parsed, TranscriptParser
+
+T = TypeVar("T")
+
+Count = Annotated[int, msgspec.Meta(ge=0, le=2**48)]
+NativeId = Annotated[str, msgspec.Meta(pattern=r"\A\w[\w.-]{0,199}\Z")]
+AbsolutePath = Annotated[str, msgspec.Meta(pattern=r"\A/[^\x00]*\Z")]
+
+DAMAGE = (ValueError, RecursionError, msgspec.DecodeError)
+LONGEST_SUBJECT = 300
+SUBJECT_KEYS = ("command", "cmd", "file_path", "filePath", "notebook_path", "pattern", "query")
+VAGUER_SUBJECT_KEYS = ("url", "path", "dir_path", "description", "skill", "subject", "prompt")
+
+
+def decode(decoder: Decoder[T], data: bytes) -> T:
+    """Raises one of `DAMAGE`."""
+    try:
+        return decoder.decode(data)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        # JavaScript writes half of a surrogate pair where it cut a string. msgspec refuses that.
+        value = json.loads(data.decode("utf-8-sig", errors="replace"))
+        return decoder.decode(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+
+
+def decode_payload(decoder: Decoder[T], payload: bytes, agent: str) -> T:
+    try:
+        return decode(decoder, payload)
+    except DAMAGE as error:
+        raise AgentError(f"{agent} sent a hook payload that cannot be read: {error}") from error
+
+
+def subject_of(arguments: Mapping[str, Any]) -> str:
+    """The argument that says most about a tool call, on one line."""
+    for key in SUBJECT_KEYS + VAGUER_SUBJECT_KEYS:
+        if (value := arguments.get(key)) and isinstance(value, str):
+            return " ".join(value[: 4 * LONGEST_SUBJECT].split())[:LONGEST_SUBJECT]
+    return ""
+
+
+def absolute(cwd: Path | str, *paths: object) -> tuple[str, ...]:
+    """Those of a tool's arguments that are paths, made absolute."""
+    return tuple(
+        os.path.normpath(os.path.join(cwd, path))
+        for path in paths
+        if isinstance(path, str) and path and "\0" not in path
+    )
+
+
+class LineParser(TranscriptParser, Generic[T]):
+    """Reads a transcript that has one JSON record on each line."""
+
+    decoder: Decoder[T]
+
+    def feed(self, data: bytes, offset: int) -> Parsed:
+        parsed = Parsed()
+        for line in io.BytesIO(data):
+            start, offset = offset, offset + len(line)
+            try:
+                self.read(decode(self.decoder, line), start, offset, parsed)
+            except DAMAGE:
+                parsed.damaged += not line.isspace()
+        return parsed
+
+    @abstractmethod
+    def read(self, record: T, start: int, end: int, parsed: Parsed) -> None:
+        """Add what one record holds to `parsed`."""
