@@ -1,0 +1,168 @@
+"""What differs between two snapshots: which files, and which lines of each."""
+
+import io
+from collections.abc import Iterable
+
+import pygit2
+from msgspec import Struct
+from pygit2.enums import DiffOption
+
+from ..errors import RefusedError
+from ..model import Status
+from ..storage.objects import ObjectStore
+from ..storage.snapshots import Entry, compare
+from .renames import find_renames
+
+CONTEXT = 3
+
+HUGE = 4 << 20
+"""The size in bytes above which a file's lines are neither counted nor shown."""
+
+
+class FileChange(Struct, frozen=True):
+    path: str
+    status: Status
+    old_path: str | None
+    """Set for a rename."""
+    old: Entry | None
+    new: Entry | None
+
+
+class Line(Struct, frozen=True, gc=False):
+    sign: str
+    """`+`, `-` or a space."""
+    data: bytes
+    """With its line ending, if it has one."""
+    old: int | None
+    new: int | None
+    """With `old`, its number on each side, from 1."""
+
+
+class Hunk(Struct, frozen=True, gc=False):
+    old: range
+    new: range
+    """With `old`, the lines that it spans on each side, from 0."""
+    heading: bytes
+    """The line above it that looks most like the start of a function."""
+    lines: tuple[Line, ...]
+
+
+def file_changes(store: ObjectStore, old: str | None, new: str | None) -> list[FileChange]:
+    """In order of path. None stands for an empty folder."""
+    differences = compare(store, old, new)
+    removed = {each.path: each.old for each in differences if each.old and not each.new}
+    added = {each.path: each.new for each in differences if each.new and not each.old}
+    sources = find_renames(store, removed, added)
+    moved = set(sources.values())
+    changes = []
+    for each in differences:
+        if source := sources.get(each.path):
+            changes.append(FileChange(each.path, Status.RENAMED, source, removed[source], each.new))
+        elif each.path not in moved:
+            status = status_of(each.old, each.new)
+            changes.append(FileChange(each.path, status, None, each.old, each.new))
+    return changes
+
+
+def status_of(old: Entry | None, new: Entry | None) -> Status:
+    return Status.ADDED if old is None else Status.REMOVED if new is None else Status.MODIFIED
+
+
+def content(store: ObjectStore, entry: Entry | None) -> bytes:
+    """A file's bytes or a symlink's target. A folder has none, nor has a missing file."""
+    return store.read_blob(entry.blob) if entry and entry.blob else b""
+
+
+def size(store: ObjectStore, entry: Entry | None) -> int:
+    return store.blob_size(entry.blob) if entry and entry.blob else 0
+
+
+def is_binary(data: bytes) -> bool:
+    """By git's rule."""
+    return b"\0" in data[:8000]
+
+
+def split_lines(data: bytes) -> list[bytes]:
+    """With their endings. Unlike `bytes.splitlines`, and like git, only LF ends a line."""
+    return io.BytesIO(data).readlines()
+
+
+def texts(store: ObjectStore, old: Entry | None, new: Entry | None) -> tuple[bytes, bytes] | None:
+    """Both sides' bytes, or None if either is binary or huge."""
+    if max(size(store, old), size(store, new)) > HUGE:
+        return None
+    before, after = content(store, old), content(store, new)
+    return None if is_binary(before) or is_binary(after) else (before, after)
+
+
+def line_counts(store: ObjectStore, old: Entry | None, new: Entry | None) -> tuple[int, int]:
+    """Lines added and removed. Binaries, folders and huge files have none."""
+    if (old and old.blob) == (new and new.blob) or not (sides := texts(store, old, new)):
+        return 0, 0
+    _, added, removed = _compare(*sides, context=0).line_stats
+    return added, removed
+
+
+def hunks(
+    store: ObjectStore, change: FileChange, context: int = CONTEXT, ignore_whitespace: bool = False
+) -> list[Hunk]:
+    """Empty for binaries, folders and huge files."""
+    sides = texts(store, change.old, change.new)
+    return hunks_between(*sides, context, ignore_whitespace) if sides else []
+
+
+def hunks_between(
+    old: bytes, new: bytes, context: int = CONTEXT, ignore_whitespace: bool = False
+) -> list[Hunk]:
+    patch = _compare(old, new, context, ignore_whitespace)
+    before = split_lines(old)
+    found = []
+    heading, searched = b"", 0
+    for hunk in patch.hunks:
+        was, now = _spans(hunk)
+        above = reversed(before[searched : was.start])
+        heading = next((line for line in above if line[:1].isalpha() or line[0] in b"_$"), heading)
+        searched = was.start
+        lines = tuple(
+            Line(line.origin, line.raw_content, _number(line.old_lineno), _number(line.new_lineno))
+            for line in hunk.lines
+            if line.origin in " +-"
+        )
+        found.append(Hunk(was, now, heading.rstrip(), lines))
+    return found
+
+
+def edits(old: bytes, new: bytes, context: int = 0) -> list[tuple[range, range]]:
+    """The stretches of lines, from 0, that differ on each side."""
+    patch = _compare(old, new, context)
+    return [_spans(hunk) for hunk in patch.hunks]
+
+
+def apply_hunks(old: bytes, new: bytes, chosen: Iterable[int]) -> bytes:
+    """`old` with some of the hunks that lead to `new`, by their index at the default context."""
+    spans = edits(old, new, CONTEXT)
+    lines, replacements = split_lines(old), split_lines(new)
+    for index in sorted(set(chosen), reverse=True):
+        if not 0 <= index < len(spans):
+            raise RefusedError(f"There is no hunk {index + 1}: the file has {len(spans)}.")
+        was, now = spans[index]
+        lines[was.start : was.stop] = replacements[now.start : now.stop]
+    return b"".join(lines)
+
+
+def _compare(old: bytes, new: bytes, context: int, ignore_whitespace: bool = False) -> pygit2.Patch:
+    """The patch points into `old` and `new`, so the caller must keep both while it reads it."""
+    flags = DiffOption.FORCE_TEXT | DiffOption.INDENT_HEURISTIC
+    if ignore_whitespace:
+        flags |= DiffOption.IGNORE_WHITESPACE
+    return pygit2.Patch.create_from(old, new, flag=flags, context_lines=context)
+
+
+def _spans(hunk: pygit2.DiffHunk) -> tuple[range, range]:
+    # An empty side is numbered by the line before it.
+    old, new = hunk.old_start - bool(hunk.old_lines), hunk.new_start - bool(hunk.new_lines)
+    return range(old, old + hunk.old_lines), range(new, new + hunk.new_lines)
+
+
+def _number(line: int) -> int | None:
+    return line if line > 0 else None
