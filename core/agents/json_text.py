@@ -61,8 +61,10 @@ def remove(text: str, route: Route) -> str:
 
 
 def on_one_line(text: str, route: Route) -> bool:
-    item = _locate(without_comments(text), route)
-    return "\n" not in text[item.value : item.end]
+    """Whether a container's first item is on the line that opens it."""
+    plain = without_comments(text)
+    opening = _locate(plain, route).value
+    return "\n" not in text[opening : _skip(plain, opening + 1)]
 
 
 def _locate(plain: str, route: Route) -> _Item:
