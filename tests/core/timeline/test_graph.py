@@ -1,0 +1,73 @@
+import random
+
+from turntree.core.model import Checkpoint, Kind
+from turntree.core.timeline.graph import ASCII, prefixes
+
+
+def tree(*parents):
+    """Checkpoint n (from 1) follows `parents[n - 1]`. A second child starts a branch."""
+    made, tips = [], {}
+    for seq, parent in enumerate(parents, 1):
+        branch = tips.pop(parent, f"b{seq}")
+        tips[seq] = branch
+        made.append(
+            Checkpoint(
+                id=str(seq),
+                seq=seq,
+                project="p",
+                folder="f",
+                parent=parent and str(parent),
+                session="s",
+                branch=branch,
+                kind=Kind.STEP,
+                label="",
+                created_at="",
+                snapshot=None,
+            )
+        )
+    return made
+
+
+def drawn(*parents, **options):
+    return [row.rstrip() for row in prefixes(tree(*parents), **options)]
+
+
+def test_a_branch_leaves_from_its_parents_row():
+    assert drawn(None, 1, 2, 1, 4, current="5") == ["○─╮", "○ │", "○ │", "  ○", "  @"]
+
+
+def test_a_lane_is_used_again_once_its_branch_has_ended():
+    assert drawn(None, 1, 1, 3, 3) == ["○─╮", "○ │", "╭─○", "│ ○", "○"]
+
+
+def test_a_line_that_is_crossed_does_not_look_joined():
+    assert drawn(None, 1, 2, 1, 2) == ["○─╮", "○─│─╮", "○ │ │", "  ○ │", "    ○"]
+
+
+def test_many_tries_from_one_checkpoint_share_a_rail():
+    assert drawn(None, *[1] * 30) == ["○─╮", "○ │", *["○─┤"] * 28, "  ○"]
+
+
+def test_lanes_beyond_the_limit_are_drawn_as_one():
+    rows = drawn(None, *range(1, 30), *range(29, 0, -1), limit=4)
+    assert max(map(len, rows)) == 7
+    assert rows[29] == "○ │ │ ┊"
+    assert all(row.count("○") == 1 for row in rows)
+
+
+def test_ascii():
+    assert drawn(None, 1, 1, glyphs=ASCII) == ["o-.", "o |", "  o"]
+
+
+def test_every_checkpoint_is_joined_to_its_parent_by_an_unbroken_lane():
+    chance = random.Random(1)
+    for _ in range(100):
+        parents = [None, *(chance.choice([n, n, chance.randint(1, n)]) for n in range(1, 40))]
+        rows = prefixes(tree(*parents), limit=99)
+        for index, parent in list(enumerate(parents))[1:]:
+            starts = [at for at, glyph in enumerate(rows[index]) if glyph in "○├┤┬│"]
+            assert any(
+                rows[parent - 1][at] in "○╮╭┬"
+                and all(row[at] in "│├┤" for row in rows[parent:index])
+                for at in starts
+            )
