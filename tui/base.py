@@ -2,14 +2,20 @@
 
 import inspect
 import os
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, cast
 
 from textual import events
 from textual.app import App
+from textual.dom import DOMNode
+from textual.filter import LineFilter
+from textual.screen import Screen
 
 from turntree.core import config
 from turntree.core.errors import ConfigError, TurntreeError
 from turntree.core.text import legible
+from turntree.styles import STYLESHEETS
 from turntree.styles.themes import THEMES
 
 from . import glyphs
@@ -18,6 +24,9 @@ from .actions.registry import Keymap, Offer
 
 class BaseApp(App[None], inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False
+    CSS_PATH = [STYLESHEETS / "main.tcss", STYLESHEETS / "dialogs.tcss"]
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (38, "-tall")]
     SCOPES = ("app",)
 
     def __init__(self, settings: config.App | None = None) -> None:
@@ -36,47 +45,64 @@ class BaseApp(App[None], inherit_bindings=False):
         few_colours = "256" not in os.environ.get("TERM", "256") and "COLORTERM" not in os.environ
         return chosen or ("ansi" if self.no_color or few_colours else "dark")
 
-    def offers(self) -> Iterator[Offer]:
-        """The actions within reach of the focus, the nearest first."""
-        return self.keymap.offers(self._owners())
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        filters = super().get_line_filters()
+        return [*filters, glyphs.AsciiLines()] if self.glyphs is glyphs.ASCII else filters
 
-    def _owners(self) -> Iterator[object]:
-        for node in (self.focused or self.screen).ancestors_with_self:
-            yield node
-            if delegates := getattr(node, "delegates", None):
-                yield from delegates()
+    def offers(self, screen: Screen[Any] | None = None) -> Iterator[Offer]:
+        """The actions within reach of the focus, the nearest first."""
+        screen = screen or self.screen
+        return self.keymap.offers(_owners((screen.focused or screen).ancestors_with_self))
 
     async def perform(self, offer: Offer) -> None:
         """Carry out an action, or say why not."""
-        try:
+        with self.reporting():
             if reason := offer.why_not:
                 self.tell(reason, warning=True)
             elif inspect.isawaitable(result := offer.perform()):
                 await result
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Show a failure as a message, and carry on."""
+        try:
+            yield
         except TurntreeError as error:
             self.report(error)
+        except Exception as error:  # noqa: BLE001 - a fault in one action need not end the app
+            self.report(TurntreeError(f"Unexpected {type(error).__name__}: {error}"))
+
+    def spawn(self, owner: DOMNode, job: Callable[[], Awaitable[object]], group: str = "") -> None:
+        """Run a job while its owner lives. It cancels an earlier one of the same named group."""
+
+        async def run() -> None:
+            with self.reporting():
+                await job()
+
+        owner.run_worker(run, group=group or "default", exclusive=bool(group))  # type: ignore[arg-type]
 
     async def on_event(self, event: events.Event) -> None:
         # Keys are taken here, before they are queued on a widget, so that keys typed ahead over
         # a slow link reach the screen that the previous key opened.
-        if (
-            isinstance(event, events.Key)
-            and not event.is_forwarded
-            and (offer := self._offer_for(event))
-        ):
-            await self.perform(offer)
-        else:
+        fresh_key = isinstance(event, events.Key) and not event.is_forwarded
+        if not (fresh_key and await self._take_key(cast(events.Key, event))):
             await super().on_event(event)
 
-    def _offer_for(self, event: events.Key) -> Offer | None:
+    async def _take_key(self, event: events.Key) -> bool:
         focused = self.focused
-        if focused and focused.check_consume_key("a", "a"):  # a text box keeps its editing keys
+        if take_key := getattr(focused, "take_key", None):
+            if await take_key(event):
+                return True
+        elif focused and focused.check_consume_key("a", "a"):  # a text box keeps its editing keys
             editing = event.key in focused._bindings.key_to_bindings and event.key != "ctrl+c"
             if event.is_printable or editing:
-                return None
+                return False
         typed = event.is_printable and event.key != "space" and "+" not in event.key
         key = event.character if typed else event.key
-        return next((offer for offer in self.offers() if key in offer.keys), None)
+        offer = next((offer for offer in self.offers() if key in offer.keys), None)
+        if offer:
+            await self.perform(offer)
+        return offer is not None
 
     def tell(self, message: str, *, warning: bool = False) -> None:
         """Show a passing message. It may hold anyone's text."""
@@ -99,3 +125,10 @@ class BaseApp(App[None], inherit_bindings=False):
 
     def action_leave(self) -> None:
         self.exit()
+
+
+def _owners(nodes: Iterable[object]) -> Iterator[object]:
+    for node in nodes:
+        yield node
+        if delegates := getattr(node, "delegates", None):
+            yield from delegates()

@@ -2,6 +2,12 @@
 
 from typing import NamedTuple
 
+from rich.segment import Segment
+from textual.color import Color
+from textual.filter import LineFilter
+
+from turntree.core.timeline import graph
+
 
 class Glyphs(NamedTuple):
     folded: str
@@ -24,6 +30,7 @@ class Glyphs(NamedTuple):
     pinned: str
     marked: str
     cursor: str
+    graph: graph.GraphGlyphs
 
 
 UNICODE = Glyphs(
@@ -47,6 +54,7 @@ UNICODE = Glyphs(
     pinned="★",
     marked="◈",
     cursor="▌",
+    graph=graph.UNICODE,
 )
 
 ASCII = Glyphs(
@@ -70,4 +78,20 @@ ASCII = Glyphs(
     pinned="*",
     marked="#",
     cursor=">",
+    graph=graph.ASCII,
 )
+
+_PLAIN_LINES = (
+    dict.fromkeys(range(0x2500, 0x2580), "+")
+    | dict.fromkeys(range(0x2580, 0x25A0), " ")
+    | dict.fromkeys(map(ord, "─━"), "-")
+    | dict.fromkeys(map(ord, "│┃▌"), "|")
+    | {ord("…"): "~", ord("•"): "*"}
+)
+
+
+class AsciiLines(LineFilter):
+    """Redraws the borders, rules and scroll bars that Textual and Rich make."""
+
+    def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
+        return [Segment(text.translate(_PLAIN_LINES), style) for text, style, _ in segments]

@@ -8,10 +8,11 @@ from textual.keys import Keys
 
 from turntree.core.errors import ConfigError
 
-from . import general, viewer
+from . import general, history, viewer
 from .model import Action, Group
 
 GROUPS: tuple[Group, ...] = (
+    *history.GROUPS,
     *viewer.GROUPS,
     general.MOVE,
     general.DIALOG,

@@ -1,0 +1,46 @@
+"""The footer: the keys that matter where the focus is. Any screen can end with one."""
+
+from collections.abc import Sequence
+
+from textual import events
+
+from ..actions.registry import Offer
+from ..look import app_of, ink
+from .lines import PLAIN, Bar, Line, Part, width_of
+
+ALWAYS_SHOWN = ("app", "dialog")
+
+
+class KeyBar(Bar):
+    DEFAULT_CSS = "KeyBar { dock: bottom; }"
+
+    def on_mount(self) -> None:
+        self.watch(self.screen, "focused", self.redraw)
+
+    def _entry(self, offer: Offer) -> list[Part]:
+        key = offer.keys[0].replace("escape", "esc")
+        return [(f" {key} ", ink(self).key), (f"{offer.action.footer} ", ink(self).muted)]
+
+    def _fitting(self) -> tuple[list[Offer], list[Offer]]:
+        """The offers on the left, as many as fit, and those on the right."""
+        offers = [o for o in app_of(self).offers(self.screen) if o.keys and o.action.footer]
+        right = [offer for offer in offers if offer.group.scope in ALWAYS_SHOWN]
+        room = self.size.width - sum(width_of(self._entry(offer)) for offer in right)
+        left = []
+        for offer in offers:
+            if offer not in right and (room := room - width_of(self._entry(offer))) >= 0:
+                left.append(offer)
+        return left, right
+
+    def lines(self) -> Sequence[Line]:
+        left, right = ([p for o in side for p in self._entry(o)] for side in self._fitting())
+        return [(left or [("", PLAIN)], right)]
+
+    def on_click(self, event: events.Click) -> None:
+        left, right = self._fitting()
+        right_start = self.size.width - sum(width_of(self._entry(offer)) for offer in right)
+        for x, side in ((0, left), (right_start, right)):
+            for offer in side:
+                start, x = x, x + width_of(self._entry(offer))
+                if start <= event.x < x:
+                    self.app.call_later(app_of(self).perform, offer)
