@@ -8,7 +8,7 @@ import pytest
 from support.isolation import clean_environment, leave_network, link_tools
 from turntree.core.home import Home
 
-pytest_plugins = ["support.agents"]
+pytest_plugins = ["support.agents", "support.npm_agents"]
 
 
 def pytest_configure(config):

@@ -78,6 +78,8 @@ class SettingsEdit:
     before: bytes | None
     after: bytes | None
     notes: tuple[str, ...] = ()
+    leftovers: tuple[Path, ...] = ()
+    """Folders of our own making, among the agent's files, that go as well."""
 
 
 @dataclass
@@ -154,6 +156,14 @@ class Adapter(ABC):
     @abstractmethod
     def installed_hook(self, env: Environment) -> str | None:
         """The command that `setup` installed. Raises `ConfigError` if the settings are damaged."""
+
+    def distrusts_hooks(self, program: Path, env: Environment) -> bool:
+        """Whether the installed hooks wait for the user's approval, and so do not run."""
+        return False
+
+    def trust_hooks(self, program: Path, env: Environment) -> None:
+        """Approve the installed hooks, and no others. Only the user may ask for this."""
+        return
 
     @abstractmethod
     def parse_hook(self, payload: bytes) -> HookEvent | None:

@@ -1,6 +1,7 @@
 """Reading and writing the agents' own files."""
 
 import os
+import shutil
 import stat
 import tempfile
 from pathlib import Path
@@ -21,8 +22,16 @@ def read_settings(path: Path) -> bytes | None:
 
 def apply_edit(edit: SettingsEdit) -> None:
     """Carry out a planned edit in one step. The file keeps its mode, and a symlink stays one."""
-    if edit.after == edit.before:
-        return
+    if edit.after != edit.before:
+        _rewrite(edit)
+    for folder in edit.leftovers:
+        try:
+            shutil.rmtree(folder)
+        except OSError as error:
+            raise ConfigError(f"{folder} cannot be removed: {error.strerror}.") from error
+
+
+def _rewrite(edit: SettingsEdit) -> None:
     if read_settings(edit.path) != edit.before:
         raise RefusedError(f"{edit.path} changed in the meantime.", "Run the command again.")
     target = edit.path.resolve()

@@ -3,8 +3,9 @@
 import io
 import json
 import os
+import re
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Generic, TypeVar
 
@@ -21,9 +22,11 @@ NativeId = Annotated[str, msgspec.Meta(pattern=r"\A\w[\w.-]{0,199}\Z")]
 AbsolutePath = Annotated[str, msgspec.Meta(pattern=r"\A/[^\x00]*\Z")]
 
 DAMAGE = (ValueError, RecursionError, msgspec.DecodeError)
+COMPACTED = "The conversation was compacted."
 LONGEST_SUBJECT = 300
 SUBJECT_KEYS = ("command", "cmd", "file_path", "filePath", "notebook_path", "pattern", "query")
 VAGUER_SUBJECT_KEYS = ("url", "path", "dir_path", "description", "skill", "subject", "prompt")
+_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$", re.MULTILINE)
 
 
 def decode(decoder: Decoder[T], data: bytes) -> T:
@@ -49,6 +52,31 @@ def subject_of(arguments: Mapping[str, Any]) -> str:
         if (value := arguments.get(key)) and isinstance(value, str):
             return " ".join(value[: 4 * LONGEST_SUBJECT].split())[:LONGEST_SUBJECT]
     return ""
+
+
+def parts_text(content: Any) -> str:
+    """The text of a string or a list of parts. Any other part, such as an image, is only named."""
+    if not isinstance(content, list):
+        return content if isinstance(content, str) else ""
+    return "\n".join(
+        str(part.get("text", f"[{part.get('type', 'file')}]"))
+        for part in content
+        if isinstance(part, dict)
+    )
+
+
+def intact_lines(decoder: Decoder[T], data: bytes) -> Iterator[tuple[T, bytes]]:
+    """Each readable record with its line. The others were counted when they were parsed."""
+    for line in io.BytesIO(data):
+        try:
+            yield decode(decoder, line), line.rstrip() + b"\n"
+        except DAMAGE:
+            continue
+
+
+def patched_paths(patch: object) -> list[str]:
+    """The files that a text in OpenAI's `apply_patch` format names."""
+    return _PATCHED.findall(patch) if isinstance(patch, str) else []
 
 
 def absolute(cwd: Path | str, *paths: object) -> tuple[str, ...]:
@@ -78,3 +106,10 @@ class LineParser(TranscriptParser, Generic[T]):
     @abstractmethod
     def read(self, record: T, start: int, end: int, parsed: Parsed) -> None:
         """Add what one record holds to `parsed`."""
+
+
+class Unread(TranscriptParser):
+    """For a side file that is kept only so that a fork can have it."""
+
+    def feed(self, data: bytes, offset: int) -> Parsed:
+        return Parsed()

@@ -10,7 +10,7 @@ from ..text import legible_name
 if TYPE_CHECKING:
     from .base import Adapter
 
-TITLES = {"claude": "Claude Code"}
+TITLES = {"claude": "Claude Code", "codex": "Codex", "gemini": "Gemini CLI", "opencode": "opencode"}
 NAMES = tuple(TITLES)
 
 

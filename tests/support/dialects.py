@@ -64,3 +64,82 @@ class Anthropic:
         else:
             yield {"type": "text", "text": ""}
             yield {"type": "text_delta", "text": block["text"]}
+
+
+class Responses:
+    """OpenAI's Responses API. A tool whose input is a string is a custom tool."""
+
+    history = "input"
+
+    def is_side_request(self, body):
+        return False
+
+    def turns(self, body):
+        turns = []
+        for item in body["input"]:
+            if item.get("role") == "user":
+                turns.append(text_of(item["content"]))
+            elif item.get("role") == "assistant" or item.get("type", "").endswith("_call"):
+                turns.append(None)
+        return turns
+
+    def events(self, body, reply):
+        [block] = reply
+        item = {"id": new_id("item"), "call_id": new_id("call"), "name": block.get("tool")}
+        if "text" in block:
+            content = [{"type": "output_text", "text": block["text"]}]
+            item = {"id": new_id("msg"), "type": "message", "role": "assistant", "content": content}
+        elif isinstance(block["input"], str):
+            item |= {"type": "custom_tool_call", "input": block["input"]}
+        else:
+            item |= {"type": "function_call", "arguments": json.dumps(block["input"])}
+        response = {"id": new_id("resp")}
+        usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
+        usage["total_tokens"] = sum(usage.values())
+        yield {"type": "response.created", "response": response}
+        yield {"type": "response.output_item.done", "output_index": 0, "item": item}
+        yield {"type": "response.completed", "response": response | {"usage": usage}}
+
+
+class Gemini:
+    history = "contents"
+
+    def is_side_request(self, body):
+        return not body.get("tools")
+
+    def turns(self, body):
+        return [text_of(c["parts"]) if c["role"] == "user" else None for c in body["contents"]]
+
+    def events(self, body, reply):
+        parts = [
+            {"functionCall": {"name": block["tool"], "args": block["input"]}}
+            if "tool" in block
+            else block
+            for block in reply
+        ]
+        usage = {"promptTokenCount": INPUT_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS}
+        yield {
+            "candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}],
+            "usageMetadata": usage | {"totalTokenCount": sum(usage.values())},
+        }
+
+
+class ChatCompletions(Anthropic):
+    """OpenAI's Chat Completions API, whose requests read like Anthropic's."""
+
+    def events(self, body, reply):
+        calls = [
+            {
+                "index": index,
+                "id": new_id("call"),
+                "type": "function",
+                "function": {"name": block["tool"], "arguments": json.dumps(block["input"])},
+            }
+            for index, block in enumerate(block for block in reply if "tool" in block)
+        ]
+        delta = {"role": "assistant", "content": text_of(reply).strip(), "tool_calls": calls}
+        head = {"id": new_id("chatcmpl"), "created": 0, "model": body["model"]}
+        end = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if calls else "stop"}
+        usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
+        yield head | {"choices": [{"index": 0, "delta": delta}]}
+        yield head | {"choices": [end], "usage": usage | {"total_tokens": sum(usage.values())}}

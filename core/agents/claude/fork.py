@@ -4,7 +4,6 @@ The records are kept byte for byte: the API rejects thinking blocks whose histor
 compaction refers to records by id. The file's name alone sets the session id.
 """
 
-import io
 import re
 import uuid
 from collections.abc import Iterator
@@ -16,7 +15,7 @@ from msgspec.json import Decoder, encode
 
 from ..base import Environment, SavedTranscript
 from ..files import write_private
-from ..records import DAMAGE, decode
+from ..records import intact_lines
 from .folders import transcript_folder
 
 # These are written out of order, so they can tell of what came after the cut. The rest describe
@@ -63,12 +62,7 @@ def _records(data: bytes) -> Iterator[tuple[_Link, bytes]]:
 
     Claude Code walks back from the last record, and forgets all that lies before a break.
     """
-    links = []
-    for line in io.BytesIO(data):
-        try:
-            links.append((decode(_LINK, line), line.rstrip() + b"\n"))
-        except DAMAGE:
-            continue  # The parser has counted it.
+    links = list(intact_lines(_LINK, data))
     known = {link.uuid for link, _ in links} | {None}
     previous: dict[bool, str] = {}
     for link, line in links:

@@ -12,7 +12,7 @@ from msgspec.json import Decoder
 
 from ...model import Message, ModelCall, Role
 from ..base import Parsed
-from ..records import DAMAGE, Count, LineParser, decode, subject_of
+from ..records import COMPACTED, DAMAGE, Count, LineParser, decode, parts_text, subject_of
 
 GAP = "Part of the conversation is missing here: the agent never wrote it, or it is damaged."
 NO_MODEL = "<synthetic>"
@@ -177,9 +177,9 @@ class ClaudeParser(LineParser[_Record]):
         elif record.type == "attachment":
             attached = decode(_ATTACHMENT, bytes(record.attachment))
             if attached.type == "queued_command" and attached.command_mode in (None, "prompt"):
-                yield _said(_text_of(attached.prompt))
+                yield _said(parts_text(attached.prompt))
         elif record.subtype == "compact_boundary":
-            yield {"role": Role.COMPACTION, "text": "The conversation was compacted."}
+            yield {"role": Role.COMPACTION, "text": COMPACTED}
 
     def _starting_call(self, side_file: str) -> str:
         name = PurePosixPath(side_file)
@@ -221,7 +221,7 @@ def _user(record: _Record, body: _Body) -> Iterator[dict[str, Any]]:
             answers = True
             yield {
                 "role": Role.RESULT,
-                "text": _text_of(block.content),
+                "text": parts_text(block.content),
                 "call": block.tool_use_id,
                 "failed": bool(block.is_error),
             }
@@ -242,11 +242,3 @@ def _said(text: str) -> dict[str, Any]:
         return {"role": Role.PROMPT, "text": text}
     plain = " ".join(_COMMAND.findall(text)) or _TAG.sub("", text)
     return {"role": Role.NOTICE, "text": plain.strip()}
-
-
-def _text_of(content: Any) -> str:
-    if not isinstance(content, list):
-        return content if isinstance(content, str) else ""
-    return "\n".join(
-        str(part.get("text", f"[{part.get('type')}]")) for part in content if isinstance(part, dict)
-    )

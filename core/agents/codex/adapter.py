@@ -1,0 +1,67 @@
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from ..base import (
+    Adapter,
+    Environment,
+    Fork,
+    HookEvent,
+    Launch,
+    SavedTranscript,
+    SettingsEdit,
+    TranscriptParser,
+)
+from ..records import Unread
+from ..registry import TITLES
+from . import hooks, rollouts, trust
+from .launch import launch
+from .transcript import CodexParser
+
+
+class Codex(Adapter):
+    name = "codex"
+    title = TITLES[name]
+    package = "@openai/codex"
+
+    def data_folders(self, env: Environment) -> list[Path]:
+        return [rollouts.codex_home(env)]
+
+    def launch(
+        self, program: Path, arguments: Sequence[str], env: Environment, cwd: Path, hook: str
+    ) -> Launch:
+        return launch(program, arguments, env, hook)
+
+    def hook_settings(self, hook: str) -> str:
+        return hooks.SETTINGS.document(hook)
+
+    def plan_setup(self, env: Environment, hook: str | None) -> SettingsEdit:
+        return hooks.SETTINGS.plan(rollouts.hooks_file(env), hook)
+
+    def installed_hook(self, env: Environment) -> str | None:
+        return hooks.SETTINGS.installed(rollouts.hooks_file(env))
+
+    def distrusts_hooks(self, program: Path, env: Environment) -> bool:
+        return trust.distrusted(program, env)
+
+    def trust_hooks(self, program: Path, env: Environment) -> None:
+        trust.grant(program, env)
+
+    def parse_hook(self, payload: bytes) -> HookEvent | None:
+        return hooks.parse_hook(payload)
+
+    def parser(self, side_file: str | None, read: Callable[[str], bytes]) -> TranscriptParser:
+        return Unread() if side_file else CodexParser()
+
+    def side_files(self, transcript: Path) -> dict[str, Path]:
+        return rollouts.ancestors(transcript)
+
+    def fork(self, saved: SavedTranscript, directory: Path, env: Environment) -> Fork:
+        native_id, path = rollouts.write_fork(saved, directory, env)
+        # Left to itself, Codex would go back to the folder of the last recorded turn.
+        return Fork(native_id, path, ("-C", str(directory), *self.resume_arguments(native_id)))
+
+    def resume_arguments(self, native_id: str) -> tuple[str, ...]:
+        return ("resume", native_id)
+
+
+ADAPTER = Codex()

@@ -1,0 +1,83 @@
+"""Codex's hook payloads."""
+
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+from msgspec.json import Decoder
+
+from ..base import HOOK_TIMEOUT_SECONDS, HookEvent, Moment, ToolCall
+from ..hook_settings import HookSettings
+from ..records import AbsolutePath, NativeId, absolute, decode_payload, patched_paths, subject_of
+
+MOMENTS = {
+    "SessionStart": Moment.OPENED,
+    "UserPromptSubmit": Moment.PROMPT,
+    "PreToolUse": Moment.BEFORE_TOOL,
+    "PostToolUse": Moment.AFTER_TOOLS,
+    "Stop": Moment.TURN_ENDED,
+    "Interrupt": Moment.INTERRUPTED,
+    "SubagentStop": Moment.SUBAGENT_ENDED,
+    "PreCompact": Moment.COMPACTING,
+    "SessionEnd": Moment.CLOSED,
+}
+# Codex allows these two no more, and warns at every start if it is asked to.
+SETTINGS = HookSettings(
+    dict.fromkeys(MOMENTS, HOOK_TIMEOUT_SECONDS) | {"Interrupt": 3, "SessionEnd": 3}
+)
+
+PATCH_TOOL = "apply_patch"
+READ_ONLY_TOOLS = frozenset(
+    {"update_plan", "view_image", "web_search", "read_file", "list_dir", "grep_files"}
+    | {"request_user_input", "spawn_agent", "wait_agent", "close_agent"}
+)
+
+
+class _Payload(Struct):
+    hook_event_name: str
+    session_id: NativeId
+    cwd: AbsolutePath
+    transcript_path: AbsolutePath | None = None
+    turn_id: str | None = None
+    agent_id: str | None = None
+    source: Any = None
+    prompt: str = ""
+    tool_name: str = ""
+    tool_input: Any = None
+    tool_use_id: str | None = None
+
+
+_DECODER = Decoder(_Payload)
+
+
+def parse_hook(data: bytes) -> HookEvent | None:
+    payload = decode_payload(_DECODER, data, "Codex")
+    moment = MOMENTS.get(payload.hook_event_name)
+    # A session with no transcript is a helper of Codex's own, or `--ephemeral`.
+    if moment is None or payload.transcript_path is None:
+        return None
+    if payload.agent_id and not payload.tool_name and moment is not Moment.SUBAGENT_ENDED:
+        return None
+    return HookEvent(
+        moment=moment,
+        native_id=payload.session_id,
+        cwd=Path(payload.cwd),
+        transcript=None if payload.agent_id else Path(payload.transcript_path),
+        turn=None if payload.agent_id else payload.turn_id,
+        text=payload.prompt,
+        forked=moment is Moment.OPENED and payload.source == "fork",
+        calls=(_tool_call(payload),) if payload.tool_name else (),
+        subagent=payload.agent_id,
+    )
+
+
+def _tool_call(payload: _Payload) -> ToolCall:
+    arguments = payload.tool_input if isinstance(payload.tool_input, dict) else {}
+    paths = patched_paths(arguments.get("command")) if payload.tool_name == PATCH_TOOL else []
+    return ToolCall(
+        id=payload.tool_use_id,
+        name=payload.tool_name,
+        subject=subject_of({"path": ", ".join(paths)} if paths else arguments),
+        edits=absolute(payload.cwd, *paths),
+        read_only=payload.tool_name in READ_ONLY_TOOLS,
+    )

@@ -1,0 +1,55 @@
+"""Starting Codex with our hooks, for that one run."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from ...errors import AgentError, ConfigError
+from ..arguments import options
+from ..base import Environment, Launch
+from ..hook_settings import records_alike
+from .hooks import SETTINGS
+from .rollouts import hooks_file
+from .trust import distrusted
+
+OTHER_COMMANDS = frozenset(
+    {"archive", "completion", "debug", "delete", "doctor", "features", "help", "login", "logout"}
+    | {"mcp", "plugin", "queue", "sandbox", "unarchive", "update", "-V", "--version", "-h"}
+    | {"--help", "migrate-rollouts", "migrate-nfs-db", "exec-server"}
+)
+HEADLESS_COMMANDS = frozenset({"exec", "e", "review"})
+UNTRUSTED = (
+    "Codex does not trust turntree's hooks yet, so this run is not recorded. Approve them once: "
+    "start 'turntree codex' and answer its question, or run 'turntree setup codex --trust'."
+)
+
+
+def launch(program: Path, arguments: Sequence[str], env: Environment, hook: str) -> Launch:
+    if arguments and arguments[0] in OTHER_COMMANDS:
+        return Launch([str(program), *arguments], dict(env))
+    words = options(arguments)
+    warnings = []
+    try:
+        installed = records_alike(SETTINGS.installed(hooks_file(env)), hook)
+    except ConfigError as error:
+        installed = False
+        warnings.append(error.message)
+    ours = [] if installed else _overrides(hook)
+    if "--ephemeral" in words:
+        warnings.append("--ephemeral keeps no transcript, so this run is not recorded.")
+    # The interactive screen asks for trust by itself. A headless run skips the hooks in silence.
+    elif HEADLESS_COMMANDS.intersection(words) and "--dangerously-bypass-hook-trust" not in words:
+        try:
+            if distrusted(program, env, ours):
+                warnings.append(UNTRUSTED)
+        except AgentError as error:
+            warnings.append(error.message)
+    return Launch([str(program), *ours, *arguments], dict(env), tuple(warnings))
+
+
+def _overrides(hook: str) -> list[str]:
+    command = json.dumps(hook, ensure_ascii=False)  # This is a TOML string too.
+    return [
+        f'--config=hooks.{event}=[{{hooks=[{{type="command",command={command},timeout={limit}}}]}}]'
+        for event, limit in SETTINGS.timeouts.items()
+    ]

@@ -1,0 +1,122 @@
+"""Codex's files. A transcript is a *rollout*, which may continue the first part of another."""
+
+import glob
+import os
+import time
+import uuid
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+from msgspec.json import Decoder, encode
+
+from ...errors import AgentError
+from ..base import Environment, SavedTranscript
+from ..discovery import user_home
+from ..files import write_private
+from ..records import Count, NativeId, intact_lines
+
+ANCESTORS = "ancestors"
+
+
+class Base(Struct):
+    thread_id: NativeId
+    """The id that ends the other rollout's name."""
+    end_byte_offset: Count
+
+
+class _Meta(Struct):
+    history_base: Base | None = None
+
+
+class _Header(Struct):
+    payload: _Meta
+
+
+_HEADER = Decoder(_Header)
+_RECORD = Decoder(dict[str, Any])
+
+
+def codex_home(env: Environment) -> Path:
+    return Path(env.get("CODEX_HOME") or user_home(env) / ".codex")
+
+
+def hooks_file(env: Environment) -> Path:
+    return codex_home(env) / "hooks.json"
+
+
+def base_of(transcript: Path) -> tuple[Path, Base] | None:
+    """The rollout that this one continues, after Codex's own fork or rewind."""
+    try:
+        with transcript.open("rb") as file:
+            base = _base(file.readline())
+    except FileNotFoundError:
+        return None
+    home = next((p.parent for p in transcript.parents if p.name.endswith("sessions")), None)
+    if base is None or home is None:
+        return None
+    name = f"rollout-*{glob.escape(base.thread_id)}.jsonl"
+    paths = [*home.glob(f"sessions/*/*/*/{name}"), *home.glob(f"archived_sessions/**/{name}")]
+    return (paths[0], base) if paths else None
+
+
+def ancestors(transcript: Path) -> dict[str, Path]:
+    found: dict[str, Path] = {}
+    while (link := base_of(transcript)) and link[0] not in found.values():
+        transcript, base = link
+        found[f"{ANCESTORS}/{base.thread_id}"] = transcript
+    return found
+
+
+def write_fork(saved: SavedTranscript, directory: Path, env: Environment) -> tuple[str, Path]:
+    """A rollout that stands alone, so that it outlives its ancestors."""
+    records = _whole_history(saved.data, dict(saved.side_files))
+    if not records or not isinstance(records[0].get("payload", records[0]), dict):
+        raise AgentError("The Codex conversation has no readable record.")
+    if "payload" in records[0] and records[0].get("type") != "session_meta":
+        records.insert(0, _header_for(records[0]))
+    native_id = _time_ordered_id()
+    meta = records[0].get("payload", records[0])
+    for key in ("history_base", "forked_from_id", "forked_from_ordinal_exclusive"):
+        meta.pop(key, None)
+    meta |= {"id": native_id, "cwd": str(directory)}
+    for ordinal, record in enumerate(records):
+        if "ordinal" in record:
+            record["ordinal"] = ordinal
+        if isinstance(payload := record.get("payload"), dict):
+            payload |= dict.fromkeys(payload.keys() & {"thread_id", "session_id"}, native_id)
+    name = f"{datetime.now():%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S}-{native_id}.jsonl"
+    path = codex_home(env) / "sessions" / name
+    write_private(path, b"".join(encode(record) + b"\n" for record in records))
+    return native_id, path
+
+
+def _base(data: bytes) -> Base | None:
+    headers = intact_lines(_HEADER, data.partition(b"\n")[0])
+    return next((header.payload.history_base for header, _ in headers), None)
+
+
+def _whole_history(data: bytes, side_files: dict[str, bytes]) -> list[dict[str, Any]]:
+    records = [record for record, _ in intact_lines(_RECORD, data)]
+    if (base := _base(data)) is None:
+        return records
+    if (earlier := side_files.pop(f"{ANCESTORS}/{base.thread_id}", None)) is None:
+        raise AgentError(f"The start of this Codex conversation, {base.thread_id}, is missing.")
+    return (
+        records[:1] + _whole_history(earlier[: base.end_byte_offset], side_files)[1:] + records[1:]
+    )
+
+
+def _header_for(first: dict[str, Any]) -> dict[str, Any]:
+    """The least that Codex needs, in place of a header that was damaged."""
+    at = first.get("timestamp")
+    meta = {"timestamp": at, "originator": "turntree", "cli_version": "0.0.0", "source": "cli"}
+    return {"timestamp": at, "type": "session_meta", "payload": meta}
+
+
+def _time_ordered_id() -> str:
+    """A UUID of version 7, like Codex's own. The uuid module makes them from Python 3.14."""
+    raw = bytearray((time.time_ns() // 10**6).to_bytes(6) + os.urandom(10))
+    raw[6], raw[8] = 0x70 | raw[6] & 0x0F, 0x80 | raw[8] & 0x3F
+    return str(uuid.UUID(bytes=bytes(raw)))

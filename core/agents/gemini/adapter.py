@@ -1,0 +1,61 @@
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..base import (
+    Adapter,
+    Environment,
+    Fork,
+    HookEvent,
+    Launch,
+    SavedTranscript,
+    SettingsEdit,
+    TranscriptParser,
+)
+from ..registry import TITLES
+from . import folders, hooks
+from .fork import write_fork
+from .launch import launch
+from .transcript import GeminiParser
+
+
+class GeminiCli(Adapter):
+    name = "gemini"
+    title = TITLES[name]
+    package = "@google/gemini-cli"
+
+    def data_folders(self, env: Environment) -> list[Path]:
+        return [folders.gemini_home(env)]
+
+    def launch(
+        self, program: Path, arguments: Sequence[str], env: Environment, cwd: Path, hook: str
+    ) -> Launch:
+        return launch(program, arguments, env, hook)
+
+    def hook_settings(self, hook: str) -> str:
+        return hooks.SETTINGS.document(hook)
+
+    def plan_setup(self, env: Environment, hook: str | None) -> SettingsEdit:
+        notes = ("Gemini CLI runs hooks only in folders that you trust.",) if hook else ()
+        edit = hooks.SETTINGS.plan(folders.settings_file(env), hook, notes)
+        extension = folders.extension_folder(env)
+        return replace(edit, leftovers=(extension,)) if extension.is_dir() and not hook else edit
+
+    def installed_hook(self, env: Environment) -> str | None:
+        return hooks.SETTINGS.installed(folders.settings_file(env))
+
+    def parse_hook(self, payload: bytes) -> HookEvent | None:
+        return hooks.parse_hook(payload)
+
+    def parser(self, side_file: str | None, read: Callable[[str], bytes]) -> TranscriptParser:
+        return GeminiParser()
+
+    def fork(self, saved: SavedTranscript, directory: Path, env: Environment) -> Fork:
+        native_id, path = write_fork(saved, directory, env)
+        return Fork(native_id, path, self.resume_arguments(native_id))
+
+    def resume_arguments(self, native_id: str) -> tuple[str, ...]:
+        return ("--resume", native_id)
+
+
+ADAPTER = GeminiCli()

@@ -1,0 +1,67 @@
+"""Gemini CLI's hook payloads. They name neither the turn nor the tool call."""
+
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+from msgspec.json import Decoder
+
+from ..base import HOOK_TIMEOUT_SECONDS, HookEvent, Moment, ToolCall
+from ..hook_settings import HookSettings
+from ..records import AbsolutePath, NativeId, absolute, decode_payload, subject_of
+
+MOMENTS = {
+    "SessionStart": Moment.OPENED,
+    "BeforeAgent": Moment.PROMPT,
+    "BeforeTool": Moment.BEFORE_TOOL,
+    "AfterTool": Moment.AFTER_TOOLS,
+    "AfterAgent": Moment.TURN_ENDED,
+    "SessionEnd": Moment.CLOSED,
+}
+SETTINGS = HookSettings(dict.fromkeys(MOMENTS, HOOK_TIMEOUT_SECONDS * 1000), comments=True)
+
+EDIT_TOOLS = frozenset({"write_file", "replace"})
+READ_ONLY_TOOLS = frozenset(
+    {"read_file", "read_many_files", "list_directory", "glob", "grep_search"}
+    | {"search_file_content", "web_fetch", "google_web_search", "write_todos", "ask_user"}
+    | {"enter_plan_mode", "exit_plan_mode", "activate_skill", "update_topic"}
+)
+
+
+class _Payload(Struct):
+    hook_event_name: str
+    session_id: NativeId
+    cwd: AbsolutePath
+    transcript_path: str | None = None
+    prompt: str = ""
+    tool_name: str = ""
+    tool_input: Any = None
+
+
+_DECODER = Decoder(_Payload)
+
+
+def parse_hook(data: bytes) -> HookEvent | None:
+    payload = decode_payload(_DECODER, data, "Gemini CLI")
+    if (moment := MOMENTS.get(payload.hook_event_name)) is None:
+        return None
+    # Until a resumed session's first prompt, the path can be that of a stub that is thrown away.
+    stub = moment in (Moment.OPENED, Moment.CLOSED)
+    transcript = () if stub else absolute(payload.cwd, payload.transcript_path)
+    arguments = payload.tool_input if isinstance(payload.tool_input, dict) else {}
+    edited = arguments.get("file_path") if payload.tool_name in EDIT_TOOLS else None
+    call = ToolCall(
+        id=None,
+        name=payload.tool_name,
+        subject=subject_of(arguments),
+        edits=absolute(payload.cwd, edited),
+        read_only=payload.tool_name in READ_ONLY_TOOLS,
+    )
+    return HookEvent(
+        moment=moment,
+        native_id=payload.session_id,
+        cwd=Path(payload.cwd),
+        transcript=Path(*transcript) if transcript else None,
+        text=payload.prompt if moment is Moment.PROMPT else "",
+        calls=(call,) if payload.tool_name else (),
+    )

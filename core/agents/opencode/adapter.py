@@ -1,0 +1,63 @@
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from ...config import Agent, load_config
+from ...home import Home
+from ..base import (
+    Adapter,
+    Environment,
+    Fork,
+    HookEvent,
+    Launch,
+    SavedTranscript,
+    SettingsEdit,
+    TranscriptParser,
+)
+from ..registry import TITLES
+from . import hooks, plugin
+from .fork import write_fork
+from .journal import JournalParser
+
+
+class Opencode(Adapter):
+    name = "opencode"
+    title = TITLES[name]
+    package = "opencode-ai"
+    install_folders = (".opencode/bin",)
+
+    def data_folders(self, env: Environment) -> list[Path]:
+        return [plugin.data_folder(env), plugin.config_folder(env)]
+
+    def launch(
+        self, program: Path, arguments: Sequence[str], env: Environment, cwd: Path, hook: str
+    ) -> Launch:
+        return plugin.launch(program, arguments, env, hook)
+
+    def hook_settings(self, hook: str) -> str:
+        return plugin.source(hook)
+
+    def plan_setup(self, env: Environment, hook: str | None) -> SettingsEdit:
+        return plugin.plan(env, hook)
+
+    def installed_hook(self, env: Environment) -> str | None:
+        return plugin.installed(env)
+
+    def parse_hook(self, payload: bytes) -> HookEvent | None:
+        return hooks.parse_hook(payload)
+
+    def parser(self, side_file: str | None, read: Callable[[str], bytes]) -> TranscriptParser:
+        return JournalParser(side_file and side_file.removesuffix(".jsonl"))
+
+    def side_files(self, transcript: Path) -> dict[str, Path]:
+        return {path.name: path for path in sorted(transcript.with_suffix("").glob("*.jsonl"))}
+
+    def fork(self, saved: SavedTranscript, directory: Path, env: Environment) -> Fork:
+        configured = load_config(Home.default()).agents.get(self.name, Agent()).program
+        native_id, path = write_fork(self.find(env, configured), saved, directory, env)
+        return Fork(native_id, path, self.resume_arguments(native_id))
+
+    def resume_arguments(self, native_id: str) -> tuple[str, ...]:
+        return ("--session", native_id)
+
+
+ADAPTER = Opencode()

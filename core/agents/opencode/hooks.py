@@ -1,0 +1,75 @@
+"""The payloads that `plugin.js` sends."""
+
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+from msgspec.json import Decoder
+
+from ..base import HookEvent, Moment, ToolCall
+from ..records import AbsolutePath, NativeId, absolute, decode_payload, patched_paths, subject_of
+from .journal import ABORTED, lasting
+
+MOMENTS = {
+    "prompt": Moment.PROMPT,
+    "before": Moment.BEFORE_TOOL,
+    "after": Moment.AFTER_TOOLS,
+    "compacted": Moment.COMPACTING,
+    "idle": Moment.TURN_ENDED,
+}
+EDIT_TOOLS = frozenset({"write", "edit", "multiedit"})
+READ_ONLY_TOOLS = frozenset(
+    {"read", "glob", "grep", "list", "webfetch", "websearch", "codesearch", "lsp", "skill"}
+    | {"todowrite", "todoread", "question", "task"}
+)
+
+
+class _Payload(Struct):
+    event: str
+    session: NativeId
+    cwd: AbsolutePath
+    transcript: AbsolutePath
+    subagent: str | None = None
+    turn: str | None = None
+    text: str = ""
+    error: str | None = None
+    call: str | None = None
+    tool: str = ""
+    input: Any = None
+
+
+_DECODER = Decoder(_Payload)
+
+
+def parse_hook(data: bytes) -> HookEvent | None:
+    payload = decode_payload(_DECODER, data, "opencode")
+    moment = MOMENTS.get(payload.event)
+    if moment is None or (moment is Moment.COMPACTING and payload.subagent):
+        return None
+    if moment is Moment.TURN_ENDED and payload.subagent:
+        moment = Moment.SUBAGENT_ENDED
+    elif moment is Moment.TURN_ENDED and payload.error:
+        moment = Moment.INTERRUPTED if payload.error == ABORTED else Moment.TURN_FAILED
+    return HookEvent(
+        moment=moment,
+        native_id=payload.session,
+        cwd=Path(payload.cwd),
+        transcript=Path(payload.transcript),
+        turn=payload.turn and lasting(payload.turn),
+        text=payload.text or payload.error or "",
+        calls=(_tool_call(payload),) if payload.tool else (),
+        subagent=payload.subagent,
+    )
+
+
+def _tool_call(payload: _Payload) -> ToolCall:
+    arguments = payload.input if isinstance(payload.input, dict) else {}
+    patched = patched_paths(arguments.get("patchText"))
+    edited = arguments.get("filePath") if payload.tool in EDIT_TOOLS else None
+    return ToolCall(
+        id=payload.call,
+        name=payload.tool,
+        subject=subject_of({"path": ", ".join(patched)} | arguments),
+        edits=absolute(payload.cwd, edited, *patched),
+        read_only=payload.tool in READ_ONLY_TOOLS,
+    )

@@ -1,0 +1,177 @@
+"""The journal that `plugin.js` writes in place of a transcript.
+
+Each line is `{"session"}`, `{"message"}` or `{"part"}`, in the shapes of `opencode export`, or
+`{"removed": id}`. A later line with the same id replaces the earlier.
+"""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct, field
+from msgspec.json import Decoder
+
+from ...model import Message, ModelCall, Role
+from ..base import Parsed
+from ..records import COMPACTED, Count, LineParser, patched_paths, subject_of
+
+ABORTED = "MessageAbortedError"
+LASTING_LENGTH = 22
+
+Milliseconds = Annotated[float, Meta(ge=0, le=2**47)]
+
+
+class _Cache(Struct):
+    read: Count = 0
+    write: Count = 0
+
+
+class _Tokens(Struct):
+    input: Count = 0
+    output: Count = 0
+    reasoning: Count = 0
+    cache: _Cache = field(default_factory=_Cache)
+
+
+class _Time(Struct):
+    created: Milliseconds
+
+
+class _Error(Struct):
+    name: str
+    data: dict[str, Any] = {}
+
+
+class _Info(Struct):
+    id: str
+    role: str
+    time: _Time
+    model: str = field(default="unknown", name="modelID")
+    cost: float = 0
+    tokens: _Tokens | None = None
+    error: _Error | None = None
+
+
+class _State(Struct):
+    status: str
+    input: dict[str, Any] = {}
+    output: str = ""
+    error: str = ""
+    metadata: dict[str, Any] = {}
+
+
+class _Part(Struct):
+    id: str
+    type: str
+    message: str = field(name="messageID")
+    text: str = ""
+    synthetic: bool = False
+    tool: str | None = None
+    call: str | None = field(default=None, name="callID")
+    state: _State | None = None
+
+
+class _Record(Struct):
+    message: _Info | None = None
+    part: _Part | None = None
+    removed: str | None = None
+
+
+def lasting(identifier: str) -> str:
+    """The part of an id that a fork keeps: the time, and enough chance to be unique."""
+    return identifier[:LASTING_LENGTH]
+
+
+class JournalParser(LineParser[_Record]):
+    decoder = Decoder(_Record)
+
+    def __init__(self, subagent: str | None) -> None:
+        self._subagent = subagent
+        self._turn: str | None = None
+        self._at: str | None = None
+        self._prompts: dict[str, int] = {}
+        """Where each message of the user's starts."""
+        self._calls: set[str] = set()
+        self._follows: int | None = None
+
+    def read(self, record: _Record, start: int, end: int, parsed: Parsed) -> None:
+        entries: list[dict[str, Any]] = []
+        if record.removed in self._prompts:
+            undone = self._prompts[record.removed]
+            self._follows = undone if self._follows is None else min(self._follows, undone)
+        elif record.message:
+            entries += self._message(record.message, start, parsed)
+        elif record.part:
+            entries += self._part(record.part)
+        common: dict[str, Any] = {"start": start, "end": end, "at": self._at, "turn": self._turn}
+        for fields in entries:
+            if self._subagent:
+                fields |= {"subagent": self._subagent, "turn": None, "follows": None}
+            parsed.messages.append(Message(**(common | fields)))
+
+    def _message(self, info: _Info, start: int, parsed: Parsed) -> Iterator[dict[str, Any]]:
+        if info.id in self._prompts:
+            return
+        created = datetime.fromtimestamp(info.time.created / 1000, UTC)
+        self._at = created.isoformat(timespec="milliseconds")
+        if info.role == "user":
+            self._prompts[info.id] = start
+        if (tokens := info.tokens) and (tokens.input or tokens.output):
+            parsed.calls.append(
+                ModelCall(
+                    id=lasting(info.id),
+                    model=info.model,
+                    at=self._at,
+                    input=tokens.input,
+                    output=tokens.output + tokens.reasoning,
+                    cache_read=tokens.cache.read,
+                    cache_write=tokens.cache.write,
+                    cost_usd=info.cost or None,  # opencode gives 0 when it has no price.
+                )
+            )
+        if error := info.error:
+            yield {
+                "id": lasting(info.id),
+                "role": Role.NOTICE,
+                "text": str(error.data.get("message", error.name)),
+                "failed": error.name != ABORTED,
+            }
+
+    def _part(self, part: _Part) -> Iterator[dict[str, Any]]:
+        said = {"id": lasting(part.id), "text": part.text}
+        if part.type == "compaction":
+            yield said | {"role": Role.COMPACTION, "text": COMPACTED}
+        elif part.state:
+            yield from self._tool(part, part.state)
+        elif part.synthetic or not part.text:
+            return
+        elif part.message in self._prompts:
+            self._turn, follows, self._follows = lasting(part.message), self._follows, None
+            place = {"start": self._prompts[part.message], "follows": follows}
+            yield said | place | {"role": Role.PROMPT}
+        else:
+            yield said | {"role": Role.THINKING if part.type == "reasoning" else Role.REPLY}
+
+    def _tool(self, part: _Part, state: _State) -> Iterator[dict[str, Any]]:
+        identifier = lasting(part.id)
+        if identifier not in self._calls:
+            self._calls.add(identifier)
+            patched = ", ".join(patched_paths(state.input.get("patchText")))
+            yield {
+                "id": identifier,
+                "role": Role.CALL,
+                "text": subject_of({"path": patched} | state.input),
+                "call": part.call,
+                "tool": part.tool,
+                "arguments": state.input,
+            }
+        # A finished call is written again when opencode prunes its output.
+        if state.status in ("completed", "error") and f"{identifier}:result" not in self._calls:
+            self._calls.add(f"{identifier}:result")
+            yield {
+                "id": f"{identifier}:result",
+                "role": Role.RESULT,
+                "text": state.output or state.error,
+                "call": part.call,
+                "failed": state.status == "error" or bool(state.metadata.get("exit")),
+            }

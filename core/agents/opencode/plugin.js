@@ -1,0 +1,135 @@
+// turntree's plugin for opencode. 'turntree setup opencode --remove' takes it away.
+//
+// opencode has no hook commands, and keeps its sessions in a database beside account tokens.
+// So this calls turntree's hook, and writes each session to an append-only journal for it to read.
+import { spawn, spawnSync } from "node:child_process"
+import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync } from "node:fs"
+import { homedir } from "node:os"
+import { dirname, join } from "node:path"
+
+const HOOK = ""
+const DATA = process.env.XDG_DATA_HOME || join(homedir(), ".local", "share")
+const JOURNALS = join(DATA, "opencode", "turntree")
+const QUIET = ["pipe", "ignore", "ignore"]
+
+export const Turntree = async ({ client, directory }) => {
+  const sessions = new Map()
+  const runningCalls = new Set()
+
+  const write = (session, record) =>
+    appendFileSync(session.journal, JSON.stringify(record) + "\n", { mode: 0o600 })
+
+  const writeMessage = (session, { summary, ...info }) =>
+    write(session, { message: summary === true ? { ...info, summary } : info })
+
+  // Brings the journal up to date with what happened while this plugin was not loaded.
+  const open = async (id) => {
+    if (sessions.has(id)) return sessions.get(id)
+    const { data: info } = await client.session.get({ path: { id } })
+    const root = info.parentID && (await open(info.parentID)).root
+    const journal = join(JOURNALS, root || "", `${id}.jsonl`)
+    const session = { id, journal, root: root || id, title: info.title }
+    const { data: messages } = await client.session.messages({ path: { id } })
+    mkdirSync(dirname(journal), { recursive: true, mode: 0o700 })
+    const written = existsSync(journal) ? readFileSync(journal, "utf8") : ""
+    if (written && !written.endsWith("\n")) appendFileSync(journal, "\n")
+    if (!written) write(session, { session: info })
+    const known = new Set(Array.from(written.matchAll(/"id":"(msg_\w+)"/g), (match) => match[1]))
+    for (const [, gone] of written.matchAll(/^\{"removed":"(\w+)"/gm)) known.delete(gone)
+    const current = new Set(messages.map((message) => message.info.id))
+    for (const removed of known) if (!current.has(removed)) write(session, { removed })
+    for (const message of messages.filter((each) => !known.has(each.info.id))) {
+      writeMessage(session, message.info)
+      for (const part of message.parts) write(session, { part })
+    }
+    sessions.set(id, session)
+    return session
+  }
+
+  const payload = (session, event, fields) =>
+    JSON.stringify({
+      event,
+      session: session.root,
+      subagent: session.root === session.id ? null : session.id,
+      cwd: directory,
+      transcript: join(JOURNALS, `${session.root}.jsonl`),
+      turn: sessions.get(session.root).turn,
+      ...fields,
+    })
+
+  const tell = (session, event, fields) =>
+    new Promise((done) => {
+      const child = spawn("/bin/sh", ["-c", HOOK], { stdio: QUIET })
+      child.on("error", done).on("close", done)
+      child.stdin.on("error", done).end(payload(session, event, fields))
+    })
+
+  // opencode does not wait for a handler of events, and may exit before an asynchronous one ends.
+  const tellAtOnce = (session, event, fields) =>
+    spawnSync("/bin/sh", ["-c", HOOK], { stdio: QUIET, input: payload(session, event, fields) })
+
+  const writePart = (session, part) => {
+    const streaming = part.type !== "tool" && part.time && !part.time.end && !part.text
+    const status = part.state?.status
+    if (streaming || status === "pending") return
+    if (status === "running" && runningCalls.has(part.id)) return
+    write(session, { part })
+    if (status === "running") runningCalls.add(part.id)
+    else runningCalls.delete(part.id)
+    // A tool that throws gets no tool.execute.after.
+    if (status === "error" && session.busy)
+      tellAtOnce(session, "after", { call: part.callID, tool: part.tool, input: part.state.input })
+  }
+
+  const onEvent = ({ event: { type, properties: about } }) => {
+    const id = about?.sessionID ?? about?.part?.sessionID ?? about?.info?.sessionID ?? about?.info?.id
+    if (type === "session.deleted" && /^ses_\w+$/.test(id)) {
+      for (const name of [id, `${id}.jsonl`])
+        rmSync(join(JOURNALS, name), { recursive: true, force: true })
+      sessions.delete(id)
+    }
+    const session = sessions.get(id)
+    if (!session) return
+    if (type === "message.updated") writeMessage(session, about.info)
+    else if (type === "message.part.updated") writePart(session, about.part)
+    else if (type === "message.removed") write(session, { removed: about.messageID })
+    else if (type === "message.part.removed") write(session, { removed: about.partID })
+    else if (type === "session.error") session.error = about.error
+    else if (type === "session.compacted") tellAtOnce(session, "compacted")
+    else if (type === "session.updated" && about.info.title !== session.title) {
+      session.title = about.info.title
+      write(session, { session: about.info })
+    } else if (type === "session.idle" && session.busy) {
+      session.busy = false
+      tellAtOnce(session, "idle", { error: session.error?.name, text: session.error?.data?.message })
+    }
+  }
+
+  const onPrompt = async ({ sessionID }, { message, parts }) => {
+    const session = Object.assign(await open(sessionID), { busy: true, error: null })
+    if (session.root !== session.id) return
+    session.turn = message.id
+    const typed = parts.filter((part) => part.type === "text" && !part.synthetic)
+    await tell(session, "prompt", { text: typed.map((part) => part.text).join("\n") })
+  }
+
+  const onTool = (event) => async ({ sessionID, callID, tool, args }, output) =>
+    tell(await open(sessionID), event, { call: callID, tool, input: args ?? output.args })
+
+  // An exception here would block the prompt or the tool, so it goes to opencode's log instead.
+  const harmless = (handler) => async (...given) => {
+    try {
+      await handler(...given)
+    } catch (error) {
+      const body = { service: "turntree", level: "error", message: String(error) }
+      await client.app.log({ body }).catch(() => {})
+    }
+  }
+
+  return {
+    event: harmless(onEvent),
+    "chat.message": harmless(onPrompt),
+    "tool.execute.before": harmless(onTool("before")),
+    "tool.execute.after": harmless(onTool("after")),
+  }
+}

@@ -1,0 +1,157 @@
+"""Fixtures for the agents that `make test-agents` installs. Tests that use them are slow."""
+
+import json
+import platform
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.agents import Agent
+from support.dialects import ChatCompletions, Gemini, Responses
+
+PACKAGES = Path(__file__).parents[1] / "agents" / "programs" / "node_modules"
+NODE = shutil.which("node")  # Looked up before the sandbox replaces PATH.
+
+CODEX_CONFIG = """\
+model = "gpt-5.5"
+model_provider = "scripted"
+approval_policy = "never"
+sandbox_mode = "danger-full-access"
+check_for_update_on_startup = false
+web_search = "disabled"
+analytics.enabled = false
+feedback.enabled = false
+otel.metrics_exporter = "none"
+
+[features]
+plugins = false
+apps = false
+daemon_auto_start = false
+daemon_updates = false
+
+[model_providers.scripted]
+name = "scripted"
+base_url = "{url}/v1"
+env_key = "SCRIPTED_KEY"
+wire_api = "responses"
+"""
+
+
+class Codex(Agent):
+    name = "codex"
+
+    def headless(self, prompt, *resume):
+        return ["exec", "--skip-git-repo-check", *resume, prompt]
+
+    def shell(self, command):
+        return {"tool": "exec_command", "input": {"cmd": command, "login": False}}
+
+    def write(self, path, content):
+        added = "".join(f"+{line}\n" for line in content.splitlines())
+        patch = f"*** Begin Patch\n*** Add File: {path}\n{added}*** End Patch\n"
+        return {"tool": "apply_patch", "input": patch}
+
+
+class GeminiCli(Agent):
+    name = "gemini"
+
+    def headless(self, prompt, *resume):
+        return ["--approval-mode", "yolo", *resume, "-p", prompt]
+
+    def shell(self, command):
+        return {"tool": "run_shell_command", "input": {"command": command}}
+
+    def write(self, path, content):
+        return {"tool": "write_file", "input": {"file_path": str(path), "content": content}}
+
+
+class Opencode(Agent):
+    name = "opencode"
+
+    def headless(self, prompt, *resume):
+        return ["run", "--auto", *resume, prompt]
+
+    def shell(self, command):
+        return {"tool": "bash", "input": {"command": command, "description": "scripted"}}
+
+    def write(self, path, content):
+        return {"tool": "write", "input": {"filePath": str(path), "content": content}}
+
+
+@pytest.fixture
+def install(sandbox, monkeypatch):
+    def link(name, program, settings, content, **variables):
+        assert NODE and (PACKAGES / program).exists(), "run these tests with make test-agents"
+        (sandbox / "bin" / name).symlink_to(PACKAGES / program)
+        if not (sandbox / "bin" / "node").exists():
+            (sandbox / "bin" / "node").symlink_to(NODE)
+        path = Path.home() / settings
+        path.parent.mkdir(parents=True)
+        path.write_text(content if isinstance(content, str) else json.dumps(content, indent=2))
+        for variable, value in variables.items():
+            monkeypatch.setenv(variable, value)
+
+    return link
+
+
+@pytest.fixture
+def codex(install):
+    with Codex(Responses()) as agent:
+        config = CODEX_CONFIG.format(url=agent.url)
+        program = "@openai/codex/bin/codex.js"
+        install("codex", program, ".codex/config.toml", config, SCRIPTED_KEY="dummy-key")
+        yield agent
+
+
+@pytest.fixture
+def gemini(install):
+    settings = {
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+        "model": {"name": "gemini-2.5-pro"},
+        "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        "privacy": {"usageStatisticsEnabled": False},
+        "telemetry": {"enabled": False},
+    }
+    with GeminiCli(Gemini()) as agent:
+        install(
+            "gemini",
+            "@google/gemini-cli/bundle/gemini.js",
+            ".gemini/settings.json",
+            settings,
+            GEMINI_API_KEY="dummy-key",
+            GOOGLE_GEMINI_BASE_URL=agent.url,
+            GEMINI_CLI_TRUST_WORKSPACE="true",
+        )
+        yield agent
+
+
+@pytest.fixture
+def opencode(install):
+    machine = "x64" if platform.machine() == "x86_64" else "arm64"
+    switches = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "CLAUDE_CODE")
+    with Opencode(ChatCompletions()) as agent:
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "models": {"model": {}},
+            "options": {"baseURL": f"{agent.url}/v1", "apiKey": "dummy-key"},
+        }
+        config = {
+            "model": "scripted/model",
+            "enabled_providers": ["scripted"],
+            "provider": {"scripted": provider},
+            "autoupdate": False,
+            "share": "disabled",
+        }
+        install(
+            "opencode",
+            f"opencode-{sys.platform}-{machine}/bin/opencode",
+            ".config/opencode/opencode.json",
+            config,
+            # With a plugin, opencode tries to install its SDK. This makes that fail at once.
+            npm_config_offline="true",
+            npm_config_registry="http://127.0.0.1:9",
+            **{f"OPENCODE_DISABLE_{switch}": "1" for switch in switches},
+        )
+        yield agent
