@@ -1,31 +1,11 @@
 import random
 
-from turntree.core.model import Checkpoint, Kind
+from support import history
 from turntree.core.timeline.graph import ASCII, prefixes
 
 
 def tree(*parents):
-    """Checkpoint n (from 1) follows `parents[n - 1]`. A second child starts a branch."""
-    made, tips = [], {}
-    for seq, parent in enumerate(parents, 1):
-        branch = tips.pop(parent, f"b{seq}")
-        tips[seq] = branch
-        made.append(
-            Checkpoint(
-                id=str(seq),
-                seq=seq,
-                project="p",
-                folder="f",
-                parent=parent and str(parent),
-                session="s",
-                branch=branch,
-                kind=Kind.STEP,
-                label="",
-                created_at="",
-                snapshot=None,
-            )
-        )
-    return made
+    return history.tree({"parent": parent} for parent in parents)[0]
 
 
 def drawn(*parents, **options):
@@ -33,7 +13,13 @@ def drawn(*parents, **options):
 
 
 def test_a_branch_leaves_from_its_parents_row():
-    assert drawn(None, 1, 2, 1, 4, current="5") == ["○─╮", "○ │", "○ │", "  ○", "  @"]
+    assert drawn(None, 1, 2, 1, 4, current=history.identifier(5)) == [
+        "○─╮",
+        "○ │",
+        "○ │",
+        "  ○",
+        "  @",
+    ]
 
 
 def test_a_lane_is_used_again_once_its_branch_has_ended():
