@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from pathlib import Path
+from typing import BinaryIO
 
 from ..errors import AgentError
 from ..model import Message, ModelCall
@@ -107,6 +108,16 @@ class SavedTranscript:
 
 
 @dataclass(frozen=True)
+class Provenance:
+    """Whose a transcript on disk is."""
+
+    native_id: str
+    cwd: Path | None
+    side_file: str | None = None
+    """Set if it is no conversation itself, but a side file of `native_id`, under this name."""
+
+
+@dataclass(frozen=True)
 class Fork:
     native_id: str
     path: Path | None
@@ -179,6 +190,18 @@ class Adapter(ABC):
     def side_files(self, transcript: Path) -> dict[str, Path]:
         """The files that belong with a transcript, such as subagents', by a stable name."""
         return {}
+
+    def past_transcripts(self, env: Environment) -> list[Path]:
+        """The transcripts that the agent has on this machine. None of them is opened."""
+        return []
+
+    def provenance(self, transcript: Path) -> Provenance | None:
+        """Read from the start of one of `past_transcripts`. None if it holds no conversation."""
+        return None
+
+    def open_past(self, transcript: Path) -> BinaryIO:
+        """One of `past_transcripts`, as the lines that `parser` and `fork` take."""
+        return transcript.open("rb")
 
     @abstractmethod
     def fork(self, saved: SavedTranscript, directory: Path, env: Environment) -> Fork:

@@ -7,7 +7,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, BinaryIO, Generic, TypeVar
 
 import msgspec
 from msgspec.json import Decoder
@@ -65,9 +65,9 @@ def parts_text(content: Any) -> str:
     )
 
 
-def intact_lines(decoder: Decoder[T], data: bytes) -> Iterator[tuple[T, bytes]]:
+def intact_lines(decoder: Decoder[T], data: bytes | BinaryIO) -> Iterator[tuple[T, bytes]]:
     """Each readable record with its line. The others were counted when they were parsed."""
-    for line in io.BytesIO(data):
+    for line in io.BytesIO(data) if isinstance(data, bytes) else data:
         try:
             yield decode(decoder, line), line.rstrip() + b"\n"
         except DAMAGE:
@@ -77,6 +77,12 @@ def intact_lines(decoder: Decoder[T], data: bytes) -> Iterator[tuple[T, bytes]]:
 def patched_paths(patch: object) -> list[str]:
     """The files that a text in OpenAI's `apply_patch` format names."""
     return _PATCHED.findall(patch) if isinstance(patch, str) else []
+
+
+def first_record(decoder: Decoder[T], file: BinaryIO) -> T | None:
+    """The first record of the decoder's shape. The file is closed afterwards."""
+    with file:
+        return next((record for record, _ in intact_lines(decoder, file)), None)
 
 
 def absolute(cwd: Path | str, *paths: object) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ from ..base import (
     Fork,
     HookEvent,
     Launch,
+    Provenance,
     SavedTranscript,
     SettingsEdit,
     TranscriptParser,
@@ -52,6 +53,12 @@ class ClaudeCode(Adapter):
 
     def side_files(self, transcript: Path) -> dict[str, Path]:
         return folders.side_files(transcript)
+
+    def past_transcripts(self, env: Environment) -> list[Path]:
+        return sorted(folders.config_folder(env).glob("projects/*/*.jsonl"))
+
+    def provenance(self, transcript: Path) -> Provenance | None:
+        return folders.provenance(transcript)
 
     def fork(self, saved: SavedTranscript, directory: Path, env: Environment) -> Fork:
         path = write_fork(saved, directory, env)

@@ -6,11 +6,24 @@ import struct
 import unicodedata
 from pathlib import Path
 
-from ..base import Environment
+from msgspec import Struct
+from msgspec.json import Decoder
+
+from ..base import Environment, Provenance
 from ..discovery import user_home
+from ..records import AbsolutePath, first_record
 
 LONGEST_KEY = 200
 DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
+
+
+class _Opening(Struct, rename="camel"):
+    uuid: str
+    cwd: AbsolutePath | None = None
+    session_id: str | None = None
+
+
+_OPENING = Decoder(_Opening)
 
 
 def config_folder(env: Environment) -> Path:
@@ -48,3 +61,13 @@ def side_files(transcript: Path) -> dict[str, Path]:
     paths = [*folder.glob("subagents/**/*"), *folder.glob("tool-results/*")]
     paths.sort(key=lambda path: (path.suffix == ".jsonl", path))
     return {path.relative_to(folder).as_posix(): path for path in paths if path.is_file()}
+
+
+def provenance(transcript: Path) -> Provenance | None:
+    if (opening := first_record(_OPENING, transcript.open("rb"))) is None:
+        return None
+    cwd = Path(opening.cwd) if opening.cwd else None
+    # Older versions put a subagent's transcript beside its session's.
+    if transcript.name.startswith("agent-") and opening.session_id:
+        return Provenance(opening.session_id, cwd, f"subagents/{transcript.name}")
+    return Provenance(transcript.stem, cwd)

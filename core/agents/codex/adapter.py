@@ -7,6 +7,7 @@ from ..base import (
     Fork,
     HookEvent,
     Launch,
+    Provenance,
     SavedTranscript,
     SettingsEdit,
     TranscriptParser,
@@ -50,10 +51,16 @@ class Codex(Adapter):
         return hooks.parse_hook(payload)
 
     def parser(self, side_file: str | None, read: Callable[[str], bytes]) -> TranscriptParser:
-        return Unread() if side_file else CodexParser()
+        return Unread() if side_file else CodexParser(read)
 
     def side_files(self, transcript: Path) -> dict[str, Path]:
         return rollouts.ancestors(transcript)
+
+    def past_transcripts(self, env: Environment) -> list[Path]:
+        return rollouts.every_rollout(rollouts.codex_home(env))
+
+    def provenance(self, transcript: Path) -> Provenance | None:
+        return rollouts.provenance(transcript)
 
     def fork(self, saved: SavedTranscript, directory: Path, env: Environment) -> Fork:
         native_id, path = rollouts.write_fork(saved, directory, env)

@@ -1,7 +1,8 @@
 """Codex's files. A transcript is a *rollout*, which may continue the first part of another."""
 
-import glob
+import io
 import os
+import re
 import time
 import uuid
 from datetime import datetime
@@ -12,12 +13,10 @@ from msgspec import Struct
 from msgspec.json import Decoder, encode
 
 from ...errors import AgentError
-from ..base import Environment, SavedTranscript
+from ..base import Environment, Provenance, SavedTranscript
 from ..discovery import user_home
 from ..files import write_private
-from ..records import Count, NativeId, intact_lines
-
-ANCESTORS = "ancestors"
+from ..records import AbsolutePath, Count, NativeId, first_record, intact_lines
 
 
 class Base(Struct):
@@ -25,8 +24,14 @@ class Base(Struct):
     """The id that ends the other rollout's name."""
     end_byte_offset: Count
 
+    @property
+    def name(self) -> str:
+        """As a side file."""
+        return f"ancestors/{self.thread_id}"
+
 
 class _Meta(Struct):
+    cwd: AbsolutePath | None = None
     history_base: Base | None = None
 
 
@@ -35,6 +40,7 @@ class _Header(Struct):
 
 
 _HEADER = Decoder(_Header)
+_THREAD = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _RECORD = Decoder(dict[str, Any])
 
 
@@ -46,26 +52,30 @@ def hooks_file(env: Environment) -> Path:
     return codex_home(env) / "hooks.json"
 
 
-def base_of(transcript: Path) -> tuple[Path, Base] | None:
-    """The rollout that this one continues, after Codex's own fork or rewind."""
-    try:
-        with transcript.open("rb") as file:
-            base = _base(file.readline())
-    except FileNotFoundError:
-        return None
-    home = next((p.parent for p in transcript.parents if p.name.endswith("sessions")), None)
-    if base is None or home is None:
-        return None
-    name = f"rollout-*{glob.escape(base.thread_id)}.jsonl"
-    paths = [*home.glob(f"sessions/*/*/*/{name}"), *home.glob(f"archived_sessions/**/{name}")]
-    return (paths[0], base) if paths else None
+def every_rollout(home: Path, ending: str = "") -> list[Path]:
+    name = f"rollout-*{ending}.jsonl"
+    return sorted([*home.glob(f"sessions/**/{name}"), *home.glob(f"archived_sessions/**/{name}")])
+
+
+def provenance(transcript: Path) -> Provenance | None:
+    header = first_record(_HEADER, transcript.open("rb"))
+    cwd = Path(header.payload.cwd) if header and header.payload.cwd else None
+    thread = _THREAD.search(transcript.name)
+    return Provenance(thread[0], cwd) if thread else None
 
 
 def ancestors(transcript: Path) -> dict[str, Path]:
+    """The rollouts that this one continues, after Codex's own forks and rewinds."""
+    home = next((p.parent for p in transcript.parents if p.name.endswith("sessions")), None)
     found: dict[str, Path] = {}
-    while (link := base_of(transcript)) and link[0] not in found.values():
-        transcript, base = link
-        found[f"{ANCESTORS}/{base.thread_id}"] = transcript
+    while home and transcript.is_file():
+        with transcript.open("rb") as file:
+            base = base_in(file.readline())
+        if base is None or base.name in found:
+            break
+        if not (paths := every_rollout(home, base.thread_id)):
+            break
+        transcript = found[base.name] = paths[0]
     return found
 
 
@@ -92,16 +102,16 @@ def write_fork(saved: SavedTranscript, directory: Path, env: Environment) -> tup
     return native_id, path
 
 
-def _base(data: bytes) -> Base | None:
-    headers = intact_lines(_HEADER, data.partition(b"\n")[0])
-    return next((header.payload.history_base for header, _ in headers), None)
+def base_in(data: bytes) -> Base | None:
+    header = first_record(_HEADER, io.BytesIO(io.BytesIO(data).readline()))
+    return header.payload.history_base if header else None
 
 
 def _whole_history(data: bytes, side_files: dict[str, bytes]) -> list[dict[str, Any]]:
     records = [record for record, _ in intact_lines(_RECORD, data)]
-    if (base := _base(data)) is None:
+    if (base := base_in(data)) is None:
         return records
-    if (earlier := side_files.pop(f"{ANCESTORS}/{base.thread_id}", None)) is None:
+    if (earlier := side_files.pop(base.name, None)) is None:
         raise AgentError(f"The start of this Codex conversation, {base.thread_id}, is missing.")
     return (
         records[:1] + _whole_history(earlier[: base.end_byte_offset], side_files)[1:] + records[1:]

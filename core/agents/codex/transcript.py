@@ -4,6 +4,7 @@ Prompts come from the events, because the model's side mixes them with injected 
 comes from the model's side, which every version writes alike.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from msgspec import Raw, Struct, convert, to_builtins
@@ -23,6 +24,7 @@ from ..records import (
     subject_of,
 )
 from .hooks import PATCH_TOOL
+from .rollouts import base_in
 
 INJECTED = ("<environment_context>", "<user_instructions>", "# AGENTS.md")
 
@@ -100,7 +102,9 @@ _READ = frozenset(
 class CodexParser(LineParser[_Record]):
     decoder = Decoder(_Record)
 
-    def __init__(self) -> None:
+    def __init__(self, read: Callable[[str], bytes], descendants: tuple[str, ...] = ()) -> None:
+        self._read_side_file = read
+        self._descendants = descendants
         self._thread = ""
         self._turn: str | None = None
         self._model = "unknown"
@@ -114,6 +118,17 @@ class CodexParser(LineParser[_Record]):
         """The result of a tool that a script ran, held until it is known to be the last."""
         self._has_usage_records = False
         self._total = 0
+
+    def feed(self, data: bytes, offset: int) -> Parsed:
+        parsed = super().feed(data, offset)
+        # What a rollout inherits has no bytes of its own here, so it stands at the very start.
+        if offset == 0 and (base := base_in(data)) and base.name not in self._descendants:
+            ancestor = CodexParser(self._read_side_file, (*self._descendants, base.name))
+            inherited = ancestor.feed(self._read_side_file(base.name)[: base.end_byte_offset], 0)
+            parsed.messages[:0] = [
+                replace(message, start=0, end=0, follows=None) for message in inherited.messages
+            ]
+        return parsed
 
     def read(self, record: _Record, start: int, end: int, parsed: Parsed) -> None:
         self._place: dict[str, Any] = {"start": start, "end": end, "at": record.timestamp}

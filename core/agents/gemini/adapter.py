@@ -1,6 +1,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import BinaryIO
 
 from ..base import (
     Adapter,
@@ -8,12 +9,13 @@ from ..base import (
     Fork,
     HookEvent,
     Launch,
+    Provenance,
     SavedTranscript,
     SettingsEdit,
     TranscriptParser,
 )
 from ..registry import TITLES
-from . import folders, hooks
+from . import folders, history, hooks
 from .fork import write_fork
 from .launch import launch
 from .transcript import GeminiParser
@@ -48,7 +50,19 @@ class GeminiCli(Adapter):
         return hooks.parse_hook(payload)
 
     def parser(self, side_file: str | None, read: Callable[[str], bytes]) -> TranscriptParser:
-        return GeminiParser()
+        return GeminiParser(side_file and side_file.removesuffix(".jsonl"))
+
+    def side_files(self, transcript: Path) -> dict[str, Path]:
+        return folders.subagent_files(transcript)
+
+    def past_transcripts(self, env: Environment) -> list[Path]:
+        return history.sessions(env)
+
+    def provenance(self, transcript: Path) -> Provenance | None:
+        return history.provenance(transcript)
+
+    def open_past(self, transcript: Path) -> BinaryIO:
+        return history.open_as_lines(transcript)
 
     def fork(self, saved: SavedTranscript, directory: Path, env: Environment) -> Fork:
         native_id, path = write_fork(saved, directory, env)

@@ -1,5 +1,6 @@
 """Where Gemini CLI keeps things."""
 
+import glob
 import os
 import re
 from itertools import count
@@ -35,3 +36,9 @@ def chats_folder(directory: Path, env: Environment) -> Path:
     free = next(n for n in names if not any((home / d / n).exists() for d in ("tmp", "history")))
     write_private(home / "tmp" / free / OWNER_FILE, owner)
     return home / "tmp" / free / "chats"
+
+
+def subagent_files(transcript: Path) -> dict[str, Path]:
+    """They are in a folder named by the session's id, whose start ends the transcript's name."""
+    start = glob.escape(transcript.stem.rpartition("-")[2])
+    return {path.name: path for path in sorted(transcript.parent.glob(f"{start}*/*.jsonl"))}

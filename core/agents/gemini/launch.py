@@ -22,7 +22,7 @@ OTHER_COMMANDS = frozenset(
 )
 # Gemini CLI can hide variables from hooks, but never those with its own prefix.
 HOOK_VARIABLE = "GEMINI_CLI_TURNTREE_HOOK"
-RELAY = f'eval "${HOOK_VARIABLE}"'
+RELAY = f'exec /bin/sh -c "${HOOK_VARIABLE}"'
 
 
 def launch(program: Path, arguments: Sequence[str], env: Environment, hook: str) -> Launch:

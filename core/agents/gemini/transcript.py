@@ -55,7 +55,8 @@ class _Record(Struct, rename="camel", gc=False):
 class GeminiParser(LineParser[_Record]):
     decoder = Decoder(_Record)
 
-    def __init__(self) -> None:
+    def __init__(self, subagent: str | None) -> None:
+        self._subagent = subagent
         self._turn: str | None = None
         self._starts: dict[int, int] = {}
         """Where each entry first appeared, by the hash of its id. A repeat keeps that place."""
@@ -74,6 +75,7 @@ class GeminiParser(LineParser[_Record]):
                 if fields["role"] is Role.PROMPT:
                     self._turn = message.id
                     fields["follows"], self._follows = self._follows, None
+                fields["subagent"] = self._subagent
                 parsed.messages.append(
                     Message(start=start, end=end, at=message.timestamp, turn=self._turn, **fields)
                 )

@@ -75,6 +75,8 @@ class _Record(Struct):
     message: _Info | None = None
     part: _Part | None = None
     removed: str | None = None
+    call: str | None = None
+    """On a subagent's first line: the call that started it."""
 
 
 def lasting(identifier: str) -> str:
@@ -96,7 +98,9 @@ class JournalParser(LineParser[_Record]):
 
     def read(self, record: _Record, start: int, end: int, parsed: Parsed) -> None:
         entries: list[dict[str, Any]] = []
-        if record.removed in self._prompts:
+        if record.call and self._subagent:
+            self._subagent = record.call
+        elif record.removed in self._prompts:
             undone = self._prompts[record.removed]
             self._follows = undone if self._follows is None else min(self._follows, undone)
         elif record.message:

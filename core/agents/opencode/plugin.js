@@ -15,6 +15,7 @@ const QUIET = ["pipe", "ignore", "ignore"]
 export const Turntree = async ({ client, directory }) => {
   const sessions = new Map()
   const runningCalls = new Set()
+  const startedBy = new Map()
 
   const write = (session, record) =>
     appendFileSync(session.journal, JSON.stringify(record) + "\n", { mode: 0o600 })
@@ -33,7 +34,7 @@ export const Turntree = async ({ client, directory }) => {
     mkdirSync(dirname(journal), { recursive: true, mode: 0o700 })
     const written = existsSync(journal) ? readFileSync(journal, "utf8") : ""
     if (written && !written.endsWith("\n")) appendFileSync(journal, "\n")
-    if (!written) write(session, { session: info })
+    if (!written) write(session, { session: info, call: startedBy.get(id) })
     const known = new Set(Array.from(written.matchAll(/"id":"(msg_\w+)"/g), (match) => match[1]))
     for (const [, gone] of written.matchAll(/^\{"removed":"(\w+)"/gm)) known.delete(gone)
     const current = new Set(messages.map((message) => message.info.id))
@@ -71,6 +72,7 @@ export const Turntree = async ({ client, directory }) => {
   const writePart = (session, part) => {
     const streaming = part.type !== "tool" && part.time && !part.time.end && !part.text
     const status = part.state?.status
+    if (part.state?.metadata?.sessionId) startedBy.set(part.state.metadata.sessionId, part.callID)
     if (streaming || status === "pending") return
     if (status === "running" && runningCalls.has(part.id)) return
     write(session, { part })
