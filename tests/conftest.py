@@ -29,7 +29,8 @@ def sandbox(tmp_path_factory, tools, monkeypatch):
     base = tmp_path_factory.mktemp("box")
     monkeypatch.setattr(tempfile, "tempdir", None)
     monkeypatch.chdir(base)
-    with mock.patch.dict(os.environ, clean_environment(base, tools), clear=True):
+    reports = {name: os.environ[name] for name in os.environ.keys() & {"TEXTUAL_SNAPSHOT_TEMPDIR"}}
+    with mock.patch.dict(os.environ, clean_environment(base, tools) | reports, clear=True):
         yield base
 
 

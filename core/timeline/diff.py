@@ -43,7 +43,7 @@ class Hunk(Struct, frozen=True, gc=False):
     new: range
     """With `old`, the lines that it spans on each side, from 0."""
     heading: bytes
-    """The line above it that looks most like the start of a function."""
+    """The nearest line above its first change that looks like the start of a function."""
     lines: tuple[Line, ...]
 
 
@@ -120,14 +120,15 @@ def hunks_between(
     heading, searched = b"", 0
     for hunk in patch.hunks:
         was, now = _spans(hunk)
-        above = reversed(before[searched : was.start])
-        heading = next((line for line in above if line[:1].isalpha() or line[0] in b"_$"), heading)
-        searched = was.start
         lines = tuple(
             Line(line.origin, line.raw_content, _number(line.old_lineno), _number(line.new_lineno))
             for line in hunk.lines
             if line.origin in " +-"
         )
+        first_change = was.start + next(n for n, line in enumerate(lines) if line.sign != " ")
+        above = reversed(before[searched:first_change])
+        heading = next((line for line in above if line[:1].isalpha() or line[0] in b"_$"), heading)
+        searched = first_change
         found.append(Hunk(was, now, heading.rstrip(), lines))
     return found
 

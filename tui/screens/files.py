@@ -1,0 +1,152 @@
+"""Browsing all the files of a checkpoint."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import PurePosixPath
+
+from turntree.core.api import Checkpoint, Project
+from turntree.core.api.access import access
+from turntree.core.model import Change, Status, short
+from turntree.core.storage import snapshots
+from turntree.core.text import legible_name, one_line
+
+from ..editor import open_in_editor
+from ..jobs import off_thread
+from ..look import app_of, ink
+from ..widgets.file_tree import FileTree, Item
+from ..widgets.file_view import Listing, read_file
+from ..widgets.lines import BOLD, Parts
+from ..widgets.pager import Pager
+from .dialogs import Ask, Choice, Picker
+from .two_panes import TwoPanes
+
+MAX_FOUND = 500
+
+
+class FilesScreen(TwoPanes):
+    SCOPES = ("files", "dialog", "move")
+
+    def __init__(self, project: Project, checkpoint: Checkpoint, path: str | None = None) -> None:
+        """It opens at `path`, or else at a file that the checkpoint changed."""
+        self.files = FileTree()
+        self.view: Pager[Listing] = Pager()
+        super().__init__("files", self.files, self.view)
+        self.project, self.checkpoint = project, checkpoint
+        self._snapshot = checkpoint.snapshot or ""
+        self._first = path
+
+    def subject(self) -> Parts:
+        label = one_line(self.checkpoint.label[:400])
+        return [(f" {short(self.checkpoint.id)} ", ink(self).warning), (label, BOLD)]
+
+    def delegates(self) -> Iterator[object]:
+        yield self.view
+
+    def on_mount(self) -> None:
+        app_of(self).spawn(self, self._start)
+
+    async def _start(self) -> None:
+        where = "checkpoint = ? AND status != ? ORDER BY path"
+        read = partial(access(self.project).reader.all, Change, where)
+        changes = await off_thread(read, self.checkpoint.id, Status.REMOVED)
+        self.files.changed = {
+            path: change.status
+            for change in changes
+            for path in (*_above(change.path), change.path)
+        }
+        await self.reveal(self._first or (changes[0].path if changes else None))
+
+    async def reveal(self, path: str | None) -> None:
+        for folder in _above(path or ""):
+            await self._open(folder)
+        self.files.rebuild(path)
+
+    async def _open(self, folder: str) -> None:
+        if folder not in self.files.listings:
+            self.files.listings[folder] = await off_thread(
+                lambda: snapshots.list_folder(access(self.project).store, self._snapshot, folder)
+            )
+        self.files.opened.add(folder)
+
+    def on_file_tree_moved(self) -> None:
+        item = self.files.item
+        self.entitle("Files", legible_name(item.path) if item else "")
+        if item is None:
+            self.view.show_message("")
+        elif item.is_folder:
+            self.view.show_message(f"{app_of(self).keymap.key('files.open')} opens or closes it.")
+        else:
+            self.view.load(lambda: read_file(access(self.project).store, *item))
+
+    async def on_line_list_chosen(self) -> None:
+        with app_of(self).reporting():
+            await self.action_open()
+
+    @property
+    def _item(self) -> Item:
+        assert self.files.item is not None
+        return self.files.item
+
+    def needs_item(self) -> str | None:
+        return None if self.files.item else "There are no files here."
+
+    why_not_open = why_not_edit = why_not_copy_path = why_not_left = why_not_right = needs_item
+
+    async def action_open(self) -> None:
+        if self._item.is_folder and self._item.path in self.files.opened:
+            self.action_left()
+        else:
+            await self.action_right()
+
+    async def action_right(self) -> None:
+        item = self._item
+        if item.is_folder:
+            await self._open(item.path)
+            self.files.rebuild(item.path)
+        else:
+            self.set_focus(self.view)
+
+    def action_left(self) -> None:
+        path = self._item.path
+        if self.is_reading:
+            self.set_focus(self.files)
+        elif path in self.files.opened:
+            self.files.opened.remove(path)
+            self.files.rebuild(path)
+        elif "/" in path:
+            self.files.rebuild(path.rpartition("/")[0])
+
+    async def action_edit(self) -> None:
+        line = self.view.target if self.is_reading and isinstance(self.view.target, int) else None
+        await open_in_editor(self.app, self.project, *self._item, line)
+
+    def action_copy_path(self) -> None:
+        self.app.copy_to_clipboard(self._item.path.encode(errors="replace").decode())
+        app_of(self).tell("Copied the path.")
+
+    async def action_go_to(self) -> None:
+        def find(words: str) -> None:
+            app_of(self).spawn(self, partial(self._go_to, words), "go to")
+
+        await self.app.push_screen(Ask("Go to a file", find, "", "Words in its path"))
+
+    async def _go_to(self, words: str) -> None:
+        def matching() -> list[str]:
+            entries = snapshots.walk(access(self.project).store, self._snapshot)
+            paths = (path for path, entry in entries if entry.blob)
+            wanted = words.casefold().split()
+            return sorted((p for p in paths if all(w in p.casefold() for w in wanted)), key=len)
+
+        found = await off_thread(matching)
+        if not found:
+            app_of(self).tell(f"No file here matches '{words}'.", warning=True)
+        elif len(found) == 1:
+            await self.reveal(found[0])
+        else:
+            choices = [Choice(path, partial(self.reveal, path)) for path in found[:MAX_FOUND]]
+            await self.app.push_screen(Picker(f"{len(choices):,} of {len(found):,} files", choices))
+
+
+def _above(path: str) -> list[str]:
+    """The folders that hold a path, from the root down."""
+    return ["", *map(str, reversed(PurePosixPath(path).parents[:-1]))]

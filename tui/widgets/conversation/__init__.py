@@ -1,0 +1,5 @@
+"""What had been said at a checkpoint."""
+
+from .pane import ConversationPane
+
+__all__ = ["ConversationPane"]

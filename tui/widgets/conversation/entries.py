@@ -1,0 +1,178 @@
+"""One message as rows. A call takes its result along."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from rich.segment import Segment
+from rich.style import Style
+
+from turntree.core.model import Message, Role
+from turntree.core.text import legible, one_line, plural
+
+from ..pager import Block, Look, Row, Stop
+from ..pager.spans import TAB, Part, breaks, spread, width_of
+
+PROMPT_ROWS = 10
+"""A longer prompt is folded."""
+
+MAX_MARKDOWN = 50_000
+"""A reply with more characters than this is shown as it was written."""
+
+Cells = list[Segment]
+
+
+@dataclass(eq=False)
+class Entry(Block):
+    message: Message
+    result: Message | None = None
+    depth: int = 0
+    """How many subagents deep it is."""
+    marked: bool = False
+    unfolded: bool = False
+    spaced: bool = False
+    """Whether a blank row follows."""
+    delegated: bool = False
+    """Whether a subagent's messages follow, and then the result."""
+
+    def __post_init__(self) -> None:
+        self.key = self.message.id
+        self.estimate = 1 if self.message.role is Role.CALL else 3
+
+    @property
+    def text(self) -> str:
+        """All that it holds, folded or not."""
+        arguments = (value for _, value in self._arguments())
+        return "\n".join(
+            (self.message.text, *arguments, *([self.result.text] if self.result else []))
+        )
+
+    def may_hold(self, pattern: re.Pattern[str]) -> bool:
+        return bool(pattern.search(self.text) or pattern.search(self.message.tool or ""))
+
+    def rows(self, look: Look) -> list[Row]:
+        ink, bar = look.ink, look.glyphs.vertical
+        margin: list[Part] = [(f"{bar} " if self.marked else "  ", ink.accent)]
+        margin.append((f"  {bar} " * min(self.depth, look.width // 16), ink.faint))
+        inner = look._replace(width=max(look.width - width_of(margin), 8))
+        lines = [*self._lines(inner), *([[]] if self.spaced else [])]
+        start = [Segment(*part) for part in margin]
+        rows = [
+            Row(partial(list, start + line), "".join(s.text for s in line), order, target=self)
+            for order, line in enumerate(lines or [[]])
+        ]
+        opens_turn = self.message.role is Role.PROMPT and not self.depth
+        rows[0].stop = Stop.MAJOR if opens_turn else Stop.MINOR
+        rows[0].hidden = self.text
+        return rows
+
+    def _lines(self, look: Look) -> Iterator[Cells]:
+        role, text = self.message.role, self.message.text
+        ink, glyphs = look.ink, look.glyphs
+        fold = (f"{glyphs.unfolded if self.unfolded else glyphs.folded} ", ink.faint)
+        if role is Role.PROMPT:
+            yield from self._prompt(look)
+        elif role is Role.REPLY:
+            yield from self._reply(look)
+        elif role is Role.CALL:
+            yield from self._call(look, fold)
+        elif role is Role.NOTICE:
+            yield from _hang((f"{glyphs.warning} ", ink.warning), _plain(text, look, ink.warning))
+        else:
+            name, style = {
+                Role.THINKING: ("Thinking", ink.comment),
+                Role.COMPACTION: ("Context compacted", ink.warning),
+                Role.RESULT: ("Result", ink.error if self.message.failed else ink.muted),
+            }[role]
+            preview = "" if self.unfolded else f"  {one_line(text[:400])}"
+            yield spread(look, [fold, (name, style), (preview, ink.faint)])
+            if self.unfolded:
+                yield from _hang(("  ", None), _plain(text, look, ink.muted))
+
+    def _prompt(self, look: Look) -> Iterator[Cells]:
+        ink = look.ink
+        lines = _plain(self.message.text, look, None)
+        if len(lines) > PROMPT_ROWS and not self.unfolded:
+            more = f"{look.glyphs.folded} {len(lines) - PROMPT_ROWS + 1:,} more lines"
+            lines[PROMPT_ROWS - 1 :] = [[Segment(more, ink.muted)]]
+        for line in _hang((f"{look.glyphs.prompt} ", ink.accent), lines):
+            yield list(
+                Segment.apply_style(Segment.adjust_line_length(line, look.width), ink.heading)
+            )
+
+    def _reply(self, look: Look) -> Iterator[Cells]:
+        from .markdown import render  # slow to import
+
+        text = self.message.text
+        if len(text) > MAX_MARKDOWN:
+            lines = _plain(text, look, None)
+        else:
+            lines = render(text, look, look.width - 3)
+        return _hang((f"{look.glyphs.bullet} ", look.ink.muted), lines)
+
+    def _call(self, look: Look, fold: Part) -> Iterator[Cells]:
+        ink, glyphs, result = look.ink, look.glyphs, self.result
+        if result is None:
+            outcome = [(f" {glyphs.ellipsis} ", ink.faint)]
+        elif result.failed:
+            outcome = [(f" failed {glyphs.failed} ", ink.error)]
+        else:
+            count = len(result.text.splitlines())
+            length = f" {plural(count, 'line')}" if count > 1 else ""
+            outcome = [(length, ink.faint), (f" {glyphs.ok} ", ink.added)]
+        tool = (f"{one_line(self.message.tool or 'Tool')} ", ink.info + Style(bold=True))
+        yield spread(look, [fold, tool, (one_line(self.message.text[:1000]), ink.muted)], outcome)
+        if not self.unfolded:
+            return
+        indent = (f"  {glyphs.vertical} ", ink.faint)
+        inner = look._replace(width=look.width - 2)
+        for name, value in self._arguments():
+            style = {"old": ink.removed, "new": ink.added}.get(name[:3].lower())
+            label = Segment(f"{one_line(name)}: ", ink.faint)
+            lines = _plain(value, inner, style)
+            if len(lines) == 1 and label.cell_length + lines[0][0].cell_length <= inner.width - 2:
+                yield [Segment(*indent), label, *lines[0]]
+            else:
+                yield from ([Segment(*indent), *line] for line in ([label], *lines))
+        if result and not self.delegated:
+            style = ink.removed if result.failed else ink.muted
+            arrow = (f"  {glyphs.arrow[-1]} ", ink.faint)
+            yield from _hang(arrow, _plain(result.text or "(no output)", inner, style))
+
+    def _arguments(self) -> Iterator[tuple[str, str]]:
+        for name, value in (self.message.arguments or {}).items():
+            yield name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+@dataclass(eq=False)
+class Rule(Block):
+    """A line across the conversation."""
+
+    key: str
+    title: str
+    marked: bool = False
+
+    def may_hold(self, pattern: re.Pattern[str]) -> bool:
+        return False
+
+    def rows(self, look: Look) -> list[Row]:
+        style = look.ink.accent if self.marked else look.ink.faint
+        rule = look.glyphs.horizontal
+        paint = partial(spread, look, [(f"{rule} {self.title} ", style)], filler=(rule, style))
+        return [Row(paint, target=self)]
+
+
+def _plain(text: str, look: Look, style: Style | None) -> list[Cells]:
+    lines = legible(text.replace("\r\n", "\n").rstrip()).expandtabs(TAB).split("\n")
+    return [
+        [Segment(line[start:end], style)]
+        for line in lines
+        for start, end in breaks(line, look.width - 2)
+    ]
+
+
+def _hang(lead: Part, lines: list[Cells]) -> Iterator[Cells]:
+    for index, line in enumerate(lines):
+        yield [Segment(" " * width_of([lead])) if index else Segment(*lead), *line]

@@ -1,0 +1,5 @@
+"""The diff between two snapshots."""
+
+from .pane import DiffPane
+
+__all__ = ["DiffPane"]

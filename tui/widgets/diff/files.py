@@ -1,0 +1,195 @@
+"""One changed file: its heading, what there is to say about it, and its hunks."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property, partial
+
+from rich.filesize import decimal
+from rich.segment import Segment
+from rich.style import Style
+
+from turntree.core.errors import TurntreeError
+from turntree.core.model import Status
+from turntree.core.storage.objects import ObjectStore
+from turntree.core.storage.snapshots import Entry, EntryKind
+from turntree.core.text import legible_name
+from turntree.core.timeline import diff
+from turntree.core.timeline.diff import FileChange, Hunk
+
+from ..pager import Block, Look, Row, Stop
+from ..pager.document import LAST
+from ..pager.spans import Part, breaks, readable, shorten, spread, width_of
+from .lines import HunkLines, Sides
+from .state import Options, Spot, Ticks
+
+
+class FileDiff(Block):
+    estimate = 12
+    sticky = True
+
+    def __init__(
+        self, store: ObjectStore, change: FileChange, options: Options, ticks: Ticks | None
+    ) -> None:
+        self.key = self.path = change.path
+        self.change = change
+        self.folded = False
+        self.note = ""
+        self._store, self._options, self._ticks = store, options, ticks
+
+    @cached_property
+    def counts(self) -> tuple[int, int]:
+        try:
+            return diff.line_counts(self._store, self.change.old, self.change.new)
+        except TurntreeError:
+            return 0, 0  # its body reports the damage
+
+    @cached_property
+    def _sides(self) -> Sides | None:
+        texts = diff.texts(self._store, self.change.old, self.change.new)
+        return texts and Sides(self.path, *texts)
+
+    @property
+    def _kinds(self) -> set[EntryKind]:
+        return {entry.kind for entry in (self.change.old, self.change.new) if entry}
+
+    @property
+    def divisible(self) -> bool:
+        """Whether its hunks can be taken one by one."""
+        return self.change.status is Status.MODIFIED and self._kinds == {EntryKind.FILE}
+
+    hunk_count = 0
+    """As last laid out."""
+
+    def may_hold(self, pattern: re.Pattern[str]) -> bool:
+        if pattern.search(self.path):
+            return True
+        try:
+            texts = diff.texts(self._store, self.change.old, self.change.new) or ()
+        except TurntreeError:
+            return False
+        return any(pattern.search(readable(text)) for text in texts)
+
+    def rows(self, look: Look) -> list[Row]:
+        here = Spot(self.path)
+        fold = look.glyphs.folded if self.folded else look.glyphs.unfolded
+        title = partial(self.title, look, (f"{fold} ", look.ink.faint), look.ink.heading)
+        rows = [Row(title, self.path, 0, Stop.MAJOR, here)]
+        if self.folded:
+            return rows
+        try:
+            hunks = self._hunks()
+            remarks = [(remark, look.ink.muted) for remark in self._remarks(look, bool(hunks))]
+        except TurntreeError as error:
+            hunks, remarks = [], [(error.message, look.ink.error)]
+        for remark, style in remarks:
+            for start, end in breaks(remark, look.width - 2):
+                paint = partial(spread, look, [(f"  {remark[start:end]}", style)])
+                rows.append(Row(paint, remark[start:end], 1, target=here))
+        self.hunk_count = len(hunks)
+        for index, hunk in enumerate(hunks):
+            rows += self._hunk_rows(look, index, hunk)
+        return [*rows, Row(list, order=LAST, target=here)]
+
+    def title(
+        self, look: Look, lead: Part, base: Style | None, tail: tuple[Part, ...] = ()
+    ) -> list[Segment]:
+        """Its status, name and counts, for its heading and for the file list."""
+        ink, change = look.ink, self.change
+        letter, style = {
+            Status.ADDED: ("A", ink.added),
+            Status.MODIFIED: ("M", ink.warning),
+            Status.REMOVED: ("D", ink.removed),
+            Status.RENAMED: ("R", ink.info),
+        }[change.status]
+        left = [lead, *self._tick(look, None), (f"{letter} ", style)]
+        note = shorten(self.note, look.width // 3, look.glyphs.ellipsis)
+        right = [(f" {note}" if note else "", ink.muted), *counted(look, *self.counts), *tail]
+        right.append((" ", None))
+        name = legible_name(self.path) + ("/" if self._kinds == {EntryKind.FOLDER} else "")
+        room = look.width - width_of((*left, *right))
+        name = shorten(name, room, look.glyphs.ellipsis, keep_end=True)
+        cut = name.rstrip("/").rfind("/") + 1
+        own = ink.removed if change.status is Status.REMOVED else None
+        return spread(look, [*left, (name[:cut], ink.muted), (name[cut:], own)], right, base)
+
+    def _tick(self, look: Look, hunk: int | None) -> list[Part]:
+        if self._ticks is None or not (hunk is None or self.divisible):
+            return []
+        if self._ticks.has(self.path, hunk):
+            return [(f"{look.glyphs.ticked} ", look.ink.accent)]
+        if hunk is None and self.path in self._ticks.partly:
+            return [(f"{look.glyphs.partly_ticked} ", look.ink.warning)]
+        return [(f"{look.glyphs.unticked} ", look.ink.muted)]
+
+    def _hunks(self) -> list[Hunk]:
+        if EntryKind.FILE not in self._kinds or self._sides is None:
+            return []
+        sides, options = self._sides, self._options
+        return diff.hunks_between(sides.old, sides.new, options.context, options.ignore_whitespace)
+
+    def _remarks(self, look: Look, has_hunks: bool) -> Iterator[str]:
+        old, new = self.change.old, self.change.new
+        entries = [entry for entry in (old, new) if entry]
+        arrow = f" {look.glyphs.arrow} "
+        if self.change.old_path:
+            yield f"renamed from {legible_name(self.change.old_path)}"
+        if self._kinds != {EntryKind.FILE}:
+            yield arrow.join(dict.fromkeys(map(self._describe, entries)))
+        if old and new and old.kind is new.kind and old.mode != new.mode:
+            yield f"mode {old.mode:03o}{arrow}{new.mode:03o}"
+        elif new and not old and new.kind is EntryKind.FILE and new.mode & 0o100:
+            yield "executable"
+        if EntryKind.FILE not in self._kinds or (old and new and old.blob == new.blob):
+            return
+        if self._sides is None:
+            sizes = [diff.size(self._store, entry) for entry in entries]
+            kind = "too large to show" if max(sizes) > diff.HUGE else "binary"
+            yield f"{kind}, {arrow.join(map(decimal, sizes))}"
+        elif not (self._sides.old or self._sides.new):
+            yield "empty file"
+        else:
+            if self._sides.endings not in ([], ["LF"]):
+                yield f"line endings: {arrow.join(self._sides.endings)}"
+            if not has_hunks and self._options.ignore_whitespace:
+                yield "only whitespace differs"
+
+    def _describe(self, entry: Entry) -> str:
+        if entry.kind is EntryKind.SYMLINK:
+            target = diff.content(self._store, entry).decode(errors="surrogateescape")
+            return f"symlink to {legible_name(target)}"
+        came_or_went = not (self.change.old and self.change.new)
+        return "empty folder" if entry.kind is EntryKind.FOLDER and came_or_went else entry.kind
+
+    def _hunk_rows(self, look: Look, index: int, hunk: Hunk) -> Iterator[Row]:
+        assert self._sides is not None
+        two_sided = bool(self._sides.old and self._sides.new)
+        first = hunk.new.start + 1
+        stop = Stop.MINOR
+        if two_sided:
+            header = partial(self._hunk_header, look, index, hunk)
+            yield Row(header, "", first * 2, stop, Spot(self.path, index, first))
+            stop = Stop.NONE
+        lines = HunkLines(self._sides, look)
+        layout = lines.side_by_side if self._options.side_by_side and two_sided else lines.unified
+        for paint, text, line in layout(hunk):
+            yield Row(paint, text, line * 2 + 1, stop, Spot(self.path, index, line))
+            stop = Stop.NONE
+
+    def _hunk_header(self, look: Look, index: int, hunk: Hunk) -> list[Segment]:
+        ink, rule = look.ink, look.glyphs.horizontal
+        heading = readable(hunk.heading[:200])
+        left = [
+            (f"{rule} ", ink.faint),
+            *self._tick(look, index),
+            (f"line {hunk.new.start + 1} ", ink.info),
+            (f"{heading} " if heading else "", ink.muted),
+        ]
+        count = f" {index + 1}/{self.hunk_count} " if self.hunk_count > 1 else ""
+        return spread(look, left, [(count, ink.faint)], filler=(rule, ink.faint))
+
+
+def counted(look: Look, added: int, removed: int) -> list[Part]:
+    return [
+        (f" +{added:,}" if added else "", look.ink.added),
+        (f" -{removed:,}" if removed else "", look.ink.removed),
+    ]

@@ -1,0 +1,132 @@
+"""What a pager shows.
+
+A source gives blocks, such as files or messages. A block gives rows once it comes near the
+screen, and a row is painted once it comes nearer still. Any of that may be slow, so all of it
+happens on worker threads.
+"""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from itertools import islice
+from typing import NamedTuple
+
+from rich.segment import Segment
+from rich.style import Style
+from textual.strip import Strip
+
+from turntree.core.errors import TurntreeError
+from turntree.core.text import one_line
+from turntree.styles.themes import Ink
+
+from ...glyphs import Glyphs
+
+LAST = 2**62
+
+
+class Look(NamedTuple):
+    ink: Ink
+    glyphs: Glyphs
+    width: int
+
+
+class Stop(IntEnum):
+    """Which jumps land on a row."""
+
+    NONE = 0
+    MINOR = 1
+    MAJOR = 2
+
+
+@dataclass(slots=True, eq=False)
+class Row:
+    paint: Callable[[], Iterable[Segment]]
+    text: str = ""
+    """What a search looks at."""
+    order: int = 0
+    """Rises through a block, and finds the same spot again when it is laid out anew."""
+    stop: Stop = Stop.NONE
+    target: object = None
+    """What actions on this row act on."""
+    hidden: str = ""
+    """What a search looks at too, although the row does not show it."""
+    strip: Strip | None = None
+
+    @classmethod
+    def of(cls, *parts: tuple[str, Style | None], order: int = 0) -> "Row":
+        return cls(lambda: [Segment(*part) for part in parts], order=order)
+
+
+class Block(ABC):
+    key: Hashable
+    estimate = 1
+    """Its likely height, for the scroll bar."""
+    sticky = False
+    """Whether its first row stays in sight while the rest scrolls."""
+
+    @abstractmethod
+    def rows(self, look: Look) -> list[Row]:
+        """At least one."""
+
+    def may_hold(self, pattern: re.Pattern[str]) -> bool:
+        """False lets a search pass without laying it out."""
+        return True
+
+
+class Source(ABC):
+    start: tuple[Hashable, int] | None = None
+    """The key of the block to open at, and the order of the row."""
+
+    @abstractmethod
+    def blocks(self) -> Sequence[Block]:
+        """At least one."""
+
+
+class Place(NamedTuple):
+    block: int
+    row: int
+
+
+class Document:
+    def __init__(self, blocks: Sequence[Block], look: Look) -> None:
+        self.blocks = blocks
+        self.look = look
+        self.laid_out: dict[int, list[Row]] = {}
+
+    def rows(self, index: int) -> list[Row]:
+        if index not in self.laid_out:
+            try:
+                rows = self.blocks[index].rows(self.look)
+            except TurntreeError as error:
+                rows = [Row.of((one_line(error.message), self.look.ink.error))]
+            self.laid_out.setdefault(index, rows)
+        return self.laid_out[index]
+
+    def locate(self, key: Hashable, order: int) -> Place | None:
+        for index, block in enumerate(self.blocks):
+            if block.key == key:
+                rows = self.rows(index)
+                later = (number for number, row in enumerate(rows) if row.order >= order)
+                return Place(index, next(later, len(rows) - 1))
+        return None
+
+    def walk(
+        self, start: Place, step: int, enter: Callable[[Block], bool] = lambda block: True
+    ) -> Iterator[tuple[Place, Row]]:
+        """From a place, itself included, down or up through the blocks worth entering."""
+        for index in range(start.block, len(self.blocks) if step > 0 else -1, step):
+            if index == start.block or enter(self.blocks[index]):
+                rows = self.rows(index)
+                first = start.row if index == start.block else 0 if step > 0 else LAST
+                for number in range(min(first, len(rows) - 1), len(rows) if step > 0 else -1, step):
+                    yield Place(index, number), rows[number]
+
+    def prepare(self, around: Place, reach: int) -> None:
+        """Paint the rows within reach of a place."""
+        for step in (1, -1):
+            for place, row in islice(self.walk(around, step), reach):
+                for each in (row, self.laid_out[place.block][0]):
+                    if each.strip is None:
+                        each.strip = Strip(each.paint())
