@@ -30,7 +30,8 @@ class ConversationPane(Pager[Transcript]):
         again = self.checkpoint is not None and self.checkpoint.id == checkpoint.id
         previous = self.source if again else None
         self.checkpoint = checkpoint
-        at_end = self.scroll_offset.y >= self.max_scroll_y and not self.has_focus
+        reading = self.has_focus and self._offset(self._cursor) < self._starts[-1] - 1
+        at_end = self.scroll_offset.y >= self.max_scroll_y and not reading
 
         def read() -> Transcript | str:
             if checkpoint.conversation is None:

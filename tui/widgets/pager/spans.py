@@ -50,7 +50,7 @@ def coloured(text: str, start: int, end: int, base: Style, spans: Sequence[Span]
 
 
 def shorten(text: str, width: int, ellipsis: str, *, keep_end: bool = False) -> str:
-    if cell_len(text) <= width:
+    if cell_len(text) <= max(width, 0):
         return text
     room = max(width - len(ellipsis), 2)
     if keep_end:
