@@ -82,6 +82,37 @@ def load_config(home: Home, root: Path | None = None) -> Config:
     return _validate(settings, path)
 
 
+class LiveConfig:
+    """The configuration as its files now stand, at the cost of a `stat` each."""
+
+    def __init__(self, home: Home, root: Path | None) -> None:
+        self._home = home
+        self._root = root
+        self._files = [home.config, *([root / PROJECT_FILE] if root else [])]
+        self._stamps: list[tuple[int, int, int] | None] = []
+        self._config = Config()
+        self.error: ConfigError | None = None
+
+    def latest(self) -> Config:
+        """A mistake in a file is kept in `error`, and must not stop the recording."""
+        stamps = [_stamp(path) for path in self._files]
+        if stamps != self._stamps:
+            self._stamps = stamps
+            try:
+                self._config, self.error = load_config(self._home, self._root), None
+            except ConfigError as error:
+                self.error = error
+        return self._config
+
+
+def _stamp(path: Path) -> tuple[int, int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_ctime_ns
+
+
 def _read(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))

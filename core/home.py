@@ -43,6 +43,11 @@ class Home:
     def missed_hooks(self) -> Path:
         return self.path / hook.MISSED
 
+    @property
+    def running_mark(self) -> Path:
+        """Left behind by a daemon that did not stop in good order."""
+        return self.path / "daemon.running"
+
     def store(self, project: str) -> Path:
         """The bare git repository that holds a project's files."""
         return self.path / "projects" / f"{project}.git"

@@ -42,6 +42,8 @@ class Folder(Struct, frozen=True, kw_only=True):
     id: str
     project: str
     root: str
+    inode: int = 0
+    """The root's, by which it is known again after a move."""
     head: str | None = None
     """The checkpoint that the next one will follow: the current position."""
 
@@ -103,9 +105,17 @@ class Kind(StrEnum):
     SAFETY = auto()
 
 
+class Mark(StrEnum):
+    BEFORE_PROMPT = auto()
+    AFTER_RESULTS = auto()
+    TURN_END = auto()
+    AS_WRITTEN = auto()
+
+
 class Anchor(Struct, frozen=True, kw_only=True):
     """How to find a checkpoint in a transcript whose records the agent has yet to write."""
 
+    mark: Mark
     after: int = 0
     """The transcript's size at the time of the hook."""
     turn: str | None = None
@@ -274,11 +284,12 @@ class Operation(Struct, frozen=True, kw_only=True):
     """The folder's position afterwards."""
     paths: tuple[str, ...] | None = None
     """The paths it was limited to. None stands for the whole folder."""
+    moves_head: bool = False
+    """Whether it went to another checkpoint, or only changed files at the current one."""
     created: tuple[str, ...] = ()
     """The paths that it brought into being."""
     conversation: str | None = None
     """The conversation that it made current."""
-    previous_conversation: str | None = None
     reverses: str | None = None
     """For an undo or a redo, the operation that it takes back."""
     done: bool = False

@@ -1,10 +1,15 @@
 """What requests answer with. Unlike the records in `model`, these are not stored."""
 
+from collections.abc import Iterable
 from enum import StrEnum, auto
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from .model import Checkpoint, Session, Status, Tokens
+
+if TYPE_CHECKING:
+    from .timeline.diff import FileChange
 
 
 class Skipped(Struct, frozen=True):
@@ -29,6 +34,35 @@ class WorkingFiles(Struct, frozen=True):
     snapshot: str
     changed: int
     """How many paths differ from the current checkpoint."""
+
+
+class Rename(Struct, frozen=True, rename={"old": "from", "new": "to"}):
+    old: str
+    new: str
+
+
+class Diff(Struct, frozen=True):
+    """The files that differ, by path."""
+
+    added: tuple[str, ...]
+    modified: tuple[str, ...]
+    removed: tuple[str, ...]
+    renamed: tuple[Rename, ...]
+
+    @classmethod
+    def of(cls, changes: Iterable["FileChange"]) -> "Diff":
+        paths: dict[Status, list[str]] = {status: [] for status in Status}
+        renamed = []
+        for change in changes:
+            was, now = (bool(entry and entry.blob) for entry in (change.old, change.new))
+            if change.old_path:
+                renamed.append(Rename(change.old_path, change.path))
+            elif was or now:
+                status = Status.MODIFIED if was and now else Status.REMOVED if was else Status.ADDED
+                paths[status].append(change.path)
+        plain = (Status.ADDED, Status.MODIFIED, Status.REMOVED)
+        added, modified, removed = (tuple(paths[status]) for status in plain)
+        return cls(added, modified, removed, tuple(renamed))
 
 
 class Scope(StrEnum):

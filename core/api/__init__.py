@@ -2,12 +2,13 @@
 
 from ..errors import LimitExceededError, NotFoundError, RefusedError, TransitionError, TurntreeError
 from ..model import Branch, Checkpoint, Kind, Message, Role, Tokens
-from ..reports import Event, Restoration, Scope, SessionSummary
+from ..reports import Diff, Event, Restoration, Scope, SessionSummary
 from .project import Project
 
 __all__ = [
     "Branch",
     "Checkpoint",
+    "Diff",
     "Event",
     "Kind",
     "LimitExceededError",

@@ -1,5 +1,6 @@
 """A folder's way to the database, the object store and the daemon. Not public."""
 
+import os
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -9,13 +10,14 @@ import msgspec
 
 from ..config import Config, load_config
 from ..daemon.client import Client, Exchange
-from ..errors import DaemonError, NotFoundError
+from ..errors import DaemonError, NotFoundError, RefusedError
 from ..home import Home
 from ..model import Folder
-from ..reports import Event, Progress
+from ..reports import Event, Progress, WorkingFiles
 from ..storage import schema
 from ..storage.reader import Reader
-from ..timeline.folders import root_for
+from ..timeline.folders import moved_from, root_for
+from ..timeline.tree import files_of, find_checkpoint
 
 if TYPE_CHECKING:
     from ..storage.objects import ObjectStore
@@ -49,8 +51,10 @@ class Access:
         self.client = Client(home)
         self.reader = Reader(home.database)
         if (self.reader.version() or schema.VERSION) < schema.VERSION:
-            self.client.call("status", dict)  # the daemon migrates as it starts
+            self.client.call("settle", bool)  # the daemon migrates as it starts
         self.root = root_for(self.reader, directory.resolve())
+        if self.folder is None and moved_from(self.reader, self.root):
+            self.call("recognise", bool)
 
     @cached_property
     def config(self) -> Config:
@@ -90,6 +94,20 @@ class Access:
 
         return self.client.call(method, result, report, root=str(self.root), **params)
 
+    def snapshot(self, checkpoint: str | None, progress: OnProgress | None = None) -> str:
+        """A checkpoint's files or, given None, the files as they are now."""
+        if checkpoint is None:
+            return self.call("working_files", WorkingFiles, progress).snapshot
+        return files_of(find_checkpoint(self.reader, self.folder, checkpoint))
+
+    def relative(self, path: str) -> str:
+        """A path as typed, absolute or from the root, as the project knows it."""
+        absolute = Path(os.path.normpath(self.root / path))
+        for candidate in (absolute, absolute.parent.resolve() / absolute.name):
+            if candidate.is_relative_to(self.root):
+                return str(candidate.relative_to(self.root))
+        raise RefusedError(f"{path} is outside the project.", f"Paths start from {self.root}.")
+
     def settle(self) -> bool:
         """Wait, briefly, until what the daemon has seen is readable. False if it is still busy."""
         try:
@@ -106,7 +124,7 @@ class Access:
     def _left_midway(self) -> bool:
         """Whether there is work that only the next daemon can put right."""
         return bool(
-            self.home.socket.exists()
+            self.home.running_mark.exists()
             or self.home.missed_hooks.exists()
             or self.reader.value("SELECT 1 FROM sessions WHERE state IN ('running', 'paused')")
         )

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
-from ..model import Operation
+from ..model import Change, Operation
 from ..reports import Health, Restoration, Scope, WorkingFiles
 from .access import OnProgress, access
 from .project import Project
@@ -23,6 +24,16 @@ def operations(project: Project) -> list[Operation]:
     folder = access(project).folder
     where = "folder = ? AND done ORDER BY rowid DESC"
     return access(project).reader.all(Operation, where, folder.id) if folder else []
+
+
+def changes(project: Project, id: str) -> list[Change]:
+    """Who changed each path on the way to a checkpoint."""
+    return access(project).reader.all(Change, "checkpoint = ?", project.load(id).id)
+
+
+def take_over(project: Project, old_root: Path) -> None:
+    """Carry on the timeline of a project that has been moved here."""
+    access(project).call("moved", bool, old_root=str(old_root.resolve()))
 
 
 def label_checkpoint(project: Project, id: str, name: str) -> None:

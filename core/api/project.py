@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..home import Home
 from ..model import Branch, Checkpoint, Message
-from ..reports import Restoration, Scope, SessionSummary, Taken
+from ..reports import Diff, Restoration, Scope, SessionSummary, Taken
 from ..timeline import conversation, sessions, tree
 from .access import Access, Connected, OnProgress, Subscription
 
@@ -65,6 +65,13 @@ class Project(Connected):
         """The conversation as it stood at a checkpoint."""
         return conversation.messages_at(self._access.reader, self.load(id), last)
 
+    def diff(self, old: str, new: str | None = None) -> Diff:
+        """What changed from one checkpoint to another, or to the files as they are now."""
+        from ..timeline.diff import file_changes  # pygit2 is slow to import
+
+        access = self._access
+        return Diff.of(file_changes(access.store, access.snapshot(old), access.snapshot(new)))
+
     def checkpoint(self, label: str = "", *, progress: OnProgress | None = None) -> Taken:
         """Take a checkpoint now."""
         return self._access.call("checkpoint", Taken, progress, label=label)
@@ -89,7 +96,7 @@ class Project(Connected):
             Restoration,
             progress,
             target=self.load(id).id,
-            paths=list(paths),
+            paths=[self._access.relative(path) for path in paths],
             scope=scope,
             dry_run=dry_run,
             force=force,

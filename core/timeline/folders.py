@@ -11,3 +11,13 @@ def root_for(reader: Reader, directory: Path) -> Path:
     enclosing = [str(path) for path in (directory, *directory.parents)]
     known = reader.all(Folder, f"root IN ({', '.join('?' * len(enclosing))})", *enclosing)
     return find_root(directory, [Path(folder.root) for folder in known])
+
+
+def moved_from(reader: Reader, root: Path) -> Folder | None:
+    """A known folder that has vanished and had this one's inode: perhaps this one, renamed."""
+    candidates = reader.all(Folder, "inode = ? AND root != ?", inode_of(root), str(root))
+    return next((folder for folder in candidates if not Path(folder.root).exists()), None)
+
+
+def inode_of(root: Path) -> int:
+    return root.stat().st_ino % 2**63  # SQLite's integers are signed

@@ -1,6 +1,6 @@
 """Finding checkpoints, and how they are related. Costs follow the branches, not the history."""
 
-from ..errors import NotFoundError
+from ..errors import NotFoundError, RefusedError
 from ..model import Branch, Checkpoint, Folder, short
 from ..storage.reader import Reader
 
@@ -22,6 +22,15 @@ def find_checkpoint(reader: Reader, folder: Folder | None, name: str) -> Checkpo
             examples = ", ".join(short(checkpoint.id) for checkpoint in found)
             raise NotFoundError(f"'{name}' is ambiguous: {examples}.", "Give more of the id.")
     raise NotFoundError(f"This project has no checkpoint '{name}'.", "`turntree log` lists them.")
+
+
+def files_of(checkpoint: Checkpoint) -> str:
+    if checkpoint.snapshot is None:
+        raise RefusedError(
+            f"Checkpoint {short(checkpoint.id)} holds no files.",
+            "Its conversation can be read, and restored with --conversation.",
+        )
+    return checkpoint.snapshot
 
 
 def lineage(reader: Reader, checkpoint: Checkpoint) -> dict[str, int]:

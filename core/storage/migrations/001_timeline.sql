@@ -2,6 +2,7 @@ CREATE TABLE folders (
     id TEXT PRIMARY KEY,
     project TEXT NOT NULL,
     root TEXT NOT NULL UNIQUE,
+    inode INTEGER NOT NULL,
     head TEXT
 );
 
@@ -125,9 +126,9 @@ CREATE TABLE operations (
     safety TEXT NOT NULL,
     head TEXT NOT NULL,
     paths TEXT,
+    moves_head INTEGER NOT NULL,
     created TEXT NOT NULL,
     conversation TEXT,
-    previous_conversation TEXT,
     reverses TEXT,
     done INTEGER NOT NULL,
     undone INTEGER NOT NULL

@@ -1,0 +1,52 @@
+"""Getting the user's own agent recorded."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..agents.base import Launch, SettingsEdit
+from ..agents.hook_command import hook_command
+from ..agents.registry import adapter
+from ..config import Config, load_config
+from ..errors import TurntreeError
+from ..home import Home
+from ..workspace.roots import check_root, find_root
+from .access import OnProgress
+from .curation import working_files
+from .project import Project
+
+
+def find_agent(name: str, config: Config) -> Path:
+    configured = config.agents.get(name)
+    return adapter(name).find(os.environ, configured.program if configured else None)
+
+
+def prepare_launch(name: str, arguments: Sequence[str], progress: OnProgress) -> Launch:
+    """How to run an agent here, recorded. The first snapshot is taken before it starts."""
+    home, cwd = Home.default(), Path.cwd()
+    config = load_config(home)
+    program = find_agent(name, config)
+    check_root(find_root(cwd, ()), config.recording)
+    launch = adapter(name).launch(
+        program, arguments, os.environ, cwd, hook_command(name, home, config)
+    )
+    try:
+        working_files(Project(cwd), progress)
+    except TurntreeError as error:
+        # turntree's trouble is no reason to keep the user from their agent.
+        warning = f"This session may go unrecorded. {error.message} {error.hint or ''}".strip()
+        return replace(launch, warnings=(*launch.warnings, warning))
+    return launch
+
+
+def hook_settings(name: str) -> str:
+    home = Home.default()
+    return adapter(name).hook_settings(hook_command(name, home, load_config(home)))
+
+
+def plan_setup(name: str, *, remove: bool) -> SettingsEdit:
+    if remove:
+        return adapter(name).plan_setup(os.environ, None)
+    home = Home.default()
+    return adapter(name).plan_setup(os.environ, hook_command(name, home, load_config(home)))

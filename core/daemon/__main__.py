@@ -1,0 +1,37 @@
+"""`python -m turntree.core.daemon HOME`, which clients run when they find no daemon."""
+
+import fcntl
+import os
+import socket
+import sys
+import time
+from contextlib import suppress
+
+from ..hook import SOCKET
+
+
+def main(home: str) -> None:
+    os.chdir(home)
+    os.chmod(home, 0o700)
+    os.environ["TURNTREE_HOME"] = home
+    with open("daemon.lock", "wb") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            time.sleep(0.1)  # or the client would start another at once
+            return
+        # Listening before the slow imports lets racing clients queue, not start more daemons.
+        with suppress(FileNotFoundError):
+            os.unlink(SOCKET)
+        listener = socket.socket(socket.AF_UNIX)
+        listener.bind(SOCKET)
+        os.chmod(SOCKET, 0o600)
+        listener.listen(512)
+
+        from .server import serve
+
+        serve(home, listener)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,43 @@
+"""Ignored files that an edit tool changes. They are covered from just before their first edit."""
+
+import asyncio
+
+from ..model import Adoption, Checkpoint
+from ..storage.snapshots import Entry, entry_at
+from .station import Station
+
+
+async def adopt(station: Station, edits: list[str]) -> None:
+    """Take in those of these absolute paths that are ignored. Call it under the station's lock."""
+    paths = list(filter(None, map(station.relative, edits)))
+    adopted = paths and await asyncio.to_thread(lambda: station.workspace.adopt(paths))
+    if not adopted:
+        return
+    lease = station.store.lease((await station.look()).snapshot)
+
+    async def remember() -> None:
+        daemon, (snapshot,) = station.daemon, lease.snapshots
+        message = "before a first edit"
+        await asyncio.to_thread(station.store.hold, ref_name(snapshot), snapshot, message)
+        await asyncio.to_thread(station.store.flush)
+        seq = daemon.reader.value("SELECT coalesce(max(seq), 0) FROM checkpoints")
+        rows = [Adoption(folder=station.id, path=p, seq=seq, snapshot=snapshot) for p in adopted]
+        await daemon.writer.insert(*rows, on_conflict="DO NOTHING")
+
+    station.later(remember)
+
+
+def ref_name(snapshot: str) -> str:
+    return f"adopted/{snapshot}"
+
+
+def before_first_edits(station: Station, checkpoint: Checkpoint) -> dict[str, Entry | None]:
+    """The files adopted since a checkpoint, as they were just before that. None if absent."""
+    later = station.daemon.reader.all(
+        Adoption, "folder = ? AND seq >= ?", checkpoint.folder, checkpoint.seq
+    )
+    return {
+        adoption.path: entry_at(station.store, adoption.snapshot, adoption.path)
+        for adoption in later
+        if checkpoint.snapshot and not entry_at(station.store, checkpoint.snapshot, adoption.path)
+    }

@@ -1,0 +1,181 @@
+"""Writing a checkpoint down: its objects first, durably, and then its row."""
+
+import asyncio
+import logging
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..errors import StoreError
+from ..model import (
+    NO_AGENT,
+    OUTSIDE,
+    TURNTREE,
+    Change,
+    Checkpoint,
+    Conversation,
+    Folder,
+    Kind,
+    Session,
+    new_id,
+    now,
+)
+from ..stages import reach
+from ..storage.objects import ObjectStore
+from ..storage.snapshots import Difference, EntryKind, compare
+from ..timeline.authorship import Account, Author
+from ..timeline.diff import line_counts, status_of
+from ..timeline.tree import branch_after
+from ..workspace.usergit import head_commit
+from .station import Station
+
+LABEL_LIMIT = 2000
+COUNT_INLINE = 200
+
+
+@dataclass
+class Sighting:
+    """The files as just seen, with who changed them. It keeps their objects from a repack."""
+
+    snapshot: str
+    account: Account
+    lease: object
+    at: str = field(default_factory=now)
+
+
+def sight(station: Station, snapshot: str | None = None) -> Sighting:
+    """Close the ledger for a checkpoint of the latest look. Call it under the station's lock."""
+    snapshot = snapshot or station.ledger.seen
+    assert snapshot is not None, "look first"
+    account = station.ledger.close()
+    return Sighting(snapshot, account, station.store.lease(snapshot, account.base or snapshot))
+
+
+def ref_name(checkpoint: str) -> str:
+    return f"checkpoints/{checkpoint}"
+
+
+def base_ref_name(checkpoint: str) -> str:
+    """Holds a checkpoint's `base`, where that is not its parent's snapshot."""
+    return f"bases/{checkpoint}"
+
+
+async def record(
+    station: Station,
+    sighting: Sighting,
+    kind: Kind,
+    label: str,
+    session: str,
+    **fields: Any,
+) -> Checkpoint:
+    """Add a checkpoint after the folder's head, from a queued job or under `exclusive`.
+
+    `fields` are further fields of `Checkpoint`. Without a conversation it keeps its parent's.
+    """
+    daemon, store = station.daemon, station.store
+    parent, identifier = station.head(), new_id()
+    before, base = parent.snapshot if parent else None, sighting.account.base
+    label = label[:LABEL_LIMIT]
+
+    def hold() -> tuple[list[Difference], dict[str, Any], str | None]:
+        store.hold(ref_name(identifier), sighting.snapshot, f"{kind}: {label}")
+        if base and base != before:
+            store.hold(base_ref_name(identifier), base, "what a step began from")
+        store.flush()
+        reach("checkpoint.flushed")
+        differences = _differences(store, before, sighting.snapshot)
+        counts = _count_lines(store, differences) if len(differences) <= COUNT_INLINE else {}
+        return differences, counts, head_commit(station.root)
+
+    differences, counts, git_head = await asyncio.to_thread(hold)
+    await daemon.gaps.collect()
+    gaps = daemon.gaps.open_in(station.id)
+    lived = fields.get("conversation")
+    if parent and not lived:
+        kept = daemon.reader.get(Checkpoint, parent.id)  # its position may have been resolved
+        fields |= {"conversation": kept.conversation, "position": kept.position}
+        fields |= {"anchor": kept.anchor, "out_of_step": kept.out_of_step}
+    unexplained = Author(OUTSIDE, True) if base == before else Author(TURNTREE)
+    changes = [
+        Change(
+            checkpoint=identifier,
+            path=difference.path,
+            status=status_of(difference.old, difference.new),
+            author=(author := sighting.account.authors.get(difference.path, unexplained)).name,
+            uncertain=author.uncertain,
+        )
+        for difference in differences
+    ]
+    async with daemon.writer.transaction(durable=kind in (Kind.SAFETY, Kind.MANUAL)) as write:
+        branch = branch_after(daemon.reader, station.project, parent, identifier)
+        checkpoint = Checkpoint(
+            id=identifier,
+            seq=daemon.reader.value("SELECT coalesce(max(seq), 0) + 1 FROM checkpoints"),
+            project=station.project,
+            folder=station.id,
+            parent=parent.id if parent else None,
+            session=session,
+            branch=branch.name,
+            kind=kind,
+            label=label,
+            created_at=sighting.at,
+            snapshot=sighting.snapshot,
+            base=base,
+            git_head=git_head,
+            files_changed=len(differences),
+            files_deleted=sum(map(_deletes_a_file, differences)),
+            gap=" ".join(gap.cause for gap in gaps) or None,
+            **counts,
+            **fields,
+        )
+        await write.insert(checkpoint)
+        await write.insert(*changes)
+        await write.insert(branch, on_conflict="DO UPDATE SET tip = excluded.tip")
+        await write.update(Folder, station.id, head=identifier)
+        await write.update(Session, session, updated_at=checkpoint.created_at)
+        if lived:
+            await write.update(Conversation, lived, tip=identifier)
+        for gap in gaps:
+            await write.update(type(gap), gap.id, checkpoint=identifier)
+        reach("checkpoint.inserted")
+    daemon.publish("checkpoint", project=station.project, session=session, id=identifier)
+    if not counts:
+        daemon.spawn(_count_later(station, checkpoint, differences))
+    return checkpoint
+
+
+async def own_session(station: Station) -> str:
+    """The session that holds a folder's checkpoints made with no agent."""
+    daemon = station.daemon
+    session = daemon.reader.first(Session, "folder = ? AND agent = ?", station.id, NO_AGENT)
+    return (session or await daemon.interpreter.create(station, NO_AGENT, station.root.name)).id
+
+
+def _differences(store: ObjectStore, before: str | None, after: str) -> list[Difference]:
+    """The first checkpoint is where history starts, so nothing counts as changed in it."""
+    try:
+        return compare(store, before, after) if before else []
+    except StoreError as error:
+        logging.warning("A checkpoint's parent is damaged, so its changes are unknown: %s", error)
+        return []
+
+
+def _deletes_a_file(difference: Difference) -> bool:
+    old = difference.old
+    return difference.new is None and old is not None and old.kind is not EntryKind.FOLDER
+
+
+def _count_lines(store: ObjectStore, differences: list[Difference]) -> dict[str, int]:
+    try:
+        counts = [line_counts(store, change.old, change.new) for change in differences]
+    except StoreError as error:
+        logging.warning("A checkpoint's lines cannot be counted: %s", error)
+        counts = []
+    return {"lines_added": sum(c[0] for c in counts), "lines_removed": sum(c[1] for c in counts)}
+
+
+async def _count_later(
+    station: Station, checkpoint: Checkpoint, differences: list[Difference]
+) -> None:
+    counts = await asyncio.to_thread(_count_lines, station.store, differences)
+    await station.daemon.writer.update(Checkpoint, checkpoint.id, **counts)
+    station.daemon.publish("changed", project=station.project, id=checkpoint.id)

@@ -1,0 +1,61 @@
+"""Giving a conversation back to its agent, as it stood at a checkpoint."""
+
+import asyncio
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..agents.base import Environment, Fork, SavedTranscript
+from ..agents.registry import adapter
+from ..model import Checkpoint, Conversation, new_id
+from ..storage import transcripts
+from ..timeline.conversation import messages_at
+
+if TYPE_CHECKING:
+    from .services import Daemon
+
+
+@dataclass(frozen=True)
+class Continuation:
+    conversation: str | None = None
+    resume: tuple[str, ...] | None = None
+
+
+async def fork_conversation(
+    daemon: "Daemon",
+    checkpoint: Checkpoint,
+    directory: Path,
+    env: Environment,
+    session: str | None = None,
+) -> Continuation:
+    """Write a new conversation from our own copy. It joins the checkpoint's session by default."""
+    reader = daemon.reader
+    source = reader.first(Conversation, "id = ?", checkpoint.conversation)
+    if source is None:
+        return Continuation()
+    command = ("turntree", source.agent)
+    if not messages_at(reader, checkpoint, last=1):
+        return Continuation(resume=command)
+
+    def write() -> Fork:
+        saved = SavedTranscript(
+            source.native_id,
+            transcripts.read(reader, source.id, end=checkpoint.position),
+            {
+                name: transcripts.read(reader, source.id, name)
+                for name in transcripts.side_files(reader, source.id)
+            },
+        )
+        return adapter(source.agent).fork(saved, directory, env)
+
+    fork = await asyncio.to_thread(write)
+    conversation = Conversation(
+        id=new_id(),
+        session=session or source.session,
+        agent=source.agent,
+        native_id=fork.native_id,
+        path=str(fork.path) if fork.path else None,
+        tip=checkpoint.id,
+    )
+    await daemon.writer.insert(conversation)
+    return Continuation(conversation.id, (*command, *fork.arguments))

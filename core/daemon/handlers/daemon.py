@@ -1,0 +1,50 @@
+"""Requests about the daemon itself."""
+
+import os
+
+from ...reports import Health
+from ..methods import Call, method
+
+
+@method
+async def status(call: Call) -> dict[str, int]:
+    return {"pid": os.getpid()}
+
+
+@method
+async def stop(call: Call) -> dict[str, int]:
+    call.daemon.stopping.set()
+    return await status(call)
+
+
+@method
+async def settle(call: Call) -> bool:
+    await call.daemon.settle()
+    return True
+
+
+@method
+async def subscribe(call: Call) -> None:
+    call.daemon.subscribers.add(call.update)
+    call.update(None)
+    try:
+        await call.hung_up()
+    finally:
+        call.daemon.subscribers.discard(call.update)
+
+
+@method
+async def health(call: Call) -> Health:
+    daemon = call.daemon
+    await daemon.gaps.collect()
+    problems = daemon.gaps.unwritten()
+    folder = await daemon.stations.known(call.root)
+    if folder is None:
+        return Health(daemon_running=True, problems=tuple(problems))
+    station = await daemon.stations.of(folder.id)
+    station.settings.latest()
+    problems += [gap.cause for gap in daemon.gaps.open_in(folder.id)]
+    if station.settings.error:
+        problems.append(station.settings.error.message)
+    agents = [attendee for attendee in daemon.recorder.attendees(folder.id) if not attendee.gone]
+    return Health(daemon_running=True, agents_open=len(agents), problems=tuple(problems))

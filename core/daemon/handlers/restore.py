@@ -1,0 +1,129 @@
+"""Requests to go back, and to take that back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Literal
+
+from ...errors import RefusedError
+from ...model import Checkpoint, Operation, short
+from ...reports import Restoration, Scope
+from ...storage.snapshots import Entry, EntryKind, entry_at
+from ...text import plural
+from ...timeline.diff import apply_hunks
+from ...timeline.operations import next_to_redo, next_to_undo
+from ...timeline.tree import files_of
+from ...workspace.folder import Target
+from ..adoptions import before_first_edits
+from ..methods import Call, method
+from ..restores import Intent, Options, perform
+from ..station import Station
+
+
+@method
+async def restore(
+    call: Call,
+    target: str,
+    paths: list[str],
+    scope: Scope,
+    dry_run: bool,
+    force: bool,
+    env: dict[str, str],
+    hunks: dict[str, list[int]] | None = None,
+    previewed: str | None = None,
+) -> Restoration:
+    station = await call.station()
+    partial = bool(paths) or hunks is not None
+    if "." in paths:
+        paths, partial, scope = [], False, Scope.FILES
+    chosen = (*paths, *(hunks or ()))
+    if partial and scope is Scope.CONVERSATION:
+        raise RefusedError("Paths choose files, so they cannot go with the conversation alone.")
+    if partial and not chosen:
+        raise RefusedError("Nothing is chosen to restore.")
+
+    def intend() -> Intent:
+        checkpoint = call.daemon.reader.get(Checkpoint, target)
+        if scope is Scope.CONVERSATION and checkpoint.conversation is None:
+            raise RefusedError(f"Checkpoint {short(target)} has no conversation.")
+        snapshot = "" if scope is Scope.CONVERSATION else files_of(checkpoint)
+
+        def files(now: str) -> Target:
+            overrides = before_first_edits(station, checkpoint)
+            if not partial:
+                return Target(snapshot, None, overrides)
+            whole = Target(snapshot, chosen, overrides)
+            parts = _with_hunks(station, whole, hunks or {}, now, previewed)
+            return Target(snapshot, chosen, overrides | parts)
+
+        what = {Scope.FILES: "the files of ", Scope.CONVERSATION: "the conversation of "}
+        some = f"{chosen[0] if len(chosen) == 1 else plural(len(chosen), 'path')} from "
+        return Intent(
+            "restore",
+            f"Restore {some if partial else what.get(scope, '')}{short(target)}",
+            checkpoint,
+            files if snapshot else None,
+            moves_head=not partial,
+            moves_conversation=not partial and scope is not Scope.FILES,
+        )
+
+    return await perform(station, intend, Options(dry_run, force, env, call.progress))
+
+
+@method
+async def reverse(
+    call: Call, kind: Literal["undo", "redo"], dry_run: bool, force: bool, env: dict[str, str]
+) -> Restoration:
+    reader = call.daemon.reader
+    if await call.daemon.stations.known(call.root) is None:
+        raise RefusedError(f"There is nothing to {kind}.")
+    station = await call.station()
+
+    def intend() -> Intent:
+        operation = (next_to_undo if kind == "undo" else next_to_redo)(reader, station.id)
+        if operation is None:
+            raise RefusedError(f"There is nothing to {kind}.")
+        original = operation
+        while original.reverses:
+            original = reader.get(Operation, original.reverses)
+        safety = reader.get(Checkpoint, operation.safety)
+        snapshot = files_of(safety)
+
+        def files(now: str) -> Target:
+            absent = [p for p in operation.created if not entry_at(station.store, snapshot, p)]
+            earlier = before_first_edits(station, safety) if operation.paths is None else {}
+            return Target(snapshot, operation.paths, earlier | dict.fromkeys(absent))
+
+        return Intent(
+            kind,
+            f"{kind.capitalize()}: {original.summary}",
+            safety,
+            None if operation.paths == () else files,
+            moves_head=operation.moves_head,
+            moves_conversation=operation.moves_head,
+            reverses=operation,
+        )
+
+    return await perform(station, intend, Options(dry_run, force, env, call.progress))
+
+
+def _with_hunks(
+    station: Station,
+    target: Target,
+    hunks: Mapping[str, Sequence[int]],
+    now: str,
+    previewed: str | None,
+) -> dict[str, Entry | None]:
+    store = station.store
+    entries: dict[str, Entry | None] = {}
+    for path, chosen in hunks.items():
+        current = entry_at(store, now, path)
+        if previewed and current != entry_at(store, previewed, path):
+            raise RefusedError(f"{path} has changed since the preview.", "Preview it again.")
+        wanted = target.overrides.get(path) or entry_at(store, target.snapshot, path)
+        if not (current and wanted and current.blob and wanted.blob) or (
+            {current.kind, wanted.kind} != {EntryKind.FILE}
+        ):
+            raise RefusedError(f"{path} can only be restored whole.")
+        data = apply_hunks(store.read_blob(current.blob), store.read_blob(wanted.blob), chosen)
+        entries[path] = replace(current, blob=store.write_blob(data))
+    return entries

@@ -1,0 +1,79 @@
+"""The daemon's side of a hook: the agent is released by its deadline, whatever happens."""
+
+import ast
+import asyncio
+import logging
+import time
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from .. import hook
+from ..agents.registry import adapter
+from ..config import MEGABYTE
+from ..errors import RefusedError, TurntreeError
+from .failures import describe
+
+if TYPE_CHECKING:
+    from .services import Daemon
+
+# Release a little early, so that the hook need not give up by itself and report a miss.
+MARGIN_SECONDS = 0.1
+PIECE = 1024 * 1024
+
+
+@dataclass
+class WaitingHook:
+    agent: str
+    parent_pid: int
+    deadline: float
+    directory: str
+    outgoing: asyncio.StreamWriter
+    released: bool = False
+    timer: asyncio.TimerHandle | None = field(default=None, repr=False)
+
+    @property
+    def raced(self) -> bool:
+        """Whether the agent has already gone on."""
+        return self.released or time.time() > self.deadline
+
+    def release_by_deadline(self) -> None:
+        delay = self.deadline - MARGIN_SECONDS - time.time()
+        self.timer = asyncio.get_running_loop().call_later(delay, self.release)
+
+    def release(self, output: bytes = b"") -> None:
+        if self.timer:
+            self.timer.cancel()
+        if not self.released:
+            self.released = True
+            self.outgoing.write(hook.RELEASE + output)
+            self.outgoing.close()
+
+
+async def answer_hook(
+    daemon: "Daemon", header: bytes, incoming: asyncio.StreamReader, outgoing: asyncio.StreamWriter
+) -> None:
+    _, agent, size, parent_pid, deadline, directory, *_ = ast.literal_eval(header.decode())
+    waiting = WaitingHook(agent, parent_pid, deadline, directory, outgoing)
+    try:
+        payload = await _read_payload(daemon, incoming, size)
+        waiting.release_by_deadline()
+        if event := adapter(agent).parse_hook(payload):
+            waiting.directory = str(event.cwd)
+            await daemon.open()
+            await daemon.recorder.hear(event, waiting)
+    except asyncio.IncompleteReadError:
+        raise  # the hook gave up, and has reported that itself
+    except Exception as error:
+        logging.warning("A hook failed: %s", error, exc_info=not isinstance(error, TurntreeError))
+        daemon.gaps.note(waiting.directory, describe(error))
+    finally:
+        waiting.release()
+
+
+async def _read_payload(daemon: "Daemon", incoming: asyncio.StreamReader, size: int) -> bytes:
+    limit = daemon.config.recording.max_payload_mb
+    if size <= limit * MEGABYTE:
+        return await incoming.readexactly(size)
+    for left in range(size, 0, -PIECE):
+        await incoming.readexactly(min(left, PIECE))
+    raise RefusedError(f"A hook's payload was over recording.max_payload_mb ({limit:g} MB).")

@@ -1,0 +1,80 @@
+"""Gives checkpoints their positions as the transcript arrives, and follows the agent's rewinds."""
+
+from typing import TYPE_CHECKING
+
+from ..model import Branch, Checkpoint, Kind, Message
+from ..storage.writer import Transaction
+from ..timeline.conversation import END, messages_between
+from ..timeline.positions import Place, locate
+from ..timeline.tree import new_branch_name
+
+if TYPE_CHECKING:
+    from .services import Daemon
+
+MESSAGES_BEFORE_HOOK = 64
+# A place that is still open after so many later checkpoints will not be settled by more records.
+PATIENCE = 8
+
+
+async def place_checkpoints(daemon: "Daemon", conversation: str) -> None:
+    reader = daemon.reader
+    where = "conversation = ? AND anchor IS NOT NULL ORDER BY seq"
+    waiting = reader.all(Checkpoint, where, conversation)
+    anchors = [checkpoint.anchor for checkpoint in waiting if checkpoint.anchor]
+    if not anchors:
+        return
+    messages = _messages_from(daemon, conversation, min(anchor.after for anchor in anchors))
+    for index, (checkpoint, anchor) in enumerate(zip(waiting, anchors, strict=True)):
+        place = locate(anchor, messages)
+        final = place.final or any(
+            later.after > anchor.after for later in anchors[index + PATIENCE :]
+        )
+        if final or place.position != checkpoint.position:
+            async with daemon.writer.transaction() as write:
+                await write.update(
+                    Checkpoint,
+                    checkpoint.id,
+                    position=place.position,
+                    anchor=None if final else anchor,
+                )
+                if place.rewound and checkpoint.kind is Kind.PROMPT:
+                    await _branch_off(daemon, write, checkpoint, place)
+            if place.rewound:
+                daemon.publish("changed", project=checkpoint.project, id=checkpoint.id)
+
+
+def _messages_from(daemon: "Daemon", conversation: str, offset: int) -> list[Message]:
+    sql = """SELECT min(start) FROM (
+                 SELECT start FROM messages WHERE conversation = ? AND subagent IS NULL
+                 AND start < ? ORDER BY start DESC LIMIT ?)"""
+    start = daemon.reader.value(sql, conversation, offset, MESSAGES_BEFORE_HOOK)
+    return messages_between(daemon.reader, conversation, start or 0, END)
+
+
+async def _branch_off(
+    daemon: "Daemon", write: Transaction, prompt: Checkpoint, place: Place
+) -> None:
+    """Move a prompt, and what has followed it, to the point that the agent rewound to."""
+    reader = daemon.reader
+    # Records that hold no message can lie between a turn's end and the next prompt.
+    said = """SELECT coalesce(min(start), ?2) FROM messages
+              WHERE conversation = ?1 AND subagent IS NULL AND start >= ?2"""
+    limit = reader.value(said, prompt.conversation, place.position)
+    earlier = "conversation = ? AND seq < ? AND position <= ?"
+    where = f"{earlier} ORDER BY kind = 'prompt', position DESC, seq DESC"
+    parent = reader.first(Checkpoint, where, prompt.conversation, prompt.seq, limit)
+    old = reader.first(Branch, "project = ? AND name = ?", prompt.project, prompt.branch)
+    if parent is None or old is None or parent.id == prompt.parent:
+        return
+    await write.update(Checkpoint, prompt.id, parent=parent.id)
+    same_branch = "UPDATE branches SET {} = ? WHERE project = ? AND name = ?"
+    if old.parent == prompt.parent:
+        await write.execute(same_branch.format("parent"), parent.id, old.project, old.name)
+        return
+    name = new_branch_name(reader, prompt.project)
+    await write.insert(Branch(project=old.project, name=name, parent=parent.id, tip=old.tip))
+    await write.execute(same_branch.format("tip"), prompt.parent, old.project, old.name)
+    await write.execute(
+        "UPDATE checkpoints SET branch = ? WHERE project = ? AND branch = ? AND seq >= ?",
+        *(name, old.project, old.name, prompt.seq),
+    )

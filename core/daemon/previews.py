@@ -1,0 +1,102 @@
+"""What a restore would do, whose work it would take back, and what stands in its way."""
+
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+from ..agents.registry import TITLES
+from ..model import Change, Checkpoint, Kind, Run, Session, short
+from ..reports import PlannedChange, Restoration
+from ..text import one_line, plural
+from ..timeline.diff import status_of
+from ..timeline.tree import lineage
+from ..workspace.folder import Plan
+from ..workspace.usergit import head_commit
+from .station import Station
+
+if TYPE_CHECKING:
+    from .restores import Intent
+
+TITLE_WIDTH = 40
+
+
+def blocker(station: Station) -> str | None:
+    """Why the folder should not be changed just now."""
+    for attendee in station.daemon.recorder.attendees(station.id):
+        if (attendee.working or attendee.background) and not attendee.gone:
+            doing = "is in the middle of a turn" if attendee.working else "has background tasks"
+            return f"{_name(station, attendee.session)} {doing} in this folder."
+    return None
+
+
+def describe(station: Station, intent: "Intent", plan: Plan | None) -> Restoration:
+    reader, target = station.daemon.reader, intent.target
+    authors = _authors_since(station, target) if plan else {}
+    changes = tuple(
+        PlannedChange(
+            path=change.path,
+            status=status_of(change.old, change.new),
+            authors=tuple(sorted(authors.get(change.path, ()))),
+        )
+        for change in (plan.changes if plan else ())
+    )
+    moves_conversation = intent.moves_conversation and target.conversation is not None
+    run = reader.first(Run, "id = ?", target.run) if target.kind is Kind.PROMPT else None
+    return Restoration(
+        summary=intent.summary,
+        target=target.id,
+        changes=changes,
+        kept=tuple(plan.kept) if plan else (),
+        warnings=tuple(_warnings(station, intent, changes)),
+        before=plan.safety if plan else None,
+        after=plan.result if plan else None,
+        moves_conversation=moves_conversation,
+        prompt=run.prompt if run and moves_conversation else None,
+    )
+
+
+def _warnings(station: Station, intent: "Intent", changes: tuple[PlannedChange, ...]) -> list[str]:
+    target, warnings = intent.target, []
+    others = defaultdict(list)
+    for change in changes:
+        for author in change.authors:
+            if author != target.session and target.conversation:
+                others[author].append(change.path)
+    for author, paths in others.items():
+        if station.daemon.reader.first(Session, "id = ?", author):
+            files = plural(len(paths), "file")
+            warnings.append(f"This also takes back what {_name(station, author)} did to {files}.")
+    if changes and target.git_head and (commit := head_commit(station.root)) != target.git_head:
+        moved = f"from {short(target.git_head)} to {short(commit)}" if commit else "or is gone"
+        warnings.append(f"git's HEAD has moved {moved} since then. It is left as it is.")
+    if target.inexact:
+        warnings.append("The agent was writing while this checkpoint was taken: it may be inexact.")
+    if intent.moves_head:
+        warnings += [
+            f"{_name(station, attendee.session)} is still open with the old conversation. "
+            "Quit it; what you type there will be out of step with the files."
+            for attendee in station.daemon.recorder.attendees(station.id)
+            if attendee.process and not attendee.gone
+        ]
+    return warnings
+
+
+def _authors_since(station: Station, target: Checkpoint) -> dict[str, set[str]]:
+    """Who has changed each path on the way from the target's line to the files as they are."""
+    reader, head = station.daemon.reader, station.head()
+    authors = defaultdict(set)
+    for path, author in station.ledger.authors.items():
+        authors[path].add(author.name)
+    shared = lineage(reader, target)
+    sql = """SELECT h.* FROM checkpoints c JOIN changes h ON h.checkpoint = c.id
+             WHERE c.project = ? AND c.branch = ? AND c.seq > ? AND c.seq <= ?"""
+    for branch, seq in (lineage(reader, head) if head else {}).items():
+        bounds = station.project, branch, shared.get(branch, -1), seq
+        for change in reader.query(Change, sql, *bounds):
+            authors[change.path].add(change.author)
+    return authors
+
+
+def _name(station: Station, session_id: str) -> str:
+    session = station.daemon.reader.get(Session, session_id)
+    title = f' "{one_line(session.title)[:TITLE_WIDTH]}"' if session.title else ""
+    return f"{TITLES.get(session.agent, session.agent)} (session {short(session.id)}{title})"

@@ -1,0 +1,40 @@
+"""What a daemon puts right before it does anything else."""
+
+import logging
+from typing import TYPE_CHECKING
+
+from ..errors import TurntreeError
+from ..lifecycle.session import SessionEvent
+from ..model import Conversation, Folder, Operation, Session
+from ..workspace.folder import has_journal
+from .restores import finish_interrupted
+
+if TYPE_CHECKING:
+    from .services import Daemon
+
+
+async def recover(daemon: "Daemon") -> None:
+    reader = daemon.reader
+    unfinished = {operation.folder for operation in reader.all(Operation, "NOT done")}
+    for folder in reader.all(Folder):
+        if folder.id in unfinished or has_journal(daemon.home.folder_state(folder.id)):
+            try:
+                station = await daemon.stations.of(folder.id)
+                async with station.lock:
+                    await finish_interrupted(station)
+            except TurntreeError as error:
+                # One folder's trouble must not stop the others being recorded.
+                logging.error("A restore in %s cannot be finished yet: %s", folder.root, error)
+                daemon.gaps.note(folder.root, error.message)
+    for conversation in reader.all(Conversation, "pid IS NOT NULL"):
+        daemon.recorder.readmit(conversation)
+    attended = {attendee.session for attendee in daemon.recorder.attendees()}
+    crashed = daemon.home.running_mark.exists()
+    for session in reader.all(Session, "state IN ('running', 'paused')"):
+        if crashed:
+            root = reader.get(Folder, session.folder).root
+            daemon.gaps.note(root, "The daemon was killed, and may have missed a checkpoint.")
+        if session.id not in attended:
+            cause = "The agent's process was lost during the run."
+            await daemon.interpreter.fire(session.id, SessionEvent.FAIL, error=cause)
+    daemon.home.running_mark.touch()

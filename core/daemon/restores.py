@@ -1,0 +1,186 @@
+"""The one path by which turntree changes a user's files.
+
+Plan, take a durable safety checkpoint, write the conversation's fork, apply under a journal, and
+only then move the folder's position. A fork that is never made current is a harmless extra file.
+"""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from ..errors import RefusedError
+from ..model import (
+    TURNTREE,
+    Checkpoint,
+    Conversation,
+    Folder,
+    Kind,
+    Operation,
+    Session,
+    new_id,
+    now,
+)
+from ..reports import Progress, Restoration
+from ..stages import reach
+from ..timeline.authorship import Author
+from ..workspace.folder import Plan, Target, has_journal
+from . import previews
+from .checkpoints import own_session, record, ref_name, sight
+from .continuations import Continuation, fork_conversation
+from .station import Station
+
+
+@dataclass(frozen=True)
+class Intent:
+    kind: str
+    summary: str
+    target: Checkpoint
+    files: Callable[[str], Target] | None
+    """What the files should become, given the snapshot of them now. It is called from a thread."""
+    moves_head: bool = False
+    """Whether the folder's position becomes the target. If not, the result is checkpointed."""
+    moves_conversation: bool = False
+    reverses: Operation | None = None
+
+
+@dataclass(frozen=True)
+class Options:
+    dry_run: bool = False
+    force: bool = False
+    env: Mapping[str, str] = field(default_factory=dict)
+    """The caller's, which says where the agent keeps its conversations. It is never stored."""
+    progress: Callable[[Progress], None] | None = None
+
+
+async def perform(station: Station, intend: Callable[[], Intent], options: Options) -> Restoration:
+    """`intend` is called once the timeline can no longer change under it."""
+    await station.daemon.recorder.catch_up(station.id)
+    async with station.exclusive():
+        await finish_interrupted(station)
+        intent = intend()
+        blocked = previews.blocker(station)
+        if blocked and not (options.dry_run or options.force):
+            raise RefusedError(blocked, "Wait for it or interrupt it, or go ahead with --force.")
+        seen = (await station.look(progress=options.progress)).snapshot
+        plan = await _plan(station, intent, seen, full=not options.dry_run)
+        preview = replace(previews.describe(station, intent, plan), blocked=blocked)
+        if options.dry_run:
+            return preview
+        await station.look()  # the plan's full scan may have found more
+        return await _carry_out(station, intent, plan, replace(preview, blocked=None), options)
+
+
+async def finish_interrupted(station: Station) -> None:
+    """Finish or roll back an operation that a crash cut short. Call it under the station's lock."""
+    daemon = station.daemon
+    recovery = None
+    if has_journal(daemon.home.folder_state(station.id)):
+        recovery = await asyncio.to_thread(lambda: station.workspace.recover())
+    for operation in daemon.reader.all(Operation, "folder = ? AND NOT done", station.id):
+        if recovery and recovery.token == operation.id:
+            await _amend_safety(station, operation.safety, recovery.safety)
+        if recovery and recovery.token == operation.id and recovery.completed:
+            await _complete(station, operation)
+        else:
+            async with daemon.writer.transaction() as write:
+                await write.execute("DELETE FROM operations WHERE id = ?", operation.id)
+    if recovery:
+        await asyncio.to_thread(lambda: station.workspace.finish())
+
+
+async def _plan(station: Station, intent: Intent, seen: str, full: bool) -> Plan | None:
+    files = intent.files
+    if files is None:
+        return None
+    return await asyncio.to_thread(lambda: station.workspace.plan(files(seen), full=full))
+
+
+async def _carry_out(
+    station: Station, intent: Intent, plan: Plan | None, preview: Restoration, options: Options
+) -> Restoration:
+    daemon = station.daemon
+    safety = await _safety_checkpoint(station, intent, plan)
+    reach("restore.saved")
+    continuation = Continuation()
+    if intent.moves_conversation:
+        continuation = await fork_conversation(daemon, intent.target, station.root, options.env)
+    reach("restore.forked")
+    changes = plan.changes if plan else []
+    whole = plan is not None and intent.moves_head
+    operation = Operation(
+        id=new_id(),
+        folder=station.id,
+        kind=intent.kind,
+        summary=intent.summary,
+        created_at=now(),
+        safety=safety.id,
+        head=intent.target.id if intent.moves_head else safety.id,
+        paths=None if whole else tuple(change.path for change in changes),
+        moves_head=intent.moves_head,
+        created=tuple(change.path for change in changes if change.old is None),
+        conversation=continuation.conversation,
+        reverses=intent.reverses.id if intent.reverses else None,
+    )
+    async with daemon.writer.transaction(durable=True) as write:
+        await write.insert(operation)
+    kept = preview.kept
+    if plan:
+        try:
+            applied = await asyncio.to_thread(
+                lambda: station.workspace.apply(plan, ref_name(safety.id), operation.id)
+            )
+        except Exception:
+            await finish_interrupted(station)
+            raise
+        kept = tuple(applied.kept)
+        await _amend_safety(station, safety.id, applied.safety)
+    reach("restore.applied")
+    await _complete(station, operation)
+    reach("restore.committed")
+    if plan:
+        await asyncio.to_thread(lambda: station.workspace.finish())
+    if plan and not intent.moves_head:
+        await station.look(by=Author(TURNTREE))
+        await record(station, sight(station), Kind.MANUAL, intent.summary, safety.session)
+    return replace(preview, kept=kept, safety=safety.id, resume=continuation.resume)
+
+
+async def _safety_checkpoint(station: Station, intent: Intent, plan: Plan | None) -> Checkpoint:
+    reader, head = station.daemon.reader, station.head()
+    snapshot = plan.safety if plan else station.ledger.seen
+    # Going to and fro should not pile up checkpoints that all hold the same thing.
+    where = "kind = 'safety' AND (id = ?1 OR parent = ?1) AND snapshot = ?2 AND +folder = ?3"
+    if head and (same := reader.first(Checkpoint, where, head.id, snapshot, station.id)):
+        await asyncio.to_thread(station.store.flush)
+        sight(station)
+        await station.daemon.writer.update(Folder, station.id, head=same.id)
+        return same
+    session = head.session if head else await own_session(station)
+    label = f"Before: {intent.summary}"
+    return await record(station, sight(station, snapshot), Kind.SAFETY, label, session)
+
+
+async def _amend_safety(station: Station, checkpoint: str, snapshot: str) -> None:
+    """A file that changed between the plan and its write has been saved too."""
+    if station.daemon.reader.get(Checkpoint, checkpoint).snapshot != snapshot:
+        async with station.daemon.writer.transaction(durable=True) as write:
+            await write.update(Checkpoint, checkpoint, snapshot=snapshot)
+
+
+async def _complete(station: Station, operation: Operation) -> None:
+    daemon = station.daemon
+    async with daemon.writer.transaction(durable=True) as write:
+        await write.update(Operation, operation.id, done=True)
+        await write.update(Folder, station.id, head=operation.head)
+        if operation.reverses:
+            await write.update(Operation, operation.reverses, undone=True)
+        if operation.conversation:
+            session = daemon.reader.get(Conversation, operation.conversation).session
+            await write.update(
+                Session, session, conversation=operation.conversation, updated_at=now()
+            )
+    if operation.paths is None:
+        station.ledger.restart(daemon.reader.get(Checkpoint, operation.head).snapshot)
+    daemon.publish("restored", project=station.project, id=operation.id)

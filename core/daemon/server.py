@@ -1,0 +1,119 @@
+"""The daemon's life: it answers its socket until it is stopped or has long been idle."""
+
+import asyncio
+import json
+import logging
+import os
+import signal
+import socket
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ..errors import TurntreeError
+from ..home import Home
+from . import handlers, protocol
+from .failures import describe
+from .hook_requests import answer_hook
+from .methods import Call, dispatch
+from .services import Daemon
+
+REQUEST_LIMIT = 64 * 1024 * 1024
+TICK_SECONDS = 20
+NEEDS_NO_STORE = ("status", "stop", "doctor")
+
+
+def serve(home: str, listener: socket.socket) -> None:
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("asyncio").setLevel(logging.WARNING)
+    # A hook should not wait behind background threads for the interpreter's usual 5 ms.
+    sys.setswitchinterval(0.001)
+    handlers.load()
+    asyncio.run(Server(Home(Path(home))).run(listener))
+
+
+class Server:
+    def __init__(self, home: Home) -> None:
+        self._daemon = Daemon(home)
+        self._build = protocol.build()
+        self._connections: set[asyncio.Task[Any]] = set()
+        self._last_used = time.monotonic()
+        self._socket_inode = home.socket.stat().st_ino
+
+    async def run(self, listener: socket.socket) -> None:
+        daemon = self._daemon
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self._stop)
+        server = await asyncio.start_unix_server(
+            self._accept, sock=listener, limit=REQUEST_LIMIT, backlog=512
+        )
+        daemon.spawn(self._watch_idleness())
+        await daemon.stopping.wait()
+        self._stop()
+        await asyncio.sleep(0.02)  # for clients that connected just before the socket went
+        while self._connections:
+            await asyncio.wait(self._connections)
+        server.close()
+        await daemon.close()
+
+    def _stop(self) -> None:
+        if self._owns_socket():
+            self._daemon.home.socket.unlink()
+        self._daemon.stopping.set()
+
+    def _owns_socket(self) -> bool:
+        with suppress(OSError):
+            return os.stat(self._daemon.home.socket).st_ino == self._socket_inode
+        return False
+
+    async def _watch_idleness(self) -> None:
+        daemon = self._daemon
+        while self._owns_socket():
+            limit = daemon.config.daemon.idle_seconds
+            await asyncio.sleep(min(limit, TICK_SECONDS))
+            if self._connections or daemon.busy():
+                self._last_used = time.monotonic()
+            if time.monotonic() - self._last_used >= limit:
+                break
+            await daemon.stations.close_unused(limit)
+        self._stop()
+
+    async def _accept(self, incoming: asyncio.StreamReader, outgoing: asyncio.StreamWriter) -> None:
+        task = asyncio.current_task()
+        assert task is not None
+        self._connections.add(task)
+        try:
+            line = await incoming.readline()
+            if line.startswith(b"("):
+                await answer_hook(self._daemon, line, incoming, outgoing)
+            elif line:
+                outgoing.write(await self._answer(line, incoming, outgoing))
+                await outgoing.drain()
+        except (ConnectionError, asyncio.IncompleteReadError, ValueError) as error:
+            logging.info("A client left early, or sent too much: %r", error)
+        finally:
+            outgoing.close()
+            self._connections.discard(task)
+            self._last_used = time.monotonic()
+
+    async def _answer(
+        self, line: bytes, incoming: asyncio.StreamReader, outgoing: asyncio.StreamWriter
+    ) -> bytes:
+        daemon = self._daemon
+        try:
+            request = json.loads(line)
+            if request["build"] > self._build and not daemon.owns_processes():
+                self._stop()
+                return protocol.encode(**{protocol.OUTDATED: True})
+            if request["method"] not in NEEDS_NO_STORE:
+                await daemon.open()
+            params = request["params"]
+            call = Call(daemon, params.pop("root", None), incoming, outgoing)
+            return protocol.encode(result=await dispatch(call, request["method"], params))
+        except TurntreeError as error:
+            return protocol.encode(error=error.to_json())
+        except Exception as error:
+            logging.exception("A request failed")
+            failure = TurntreeError(describe(error), f"The details are in {daemon.home.log}.")
+            return protocol.encode(error=failure.to_json())

@@ -1,0 +1,95 @@
+"""The parts of a running daemon, and how they start and stop."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from ..config import Config, LiveConfig
+from ..home import Home
+from ..reports import Event
+from ..storage.reader import Reader
+from ..storage.writer import Writer
+from .failures import describe
+from .gaps import Gaps
+from .interpreter import Interpreter
+from .recorder import Recorder
+from .recovery import recover
+from .stations import Stations
+from .transcripts import Transcripts
+
+
+class Daemon:
+    writer: Writer
+
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self.reader = Reader(home.database)
+        self.stopping = asyncio.Event()
+        self.stations = Stations(self)
+        self.interpreter = Interpreter(self)
+        self.recorder = Recorder(self)
+        self.transcripts = Transcripts(self)
+        self.gaps = Gaps(self)
+        self.subscribers: set[Callable[[Event], None]] = set()
+        self._config = LiveConfig(home, None)
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._opening = asyncio.Lock()
+        self._opened = False
+
+    @property
+    def config(self) -> Config:
+        return self._config.latest()
+
+    async def open(self) -> None:
+        """Open the database and put right what a crash left. After a failure, call again."""
+        async with self._opening:
+            if not self._opened:
+                if not hasattr(self, "writer"):
+                    self.writer = await Writer.open(self.home.database)
+                await recover(self)
+                self._opened = True
+
+    async def close(self) -> None:
+        if self._opened:
+            await self.settle()
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self.stations.close_unused(0)
+        self.gaps.put_aside()
+        if hasattr(self, "writer"):
+            await self.writer.close()
+        if self._opened:
+            self.home.running_mark.unlink(missing_ok=True)
+
+    async def settle(self) -> None:
+        """Bring the database up to date with all that has happened."""
+        await self.stations.drain()
+        await self.recorder.catch_up()
+        await self.gaps.collect()
+
+    def publish(self, type: str, **fields: str | None) -> None:
+        event = Event(type=type, **fields)
+        for subscriber in list(self.subscribers):
+            subscriber(event)
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """Run work in the background, until it ends or the daemon stops."""
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._finished)
+        return task
+
+    def busy(self) -> bool:
+        return self.recorder.working() or self.owns_processes()
+
+    def owns_processes(self) -> bool:
+        """Whether stopping would cut a run short. A recorded agent simply meets the next daemon."""
+        return any(control.owned for control in self.interpreter.controls.values())
+
+    def _finished(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            logging.error("Background work failed", exc_info=error)
+            self.publish("problem", text=describe(error))

@@ -1,0 +1,143 @@
+"""The daemon's post at one working folder.
+
+Work comes in two stages. Looking at the files happens under `lock`, while the agent waits. Writing
+down what was seen is queued with `later`, and happens in order once the agent has gone on.
+"""
+
+import asyncio
+import logging
+import os
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..agents.registry import NAMES, adapter
+from ..config import Config, LiveConfig, Recording
+from ..errors import StoreError, TurntreeError
+from ..model import Checkpoint, Folder
+from ..reports import Progress
+from ..storage.objects import ObjectStore
+from ..storage.snapshots import compare
+from ..timeline.authorship import Author, Ledger
+from ..workspace.folder import Capture, Workspace
+from .failures import describe
+
+if TYPE_CHECKING:
+    from .services import Daemon
+
+
+class Station:
+    def __init__(self, daemon: "Daemon", folder: Folder, store: ObjectStore) -> None:
+        self.daemon = daemon
+        self.id = folder.id
+        self.project = folder.project
+        self.root = Path(folder.root)
+        self.store = store
+        self.lock = asyncio.Lock()
+        self.settings = LiveConfig(daemon.home, self.root)
+        self.last_used = time.monotonic()
+        head = self.head()
+        self.ledger = Ledger(head.snapshot if head else None)
+        self._workspace: tuple[Recording, Workspace] | None = None
+        self._lease: object = None
+        self._queue: asyncio.Task[None] | None = None
+        self._audit: asyncio.Task[None] | None = None
+
+    @property
+    def config(self) -> Config:
+        return self.settings.latest()
+
+    @property
+    def workspace(self) -> Workspace:
+        """Call it from a thread, under `lock`."""
+        settings = self.config.recording
+        if self._workspace is None or self._workspace[0] != settings:
+            self.close()
+            home = self.daemon.home
+            agents = [path for name in NAMES for path in adapter(name).data_folders(os.environ)]
+            state = home.folder_state(self.id)
+            workspace = Workspace(self.root, self.store, settings, state, [home.path, *agents])
+            self._workspace = settings, workspace
+        return self._workspace[1]
+
+    def head(self) -> Checkpoint | None:
+        where = "id = (SELECT head FROM folders WHERE id = ?)"
+        return self.daemon.reader.first(Checkpoint, where, self.id)
+
+    async def look(
+        self,
+        *,
+        full: bool = False,
+        progress: Callable[[Progress], None] | None = None,
+        by: Author | None = None,
+    ) -> Capture:
+        """Capture the files, and note who changed what. Call it under `lock`."""
+
+        def capture() -> tuple[Capture, list[str]]:
+            captured = self.workspace.capture(full=full, progress=progress)
+            return captured, self._changed_paths(captured.snapshot)
+
+        self.last_used = time.monotonic()
+        captured, paths = await asyncio.to_thread(capture)
+        self.ledger.observe(captured.snapshot, paths, by)
+        # Until a checkpoint holds them, only this lease keeps the ledger's snapshots.
+        self._lease = self.store.lease(*self.ledger.snapshots())
+        return captured
+
+    def audit_soon(self) -> None:
+        """Scan for writes that the watcher cannot see, without making any hook wait."""
+        if self._workspace and (self._audit is None or self._audit.done()):
+            self._audit = self.daemon.spawn(asyncio.to_thread(self._workspace[1].audit))
+
+    def later(self, job: Callable[[], Awaitable[object]]) -> None:
+        """Run a job after those already queued. If it fails, the timeline shows a gap."""
+
+        async def run(previous: asyncio.Task[None] | None) -> None:
+            if previous:
+                await asyncio.wait([previous])
+                del previous
+            try:
+                await job()
+            except Exception as error:
+                expected = isinstance(error, TurntreeError)
+                logging.error("Recording failed: %s", error, exc_info=not expected)
+                self.daemon.gaps.note(str(self.root), describe(error))
+
+        self._queue = self.daemon.spawn(run(self._queue))
+
+    async def drain(self) -> None:
+        """Wait for the jobs queued so far. A job must not call it."""
+        if self._queue:
+            await asyncio.wait([self._queue])
+
+    @asynccontextmanager
+    async def exclusive(self) -> AsyncIterator[None]:
+        """Have the folder and its timeline to oneself, for a request from the user."""
+        self.settings.latest()
+        if self.settings.error:
+            raise self.settings.error
+        async with self.lock:
+            await self.drain()
+            yield
+
+    def relative(self, path: str) -> str | None:
+        """An absolute path as the project knows it, or None if it lies outside."""
+        real = Path(os.path.realpath(path))
+        return str(real.relative_to(self.root)) if self.root in real.parents else None
+
+    def close(self) -> None:
+        opened, self._workspace = self._workspace, None
+        if opened:
+            opened[1].close()
+
+    def _changed_paths(self, snapshot: str) -> list[str]:
+        if self.ledger.seen in (None, snapshot):
+            return []
+        try:
+            return [change.path for change in compare(self.store, self.ledger.seen, snapshot)]
+        except StoreError as error:
+            # Damage to an earlier checkpoint must not stop new ones being taken.
+            logging.warning("Authors are unknown: %s", error)
+            return []

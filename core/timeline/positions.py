@@ -1,0 +1,75 @@
+"""Finding a checkpoint's place in a transcript, from records that were written after its hook."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..model import Anchor, Mark, Message, Role
+
+_STARTS_NEW_WORK = (Role.PROMPT, Role.COMPACTION, Role.CALL)
+
+
+class Place(NamedTuple):
+    position: int
+    final: bool
+    """If not, records still to come may move it."""
+    rewound: bool = False
+    """The agent's own rewind led here."""
+
+
+def locate(anchor: Anchor, messages: Sequence[Message]) -> Place:
+    """`messages` are the main agent's, in order, from a little before the hook to the end."""
+    written = max((m.end for m in messages if m.start < anchor.after), default=anchor.after)
+    later = [message for message in messages if message.start >= anchor.after]
+    match anchor.mark:
+        case Mark.BEFORE_PROMPT:
+            return _before_prompt(anchor, messages, later) or Place(anchor.after, False)
+        case Mark.AFTER_RESULTS:
+            return _after_results(anchor, messages, later) or Place(written, False)
+        case Mark.TURN_END:
+            return _turn_end(anchor, later, written)
+        case Mark.AS_WRITTEN:
+            return Place(written, bool(later))
+
+
+def _before_prompt(
+    anchor: Anchor, messages: Sequence[Message], later: Sequence[Message]
+) -> Place | None:
+    # Queued prompts can share a turn, so look first where this one should be.
+    candidates = [*later, *reversed(messages)] if anchor.turn else later
+    for message in candidates:
+        if message.role is Role.PROMPT and _same_turn(anchor, message):
+            if message.follows is not None:
+                return Place(message.follows, True, rewound=True)
+            return Place(message.start, True)
+    return None
+
+
+def _same_turn(anchor: Anchor, message: Message) -> bool:
+    if anchor.turn and message.turn:
+        return anchor.turn == message.turn
+    return message.start >= anchor.after
+
+
+def _after_results(
+    anchor: Anchor, messages: Sequence[Message], later: Sequence[Message]
+) -> Place | None:
+    results = {m.call: m.end for m in messages if m.role is Role.RESULT and m.call in anchor.calls}
+    if anchor.calls and len(results) == len(set(anchor.calls)):
+        return Place(max(results.values()), True)
+    # The hook named no calls that the transcript knows: take the next run of results.
+    end = None
+    for message in later:
+        if message.role is Role.RESULT:
+            end = message.end
+        elif end is not None:
+            return Place(end, not results or message.role is not Role.CALL)
+    return None if end is None else Place(end, False)
+
+
+def _turn_end(anchor: Anchor, later: Sequence[Message], end: int) -> Place:
+    for message in later:
+        other_turn = anchor.turn and message.turn and anchor.turn != message.turn
+        if other_turn or message.role in _STARTS_NEW_WORK:
+            return Place(end, True)
+        end = message.end
+    return Place(end, False)
