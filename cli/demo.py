@@ -1,0 +1,58 @@
+"""The `demo` command, and the scripted agent that it records."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import click
+
+from turntree.core.daemon.control import stop_daemon
+from turntree.core.home import Home
+from turntree.core.text import one_line
+
+from . import output
+from .app import open_app, require_terminal
+from .output import paint
+
+
+@click.command()
+@click.option(
+    "--keep",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Record it in DIR and in your own store, to try commands on. The app is not opened.",
+)
+def demo(keep: Path | None) -> None:
+    """Try the app on a scratch project. Needs no agent, key or network."""
+    from turntree.core.demo import build_demo
+
+    if keep:
+        click.echo(build_demo(keep.resolve(), Home.default()))
+        return
+    require_terminal()
+    output.say("Recording a scripted agent at work...")
+    with tempfile.TemporaryDirectory(prefix="turntree-demo-") as scratch:
+        # The variable also sends commands run from within the app to the scratch store.
+        os.environ["TURNTREE_HOME"] = f"{scratch}/data"
+        try:
+            open_app(build_demo(Path(scratch).resolve(), Home.default()))
+        finally:
+            stop_daemon(Home.default())
+
+
+@click.command(hidden=True)
+@click.option("--resume", metavar="ID")
+def scripted(resume: str | None) -> None:
+    """Stand in for an agent when a conversation of the demo is resumed."""
+    from turntree.core.demo.agent import ScriptedAgent
+    from turntree.core.demo.story import LAST_PROMPT, last_turn
+
+    with ScriptedAgent(Path.cwd(), Home.default(), resume=resume) as agent:
+        click.echo(paint("A scripted agent stands in for yours here. It remembers:", bold=True))
+        for prompt in agent.prompts() or ["(nothing)"]:
+            click.echo(f"  > {one_line(prompt)}")
+        click.echo(f"\nIts next prompt is: {LAST_PROMPT}")
+        last_turn(agent)
+    if sys.stdin.isatty():
+        click.pause("Done. Press any key to see that turn in the tree.")

@@ -1,0 +1,22 @@
+"""The scripted agent keeps its conversations in turntree's folder, never in a real agent's."""
+
+from pathlib import Path
+
+from ...model import new_id
+from ..base import Environment, Fork, SavedTranscript
+from ..claude.adapter import ClaudeCode
+from ..files import own_folder, write_private
+
+
+class ScriptedAdapter(ClaudeCode):
+    name = "scripted"
+    title = "Scripted agent"
+
+    def fork(self, saved: SavedTranscript, directory: Path, env: Environment) -> Fork:
+        native_id = new_id()
+        path = own_folder(self.name) / f"{native_id}.jsonl"
+        write_private(path, saved.data)
+        return Fork(native_id, path, self.resume_arguments(native_id))
+
+
+ADAPTER = ScriptedAdapter()
