@@ -6,9 +6,10 @@ from unittest import mock
 import pytest
 
 from support.isolation import clean_environment, leave_network, link_tools
+from turntree.core.daemon.control import stop_daemon
 from turntree.core.home import Home
 
-pytest_plugins = ["support.agents", "support.npm_agents"]
+pytest_plugins = ["support.agents", "support.npm_agents", "support.recording"]
 
 
 def pytest_configure(config):
@@ -32,6 +33,7 @@ def sandbox(tmp_path_factory, tools, monkeypatch):
     reports = {name: os.environ[name] for name in os.environ.keys() & {"TEXTUAL_SNAPSHOT_TEMPDIR"}}
     with mock.patch.dict(os.environ, clean_environment(base, tools) | reports, clear=True):
         yield base
+        stop_daemon(Home(base / "turntree"))
 
 
 @pytest.fixture

@@ -1,0 +1,89 @@
+"""Commands that get an agent recorded."""
+
+import difflib
+import os
+import signal
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from turntree.core.agents.registry import NAMES, TITLES
+from turntree.core.errors import AgentError
+from turntree.core.text import legible, legible_name
+
+from . import output
+from .common import confirm, confirmation_options
+from .output import paint
+
+if TYPE_CHECKING:
+    from turntree.core.agents.base import SettingsEdit
+
+
+class AgentCommand(click.Command):
+    """Every argument is the agent's, `--help` and `--` included."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.args = args
+        return args
+
+    def invoke(self, ctx: click.Context) -> None:
+        from turntree.core.api.agents import prepare_launch
+
+        assert self.name is not None
+        with output.progress() as progress:
+            launch = prepare_launch(self.name, ctx.args, progress)
+        for warning in launch.warnings:
+            output.warn(warning)
+        # Python ignores these, and a program that replaces it would inherit that.
+        for number in (signal.SIGPIPE, signal.SIGXFSZ):
+            signal.signal(number, signal.SIG_DFL)
+        try:
+            os.execve(launch.argv[0], launch.argv, launch.env)
+        except OSError as error:
+            raise AgentError(f"{launch.argv[0]} cannot be run: {error.strerror}.") from error
+
+
+AGENT_COMMANDS = [
+    AgentCommand(name, help=f"Run {TITLES[name]}, recorded. All arguments are its own.")
+    for name in NAMES
+]
+
+
+@click.command()
+@click.argument("agent", type=click.Choice(NAMES), default=NAMES[0])
+@click.option("--remove", is_flag=True, help="Take turntree's hooks out again.")
+@click.option("--print", "only_print", is_flag=True, help="Only print the agent's settings.")
+@confirmation_options
+@output.json_option
+def setup(agent: str, remove: bool, only_print: bool, dry_run: bool, yes: bool) -> None:
+    """Install hooks, so that plain `claude` is recorded too.
+
+    The agent's other settings are left as they are.
+    """
+    from turntree.core.agents.files import apply_edit
+    from turntree.core.api.agents import hook_settings, plan_setup
+
+    if only_print:
+        return click.echo(hook_settings(agent).rstrip("\n"))
+    edit = plan_setup(agent, remove=remove)
+    path, changes = legible_name(str(edit.path)), edit.before != edit.after
+    report = {"agent": agent, "path": str(edit.path), "changed": changes, "notes": edit.notes}
+    if not changes:
+        state = "has none of turntree's hooks" if remove else "already has turntree's hooks"
+        return output.result(report, lambda: [f"{path} {state}.", *edit.notes])
+    if dry_run:
+        return output.result(report, lambda: [*_preview(edit), *edit.notes])
+    if not yes:
+        confirm(lambda: _preview(edit))
+    apply_edit(edit)
+    done = f"Removed the hooks from {path}." if remove else f"`{agent}` is now recorded ({path})."
+    return output.result(report, lambda: [done, *edit.notes])
+
+
+def _preview(edit: "SettingsEdit") -> Iterator[str]:
+    before, after = (
+        (side or b"").decode(errors="replace").splitlines() for side in (edit.before, edit.after)
+    )
+    for line in difflib.unified_diff(before, after, str(edit.path), str(edit.path), lineterm=""):
+        yield paint(legible(line), {"+": "green", "-": "red"}.get(line[:1]))

@@ -1,0 +1,40 @@
+"""What many commands share: the project, and asking before a change."""
+
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import click
+
+from turntree.core.api import Project
+from turntree.core.errors import RefusedError
+
+from . import output
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def current_project() -> Project:
+    """The project here, with all that its agents have done so far readable."""
+    project = Project()
+    if not project.settle():
+        output.warn("The daemon is busy, so the latest checkpoints may be missing.")
+    return project
+
+
+def confirmation_options(command: Function) -> Function:
+    command = click.option("-y", "--yes", is_flag=True, help="Go ahead without asking.")(command)
+    return click.option("-n", "--dry-run", is_flag=True, help="Only show the preview.")(command)
+
+
+def confirm(preview: Callable[[], Iterable[str]], question: str = "Go ahead?") -> None:
+    """Show a preview, and return only if the user agrees."""
+    lines = list(preview())
+    if not sys.stdin.isatty():
+        raise RefusedError(
+            "There is no terminal to ask in, so nothing was changed.",
+            "Pass --yes to go ahead, or --dry-run to see the preview.",
+        )
+    output.say("\n".join(lines))
+    if not click.confirm(question, err=True):
+        raise RefusedError("Nothing was changed.")

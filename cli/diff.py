@@ -1,0 +1,63 @@
+"""The `diff` command."""
+
+import sys
+from collections.abc import Iterable, Iterator
+
+import click
+
+from turntree.core.api import Diff
+from turntree.core.api.access import access
+from turntree.core.text import legible, legible_name
+
+from . import output
+from .common import current_project
+from .output import paint
+
+COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+@click.command()
+@click.argument("old", metavar="A")
+@click.argument("new", metavar="[B]", required=False)
+@click.option("--names", is_flag=True, help="List the files, not their changes.")
+@output.json_option
+def diff(old: str, new: str | None, names: bool) -> None:
+    """Show what changed from A to B, or to the files now.
+
+    When piped, it is a patch that `git apply` takes.
+    """
+    from turntree.core.timeline.diff import file_changes
+    from turntree.core.timeline.patch import patch
+
+    project = access(current_project())
+    with output.progress() as progress:
+        snapshots = project.snapshot(old), project.snapshot(new, progress)
+    changes = file_changes(project.store, *snapshots)
+    if names or output.wants_json():
+        summary = Diff.of(changes)
+        output.result(summary, lambda: _names(summary))
+    elif not sys.stdout.isatty():
+        sys.stdout.buffer.writelines(patch(project.store, changes))
+        sys.stdout.buffer.flush()
+    elif changes:
+        click.echo_via_pager(_coloured(patch(project.store, changes)))
+    else:
+        output.say("No changes.")
+
+
+def _names(summary: Diff) -> Iterator[str]:
+    for mark, paths in (("A", summary.added), ("M", summary.modified), ("D", summary.removed)):
+        yield from (f"{mark} {legible_name(path)}" for path in paths)
+    yield from (f"R {legible_name(r.old)} -> {legible_name(r.new)}" for r in summary.renamed)
+
+
+def _coloured(pieces: Iterable[bytes]) -> Iterator[str]:
+    for piece in pieces:
+        text, binary, _ = piece.partition(b"\nGIT binary patch\n")
+        in_header = True
+        for line in legible(text.decode(errors="surrogateescape")).rstrip("\n").split("\n"):
+            in_header = in_header and not line.startswith("@@")
+            yield (paint(line, bold=True) if in_header else paint(line, COLOURS.get(line[:1])))
+            yield "\n"
+        if binary:
+            yield "Binary file\n"

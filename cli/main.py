@@ -1,0 +1,116 @@
+"""The `turntree` command. A command's module is imported only when it is run."""
+
+import os
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import click
+
+from turntree.core.agents.registry import NAMES
+from turntree.core.errors import TurntreeError
+
+from . import output
+
+SECTIONS: dict[str, dict[str, str]] = {
+    "Every day": {
+        "claude": "agents",
+        "log": "timeline",
+        "diff": "diff",
+        "restore": "restore",
+        "undo": "restore",
+    },
+    "Record": {
+        **{name: "agents" for name in NAMES if name != "claude"},
+        "setup": "agents",
+        "checkpoint": "timeline",
+        "demo": "demo",
+    },
+    "Look back": {
+        "show": "timeline",
+        "branches": "timeline",
+        "sessions": "sessions",
+    },
+    "Change course": {
+        "redo": "restore",
+    },
+    "Look after": {
+        "label": "naming",
+        "rename": "naming",
+        "pin": "naming",
+        "moved": "naming",
+        "daemon": "daemon",
+    },
+}
+"""Each command's module, under its heading in `--help`."""
+
+MODULES = {
+    "scripted": "demo",
+    **{name: module for section in SECTIONS.values() for name, module in section.items()},
+}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in MODULES:
+            return None
+        members = vars(import_module(f".{MODULES[cmd_name]}", __package__)).values()
+        groups = [member for member in members if isinstance(member, list)]
+        candidates = [*members, *(item for group in groups for item in group)]
+        return next(c for c in candidates if isinstance(c, click.Command) and c.name == cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, MODULES))
+        for heading, section in SECTIONS.items():
+            commands = filter(None, (self.get_command(ctx, name) for name in section))
+            with formatter.section(heading):
+                formatter.write_dl(
+                    [(f"{c.name:{width}}", c.get_short_help_str(limit=80)) for c in commands]
+                )
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except OSError as error:
+            cause = f"{error.filename}: {error.strerror}." if error.filename else f"{error}."
+            output.fail(TurntreeError(cause))
+        except TurntreeError as error:
+            output.fail(error)
+
+
+@click.group(
+    cls=Commands,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.option(
+    "-C",
+    "directory",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Work as if started in DIR.",
+)
+@output.json_option
+@click.version_option(package_name="turntree", message="turntree %(version)s")
+@click.pass_context
+def turntree(ctx: click.Context, directory: Path | None) -> None:
+    """A time machine for AI coding agents. With no command, opens the app.
+
+    An ID can be any unique prefix, a branch's name for its tip, or @ for the current checkpoint.
+    """
+    if directory:
+        os.chdir(directory)
+        os.environ["PWD"] = os.getcwd()
+    if ctx.invoked_subcommand is None:
+        from .app import open_app
+
+        open_app(Path())
+
+
+def main() -> None:
+    turntree(prog_name="turntree")

@@ -1,0 +1,63 @@
+"""Commands that name and pin things."""
+
+from pathlib import Path
+
+import click
+
+from turntree.core.api import curation
+from turntree.core.model import short
+from turntree.core.text import legible_name, one_line
+
+from . import output
+from .common import current_project
+
+
+@click.command()
+@click.argument("id")
+@click.argument("text")
+@output.json_option
+def label(id: str, text: str) -> None:
+    """Give a checkpoint a name of your own. Empty TEXT removes it."""
+    project = current_project()
+    curation.label_checkpoint(project, id, text)
+    found = project.load(id)
+    output.result(found, lambda: [f"{short(found.id)}: {one_line(found.name or 'no name')}"])
+
+
+@click.command()
+@click.argument("what", type=click.Choice(["branch", "session"]))
+@click.argument("old")
+@click.argument("new")
+@output.json_option
+def rename(what: str, old: str, new: str) -> None:
+    """Rename a branch, or give a session a title."""
+    change = curation.rename_branch if what == "branch" else curation.rename_session
+    change(current_project(), old, new)
+    output.result({what: old, "name": new}, lambda: [one_line(f"{old} is now called {new}.")])
+
+
+@click.command()
+@click.argument("id")
+@click.option("--session", is_flag=True, help="ID is a session's.")
+@click.option("--remove", is_flag=True, help="Take the pin off.")
+@output.json_option
+def pin(id: str, session: bool, remove: bool) -> None:
+    """Keep a checkpoint, or a whole session, from being thinned."""
+    project = current_project()
+    (curation.pin_session if session else curation.pin_checkpoint)(project, id, not remove)
+    found = project.session(id) if session else project.load(id)
+    output.result(found, lambda: [f"{short(found.id)} is {'not ' if remove else ''}pinned."])
+
+
+@click.command()
+@click.argument("old_folder", type=click.Path(path_type=Path))
+@output.json_option
+def moved(old_folder: Path) -> None:
+    """Carry on here the timeline of a project that was in OLD_FOLDER.
+
+    A folder that was renamed within one file system is recognised without this.
+    """
+    project = current_project()
+    curation.take_over(project, old_folder)
+    root = str(project.root)
+    output.result({"root": root}, lambda: [f"The timeline now belongs to {legible_name(root)}."])

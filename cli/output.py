@@ -1,0 +1,111 @@
+"""What commands print: results on standard output, and all else on standard error."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any, NoReturn
+
+import click
+import msgspec
+
+from turntree.core.errors import TurntreeError
+from turntree.core.reports import Progress
+from turntree.core.text import legible, one_line
+
+_JSON = "turntree.json"
+
+
+def _remember_json(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
+    ctx.meta[_JSON] = wanted or ctx.meta.get(_JSON, False)
+
+
+json_option = click.option(
+    "--json",
+    is_flag=True,
+    expose_value=False,
+    callback=_remember_json,
+    help="Print the result as JSON.",
+)
+
+
+def wants_json() -> bool:
+    return bool(click.get_current_context().meta.get(_JSON))
+
+
+def result(value: Any, lines: Callable[[], Iterable[str]]) -> None:
+    """Print a command's result: `value` as JSON if that was asked for, or else `lines`."""
+    if wants_json():
+        click.echo(json.dumps(msgspec.to_builtins(value)))
+    elif text := "\n".join(lines()):
+        click.echo(text)
+
+
+def fields(record: msgspec.Struct, **more: Any) -> dict[str, Any]:
+    return {**msgspec.to_builtins(record), **more}
+
+
+def say(text: str) -> None:
+    """Tell the user something that is not the result."""
+    click.echo(text, err=True)
+
+
+def warn(text: str) -> None:
+    say(paint("turntree: ", "yellow") + legible(text))
+
+
+def fail(error: TurntreeError) -> NoReturn:
+    if wants_json():
+        details = {name: value for name, value in vars(error).items() if name != "message"}
+        click.echo(json.dumps(msgspec.to_builtins({"error": error.message, **details})))
+    say(paint("turntree: ", "red") + one_line(f"{error.message} {error.hint or ''}"))
+    sys.exit(1)
+
+
+def paint(text: str, colour: str | None = None, **attributes: bool) -> str:
+    """Colour text that is already legible. click takes the colour out again when piped."""
+    if os.environ.get("NO_COLOR") or not text:
+        return text
+    return click.style(text, fg=colour, **attributes)
+
+
+def clip(text: str, width: int) -> str:
+    line = one_line(text)
+    return line if len(line) <= width else f"{line[: width - 1]}…"
+
+
+def local_time(timestamp: str) -> str:
+    return datetime.fromisoformat(timestamp).astimezone().strftime("%b %d %H:%M")
+
+
+def table(rows: Sequence[Sequence[str]], header: Sequence[str] = ()) -> Iterator[str]:
+    """Align cells, which are already legible, into columns."""
+    every = [[paint(cell, dim=True) for cell in header], *rows] if header else rows
+    lengths = [[len(click.unstyle(cell)) for cell in row] for row in every]
+    widths = [max(column) for column in zip(*lengths, strict=True)]
+    for row, used in zip(every, lengths, strict=True):
+        cells = zip(row, widths, used, strict=True)
+        yield "  ".join(cell + " " * (width - n) for cell, width, n in cells if width).rstrip()
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[Progress], None]]:
+    """Show long work on standard error: on one line in a terminal, or else once for each task."""
+    shown: set[str] = set()
+    interactive = sys.stderr.isatty()
+
+    def show(step: Progress) -> None:
+        count = f"{step.done:,}" + (f" of {step.total:,}" if step.total else "")
+        if interactive:
+            click.echo(f"\r\x1b[K{step.task}: {count}", err=True, nl=False)
+        elif step.task not in shown:
+            say(f"{step.task}: {count}")
+        shown.add(step.task)
+
+    try:
+        yield show
+    finally:
+        if shown and interactive:
+            click.echo("\r\x1b[K", err=True, nl=False)

@@ -1,0 +1,122 @@
+"""Commands that change the files: all preview, ask, and can be undone."""
+
+import shlex
+from collections.abc import Callable, Iterator
+
+import click
+
+from turntree.core.api import Restoration, Scope
+from turntree.core.errors import RefusedError
+from turntree.core.model import OUTSIDE, Status, short
+from turntree.core.text import legible, legible_name, one_line, plural
+
+from . import output
+from .common import Function, confirm, confirmation_options, current_project
+from .output import paint
+from .timeline import abridged, left_alone
+
+VERBS = {
+    Status.ADDED: ("create", "green"),
+    Status.MODIFIED: ("write ", "yellow"),
+    Status.REMOVED: ("delete", "red"),
+}
+
+
+def change_options(command: Function) -> Function:
+    """--dry-run, --yes, --force and --json."""
+    force = click.option("--force", is_flag=True, help="Go ahead although an agent is at work.")
+    return confirmation_options(force(output.json_option(command)))
+
+
+@click.command()
+@click.argument("id")
+@click.argument("paths", metavar="[PATH]...", nargs=-1)
+@click.option("--files", is_flag=True, help="Only the files.")
+@click.option("--conversation", is_flag=True, help="Only the conversation.")
+@change_options
+def restore(
+    id: str,
+    paths: tuple[str, ...],
+    files: bool,
+    conversation: bool,
+    dry_run: bool,
+    yes: bool,
+    force: bool,
+) -> None:
+    """Go back to a checkpoint: files and conversation.
+
+    What is there now is saved first, and `turntree undo` brings it back. With PATHs, which start
+    from the project's root, only those are restored.
+    """
+    if conversation and (files or paths):
+        raise click.UsageError("--conversation cannot go with --files or with paths.")
+    scope = Scope.FILES if files else Scope.CONVERSATION if conversation else Scope.BOTH
+    project = current_project()
+
+    def act(dry_run: bool) -> Restoration:
+        with output.progress() as progress:
+            return project.restore(
+                id, paths, scope=scope, dry_run=dry_run, force=force, progress=progress
+            )
+
+    change(act, dry_run, yes, force)
+
+
+@click.command()
+@change_options
+def undo(dry_run: bool, yes: bool, force: bool) -> None:
+    """Take back turntree's last change."""
+    project = current_project()
+    change(lambda dry_run: project.undo(dry_run=dry_run, force=force), dry_run, yes, force, "redo")
+
+
+@click.command()
+@change_options
+def redo(dry_run: bool, yes: bool, force: bool) -> None:
+    """Repeat the change that was last undone."""
+    project = current_project()
+    change(lambda dry_run: project.redo(dry_run=dry_run, force=force), dry_run, yes, force)
+
+
+def change(
+    act: Callable[[bool], Restoration], dry_run: bool, yes: bool, force: bool, back: str = "undo"
+) -> None:
+    """Preview, ask and go ahead. `act` is told whether it is only to preview."""
+    if dry_run or not yes:
+        preview = act(True)
+        if dry_run:
+            return output.result(preview, lambda: _describe(preview))
+        if preview.blocked and not force:
+            raise RefusedError(preview.blocked, "Wait for it, or go ahead with --force.")
+        confirm(lambda: _describe(preview))
+    done = act(False)
+    return output.result(done, lambda: [*(_describe(done) if yes else ()), *_outcome(done, back)])
+
+
+def _describe(plan: Restoration) -> Iterator[str]:
+    yield paint(one_line(plan.summary), bold=True)
+    yield from abridged(
+        [
+            f"  {paint(*VERBS[each.status])} {legible_name(each.path)}"
+            + paint("  changed outside the agent" if OUTSIDE in each.authors else "", dim=True)
+            for each in plan.changes
+        ]
+    )
+    if not plan.changes:
+        yield "  No file changes."
+    if plan.moves_conversation:
+        yield "  The conversation goes back to that moment."
+    yield from left_alone("Kept", plan.kept)
+    for warning in filter(None, (*plan.warnings, plan.blocked)):
+        yield paint(one_line(warning), "yellow")
+
+
+def _outcome(done: Restoration, back: str) -> Iterator[str]:
+    yield (
+        f"Done: {plural(len(done.changes), 'path')} changed. What was there is in checkpoint "
+        f"{paint(short(done.safety or ''), 'yellow')}; `turntree {back}` brings it back."
+    )
+    if done.resume:
+        yield f"Continue the conversation with: {paint(legible(shlex.join(done.resume)), 'cyan')}"
+    if done.prompt:
+        yield f"The next prompt was: {legible(done.prompt)}"

@@ -1,0 +1,52 @@
+"""The `sessions` command."""
+
+import click
+
+from turntree.core.api import SessionSummary
+from turntree.core.model import short
+from turntree.core.text import legible_name
+
+from . import output
+from .common import current_project
+from .output import paint
+from .timeline import NOTHING_YET
+
+HEADER = ("ID", "AGENT", "STATE", "UPDATED", "TURNS", "FILES", "TOKENS", "COST", "TITLE")
+
+
+@click.command()
+@click.option("--all", "everywhere", is_flag=True, help="Every project's sessions.")
+@output.json_option
+def sessions(everywhere: bool) -> None:
+    """List this project's sessions, the latest first."""
+    found = current_project().sessions(everywhere=everywhere)
+    header = (*HEADER, "FOLDER") if everywhere else HEADER
+    output.result(
+        found,
+        lambda: (
+            output.table([_row(session)[: len(header)] for session in found], header)
+            if found
+            else [NOTHING_YET]
+        ),
+    )
+
+
+def cost(dollars: float | None, estimated: bool) -> str:
+    return "unknown" if dollars is None else f"{'~' if estimated else ''}${dollars:,.2f}"
+
+
+def _row(session: SessionSummary) -> tuple[str, ...]:
+    used = session.tokens
+    total = used.input + used.output + used.cache_read + used.cache_write
+    return (
+        paint(short(session.id), "yellow"),
+        session.agent,
+        session.state,
+        output.local_time(session.updated_at),
+        str(session.turns),
+        str(session.files_changed),
+        f"{total:,}" if total else "",
+        cost(session.cost_usd, session.cost_estimated) if total else "",
+        ("[pinned] " if session.pinned else "") + output.clip(session.title, 50),
+        legible_name(session.root),
+    )

@@ -1,0 +1,194 @@
+"""Commands that take and list checkpoints."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+
+import click
+
+from turntree.core.api import Checkpoint, Project, Role, curation
+from turntree.core.api.access import access
+from turntree.core.model import Change, Message, Status, short
+from turntree.core.reports import Skipped
+from turntree.core.text import legible, legible_name, one_line, plural
+from turntree.core.timeline import graph
+
+from . import output
+from .common import current_project
+from .output import paint
+
+NOTHING_YET = "Nothing is recorded here yet. Run `turntree claude`, or `turntree checkpoint`."
+LISTED = 40
+MESSAGES_SHOWN = 200
+
+STATUS_MARKS = {
+    Status.ADDED: ("A", "green"),
+    Status.MODIFIED: ("M", "yellow"),
+    Status.REMOVED: ("D", "red"),
+    Status.RENAMED: ("R", "cyan"),
+}
+
+
+@click.command()
+@click.option("-m", "--message", default="", metavar="TEXT", help="A label for it.")
+@output.json_option
+def checkpoint(message: str) -> None:
+    """Take a checkpoint now."""
+    with output.progress() as progress:
+        taken = Project().checkpoint(message, progress=progress)
+    made = taken.checkpoint
+    output.result(
+        output.fields(made, skipped=taken.skipped),
+        lambda: [
+            f"Checkpoint {paint(short(made.id), 'yellow')} on {one_line(made.branch)} "
+            + counts(made),
+            *left_alone("Not covered", taken.skipped),
+        ],
+    )
+
+
+@click.command()
+@click.option("--session", metavar="S", help="Only this session's checkpoints.")
+@output.json_option
+def log(session: str | None) -> None:
+    """Show the project's tree of checkpoints, oldest first."""
+    project = current_project()
+    checkpoints = project.log(session)
+    output.result(checkpoints, lambda: _tree(project, checkpoints) or [NOTHING_YET])
+
+
+@click.command()
+@click.argument("id")
+@output.json_option
+def show(id: str) -> None:
+    """Show one checkpoint: who changed what, and what was said."""
+    project = current_project()
+    found = project.load(id)
+    changes = curation.changes(project, found.id)
+    messages = project.messages(found.id, last=MESSAGES_SHOWN)
+    if found.parent:
+        before = {message.id for message in project.messages(found.parent, last=MESSAGES_SHOWN)}
+        messages = [message for message in messages if message.id not in before]
+    output.result(
+        output.fields(found, changes=changes, messages=messages),
+        lambda: _details(found, changes, messages),
+    )
+
+
+@click.command()
+@output.json_option
+def branches() -> None:
+    """List the branches of the tree."""
+    project = current_project()
+    here = project.current()
+    found = [(branch, project.load(branch.tip)) for branch in project.branches()]
+    current = here.branch if here else None
+    rows = [
+        (
+            "*" if branch.name == current else " ",
+            paint(one_line(branch.name), "green"),
+            paint(short(tip.id), "yellow"),
+            f"from {short(branch.parent)}" if branch.parent else "",
+            output.local_time(tip.created_at),
+            output.clip(tip.name or tip.label, 60),
+        )
+        for branch, tip in found
+    ]
+    output.result(
+        [output.fields(branch, current=branch.name == current) for branch, _ in found],
+        lambda: output.table(rows) if rows else [NOTHING_YET],
+    )
+
+
+def counts(checkpoint: Checkpoint) -> str:
+    if not checkpoint.files_changed:
+        return ""
+    added, removed = checkpoint.lines_added, checkpoint.lines_removed
+    parts = [
+        plural(checkpoint.files_changed, "file"),
+        paint(f"+{added}", "green") if added else "",
+        paint(f"-{removed}", "red") if removed else "",
+    ]
+    if checkpoint.files_deleted:
+        parts.append(paint(f"{checkpoint.files_deleted} deleted", "red", bold=True))
+    return " ".join(filter(None, parts))
+
+
+def left_alone(heading: str, skipped: Sequence[Skipped]) -> list[str]:
+    rows = [f"  {legible_name(s.path)}  {paint(one_line(s.reason), dim=True)}" for s in skipped]
+    return [f"{heading}:", *abridged(rows)] if rows else []
+
+
+def abridged(rows: Sequence[str]) -> list[str]:
+    more = [f"  and {len(rows) - LISTED:,} more (--json lists all)"] if len(rows) > LISTED else []
+    return [*rows[:LISTED], *more]
+
+
+def _flags(checkpoint: Checkpoint) -> str:
+    flags = {
+        "pinned": checkpoint.pinned,
+        "after a gap": checkpoint.gap,
+        "inexact": checkpoint.inexact,
+        "out of step": checkpoint.out_of_step,
+        "compacted": checkpoint.compacted,
+        "no files": checkpoint.snapshot is None,
+    }
+    return " ".join(f"[{name}]" for name, is_set in flags.items() if is_set)
+
+
+def _tree(project: Project, checkpoints: list[Checkpoint]) -> list[str]:
+    here = project.current()
+    glyphs = graph.ASCII if access(project).config.app.ascii else graph.UNICODE
+    tips = {branch.tip: branch.name for branch in project.branches()}
+    width = max(30, shutil.get_terminal_size((160, 24)).columns - 64)
+    prefixes = graph.prefixes(checkpoints, here.id if here else None, glyphs)
+    return [
+        " ".join(
+            filter(
+                None,
+                [
+                    prefix + paint(short(each.id), "yellow"),
+                    paint(output.local_time(each.created_at), dim=True),
+                    paint(f"{each.kind:6}", "cyan"),
+                    paint(f"({one_line(tips[each.id])})", "green") if each.id in tips else "",
+                    paint(one_line(each.name or ""), "magenta", bold=True),
+                    output.clip(each.label, width),
+                    counts(each),
+                    paint(_flags(each), "yellow"),
+                ],
+            )
+        )
+        for prefix, each in zip(prefixes, checkpoints, strict=True)
+    ]
+
+
+def _details(found: Checkpoint, changes: list[Change], messages: list[Message]) -> Iterator[str]:
+    facts = {
+        "checkpoint": paint(found.id, "yellow"),
+        "kind": f"{found.kind} {_flags(found)}",
+        "name": one_line(found.name or ""),
+        "label": one_line(found.label),
+        "time": output.local_time(found.created_at),
+        "branch": one_line(found.branch),
+        "parent": short(found.parent or ""),
+        "session": short(found.session),
+        "gap": one_line(found.gap or ""),
+        "changes": counts(found),
+    }
+    yield from output.table([(paint(k, dim=True), v) for k, v in facts.items() if v])
+    rows = [
+        f"  {paint(*STATUS_MARKS[change.status])} {legible_name(change.path)}  "
+        + paint(_author(found, change), dim=True)
+        for change in changes
+    ]
+    yield from ["", *abridged(rows)] if rows else []
+    for message in messages:
+        if message.role in (Role.PROMPT, Role.REPLY):
+            yield f"\n{paint(message.role, bold=True)}\n{legible(message.text)}"
+        elif message.role is Role.CALL:
+            yield paint(f"\n{output.clip(f'{message.tool} {message.text}', 100)}", "cyan")
+
+
+def _author(found: Checkpoint, change: Change) -> str:
+    name = "" if change.author == found.session else f"by {short(change.author)}"
+    name = {"by outside": "from outside"}.get(name, name)
+    return f"{name} (uncertain)".strip() if change.uncertain else name

@@ -1,0 +1,50 @@
+"""Fixtures that use turntree as a user does: the real command, hook, daemon and store."""
+
+import json
+import os
+import signal
+import subprocess
+
+import psutil
+import pytest
+
+from turntree.core.api import Project
+from turntree.core.daemon.control import daemon_pid
+from turntree.core.daemon.processes import identify
+from turntree.core.demo.agent import ScriptedAgent
+
+
+def run(*arguments, status=0, **options):
+    """Run the `turntree` command, which must exit with `status` and never with a traceback."""
+    options = {"text": True, "errors": "surrogateescape", "stdin": subprocess.DEVNULL, **options}
+    done = subprocess.run(["turntree", *map(str, arguments)], capture_output=True, **options)
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in str(done.stderr)
+    return done
+
+
+def run_json(command, *arguments, **options):
+    return json.loads(run(command, *arguments, "--json", **options).stdout)
+
+
+def kill_daemon(home):
+    process = identify(psutil.Process(daemon_pid(home)))
+    os.kill(process.pid, signal.SIGKILL)
+    assert process.wait(30)
+
+
+def settled_log(project, kind=None):
+    assert project.settle()
+    return [each for each in project.log() if kind in (None, each.kind)]
+
+
+@pytest.fixture
+def project(root):
+    return Project(root)
+
+
+@pytest.fixture
+def agent(root, home):
+    """An open scripted agent. Use it as `with agent.turn("prompt"): agent.bash("...")`."""
+    with ScriptedAgent(root, home) as opened:
+        yield opened
