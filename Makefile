@@ -2,7 +2,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo test check format lock dev
+.PHONY: demo test bench check format lock dev
 
 demo: $(UV)
 	$(UV) sync --quiet --frozen --inexact --no-dev --python .tools/bin/python
@@ -10,6 +10,11 @@ demo: $(UV)
 
 test: dev
 	$(BIN)/pytest -n auto
+
+# One file, or some of its rows: make bench BENCH=checkpoints ROWS="step restore"
+BENCH ?= *
+bench: dev
+	@for file in tests/bench/bench_$(BENCH).py; do PYTHONPATH=tests $(BIN)/python $$file $(ROWS) || exit; done
 
 check: dev
 	$(BIN)/ruff check .
