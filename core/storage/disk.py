@@ -10,6 +10,8 @@ from ..errors import StoreError
 AnyPath = str | os.PathLike[str]
 
 TEMPORARY_PREFIX = "tmp_"
+MANY_FILES = 1000
+"""Past this, syncing every disk is quicker than syncing each file."""
 
 
 def replace_file(
@@ -51,7 +53,9 @@ def sync_all(paths: Iterable[AnyPath]) -> None:
     """Sync side by side, which lets the file system commit them in a few transactions."""
     waiting = list(paths)
     workers = min(16, len(waiting))
-    if workers:
+    if len(waiting) > MANY_FILES:
+        os.sync()
+    elif workers:
         with ThreadPoolExecutor(workers) as pool:
             shares = [waiting[start::workers] for start in range(workers)]
             list(pool.map(lambda share: list(map(sync, share)), shares))

@@ -112,6 +112,16 @@ class ObjectStore:
     def write_blob(self, data: bytes) -> str:
         return self.write("blob", data)
 
+    def secure_blob(self, data: bytes) -> str:
+        """Write a blob and read it back, replacing a damaged copy. For bytes about to be lost."""
+        identifier = self.write_blob(data)
+        try:
+            self.read(identifier)
+        except StoreError:
+            self.write_loose(identifier, "blob", data)
+            self.read(identifier)
+        return identifier
+
     def write_tree(self, entries: Iterable[tuple[bytes, bytes, bytes]]) -> str:
         """Store a tree from each entry's mode, name and raw id, in any order."""
         ordered = sorted(entries, key=lambda e: e[1] + b"/" if e[0] == TREE_MODE else e[1])
@@ -185,11 +195,15 @@ class ObjectStore:
         """The snapshot under each ref's name. A ref whose commit is lost holds nothing."""
         with store_errors("read the store"):
             refs = self.refs.read()
-        return {
-            name: self._read_as("commit", commit)[5:45].decode()
-            for name, commit in refs.items()
-            if self.has(commit)
-        }
+        return {name: self.tree_of(commit) for name, commit in refs.items() if self.has(commit)}
+
+    def snapshot_of(self, name: str) -> str | None:
+        with store_errors("read the store"):
+            commit = self.refs.read().get(name)
+        return self.tree_of(commit) if commit and self.has(commit) else None
+
+    def tree_of(self, commit: str) -> str:
+        return self._read_as("commit", commit)[len("tree ") :][:40].decode()
 
     def lease(self, *snapshots: str) -> Lease:
         lease = Lease(snapshots)

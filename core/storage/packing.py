@@ -133,7 +133,7 @@ def _rescue(store: ObjectStore, packed: pygit2.Odb, rescued: set[str]) -> None:
         if kind == "tree":
             waiting.update(raw.hex() for _, _, raw in store.read_tree(identifier))
         elif kind == "commit":
-            waiting.add(store.read(identifier)[1][5:45].decode())
+            waiting.add(store.tree_of(identifier))
     if copied:
         store.flush()
 

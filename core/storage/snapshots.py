@@ -186,10 +186,10 @@ def _edit(
             listing.folders.pop(name, None)
         else:
             listing.entries[name] = entry
-            listing.uncovered.pop(name, None)
             if entry.kind is EntryKind.FOLDER:
                 listing.folders.setdefault(name, Node())
             else:
+                listing.uncovered.pop(name, None)
                 listing.folders.pop(name, None)
 
     for name, below in deeper.items():
@@ -197,7 +197,6 @@ def _edit(
             if not any(below.values()):
                 continue
             listing.entries[name] = Entry(EntryKind.FOLDER, None, FOLDER_MODE, private=True)
-            listing.uncovered.pop(name, None)
         inner = read_listing(store, listing.folders.get(name, Node()))
         had_entries = bool(inner.entries)
         _edit(store, inner, below, prune)

@@ -1,0 +1,109 @@
+"""Reading a project's files without ever passing through a symlink."""
+
+import errno
+import os
+import stat
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..config import MEGABYTE
+from ..storage.listings import SYMLINK_MODE, Entry, EntryKind
+
+OPEN_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+GONE = frozenset({errno.ENOENT, errno.ENOTDIR, errno.ELOOP})
+"""The errors that mean a path is no longer what it was."""
+
+_OPEN_FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
+_OUR_OWN_TROUBLE = frozenset({errno.EMFILE, errno.ENFILE, errno.ENOMEM})
+_SECOND = 1_000_000_000
+
+
+class UnreadableError(Exception):
+    """Something is there that cannot be stored. The message says why, in a few words."""
+
+
+def unreadable(error: OSError) -> str:
+    """Why a path is left out. An error that is not the path's fault is raised again."""
+    if error.errno in _OUR_OWN_TROUBLE:
+        raise error
+    return f"cannot be read: {error.strerror}"
+
+
+@contextmanager
+def opened(root: Path, folder: str) -> Iterator[int]:
+    """A descriptor for a folder of the project."""
+    descriptor = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        for name in filter(None, folder.split("/")):
+            parent, descriptor = descriptor, os.open(name, OPEN_FOLDER, dir_fd=descriptor)
+            os.close(parent)
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def entered(parent: int, name: str) -> Iterator[int]:
+    descriptor = os.open(name, OPEN_FOLDER, dir_fd=parent)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def status_of(parent: int, name: str) -> os.stat_result | None:
+    try:
+        return os.lstat(name, dir_fd=parent)
+    except FileNotFoundError:
+        return None
+
+
+def stamp(status: os.stat_result) -> int:
+    """A number that changes whenever the file does, provided that it had `settled`."""
+    return hash(
+        (status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino, status.st_dev)
+    )
+
+
+def settled(status: os.stat_result, now: int | None = None) -> bool:
+    """Whether the file is old enough that another write would give it another time."""
+    tick = _SECOND // 20 if status.st_ctime_ns % _SECOND else 2 * _SECOND
+    return status.st_ctime_ns + tick < (now or time.time_ns())
+
+
+def read_file(parent: int, name: str, status: os.stat_result, limit: int) -> bytes:
+    """A file's bytes or a symlink's target."""
+    if stat.S_ISLNK(status.st_mode):
+        return os.readlink(os.fsencode(name), dir_fd=parent)
+    if not stat.S_ISREG(status.st_mode):
+        raise UnreadableError("a socket, pipe or device")
+    if status.st_size <= limit:
+        descriptor = os.open(name, _OPEN_FILE, dir_fd=parent)
+        try:
+            data = os.read(descriptor, status.st_size + 1)
+            while len(data) <= limit and (more := os.read(descriptor, max(len(data), 4096))):
+                data += more
+        finally:
+            os.close(descriptor)
+        if len(data) <= limit:
+            return data
+    raise UnreadableError(f"larger than {limit / MEGABYTE:.3g} MB")
+
+
+def describe(status: os.stat_result, blob: str | None, private: bool) -> Entry:
+    if stat.S_ISLNK(status.st_mode):
+        return Entry(EntryKind.SYMLINK, blob, SYMLINK_MODE, private)
+    kind = EntryKind.FILE if blob else EntryKind.FOLDER
+    return Entry(kind, blob, stat.S_IMODE(status.st_mode), private)
+
+
+def read_entry(parent: int, name: str, limit: int, save: Callable[[bytes], str]) -> Entry | None:
+    """Whatever is there, covered or not, as a private entry."""
+    status = status_of(parent, name)
+    if status is None:
+        return None
+    if stat.S_ISDIR(status.st_mode):
+        return describe(status, None, private=True)
+    return describe(status, save(read_file(parent, name, status, limit)), private=True)

@@ -1,0 +1,262 @@
+"""Carrying out a plan, so that whatever happens the folder ends wholly old or wholly new.
+
+1. Stage: build each new file or folder beside its place. A full disk shows here.
+2. Swap: rename the old one aside and the new one in.
+3. Check what was moved aside against the safety snapshot, and store any that changed meanwhile.
+4. Only then delete it.
+
+Until step 4, going back takes only renames, which need no room.
+"""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ..errors import RefusedError, StoreError, TurntreeError
+from ..reports import Skipped
+from ..stages import reach
+from ..storage.disk import MANY_FILES, store_errors
+from ..storage.objects import ObjectStore
+from ..storage.snapshots import Difference, Entry, EntryKind, compare, edit, join, same
+from ..text import legible_name
+from .access import GONE, UnreadableError, opened, status_of
+from .coverage import Coverage
+from .journal import Intent, Journal, Phase
+from .planning import Plan
+from .swaps import Swap, plan_swaps, remove
+
+
+class Applied(Struct, frozen=True):
+    safety: str
+    changes: list[Difference]
+    kept: list[Skipped]
+
+
+class Recovery(Struct, frozen=True):
+    token: str
+    completed: bool
+    """Whether the folder is now wholly new. If not, it is wholly old."""
+    safety: str
+
+
+def intend(root: Path, store: ObjectStore, plan: Plan, hold: str, token: str) -> Intent:
+    differences = compare(store, plan.safety, plan.result, all_folders=True)
+    modes = {
+        d.path: (d.old.mode, d.new.mode)
+        for d in differences
+        if d.old and d.new and d.old.kind is d.new.kind is EntryKind.FOLDER
+    }
+    for folder in {swap.folder for swap in plan_swaps(differences, "")} - modes.keys():
+        with suppress(OSError), opened(root, folder) as descriptor:  # Staging reports the error.
+            mode = stat.S_IMODE(os.fstat(descriptor).st_mode)
+            if not mode & stat.S_IWUSR:
+                modes[folder] = (mode, mode)
+    return Intent(
+        token=token,
+        hold=hold,
+        safety=plan.safety,
+        result=plan.result,
+        tag=os.urandom(4).hex(),
+        modes=modes,
+        held_out=tuple(plan.held_out),
+    )
+
+
+class Restore:
+    def __init__(
+        self, root: Path, store: ObjectStore, coverage: Coverage, journal: Journal, intent: Intent
+    ) -> None:
+        self._root = root
+        self._store = store
+        self._coverage = coverage
+        self._journal = journal
+        self._intent = intent
+        self._safety = intent.safety
+        self._lease = store.lease()
+        differences = compare(store, intent.safety, intent.result, all_folders=True)
+        self._swaps = plan_swaps(differences, intent.tag)
+        self._one_by_one = len(differences) <= MANY_FILES // 10
+        self._leftovers: list[Skipped] = []
+
+    def apply(self, plan: Plan) -> Applied:
+        # Recovery needs both after a repack, and the safety snapshot may yet be amended.
+        self._hold_working_snapshots()
+        with store_errors("begin the restore, so no file was changed"):
+            self._journal.begin(self._intent)
+        try:
+            reach("restore.journalled")
+            self._go_forward(self._swaps)
+        except (OSError, TurntreeError) as error:
+            self._go_back()
+            self._journal.end()
+            self._store.release(*working_refs(self._intent))
+            raise _failure(error) from error
+        self._clean_up(completed=True)
+        changes = plan.changes
+        if self._safety != plan.safety:
+            changes = compare(self._store, self._safety, plan.result)
+        return Applied(self._safety, changes, plan.kept + self._leftovers)
+
+    def recover(self) -> Recovery:
+        self._safety = self._store.snapshot_of(self._intent.hold) or self._safety
+        if self._journal.phase is Phase.SWAPPING:
+            with suppress(OSError, TurntreeError):  # What cannot be finished is taken back below.
+                self._go_forward(list(self._unplaced()))
+        completed = self._journal.phase is Phase.DONE
+        if completed:
+            self._clean_up(completed=True)
+        else:
+            self._go_back()
+        return Recovery(self._intent.token, completed, self._safety)
+
+    def _hold_working_snapshots(self) -> None:
+        snapshots = self._intent.safety, self._intent.result
+        for name, snapshot in zip(working_refs(self._intent), snapshots, strict=True):
+            self._store.hold(name, snapshot, "A restore under way")
+        self._store.flush()
+
+    def _unplaced(self) -> Iterator[Swap]:
+        for swap in self._swaps:
+            with self._beside(swap) as parent:
+                if not swap.is_placed(parent):
+                    yield swap
+
+    def _go_forward(self, swaps: list[Swap]) -> None:
+        if swaps:
+            self._root.mkdir(parents=True, exist_ok=True)
+        self._unlock_folders()
+        for swap in swaps:
+            with self._beside(swap) as parent:
+                swap.stage(parent, self._store, durable=self._one_by_one)
+                reach("restore.staging")
+        self._sync()
+        if held_out := set(self._intent.held_out) - self._coverage.held_out:
+            self._coverage.update(held_out=self._coverage.held_out | held_out)
+        reach("restore.staged")
+        self._journal.enter(Phase.SWAPPING)
+        # Deletions go first, for file systems on which `readme` and `README` are one name.
+        for swap in sorted(swaps, key=lambda swap: bool(swap.new)):
+            with self._beside(swap) as parent:
+                if status_of(parent, swap.displaced) and status_of(parent, swap.name):
+                    self._save_displaced([swap])
+                    remove(parent, swap.displaced)
+                swap.displace(parent)
+                reach("restore.displaced")
+                swap.place(parent)
+                reach("restore.placed")
+        self._sync()
+        self._save_displaced(self._swaps)
+        if self._coverage.held_out != set(self._intent.held_out):
+            self._coverage.update(held_out=self._intent.held_out)
+        reach("restore.verified")
+        self._journal.enter(Phase.DONE)
+
+    def _save_displaced(self, swaps: list[Swap]) -> None:
+        late: dict[str, Entry] = {}
+        limit = self._coverage.rescue_limit
+        with self._store.lock:
+            for swap in swaps:
+                with self._beside(swap) as parent:
+                    found = swap.survey(parent, swap.displaced, limit, self._store.secure_blob)
+                    for path, entry in found:
+                        old = swap.old.get(path)
+                        if not same(entry, old) and not same(entry, swap.new.get(path)):
+                            late[path] = replace(entry, private=old.private) if old else entry
+            amended = edit(self._store, self._safety, late, prune=False) if late else self._safety
+            self._lease = self._store.lease(amended)
+        self._store.flush()
+        if amended != self._safety:
+            reach("restore.amending")
+            self._store.hold(self._intent.hold, amended, "Before a restore")
+            self._store.flush()
+            self._safety = amended
+
+    def _go_back(self) -> None:
+        try:
+            if self._journal.phase is not Phase.STAGING:
+                self._journal.enter(Phase.UNDOING)
+                for swap, parent in self._surviving(reversed(self._swaps)):
+                    swap.take_back(parent)
+                    reach("restore.undoing")
+                self._sync()
+                self._journal.enter(Phase.STAGING)
+        except OSError as error:
+            raise StoreError(
+                f"A restore failed, and its files cannot all be put back yet: {error.strerror}.",
+                f"Nothing is lost. Make {legible_name(str(self._root))} writable, and try again.",
+            ) from error
+        self._clean_up(completed=False)
+
+    def _clean_up(self, completed: bool) -> None:
+        """The outcome is settled, so what cannot be tidied is reported and not raised."""
+        for swap in self._swaps:
+            name = swap.displaced if completed else swap.staged
+            with self._tidying(join(swap.folder, name)), opened(self._root, swap.folder) as parent:
+                reach("restore.cleaning")
+                remove(parent, name)
+        for folder, modes in sorted(self._intent.modes.items(), reverse=True):
+            with self._tidying(folder), opened(self._root, folder) as descriptor:
+                os.fchmod(descriptor, modes[completed])
+
+    def _unlock_folders(self) -> None:
+        for folder, (mode, _) in sorted(self._intent.modes.items()):
+            with _about(folder), opened(self._root, folder) as descriptor:
+                os.fchmod(descriptor, mode | stat.S_IRWXU)
+
+    def _sync(self) -> None:
+        if not self._one_by_one:
+            os.sync()
+            return
+        for _, parent in self._surviving({swap.folder: swap for swap in self._swaps}.values()):
+            os.fsync(parent)
+
+    def _surviving(self, swaps: Iterable[Swap]) -> Iterator[tuple[Swap, int]]:
+        """Each swap whose folder is still there, with a descriptor of it."""
+        for swap in swaps:
+            with ExitStack() as stack:
+                try:
+                    parent = stack.enter_context(opened(self._root, swap.folder))
+                except OSError as error:
+                    if error.errno not in GONE:
+                        raise
+                    continue
+                yield swap, parent
+
+    @contextmanager
+    def _beside(self, swap: Swap) -> Iterator[int]:
+        with _about(swap.path), opened(self._root, swap.folder) as parent:
+            yield parent
+
+    @contextmanager
+    def _tidying(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if error.errno not in GONE:
+                self._leftovers.append(Skipped(path, f"could not be tidied: {error.strerror}"))
+
+
+def working_refs(intent: Intent) -> tuple[str, str]:
+    return f"restoring/{intent.tag}-before", f"restoring/{intent.tag}-after"
+
+
+@contextmanager
+def _about(path: str) -> Iterator[None]:
+    """Name the path in any error."""
+    try:
+        yield
+    except (OSError, UnreadableError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise RefusedError(f"Cannot restore '{legible_name(path or '.')}': {cause}.") from error
+
+
+def _failure(error: OSError | TurntreeError) -> TurntreeError:
+    outcome = "The folder is as it was before."
+    if isinstance(error, TurntreeError):
+        return type(error)(f"{error.message} {outcome}", error.hint)
+    return RefusedError(f"Cannot restore: {error.strerror or error}. {outcome}")

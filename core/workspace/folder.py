@@ -1,0 +1,223 @@
+"""A project's working folder: taking snapshots of it, and restoring it."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from msgspec import Struct
+
+from ..config import Recording
+from ..errors import NotFoundError, RefusedError
+from ..reports import Progress, Skipped
+from ..stages import reach
+from ..storage.disk import store_errors
+from ..storage.listings import write_root
+from ..storage.objects import Lease, ObjectStore
+from ..text import legible_name
+from .applying import Applied, Recovery, Restore, intend, working_refs
+from .coverage import HELD_OUT, Coverage
+from .index import Recorder
+from .journal import Journal, has_journal
+from .planning import Plan, Planner, Target
+from .scanner import Scanner
+from .usergit import git_folders
+from .watcher import Watcher
+
+__all__ = ["Applied", "Capture", "Plan", "Recovery", "Target", "Workspace", "has_journal"]
+
+
+class Capture(Struct, frozen=True):
+    snapshot: str
+    skipped: tuple[Skipped, ...]
+
+
+class Workspace:
+    """Use it from one thread at a time. Only `audit` may run beside the other methods."""
+
+    def __init__(
+        self,
+        root: Path,
+        store: ObjectStore,
+        settings: Recording,
+        state: Path,
+        excluded: Sequence[Path] = (),
+    ) -> None:
+        self.root = root.resolve()
+        self._store = store
+        with store_errors("open the folder's state"):
+            state.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._journal = Journal(state)
+        self._coverage = Coverage(self.root, settings, state, [*excluded, store.path, state])
+        self._recorder = Recorder(self.root, store, state / "stat-cache", self._coverage.size_limit)
+        self._watcher = Watcher(settings.watcher == "auto")
+        self._scanner = Scanner(self.root, self._coverage, self._watcher, self._recorder)
+        self._suspects: deque[str] = deque()
+        self._identity: tuple[int, int] | None = None
+        """The root's device and inode, while the watcher's account since the last scan is whole."""
+        self._latest: Capture | None = None
+        self._lease: Lease | None = None
+        self._torn = has_journal(state)
+        self._unsaved = False
+
+    @property
+    def watching(self) -> str:
+        """`inotify`, or `scan` and why."""
+        return self._watcher.description
+
+    def capture(
+        self, full: bool = False, progress: Callable[[Progress], None] | None = None
+    ) -> Capture:
+        """The folder as it is now. Flush the store to make it durable."""
+        if self._torn:
+            raise RefusedError("A restore was interrupted, and has yet to be finished or undone.")
+        with self._store.lock, self._reading():
+            if self._latest is None and not self._recorder.remembered:
+                self._store.link_packs(git_folders(self.root)[1] / "objects")
+            known, self._identity = self._identity, None
+            identity = _identify(self.root)
+            changed = self._watcher.drain()
+            deep = full or changed is None or known is None or identity != known
+            self._scanner.mark(changed or (), written=True)
+            self._scanner.mark(self._suspects.popleft() for _ in range(len(self._suspects)))
+            self._recorder.met_hard_link = False
+            capture = self._update(deep, progress)
+            if self._recorder.met_hard_link and not deep:
+                # A write through one name raises no event for the file's other names.
+                capture = self._update(True, progress)
+            self._identity = identity
+            return capture
+
+    def audit(self) -> None:
+        """Look for writes that raise no event, and have the next capture read those files."""
+        if self._watcher.active:
+            for path in self._scanner.restat():
+                self._suspects.append(path)
+
+    def adopt(self, paths: Iterable[str]) -> list[str]:
+        """Cover ignored files from now on, privately. Returns those that were not yet covered.
+
+        Symlinks are followed, as an edit would follow them. Paths outside the project are passed
+        over.
+        """
+        inside = {path for path in map(self._resolve, paths) if path} - self._coverage.adopted
+        if not inside:
+            return []
+        self.capture()
+        adopted = sorted(filter(self._scanner.is_ignored, inside))
+        if adopted:
+            self._coverage.update(adopted=self._coverage.adopted.union(adopted))
+            self._scanner.mark(adopted)
+            self._scanner.top.node = None
+        return adopted
+
+    def held_out(self) -> list[str]:
+        """The folders that a restore un-ignored, which stay uncovered until `include`."""
+        if self._coverage.held_out:
+            self.capture()
+        return sorted(self._coverage.held_out)
+
+    def include(self, path: str) -> None:
+        """Cover a held-out folder, or all those below a path."""
+        place = Path(os.path.normpath(path))
+        chosen = {held for held in self.held_out() if Path(held).is_relative_to(place)}
+        if not chosen:
+            raise NotFoundError(f"'{legible_name(path)}' is not a folder that a restore left out.")
+        self._coverage.update(held_out=self._coverage.held_out - chosen)
+        self._scanner.mark(chosen)
+
+    def plan(self, target: Target, full: bool = True) -> Plan:
+        """What restoring the target would do. Without `full`, it is good only for a preview."""
+        with self._store.lock, self._reading():
+            planner = Planner(self.root, self._store, self._coverage, self._scanner, target)
+            return planner.plan(self.capture(full).snapshot)
+
+    def apply(self, plan: Plan, hold: str, token: str) -> Applied:
+        """Carry out a plan whose safety snapshot is held under the ref name `hold`.
+
+        Call `finish` once the outcome is recorded. An error leaves the folder as it was, and
+        no journal, unless it says otherwise.
+        """
+        if self._journal.phase:
+            raise RefusedError("An earlier restore has yet to be finished.")
+        intent = intend(self.root, self._store, plan, hold, token)
+        restore = Restore(self.root, self._store, self._coverage, self._journal, intent)
+        self._scanner.mark(self._coverage.held_out | plan.held_out)
+        try:
+            return restore.apply(plan)
+        except BaseException:
+            self._torn = self._journal.phase is not None
+            raise
+
+    def recover(self) -> Recovery | None:
+        """Finish or take back the restore that a journal records. Call `finish` afterwards."""
+        intent = self._journal.read()
+        if intent is None:
+            return None
+        recovery = Restore(self.root, self._store, self._coverage, self._journal, intent).recover()
+        self._torn, self._identity = False, None
+        self._scanner.mark(intent.held_out)
+        return recovery
+
+    def finish(self) -> None:
+        """End the journal, unless the folder is still part old and part new."""
+        if not self._torn and (intent := self._journal.read()):
+            reach("restore.finishing")
+            with store_errors("end the restore's journal"):
+                self._journal.end()
+            self._store.release(*working_refs(intent))
+
+    def save(self) -> None:
+        """Write the stat cache, so that a later process need not read every file."""
+        if self._unsaved:
+            self._recorder.save(self._scanner.top)
+            self._unsaved = False
+
+    def close(self) -> None:
+        try:
+            self.save()
+        finally:
+            self._watcher.give_up("closed")
+
+    def _update(self, deep: bool, progress: Callable[[Progress], None] | None) -> Capture:
+        self._scanner.scan(deep)
+        reach("capture.scanned")
+        if self._latest is None or self._scanner.top.node is None:
+            self._latest, self._unsaved = None, True
+            node = self._recorder.record(self._scanner.top, self._scanner.unread, progress)
+            snapshot = write_root(self._store, node, self._coverage.private_rules)
+            self._lease = self._store.lease(snapshot)
+            skipped = [each for group in self._recorder.skipped.values() for each in group]
+            self._latest = Capture(snapshot, tuple(sorted(skipped, key=lambda each: each.path)))
+        if self._coverage.held_out:
+            # A held-out folder that is ignored again, or gone, needs no holding.
+            live = {each.path for each in self._latest.skipped if each.reason == HELD_OUT}
+            if live != self._coverage.held_out:
+                self._coverage.update(held_out=live)
+        return self._latest
+
+    def _resolve(self, path: str) -> str | None:
+        if "\0" in path:
+            return None
+        real = Path(os.path.realpath(self.root / path))
+        if not real.is_relative_to(self.root) or os.path.isdir(real):
+            return None
+        relative = str(real.relative_to(self.root))
+        return None if ".git" in relative.lower().split("/") else relative
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            shown = legible_name(str(self.root))
+            raise RefusedError(f"Cannot read {shown}: {error.strerror or error}.") from error
+
+
+def _identify(root: Path) -> tuple[int, int] | None:
+    try:
+        status = os.stat(root)
+    except FileNotFoundError:
+        return None
+    return status.st_dev, status.st_ino

@@ -1,0 +1,154 @@
+"""Git's ignore rules. The tests hold every decision against `git check-ignore`.
+
+The rules of a past snapshot are needed as well as those on disk, and for every file of a large
+tree, so asking git will not do. libgit2 gets some negations wrong.
+"""
+
+import codecs
+import os
+import re
+import string
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+IGNORE_FILE = ".gitignore"
+
+_ANY_BYTE = frozenset(range(1, 256))
+_SLASH = ord("/")
+_GRAPHIC = string.ascii_letters + string.digits + string.punctuation
+_CLASSES = {
+    b"alnum": string.ascii_letters + string.digits,
+    b"alpha": string.ascii_letters,
+    b"blank": " \t",
+    b"cntrl": "".join(map(chr, [*range(32), 127])),
+    b"digit": string.digits,
+    b"graph": _GRAPHIC,
+    b"lower": string.ascii_lowercase,
+    b"print": _GRAPHIC + " ",
+    b"punct": string.punctuation,
+    b"space": " \t\n\r",
+    b"upper": string.ascii_uppercase,
+    b"xdigit": string.hexdigits,
+}
+_BEFORE_TRAILING_SPACES = re.compile(rb"(?: *(?:\\.?|[^\\ ]))*", re.DOTALL)
+_TOKEN = re.compile(
+    rb"(?P<folders>(?<![^/])(?:\*\*+/)+)|(?P<all>(?<![^/])\*\*+(?=\Z|\\/))|(?P<star>\*+)|(?P<one>\?)"
+    rb"|\[(?P<negated>[!^]?+)(?P<set>\]?+(?:\[:[^\]]*:\]|\\.|[^\]\\])*+)\]"
+    rb"|\\(?P<escaped>.)|(?P<malformed>[\[\\])|.",
+    re.DOTALL,
+)
+_MEMBER = re.compile(rb"\[:([^\]]*):\]|(\\.|.)(?:-(\\.|.))?", re.DOTALL)
+
+
+def parse_patterns(data: bytes) -> tuple[str, ...]:
+    """An ignore file's patterns, without comments, blank lines and trailing spaces."""
+    patterns = []
+    for line in data.removeprefix(codecs.BOM_UTF8).split(b"\n"):
+        match = _BEFORE_TRAILING_SPACES.match(line.removesuffix(b"\r").partition(b"\0")[0])
+        if match and match[0] and not line.startswith(b"#"):
+            patterns.append(os.fsdecode(match[0]))
+    return tuple(patterns)
+
+
+class Rules(NamedTuple):
+    """The patterns in force in one folder, each group with the length of its folder's prefix."""
+
+    groups: tuple[tuple[int, "_Group"], ...] = ()
+
+    def extended(self, folder: str, patterns: tuple[str, ...]) -> "Rules":
+        """With patterns that are relative to `folder`, and that win over these."""
+        if not patterns:
+            return self
+        prefix = len(os.fsencode(folder)) + 1 if folder else 0
+        return Rules(((prefix, _group(patterns)), *self.groups))
+
+    def match(self, path: str, is_folder: bool) -> bool:
+        """Whether a path is ignored, given that the folder it is in is not."""
+        raw = os.fsencode(path)
+        name_start = raw.rfind(b"/") + 1
+        for prefix, group in self.groups:
+            for regex, anchored, negated in group.candidates(raw[-1], is_folder):
+                if regex.fullmatch(raw, prefix if anchored else name_start):
+                    return not negated
+        return False
+
+
+class _Pattern(NamedTuple):
+    regex: re.Pattern[bytes]
+    anchored: bool
+    negated: bool
+
+
+class _Group:
+    """One file's patterns."""
+
+    def __init__(self, lines: tuple[str, ...]) -> None:
+        self._lines = lines
+        self._patterns = []
+        for line in map(os.fsencode, reversed(lines)):
+            glob = line.removeprefix(b"!").removesuffix(b"/")
+            if translated := _translate(glob.removeprefix(b"/")):
+                regex, endings = translated
+                pattern = _Pattern(regex, b"/" in glob, line.startswith(b"!"))
+                self._patterns.append((pattern, endings, line.endswith(b"/")))
+        self.candidates = cache(self._candidates)
+
+    def _candidates(self, last_byte: int, is_folder: bool) -> list[_Pattern]:
+        """The few patterns that can match a name with this ending, the last one first."""
+        return [
+            pattern
+            for pattern, endings, folders_only in self._patterns
+            if last_byte in endings and (is_folder or not folders_only)
+        ]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Group) and self._lines == other._lines
+
+
+_group = lru_cache(maxsize=1024)(_Group)
+
+
+def _translate(glob: bytes) -> tuple[re.Pattern[bytes], frozenset[int]] | None:
+    """A glob's regex and the bytes that a match can end in. None if it can match nothing."""
+    regex, starred = b"", None
+    endings: frozenset[int] = frozenset()
+    for token in _TOKEN.finditer(glob):
+        if token["folders"] or token["all"] or token["star"]:
+            if starred is not None:
+                # Between two stars the first fit is as good as any. Trying the others would
+                # take exponential time.
+                regex += b"(?>[^/]*?%b)" % starred
+            starred = b"" if token["star"] else None
+            regex += b"(?:.*/)?" if token["folders"] else b".*" if token["all"] else b""
+            endings = _ANY_BYTE
+            continue
+        endings = _bytes_for(token)
+        if not endings:
+            return None
+        piece = b"[^/]" if token["one"] else b"[%b]" % re.escape(bytes(sorted(endings)))
+        if starred is None:
+            regex += piece
+        else:
+            starred += piece
+    if starred is not None:
+        regex += b"[^/]*" + starred
+    return re.compile(regex, re.DOTALL), endings
+
+
+def _bytes_for(token: re.Match[bytes]) -> frozenset[int]:
+    if token["malformed"]:
+        return frozenset()
+    if token["one"]:
+        return _ANY_BYTE
+    if token["set"] is None:
+        return frozenset(token["escaped"] or token[0])
+    members: set[int] = set()
+    for member in _MEMBER.finditer(token["set"]):
+        name, low, high = member.groups()
+        if name is None:
+            members.update([low[-1]], range(low[-1], (high or low)[-1] + 1))
+        elif name in _CLASSES:
+            members.update(_CLASSES[name].encode())
+        else:
+            return frozenset()
+    return frozenset(_ANY_BYTE - members if token["negated"] else members) - {_SLASH}

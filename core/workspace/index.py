@@ -1,0 +1,203 @@
+"""What is known of a project's folders, and turning that into a snapshot."""
+
+import os
+import stat
+import struct
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from ..reports import Progress, Skipped
+from ..stages import reach
+from ..storage.disk import replace_file, store_errors
+from ..storage.listings import Entry, EntryKind, Listing, Node, write_listing
+from ..storage.objects import ObjectStore
+from ..storage.snapshots import SELF_IGNORED, join
+from .access import GONE, UnreadableError, describe, opened, read_file, settled, stamp, unreadable
+from .coverage import HELD_OUT, LINKED_WORKTREE
+from .ignore import IGNORE_FILE, Rules
+from .usergit import Checkout
+
+_CACHE_RECORD = struct.Struct("<q20s")
+_FILES_PER_REPORT = 500
+_RACED = "moved or deleted while it was being read"
+
+
+class Scope(NamedTuple):
+    """All that decides which of a folder's names are covered."""
+
+    rules: Rules
+    checkout: Checkout
+    top: str
+    """The path of the checkout that the folder belongs to."""
+    ignored: bool = False
+    """The folder is ignored, and is entered only for the tracked or adopted files in it."""
+
+
+@dataclass(slots=True, eq=False)
+class KnownFolder:
+    path: str
+    mode: int = 0
+    scope: Scope | None = None
+    patterns: tuple[str, ...] = ()
+    """Those of its own `.gitignore`."""
+    checkout: Checkout | None = None
+    """Set at the root, and wherever there is a `.git`."""
+    linked_worktree: bool = False
+    listing: Listing = field(default_factory=Listing)
+    stamps: dict[str, int] = field(default_factory=dict)
+    """For each file whose entry can be trusted for as long as its stamp is the same."""
+    ignored: dict[str, bool] = field(default_factory=dict)
+    """Each ignored name, and whether it is a folder."""
+    children: dict[str, "KnownFolder"] = field(default_factory=dict)
+    unread: dict[str, bool] = field(default_factory=dict)
+    """Each file that has to be read, and whether it is private."""
+    node: Node | None = None
+    """None while something in or below the folder has yet to be stored."""
+    files: int = 0
+    """How many files are in it and below it."""
+
+    def descend(self) -> Iterator["KnownFolder"]:
+        """This folder and all below it. Another thread may be changing them meanwhile."""
+        waiting = [self]
+        while waiting:
+            yield (folder := waiting.pop())
+            waiting += list(folder.children.values())
+
+    def stamped_blobs(self) -> Iterator[tuple[int, str]]:
+        for folder in self.descend():
+            for name, number in folder.stamps.copy().items():
+                if (entry := folder.listing.entries.get(name)) and entry.blob:
+                    yield number, entry.blob
+
+    def skipped(self) -> Iterator[Skipped]:
+        for name, reason in self.listing.uncovered.items():
+            if reason != SELF_IGNORED:
+                yield Skipped(join(self.path, name), reason)
+
+
+class Recorder:
+    """Reads the files that a scan found changed, and rewrites the trees above them."""
+
+    def __init__(self, root: Path, store: ObjectStore, cache: Path, size_limit: int) -> None:
+        self._root = root
+        self._store = store
+        self._cache = cache
+        self._size_limit = size_limit
+        self.remembered: dict[int, str] = self._load()
+        """Blobs by stamp, from an earlier process or from folders that may only have moved."""
+        self.met_hard_link = False
+        """Set on reading a file that has other names."""
+        self.skipped: dict[str, list[Skipped]] = {}
+        """By folder."""
+
+    def record(
+        self, top: KnownFolder, total: int, progress: Callable[[Progress], None] | None
+    ) -> Node:
+        done = 0
+
+        def visit(folder: KnownFolder) -> Node:
+            nonlocal done
+            for _ in self._read_files(folder):
+                done += 1
+                if progress and (done % _FILES_PER_REPORT == 0 or done == total):
+                    progress(Progress("Reading files", done, total))
+            for name, child in folder.children.items():
+                if child.node is None:
+                    node = visit(child)
+                    _enter(folder.listing, name, child, node)
+                    child.node = node
+            return self._write(folder)
+
+        top.node = top.node or visit(top)
+        self.remembered = {}
+        return top.node
+
+    def save(self, top: KnownFolder) -> None:
+        blobs = self.remembered | dict(top.stamped_blobs())
+        records = [
+            _CACHE_RECORD.pack(number, bytes.fromhex(blob)) for number, blob in blobs.items()
+        ]
+        with store_errors("save the stat cache"):
+            replace_file(self._cache, b"".join(records))
+
+    def _load(self) -> dict[int, str]:
+        try:
+            records = _CACHE_RECORD.iter_unpack(self._cache.read_bytes())
+        except (OSError, struct.error):
+            return {}  # Without a usable cache, every file is read.
+        return {number: raw.hex() for number, raw in records}
+
+    def _read_files(self, folder: KnownFolder) -> Iterator[None]:
+        if not folder.unread:
+            return
+        with ExitStack() as stack:
+            try:
+                descriptor = stack.enter_context(opened(self._root, folder.path))
+            except OSError as error:
+                for name in folder.unread:
+                    folder.listing.entries.pop(name, None)
+                    folder.listing.uncovered[name] = _why_left_out(error)
+                folder.unread.clear()
+                return
+            for name, private in list(folder.unread.items()):
+                reach("capture.file")
+                folder.listing.entries.pop(name, None)
+                try:
+                    self._read(folder, descriptor, name, private)
+                except UnreadableError as reason:
+                    folder.listing.uncovered[name] = str(reason)
+                del folder.unread[name]
+                yield
+
+    def _read(self, folder: KnownFolder, descriptor: int, name: str, private: bool) -> None:
+        now = time.time_ns()
+        try:
+            status = os.lstat(name, dir_fd=descriptor)
+            if stat.S_ISDIR(status.st_mode):
+                raise UnreadableError(_RACED)
+            blob = self.remembered.get(stamp(status))
+            if not blob or status.st_size > self._size_limit or not self._store.has(blob):
+                blob = self._store.write_blob(read_file(descriptor, name, status, self._size_limit))
+        except OSError as error:
+            raise UnreadableError(_why_left_out(error)) from error
+        folder.listing.entries[name] = describe(status, blob, private)
+        if settled(status, now):
+            folder.stamps[name] = stamp(status)
+        self.met_hard_link |= status.st_nlink > 1
+
+    def _write(self, folder: KnownFolder) -> Node:
+        listing = folder.listing
+        ignore_file = listing.entries.get(IGNORE_FILE)
+        listing.ignores = () if ignore_file and not ignore_file.private else folder.patterns
+        if skipped := list(folder.skipped()):
+            self.skipped[folder.path] = skipped
+        else:
+            self.skipped.pop(folder.path, None)
+        reach("capture.tree")
+        return write_listing(self._store, listing)
+
+
+def _why_left_out(error: OSError) -> str:
+    return _RACED if error.errno in GONE else unreadable(error)
+
+
+def _enter(listing: Listing, name: str, child: KnownFolder, node: Node) -> None:
+    """Give a folder its place in its parent's listing."""
+    inner = child.listing
+    ignored = child.scope is not None and child.scope.ignored
+    listing.entries.pop(name, None)
+    listing.folders.pop(name, None)
+    if listing.uncovered.get(name) != HELD_OUT:
+        listing.uncovered.pop(name, None)
+    if child.linked_worktree:
+        listing.uncovered[name] = LINKED_WORKTREE
+    elif inner.ignores and not (inner.entries or inner.uncovered or inner.repository):
+        listing.uncovered[name] = SELF_IGNORED
+    elif any(node) or not ignored:
+        private = ignored and not (node.files or node.exceptions)
+        listing.entries[name] = Entry(EntryKind.FOLDER, None, child.mode, private)
+        listing.folders[name] = node

@@ -1,0 +1,76 @@
+"""The record of a restore under way, from which a later process can finish it or take it back."""
+
+import json
+import os
+from enum import StrEnum, auto
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from ..errors import StoreError
+from ..storage.disk import replace_file, sync
+
+
+class Phase(StrEnum):
+    STAGING = auto()
+    """The folder is wholly old, apart from staged files."""
+    SWAPPING = auto()
+    UNDOING = auto()
+    DONE = auto()
+    """The folder is wholly new, apart from displaced files, all of which are stored."""
+
+
+class Intent(Struct, frozen=True, kw_only=True):
+    token: str
+    hold: str
+    safety: str
+    result: str
+    tag: str
+    """Makes the names of staged and displaced files unique."""
+    modes: dict[str, tuple[int, int]]
+    """For each lasting folder whose mode changes, if only for a while: the old and the new."""
+    held_out: tuple[str, ...]
+
+
+class Journal:
+    """The phase is the file's suffix, because a rename works on a full disk."""
+
+    def __init__(self, state: Path) -> None:
+        self._state = state
+
+    @property
+    def phase(self) -> Phase | None:
+        return next((phase for phase in Phase if os.path.exists(self._file(phase))), None)
+
+    def begin(self, intent: Intent) -> None:
+        text = json.dumps(msgspec.to_builtins(intent))
+        replace_file(self._file(Phase.STAGING), text.encode(), durable=True)
+
+    def read(self) -> Intent | None:
+        if (phase := self.phase) is None:
+            return None
+        try:
+            return msgspec.convert(json.loads(self._file(phase).read_bytes()), Intent)
+        except (OSError, ValueError, msgspec.ValidationError) as error:
+            raise StoreError(
+                f"The journal of an interrupted restore cannot be read: {error}",
+                f"Delete {self._file(phase)}, then restore again.",
+            ) from error
+
+    def enter(self, phase: Phase) -> None:
+        if (current := self.phase) and current is not phase:
+            self._file(current).rename(self._file(phase))
+            sync(self._state)
+
+    def end(self) -> None:
+        if phase := self.phase:
+            self._file(phase).unlink()
+            sync(self._state)
+
+    def _file(self, phase: Phase) -> Path:
+        return self._state / f"journal.{phase}"
+
+
+def has_journal(state: Path) -> bool:
+    return Journal(state).phase is not None

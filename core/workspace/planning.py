@@ -1,0 +1,340 @@
+"""Working out what a restore would do. Nothing here changes the folder.
+
+A path is overwritten or deleted only if the safety snapshot holds it, and deleted only if the
+target would have covered it. Everything else stays, and is listed.
+"""
+
+import os
+import posixpath
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+
+from msgspec import Struct
+
+from ..errors import NotFoundError, StoreError
+from ..reports import Skipped
+from ..storage.objects import Lease, ObjectStore
+from ..storage.snapshots import (
+    Difference,
+    Entry,
+    EntryKind,
+    check_path,
+    compare,
+    edit,
+    entry_at,
+    join,
+    uncovered,
+)
+from ..text import legible_name
+from .access import GONE, UnreadableError, opened, read_entry, unreadable
+from .coverage import DATA_FOLDER, LINKED_WORKTREE, Coverage, PastCoverage, ancestors
+from .ignore import IGNORE_FILE
+from .scanner import Scanner
+from .usergit import is_linked_worktree
+
+NEW_REPOSITORY = "a repository that was not there at the checkpoint"
+
+_FILES_NAMED_SINGLY = 10
+
+
+class Target(Struct, frozen=True):
+    snapshot: str
+    paths: tuple[str, ...] | None = None
+    """Restore only these, and what is below them. Empty stands for the overrides alone."""
+    overrides: Mapping[str, Entry | None] = {}
+    """These win over the snapshot. None means known to be absent, and so to be deleted."""
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    safety: str
+    """The folder as it is, with whatever the plan would overwrite, covered or not."""
+    result: str
+    """The folder as it would be afterwards."""
+    changes: list[Difference]
+    kept: list[Skipped]
+    held_out: frozenset[str]
+    """The folders to leave uncovered afterwards, if they are then no longer ignored."""
+    lease: Lease
+
+
+class Planner:
+    def __init__(
+        self, root: Path, store: ObjectStore, coverage: Coverage, scanner: Scanner, target: Target
+    ) -> None:
+        self._root = root
+        self._store = store
+        self._coverage = coverage
+        self._scanner = scanner
+        self._paths = _chosen_paths(target)
+        self._past = PastCoverage(store, target.snapshot)
+        self._target = target.snapshot
+        # Where a file and a folder change places, a `Difference` has None for the folder.
+        self._overrides = {
+            path: entry
+            for path, entry in target.overrides.items()
+            if entry or not self._past.listing(path).entries
+        }
+        self._wanted = edit(store, target.snapshot, self._overrides)
+        self._kept: dict[str, str] = {}
+        self._listed: set[tuple[str, str]] = set()
+        self._untouchable: set[str] = set()
+        self._guards: dict[str, str | None] = {}
+        self._names: dict[str, set[str]] = {}
+
+    def plan(self, current: str) -> Plan:
+        self._check_chosen_paths(current)
+        differences = compare(self._store, current, self._wanted, all_folders=True)
+        for difference in differences:
+            if difference.new:
+                check_path(difference.path)
+        safety = current
+        if occupants := self._save_occupants(differences):
+            safety = edit(self._store, current, occupants, prune=False)
+            differences = compare(self._store, safety, self._wanted, all_folders=True)
+        steps = self._choose_steps(differences)
+        self._check_objects(steps)
+        rules_differ = self._past.listing("").excludes != self._scanner.top.listing.excludes or any(
+            posixpath.basename(difference.path) == IGNORE_FILE for difference in differences
+        )
+        self._list_uncovered(current, steps, rules_differ)
+        result = edit(self._store, safety, steps, prune=False)
+        return Plan(
+            safety=safety,
+            result=result,
+            changes=compare(self._store, safety, result),
+            kept=[Skipped(path, reason) for path, reason in sorted(self._kept.items())],
+            held_out=self._hold_out(steps),
+            lease=self._store.lease(safety, result),
+        )
+
+    def _chosen(self, path: str) -> bool:
+        return self._paths is None or not self._paths.isdisjoint([path, *ancestors(path)])
+
+    def _check_chosen_paths(self, current: str) -> None:
+        for path in sorted((self._paths or set()) - self._overrides.keys()):
+            known = any(entry_at(self._store, side, path) for side in (current, self._wanted))
+            above = not known and any(path in ancestors(other) for other in self._overrides)
+            if not (known or above or os.path.lexists(self._root / path)):
+                raise NotFoundError(
+                    f"'{legible_name(path)}' is neither in the checkpoint nor in the folder."
+                )
+
+    def _save_occupants(self, differences: list[Difference]) -> dict[str, Entry | None]:
+        """Store the uncovered things that stand where the target has an opinion."""
+        paths = {d.path for d in differences if d.old is None and self._chosen(d.path)}
+        paths |= {p for p, entry in self._overrides.items() if not entry and self._chosen(p)}
+        paths |= {folder for path in paths for folder in ancestors(path)}
+        occupants: dict[str, Entry | None] = {}
+        for path in sorted(paths):
+            folder, _, name = path.rpartition("/")
+            known = self._scanner.find(folder)
+            if (known.path == folder and name in known.listing.entries) or self._guarded(path):
+                continue
+            try:
+                if name in self._names_in(folder):
+                    with opened(self._root, folder) as descriptor:
+                        limit = self._coverage.rescue_limit
+                        entry = read_entry(descriptor, name, limit, self._store.write_blob)
+                    if entry and entry.kind is EntryKind.FOLDER:
+                        self._names_in(path)
+                    occupants[path] = entry
+            except UnreadableError as reason:
+                self._leave(path, str(reason))
+            except OSError as error:
+                self._leave(path, unreadable(error))
+        return occupants
+
+    def _choose_steps(self, differences: list[Difference]) -> dict[str, Entry | None]:
+        steps: dict[str, Entry | None] = {}
+        busy: set[str] = set()
+        # In reverse order, a folder comes after all that is in it.
+        for difference in reversed(differences):
+            path, old, new = difference.path, difference.old, difference.new
+            chosen = self._chosen(path)
+            if not (chosen or path in busy) or self._guarded(path):
+                continue
+            if old and old.kind is EntryKind.FOLDER:
+                if new and new.kind is EntryKind.FOLDER:
+                    go = chosen and (path in self._overrides or bool(self._past.entry(path)))
+                else:
+                    go = self._may_remove_folder(difference, steps, path in busy)
+                    new = new if chosen else None
+            else:
+                go = new is not None or self._may_delete(path, old)
+            if go:
+                steps[path] = new
+                busy.update(ancestors(path))
+        return steps
+
+    def _may_delete(self, path: str, old: Entry | None) -> bool:
+        if path in self._overrides:
+            return True
+        private = (old and old.private) or self._coverage.keep.match(path, False)
+        if blind := self._past.blind_spot(path, is_folder=False):
+            self._keep(path if self._past.entry(blind.path) else blind.path, blind.reason)
+        elif private and not self._past.covers_private:
+            self._keep(path, "private, and the checkpoint holds no private files")
+        elif any(map(self._is_new_repository, ancestors(path))):
+            self._keep(path, f"in {NEW_REPOSITORY}")
+        else:
+            return True
+        return False
+
+    def _may_remove_folder(
+        self, difference: Difference, steps: dict[str, Entry | None], emptied: bool
+    ) -> bool:
+        path, new = difference.path, difference.new
+        blind = None if new else self._past.blind_spot(path, is_folder=True)
+        left = [name for name in self._names_in(path) if join(path, name) not in steps]
+        if left and self._chosen(path):
+            if new:
+                self._kept[path] = "a folder with files that are not covered is in the way"
+            elif not blind:
+                covered = self._scanner.find(path).listing.entries
+                for name in set(left) - covered.keys():
+                    self._keep(join(path, name), "not covered")
+        if left:
+            return False
+        if blind and not emptied and path not in self._overrides:
+            if difference.old and not difference.old.private:
+                self._keep(path if self._past.entry(blind.path) else blind.path, blind.reason)
+            return False
+        return True
+
+    def _guarded(self, path: str) -> bool:
+        """Whether the path lies in something that a restore must leave whole."""
+        for place in reversed([path, *ancestors(path)]):
+            if place not in self._guards:
+                self._guards[place] = self._guard(place)
+            reason = self._guards[place]
+            if reason == NEW_REPOSITORY and self._asked_for(path, place):
+                continue
+            if reason:
+                self._leave(place, reason)
+            if reason or place in self._untouchable:
+                return True
+        return False
+
+    def _guard(self, path: str) -> str | None:
+        if path in self._coverage.excluded:
+            return DATA_FOLDER
+        if not self._has_git(path):
+            return None
+        if is_linked_worktree(self._root / path):
+            return LINKED_WORKTREE
+        return NEW_REPOSITORY if self._is_new_repository(path) else None
+
+    def _asked_for(self, path: str, repository: str) -> bool:
+        """Whether a path in a new repository was named, rather than swept up with the rest."""
+        named = self._paths or set()
+        within = [step for step in (path, *ancestors(path)) if len(step) >= len(repository)]
+        existed = self._past.entry(repository) is not None
+        return path in self._overrides or (existed and not named.isdisjoint(within))
+
+    def _is_new_repository(self, path: str) -> bool:
+        if not self._has_git(path) or self._past.listing(path).repository:
+            return False
+        # A snapshot does not notice a repository in a folder that it entered only for a few files.
+        return not (self._past.entry(path) and self._past.blind_spot(path, is_folder=True))
+
+    def _has_git(self, path: str) -> bool:
+        folder, _, name = path.rpartition("/")
+        try:
+            return name in self._names_in(folder) and ".git" in self._names_in(path)
+        except PermissionError:
+            return False
+
+    def _names_in(self, folder: str) -> set[str]:
+        """A listing, unlike a stat, tells `readme` from `README` on any file system."""
+        if folder not in self._names:
+            try:
+                with opened(self._root, folder) as descriptor:
+                    self._names[folder] = set(os.listdir(descriptor))
+            except OSError as error:
+                if error.errno not in GONE:
+                    raise
+                self._names[folder] = set()
+        return self._names[folder]
+
+    def _check_objects(self, steps: dict[str, Entry | None]) -> None:
+        for path, entry in steps.items():
+            if entry and entry.blob and not self._store.has(entry.blob):
+                raise StoreError(
+                    f"The store has lost the checkpoint's copy of '{legible_name(path)}'.",
+                    "Nothing was changed. Run `turntree doctor`, or restore other paths.",
+                )
+
+    def _list_uncovered(
+        self, current: str, steps: dict[str, Entry | None], rules_differ: bool
+    ) -> None:
+        """List what one side left out, so that the restore could do nothing about it."""
+        found = {
+            skipped.path: f"not in the checkpoint ({skipped.reason})"
+            for skipped in uncovered(self._store, self._target)
+        }
+        for skipped in uncovered(self._store, current):
+            if not self._past.entry(skipped.path):
+                found[skipped.path] = skipped.reason
+        for path, reason in found.items():
+            if self._chosen(path) and path not in steps and path not in self._overrides:
+                self._kept[path] = reason
+        waiting = list(self._scanner.ignored_paths()) if rules_differ else []
+        while waiting:
+            path, is_folder = waiting.pop()
+            if path in steps or path in self._overrides or self._past.blind_spot(path, is_folder):
+                continue
+            if is_folder and self._past.entry(path):
+                waiting += self._contents(path)
+            elif self._chosen(path) and not self._past.entry(path):
+                self._keep(path, "ignored now")
+        for path in (self._paths or set()) - steps.keys() - self._overrides.keys():
+            if not (self._past.entry(path) or entry_at(self._store, current, path)):
+                self._keep(path, "not covered")
+
+    def _hold_out(self, steps: dict[str, Entry | None]) -> frozenset[str]:
+        """The folders uncovered now, less those that the target covers."""
+        held = {path for path in self._coverage.held_out if not self._chosen(path)}
+        waiting = list(self._coverage.held_out - held)
+        if any(posixpath.basename(path) == IGNORE_FILE for path in steps):
+            waiting += [path for path, is_folder in self._scanner.ignored_paths() if is_folder]
+        while waiting:
+            path = waiting.pop()
+            if self._past.entry(path) and not self._past.blind_spot(path, is_folder=True):
+                waiting += [inner for inner, is_folder in self._contents(path) if is_folder]
+            else:
+                held.add(path)
+        return frozenset(held)
+
+    def _contents(self, folder: str) -> Iterator[tuple[str, bool]]:
+        try:
+            with opened(self._root, folder) as descriptor, os.scandir(descriptor) as items:
+                for item in items:
+                    if item.name != ".git":
+                        yield join(folder, item.name), item.is_dir(follow_symlinks=False)
+        except OSError as error:
+            if error.errno not in GONE:
+                self._kept.setdefault(folder, unreadable(error))
+
+    def _keep(self, path: str, reason: str) -> None:
+        """List a path as kept. A folder of only a few files is listed file by file."""
+        if path not in self._kept and (path, reason) not in self._listed:
+            self._listed.add((path, reason))
+            inside = list(islice(self._contents(path), _FILES_NAMED_SINGLY + 1))
+            few = 0 < len(inside) <= _FILES_NAMED_SINGLY and not any(sub for _, sub in inside)
+            for name in [name for name, _ in inside] if few else [path]:
+                self._kept.setdefault(name, reason)
+
+    def _leave(self, path: str, reason: str) -> None:
+        self._kept[path] = reason
+        if reason != NEW_REPOSITORY:
+            self._untouchable.add(path)
+
+
+def _chosen_paths(target: Target) -> set[str] | None:
+    if target.paths is None:
+        return None
+    paths = {posixpath.normpath(path) for path in target.paths} or set(target.overrides)
+    for path in paths - {"."}:
+        check_path(path)
+    return None if "." in paths else paths

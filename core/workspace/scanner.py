@@ -1,0 +1,340 @@
+"""Bringing what is known of a project into line with the disk, without reading its files.
+
+A scan visits only the marked paths and the folders above them, or with `deep`, everything. It
+leaves work for the `Recorder`: files in `unread`, and folders without a `node`.
+"""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from ..errors import RefusedError
+from ..storage.snapshots import join
+from ..text import legible_name
+from .access import (
+    GONE,
+    UnreadableError,
+    entered,
+    opened,
+    read_file,
+    stamp,
+    status_of,
+    unreadable,
+)
+from .coverage import DATA_FOLDER, HELD_OUT, Coverage, ancestors
+from .ignore import IGNORE_FILE, Rules, parse_patterns
+from .index import KnownFolder, Recorder, Scope
+from .usergit import Checkout
+from .watcher import Watcher
+
+MAX_DEPTH = 200
+_MAX_IGNORE_FILE = 100 << 20  # Git's own limit.
+
+
+class Scanner:
+    def __init__(self, root: Path, coverage: Coverage, watcher: Watcher, recorder: Recorder):
+        self._root = root
+        self._coverage = coverage
+        self._watcher = watcher
+        self._recorder = recorder
+        self._checkouts = {"": Checkout(root)}
+        self.top = KnownFolder("", checkout=self._checkouts[""])
+        self.unread = 0
+        """How many files the last scan found that have to be read."""
+        self._marks: dict[str, dict[str, bool]] = {}
+
+    def mark(self, paths: Iterable[str], written: bool = False) -> None:
+        """Have the next scan look at these paths and, if `written`, distrust their stamps."""
+        for path in paths:
+            folder, _, name = path.rpartition("/")
+            names = self._marks.setdefault(folder, {})
+            names[name] = written or names.get(name, False)
+            while folder:
+                folder, _, name = folder.rpartition("/")
+                names = self._marks.setdefault(folder, {})
+                if name in names:
+                    break
+                names[name] = False
+
+    def scan(self, deep: bool) -> None:
+        self.unread = 0
+        for top, checkout in self._checkouts.items():
+            if (moved := checkout.refresh()) is not None and self.top.scope:
+                self.mark(join(top, path) for path in [".git", *moved])
+        if deep or self._marks:
+            outermost = Scope(Rules(), self._checkouts[""], "")
+            try:
+                with opened(self._root, "") as descriptor:
+                    self._visit(self.top, descriptor, outermost, deep)
+            except FileNotFoundError:
+                if os.path.exists(self._root):
+                    raise
+                self._clear(self.top)
+        self._marks = {}
+        self._check_count(self.top.files)
+
+    def find(self, path: str) -> KnownFolder:
+        """The innermost known folder at or above a path."""
+        folder = self.top
+        for name in filter(None, path.split("/")):
+            if name not in folder.children:
+                break
+            folder = folder.children[name]
+        return folder
+
+    def is_ignored(self, path: str) -> bool:
+        """Whether only adopting it would cover a file, which need not exist."""
+        above = list(ancestors(path))
+        folder = self.find(path.rpartition("/")[0])
+        scope = folder.scope
+        if not scope or folder.linked_worktree or self._coverage.excluded & {path, *above}:
+            return False
+        if scope.checkout.tracks(_within(scope.top, path)):
+            return False
+        unknown = [step for step in above if len(step) > len(folder.path)]
+        if scope.ignored or any(self._hides(scope, step) for step in unknown):
+            return True
+        return scope.rules.match(path, False) and not self._coverage.keep.match(path, False)
+
+    def ignored_paths(self) -> Iterator[tuple[str, bool]]:
+        """Each outermost ignored path, and whether it is a folder."""
+        for folder in self.top.descend():
+            if folder.scope and not folder.scope.ignored:
+                for name, is_folder in folder.ignored.items():
+                    yield join(folder.path, name), is_folder
+
+    def restat(self) -> Iterator[str]:
+        """The known files whose stamps are out of date. This changes nothing."""
+        for folder in self.top.descend():
+            with suppress(OSError), opened(self._root, folder.path) as descriptor:
+                for name, entry in folder.listing.entries.copy().items():
+                    status = status_of(descriptor, name) if entry.blob else None
+                    if status and stamp(status) != folder.stamps.get(name):
+                        yield join(folder.path, name)
+
+    def _visit(self, folder: KnownFolder, descriptor: int, outer: Scope, deep: bool) -> None:
+        marks = self._marks.get(folder.path, {})
+        status = os.fstat(descriptor)
+        if folder.mode != stat.S_IMODE(status.st_mode):
+            folder.mode, folder.node = stat.S_IMODE(status.st_mode), None
+        deep = deep or folder.scope is None
+        if deep:
+            self._watcher.watch(folder.path, descriptor, status.st_dev)
+        # Whether a `.git` or a `.gitignore` counts depends on whether the folder is ignored.
+        unsure = deep or outer.ignored or (folder.scope is not None and folder.scope.ignored)
+        if unsure or ".git" in marks:
+            deep = self._find_checkout(folder, descriptor, outer) or deep
+        if folder.linked_worktree:
+            self._clear(folder)
+            return
+        if unsure or deep or IGNORE_FILE in marks:
+            self._read_patterns(folder, descriptor, outer)
+        scope = self._scope(folder, outer)
+        judged = scope == folder.scope
+        if not judged:
+            folder.scope, folder.node = None, None
+        if deep or not judged:
+            self._list(folder, descriptor, scope, marks, judged)
+        else:
+            for name, written in marks.items():
+                self._look(folder, descriptor, scope, name, written, deep=written)
+        folder.scope = scope
+        if folder.node is None:
+            files = folder.listing.entries.keys() - folder.listing.folders.keys()
+            folder.files = len(files | folder.unread.keys())
+            folder.files += sum(child.files for child in folder.children.values())
+
+    def _list(
+        self,
+        folder: KnownFolder,
+        descriptor: int,
+        scope: Scope,
+        marks: dict[str, bool],
+        judged: bool,
+    ) -> None:
+        """Look at every name. With `judged`, earlier verdicts on what is ignored still hold."""
+        with os.scandir(descriptor) as found:
+            items = {item.name: item for item in found}
+        listing, stamps, ignored = folder.listing, folder.stamps, folder.ignored
+        for known in (listing.entries, listing.uncovered, ignored, folder.children, folder.unread):
+            for name in known.keys() - items.keys():
+                self._forget(folder, name)
+        for name, item in items.items():
+            try:
+                if not judged or name in marks or name in folder.children:
+                    unchanged = False
+                elif name in stamps:
+                    unchanged = stamp(item.stat(follow_symlinks=False)) == stamps[name]
+                else:
+                    unchanged = ignored.get(name) is item.is_dir(follow_symlinks=False)
+            except OSError:
+                unchanged = False  # A closer look meets the error again, and accounts for it.
+            if not unchanged:
+                self._look(folder, descriptor, scope, name, marks.get(name, False), deep=True)
+
+    def _look(
+        self,
+        folder: KnownFolder,
+        descriptor: int,
+        scope: Scope,
+        name: str,
+        written: bool,
+        deep: bool,
+    ) -> None:
+        if name.lower() == ".git":
+            return
+        try:
+            status = os.lstat(name, dir_fd=descriptor)
+            if stat.S_ISDIR(status.st_mode):
+                self._look_at_folder(folder, descriptor, scope, name, deep)
+            else:
+                self._look_at_file(folder, scope, name, None if written else stamp(status))
+        except OSError as error:
+            self._forget(folder, name)
+            if error.errno not in GONE:
+                _leave_out(folder, name, unreadable(error))
+
+    def _look_at_file(
+        self, folder: KnownFolder, scope: Scope, name: str, current: int | None
+    ) -> None:
+        path = join(folder.path, name)
+        private = scope.ignored or scope.rules.match(path, False)
+        private = private and not scope.checkout.tracks(_within(scope.top, path))
+        if private and not self._keeps(scope, path):
+            self._forget(folder, name)
+            folder.ignored[name] = False
+            return
+        unchanged = current is not None and folder.stamps.get(name) == current
+        if unchanged and folder.listing.entries[name].private == private:
+            return
+        self._forget(folder, name)
+        if path in self._coverage.excluded:
+            _leave_out(folder, name, DATA_FOLDER)
+            return
+        folder.unread[name], folder.node = private, None
+        self.unread += 1
+        self._check_count(self.unread)
+
+    def _look_at_folder(
+        self, folder: KnownFolder, descriptor: int, scope: Scope, name: str, deep: bool
+    ) -> None:
+        path = join(folder.path, name)
+        ignored = scope.ignored or scope.rules.match(path, True)
+        held_out = not ignored and path in self._coverage.held_out
+        wanted = not (ignored or held_out) or self._holds_exceptions(scope, path)
+        reason = HELD_OUT if held_out else None
+        if wanted and path in self._coverage.excluded:
+            wanted, reason = False, DATA_FOLDER
+        elif wanted and path.count("/") >= MAX_DEPTH:
+            wanted, reason = False, f"more than {MAX_DEPTH} folders deep"
+        was_held_out = folder.listing.uncovered.get(name) == HELD_OUT
+        if not wanted or name not in folder.children or held_out != was_held_out:
+            self._forget(folder, name)
+        if reason:
+            _leave_out(folder, name, reason)
+        if ignored:
+            folder.ignored[name] = True
+        else:
+            folder.ignored.pop(name, None)
+        if not wanted:
+            return
+        child = folder.children.get(name) or folder.children.setdefault(name, KnownFolder(path))
+        try:
+            with entered(descriptor, name) as inner:
+                self._visit(child, inner, scope._replace(ignored=ignored or held_out), deep)
+        finally:
+            if child.node is None:
+                folder.node = None
+
+    def _keeps(self, scope: Scope, ignored_file: str) -> bool:
+        on_keep_list = not scope.ignored and self._coverage.keep.match(ignored_file, False)
+        return on_keep_list or ignored_file in self._coverage.adopted
+
+    def _hides(self, scope: Scope, folder: str) -> bool:
+        return folder in self._coverage.held_out or scope.rules.match(folder, True)
+
+    def _holds_exceptions(self, scope: Scope, folder: str) -> bool:
+        inner = _within(scope.top, folder)
+        return (
+            folder in self._coverage.above_adopted
+            or scope.checkout.tracks_below(inner)
+            or scope.checkout.tracks(inner)
+        )
+
+    def _find_checkout(self, folder: KnownFolder, descriptor: int, outer: Scope) -> bool:
+        """Notice a `.git` that has come or gone. True if the folder must be listed afresh."""
+        if not folder.path:
+            return False
+        before = folder.checkout, folder.linked_worktree
+        submodule = outer.ignored and outer.checkout.tracks(_within(outer.top, folder.path))
+        if (submodule or not outer.ignored) and status_of(descriptor, ".git"):
+            if folder.checkout is None:
+                folder.checkout = self._checkouts[folder.path] = Checkout(self._root / folder.path)
+                folder.checkout.refresh()
+        else:
+            folder.checkout = None
+            self._checkouts.pop(folder.path, None)
+        folder.linked_worktree = bool(folder.checkout and folder.checkout.linked_worktree)
+        folder.listing.repository = folder.checkout is not None
+        return before != (folder.checkout, folder.linked_worktree)
+
+    def _read_patterns(self, folder: KnownFolder, descriptor: int, outer: Scope) -> None:
+        folder.patterns = ()
+        if folder.checkout or not outer.ignored:
+            # Like git, take an ignore file that is a symlink or unreadable to say nothing.
+            with suppress(PermissionError, FileNotFoundError, UnreadableError):
+                status = os.lstat(IGNORE_FILE, dir_fd=descriptor)
+                if stat.S_ISREG(status.st_mode):
+                    text = read_file(descriptor, IGNORE_FILE, status, _MAX_IGNORE_FILE)
+                    folder.patterns = parse_patterns(text)
+
+    def _scope(self, folder: KnownFolder, scope: Scope) -> Scope:
+        folder.listing.excludes = folder.checkout.excludes if folder.checkout else ()
+        if folder.checkout:
+            rules = Rules().extended(folder.path, folder.checkout.excludes)
+            scope = Scope(rules, folder.checkout, folder.path)
+        if folder.patterns:
+            return scope._replace(rules=scope.rules.extended(folder.path, folder.patterns))
+        return scope
+
+    def _forget(self, folder: KnownFolder, name: str) -> None:
+        listing = folder.listing
+        held = listing.entries, listing.uncovered, folder.children, folder.unread
+        if name in held[0] or name in held[1] or name in held[2] or name in held[3]:
+            if child := folder.children.get(name):
+                self._recorder.remembered.update(child.stamped_blobs())
+                for gone in child.descend():
+                    self._watcher.forget(gone.path)
+                    self._checkouts.pop(gone.path, None)
+                    self._recorder.skipped.pop(gone.path, None)
+            for known in (folder.stamps, listing.folders, *held):
+                known.pop(name, None)
+            folder.node = None
+        folder.ignored.pop(name, None)
+
+    def _clear(self, folder: KnownFolder) -> None:
+        listing = folder.listing
+        for name in {*listing.entries, *listing.uncovered, *folder.children, *folder.unread}:
+            self._forget(folder, name)
+        folder.ignored.clear()
+        folder.scope, folder.node, folder.patterns, folder.files = None, None, (), 0
+        listing.excludes = ()
+
+    def _check_count(self, files: int) -> None:
+        if files > self._coverage.settings.max_files:
+            raise RefusedError(
+                f"{legible_name(str(self._root))} has more than "
+                f"{self._coverage.settings.max_files:,} files to record.",
+                "Ignore some in .gitignore, or raise recording.max_files in the configuration.",
+            )
+
+
+def _within(top: str, path: str) -> str:
+    return path[len(top) + 1 :] if top else path
+
+
+def _leave_out(folder: KnownFolder, name: str, reason: str) -> None:
+    if folder.listing.uncovered.get(name) != reason:
+        folder.listing.uncovered[name], folder.node = reason, None

@@ -1,0 +1,168 @@
+"""Read-only questions about the user's repository.
+
+The git program answers them, because libgit2 cannot open every repository. Where git is missing
+or cannot answer, recording carries on with what is known.
+"""
+
+import logging
+import os
+import re
+import subprocess
+from bisect import bisect_left
+from pathlib import Path
+
+from .access import settled, stamp
+from .ignore import parse_patterns
+
+log = logging.getLogger(__name__)
+
+_TIMEOUT_SECONDS = 10
+_CONFIG_VARIABLES = {"GIT_CONFIG_NOSYSTEM", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"}
+_COMMIT = re.compile(r"[0-9a-f]{40,64}")
+
+
+def ask(root: Path, *arguments: str) -> bytes | None:
+    """Git's answer about the repository at `root`, or None if it has none."""
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("GIT_") or name in _CONFIG_VARIABLES
+    }
+    inert = ["-c", "core.fsmonitor=false", "-c", "protocol.allow=never"]
+    try:
+        done = subprocess.run(
+            ["git", f"--git-dir={root / '.git'}", f"--work-tree={root}", *inert, *arguments],
+            cwd=root,
+            env=environment | {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_TIMEOUT_SECONDS,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        log.info("git %s gave no answer in %r: %s", arguments[0], root, error)
+        return None
+    if done.returncode and done.stderr:
+        log.info("git %s failed in %r: %r", arguments[0], root, done.stderr)
+    return None if done.returncode else done.stdout
+
+
+def git_folders(root: Path) -> tuple[Path, Path]:
+    """A checkout's own git folder, and the one that it shares with linked worktrees."""
+    own = root / ".git"
+    if (pointer := _read_line(own)).startswith("gitdir: "):
+        own = root / pointer.removeprefix("gitdir: ")
+    return own, own / _read_line(own / "commondir")
+
+
+def is_linked_worktree(root: Path) -> bool:
+    own, shared = git_folders(root)
+    orphaned = own.parent.name == "worktrees" and own.name != ".git" and not os.path.exists(own)
+    return own != shared or orphaned
+
+
+def head_commit(root: Path) -> str | None:
+    """The commit that is checked out. Runs git only for refs that are not kept in plain files."""
+    own, shared = git_folders(root)
+    head = _read_line(own / "HEAD")
+    if head.startswith("ref: "):
+        ref = head.removeprefix("ref: ")
+        head = _read_line(shared / ref)
+        if not head and not os.path.exists(shared / "reftable"):
+            packed = _read(shared / "packed-refs")
+            end = packed.find(os.fsencode(f" {ref}\n"))
+            head = packed[packed.rfind(b"\n", 0, end) + 1 : end].decode() if end > 0 else ""
+        elif not _COMMIT.fullmatch(head):
+            head = (ask(root, "rev-parse", "--quiet", "--verify", "HEAD") or b"").decode().strip()
+    return head if _COMMIT.fullmatch(head) else None
+
+
+class Checkout:
+    """What git tracks and excludes in one folder, which need not be a repository.
+
+    `refresh` costs a few stats, and asks git again only when git's own files have changed.
+    """
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.excludes: tuple[str, ...] = ()
+        self.linked_worktree = False
+        self._tracked: list[bytes] = []
+        self._stamps: dict[str, tuple[int | None, ...]] = {}
+        settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git")
+        self._default_excludes = self._global_excludes = settings / "ignore"
+        self._user_config = [
+            Path(os.environ.get("GIT_CONFIG_GLOBAL") or Path.home() / ".gitconfig"),
+            settings / "config",
+        ]
+        self._marker = root / ".git"
+        self._locate()
+
+    def refresh(self) -> list[str] | None:
+        """The paths that have been added to the index or taken from it. None if nothing is new."""
+        before = self.excludes, self.linked_worktree
+        if self._changed("location", self._marker):
+            self._locate()
+        if self._changed("config", self._config, *self._user_config):
+            chosen = ask(self.root, "config", "-z", "--path", "--get", "core.excludesFile")
+            self._global_excludes = self._default_excludes
+            if chosen is not None:
+                self._global_excludes = self.root / os.fsdecode(chosen.rstrip(b"\0"))
+        files = self._global_excludes, self._local_excludes
+        if self._changed("excludes", *files):
+            self.excludes = tuple(line for file in files for line in parse_patterns(_read(file)))
+        moved = self._read_index() if self._changed("index", self._index) else []
+        return moved if moved or before != (self.excludes, self.linked_worktree) else None
+
+    def tracks(self, path: str) -> bool:
+        raw = os.fsencode(path)
+        return self._first_from(raw) == raw
+
+    def tracks_below(self, folder: str) -> bool:
+        prefix = os.fsencode(folder) + b"/"
+        return self._first_from(prefix).startswith(prefix)
+
+    def _first_from(self, path: bytes) -> bytes:
+        position = bisect_left(self._tracked, path)
+        return self._tracked[position] if position < len(self._tracked) else b""
+
+    def _locate(self) -> None:
+        own, shared = git_folders(self.root)
+        self.linked_worktree = is_linked_worktree(self.root)
+        self._index = own / "index"
+        self._config = shared / "config"
+        self._local_excludes = shared / "info" / "exclude"
+
+    def _read_index(self) -> list[str]:
+        listed = ask(self.root, "ls-files", "-z") if os.path.exists(self._index) else b""
+        if listed is None:
+            return []
+        previous, self._tracked = self._tracked, listed.split(b"\0")[:-1]
+        if previous == self._tracked:
+            return []
+        return list(map(os.fsdecode, set(previous).symmetric_difference(self._tracked)))
+
+    def _changed(self, topic: str, *files: Path) -> bool:
+        stamps = tuple(map(_stamp, files))
+        changed = None in stamps or stamps != self._stamps.get(topic)
+        self._stamps[topic] = stamps
+        return changed
+
+
+def _stamp(file: Path) -> int | None:
+    try:
+        status = os.stat(file)
+    except (OSError, ValueError):
+        return 0
+    return stamp(status) if settled(status) else None
+
+
+def _read(file: Path) -> bytes:
+    """As for git itself, a file that is absent or unreadable says nothing."""
+    try:
+        return file.read_bytes() if file.is_file() else b""
+    except (OSError, ValueError):
+        return b""
+
+
+def _read_line(file: Path) -> str:
+    return os.fsdecode(_read(file).strip())
