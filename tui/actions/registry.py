@@ -83,8 +83,7 @@ class Keymap:
         if id not in self._keys:
             raise ConfigError(f"[app.keys] names '{id}', which is not an action.", _HINT)
         for key in keys:
-            last = key.rpartition("+")[2]
-            if len(key) > 1 and key not in _KEY_NAMES and (len(last) != 1 or key[0] == "+"):
+            if len(key) > 1 and key not in _KEY_NAMES and not re.fullmatch("alt[+][a-z]", key):
                 raise ConfigError(f"[app.keys] gives {id} '{key}', which is not a key.", _HINT)
         keys = tuple("," if key == "comma" else key for key in keys)
         for other, held in self._keys.items():

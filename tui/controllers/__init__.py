@@ -1,0 +1,1 @@
+"""The main screen's behaviour, one feature to a module."""

@@ -1,0 +1,160 @@
+"""Keeping the diff and the conversation in step with the timeline."""
+
+from collections.abc import Iterator, Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
+
+from turntree.core.model import Checkpoint, Kind, short
+from turntree.core.text import one_line
+
+from .. import wording
+from ..jobs import off_thread
+from ..look import glyphs, ink
+from ..widgets.lines import BOLD, Line, joined
+from .base import Controller
+
+if TYPE_CHECKING:
+    from textual.timer import Timer
+
+    from ..widgets.conversation import ConversationPane
+    from ..widgets.diff import DiffPane
+
+# Longer than a held key takes to repeat, so that nothing is loaded for the rows that fly by.
+SETTLE_SECONDS = 0.06
+
+NO_CHANGES = {
+    Kind.PROMPT: "No files changed between the last checkpoint and this prompt.",
+    Kind.SAFETY: "Nothing was unsaved: these files were already in a checkpoint.",
+}
+
+
+class Comparison(NamedTuple):
+    old: str | None
+    new: str | None
+    title: str
+    if_equal: str = "No files changed."
+
+
+class Detail(Controller):
+    SCOPES = ("detail",)
+    diff: "DiffPane | None" = None
+    conversation: "ConversationPane | None" = None
+    _timer: "Timer | None" = None
+    _compared: Comparison | None = None
+    _heard: Checkpoint | None = None
+
+    @property
+    def settled(self) -> bool:
+        return self.conversation is not None and self._timer is None
+
+    async def start(self) -> None:
+        """The panes are slow to import, so they arrive after the timeline has been painted."""
+        module = await off_thread(import_module, "..widgets.diff", __package__)
+        diff: DiffPane = module.DiffPane(self.project)
+        await self.screen.query_one("#diff-pane").mount(diff)
+        self.diff = diff
+        self._show()
+        module = await off_thread(import_module, "..widgets.conversation", __package__)
+        conversation: ConversationPane = module.ConversationPane(self.project)
+        await self.screen.query_one("#conversation-pane").mount(conversation)
+        self.conversation = conversation
+        self._show()
+        self.screen.key_bar.redraw()
+
+    def shown(self) -> Iterator[object]:
+        """The pane whose keys also work from the timeline."""
+        if pane := self.conversation if self.screen.panes.talking else self.diff:
+            yield pane
+
+    def follow_cursor(self) -> None:
+        if self._timer:
+            self._timer.stop()
+        self._timer = self.screen.set_timer(SETTLE_SECONDS, self._show)
+
+    def conversation_grew(self) -> None:
+        if self._heard and self._heard.anchor:
+            self._heard = None
+
+    def _show(self) -> None:
+        self._timer = None
+        with self.app.reporting():
+            self.screen.caption.redraw()
+            comparison, timeline = self._comparison(), self.screen.timeline
+            if self.diff and comparison != self._compared:
+                self._compared = comparison
+                if comparison.old == comparison.new:
+                    self.diff.show_message(comparison.if_equal)
+                else:
+                    self.diff.show(comparison.old, comparison.new)
+            checkpoint = timeline.listing.head if timeline.on_working_row else timeline.selected
+            if self.conversation and checkpoint and checkpoint != self._heard:
+                self._heard = checkpoint
+                self.conversation.show(checkpoint)
+
+    def _comparison(self) -> Comparison:
+        timeline = self.screen.timeline
+        checkpoint, mark, head = timeline.selected, timeline.mark, timeline.listing.head
+        if timeline.on_working_row and timeline.working and (since := mark or head):
+            return Comparison(since.snapshot, timeline.working.snapshot, f"since {short(since.id)}")
+        if checkpoint is None:
+            return Comparison(None, None, "", "Each checkpoint's changes will show here.")
+        if checkpoint.snapshot is None:
+            return Comparison(None, None, "", "Only the conversation is known here, not the files.")
+        if mark:
+            title = f"{short(mark.id)} {glyphs(self.screen).arrow} {short(checkpoint.id)}"
+            same = "Marked. Move to another checkpoint to compare the two."
+            equal = same if mark.id == checkpoint.id else "The files are the same in both."
+            return Comparison(mark.snapshot, checkpoint.snapshot, title, equal)
+        if turn := timeline.listing.turn(checkpoint):
+            return Comparison(turn.start, checkpoint.snapshot, "the whole turn")
+        outside = checkpoint.kind is Kind.PROMPT and checkpoint.base is not None
+        return Comparison(
+            checkpoint.base,
+            checkpoint.snapshot,
+            "changed outside the agent" if outside else "",
+            NO_CHANGES.get(checkpoint.kind, "No files changed."),
+        )
+
+    def caption(self) -> Sequence[Line]:
+        style, timeline = ink(self.screen), self.screen.timeline
+        comparison = self._comparison()
+        telling = comparison.old != comparison.new and comparison.title
+        title = [(f" {comparison.title} " if telling else "", style.accent)]
+        if timeline.on_working_row:
+            return [([(" The files as they are now", BOLD)], title)]
+        if (checkpoint := timeline.selected) is None:
+            return []
+        facts = [
+            (f" {short(checkpoint.id)}", style.warning),
+            (checkpoint.kind, style.muted),
+            (one_line(checkpoint.branch), style.muted),
+            (wording.moment(checkpoint.created_at), style.muted),
+        ]
+        cautions = [(caution, style.warning) for caution in _cautions(checkpoint)]
+        label = (f" {one_line(checkpoint.label[:400])}", BOLD)
+        return [(joined(self.screen, [facts[0], *cautions, *facts[1:]]), title), ([label], ())]
+
+    def action_diff_down(self) -> None:
+        if self.diff:
+            self.diff.scroll_diff(1)
+
+    def action_diff_up(self) -> None:
+        if self.diff:
+            self.diff.scroll_diff(-1)
+
+    def action_diff_page_down(self) -> None:
+        if self.diff:
+            self.diff.page_diff(1)
+
+    def action_diff_page_up(self) -> None:
+        if self.diff:
+            self.diff.page_diff(-1)
+
+
+def _cautions(checkpoint: Checkpoint) -> Iterator[str]:
+    if checkpoint.gap:
+        yield f"steps are missing before this: {one_line(checkpoint.gap)}"
+    if checkpoint.inexact:
+        yield "the agent went on while this was read"
+    if checkpoint.out_of_step:
+        yield "the conversation remembers other files"

@@ -1,0 +1,175 @@
+"""Going back and coming forward again, and the report of what that did."""
+
+import asyncio
+import sys
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
+
+from turntree.core.api import curation
+from turntree.core.api.access import OnProgress
+from turntree.core.model import short
+from turntree.core.reports import Progress, Restoration
+from turntree.core.text import legible_name, one_line, plural
+
+from ..jobs import off_thread
+from ..look import glyphs, ink
+from ..widgets.lines import BOLD, PLAIN, Line
+from .base import Controller
+
+if TYPE_CHECKING:
+    from ..screens.main import MainScreen
+
+Result = TypeVar("Result")
+
+
+class History(Controller):
+    SCOPES = ("history",)
+
+    def __init__(self, screen: "MainScreen") -> None:
+        super().__init__(screen)
+        self.report = Report(screen)
+        self._one_at_a_time = asyncio.Lock()
+
+    async def in_turn(self, activity: str, work: Callable[[OnProgress], Result]) -> Result:
+        """Do work on the folder after any that was asked for earlier, showing its progress."""
+
+        def progress(news: Progress) -> None:
+            count = f"{news.done:,}" + (f" of {news.total:,}" if news.total else "")
+            self.screen.call_later(self._show_activity, f"{one_line(news.task)} {count}")
+
+        async with self._one_at_a_time:
+            self._show_activity(activity)
+            try:
+                return await off_thread(work, progress)
+            finally:
+                self.screen.call_later(self._show_activity, "")
+
+    def _show_activity(self, activity: str) -> None:
+        self.screen.top_bar.activity = activity
+        self.screen.top_bar.redraw()
+
+    def apply(self, work: Callable[[OnProgress], Restoration]) -> None:
+        """Carry out a change to the folder, and report it."""
+
+        async def job() -> None:
+            self.report.show(None)
+            self.report.show(await self.in_turn("Working", work))
+            self.screen.navigation.following = True
+            self.screen.live.refresh()
+
+        self.spawn(job)
+
+    why_not_restore = Controller.needs_checkpoint
+
+    async def action_restore(self) -> None:
+        from ..screens.restore import RestoreScreen
+
+        await self.app.push_screen(RestoreScreen(self, self.selected))
+
+    def why_not_undo(self) -> str | None:
+        if self._one_at_a_time.locked() or curation.operations(self.project):
+            return None
+        return "turntree has changed nothing here yet."
+
+    why_not_redo = why_not_operations = why_not_undo
+
+    async def action_undo(self) -> None:
+        await self._reverse("Undo", self.project.undo)
+
+    async def action_redo(self) -> None:
+        await self._reverse("Redo", self.project.redo)
+
+    async def _reverse(self, heading: str, reverse: Callable[..., Restoration]) -> None:
+        from ..screens.preview import PreviewScreen
+
+        def plan(dry_run: bool, force: bool, _: OnProgress) -> Restoration:
+            return reverse(dry_run=dry_run, force=force)
+
+        await self.app.push_screen(PreviewScreen(self, heading, plan))
+
+    async def action_operations(self) -> None:
+        from ..screens.operations import OperationsScreen
+
+        await self.app.push_screen(OperationsScreen(self))
+
+    def why_not_resume_agent(self) -> str | None:
+        return self.report.why_not_resume()
+
+    def action_resume_agent(self) -> None:
+        self.report.action_resume()
+
+    async def action_checkpoint(self) -> None:
+        def take(label: str) -> None:
+            self.spawn(partial(self._take_checkpoint, label))
+
+        await self.ask("Take a checkpoint", take, "", "What is this moment? (optional)")
+
+    async def _take_checkpoint(self, label: str) -> None:
+        taken = await self.in_turn("Saving", lambda p: self.project.checkpoint(label, progress=p))
+        lines = [f"Took checkpoint {short(taken.checkpoint.id)}."]
+        if skipped := taken.skipped:
+            first = f"{legible_name(skipped[0].path)} ({skipped[0].reason})"
+            lines.append(f"Skipped {plural(len(skipped), 'path')}, such as {first}.")
+        self.app.tell("\n".join(lines), warning=bool(skipped))
+        self.screen.navigation.follow()
+
+
+class Report(Controller):
+    """The banner after a restore."""
+
+    SCOPES = ("restored",)
+    showing = False
+    _done: Restoration | None = None
+
+    def show(self, done: Restoration | None) -> None:
+        self._done = done
+        self._set_showing(done is not None)
+
+    def _set_showing(self, showing: bool) -> None:
+        self.showing = showing
+        self.screen.banner.show(self._lines if showing else tuple)
+        self.screen.key_bar.redraw()
+
+    def _lines(self) -> Sequence[Line]:
+        style, glyph, key = ink(self.screen), glyphs(self.screen), self.app.keymap.key
+        if (done := self._done) is None:
+            return []
+        outcome = [plural(len(done.changes), "file") + " changed"]
+        outcome += [f"{len(done.kept):,} kept"] * bool(done.kept)
+        summary = [(f" {glyph.ok} ", style.added), (one_line(done.summary), BOLD)]
+        lines: list[Line] = [(summary, [(f" {', '.join(outcome)} ", style.muted)])]
+        lines += [([(f" {glyph.warning} {one_line(w)}", style.warning)], ()) for w in done.warnings]
+        if done.prompt:
+            prompt = [("   Next you said: ", style.muted), (one_line(done.prompt[:500]), PLAIN)]
+            copy = [(f" {key('restored.copy_prompt')}", style.key), (" copy ", style.muted)]
+            lines.append((prompt, copy))
+        if done.resume:
+            words = " resumes the agent from this moment"
+            lines.append(([(f"   {key('restored.resume')}", style.key), (words, PLAIN)], ()))
+        return lines
+
+    def why_not_resume(self) -> str | None:
+        return None if self._done and self._done.resume else "Restore a conversation first."
+
+    def action_resume(self) -> None:
+        from ..terminal import hand_over
+
+        assert self._done and self._done.resume
+        command = [sys.executable, "-P", "-m", "turntree.cli", *self._done.resume[1:]]
+        note = self._done.prompt and f"At this point you said:\n\n{self._done.prompt}\n"
+        status = hand_over(self.app, command, self.project.root, note)
+        if status == 0:
+            self.show(None)
+        self.screen.navigation.following = True
+        self.screen.live.refresh()
+
+    def why_not_copy_prompt(self) -> str | None:
+        return None if self._done and self._done.prompt else "No prompt came next."
+
+    def action_copy_prompt(self) -> None:
+        assert self._done and self._done.prompt
+        self.copy(self._done.prompt, "the prompt")
+
+    def action_dismiss(self) -> None:
+        self._set_showing(False)

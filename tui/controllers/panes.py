@@ -1,0 +1,119 @@
+"""Which panes are in sight, and which has the focus. The stylesheet does the arranging."""
+
+from textual.content import Content
+
+from ..look import glyphs
+from .base import Controller
+
+PANES = ("sessions", "timeline", "diff", "conversation")
+
+
+class Panes(Controller):
+    SCOPES = ("panes",)
+    talking = False
+    """Whether the conversation, rather than the diff, has the detail pane's place."""
+    _enlarged = False
+
+    def start(self) -> None:
+        self.screen.watch(self.screen, "focused", self._arrange)
+
+    @property
+    def _focused(self) -> str | None:
+        nodes = self.screen.focused.ancestors if self.screen.focused else []
+        return next((name for name in PANES for node in nodes if node.id == f"{name}-pane"), None)
+
+    def _arrange(self) -> None:
+        focused = self._focused
+        if focused is None:
+            return
+        if focused in ("diff", "conversation"):
+            self.talking = focused == "conversation"
+        classes = {f"-in-{name}": name == focused for name in PANES}
+        self.screen.update_classes(
+            classes | {"-talking": self.talking, "-enlarged": self._enlarged}
+        )
+        self.screen.key_bar.redraw()
+
+    def retitle(self) -> None:
+        dot = f" {glyphs(self.screen).separator} "
+        notes = {
+            "sessions": self.screen.sessions.notes(),
+            "timeline": self.screen.navigation.notes(),
+        }
+        for name in PANES:
+            title = f"{self.app.keymap.key(f'panes.{name}')} {name.title()}"
+            words = Content(dot.join([title, *notes.get(name, [])]))
+            pane = self.screen.query_one(f"#{name}-pane")
+            if pane.border_title != words.markup:
+                pane.border_title = words
+
+    def _focus(self, name: str) -> None:
+        inside = self.screen.query(f"#{name}-pane *")
+        if widget := next((w for w in inside if w.can_focus and w.display), None):
+            self.screen.set_focus(widget)
+
+    def focus_detail(self) -> None:
+        self._focus("conversation" if self.talking else "diff")
+
+    def action_sessions(self) -> None:
+        self._focus("sessions")
+
+    def action_timeline(self) -> None:
+        self._focus("timeline")
+
+    def action_diff(self) -> None:
+        self._focus("diff")
+
+    def action_conversation(self) -> None:
+        self._focus("conversation")
+
+    def cycle(self, step: int) -> None:
+        """Tab reaches the panes that a small terminal hides, too."""
+        self._focus(PANES[(PANES.index(self._focused or "timeline") + step) % len(PANES)])
+
+    def action_show_diff(self) -> None:
+        self._show_detail(talking=False)
+
+    def action_show_conversation(self) -> None:
+        self._show_detail(talking=not self.talking)
+
+    def _show_detail(self, *, talking: bool) -> None:
+        self.talking = talking
+        if self._focused in ("diff", "conversation"):
+            self.focus_detail()
+        self._arrange()
+
+    def action_enlarge(self) -> None:
+        self._enlarged = not self._enlarged
+        self._arrange()
+
+    def action_back(self) -> None:
+        self._enlarged = False
+        self._focus("timeline")
+        self._arrange()
+
+    async def action_health(self) -> None:
+        from ..screens.dialogs import Notice
+
+        health = self.screen.top_bar.health
+        if health is None:
+            words = ["Still connecting to turntree's daemon."]
+        elif health.problems:
+            words = [*health.problems, "", "`turntree doctor` checks everything, and can repair."]
+        elif health.agents_open:
+            words = ["An agent is open in this folder, and each of its steps is being recorded."]
+        else:
+            words = ["All is well. No agent is open here: `turntree claude` starts one, recorded."]
+        await self.app.push_screen(Notice("Recording", "\n".join(words)))
+
+
+class PaneOrder(Controller):
+    """Takes over the app's own Tab."""
+
+    SCOPES = ("app",)
+
+    def action_next_pane(self) -> None:
+        self.screen.panes.cycle(1)
+
+    def action_previous_pane(self) -> None:
+        self.screen.panes.cycle(-1)

@@ -1,0 +1,89 @@
+"""The main screen. It holds the panes; the controllers give them their behaviour."""
+
+from collections.abc import Iterator
+
+from textual.app import ComposeResult
+from textual.containers import Container, Vertical
+from textual.screen import Screen
+
+from turntree.core.api import Project
+from turntree.core.timeline.listing import Listing
+
+from ..controllers.checkpoint import SelectedCheckpoint
+from ..controllers.detail import Detail
+from ..controllers.history import History
+from ..controllers.live import Live
+from ..controllers.navigation import Navigation
+from ..controllers.panes import PaneOrder, Panes
+from ..controllers.sessions import Sessions
+from ..widgets.bars import Banner, Caption, TopBar
+from ..widgets.keybar import KeyBar
+from ..widgets.lines import LineList
+from ..widgets.sessions import SessionList
+from ..widgets.timeline import Timeline
+
+
+class MainScreen(Screen[None], inherit_bindings=False):
+    AUTO_FOCUS = "#timeline"
+
+    def __init__(self, project: Project, listing: Listing) -> None:
+        super().__init__()
+        self.project = project
+        self.navigation = Navigation(self, listing)
+        self.sessions = Sessions(self)
+        self.checkpoint = SelectedCheckpoint(self)
+        self.detail = Detail(self)
+        self.history = History(self)
+        self.panes = Panes(self)
+        self.live = Live(self)
+        self.top_bar = TopBar(project.root)
+        self.session_list = SessionList(project.root, self.sessions.moved)
+        self.timeline = Timeline(listing, self.navigation.moved)
+        self.caption = Caption(self.detail.caption, id="caption")
+        self.banner = Banner()
+        self.key_bar = KeyBar()
+
+    def compose(self) -> ComposeResult:
+        yield self.top_bar
+        with Container(id="panes"):
+            with Vertical(id="lists"):
+                yield Vertical(self.session_list, id="sessions-pane", classes="pane")
+                yield Vertical(self.timeline, id="timeline-pane", classes="pane")
+            with Vertical(id="detail"):
+                yield Vertical(self.caption, id="diff-pane", classes="pane")
+                yield Vertical(id="conversation-pane", classes="pane")
+        yield self.banner
+        yield self.key_bar
+
+    def delegates(self) -> Iterator[object]:
+        """The controllers whose keys work now, in order of precedence."""
+        if self.history.report.showing:
+            yield self.history.report
+        if self.focused is self.session_list:
+            yield from (self.sessions, self.panes, self.history)
+        elif self.focused is self.timeline:
+            yield from (self.history, self.navigation, self.checkpoint, self.panes, self.detail)
+            yield from self.detail.shown()
+        else:
+            yield from (self.panes, self.history, self.checkpoint)
+        yield PaneOrder(self)
+
+    def on_mount(self) -> None:
+        self.set_focus(self.timeline)
+        self.navigation.start()
+        self.panes.start()
+        self.call_after_refresh(self._after_first_paint)
+
+    async def _after_first_paint(self) -> None:
+        self.sessions.reload()
+        self.live.start()
+        await self.detail.start()
+
+    def on_unmount(self) -> None:
+        self.live.stop()
+
+    def on_line_list_chosen(self, _: LineList.Chosen) -> None:
+        if self.focused is self.session_list:
+            self.sessions.action_open()
+        else:
+            self.navigation.action_open()

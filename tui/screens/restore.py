@@ -1,0 +1,86 @@
+"""The preview of a restore: choose files, conversation or both, and tick files or hunks."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from turntree.core.api import curation
+from turntree.core.api.access import OnProgress
+from turntree.core.errors import RefusedError
+from turntree.core.model import Checkpoint, Kind, short
+from turntree.core.reports import Restoration, Scope
+
+from ..look import app_of, ink
+from ..widgets.lines import PLAIN, Line, Part
+from .preview import Plan, PreviewScreen
+
+if TYPE_CHECKING:
+    from ..controllers.history import History
+
+SCOPES = {
+    Scope.BOTH: "files and conversation",
+    Scope.FILES: "files only",
+    Scope.CONVERSATION: "conversation only",
+}
+
+
+class RestoreScreen(PreviewScreen):
+    def __init__(self, history: "History", target: Checkpoint) -> None:
+        super().__init__(history, f"Restore {short(target.id)}", self._whole, selectable=True)
+        self._target = target
+        self._scope = Scope.BOTH if target.snapshot else Scope.CONVERSATION
+
+    def _whole(self, dry_run: bool, force: bool, progress: OnProgress) -> Restoration:
+        return self.history.project.restore(
+            self._target.id, scope=self._scope, dry_run=dry_run, force=force, progress=progress
+        )
+
+    def chosen(self) -> Plan:
+        preview = self.preview
+        if not preview or not preview.changes or (ticked := self.diff.selection()) is None:
+            return self._whole
+        if not any(ticked):
+            raise RefusedError("Nothing is ticked.")
+        return lambda dry_run, force, _: curation.restore_parts(
+            self.history.project,
+            self._target.id,
+            *ticked,
+            previewed=preview.before,
+            dry_run=dry_run,
+            force=force,
+        )
+
+    def subject(self, preview: Restoration) -> str:
+        when = "before" if self._target.kind is Kind.PROMPT else "after"
+        return f"Go back to just {when}: {self._target.label[:400] or short(self._target.id)}"
+
+    def options(self) -> Sequence[Line]:
+        style, key = ink(self), app_of(self).keymap.key
+        parts: list[Part] = []
+        for scope, words in SCOPES.items():
+            chosen = scope is self._scope
+            parts.append((f" {key(f'restore.{scope}')} ", style.key))
+            parts.append((f" {words} ", style.badge) if chosen else (f" {words} ", style.muted))
+            parts.append((" ", PLAIN))
+        return [(parts, ())]
+
+    def _choose(self, scope: Scope) -> None:
+        if scope is not self._scope:
+            self._scope = scope
+            self.load()
+
+    def why_not_files(self) -> str | None:
+        return None if self._target.snapshot else "Only the conversation is known here."
+
+    why_not_both = why_not_files
+
+    def why_not_conversation(self) -> str | None:
+        return None if self._target.conversation else "This checkpoint has no conversation."
+
+    def action_both(self) -> None:
+        self._choose(Scope.BOTH)
+
+    def action_files(self) -> None:
+        self._choose(Scope.FILES)
+
+    def action_conversation(self) -> None:
+        self._choose(Scope.CONVERSATION)

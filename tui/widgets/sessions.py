@@ -1,0 +1,89 @@
+"""The list of sessions, under a row for the whole project."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from turntree.core.lifecycle.session import SessionState
+from turntree.core.model import NO_AGENT, Session
+from turntree.core.reports import SessionSummary
+from turntree.core.text import legible_name, one_line, plural
+
+from .. import wording
+from ..look import glyphs, ink
+from .lines import BOLD, PLAIN, Line, LineList, Part, joined
+
+
+def title_of(session: Session) -> str:
+    untitled = "Checkpoints without an agent" if session.agent == NO_AGENT else "Untitled"
+    return one_line(session.title[:300]) or untitled
+
+
+class SessionList(LineList):
+    ROW_HEIGHT = 2
+
+    def __init__(self, root: Path, on_move: Callable[[], None]) -> None:
+        super().__init__(id="sessions")
+        self.sessions: Sequence[SessionSummary] = ()
+        self._root = root
+        self._on_move = on_move
+
+    @property
+    def selected(self) -> SessionSummary | None:
+        """None on the row of the whole project."""
+        return self.sessions[self.cursor - 1] if self.cursor else None
+
+    def show(self, sessions: Sequence[SessionSummary], selected: str | None) -> None:
+        self.sessions = sessions
+        rows = {session.id: row for row, session in enumerate(sessions, 1)}
+        self.set_rows(len(sessions) + 1, rows.get(selected or "", 0))
+
+    def moved(self) -> None:
+        self._on_move()
+
+    def row(self, index: int, width: int) -> Sequence[Line]:
+        style = ink(self)
+        if index == 0:
+            return [
+                ([(f"{glyphs(self).bullet} ", style.faint), ("Whole project", BOLD)], ()),
+                ([("  every session and branch in one tree", style.muted)], ()),
+            ]
+        session = self.sessions[index - 1]
+        symbol, colour = self._state(session.state)
+        pin = f"{glyphs(self).pinned} " if session.pinned else ""
+        elsewhere = "" if session.root == str(self._root) else Path(session.root).name
+        title = [
+            (f"{symbol} ", colour),
+            (pin, style.warning),
+            (elsewhere and f"{legible_name(elsewhere)}: ", style.info),
+            (title_of(session), BOLD),
+        ]
+        state = [
+            (f" {session.state}", colour),
+            (f" {wording.age(session.updated_at)}", style.faint),
+        ]
+        facts = joined(self, [(fact, style.muted) for fact in _facts(session)])
+        return [(title, state), ([("  ", PLAIN), *facts], ())]
+
+    def _state(self, state: SessionState) -> Part:
+        style, glyph = ink(self), glyphs(self)
+        return {
+            SessionState.RUNNING: (glyph.running, style.added),
+            SessionState.QUEUED: (glyph.running, style.warning),
+            SessionState.PAUSED: (glyph.paused, style.warning),
+            SessionState.FAILED: (glyph.failed, style.error),
+            SessionState.IDLE: (glyph.bullet, style.info),
+            SessionState.ENDED: (glyph.ok, style.faint),
+        }[state]
+
+
+def _facts(session: SessionSummary) -> list[str]:
+    if session.agent == NO_AGENT:
+        return ["no agent"]
+    used = session.tokens
+    tokens = used.input + used.output + used.cache_read + used.cache_write
+    facts = [one_line(session.agent), plural(session.turns, "turn")]
+    facts.append(plural(session.files_changed, "file"))
+    if tokens:
+        facts.append(f"{wording.amount(tokens)} tok")
+        facts.append(wording.cost(session.cost_usd, session.cost_estimated))
+    return facts

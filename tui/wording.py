@@ -1,0 +1,38 @@
+"""Times, counts and costs in the few cells that a row can spare."""
+
+from datetime import datetime
+
+from turntree.core import model
+
+
+def _local(time: str) -> datetime:
+    return datetime.fromisoformat(time).astimezone()
+
+
+def clock(time: str) -> str:
+    """The time of day if it is today's, or else the date."""
+    then = _local(time)
+    return f"{then:%H:%M}" if then.date() == _local(model.now()).date() else f"{then:%b %d}"
+
+
+def moment(time: str) -> str:
+    return f"{_local(time):%b %d %H:%M:%S}"
+
+
+def age(time: str) -> str:
+    seconds = (_local(model.now()) - _local(time)).total_seconds()
+    for unit, size in (("y", 365 * 86400), ("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= size:
+            return f"{seconds // size:.0f}{unit} ago"
+    return "just now"
+
+
+def amount(count: int) -> str:
+    for unit, size in (("B", 10**9), ("M", 10**6), ("k", 10**3)):
+        if count >= size:
+            return f"{count / size:.{1 if count < 10 * size else 0}f}{unit}"
+    return str(count)
+
+
+def cost(dollars: float | None, estimated: bool) -> str:
+    return "cost unknown" if dollars is None else f"{'~' if estimated else ''}${dollars:,.2f}"
