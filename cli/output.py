@@ -13,6 +13,7 @@ import msgspec
 
 from turntree.core.errors import TurntreeError
 from turntree.core.reports import Progress
+from turntree.core.text import clip as clip
 from turntree.core.text import legible, one_line
 
 _JSON = "turntree.json"
@@ -69,11 +70,6 @@ def paint(text: str, colour: str | None = None, **attributes: bool) -> str:
     if os.environ.get("NO_COLOR") or not text:
         return text
     return click.style(text, fg=colour, **attributes)
-
-
-def clip(text: str, width: int) -> str:
-    line = one_line(text)
-    return line if len(line) <= width else f"{line[: width - 1]}…"
 
 
 def local_time(timestamp: str) -> str:

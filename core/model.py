@@ -235,6 +235,8 @@ class Message(Struct, frozen=True, kw_only=True):
     """Set within a subagent: the call that started it, or else the subagent's own id."""
     follows: int | None = None
     """On a prompt after the agent's own rewind: the position that it continues from."""
+    run: str | None = None
+    """The run during which it was stored. Run context is built from this."""
 
 
 class Chunk(Struct, frozen=True, kw_only=True):

@@ -21,6 +21,19 @@ def one_line(text: str) -> str:
     return legible(" ".join(text.split()))
 
 
+def clip(text: str, width: int) -> str:
+    line = one_line(text)
+    return line if len(line) <= width else f"{line[: width - 1]}…"
+
+
+def duration(seconds: float) -> str:
+    """Such as `2h 5m`, `4m 10s` or `9s`."""
+    minutes, rest = divmod(int(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60}h {minutes % 60}m"
+    return f"{minutes}m {rest}s" if minutes else f"{rest}s"
+
+
 def plural(count: int, noun: str, many: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else many or noun + 's'}"
 

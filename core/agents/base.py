@@ -33,6 +33,18 @@ class Moment(StrEnum):
     CLOSED = auto()
 
 
+class Purpose(StrEnum):
+    """What a tool is for."""
+
+    READ = auto()
+    WRITE = auto()
+    EDIT = auto()
+    COMMAND = auto()
+    SEARCH = auto()
+    DECISION = auto()
+    OTHER = auto()
+
+
 @dataclass(frozen=True)
 class ToolCall:
     id: str | None
@@ -132,6 +144,8 @@ class Adapter(ABC):
     """The npm package that provides the program."""
     install_folders: tuple[str, ...] = ()
     """Where, under the home folder, the agent's own installer puts it."""
+    purposes: Mapping[Purpose, tuple[str, ...]] = {}
+    """The names of its tools, as its transcripts give them."""
 
     def find(self, env: Environment, configured: str | None) -> Path:
         """The user's program. Raises `AgentError` if there is none."""

@@ -141,12 +141,13 @@ class Transcripts:
     async def _store(self, attendee: Attendee, chunk: Chunk, parsed: Parsed) -> None:
         daemon, conversation = self._daemon, chunk.conversation
         run = daemon.interpreter.latest_run(attendee.session)
+        run_id = run.id if run else None
         messages = [
-            replace(message, conversation=conversation, text=_abridged(message.text))
+            replace(message, conversation=conversation, text=_abridged(message.text), run=run_id)
             for message in parsed.messages
         ]
         calls = [
-            replace(call, session=attendee.session, run=run.id if run else None)
+            replace(call, session=attendee.session, run=run_id)
             for call in parsed.calls
         ]
         first = messages[0] if messages and chunk.start == 0 and not chunk.file else None

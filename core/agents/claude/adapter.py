@@ -7,6 +7,7 @@ from ..base import (
     Fork,
     HookEvent,
     Launch,
+    Purpose,
     Provenance,
     SavedTranscript,
     SettingsEdit,
@@ -24,6 +25,14 @@ class ClaudeCode(Adapter):
     title = TITLES[name]
     package = "@anthropic-ai/claude-code"
     install_folders = (".claude/local",)
+    purposes = {
+        Purpose.READ: ('Read', 'NotebookRead'),
+        Purpose.WRITE: ('Write',),
+        Purpose.EDIT: ('Edit', 'MultiEdit', 'NotebookEdit'),
+        Purpose.COMMAND: ('Bash', 'PowerShell'),
+        Purpose.SEARCH: ('Glob', 'Grep', 'WebSearch'),
+        Purpose.DECISION: ('TodoWrite', 'TaskCreate', 'ExitPlanMode'),
+    }
 
     def data_folders(self, env: Environment) -> list[Path]:
         return [folders.config_folder(env)]

@@ -7,6 +7,7 @@ from ..base import (
     Fork,
     HookEvent,
     Launch,
+    Purpose,
     Provenance,
     SavedTranscript,
     SettingsEdit,
@@ -23,6 +24,13 @@ class Codex(Adapter):
     name = "codex"
     title = TITLES[name]
     package = "@openai/codex"
+    purposes = {
+        Purpose.READ: ('read_file', 'view_image'),
+        Purpose.EDIT: ('apply_patch',),
+        Purpose.COMMAND: ('exec_command', 'shell', 'shell_command', 'local_shell_call'),
+        Purpose.SEARCH: ('grep_files', 'web_search', 'web_search_call'),
+        Purpose.DECISION: ('update_plan',),
+    }
 
     def data_folders(self, env: Environment) -> list[Path]:
         return [rollouts.codex_home(env)]

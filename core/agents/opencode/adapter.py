@@ -9,6 +9,7 @@ from ..base import (
     Fork,
     HookEvent,
     Launch,
+    Purpose,
     SavedTranscript,
     SettingsEdit,
     TranscriptParser,
@@ -24,6 +25,14 @@ class Opencode(Adapter):
     title = TITLES[name]
     package = "opencode-ai"
     install_folders = (".opencode/bin",)
+    purposes = {
+        Purpose.READ: ('read',),
+        Purpose.WRITE: ('write',),
+        Purpose.EDIT: ('edit', 'multiedit', 'patch', 'apply_patch'),
+        Purpose.COMMAND: ('bash',),
+        Purpose.SEARCH: ('glob', 'grep', 'websearch', 'codesearch'),
+        Purpose.DECISION: ('todowrite',),
+    }
 
     def data_folders(self, env: Environment) -> list[Path]:
         return [plugin.data_folder(env), plugin.config_folder(env)]

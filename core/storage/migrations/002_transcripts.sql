@@ -24,6 +24,7 @@ CREATE TABLE messages (
     failed INTEGER NOT NULL,
     subagent TEXT,
     follows INTEGER,
+    run TEXT,
     UNIQUE (id, conversation)
 );
 CREATE INDEX messages_by_position ON messages (conversation, subagent, start);
