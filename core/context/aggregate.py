@@ -77,7 +77,9 @@ def size_warnings(context: SessionContext) -> list[str]:
     size = len(encode(context))
     if size <= WARN_PAST:
         return []
-    return [f"This context is {size // KILOBYTE} KB after compaction. A new session would be lighter."]
+    return [
+        f"This context is {size // KILOBYTE} KB after compaction. A new session would be lighter."
+    ]
 
 
 def latest_last(*groups: Iterable[Item]) -> tuple[Item, ...]:

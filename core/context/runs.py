@@ -167,7 +167,9 @@ def _with_calls(context: RunContext, calls: list[_Call], root: str) -> RunContex
             match purpose:
                 case Purpose.READ | Purpose.WRITE | Purpose.EDIT:
                     path = os.path.normpath(subject).removeprefix(f"{root}/")
-                    accessed.append(FileAccess(path=path, operation=purpose.value, timestamp=call.at))
+                    accessed.append(
+                        FileAccess(path=path, operation=purpose.value, timestamp=call.at)
+                    )
                 case Purpose.COMMAND:
                     commands.append(Command(command=subject[:LONGEST_COMMAND], timestamp=call.at))
                 case Purpose.SEARCH:

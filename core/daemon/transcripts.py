@@ -146,10 +146,7 @@ class Transcripts:
             replace(message, conversation=conversation, text=_abridged(message.text), run=run_id)
             for message in parsed.messages
         ]
-        calls = [
-            replace(call, session=attendee.session, run=run_id)
-            for call in parsed.calls
-        ]
+        calls = [replace(call, session=attendee.session, run=run_id) for call in parsed.calls]
         first = messages[0] if messages and chunk.start == 0 and not chunk.file else None
         origin = first and daemon.reader.value(
             """SELECT session FROM messages m JOIN conversations c ON c.id = m.conversation

@@ -7,8 +7,8 @@ from ..base import (
     Fork,
     HookEvent,
     Launch,
-    Purpose,
     Provenance,
+    Purpose,
     SavedTranscript,
     SettingsEdit,
     TranscriptParser,
@@ -26,12 +26,12 @@ class ClaudeCode(Adapter):
     package = "@anthropic-ai/claude-code"
     install_folders = (".claude/local",)
     purposes = {
-        Purpose.READ: ('Read', 'NotebookRead'),
-        Purpose.WRITE: ('Write',),
-        Purpose.EDIT: ('Edit', 'MultiEdit', 'NotebookEdit'),
-        Purpose.COMMAND: ('Bash', 'PowerShell'),
-        Purpose.SEARCH: ('Glob', 'Grep', 'WebSearch'),
-        Purpose.DECISION: ('TodoWrite', 'TaskCreate', 'ExitPlanMode'),
+        Purpose.READ: ("Read", "NotebookRead"),
+        Purpose.WRITE: ("Write",),
+        Purpose.EDIT: ("Edit", "MultiEdit", "NotebookEdit"),
+        Purpose.COMMAND: ("Bash", "PowerShell"),
+        Purpose.SEARCH: ("Glob", "Grep", "WebSearch"),
+        Purpose.DECISION: ("TodoWrite", "TaskCreate", "ExitPlanMode"),
     }
 
     def data_folders(self, env: Environment) -> list[Path]:

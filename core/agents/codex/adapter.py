@@ -7,8 +7,8 @@ from ..base import (
     Fork,
     HookEvent,
     Launch,
-    Purpose,
     Provenance,
+    Purpose,
     SavedTranscript,
     SettingsEdit,
     TranscriptParser,
@@ -25,11 +25,11 @@ class Codex(Adapter):
     title = TITLES[name]
     package = "@openai/codex"
     purposes = {
-        Purpose.READ: ('read_file', 'view_image'),
-        Purpose.EDIT: ('apply_patch',),
-        Purpose.COMMAND: ('exec_command', 'shell', 'shell_command', 'local_shell_call'),
-        Purpose.SEARCH: ('grep_files', 'web_search', 'web_search_call'),
-        Purpose.DECISION: ('update_plan',),
+        Purpose.READ: ("read_file", "view_image"),
+        Purpose.EDIT: ("apply_patch",),
+        Purpose.COMMAND: ("exec_command", "shell", "shell_command", "local_shell_call"),
+        Purpose.SEARCH: ("grep_files", "web_search", "web_search_call"),
+        Purpose.DECISION: ("update_plan",),
     }
 
     def data_folders(self, env: Environment) -> list[Path]:

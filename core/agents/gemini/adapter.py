@@ -9,8 +9,8 @@ from ..base import (
     Fork,
     HookEvent,
     Launch,
-    Purpose,
     Provenance,
+    Purpose,
     SavedTranscript,
     SettingsEdit,
     TranscriptParser,
@@ -27,12 +27,12 @@ class GeminiCli(Adapter):
     title = TITLES[name]
     package = "@google/gemini-cli"
     purposes = {
-        Purpose.READ: ('read_file', 'read_many_files'),
-        Purpose.WRITE: ('write_file',),
-        Purpose.EDIT: ('replace',),
-        Purpose.COMMAND: ('run_shell_command',),
-        Purpose.SEARCH: ('glob', 'grep_search', 'search_file_content', 'google_web_search'),
-        Purpose.DECISION: ('write_todos',),
+        Purpose.READ: ("read_file", "read_many_files"),
+        Purpose.WRITE: ("write_file",),
+        Purpose.EDIT: ("replace",),
+        Purpose.COMMAND: ("run_shell_command",),
+        Purpose.SEARCH: ("glob", "grep_search", "search_file_content", "google_web_search"),
+        Purpose.DECISION: ("write_todos",),
     }
 
     def data_folders(self, env: Environment) -> list[Path]:

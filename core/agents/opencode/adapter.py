@@ -26,12 +26,12 @@ class Opencode(Adapter):
     package = "opencode-ai"
     install_folders = (".opencode/bin",)
     purposes = {
-        Purpose.READ: ('read',),
-        Purpose.WRITE: ('write',),
-        Purpose.EDIT: ('edit', 'multiedit', 'patch', 'apply_patch'),
-        Purpose.COMMAND: ('bash',),
-        Purpose.SEARCH: ('glob', 'grep', 'websearch', 'codesearch'),
-        Purpose.DECISION: ('todowrite',),
+        Purpose.READ: ("read",),
+        Purpose.WRITE: ("write",),
+        Purpose.EDIT: ("edit", "multiedit", "patch", "apply_patch"),
+        Purpose.COMMAND: ("bash",),
+        Purpose.SEARCH: ("glob", "grep", "websearch", "codesearch"),
+        Purpose.DECISION: ("todowrite",),
     }
 
     def data_folders(self, env: Environment) -> list[Path]:
