@@ -1,6 +1,6 @@
 """The conversations that agents have open, and the sessions that they belong to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -32,6 +32,12 @@ class Attendee:
     """Between a prompt and the end of its turn."""
     background: bool = False
     compacted: bool = False
+    fences: list[int] = field(default_factory=list)
+    """The transcript's size at each prompt whose run is still to be written down. Copying stops
+    at the first, so that what follows is not put down to an earlier run."""
+
+    async def lift_fence(self) -> None:
+        del self.fences[0]
 
     @classmethod
     def of(cls, conversation: Conversation, session: Session) -> "Attendee":

@@ -133,7 +133,9 @@ class Recorder:
     ) -> None:
         attendee.turn, attendee.working = event.turn, True
         scribe = self.scribe(station, attendee, Mark.BEFORE_PROMPT)
+        attendee.fences.append(_size(attendee))
         station.later(lambda: scribe.begin_run(event.text, same_task=event.synthetic))
+        station.later(attendee.lift_fence)
         await station.look()
         station.ledger.end(attendee.session, None)
         sighting, inexact = sight(station), hook.raced

@@ -120,6 +120,8 @@ class Transcripts:
             size = path.stat().st_size if until is None else min(until, path.stat().st_size)
         except FileNotFoundError:
             return False
+        if name == MAIN_FILE:
+            size = min([size, *attendee.fences[:1]])
 
         def read() -> tuple[Chunk, Parsed] | None:
             start = cursor.size
