@@ -1,8 +1,9 @@
 PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
+AGENTS := tests/agents/programs
 
-.PHONY: demo test bench check format lock dev
+.PHONY: demo test test-agents bench check format lock dev
 
 demo: $(UV)
 	$(UV) sync --quiet --frozen --inexact --no-dev --python .tools/bin/python
@@ -15,6 +16,13 @@ test: dev
 BENCH ?= *
 bench: dev
 	@for file in tests/bench/bench_$(BENCH).py; do PYTHONPATH=tests $(BIN)/python $$file $(ROWS) || exit; done
+
+# Needs Node 20 or later, and 1 GB for the programs.
+test-agents: dev $(AGENTS)/node_modules
+	$(BIN)/pytest -n auto -m slow tests/agents
+
+$(AGENTS)/node_modules: $(AGENTS)/package-lock.json
+	cd $(AGENTS) && npm ci
 
 check: dev
 	$(BIN)/ruff check .

@@ -16,6 +16,11 @@ class Agent(ScriptedModel):
     """The scripted model, and how to ask the agent that talks to it for one turn."""
 
     name: str
+    latest = ("--continue",)
+    """The arguments that continue the latest conversation."""
+
+    def approve_hooks(self):
+        """What the user does once, where the agent asks before it runs a hook."""
 
     def headless(self, prompt, *resume):
         """The agent's arguments for one turn with no questions asked."""

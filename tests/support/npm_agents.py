@@ -1,6 +1,7 @@
 """Fixtures for the agents that `make test-agents` installs. Tests that use them are slow."""
 
 import json
+import os
 import platform
 import shutil
 import sys
@@ -10,6 +11,10 @@ import pytest
 
 from support.agents import Agent
 from support.dialects import ChatCompletions, Gemini, Responses
+from turntree.core.agents.codex import launch, trust
+from turntree.core.agents.hook_command import hook_command
+from turntree.core.config import Config
+from turntree.core.home import Home
 
 PACKAGES = Path(__file__).parents[1] / "agents" / "programs" / "node_modules"
 NODE = shutil.which("node")  # Looked up before the sandbox replaces PATH.
@@ -41,6 +46,11 @@ wire_api = "responses"
 
 class Codex(Agent):
     name = "codex"
+    latest = ("resume", "--last")
+
+    def approve_hooks(self):
+        hook = hook_command(self.name, Home.default(), Config())
+        trust.grant(Path(shutil.which("codex")), os.environ, launch.overrides(hook))
 
     def headless(self, prompt, *resume):
         return ["exec", "--skip-git-repo-check", *resume, prompt]
@@ -56,6 +66,7 @@ class Codex(Agent):
 
 class GeminiCli(Agent):
     name = "gemini"
+    latest = ("--resume", "latest")
 
     def headless(self, prompt, *resume):
         return ["--approval-mode", "yolo", *resume, "-p", prompt]

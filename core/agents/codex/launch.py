@@ -34,7 +34,7 @@ def launch(program: Path, arguments: Sequence[str], env: Environment, hook: str)
     except ConfigError as error:
         installed = False
         warnings.append(error.message)
-    ours = [] if installed else _overrides(hook)
+    ours = [] if installed else overrides(hook)
     if "--ephemeral" in words:
         warnings.append("--ephemeral keeps no transcript, so this run is not recorded.")
     # The interactive screen asks for trust by itself. A headless run skips the hooks in silence.
@@ -47,7 +47,7 @@ def launch(program: Path, arguments: Sequence[str], env: Environment, hook: str)
     return Launch([str(program), *ours, *arguments], dict(env), tuple(warnings))
 
 
-def _overrides(hook: str) -> list[str]:
+def overrides(hook: str) -> list[str]:
     command = json.dumps(hook, ensure_ascii=False)  # This is a TOML string too.
     return [
         f'--config=hooks.{event}=[{{hooks=[{{type="command",command={command},timeout={limit}}}]}}]'

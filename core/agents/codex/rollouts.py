@@ -13,6 +13,7 @@ from msgspec import Struct
 from msgspec.json import Decoder, encode
 
 from ...errors import AgentError
+from ...model import now
 from ..base import Environment, Provenance, SavedTranscript
 from ..discovery import user_home
 from ..files import write_private
@@ -82,12 +83,16 @@ def ancestors(transcript: Path) -> dict[str, Path]:
 def write_fork(saved: SavedTranscript, directory: Path, env: Environment) -> tuple[str, Path]:
     """A rollout that stands alone, so that it outlives its ancestors."""
     records = _whole_history(saved.data, dict(saved.side_files))
-    if not records or not isinstance(records[0].get("payload", records[0]), dict):
-        raise AgentError("The Codex conversation has no readable record.")
-    if "payload" in records[0] and records[0].get("type") != "session_meta":
-        records.insert(0, _header_for(records[0]))
+    match records:
+        case [{"type": "session_meta", "payload": dict(meta)}, *_]:
+            pass
+        case [{"id": _} as first, *_] if "payload" not in first:  # the format with no envelope
+            meta = records[0]
+        case _:
+            # The header is damaged. This is the least that Codex needs in its place.
+            meta = {"timestamp": now(), "originator": "turntree", "cli_version": "0.0.0"}
+            records.insert(0, {"timestamp": now(), "type": "session_meta", "payload": meta})
     native_id = _time_ordered_id()
-    meta = records[0].get("payload", records[0])
     for key in ("history_base", "forked_from_id", "forked_from_ordinal_exclusive"):
         meta.pop(key, None)
     meta |= {"id": native_id, "cwd": str(directory)}
@@ -116,13 +121,6 @@ def _whole_history(data: bytes, side_files: dict[str, bytes]) -> list[dict[str, 
     return (
         records[:1] + _whole_history(earlier[: base.end_byte_offset], side_files)[1:] + records[1:]
     )
-
-
-def _header_for(first: dict[str, Any]) -> dict[str, Any]:
-    """The least that Codex needs, in place of a header that was damaged."""
-    at = first.get("timestamp")
-    meta = {"timestamp": at, "originator": "turntree", "cli_version": "0.0.0", "source": "cli"}
-    return {"timestamp": at, "type": "session_meta", "payload": meta}
 
 
 def _time_ordered_id() -> str:

@@ -1,0 +1,87 @@
+"""What turntree promises for every agent, on the real programs."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.agents import run_to_end
+from support.recording import run, run_json, settled_log
+from turntree.core.agents.registry import NAMES
+from turntree.core.model import Kind, Role
+
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
+
+MARKERS = ("ONE", "output-2", "reply-one", "TWO", "reply-two", "THREE", "FOUR")
+TRANSCRIPTS = {
+    "claude": ".claude/projects",
+    "codex": ".codex/sessions",
+    "gemini": ".gemini/tmp",
+    "opencode": ".local/share/opencode",
+}
+
+
+@pytest.fixture(params=NAMES)
+def real(request, root):
+    agent = request.getfixturevalue(request.param)
+    agent.script["ONE"] = [
+        [agent.write(root / "a.txt", "first\n")],
+        [agent.shell("echo second > b.txt; echo output-$((1 + 1))")],
+        [{"text": "reply-one"}],
+    ]
+    agent.script["TWO"] = [[agent.shell("rm a.txt; mv b.txt c.txt")], [{"text": "reply-two"}]]
+    return agent
+
+
+def files(root):
+    return {path.name: path.read_text() for path in root.iterdir()}
+
+
+def restore(checkpoint):
+    """The arguments that continue the restored conversation."""
+    return run_json("restore", checkpoint.id, "--yes")["resume"][2:]
+
+
+def test_record_two_turns_restore_the_first_and_continue(real, root, project):
+    real.approve_hooks()
+    real.run("ONE")
+    real.run("TWO", *real.latest)
+
+    log = settled_log(project)
+    turn = [Kind.PROMPT, Kind.STEP, Kind.TURN]
+    assert [checkpoint.kind for checkpoint in log] == [Kind.PROMPT, Kind.STEP, *turn[1:], *turn]
+    assert not any(checkpoint.gap for checkpoint in log)
+    assert files(root) == {"c.txt": "second\n"}
+    said = project.messages(log[3].id)
+    calls = [Role.CALL, Role.RESULT] * 2
+    assert [message.role for message in said] == [Role.PROMPT, *calls, Role.REPLY]
+    assert (said[0].text, said[-1].text) == ("ONE", "reply-one")
+    [session] = project.sessions()
+    assert (session.agent, session.turns, session.tokens.output) == (real.name, 2, 500)
+
+    shutil.rmtree(Path.home() / TRANSCRIPTS[real.name])
+    resume = restore(log[3])
+    assert files(root) == {"a.txt": "first\n", "b.txt": "second\n"}
+    real.run("THREE", *resume)
+    assert real.markers_sent(*MARKERS) == ["ONE", "output-2", "reply-one", "THREE"]
+
+    real.run("FOUR", *restore(log[2]))
+    assert real.markers_sent(*MARKERS) == ["ONE", "output-2", "FOUR"]
+
+    real.run("FOUR", *restore(log[-1]))
+    assert files(root) == {"c.txt": "second\n"}
+    assert real.markers_sent(*MARKERS) == [m for m in MARKERS if m != "THREE"]
+    assert project.settle()
+    [session] = project.sessions()
+    assert session.tokens.output == 800
+
+
+def test_after_setup_the_plain_program_is_recorded_and_nothing_twice(real, project):
+    run("setup", real.name, "--yes", "--trust")
+    run_to_end([real.name, *real.headless("plain")])
+    real.run("wrapped")
+    assert [each.label for each in settled_log(project, Kind.PROMPT)] == ["plain", "wrapped"]
+
+    run("setup", real.name, "--yes", "--remove")
+    run_to_end([real.name, *real.headless("unrecorded")])
+    assert len(settled_log(project, Kind.PROMPT)) == 2

@@ -1,0 +1,48 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from support.transcripts import TWO_TURNS, lines, opencode_turn
+from turntree.core.agents.files import apply_edit
+from turntree.core.agents.opencode.fork import exported
+from turntree.core.agents.registry import adapter
+from turntree.core.errors import ConfigError
+from turntree.core.model import Role
+
+OPENCODE = adapter("opencode")
+HOOK = """'/odd "path"\\1' # turntree"""
+
+
+def test_its_own_undo_is_followed_and_left_out_of_a_fork(root):
+    undo = [{"removed": "msg_2a"}, {"removed": "msg_2b"}]
+    data = lines(*TWO_TURNS["opencode"], *undo, *opencode_turn(3))
+    messages = OPENCODE.parser(None, bytes).feed(data, 0).messages
+    prompts = [message for message in messages if message.role is Role.PROMPT]
+    assert [prompt.follows for prompt in prompts] == [None, None, prompts[1].start]
+
+    export = exported(data, root)
+    first, reply, third, _ = export["messages"]
+    assert [each["parts"][0]["text"] for each in (first, third)] == ["prompt 1", "prompt 3"]
+    assert reply["info"]["parentID"] == first["info"]["id"] != "msg_1a"
+    assert reply["parts"][0]["sessionID"] == export["info"]["id"] != "ses_1"
+
+
+def test_the_users_inline_configuration_is_kept(root):
+    env = {**os.environ, "OPENCODE_CONFIG_CONTENT": '{"model": "x", "plugin": ["theirs"]}'}
+    launch = OPENCODE.launch(Path("/opencode"), [], env, root, HOOK)
+    config = json.loads(launch.env["OPENCODE_CONFIG_CONTENT"])
+    assert (config["model"], config["plugin"][0], len(config["plugin"])) == ("x", "theirs", 2)
+
+
+def test_setup_adds_one_file_and_never_replaces_one_of_the_users(root):
+    edit = OPENCODE.plan_setup(os.environ, HOOK)
+    apply_edit(edit)
+    assert OPENCODE.installed_hook(os.environ) == HOOK
+    assert OPENCODE.launch(Path("/opencode"), [], os.environ, root, HOOK).env == dict(os.environ)
+    apply_edit(OPENCODE.plan_setup(os.environ, None))
+    assert not edit.path.exists()
+    edit.path.write_text("// mine")
+    with pytest.raises(ConfigError, match="not turntree's"):
+        OPENCODE.plan_setup(os.environ, None)
