@@ -54,31 +54,49 @@ AGENT_COMMANDS = [
 @click.argument("agent", type=click.Choice(NAMES), default=NAMES[0])
 @click.option("--remove", is_flag=True, help="Take turntree's hooks out again.")
 @click.option("--print", "only_print", is_flag=True, help="Only print the agent's settings.")
+@click.option(
+    "--trust", is_flag=True, help="Also approve the hooks, where the agent asks for that."
+)
 @confirmation_options
 @output.json_option
-def setup(agent: str, remove: bool, only_print: bool, dry_run: bool, yes: bool) -> None:
+def setup(
+    agent: str, remove: bool, only_print: bool, trust: bool, dry_run: bool, yes: bool
+) -> None:
     """Install hooks, so that plain `claude` is recorded too.
 
     The agent's other settings are left as they are.
     """
     from turntree.core.agents.files import apply_edit
-    from turntree.core.api.agents import hook_settings, plan_setup
+    from turntree.core.api.agents import awaited_trust, hook_settings, plan_setup, trust_hooks
 
     if only_print:
         return click.echo(hook_settings(agent).rstrip("\n"))
     edit = plan_setup(agent, remove=remove)
-    path, changes = legible_name(str(edit.path)), edit.before != edit.after
-    report = {"agent": agent, "path": str(edit.path), "changed": changes, "notes": edit.notes}
+    path, notes = legible_name(str(edit.path)), list(edit.notes)
+    changes = edit.before != edit.after or bool(edit.leftovers)
+    if changes and not dry_run:
+        if not yes:
+            confirm(lambda: _preview(edit))
+        apply_edit(edit)
+    untrusted = None
+    if not (remove or dry_run):
+        if trust:
+            trust_hooks(agent)
+        untrusted = awaited_trust(agent)
     if not changes:
-        state = "has none of turntree's hooks" if remove else "already has turntree's hooks"
-        return output.result(report, lambda: [f"{path} {state}.", *edit.notes])
-    if dry_run:
-        return output.result(report, lambda: [*_preview(edit), *edit.notes])
-    if not yes:
-        confirm(lambda: _preview(edit))
-    apply_edit(edit)
-    done = f"Removed the hooks from {path}." if remove else f"`{agent}` is now recorded ({path})."
-    return output.result(report, lambda: [done, *edit.notes])
+        lines = [f"{path} {'has none of' if remove else 'already has'} turntree's hooks."]
+    elif dry_run:
+        lines = list(_preview(edit))
+    elif remove:
+        places = [edit.path] * (edit.before != edit.after) + list(edit.leftovers)
+        lines = [f"Removed the hooks from {legible_name(str(place))}." for place in places]
+    elif untrusted:
+        lines = [f"Added the hooks to {path}."]
+    else:
+        lines = [f"`{agent}` is now recorded ({path})."]
+    notes += [untrusted] if untrusted else []
+    report = {"agent": agent, "path": str(edit.path), "changed": changes, "notes": notes}
+    return output.result(report, lambda: [*lines, *map(legible, notes)])
 
 
 def _preview(edit: "SettingsEdit") -> Iterator[str]:
@@ -87,3 +105,5 @@ def _preview(edit: "SettingsEdit") -> Iterator[str]:
     )
     for line in difflib.unified_diff(before, after, str(edit.path), str(edit.path), lineterm=""):
         yield paint(legible(line), {"+": "green", "-": "red"}.get(line[:1]))
+    for folder in edit.leftovers:
+        yield paint(f"Remove {legible_name(str(folder))}", "red")

@@ -147,6 +147,9 @@ class Adapter(ABC):
     purposes: Mapping[Purpose, tuple[str, ...]] = {}
     """The names of its tools, as its transcripts give them."""
 
+    asks_for_trust = False
+    """Whether it runs a hook only once the user has approved it."""
+
     def find(self, env: Environment, configured: str | None) -> Path:
         """The user's program. Raises `AgentError` if there is none."""
         if program := find_program(self.name, env, configured, self.install_folders):

@@ -9,7 +9,7 @@ from ..agents.base import Launch, SettingsEdit
 from ..agents.hook_command import hook_command
 from ..agents.registry import adapter
 from ..config import Config, load_config
-from ..errors import TurntreeError
+from ..errors import AgentError, TurntreeError
 from ..home import Home
 from ..workspace.roots import check_root, find_root
 from .access import OnProgress
@@ -50,3 +50,23 @@ def plan_setup(name: str, *, remove: bool) -> SettingsEdit:
         return adapter(name).plan_setup(os.environ, None)
     home = Home.default()
     return adapter(name).plan_setup(os.environ, hook_command(name, home, load_config(home)))
+
+
+def trust_hooks(name: str) -> None:
+    """Approve the installed hooks in the user's name, for an agent that asks for that."""
+    if adapter(name).asks_for_trust:
+        adapter(name).trust_hooks(find_agent(name, load_config(Home.default())), os.environ)
+
+
+def awaited_trust(name: str) -> str | None:
+    """What the user still has to do before the installed hooks will run."""
+    agent = adapter(name)
+    if not agent.asks_for_trust:
+        return None
+    advice = f"Answer its question when it next starts, or run `turntree setup {name} --trust`."
+    try:
+        if not agent.distrusts_hooks(find_agent(name, load_config(Home.default())), os.environ):
+            return None
+    except AgentError as error:
+        return f"{error.message} It runs hooks only once you approve them. {advice}"
+    return f"{agent.title} does not run the hooks until you approve them. {advice}"

@@ -12,6 +12,7 @@ from ..timeline.tree import lineage
 from ..workspace.folder import Plan
 from ..workspace.usergit import head_commit
 from .station import Station
+from .turns import SUBAGENT_LABEL
 
 if TYPE_CHECKING:
     from .restores import Intent
@@ -70,6 +71,11 @@ def _warnings(station: Station, intent: "Intent", changes: tuple[PlannedChange, 
         warnings.append(f"git's HEAD has moved {moved} since then. It is left as it is.")
     if target.inexact:
         warnings.append("The agent was writing while this checkpoint was taken: it may be inexact.")
+    if intent.moves_conversation and (later := _steps_sharing_a_position(station, target)):
+        warnings.append(
+            "The agent wrote this step and the next down together, so the conversation "
+            f"will also remember {plural(later, 'later step')}."
+        )
     if intent.moves_head:
         warnings += [
             f"{_name(station, attendee.session)} is still open with the old conversation. "
@@ -78,6 +84,15 @@ def _warnings(station: Station, intent: "Intent", changes: tuple[PlannedChange, 
             if attendee.process and not attendee.gone
         ]
     return warnings
+
+
+def _steps_sharing_a_position(station: Station, target: Checkpoint) -> int:
+    if target.kind is not Kind.STEP or target.label.startswith(SUBAGENT_LABEL):
+        return 0
+    sql = """SELECT count(*) FROM checkpoints WHERE conversation = ? AND position = ? AND seq > ?
+             AND kind = 'step' AND instr(label, ?) != 1"""
+    known = target.conversation, target.position, target.seq, SUBAGENT_LABEL
+    return int(station.daemon.reader.value(sql, *known))
 
 
 def _authors_since(station: Station, target: Checkpoint) -> dict[str, set[str]]:

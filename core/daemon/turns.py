@@ -12,6 +12,7 @@ from .checkpoints import Sighting, record
 from .station import Station
 
 LABELLED_CALLS = 3
+SUBAGENT_LABEL = "Subagent: "
 
 
 class Scribe:
@@ -73,7 +74,7 @@ class Scribe:
         label = "; ".join(names[:LABELLED_CALLS]) or "Background work"
         if len(names) > LABELLED_CALLS:
             label += f"; and {len(names) - LABELLED_CALLS} more"
-        label = f"Subagent: {label}" if event.subagent else label
+        label = SUBAGENT_LABEL + label if event.subagent else label
         await self.checkpoint(sighting, Kind.STEP, label, inexact)
 
     async def turn(self, sighting: Sighting, inexact: bool) -> None:

@@ -31,6 +31,7 @@ class Codex(Adapter):
         Purpose.SEARCH: ("grep_files", "web_search", "web_search_call"),
         Purpose.DECISION: ("update_plan",),
     }
+    asks_for_trust = True
 
     def data_folders(self, env: Environment) -> list[Path]:
         return [rollouts.codex_home(env)]
