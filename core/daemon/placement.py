@@ -2,9 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from ..model import Branch, Checkpoint, Kind, Message
+from ..model import Branch, Checkpoint, Conversation, Kind, Message, Role
+from ..storage.reader import Reader
 from ..storage.writer import Transaction
-from ..timeline.conversation import END, messages_between
+from ..timeline.conversation import END, messages_at, messages_between
 from ..timeline.positions import Place, locate
 from ..timeline.tree import new_branch_name
 
@@ -30,6 +31,7 @@ async def place_checkpoints(daemon: "Daemon", conversation: str) -> None:
             later.after > anchor.after for later in anchors[index + PATIENCE :]
         )
         if final or place.position != checkpoint.position:
+            origin = _rewound_to(reader, checkpoint, place)
             async with daemon.writer.transaction() as write:
                 await write.update(
                     Checkpoint,
@@ -37,9 +39,9 @@ async def place_checkpoints(daemon: "Daemon", conversation: str) -> None:
                     position=place.position,
                     anchor=None if final else anchor,
                 )
-                if place.rewound and checkpoint.kind is Kind.PROMPT:
-                    await _branch_off(daemon, write, checkpoint, place)
-            if place.rewound:
+                if origin:
+                    await _branch_off(daemon, write, checkpoint, *origin)
+            if origin:
                 daemon.publish("changed", project=checkpoint.project, id=checkpoint.id)
 
 
@@ -51,18 +53,40 @@ def _messages_from(daemon: "Daemon", conversation: str, offset: int) -> list[Mes
     return messages_between(daemon.reader, conversation, start or 0, END)
 
 
+def _rewound_to(reader: Reader, prompt: Checkpoint, place: Place) -> tuple[str, int] | None:
+    """The conversation and position that the agent's own rewind led to, just before a prompt."""
+    if prompt.kind is not Kind.PROMPT or prompt.conversation is None or not place.final:
+        return None
+    if place.rewound:
+        return prompt.conversation, place.position
+    # Some agents rewind by going on in a new file, which lacks the prompts that were taken back.
+    current = reader.get(Conversation, prompt.conversation)
+    namesakes = "SELECT id FROM conversations WHERE native_id = ? AND agent = ?"
+    where = f"conversation IN ({namesakes}) AND seq < ? ORDER BY seq DESC"
+    previous = reader.first(Checkpoint, where, current.native_id, current.agent, prompt.seq)
+    if previous is None or previous.conversation == current.id:
+        return None
+    kept = {message.id for message in messages_between(reader, current.id, 0, END)}
+    for message in messages_at(reader, previous):
+        if message.role is Role.PROMPT and message.id not in kept:
+            where = f'id = ? AND "end" > 0 AND conversation IN ({namesakes}) ORDER BY seq DESC'
+            written = reader.first(Message, where, message.id, current.native_id, current.agent)
+            return (written.conversation, written.start) if written else None
+    return None
+
+
 async def _branch_off(
-    daemon: "Daemon", write: Transaction, prompt: Checkpoint, place: Place
+    daemon: "Daemon", write: Transaction, prompt: Checkpoint, conversation: str, position: int
 ) -> None:
     """Move a prompt, and what has followed it, to the point that the agent rewound to."""
     reader = daemon.reader
     # Records that hold no message can lie between a turn's end and the next prompt.
     said = """SELECT coalesce(min(start), ?2) FROM messages
               WHERE conversation = ?1 AND subagent IS NULL AND start >= ?2"""
-    limit = reader.value(said, prompt.conversation, place.position)
+    limit = reader.value(said, conversation, position)
     earlier = "conversation = ? AND seq < ? AND position <= ?"
     where = f"{earlier} ORDER BY kind = 'prompt', position DESC, seq DESC"
-    parent = reader.first(Checkpoint, where, prompt.conversation, prompt.seq, limit)
+    parent = reader.first(Checkpoint, where, conversation, prompt.seq, limit)
     old = reader.first(Branch, "project = ? AND name = ?", prompt.project, prompt.branch)
     if parent is None or old is None or parent.id == prompt.parent:
         return

@@ -20,12 +20,12 @@ Call = Callable[[str, dict[str, Any]], Any]
 
 
 def distrusted(program: Path, env: Environment, options: Sequence[str] = ()) -> bool:
-    with _app_server(program, env, options) as call:
+    with app_server(program, env, options) as call:
         return bool(_waiting(call, env))
 
 
-def grant(program: Path, env: Environment) -> None:
-    with _app_server(program, env, ()) as call:
+def grant(program: Path, env: Environment, options: Sequence[str] = ()) -> None:
+    with app_server(program, env, options) as call:
         state = {key: {"trusted_hash": digest} for key, digest in _waiting(call, env).items()}
         edit = {"keyPath": "hooks.state", "value": state, "mergeStrategy": "upsert"}
         if state:
@@ -44,7 +44,7 @@ def _waiting(call: Call, env: Environment) -> dict[str, str]:
 
 
 @contextlib.contextmanager
-def _app_server(program: Path, env: Environment, options: Sequence[str]) -> Iterator[Call]:
+def app_server(program: Path, env: Environment, options: Sequence[str]) -> Iterator[Call]:
     def send(**message: Any) -> None:
         assert server.stdin
         server.stdin.write(json.dumps(message).encode() + b"\n")

@@ -1,0 +1,120 @@
+"""What is particular to Codex, Gemini CLI and opencode, on the real programs."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.agents import run_to_end
+from support.recording import run, run_json, settled_log
+from turntree.core.agents.base import SavedTranscript
+from turntree.core.agents.codex.trust import app_server
+from turntree.core.agents.registry import adapter
+from turntree.core.model import Kind, Role
+from turntree.core.storage.reader import Reader
+from turntree.core.timeline.conversation import subagent_messages
+
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
+
+
+def restore(checkpoint):
+    return run_json("restore", checkpoint.id, "--yes")["resume"][2:]
+
+
+def test_codex_is_never_trusted_in_silence_and_keeps_the_users_hooks(codex, root, project):
+    config = Path.home() / ".codex/config.toml"
+    with config.open("a") as file:
+        file.write('[[hooks.Stop]]\nhooks = [{type = "command", command = "touch theirs"}]\n')
+    assert "does not trust" in codex.run("ONE").stderr
+    assert settled_log(project, Kind.PROMPT) == []
+    codex.run("TWO", "--dangerously-bypass-hook-trust")
+    (root / "theirs").unlink()
+
+    assert "until you approve" in run("setup", "codex", "--yes").stdout
+    assert "trusted_hash" not in config.read_text()
+    assert "until you approve" not in run("setup", "codex", "--trust").stdout
+    assert "does not trust" not in codex.run("THREE").stderr
+    assert [each.label for each in settled_log(project, Kind.PROMPT)] == ["TWO", "THREE"]
+    assert not (root / "theirs").exists()
+
+
+def test_codex_in_code_mode_has_a_step_for_each_tool_of_a_script(codex, root, project):
+    script = "; ".join(f"await tools.exec_command({{cmd: 'touch {name}'}})" for name in "ab")
+    codex.script["ONE"] = [[{"tool": "exec", "input": f"{script}; text('out' + 'put-1')"}]]
+    codex.approve_hooks()
+    codex.run("ONE", "--model", "gpt-5.6-sol")
+
+    steps = settled_log(project, Kind.STEP)
+    assert [step.label for step in steps] == ["Bash touch a", "Bash touch b"]
+    codex.run("TWO", *restore(steps[1]))
+    assert codex.markers_sent("output-1", "aborted", "TWO") == ["output-1", "TWO"]
+
+
+def test_codexs_own_rewind_is_a_branch_whose_fork_needs_no_ancestor(codex, root, project):
+    codex.approve_hooks()
+    codex.run("ONE")
+    codex.run("TWO", *codex.latest)
+    _, first, _, second = settled_log(project)
+    [rollout] = adapter("codex").past_transcripts(os.environ)
+    thread = {"threadId": adapter("codex").provenance(rollout).native_id}
+    with app_server(Path(shutil.which("codex")), os.environ, ()) as call:
+        call("thread/resume", thread)
+        call("thread/revert", thread | {"beforeTurnId": project.messages(second.id)[-1].turn})
+    codex.run("THREE", "resume", thread["threadId"])
+
+    *_, prompt, third = settled_log(project)
+    assert prompt.parent == first.id and prompt.branch != second.branch
+    assert [m.text for m in project.messages(third.id) if m.role is Role.PROMPT] == ["ONE", "THREE"]
+    shutil.rmtree(Path.home() / ".codex/sessions")
+    codex.run("FOUR", *restore(prompt))
+    assert codex.markers_sent("ONE", "TWO", "THREE", "FOUR") == ["ONE", "FOUR"]
+
+
+def test_codex_resumes_a_fork_with_a_damaged_header_in_another_folder(codex, root, sandbox):
+    codex.script["TWO"] = [[codex.shell("touch here")]]
+    run_to_end(["codex", *codex.headless("ONE")])
+    [rollout] = adapter("codex").past_transcripts(os.environ)
+    (other := sandbox / "other").mkdir()
+    fork = adapter("codex").fork(
+        SavedTranscript("old", rollout.read_bytes()[9:]), other, os.environ
+    )
+    run_to_end(["codex", *codex.headless("TWO", *fork.arguments)], cwd=other)
+    assert codex.markers_sent("ONE", "TWO") == ["ONE", "TWO"]
+    assert (other / "here").exists()
+
+
+def test_gemini_says_that_it_cannot_go_back_into_a_batch_of_tools(gemini, root, project):
+    gemini.script["ONE"] = [[gemini.write(root / name, "x") for name in "ab"]]
+    gemini.run("ONE")
+    first, second = settled_log(project, Kind.STEP)
+    assert "1 later step" in run("restore", first.id, "--dry-run").stdout
+    assert "later step" not in run("restore", second.id, "--dry-run").stdout
+
+    run_to_end(["gemini", *gemini.headless("unrecorded")])
+    assert len(settled_log(project, Kind.PROMPT)) == 1
+
+
+def test_opencode_catches_up_and_records_subagents_and_failures(opencode, root, project, home):
+    task = {"description": "d", "prompt": "INNER", "subagent_type": "general"}
+    opencode.script |= {
+        "OUTER": [[{"tool": "task", "input": task}]],
+        "INNER": [[opencode.write(root / "a", "x")]],
+        "FAIL": [[{"status": 400}]],
+    }
+    run_to_end(["opencode", *opencode.headless("UNSEEN")])
+    opencode.run("OUTER", *opencode.latest)
+
+    _, step, turn = settled_log(project)
+    assert step.label == "Subagent: write a"
+    said = project.messages(turn.id)
+    assert [m.text for m in said if m.role is Role.PROMPT] == ["UNSEEN", "OUTER"]
+    [call] = [message for message in said if message.role is Role.CALL]
+    assert "write" in [m.tool for m in subagent_messages(Reader(home.database), call)]
+
+    arguments = opencode.headless("FAIL", *opencode.latest)
+    subprocess.run(["turntree", "opencode", *arguments], stdin=subprocess.DEVNULL)
+    last = settled_log(project)[-1]
+    assert (last.kind, project.messages(last.id)[-1].failed) == (Kind.TURN, True)
+    assert not list(home.path.rglob("opencode.db*"))
