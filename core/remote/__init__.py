@@ -1,0 +1,1 @@
+"""Taking sessions elsewhere: bundles, git remotes and the context server."""
