@@ -1,8 +1,9 @@
 """Requests to go back, and to take that back."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Literal
+
+from msgspec.structs import replace
 
 from ...errors import RefusedError
 from ...model import Checkpoint, Operation, short
