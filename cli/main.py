@@ -28,10 +28,14 @@ SECTIONS: dict[str, dict[str, str]] = {
     },
     "Look back": {
         "show": "timeline",
+        "blame": "blame",
+        "history": "blame",
         "branches": "timeline",
         "sessions": "sessions",
     },
     "Change course": {
+        "revert": "revert",
+        "pick": "revert",
         "redo": "restore",
     },
     "Look after": {

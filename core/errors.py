@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from .text import legible_name
+
 
 class TurntreeError(Exception):
     """The base of every error that turntree raises on purpose."""
@@ -32,6 +34,20 @@ class NotFoundError(TurntreeError):
 
 class RefusedError(TurntreeError):
     """The request is unsafe or cannot be met. Nothing was changed."""
+
+
+class ConflictError(TurntreeError):
+    """A revert or a pick clashes with the files as they are. Nothing was changed."""
+
+    def __init__(self, causes: dict[str, str]) -> None:
+        named = [f"{legible_name(path)} ({cause})" for path, cause in list(causes.items())[:3]]
+        more = f" and {len(causes) - len(named):,} more" if len(causes) > len(named) else ""
+        super().__init__(
+            f"Nothing was changed, as there is a conflict in {', '.join(named)}{more}.",
+            "Choose what to do with --on-conflict mine, theirs or markers.",
+        )
+        self.conflicts = list(causes)
+        self.causes = causes
 
 
 class ConfigError(TurntreeError):

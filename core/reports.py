@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from enum import StrEnum, auto
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
@@ -97,6 +97,86 @@ class Restoration(Struct, frozen=True, kw_only=True):
     """The prompt that followed the target, to edit and send again."""
     safety: str | None = None
     resume: tuple[str, ...] | None = None
+    conflicts: tuple[str, ...] = ()
+    """The paths where a revert or a pick clashes with what is here."""
+    causes: dict[str, str] = {}
+    """Why each of those does."""
+
+
+class Extent(StrEnum):
+    STEP = auto()
+    TURN = auto()
+    SESSION = auto()
+
+
+class Resolution(StrEnum):
+    """What to do where a revert or a pick clashes with the files as they are, which are `MINE`."""
+
+    MINE = auto()
+    THEIRS = auto()
+    MARKERS = auto()
+
+
+class Transfer(Struct, frozen=True, kw_only=True):
+    """A request to take work out of the files, or to bring it in."""
+
+    kind: Literal["revert", "pick"]
+    target: str
+    extent: Extent | None = None
+    """None stands for the whole turn at a turn's checkpoint, and otherwise for the step."""
+    paths: tuple[str, ...] = ()
+    hunks: tuple[int, ...] = ()
+    """Of the work's own diff of one file, from 1."""
+    ticked: dict[str, list[int]] = {}
+    """Hunks of the preview's diff, from 0."""
+    previewed: str | None = None
+    """The preview's `before`. A ticked file that has changed since is refused."""
+    resolution: Resolution | None = None
+
+
+class Origin(StrEnum):
+    AGENT = auto()
+    OUTSIDE = auto()
+    TURNTREE = auto()
+    BEFORE = auto()
+    """It was there when recording began."""
+    UNSAVED = auto()
+    """It is newer than the current checkpoint."""
+
+
+class BlamedLine(Struct, frozen=True, kw_only=True):
+    line: int
+    text: str
+    origin: Origin
+    checkpoint: str | None
+    """The first to hold it. With `created_at`, None for a line from before or after them all."""
+    created_at: str | None
+    step: str | None
+    prompt: str | None
+    agent: str | None
+    session: str | None
+    uncertain: bool
+
+
+class Revision(Struct, kw_only=True):
+    """A change to one file, and the checkpoint that first holds it."""
+
+    checkpoint: str
+    seq: int
+    branch: str
+    label: str
+    created_at: str
+    path: str
+    old_path: str | None = None
+    status: Status
+    author: str
+    uncertain: bool
+    agent: str | None
+    prompt: str | None
+    previous: str | None
+    """The snapshot of the checkpoint's parent."""
+    base: str | None
+    snapshot: str | None
 
 
 class SessionSummary(Session, frozen=True, kw_only=True):

@@ -1,5 +1,6 @@
 """What turntree needs from an agent."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -142,6 +143,7 @@ class Adapter(ABC):
     title: str
     package: str
     """The npm package that provides the program."""
+    prompt_event = "UserPromptSubmit"
     install_folders: tuple[str, ...] = ()
     """Where, under the home folder, the agent's own installer puts it."""
     purposes: Mapping[Purpose, tuple[str, ...]] = {}
@@ -196,6 +198,11 @@ class Adapter(ABC):
     @abstractmethod
     def parse_hook(self, payload: bytes) -> HookEvent | None:
         """None for events of no interest. Raises `AgentError` if it is malformed."""
+
+    def notice(self, text: str) -> bytes:
+        """What a prompt's hook prints to put text before the model."""
+        output = {"hookEventName": self.prompt_event, "additionalContext": text}
+        return json.dumps({"hookSpecificOutput": output}).encode()
 
     @abstractmethod
     def parser(self, side_file: str | None, read: Callable[[str], bytes]) -> TranscriptParser:

@@ -3,11 +3,23 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 from ..home import Home
 from ..model import Branch, Checkpoint, Message
-from ..reports import Diff, Restoration, Scope, SessionSummary, Taken
+from ..reports import (
+    BlamedLine,
+    Diff,
+    Extent,
+    Resolution,
+    Restoration,
+    Scope,
+    SessionSummary,
+    Taken,
+    Transfer,
+)
 from ..timeline import conversation, sessions, tree
+from . import history
 from .access import Access, Connected, OnProgress, Subscription
 
 
@@ -102,6 +114,54 @@ class Project(Connected):
             force=force,
             env=dict(os.environ),
         )
+
+    def revert(
+        self,
+        id: str,
+        paths: Sequence[str] = (),
+        *,
+        extent: Extent | None = None,
+        resolution: Resolution | None = None,
+        dry_run: bool = False,
+        force: bool = False,
+    ) -> Restoration:
+        """Take out a step, a turn or a session's changes, and keep all that came later.
+
+        Without a `resolution`, a conflict raises `ConflictError`; a dry run only lists it.
+        """
+        request = self._request("revert", id, paths, extent, resolution)
+        return history.transfer(self._access, request, dry_run, force)
+
+    def pick(
+        self,
+        id: str,
+        paths: Sequence[str] = (),
+        *,
+        extent: Extent | None = None,
+        resolution: Resolution | None = None,
+        dry_run: bool = False,
+        force: bool = False,
+    ) -> Restoration:
+        """Bring in work from another branch or fork. In all else it is like `revert`."""
+        request = self._request("pick", id, paths, extent, resolution)
+        return history.transfer(self._access, request, dry_run, force)
+
+    def _request(
+        self,
+        kind: Literal["revert", "pick"],
+        id: str,
+        paths: Sequence[str],
+        extent: Extent | None,
+        resolution: Resolution | None,
+    ) -> Transfer:
+        target, chosen = self.load(id).id, tuple(map(self._access.relative, paths))
+        return Transfer(
+            kind=kind, target=target, paths=chosen, extent=extent, resolution=resolution
+        )
+
+    def blame(self, path: str, *, at: str | None = None) -> list[BlamedLine]:
+        """Who wrote each line of a file, as it is now or at a checkpoint."""
+        return history.blame(self._access, path, self.load(at) if at else None)
 
     def undo(self, *, dry_run: bool = False, force: bool = False) -> Restoration:
         """Take back turntree's last change to this folder."""

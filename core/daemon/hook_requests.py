@@ -29,6 +29,8 @@ class WaitingHook:
     directory: str
     outgoing: asyncio.StreamWriter
     released: bool = False
+    notice: bytes = b""
+    """What the hook is to print."""
     timer: asyncio.TimerHandle | None = field(default=None, repr=False)
 
     @property
@@ -40,12 +42,12 @@ class WaitingHook:
         delay = self.deadline - MARGIN_SECONDS - time.time()
         self.timer = asyncio.get_running_loop().call_later(delay, self.release)
 
-    def release(self, output: bytes = b"") -> None:
+    def release(self) -> None:
         if self.timer:
             self.timer.cancel()
         if not self.released:
             self.released = True
-            self.outgoing.write(hook.RELEASE + output)
+            self.outgoing.write(hook.RELEASE + self.notice)
             self.outgoing.close()
 
 

@@ -5,9 +5,11 @@ import os
 from typing import TYPE_CHECKING
 
 from ..agents.base import HookEvent, Moment, ToolCall
+from ..agents.registry import adapter
 from ..lifecycle.run import RunEvent
 from ..model import Anchor, Conversation, Mark, Session
 from ..timeline.authorship import RunningTool
+from ..timeline.notices import notice_for
 from .adoptions import adopt
 from .attendance import Attendee, admit, continue_session
 from .checkpoints import sight
@@ -132,6 +134,9 @@ class Recorder:
         self, station: Station, attendee: Attendee, event: HookEvent, hook: WaitingHook
     ) -> None:
         attendee.turn, attendee.working = event.turn, True
+        head = station.head()
+        if head and (notice := notice_for(self._daemon.reader, head, attendee.session)):
+            hook.notice = adapter(hook.agent).notice(notice)
         scribe = self.scribe(station, attendee, Mark.BEFORE_PROMPT)
         attendee.fences.append(_size(attendee))
         station.later(lambda: scribe.begin_run(event.text, same_task=event.synthetic))

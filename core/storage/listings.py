@@ -30,6 +30,7 @@ _FILE, _EXECUTABLE, _SYMLINK = b"100644", b"100755", b"120000"
 _USUAL_MODES = {_FILE: 0o644, _EXECUTABLE: 0o755, _SYMLINK: SYMLINK_MODE, TREE_MODE: FOLDER_MODE}
 _NOTES = b"%"
 _PARTS = (b"files", b"exceptions", b"private", b"private-exceptions")
+FILE_PARTS = _PARTS[::2]
 _PRIVATE_RULES = b"private-rules"
 
 

@@ -103,6 +103,11 @@ class ObjectStore:
         """Each entry's mode, name and raw id."""
         return _TREE_ENTRY.findall(self._read_as("tree", identifier))
 
+    def tree_entry(self, identifier: str, name: bytes) -> tuple[bytes, str] | None:
+        """One entry's mode and id."""
+        entries = (entry for entry in self.read_tree(identifier) if entry[1] == name)
+        return next(((mode, raw.hex()) for mode, _, raw in entries), None)
+
     def blob_size(self, identifier: str) -> int:
         return self._header(identifier)[1]
 

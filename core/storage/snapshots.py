@@ -1,5 +1,6 @@
 """Reading, comparing and editing snapshots. `listings` has their layout."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
@@ -10,6 +11,7 @@ from ..errors import RefusedError
 from ..reports import Skipped
 from ..text import legible_name
 from .listings import (
+    FILE_PARTS,
     FOLDER_MODE,
     Entry,
     EntryKind,
@@ -21,13 +23,14 @@ from .listings import (
     write_listing,
     write_root,
 )
-from .objects import ObjectStore
+from .objects import TREE_MODE, ObjectStore
 
 __all__ = [
     "SELF_IGNORED",
     "Difference",
     "Entry",
     "EntryKind",
+    "blob_at",
     "check_path",
     "compare",
     "edit",
@@ -73,6 +76,18 @@ def same(one: Entry | None, other: Entry | None) -> bool:
 def entry_at(store: ObjectStore, snapshot: str, path: str) -> Entry | None:
     folder, _, name = path.rpartition("/")
     return list_folder(store, snapshot, folder).get(name)
+
+
+def blob_at(store: ObjectStore, snapshot: str, path: str) -> str | None:
+    """A file's blob. It is far quicker than `entry_at`, as it reads no folder's other entries."""
+    names = os.fsencode(path).split(b"/")
+    for part in FILE_PARTS:
+        found: tuple[bytes, str] | None = TREE_MODE, snapshot
+        for name in (part, *names):
+            found = store.tree_entry(found[1], name) if found and found[0] == TREE_MODE else None
+        if found and found[0] != TREE_MODE:
+            return found[1]
+    return None
 
 
 def list_folder(store: ObjectStore, snapshot: str, path: str = "") -> dict[str, Entry]:

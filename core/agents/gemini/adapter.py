@@ -24,6 +24,7 @@ from .transcript import GeminiParser
 
 class GeminiCli(Adapter):
     name = "gemini"
+    prompt_event = "BeforeAgent"
     title = TITLES[name]
     package = "@google/gemini-cli"
     purposes = {

@@ -60,9 +60,12 @@ export const Turntree = async ({ client, directory }) => {
 
   const tell = (session, event, fields) =>
     new Promise((done) => {
-      const child = spawn("/bin/sh", ["-c", HOOK], { stdio: QUIET })
-      child.on("error", done).on("close", done)
-      child.stdin.on("error", done).end(payload(session, event, fields))
+      const child = spawn("/bin/sh", ["-c", HOOK], { stdio: ["pipe", "pipe", "ignore"] })
+      let printed = ""
+      const finish = () => done(printed)
+      child.stdout.on("data", (piece) => (printed += piece))
+      child.on("error", finish).on("close", finish)
+      child.stdin.on("error", finish).end(payload(session, event, fields))
     })
 
   // opencode does not wait for a handler of events, and may exit before an asynchronous one ends.
@@ -112,7 +115,11 @@ export const Turntree = async ({ client, directory }) => {
     if (session.root !== session.id) return
     session.turn = message.id
     const typed = parts.filter((part) => part.type === "text" && !part.synthetic)
-    await tell(session, "prompt", { text: typed.map((part) => part.text).join("\n") })
+    const printed = await tell(session, "prompt", { text: typed.map((part) => part.text).join("\n") })
+    if (!printed) return
+    const text = JSON.parse(printed).hookSpecificOutput.additionalContext
+    const id = `${parts.at(-1).id}n`
+    parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true })
   }
 
   const onTool = (event) => async ({ sessionID, callID, tool, args }, output) =>

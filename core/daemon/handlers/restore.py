@@ -53,7 +53,7 @@ async def restore(
             if not partial:
                 return Target(snapshot, None, overrides)
             whole = Target(snapshot, chosen, overrides)
-            parts = _with_hunks(station, whole, hunks or {}, now, previewed)
+            parts = entries_with_hunks(station, whole, hunks or {}, now, previewed)
             return Target(snapshot, chosen, overrides | parts)
 
         what = {Scope.FILES: "the files of ", Scope.CONVERSATION: "the conversation of "}
@@ -107,7 +107,7 @@ async def reverse(
     return await perform(station, intend, Options(dry_run, force, env, call.progress))
 
 
-def _with_hunks(
+def entries_with_hunks(
     station: Station,
     target: Target,
     hunks: Mapping[str, Sequence[int]],

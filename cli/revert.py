@@ -1,0 +1,93 @@
+"""Commands that take one piece of work out of the files, or bring one in."""
+
+from typing import Literal
+
+import click
+
+from turntree.core.api import Project, Restoration, history
+from turntree.core.api.access import access
+from turntree.core.errors import ConflictError, NotFoundError
+from turntree.core.model import Checkpoint
+from turntree.core.reports import Extent, Resolution, Transfer
+
+from . import output
+from .common import current_project
+from .restore import change, change_options
+
+SHARED_HELP = """
+
+A turn's checkpoint stands for the whole turn. With PATHs, which start from the project's root,
+only those files are changed. It is a three-way merge: on a conflict nothing is written, unless
+--on-conflict says what to do. `turntree undo` takes it back.
+"""
+
+
+def _command(kind: Literal["revert", "pick"], summary: str) -> click.Command:
+    @click.command(kind, help=summary + SHARED_HELP)
+    @click.argument("id")
+    @click.argument("paths", metavar="[PATH]...", nargs=-1)
+    @click.option("--turn", is_flag=True, help="The whole turn that ID is part of.")
+    @click.option(
+        "--session", is_flag=True, help="All of one session's changes. ID may be its own."
+    )
+    @click.option(
+        "--hunk",
+        "hunks",
+        type=click.IntRange(min=1),
+        multiple=True,
+        metavar="N",
+        help="Only the Nth hunk of one file's diff. Can be repeated.",
+    )
+    @click.option(
+        "--on-conflict",
+        type=click.Choice([each.value for each in Resolution]),
+        help=f"Keep what is here (mine), let the {kind} win (theirs), or write both (markers).",
+    )
+    @change_options
+    def command(
+        id: str,
+        paths: tuple[str, ...],
+        turn: bool,
+        session: bool,
+        hunks: tuple[int, ...],
+        on_conflict: str | None,
+        dry_run: bool,
+        yes: bool,
+        force: bool,
+    ) -> None:
+        if turn and session:
+            raise click.UsageError("--turn cannot go with --session.")
+        project = current_project()
+        request = Transfer(
+            kind=kind,
+            target=(_in_session(project, id) if session else project.load(id)).id,
+            extent=Extent.TURN if turn else Extent.SESSION if session else None,
+            paths=tuple(map(access(project).relative, paths)),
+            hunks=hunks,
+            resolution=Resolution(on_conflict) if on_conflict else None,
+        )
+
+        def act(dry_run: bool) -> Restoration:
+            with output.progress() as progress:
+                outcome = history.transfer(access(project), request, dry_run, force, progress)
+            if outcome.conflicts and not on_conflict:
+                raise ConflictError(outcome.causes)
+            return outcome
+
+        change(act, dry_run, yes, force)
+
+    return command
+
+
+def _in_session(project: Project, id: str) -> Checkpoint:
+    """The checkpoint with this id, or else the latest of the session that has it."""
+    try:
+        return project.load(id)
+    except NotFoundError:
+        if checkpoints := project.log(id):
+            return checkpoints[-1]
+        raise
+
+
+revert = _command("revert", "Take out one step or turn, and keep all that came later.")
+pick = _command("pick", "Bring in one step or turn from another branch or fork.")

@@ -1,0 +1,41 @@
+"""Who changed what, and taking single pieces of work out or bringing them in. Not public."""
+
+from ..errors import NotFoundError
+from ..model import Checkpoint
+from ..reports import BlamedLine, Restoration, Revision, Transfer
+from .access import Access, OnProgress
+
+
+def transfer(
+    access: Access,
+    request: Transfer,
+    dry_run: bool = False,
+    force: bool = False,
+    progress: OnProgress | None = None,
+) -> Restoration:
+    """Unless it is a dry run, conflicts with no resolution raise `ConflictError`."""
+    return access.call(
+        "transfer", Restoration, progress, request=request, dry_run=dry_run, force=force
+    )
+
+
+def blame(access: Access, path: str, at: Checkpoint | None = None) -> list[BlamedLine]:
+    """Of the file as it is now, or at a checkpoint."""
+    from ..timeline.blame import blame  # pygit2 is slow to import
+
+    tip, path = at or _head(access), access.relative(path)
+    return blame(access.reader, access.store, tip, path, None if at else access.snapshot(None))
+
+
+def file_history(access: Access, path: str, at: Checkpoint | None = None) -> list[Revision]:
+    from ..timeline.blame import file_history
+
+    tip = at or _head(access)
+    return file_history(access.reader, access.store, tip, access.relative(path))
+
+
+def _head(access: Access) -> Checkpoint:
+    folder = access.folder
+    if folder is None or folder.head is None:
+        raise NotFoundError(f"Nothing has been recorded in {access.root}.")
+    return access.reader.get(Checkpoint, folder.head)

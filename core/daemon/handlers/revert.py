@@ -1,0 +1,125 @@
+"""Requests to take one piece of work out of the files, or to bring one in."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from ...errors import ConflictError, RefusedError
+from ...model import Checkpoint, Kind, short
+from ...reports import Extent, Resolution, Restoration, Transfer
+from ...text import legible_name, plural
+from ...timeline.replay import Replay, with_hunks
+from ...timeline.steps import Work, work_of
+from ...workspace.folder import Target
+from ..methods import Call, method
+from ..restores import Intent, Options, perform
+from ..station import Station
+from .restore import entries_with_hunks
+
+NAMED_PATHS = 3
+
+
+@method
+async def transfer(call: Call, request: Transfer, dry_run: bool, force: bool) -> Restoration:
+    station = await call.station()
+    merge = _Merge(station, request, dry_run)
+    if not dry_run:
+        # The merge starts from the latest look, so that must miss nothing.
+        async with station.exclusive():
+            await station.look(full=True, progress=call.progress)
+    outcome = await perform(station, merge.intend, Options(dry_run, force, progress=call.progress))
+    return merge.report(outcome)
+
+
+@dataclass
+class _Merge:
+    station: Station
+    request: Transfer
+    dry_run: bool
+    work: Work = field(init=False)
+    conflicts: dict[str, str] = field(default_factory=dict)
+
+    def intend(self) -> Intent:
+        station, request = self.station, self.request
+        reader, head = station.daemon.reader, station.head()
+        checkpoint = reader.get(Checkpoint, request.target)
+        if head is None:
+            raise RefusedError("Nothing has been recorded in this folder.")
+        extent = request.extent or (Extent.TURN if checkpoint.kind is Kind.TURN else Extent.STEP)
+        line = (head, None) if request.kind == "revert" else (checkpoint, head)
+        self.work = work_of(reader, station.store, checkpoint, extent, *line)
+        if not self.work.pieces:
+            in_turn = checkpoint.run and extent is Extent.STEP
+            raise RefusedError(
+                f"There is nothing to {request.kind} in {self.work.title}.",
+                "It changed no files of its own." + (" Try its whole turn." if in_turn else ""),
+            )
+        chosen = (*request.paths, *request.ticked)
+        what = legible_name(chosen[0]) if len(chosen) == 1 else plural(len(chosen), "path")
+        part = "part of " if request.hunks or request.ticked else ""
+        summary = f"{request.kind.capitalize()} {f'{part}{what} from ' if chosen else ''}"
+        return Intent(request.kind, summary + self.work.title, head, self.files)
+
+    def files(self, now: str) -> Target:
+        station, request, store = self.station, self.request, self.station.store
+        backwards = request.kind == "revert"
+        pieces = self.work.pieces
+        if backwards:
+            pieces = [piece.reversed() for piece in reversed(pieces)]
+        label = f"{request.kind} {short(request.target)}"
+        # A preview shows both sides of a conflict that has yet to be decided.
+        resolution = request.resolution or Resolution.MARKERS
+        with store.lock:  # keeps a repack from what is written here, until it is leased
+            replay = Replay(store, station.root, now, resolution, label)
+            if (chosen := {*request.paths, *request.ticked}) and "." not in chosen:
+                pieces = replay.only(pieces, chosen)
+            if request.hunks:
+                pieces = [with_hunks(store, pieces, request.hunks, backwards)]
+            for piece in pieces:
+                replay.apply(piece)
+            snapshot, paths = replay.finish()
+            target = Target(snapshot, paths)
+            parts = entries_with_hunks(station, target, request.ticked, now, request.previewed)
+            self._lease = store.lease(snapshot)
+        self.conflicts = dict(sorted(replay.conflicts.items()))
+        self.work.uncertain &= {path for piece in pieces for path in piece.paths}
+        if self.conflicts and not (request.resolution or self.dry_run):
+            raise ConflictError(self.conflicts)
+        if not (paths or self.conflicts):
+            state = "do not hold" if backwards else "already hold"
+            raise RefusedError(
+                f"There is nothing to {request.kind}: the files {state} that change."
+            )
+        return Target(snapshot, paths, parts)
+
+    def report(self, outcome: Restoration) -> Restoration:
+        """What a restore says of whose work it takes back does not hold for a merge."""
+        left = () if self.request.paths else self.work.left.values()
+        return replace(
+            outcome,
+            target=self.request.target,
+            changes=tuple(replace(change, authors=()) for change in outcome.changes),
+            kept=(*outcome.kept, *left),
+            warnings=tuple(self._warnings()),
+            conflicts=tuple(self.conflicts),
+            causes=self.conflicts,
+        )
+
+    def _warnings(self) -> Iterator[str]:
+        if self.work.uncertain:
+            yield f"Someone else may have changed {_some(self.work.uncertain)} at the same time."
+        if self.work.inexact:
+            yield "The agent was writing while this was recorded, so it may be inexact."
+        if self.conflicts and self.request.resolution:
+            how = {
+                Resolution.MINE: "What is here stays",
+                Resolution.THEIRS: f"The {self.request.kind} wins",
+                Resolution.MARKERS: "Text gets conflict markers, and anything else stays,",
+            }[self.request.resolution]
+            yield f"{how} where they clash in {_some(set(self.conflicts))}."
+
+
+def _some(paths: set[str]) -> str:
+    named = ", ".join(map(legible_name, sorted(paths)[:NAMED_PATHS]))
+    return named + (f" and {len(paths) - NAMED_PATHS:,} more" if len(paths) > NAMED_PATHS else "")

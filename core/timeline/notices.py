@@ -1,0 +1,52 @@
+"""What to tell an agent whose files a revert or a pick has changed behind its back."""
+
+from ..model import Checkpoint, Operation
+from ..storage.reader import Reader
+from ..text import legible_name
+from .tree import is_ancestor
+
+MAX_OPERATIONS = 5
+MAX_PATHS = 8
+
+_PREAMBLE = "[turntree] The user has deliberately changed the files since the last prompt:"
+_ADVICE = "Read these files again before you edit them. Do not redo reverted work unless asked."
+
+
+def notice_for(reader: Reader, head: Checkpoint, session: str) -> str | None:
+    """For a prompt that has yet to be recorded. A new session hears only what none has heard."""
+    merges = "SELECT 1 FROM operations WHERE folder = ? AND kind IN ('revert', 'pick') LIMIT 1"
+    if not reader.value(merges, head.folder):
+        return None
+    latest = (
+        "SELECT max(created_at) FROM runs WHERE session IN (SELECT id FROM sessions WHERE {} = ?)"
+    )
+    since = reader.value(latest.format("id"), session) or reader.value(
+        latest.format("folder"), head.folder
+    )
+    where = "folder = ? AND done AND created_at > ? ORDER BY rowid"
+    news: dict[str, Operation] = {}
+    for operation in reader.all(Operation, where, head.folder, since or ""):
+        original = operation
+        while original.reverses:
+            original = reader.get(Operation, original.reverses)
+        # A change and its undo cancel out.
+        if original.kind in ("revert", "pick") and not news.pop(original.id, None):
+            news[original.id] = operation
+    lines = [_line(each) for each in news.values() if each.paths and _led_to(reader, each, head)]
+    if not lines:
+        return None
+    earlier = [f"- {len(lines) - MAX_OPERATIONS} earlier changes"] * (len(lines) > MAX_OPERATIONS)
+    return "\n".join([_PREAMBLE, *earlier, *lines[-MAX_OPERATIONS:], _ADVICE])
+
+
+def _led_to(reader: Reader, operation: Operation, head: Checkpoint) -> bool:
+    """False once a restore has left the operation on another branch."""
+    where = "parent = ? AND created_at >= ? ORDER BY seq"
+    result = reader.first(Checkpoint, where, operation.safety, operation.created_at)
+    return result is not None and is_ancestor(reader, result, head)
+
+
+def _line(operation: Operation) -> str:
+    paths = operation.paths or ()
+    more = f" and {len(paths) - MAX_PATHS} more" if len(paths) > MAX_PATHS else ""
+    return f"- {operation.summary}. Files: {', '.join(map(legible_name, paths[:MAX_PATHS]))}{more}"
