@@ -39,6 +39,8 @@ class Recording(Section, frozen=True):
 
 class Storage(Section, frozen=True):
     budget_mb: Positive = 2048
+    safety_days: Annotated[float, Meta(ge=0, le=36500)] = 14
+    quiet_seconds: Positive = 30
 
 
 class Daemon(Section, frozen=True):

@@ -161,6 +161,8 @@ class Checkpoint(Struct, frozen=True, kw_only=True):
     """The agent compacted its context just before this."""
     gap: str | None = None
     """Why checkpoints are missing just before this."""
+    folded: int = 0
+    """How many earlier steps thinning has made part of this one."""
 
 
 class Status(StrEnum):

@@ -194,6 +194,30 @@ class Health(Struct, frozen=True, kw_only=True):
     agents_open: int = 0
     problems: tuple[str, ...] = ()
     """Why recording is behind. Empty when all is well."""
+    store_bytes: int = 0
+    budget_bytes: int = 0
+
+
+class Collection(Struct, frozen=True, kw_only=True):
+    """What `gc` has done or, with no `bytes_after`, the most that it would do."""
+
+    bytes_before: int
+    bytes_after: int | None
+    budget_bytes: int
+    steps_folded: int = 0
+    files_dropped: int = 0
+    """How many checkpoints lost their files, and kept only their conversation."""
+
+
+class Deletion(Struct, frozen=True, kw_only=True):
+    session: str
+    title: str
+    checkpoints: int
+    warnings: tuple[str, ...] = ()
+    agent_files: tuple[str, ...] = ()
+    """The agent's own transcripts, which are not ours to delete."""
+    blocked: str | None = None
+    """In a preview, why it would be refused."""
 
 
 class Event(Struct, frozen=True, kw_only=True):

@@ -3,7 +3,8 @@
 import asyncio
 
 from ..model import Adoption, Checkpoint
-from ..storage.snapshots import Entry, entry_at
+from ..storage.objects import Lease
+from ..storage.snapshots import Entry, edit, entry_at
 from .station import Station
 
 
@@ -13,7 +14,15 @@ async def adopt(station: Station, edits: list[str]) -> None:
     adopted = paths and await asyncio.to_thread(lambda: station.workspace.adopt(paths))
     if not adopted:
         return
-    lease = station.store.lease((await station.look()).snapshot)
+    store, whole = station.store, (await station.look()).snapshot
+
+    def alone() -> Lease:
+        """Holding the whole folder would keep its other files from ever being thinned."""
+        with store.lock:
+            entries = {path: entry_at(store, whole, path) for path in adopted}
+            return store.lease(edit(store, None, entries))
+
+    lease = await asyncio.to_thread(alone)
 
     async def remember() -> None:
         daemon, (snapshot,) = station.daemon, lease.snapshots

@@ -150,6 +150,16 @@ async def own_session(station: Station) -> str:
     return (session or await daemon.interpreter.create(station, NO_AGENT, station.root.name)).id
 
 
+def tally(
+    store: ObjectStore, before: str | None, after: str
+) -> tuple[list[Difference], dict[str, int]]:
+    """What differs between two snapshots, and the fields of `Checkpoint` that count it."""
+    differences = _differences(store, before, after)
+    deleted = sum(map(_deletes_a_file, differences))
+    files = {"files_changed": len(differences), "files_deleted": deleted}
+    return differences, files | _count_lines(store, differences)
+
+
 def _differences(store: ObjectStore, before: str | None, after: str) -> list[Difference]:
     """The first checkpoint is where history starts, so nothing counts as changed in it."""
     try:

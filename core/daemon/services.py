@@ -17,6 +17,7 @@ from .recorder import Recorder
 from .recovery import recover
 from .stations import Stations
 from .transcripts import Transcripts
+from .upkeep.scheduler import Upkeep
 
 
 class Daemon:
@@ -32,6 +33,7 @@ class Daemon:
         self.transcripts = Transcripts(self)
         self.gaps = Gaps(self)
         self.subscribers: set[Callable[[Event], None]] = set()
+        self.upkeep = Upkeep(self)
         self._config = LiveConfig(home, None)
         self._tasks: set[asyncio.Task[None]] = set()
         self._opening = asyncio.Lock()
@@ -48,6 +50,7 @@ class Daemon:
                 if not hasattr(self, "writer"):
                     self.writer = await Writer.open(self.home.database)
                 await recover(self)
+                self.upkeep.resume()
                 self._opened = True
 
     async def close(self) -> None:
@@ -82,7 +85,7 @@ class Daemon:
         return task
 
     def busy(self) -> bool:
-        return self.recorder.working() or self.owns_processes()
+        return self.recorder.working() or self.upkeep.working() or self.owns_processes()
 
     def owns_processes(self) -> bool:
         """Whether stopping would cut a run short. A recorded agent simply meets the next daemon."""

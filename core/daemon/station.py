@@ -36,6 +36,8 @@ class Station:
         self.root = Path(folder.root)
         self.store = store
         self.lock = asyncio.Lock()
+        self.requests = asyncio.Lock()
+        """Taken before `lock` by the user's requests. Upkeep takes it alone, so hooks go on."""
         self.settings = LiveConfig(daemon.home, self.root)
         self.last_used = time.monotonic()
         head = self.head()
@@ -82,9 +84,18 @@ class Station:
         self.last_used = time.monotonic()
         captured, paths = await asyncio.to_thread(capture)
         self.ledger.observe(captured.snapshot, paths, by)
-        # Until a checkpoint holds them, only this lease keeps the ledger's snapshots.
-        self._lease = self.store.lease(*self.ledger.snapshots())
+        self.lease_ledger()
         return captured
+
+    def lease_ledger(self) -> None:
+        """Until a checkpoint holds them, only this lease keeps the ledger's snapshots."""
+        self._lease = self.store.lease(*self.ledger.snapshots())
+
+    async def save(self) -> None:
+        """Write the stat cache, so that a daemon that is killed need not read every file again."""
+        async with self.lock:
+            if self._workspace:
+                await asyncio.to_thread(self._workspace[1].save)
 
     def audit_soon(self) -> None:
         """Scan for writes that the watcher cannot see, without making any hook wait."""
@@ -118,7 +129,7 @@ class Station:
         self.settings.latest()
         if self.settings.error:
             raise self.settings.error
-        async with self.lock:
+        async with self.requests, self.lock:
             await self.drain()
             yield
 

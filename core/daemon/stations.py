@@ -83,7 +83,8 @@ class Stations:
         """Watchers are a scarce resource, so a folder that nobody works in gives its own up."""
         for station in self:
             unused = time.monotonic() - station.last_used >= seconds
-            if unused and not (seconds and (station.lock.locked() or station.ledger.tools)):
+            busy = station.lock.locked() or station.requests.locked()
+            if unused and not (seconds and (busy or station.ledger.tools)):
                 await self._close(station)
 
     async def _close(self, station: Station) -> None:

@@ -23,6 +23,7 @@ from .refs import Refs
 TREE_MODE = b"40000"
 LINKED_PACK_PREFIX = "pack-linked-"
 
+_BLOCK = 4096
 _KINDS = {1: "commit", 2: "tree", 3: "blob", 4: "tag"}
 _TREE_ENTRY = re.compile(rb"([0-7]+) ([^\0]+)\0(.{20})", re.DOTALL)
 _SHA1_PACK = re.compile(r"pack-([0-9a-f]{40})\.idx")
@@ -56,6 +57,8 @@ class ObjectStore:
         """Hold it from writing objects until they are held or leased. A repack deletes under it."""
         self.wanted: set[str] | None = None
         """During a repack, every object written, held or leased since it began."""
+        self.bytes_written = 0
+        """About how much disk the loose objects written through this instance took."""
         self._objects = f"{path}/objects"
         self._leases: weakref.WeakSet[Lease] = weakref.WeakSet()
         self._unflushed: set[str] = set()
@@ -146,10 +149,14 @@ class ObjectStore:
         # would keep the interpreter's lock while it compresses.
         deflate = zlib.compressobj(1)
         header = deflate.compress(f"{kind} {len(data)}\0".encode())
-        file = self.loose_file(identifier)
+        file, packed = (
+            self.loose_file(identifier),
+            header + deflate.compress(data) + deflate.flush(),
+        )
         with store_errors("write to the store"):
             reach("store.object")
-            replace_file(file, header + deflate.compress(data) + deflate.flush(), scratch=self.path)
+            replace_file(file, packed, scratch=self.path)
+        self.bytes_written += max(len(packed), _BLOCK)
         self._unflushed.add(file)
 
     def loose_file(self, identifier: str) -> str:
@@ -250,11 +257,11 @@ class ObjectStore:
                         total += status.st_blocks * 512
         return total
 
-    def repack(self, also_keep: Iterable[str] = ()) -> None:
+    def repack(self, also_keep: Iterable[str] = (), stop: threading.Event | None = None) -> None:
         """Keep only what refs, leases and `also_keep` need. Other threads may go on writing."""
         from .packing import repack
 
-        repack(self, also_keep)
+        repack(self, also_keep, stop or threading.Event())
 
     def verify(self, snapshot: str, sound: set[str] | None = None) -> list[str]:
         """The paths whose objects are missing, with `.` for the whole snapshot.

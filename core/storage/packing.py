@@ -10,8 +10,11 @@ import os
 import shutil
 import subprocess
 import tempfile
+import threading
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 
 import pygit2
 
@@ -24,7 +27,8 @@ from .objects import ObjectStore
 _DELETIONS_PER_TURN = 200
 
 
-def repack(store: ObjectStore, also_keep: Iterable[str]) -> None:
+def repack(store: ObjectStore, also_keep: Iterable[str], stop: threading.Event) -> None:
+    """Setting `stop` abandons the slow phase."""
     with store_errors("repack the store"), open(store.path / "repack.flock", "w") as turn:
         fcntl.flock(turn, fcntl.LOCK_EX)
         with store.lock:
@@ -32,21 +36,24 @@ def repack(store: ObjectStore, also_keep: Iterable[str]) -> None:
             store.wanted = set()
         try:
             with tempfile.TemporaryDirectory(prefix=TEMPORARY_PREFIX, dir=store.path) as draft:
-                _replace_objects(store, also_keep, Path(draft))
+                _replace_objects(store, also_keep, Path(draft), stop)
         finally:
             with store.lock:
                 store.wanted = None
                 store.reopen()
+                _sweep(store)
 
 
-def _replace_objects(store: ObjectStore, also_keep: Iterable[str], draft: Path) -> None:
+def _replace_objects(
+    store: ObjectStore, also_keep: Iterable[str], draft: Path, stop: threading.Event
+) -> None:
     packs = store.path / "objects" / "pack"
     old_packs = set(os.listdir(packs))
     old_loose = list(store.loose_objects())
     needed = {*store.refs.read().values(), *store.leased(), *also_keep}
     (draft / "pack").mkdir()
     reach("repack.started")
-    _write_pack(store, sorted(filter(store.has, needed)), draft / "pack")
+    _write_pack(store, sorted(filter(store.has, needed)), draft / "pack", stop)
     new_pack = sorted((draft / "pack").iterdir(), key=lambda file: file.suffix == ".idx")
     sync_all(new_pack)
     reach("repack.packed")
@@ -86,7 +93,7 @@ def _replace_objects(store: ObjectStore, also_keep: Iterable[str], draft: Path) 
     reach("repack.finished")
 
 
-def _write_pack(store: ObjectStore, roots: list[str], folder: Path) -> None:
+def _write_pack(store: ObjectStore, roots: list[str], folder: Path, stop: threading.Event) -> None:
     """Pack all that the roots reach.
 
     The git program reuses compressed data and works outside the daemon's memory. libgit2 does
@@ -97,15 +104,7 @@ def _write_pack(store: ObjectStore, roots: list[str], folder: Path) -> None:
     if git := shutil.which("git"):
         limits = ["-c", "pack.threads=1", "-c", "pack.windowMemory=128m"]
         command = ["pack-objects", "--quiet", "--revs", "--delta-base-offset", f"{folder}/pack"]
-        done = subprocess.run(
-            [git, f"--git-dir={store.path}", *limits, *command],
-            input="".join(f"{root}\n" for root in roots).encode(),
-            capture_output=True,
-            cwd=store.path,
-            env={"GIT_CONFIG_NOSYSTEM": "1", "GIT_NO_REPLACE_OBJECTS": "1"},
-        )
-        if done.returncode:
-            raise _failed(done.stderr.decode(errors="replace") or "git was stopped")
+        _run_gently([git, f"--git-dir={store.path}", *limits, *command], roots, store.path, stop)
         return
     try:
         builder = pygit2.PackBuilder(pygit2.Repository(str(store.path)))
@@ -114,6 +113,22 @@ def _write_pack(store: ObjectStore, roots: list[str], folder: Path) -> None:
         builder.write(folder)
     except (pygit2.GitError, KeyError) as error:
         raise _failed(str(error)) from error
+
+
+def _run_gently(command: list[str], lines: list[str], cwd: Path, stop: threading.Event) -> None:
+    """Run git at the lowest priority, so that the agent and the user's builds come first."""
+    environment = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_NO_REPLACE_OBJECTS": "1"}
+    with subprocess.Popen(
+        command, stdin=PIPE, stdout=DEVNULL, stderr=PIPE, cwd=cwd, env=environment
+    ) as git:
+        os.setpriority(os.PRIO_PROCESS, git.pid, 19)
+        with ThreadPoolExecutor(1) as feeder:
+            output = feeder.submit(git.communicate, "".join(f"{x}\n" for x in lines).encode())
+            while not wait([output], timeout=0.1).done:
+                if stop.is_set():
+                    git.kill()
+    if git.returncode:
+        raise _failed(output.result()[1].decode(errors="replace") or "git was stopped")
 
 
 def _rescue(store: ObjectStore, packed: pygit2.Odb, rescued: set[str]) -> None:

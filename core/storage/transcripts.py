@@ -16,6 +16,13 @@ def pack(conversation: str, file: str, start: int, data: bytes) -> Chunk:
     return Chunk(conversation=conversation, file=file, start=start, size=len(data), data=packed)
 
 
+def unpack(chunk: Chunk) -> bytes:
+    try:
+        return zstandard.decompress(chunk.data)
+    except zstandard.ZstdError as error:
+        raise StoreError(f"Our copy of a transcript is damaged: {error}.") from error
+
+
 def stored_size(reader: Reader, conversation: str, file: str = MAIN_FILE) -> int:
     sql = "SELECT start + size FROM chunks WHERE conversation = ? AND file = ? ORDER BY start DESC"
     return reader.value(f"{sql} LIMIT 1", conversation, file) or 0
@@ -31,10 +38,7 @@ def pieces(reader: Reader, conversation: str, file: str = MAIN_FILE) -> Iterator
     start = 0
     where = "conversation = ? AND file = ? AND start >= ? ORDER BY start"
     while chunk := reader.first(Chunk, where, conversation, file, start):
-        try:
-            yield chunk.start, zstandard.decompress(chunk.data)
-        except zstandard.ZstdError as error:
-            raise StoreError(f"Our copy of a transcript is damaged: {error}.") from error
+        yield chunk.start, unpack(chunk)
         start = chunk.start + chunk.size
 
 

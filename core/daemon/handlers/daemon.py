@@ -2,6 +2,8 @@
 
 import os
 
+from msgspec.structs import replace
+
 from ...reports import Health
 from ..methods import Call, method
 
@@ -47,4 +49,6 @@ async def health(call: Call) -> Health:
     if station.settings.error:
         problems.append(station.settings.error.message)
     agents = [attendee for attendee in daemon.recorder.attendees(folder.id) if not attendee.gone]
-    return Health(daemon_running=True, agents_open=len(agents), problems=tuple(problems))
+    disk = await daemon.upkeep.health(folder.project)
+    problems += [problem for problem in disk.problems if problem not in problems]
+    return replace(disk, agents_open=len(agents), problems=tuple(problems))
