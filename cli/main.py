@@ -23,6 +23,7 @@ SECTIONS: dict[str, dict[str, str]] = {
     "Record": {
         **{name: "agents" for name in NAMES if name != "claude"},
         "setup": "agents",
+        "watch": "context",
         "checkpoint": "timeline",
         "demo": "demo",
     },
@@ -32,6 +33,8 @@ SECTIONS: dict[str, dict[str, str]] = {
         "history": "blame",
         "branches": "timeline",
         "sessions": "sessions",
+        "context": "context",
+        "summary": "context",
     },
     "Change course": {
         "revert": "revert",

@@ -17,6 +17,7 @@ MEGABYTE = 1024 * 1024
 # outside the project.
 PROJECT_KEYS = frozenset(
     {"recording.keep", "recording.max_file_mb", "recording.max_files", "storage.budget_mb"}
+    | {"periodic.state_folder"}
 )
 
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
@@ -43,6 +44,11 @@ class Storage(Section, frozen=True):
     quiet_seconds: Positive = 30
 
 
+class Periodic(Section, frozen=True):
+    every_seconds: Positive = 1800
+    state_folder: Annotated[str, Meta(pattern=r"\A[^/\x00][^\x00]*\Z")] | None = None
+
+
 class Daemon(Section, frozen=True):
     idle_seconds: Positive = 1800
 
@@ -60,6 +66,7 @@ class App(Section, frozen=True):
 class Config(Section, frozen=True):
     recording: Recording = Recording()
     storage: Storage = Storage()
+    periodic: Periodic = Periodic()
     daemon: Daemon = Daemon()
     agents: dict[str, Agent] = {}
     app: App = msgspec.field(default_factory=App)

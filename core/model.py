@@ -17,6 +17,9 @@ from .lifecycle.session import SessionState
 NO_AGENT = "none"
 """The `agent` of a project's own session, which holds checkpoints made with no agent."""
 
+WATCHED = "watch"
+"""The `agent` of a session that `turntree watch` records."""
+
 OUTSIDE = "outside"
 """The `author` of a change made while no tool was running."""
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 from enum import StrEnum, auto
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
 
-from .model import Checkpoint, Session, Status, Tokens
+from .model import Checkpoint, Message, Session, Status, Tokens
 
 if TYPE_CHECKING:
     from .timeline.diff import FileChange
@@ -63,6 +63,33 @@ class Diff(Struct, frozen=True):
         plain = (Status.ADDED, Status.MODIFIED, Status.REMOVED)
         added, modified, removed = (tuple(paths[status]) for status in plain)
         return cls(added, modified, removed, tuple(renamed))
+
+
+class State(Struct, frozen=True):
+    """What a program attached to a checkpoint."""
+
+    state: Any = None
+    metadata: Any = None
+
+
+class KeyChanges(Struct, frozen=True):
+    added: tuple[str, ...]
+    modified: tuple[str, ...]
+    removed: tuple[str, ...]
+
+
+class Comparison(Struct, frozen=True):
+    files: Diff
+    messages_added: tuple[Message, ...]
+    messages_removed: tuple[Message, ...]
+    state: KeyChanges
+
+
+class StorageFigures(Struct, frozen=True):
+    original_size: int
+    stored_size: int
+    compression_ratio: float
+    """The original size over the stored size."""
 
 
 class Scope(StrEnum):

@@ -11,6 +11,7 @@ from ..errors import (
 from ..model import Branch, Checkpoint, Kind, Message, Role, Tokens
 from ..reports import (
     BlamedLine,
+    Comparison,
     Diff,
     Event,
     Extent,
@@ -19,6 +20,8 @@ from ..reports import (
     Restoration,
     Scope,
     SessionSummary,
+    State,
+    StorageFigures,
 )
 from .project import Project
 
@@ -26,6 +29,7 @@ __all__ = [
     "BlamedLine",
     "Branch",
     "Checkpoint",
+    "Comparison",
     "ConflictError",
     "Diff",
     "Event",
@@ -42,6 +46,8 @@ __all__ = [
     "Role",
     "Scope",
     "SessionSummary",
+    "State",
+    "StorageFigures",
     "Tokens",
     "TransitionError",
     "TurntreeError",

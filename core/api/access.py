@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import msgspec
 
@@ -31,13 +31,21 @@ SETTLE_SECONDS = 3
 class Subscription:
     """Events as they happen. Iterating blocks; `close` ends it, from any thread."""
 
-    def __init__(self, exchange: Exchange) -> None:
+    def __init__(self, exchange: Exchange, types: tuple[str, ...] = ()) -> None:
+        self._types = types
         self._exchange = exchange
         self._updates = iter(exchange)
         next(self._updates, None)  # the daemon's word that nothing from now on will be missed
 
     def __iter__(self) -> Iterator[Event]:
-        return (msgspec.convert(update, Event) for update in self._updates)
+        events = (msgspec.convert(update, Event) for update in self._updates)
+        return (event for event in events if not self._types or event.type in self._types)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def close(self) -> None:
         self._exchange.close()
@@ -117,9 +125,9 @@ class Access:
             return False
         return True
 
-    def subscribe(self) -> Subscription:
+    def subscribe(self, types: tuple[str, ...] = ()) -> Subscription:
         self.client.call("status", dict)
-        return Subscription(self.client.open("subscribe"))
+        return Subscription(self.client.open("subscribe"), types)
 
     def _left_midway(self) -> bool:
         """Whether there is work that only the next daemon can put right."""

@@ -3,18 +3,21 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from ..home import Home
 from ..model import Branch, Checkpoint, Message
 from ..reports import (
     BlamedLine,
+    Comparison,
     Diff,
     Extent,
     Resolution,
     Restoration,
     Scope,
     SessionSummary,
+    State,
+    StorageFigures,
     Taken,
     Transfer,
 )
@@ -42,9 +45,9 @@ class Project(Connected):
         """Wait until checkpoints that hooks have begun are readable. False if that takes long."""
         return self._access.settle()
 
-    def subscribe(self) -> Subscription:
-        """Events from every project, as they happen."""
-        return self._access.subscribe()
+    def subscribe(self, *types: str) -> Subscription:
+        """Events from every project, as they happen: those of these types, or else all."""
+        return self._access.subscribe(types)
 
     def sessions(self, *, everywhere: bool = False) -> list[SessionSummary]:
         """The latest first."""
@@ -84,9 +87,60 @@ class Project(Connected):
         access = self._access
         return Diff.of(file_changes(access.store, access.snapshot(old), access.snapshot(new)))
 
-    def checkpoint(self, label: str = "", *, progress: OnProgress | None = None) -> Taken:
-        """Take a checkpoint now."""
-        return self._access.call("checkpoint", Taken, progress, label=label)
+    def compare(self, old: str, new: str) -> Comparison:
+        """The files, messages and state keys that differ between two checkpoints."""
+        from ..timeline.states import key_changes
+
+        before, after = ({each.id: each for each in self.messages(id)} for id in (old, new))
+        return Comparison(
+            files=self.diff(old, new),
+            messages_added=tuple(each for each in after.values() if each.id not in before),
+            messages_removed=tuple(each for each in before.values() if each.id not in after),
+            state=key_changes(self.state(old).state, self.state(new).state),
+        )
+
+    def state(self, id: str) -> State:
+        """The state and metadata that a checkpoint was given. Each is None if it was given none."""
+        from ..timeline.states import load_state
+
+        return load_state(self._access.reader, self.load(id))
+
+    def storage(self) -> StorageFigures:
+        """What the checkpoints would take as plain copies, and what they do take, in bytes."""
+        from ..timeline.sizes import storage_figures
+
+        access = self._access
+        if not access.project:
+            return StorageFigures(0, 0, 1.0)
+        return storage_figures(access.reader, access.store, access.project)
+
+    def checkpoint(
+        self,
+        label: str = "",
+        *,
+        state: Any = None,
+        metadata: Any = None,
+        parent: str | None = None,
+        branch: str | None = None,
+        progress: OnProgress | None = None,
+    ) -> Taken:
+        """Take a checkpoint of the files now, with any JSON `state` and `metadata`.
+
+        It follows `parent`, or the tip of `branch` if that exists, or else the current checkpoint.
+        """
+        if all(given is None for given in (state, metadata, parent, branch)):
+            return self._access.call("checkpoint", Taken, progress, label=label)
+        from ..timeline.states import state_json
+
+        return self._access.call(
+            "save_state",
+            Taken,
+            progress,
+            label=label,
+            state=state_json(state, metadata),
+            parent=None if parent is None else self.load(parent).id,
+            branch=branch,
+        )
 
     def restore(
         self,

@@ -2,8 +2,11 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct
 
 from ..errors import StoreError
 from ..model import (
@@ -65,14 +68,19 @@ async def record(
     kind: Kind,
     label: str,
     session: str,
+    *,
+    after: Checkpoint | None = None,
+    new_branch: str | None = None,
+    attach: Callable[[str], Struct] | None = None,
     **fields: Any,
 ) -> Checkpoint:
     """Add a checkpoint after the folder's head, from a queued job or under `exclusive`.
 
     `fields` are further fields of `Checkpoint`. Without a conversation it keeps its parent's.
+    `after` is a parent other than the head. `attach` makes, from its id, a record to go with it.
     """
     daemon, store = station.daemon, station.store
-    parent, identifier = station.head(), new_id()
+    parent, identifier = after or station.head(), new_id()
     before, base = parent.snapshot if parent else None, sighting.account.base
     label = label[:LABEL_LIMIT]
 
@@ -106,7 +114,7 @@ async def record(
         for difference in differences
     ]
     async with daemon.writer.transaction(durable=kind in (Kind.SAFETY, Kind.MANUAL)) as write:
-        branch = branch_after(daemon.reader, station.project, parent, identifier)
+        branch = branch_after(daemon.reader, station.project, parent, identifier, new_branch)
         checkpoint = Checkpoint(
             id=identifier,
             seq=daemon.reader.value("SELECT coalesce(max(seq), 0) + 1 FROM checkpoints"),
@@ -129,6 +137,8 @@ async def record(
         )
         await write.insert(checkpoint)
         await write.insert(*changes)
+        if attach:
+            await write.insert(attach(identifier))
         await write.insert(branch, on_conflict="DO UPDATE SET tip = excluded.tip")
         await write.update(Folder, station.id, head=identifier)
         await write.update(Session, session, updated_at=checkpoint.created_at)

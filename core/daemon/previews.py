@@ -26,6 +26,8 @@ def blocker(station: Station) -> str | None:
         if (attendee.working or attendee.background) and not attendee.gone:
             doing = "is in the middle of a turn" if attendee.working else "has background tasks"
             return f"{_name(station, attendee.session)} {doing} in this folder."
+    for session in station.ledger.background & station.daemon.watches.keys():
+        return f"{_name(station, session)} is still running in this folder."
     return None
 
 

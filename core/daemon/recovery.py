@@ -29,6 +29,8 @@ async def recover(daemon: "Daemon") -> None:
     for conversation in reader.all(Conversation, "pid IS NOT NULL"):
         daemon.recorder.readmit(conversation)
     attended = {attendee.session for attendee in daemon.recorder.attendees()}
+    await daemon.watches.readmit()
+    attended |= daemon.watches.keys()
     crashed = daemon.home.running_mark.exists()
     for session in reader.all(Session, "state IN ('running', 'paused')"):
         if crashed:
@@ -37,4 +39,5 @@ async def recover(daemon: "Daemon") -> None:
         if session.id not in attended:
             cause = "The agent's process was lost during the run."
             await daemon.interpreter.fire(session.id, SessionEvent.FAIL, error=cause)
+    daemon.periodic.resume()
     daemon.home.running_mark.touch()

@@ -10,14 +10,17 @@ from ..home import Home
 from ..reports import Event
 from ..storage.reader import Reader
 from ..storage.writer import Writer
+from .contexts import Contexts
 from .failures import describe
 from .gaps import Gaps
 from .interpreter import Interpreter
+from .periodic import Periodic
 from .recorder import Recorder
 from .recovery import recover
 from .stations import Stations
 from .transcripts import Transcripts
 from .upkeep.scheduler import Upkeep
+from .watches import Watches
 
 
 class Daemon:
@@ -34,6 +37,9 @@ class Daemon:
         self.gaps = Gaps(self)
         self.subscribers: set[Callable[[Event], None]] = set()
         self.upkeep = Upkeep(self)
+        self.watches = Watches(self)
+        self.contexts = Contexts(self)
+        self.periodic = Periodic(self)
         self._config = LiveConfig(home, None)
         self._tasks: set[asyncio.Task[None]] = set()
         self._opening = asyncio.Lock()
@@ -56,6 +62,8 @@ class Daemon:
     async def close(self) -> None:
         if self._opened:
             await self.settle()
+            await self.periodic.settle()
+            await self.contexts.flush()
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
@@ -70,6 +78,7 @@ class Daemon:
         """Bring the database up to date with all that has happened."""
         await self.stations.drain()
         await self.recorder.catch_up()
+        await self.watches.catch_up()
         await self.gaps.collect()
 
     def publish(self, type: str, **fields: str | None) -> None:
@@ -85,7 +94,8 @@ class Daemon:
         return task
 
     def busy(self) -> bool:
-        return self.recorder.working() or self.upkeep.working() or self.owns_processes()
+        working = self.recorder.working() or self.upkeep.working()
+        return working or bool(self.watches) or self.owns_processes()
 
     def owns_processes(self) -> bool:
         """Whether stopping would cut a run short. A recorded agent simply meets the next daemon."""

@@ -3,6 +3,7 @@
 from ..errors import NotFoundError, RefusedError
 from ..model import Branch, Checkpoint, Folder, short
 from ..storage.reader import Reader
+from ..text import one_line
 
 CURRENT = "@"
 
@@ -67,6 +68,13 @@ def history(reader: Reader, tip: Checkpoint, since: Checkpoint | None = None) ->
     ]
 
 
+def branch_name(typed: str) -> str:
+    name = one_line(typed)
+    if name in ("", CURRENT):
+        raise RefusedError("A branch needs a name, and `@` is taken.")
+    return name
+
+
 def new_branch_name(reader: Reader, project: str) -> str:
     number = reader.value("SELECT count(*) FROM branches WHERE project = ?", project) + 1
     name = "main" if number == 1 else f"branch-{number}"
@@ -76,11 +84,13 @@ def new_branch_name(reader: Reader, project: str) -> str:
     return name
 
 
-def branch_after(reader: Reader, project: str, parent: Checkpoint | None, child: str) -> Branch:
-    """The branch of a new checkpoint: its parent's if that is a tip, or else a new one."""
-    if parent:
+def branch_after(
+    reader: Reader, project: str, parent: Checkpoint | None, child: str, name: str | None = None
+) -> Branch:
+    """The branch of a new checkpoint: its parent's if that is a tip and no new one is named."""
+    if parent and name is None:
         where = "project = ? AND name = ? AND tip = ?"
         if branch := reader.first(Branch, where, project, parent.branch, parent.id):
             return Branch(project=project, name=branch.name, parent=branch.parent, tip=child)
-    name = new_branch_name(reader, project)
+    name = name or new_branch_name(reader, project)
     return Branch(project=project, name=name, parent=parent.id if parent else None, tip=child)

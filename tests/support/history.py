@@ -30,6 +30,12 @@ def insert(home, *records):
             )
 
 
+def execute(home, sql, *parameters):
+    """Change the database behind the daemon's back, as damage would."""
+    with closing(sqlite3.connect(home.database)) as database, database:
+        assert database.execute(sql, parameters).rowcount
+
+
 def session(id=SESSION, **fields):
     usual = {"agent": "claude", "state": SessionState.ENDED, "created_at": AT, "updated_at": AT}
     return Session(id=id, project=PROJECT, folder=FOLDER, **usual | fields)

@@ -7,6 +7,7 @@ from ...model import Branch, Checkpoint, Folder, Kind, Mark, Session
 from ...reports import Taken, WorkingFiles
 from ...storage.snapshots import compare
 from ...text import one_line
+from ...timeline.tree import branch_name
 from ..checkpoints import own_session, record, sight
 from ..methods import Call, method
 
@@ -97,9 +98,7 @@ async def amend_session(
 @method
 async def rename_branch(call: Call, old: str, new: str) -> bool:
     daemon, station = call.daemon, await call.station()
-    new = one_line(new)
-    if not new or new == "@":
-        raise RefusedError("A branch needs a name, and `@` is taken.")
+    new = branch_name(new)
     async with station.exclusive(), daemon.writer.transaction() as write:
         where = "project = ? AND name = ?"
         if not daemon.reader.first(Branch, where, station.project, old):

@@ -1,0 +1,111 @@
+"""Recording any command as a session."""
+
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+
+from ..errors import NotFoundError, RefusedError, TurntreeError
+from ..lifecycle.run import RunEvent
+from ..model import Session
+from .access import OnProgress, access
+from .project import Project
+
+KEYBOARD_SIGNALS = (signal.SIGINT, signal.SIGQUIT)
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+@dataclass
+class Watched:
+    session: str
+    status: int = 0
+    """The command's exit status, or minus the signal that ended it."""
+    problems: list[str] = field(default_factory=list)
+    """Why checkpoints were missed. The command's screen is its own, so these wait for its end."""
+
+
+def watch(
+    project: Project,
+    command: Sequence[str],
+    every: float | None = None,
+    session: str | None = None,
+    progress: OnProgress | None = None,
+) -> Watched:
+    """Run a command on this process's own streams. Call it from the main thread."""
+    if shutil.which(command[0]) is None:
+        raise NotFoundError(
+            f"There is no program '{command[0]}' that can be run.",
+            "For pipes and other shell syntax, use: turntree watch -- sh -c '...'",
+        )
+    reach = access(project)
+    interval = every or reach.config.periodic.every_seconds
+    begun = reach.call(
+        "begin_watch",
+        Session,
+        progress,
+        command=shlex.join(command),
+        pid=os.getpid(),
+        session=session and project.session(session).id,
+    )
+    watched, finished = Watched(begun.id), threading.Event()
+
+    def tell(method: str, **params: str | None) -> None:
+        try:
+            reach.client.call(method, bool, None, session=begun.id, **params)
+        except TurntreeError as error:
+            watched.problems.append(f"A checkpoint was missed. {error.message}")
+
+    def keep_time() -> None:
+        while not finished.wait(interval):
+            tell("periodic_checkpoint")
+
+    try:
+        child = subprocess.Popen(command, close_fds=False)
+    except OSError as error:
+        cause = f"{command[0]} cannot be run: {error.strerror}."
+        tell("end_watch", outcome=RunEvent.FAIL, error=cause)
+        raise RefusedError(cause) from error
+    timer = threading.Thread(target=keep_time, daemon=True)
+    with _signals_passed_to(child):
+        timer.start()
+        watched.status = child.wait()
+        finished.set()
+        timer.join()
+        outcome, cause_of_failure = _outcome(watched.status)
+        tell("end_watch", outcome=outcome, error=cause_of_failure)
+    return watched
+
+
+def _outcome(status: int) -> tuple[RunEvent, str | None]:
+    if status == 0:
+        return RunEvent.COMPLETE, None
+    if -status in STOP_SIGNALS or status - 128 in STOP_SIGNALS:
+        return RunEvent.CANCEL, None
+    ending = f"exited with status {status}" if status > 0 else f"was ended by signal {-status}"
+    return RunEvent.FAIL, f"The command {ending}."
+
+
+@contextmanager
+def _signals_passed_to(child: subprocess.Popen[bytes]) -> Iterator[None]:
+    def relay(number: int, _: object) -> None:
+        # The terminal has already sent Ctrl-C to the command, which may count a second one.
+        if number not in KEYBOARD_SIGNALS or not _in_foreground():
+            child.send_signal(number)
+
+    previous = {n: signal.signal(n, relay) for n in {*KEYBOARD_SIGNALS, *STOP_SIGNALS}}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def _in_foreground() -> bool:
+    with suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:
+        return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    return False
