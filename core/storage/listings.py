@@ -204,6 +204,8 @@ def _read_part(
         else:
             kind = EntryKind.SYMLINK if git_mode == _SYMLINK else EntryKind.FILE
             entries[name] = Entry(kind, raw.hex(), mode, private)
+    if "" in entries or "/" in "".join(entries):
+        raise StoreError(f"Tree {tree or exceptions} holds a name that no file can have.")
     return entries, trees, below, notes
 
 

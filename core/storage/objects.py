@@ -89,6 +89,8 @@ class ObjectStore:
 
     def read(self, identifier: str) -> tuple[str, bytes]:
         """An object's kind and bytes, checked against its id."""
+        if loose := self._read_loose(identifier):
+            return loose
         try:
             try:
                 kind, data = self._odb.read(identifier)
@@ -290,7 +292,30 @@ class ObjectStore:
         # The first name on each path is that of a part of the snapshot, such as `files`.
         return sorted({path[1:].partition("/")[2] or "." for path in missing(snapshot, "")})
 
+    def _read_loose(self, identifier: str) -> tuple[str, bytes] | None:
+        # libgit2 never returns from reading a truncated one.
+        try:
+            with open(self.loose_file(identifier), "rb") as file:
+                header, _, data = zlib.decompress(file.read()).partition(b"\0")
+            kind = header.partition(b" ")[0].decode()
+        except FileNotFoundError:
+            return None
+        except (OSError, ValueError, zlib.error) as error:
+            raise _damaged(identifier) from error
+        if object_id(kind, data) != identifier:
+            raise _damaged(identifier)
+        return kind, data
+
     def _header(self, identifier: str) -> tuple[str, int]:
+        with (
+            suppress(OSError, ValueError, zlib.error),
+            open(self.loose_file(identifier), "rb") as f,
+        ):
+            header = zlib.decompressobj().decompress(f.read(1024), 32)
+            name, length = header[: header.index(b"\0")].decode().split()
+            return name, int(length)
+        if loose := self._read_loose(identifier):
+            return loose[0], len(loose[1])
         try:
             kind, size = self._odb.read_header(identifier)
         except (KeyError, pygit2.GitError, OSError, ValueError):

@@ -8,6 +8,7 @@
 Until step 4, going back takes only renames, which need no room.
 """
 
+import hashlib
 import os
 import stat
 from collections.abc import Iterable, Iterator
@@ -94,7 +95,7 @@ class Restore:
         except (OSError, TurntreeError) as error:
             self._go_back()
             self._journal.end()
-            self._store.release(*working_refs(self._intent))
+            self._store.release(*working_refs(self._root))
             raise _failure(error) from error
         self._clean_up(completed=True)
         changes = plan.changes
@@ -116,7 +117,7 @@ class Restore:
 
     def _hold_working_snapshots(self) -> None:
         snapshots = self._intent.safety, self._intent.result
-        for name, snapshot in zip(working_refs(self._intent), snapshots, strict=True):
+        for name, snapshot in zip(working_refs(self._root), snapshots, strict=True):
             self._store.hold(name, snapshot, "A restore under way")
         self._store.flush()
 
@@ -241,8 +242,10 @@ class Restore:
                 self._leftovers.append(Skipped(path, f"could not be tidied: {error.strerror}"))
 
 
-def working_refs(intent: Intent) -> tuple[str, str]:
-    return f"restoring/{intent.tag}-before", f"restoring/{intent.tag}-after"
+def working_refs(root: Path) -> tuple[str, str]:
+    """The refs that keep a restore's snapshots for as long as its journal lasts."""
+    key = hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
+    return f"restoring/{key}-before", f"restoring/{key}-after"
 
 
 @contextmanager

@@ -55,11 +55,13 @@ class Workspace:
         self._scanner = Scanner(self.root, self._coverage, self._watcher, self._recorder)
         self._suspects: deque[str] = deque()
         self._identity: tuple[int, int] | None = None
-        """The root's device and inode, while the watcher's account since the last scan is whole."""
+        """The root's device and inode, or None if the last capture failed and lost its events."""
         self._latest: Capture | None = None
         self._lease: Lease | None = None
         self._torn = has_journal(state)
         self._unsaved = False
+        if not self._torn:
+            store.release(*working_refs(self.root))
 
     @property
     def watching(self) -> str:
@@ -162,11 +164,11 @@ class Workspace:
 
     def finish(self) -> None:
         """End the journal, unless the folder is still part old and part new."""
-        if not self._torn and (intent := self._journal.read()):
+        if not self._torn and self._journal.phase:
             reach("restore.finishing")
             with store_errors("end the restore's journal"):
                 self._journal.end()
-            self._store.release(*working_refs(intent))
+            self._store.release(*working_refs(self.root))
 
     def save(self) -> None:
         """Write the stat cache, so that a later process need not read every file."""

@@ -31,10 +31,12 @@ _CLASSES = {
     b"xdigit": string.hexdigits,
 }
 _BEFORE_TRAILING_SPACES = re.compile(rb"(?: *(?:\\.?|[^\\ ]))*", re.DOTALL)
+_RANGE_END = rb"(?:-(?:\\.|[^\]\\]))?+"
 _TOKEN = re.compile(
     rb"(?P<folders>(?<![^/])(?:\*\*+/)+)|(?P<all>(?<![^/])\*\*+(?=\Z|\\/))|(?P<star>\*+)|(?P<one>\?)"
-    rb"|\[(?P<negated>[!^]?+)(?P<set>\]?+(?:\[:[^\]]*:\]|\\.|[^\]\\])*+)\]"
-    rb"|\\(?P<escaped>.)|(?P<malformed>[\[\\])|.",
+    rb"|\[(?P<negated>[!^]?+)"
+    rb"(?P<set>(?:\]%b)?+(?:\[:[^\]]*:\]|(?:\\.|[^\]\\])%b)*+)\]"
+    rb"|\\(?P<escaped>.)|(?P<malformed>[\[\\])|." % (_RANGE_END, _RANGE_END),
     re.DOTALL,
 )
 _MEMBER = re.compile(rb"\[:([^\]]*):\]|(\\.|.)(?:-(\\.|.))?", re.DOTALL)

@@ -119,31 +119,33 @@ class Scanner:
         status = os.fstat(descriptor)
         if folder.mode != stat.S_IMODE(status.st_mode):
             folder.mode, folder.node = stat.S_IMODE(status.st_mode), None
-        deep = deep or folder.scope is None
-        if deep:
-            self._watcher.watch(folder.path, descriptor, status.st_dev)
+        items = None
+        if deep or folder.scope is None:
+            self._watcher.watch(folder.path, descriptor, status)
+            items = _items(descriptor)
         # Whether a `.git` or a `.gitignore` counts depends on whether the folder is ignored.
-        unsure = deep or outer.ignored or (folder.scope is not None and folder.scope.ignored)
-        if unsure or ".git" in marks:
-            deep = self._find_checkout(folder, descriptor, outer) or deep
+        unsure = outer.ignored or folder.scope is None or folder.scope.ignored
+        names = marks if items is None else items
+        if unsure or folder.checkout or ".git" in names:
+            unsure = self._find_checkout(folder, descriptor, outer) or unsure
         if folder.linked_worktree:
             self._clear(folder)
             return
-        if unsure or deep or IGNORE_FILE in marks:
+        if unsure or IGNORE_FILE in names or (items is not None and folder.patterns):
             self._read_patterns(folder, descriptor, outer)
         scope = self._scope(folder, outer)
         judged = scope == folder.scope
         if not judged:
             folder.scope, folder.node = None, None
-        if deep or not judged:
-            self._list(folder, descriptor, scope, marks, judged)
+        if items is not None or not judged:
+            self._list(folder, descriptor, scope, items or _items(descriptor), judged)
         else:
             for name, written in marks.items():
                 self._look(folder, descriptor, scope, name, written, deep=written)
         folder.scope = scope
         if folder.node is None:
-            files = folder.listing.entries.keys() - folder.listing.folders.keys()
-            folder.files = len(files | folder.unread.keys())
+            listing = folder.listing
+            folder.files = len(listing.entries) - len(listing.folders) + len(folder.unread)
             folder.files += sum(child.files for child in folder.children.values())
 
     def _list(
@@ -151,16 +153,16 @@ class Scanner:
         folder: KnownFolder,
         descriptor: int,
         scope: Scope,
-        marks: dict[str, bool],
+        items: dict[str, os.DirEntry[str]],
         judged: bool,
     ) -> None:
         """Look at every name. With `judged`, earlier verdicts on what is ignored still hold."""
-        with os.scandir(descriptor) as found:
-            items = {item.name: item for item in found}
+        marks = self._marks.get(folder.path, {})
         listing, stamps, ignored = folder.listing, folder.stamps, folder.ignored
         for known in (listing.entries, listing.uncovered, ignored, folder.children, folder.unread):
-            for name in known.keys() - items.keys():
-                self._forget(folder, name)
+            if not known.keys() <= items.keys():
+                for name in known.keys() - items.keys():
+                    self._forget(folder, name)
         for name, item in items.items():
             try:
                 if not judged or name in marks or name in folder.children:
@@ -264,7 +266,7 @@ class Scanner:
         )
 
     def _find_checkout(self, folder: KnownFolder, descriptor: int, outer: Scope) -> bool:
-        """Notice a `.git` that has come or gone. True if the folder must be listed afresh."""
+        """Notice a `.git` that has come or gone. True if one has."""
         if not folder.path:
             return False
         before = folder.checkout, folder.linked_worktree
@@ -329,6 +331,11 @@ class Scanner:
                 f"{self._coverage.settings.max_files:,} files to record.",
                 "Ignore some in .gitignore, or raise recording.max_files in the configuration.",
             )
+
+
+def _items(descriptor: int) -> dict[str, os.DirEntry[str]]:
+    with os.scandir(descriptor) as found:
+        return {item.name: item for item in found}
 
 
 def _within(top: str, path: str) -> str:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..storage.snapshots import join
+from .access import settled, stamp
 
 if sys.platform == "linux":
     from inotify_simple import INotify, flags
@@ -35,6 +36,7 @@ class Watcher:
         self._inotify: Any = None
         self._folders: dict[int, str] = {}
         self._watches: dict[str, int] = {}
+        self._stamps: dict[str, int] = {}
         self._devices: set[int] = set()
         if not wanted:
             self.give_up("recording.watcher asks for it")
@@ -50,10 +52,11 @@ class Watcher:
     def active(self) -> bool:
         return self._inotify is not None
 
-    def watch(self, folder: str, descriptor: int, device: int) -> None:
+    def watch(self, folder: str, descriptor: int, status: os.stat_result) -> None:
         """Start on an open folder. Call this before listing it, so that no change is missed."""
-        if not self.active:
+        if not self.active or self._stamps.get(folder) == stamp(status):
             return
+        device = status.st_dev
         try:
             if device not in self._devices:
                 self._devices.add(device)
@@ -67,11 +70,16 @@ class Watcher:
             return
         if self._watches.get(folder) != watch:
             self.forget(folder)
+        # The folder may have moved here, along with its parent, and may yet move back.
+        self._stamps.pop(self._folders.get(watch, folder), None)
         self._watches[folder] = watch
         self._folders[watch] = folder
+        if settled(status):
+            self._stamps[folder] = stamp(status)
 
     def forget(self, folder: str) -> None:
         watch = self._watches.pop(folder, None)
+        self._stamps.pop(folder, None)
         # A folder that has moved keeps its watch, perhaps already under its new name.
         if watch is not None and self._folders.get(watch) == folder:
             del self._folders[watch]
