@@ -13,6 +13,7 @@ Parts with nothing in them are left out, apart from `files`.
 
 import json
 import os
+import sys
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Any, NamedTuple
@@ -138,9 +139,14 @@ def write_listing(store: ObjectStore, listing: Listing) -> Node:
         )
     )
     private = _Part(_Notes())
+    plain_file, encoding = EntryKind.FILE, sys.getfilesystemencoding()
     for name, entry in listing.entries.items():
         part = private if entry.private else public
-        raw_name = os.fsencode(name)
+        raw_name = name.encode(encoding, "surrogateescape")
+        if entry.mode == 0o644 and entry.kind is plain_file and entry.blob:
+            # Nearly every entry. A large folder is rewritten while an agent waits.
+            part.tree.append((_FILE, raw_name, bytes.fromhex(entry.blob)))
+            continue
         if entry.blob is None:
             node = listing.folders[name]
             public.add_folder(raw_name, node.files, node.exceptions)

@@ -134,8 +134,11 @@ class ObjectStore:
 
     def write_tree(self, entries: Iterable[tuple[bytes, bytes, bytes]]) -> str:
         """Store a tree from each entry's mode, name and raw id, in any order."""
-        ordered = sorted(entries, key=lambda e: e[1] + b"/" if e[0] == TREE_MODE else e[1])
-        return self.write("tree", b"".join([b"%b %b\0%b" % entry for entry in ordered]))
+        rows = {
+            name + b"/" if mode == TREE_MODE else name: b"".join((mode, b" ", name, b"\0", raw))
+            for mode, name, raw in entries
+        }
+        return self.write("tree", b"".join([rows[key] for key in sorted(rows)]))
 
     def write(self, kind: str, data: bytes) -> str:
         identifier = object_id(kind, data)
@@ -149,7 +152,7 @@ class ObjectStore:
     def write_loose(self, identifier: str, kind: str, data: bytes) -> None:
         # libgit2's writer would touch a hard-linked pack, which is the user's file too, and
         # would keep the interpreter's lock while it compresses.
-        deflate = zlib.compressobj(1)
+        deflate = zlib.compressobj(1 if kind == "blob" else 0)  # Ids do not compress.
         header = deflate.compress(f"{kind} {len(data)}\0".encode())
         file, packed = (
             self.loose_file(identifier),

@@ -63,7 +63,7 @@ def forbid_writing(forbidden=True):
 
 
 def mount_small_disk(folder):
-    """Put a small file system over a folder, for this process only. False if that is not allowed."""
+    """Put a small file system over a folder, for this process only. False if not allowed."""
     libc = ctypes.CDLL(None)
     return (
         hasattr(libc, "unshare")

@@ -61,9 +61,7 @@ def test_a_repack_keeps_only_what_is_needed(store, monkeypatch, git):
 
 
 def test_a_repack_drops_the_users_history_but_not_what_a_workspace_relies_on(root, sandbox):
-    shell(
-        "git init -q; echo gone > f; git add f; git commit -qm 1; echo now > f; git add f; git gc -q"
-    )
+    shell("git init -q; echo gone > f; git add f; git commit -qm 1; echo now > f; git gc -q")
     project = Project(root, sandbox / "data")
     project.workspace.capture()
     gone = shell("git rev-parse HEAD:f").strip()
