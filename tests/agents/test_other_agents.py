@@ -44,11 +44,12 @@ def test_codex_in_code_mode_has_a_step_for_each_tool_of_a_script(codex, root, pr
     script = "; ".join(f"await tools.exec_command({{cmd: 'touch {name}'}})" for name in "ab")
     codex.script["ONE"] = [[{"tool": "exec", "input": f"{script}; text('out' + 'put-1')"}]]
     codex.approve_hooks()
-    codex.run("ONE", "--model", "gpt-5.6-sol")
+    model = ("--model", "gpt-5.6-sol")
+    codex.run("ONE", *model)
 
     steps = settled_log(project, Kind.STEP)
     assert [step.label for step in steps] == ["Bash touch a", "Bash touch b"]
-    codex.run("TWO", *restore(steps[1]))
+    codex.run("TWO", *model, *restore(steps[1]))
     assert codex.markers_sent("output-1", "aborted", "TWO") == ["output-1", "TWO"]
 
 

@@ -11,6 +11,7 @@ from ..discovery import user_home
 from ..files import write_private
 
 OWNER_FILE = ".project_root"
+PER_PROJECT = ("tmp", "history")
 
 
 def gemini_home(env: Environment) -> Path:
@@ -28,12 +29,12 @@ def extension_folder(env: Environment) -> Path:
 def chats_folder(directory: Path, env: Environment) -> Path:
     """A project's sessions. A new project is claimed by a marker file, which Gemini CLI honours."""
     home, owner = gemini_home(env), os.fsencode(directory)
-    for marker in home.glob(f"tmp/*/{OWNER_FILE}"):
+    for marker in [marker for d in PER_PROJECT for marker in home.glob(f"{d}/*/{OWNER_FILE}")]:
         if marker.read_bytes().strip() == owner:
-            return marker.with_name("chats")
+            return home / "tmp" / marker.parent.name / "chats"
     slug = re.sub("[^a-z0-9]+", "-", directory.name.lower()).strip("-") or "project"
     names = (f"{slug}-{number}" if number else slug for number in count())
-    free = next(n for n in names if not any((home / d / n).exists() for d in ("tmp", "history")))
+    free = next(n for n in names if not any((home / d / n).exists() for d in PER_PROJECT))
     write_private(home / "tmp" / free / OWNER_FILE, owner)
     return home / "tmp" / free / "chats"
 
