@@ -25,6 +25,7 @@ SECTIONS: dict[str, dict[str, str]] = {
         "setup": "agents",
         "watch": "context",
         "checkpoint": "timeline",
+        "mcp": "mcp",
         "demo": "demo",
     },
     "Look back": {
@@ -35,11 +36,16 @@ SECTIONS: dict[str, dict[str, str]] = {
         "sessions": "sessions",
         "context": "context",
         "summary": "context",
+        "search": "search",
+        "bisect": "scratch",
+        "shell": "scratch",
     },
     "Change course": {
         "revert": "revert",
         "pick": "revert",
         "redo": "restore",
+        "fork": "forks",
+        "forks": "forks",
     },
     "Look after": {
         "label": "naming",

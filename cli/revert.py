@@ -30,6 +30,7 @@ def _command(kind: Literal["revert", "pick"], summary: str) -> click.Command:
     @click.option(
         "--session", is_flag=True, help="All of one session's changes. ID may be its own."
     )
+    @click.option("--fork", is_flag=True, help="All of a fork's changes. ID is its folder's name.")
     @click.option(
         "--hunk",
         "hunks",
@@ -49,19 +50,25 @@ def _command(kind: Literal["revert", "pick"], summary: str) -> click.Command:
         paths: tuple[str, ...],
         turn: bool,
         session: bool,
+        fork: bool,
         hunks: tuple[int, ...],
         on_conflict: str | None,
         dry_run: bool,
         yes: bool,
         force: bool,
     ) -> None:
-        if turn and session:
-            raise click.UsageError("--turn cannot go with --session.")
+        if turn + session + fork > 1:
+            raise click.UsageError("Only one of --turn, --session and --fork can be given.")
         project = current_project()
+        if fork:
+            from turntree.core.api import forks
+
+            id = forks.final_checkpoint(project, forks.find(project, id).root).id
+        extents = {Extent.TURN: turn, Extent.SESSION: session, Extent.FORK: fork}
         request = Transfer(
             kind=kind,
             target=(_in_session(project, id) if session else project.load(id)).id,
-            extent=Extent.TURN if turn else Extent.SESSION if session else None,
+            extent=next((extent for extent, chosen in extents.items() if chosen), None),
             paths=tuple(map(access(project).relative, paths)),
             hunks=hunks,
             resolution=Resolution(on_conflict) if on_conflict else None,

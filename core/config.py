@@ -49,6 +49,11 @@ class Periodic(Section, frozen=True):
     state_folder: Annotated[str, Meta(pattern=r"\A[^/\x00][^\x00]*\Z")] | None = None
 
 
+class Scratch(Section, frozen=True):
+    dependencies: tuple[str, ...] = (".venv", "venv", "node_modules", "vendor", ".bundle")
+    timeout_seconds: Positive = 600
+
+
 class Daemon(Section, frozen=True):
     idle_seconds: Positive = 1800
 
@@ -67,6 +72,7 @@ class Config(Section, frozen=True):
     recording: Recording = Recording()
     storage: Storage = Storage()
     periodic: Periodic = Periodic()
+    scratch: Scratch = Scratch()
     daemon: Daemon = Daemon()
     agents: dict[str, Agent] = {}
     app: App = msgspec.field(default_factory=App)

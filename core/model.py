@@ -47,6 +47,8 @@ class Folder(Struct, frozen=True, kw_only=True):
     root: str
     inode: int = 0
     """The root's, by which it is known again after a move."""
+    origin: str | None = None
+    """For a fork, the folder that it was made from."""
     head: str | None = None
     """The checkpoint that the next one will follow: the current position."""
 

@@ -134,6 +134,8 @@ class Extent(StrEnum):
     STEP = auto()
     TURN = auto()
     SESSION = auto()
+    FORK = auto()
+    """All that has changed in a fork since it was made, whoever changed it."""
 
 
 class Resolution(StrEnum):
@@ -204,6 +206,16 @@ class Revision(Struct, kw_only=True):
     """The snapshot of the checkpoint's parent."""
     base: str | None
     snapshot: str | None
+
+
+class Forked(Struct, frozen=True, kw_only=True):
+    session: str
+    directory: str
+    resume: tuple[str, ...] | None
+    checkpoint: str
+    """The fork's first."""
+    branch: str
+    notes: tuple[str, ...] = ()
 
 
 class SessionSummary(Session, frozen=True, kw_only=True):

@@ -3,7 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 from pathlib import Path
 from typing import BinaryIO
@@ -174,6 +174,17 @@ class Adapter(ABC):
         self, program: Path, arguments: Sequence[str], env: Environment, cwd: Path, hook: str
     ) -> Launch:
         """How to run the user's command line so that it calls the shell command `hook`."""
+
+    def keep_out(self, launch: Launch, folders: Sequence[Path]) -> Launch:
+        """The launch with these folders closed to the agent's tools, or with a warning if not.
+
+        A fork's conversation still names the original's paths.
+        """
+        warning = (
+            f"{self.title} has no rules that keep it out of {folders[0]}, whose paths its "
+            "conversation may hold. Leave its own sandbox or approvals on."
+        )
+        return replace(launch, warnings=(*launch.warnings, warning))
 
     @abstractmethod
     def hook_settings(self, hook: str) -> str:

@@ -11,8 +11,9 @@ from ..agents.registry import adapter
 from ..config import Config, load_config
 from ..errors import AgentError, TurntreeError
 from ..home import Home
+from ..timeline.forks import off_limits
 from ..workspace.roots import check_root, find_root
-from .access import OnProgress
+from .access import OnProgress, access
 from .curation import working_files
 from .project import Project
 
@@ -32,7 +33,10 @@ def prepare_launch(name: str, arguments: Sequence[str], progress: OnProgress) ->
         program, arguments, os.environ, cwd, hook_command(name, home, config)
     )
     try:
-        working_files(Project(cwd), progress)
+        project = Project(cwd)
+        if barred := off_limits(access(project).reader, access(project).folder):
+            launch = adapter(name).keep_out(launch, barred)
+        working_files(project, progress)
     except TurntreeError as error:
         # turntree's trouble is no reason to keep the user from their agent.
         warning = f"This session may go unrecorded. {error.message} {error.hint or ''}".strip()

@@ -5,6 +5,7 @@ import asyncio
 from ..model import Adoption, Checkpoint
 from ..storage.objects import Lease
 from ..storage.snapshots import Entry, edit, entry_at
+from ..timeline.adoptions import adopted_later
 from .station import Station
 
 
@@ -41,12 +42,4 @@ def ref_name(snapshot: str) -> str:
 
 
 def before_first_edits(station: Station, checkpoint: Checkpoint) -> dict[str, Entry | None]:
-    """The files adopted since a checkpoint, as they were just before that. None if absent."""
-    later = station.daemon.reader.all(
-        Adoption, "folder = ? AND seq >= ?", checkpoint.folder, checkpoint.seq
-    )
-    return {
-        adoption.path: entry_at(station.store, adoption.snapshot, adoption.path)
-        for adoption in later
-        if checkpoint.snapshot and not entry_at(station.store, checkpoint.snapshot, adoption.path)
-    }
+    return adopted_later(station.daemon.reader, station.store, checkpoint)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..agents.base import Environment, Fork, SavedTranscript
 from ..agents.registry import adapter
-from ..model import Checkpoint, Conversation, new_id
+from ..model import Checkpoint, Conversation, Session, new_id
 from ..storage import transcripts
 from ..timeline.conversation import messages_at
 
@@ -51,7 +51,7 @@ async def fork_conversation(
     fork = await asyncio.to_thread(write)
     conversation = Conversation(
         id=new_id(),
-        session=session or source.session,
+        session=session or await _session_in(daemon, directory, source),
         agent=source.agent,
         native_id=fork.native_id,
         path=str(fork.path) if fork.path else None,
@@ -59,3 +59,15 @@ async def fork_conversation(
     )
     await daemon.writer.insert(conversation)
     return Continuation(conversation.id, (*command, *fork.arguments))
+
+
+async def _session_in(daemon: "Daemon", directory: Path, source: Conversation) -> str:
+    """A session stays in its folder, so a fork's cannot take a conversation in the original."""
+    station, known = await daemon.stations.at(directory), daemon.reader.get(Session, source.session)
+    if known.folder == station.id:
+        return known.id
+    where = "folder = ? AND agent = ? AND forked_from = ? ORDER BY updated_at DESC"
+    here = daemon.reader.first(Session, where, station.id, source.agent, known.id)
+    return (
+        here or await daemon.interpreter.create(station, source.agent, known.title, known.id)
+    ).id

@@ -13,6 +13,7 @@ from ..storage.writer import Writer
 from .contexts import Contexts
 from .failures import describe
 from .gaps import Gaps
+from .indexing import keep_indexing
 from .interpreter import Interpreter
 from .periodic import Periodic
 from .recorder import Recorder
@@ -58,6 +59,7 @@ class Daemon:
                 await recover(self)
                 self.upkeep.resume()
                 self._opened = True
+                self.spawn(keep_indexing(self))
 
     async def close(self) -> None:
         if self._opened:

@@ -68,6 +68,13 @@ class Stations:
         await self._daemon.writer.update(Folder, folder.id, root=str(root), inode=inode_of(root))
         return self._daemon.reader.get(Folder, folder.id)
 
+    async def retire(self, folder: Folder) -> None:
+        """Free the root of a folder that was deleted. Its history stays."""
+        if station := self._open.get(folder.id):
+            await self._close(station)
+        gone = f"{folder.root} (deleted, {folder.id})"
+        await self._daemon.writer.update(Folder, folder.id, root=gone, inode=0)
+
     async def forget(self, folder: Folder) -> None:
         """Drop a folder in which nothing is recorded."""
         if station := self._open.get(folder.id):

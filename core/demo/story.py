@@ -9,6 +9,7 @@ from . import sources
 from .agent import ScriptedAgent
 
 LAST_PROMPT = "Add the opening hours to the README"
+TEST_COMMAND = "python3 -m unittest"
 
 
 def build_demo(directory: Path, home: Home) -> Path:
@@ -88,7 +89,11 @@ def _tidy_money(agent: ScriptedAgent) -> None:
 
 
 def _add_receipts(agent: ScriptedAgent) -> None:
-    reply = "`receipt(basket, code)` gives the text:\n\n```\n2 x croissant              $5.50\n```"
+    reply = (
+        "`receipt(basket, code)` gives the text:\n\n```\n2 x croissant              $5.50\n```\n\n"
+        "One test fails: a baguette comes to 347 cents, not 348. My change did not cause that."
+    )
     with agent.turn("Print a receipt for each basket", reply):
         agent.write("receipt.py", sources.RECEIPT)
         agent.edit("README.md", "bakery. Run", "bakery, with discount codes and receipts.\nRun")
+        agent.bash(TEST_COMMAND)

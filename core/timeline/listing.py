@@ -95,7 +95,9 @@ class Listing:
         terms: list[tuple[str, list[object]]] = [("project = ?", [self.project])]
         if view.session:
             carried = "conversation IN (SELECT id FROM conversations WHERE session = ?)"
-            terms = [(f"(session = ? OR {carried})", [view.session] * 2)]
+            forks = """SELECT f.id FROM sessions s JOIN sessions f ON f.project = s.project
+                       WHERE s.id = ?1 AND f.forked_from = ?1 AND f.folder != s.folder"""
+            terms = [(f"(session = ? OR {carried} OR session IN ({forks}))", [view.session] * 2)]
         if view.kind:
             terms.append(("kind = ?", [view.kind]))
         if view.path:

@@ -16,6 +16,7 @@ from ..storage.snapshots import Entry, EntryKind, same
 from ..text import one_line
 from ..workspace.coverage import PastCoverage
 from .diff import file_changes
+from .forks import start_of
 from .tree import files_of, lineage
 
 TITLE_WIDTH = 60
@@ -70,6 +71,10 @@ def work_of(
         noun = "step" if by_agent else "checkpoint"
         work = Work(_title(noun, checkpoint.id, checkpoint.label))
         steps = [checkpoint]
+    elif extent is Extent.FORK:
+        start = start_of(reader, checkpoint.folder) or checkpoint
+        work, by_agent = Work(_title("fork", checkpoint.id, start.branch)), False
+        steps = [replace(checkpoint, base=start.snapshot)]
     elif extent is Extent.TURN:
         run = reader.first(Run, "id = ?", checkpoint.run)
         if run is None:

@@ -84,6 +84,14 @@ def new_branch_name(reader: Reader, project: str) -> str:
     return name
 
 
+def unused_branch_name(reader: Reader, project: str, wanted: str) -> str:
+    name, number = wanted, 1
+    while name == CURRENT or reader.first(Branch, "project = ? AND name = ?", project, name):
+        number += 1
+        name = f"{wanted}-{number}"
+    return name
+
+
 def branch_after(
     reader: Reader, project: str, parent: Checkpoint | None, child: str, name: str | None = None
 ) -> Branch:

@@ -16,7 +16,7 @@ from ..base import (
 from ..registry import TITLES
 from . import folders, hooks
 from .fork import write_fork
-from .launch import launch
+from .launch import keep_out, launch
 from .transcript import ClaudeParser
 
 
@@ -41,6 +41,9 @@ class ClaudeCode(Adapter):
         self, program: Path, arguments: Sequence[str], env: Environment, cwd: Path, hook: str
     ) -> Launch:
         return launch(program, arguments, env, cwd, hook)
+
+    def keep_out(self, launch: Launch, folders: Sequence[Path]) -> Launch:
+        return keep_out(launch, folders)
 
     def hook_settings(self, hook: str) -> str:
         return hooks.SETTINGS.document(hook)

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ...errors import ConfigError
@@ -66,6 +68,20 @@ def launch(
     else:
         ours = [f"--plugin-dir={_plugin(hook)}"]
     return Launch([str(program), *ours, *arguments], dict(env), tuple(warnings))
+
+
+def keep_out(launch: Launch, folders: Sequence[Path]) -> Launch:
+    program, *arguments = launch.argv
+    if arguments and arguments[0] in OTHER_COMMANDS:
+        return launch
+    rules = [f"--disallowedTools={rule}" for rule in deny_rules(folders)]
+    return replace(launch, argv=[program, *rules, *arguments])
+
+
+def deny_rules(folders: Sequence[Path]) -> list[str]:
+    """A character that means something in a rule or in a list of them is matched by `?`."""
+    patterns = [re.sub(r"[()\[\]*\\,]", "?", str(folder)) for folder in folders]
+    return [f"{tool}(/{pattern}/**)" for pattern in patterns for tool in ("Read", "Edit")]
 
 
 def _plugin(hook: str) -> Path:

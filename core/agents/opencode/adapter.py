@@ -42,6 +42,9 @@ class Opencode(Adapter):
     ) -> Launch:
         return plugin.launch(program, arguments, env, hook)
 
+    def keep_out(self, launch: Launch, folders: Sequence[Path]) -> Launch:
+        return plugin.keep_out(launch, folders)
+
     def hook_settings(self, hook: str) -> str:
         return plugin.source(hook)
 

@@ -73,5 +73,16 @@ def launch(program: Path, arguments: Sequence[str], env: Environment, hook: str)
     return Launch(argv, {**env, INLINE_CONFIG: json.dumps(config)}, tuple(warnings))
 
 
+def keep_out(launch: Launch, folders: Sequence[Path]) -> Launch:
+    config = HookSettings({}, comments=True).parse(launch.env.get(INLINE_CONFIG, ""), INLINE_CONFIG)
+    rules = config
+    for key in ("permission", "external_directory"):
+        given = rules.get(key, {})
+        rules[key] = given if isinstance(given, dict) else {"*": given}
+        rules = rules[key]
+    rules.update({f"{folder}/*": "deny" for folder in folders})
+    return Launch(launch.argv, {**launch.env, INLINE_CONFIG: json.dumps(config)}, launch.warnings)
+
+
 def _plugin_file(env: Environment) -> Path:
     return config_folder(env) / "plugins" / "turntree.js"

@@ -1,0 +1,153 @@
+"""Commands that work in a scratch copy: `bisect` and `shell`."""
+
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from turntree.core.api import Checkpoint, Project
+from turntree.core.api.access import access
+from turntree.core.errors import RefusedError
+from turntree.core.model import Run, short
+from turntree.core.text import legible, plural
+
+from . import output
+from .common import Function, current_project
+from .output import paint
+from .timeline import counts
+
+if TYPE_CHECKING:
+    from turntree.core.api.bisect import Bisection, Trial
+    from turntree.core.api.scratch import Onlooker
+    from turntree.core.scratch.commands import Outcome
+
+LAST_LINES = 12
+COLOURS = {"pass": "green", "fail": "red", "skip": "yellow"}
+
+
+def along_option(command: Function) -> Function:
+    words = "Use this file or folder as it is now, such as a new test. Can be repeated."
+    return click.option("--with", "along", metavar="PATH", multiple=True, help=words)(command)
+
+
+def timeout_option(command: Function) -> Function:
+    seconds = click.FloatRange(min=0, min_open=True)
+    words = "A run that takes longer has failed. The default is 600."
+    return click.option("--timeout", type=seconds, metavar="SECONDS", help=words)(command)
+
+
+@contextmanager
+def watching() -> Iterator["Onlooker"]:
+    """Show progress and notes. Ctrl-C, a hang-up or a kill stops the work, and lets it clear up."""
+    from turntree.core.api.scratch import Onlooker
+
+    def note(words: str) -> None:
+        output.say(("\r\x1b[K" if sys.stderr.isatty() else "") + paint(legible(words), "yellow"))
+
+    with output.progress() as progress:
+        onlooker = Onlooker(progress, note)
+        endings = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+        before = [signal.signal(number, lambda *_: onlooker.stop.set()) for number in endings]
+        try:
+            yield onlooker
+        finally:
+            for number, handler in zip(endings, before, strict=True):
+                signal.signal(number, handler)
+
+
+def verdict(outcome: "Outcome") -> str:
+    details = f"{outcome.ending}, " * (outcome.status != 0) + f"{outcome.seconds:.1f}s"
+    return f"{paint(outcome.verdict, COLOURS[outcome.verdict], bold=True)} ({details})"
+
+
+def last_words(outcome: "Outcome") -> list[str]:
+    lines = click.unstyle(outcome.output).strip().splitlines()[-LAST_LINES:]
+    return [paint(f"  | {legible(line)}", dim=True) for line in lines]
+
+
+@click.command()
+@click.argument("command", metavar="-- CMD...", nargs=-1, required=True)
+@click.option("--good", metavar="ID", help="One where it passes. The default is the oldest.")
+@click.option("--bad", metavar="ID", help="One where it fails. The default is the files now.")
+@timeout_option
+@along_option
+@output.json_option
+def bisect(
+    command: tuple[str, ...],
+    good: str | None,
+    bad: str | None,
+    timeout: float | None,
+    along: tuple[str, ...],
+) -> None:
+    """Find the first checkpoint where a command fails.
+
+    It runs in a scratch copy, never in your folder. Exit status 0 passes, 125 skips a checkpoint
+    that cannot be tested, and any other fails. One quoted CMD is run by the shell.
+    """
+    from turntree.core.api import bisect as bisecting
+
+    project = current_project()
+    request = bisecting.Request(command, good, bad, timeout, along, Path.cwd())
+    trials: list[Trial] = []
+
+    def trying(checkpoint: Checkpoint, suspects: int) -> None:
+        if sys.stderr.isatty():
+            words = f"Testing {short(checkpoint.id)}, with {plural(suspects, 'suspect')} left"
+            click.echo(f"\r\x1b[K{words}", err=True, nl=False)
+
+    def tried(trial: "Trial") -> None:
+        trials.append(trial)
+        label = output.clip(project.load(trial.checkpoint).label, 48)
+        line = f"{paint(short(trial.checkpoint), 'yellow')} {verdict(trial)} {label}"
+        output.say("\r\x1b[K" * sys.stderr.isatty() + line)
+
+    with watching() as onlooker:
+        try:
+            found = bisecting.bisect(project, request, onlooker, trying, tried)
+        except RefusedError:
+            if onlooker.stop.is_set():
+                output.say("")
+            elif trials and (lines := last_words(trials[-1])):
+                output.say("\n".join(lines))
+            raise
+    output.result(found, lambda: _finding(project, found))
+
+
+def _finding(project: Project, found: "Bisection") -> Iterator[str]:
+    culprit = project.load(found.first_bad)
+    name = short(culprit.id)
+    yield ""
+    yield paint(f"It first fails at {name}, found in {plural(found.tested, 'run')}.", bold=True)
+    yield f"  {culprit.kind}: {output.clip(culprit.label, 70)}  {counts(culprit)}"
+    if culprit.kind == "prompt":
+        yield "  Its changes were made outside the agent, before that prompt."
+    elif run := access(project).reader.first(Run, "id = ?", culprit.run):
+        yield f"  after the prompt: {output.clip(run.prompt, 70)}"
+    yield from last_words(found.failure)
+    if found.skipped:
+        earlier = ", ".join(map(short, found.skipped))
+        yield paint(f"It may have begun in one that was skipped: {earlier}.", "yellow")
+    difference = f"turntree diff {short(culprit.parent or name)} {name}"
+    yield f"See it with:       {paint(difference, 'cyan')}"
+    yield f"Take it out with:  {paint(f'turntree revert {name}', 'cyan')}"
+
+
+@click.command()
+@click.argument("id")
+@click.option("-c", "line", metavar="LINE", help="Run this line in the shell, and leave.")
+@along_option
+def shell(id: str, line: str | None, along: tuple[str, ...]) -> None:
+    """Open a shell in a scratch copy of a checkpoint.
+
+    The copy is deleted when you leave the shell. To keep one, use `turntree fork`.
+    """
+    from turntree.core.api.shell import open_shell
+
+    project = current_project()
+    with watching() as onlooker:
+        status = open_shell(project, id, onlooker, along, line)
+    sys.exit(status)

@@ -1,0 +1,63 @@
+"""The `search` command."""
+
+import shutil
+from collections.abc import Iterator
+
+import click
+
+from turntree.core.api import search as searching
+from turntree.core.model import short
+from turntree.core.text import legible_name, one_line
+from turntree.core.timeline.search import Hit, Query
+
+from . import output
+from .common import current_project
+from .output import paint
+
+COLOURS = {"added": "green", "removed": "red"}
+
+
+@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.argument("words", metavar="TEXT...", nargs=-1, required=True, type=click.UNPROCESSED)
+@click.option("--changes", is_flag=True, help="Find the steps that added or removed TEXT.")
+@click.option("--all", "everywhere", is_flag=True, help="Search every project.")
+@click.option(
+    "--limit", type=click.IntRange(1, 10**9), default=searching.LIMIT, help="At most this many."
+)
+@output.json_option
+def search(words: tuple[str, ...], changes: bool, everywhere: bool, limit: int) -> None:
+    """Search prompts, replies, commands and paths, the latest first.
+
+    Every word must occur, in either case, and no character is special. With --changes, TEXT is
+    one exact string, and is looked for in the files.
+    """
+    if changes and everywhere:
+        raise click.UsageError("--changes cannot go with --all.")
+    project, text = current_project(), " ".join(words)
+    if changes:
+        hits = searching.search_changes(project, text, limit)
+    else:
+        hits = searching.search(project, text, limit, everywhere)
+    output.result(hits, lambda: _table(hits, Query(text), everywhere))
+    if not hits and not output.wants_json():
+        others = " --changes looks in the files, and --all in every project."
+        output.say("Nothing matches." + others * (not changes and not everywhere))
+    elif len(hits) == limit and not output.wants_json():
+        output.say(f"These are the latest {limit:,}. --limit shows more.")
+
+
+def _table(hits: list[Hit], query: Query, everywhere: bool) -> Iterator[str]:
+    width = max(40, shutil.get_terminal_size((240, 24)).columns - 36)
+
+    def row(hit: Hit) -> list[str]:
+        where = f"{legible_name(hit.path)}: " if hit.path and hit.kind in COLOURS else ""
+        words = output.clip(where + hit.text, width)
+        return [
+            paint(short(hit.checkpoint or "-"), "yellow"),
+            paint(output.local_time(hit.at) if hit.at else "", dim=True),
+            legible_name(hit.root) if everywhere else "",
+            paint(one_line(hit.tool or hit.kind)[:16], COLOURS.get(hit.kind, "cyan")),
+            query.any_word.sub(lambda found: paint(found[0], "magenta", bold=True), words),
+        ]
+
+    return output.table(list(map(row, hits)))

@@ -1,0 +1,38 @@
+"""Searching a project's past."""
+
+from collections.abc import Callable
+from itertools import islice
+
+from ..timeline import search as searching
+from ..timeline.search import Hit, Query
+from .access import access
+from .project import Project
+
+LIMIT = 50
+
+
+def search(project: Project, text: str, limit: int = LIMIT, everywhere: bool = False) -> list[Hit]:
+    """Prompts, replies, tool calls, labels and changed paths, the latest first."""
+    way_in = access(project)
+    scope = None if everywhere else way_in.project
+    return searching.search(way_in.reader, scope, Query(text), limit)
+
+
+def search_changes(
+    project: Project,
+    string: str,
+    limit: int = LIMIT,
+    *,
+    private: bool = True,
+    check: Callable[[], None] = lambda: None,
+) -> list[Hit]:
+    """The steps that added this exact string to a file or removed it, the latest first."""
+    from ..timeline.occurrences import changes_of  # pygit2 is slow to import
+
+    way_in = access(project)
+    if not way_in.project:
+        return []
+    found = changes_of(
+        way_in.reader, way_in.store, way_in.project, string, private=private, check=check
+    )
+    return list(islice(found, limit))

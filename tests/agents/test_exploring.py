@@ -1,0 +1,77 @@
+"""Forks and the MCP server, with the real Claude Code."""
+
+import json
+import re
+
+import pytest
+
+from support.recording import run_json, settled_log
+from turntree.core.model import Kind
+
+SERVERS = json.dumps({"mcpServers": {"turntree": {"command": "turntree", "args": ["mcp"]}}})
+WITH_MCP = f"--mcp-config={SERVERS}", "--allowedTools=mcp__turntree"
+
+
+def tool(name, **arguments):
+    return [{"tool": f"mcp__turntree__{name}", "input": arguments}]
+
+
+@pytest.fixture
+def root(sandbox, monkeypatch):
+    folder = sandbox / "my (old), [odd] project"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.mark.parametrize("name", ["claude", pytest.param("opencode", marks=pytest.mark.slow)])
+def test_a_forked_agent_neither_sees_nor_edits_the_original(request, name, root, project, sandbox):
+    agent, old, fork = request.getfixturevalue(name), root / "a.txt", sandbox / "fork"
+    read = {"claude": ("Read", "file_path"), "opencode": ("read", "filePath")}[name]
+    agent.script = {
+        "FIRST": [[agent.write(old, "early\n")]],
+        "AGAIN": [
+            [{"tool": read[0], "input": {read[1]: str(old)}}],
+            [agent.write(root / "intruder.txt", "x")],
+            [agent.shell(f"cat '{old}'")],
+            [agent.write(fork / "b.txt", "mine\n")],
+        ],
+    }
+    agent.run("FIRST")
+    made = run_json("fork", settled_log(project)[-1].id, "--to", fork)
+    old.write_text("LATER-CONTENT\n")
+    blanket = ["--allowedTools=Read,Edit,Write"] * (name == "claude")
+    agent.run("AGAIN", *made["resume"][2:], *blanket, cwd=fork)
+    assert agent.markers_sent("FIRST", "AGAIN", "LATER-CONTENT") == ["FIRST", "AGAIN"]
+    assert [path.name for path in root.iterdir()] == ["a.txt"]
+    assert (fork / "b.txt").read_text() == "mine\n"
+    assert settled_log(project)[-1].session == made["session"]
+
+
+def test_the_model_marks_a_moment_and_looks_at_its_past(claude, root, project):
+    (root / ".gitignore").write_text(".env\n")
+    start = project.checkpoint("at the start").checkpoint.id
+    (root / ".env").write_text("SECRET=hidden-value\n")
+    claude.script = {
+        "WORK": [
+            [claude.shell("echo zebra | rev > a.txt")],
+            tool("checkpoint", reason="Chose stripes"),
+            tool("timeline"),
+            tool("diff", old=start),
+            tool("search", text="arbez", in_changes=True),
+            tool("search", text="stripes"),
+            tool("diff", old="nothing"),
+        ]
+    }
+    claude.run("WORK", *WITH_MCP)
+    offered = set(re.findall(r"mcp__turntree__(\w+)", json.dumps(claude.requests[0])))
+    assert offered == {"checkpoint", "timeline", "diff", "search"}
+    sent = claude.sent()
+    for answer in ("manual: at the start", "+arbez", "added in a.txt", "label: Chose stripes"):
+        assert answer in sent
+    assert "no checkpoint 'nothing'" in sent and "hidden-value" not in sent
+
+    *_, marked = settled_log(project, Kind.MANUAL)
+    turn = project.current()
+    assert (marked.label, marked.run, marked.inexact) == ("Chose stripes", turn.run, False)
+    assert project.messages(marked.id)[-1].text == f"Took checkpoint {marked.id[:8]}."
