@@ -47,6 +47,16 @@ SECTIONS: dict[str, dict[str, str]] = {
         "fork": "forks",
         "forks": "forks",
     },
+    "Drive": {
+        "send": "send",
+        "attach": "send",
+        "permit": "send",
+        "pause": "lifecycle",
+        "resume": "lifecycle",
+        "rollback": "lifecycle",
+        "cancel": "lifecycle",
+        "end": "lifecycle",
+    },
     "Look after": {
         "label": "naming",
         "rename": "naming",

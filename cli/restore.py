@@ -1,9 +1,11 @@
 """Commands that change the files: all preview, ask, and can be undone."""
 
 import shlex
+import sys
 from collections.abc import Callable, Iterator
 
 import click
+from msgspec import Struct
 
 from turntree.core.api import Restoration, Scope
 from turntree.core.errors import RefusedError
@@ -15,6 +17,7 @@ from .common import Function, confirm, confirmation_options, current_project
 from .output import paint
 from .timeline import abridged, left_alone
 
+PAUSE = "turntree.pause"
 VERBS = {
     Status.ADDED: ("create", "green"),
     Status.MODIFIED: ("write ", "yellow"),
@@ -23,9 +26,16 @@ VERBS = {
 
 
 def change_options(command: Function) -> Function:
-    """--dry-run, --yes, --force and --json."""
+    """--dry-run, --yes, --force, --pause and --json."""
+    pause = click.option(
+        "--pause",
+        is_flag=True,
+        expose_value=False,
+        callback=lambda ctx, _, wanted: ctx.meta.update({PAUSE: wanted}),
+        help="Pause an agent that is at work first.",
+    )
     force = click.option("--force", is_flag=True, help="Go ahead although an agent is at work.")
-    return confirmation_options(force(output.json_option(command)))
+    return confirmation_options(force(pause(output.json_option(command))))
 
 
 @click.command()
@@ -79,21 +89,49 @@ def redo(dry_run: bool, yes: bool, force: bool) -> None:
 
 
 def change(
-    act: Callable[[bool], Restoration], dry_run: bool, yes: bool, force: bool, back: str = "undo"
+    act: Callable[[bool], Restoration],
+    dry_run: bool,
+    yes: bool,
+    force: bool,
+    back: str = "undo",
+    about: Callable[[], Struct] | None = None,
 ) -> None:
-    """Preview, ask and go ahead. `act` is told whether it is only to preview."""
-    if dry_run or not yes:
+    """Preview, ask and go ahead. `act` is told whether it is only to preview.
+
+    The JSON result also holds the fields of `about`.
+    """
+    pausing = click.get_current_context().meta.get(PAUSE, False)
+    if dry_run or pausing or not yes:
         preview = act(True)
         if dry_run:
-            return output.result(preview, lambda: _describe(preview))
+            return output.result(preview, lambda: describe(preview))
+        if preview.pausable and (pausing or (not force and _offer_to_pause(preview))):
+            _pause(preview.pausable)
+            preview = act(True)
         if preview.blocked and not force:
-            raise RefusedError(preview.blocked, "Wait for it, or go ahead with --force.")
-        confirm(lambda: _describe(preview))
+            hint = "Wait for it, pause it first with --pause, or go ahead with --force."
+            raise RefusedError(preview.blocked, hint)
+        if not yes:
+            confirm(lambda: describe(preview))
     done = act(False)
-    return output.result(done, lambda: [*(_describe(done) if yes else ()), *_outcome(done, back)])
+    report = (output.fields(about()) if about else {}) | output.fields(done)
+    return output.result(report, lambda: [*(describe(done) if yes else ()), *_outcome(done, back)])
 
 
-def _describe(plan: Restoration) -> Iterator[str]:
+def _offer_to_pause(preview: Restoration) -> bool:
+    if not (preview.blocked and sys.stdin.isatty()):
+        return False
+    return click.confirm(f"{one_line(preview.blocked)} Pause it first?", default=True, err=True)
+
+
+def _pause(sessions: tuple[str, ...]) -> None:
+    project = current_project()
+    for session in sessions:
+        project.pause(session)
+        output.say(f"Paused session {short(session)}. `turntree resume` lets it go on.")
+
+
+def describe(plan: Restoration) -> Iterator[str]:
     yield paint(one_line(plan.summary), bold=True)
     yield from abridged(
         [

@@ -1,5 +1,7 @@
 """The `sessions` command."""
 
+from collections.abc import Iterator
+
 import click
 
 from turntree.core.api import SessionSummary
@@ -24,11 +26,28 @@ def sessions(everywhere: bool) -> None:
     output.result(
         found,
         lambda: (
-            output.table([_row(session)[: len(header)] for session in found], header)
+            [
+                *output.table([_row(session)[: len(header)] for session in found], header),
+                *_calls_for_attention(found),
+            ]
             if found
             else [NOTHING_YET]
         ),
     )
+
+
+def _calls_for_attention(sessions: list[SessionSummary]) -> Iterator[str]:
+    continued = {session.forked_from for session in sessions}
+    for session in sessions:
+        name = short(session.id)
+        if session.waiting:
+            command = "resume" if session.state == "queued" else "permit"
+            what = output.clip(session.waiting, 200)
+            yield paint(f"{name} waits for {what} (`turntree {command} {name}`)", "yellow")
+        elif session.state == "failed" and session.id not in continued:
+            cause = output.clip(session.error or "", 200)
+            offer = f"`turntree resume {name}` continues from its latest checkpoint."
+            yield paint(f"{name} failed. {cause} {offer}", "yellow")
 
 
 def cost(dollars: float | None, estimated: bool) -> str:

@@ -58,6 +58,21 @@ class Daemon(Section, frozen=True):
     idle_seconds: Positive = 1800
 
 
+class Limits(Section, frozen=True):
+    sessions_per_project: Count = 1000
+    sessions_per_operator: Count = 10_000
+    runs_per_project: Count = 8
+    runs_per_operator: Count = 16
+    ptys_per_session: Count = 16
+    checkpoints_per_session: Annotated[int, Meta(ge=1)] = 20_000
+    # Agents are told to wait an hour for a hook, and run the tool once that has passed.
+    hold_seconds: Annotated[float, Meta(gt=0, le=3500)] = 3500
+
+
+class Send(Section, frozen=True):
+    agent: str = "claude"
+
+
 class Agent(Section, frozen=True):
     program: str | None = None
 
@@ -74,6 +89,8 @@ class Config(Section, frozen=True):
     periodic: Periodic = Periodic()
     scratch: Scratch = Scratch()
     daemon: Daemon = Daemon()
+    limits: Limits = Limits()
+    send: Send = Send()
     agents: dict[str, Agent] = {}
     app: App = msgspec.field(default_factory=App)
 

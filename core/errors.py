@@ -62,6 +62,15 @@ class AgentError(TurntreeError):
     """An agent is missing, or did or sent something that cannot be used."""
 
 
+class RunError(TurntreeError):
+    """A run failed, timed out or was cancelled. What it had done is kept."""
+
+    def __init__(self, message: str, hint: str, session_id: str, state: str) -> None:
+        super().__init__(message, hint)
+        self.session_id = session_id
+        self.state = state
+
+
 class DaemonError(TurntreeError):
     """The daemon cannot be reached, or stopped before it answered."""
 

@@ -7,7 +7,7 @@ Times are ISO 8601 in UTC.
 import os
 from datetime import UTC, datetime
 from enum import StrEnum, auto
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -79,6 +79,39 @@ class Run(Struct, frozen=True, kw_only=True):
     started_at: str | None = None
     ended_at: str | None = None
     error: str | None = None
+
+
+class Method(StrEnum):
+    CLI = auto()
+    API = auto()
+
+
+class Terms(Struct, frozen=True, kw_only=True):
+    """How a prompt is to be run."""
+
+    method: Method = Method.CLI
+    allow: tuple[str, ...] = ()
+    unattended: Literal["wait", "deny"] = "wait"
+    """What becomes of a request for permission."""
+    timeout: float | None = None
+
+
+class Dispatch(Struct, frozen=True, kw_only=True):
+    """What a `Run` has besides, if turntree started it. It shares the run's id."""
+
+    id: str
+    session: str
+    terms: Terms
+    fresh: bool = False
+    """Whether it starts a new conversation."""
+    superseded: bool = False
+    """It was taken out of the queue, and never sent."""
+    waiting: str | None = None
+    """What it cannot go on without: a slot, a client or a permission."""
+    pid: int | None = None
+    pid_started: float | None = None
+    """With `pid`, the keeper of its processes."""
+    response: dict[str, Any] | None = None
 
 
 class Conversation(Struct, frozen=True, kw_only=True):

@@ -116,6 +116,8 @@ class Restoration(Struct, frozen=True, kw_only=True):
     warnings: tuple[str, ...] = ()
     blocked: str | None = None
     """In a preview, why it would be refused without `force`."""
+    pausable: tuple[str, ...] = ()
+    """The running sessions that are behind `blocked`."""
     before: str | None = None
     after: str | None = None
     """With `before`, the snapshots to compare for the preview's diff."""
@@ -226,6 +228,8 @@ class SessionSummary(Session, frozen=True, kw_only=True):
     cost_usd: float | None = None
     """None where a model's price is unknown."""
     cost_estimated: bool = False
+    waiting: str | None = None
+    """What its run cannot go on without: a slot, a client or a permission."""
 
 
 class Health(Struct, frozen=True, kw_only=True):
@@ -267,3 +271,40 @@ class Event(Struct, frozen=True, kw_only=True):
     session: str | None = None
     id: str | None = None
     text: str | None = None
+
+
+class OutputKind(StrEnum):
+    PROMPT = auto()
+    TEXT = auto()
+    THINKING = auto()
+    CALL = auto()
+    RESULT = auto()
+    NOTICE = auto()
+    PERMISSION = auto()
+    """The agent waits for leave to use `tool` with `arguments`."""
+    ANSWER = auto()
+    """The permission request with this id is settled."""
+
+
+class Output(Struct, frozen=True):
+    """A piece of a run's output, as it happens."""
+
+    kind: OutputKind
+    text: str
+    id: str = ""
+    """Joins the pieces of one text, a call to its result, and a request to its answer."""
+    tool: str | None = None
+    arguments: dict[str, Any] | None = None
+    failed: bool = False
+    subagent: bool = False
+
+    def continues(self, earlier: "Output") -> bool:
+        flowing = self.kind in (OutputKind.TEXT, OutputKind.THINKING)
+        return flowing and (self.kind, self.id) == (earlier.kind, earlier.id)
+
+
+class Answer(StrEnum):
+    ALLOW = auto()
+    ALWAYS = auto()
+    """Allow this tool for the rest of the run."""
+    DENY = auto()

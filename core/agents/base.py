@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ..errors import AgentError
-from ..model import Message, ModelCall
+from ..model import Message, Method, ModelCall
 from .discovery import find_program, program_version
+from .driving import Dialogue, Turn
 
 Environment = Mapping[str, str]
 
@@ -146,6 +147,8 @@ class Adapter(ABC):
     prompt_event = "UserPromptSubmit"
     install_folders: tuple[str, ...] = ()
     """Where, under the home folder, the agent's own installer puts it."""
+    obeys_hooks: bool = False
+    """Whether it has `stop_reply` and `steer_reply`. If not, stopping it ends its process."""
     purposes: Mapping[Purpose, tuple[str, ...]] = {}
     """The names of its tools, as its transcripts give them."""
 
@@ -185,6 +188,28 @@ class Adapter(ABC):
             "conversation may hold. Leave its own sandbox or approvals on."
         )
         return replace(launch, warnings=(*launch.warnings, warning))
+
+    def find_for(self, method: Method, env: Environment, configured: str | None) -> Path:
+        """The program that `drive` needs. Raises `AgentError` if there is none."""
+        if method is not Method.CLI:
+            raise AgentError(f"{self.title} has no {method} method.", "Use --method cli.")
+        return self.find(env, configured)
+
+    def drive(self, program: Path, turn: Turn, env: Environment, cwd: Path, hook: str) -> Dialogue:
+        """How to run one turn unattended, calling `hook`. It is also called just to check."""
+        raise AgentError(f"turntree cannot send prompts to {self.title}.")
+
+    def stop_reply(self, event: HookEvent, reason: str) -> bytes | None:
+        """What a hook prints to end the turn, refusing any tool that was about to run."""
+        return None
+
+    def steer_reply(self, event: HookEvent, text: str) -> bytes | None:
+        """What a hook prints so that the model reads `text` before it goes on.
+
+        At `BEFORE_TOOL` it only refuses the call. The `AFTER_TOOLS` or `TURN_ENDED` that follows
+        carries the text.
+        """
+        return None
 
     @abstractmethod
     def hook_settings(self, hook: str) -> str:

@@ -1,21 +1,26 @@
 """turntree from Python. The names in `__all__` are public; everything else may change."""
 
 from ..errors import (
+    AgentError,
     ConflictError,
     LimitExceededError,
     NotFoundError,
     RefusedError,
+    RunError,
     TransitionError,
     TurntreeError,
 )
 from ..model import Branch, Checkpoint, Kind, Message, Role, Tokens
 from ..reports import (
+    Answer,
     BlamedLine,
     Comparison,
     Diff,
     Event,
     Extent,
     Origin,
+    Output,
+    OutputKind,
     Resolution,
     Restoration,
     Scope,
@@ -23,9 +28,12 @@ from ..reports import (
     State,
     StorageFigures,
 )
+from ..response import Response
 from .project import Project
 
 __all__ = [
+    "AgentError",
+    "Answer",
     "BlamedLine",
     "Branch",
     "Checkpoint",
@@ -39,11 +47,15 @@ __all__ = [
     "Message",
     "NotFoundError",
     "Origin",
+    "Output",
+    "OutputKind",
     "Project",
     "RefusedError",
     "Resolution",
+    "Response",
     "Restoration",
     "Role",
+    "RunError",
     "Scope",
     "SessionSummary",
     "State",

@@ -23,10 +23,11 @@ from ..reports import (
 )
 from ..timeline import conversation, sessions, tree
 from . import history
-from .access import Access, Connected, OnProgress, Subscription
+from .access import Access, OnProgress, Subscription
+from .driving import Driving
 
 
-class Project(Connected):
+class Project(Driving):
     """The project that holds `directory`. Safe to share between threads.
 
     Wherever a checkpoint is named, a unique prefix of its id will do, as will a branch's name

@@ -1,6 +1,6 @@
 """The conversations that agents have open, and the sessions that they belong to."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -32,6 +32,8 @@ class Attendee:
     """Between a prompt and the end of its turn."""
     background: bool = False
     compacted: bool = False
+    driven: bool = False
+    """turntree started the agent, so its hooks neither begin nor end runs."""
     fences: list[int] = field(default_factory=list)
     """The transcript's size at each prompt whose run is still to be written down. Copying stops
     at the first, so that what follows is not put down to an earlier run."""
@@ -85,6 +87,23 @@ async def admit(daemon: "Daemon", agent: str, event: HookEvent) -> Attendee:
         await write.insert(conversation)
         await write.update(Session, session.id, conversation=conversation.id)
     return Attendee.of(conversation, session)
+
+
+async def admit_driven(daemon: "Daemon", session_id: str, event: HookEvent) -> Attendee:
+    """The conversation of an agent that turntree has started for a session."""
+    reader, session = daemon.reader, daemon.reader.get(Session, session_id)
+    where = "native_id = ? AND agent = ? ORDER BY rowid DESC"
+    conversation = reader.first(Conversation, where, event.native_id, session.agent)
+    async with daemon.writer.transaction() as write:
+        if conversation is None:
+            conversation = Conversation(
+                id=new_id(), session=session.id, agent=session.agent, native_id=event.native_id
+            )
+            await write.insert(conversation)
+        await write.update(Conversation, conversation.id, session=session.id)
+        await write.update(Session, session.id, conversation=conversation.id)
+    attendee = Attendee.of(conversation, session)
+    return replace(attendee, process=None, working=False, background=False, driven=True)
 
 
 async def continue_session(daemon: "Daemon", session_id: str, conversation: str | None) -> Session:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from ..agents.base import Environment, Fork, SavedTranscript
 from ..agents.registry import adapter
-from ..model import Checkpoint, Conversation, Session, new_id
+from ..model import Checkpoint, Conversation, Folder, Session, new_id
 from ..storage import transcripts
+from ..storage.reader import Reader
 from ..timeline.conversation import messages_at
 
 if TYPE_CHECKING:
@@ -71,3 +72,35 @@ async def _session_in(daemon: "Daemon", directory: Path, source: Conversation) -
     return (
         here or await daemon.interpreter.create(station, source.agent, known.title, known.id)
     ).id
+
+
+def can_continue(reader: Reader, session: Session) -> bool:
+    """Whether the agent still has the session's conversation, or can be given our copy."""
+    known = reader.first(Conversation, "id = ?", session.conversation)
+    if known is None:
+        return False
+    tip = reader.first(Checkpoint, "id = ?", known.tip)
+    return _agent_has(known) or bool(tip and messages_at(reader, tip, last=1))
+
+
+async def conversation_to_continue(daemon: "Daemon", session: str, env: Environment) -> str | None:
+    """The agent's own id for a session's conversation, which is written anew if it has gone."""
+    reader = daemon.reader
+    owner = reader.get(Session, session)
+    if not can_continue(reader, owner):
+        return None
+    known = reader.get(Conversation, str(owner.conversation))
+    if _agent_has(known) and known.session == session:
+        return known.native_id
+    tip = reader.first(Checkpoint, "id = ?", known.tip)
+    if known.session != session:  # it has gone on in another session since
+        tip = reader.first(Checkpoint, "session = ? ORDER BY seq DESC", owner.forked_from)
+    root = Path(reader.get(Folder, owner.folder).root)
+    made = await fork_conversation(daemon, tip, root, env, session) if tip else Continuation()
+    return reader.get(Conversation, made.conversation).native_id if made.conversation else None
+
+
+def _agent_has(conversation: Conversation) -> bool:
+    if conversation.path is None:  # no hook has told us of one
+        return conversation.tip is None
+    return Path(conversation.path).exists()

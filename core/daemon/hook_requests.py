@@ -5,6 +5,7 @@ import asyncio
 import logging
 import time
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING
 
 from .. import hook
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 # Release a little early, so that the hook need not give up by itself and report a miss.
 MARGIN_SECONDS = 0.1
+HOLD_SECONDS = 0.5
 PIECE = 1024 * 1024
 
 
@@ -33,6 +35,9 @@ class WaitingHook:
     """What the hook is to print."""
     timer: asyncio.TimerHandle | None = field(default=None, repr=False)
 
+    def __post_init__(self) -> None:
+        self.patience = max(self.deadline - time.time(), HOLD_SECONDS)
+
     @property
     def raced(self) -> bool:
         """Whether the agent has already gone on."""
@@ -41,6 +46,17 @@ class WaitingHook:
     def release_by_deadline(self) -> None:
         delay = self.deadline - MARGIN_SECONDS - time.time()
         self.timer = asyncio.get_running_loop().call_later(delay, self.release)
+
+    def hold(self) -> float | None:
+        """Start the hook's deadline afresh. Returns how soon to do so again, or None if it left."""
+        if self.raced or self.outgoing.is_closing():
+            return None
+        if self.timer:
+            self.timer.cancel()
+        self.outgoing.write(hook.HOLD)
+        self.deadline = time.time() + self.patience
+        self.release_by_deadline()
+        return min(self.patience / 4, HOLD_SECONDS)
 
     def release(self) -> None:
         if self.timer:
@@ -62,7 +78,9 @@ async def answer_hook(
         if event := adapter(agent).parse_hook(payload):
             waiting.directory = str(event.cwd)
             await daemon.open()
-            await daemon.recorder.hear(event, waiting)
+            await daemon.pauses.around(
+                event, waiting, partial(daemon.recorder.hear, event, waiting)
+            )
     except asyncio.IncompleteReadError:
         raise  # the hook gave up, and has reported that itself
     except Exception as error:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from ..agents.registry import TITLES
+from ..lifecycle.session import SessionState
 from ..model import Change, Checkpoint, Kind, Run, Session, short
 from ..reports import PlannedChange, Restoration
 from ..text import one_line, plural
@@ -11,6 +12,7 @@ from ..timeline.diff import status_of
 from ..timeline.tree import lineage
 from ..workspace.folder import Plan
 from ..workspace.usergit import head_commit
+from .rollbacks import paused_in
 from .station import Station
 from .turns import SUBAGENT_LABEL
 
@@ -20,15 +22,32 @@ if TYPE_CHECKING:
 TITLE_WIDTH = 40
 
 
-def blocker(station: Station) -> str | None:
+def blocker(station: Station, *, stopping_paused: bool = False) -> str | None:
     """Why the folder should not be changed just now."""
-    for attendee in station.daemon.recorder.attendees(station.id):
-        if (attendee.working or attendee.background) and not attendee.gone:
-            doing = "is in the middle of a turn" if attendee.working else "has background tasks"
-            return f"{_name(station, attendee.session)} {doing} in this folder."
-    for session in station.ledger.background & station.daemon.watches.keys():
-        return f"{_name(station, session)} is still running in this folder."
+    for session, doing in _at_work(station).items():
+        if not (stopping_paused and station.daemon.pauses.is_paused(session)):
+            return f"{_name(station, session)} {doing} in this folder."
     return None
+
+
+def _at_work(station: Station) -> dict[str, str]:
+    daemon, doing = station.daemon, {}
+    for session, drive in daemon.runs.drives.items():
+        if drive.session.folder == station.id and drive.at_work:
+            doing[session] = "is in the middle of a turn"
+    for attendee in daemon.recorder.attendees(station.id):
+        if (attendee.working or attendee.background) and not attendee.gone:
+            doing[attendee.session] = (
+                "is in the middle of a turn" if attendee.working else "has background tasks"
+            )
+    for session in station.ledger.background & daemon.watches.keys():
+        doing[session] = "is still running"
+    paused = {session for session in doing if daemon.pauses.is_paused(session)}
+    return {
+        session: "is paused, but still running a tool" if session in paused else what
+        for session, what in doing.items()
+        if not daemon.pauses.is_still(station, session)
+    }
 
 
 def describe(station: Station, intent: "Intent", plan: Plan | None) -> Restoration:
@@ -50,6 +69,12 @@ def describe(station: Station, intent: "Intent", plan: Plan | None) -> Restorati
         changes=changes,
         kept=tuple(plan.kept) if plan else (),
         warnings=tuple(_warnings(station, intent, changes)),
+        pausable=tuple(
+            session
+            for session in _at_work(station)
+            if reader.get(Session, session).state is SessionState.RUNNING
+            and session not in station.daemon.watches
+        ),
         before=plan.safety if plan else None,
         after=plan.result if plan else None,
         moves_conversation=moves_conversation,
@@ -78,12 +103,17 @@ def _warnings(station: Station, intent: "Intent", changes: tuple[PlannedChange, 
             "The agent wrote this step and the next down together, so the conversation "
             f"will also remember {plural(later, 'later step')}."
         )
+    for paused in paused_in(station):
+        if intent.moves_conversation:
+            warnings.append(f"{_name(station, paused.id)} is paused, and will be stopped first.")
+        elif changes:
+            warnings.append(f"{_name(station, paused.id)} is paused, and is not told of this.")
     if intent.moves_head:
         warnings += [
             f"{_name(station, attendee.session)} is still open with the old conversation. "
             "Quit it; what you type there will be out of step with the files."
             for attendee in station.daemon.recorder.attendees(station.id)
-            if attendee.process and not attendee.gone
+            if attendee.process and not (attendee.gone or attendee.driven)
         ]
     return warnings
 

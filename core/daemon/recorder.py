@@ -11,7 +11,7 @@ from ..model import Anchor, Conversation, Mark, Session
 from ..timeline.authorship import RunningTool
 from ..timeline.notices import notice_for
 from .adoptions import adopt
-from .attendance import Attendee, admit, continue_session
+from .attendance import Attendee, admit, admit_driven, continue_session
 from .checkpoints import sight
 from .hook_requests import WaitingHook
 from .processes import agent_behind
@@ -43,6 +43,9 @@ class Recorder:
     def attendees(self, folder: str | None = None) -> list[Attendee]:
         return [a for a in self._attendees.values() if folder in (None, a.folder)]
 
+    def attendee(self, agent: str, native_id: str) -> Attendee | None:
+        return self._attendees.get((agent, native_id))
+
     def working(self) -> bool:
         return any(a.process and (a.working or a.background) for a in self._attendees.values())
 
@@ -53,7 +56,7 @@ class Recorder:
         self._poll_for_a_while()
 
     async def hear(self, event: HookEvent, hook: WaitingHook) -> None:
-        attendee = await self._attendee_for(hook.agent, event)
+        attendee = await self._attendee_for(hook, event)
         station = await self._daemon.stations.of(attendee.folder)
         if attendee.process is None or event.moment in (Moment.OPENED, Moment.PROMPT):
             attendee.process = agent_behind(hook.parent_pid) or attendee.process
@@ -83,12 +86,33 @@ class Recorder:
                 station.later(Scribe(station, attendee).keep_up)
                 await station.drain()
 
+    async def see_off(self, session: str) -> None:
+        """Keep what is left to keep of an agent that turntree ran, now that it has gone."""
+        station = await self._daemon.stations.of(self._daemon.reader.get(Session, session).folder)
+        async with station.lock:  # a hook that was under way has been heard
+            leaving = [a for a in self.attendees() if a.session == session and a.driven]
+        for attendee in leaving:
+            await self._see_off(station, attendee)
+        await station.drain()
+
+    async def conclude(self, attendee: Attendee) -> None:
+        """turntree has ended a turn of the user's own agent, which calls no hook to say so."""
+        station = await self._daemon.stations.of(attendee.folder)
+        async with station.exclusive():
+            scribe = self.scribe(station, attendee, Mark.TURN_END)
+            was_working, attendee.working, attendee.background = attendee.working, False, False
+            await station.look()
+            if was_working or station.ledger.changed_by(attendee.session):
+                await scribe.turn(sight(station), inexact=False)
+            station.ledger.forget(attendee.session)
+
     async def copy_transcripts(self, session: str) -> None:
         for attendee in self.attendees():
             if attendee.session == session:
                 await self._daemon.transcripts.copy(attendee)
 
-    async def _attendee_for(self, agent: str, event: HookEvent) -> Attendee:
+    async def _attendee_for(self, hook: WaitingHook, event: HookEvent) -> Attendee:
+        agent = hook.agent
         key = agent, event.native_id
         attendee = self._attendees.get(key)
         if attendee and event.moment not in (Moment.OPENED, Moment.PROMPT):
@@ -99,10 +123,12 @@ class Recorder:
                 station = await self._daemon.stations.of(attendee.folder)
                 await self._see_off(station, attendee)
                 await station.drain()
-            if key not in self._attendees:
+            if drive := self._daemon.runs.claim(hook.parent_pid):
+                self._attendees[key] = await admit_driven(self._daemon, drive.session.id, event)
+            elif key not in self._attendees:
                 self._attendees[key] = await admit(self._daemon, agent, event)
             attendee = self._attendees[key]
-            if event.moment is Moment.PROMPT:
+            if event.moment is Moment.PROMPT and not attendee.driven:
                 session = await continue_session(
                     self._daemon, attendee.session, attendee.conversation
                 )

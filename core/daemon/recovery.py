@@ -7,6 +7,7 @@ from ..errors import TurntreeError
 from ..lifecycle.session import SessionEvent
 from ..model import Conversation, Folder, Operation, Session
 from ..workspace.folder import has_journal
+from .orphans import lift_pauses, settle_runs, stop_orphans
 from .restores import finish_interrupted
 
 if TYPE_CHECKING:
@@ -26,13 +27,16 @@ async def recover(daemon: "Daemon") -> None:
                 # One folder's trouble must not stop the others being recorded.
                 logging.error("A restore in %s cannot be finished yet: %s", folder.root, error)
                 daemon.gaps.note(folder.root, error.message)
+    cut_short = await stop_orphans(daemon)
+    await lift_pauses(daemon, cut_short)
     for conversation in reader.all(Conversation, "pid IS NOT NULL"):
         daemon.recorder.readmit(conversation)
+    await settle_runs(daemon, cut_short)
     attended = {attendee.session for attendee in daemon.recorder.attendees()}
     await daemon.watches.readmit()
     attended |= daemon.watches.keys()
     crashed = daemon.home.running_mark.exists()
-    for session in reader.all(Session, "state IN ('running', 'paused')"):
+    for session in reader.all(Session, "state = 'running'"):
         if crashed:
             root = reader.get(Folder, session.folder).root
             daemon.gaps.note(root, "The daemon was killed, and may have missed a checkpoint.")

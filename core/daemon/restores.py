@@ -29,7 +29,10 @@ from ..workspace.folder import Plan, Target, has_journal
 from . import previews
 from .checkpoints import own_session, record, ref_name, sight
 from .continuations import Continuation, fork_conversation
+from .rollbacks import paused_in, roll_back
 from .station import Station
+
+BLOCKED_HINT = "Wait for it, pause it first with --pause, or go ahead with --force."
 
 
 @dataclass(frozen=True)
@@ -56,13 +59,23 @@ class Options:
 
 async def perform(station: Station, intend: Callable[[], Intent], options: Options) -> Restoration:
     """`intend` is called once the timeline can no longer change under it."""
+    if options.dry_run or not paused_in(station) or not (intent := intend()).moves_conversation:
+        return await _perform(station, intend, options)
+    # Whatever would refuse the restore must do so before the agents are stopped.
+    preview = await _perform(station, intend, Options(True, options.force, options.env))
+    if preview.blocked and not options.force:
+        raise RefusedError(preview.blocked, BLOCKED_HINT)
+    return await roll_back(station, intent.target, lambda: _perform(station, intend, options))
+
+
+async def _perform(station: Station, intend: Callable[[], Intent], options: Options) -> Restoration:
     await station.daemon.recorder.catch_up(station.id)
     async with station.exclusive():
         await finish_interrupted(station)
         intent = intend()
-        blocked = previews.blocker(station)
+        blocked = previews.blocker(station, stopping_paused=intent.moves_conversation)
         if blocked and not (options.dry_run or options.force):
-            raise RefusedError(blocked, "Wait for it or interrupt it, or go ahead with --force.")
+            raise RefusedError(blocked, BLOCKED_HINT)
         seen = (await station.look(progress=options.progress)).snapshot
         plan = await _plan(station, intent, seen, full=not options.dry_run)
         preview = replace(previews.describe(station, intent, plan), blocked=blocked)
@@ -138,6 +151,9 @@ async def _carry_out(
         await _amend_safety(station, safety.id, applied.safety)
     reach("restore.applied")
     await _complete(station, operation)
+    if continuation.resume and not continuation.conversation:  # nothing had been said yet
+        session = daemon.reader.get(Conversation, str(intent.target.conversation)).session
+        await daemon.writer.update(Session, session, conversation=None)
     reach("restore.committed")
     if plan:
         await asyncio.to_thread(lambda: station.workspace.finish())

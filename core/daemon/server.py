@@ -51,6 +51,8 @@ class Server:
         daemon.spawn(self._watch_idleness())
         await daemon.stopping.wait()
         self._stop()
+        await daemon.runs.stop_all()
+        daemon.pauses.release_all()
         await asyncio.sleep(0.02)  # for clients that connected just before the socket went
         while self._connections:
             await asyncio.wait(self._connections)

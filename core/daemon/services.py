@@ -15,9 +15,11 @@ from .failures import describe
 from .gaps import Gaps
 from .indexing import keep_indexing
 from .interpreter import Interpreter
+from .pauses import Pauses
 from .periodic import Periodic
 from .recorder import Recorder
 from .recovery import recover
+from .runs import Runs
 from .stations import Stations
 from .transcripts import Transcripts
 from .upkeep.scheduler import Upkeep
@@ -33,6 +35,8 @@ class Daemon:
         self.stopping = asyncio.Event()
         self.stations = Stations(self)
         self.interpreter = Interpreter(self)
+        self.runs = Runs(self)
+        self.pauses = Pauses(self)
         self.recorder = Recorder(self)
         self.transcripts = Transcripts(self)
         self.gaps = Gaps(self)
@@ -101,7 +105,8 @@ class Daemon:
 
     def owns_processes(self) -> bool:
         """Whether stopping would cut a run short. A recorded agent simply meets the next daemon."""
-        return any(control.owned for control in self.interpreter.controls.values())
+        controls = self.interpreter.controls.values()
+        return self.pauses.holding() or any(control.owned for control in controls)
 
     def _finished(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)

@@ -11,6 +11,7 @@ from .attendance import Attendee, continue_session
 from .checkpoints import Sighting, record
 from .station import Station
 
+ACTIVE = (SessionState.RUNNING, SessionState.PAUSED)
 LABELLED_CALLS = 3
 SUBAGENT_LABEL = "Subagent: "
 
@@ -33,6 +34,9 @@ class Scribe:
         interpreter, attendee = self._daemon.interpreter, self._attendee
         # What is in the transcript already belongs to earlier runs.
         await self._daemon.transcripts.copy(attendee, self._anchor.after if self._anchor else None)
+        if attendee.driven:
+            return
+        await self._daemon.runs.give_way(self._session)
         attendee.session = (
             await continue_session(self._daemon, attendee.session, attendee.conversation)
         ).id
@@ -47,19 +51,17 @@ class Scribe:
         )
 
     async def resume_run(self) -> None:
-        if self._session.state is not SessionState.RUNNING:
+        if self._session.state not in ACTIVE:
             previous = self._daemon.interpreter.latest_run(self._attendee.session)
             await self.begin_run(previous.prompt if previous else "", same_task=True)
 
     async def end_run(self, outcome: RunEvent, error: str | None = None) -> None:
-        if self._session.state is SessionState.RUNNING:
+        if self._owns_a_run():
             cause = error if outcome is RunEvent.FAIL else None
-            await self._daemon.interpreter.fire(
-                self._attendee.session, SessionEvent.RUN_COMPLETED, outcome=outcome, error=cause
-            )
+            await self._daemon.interpreter.end_run(self._attendee.session, outcome, cause)
 
     async def fail(self, cause: str) -> None:
-        if self._session.state in (SessionState.RUNNING, SessionState.PAUSED):
+        if self._owns_a_run():
             await self._daemon.interpreter.fire(
                 self._attendee.session, SessionEvent.FAIL, error=cause
             )
@@ -126,6 +128,10 @@ class Scribe:
             async with daemon.writer.transaction() as write:
                 await write.execute("DELETE FROM sessions WHERE id = ?", session)
             daemon.publish("session", project=self._station.project, session=session)
+
+    def _owns_a_run(self) -> bool:
+        sent = self._attendee.driven or self._attendee.session in self._daemon.runs.drives
+        return self._session.state in ACTIVE and not sent
 
     def _out_of_step(self) -> bool:
         """Whether the files have been taken back past something that this conversation saw."""

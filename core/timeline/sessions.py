@@ -9,6 +9,7 @@ _SUMMARIES = """
 SELECT s.*, f.root,
     (SELECT count(*) FROM runs WHERE session = s.id) AS turns,
     (SELECT count(DISTINCT path) FROM changes WHERE author = s.id) AS files_changed,
+    (SELECT waiting FROM dispatches WHERE session = s.id AND waiting IS NOT NULL) AS waiting,
     json_object(
         'input', coalesce(sum(m.input), 0), 'output', coalesce(sum(m.output), 0),
         'cache_read', coalesce(sum(m.cache_read), 0), 'cache_write', coalesce(sum(m.cache_write), 0)

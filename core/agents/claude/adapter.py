@@ -1,6 +1,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from ...model import Method
 from ..base import (
     Adapter,
     Environment,
@@ -13,8 +14,10 @@ from ..base import (
     SettingsEdit,
     TranscriptParser,
 )
+from ..driving import Dialogue, Turn
 from ..registry import TITLES
-from . import folders, hooks
+from . import folders, hooks, replies
+from .dialogue import ClaudeDialogue, sdk_python
 from .fork import write_fork
 from .launch import keep_out, launch
 from .transcript import ClaudeParser
@@ -25,6 +28,7 @@ class ClaudeCode(Adapter):
     title = TITLES[name]
     package = "@anthropic-ai/claude-code"
     install_folders = (".claude/local",)
+    obeys_hooks = True
     purposes = {
         Purpose.READ: ("Read", "NotebookRead"),
         Purpose.WRITE: ("Write",),
@@ -44,6 +48,18 @@ class ClaudeCode(Adapter):
 
     def keep_out(self, launch: Launch, folders: Sequence[Path]) -> Launch:
         return keep_out(launch, folders)
+
+    def find_for(self, method: Method, env: Environment, configured: str | None) -> Path:
+        return sdk_python() if method is Method.API else self.find(env, configured)
+
+    def drive(self, program: Path, turn: Turn, env: Environment, cwd: Path, hook: str) -> Dialogue:
+        return ClaudeDialogue(program, turn, env, cwd, hook)
+
+    def stop_reply(self, event: HookEvent, reason: str) -> bytes | None:
+        return replies.stop_reply(event, reason)
+
+    def steer_reply(self, event: HookEvent, text: str) -> bytes | None:
+        return replies.steer_reply(event, text)
 
     def hook_settings(self, hook: str) -> str:
         return hooks.SETTINGS.document(hook)

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from ...model import new_id
+from ...errors import AgentError
+from ...model import Method, new_id
 from ..base import Environment, Fork, SavedTranscript
 from ..claude.adapter import ClaudeCode
 from ..files import own_folder, write_private
@@ -11,6 +12,11 @@ from ..files import own_folder, write_private
 class ScriptedAdapter(ClaudeCode):
     name = "scripted"
     title = "Scripted agent"
+
+    def find_for(self, method: Method, env: Environment, configured: str | None) -> Path:
+        raise AgentError(
+            "The demo's agent only follows its script.", "Send to a real agent, in a new session."
+        )
 
     def fork(self, saved: SavedTranscript, directory: Path, env: Environment) -> Fork:
         native_id = new_id()

@@ -1,0 +1,127 @@
+"""Commands that steer a session."""
+
+import sys
+
+import click
+
+from turntree.core.api import Project, Restoration, Scope, runs
+from turntree.core.errors import NotFoundError
+from turntree.core.lifecycle.session import SessionState
+
+from . import output, restore, stream
+from .common import confirm, current_project
+from .send import describe, run_options
+
+
+@click.command()
+@click.argument("session", metavar="[S]", required=False)
+@click.option("-m", "--reason", default="", metavar="TEXT", help="Why, for the checkpoint's label.")
+@output.json_option
+def pause(session: str | None, reason: str) -> None:
+    """Hold an agent at its next tool call, and take a checkpoint.
+
+    It works on your own recorded agent too. S can be left out if only one session is running.
+    """
+    project = current_project()
+    known = project.session(session).id if session is not None else _only_running(project)
+    if not runs.pause(project, known, reason):
+        output.warn("A tool is still running. The agent is held, and checkpointed, once it ends.")
+    _report(project, known)
+
+
+@click.command()
+@click.argument("session", metavar="S")
+@click.option("--prompt", metavar="TEXT", help="The edited request, or what to do next.")
+@click.option("--from-start", is_flag=True, help="Send the original request alone, afresh.")
+@click.option("--fresh", is_flag=True, help="Start a new conversation, told of the work so far.")
+@click.option("--at", metavar="ID", help="Restore this checkpoint, and carry on from there.")
+@click.option("-y", "--yes", is_flag=True, help="With --at, restore without asking.")
+@click.option("--method", type=click.Choice(["cli", "api"]), help="By default, the last run's.")
+@run_options
+def resume(
+    session: str,
+    prompt: str | None,
+    from_start: bool,
+    fresh: bool,
+    at: str | None,
+    yes: bool,
+    method: str | None,
+    agent: str | None,
+    allow: tuple[str, ...],
+    detach: bool,
+) -> None:
+    """Go on with a paused, queued, stopped or failed session.
+
+    A new run continues the agent's own conversation where it can. With --agent, the work is
+    handed to another agent. At a terminal the run is then shown; otherwise this returns at once.
+    """
+    project = current_project()
+    if at and not yes:
+        preview = project.restore(at, scope=Scope.FILES, dry_run=True)
+        if preview.changes:
+            confirm(lambda: restore.describe(preview))
+    going_on = project.resume(
+        session,
+        prompt=prompt,
+        from_start=from_start,
+        fresh=fresh,
+        agent=agent,
+        at=at,
+        method=method,
+        allow=allow,
+    )
+    watching = sys.stdout.isatty() and not (detach or output.wants_json())
+    active = going_on.state in (SessionState.RUNNING, SessionState.QUEUED)
+    if watching and active and runs.latest_sent(project, going_on.id):
+        return stream.follow(project, going_on.id, cancels=True)
+    return _report(project, going_on.id)
+
+
+@click.command()
+@click.argument("session", metavar="S")
+@click.argument("id")
+@restore.change_options
+def rollback(session: str, id: str, dry_run: bool, yes: bool, force: bool) -> None:
+    """Stop a paused session's run, and go back to a checkpoint.
+
+    What is there now is saved first, and `turntree undo` brings it back.
+    """
+    project = current_project()
+
+    def act(dry_run: bool) -> Restoration:
+        with output.progress() as progress:
+            return project.rollback(session, id, dry_run=dry_run, force=force, progress=progress)
+
+    restore.change(act, dry_run, yes, force, about=lambda: project.session(session))
+
+
+@click.command()
+@click.argument("session", metavar="S")
+@output.json_option
+def cancel(session: str) -> None:
+    """Stop a session's run, or discard its queued message."""
+    project = current_project()
+    _report(project, project.cancel(session).id)
+
+
+@click.command()
+@click.argument("session", metavar="S")
+@output.json_option
+def end(session: str) -> None:
+    """Close a session, and end all that its runs have left running."""
+    project = current_project()
+    _report(project, project.end(session).id)
+
+
+def _report(project: Project, session: str) -> None:
+    found = project.session(session)
+    driven = found.state is not SessionState.RUNNING or runs.latest_sent(project, session)
+    output.result(found, lambda: describe(found)[: None if driven else 1])
+
+
+def _only_running(project: Project) -> str:
+    running = [each.id for each in project.sessions() if each.state is SessionState.RUNNING]
+    if len(running) != 1:
+        cause = "More than one session is running." if running else "No session is running."
+        raise NotFoundError(cause, "`turntree sessions` lists them.")
+    return running[0]

@@ -1,0 +1,135 @@
+"""Commands that run an agent and watch it."""
+
+import sys
+from typing import Literal
+
+import click
+
+from turntree.core.agents.registry import NAMES
+from turntree.core.api import Answer, SessionSummary, runs
+from turntree.core.model import short
+from turntree.core.text import one_line
+
+from . import output, stream
+from .common import Function, current_project
+
+
+def run_options(command: Function) -> Function:
+    """--agent, --allow, --detach and --json."""
+    for option in (
+        output.json_option,
+        click.option("-d", "--detach", is_flag=True, help="Return at once. The run goes on."),
+        click.option(
+            "--allow",
+            multiple=True,
+            metavar="TOOL",
+            help="A tool that needs no permission, such as Edit or 'Bash(npm test)'. Repeatable.",
+        ),
+        click.option("--agent", type=click.Choice(NAMES), help="The agent to run."),
+    ):
+        command = option(command)
+    return command
+
+
+@click.command()
+@click.argument("prompt")
+@click.option("-s", "--session", metavar="S", help="Continue this session.")
+@click.option(
+    "--method",
+    type=click.Choice(["cli", "api"]),
+    default="cli",
+    help="Your own agent program (cli, the default), or claude-agent-sdk (api).",
+)
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, min_open=True),
+    metavar="SECONDS",
+    help="Cancel the run if it takes longer.",
+)
+@click.option(
+    "--unattended",
+    type=click.Choice(["wait", "deny"]),
+    help="What becomes of requests for permission. By default they are asked at a terminal, "
+    "wait for `turntree permit` if detached, and are denied otherwise.",
+)
+@run_options
+def send(
+    prompt: str,
+    session: str | None,
+    method: str,
+    timeout: float | None,
+    unattended: Literal["wait", "deny"] | None,
+    agent: str | None,
+    allow: tuple[str, ...],
+    detach: bool,
+) -> None:
+    """Run one turn of an agent.
+
+    The daemon runs it, so it goes on if the terminal is lost. Ctrl-C cancels it. A PROMPT of - is
+    read from standard input.
+    """
+    if prompt == "-":
+        prompt = sys.stdin.buffer.read().decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    project = current_project()
+    run = runs.post(
+        project,
+        prompt,
+        session=session,
+        agent=agent,
+        method=method,
+        allow=allow,
+        timeout=timeout,
+        unattended=unattended or ("wait" if detach or stream.attended() else "deny"),
+    )
+    if not detach:
+        return stream.follow(project, run.session, cancels=True)
+    started = project.session(run.session)
+    report = {"session_id": started.id, "state": started.state}
+    return output.result(report, lambda: describe(started))
+
+
+@click.command()
+@click.argument("session", metavar="S")
+@output.json_option
+def attach(session: str) -> None:
+    """Pick up a run's output, and wait for its response."""
+    project = current_project()
+    stream.follow(project, project.session(session).id, cancels=False)
+
+
+@click.command()
+@click.argument("session", metavar="S")
+@click.option("--deny", is_flag=True, help="Refuse it.")
+@click.option("--always", is_flag=True, help="Allow this tool for the rest of the run.")
+@output.json_option
+def permit(session: str, deny: bool, always: bool) -> None:
+    """Answer the request for permission that a run is waiting on.
+
+    At a terminal, it is shown in full first.
+    """
+    if deny and always:
+        raise click.UsageError("--deny cannot go with --always.")
+    project = current_project()
+    known = project.session(session).id
+    answer = Answer.DENY if deny else Answer.ALWAYS if always else Answer.ALLOW
+    oldest = next(iter(runs.open_requests(project, known)), None)
+    if oldest and answer is Answer.ALLOW and stream.attended():
+        answer = stream.ask_permission(oldest)
+    asked = project.permit(known, answer, request=oldest.id if oldest else None)
+    verdict = "Denied" if answer is Answer.DENY else "Allowed"
+    output.result(
+        output.fields(asked, answer=answer),
+        lambda: [one_line(f"{verdict}: {asked.tool} {asked.text}")],
+    )
+
+
+def describe(session: SessionSummary) -> list[str]:
+    name = short(session.id)
+    waiting = f", waiting for {one_line(session.waiting)}" if session.waiting else ""
+    hints = {
+        "running": f"`turntree attach {name}` shows it.",
+        "queued": f"`turntree resume {name}` starts it now; `turntree cancel {name}` discards it.",
+        "paused": f"`turntree resume {name}` goes on; `turntree rollback {name} ID` goes back.",
+    }
+    lines = [f"Session {output.paint(name, 'yellow')} is {session.state}{waiting}."]
+    return lines + [hint for state, hint in hints.items() if state == session.state]

@@ -1,0 +1,100 @@
+"""Showing a run as it happens, and asking the user for the agent's permissions."""
+
+import sys
+
+import click
+
+from turntree.core.api import Answer, Output, OutputKind, Project, Response
+from turntree.core.model import short
+from turntree.core.permissions import spell_out
+from turntree.core.text import legible, one_line
+
+from . import output
+from .output import paint
+
+ANSWERS = {"y": Answer.ALLOW, "a": Answer.ALWAYS, "n": Answer.DENY}
+WIDTH = 160
+
+
+def attended() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+class Narrator:
+    """At a terminal the reply streams to standard output. Piped, that holds just the last reply."""
+
+    def __init__(self, session: str) -> None:
+        self._session = short(session)
+        self._live = sys.stdout.isatty() and not output.wants_json()
+        self._last: Output | None = None
+        self._mid_line = False
+        self._spoke = False
+
+    def show(self, piece: Output) -> None:
+        if not (self._last and piece.continues(self._last)):
+            self.end_line()
+        self._last = piece
+        indent = "    " if piece.subagent else ""
+        match piece.kind:
+            case OutputKind.TEXT if self._live and not piece.subagent:
+                click.echo(legible(piece.text), nl=False)
+                self._mid_line, self._spoke = not piece.text.endswith("\n"), True
+            case OutputKind.CALL:
+                subject = paint(output.clip(piece.text, WIDTH), dim=True)
+                output.say(
+                    f"{indent}{paint(f'> {one_line(piece.tool or str())}', 'cyan')} {subject}"
+                )
+            case OutputKind.RESULT if piece.failed:
+                output.say(paint(f"{indent}  {output.clip(piece.text, WIDTH)}", "red"))
+            case OutputKind.NOTICE:
+                output.warn(one_line(piece.text))
+            case OutputKind.ANSWER if piece.failed and piece.tool and not attended():
+                output.warn(one_line(f"{piece.text}. To permit it, pass --allow {piece.tool}."))
+            case OutputKind.PERMISSION if not attended():
+                asked = one_line(f"{piece.tool} {piece.text}")
+                output.warn(f"Waiting for `turntree permit {self._session}`: {asked}")
+
+    def end_line(self) -> None:
+        if self._mid_line:
+            click.echo()
+        self._mid_line = False
+
+    def conclude(self, response: Response) -> None:
+        output.result(response, lambda: [] if self._spoke else [legible(response.text)])
+        if not output.wants_json():
+            cost = "" if response.cost_usd is None else f"${response.cost_usd:,.4f}. "
+            again = f"turntree send --session {self._session} PROMPT"
+            output.say(paint(f"{cost}Continue with: {again}", dim=True))
+
+
+def ask_permission(request: Output) -> Answer:
+    import termios
+
+    tool = one_line(request.tool or "")
+    output.say(paint(f"The agent asks to use {tool}:", "yellow", bold=True))
+    output.say("\n".join(f"  {line}" for line in spell_out(request).splitlines()))
+    termios.tcflush(sys.stdin, termios.TCIFLUSH)  # what was typed before the question is no answer
+    click.echo(f"Allow it? [y]es, [n]o, [a]ll {tool} calls in this run: ", err=True, nl=False)
+    while (key := click.getchar().lower()) not in ANSWERS:
+        pass
+    output.say(key)
+    return ANSWERS[key]
+
+
+def follow(project: Project, session: str, *, cancels: bool) -> None:
+    """Show a session's run to its end. Ctrl-C cancels it, or else only stops showing it."""
+    narrator = Narrator(session)
+    try:
+        asking = ask_permission if attended() else None
+        response = project.wait(session, on_output=narrator.show, on_permission=asking)
+    except (KeyboardInterrupt, EOFError):
+        narrator.end_line()
+        if cancels:
+            project.cancel(session)
+            output.say(f"\nCancelled. `turntree resume {short(session)}` carries on.")
+        else:
+            output.say(f"\nThe run goes on. `turntree attach {short(session)}` shows it again.")
+        sys.exit(130)
+    finally:
+        narrator.end_line()
+    narrator.conclude(response)

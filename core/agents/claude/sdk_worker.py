@@ -1,0 +1,120 @@
+"""The `api` method: `python sdk_worker.py OPTIONS [CLAUDE_ARGUMENT]...` runs a turn by the SDK.
+
+It speaks the program's own `stream-json` protocol, so one dialogue serves both methods. As a
+process of its own it has just the caller's environment, and spares the daemon a slow import.
+"""
+
+import asyncio
+import json
+import sys
+import uuid
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from typing import Any
+
+from claude_agent_sdk import (
+    ClaudeAgentOptions,
+    ClaudeSDKClient,
+    ClaudeSDKError,
+    PermissionResultAllow,
+    PermissionResultDeny,
+    ToolPermissionContext,
+)
+from claude_agent_sdk._internal.transport.subprocess_cli import SubprocessCLITransport
+
+LONGEST_LINE = 256 * 1024 * 1024
+
+
+def say(event: dict[str, Any]) -> None:
+    sys.stdout.write(json.dumps(event) + "\n")
+    sys.stdout.flush()
+
+
+class Tap(SubprocessCLITransport):
+    """Passes events on whole. The SDK's own messages leave out the cost of a single turn."""
+
+    async def read_messages(self) -> AsyncIterator[dict[str, Any]]:
+        async for event in super().read_messages():
+            if not event.get("type", "").startswith("control_"):
+                say(event)
+            yield event
+
+
+class Worker:
+    def __init__(self) -> None:
+        self._asked: dict[str, asyncio.Future[dict[str, Any]]] = {}
+
+    async def run(self, fields: dict[str, Any], arguments: list[str]) -> None:
+        options = ClaudeAgentOptions(
+            system_prompt={"type": "preset", "preset": "claude_code"},
+            include_partial_messages=True,
+            max_buffer_size=LONGEST_LINE,
+            extra_args=as_flags(arguments),
+            **fields,
+        )
+        transport = Tap("", replace(options, permission_prompt_tool_name="stdio"))
+        async with ClaudeSDKClient(replace(options, can_use_tool=self._ask), transport) as client:
+            reading = asyncio.create_task(self._drain(client))
+            obeying = asyncio.create_task(self._obey(client))
+            await asyncio.wait([reading, obeying], return_when=asyncio.FIRST_COMPLETED)
+            if obeying.done():
+                obeying.result()
+                await transport.end_input()
+            await reading
+
+    async def _drain(self, client: ClaudeSDKClient) -> None:
+        async for _ in client.receive_messages():
+            pass
+
+    async def _obey(self, client: ClaudeSDKClient) -> None:
+        lines = asyncio.StreamReader(LONGEST_LINE)
+        protocol = asyncio.StreamReaderProtocol(lines)
+        await asyncio.get_running_loop().connect_read_pipe(lambda: protocol, sys.stdin)
+        async for line in lines:
+            order = json.loads(line)
+            if order["type"] == "user":
+                await client.query(order["message"]["content"])
+            elif order["type"] == "control_request":
+                await client.interrupt()
+            elif asked := self._asked.get(order["response"]["request_id"]):
+                asked.set_result(order["response"]["response"])
+
+    async def _ask(
+        self, tool: str, arguments: dict[str, Any], context: ToolPermissionContext
+    ) -> PermissionResultAllow | PermissionResultDeny:
+        id = uuid.uuid4().hex
+        request = {"tool_name": tool, "input": arguments, "agent_id": context.agent_id}
+        self._asked[id] = asyncio.get_running_loop().create_future()
+        request["subtype"] = "can_use_tool"
+        say({"type": "control_request", "request_id": id, "request": request})
+        try:
+            verdict = await self._asked[id]
+        except asyncio.CancelledError:
+            say({"type": "control_cancel_request", "request_id": id})
+            raise
+        finally:
+            del self._asked[id]
+        if verdict["behavior"] == "allow":
+            return PermissionResultAllow()
+        return PermissionResultDeny(message=verdict["message"])
+
+
+def as_flags(arguments: list[str]) -> dict[str, str | None]:
+    """A command line as the SDK takes it. A flag's several values are joined by commas."""
+    values: dict[str, list[str]] = {}
+    current: list[str] = []
+    for word in arguments:
+        if word.startswith("--"):
+            name, *value = word[2:].split("=", 1)
+            current = values.setdefault(name, [])
+            current += value
+        else:
+            current.append(word)
+    return {name: ",".join(each) or None for name, each in values.items()}
+
+
+if __name__ == "__main__":
+    try:
+        asyncio.run(Worker().run(json.loads(sys.argv[1]), sys.argv[2:]))
+    except ClaudeSDKError as error:
+        sys.exit(str(error))

@@ -1,0 +1,75 @@
+"""What turntree needs from an agent in order to run a turn of it.
+
+A `Dialogue` only translates. The daemon starts `launch`, writes `opening()` to its standard input,
+feeds it each line of its standard output, and asks for the `outcome` once it has exited. The
+agent's hooks record the turn, just as when the user runs it.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from ..model import Method, Tokens
+from ..reports import Output
+
+if TYPE_CHECKING:
+    from .base import Launch
+
+
+@dataclass(frozen=True)
+class Turn:
+    prompt: str
+    resume: str | None = None
+    """The agent's own id for the conversation to continue."""
+    method: Method = Method.CLI
+    allow: tuple[str, ...] = ()
+    """Tools that need no permission, in the agent's terms. Nothing else may be waved through."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    text: str = ""
+    error: str | None = None
+    """Why the turn failed, such as a rejected key."""
+    native_id: str | None = None
+    cost_usd: float | None = None
+    usage: Tokens | None = None
+    """Like `cost_usd`, this turn's alone. Where either is None, the transcript's figure is used."""
+    raw: dict[str, Any] = field(default_factory=dict)
+
+
+class Dialogue(ABC):
+    launch: "Launch"
+    listening: bool = False
+    """While this holds, the agent's standard input is kept open."""
+
+    @abstractmethod
+    def opening(self) -> bytes:
+        """What to write to the agent first."""
+
+    @abstractmethod
+    def feed(self, line: bytes) -> list[Output]:
+        """What one line of the agent's output has to show. One that is unreadable is skipped."""
+
+    def answer(self, request: str, allow: bool, reason: str) -> bytes:
+        """What to write in answer to the `PERMISSION` output with the id `request`."""
+        raise NotImplementedError("An agent that asks for permission must take an answer.")
+
+    def interrupt(self) -> bytes | None:
+        """What to write to cut the turn short. With None, the agent is sent SIGINT."""
+        return None
+
+    @abstractmethod
+    def outcome(self) -> Outcome | None:
+        """None if the agent exited without having ended its turn, which counts as dying."""
+
+
+def explain_status(status: int | None, detail: str) -> str:
+    """A failed model call, with its likely cause first."""
+    causes = {
+        401: "The key was rejected.",
+        403: "The key was refused access.",
+        429: "The rate limit was reached.",
+        529: "The model is overloaded.",
+    }
+    return f"{causes.get(status or 0, '')} {detail}".strip()

@@ -1,0 +1,187 @@
+"""The part of `Project` that runs agents and steers their sessions."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from typing import Any
+
+from ..errors import NotFoundError
+from ..model import Run, short
+from ..reports import Answer, Output, OutputKind, Restoration, SessionSummary
+from ..response import Response
+from ..timeline import sessions, tree
+from . import runs
+from .access import Connected, OnProgress
+
+OnOutput = Callable[[Output], None]
+OnPermission = Callable[[Output], bool | Answer]
+
+
+class Driving(Connected):
+    def send(
+        self,
+        prompt: str,
+        *,
+        session: str | Response | None = None,
+        agent: str | None = None,
+        method: str = "cli",
+        allow: Sequence[str] = (),
+        timeout: float | None = None,
+        on_output: OnOutput | None = None,
+        on_permission: OnPermission | None = None,
+    ) -> Response:
+        """Run one turn, in a new session or in `session`, and wait for its response.
+
+        A tool that neither `allow` nor the agent's settings permit is put to `on_permission`, and
+        without that is denied. Raises `RunError` if the run fails, times out or is cancelled.
+        """
+        run = runs.post(
+            self,
+            prompt,
+            session=session,
+            agent=agent,
+            method=method,
+            allow=allow,
+            timeout=timeout,
+            unattended="wait" if on_permission else "deny",
+        )
+        return self._await(run, on_output, on_permission)
+
+    def ask(
+        self,
+        prompt: str,
+        *,
+        session: str | Response | None = None,
+        method: str = "cli",
+        timeout: float | None = None,
+    ) -> str:
+        """Like `send`, for just the text."""
+        return self.send(prompt, session=session, method=method, timeout=timeout).text
+
+    def start(
+        self,
+        prompt: str,
+        *,
+        session: str | Response | None = None,
+        agent: str | None = None,
+        method: str = "cli",
+        allow: Sequence[str] = (),
+        timeout: float | None = None,
+    ) -> SessionSummary:
+        """Like `send`, without waiting. A request for permission waits for `permit`."""
+        run = runs.post(
+            self, prompt, session=session, agent=agent, method=method, allow=allow, timeout=timeout
+        )
+        return sessions.summary(self._access.reader, run.session)
+
+    def wait(
+        self,
+        session: str,
+        *,
+        on_output: OnOutput | None = None,
+        on_permission: OnPermission | None = None,
+    ) -> Response:
+        """The response of the session's latest run, once there is one."""
+        known = runs.session_id(self, session)
+        if run := runs.latest_sent(self, known):
+            return self._await(run, on_output, on_permission)
+        raise NotFoundError(f"turntree did not start the latest run of session {short(known)}.")
+
+    def permit(
+        self, session: str, answer: bool | Answer = True, *, request: str | None = None
+    ) -> Output:
+        """Answer a request for permission, by default the oldest. Returns the request."""
+        if not isinstance(answer, Answer):
+            answer = Answer.ALLOW if answer is True else Answer.DENY
+        known = runs.session_id(self, session)
+        return self._access.call("permit", Output, session=known, request=request, answer=answer)
+
+    def pause(self, session: str, reason: str = "") -> SessionSummary:
+        """Hold the agent and its subagents at their next tool boundary, and take a checkpoint."""
+        known = runs.session_id(self, session)
+        runs.pause(self, known, reason)
+        return sessions.summary(self._access.reader, known)
+
+    def resume(
+        self,
+        session: str,
+        *,
+        prompt: str | None = None,
+        from_start: bool = False,
+        fresh: bool = False,
+        agent: str | None = None,
+        at: str | None = None,
+        method: str | None = None,
+        allow: Sequence[str] = (),
+    ) -> SessionSummary:
+        """Go on with a paused or queued session, or else start a run that carries its task on.
+
+        That run continues the agent's conversation if it can. With `fresh` or another `agent` it
+        gets a resumption prompt instead, and with `from_start` the original request alone. `at`
+        first restores that checkpoint. Returns the session that goes on, which may be a new one.
+        """
+        access, known = self._access, runs.session_id(self, session)
+        wishes: dict[str, Any] = {
+            "session": known,
+            "prompt": prompt,
+            "from_start": from_start,
+            "fresh": fresh,
+            "agent": agent,
+            "at": None if at is None else tree.find_checkpoint(access.reader, access.folder, at).id,
+            "method": None if method is None else runs.method_of(method),
+            "allow": runs.tools(allow),
+        }
+        going_on = access.call("resume", str, caller=runs.caller(), **wishes)
+        return sessions.summary(access.reader, going_on)
+
+    def rollback(
+        self,
+        session: str,
+        id: str,
+        *,
+        dry_run: bool = False,
+        force: bool = False,
+        progress: OnProgress | None = None,
+    ) -> Restoration:
+        """Stop a paused session's agent, and take the files and the conversation back."""
+        access = self._access
+        return access.call(
+            "rollback",
+            Restoration,
+            progress,
+            session=runs.session_id(self, session),
+            target=tree.find_checkpoint(access.reader, access.folder, id).id,
+            dry_run=dry_run,
+            force=force,
+            env=dict(os.environ),
+        )
+
+    def cancel(self, session: str) -> SessionSummary:
+        """Stop the run, or discard the queued message. The session becomes idle."""
+        return self._steer("cancel", session)
+
+    def end(self, session: str) -> SessionSummary:
+        """Close a session, and end every process that its runs have left."""
+        return self._steer("end", session)
+
+    def _steer(self, request: str, session: str) -> SessionSummary:
+        known = runs.session_id(self, session)
+        self._access.client.call(request, type(None), session=known)
+        return sessions.summary(self._access.reader, known)
+
+    def _await(
+        self, run: Run, on_output: OnOutput | None, on_permission: OnPermission | None
+    ) -> Response:
+        with closing(runs.Following(self, run.id)) as following:
+            for output in following:
+                if on_output:
+                    on_output(output)
+                if output.kind is OutputKind.PERMISSION and on_permission:
+                    self._put(run.session, output, on_permission)
+        return runs.response_of(self, run.id)
+
+    def _put(self, session: str, request: Output, on_permission: OnPermission) -> None:
+        if request in runs.open_requests(self, session):
+            answer = on_permission(request)
+            with suppress(NotFoundError):  # another client was quicker, or the run is over
+                self.permit(session, answer, request=request.id)

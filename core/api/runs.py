@@ -1,0 +1,125 @@
+"""Driving sessions, beyond the public `Project`."""
+
+import math
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Literal
+
+import msgspec
+
+from ..errors import NotFoundError, RefusedError, RunError
+from ..lifecycle.run import RunState
+from ..model import Dispatch, Method, Run, Terms, short
+from ..reports import Output
+from ..response import Response
+from ..timeline.sessions import find_session
+from .access import Connected, access
+
+
+class Following:
+    """A run's output so far, and then as it comes. `close` ends it, from any thread."""
+
+    def __init__(self, project: Connected, run: str) -> None:
+        self._exchange = access(project).client.open("follow", run=run)
+
+    def __iter__(self) -> Iterator[Output]:
+        return (msgspec.convert(update, Output) for update in self._exchange)
+
+    def close(self) -> None:
+        self._exchange.close()
+
+
+def caller() -> dict[str, Any]:
+    umask = os.umask(0o077)
+    os.umask(umask)
+    return {"env": dict(os.environ), "umask": umask}
+
+
+def session_id(project: Connected, session: str | Response) -> str:
+    name = session.session_id if isinstance(session, Response) else session
+    if name is None:
+        raise NotFoundError("This response names no session, so it cannot be continued.")
+    return find_session(access(project).reader, name).id
+
+
+def method_of(name: str) -> Method:
+    if name not in list(Method):
+        raise RefusedError(f"There is no method '{name}'.", "The methods are cli and api.")
+    return Method(name)
+
+
+def tools(allow: Sequence[str]) -> tuple[str, ...]:
+    return (allow,) if isinstance(allow, str) else tuple(allow)
+
+
+def post(
+    project: Connected,
+    prompt: str,
+    *,
+    session: str | Response | None = None,
+    agent: str | None = None,
+    method: str = "cli",
+    allow: Sequence[str] = (),
+    timeout: float | None = None,
+    unattended: Literal["wait", "deny"] = "wait",
+) -> Run:
+    """Hand a prompt to the daemon, which starts or queues it."""
+    if timeout is not None and not (timeout > 0 and math.isfinite(timeout)):
+        raise RefusedError(f"A timeout is a number of seconds above 0, not {timeout}.")
+    terms = Terms(
+        method=method_of(method), allow=tools(allow), unattended=unattended, timeout=timeout
+    )
+    known = None if session is None else session_id(project, session)
+    return access(project).call(
+        "send", Run, prompt=prompt, session=known, agent=agent, terms=terms, caller=caller()
+    )
+
+
+def latest_sent(project: Connected, session: str) -> Run | None:
+    """The session's latest run, if turntree started it."""
+    reader = access(project).reader
+    run = reader.first(Run, "session = ? ORDER BY rowid DESC", session)
+    return run if run and reader.first(Dispatch, "id = ?", run.id) else None
+
+
+def response_of(project: Connected, run_id: str) -> Response:
+    """What a run that is over answered. Raises `RunError` if it did not complete."""
+    reader = access(project).reader
+    run, sent = reader.get(Run, run_id), reader.get(Dispatch, run_id)
+    if run.state is RunState.DONE and sent.response:
+        return msgspec.convert(sent.response, Response)
+    again = f"`turntree resume {short(run.session)}`"
+    if run.state is RunState.PENDING:
+        cause, hint = "The daemon stopped with the message still queued.", f"{again} starts it."
+    elif sent.superseded:
+        cause, hint = run.error or "The message was discarded.", "It never left the queue."
+    else:
+        cause = run.error or "The run was cancelled."
+        hint = f"The work so far is kept; {again} carries on."
+    raise RunError(cause if cause[-1] in ".!?" else f"{cause}.", hint, run.session, run.state.value)
+
+
+def open_requests(project: Connected, session: str) -> list[Output]:
+    return access(project).call("requests", list[Output], session=session)
+
+
+def pause(project: Connected, session: str, reason: str = "", wait: float | None = 10) -> bool:
+    """False if a tool is still running after `wait` seconds. The checkpoint then follows it."""
+    if os.environ.get("TURNTREE_SESSION") == session:
+        wait = 0  # the tool that is running is this very call
+    return access(project).call("pause", bool, session=session, reason=reason, wait=wait)
+
+
+@contextmanager
+def pty_slot(project: Connected, session: str) -> Iterator[None]:
+    """Take up one of a session's shells. Raises `LimitExceededError` if all are in use."""
+    access(project).client.call("status", dict)
+    exchange = access(project).client.open("hold_pty", session=session)
+    updates = iter(exchange)
+    next(updates)
+    try:
+        yield
+    finally:
+        exchange.close()
+        list(updates)

@@ -1,0 +1,19 @@
+"""The request to take a paused session back."""
+
+from ...model import Checkpoint, Session
+from ...reports import Restoration
+from ..methods import Call, method
+from ..refusals import require
+from ..restores import Options
+from ..returns import return_to
+
+
+@method
+async def rollback(
+    call: Call, session: str, target: str, dry_run: bool, force: bool, env: dict[str, str]
+) -> Restoration:
+    reader = call.daemon.reader
+    known = reader.get(Session, session)
+    require(known, "rollback")
+    options = Options(dry_run, force, env, call.progress)
+    return await return_to(call.daemon, known, reader.get(Checkpoint, target), "rollback", options)
