@@ -57,6 +57,12 @@ SECTIONS: dict[str, dict[str, str]] = {
         "cancel": "lifecycle",
         "end": "lifecycle",
     },
+    "Share": {
+        "export": "sharing",
+        "import": "importing",
+        "push": "sharing",
+        "pull": "sharing",
+    },
     "Look after": {
         "label": "naming",
         "rename": "naming",

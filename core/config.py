@@ -73,6 +73,10 @@ class Send(Section, frozen=True):
     agent: str = "claude"
 
 
+class Sharing(Section, frozen=True):
+    max_mb: Positive = 2048
+
+
 class Agent(Section, frozen=True):
     program: str | None = None
 
@@ -91,6 +95,7 @@ class Config(Section, frozen=True):
     daemon: Daemon = Daemon()
     limits: Limits = Limits()
     send: Send = Send()
+    sharing: Sharing = Sharing()
     agents: dict[str, Agent] = {}
     app: App = msgspec.field(default_factory=App)
 

@@ -48,6 +48,11 @@ class Home:
         """Left behind by a daemon that did not stop in good order."""
         return self.path / "daemon.running"
 
+    @property
+    def depots(self) -> Path:
+        """Copies of what was pushed and pulled. They only save time, and are safe to delete."""
+        return self.path / "depots"
+
     def store(self, project: str) -> Path:
         """The bare git repository that holds a project's files."""
         return self.path / "projects" / f"{project}.git"

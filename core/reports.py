@@ -308,3 +308,11 @@ class Answer(StrEnum):
     ALWAYS = auto()
     """Allow this tool for the rest of the run."""
     DENY = auto()
+
+
+class Received(Struct, frozen=True):
+    """What came from a bundle or a remote."""
+
+    sessions: tuple[str, ...]
+    checkpoints: int
+    """How many were new here."""

@@ -25,7 +25,7 @@ PIECE = 2 * 1024 * 1024
 TAIL = 256
 TEXT_LIMIT = 20_000
 
-_NEWER_MESSAGE = """(id, conversation) DO UPDATE SET text = excluded.text, "end" = excluded."end",
+NEWER_MESSAGE = """(id, conversation) DO UPDATE SET text = excluded.text, "end" = excluded."end",
     arguments = excluded.arguments, failed = excluded.failed"""
 _LARGER_COUNTS = "(id) DO UPDATE SET " + ", ".join(
     f"{name} = excluded.{name}"
@@ -145,7 +145,7 @@ class Transcripts:
         run = daemon.interpreter.latest_run(attendee.session)
         run_id = run.id if run else None
         messages = [
-            replace(message, conversation=conversation, text=_abridged(message.text), run=run_id)
+            replace(message, conversation=conversation, text=abridged(message.text), run=run_id)
             for message in parsed.messages
         ]
         calls = [replace(call, session=attendee.session, run=run_id) for call in parsed.calls]
@@ -157,7 +157,7 @@ class Transcripts:
         )
         async with daemon.writer.transaction() as write:
             await write.insert(chunk)
-            await write.insert(*messages, on_conflict=_NEWER_MESSAGE)
+            await write.insert(*messages, on_conflict=NEWER_MESSAGE)
             await write.insert(*calls, on_conflict=_LARGER_COUNTS)
             if parsed.damaged:
                 sql = "UPDATE conversations SET damaged = damaged + ? WHERE id = ?"
@@ -192,7 +192,7 @@ def _files(attendee: Attendee) -> dict[str, Path]:
     return {MAIN_FILE: attendee.transcript, **side_files}
 
 
-def _abridged(text: str) -> str:
+def abridged(text: str) -> str:
     """The stored transcript has it whole."""
     if len(text) <= TEXT_LIMIT:
         return text

@@ -1,0 +1,218 @@
+"""Taking sessions to other machines and other readers.
+
+Whatever leaves is prepared first, so that what a scan found can be shown before it is sent.
+"""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from pathlib import Path
+
+from ..errors import NotFoundError, RefusedError
+from ..model import Checkpoint, Kind, Session, short
+from ..remote import documents
+from ..remote.depot import Depot
+from ..remote.leaks import Leak, Scan
+from ..remote.parcels import Parcel
+from ..remote.remotes import Remote, cached_depot, resolve_url, shown
+from ..reports import Received
+from ..text import legible_name, plural
+from ..timeline.sessions import find_session
+from ..timeline.tree import files_of, history, is_ancestor
+from ..workspace.usergit import ask
+from .access import Access, OnProgress, access
+from .project import Project
+
+NOBODY = "turntree <turntree@localhost>"
+
+
+class Format(StrEnum):
+    BUNDLE = auto()
+    MARKDOWN = auto()
+    PATCH = auto()
+
+    @classmethod
+    def of(cls, what: str, file: Path) -> "Format":
+        if ".." in what or file.suffix.lower() in (".patch", ".mbox"):
+            return cls.PATCH
+        return cls.MARKDOWN if file.suffix.lower() in (".md", ".markdown") else cls.BUNDLE
+
+
+@dataclass(frozen=True)
+class Outgoing:
+    summary: str
+    destination: str
+    sessions: tuple[str, ...]
+    findings: tuple[Leak, ...]
+    send: Callable[[bool], bool]
+    """Told whether to mask the findings. It answers False if there was nothing new to send."""
+
+
+def prepare_export(
+    project: Project, what: str, file: Path, format: Format, progress: OnProgress
+) -> Outgoing:
+    """`what` is a session or, for patches, also a range `A..B` of checkpoints."""
+    here, file = access(project), file.absolute()
+    if os.path.lexists(file):
+        raise RefusedError(f"{legible_name(str(file))} already exists.", "Choose another name.")
+    if not file.parent.is_dir():
+        raise NotFoundError(f"There is no folder {legible_name(str(file.parent))}.")
+    if format is Format.PATCH:
+        return _patches(project, what, file)
+    session = _own_session(here, what)
+    if format is Format.MARKDOWN:
+        text, scan = documents.markdown(here.reader, session).encode(), Scan()
+        scan.read(text, f"session {short(session.id)}")
+        return Outgoing(
+            f"Session {short(session.id)} as Markdown",
+            str(file),
+            (session.id,),
+            scan.leaks,
+            lambda redact: _create(file, scan.mask(text) if redact else text),
+        )
+    parcel = Parcel(here.reader, here.store, [session])
+    parcel.inspect(progress)
+
+    def send(redact: bool) -> bool:
+        with _scratch_depot() as depot, _draft_of(file) as draft:
+            depot.bundle(depot.commit(parcel.write(depot.store, redact, {})), draft)
+        return True
+
+    return _outgoing(parcel, str(file), send)
+
+
+def import_bundle(project: Project, file: Path) -> Received:
+    here = access(project)
+    with _scratch_depot() as depot:
+        commit = depot.unbundle(file, here.config.sharing.max_mb)
+        return here.call("receive", Received, depot=str(depot.store.path), commits=[commit])
+
+
+@contextmanager
+def prepare_push(
+    project: Project, remote: str | None, names: Sequence[str], space: str, progress: OnProgress
+) -> Iterator[Outgoing]:
+    """The named sessions, or all of the project's."""
+    here = access(project)
+    sessions = [_own_session(here, name) for name in names] or here.reader.all(
+        Session, "project = ? ORDER BY rowid", here.project
+    )
+    if not sessions:
+        raise RefusedError("Nothing is recorded here, so there is nothing to push.")
+    with _connected(here, remote, space) as (url, far):
+        parcel = Parcel(here.reader, here.store, sessions, far.objects())
+        parcel.inspect(progress)
+        yield _outgoing(
+            parcel,
+            shown(url),
+            lambda redact: far.push(parcel.write(far.depot.store, redact, far.pushed_before())),
+        )
+
+
+def pull(project: Project, remote: str | None, space: str) -> Received:
+    here = access(project)
+    with _connected(here, remote, space) as (_, far):
+        return here.call("receive", Received, depot=str(far.depot.store.path), commits=far.others())
+
+
+def _outgoing(parcel: Parcel, destination: str, send: Callable[[bool], bool]) -> Outgoing:
+    count = sum(len(records.checkpoints) for records in parcel.sessions)
+    summary = (
+        f"{plural(len(parcel.sessions), 'session')} with {plural(count, 'checkpoint')}: "
+        "files, conversations and run context, but no private files"
+    )
+    ids = tuple(records.session.id for records in parcel.sessions)
+    return Outgoing(summary, destination, ids, parcel.scan.leaks, send)
+
+
+def _patches(project: Project, what: str, file: Path) -> Outgoing:
+    here = access(project)
+    start, tip = _range(project, what)
+    identity = (ask(here.root, "var", "GIT_AUTHOR_IDENT") or b"").decode(errors="replace")
+    author = identity[: identity.rfind(">") + 1] or NOBODY
+    checkpoints, scan = history(here.reader, tip, start), Scan()
+
+    def mails(screen: Callable[[bytes], bytes]) -> list[bytes]:
+        arguments = here.reader, here.store, files_of(start), checkpoints, author
+        return list(documents.patches(*arguments, screen))
+
+    def inspect(data: bytes) -> bytes:
+        scan.read(data, "the patches")
+        return data
+
+    plain = mails(inspect)
+    if not plain:
+        raise RefusedError(f"No file changed from {short(start.id)} to {short(tip.id)}.")
+    return Outgoing(
+        f"{plural(len(plain), 'patch', 'patches')} from {short(start.id)} to {short(tip.id)}",
+        str(file),
+        (tip.session,),
+        scan.leaks,
+        lambda redact: _create(file, b"".join(mails(scan.mask) if redact else plain)),
+    )
+
+
+def _range(project: Project, what: str) -> tuple[Checkpoint, Checkpoint]:
+    reader = access(project).reader
+    first, dots, last = what.partition("..")
+    if dots:
+        start, tip = project.load(first), project.load(last or "@")
+        if not is_ancestor(reader, start, tip):
+            raise RefusedError(f"{short(tip.id)} does not descend from {short(start.id)}.")
+        return start, tip
+    own = project.log(_own_session(access(project), what).id)
+    if not own:
+        raise RefusedError(f"Session {what} has no checkpoints.")
+    tip = next((each for each in reversed(own) if each.kind is not Kind.SAFETY), own[-1])
+    return next(each for each in own if is_ancestor(reader, each, tip)), tip
+
+
+def _own_session(here: Access, name: str) -> Session:
+    session = find_session(here.reader, name)
+    if session.project != here.project:
+        raise RefusedError(
+            f"Session {short(session.id)} belongs to another project.", "Run this in its folder."
+        )
+    return session
+
+
+@contextmanager
+def _connected(here: Access, remote: str | None, space: str) -> Iterator[tuple[str, Remote]]:
+    """A folder remembers the remote that it last used, and never guesses one."""
+    path = here.home.depots / f"{hashlib.sha256(os.fsencode(here.root)).hexdigest()[:16]}.git"
+    memory = path.with_suffix(".remote")
+    if remote is None and not memory.exists():
+        raise RefusedError("No remote is known yet.", "Name one: a URL, a path, or `origin`.")
+    url = resolve_url(here.root, remote) if remote is not None else os.fsdecode(memory.read_bytes())
+    here.home.create()
+    with cached_depot(path) as depot:
+        yield url, Remote(depot, url, space, here.project)
+    memory.write_bytes(os.fsencode(url))
+
+
+@contextmanager
+def _scratch_depot() -> Iterator[Depot]:
+    with tempfile.TemporaryDirectory(prefix="turntree-depot-") as scratch:
+        yield Depot(Path(scratch, "depot.git"))
+
+
+@contextmanager
+def _draft_of(file: Path) -> Iterator[Path]:
+    """The file appears whole or not at all, and readable by its owner alone."""
+    with tempfile.TemporaryDirectory(dir=file.parent, prefix=".turntree-") as scratch:
+        draft = Path(scratch, "draft")
+        yield draft
+        draft.chmod(0o600)
+        if os.path.lexists(file):
+            raise RefusedError(f"{legible_name(str(file))} has appeared in the meantime.")
+        draft.rename(file)
+
+
+def _create(file: Path, data: bytes) -> bool:
+    with _draft_of(file) as draft:
+        draft.write_bytes(data)
+    return True

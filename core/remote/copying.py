@@ -1,0 +1,43 @@
+"""Copying snapshots from one store to another."""
+
+from collections.abc import Callable, Container
+
+from ..storage.listings import Node, PrivateRules, read_root, write_root
+from ..storage.objects import TREE_MODE, ObjectStore
+
+
+class Copier:
+    """Private files are never copied. `alter` may change a blob on the way."""
+
+    def __init__(
+        self,
+        source: ObjectStore,
+        target: ObjectStore,
+        alter: Callable[[bytes], bytes] | None = None,
+        already: Container[str] = (),
+    ) -> None:
+        self._source = source
+        self._target = target
+        self._alter = alter
+        self._already = already
+        self._copies: dict[str, str] = {}
+
+    def snapshot(self, snapshot: str) -> str:
+        node, _ = read_root(self._source, snapshot)
+        files, exceptions = (part and self._copy(part, tree=True) for part in node[:2])
+        return write_root(self._target, Node(files, exceptions), PrivateRules())
+
+    def _copy(self, identifier: str, tree: bool) -> str:
+        if identifier in self._already:
+            return identifier
+        if identifier not in self._copies:
+            if tree:
+                copy = self._target.write_tree(
+                    (mode, name, bytes.fromhex(self._copy(raw.hex(), mode == TREE_MODE)))
+                    for mode, name, raw in self._source.read_tree(identifier)
+                )
+            else:
+                data = self._source.read_blob(identifier)
+                copy = self._target.write_blob(self._alter(data) if self._alter else data)
+            self._copies[identifier] = copy
+        return self._copies[identifier]
