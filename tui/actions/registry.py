@@ -8,12 +8,13 @@ from textual.keys import Keys
 
 from turntree.core.errors import ConfigError
 
-from . import general, history, viewer
+from . import general, history, sharing, viewer
 from .model import Action, Group
 
 GROUPS: tuple[Group, ...] = (
     *history.GROUPS,
     *viewer.GROUPS,
+    sharing.SHARING,
     general.MOVE,
     general.DIALOG,
     general.APP,

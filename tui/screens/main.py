@@ -16,6 +16,7 @@ from ..controllers.live import Live
 from ..controllers.navigation import Navigation
 from ..controllers.panes import PaneOrder, Panes
 from ..controllers.sessions import Sessions
+from ..controllers.sharing import Sharing
 from ..widgets.bars import Banner, Caption, TopBar
 from ..widgets.keybar import KeyBar
 from ..widgets.lines import LineList
@@ -66,6 +67,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             yield from self.detail.shown()
         else:
             yield from (self.panes, self.history, self.checkpoint)
+        yield Sharing(self)
         yield PaneOrder(self)
 
     def on_mount(self) -> None:
