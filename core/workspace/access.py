@@ -6,6 +6,7 @@ import stat
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from operator import attrgetter
 from pathlib import Path
 
 from ..config import MEGABYTE
@@ -14,6 +15,7 @@ from ..storage.listings import SYMLINK_MODE, Entry, EntryKind
 OPEN_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 GONE = frozenset({errno.ENOENT, errno.ENOTDIR, errno.ELOOP})
 """The errors that mean a path is no longer what it was."""
+STAMP_FIELDS = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_dev")
 
 _OPEN_FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 _OUR_OWN_TROUBLE = frozenset({errno.EMFILE, errno.ENFILE, errno.ENOMEM})
@@ -62,9 +64,7 @@ def status_of(parent: int, name: str) -> os.stat_result | None:
 
 def stamp(status: os.stat_result) -> int:
     """A number that changes whenever the file does, provided that it had `settled`."""
-    return hash(
-        (status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino, status.st_dev)
-    )
+    return hash(STAMP_FIELDS(status))
 
 
 def settled(status: os.stat_result, now: int | None = None) -> bool:

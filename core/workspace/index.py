@@ -159,14 +159,14 @@ class Recorder:
             status = os.lstat(name, dir_fd=descriptor)
             if stat.S_ISDIR(status.st_mode):
                 raise UnreadableError(_RACED)
-            blob = self.remembered.get(stamp(status))
+            blob = self.remembered.get(current := stamp(status))
             if not blob or status.st_size > self._size_limit or not self._store.has(blob):
                 blob = self._store.write_blob(read_file(descriptor, name, status, self._size_limit))
         except OSError as error:
             raise UnreadableError(_why_left_out(error)) from error
         folder.listing.entries[name] = describe(status, blob, private)
         if settled(status, now):
-            folder.stamps[name] = stamp(status)
+            folder.stamps[name] = current
         self.met_hard_link |= status.st_nlink > 1
 
     def _write(self, folder: KnownFolder) -> Node:

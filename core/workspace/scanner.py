@@ -15,8 +15,9 @@ from ..storage.snapshots import join
 from ..text import legible_name
 from .access import (
     GONE,
+    OPEN_FOLDER,
+    STAMP_FIELDS,
     UnreadableError,
-    entered,
     opened,
     read_file,
     stamp,
@@ -158,23 +159,14 @@ class Scanner:
     ) -> None:
         """Look at every name. With `judged`, earlier verdicts on what is ignored still hold."""
         marks = self._marks.get(folder.path, {})
-        listing, stamps, ignored = folder.listing, folder.stamps, folder.ignored
+        listing, ignored = folder.listing, folder.ignored
         for known in (listing.entries, listing.uncovered, ignored, folder.children, folder.unread):
             if not known.keys() <= items.keys():
                 for name in known.keys() - items.keys():
                     self._forget(folder, name)
-        for name, item in items.items():
-            try:
-                if not judged or name in marks or name in folder.children:
-                    unchanged = False
-                elif name in stamps:
-                    unchanged = stamp(item.stat(follow_symlinks=False)) == stamps[name]
-                else:
-                    unchanged = ignored.get(name) is item.is_dir(follow_symlinks=False)
-            except OSError:
-                unchanged = False  # A closer look meets the error again, and accounts for it.
-            if not unchanged:
-                self._look(folder, descriptor, scope, name, marks.get(name, False), deep=True)
+        names = _doubtful(folder, items) | (marks.keys() & items.keys()) if judged else items.keys()
+        for name in names:
+            self._look(folder, descriptor, scope, name, marks.get(name, False), deep=True)
 
     def _look(
         self,
@@ -225,7 +217,8 @@ class Scanner:
         path = join(folder.path, name)
         ignored = scope.ignored or scope.rules.match(path, True)
         held_out = not ignored and path in self._coverage.held_out
-        wanted = not (ignored or held_out) or self._holds_exceptions(scope, path)
+        hidden = ignored or held_out
+        wanted = not hidden or self._holds_exceptions(scope, path)
         reason = HELD_OUT if held_out else None
         if wanted and path in self._coverage.excluded:
             wanted, reason = False, DATA_FOLDER
@@ -243,10 +236,11 @@ class Scanner:
         if not wanted:
             return
         child = folder.children.get(name) or folder.children.setdefault(name, KnownFolder(path))
+        inner = os.open(name, OPEN_FOLDER, dir_fd=descriptor)
         try:
-            with entered(descriptor, name) as inner:
-                self._visit(child, inner, scope._replace(ignored=ignored or held_out), deep)
+            self._visit(child, inner, scope._replace(ignored=True) if hidden else scope, deep)
         finally:
+            os.close(inner)
             if child.node is None:
                 folder.node = None
 
@@ -302,17 +296,18 @@ class Scanner:
         return scope
 
     def _forget(self, folder: KnownFolder, name: str) -> None:
-        listing = folder.listing
-        held = listing.entries, listing.uncovered, folder.children, folder.unread
-        if name in held[0] or name in held[1] or name in held[2] or name in held[3]:
-            if child := folder.children.get(name):
+        listing, child = folder.listing, folder.children.get(name)
+        if child or name in listing.entries or name in listing.uncovered or name in folder.unread:
+            if child:
                 self._recorder.remembered.update(child.stamped_blobs())
                 for gone in child.descend():
                     self._watcher.forget(gone.path)
                     self._checkouts.pop(gone.path, None)
                     self._recorder.skipped.pop(gone.path, None)
-            for known in (folder.stamps, listing.folders, *held):
+            for known in (listing.entries, listing.folders, listing.uncovered):
                 known.pop(name, None)
+            for noted in (folder.stamps, folder.children, folder.unread):
+                noted.pop(name, None)
             folder.node = None
         folder.ignored.pop(name, None)
 
@@ -336,6 +331,25 @@ class Scanner:
 def _items(descriptor: int) -> dict[str, os.DirEntry[str]]:
     with os.scandir(descriptor) as found:
         return {item.name: item for item in found}
+
+
+def _doubtful(folder: KnownFolder, items: dict[str, os.DirEntry[str]]) -> set[str]:
+    """The names that need a closer look. A full scan spends most of its time here."""
+    stamps, ignored = folder.stamps, folder.ignored
+    try:
+        changed = [
+            name
+            for name, known in stamps.items()
+            if hash(STAMP_FIELDS(items[name].stat(follow_symlinks=False))) != known
+        ]
+        others = [
+            name
+            for name in items.keys() - stamps.keys()
+            if ignored.get(name) is not items[name].is_dir(follow_symlinks=False)
+        ]
+    except OSError:
+        return set(items)  # A closer look meets the error again, and accounts for it.
+    return {*changed, *others, *folder.children}
 
 
 def _within(top: str, path: str) -> str:

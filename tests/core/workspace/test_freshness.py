@@ -93,8 +93,8 @@ def test_the_saved_cache_is_trusted_no_further_than_it_should_be(project, meanwh
 
 def test_a_write_within_the_same_clock_tick_is_seen(project, monkeypatch):
     # As on a file system whose times are too coarse to tell two writes apart.
-    for module in ("index", "scanner"):
-        monkeypatch.setattr(f"turntree.core.workspace.{module}.stamp", lambda status: 1)
+    for module in ("access", "scanner"):
+        monkeypatch.setattr(f"turntree.core.workspace.{module}.STAMP_FIELDS", lambda status: 1)
     began = time.time_ns()
     monkeypatch.setattr(time, "time_ns", lambda: began)
     for content in (b"1", b"2", b"3"):
