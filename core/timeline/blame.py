@@ -9,7 +9,7 @@ from ..storage.objects import ObjectStore
 from ..storage.reader import Reader
 from ..storage.snapshots import EntryKind, blob_at, entry_at
 from ..text import legible_name
-from .diff import HUGE, content, edits, file_changes, is_binary, split_lines
+from .diff import HUGE, content, file_changes, is_binary, quick_edits, split_lines
 from .tree import files_of, lineage
 
 _CHANGES = """
@@ -120,7 +120,7 @@ class _Trace:
             blob = blob_at(store, snapshot, path)
         if blob != self._blob:
             data = store.read_blob(blob) if blob else b""
-            for was, now in reversed(edits(data, self._data)):
+            for was, now in reversed(quick_edits(data, self._data)):
                 for line in self._became[now.start : now.stop]:
                     if line is not None:
                         self._found[line] = origin, revision

@@ -6,7 +6,7 @@ from ..text import one_line
 
 _REASONS = {
     Origin.OUTSIDE: "no tool was running",
-    Origin.BEFORE: "there before recording",
+    Origin.BEFORE: "older than the recording",
     Origin.UNSAVED: "in no checkpoint yet",
 }
 

@@ -1,6 +1,7 @@
 """What differs between two snapshots: which files, and which lines of each."""
 
 import io
+from bisect import bisect
 from collections.abc import Iterable
 
 import pygit2
@@ -17,6 +18,9 @@ CONTEXT = 3
 
 HUGE = 4 << 20
 """The size in bytes above which a file's lines are neither counted nor shown."""
+
+_MARGIN = 1024
+"""The bytes around a change that libgit2 needs to see, to place it well."""
 
 
 class FileChange(Struct, frozen=True):
@@ -137,6 +141,24 @@ def edits(old: bytes, new: bytes, context: int = 0) -> list[tuple[range, range]]
     """The stretches of lines, from 0, that differ on each side."""
     patch = _compare(old, new, context)
     return [_spans(hunk) for hunk in patch.hunks]
+
+
+def quick_edits(old: bytes, new: bytes) -> list[tuple[range, range]]:
+    """Like `edits`, but it passes over most of what the two share at each end.
+
+    Among repeated lines it may place an edit elsewhere than `edits` does.
+    """
+    lengths = range(1, min(len(old), len(new)) + 1)
+    head = bisect(lengths, False, key=lambda length: old[:length] != new[:length])
+    rest = lengths[: len(lengths) - head]
+    tail = bisect(rest, False, key=lambda length: old[-length:] != new[-length:])
+    start = old.rfind(b"\n", 0, max(head - _MARGIN, 0)) + 1
+    end = old.find(b"\n", len(old) - tail + _MARGIN) + 1 or len(old)
+    skipped = old.count(b"\n", 0, start)
+    return [
+        (range(a.start + skipped, a.stop + skipped), range(b.start + skipped, b.stop + skipped))
+        for a, b in edits(old[start:end], new[start : end + len(new) - len(old)])
+    ]
 
 
 def apply_hunks(old: bytes, new: bytes, chosen: Iterable[int]) -> bytes:

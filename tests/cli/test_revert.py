@@ -229,3 +229,12 @@ def test_picks_from_another_branch(project, agent, root, text):
     project.undo()
     project.pick(second, extent=Extent.SESSION)
     assert files(root) == {"f": both, "extra": b"2\n"}
+
+
+def test_picks_from_a_fork(project, root, home, sandbox, text):
+    run("fork", project.checkpoint().checkpoint.id, "--to", sandbox / "fork")
+    with ScriptedAgent(sandbox / "fork", home) as forked, forked.turn("another way"):
+        forked.edit("f", "line 5\n", "five\n")
+    text.write_bytes(numbered(40, _30="here"))
+    project.pick(last(project, Kind.TURN))
+    assert files(root) == {"f": numbered(40, _5="five", _30="here")}

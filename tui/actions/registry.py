@@ -8,11 +8,12 @@ from textual.keys import Keys
 
 from turntree.core.errors import ConfigError
 
-from . import general, history, sharing, viewer
+from . import general, history, rework, sharing, viewer
 from .model import Action, Group
 
 GROUPS: tuple[Group, ...] = (
     *history.GROUPS,
+    *rework.GROUPS,
     *viewer.GROUPS,
     sharing.SHARING,
     general.MOVE,

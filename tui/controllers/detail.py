@@ -71,6 +71,14 @@ class Detail(Controller):
             self._timer.stop()
         self._timer = self.screen.set_timer(SETTLE_SECONDS, self._show)
 
+    async def loaded_diff(self) -> "DiffPane | None":
+        """The pane, once it shows the selected row, even if the cursor has only just got there."""
+        self._show()
+        if self.diff:
+            self.screen.panes.action_show_diff()
+            await self.diff.ready(hidden_too=True)
+        return self.diff
+
     def conversation_grew(self) -> None:
         if self._heard and self._heard.anchor:
             self._heard = None

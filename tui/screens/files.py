@@ -17,14 +17,16 @@ from ..widgets.file_tree import FileTree, Item
 from ..widgets.file_view import Listing, read_file
 from ..widgets.lines import BOLD, Parts
 from ..widgets.pager import Pager
+from .blame import BlameScreen
 from .dialogs import Ask, Choice, Picker
-from .two_panes import TwoPanes
+from .file_history import FileHistoryScreen
+from .full import TwoPanes
 
 MAX_FOUND = 500
 
 
 class FilesScreen(TwoPanes):
-    SCOPES = ("files", "dialog", "move")
+    SCOPES = ("files", "trace", "dialog", "move")
 
     def __init__(self, project: Project, checkpoint: Checkpoint, path: str | None = None) -> None:
         """It opens at `path`, or else at a file that the checkpoint changed."""
@@ -116,9 +118,26 @@ class FilesScreen(TwoPanes):
         elif "/" in path:
             self.files.rebuild(path.rpartition("/")[0])
 
+    @property
+    def _line(self) -> int | None:
+        return self.view.target if self.is_reading and isinstance(self.view.target, int) else None
+
     async def action_edit(self) -> None:
-        line = self.view.target if self.is_reading and isinstance(self.view.target, int) else None
-        await open_in_editor(self.app, self.project, *self._item, line)
+        await open_in_editor(self.app, self.project, *self._item, self._line)
+
+    def why_not_blame(self) -> str | None:
+        return self.needs_item() or ("Choose a file." if self._item.is_folder else None)
+
+    why_not_file_history = why_not_blame
+
+    async def action_blame(self) -> None:
+        blame = BlameScreen(self.project, self.checkpoint, self._item.path, self._line)
+        await self.app.push_screen(blame)
+
+    async def action_file_history(self) -> None:
+        await self.app.push_screen(
+            FileHistoryScreen(self.project, self.checkpoint, self._item.path)
+        )
 
     def action_copy_path(self) -> None:
         self.app.copy_to_clipboard(self._item.path.encode(errors="replace").decode())

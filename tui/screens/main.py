@@ -15,6 +15,7 @@ from ..controllers.history import History
 from ..controllers.live import Live
 from ..controllers.navigation import Navigation
 from ..controllers.panes import PaneOrder, Panes
+from ..controllers.rework import Rework
 from ..controllers.sessions import Sessions
 from ..controllers.sharing import Sharing
 from ..widgets.bars import Banner, Caption, TopBar
@@ -35,6 +36,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.checkpoint = SelectedCheckpoint(self)
         self.detail = Detail(self)
         self.history = History(self)
+        self.rework = Rework(self)
         self.panes = Panes(self)
         self.live = Live(self)
         self.top_bar = TopBar(project.root)
@@ -63,10 +65,11 @@ class MainScreen(Screen[None], inherit_bindings=False):
         if self.focused is self.session_list:
             yield from (self.sessions, self.panes, self.history)
         elif self.focused is self.timeline:
-            yield from (self.history, self.navigation, self.checkpoint, self.panes, self.detail)
+            yield from (self.history, self.rework, self.navigation, self.checkpoint)
+            yield from (self.panes, self.detail)
             yield from self.detail.shown()
         else:
-            yield from (self.panes, self.history, self.checkpoint)
+            yield from (self.panes, self.history, self.rework, self.checkpoint)
         yield Sharing(self)
         yield PaneOrder(self)
 

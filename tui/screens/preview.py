@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from textwrap import wrap
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from textual.widget import Widget
 
@@ -31,7 +31,7 @@ AUTHORS = {OUTSIDE: "you", TURNTREE: "an earlier restore"}
 class PreviewScreen(Dialog):
     """Every action that changes files asks through this."""
 
-    SCOPES = ("restore", "dialog")
+    SCOPES: ClassVar[tuple[str, ...]] = ("restore", "dialog")
     DEFAULT_CLASSES = "large"
 
     def __init__(

@@ -1,7 +1,7 @@
 """One version of a file, with line numbers and syntax colours."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from rich.filesize import decimal
@@ -18,9 +18,6 @@ from .pager.spans import breaks, coloured, readable
 from .pager.syntax import Highlighter, lexer_for
 
 LINES_PER_BLOCK = 200
-
-Margin = Callable[[Look, int, bool], list[Segment]]
-"""Draws what goes beside a line, given its index and whether this is its first row."""
 
 
 def read_file(store: ObjectStore, path: str, entry: Entry) -> "Listing | str":
@@ -40,7 +37,10 @@ class Listing(Source):
     def __init__(self, path: str, lines: Sequence[bytes]) -> None:
         self.lines = lines
         self.syntax = Highlighter(lines, lexer_for(path))
-        self.margin: Margin = lambda look, index, first: []
+
+    def margin(self, look: Look, index: int, first_row: bool) -> list[Segment]:
+        """What goes beside a line. It is as wide for every line."""
+        return []
 
     def open_at(self, line: int) -> None:
         index = min(line, len(self.lines)) - 1

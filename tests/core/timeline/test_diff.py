@@ -118,3 +118,11 @@ TEXTS = st.lists(st.sampled_from([b"a\n", b"b\n", b"\n", b"c\r\n", b"\r", b"\xff
 @given(TEXTS.map(b"".join), TEXTS.map(b"".join))
 def test_all_hunks_give_the_new_bytes(old, new):
     assert diff.apply_hunks(old, new, range(len(diff.hunks_between(old, new)))) == new
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.integers(0, 5000), st.integers(0, 2000), TEXTS.map(b"".join))
+def test_quick_edits_find_the_same_lines(start, length, inserted):
+    old = numbered(550)
+    new = old[:start] + inserted + old[start + length :]
+    assert diff.quick_edits(old, new) == diff.edits(old, new)

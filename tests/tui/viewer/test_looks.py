@@ -1,7 +1,11 @@
 import pytest
 
+from support import history
+from support.contents import bytes_in
 from support.viewing import SMALL, WIDE, Host, press
-from turntree.core.model import Change, Status
+from turntree.core.model import OUTSIDE, Change, Run, Status
+from turntree.tui.screens.blame import BlameScreen
+from turntree.tui.screens.file_history import FileHistoryScreen
 from turntree.tui.screens.files import FilesScreen
 from turntree.tui.widgets.conversation import ConversationPane
 from turntree.tui.widgets.diff import DiffPane
@@ -57,3 +61,29 @@ def test_files(looks_right, stage, edited, size):
     change = {"path": "src/ledger.py", "status": Status.MODIFIED, "author": "s"}
     stage.insert(Change(checkpoint=checkpoint.id, **change))
     assert looks_right(Host(FilesScreen(stage.project, checkpoint)), size)
+
+
+@pytest.fixture
+def reworked(stage, edited):
+    """A checkpoint whose file an agent changed, and then the user."""
+    stage.insert(history.session("s"))
+    asked = {"prompt": "Leave refunds out of the total", "created_at": history.AT}
+    stage.insert(Run(id="r", session="s", task="t", state="completed", **asked))
+    stage.checkpoint(snapshot=edited[0])
+    step = stage.checkpoint(snapshot=edited[1], label="Edit src/ledger.py", run="r")
+    ledger = bytes_in(stage.store, edited[1])["src/ledger.py"]
+    by_hand = stage.checkpoint({"src/ledger.py": ledger.replace(b"0.20", b"0.21")})
+    for checkpoint, author in ((step, "s"), (by_hand, OUTSIDE)):
+        change = {"path": "src/ledger.py", "status": Status.MODIFIED, "author": author}
+        stage.insert(Change(checkpoint=checkpoint.id, **change))
+    return by_hand
+
+
+@sizes
+def test_blame(looks_right, stage, reworked, size):
+    assert looks_right(Host(BlameScreen(stage.project, reworked, "src/ledger.py", 12)), size)
+
+
+@sizes
+def test_file_history(looks_right, stage, reworked, size):
+    assert looks_right(Host(FileHistoryScreen(stage.project, reworked, "src/ledger.py")), size, "k")

@@ -34,6 +34,8 @@ class FileDiff(Block):
         self.change = change
         self.folded = False
         self.note = ""
+        self.hunk_count = 0
+        """As last laid out."""
         self._store, self._options, self._ticks = store, options, ticks
 
     @cached_property
@@ -57,8 +59,9 @@ class FileDiff(Block):
         """Whether its hunks can be taken one by one."""
         return self.change.status is Status.MODIFIED and self._kinds == {EntryKind.FILE}
 
-    hunk_count = 0
-    """As last laid out."""
+    def first_changed_line(self) -> int | None:
+        edits = diff.edits(self._sides.old, self._sides.new) if self._sides else []
+        return edits[0][1].start + 1 if edits else None
 
     def may_hold(self, pattern: re.Pattern[str]) -> bool:
         if pattern.search(self.path):

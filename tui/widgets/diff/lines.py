@@ -145,7 +145,7 @@ class HunkLines:
             f"{number if number and not start else '':>{self._sides.digits}} " for number in numbers
         )
         return [
-            Segment(f"{gutter}{sign} ", base + accent),
+            Segment(f"{gutter}{' ' if start else sign} ", base + accent),
             *coloured(text, start, end, base, shown.spans),
             Segment(" " * (room - cell_len(text[start:end])), base),
         ]

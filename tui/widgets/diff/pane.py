@@ -10,6 +10,7 @@ from turntree.core.api import Project
 from turntree.core.api.access import access
 
 from ...editor import open_in_editor
+from ...jobs import off_thread
 from ..pager import Pager, Stop
 from .state import Listed, Options, Spot, Ticks
 
@@ -106,6 +107,10 @@ class DiffPane(Pager["Diff"]):
         """The line of the new file that the cursor is at."""
         return self.target.line if isinstance(self.target, Spot) else None
 
+    async def first_changed_line(self) -> int | None:
+        """In the new version of `file`."""
+        return await off_thread(self.file.first_changed_line) if self.file else None
+
     async def action_next_hunk(self) -> None:
         await self.jump(1, Stop.MINOR)
 
@@ -197,7 +202,8 @@ class DiffPane(Pager["Diff"]):
     async def action_edit(self) -> None:
         if await self.ready() and (file := self.file):
             entry = file.change.new or file.change.old
-            await open_in_editor(self.app, self.project, file.path, entry, self.line)
+            line = self.line or await self.first_changed_line()
+            await open_in_editor(self.app, self.project, file.path, entry, line)
 
     def why_not_edit(self) -> str | None:
         return None if self.source or self._pending else "There is no file here to open."

@@ -99,9 +99,9 @@ class Pager(Viewport, Generic[Shown]):
         self._pending = None
         self._loaded.set()
 
-    async def ready(self) -> Shown | None:
+    async def ready(self, *, hidden_too: bool = False) -> Shown | None:
         """The source, if need be after a short wait: keys typed ahead are meant for the new one."""
-        if self._pending and self.size.area:
+        if self._pending and (hidden_too or self.size.area):
             await asyncio.wait([asyncio.ensure_future(self._loaded.wait())], timeout=1)
         return None if self._pending else self.source
 
@@ -134,7 +134,7 @@ class Pager(Viewport, Generic[Shown]):
 
     def _opening_line(self) -> int:
         """Where on the screen to put the row that a document opens at."""
-        return 0
+        return self._height // 3
 
     async def go(self, place: Place, line: int) -> None:
         if document := self._document:
