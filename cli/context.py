@@ -12,7 +12,7 @@ import click
 from turntree.core.api import Project
 from turntree.core.errors import NotFoundError
 from turntree.core.model import short
-from turntree.core.text import duration, legible, legible_name, plural
+from turntree.core.text import byte_size, duration, legible, legible_name, plural
 
 from . import output
 from .common import current_project
@@ -141,5 +141,5 @@ def _row(row: "Counts") -> list[str]:
         duration(row.elapsed_seconds),
         output.clip(row.git_branch or "-", 24),
         *(f"{count:,}" for count in counts),
-        f"{row.memory_bytes / 2**20:,.0f} MB" if row.memory_bytes else "-",
+        byte_size(row.memory_bytes) if row.memory_bytes else "-",
     ]

@@ -22,6 +22,7 @@ class Place(Struct, frozen=True, kw_only=True):
     number: int
     checkpoint: str
     """Thinning may have removed it since."""
+    run: str | None
     occasion: Occasion
     at: str
     elapsed_seconds: float

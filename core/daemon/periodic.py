@@ -136,6 +136,7 @@ class Periodic:
                 return Measurement(
                     number=number,
                     checkpoint=checkpoint.id,
+                    run=checkpoint.run,
                     occasion=OCCASIONS[checkpoint.kind],
                     at=checkpoint.created_at,
                     elapsed_seconds=seconds_between(began, checkpoint.created_at) or 0,

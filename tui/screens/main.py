@@ -16,6 +16,7 @@ from ..controllers.live import Live
 from ..controllers.navigation import Navigation
 from ..controllers.panes import PaneOrder, Panes
 from ..controllers.rework import Rework
+from ..controllers.runs import Runs
 from ..controllers.sessions import Sessions
 from ..controllers.sharing import Sharing
 from ..widgets.bars import Banner, Caption, TopBar
@@ -71,6 +72,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
         else:
             yield from (self.panes, self.history, self.rework, self.checkpoint)
         yield Sharing(self)
+            yield from (self.panes, self.history, self.checkpoint)
+        yield Runs(self)
         yield PaneOrder(self)
 
     def on_mount(self) -> None:
