@@ -8,22 +8,15 @@ from textual.keys import Keys
 
 from turntree.core.errors import ConfigError
 
-<<<<<<< HEAD
-from . import general, history, rework, sharing, viewer
-=======
-from . import general, history, runs, viewer
->>>>>>> d25bc97 (Show a session's runs in the app, and benchmark a long session)
+from . import general, history, rework, runs, sharing, viewer
 from .model import Action, Group
 
 GROUPS: tuple[Group, ...] = (
     *history.GROUPS,
     *rework.GROUPS,
     *viewer.GROUPS,
-<<<<<<< HEAD
     sharing.SHARING,
-=======
     runs.RUNS,
->>>>>>> d25bc97 (Show a session's runs in the app, and benchmark a long session)
     general.MOVE,
     general.DIALOG,
     general.APP,

@@ -72,7 +72,6 @@ class MainScreen(Screen[None], inherit_bindings=False):
         else:
             yield from (self.panes, self.history, self.rework, self.checkpoint)
         yield Sharing(self)
-            yield from (self.panes, self.history, self.checkpoint)
         yield Runs(self)
         yield PaneOrder(self)
 

@@ -17,7 +17,7 @@ from ..widgets.lines import BOLD, PLAIN, Line, LineList, Parts
 from ..widgets.pager import Look, Pager
 from ..widgets.run_report import RunReport, status_mark
 from ..widgets.sessions import title_of
-from .two_panes import TwoPanes
+from .full import TwoPanes
 
 RELOAD_SECONDS = 1
 
