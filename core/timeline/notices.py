@@ -17,11 +17,9 @@ def notice_for(reader: Reader, head: Checkpoint, session: str) -> str | None:
     merges = "SELECT 1 FROM operations WHERE folder = ? AND kind IN ('revert', 'pick') LIMIT 1"
     if not reader.value(merges, head.folder):
         return None
-    latest = (
-        "SELECT max(created_at) FROM runs WHERE session IN (SELECT id FROM sessions WHERE {} = ?)"
-    )
-    since = reader.value(latest.format("id"), session) or reader.value(
-        latest.format("folder"), head.folder
+    latest = "SELECT created_at FROM checkpoints WHERE kind = 'prompt' AND {} = ? ORDER BY seq DESC"
+    since = reader.value(f"{latest.format('session')} LIMIT 1", session) or reader.value(
+        f"{latest.format('folder')} LIMIT 1", head.folder
     )
     where = "folder = ? AND done AND created_at > ? ORDER BY rowid"
     news: dict[str, Operation] = {}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.recording import settled_log
+from support.recording import run, settled_log
 from turntree.core.agents.registry import NAMES
 from turntree.core.model import Kind, Role
 
@@ -26,3 +26,12 @@ def test_the_next_prompt_carries_the_notice(request, name, root, project):
     assert real.markers_sent("ONE", "TWO", notice) == ["ONE", "TWO", notice]
     said = project.messages(settled_log(project)[-1].id)
     assert [message.text for message in said if message.role is Role.PROMPT] == ["ONE", "TWO"]
+
+
+def test_a_prompt_sent_by_turntree_carries_it_too(claude, project):
+    claude.script["ONE"] = [[claude.shell("echo 1 > a")], [{"text": "done"}]]
+    run("send", "ONE", "--allow", "Bash")
+    [step] = settled_log(project, Kind.STEP)
+    project.revert(step.id)
+    run("send", "TWO", "--session", step.session)
+    assert claude.markers_sent(f"Revert step {step.id[:8]}")
