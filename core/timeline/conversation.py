@@ -1,9 +1,12 @@
 """What had been said at a checkpoint."""
 
+from msgspec.structs import replace
+
 from ..model import Checkpoint, Message, Role
 from ..storage.reader import Reader
 
 END = 2**62
+SUBAGENT = "Subagent"
 
 
 def messages_between(reader: Reader, conversation: str, start: int, end: int) -> list[Message]:
@@ -38,3 +41,22 @@ def subagent_messages(reader: Reader, call: Message) -> list[Message]:
         return []
     where = "conversation = ? AND subagent = ? ORDER BY start, seq"
     return reader.all(Message, where, call.conversation, call.call)
+
+
+def with_unannounced_subagents(reader: Reader, messages: list[Message]) -> list[Message]:
+    """Some transcripts do not say which call started a subagent. Each such subagent that began
+    during these messages gets a call of its own, placed by its time."""
+    if not messages:
+        return []
+    conversation, calls = messages[0].conversation, {message.call for message in messages}
+    every = "SELECT DISTINCT subagent FROM messages WHERE conversation = ? AND subagent NOT NULL"
+    where = "conversation = ? AND subagent = ? ORDER BY start, seq"
+    found = list(messages)
+    for (subagent,) in reader.rows(every, conversation):
+        first = None if subagent in calls else reader.first(Message, where, conversation, subagent)
+        if first and first.at:
+            later = (index for index, each in enumerate(found) if each.at and each.at > first.at)
+            if index := next(later, 0):
+                call = {"role": Role.CALL, "tool": SUBAGENT, "call": subagent, "subagent": None}
+                found.insert(index, replace(first, id=f"subagent {subagent}", **call))
+    return found

@@ -80,7 +80,7 @@ class Detail(Controller):
         return self.diff
 
     def conversation_grew(self) -> None:
-        if self._heard and self._heard.anchor:
+        if self._heard and (self._heard.anchor or self._heard == self.screen.timeline.listing.head):
             self._heard = None
 
     def _show(self) -> None:

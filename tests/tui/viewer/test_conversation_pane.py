@@ -91,3 +91,23 @@ def test_markdown_cannot_reach_the_terminal(stage):
         assert "\\x07" in text_of(pane)
 
     drive(app, steps)
+
+
+def test_a_subagent_with_no_known_call_is_placed_by_its_time(stage):
+    stage.say(
+        (Role.PROMPT, "look into it", {"at": "10:00"}),
+        (Role.REPLY, "all done", {"at": "10:05"}),
+        (Role.PROMPT, "find the cause", {"at": "10:01", "subagent": "own-id"}),
+        (Role.REPLY, "found it", {"at": "10:02", "subagent": "own-id"}),
+        (Role.PROMPT, "a later one", {"at": "10:09", "subagent": "other"}),
+    )
+    pane, app = showing(stage, stage.checkpoint())
+
+    async def steps(pilot):
+        await press(pilot, "z")
+        shown = text_of(pane)
+        order = ["look into it", "Subagent find the cause", "found it", "all done"]
+        assert sorted(order, key=shown.index) == order
+        assert "a later one" not in shown
+
+    drive(app, steps)

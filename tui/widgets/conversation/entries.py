@@ -11,6 +11,7 @@ from rich.style import Style
 
 from turntree.core.model import Message, Role
 from turntree.core.text import legible, one_line, plural
+from turntree.core.timeline.conversation import SUBAGENT
 
 from ..pager import Block, Look, Row, Stop
 from ..pager.spans import TAB, Part, breaks, spread, width_of
@@ -115,7 +116,7 @@ class Entry(Block):
     def _call(self, look: Look, fold: Part) -> Iterator[Cells]:
         ink, glyphs, result = look.ink, look.glyphs, self.result
         if result is None:
-            outcome = [(f" {glyphs.ellipsis} ", ink.faint)]
+            outcome = [("" if self.message.tool == SUBAGENT else f" {glyphs.ellipsis} ", ink.faint)]
         elif result.failed:
             outcome = [(f" failed {glyphs.failed} ", ink.error)]
         else:

@@ -10,6 +10,7 @@ from turntree.core.timeline.conversation import (
     messages_at,
     messages_between,
     subagent_messages,
+    with_unannounced_subagents,
 )
 
 from ..pager import Block, Source
@@ -46,9 +47,11 @@ class Transcript(Source):
             if window is None or len(messages) < window or known in ids or window >= 16 * WINDOW:
                 break
             window *= 4
-        self.messages, self.later = messages, self._later()
         self.window = window if window == len(messages) else None
         """None once there is nothing earlier."""
+        self.messages = with_unannounced_subagents(self._reader, messages)
+        self.later = self._later()
+        ids = [message.id for message in self.messages]
         self._first_added = ids.index(known) + 1 if known in ids else 0
 
     def _last_known(self) -> str | None:
