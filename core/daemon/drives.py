@@ -181,6 +181,11 @@ class Drive(Control):
                 reader.cancel()
             family.close()
         self.outcome = dialogue.outcome()
+        if self.unhooked and (agent := adapter(self.session.agent)).asks_for_trust:
+            self.stream.notice(
+                f"{agent.title} ran no hooks, so only the turn's end was recorded. "
+                f"`turntree setup {agent.name} --trust` approves them."
+            )
         how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
         said = one_line(errors.decode(errors="replace"))
         self.last_words = f"{TITLES[self.session.agent]} {how} during the run. {said}".strip()

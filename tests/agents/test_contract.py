@@ -26,7 +26,7 @@ def real(request, root):
     agent = request.getfixturevalue(request.param)
     agent.script["ONE"] = [
         [agent.write(root / "a.txt", "first\n")],
-        [agent.shell("echo second > b.txt; echo output-$((1 + 1))")],
+        [agent.shell("cp a.txt b.txt; printf output-%s 2")],
         [{"text": "reply-one"}],
     ]
     agent.script["TWO"] = [[agent.shell("rm a.txt; mv b.txt c.txt")], [{"text": "reply-two"}]]
@@ -51,7 +51,7 @@ def test_record_two_turns_restore_the_first_and_continue(real, root, project):
     turn = [Kind.PROMPT, Kind.STEP, Kind.TURN]
     assert [checkpoint.kind for checkpoint in log] == [Kind.PROMPT, Kind.STEP, *turn[1:], *turn]
     assert not any(checkpoint.gap for checkpoint in log)
-    assert files(root) == {"c.txt": "second\n"}
+    assert files(root) == {"c.txt": "first\n"}
     said = project.messages(log[3].id)
     calls = [Role.CALL, Role.RESULT] * 2
     assert [message.role for message in said] == [Role.PROMPT, *calls, Role.REPLY]
@@ -61,7 +61,7 @@ def test_record_two_turns_restore_the_first_and_continue(real, root, project):
 
     shutil.rmtree(Path.home() / TRANSCRIPTS[real.name])
     resume = restore(log[3])
-    assert files(root) == {"a.txt": "first\n", "b.txt": "second\n"}
+    assert files(root) == {"a.txt": "first\n", "b.txt": "first\n"}
     real.run("THREE", *resume)
     assert real.markers_sent(*MARKERS) == ["ONE", "output-2", "reply-one", "THREE"]
 
@@ -69,7 +69,7 @@ def test_record_two_turns_restore_the_first_and_continue(real, root, project):
     assert real.markers_sent(*MARKERS) == ["ONE", "output-2", "FOUR"]
 
     real.run("FOUR", *restore(log[-1]))
-    assert files(root) == {"c.txt": "second\n"}
+    assert files(root) == {"c.txt": "first\n"}
     assert real.markers_sent(*MARKERS) == [m for m in MARKERS if m != "THREE"]
     assert project.settle()
     [session] = project.sessions()
@@ -85,3 +85,18 @@ def test_after_setup_the_plain_program_is_recorded_and_nothing_twice(real, proje
     run("setup", real.name, "--yes", "--remove")
     run_to_end([real.name, *real.headless("unrecorded")])
     assert len(settled_log(project, Kind.PROMPT)) == 2
+
+
+def test_send_runs_a_turn_and_continues_a_restored_conversation(real, root, project):
+    real.script["FAIL"] = [[{"status": 400}]]
+    real.approve_hooks()
+    allow = [f"--allow={tool}" for tool in real.allow]
+    first = run_json("send", "ONE", "--agent", real.name, *allow)
+    assert (first["text"], first["provider"]) == ("reply-one", real.name)
+    assert first["usage"]["output"] == 300
+    assert files(root) == {"a.txt": "first\n", "b.txt": "first\n"}
+
+    session = ("--session", first["session_id"])
+    restore(settled_log(project, Kind.STEP)[-1])
+    assert "scripted 400" in run("send", "FAIL", *session, status=1).stderr
+    assert real.markers_sent(*MARKERS, "FAIL") == ["ONE", "output-2", "FAIL"]

@@ -119,3 +119,15 @@ def test_opencode_catches_up_and_records_subagents_and_failures(opencode, root, 
     last = settled_log(project)[-1]
     assert (last.kind, project.messages(last.id)[-1].failed) == (Kind.TURN, True)
     assert not list(home.path.rglob("opencode.db*"))
+
+
+@pytest.mark.parametrize("name", ["codex", "gemini", "opencode"])
+def test_send_allows_nothing_that_the_user_did_not(name, request, root):
+    real = request.getfixturevalue(name)
+    if name == "codex":
+        config = Path.home() / ".codex/config.toml"
+        config.write_text(config.read_text().replace("danger-full-access", "read-only"))
+    real.script["ONE"] = [[real.write(root / "a", "x")]]
+    said = run("send", "ONE", "--agent", name).stderr
+    assert ("--trust" in said) == (name == "codex")
+    assert real.requests and not (root / "a").exists()

@@ -16,6 +16,8 @@ class Agent(ScriptedModel):
     """The scripted model, and how to ask the agent that talks to it for one turn."""
 
     name: str
+    allow: tuple[str, ...]
+    """What `send` has to allow for `shell` and `write`."""
     latest = ("--continue",)
     """The arguments that continue the latest conversation."""
 
@@ -41,6 +43,7 @@ class Agent(ScriptedModel):
 
 class Claude(Agent):
     name = "claude"
+    allow = ("Write", "Bash")
 
     def headless(self, prompt, *resume):
         permissions = ["--permission-mode", "acceptEdits", "--allowedTools", "Bash"]

@@ -46,6 +46,7 @@ wire_api = "responses"
 
 class Codex(Agent):
     name = "codex"
+    allow = ("danger-full-access",)
     latest = ("resume", "--last")
 
     def approve_hooks(self):
@@ -66,6 +67,7 @@ class Codex(Agent):
 
 class GeminiCli(Agent):
     name = "gemini"
+    allow = ("write_file", "run_shell_command")
     latest = ("--resume", "latest")
 
     def headless(self, prompt, *resume):
@@ -80,6 +82,7 @@ class GeminiCli(Agent):
 
 class Opencode(Agent):
     name = "opencode"
+    allow = ("edit", "bash")
 
     def headless(self, prompt, *resume):
         return ["run", "--auto", *resume, prompt]
@@ -152,6 +155,7 @@ def opencode(install):
             "model": "scripted/model",
             "enabled_providers": ["scripted"],
             "provider": {"scripted": provider},
+            "permission": {"edit": "ask", "bash": "ask"},
             "autoupdate": False,
             "share": "disabled",
         }

@@ -13,9 +13,11 @@ from ..base import (
     SettingsEdit,
     TranscriptParser,
 )
+from ..driving import Dialogue, Turn
 from ..records import Unread
 from ..registry import TITLES
 from . import hooks, rollouts, trust
+from .dialogue import CodexDialogue
 from .launch import launch
 from .transcript import CodexParser
 
@@ -40,6 +42,9 @@ class Codex(Adapter):
         self, program: Path, arguments: Sequence[str], env: Environment, cwd: Path, hook: str
     ) -> Launch:
         return launch(program, arguments, env, hook)
+
+    def drive(self, program: Path, turn: Turn, env: Environment, cwd: Path, hook: str) -> Dialogue:
+        return CodexDialogue(program, turn, env, cwd, hook)
 
     def hook_settings(self, hook: str) -> str:
         return hooks.SETTINGS.document(hook)

@@ -18,13 +18,16 @@ OTHER_COMMANDS = frozenset(
     | {"--help", "migrate-rollouts", "migrate-nfs-db", "exec-server"}
 )
 HEADLESS_COMMANDS = frozenset({"exec", "e", "review"})
+BYPASS = "--dangerously-bypass-hook-trust"
 UNTRUSTED = (
     "Codex does not trust turntree's hooks yet, so this run is not recorded. Approve them once: "
     "start 'turntree codex' and answer its question, or run 'turntree setup codex --trust'."
 )
 
 
-def launch(program: Path, arguments: Sequence[str], env: Environment, hook: str) -> Launch:
+def launch(
+    program: Path, arguments: Sequence[str], env: Environment, hook: str, check_trust: bool = True
+) -> Launch:
     if arguments and arguments[0] in OTHER_COMMANDS:
         return Launch([str(program), *arguments], dict(env))
     words = options(arguments)
@@ -38,7 +41,7 @@ def launch(program: Path, arguments: Sequence[str], env: Environment, hook: str)
     if "--ephemeral" in words:
         warnings.append("--ephemeral keeps no transcript, so this run is not recorded.")
     # The interactive screen asks for trust by itself. A headless run skips the hooks in silence.
-    elif HEADLESS_COMMANDS.intersection(words) and "--dangerously-bypass-hook-trust" not in words:
+    elif check_trust and HEADLESS_COMMANDS.intersection(words) and BYPASS not in words:
         try:
             if distrusted(program, env, ours):
                 warnings.append(UNTRUSTED)

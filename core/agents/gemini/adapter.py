@@ -15,8 +15,10 @@ from ..base import (
     SettingsEdit,
     TranscriptParser,
 )
+from ..driving import Dialogue, Turn
 from ..registry import TITLES
 from . import folders, history, hooks
+from .dialogue import GeminiDialogue
 from .fork import write_fork
 from .launch import launch
 from .transcript import GeminiParser
@@ -43,6 +45,9 @@ class GeminiCli(Adapter):
         self, program: Path, arguments: Sequence[str], env: Environment, cwd: Path, hook: str
     ) -> Launch:
         return launch(program, arguments, env, hook)
+
+    def drive(self, program: Path, turn: Turn, env: Environment, cwd: Path, hook: str) -> Dialogue:
+        return GeminiDialogue(program, turn, env, cwd, hook)
 
     def hook_settings(self, hook: str) -> str:
         return hooks.SETTINGS.document(hook)

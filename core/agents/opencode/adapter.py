@@ -14,8 +14,10 @@ from ..base import (
     SettingsEdit,
     TranscriptParser,
 )
+from ..driving import Dialogue, Turn
 from ..registry import TITLES
 from . import hooks, plugin
+from .dialogue import OpencodeDialogue
 from .fork import write_fork
 from .journal import JournalParser
 
@@ -44,6 +46,9 @@ class Opencode(Adapter):
 
     def keep_out(self, launch: Launch, folders: Sequence[Path]) -> Launch:
         return plugin.keep_out(launch, folders)
+
+    def drive(self, program: Path, turn: Turn, env: Environment, cwd: Path, hook: str) -> Dialogue:
+        return OpencodeDialogue(program, turn, env, cwd, hook)
 
     def hook_settings(self, hook: str) -> str:
         return plugin.source(hook)

@@ -30,7 +30,7 @@ def write_fork(
     with tempfile.NamedTemporaryFile(suffix=".json") as file:
         file.write(encode(export))
         file.flush()
-        ask(program, ["import", "--pure", file.name], env, directory)
+        ask(program, ["import", "--pure", file.name], {**env, "PWD": str(directory)}, directory)
     native_id = export["info"]["id"]
     path = data_folder(env) / "turntree" / f"{native_id}.jsonl"
     write_private(path, b"".join(encode(record) + b"\n" for record in journal))

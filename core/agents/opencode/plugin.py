@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from ...errors import ConfigError
 from ..arguments import options
@@ -65,7 +66,7 @@ def launch(program: Path, arguments: Sequence[str], env: Environment, hook: str)
         warnings.append(error.message)
     path = own_folder("opencode") / f"{hashlib.sha256(ascii(hook).encode()).hexdigest()[:16]}.js"
     write_private(path, source(hook).encode())
-    config = HookSettings({}, comments=True).parse(env.get(INLINE_CONFIG, ""), INLINE_CONFIG)
+    config = inline_settings(env, INLINE_CONFIG)
     if not isinstance(plugins := config.setdefault("plugin", []), list):
         raise ConfigError(f'{INLINE_CONFIG}: "plugin" must be a list.')
     if path.as_uri() not in plugins:
@@ -74,7 +75,7 @@ def launch(program: Path, arguments: Sequence[str], env: Environment, hook: str)
 
 
 def keep_out(launch: Launch, folders: Sequence[Path]) -> Launch:
-    config = HookSettings({}, comments=True).parse(launch.env.get(INLINE_CONFIG, ""), INLINE_CONFIG)
+    config = inline_settings(launch.env, INLINE_CONFIG)
     rules = config
     for key in ("permission", "external_directory"):
         given = rules.get(key, {})
@@ -82,6 +83,10 @@ def keep_out(launch: Launch, folders: Sequence[Path]) -> Launch:
         rules = rules[key]
     rules.update({f"{folder}/*": "deny" for folder in folders})
     return Launch(launch.argv, {**launch.env, INLINE_CONFIG: json.dumps(config)}, launch.warnings)
+
+
+def inline_settings(env: Environment, variable: str) -> dict[str, Any]:
+    return HookSettings({}, comments=True).parse(env.get(variable, ""), variable)
 
 
 def _plugin_file(env: Environment) -> Path:

@@ -1,0 +1,52 @@
+"""One turn of opencode, through `opencode run --format json`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from ...reports import Output, OutputKind
+from ..base import Environment
+from ..driving import Turn, explain_status
+from ..one_way import OneWayDialogue
+from ..records import subject_of
+from .plugin import inline_settings, launch
+
+PERMISSIONS = "OPENCODE_PERMISSION"
+
+
+class OpencodeDialogue(OneWayDialogue):
+    def __init__(self, program: Path, turn: Turn, env: Environment, cwd: Path, hook: str) -> None:
+        env = {**env, "PWD": str(cwd)}  # opencode believes this over its working directory.
+        if turn.allow:
+            allowed = inline_settings(env, PERMISSIONS) | dict.fromkeys(turn.allow, "allow")
+            env[PERMISSIONS] = json.dumps(allowed)
+        resume = [f"--session={turn.resume}"] if turn.resume else []
+        super().__init__(launch(program, ["run", "--format=json", *resume], env, hook), turn.prompt)
+        self._tool_failed = False
+
+    def read(self, event: dict[str, Any]) -> Output | list[Output] | None:
+        match event:
+            case {"type": "step_start", "sessionID": str(session)}:
+                self.native_id, self.ending, self._tool_failed = session, None, False
+            case {"type": "text", "part": {"id": str(part), "text": str(text)}}:
+                self.text = text
+                return Output(OutputKind.TEXT, text, part)
+            case {"part": {"callID": str(call), "tool": str(tool), "state": {"input": dict()}}}:
+                state = event["part"]["state"]
+                failed = state.get("status") == "error"
+                self._tool_failed |= failed
+                said = str(state.get("error") or state.get("output") or "")
+                return [
+                    Output(OutputKind.CALL, subject_of(state["input"]), call, tool),
+                    Output(OutputKind.RESULT, said, call, failed=failed),
+                ]
+            # It has no last event. A tool that was refused permission ends the turn too.
+            case {"type": "step_finish", "part": {"reason": reason}}:
+                if reason != "tool-calls" or self._tool_failed:
+                    self.ending = event
+            case {"type": "error", "error": {"name": name, "data": dict(about)}}:
+                status = about.get("statusCode")
+                detail = str(about.get("message") or name)
+                self.error = explain_status(status if isinstance(status, int) else None, detail)
+                self.ending = event
+        return None
