@@ -130,7 +130,7 @@ async def record(
             base=base,
             git_head=git_head,
             files_changed=len(differences),
-            files_deleted=sum(map(_deletes_a_file, differences)),
+            files_deleted=sum(map(_deletes_a_file, _less_moves(differences))),
             gap=" ".join(gap.cause for gap in gaps) or None,
             **counts,
             **fields,
@@ -179,6 +179,14 @@ def _differences(store: ObjectStore, before: str | None, after: str) -> list[Dif
         return []
 
 
+def _less_moves(differences: list[Difference]) -> list[Difference]:
+    """A file that was only moved has not been deleted, and none of its lines has changed."""
+    gone = {each.old.blob: each for each in differences if each.old and not each.new}
+    come = {each.new.blob: each for each in differences if each.new and not each.old}
+    moved = {side[blob].path for blob in gone.keys() & come.keys() if blob for side in (gone, come)}
+    return [each for each in differences if each.path not in moved]
+
+
 def _deletes_a_file(difference: Difference) -> bool:
     old = difference.old
     return difference.new is None and old is not None and old.kind is not EntryKind.FOLDER
@@ -186,7 +194,7 @@ def _deletes_a_file(difference: Difference) -> bool:
 
 def _count_lines(store: ObjectStore, differences: list[Difference]) -> dict[str, int]:
     try:
-        counts = [line_counts(store, change.old, change.new) for change in differences]
+        counts = [line_counts(store, change.old, change.new) for change in _less_moves(differences)]
     except StoreError as error:
         logging.warning("A checkpoint's lines cannot be counted: %s", error)
         counts = []

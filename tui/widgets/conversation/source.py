@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from turntree.core.model import Checkpoint, Conversation, Message, Role
+from msgspec.structs import replace
+
+from turntree.core.model import Checkpoint, Conversation, Folder, Message, Role
 from turntree.core.storage.reader import Reader
 from turntree.core.timeline.conversation import (
     END,
@@ -32,6 +34,8 @@ class Transcript(Source):
     ) -> None:
         self._reader = reader
         self._checkpoint = checkpoint
+        folder = reader.first(Folder, "id = ?", checkpoint.folder)
+        self._root = f"{folder.root}/" if folder else ""
         self.unfolded = unfolded
         self.unfold_all = False
         """If set, `unfolded` holds the exceptions."""
@@ -104,7 +108,10 @@ class Transcript(Source):
         for message in messages:
             if message.role is Role.RESULT and message.call in calls:
                 continue
-            result = results.get(message.call) if message.role is Role.CALL else None
+            result = None
+            if message.role is Role.CALL:
+                result = results.get(message.call)
+                message = replace(message, text=message.text.removeprefix(self._root))
             entry = Entry(message, result, depth, unfolded=self._is_unfolded(message.id))
             entry.marked = message.id in added or bool(result and result.id in added)
             inner = (
