@@ -1,5 +1,6 @@
 """The app."""
 
+import gc
 import sys
 from functools import partial
 
@@ -15,6 +16,7 @@ from .screens.main import MainScreen
 def run(project: Project, session: str | None = None) -> None:
     """Open the app on this session, or on the one that holds the current position."""
     app = TurntreeApp(project, session)
+    gc.freeze()  # or each full collection walks every imported module, and a key waits for it
     app.run()
     if app.return_code:
         sys.exit(app.return_code)
@@ -33,8 +35,9 @@ class TurntreeApp(BaseApp):
             listing = Listing(reader, folder, View(find_session(reader, session).id))
         self._opening = project, listing
 
-    async def on_mount(self) -> None:
-        await self.push_screen(MainScreen(*self._opening))
+    def on_mount(self) -> None:
+        # Textual throws away whatever is drawn while the app itself is mounting.
+        self.call_later(self.push_screen, MainScreen(*self._opening))
 
     async def action_help(self) -> None:
         from .screens.help import HelpScreen

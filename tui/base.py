@@ -30,7 +30,8 @@ class BaseApp(App[None], inherit_bindings=False):
     SCOPES = ("app",)
 
     def __init__(self, settings: config.App | None = None) -> None:
-        super().__init__()
+        # Otherwise NO_COLOR would turn the terminal's default colours into black on black.
+        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         settings = settings or config.App()
         self.keymap = Keymap(settings.keys)
         self.glyphs = glyphs.ASCII if settings.ascii else glyphs.UNICODE
@@ -44,6 +45,11 @@ class BaseApp(App[None], inherit_bindings=False):
             raise ConfigError(f"There is no theme '{chosen}'.", f"Use {', '.join(THEMES)}.")
         few_colours = "256" not in os.environ.get("TERM", "256") and "COLORTERM" not in os.environ
         return chosen or ("ansi" if self.no_color or few_colours else "dark")
+
+    def size_classes(self) -> Iterator[str]:
+        breakpoints = (self.HORIZONTAL_BREAKPOINTS, self.VERTICAL_BREAKPOINTS)
+        for length, choices in zip(self.size, breakpoints, strict=True):
+            yield max(choice for choice in choices or () if choice[0] <= length)[1]
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         filters = super().get_line_filters()

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from ..model import NO_AGENT, Checkpoint, Conversation, Folder, Kind, Session
+from ..model import NO_AGENT, Checkpoint, Conversation, Folder, Kind, Role, Session
 from ..storage.reader import Reader
+from .conversation import messages_at
 from .graph import Graph, Span
 
 PAGE = 64
@@ -41,6 +42,8 @@ class Turn(NamedTuple):
     """A turn, summed up as far as one of its checkpoints."""
 
     prompt: str
+    outcome: str
+    """The last that was said in it, if that is known."""
     start: str | None
     """The snapshot that it began with."""
     steps: int
@@ -152,9 +155,15 @@ class Listing:
         prompted = first.kind is Kind.PROMPT
         return Turn(
             first.label if prompted and checkpoint.kind is not Kind.TURN else checkpoint.label,
+            _last_words(reader, checkpoint),
             first.snapshot if prompted else first.base,
             *map(int, reader.rows(sums, run, checkpoint.seq)[0]),
         )
+
+
+def _last_words(reader: Reader, checkpoint: Checkpoint) -> str:
+    said = messages_at(reader, checkpoint, last=1) if checkpoint.position else []
+    return said[0].text if said and said[0].role in (Role.REPLY, Role.NOTICE) else ""
 
 
 def session_showing(reader: Reader, checkpoint: Checkpoint) -> str | None:

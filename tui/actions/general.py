@@ -23,7 +23,7 @@ DIALOG = Group(
     "Dialogs",
     (
         Action("confirm", "y", "Confirm", "confirm"),
-        Action("choose", "enter", "Choose", "choose"),
+        Action("choose", "enter", "Choose, or accept what is typed", "ok"),
         Action("close", "escape q", "Back out", "back"),
     ),
     in_palette=False,

@@ -10,7 +10,7 @@ GOING_BACK = Group(
         Action("undo", "u", "Undo turntree's last change", "undo"),
         Action("redo", "U", "Redo what was undone"),
         Action("operations", "o", "List turntree's own changes"),
-        Action("resume_agent", "A", "Resume the agent where the last restore left it"),
+        Action("resume_agent", "A", "Resume the restored agent"),
         Action("checkpoint", "C", "Take a checkpoint now"),
     ),
 )
@@ -99,14 +99,12 @@ PANES = Group(
     "panes",
     "Panes",
     (
-        Action("sessions", "1", "Focus the sessions", "sessions"),
+        Action("sessions", "1", "Focus the sessions"),
         Action("timeline", "2", "Focus the timeline"),
         Action("diff", "3", "Focus the diff"),
         Action("conversation", "4", "Focus the conversation"),
         Action("show_diff", "d", "Show the diff"),
-        Action(
-            "show_conversation", "c", "Show the conversation, or the diff again", "conversation"
-        ),
+        Action("show_conversation", "c", "Show the conversation, or the diff again"),
         Action("enlarge", "+", "Enlarge the focused pane, or put it back"),
         Action("health", "H", "Show how recording is going"),
         Action("back", "escape", "Back to the timeline"),

@@ -1,8 +1,7 @@
 """Going back and coming forward again, and the report of what that did."""
 
 import asyncio
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
@@ -13,9 +12,8 @@ from turntree.core.reports import Progress, Restoration
 from turntree.core.text import legible_name, one_line, plural
 
 from ..jobs import off_thread
-from ..look import glyphs, ink
-from ..widgets.lines import BOLD, PLAIN, Line
 from .base import Controller
+from .report import Report
 
 if TYPE_CHECKING:
     from ..screens.main import MainScreen
@@ -55,6 +53,7 @@ class History(Controller):
         async def job() -> None:
             self.report.show(None)
             self.report.show(await self.in_turn("Working", work))
+            self.screen.panes.action_timeline()
             self.screen.navigation.following = True
             self.screen.live.refresh()
 
@@ -94,10 +93,10 @@ class History(Controller):
         await self.app.push_screen(OperationsScreen(self))
 
     def why_not_resume_agent(self) -> str | None:
-        return self.report.why_not_resume()
+        return self.report.resumption.why_not_resume()
 
     def action_resume_agent(self) -> None:
-        self.report.action_resume()
+        self.report.resumption.action_resume()
 
     async def action_checkpoint(self) -> None:
         def take(label: str) -> None:
@@ -113,63 +112,3 @@ class History(Controller):
             lines.append(f"Skipped {plural(len(skipped), 'path')}, such as {first}.")
         self.app.tell("\n".join(lines), warning=bool(skipped))
         self.screen.navigation.follow()
-
-
-class Report(Controller):
-    """The banner after a restore."""
-
-    SCOPES = ("restored",)
-    showing = False
-    _done: Restoration | None = None
-
-    def show(self, done: Restoration | None) -> None:
-        self._done = done
-        self._set_showing(done is not None)
-
-    def _set_showing(self, showing: bool) -> None:
-        self.showing = showing
-        self.screen.banner.show(self._lines if showing else tuple)
-        self.screen.key_bar.redraw()
-
-    def _lines(self) -> Sequence[Line]:
-        style, glyph, key = ink(self.screen), glyphs(self.screen), self.app.keymap.key
-        if (done := self._done) is None:
-            return []
-        outcome = [plural(len(done.changes), "file") + " changed"]
-        outcome += [f"{len(done.kept):,} kept"] * bool(done.kept)
-        summary = [(f" {glyph.ok} ", style.added), (one_line(done.summary), BOLD)]
-        lines: list[Line] = [(summary, [(f" {', '.join(outcome)} ", style.muted)])]
-        lines += [([(f" {glyph.warning} {one_line(w)}", style.warning)], ()) for w in done.warnings]
-        if done.prompt:
-            prompt = [("   Next you said: ", style.muted), (one_line(done.prompt[:500]), PLAIN)]
-            copy = [(f" {key('restored.copy_prompt')}", style.key), (" copy ", style.muted)]
-            lines.append((prompt, copy))
-        if done.resume:
-            words = " resumes the agent from this moment"
-            lines.append(([(f"   {key('restored.resume')}", style.key), (words, PLAIN)], ()))
-        return lines
-
-    def why_not_resume(self) -> str | None:
-        return None if self._done and self._done.resume else "Restore a conversation first."
-
-    def action_resume(self) -> None:
-        from ..terminal import hand_over
-
-        assert self._done and self._done.resume
-        command = [sys.executable, "-P", "-m", "turntree.cli", *self._done.resume[1:]]
-        note = self._done.prompt and f"At this point you said:\n\n{self._done.prompt}\n"
-        status = hand_over(self.app, command, self.project.root, note)
-        if status == 0:
-            self.show(None)
-        self.screen.navigation.following = True
-        self.screen.live.refresh()
-
-    def why_not_copy_prompt(self) -> str | None:
-        return None if self._done and self._done.prompt else "No prompt came next."
-
-    def action_copy_prompt(self) -> None:
-        assert self._done and self._done.prompt
-        self.copy(self._done.prompt, "the prompt")
-
-    def action_dismiss(self) -> None:
-        self._set_showing(False)

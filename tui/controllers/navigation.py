@@ -36,7 +36,7 @@ class Navigation(Controller):
         self._display(self.listing, self.listing.head if self.following else None, fresh=True)
 
     def moved(self) -> None:
-        self.following &= self.screen.timeline.selected == self.listing.head
+        self.following = self.screen.timeline.selected == self.listing.head
         self.screen.detail.follow_cursor()
 
     def show(self, view: View) -> None:

@@ -1,18 +1,27 @@
 """Which panes are in sight, and which has the focus. The stylesheet does the arranging."""
 
+from typing import TYPE_CHECKING
+
 from textual.content import Content
 
 from ..look import glyphs
 from .base import Controller
+
+if TYPE_CHECKING:
+    from ..screens.main import MainScreen
 
 PANES = ("sessions", "timeline", "diff", "conversation")
 
 
 class Panes(Controller):
     SCOPES = ("panes",)
-    talking = False
-    """Whether the conversation, rather than the diff, has the detail pane's place."""
-    _enlarged = False
+
+    def __init__(self, screen: "MainScreen") -> None:
+        super().__init__(screen)
+        self.talking = False
+        """Whether the conversation, rather than the diff, has the detail pane's place."""
+        self._enlarged = False
+        self._titles: dict[str, tuple[str, str]] = {}
 
     def start(self) -> None:
         self.screen.watch(self.screen, "focused", self._arrange)
@@ -35,17 +44,23 @@ class Panes(Controller):
         self.screen.key_bar.redraw()
 
     def retitle(self) -> None:
-        dot = f" {glyphs(self.screen).separator} "
-        notes = {
-            "sessions": self.screen.sessions.notes(),
-            "timeline": self.screen.navigation.notes(),
-        }
+        """Title each pane, and name the key for any that is out of sight."""
+        screen, key = self.screen, self.app.keymap.key
+        screen.set_class(screen.timeline.listing.head is None, "-empty")
+        notes = {"sessions": screen.sessions.notes(), "timeline": screen.navigation.notes()}
+        hints = {}
+        if screen.has_class("-narrow"):
+            hints["timeline"] = f"{key('panes.sessions')} sessions"
+        if not screen.has_class("-wide", "-tall"):
+            hints["diff"] = f"{key('panes.show_conversation')} conversation"
+            hints["conversation"] = f"{key('panes.show_diff')} diff"
         for name in PANES:
-            title = f"{self.app.keymap.key(f'panes.{name}')} {name.title()}"
-            words = Content(dot.join([title, *notes.get(name, [])]))
-            pane = self.screen.query_one(f"#{name}-pane")
-            if pane.border_title != words.markup:
-                pane.border_title = words
+            words = [f"{key(f'panes.{name}')} {name.title()}", *notes.get(name, [])]
+            titles = f" {glyphs(screen).separator} ".join(words), hints.get(name, "")
+            if self._titles.get(name) != titles:
+                self._titles[name] = titles
+                pane = screen.query_one(f"#{name}-pane")
+                pane.border_title, pane.border_subtitle = map(Content, titles)
 
     def _focus(self, name: str) -> None:
         inside = self.screen.query(f"#{name}-pane *")

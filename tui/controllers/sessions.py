@@ -106,5 +106,18 @@ class Sessions(Controller):
     def action_pin(self) -> None:
         self.change(curation.pin_session, self._session.id, not self._session.pinned)
 
+    async def action_delete(self) -> None:
+        from turntree.core.api.upkeep import delete_session
+
+        from ..screens.dialogs import Confirm
+
+        session = self._session
+        question = (
+            f"Delete '{title_of(session)}', with its checkpoints and conversations?\n\n"
+            "The project's files stay as they are. This cannot be undone."
+        )
+        delete = partial(self.change, delete_session, session.id)
+        await self.app.push_screen(Confirm("Delete this session", question, delete))
+
     def action_copy_id(self) -> None:
         self.copy(self._session.id, self._session.id)

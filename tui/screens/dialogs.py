@@ -18,6 +18,8 @@ from ..look import app_of, ink
 from ..widgets.keybar import KeyBar
 from ..widgets.lines import PLAIN, FixedList, Line, Page, Parts
 
+MOST_CHOICES_SHOWN = 16
+
 
 class Dialog(ModalScreen[None], inherit_bindings=False):
     SCOPES: ClassVar[tuple[str, ...]] = ("dialog",)
@@ -38,6 +40,10 @@ class Dialog(ModalScreen[None], inherit_bindings=False):
     def on_mount(self) -> None:
         # At once, so that keys typed ahead find it.
         self.set_focus(self.first_focus())
+
+    def fit(self, rows: int) -> None:
+        """Make room for this many rows, as far as the terminal allows."""
+        self.query_one(".dialog").styles.height = rows + 3  # the borders and the footer
 
     def first_focus(self) -> Widget | None:
         return next(iter(self.focus_chain), None)
@@ -128,7 +134,7 @@ class Picker(Dialog):
         yield self._list
 
     def on_mount(self) -> None:
-        self._list.styles.height = max(1, len(self._choices))
+        self.fit(3 + min(max(1, len(self._choices)), MOST_CHOICES_SHOWN))
         self._list.show(list(map(self._line, self._choices)))
 
     def on_input_changed(self) -> None:
@@ -179,6 +185,5 @@ class Reading(Dialog):
         yield Page()
 
     def on_mount(self) -> None:
-        page = self.query_one(Page)
-        page.styles.height = len(self._lines)
-        page.show(self._lines)
+        self.fit(len(self._lines))
+        self.query_one(Page).show(self._lines)

@@ -19,6 +19,7 @@ from ..controllers.rework import Rework
 from ..controllers.runs import Runs
 from ..controllers.sessions import Sessions
 from ..controllers.sharing import Sharing
+from ..look import app_of
 from ..widgets.bars import Banner, Caption, TopBar
 from ..widgets.keybar import KeyBar
 from ..widgets.lines import LineList
@@ -31,6 +32,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def __init__(self, project: Project, listing: Listing) -> None:
         super().__init__()
+        # Textual would add these only after a first layout, and then lay out and paint again.
+        self.add_class(*app_of(self).size_classes(), "-in-timeline", update=False)
         self.project = project
         self.navigation = Navigation(self, listing)
         self.sessions = Sessions(self)
@@ -61,11 +64,10 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def delegates(self) -> Iterator[object]:
         """The controllers whose keys work now, in order of precedence."""
-        if self.history.report.showing:
-            yield self.history.report
         if self.focused is self.session_list:
             yield from (self.sessions, self.panes, self.history)
         elif self.focused is self.timeline:
+            yield from self.history.report.owners()
             yield from (self.history, self.rework, self.navigation, self.checkpoint)
             yield from (self.panes, self.detail)
             yield from self.detail.shown()
@@ -85,6 +87,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.sessions.reload()
         self.live.start()
         await self.detail.start()
+
+    def on_resize(self) -> None:
+        self.call_later(self.panes.retitle)
 
     def on_unmount(self) -> None:
         self.live.stop()

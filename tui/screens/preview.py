@@ -146,11 +146,11 @@ class PreviewScreen(Dialog):
         """Whose changes each path would lose."""
         authors = {author for change in preview.changes for author in change.authors}
         names = {author: self._author(author) for author in authors}
-        return {
-            change.path: f"changed by {' and '.join(names[author] for author in change.authors)}"
-            for change in preview.changes
-            if change.authors
-        }
+
+        def whose(authors: Sequence[str]) -> str:
+            return " and ".join(names[a] for a in sorted(authors, key=lambda a: a != OUTSIDE))
+
+        return {c.path: f"changed by {whose(c.authors)}" for c in preview.changes if c.authors}
 
     def _kept_line(self, kept: Skipped) -> Line:
         path = [("keeps ", ink(self).warning), (legible_name(kept.path), PLAIN)]

@@ -21,9 +21,15 @@ class KeyBar(Bar):
         key = offer.keys[0].replace("escape", "esc")
         return [(f" {key} ", ink(self).key), (f"{offer.action.footer} ", ink(self).muted)]
 
+    def _is_worth_showing(self, offer: Offer) -> bool:
+        """Not if its usual key is taken here, by a nearer action or by a text box."""
+        key, focused = app_of(self).keymap.key(offer.id), self.screen.focused
+        typed = len(key) == 1 and focused is not None and focused.check_consume_key(key, key)
+        return bool(offer.action.footer) and key in offer.keys and not typed
+
     def _fitting(self) -> tuple[list[Offer], list[Offer]]:
         """The offers on the left, as many as fit, and those on the right."""
-        offers = [o for o in app_of(self).offers(self.screen) if o.keys and o.action.footer]
+        offers = list(filter(self._is_worth_showing, app_of(self).offers(self.screen)))
         right = [offer for offer in offers if offer.group.scope in ALWAYS_SHOWN]
         room = self.size.width - sum(width_of(self._entry(offer)) for offer in right)
         left = []

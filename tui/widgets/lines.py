@@ -7,7 +7,7 @@ from rich.segment import Segment
 from rich.style import Style
 from textual import events
 from textual.cache import LRUCache
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
@@ -106,6 +106,7 @@ class LineList(ScrollView, can_focus=True, inherit_bindings=False):
         super().__init__(id=id)
         self.count = 0
         self.cursor = 0
+        self._height = 0
         self._strips: LRUCache[tuple[int, int, Style], Strip] = LRUCache(512)
 
     def row(self, index: int, width: int) -> Sequence[Line]:
@@ -125,8 +126,12 @@ class LineList(ScrollView, can_focus=True, inherit_bindings=False):
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self.redraw())
 
-    def on_resize(self) -> None:
-        self._reveal()
+    def render_lines(self, crop: Region) -> list[Strip]:
+        # Here rather than on Resize, which comes only after a frame at the wrong place.
+        if self._height != self.size.height:
+            self._height = self.size.height
+            self._reveal()
+        return super().render_lines(crop)
 
     def set_rows(self, count: int, cursor: int | None = None) -> None:
         self.count = count

@@ -16,6 +16,7 @@ from .lines import BOLD, PLAIN, Line, LineList, Part, Parts, shorten
 LONGEST_LABEL = 300
 LONGEST_TAG = 18
 ROOM_FOR_TIMES = 52
+ITALIC = Style(italic=True)
 
 
 class Timeline(LineList):
@@ -78,7 +79,8 @@ class Timeline(LineList):
         if checkpoint is None:
             return [([("deleted", ink(self).faint)], ())]
         turn = self.listing.turn(checkpoint)
-        right = [*self._tags(checkpoint), *self._counts(turn or checkpoint)]
+        counted = turn if turn and self.listing.view.folds(checkpoint.run) else checkpoint
+        right = [*self._tags(checkpoint), *self._counts(counted)]
         if width >= ROOM_FOR_TIMES:
             right.append((f" {wording.clock(checkpoint.created_at):>6}", ink(self).faint))
         return [([*self._graph(checkpoint, lanes), *self._label(checkpoint, turn)], right)]
@@ -87,7 +89,7 @@ class Timeline(LineList):
         indent = "  " * min(self.listing.graph.lanes, lanes)
         changed = plural(self.working.changed if self.working else 0, "file")
         words = f"{changed} changed, not in a checkpoint yet"
-        return [(f"+{indent[1:]}{words}", ink(self).warning + Style(italic=True))], ()
+        return [(f"+{indent[1:]}{words}", ink(self).warning + ITALIC)], ()
 
     def _graph(self, checkpoint: Checkpoint, lanes: int) -> list[Part]:
         drawn = glyphs(self).graph
@@ -117,7 +119,8 @@ class Timeline(LineList):
                 danger = style.removed if checkpoint.files_deleted else None
                 return [(f"  {tool}", danger or style.info), (space + subject, danger or PLAIN)]
             case Kind.TURN:
-                return [("  end of turn: ", style.faint), (label, style.faint)]
+                outcome = _first_line(turn.outcome) if turn else ""
+                return [(f"  {outcome or f'End of turn: {label}'}", style.muted + ITALIC)]
             case Kind.SAFETY if not checkpoint.files_changed:
                 return [(label or "safety checkpoint", style.faint)]
             case Kind.TIMER:
@@ -156,3 +159,8 @@ class Timeline(LineList):
         if not parts and isinstance(of, Checkpoint) and of.files_changed:
             return [(f" {plural(of.files_changed, 'file')}", style.muted)]
         return parts
+
+
+def _first_line(markdown: str) -> str:
+    line = markdown[:LONGEST_LABEL].strip().partition("\n")[0]
+    return one_line(line.replace("**", "").replace("`", "").lstrip("# "))
