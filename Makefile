@@ -4,6 +4,7 @@ BIN := .venv/bin
 AGENTS := tests/agents/programs
 
 .PHONY: demo test test-agents bench check format lock dev
+.PHONY: test-ssh snapshots screenshots keys
 
 demo: $(UV)
 	$(UV) sync --quiet --frozen --inexact --no-dev --python .tools/bin/python
@@ -23,6 +24,18 @@ test-agents: dev $(AGENTS)/node_modules
 
 $(AGENTS)/node_modules: $(AGENTS)/package-lock.json
 	cd $(AGENTS) && npm ci
+
+test-ssh: dev
+	$(BIN)/pytest -m slow $(wildcard tests/*/test_ssh*.py)
+
+snapshots: dev
+	$(BIN)/pytest tests/tui --snapshot-update
+
+screenshots: dev
+	$(BIN)/python tests/screenshots.py
+
+keys: dev
+	$(BIN)/python -m turntree.tui.actions.reference > docs/keys.md
 
 check: dev
 	$(BIN)/ruff check .

@@ -72,7 +72,7 @@ class Terminal:
         self._parse()
         return "\n".join(self._screen.display)
 
-    def wait_until(self, condition, what, timeout=60):
+    def wait_until(self, condition, what, timeout=30):
         deadline = time.monotonic() + timeout
         while not condition():
             assert time.monotonic() < deadline, f"gave up waiting for {what}:\n{self.text}"

@@ -1,0 +1,53 @@
+"""The installed command, in a real pseudo-terminal."""
+
+import os
+import re
+
+import pytest
+
+from support.story import record_story
+from support.terminal import Terminal
+from turntree.tui.controllers.live import POLL_SECONDS
+
+
+@pytest.fixture
+def story(root, home):
+    return record_story(root, home)
+
+
+def test_keys_typed_ahead_restore_and_one_more_resumes_the_agent(story, root):
+    with Terminal(["turntree"]) as terminal:
+        terminal.wait_for("Say hello")
+        terminal.send("Lgood\r^ry")
+        terminal.wait_for("resumes the agent")
+        assert (root / "scratch.txt").exists()
+        assert [each.name for each in story.log() if each.name] == ["good"]
+        terminal.send("\r")
+        terminal.wait_for("Press any key")
+        terminal.send(" ")
+        terminal.wait_for("I added the opening hours")
+        terminal.send("q")
+        assert terminal.wait_for_exit() == 0
+
+
+def test_it_writes_nothing_while_idle(story):
+    with Terminal(["turntree"]) as terminal:
+        terminal.wait_for("ready to record")
+        terminal.wait_for("Say hello")
+        terminal.drain(1.5)
+        assert terminal.read(POLL_SECONDS + 0.5) == b""
+
+
+@pytest.mark.parametrize(
+    ("variables", "colours"),
+    [({"TERM": "xterm"}, rb"[34]8;[25];"), ({"NO_COLOR": "1"}, rb"\b([349][0-8]|10[0-7])\b")],
+    ids=["sixteen", "none"],
+)
+def test_it_keeps_to_the_colours_that_there_are(story, variables, colours):
+    with Terminal(["turntree"], env=os.environ | variables) as terminal:
+        terminal.wait_for("Say hello")
+        terminal.send("^r")
+        terminal.wait_for("can be undone")
+        styles = set(re.findall(rb"\x1b\[([0-9;]+)m", bytes(terminal.output)))
+        assert styles
+        assert not [style for style in styles if re.search(colours, style)]
