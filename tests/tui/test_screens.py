@@ -1,0 +1,85 @@
+"""Every screen, reached by its keys, wide and at 80x24. `make snapshots` accepts new pictures."""
+
+import time
+from datetime import datetime
+
+import pytest
+
+from support.driving import SMALL, WIDE, press, settle
+from support.story import NOW, record_story
+from turntree.core.daemon.control import stop_daemon
+from turntree.core.home import Home
+from turntree.tui import wording
+from turntree.tui.app import TurntreeApp
+
+sizes = pytest.mark.parametrize("size", [WIDE, SMALL], ids=["wide", "small"])
+
+SCREENS = {
+    "timeline": "",
+    "sessions": "1",
+    "folded": "z c",
+    "comparing": "m k k k k k k",
+    "restore": "^ r",
+    "undo": "u",
+    "operations": "o",
+    "help": "?",
+    "palette": ": b r a n",
+    "label": "L o k",
+    "delete": "1 D",
+}
+
+
+@pytest.fixture(autouse=True)
+def stopped_clock(monkeypatch):
+    time.tzset()
+    monkeypatch.setattr(wording, "_local", lambda at: min(datetime.fromisoformat(at), NOW))
+
+
+@pytest.fixture(scope="module")
+def recordings():
+    """Holds the one story that these tests share, as they change nothing."""
+    homes = {}
+    yield homes
+    for home in homes:
+        stop_daemon(home)
+
+
+@pytest.fixture
+def story(recordings, sandbox):
+    if not recordings:
+        home = Home(sandbox / "shared")
+        recordings[home] = record_story(sandbox / "greeter", home)
+    return next(iter(recordings.values()))
+
+
+@pytest.fixture
+def looks_right(snap_compare):
+    def compare(project, size, keys=""):
+        async def steps(pilot):
+            await settle(pilot)
+            await press(pilot, *keys.split())
+            assert not pilot.app._notifications
+
+        return snap_compare(TurntreeApp(project), terminal_size=size, run_before=steps)
+
+    return compare
+
+
+@sizes
+@pytest.mark.parametrize("screen", SCREENS)
+def test_screen(looks_right, story, screen, size):
+    assert looks_right(story, size, SCREENS[screen])
+
+
+@sizes
+def test_nothing_recorded(looks_right, project, size):
+    assert looks_right(project, size)
+
+
+@sizes
+def test_restored(looks_right, root, home, size):
+    assert looks_right(record_story(root, home), size, "^ J enter r y")
+
+
+def test_light_theme(looks_right, story):
+    assert looks_right(story, WIDE, "T")
