@@ -4,7 +4,7 @@ BIN := .venv/bin
 AGENTS := tests/agents/programs
 
 .PHONY: demo test test-agents bench check format lock dev
-.PHONY: test-ssh snapshots screenshots keys
+.PHONY: test-crashes test-ssh snapshots screenshots keys
 
 demo: $(UV)
 	$(UV) sync --quiet --frozen --inexact --no-dev --python .tools/bin/python
@@ -24,6 +24,9 @@ test-agents: dev $(AGENTS)/node_modules
 
 $(AGENTS)/node_modules: $(AGENTS)/package-lock.json
 	cd $(AGENTS) && npm ci
+
+test-crashes: dev
+	$(BIN)/pytest -n auto -m slow tests/core/daemon/test_crashes.py
 
 test-ssh: dev
 	$(BIN)/pytest -m slow $(wildcard tests/*/test_ssh*.py)

@@ -64,6 +64,12 @@ SECTIONS: dict[str, dict[str, str]] = {
         "pull": "sharing",
     },
     "Look after": {
+        "stats": "stats",
+        "doctor": "doctor",
+        "gc": "upkeep",
+        "delete": "upkeep",
+        "purge": "upkeep",
+        "include": "upkeep",
         "label": "naming",
         "rename": "naming",
         "pin": "naming",

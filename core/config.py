@@ -1,5 +1,6 @@
 """The TOML configuration: the user's file, with some keys overridden by the project's own."""
 
+import stat
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -7,6 +8,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from .agents.registry import NAMES, TITLES
+from .config_errors import explain, leaves
 from .errors import ConfigError
 from .home import Home
 
@@ -111,8 +114,9 @@ def load_config(home: Home, root: Path | None = None) -> Config:
     for section, values in overrides.items():
         for key, value in values.items():
             if f"{section}.{key}" not in PROJECT_KEYS:
+                name = next(leaves({key: value}, f"{section}."))
                 raise ConfigError(
-                    f"{path}: a project's own file cannot set {section}.{key}.",
+                    f"{path}: a project's own file cannot set {name}.",
                     f"Move it to {home.config}.",
                 )
             settings.setdefault(section, {})[key] = value
@@ -152,16 +156,24 @@ def _stamp(path: Path) -> tuple[int, int, int] | None:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode) or status.st_size > MEGABYTE:
+            raise ConfigError(f"{path}: it is not a plain file of at most 1 MB.")
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:
         return {}
-    except (OSError, ValueError) as error:
-        raise ConfigError(f"{path}: {error}", "It must be TOML, saved as UTF-8.") from error
+    except UnicodeDecodeError as error:
+        raise ConfigError(f"{path}: it is not UTF-8.", "Save it as UTF-8.") from error
+    except (OSError, ValueError, RecursionError) as error:
+        raise ConfigError(f"{path}: {error}.", "It must be TOML.") from error
 
 
 def _validate(settings: dict[str, Any], path: Path) -> Config:
     try:
-        return msgspec.convert(settings, Config)
+        config = msgspec.convert(settings, Config)
     except msgspec.ValidationError as error:
-        cause = str(error).replace("`$.", "`")
-        raise ConfigError(f"{path}: {cause}", "The keys are in docs/configuration.md.") from error
+        raise explain(settings, Config, path) from error
+    for name in config.agents.keys() - TITLES.keys():
+        hint = f"The agents are: {', '.join(NAMES)}."
+        raise ConfigError(f"{path}: agents.{name} is not an agent.", hint)
+    return config

@@ -263,6 +263,27 @@ class Deletion(Struct, frozen=True, kw_only=True):
     """In a preview, why it would be refused."""
 
 
+class Mention(Struct, frozen=True, kw_only=True):
+    """A session whose conversations speak of a file."""
+
+    session: str
+    quotes: bool = False
+    """Whether some of the file's contents were found there, and not only its name."""
+    agent_files: tuple[str, ...] = ()
+
+
+class Purge(Struct, frozen=True, kw_only=True):
+    paths: tuple[str, ...]
+    versions: int
+    checkpoints: int
+    copies: tuple[str, ...] = ()
+    """Other paths that have held the same bytes, which stay."""
+    mentions: tuple[Mention, ...] = ()
+    committed: bool = False
+    """Whether the user's git history has it too."""
+    done: bool = False
+
+
 class Event(Struct, frozen=True, kw_only=True):
     """News from the daemon, such as `checkpoint`, `session`, `conversation` or `restored`."""
 

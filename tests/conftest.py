@@ -5,7 +5,7 @@ from unittest import mock
 
 import pytest
 
-from support.isolation import clean_environment, leave_network, link_tools
+from support.isolation import clean_environment, has_own_mounts, leave_network, link_tools
 from turntree.core.daemon.control import stop_daemon
 from turntree.core.home import Home
 
@@ -14,6 +14,7 @@ pytest_plugins = ["support.agents", "support.npm_agents", "support.recording"]
 
 def pytest_configure(config):
     leave_network()
+    has_own_mounts()  # before there are threads, which would not follow
     # Textual reads these at import, before any fixture runs.
     for name in [name for name in os.environ if name.startswith(("TEXTUAL_", "NO_COLOR"))]:
         del os.environ[name]

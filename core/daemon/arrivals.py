@@ -22,7 +22,7 @@ from ..storage import transcripts
 from ..storage.objects import ObjectStore
 from ..storage.writer import Transaction
 from ..timeline.conversation import END
-from .checkpoints import base_ref_name, ref_name
+from .checkpoints import base_ref_name, commit_message, ref_name
 from .station import Station
 from .transcripts import NEWER_MESSAGE, Cursor, abridged
 
@@ -133,7 +133,8 @@ class Arrival:
                 )
                 parent = self._known(checkpoint.parent)
                 if snapshot:
-                    store.hold(ref_name(identifier), snapshot, f"{checkpoint.kind}: imported")
+                    message = commit_message(checkpoint.kind, "imported", checkpoint.created_at)
+                    store.hold(ref_name(identifier), snapshot, message)
                 if base and base != (parent and parent.snapshot):
                     store.hold(base_ref_name(identifier), base, "what a step began from")
             self.new[identifier] = replace(checkpoint, snapshot=snapshot, base=base)

@@ -62,6 +62,11 @@ def base_ref_name(checkpoint: str) -> str:
     return f"bases/{checkpoint}"
 
 
+def commit_message(kind: Kind, label: str, at: str) -> str:
+    """For stock git, and for `doctor` should the database be lost."""
+    return f"{kind}: {label}\n\nTaken: {at}"
+
+
 async def record(
     station: Station,
     sighting: Sighting,
@@ -85,7 +90,9 @@ async def record(
     label = label[:LABEL_LIMIT]
 
     def hold() -> tuple[list[Difference], dict[str, Any], str | None]:
-        store.hold(ref_name(identifier), sighting.snapshot, f"{kind}: {label}")
+        store.hold(
+            ref_name(identifier), sighting.snapshot, commit_message(kind, label, sighting.at)
+        )
         if base and base != before:
             store.hold(base_ref_name(identifier), base, "what a step began from")
         store.flush()

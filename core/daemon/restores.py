@@ -7,10 +7,11 @@ only then move the folder's position. A fork that is never made current is a har
 import asyncio
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 from msgspec.structs import replace
 
-from ..errors import RefusedError
+from ..errors import RefusedError, StoreError
 from ..model import (
     TURNTREE,
     Checkpoint,
@@ -88,7 +89,7 @@ async def _perform(station: Station, intend: Callable[[], Intent], options: Opti
 async def finish_interrupted(station: Station) -> None:
     """Finish or roll back an operation that a crash cut short. Call it under the station's lock."""
     daemon = station.daemon
-    recovery = None
+    recovery, station.owed = None, partial(finish_interrupted, station)
     if has_journal(daemon.home.folder_state(station.id)):
         recovery = await asyncio.to_thread(lambda: station.workspace.recover())
     for operation in daemon.reader.all(Operation, "folder = ? AND NOT done", station.id):
@@ -101,6 +102,7 @@ async def finish_interrupted(station: Station) -> None:
                 await write.execute("DELETE FROM operations WHERE id = ?", operation.id)
     if recovery:
         await asyncio.to_thread(lambda: station.workspace.finish())
+    station.owed = None
 
 
 async def _plan(station: Station, intent: Intent, seen: str, full: bool) -> Plan | None:
@@ -138,7 +140,7 @@ async def _carry_out(
     )
     async with daemon.writer.transaction(durable=True) as write:
         await write.insert(operation)
-    kept = preview.kept
+    kept, station.owed = preview.kept, partial(finish_interrupted, station)
     if plan:
         try:
             applied = await asyncio.to_thread(
@@ -148,15 +150,25 @@ async def _carry_out(
             await finish_interrupted(station)
             raise
         kept = tuple(applied.kept)
-        await _amend_safety(station, safety.id, applied.safety)
     reach("restore.applied")
-    await _complete(station, operation)
+    try:
+        if plan:
+            await _amend_safety(station, safety.id, applied.safety)
+        await _complete(station, operation)
+    except StoreError as error:
+        if not plan:
+            raise
+        raise StoreError(
+            f"The files have been changed, but that cannot be recorded yet: {error.message}",
+            "Nothing is lost. It will be recorded, and can be undone, once the store has room.",
+        ) from error
     if continuation.resume and not continuation.conversation:  # nothing had been said yet
         session = daemon.reader.get(Conversation, str(intent.target.conversation)).session
         await daemon.writer.update(Session, session, conversation=None)
     reach("restore.committed")
     if plan:
         await asyncio.to_thread(lambda: station.workspace.finish())
+    station.owed = None
     if plan and not intent.moves_head:
         await station.look(by=Author(TURNTREE))
         await record(station, sight(station), Kind.MANUAL, intent.summary, safety.session)

@@ -9,7 +9,7 @@ import logging
 import os
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,6 +20,7 @@ from ..model import Checkpoint, Folder
 from ..reports import Progress
 from ..storage.objects import ObjectStore
 from ..storage.snapshots import compare
+from ..storage.usage import purged_paths
 from ..timeline.authorship import Author, Ledger
 from ..workspace.folder import Capture, Workspace
 from .failures import describe
@@ -38,6 +39,8 @@ class Station:
         self.lock = asyncio.Lock()
         self.requests = asyncio.Lock()
         """Taken before `lock` by the user's requests. Upkeep takes it alone, so hooks go on."""
+        self.owed: Callable[[], Awaitable[None]] | None = None
+        """Finishes a restore that a full disk cut short. No look may come before it."""
         self.settings = LiveConfig(daemon.home, self.root)
         self.last_used = time.monotonic()
         head = self.head()
@@ -60,7 +63,8 @@ class Station:
             home = self.daemon.home
             agents = [path for name in NAMES for path in adapter(name).data_folders(os.environ)]
             state = home.folder_state(self.id)
-            workspace = Workspace(self.root, self.store, settings, state, [home.path, *agents])
+            excluded, purged = [home.path, *agents], purged_paths(self.daemon.reader, self.project)
+            workspace = Workspace(self.root, self.store, settings, state, excluded, purged)
             self._workspace = settings, workspace
         return self._workspace[1]
 
@@ -81,15 +85,30 @@ class Station:
             captured = self.workspace.capture(full=full, progress=progress)
             return captured, self._changed_paths(captured.snapshot)
 
+        if self.owed:
+            await self.owed()
         self.last_used = time.monotonic()
         captured, paths = await asyncio.to_thread(capture)
         self.ledger.observe(captured.snapshot, paths, by)
         self.lease_ledger()
         return captured
 
+    async def settle(self) -> None:
+        await self.drain()
+        if self.owed and not self.lock.locked():
+            async with self.lock:
+                with suppress(TurntreeError):  # the next look reports it
+                    await self.owed()
+
     def lease_ledger(self) -> None:
         """Until a checkpoint holds them, only this lease keeps the ledger's snapshots."""
         self._lease = self.store.lease(*self.ledger.snapshots())
+
+    def start_afresh(self, rewrite: Callable[[str], str | None]) -> None:
+        """Let go of snapshots that have been replaced. Call it from a thread, under `lock`."""
+        self.close()
+        self.ledger.rewrite(rewrite)
+        self.lease_ledger()
 
     async def save(self) -> None:
         """Write the stat cache, so that a daemon that is killed need not read every file again."""

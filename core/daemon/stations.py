@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from ..model import Checkpoint, Folder, new_id
 from ..storage.objects import ObjectStore
 from ..storage.snapshots import list_folder
+from ..storage.usage import first_root
 from ..timeline.folders import inode_of, moved_from
 from ..workspace.roots import check_root
 from .station import Station
@@ -66,6 +67,7 @@ class Stations:
         if station := self._open.get(folder.id):
             await self._close(station)
         await self._daemon.writer.update(Folder, folder.id, root=str(root), inode=inode_of(root))
+        (await self.store(folder.project)).describe(first_root(self._daemon.reader, folder.project))
         return self._daemon.reader.get(Folder, folder.id)
 
     async def retire(self, folder: Folder) -> None:
@@ -84,7 +86,7 @@ class Stations:
 
     async def drain(self) -> None:
         for station in self:
-            await station.drain()
+            await station.settle()
 
     async def close_unused(self, seconds: float) -> None:
         """Watchers are a scarce resource, so a folder that nobody works in gives its own up."""
@@ -103,7 +105,7 @@ class Stations:
     async def _register(self, root: Path) -> Folder:
         check_root(root, self._daemon.config.recording)
         folder = Folder(id=new_id(), project=new_id(), root=str(root), inode=inode_of(root))
-        await self.store(folder.project)
+        (await self.store(folder.project)).describe(root)
         await self._daemon.writer.insert(folder)
         return folder
 

@@ -81,6 +81,11 @@ class ObjectStore:
             raise StoreError(f"The store {self.path} is missing.", "Run `turntree doctor`.")
         self._odb = pygit2.Odb(self._objects)
 
+    def describe(self, root: Path) -> None:
+        """Say whose store this is, in git's own place for that."""
+        with store_errors("write to the store"):
+            replace_file(self.path / "description", os.fsencode(f"{root}\n"))
+
     def has(self, identifier: str) -> bool:
         try:
             return self._odb.exists(identifier)

@@ -1,6 +1,6 @@
 """Who changed each path, judged from which tools were running when the change was seen."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -94,6 +94,10 @@ class Ledger:
     def restart(self, snapshot: str | None) -> None:
         self.seen = self._previous = self._before_tools = snapshot
         self.authors = {}
+
+    def rewrite(self, replacement: Callable[[str], str | None]) -> None:
+        known = self.seen, self._previous, self._before_tools
+        self.seen, self._previous, self._before_tools = (s and replacement(s) for s in known)
 
     def snapshots(self) -> set[str]:
         return set(filter(None, (self.seen, self._previous, self._before_tools)))

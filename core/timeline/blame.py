@@ -62,6 +62,8 @@ def blame(
     trace = _Trace(store, now or files_of(tip), path)
     path = trace.back_to(files_of(tip), path, Origin.UNSAVED, None, renamed=True)
     for revision in revisions(reader, store, tip, path):
+        if not (revision.snapshot and (revision.base or revision.previous)):
+            break  # its files were thinned, so who wrote the remaining lines is no longer known
         origin = {OUTSIDE: Origin.OUTSIDE, TURNTREE: Origin.TURNTREE}.get(revision.author)
         if origin is None and revision.base != revision.previous:
             # What the step found when it began is not its own work.
@@ -69,14 +71,14 @@ def blame(
             path = trace.back_to(revision.base, path, Origin.AGENT, revision, renamed)
             origin = Origin.OUTSIDE
         path = revision.old_path or revision.path
-        trace.back_to(revision.previous, path, origin or Origin.AGENT, revision)
-        if not trace.open:
+        trace.back_to(revision.previous or revision.base, path, origin or Origin.AGENT, revision)
+        if not (trace.open and revision.previous):
             break
     return trace.lines()
 
 
 def _source(store: ObjectStore, old: str | None, new: str | None, path: str) -> str | None:
-    changes = file_changes(store, old, new) if old else ()
+    changes = file_changes(store, old, new) if old and new else ()
     return next((change.old_path for change in changes if change.path == path), None)
 
 

@@ -9,6 +9,7 @@ from ..model import Change, Checkpoint, Kind
 from ..storage.reader import Reader
 
 STEPS = (Kind.STEP, Kind.TIMER)
+THINNED = "Earlier checkpoints of this session were thinned."
 
 # An undo leads back to the operation that it reverses, so a recent one keeps the whole chain.
 _UNPROTECTED = """

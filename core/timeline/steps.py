@@ -17,6 +17,7 @@ from ..text import one_line
 from ..workspace.coverage import PastCoverage
 from .diff import file_changes
 from .forks import start_of
+from .retention import THINNED
 from .tree import files_of, lineage
 
 TITLE_WIDTH = 60
@@ -52,6 +53,8 @@ class Work:
     uncertain: set[str] = field(default_factory=set)
     """The paths that someone else may have changed at the same time."""
     inexact: bool = False
+    thinned: bool = False
+    """Whether some of its steps are no longer stored."""
 
 
 def work_of(
@@ -94,6 +97,7 @@ def work_of(
     pieces: list[Piece] = []
     for step in steps:
         work.inexact |= step.inexact
+        work.thinned |= step.snapshot is None or (extent is not Extent.STEP and step.gap == THINNED)
         pieces += _own_pieces(reader, store, step, checkpoint.session if by_agent else None, work)
     work.pieces = _chained(pieces)
     for piece in work.pieces:

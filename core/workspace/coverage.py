@@ -24,6 +24,7 @@ from .ignore import IGNORE_FILE, Rules, parse_patterns
 
 HELD_OUT = "was ignored until a restore"
 DATA_FOLDER = "holds turntree's or an agent's own data"
+PURGED = "purged from history"
 LINKED_WORKTREE = "a linked worktree, which is a project of its own"
 IGNORED_THEN = "was ignored at the checkpoint"
 
@@ -40,18 +41,24 @@ class Coverage:
     """A folder's own exceptions to git's rules."""
 
     def __init__(
-        self, root: Path, settings: Recording, state: Path, excluded: Iterable[Path]
+        self,
+        root: Path,
+        settings: Recording,
+        state: Path,
+        excluded: Iterable[Path],
+        purged: Iterable[str] = (),
     ) -> None:
         self.settings = settings
         self.size_limit = int(settings.max_file_mb * MEGABYTE)
         self.rescue_limit = max(self.size_limit, _LEAST_RESCUE_LIMIT)
         """The largest uncovered file that a restore will save in order to overwrite it."""
         self.keep = Rules().extended("", settings.keep)
-        self.excluded = {
-            str(path.relative_to(root))
+        self.excluded = dict.fromkeys(purged, PURGED) | {
+            str(path.relative_to(root)): DATA_FOLDER
             for path in map(Path.resolve, excluded)
             if path.is_relative_to(root)
         }
+        """The paths that are neither recorded nor restored, and why."""
         self._file = state / "coverage.json"
         try:
             saved = json.loads(self._file.read_bytes()) if os.path.exists(self._file) else {}

@@ -43,13 +43,17 @@ class Workspace:
         settings: Recording,
         state: Path,
         excluded: Sequence[Path] = (),
+        purged: Sequence[str] = (),
     ) -> None:
         self.root = root.resolve()
         self._store = store
         with store_errors("open the folder's state"):
             state.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._journal = Journal(state)
-        self._coverage = Coverage(self.root, settings, state, [*excluded, store.path, state])
+        self._coverage = Coverage(
+            self.root, settings, state, [*excluded, store.path, state], purged
+        )
+        self._may_link = not purged  # the user's own packs may hold what was purged
         self._recorder = Recorder(self.root, store, state / "stat-cache", self._coverage.size_limit)
         self._watcher = Watcher(settings.watcher == "auto")
         self._scanner = Scanner(self.root, self._coverage, self._watcher, self._recorder)
@@ -75,7 +79,7 @@ class Workspace:
         if self._torn:
             raise RefusedError("A restore was interrupted, and has yet to be finished or undone.")
         with self._store.lock, self._reading():
-            if self._latest is None and not self._recorder.remembered:
+            if self._may_link and self._latest is None and not self._recorder.remembered:
                 self._store.link_packs(git_folders(self.root)[1] / "objects")
             known, self._identity = self._identity, None
             identity = _identify(self.root)

@@ -28,7 +28,7 @@ from ..storage.snapshots import (
 )
 from ..text import legible_name
 from .access import GONE, UnreadableError, opened, read_entry, unreadable
-from .coverage import DATA_FOLDER, LINKED_WORKTREE, Coverage, PastCoverage, ancestors
+from .coverage import LINKED_WORKTREE, Coverage, PastCoverage, ancestors
 from .ignore import IGNORE_FILE
 from .scanner import Scanner
 from .usergit import is_linked_worktree
@@ -218,7 +218,7 @@ class Planner:
 
     def _guard(self, path: str) -> str | None:
         if path in self._coverage.excluded:
-            return DATA_FOLDER
+            return self._coverage.excluded[path]
         if not self._has_git(path):
             return None
         if is_linked_worktree(self._root / path):

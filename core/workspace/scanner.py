@@ -24,7 +24,7 @@ from .access import (
     status_of,
     unreadable,
 )
-from .coverage import DATA_FOLDER, HELD_OUT, Coverage, ancestors
+from .coverage import HELD_OUT, Coverage, ancestors
 from .ignore import IGNORE_FILE, Rules, parse_patterns
 from .index import KnownFolder, Recorder, Scope
 from .usergit import Checkout
@@ -90,7 +90,7 @@ class Scanner:
         above = list(ancestors(path))
         folder = self.find(path.rpartition("/")[0])
         scope = folder.scope
-        if not scope or folder.linked_worktree or self._coverage.excluded & {path, *above}:
+        if not scope or folder.linked_worktree or self._coverage.excluded.keys() & {path, *above}:
             return False
         if scope.checkout.tracks(_within(scope.top, path)):
             return False
@@ -205,7 +205,7 @@ class Scanner:
             return
         self._forget(folder, name)
         if path in self._coverage.excluded:
-            _leave_out(folder, name, DATA_FOLDER)
+            _leave_out(folder, name, self._coverage.excluded[path])
             return
         folder.unread[name], folder.node = private, None
         self.unread += 1
@@ -221,7 +221,7 @@ class Scanner:
         wanted = not hidden or self._holds_exceptions(scope, path)
         reason = HELD_OUT if held_out else None
         if wanted and path in self._coverage.excluded:
-            wanted, reason = False, DATA_FOLDER
+            wanted, reason = False, self._coverage.excluded[path]
         elif wanted and path.count("/") >= MAX_DEPTH:
             wanted, reason = False, f"more than {MAX_DEPTH} folders deep"
         was_held_out = folder.listing.uncovered.get(name) == HELD_OUT

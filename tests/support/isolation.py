@@ -6,11 +6,14 @@ import os
 import socket
 import struct
 import sys
+from functools import cache
 from pathlib import Path
 
 AGENT_PROGRAMS = {"claude", "codex", "gemini", "opencode"}
 SYSTEM_FOLDERS = ["/usr/bin", "/bin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin"]
 
+CLONE_NEWNS = 0x20000
+MS_PRIVATE_RECURSIVE = 0x44000
 CLONE_NEWNET = 0x40000000
 SIOCSIFFLAGS = 0x8914
 IFF_UP = 1
@@ -22,6 +25,17 @@ def leave_network():
         return
     with socket.socket() as control:
         fcntl.ioctl(control, SIOCSIFFLAGS, struct.pack("16sH14x", b"lo", IFF_UP))
+
+
+@cache
+def has_own_mounts():
+    """Give this process mounts that no other sees, where that can be done."""
+    if sys.platform != "linux":
+        return False
+    libc = ctypes.CDLL(None)
+    return not (
+        libc.unshare(CLONE_NEWNS) or libc.mount(b"", b"/", None, MS_PRIVATE_RECURSIVE, None)
+    )
 
 
 def link_tools(folder: Path) -> Path:

@@ -8,7 +8,7 @@ from textual.keys import Keys
 
 from turntree.core.errors import ConfigError
 
-from . import general, history, rework, runs, sharing, viewer
+from . import general, history, rework, runs, sharing, upkeep, viewer
 from .model import Action, Group
 
 GROUPS: tuple[Group, ...] = (
@@ -17,6 +17,7 @@ GROUPS: tuple[Group, ...] = (
     *viewer.GROUPS,
     sharing.SHARING,
     runs.RUNS,
+    *upkeep.GROUPS,
     general.MOVE,
     general.DIALOG,
     general.APP,

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING
 
 from textual.content import Content
 
+from turntree.core.text import byte_size
+
 from ..look import glyphs
 from .base import Controller
 
@@ -119,6 +121,9 @@ class Panes(Controller):
             words = ["An agent is open in this folder, and each of its steps is being recorded."]
         else:
             words = ["All is well. No agent is open here: `turntree claude` starts one, recorded."]
+        if health and health.budget_bytes:
+            used, budget = byte_size(health.store_bytes), byte_size(health.budget_bytes)
+            words += ["", f"This project's history takes {used} of its {budget} budget."]
         await self.app.push_screen(Notice("Recording", "\n".join(words)))
 
 

@@ -19,6 +19,7 @@ from ..controllers.rework import Rework
 from ..controllers.runs import Runs
 from ..controllers.sessions import Sessions
 from ..controllers.sharing import Sharing
+from ..controllers.upkeep import Upkeep
 from ..look import app_of
 from ..widgets.bars import Banner, Caption, TopBar
 from ..widgets.keybar import KeyBar
@@ -75,6 +76,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             yield from (self.panes, self.history, self.rework, self.checkpoint)
         yield Sharing(self)
         yield Runs(self)
+        yield Upkeep(self)
         yield PaneOrder(self)
 
     def on_mount(self) -> None:

@@ -109,6 +109,8 @@ class _Merge:
     def _warnings(self) -> Iterator[str]:
         if self.work.uncertain:
             yield f"Someone else may have changed {_some(self.work.uncertain)} at the same time."
+        if self.work.thinned:
+            yield "Some of its steps are no longer stored, so their changes are left out."
         if self.work.inexact:
             yield "The agent was writing while this was recorded, so it may be inexact."
         if self.conflicts and self.request.resolution:

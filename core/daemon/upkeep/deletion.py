@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ...errors import RefusedError
 from ...lifecycle.session import SessionState
-from ...model import OUTSIDE, Checkpoint, Chunk, Conversation, Operation, Session, short
+from ...model import OUTSIDE, Checkpoint, Chunk, Conversation, Operation, Session, now, short
 from ...reports import Deletion, Progress
 from ...stages import reach
 from ...storage import transcripts
@@ -55,9 +55,9 @@ async def delete(
 
 
 async def begin_erasing(write: Transaction, project: str) -> None:
-    sql = """INSERT INTO cleanups (project, erasing) VALUES (?, 1)
-             ON CONFLICT DO UPDATE SET erasing = 1"""
-    await write.execute(sql, project)
+    sql = """INSERT INTO cleanups (project, erasing, erased_at) VALUES (?1, 1, ?2)
+             ON CONFLICT DO UPDATE SET erasing = 1, erased_at = ?2"""
+    await write.execute(sql, project, now())
 
 
 def _describe(daemon: "Daemon", id: str, force: bool) -> Deletion:

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ...errors import StoreError
-from ...model import Folder, Operation
+from ...model import Checkpoint, Folder, Operation
 from ...stages import reach
 from ...storage.objects import ObjectStore
 from ...storage.reader import Reader
 from ...workspace.folder import has_journal
 from .. import adoptions
-from ..checkpoints import base_ref_name, ref_name
+from ..checkpoints import base_ref_name, commit_message, ref_name
 from ..restores import finish_interrupted
 from ..station import Station
 
@@ -48,6 +48,11 @@ async def between_requests(daemon: "Daemon", project: str) -> AsyncIterator[list
         yield stations
 
 
+def is_ours(ref: str) -> bool:
+    """Whether the database says what this ref should hold."""
+    return ref.startswith(_OURS)
+
+
 def needed(reader: Reader, project: str) -> dict[str, str]:
     """Every snapshot that the database refers to, under the name of its ref."""
     refs = {}
@@ -73,7 +78,7 @@ async def mismatch(daemon: "Daemon", project: str) -> Mismatch:
     def compare() -> Mismatch:
         return Mismatch(
             {name: tree for name, tree in wanted.items() if _tree(store, refs.get(name)) != tree},
-            [n for n in present.keys() & refs.keys() if n.startswith(_OURS) and n not in wanted],
+            [n for n in present.keys() & refs.keys() if is_ours(n) and n not in wanted],
         )
 
     return await asyncio.to_thread(compare)
@@ -87,7 +92,7 @@ async def reconcile(daemon: "Daemon", project: str) -> Mismatch:
         # A snapshot can pass from one ref to another, so all are held before any is let go.
         for name, snapshot in found.unheld.items():
             if store.has(snapshot):
-                store.hold(name, snapshot, "Held again after upkeep")
+                store.hold(name, snapshot, _message(daemon.reader, name))
         store.flush()
         reach("gc.held")
         for start in range(0, len(found.spare), _RELEASES_PER_TURN):
@@ -96,6 +101,11 @@ async def reconcile(daemon: "Daemon", project: str) -> Mismatch:
 
     await asyncio.to_thread(mend)
     return found
+
+
+def _message(reader: Reader, ref: str) -> str:
+    of = reader.first(Checkpoint, "id = ?", ref.removeprefix(ref_name("")))
+    return commit_message(of.kind, of.label, of.created_at) if of else "what a step began from"
 
 
 def _tree(store: ObjectStore, commit: str | None) -> str | None:

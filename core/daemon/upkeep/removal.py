@@ -16,11 +16,10 @@ from ...storage.reader import Reader
 from ...storage.writer import Transaction
 from ...text import plural
 from ...timeline.diff import status_of
-from ...timeline.retention import STEPS
+from ...timeline.retention import STEPS, THINNED
 from ..checkpoints import tally
 
 AMONG = "IN (SELECT value FROM json_each(?1))"
-THINNED_GAP = "Earlier checkpoints of this turn were thinned."
 
 _FORGET_OPERATIONS = f"""
 WITH RECURSIVE chain (id, reverses) AS (
@@ -127,8 +126,8 @@ class Removal:
         fields: dict[str, Any] = {"parent": lost[-1].parent, "base": child.base}
         if self._way is Way.FOLD:
             fields |= _folded(child, lost)
-        elif self._way is Way.CUT and child.run and child.run == lost[0].run:
-            fields["gap"] = child.gap or THINNED_GAP
+        elif self._way is Way.CUT and child.session == lost[0].session:
+            fields["gap"] = child.gap or THINNED
         elif self._way is Way.ERASE and all(c.author == OUTSIDE for c in own.values()):
             fields["base"], own = child.snapshot and before, {}
         known = own if self._way is Way.ERASE else self._inherited(lost, own)

@@ -6,7 +6,8 @@ CREATE TABLE cleanups (
     project TEXT PRIMARY KEY,
     thinned INTEGER NOT NULL DEFAULT 0,
     thinned_at TEXT,
-    erasing INTEGER NOT NULL DEFAULT 0
+    erasing INTEGER NOT NULL DEFAULT 0,
+    erased_at TEXT
 );
 
 -- Paths that were purged from a project, and are not recorded until they are included again.

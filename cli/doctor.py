@@ -1,0 +1,63 @@
+"""The `doctor` command."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from turntree.core.doctor.findings import Diagnosis, Repair, Verdict
+from turntree.core.home import Home
+from turntree.core.text import one_line, plural
+
+from . import output
+from .common import confirm, confirmation_options
+from .output import paint
+
+COLOURS = {
+    Verdict.OK: "green",
+    Verdict.NOTE: "yellow",
+    Verdict.REPAIRED: "cyan",
+    Verdict.PROBLEM: "red",
+}
+
+
+@click.command()
+@click.option("--fix", is_flag=True, help="Also make the repairs that need your consent.")
+@confirmation_options
+@output.json_option
+def doctor(fix: bool, dry_run: bool, yes: bool) -> None:
+    """Check the store, hooks, agents and watcher, and repair what can be.
+
+    Repairs that lose nothing are made at once, unless this is a dry run. The exit status is 1 if
+    a problem remains.
+    """
+    from turntree.core.api.doctor import diagnose
+
+    def examine(repair: Repair) -> Diagnosis:
+        with output.progress() as progress:
+            return diagnose(Path.cwd(), Home.default(), repair, progress)
+
+    found = examine(Repair.NOTHING if dry_run else Repair.FULLY if fix and yes else Repair.SAFELY)
+    fixes = [f"{one_line(each.message)}\n  {each.fix}" for each in found.problems if each.fix]
+    if fix and fixes and not (dry_run or yes):
+        confirm(lambda: fixes)
+        found = examine(Repair.FULLY)
+    output.result(found, lambda: _describe(found))
+    if not found.ok:
+        first = found.problems[0]
+        summary = f"{plural(len(found.problems), 'problem')}: {first.check}: {first.message}"
+        output.warn(one_line(summary) if output.wants_json() else summary.partition(":")[0] + ".")
+        sys.exit(1)
+
+
+def _describe(diagnosis: Diagnosis) -> Iterator[str]:
+    rows = []
+    for each in diagnosis.findings:
+        rows.append(
+            (paint(each.verdict, COLOURS[each.verdict]), each.check, one_line(each.message))
+        )
+        rows += [("", "", paint(one_line(words), dim=True)) for words in each.advice]
+    yield from output.table(rows)
+    if diagnosis.ok:
+        yield "All is well."

@@ -1,0 +1,47 @@
+"""The `stats` command. Each subject is a key of its JSON, and a section of its text."""
+
+from collections.abc import Iterator
+
+import click
+
+from turntree.core.api import upkeep
+from turntree.core.storage.usage import DiskUsage
+from turntree.core.text import byte_size, legible_name
+
+from . import output
+from .common import current_project
+from .output import paint
+
+PROJECTS = ("STORE", "BUDGET", "CONVERSATIONS", "CHECKPOINTS", "PROJECT")
+
+
+@click.command()
+@click.option("--all", "everywhere", is_flag=True, help="Also list every project.")
+@output.json_option
+def stats(everywhere: bool) -> None:
+    """Show how much disk this project's history takes."""
+    project = current_project()
+    disk = upkeep.usage(project)
+    projects = upkeep.usage_everywhere(project) if everywhere else None
+    report = {"disk": disk} | ({} if projects is None else {"projects": projects})
+    output.result(report, lambda: [*_disk(disk), *_projects(projects or [])])
+
+
+def _disk(usage: DiskUsage) -> Iterator[str]:
+    yield paint(legible_name(usage.root), bold=True)
+    rows = [(f"  {paint(name, dim=True)}", words) for name, words in upkeep.describe_usage(usage)]
+    yield from output.table(rows)
+    if usage.store_bytes > usage.budget_bytes:
+        yield paint("Over the budget. `turntree gc` packs and thins it now.", "yellow")
+
+
+def _projects(projects: list[DiskUsage]) -> list[str]:
+    rows = [
+        (
+            *map(byte_size, (each.store_bytes, each.budget_bytes, each.transcript_bytes)),
+            f"{each.checkpoints:,}",
+            legible_name(each.root),
+        )
+        for each in projects
+    ]
+    return ["", *output.table(rows, PROJECTS)] if rows else []

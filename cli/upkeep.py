@@ -1,0 +1,146 @@
+"""Commands that look after the store."""
+
+import math
+from collections.abc import Iterator
+
+import click
+
+from turntree.core.api import upkeep
+from turntree.core.errors import RefusedError
+from turntree.core.model import short
+from turntree.core.reports import Deletion, Purge
+from turntree.core.text import legible_name, one_line, plural
+
+from . import output
+from .common import confirm, confirmation_options, current_project
+from .output import paint
+from .timeline import abridged
+
+FOR_GOOD = "This cannot be undone. Go ahead?"
+
+
+@click.command()
+@click.option(
+    "--older-than",
+    type=click.FloatRange(0, 36500),
+    metavar="DAYS",
+    help="Also thin all that is older than this, even within the budget.",
+)
+@confirmation_options
+@output.json_option
+def gc(older_than: float | None, dry_run: bool, yes: bool) -> None:
+    """Pack the store, and thin it to its disk budget.
+
+    This also happens by itself. Old steps go first. Branch tips, pinned, labelled and manual
+    checkpoints and recent safety checkpoints are never thinned. Only --older-than asks.
+    """
+    if older_than is not None and math.isnan(older_than):
+        raise click.BadParameter("It must be a number.", param_hint="--older-than")
+    project = current_project()
+    if older_than is not None and not (yes or dry_run):
+        preview = upkeep.collect(project, older_than=older_than, dry_run=True)
+        confirm(lambda: upkeep.describe_collection(preview), FOR_GOOD)
+    with output.progress() as progress:
+        done = upkeep.collect(project, older_than=older_than, dry_run=dry_run, progress=progress)
+    output.result(done, lambda: upkeep.describe_collection(done))
+
+
+@click.command()
+@click.argument("session")
+@click.option("--force", is_flag=True, help="Delete it although it has pins.")
+@confirmation_options
+@output.json_option
+def delete(session: str, force: bool, dry_run: bool, yes: bool) -> None:
+    """Delete a session for good, with its checkpoints and conversations.
+
+    The project's files stay as they are.
+    """
+    project = current_project()
+    if dry_run or not yes:
+        preview = upkeep.delete_session(project, session, dry_run=True, force=force)
+        if dry_run:
+            return output.result(preview, lambda: _deletion(preview, "Delete"))
+        if preview.blocked:
+            raise RefusedError(preview.blocked)
+        confirm(lambda: _deletion(preview, "Delete"), FOR_GOOD)
+    with output.progress() as progress:
+        done = upkeep.delete_session(project, session, force=force, progress=progress)
+    return output.result(done, lambda: list(_deletion(done, "Deleted"))[: None if yes else 1])
+
+
+@click.command()
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@confirmation_options
+@output.json_option
+def purge(paths: tuple[str, ...], dry_run: bool, yes: bool) -> None:
+    """Take files out of every checkpoint for good, such as a leaked secret.
+
+    They stay in the project, and are not recorded again until `turntree include`. PATHs start
+    from the project's root.
+    """
+    project = current_project()
+
+    def act(dry_run: bool) -> Purge:
+        with output.progress() as progress:
+            return upkeep.purge(project, paths, dry_run=dry_run, progress=progress)
+
+    if not (dry_run or yes):
+        confirm(lambda: _purge(act(True)), FOR_GOOD)
+    outcome = act(dry_run)
+    output.result(outcome, lambda: list(_purge(outcome))[: None if dry_run or yes else 1])
+
+
+@click.command()
+@click.argument("paths", metavar="[PATH]...", nargs=-1)
+@output.json_option
+def include(paths: tuple[str, ...]) -> None:
+    """Record a folder that a restore un-ignored, or a purged path.
+
+    With no PATH, lists those that are waiting for this.
+    """
+    project = current_project()
+    before = upkeep.held_out(project)
+    after = upkeep.include(project, paths) if paths else before
+    included = [each.path for each in before if each not in after]
+
+    def lines() -> list[str]:
+        if paths:
+            return [f"{legible_name(path)} is recorded from now on." for path in included]
+        rows = [(legible_name(each.path), paint(each.reason, dim=True)) for each in after]
+        return list(output.table(rows)) or ["Nothing is being held out."]
+
+    output.result({"included": included, "held_out": after}, lines)
+
+
+def _deletion(deletion: Deletion, verb: str) -> Iterator[str]:
+    title = f' "{output.clip(deletion.title, 50)}"' if deletion.title else ""
+    count = plural(deletion.checkpoints, "checkpoint")
+    yield paint(f"{verb} session {short(deletion.session)}{title}, with {count}.", bold=True)
+    yield "  The project's files stay as they are, and so do other sessions' checkpoints of them."
+    for path in deletion.agent_files:
+        yield f"  The agent keeps its own copy: {legible_name(path)}"
+    for warning in filter(None, (*deletion.warnings, deletion.blocked)):
+        yield paint(one_line(warning), "yellow")
+
+
+def _purge(purge: Purge) -> Iterator[str]:
+    names = ", ".join(map(legible_name, purge.paths))
+    extent = f"{plural(purge.versions, 'version')} in {plural(purge.checkpoints, 'checkpoint')}"
+    yield paint(f"{'Purged' if purge.done else 'Purge'} {names}: {extent}.", bold=True)
+    yield "  What is in the project stays, but is not recorded until `turntree include`."
+    if purge.copies:
+        yield paint("The same bytes are also recorded as these. Purge them too:", "yellow")
+        yield from abridged([f"  {legible_name(path)}" for path in purge.copies])
+    if purge.mentions:
+        yield paint("Conversations are not changed, and these still mention it:", "yellow")
+        for mention in purge.mentions:
+            what = "quotes its contents" if mention.quotes else "names it, and may quote it"
+            session = short(mention.session)
+            yield f"  Session {session} {what}. `turntree delete {session}` erases our copy."
+            yield from (f"    The agent's own: {legible_name(p)}" for p in mention.agent_files)
+    else:
+        yield "  No stored conversation names or quotes it."
+    if purge.committed:
+        yield paint("It is also in your git history, which turntree never changes.", "yellow")
+    if purge.committed or purge.mentions:
+        yield "A secret that a model or a remote has seen should be replaced."

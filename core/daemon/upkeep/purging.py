@@ -1,0 +1,169 @@
+"""Taking paths, such as a leaked secret, out of all of a project's history."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from ...errors import NotFoundError
+from ...model import Adoption, Checkpoint
+from ...reports import Progress, Purge
+from ...stages import reach
+from ...storage import rows
+from ...storage.objects import ObjectStore, object_id
+from ...storage.purging import Finder, Purger
+from ...storage.snapshots import check_path
+from ...storage.usage import purged_paths
+from ...storage.writer import Transaction
+from ...text import legible_name
+from ...timeline.mentions import mentions, phrases_in
+from ...workspace.coverage import PURGED
+from ...workspace.usergit import ask
+from ..checkpoints import tally
+from ..station import Station
+from .deletion import begin_erasing
+from .holds import between_requests, is_ours, needed
+
+if TYPE_CHECKING:
+    from ..services import Daemon
+
+_AT_OR_BELOW = "(path = ?1 OR (path > ?1 || '/' AND path < ?1 || '0'))"
+_EMPTY = object_id("blob", b"")
+
+
+async def purge(
+    station: Station, paths: list[str], dry_run: bool, progress: Callable[[Progress], None]
+) -> Purge:
+    daemon, store, project = station.daemon, station.store, station.project
+    for path in paths:
+        check_path(path)
+    await daemon.settle()
+    async with daemon.upkeep.turn(project):
+        report = await asyncio.to_thread(_survey, station, paths, progress)
+        if dry_run:
+            return report
+        purger = Purger(store, paths, PURGED)
+        # Most of the work is done here, before any hook is made to wait.
+        snapshots = await asyncio.to_thread(needed, daemon.reader, project)
+        await asyncio.to_thread(lambda: [purger.without(each) for each in snapshots.values()])
+        reach("purge.rewritten")
+        async with standstill(daemon, project) as stations:
+            async with daemon.writer.transaction(durable=True) as write:
+                await rewrite_history(daemon, write, project, purger.without)
+                changed = await _forget(daemon, write, project, paths)
+                await begin_erasing(write, project)
+            reach("purge.committed")
+            for each in stations:
+                await asyncio.to_thread(each.start_afresh, purger.without)
+        await asyncio.to_thread(_rewrite_other_refs, store, purger)
+        await _count_again(daemon, store, changed)
+        daemon.publish("changed", project=project)
+        await daemon.upkeep.pack(project, progress)
+    return replace(report, done=True)
+
+
+@asynccontextmanager
+async def standstill(daemon: "Daemon", project: str) -> AsyncIterator[list[Station]]:
+    """Nothing else looks at a project's files or adds to its timeline. Hooks wait."""
+    async with between_requests(daemon, project) as stations, AsyncExitStack() as stack:
+        for station in stations:
+            await stack.enter_async_context(station.lock)
+            await station.drain()
+        yield stations
+
+
+async def rewrite_history(
+    daemon: "Daemon", write: Transaction, project: str, rewrite: Callable[[str], str | None]
+) -> None:
+    """Put each snapshot's replacement, made durable, wherever the database names it."""
+    reader, store = daemon.reader, await daemon.stations.store(project)
+
+    def replacements() -> tuple[list[list[str | None]], list[tuple[Adoption, str | None]]]:
+        checkpoints = []
+        sql = "SELECT id, snapshot, base FROM checkpoints WHERE project = ?"
+        for identifier, *old in reader.rows(sql, project):
+            if (new := [each and rewrite(each) for each in old]) != old:
+                checkpoints.append([identifier, *new])
+        where = "folder IN (SELECT id FROM folders WHERE project = ?)"
+        adoptions = [(a, rewrite(a.snapshot)) for a in reader.all(Adoption, where, project)]
+        store.flush()
+        return checkpoints, adoptions
+
+    checkpoints, adoptions = await asyncio.to_thread(replacements)
+    await write.execute(
+        """UPDATE checkpoints SET
+               snapshot = json_extract(new.value, '$[1]'), base = json_extract(new.value, '$[2]')
+           FROM json_each(?) new WHERE checkpoints.id = json_extract(new.value, '$[0]')""",
+        checkpoints,
+    )
+    for adoption, snapshot in adoptions:
+        if snapshot != adoption.snapshot:
+            # What it held is gone, which is not to say that the file was absent.
+            sql = "DELETE FROM adoptions WHERE folder = ? AND path = ?"
+            await write.execute(sql, adoption.folder, adoption.path)
+            if snapshot and Finder(store).search(snapshot, [adoption.path]):
+                await write.insert(replace(adoption, snapshot=snapshot))
+
+
+def _survey(station: Station, paths: list[str], progress: Callable[[Progress], None]) -> Purge:
+    reader, store, project = station.daemon.reader, station.store, station.project
+    snapshots = {*needed(reader, project).values(), *station.ledger.snapshots()}
+    chosen, everything, holding = Finder(store), Finder(store), set()
+    for done, snapshot in enumerate(snapshots):
+        progress(Progress("Searching checkpoints", done, len(snapshots)))
+        everything.search(snapshot)
+        if chosen.search(snapshot, paths):
+            holding.add(snapshot)
+    found = {path for places in chosen.blobs.values() for path in places}
+    known = [*found, *purged_paths(reader, project)]
+    for path in paths:
+        recorded = any(f"{each}/".startswith(f"{path}/") for each in known)
+        if not (recorded or (station.root / path).exists()):
+            raise NotFoundError(
+                f"No checkpoint holds '{legible_name(path)}', so nothing was purged.",
+                "Paths start from the project's root.",
+            )
+    copies = {path for blob in chosen.blobs.keys() - {_EMPTY} for path in everything.blobs[blob]}
+    phrases = phrases_in(map(store.read_blob, chosen.blobs))
+    held = reader.rows("SELECT snapshot FROM checkpoints WHERE project = ?", project)
+    committed = ask(station.root, "--literal-pathspecs", "rev-list", "-1", "--all", "--", *paths)
+    return Purge(
+        paths=tuple(paths),
+        versions=len(chosen.blobs),
+        checkpoints=sum(snapshot in holding for (snapshot,) in held),
+        copies=tuple(sorted(copies - found)),
+        mentions=tuple(mentions(reader, project, paths, phrases)),
+        committed=bool(committed),
+    )
+
+
+async def _forget(daemon: "Daemon", write: Transaction, project: str, paths: list[str]) -> set[str]:
+    """Returns the checkpoints that had changed these paths."""
+    changed = set()
+    sql = """SELECT h.checkpoint, h.path FROM changes h JOIN checkpoints c ON c.id = h.checkpoint
+             WHERE c.project = ?2 AND (typeof(path) = 'blob' OR {})"""
+    for path in paths:
+        await write.execute("INSERT OR IGNORE INTO purges VALUES (?, ?)", project, path)
+        for checkpoint, found in daemon.reader.rows(sql.format(_AT_OR_BELOW), path, project):
+            if f"{rows.text(found)}/".startswith(f"{path}/"):
+                forget = "DELETE FROM changes WHERE checkpoint = ? AND path = ?"
+                await write.execute(forget, checkpoint, found)
+                changed.add(checkpoint)
+    return changed
+
+
+async def _count_again(daemon: "Daemon", store: ObjectStore, checkpoints: set[str]) -> None:
+    for checkpoint in (daemon.reader.get(Checkpoint, each) for each in checkpoints):
+        sql = "SELECT snapshot FROM checkpoints WHERE id = ?"
+        before = daemon.reader.value(sql, checkpoint.parent) or checkpoint.base
+        if checkpoint.snapshot:
+            _, counts = await asyncio.to_thread(tally, store, before, checkpoint.snapshot)
+            await daemon.writer.update(Checkpoint, checkpoint.id, **counts)
+
+
+def _rewrite_other_refs(store: ObjectStore, purger: Purger) -> None:
+    for name, snapshot in store.held().items():
+        if not is_ours(name) and purger.without(snapshot) != snapshot:
+            store.hold(name, purger.without(snapshot), "Purged")

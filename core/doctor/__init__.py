@@ -1,0 +1,1 @@
+"""Checking an installation and a project, and repairing what can be repaired."""

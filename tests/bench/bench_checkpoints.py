@@ -1,0 +1,345 @@
+"""Checkpoints and restores against a shadow git. Name rows to run only those; see `ROWS`."""
+
+import json
+import os
+import random
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+import linux_trees
+import psutil
+
+from support.benchmarks import (
+    CACHE,
+    at_most,
+    duration,
+    faster,
+    heading,
+    medians,
+    row,
+    sandbox,
+    timed,
+)
+from turntree.core import hook
+from turntree.core.api import Project, upkeep
+from turntree.core.api.access import access
+from turntree.core.config import MEGABYTE
+from turntree.core.daemon.control import daemon_pid, stop_daemon
+from turntree.core.demo.agent import ScriptedAgent
+from turntree.core.home import Home
+from turntree.core.text import byte_size
+
+EDITED = ["fs/ext4/inode.c", "net/ipv4/tcp.c", "kernel/sched/core.c"]
+ROUNDS = 31
+IDLE_SECONDS = 20
+JUJUTSU = shutil.which("jj")
+numbers = count()
+
+
+def edit(root):
+    for name in EDITED:
+        code = (root / name).read_bytes().partition(b"// edit ")[0]
+        (root / name).write_bytes(code + f"// edit {next(numbers)}\n".encode())
+    return "edited"
+
+
+def scratch(name):
+    return Path(os.environ["TMPDIR"], f"{name}-{next(numbers)}")
+
+
+class ShadowGit:
+    """What most checkpoint tools do: a second repository whose work tree is the project."""
+
+    def __init__(self, root):
+        self.root, self.folder = root, scratch("shadow")
+        self.git("init", "-q")
+        self.git("config", "feature.manyFiles", "true")
+        self.git("config", "gc.auto", "0")
+
+    def git(self, *arguments):
+        command = ["git", f"--git-dir={self.folder}", f"--work-tree={self.root}", *arguments]
+        return subprocess.run(
+            command, cwd=self.root, check=True, capture_output=True
+        ).stdout.strip()
+
+    def snapshot(self):
+        self.git("add", "-A")
+        return self.git("write-tree")
+
+    def step(self):
+        edit(self.root)
+        return timed(self.snapshot)
+
+
+class DirectAgent(ScriptedAgent):
+    """Talks to the daemon with no hook process, to build long histories in reasonable time."""
+
+    def _shell(self, command, stdin=""):
+        home, payload = self._environment["TURNTREE_HOME"], stdin.encode()
+        header = ("hook", "claude", len(payload), os.getpid(), time.time() + 60, str(self.root))
+        with socket.socket(socket.AF_UNIX) as daemon:
+            daemon.connect(f"{home}/{hook.SOCKET}")
+            daemon.sendall(f"{header!a}\n".encode() + payload)
+            assert daemon.recv(1) == hook.RELEASE
+        return ""
+
+
+class Recorded:
+    """A project with a data folder and a daemon of its own."""
+
+    def __init__(self, root):
+        self.root, self.home = root, Home(scratch("turntree"))
+        self.home.create()
+        # A routine repack would fall on whichever contestant came next.
+        self.home.config.write_text("[storage]\nquiet_seconds = 86400\n")
+        self.project = Project(root, home=self.home.path)
+        self.agent = ScriptedAgent(root, self.home, name="claude")
+
+    def command(self, *arguments):
+        environment = os.environ | {"TURNTREE_HOME": str(self.home.path)}
+        command = ["turntree", *arguments, "--json"]
+        done = subprocess.run(command, cwd=self.root, env=environment, capture_output=True)
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    def settle(self):
+        access(self.project).client.call("settle", bool)
+
+    def hook(self, event, **fields):
+        """The installed command as a whole process, shell included."""
+        seconds = timed(partial(self.agent.hook, event, **fields))
+        self.settle()
+        return seconds
+
+    def step(self):
+        call = {"tool_name": "Bash", "tool_input": {"command": "edit"}}
+        call["tool_use_id"] = f"call-{next(numbers)}"
+        self.hook("PreToolUse", **call)
+        self.agent.say("Editing.")
+        edit(self.root)
+        seconds = self.hook("PostToolBatch", tool_calls=[call])
+        latest = self.project.current()
+        assert (latest.kind, latest.files_changed, latest.inexact) == ("step", 3, False), latest
+        return seconds
+
+    def work(self, steps, change, each_turn=10):
+        with DirectAgent(self.root, self.home, name="claude", resume=self.agent.id) as agent:
+            for first in range(0, steps, each_turn):
+                with agent.turn(f"From step {first}"):
+                    for _ in range(min(each_turn, steps - first)):
+                        agent.use("Bash", {"command": "edit"}, change)
+                self.settle()
+
+
+@contextmanager
+def recorded(root, prepare=lambda scene: None):
+    """In the middle of a turn."""
+    scene = Recorded(root)
+    try:
+        scene.command("checkpoint")
+        prepare(scene)
+        scene.agent.begin("Edit three files")
+        scene.settle()
+        yield scene
+    finally:
+        stop_daemon(scene.home)
+
+
+def jujutsu_step(root):
+    copy = scratch("jj")
+    shutil.copytree(root, copy, symlinks=True, ignore=shutil.ignore_patterns(".git"))
+    jj = [JUJUTSU, "--config", "snapshot.max-new-file-size=50MiB"]
+    run = partial(subprocess.run, cwd=copy, check=True, capture_output=True)
+    run([*jj, "git", "init"])
+    return lambda: edit(copy) and timed(lambda: run([*jj, "debug", "snapshot"]))
+
+
+def step():
+    large, small = linux_trees.large(), linux_trees.small()
+    shadows = [ShadowGit(large), ShadowGit(small)]
+    for shadow in shadows:
+        shadow.snapshot()
+    others = [jujutsu_step(large), jujutsu_step(small)] if JUJUTSU else []
+    with recorded(large) as big, recorded(small) as little:
+        os.sync()
+        samplers = [big.step, shadows[0].step, little.step, shadows[1].step, *others]
+        ours, git, ours_small, git_small, *jj = medians(*samplers, rounds=ROUNDS)
+    faster("Step, 78,000 files / shadow git", ours, git, 8)
+    at_most("Step, 5,200 files / shadow git", ours_small, git_small, 1)
+    at_most("Step, 78,000 / 5,200 files", ours, ours_small, 1.5)
+    for files, own, theirs in zip(("78,000", "5,200"), (ours, ours_small), jj, strict=False):
+        row(f"Step, {files} files / Jujutsu", f"{duration(own)} / {duration(theirs)}")
+
+
+def hooks():
+    call = {"tool_name": "Bash", "tool_input": {"command": "ls"}, "tool_use_id": "look"}
+    events = {
+        "PreToolUse": call,
+        "PostToolBatch": {"tool_calls": [call]},
+        "SubagentStop": {"agent_id": "helper"},
+        "PreCompact": {},
+        "Stop": {"background_tasks": []},
+        "SessionEnd": {},
+        "SessionStart": {"source": "resume"},
+        "UserPromptSubmit": {"prompt": "Go on"},
+    }
+    with recorded(linux_trees.large()) as scene:
+        daemon = psutil.Process(daemon_pid(scene.home))
+
+        def quiet_hook(event):
+            while daemon.cpu_percent(0.05):  # the scan that follows a turn's end
+                pass
+            return scene.hook(event, **events[event])
+
+        a_step, *others = medians(scene.step, *(partial(quiet_hook, e) for e in events))
+    for event, seconds in zip(events, others, strict=True):
+        at_most(f"{event}, nothing changed / a step", seconds, a_step, 1)
+
+
+def compare_steps(work, grown, plain):
+    with ExitStack() as stack:
+        scenes = [stack.enter_context(recorded(*each)) for each in (grown, plain)]
+        at_most(work, *medians(*(scene.step for scene in scenes), rounds=ROUNDS), 1.5)
+
+
+def history():
+    def earlier(steps):
+        return small, lambda scene: scene.work(steps, partial(edit, small), each_turn=98)
+
+    small = linux_trees.small()
+    compare_steps("Step, 10,000 / 10 earlier checkpoints", earlier(9800), earlier(7))
+
+
+def transcript():
+    def talk(megabytes, scene):
+        code = (scene.root / EDITED[0]).read_text()[:20_000]
+        with scene.agent.turn("Read it all"):
+            while scene.agent.transcript.stat().st_size < megabytes * MEGABYTE:
+                scene.agent.say(code)
+        scene.settle()
+
+    small = linux_trees.small()
+    long, short = (small, partial(talk, 100)), (small, partial(talk, 1))
+    compare_steps("Step, 100 MB / 1 MB transcript", long, short)
+
+
+def clutter():
+    def old_sessions(scene):
+        for number in range(1000):
+            with DirectAgent(scene.root, scene.home, name="claude") as old, old.turn(str(number)):
+                pass
+            scene.settle()
+
+    grown, plain = (linux_trees.cluttered(), old_sessions), (linux_trees.small(),)
+    compare_steps("Step, 100,000 ignored files and 1,000 sessions / none", grown, plain)
+
+
+def first():
+    large = linux_trees.large()
+    linux_trees.shell("tar -cf - --exclude=.git . | cat", large)  # so that neither reads the disk
+    scene, shadow = Recorded(large), ShadowGit(large)
+    os.sync()
+    try:
+        ours = timed(partial(scene.command, "checkpoint"))
+    finally:
+        stop_daemon(scene.home)
+    faster("First checkpoint, 78,000 files / shadow git", ours, timed(shadow.snapshot), 5)
+
+
+def restore():
+    large = linux_trees.large()
+    shadow = ShadowGit(large)
+    tree, original = shadow.snapshot(), (large / EDITED[0]).read_bytes()
+
+    def checked(work):
+        edit(large)
+        seconds = timed(work)
+        assert (large / EDITED[0]).read_bytes() == original
+        return seconds
+
+    def by_git():
+        shadow.snapshot()
+        shadow.git("read-tree", "-u", "--reset", tree)
+
+    with recorded(large) as scene:
+        scene.agent.finish()
+        target = scene.project.log()[0].id
+        by_us = partial(scene.command, "restore", target, "--yes")
+        os.sync()
+        times = medians(partial(checked, by_us), partial(checked, by_git), rounds=9)
+    at_most("Restore of 3 files, 78,000 files / shadow git", *times, 1.5)
+
+
+def size():
+    small, choice = linux_trees.small(), random.Random(1)
+    shadow, sources = ShadowGit(small), sorted(small.glob("fs/*/*.c"))[:300]
+
+    def commit():
+        shadow.git("add", "-A")
+        shadow.git("commit", "-qm", "step")
+
+    def change():
+        for file in choice.sample(sources, 3):
+            lines = file.read_bytes().splitlines(keepends=True)
+            lines.insert(choice.randrange(len(lines)), f"// {choice.random()}\n".encode())
+            file.write_bytes(b"".join(lines))
+        commit()
+        return "edited"
+
+    commit()
+    with recorded(small, lambda scene: scene.work(1000, change)) as scene:
+        done = upkeep.collect(scene.project)
+        assert not (done.steps_folded or done.files_dropped)
+    shadow.git("gc", "-q", "--prune=now")
+    ours, git = on_disk(scene.home.path), on_disk(shadow.folder)
+    at_most("Data folder after 1,000 steps and gc / shadow git", ours, git, 1.5, byte_size)
+
+
+def on_disk(folder):
+    """Less the scripted agent's own transcript."""
+    files = (file for file in folder.rglob("*") if not file.is_relative_to(folder / "agents"))
+    return sum(file.stat().st_blocks * 512 for file in files if file.is_file())
+
+
+def daemon():
+    with recorded(linux_trees.large()) as scene:
+        for _ in range(20):
+            scene.step()
+        scene.agent.finish()
+        scene.command("restore", scene.project.log()[0].id, "--yes")
+        scene.command("gc")
+        process = psutil.Process(daemon_pid(scene.home))
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        peak = int(status.partition("VmHWM:")[2].split()[0]) * 1024
+        row("Daemon's peak memory, 78,000 files", byte_size(peak), "under 200 MB", peak < 200e6)
+        time.sleep(5)  # it looks for late transcript records for three seconds
+        before = sum(process.cpu_times()[:2])
+        time.sleep(IDLE_SECONDS)
+        used = sum(process.cpu_times()[:2]) - before
+    tick = 1 / os.sysconf("SC_CLK_TCK")
+    row(f"Daemon's CPU in {IDLE_SECONDS} idle seconds", duration(used), "none", used < tick)
+
+
+ROWS = [step, hooks, history, transcript, clutter, first, restore, size, daemon]
+
+
+def main(names):
+    known = {each.__name__: each for each in ROWS}
+    if not known.keys() >= set(names):
+        raise SystemExit(f"The rows are: {' '.join(known)}")
+    heading("Checkpoints")
+    CACHE.mkdir(parents=True, exist_ok=True)
+    for name in names or known:
+        with sandbox(within=CACHE):  # hard links need the project's file system
+            known[name]()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

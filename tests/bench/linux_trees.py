@@ -1,0 +1,66 @@
+"""The projects that the checkpoint benchmarks run on, built once from Debian's Linux sources."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from support.benchmarks import CACHE
+
+SOURCES = Path("/usr/src/linux-source-6.1.tar.xz")
+SMALL_PARTS = ["fs", "net", "kernel", "mm", "lib"]
+IGNORED_FILES = 100_000
+
+
+def shell(script, cwd):
+    subprocess.run(["sh", "-ec", script], cwd=cwd, check=True, stdout=subprocess.DEVNULL)
+
+
+def large():
+    """78,000 files, 1.3 GB."""
+
+    def unpack(folder):
+        if not SOURCES.exists():
+            raise SystemExit(f"{SOURCES} is missing: apt-get install linux-source-6.1")
+        shell(f"tar -xf {SOURCES} --strip-components=1", folder)
+        # Debian's last six lines ignore everything but debian/.
+        shell("head -n -6 .gitignore > kept; mv kept .gitignore", folder)
+
+    return _repository("large", unpack)
+
+
+def small():
+    """5,200 files."""
+    return _repository("small", _copy_parts)
+
+
+def cluttered():
+    """The small tree, and 100,000 ignored files."""
+
+    def fill(folder):
+        _copy_parts(folder)
+        (folder / ".gitignore").write_text("node_modules\n")
+        for number in range(IGNORED_FILES):
+            package = folder / "node_modules" / str(number // 50)
+            package.mkdir(parents=True, exist_ok=True)
+            (package / f"{number}.js").touch()
+
+    return _repository("cluttered", fill)
+
+
+def _copy_parts(folder):
+    shell(f"cp -a {' '.join(SMALL_PARTS)} '{folder}'", large())
+
+
+def _repository(name, fill):
+    """A packed git repository, as a clone would be, with any earlier run's edits taken back."""
+    folder, draft = CACHE / name, CACHE / f"{name}.{os.getpid()}"
+    if not folder.exists():
+        print(f"Building {folder}, once", flush=True)
+        draft.mkdir(parents=True)
+        fill(draft)
+        # A threshold of one byte sends each file straight into a pack.
+        packed = "git -c core.bigFileThreshold=1 -c gc.auto=0"
+        shell(f"git init -q; {packed} add -A; {packed} commit -qm Linux; git repack -qd", draft)
+        draft.rename(folder)
+    shell("git checkout -q .", folder)
+    return folder

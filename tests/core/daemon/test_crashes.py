@@ -1,0 +1,191 @@
+"""The daemon is killed, or the disk fills, at every stage of its work."""
+
+import os
+import subprocess
+from itertools import count
+
+import pytest
+
+from support.crashing import Traps
+from support.isolation import has_own_mounts
+from support.recording import settled_log
+from support.soundness import assert_sound, traces
+from support.waiting import wait_for
+from turntree.core.api import Project, Scope, TurntreeError, upkeep
+from turntree.core.api.access import access
+from turntree.core.demo.agent import ScriptedAgent
+from turntree.core.home import Home
+from turntree.core.storage.snapshots import entry_at
+
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
+
+
+class Scene:
+    def __init__(self, fault, traps, root):
+        self.fault, self.traps, self.home, self.root = fault, traps, traps.home, root
+        self.project = Project(root, home=self.home.path)
+        self.numbers = count()
+
+    def files(self):
+        return {
+            str(path.relative_to(self.root)): (path.is_file() and path.read_text(), path.stat()[0])
+            for path in self.root.rglob("*")
+        }
+
+    def edit(self):
+        """Change the files to something that the store has never seen."""
+        for name in ("a", "b"):
+            (self.root / name).write_text(f"{name} {next(self.numbers)}\n")
+        return self.files()
+
+    def trials(self, prepare, work, expected):
+        """For each stage: prepare, meet the fault there, recover, and yield if it succeeded."""
+        prepare()
+        stages = self.traps.stages_of(work)
+        assert expected <= {name for name, _ in stages}
+        sprung = set()
+        for stage in stages:
+            print(self.fault, "at", stage)
+            prepare()
+            succeeded = self._attempt(work, stage)
+            if self.traps.sprung(stage):  # a count can vary with what is stored already
+                sprung.add(stage[0])
+                self.traps.start() if self.fault == "kill" else self.traps.free_disk()
+            access(self.project).client.call("settle", bool)
+            yield succeeded
+            assert_sound(self.home)
+        assert sprung == {name for name, _ in stages}
+
+    def _attempt(self, work, stage):
+        with self.traps.armed(self.fault, stage):
+            try:
+                work()
+            except TurntreeError as error:
+                assert "fault of its own" not in error.message
+                return False
+        return True
+
+
+@pytest.fixture(params=["kill", "full"])
+def scene(request, sandbox):
+    disk = sandbox / "disk"
+    disk.mkdir()
+    if has_own_mounts():
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=24m", "small", disk], check=True)
+        request.addfinalizer(lambda: subprocess.run(["umount", "--lazy", disk], check=True))
+    elif request.param == "full":
+        pytest.skip("a disk to fill needs a mount namespace")
+    (disk / "project").mkdir()
+    with Traps(Home(disk / "turntree"), sandbox) as traps:
+        yield Scene(request.param, traps, disk / "project")
+
+
+def test_checkpoint(scene):
+    project = scene.project
+    project.checkpoint()
+    expected = {"capture.file", "store.object", "store.flush", "checkpoint.inserted"}
+    for succeeded in scene.trials(scene.edit, project.checkpoint, expected):
+        store = access(project).store
+        taken = project.current() if succeeded else project.checkpoint().checkpoint
+        for name, (text, _) in scene.files().items():
+            assert store.read_blob(entry_at(store, taken.snapshot, name).blob).decode() == text
+
+
+RESTORE_STAGES = {"restore.saved", "restore.staging", "restore.placed", "restore.committed"}
+
+
+class Rewind:
+    """A target that differs from the files in every way, and has a conversation."""
+
+    def __init__(self, scene):
+        self.scene, self.project = scene, scene.project
+        with ScriptedAgent(scene.root, scene.home) as agent, agent.turn("first"):
+            agent.bash("mkdir -p gone/empty; echo 1 > gone/f; echo 1 > a; chmod 600 a")
+        self.target, self.then = settled_log(self.project)[-1], scene.files()
+
+    def diverge(self):
+        script = "rm -rf gone; mkdir -p new; echo new > new/f; touch a; chmod 755 a"
+        subprocess.run(script, shell=True, cwd=self.scene.root, check=True)
+        self.unsaved, self.talk = self.scene.edit(), self.conversation()
+
+    def restore(self):
+        self.project.restore(self.target.id)
+
+    def conversation(self):
+        return self.project.session(self.target.session).conversation
+
+
+def test_restore(scene):
+    rewind = Rewind(scene)
+    outcomes = set()
+    for succeeded in scene.trials(rewind.diverge, rewind.restore, RESTORE_STAGES):
+        outcomes.add(restored := scene.files() == rewind.then)
+        assert restored or not succeeded
+        assert restored == (rewind.conversation() != rewind.talk)
+        if restored:
+            assert scene.project.current().id == rewind.target.id
+            scene.project.undo()
+        assert scene.files() == rewind.unsaved
+    assert outcomes == {True, False}
+
+
+def test_undo(scene):
+    rewind = Rewind(scene)
+
+    def prepare():
+        rewind.diverge()
+        scene.project.restore(rewind.target.id, scope=Scope.FILES)
+        rewind.since = scene.edit()
+
+    for succeeded in scene.trials(prepare, scene.project.undo, RESTORE_STAGES):
+        if not (succeeded or scene.files() == rewind.unsaved):
+            assert scene.files() == rewind.since
+            scene.project.undo()
+        assert scene.files() == rewind.unsaved
+        scene.project.redo()
+        assert scene.files() == rewind.since
+
+
+def test_gc(scene):
+    project, kept = scene.project, {}
+    agent = ScriptedAgent(scene.root, scene.home)
+
+    def prepare():
+        with agent.turn("edit"):
+            agent.use("Bash", {"command": "edit"}, lambda: str(scene.edit()))
+        files = scene.edit()
+        kept[project.checkpoint().checkpoint.id] = files
+
+    def collect():
+        upkeep.collect(project, older_than=0)
+
+    expected = {"gc.thinning", "gc.held", "repack.packed", "repack.deleting", "repack.pruning"}
+    for _ in scene.trials(prepare, collect, expected):
+        assert all(project.load(each).snapshot for each in kept)
+    collect()
+    store = access(project).store
+    assert not [*store.path.rglob("tmp_*"), *store.loose_objects()]
+    assert len(os.listdir(store.path / "objects" / "pack")) <= 3
+    for checkpoint, files in kept.items():
+        project.restore(checkpoint, scope=Scope.FILES)
+        assert scene.files() == files
+
+
+def test_purge(scene):
+    project, secret = scene.project, b"hunter2-0123456789"
+
+    def prepare():
+        if upkeep.held_out(project):
+            upkeep.include(project, ["key"])
+        (scene.root / "key").write_bytes(secret)
+        scene.edit()
+        project.checkpoint()
+
+    def purge():
+        upkeep.purge(project, ["key"])
+
+    for _ in scene.trials(prepare, purge, {"purge.committed", "gc.erasing"}):
+        if not upkeep.usage(project).purged or scene.fault == "full":
+            purge()
+        wait_for(lambda: not access(project).reader.value("SELECT erasing FROM cleanups"))
+        assert traces(scene.home, secret) == []
