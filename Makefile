@@ -4,7 +4,7 @@ BIN := .venv/bin
 AGENTS := tests/agents/programs
 
 .PHONY: demo test test-agents bench check format lock dev
-.PHONY: test-crashes test-ssh snapshots screenshots keys
+.PHONY: test-crashes test-ssh snapshots screenshots keys diagrams
 
 demo: $(UV)
 	$(UV) sync --quiet --frozen --inexact --no-dev --python .tools/bin/python
@@ -50,6 +50,9 @@ format: dev
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format .
 	$(BIN)/ruff check .
+
+diagrams: dev
+	PYTHONPATH=tests $(BIN)/python -m support.diagrams
 
 lock: $(UV)
 	$(UV) lock

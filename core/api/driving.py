@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from typing import Any
 
-from ..errors import NotFoundError
+from ..errors import DaemonError, NotFoundError
 from ..model import Run, short
 from ..reports import Answer, Output, OutputKind, Restoration, SessionSummary
 from ..response import Response
@@ -172,12 +172,16 @@ class Driving(Connected):
     def _await(
         self, run: Run, on_output: OnOutput | None, on_permission: OnPermission | None
     ) -> Response:
-        with closing(runs.Following(self, run.id)) as following:
-            for output in following:
-                if on_output:
-                    on_output(output)
-                if output.kind is OutputKind.PERMISSION and on_permission:
-                    self._put(run.session, output, on_permission)
+        try:
+            with closing(runs.Following(self, run.id)) as following:
+                for output in following:
+                    if on_output:
+                        on_output(output)
+                    if output.kind is OutputKind.PERMISSION and on_permission:
+                        self._put(run.session, output, on_permission)
+        except DaemonError:
+            # The next daemon ends the orphans, and writes down what became of the run.
+            self._access.client.call("settle", bool)
         return runs.response_of(self, run.id)
 
     def _put(self, session: str, request: Output, on_permission: OnPermission) -> None:

@@ -10,6 +10,7 @@ from ..errors import RefusedError
 from ..model import short
 from ..timeline.tree import files_of
 from .project import Project
+from .runs import pty_slot
 from .scratch import Onlooker, scratch_copy, visit
 
 
@@ -19,7 +20,7 @@ def open_shell(
     """It takes over this process's terminal, and its signals. Returns the shell's exit status."""
     checkpoint, program = project.load(id), os.environ.get("SHELL") or "/bin/sh"
     files_of(checkpoint)
-    with scratch_copy(project, onlooker, along) as copy:
+    with pty_slot(project, checkpoint.session), scratch_copy(project, onlooker, along) as copy:
         visit(project, copy, checkpoint)
         cwd = copy.place(Path.cwd())
         env = copy.environment(program, cwd) | {"TURNTREE_CHECKPOINT": checkpoint.id}

@@ -29,6 +29,7 @@ from ..timeline.authorship import Account, Author
 from ..timeline.diff import line_counts, status_of
 from ..timeline.tree import branch_after
 from ..workspace.usergit import head_commit
+from .quotas import make_room
 from .station import Station
 
 LABEL_LIMIT = 2000
@@ -155,6 +156,7 @@ async def record(
             await write.update(type(gap), gap.id, checkpoint=identifier)
         reach("checkpoint.inserted")
     daemon.publish("checkpoint", project=station.project, session=session, id=identifier)
+    make_room(daemon, session)
     if not counts:
         daemon.spawn(_count_later(station, checkpoint, differences))
     return checkpoint

@@ -14,10 +14,22 @@ from ..agents.driving import Dialogue, Outcome, Turn
 from ..agents.hook_command import hook_command
 from ..agents.registry import TITLES, adapter
 from ..errors import NotFoundError
-from ..model import Conversation, Dispatch, Kind, ModelCall, Session, Terms, Tokens, new_id, now
+from ..model import (
+    Conversation,
+    Dispatch,
+    Folder,
+    Kind,
+    ModelCall,
+    Session,
+    Terms,
+    Tokens,
+    new_id,
+    now,
+)
 from ..reports import Answer, Output, OutputKind
 from ..response import Response
 from ..text import one_line
+from ..timeline.forks import off_limits
 from . import families
 from .checkpoints import record, sight
 from .continuations import conversation_to_continue
@@ -48,7 +60,10 @@ def open_dialogue(daemon: "Daemon", agent: str, turn: Turn, caller: Caller, root
     env = caller.env | {"TURNTREE_HOME": str(daemon.home.path)}
     configured = config.agents[agent].program if agent in config.agents else None
     program = driver.find_for(turn.method, env, configured)
-    return driver.drive(program, turn, env, root, hook_command(agent, daemon.home, config))
+    dialogue = driver.drive(program, turn, env, root, hook_command(agent, daemon.home, config))
+    if barred := off_limits(daemon.reader, daemon.reader.first(Folder, "root = ?", str(root))):
+        dialogue.launch = driver.keep_out(dialogue.launch, barred)
+    return dialogue
 
 
 class Drive(Control):

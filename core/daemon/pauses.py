@@ -8,20 +8,16 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import TYPE_CHECKING
-
-import psutil
 
 from ..agents.base import HookEvent, Moment
 from ..agents.registry import TITLES, adapter
 from ..errors import RefusedError
 from ..lifecycle.run import RunEvent
 from ..model import Kind, Mark, Session
-from . import families
 from .checkpoints import record, sight
+from .controls import control_of
 from .hook_requests import WaitingHook
-from .interpreter import Control
 from .station import Station
 
 if TYPE_CHECKING:
@@ -92,7 +88,7 @@ class Pauses:
 
     def check_can_hold(self, session: Session) -> None:
         if session.agent not in TITLES:
-            raise RefusedError("This session has no agent whose hooks could be held.")
+            raise RefusedError("A command without hooks cannot be held.", "Cancel it.")
         drive = self._daemon.runs.drives.get(session.id)
         if drive and drive.unhooked:
             raise RefusedError("The agent's hooks are off, so it cannot be held.", "Cancel it.")
@@ -191,47 +187,3 @@ class Pauses:
                         await record(station, sight(station), Kind.MANUAL, label, session.id)
                     return
             await asyncio.sleep(POLL_SECONDS)
-
-
-class OwnAgent(Control):
-    """The handle on an agent in the user's terminal. Its turn is ended, and it stays open."""
-
-    def __init__(self, daemon: "Daemon", session: str) -> None:
-        self._daemon, self._session = daemon, session
-        self._busy = [
-            attendee
-            for attendee in daemon.recorder.attendees()
-            if attendee.session == session and (attendee.working or attendee.background)
-        ]
-        run = daemon.interpreter.latest_run(session)
-        began = datetime.fromisoformat(run.created_at).timestamp() if run else time.time()
-        self._since = _uptime() - (time.time() - began)
-
-    async def abort(self) -> None:
-        for attendee in self._busy:
-            if attendee.process and not adapter(attendee.agent).obeys_hooks:
-                await asyncio.to_thread(families.kill_agent, attendee.process)
-        if self._busy:
-            self._daemon.pauses.stop(self._session)
-
-    async def kill(self) -> None:
-        await self.abort()
-        for attendee in self._busy:
-            if attendee.process:
-                await asyncio.to_thread(families.kill_tools, attendee.process, self._since)
-
-    async def flush(self) -> None:
-        for attendee in self._busy:
-            await self._daemon.recorder.conclude(attendee)
-
-
-def control_of(daemon: "Daemon", session: str) -> Control:
-    """The handle with which a request of the user's stops a session's work."""
-    return daemon.interpreter.controls.get(session) or OwnAgent(daemon, session)
-
-
-def _uptime() -> float:
-    """Now, on the clock of `Process.started`. `boot_time` is only good to a second."""
-    if hasattr(time, "CLOCK_BOOTTIME"):
-        return time.clock_gettime(time.CLOCK_BOOTTIME)
-    return time.time() - psutil.boot_time()

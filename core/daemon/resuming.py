@@ -10,8 +10,8 @@ from ..lifecycle.run import RunEvent, RunState
 from ..lifecycle.session import SessionEvent, SessionState
 from ..model import Checkpoint, Dispatch, Run, Session, Terms, short
 from .continuations import can_continue
+from .controls import control_of
 from .drives import Caller
-from .pauses import control_of
 from .refusals import check_prompt, require
 from .restores import Options
 from .returns import return_to
@@ -119,7 +119,7 @@ def _order(daemon: "Daemon", session: Session, wishes: Wishes) -> Order:
     if wishes.from_start:
         prompt = wishes.prompt or request
     elif fresh:
-        prompt = resumption_prompt(reader, session.id, at)
+        prompt = resumption_prompt(reader, session.id, at) or request
         if wishes.prompt:
             prompt = NEW_REQUEST.format(prompt, wishes.prompt) if prompt else wishes.prompt
     else:

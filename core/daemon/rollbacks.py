@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack
 from ..lifecycle.session import SessionEvent
 from ..model import Checkpoint, Session
 from ..reports import Restoration
-from .pauses import control_of
+from .controls import control_of
 from .station import Station
 
 

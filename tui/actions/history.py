@@ -32,6 +32,7 @@ PREVIEW = Group(
         Action("both", "1", "Restore files and conversation"),
         Action("files", "2", "Restore only the files"),
         Action("conversation", "3", "Restore only the conversation"),
+        Action("pause", "p", "Pause the agent that is at work first"),
         Action("force", "F", "Go ahead although an agent is at work"),
     ),
 )

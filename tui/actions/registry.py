@@ -8,12 +8,13 @@ from textual.keys import Keys
 
 from turntree.core.errors import ConfigError
 
-from . import general, history, rework, runs, sharing, upkeep, viewer
+from . import driving, general, history, rework, runs, sharing, upkeep, viewer
 from .model import Action, Group
 
 GROUPS: tuple[Group, ...] = (
     *history.GROUPS,
     *rework.GROUPS,
+    *driving.GROUPS,
     *viewer.GROUPS,
     sharing.SHARING,
     runs.RUNS,

@@ -82,7 +82,10 @@ class Live(Controller):
 
     def _gathered(self) -> None:
         # Starting afresh would cancel the reading, and a busy agent could do so for ever.
-        if any(w.group in ("listing", "sessions") and w.is_running for w in self.screen.workers):
+        if any(
+            w.group in ("listing", "sessions", "driving") and w.is_running
+            for w in self.screen.workers
+        ):
             self.screen.set_timer(GATHER_SECONDS, self._gathered)
         else:
             self._gathering = False

@@ -105,6 +105,7 @@ class Navigation(Controller):
             self.screen.sessions.select(listing.view.session)
         self.screen.panes.retitle()
         self.screen.detail.follow_cursor()
+        self.screen.driving.reload()
 
     def action_open(self) -> None:
         self.screen.panes.focus_detail()

@@ -11,6 +11,7 @@ from turntree.core.timeline.listing import Listing
 
 from ..controllers.checkpoint import SelectedCheckpoint
 from ..controllers.detail import Detail
+from ..controllers.driving import Driving
 from ..controllers.history import History
 from ..controllers.live import Live
 from ..controllers.navigation import Navigation
@@ -44,6 +45,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.rework = Rework(self)
         self.panes = Panes(self)
         self.live = Live(self)
+        self.driving = Driving(self)
         self.top_bar = TopBar(project.root)
         self.session_list = SessionList(project.root, self.sessions.moved)
         self.timeline = Timeline(listing, self.navigation.moved)
@@ -60,6 +62,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             with Vertical(id="detail"):
                 yield Vertical(self.caption, id="diff-pane", classes="pane")
                 yield Vertical(id="conversation-pane", classes="pane")
+        yield from (self.driving.stream.pane, self.driving.stream.bar)
         yield self.banner
         yield self.key_bar
 
@@ -69,11 +72,13 @@ class MainScreen(Screen[None], inherit_bindings=False):
             yield from (self.sessions, self.panes, self.history)
         elif self.focused is self.timeline:
             yield from self.history.report.owners()
+            yield from self.driving.first_owners()
             yield from (self.history, self.rework, self.navigation, self.checkpoint)
             yield from (self.panes, self.detail)
             yield from self.detail.shown()
         else:
             yield from (self.panes, self.history, self.rework, self.checkpoint)
+        yield self.driving
         yield Sharing(self)
         yield Runs(self)
         yield Upkeep(self)
@@ -95,6 +100,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def on_unmount(self) -> None:
         self.live.stop()
+        self.driving.stream.stop()
 
     def on_line_list_chosen(self, _: LineList.Chosen) -> None:
         if self.focused is self.session_list:

@@ -112,6 +112,8 @@ class PreviewScreen(Dialog):
             lines += self._wrapped((f"{glyph.warning} {warning}", style.warning))
         if preview.blocked:
             way = f"{app_of(self).keymap.key('restore.force')} goes ahead anyway."
+            if preview.pausable:
+                way = f"{app_of(self).keymap.key('restore.pause')} pauses it first; {way}"
             lines += self._wrapped((f"{glyph.failed} {preview.blocked} {way}", style.error))
         return lines
 
@@ -178,6 +180,18 @@ class PreviewScreen(Dialog):
             self._confirmed_early = True
         else:
             self._go_ahead(force=False)
+
+    def why_not_pause(self) -> str | None:
+        return None if self.preview and self.preview.pausable else "No agent is running here."
+
+    def action_pause(self) -> None:
+        async def pause(sessions: Sequence[str]) -> None:
+            for session in sessions:
+                await self.history.screen.driving.pause(session)
+            self.load()
+
+        assert self.preview is not None
+        app_of(self).spawn(self, partial(pause, self.preview.pausable))
 
     def why_not_force(self) -> str | None:
         return None if self.preview and self.preview.blocked else "Nothing is in the way."

@@ -62,6 +62,8 @@ class SessionList(LineList):
             (f" {wording.age(session.updated_at)}", style.faint),
         ]
         facts = joined(self, [(fact, style.muted) for fact in _facts(session)])
+        if session.waiting:
+            facts = [(f"waits for {one_line(session.waiting)}", style.warning)]
         return [(title, state), ([("  ", PLAIN), *facts], ())]
 
     def _state(self, state: SessionState) -> Part:

@@ -13,9 +13,8 @@ from ...reports import Output, OutputKind
 from ..base import Environment, Launch
 from ..driving import Dialogue, Outcome, Turn, explain_status
 from ..records import parts_text, subject_of
-from .launch import launch
+from .launch import SDK_WORKER, launch
 
-SDK_WORKER = Path(__file__).with_name("sdk_worker.py")
 # Its questions need a form that only its own interface has. Without it, it asks in words.
 WITHHELD = "AskUserQuestion"
 STREAMING = (

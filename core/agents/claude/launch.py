@@ -21,6 +21,7 @@ OTHER_COMMANDS = frozenset(
     | {"install", "kill", "logs", "mcp", "plugin", "plugins", "purge", "respawn", "rm"}
     | {"setup-token", "stop", "update", "upgrade", "-v", "--version", "-h", "--help"}
 )
+SDK_WORKER = Path(__file__).with_name("sdk_worker.py")
 WITHOUT_HOOKS = ("--bare", "--safe-mode")
 
 
@@ -75,6 +76,8 @@ def keep_out(launch: Launch, folders: Sequence[Path]) -> Launch:
     if arguments and arguments[0] in OTHER_COMMANDS:
         return launch
     rules = [f"--disallowedTools={rule}" for rule in deny_rules(folders)]
+    if str(SDK_WORKER) in arguments:
+        return replace(launch, argv=[*launch.argv, *rules])
     return replace(launch, argv=[program, *rules, *arguments])
 
 

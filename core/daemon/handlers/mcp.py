@@ -3,6 +3,7 @@
 from ...model import Checkpoint, Kind, Mark
 from ..checkpoints import own_session, record, sight
 from ..methods import Call, method
+from ..quotas import require_room
 
 
 @method
@@ -16,7 +17,9 @@ async def model_checkpoint(call: Call, reason: str, ancestors: list[int]) -> Che
         asking = [a for pid in ancestors for a in working if a.process and a.process.pid == pid]
         if not asking:
             session = await own_session(station)
+            require_room(call.daemon, session)
             return await record(station, sight(station), Kind.MANUAL, reason, session)
+        require_room(call.daemon, asking[0].session)
         tools = station.ledger.tools
         # The conversation is cut after this very call's result, so that it can be continued.
         own = (tool for tool in tools if tool.session == asking[0].session and not tool.subagent)

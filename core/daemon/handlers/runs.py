@@ -10,9 +10,9 @@ from ...lifecycle.session import SessionEvent, SessionState
 from ...model import Method, Run, Session, Terms, short
 from ...reports import Answer, Output, OutputKind
 from .. import resuming
+from ..controls import control_of
 from ..drives import Caller
 from ..methods import Call, method
-from ..pauses import control_of
 from ..refusals import require
 from ..runs import Order
 
@@ -143,6 +143,11 @@ async def hold_pty(call: Call, session: str) -> None:
         await call.hung_up()
     finally:
         _ptys[session] -= 1
+
+
+@method
+async def count_ptys(call: Call, session: str) -> int:
+    return _ptys[session]
 
 
 async def _catch_up(call: Call, session: str) -> None:

@@ -8,6 +8,7 @@ from ...timeline.states import StateRecord
 from ...timeline.tree import branch_name
 from ..checkpoints import own_session, record, sight
 from ..methods import Call, method
+from ..quotas import require_room
 
 
 @method
@@ -27,12 +28,14 @@ async def save_state(
                 "Leave the parent out, or name a new branch.",
             )
         after = known.tip if known else parent
+        session = await own_session(station)
+        require_room(call.daemon, session)
         taken = await record(
             station,
             sight(station),
             Kind.MANUAL,
             label,
-            await own_session(station),
+            session,
             after=reader.get(Checkpoint, after) if after else None,
             new_branch=None if known else name,
             attach=lambda id: StateRecord(checkpoint=id, size=len(state), data=data),

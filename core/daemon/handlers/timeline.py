@@ -10,6 +10,7 @@ from ...text import one_line
 from ...timeline.tree import branch_name
 from ..checkpoints import own_session, record, sight
 from ..methods import Call, method
+from ..quotas import require_room
 
 
 @method
@@ -20,11 +21,13 @@ async def checkpoint(call: Call, label: str) -> Taken:
         capture = await station.look(full=True, progress=call.progress)
         working = [attendee for attendee in recorder.attendees(station.id) if attendee.working]
         if working:
+            require_room(call.daemon, working[-1].session)
             scribe = recorder.scribe(station, working[-1], Mark.AS_WRITTEN)
             inexact = any(tool.paths != frozenset() for tool in station.ledger.tools)
             taken = await scribe.checkpoint(sight(station), Kind.MANUAL, label, inexact)
         else:
             session = await own_session(station)
+            require_room(call.daemon, session)
             taken = await record(station, sight(station), Kind.MANUAL, label, session)
     return Taken(taken, tuple(capture.skipped))
 

@@ -1,0 +1,75 @@
+"""How a request of the user's stops work that turntree did not start."""
+
+import asyncio
+import time
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+import psutil
+
+from ..agents.registry import adapter
+from ..lifecycle.run import RunEvent
+from ..model import Session
+from . import families
+from .interpreter import Control
+
+if TYPE_CHECKING:
+    from .services import Daemon
+
+
+class OwnAgent(Control):
+    """The handle on an agent in the user's terminal. Its turn is ended, and it stays open."""
+
+    def __init__(self, daemon: "Daemon", session: str) -> None:
+        self._daemon, self._session = daemon, session
+        self._busy = [
+            attendee
+            for attendee in daemon.recorder.attendees()
+            if attendee.session == session and (attendee.working or attendee.background)
+        ]
+        run = daemon.interpreter.latest_run(session)
+        began = datetime.fromisoformat(run.created_at).timestamp() if run else time.time()
+        self._since = _uptime() - (time.time() - began)
+
+    async def abort(self) -> None:
+        for attendee in self._busy:
+            if attendee.process and not adapter(attendee.agent).obeys_hooks:
+                await asyncio.to_thread(families.kill_agent, attendee.process)
+        if self._busy:
+            self._daemon.pauses.stop(self._session)
+
+    async def kill(self) -> None:
+        await self.abort()
+        for attendee in self._busy:
+            if attendee.process:
+                await asyncio.to_thread(families.kill_tools, attendee.process, self._since)
+
+    async def flush(self) -> None:
+        for attendee in self._busy:
+            await self._daemon.recorder.conclude(attendee)
+
+
+class WatchedCommand(Control):
+    def __init__(self, daemon: "Daemon", session: str) -> None:
+        self._daemon, self._session = daemon, daemon.reader.get(Session, session)
+
+    async def kill(self) -> None:
+        if watcher := self._daemon.watches.get(self._session.id):
+            await asyncio.to_thread(families.kill_tools, watcher, 0)
+
+    async def flush(self) -> None:
+        await self._daemon.watches.end(self._session, RunEvent.CANCEL, None)
+
+
+def control_of(daemon: "Daemon", session: str) -> Control:
+    """The handle with which a request of the user's stops a session's work."""
+    if session in daemon.watches:
+        return WatchedCommand(daemon, session)
+    return daemon.interpreter.controls.get(session) or OwnAgent(daemon, session)
+
+
+def _uptime() -> float:
+    """Now, on the clock of `Process.started`. `boot_time` is only good to a second."""
+    if hasattr(time, "CLOCK_BOOTTIME"):
+        return time.clock_gettime(time.CLOCK_BOOTTIME)
+    return time.time() - psutil.boot_time()

@@ -1,0 +1,20 @@
+import pytest
+
+from support.runs import Latch
+
+
+@pytest.fixture
+def latch(sandbox):
+    made = Latch(sandbox)
+    yield made
+    made.open()
+
+
+@pytest.fixture
+def two_steps(claude, latch):
+    """The script `work`: make `a` once the latch opens, then `b`."""
+    claude.script["work"] = [
+        [claude.shell(f"{latch.command}; echo 1 > a")],
+        [claude.shell("echo 2 > b")],
+        [{"text": "Finished."}],
+    ]

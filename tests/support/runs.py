@@ -1,0 +1,89 @@
+"""Helpers for tests of runs that turntree drives or pauses."""
+
+import os
+import subprocess
+from contextlib import contextmanager
+
+import psutil
+
+from support.waiting import wait_for
+from turntree.core.api.access import access
+from turntree.core.model import Run
+
+
+def configure(home, **limits):
+    home.create()
+    home.config.write_text("[limits]\n" + "".join(f"{k} = {v}\n" for k, v in limits.items()))
+
+
+def state_becomes(project, session, state):
+    def reached():
+        found = project.session(session)
+        return found if found.state == state else None
+
+    return wait_for(reached, f"the session to be {state}")
+
+
+def runs_of(project, session):
+    return access(project).reader.all(Run, "session = ? ORDER BY rowid", session)
+
+
+class Latch:
+    """Holds a shell command until the test opens it. Its files lie outside the project."""
+
+    def __init__(self, folder, name="latch"):
+        self._reached, self._opened = folder / f"{name}.reached", folder / f"{name}.open"
+        self.command = (
+            f"echo $$ > {self._reached}; until [ -e {self._opened} ]; do sleep 0.02; done"
+        )
+
+    def wait_until_reached(self):
+        """Returns the shell that is being held."""
+        return process_in(self._reached)
+
+    def open(self):
+        self._opened.touch()
+
+
+def process_in(pid_file):
+    text = wait_for(lambda: pid_file.exists() and pid_file.read_text().strip(), pid_file.name)
+    return psutil.Process(int(text))
+
+
+def is_alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def agent_above(shell):
+    return next(parent for parent in shell.parents() if parent.name() == "claude")
+
+
+def hook_of(agent):
+    """The hook that an agent is waiting for, if any."""
+    for child in agent.children(recursive=True):
+        try:
+            if child.cmdline()[1:3] == ["-I", "-S"] and child.cmdline()[3].endswith("hook.py"):
+                return child
+        except psutil.Error:
+            continue
+    return None
+
+
+@contextmanager
+def own_agent(agent, prompt):
+    """The user's own agent at work on one prompt, recorded."""
+    argv = ["turntree", agent.name, *agent.headless(prompt)]
+    with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def umask():
+    mask = os.umask(0o022)
+    os.umask(mask)
+    return mask
