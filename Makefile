@@ -23,7 +23,8 @@ test-agents: dev $(AGENTS)/node_modules
 	$(BIN)/pytest -n auto -m slow tests/agents
 
 $(AGENTS)/node_modules: $(AGENTS)/package-lock.json
-	cd $(AGENTS) && npm ci
+	# Not `npm ci`, which fails unless the lock names every platform's optional package.
+	cd $(AGENTS) && npm install --no-save --no-audit --no-fund && touch node_modules
 
 test-crashes: dev
 	$(BIN)/pytest -n auto -m slow tests/core/daemon/test_crashes.py

@@ -55,8 +55,7 @@ def cost(dollars: float | None, estimated: bool) -> str:
 
 
 def _row(session: SessionSummary) -> tuple[str, ...]:
-    used = session.tokens
-    total = used.input + used.output + used.cache_read + used.cache_write
+    total = session.tokens.total
     return (
         paint(short(session.id), "yellow"),
         session.agent,

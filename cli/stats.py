@@ -4,27 +4,31 @@ from collections.abc import Iterator
 
 import click
 
-from turntree.core.api import upkeep
+from turntree.core.api import past, upkeep
 from turntree.core.storage.usage import DiskUsage
 from turntree.core.text import byte_size, legible_name
 
 from . import output
 from .common import current_project
 from .output import paint
+from .usage import describe_report
 
 PROJECTS = ("STORE", "BUDGET", "CONVERSATIONS", "CHECKPOINTS", "PROJECT")
 
 
 @click.command()
-@click.option("--all", "everywhere", is_flag=True, help="Also list every project.")
+@click.option("--all", "everywhere", is_flag=True, help="Take in every project.")
 @output.json_option
 def stats(everywhere: bool) -> None:
-    """Show how much disk this project's history takes."""
+    """Show this project's disk use, tokens and cost."""
     project = current_project()
     disk = upkeep.usage(project)
     projects = upkeep.usage_everywhere(project) if everywhere else None
-    report = {"disk": disk} | ({} if projects is None else {"projects": projects})
-    output.result(report, lambda: [*_disk(disk), *_projects(projects or [])])
+    used = past.usage_report(project, everywhere=everywhere)
+    report = {"disk": disk, "usage": used} | ({} if projects is None else {"projects": projects})
+    output.result(
+        report, lambda: [*_disk(disk), *_projects(projects or []), *describe_report(used)]
+    )
 
 
 def _disk(usage: DiskUsage) -> Iterator[str]:

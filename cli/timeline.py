@@ -2,6 +2,8 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
+from difflib import unified_diff
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,10 +13,14 @@ from turntree.core.model import Change, Message, Status, short
 from turntree.core.reports import Skipped
 from turntree.core.text import legible, legible_name, one_line, plural
 from turntree.core.timeline import graph
+from turntree.core.timeline.tree import NO_FILES
 
 from . import output
 from .common import current_project
 from .output import paint
+
+if TYPE_CHECKING:
+    from turntree.core.agents.edits import Edit
 
 NOTHING_YET = "Nothing is recorded here yet. Run `turntree claude`, or `turntree checkpoint`."
 LISTED = 40
@@ -68,9 +74,16 @@ def show(id: str) -> None:
     if found.parent:
         before = {message.id for message in project.messages(found.parent, last=MESSAGES_SHOWN)}
         messages = [message for message in messages if message.id not in before]
+    edits = []
+    if found.snapshot is None:
+        from turntree.core.timeline.recorded_edits import recorded_edits
+
+        edits = recorded_edits(access(project).reader, found)
     output.result(
-        output.fields(found, changes=changes, messages=messages),
-        lambda: _details(found, changes, messages),
+        output.fields(
+            found, changes=changes, messages=messages, edits=[edit._asdict() for edit in edits]
+        ),
+        lambda: [*_details(found, changes, messages), *_recorded(found, edits)],
     )
 
 
@@ -186,6 +199,15 @@ def _details(found: Checkpoint, changes: list[Change], messages: list[Message]) 
             yield f"\n{paint(message.role, bold=True)}\n{legible(message.text)}"
         elif message.role is Role.CALL:
             yield paint(f"\n{output.clip(f'{message.tool} {message.text}', 100)}", "cyan")
+
+
+def _recorded(found: Checkpoint, edits: Sequence["Edit"]) -> Iterator[str]:
+    if found.snapshot is None:
+        yield paint(f"\n{NO_FILES}", "yellow")
+    for edit in edits:
+        yield paint(f"\n{legible_name(edit.path)}", bold=True)
+        for line in list(unified_diff(edit.old.splitlines(), edit.new.splitlines()))[3:]:
+            yield paint(legible(line.rstrip("\n")), {"+": "green", "-": "red"}.get(line[:1]))
 
 
 def _author(found: Checkpoint, change: Change) -> str:

@@ -295,6 +295,10 @@ class Tokens(Struct, frozen=True, kw_only=True):
     cache_read: int = 0
     cache_write: int = 0
 
+    @property
+    def total(self) -> int:
+        return self.input + self.output + self.cache_read + self.cache_write
+
 
 class ModelCall(Struct, frozen=True, kw_only=True):
     id: str
@@ -309,6 +313,15 @@ class ModelCall(Struct, frozen=True, kw_only=True):
     cache_write: int = 0
     cost_usd: float | None = None
     estimated: bool = False
+
+
+class Import(Struct, frozen=True, kw_only=True):
+    """A transcript of the agent's own, as it was when `import` read it."""
+
+    path: str
+    conversation: str | None
+    size: int
+    modified: int
 
 
 class Operation(Struct, frozen=True, kw_only=True):

@@ -337,3 +337,12 @@ class Received(Struct, frozen=True):
     sessions: tuple[str, ...]
     checkpoints: int
     """How many were new here."""
+
+
+class Imported(Struct, frozen=True):
+    sessions: tuple[str, ...]
+    """Those that are new, or have grown."""
+    skipped: tuple[Skipped, ...]
+    unchanged: int
+    damaged: int
+    """How many records could not be read."""

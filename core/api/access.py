@@ -18,6 +18,7 @@ from ..storage import schema
 from ..storage.reader import Reader
 from ..timeline.folders import moved_from, root_for
 from ..timeline.tree import files_of, find_checkpoint
+from ..timeline.usage import UNPRICED
 
 if TYPE_CHECKING:
     from ..storage.objects import ObjectStore
@@ -124,6 +125,11 @@ class Access:
         except DaemonError:
             return False
         return True
+
+    def price_calls(self) -> None:
+        """Have the cost of any new model calls estimated. Call it before reading costs."""
+        if self.reader.value(f"SELECT 1 FROM model_calls WHERE {UNPRICED} LIMIT 1"):
+            self.client.call("price", bool)
 
     def subscribe(self, types: tuple[str, ...] = ()) -> Subscription:
         self.client.call("status", dict)

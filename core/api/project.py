@@ -52,10 +52,12 @@ class Project(Driving):
 
     def sessions(self, *, everywhere: bool = False) -> list[SessionSummary]:
         """The latest first."""
+        self._access.price_calls()
         return sessions.summaries(self._access.reader, None if everywhere else self._access.project)
 
     def session(self, id: str) -> SessionSummary:
         reader = self._access.reader
+        self._access.price_calls()
         return sessions.summary(reader, sessions.find_session(reader, id).id)
 
     def log(self, session: str | None = None) -> list[Checkpoint]:

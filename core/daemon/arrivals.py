@@ -24,7 +24,7 @@ from ..storage.writer import Transaction
 from ..timeline.conversation import END
 from .checkpoints import base_ref_name, commit_message, ref_name
 from .station import Station
-from .transcripts import NEWER_MESSAGE, Cursor, abridged
+from .transcripts import Cursor, prepared, write_piece
 
 _BUSY = (SessionState.RUNNING, SessionState.PAUSED, SessionState.QUEUED)
 _FINISHED_SINCE = """(id) DO UPDATE SET state = excluded.state, ended_at = excluded.ended_at,
@@ -217,12 +217,11 @@ class Arrival:
                     run = transcript.runs[place - 1][1] if place else None
                 if message.role is Role.CALL and message.call:
                     runs_of_calls[message.call] = run
-                text = abridged(message.text)
-                messages.append(replace(message, conversation=identifier, text=text, run=run))
+                messages.append(prepared(message, identifier, run))
             if cursor.size > stored:
                 begin = max(start, stored)
-                await write.insert(transcripts.pack(identifier, name, begin, data[begin - start :]))
-                await write.insert(*messages, on_conflict=NEWER_MESSAGE)
+                chunk = transcripts.pack(identifier, name, begin, data[begin - start :])
+                await write_piece(write, chunk, messages, ())
 
     async def _write_contexts(self, write: Transaction, records: SessionRecords) -> None:
         """They come whole, with paths as seen from the other root, so nothing is added to them."""

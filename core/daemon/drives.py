@@ -34,6 +34,7 @@ from . import families
 from .checkpoints import record, sight
 from .continuations import conversation_to_continue
 from .interpreter import Control
+from .pricing import price_calls
 from .streams import Stream
 
 if TYPE_CHECKING:
@@ -249,6 +250,8 @@ class Drive(Control):
         await daemon.recorder.see_off(session.id)
         if self.family and not self.claimed:
             await self._record_unhooked(outcome)
+        if outcome.cost_usd is None:
+            await price_calls(daemon)
         calls = daemon.reader.all(ModelCall, "session = ? AND run = ?", session.id, self.run)
         usage = Tokens(**{n: sum(getattr(c, n) for c in calls) for n in Tokens.__struct_fields__})
         costs = [call.cost_usd for call in calls if call.cost_usd is not None]

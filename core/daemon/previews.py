@@ -96,6 +96,10 @@ def _warnings(station: Station, intent: "Intent", changes: tuple[PlannedChange, 
     if changes and target.git_head and (commit := head_commit(station.root)) != target.git_head:
         moved = f"from {short(target.git_head)} to {short(commit)}" if commit else "or is gone"
         warnings.append(f"git's HEAD has moved {moved} since then. It is left as it is.")
+    if target.snapshot is None:
+        warnings.append(
+            "This was imported, and has no file checkpoint: the files stay as they are."
+        )
     if target.inexact:
         warnings.append("The agent was writing while this checkpoint was taken: it may be inexact.")
     if intent.moves_conversation and (later := _steps_sharing_a_position(station, target)):

@@ -23,6 +23,7 @@ from ..storage.snapshots import compare
 from ..storage.usage import purged_paths
 from ..timeline.authorship import Author, Ledger
 from ..workspace.folder import Capture, Workspace
+from ..workspace.roots import check_root
 from .failures import describe
 
 if TYPE_CHECKING:
@@ -59,6 +60,7 @@ class Station:
         """Call it from a thread, under `lock`."""
         settings = self.config.recording
         if self._workspace is None or self._workspace[0] != settings:
+            check_root(self.root, settings)
             self.close()
             home = self.daemon.home
             agents = [path for name in NAMES for path in adapter(name).data_folders(os.environ)]

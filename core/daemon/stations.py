@@ -63,6 +63,11 @@ class Stations:
             await self._daemon.writer.update(Folder, folder.id, inode=0)
         return None
 
+    async def folder_for_history(self, root: Path) -> Folder:
+        """A place for imported sessions. Nothing is read there, so it may be anywhere, or gone."""
+        async with self._lock:
+            return await self.known(root) or await self._add(root)
+
     async def move(self, folder: Folder, root: Path) -> Folder:
         if station := self._open.get(folder.id):
             await self._close(station)
@@ -104,7 +109,11 @@ class Stations:
 
     async def _register(self, root: Path) -> Folder:
         check_root(root, self._daemon.config.recording)
-        folder = Folder(id=new_id(), project=new_id(), root=str(root), inode=inode_of(root))
+        return await self._add(root)
+
+    async def _add(self, root: Path) -> Folder:
+        inode = inode_of(root) if root.is_dir() else 0
+        folder = Folder(id=new_id(), project=new_id(), root=str(root), inode=inode)
         (await self.store(folder.project)).describe(root)
         await self._daemon.writer.insert(folder)
         return folder

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +13,10 @@ from msgspec.structs import replace
 
 from ..agents.base import Parsed, TranscriptParser
 from ..agents.registry import adapter
-from ..model import Chunk, Conversation, Session, new_id
+from ..model import Chunk, Conversation, Message, ModelCall, Role, Session, new_id
 from ..storage import transcripts
 from ..storage.transcripts import MAIN_FILE
+from ..storage.writer import Transaction
 from .attendance import Attendee
 from .placement import place_checkpoints
 
@@ -24,13 +26,16 @@ if TYPE_CHECKING:
 PIECE = 2 * 1024 * 1024
 TAIL = 256
 TEXT_LIMIT = 20_000
+RESULT_LIMIT = 4_000
 
-NEWER_MESSAGE = """(id, conversation) DO UPDATE SET text = excluded.text, "end" = excluded."end",
+_NEWER_MESSAGE = """(id, conversation) DO UPDATE SET text = excluded.text, "end" = excluded."end",
     arguments = excluded.arguments, failed = excluded.failed"""
-_LARGER_COUNTS = "(id) DO UPDATE SET " + ", ".join(
-    f"{name} = excluded.{name}"
-    for name in ("input", "output", "cache_read", "cache_write", "cost_usd", "estimated")
-) + " WHERE excluded.output >= output"  # fmt: skip
+# A reply is written in parts with growing counts, copied into forks, and priced afterwards.
+_BETTER_KNOWN = """(id) DO UPDATE SET input = excluded.input, output = excluded.output,
+    cache_read = excluded.cache_read, cache_write = excluded.cache_write,
+    cost_usd = excluded.cost_usd, estimated = excluded.estimated
+    WHERE excluded.output > output OR (excluded.output = output
+        AND excluded.cost_usd IS NOT NULL AND (cost_usd IS NULL OR estimated))"""
 
 
 @dataclass
@@ -49,6 +54,13 @@ class Cursor:
         self.tail = (self.tail + data[-TAIL:])[-TAIL:]
         lines, newline, self.unfinished = (self.unfinished + data).rpartition(b"\n")
         return self.parser.feed(lines + newline, offset) if newline else Parsed()
+
+    def finish(self, parsed: Parsed) -> None:
+        """At the end of a file that nobody is writing, add its last line although it has no end."""
+        last = self.parser.feed(self.unfinished, self.size - len(self.unfinished))
+        parsed.messages += last.messages
+        parsed.calls += last.calls
+        parsed.damaged += last.damaged
 
     def continues_in(self, path: Path) -> bool:
         """Whether the file still begins with what we have. One that is gone contradicts nothing."""
@@ -144,10 +156,7 @@ class Transcripts:
         daemon, conversation = self._daemon, chunk.conversation
         run = daemon.interpreter.latest_run(attendee.session)
         run_id = run.id if run else None
-        messages = [
-            replace(message, conversation=conversation, text=abridged(message.text), run=run_id)
-            for message in parsed.messages
-        ]
+        messages = [prepared(message, conversation, run_id) for message in parsed.messages]
         calls = [replace(call, session=attendee.session, run=run_id) for call in parsed.calls]
         first = messages[0] if messages and chunk.start == 0 and not chunk.file else None
         origin = first and daemon.reader.value(
@@ -156,9 +165,7 @@ class Transcripts:
             *(first.id, attendee.session),
         )
         async with daemon.writer.transaction() as write:
-            await write.insert(chunk)
-            await write.insert(*messages, on_conflict=NEWER_MESSAGE)
-            await write.insert(*calls, on_conflict=_LARGER_COUNTS)
+            await write_piece(write, chunk, messages, calls)
             if parsed.damaged:
                 sql = "UPDATE conversations SET damaged = damaged + ? WHERE id = ?"
                 await write.execute(sql, parsed.damaged, conversation)
@@ -192,8 +199,17 @@ def _files(attendee: Attendee) -> dict[str, Path]:
     return {MAIN_FILE: attendee.transcript, **side_files}
 
 
-def abridged(text: str) -> str:
-    """The stored transcript has it whole."""
-    if len(text) <= TEXT_LIMIT:
-        return text
-    return f"{text[:TEXT_LIMIT]}\n[{len(text) - TEXT_LIMIT:,} more characters]"
+def prepared(message: Message, conversation: str, run: str | None) -> Message:
+    """A message as its row holds it. The stored transcript has a long text whole."""
+    text, limit = message.text, RESULT_LIMIT if message.role is Role.RESULT else TEXT_LIMIT
+    if len(text) > limit:
+        text = f"{text[:limit]}\n[{len(text) - limit:,} more characters]"
+    return replace(message, conversation=conversation, text=text, run=run)
+
+
+async def write_piece(
+    write: Transaction, chunk: Chunk, messages: Sequence[Message], calls: Sequence[ModelCall]
+) -> None:
+    await write.insert(chunk)
+    await write.insert(*messages, on_conflict=_NEWER_MESSAGE)
+    await write.insert(*calls, on_conflict=_BETTER_KNOWN)

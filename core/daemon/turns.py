@@ -100,7 +100,7 @@ class Scribe:
             position=self._anchor.after if self._anchor else None,
             anchor=self._anchor,
             inexact=inexact,
-            compacted=self._then.compacted,
+            compacted=self._then.compacted or self._compacted_between_runs(),
             out_of_step=self._out_of_step(),
         )
 
@@ -133,11 +133,19 @@ class Scribe:
         sent = self._attendee.driven or self._attendee.session in self._daemon.runs.drives
         return self._session.state in ACTIVE and not sent
 
+    def _compacted_between_runs(self) -> bool:
+        """As by `/compact` in a process that has gone, whose hook no checkpoint followed."""
+        sql = """SELECT 1 FROM conversations c JOIN checkpoints tip ON tip.id = c.tip
+                 JOIN messages m ON m.conversation = c.id AND m.subagent IS NULL
+                 WHERE c.id = ? AND tip.conversation = c.id AND tip.kind = 'turn'
+                 AND m.start >= tip.position AND m.role = 'compaction' LIMIT 1"""
+        return bool(self._daemon.reader.value(sql, self._attendee.conversation))
+
     def _out_of_step(self) -> bool:
         """Whether the files have been taken back past something that this conversation saw."""
         reader, conversation = self._daemon.reader, self._attendee.conversation
         tip = reader.first(Checkpoint, "id = ?", reader.get(Conversation, conversation).tip)
         head = self._station.head()
-        if tip is None or head is None:
+        if tip is None or head is None or tip.snapshot is None:
             return False
         return tip.out_of_step or not is_ancestor(reader, tip, head)

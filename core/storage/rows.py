@@ -28,7 +28,10 @@ def table(kind: type[Struct]) -> str:
 
 def encode(values: Iterable[Any]) -> list[Any]:
     """Values as SQLite takes them. Text with surrogates, which it refuses, goes in as a blob."""
-    return [_encode(value) for value in values]
+    return [
+        v if v is None or type(v) is int or (type(v) is str and v.isascii()) else _encode(v)
+        for v in values
+    ]
 
 
 def decode(kind: type[Record], rows: Iterable[sqlite3.Row]) -> list[Record]:
@@ -59,7 +62,9 @@ def store_errors(database: Path) -> Iterator[None]:
 
 def _encode(value: Any) -> Any:
     if isinstance(value, str):
-        if value.isascii() or not _SURROGATE.search(value):
+        if value.isascii():
+            return str(value)
+        if not _SURROGATE.search(value):
             return value
         return value.encode("utf-8", "surrogatepass")
     if isinstance(value, Struct | dict | tuple | list):

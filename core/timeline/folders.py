@@ -9,7 +9,9 @@ from ..workspace.roots import find_root
 
 def root_for(reader: Reader, directory: Path) -> Path:
     enclosing = [str(path) for path in (directory, *directory.parents)]
-    known = reader.all(Folder, f"root IN ({', '.join('?' * len(enclosing))})", *enclosing)
+    # A session that was imported from a wide folder does not make that folder a project.
+    where = f"head IS NOT NULL AND root IN ({', '.join('?' * len(enclosing))})"
+    known = reader.all(Folder, where, *enclosing)
     return find_root(directory, [Path(folder.root) for folder in known])
 
 

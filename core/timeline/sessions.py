@@ -15,7 +15,7 @@ SELECT s.*, f.root,
         'cache_read', coalesce(sum(m.cache_read), 0), 'cache_write', coalesce(sum(m.cache_write), 0)
     ) AS tokens,
     iif(count(m.id) = count(m.cost_usd), round(total(m.cost_usd), 9), NULL) AS cost_usd,
-    coalesce(max(m.estimated), 0) AS cost_estimated
+    coalesce(max(m.estimated AND m.cost_usd IS NOT NULL), 0) AS cost_estimated
 FROM sessions s JOIN folders f ON f.id = s.folder LEFT JOIN model_calls m ON m.session = s.id
 WHERE {} GROUP BY s.id ORDER BY s.updated_at DESC, s.rowid DESC
 """

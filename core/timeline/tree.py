@@ -6,6 +6,7 @@ from ..storage.reader import Reader
 from ..text import one_line
 
 CURRENT = "@"
+NO_FILES = "Imported from a transcript, so there are no file checkpoints."
 
 
 def find_checkpoint(reader: Reader, folder: Folder | None, name: str) -> Checkpoint:
@@ -76,7 +77,9 @@ def branch_name(typed: str) -> str:
 
 
 def new_branch_name(reader: Reader, project: str) -> str:
-    number = reader.value("SELECT count(*) FROM branches WHERE project = ?", project) + 1
+    # Imported branches have names of their own, so the first recorded one is still `main`.
+    sql = "SELECT count(*) FROM branches WHERE project = ? AND name NOT LIKE 'imported-%'"
+    number = reader.value(sql, project) + 1
     name = "main" if number == 1 else f"branch-{number}"
     while reader.first(Branch, "project = ? AND name = ?", project, name):
         number += 1

@@ -8,7 +8,7 @@ from textual.keys import Keys
 
 from turntree.core.errors import ConfigError
 
-from . import driving, general, history, rework, runs, sharing, upkeep, viewer
+from . import driving, general, history, past, rework, runs, sharing, upkeep, viewer
 from .model import Action, Group
 
 GROUPS: tuple[Group, ...] = (
@@ -19,6 +19,7 @@ GROUPS: tuple[Group, ...] = (
     sharing.SHARING,
     runs.RUNS,
     *upkeep.GROUPS,
+    *past.GROUPS,
     general.MOVE,
     general.DIALOG,
     general.APP,

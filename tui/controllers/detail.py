@@ -33,6 +33,7 @@ class Comparison(NamedTuple):
     new: str | None
     title: str
     if_equal: str = "No files changed."
+    imported: Checkpoint | None = None
 
 
 class Detail(Controller):
@@ -90,7 +91,9 @@ class Detail(Controller):
             comparison, timeline = self._comparison(), self.screen.timeline
             if self.diff and comparison != self._compared:
                 self._compared = comparison
-                if comparison.old == comparison.new:
+                if comparison.imported:
+                    self.diff.show_recorded(comparison.imported)
+                elif comparison.old == comparison.new:
                     self.diff.show_message(comparison.if_equal)
                 else:
                     self.diff.show(comparison.old, comparison.new)
@@ -107,7 +110,7 @@ class Detail(Controller):
         if checkpoint is None:
             return Comparison(None, None, "", "Each checkpoint's changes will show here.")
         if checkpoint.snapshot is None:
-            return Comparison(None, None, "", "Only the conversation is known here, not the files.")
+            return Comparison(None, None, "", imported=checkpoint)
         if mark:
             title = f"{short(mark.id)} {glyphs(self.screen).arrow} {short(checkpoint.id)}"
             same = "Marked. Move to another checkpoint to compare the two."
@@ -160,6 +163,8 @@ class Detail(Controller):
 
 
 def _cautions(checkpoint: Checkpoint) -> Iterator[str]:
+    if checkpoint.snapshot is None:
+        yield "imported: no file checkpoint"
     if checkpoint.gap:
         yield f"steps are missing before this: {one_line(checkpoint.gap)}"
     if checkpoint.inexact:

@@ -16,6 +16,7 @@ from ..controllers.history import History
 from ..controllers.live import Live
 from ..controllers.navigation import Navigation
 from ..controllers.panes import PaneOrder, Panes
+from ..controllers.past import Past
 from ..controllers.rework import Rework
 from ..controllers.runs import Runs
 from ..controllers.sessions import Sessions
@@ -43,6 +44,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.detail = Detail(self)
         self.history = History(self)
         self.rework = Rework(self)
+        self.past = Past(self)
         self.panes = Panes(self)
         self.live = Live(self)
         self.driving = Driving(self)
@@ -79,6 +81,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         else:
             yield from (self.panes, self.history, self.rework, self.checkpoint)
         yield self.driving
+        yield self.past
         yield Sharing(self)
         yield Runs(self)
         yield Upkeep(self)
@@ -94,6 +97,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.sessions.reload()
         self.live.start()
         await self.detail.start()
+        self.past.start()
 
     def on_resize(self) -> None:
         self.call_later(self.panes.retitle)

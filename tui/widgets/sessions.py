@@ -82,7 +82,7 @@ def _facts(session: SessionSummary) -> list[str]:
     if session.agent == NO_AGENT:
         return ["no agent"]
     used = session.tokens
-    tokens = used.input + used.output + used.cache_read + used.cache_write
+    tokens = used.total
     facts = [one_line(session.agent), plural(session.turns, "turn")]
     facts.append(plural(session.files_changed, "file"))
     if tokens:

@@ -13,6 +13,7 @@ from msgspec.json import Decoder
 from ...model import Message, ModelCall, Role
 from ..base import Parsed
 from ..records import COMPACTED, DAMAGE, Count, LineParser, decode, parts_text, subject_of
+from .costs import Bill, Totals
 
 GAP = "Part of the conversation is missing here: the agent never wrote it, or it is damaged."
 NO_MODEL = "<synthetic>"
@@ -72,6 +73,7 @@ class _Record(Struct, rename="camel", gc=False):
     is_api_error_message: bool | None = None
     subtype: Any = None
     cost_usd: float | None = msgspec.field(default=None, name="costUSD")
+    model_usage: Raw = Raw(b"{}")
     # Left undecoded, because records of other types use these names for other things.
     message: Raw = Raw(b"{}")
     attachment: Raw = Raw(b"{}")
@@ -83,6 +85,7 @@ class _SubagentMeta(Struct, rename="camel"):
 
 _BODY = Decoder(_Body)
 _ATTACHMENT = Decoder(_Attachment)
+_TOTALS = Decoder(dict[str, Totals])
 _META = Decoder(_SubagentMeta)
 
 
@@ -99,6 +102,7 @@ class ClaudeParser(LineParser[_Record]):
         self._prompts: list[tuple[int, int]] = []
         """For each prompt, its start and the end of the last reply or result before it."""
         self._last_answer = 0
+        self._bill = Bill()
         self._rewound: dict[str, int] = {}
         """The records between a rewind and the next prompt, with the position rewound to."""
 
@@ -110,6 +114,8 @@ class ClaudeParser(LineParser[_Record]):
         return super().feed(data, offset)
 
     def read(self, record: _Record, start: int, end: int, parsed: Parsed) -> None:
+        if record.type == "cost-state":
+            parsed.calls += self._bill.settle(decode(_TOTALS, bytes(record.model_usage)))
         if (uuid := record.uuid) is None:
             return
         subagent = self._subagent
@@ -172,6 +178,7 @@ class ClaudeParser(LineParser[_Record]):
                         cost_usd=record.cost_usd,
                     )
                 )
+                self._bill.add(parsed.calls[-1])
         elif record.type == "user":
             yield from _user(record, decode(_BODY, bytes(record.message)))
         elif record.type == "attachment":

@@ -46,7 +46,8 @@ async def restore(
         checkpoint = call.daemon.reader.get(Checkpoint, target)
         if scope is Scope.CONVERSATION and checkpoint.conversation is None:
             raise RefusedError(f"Checkpoint {short(target)} has no conversation.")
-        snapshot = "" if scope is Scope.CONVERSATION else files_of(checkpoint)
+        only_talk = scope is Scope.BOTH and not partial and checkpoint.snapshot is None
+        snapshot = "" if only_talk or scope is Scope.CONVERSATION else files_of(checkpoint)
 
         def files(now: str) -> Target:
             overrides = before_first_edits(station, checkpoint)

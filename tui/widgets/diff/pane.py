@@ -8,6 +8,8 @@ from textual.message import Message
 
 from turntree.core.api import Project
 from turntree.core.api.access import access
+from turntree.core.model import Checkpoint
+from turntree.core.timeline.tree import NO_FILES
 
 from ...editor import open_in_editor
 from ...jobs import off_thread
@@ -72,6 +74,24 @@ class DiffPane(Pager["Diff"]):
                 return "No files changed."
             ticks = Ticks() if self.selectable else None
             return Diff(store, changes, self.options, ticks, notes or {})
+
+        self.load(read)
+
+    def show_recorded(self, checkpoint: Checkpoint) -> None:
+        """The fragments that an imported turn's tool calls name, as if they were whole files."""
+        self._asked = None
+
+        def read() -> "Diff | str":
+            from turntree.core.timeline.fragments import fragment_changes
+            from turntree.core.timeline.recorded_edits import recorded_edits
+
+            from .source import Diff
+
+            edits = recorded_edits(access(self.project).reader, checkpoint)
+            if not edits:
+                return f"{NO_FILES} No edit is recorded here."
+            notes = {edit.path: "as its tool calls recorded it" for edit in edits}
+            return Diff(*fragment_changes(edits), self.options, None, notes)
 
         self.load(read)
 

@@ -1,0 +1,61 @@
+"""Claude Code's own figure for cost, which it writes as running totals when it exits."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from ...model import ModelCall
+from ..records import Count
+
+
+class Totals(Struct, rename="camel", frozen=True):
+    input_tokens: Count = 0
+    output_tokens: Count = 0
+    cache_read_input_tokens: Count = 0
+    cache_creation_input_tokens: Count = 0
+    cost_usd: float = field(default=0, name="costUSD")
+
+    @property
+    def weight(self) -> int:
+        return _weight(
+            self.input_tokens,
+            self.output_tokens,
+            self.cache_read_input_tokens,
+            self.cache_creation_input_tokens,
+        )
+
+
+class Bill:
+    """Shares each rise in the totals among the calls since the last."""
+
+    def __init__(self) -> None:
+        self._calls: dict[str, ModelCall] = {}
+        self._totals: dict[str, Totals] = {}
+
+    def add(self, call: ModelCall) -> None:
+        if call.cost_usd is None:
+            self._calls[call.id] = call
+
+    def settle(self, totals: dict[str, Totals]) -> Iterator[ModelCall]:
+        for model, now in totals.items():
+            before = self._totals.get(model, Totals())
+            weight, cost = now.weight - before.weight, now.cost_usd - before.cost_usd
+            if weight <= 0 or not 0 < cost < 1e9:
+                continue
+            # Newest first: a fork begins with calls that its totals do not count.
+            left, shares = weight, []
+            for call in reversed(self._calls.values()):
+                share = _weight(call.input, call.output, call.cache_read, call.cache_write)
+                if call.model == model.removesuffix("[1m]") and 0 < share <= left:
+                    left -= share
+                    shares.append((call, share))
+            # What is left went on calls that are not in this file, such as subagents'.
+            for call, share in shares:
+                yield replace(call, cost_usd=cost * share / weight, estimated=left > 0)
+        self._calls, self._totals = {}, totals
+
+
+def _weight(input: int, output: int, cache_read: int, cache_write: int) -> int:
+    """Anthropic's usual price ratios. They only divide a known cost between calls."""
+    return 20 * input + 100 * output + 2 * cache_read + 25 * cache_write

@@ -1,0 +1,54 @@
+"""Finding the transcripts that agents have already written."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import NotFoundError
+from ..text import legible_name
+from .base import Environment
+from .registry import NAMES, adapter
+
+SAMPLE = 2 * 1024 * 1024
+
+
+class PastFile(NamedTuple):
+    path: Path
+    agent: str | None
+    """None for a file that the user named, until it has been read."""
+
+
+def past_files(paths: Sequence[Path], env: Environment) -> list[PastFile]:
+    """Those in or under `paths` or, given none, in the agents' usual folders."""
+    if not paths:
+        return [PastFile(p, name) for name in NAMES for p in adapter(name).past_transcripts(env)]
+    return [PastFile(file, None) for path in paths for file in _under(path)]
+
+
+def recognise(path: Path) -> str | None:
+    """The agent whose parser makes the most of the start of a file."""
+
+    def understood(name: str) -> int:
+        if adapter(name).provenance(path) is None:
+            return 0
+        with adapter(name).open_past(path) as file:
+            data = file.read(SAMPLE) + file.readline()
+        return len(adapter(name).parser(None, lambda _: b"").feed(data, 0).messages)
+
+    scores = {name: understood(name) for name in NAMES}
+    best = max(scores, key=scores.__getitem__)
+    return best if scores[best] else None
+
+
+def _under(path: Path) -> Iterator[Path]:
+    if path.is_file():
+        yield path.resolve()
+    elif not path.is_dir():
+        raise NotFoundError(f"There is no file or folder {legible_name(str(path))}.")
+    for folder, folders, names in os.walk(path.resolve()):
+        # A folder named after a transcript holds its side files, which come with it.
+        folders[:] = [name for name in folders if f"{name}.jsonl" not in names]
+        for name in names:
+            if name.endswith(".jsonl") or (name.startswith("session-") and name.endswith(".json")):
+                yield Path(folder, name)
