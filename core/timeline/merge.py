@@ -45,7 +45,7 @@ def merge_entry(
     if theirs is None:
         return winner, "it would be deleted, but it has changed here"
     if any(entry.kind is not EntryKind.FILE for entry in (base, mine, theirs) if entry):
-        return winner, f"it is a different {mine.kind} here"
+        return winner, "a symlink is involved, and it has changed here"
 
     blob, conflict = mine.blob, None
     if base and mine.blob == base.blob:

@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from ..errors import RefusedError
 from ..reports import Resolution
 from ..storage.objects import ObjectStore
-from ..storage.snapshots import Entry, EntryKind, edit, same, walk
+from ..storage.snapshots import Entry, EntryKind, edit, join, same, walk
 from ..text import legible_name, plural
 from ..workspace.coverage import PastCoverage, ancestors
 from .diff import CONTEXT, apply_hunks, edits, file_changes, texts
 from .merge import merge_entry
-from .steps import Piece, Side
+from .steps import Piece, Side, as_file, as_folder
 
 
 class Replay:
@@ -25,14 +25,14 @@ class Replay:
         """The cause for each path."""
         self._store, self._root, self._now = store, root, now
         self._resolution, self._label = resolution, label
-        self._entries: dict[str, Entry | None] = {}
+        self._files: dict[str, Entry | None] = {}
         self._sources: dict[str, str] = {}
-        self._stay: dict[str, Entry | None] = {}
+        self._folders: dict[str, Entry | None] = {}
         self._views: dict[str, PastCoverage] = {}
         self._moves: dict[str, dict[str, str]] = {}
 
     def only(self, pieces: Sequence[Piece], paths: Collection[str]) -> list[Piece]:
-        """The pieces at or under these paths, by any name that they have had."""
+        """The pieces at or under these paths, by any name they have had, and the folders above."""
         chosen = set(paths)
         names = [piece.paths | {self._whereabouts(piece.before)} for piece in pieces]
         while True:
@@ -44,95 +44,92 @@ class Replay:
         touched = {above for name in more for above in (name, *ancestors(name))}
         if missed := sorted(set(paths) - touched):
             raise RefusedError(f"That did not change '{legible_name(missed[0])}'.")
-        return [piece for piece, hit in zip(pieces, hits, strict=True) if hit]
+        return [
+            piece
+            for piece, hit in zip(pieces, hits, strict=True)
+            if hit or (piece.is_folder and piece.after.path in touched)
+        ]
 
     def apply(self, piece: Piece) -> None:
         before, after = piece.before, piece.after
-        path = self._whereabouts(before)
-        if len(piece.paths) > 1 and self._entry(path) is None and self._entry(after.path):
-            path = after.path
-        mine = self._entry(path)
-        is_folder = mine is not None and mine.kind is EntryKind.FOLDER
-        if is_folder and not any(s.entry and not s.entry.blob for s in (before, after)):
-            mine = None  # whether what is in it stands in the way is seen at the end
-        if is_folder and after.entry is None and self._leftovers(path):
+        if piece.is_folder:
+            there = self._folders.get(after.path, self._view(self._now).entry(after.path))
+            if before.entry is None or as_folder(there):
+                self._folders[after.path] = after.entry
             return
+        path = self._whereabouts(before)
+        if len(piece.paths) > 1 and self._file(path) is None and self._file(after.path):
+            path = after.path
         merged, conflict = merge_entry(
-            self._store, before.entry, mine, after.entry, self._resolution, self._label
+            self._store, before.entry, self._file(path), after.entry, self._resolution, self._label
         )
         # A name given since then stays.
         destination = after.path if path == before.path and merged else path
-        if destination != path and (there := self._entry(destination)) and there.blob:
+        if destination != path and self._file(destination):
             conflict = f"it would move to {legible_name(destination)}, which is taken"
             if self._resolution is not Resolution.THEIRS:
                 destination = path
         if destination != path:
-            self._set(path, None, after.snapshot)
+            self._files[path] = None
             self._sources[destination] = self._sources.pop(path, path)
-        if destination != path or not same(merged, mine):
-            self._set(destination, merged, after.snapshot)
+        self._files[destination] = merged
         if conflict:
             self.conflicts[destination] = conflict
 
     def finish(self) -> tuple[str, tuple[str, ...]]:
         """The snapshot with all the pieces made, and the paths that they changed."""
-        for path, entry in list(self._entries.items()):
-            if entry and (obstacle := self._obstacle(path, entry)):
+        for path, entry in list(self._files.items()):
+            if entry and (obstacle := self._obstacle(path)):
                 self.conflicts[path] = obstacle
                 if self._resolution is not Resolution.THEIRS:
-                    self._entries.pop(path, None)
-                    self._entries.pop(self._sources.get(path, path), None)
+                    self._files.pop(path, None)
+                    self._files.pop(self._sources.get(path, path), None)
         now = self._view(self._now)
-        changed = {p: entry for p, entry in self._entries.items() if not same(entry, now.entry(p))}
-        stay = {
-            folder: entry
-            for folder, entry in self._stay.items()
-            if not any(above in changed for above in ancestors(folder))
+        files = {
+            p: entry for p, entry in self._files.items() if not same(entry, as_file(now.entry(p)))
         }
-        return edit(self._store, self._now, stay | changed), tuple(changed)
+        snapshot = edit(self._store, self._now, files, prune=False)
+        folders = self._folder_changes(self._view(snapshot))
+        return edit(self._store, snapshot, folders, prune=False), tuple(files | folders)
+
+    def _folder_changes(self, view: PastCoverage) -> dict[str, Entry | None]:
+        """A folder goes only if it is left empty, and comes only where no file is in the way."""
+        changes: dict[str, Entry | None] = {}
+        for path, entry in sorted(self._folders.items(), reverse=True):
+            blocked = any(as_file(view.entry(each)) for each in (path, *ancestors(path)))
+            inside = (join(path, name) for name in view.listing(path).entries)
+            empty = all(each in changes and not changes[each] for each in inside)
+            if not (blocked or same(entry, view.entry(path))) and (entry or empty):
+                changes[path] = entry
+        return changes
 
     def _view(self, snapshot: str) -> PastCoverage:
         if snapshot not in self._views:
             self._views[snapshot] = PastCoverage(self._store, snapshot)
         return self._views[snapshot]
 
-    def _entry(self, path: str) -> Entry | None:
-        return self._entries[path] if path in self._entries else self._view(self._now).entry(path)
-
-    def _set(self, path: str, entry: Entry | None, snapshot: str) -> None:
-        self._entries[path] = entry
-        # A folder that this empties goes too, unless it stood in the snapshot being made good.
-        for folder in ancestors(path) if entry is None else ():
-            then, now = self._view(snapshot).entry(folder), self._view(self._now).entry(folder)
-            if then and now and then.kind is now.kind is EntryKind.FOLDER:
-                self._stay[folder] = now
-                break
+    def _file(self, path: str) -> Entry | None:
+        return self._files.get(path, as_file(self._view(self._now).entry(path)))
 
     def _whereabouts(self, side: Side) -> str:
         """Where a file is now, if it has been renamed."""
-        if side.entry is None or self._entry(side.path):
+        if not as_file(side.entry) or self._file(side.path):
             return side.path
         if side.snapshot not in self._moves:
             changes = file_changes(self._store, side.snapshot, self._now)
             self._moves[side.snapshot] = {c.old_path: c.path for c in changes if c.old_path}
         return self._moves[side.snapshot].get(side.path, side.path)
 
-    def _leftovers(self, folder: str) -> bool:
-        below = walk(self._store, self._now, folder)
-        return any(entry.blob and self._entry(path) for path, entry in below)
-
-    def _obstacle(self, path: str, entry: Entry) -> str | None:
+    def _obstacle(self, path: str) -> str | None:
         for folder in ancestors(path):
-            if (above := self._entry(folder)) and above.blob:
+            if self._file(folder):
                 return f"{legible_name(folder)} is not a folder here"
-        if not entry.blob:
-            return None
-        if self._leftovers(path):
+        now = self._view(self._now)
+        below = walk(self._store, self._now, path) if as_folder(now.entry(path)) else ()
+        if any(self._file(each) for each, _ in below):
             return "a folder with files in it is there"
-        known = [self._view(self._now).entry(each) for each in (path, *ancestors(path))]
-        if not (known[0] or any(e and e.blob for e in known)) and os.path.lexists(
-            self._root / path
-        ):
+        known = now.entry(path) or any(as_file(now.entry(each)) for each in ancestors(path))
+        if not known and os.path.lexists(self._root / path):
             return "something that is not recorded is there"
         return None
 
@@ -141,11 +138,12 @@ def with_hunks(
     store: ObjectStore, pieces: Sequence[Piece], numbers: Collection[int], backwards: bool
 ) -> Piece:
     """Some hunks of a change to one file, numbered from 1 as its diff shows them."""
-    piece, *others = pieces
-    if others:
+    files = [piece for piece in pieces if not piece.is_folder]
+    if len(files) != 1:
         raise RefusedError(
             "Hunks can be chosen only from one change to one file.", "Name the file."
         )
+    piece = files[0]
     forward = piece.reversed() if backwards else piece
     old, new = forward.before.entry, forward.after.entry
     sides = (

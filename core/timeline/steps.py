@@ -12,9 +12,9 @@ from ..model import Change, Checkpoint, Kind, Run, Session, short
 from ..reports import Extent, Skipped
 from ..storage.objects import ObjectStore
 from ..storage.reader import Reader
-from ..storage.snapshots import Entry, EntryKind, same
+from ..storage.snapshots import Entry, compare, same
 from ..text import one_line
-from ..workspace.coverage import PastCoverage
+from ..workspace.coverage import PastCoverage, ancestors
 from .diff import file_changes
 from .forks import start_of
 from .retention import THINNED
@@ -30,7 +30,7 @@ class Side(Struct, frozen=True):
 
 
 class Piece(Struct, frozen=True):
-    """A change to one file."""
+    """A change to one file or one folder."""
 
     before: Side
     after: Side
@@ -41,6 +41,10 @@ class Piece(Struct, frozen=True):
     @property
     def paths(self) -> set[str]:
         return {self.before.path, self.after.path}
+
+    @property
+    def is_folder(self) -> bool:
+        return bool(as_folder(self.before.entry or self.after.entry))
 
 
 @dataclass
@@ -99,7 +103,7 @@ def work_of(
         work.inexact |= step.inexact
         work.thinned |= step.snapshot is None or (extent is not Extent.STEP and step.gap == THINNED)
         pieces += _own_pieces(reader, store, step, checkpoint.session if by_agent else None, work)
-    work.pieces = _chained(pieces)
+    work.pieces = chained(pieces)
     for piece in work.pieces:
         work.left.pop(piece.after.path, None)
     return work
@@ -124,6 +128,30 @@ def _steps_by(
     ]
 
 
+def pieces_between(store: ObjectStore, old: str, new: str) -> list[Piece]:
+    """Folders come and go apart from files, even where one takes the other's place."""
+    files = [
+        Piece(
+            Side(old, change.old_path or change.path, as_file(change.old)),
+            Side(new, change.path, as_file(change.new)),
+        )
+        for change in file_changes(store, old, new)
+    ]
+    folders = [
+        Piece(Side(old, each.path, as_folder(each.old)), Side(new, each.path, as_folder(each.new)))
+        for each in compare(store, old, new, all_folders=True)
+    ]
+    return [piece for piece in files + folders if piece.before.entry or piece.after.entry]
+
+
+def as_file(entry: Entry | None) -> Entry | None:
+    return entry if entry and entry.blob else None
+
+
+def as_folder(entry: Entry | None) -> Entry | None:
+    return entry if entry and not entry.blob else None
+
+
 def _own_pieces(
     reader: Reader, store: ObjectStore, step: Checkpoint, author: str | None, work: Work
 ) -> Iterator[Piece]:
@@ -131,37 +159,42 @@ def _own_pieces(
         return
     rows = {row.path: row for row in reader.all(Change, "checkpoint = ?", step.id)}
     coverage = cache(partial(PastCoverage, store))
-    for change in file_changes(store, step.base, step.snapshot):
-        before = Side(step.base, change.old_path or change.path, change.old)
-        piece = Piece(before, Side(step.snapshot, change.path, change.new))
-        # A path has no row if the step only put it back as its parent had it.
-        row = rows.get(change.path)
-        if author and (row.author if row else step.session) != author:
-            work.left[change.path] = Skipped(change.path, "someone else changed it")
-            continue
-        # A file that only came into or went out of coverage was neither made nor deleted.
+    own: list[Piece] = []
+    implied: list[Piece] = []
+    for piece in pieces_between(store, step.base, step.snapshot):
+        path = piece.after.path
+        row = rows.get(path)
+        # A path that only came into or went out of coverage was neither made nor deleted.
         absent = next((side for side in (piece.before, piece.after) if not side.entry), None)
-        is_folder = any(e and e.kind is EntryKind.FOLDER for e in (change.old, change.new))
-        if absent and (blind := coverage(absent.snapshot).blind_spot(absent.path, is_folder)):
+        if absent and (blind := coverage(absent.snapshot).blind_spot(path, piece.is_folder)):
             work.left[blind.path] = blind
-            continue
-        if author and row and row.uncertain:
-            work.uncertain.add(change.path)
-        yield piece
+        elif author and piece.is_folder and row is None:
+            implied.append(piece)
+        # A file has no row if the step only put it back as its parent had it.
+        elif author and (row.author if row else step.session) != author:
+            work.left[path] = Skipped(path, "someone else changed it")
+        else:
+            own.append(piece)
+            if author and row and row.uncertain:
+                work.uncertain.add(path)
+    entered = {folder for piece in own for path in piece.paths for folder in ancestors(path)}
+    yield from own
+    yield from (piece for piece in implied if piece.after.path in entered)
 
 
-def _chained(pieces: list[Piece]) -> list[Piece]:
+def chained(pieces: list[Piece]) -> list[Piece]:
     """Changes to a file with no one else's between them become one, so they conflict only once."""
-    chained: list[Piece] = []
-    latest: dict[str, int] = {}
+    joined: list[Piece] = []
+    latest: dict[tuple[str, bool], int] = {}
     for piece in pieces:
-        index = latest.get(piece.before.path) if len(piece.paths) == 1 else None
-        if index is not None and same(chained[index].after.entry, piece.before.entry):
-            chained[index] = replace(chained[index], after=piece.after)
+        keys = [(path, piece.is_folder) for path in piece.paths]
+        index = latest.get(keys[0]) if len(keys) == 1 else None
+        if index is not None and same(joined[index].after.entry, piece.before.entry):
+            joined[index] = replace(joined[index], after=piece.after)
             continue
-        for path in piece.paths:
-            latest.pop(path, None)
-        if len(piece.paths) == 1:
-            latest[piece.after.path] = len(chained)
-        chained.append(piece)
-    return [p for p in chained if len(p.paths) > 1 or not same(p.before.entry, p.after.entry)]
+        for key in keys:
+            latest.pop(key, None)
+        if len(keys) == 1:
+            latest[keys[0]] = len(joined)
+        joined.append(piece)
+    return [p for p in joined if len(p.paths) > 1 or not same(p.before.entry, p.after.entry)]

@@ -227,8 +227,9 @@ def test_picks_from_another_branch(project, agent, root, text):
     project.pick(first)
     assert files(root) == {"f": both, "d": None, "d/new": b"1"}
     project.undo()
+    assert files(root) == {"f": both}
     project.pick(second, extent=Extent.SESSION)
-    assert files(root) == {"f": both, "extra": b"2\n"}
+    assert files(root) == {"f": both, "d": None, "extra": b"2\n"}
 
 
 def test_picks_from_a_fork(project, root, home, sandbox, text):

@@ -72,13 +72,13 @@ class FileDiff(Block):
             return False
         return any(pattern.search(readable(text)) for text in texts)
 
-    def rows(self, look: Look) -> list[Row]:
+    def rows(self, look: Look) -> Iterator[Row]:
         here = Spot(self.path)
         fold = look.glyphs.folded if self.folded else look.glyphs.unfolded
         title = partial(self.title, look, (f"{fold} ", look.ink.faint), look.ink.heading)
-        rows = [Row(title, self.path, 0, Stop.MAJOR, here)]
+        yield Row(title, self.path, 0, Stop.MAJOR, here)
         if self.folded:
-            return rows
+            return
         try:
             hunks = self._hunks()
             remarks = [(remark, look.ink.muted) for remark in self._remarks(look, bool(hunks))]
@@ -87,11 +87,11 @@ class FileDiff(Block):
         for remark, style in remarks:
             for start, end in breaks(remark, look.width - 2):
                 paint = partial(spread, look, [(f"  {remark[start:end]}", style)])
-                rows.append(Row(paint, remark[start:end], 1, target=here))
+                yield Row(paint, remark[start:end], 1, target=here)
         self.hunk_count = len(hunks)
         for index, hunk in enumerate(hunks):
-            rows += self._hunk_rows(look, index, hunk)
-        return [*rows, Row(list, order=LAST, target=here)]
+            yield from self._hunk_rows(look, index, hunk)
+        yield Row(list, order=LAST, target=here)
 
     def title(
         self, look: Look, lead: Part, base: Style | None, tail: tuple[Part, ...] = ()

@@ -6,8 +6,10 @@ happens on worker threads.
 """
 
 import re
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import islice
@@ -67,8 +69,8 @@ class Block(ABC):
     """Whether its first row stays in sight while the rest scrolls."""
 
     @abstractmethod
-    def rows(self, look: Look) -> list[Row]:
-        """At least one."""
+    def rows(self, look: Look) -> Iterable[Row]:
+        """At least one. If there can be very many, yield them, so that it can be given up."""
 
     def may_hold(self, pattern: re.Pattern[str]) -> bool:
         """False lets a search pass without laying it out."""
@@ -90,7 +92,8 @@ class Place(NamedTuple):
 
 
 class Document:
-    def __init__(self, blocks: Sequence[Block], look: Look) -> None:
+    def __init__(self, blocks: Sequence[Block], look: Look, unwanted: threading.Event) -> None:
+        self._unwanted = unwanted
         self.blocks = blocks
         self.look = look
         self.laid_out: dict[int, list[Row]] = {}
@@ -98,7 +101,11 @@ class Document:
     def rows(self, index: int) -> list[Row]:
         if index not in self.laid_out:
             try:
-                rows = self.blocks[index].rows(self.look)
+                rows = []
+                for row in self.blocks[index].rows(self.look):
+                    if self._unwanted.is_set():
+                        raise CancelledError
+                    rows.append(row)
             except TurntreeError as error:
                 rows = [Row.of((one_line(error.message), self.look.ink.error))]
             self.laid_out.setdefault(index, rows)

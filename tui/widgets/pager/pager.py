@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import threading
 import time
 from collections.abc import Callable, Hashable
 from functools import partial
@@ -119,15 +120,21 @@ class Pager(Viewport, Generic[Shown]):
             fallback, line = self._cursor.block, self._cursor_line
             go_to = self._document.blocks[fallback].key, self.row.order if self.row else 0
 
+        unwanted = threading.Event()
+
         def build(look: Look, reach: int) -> tuple[Document, Place]:
-            document = Document(source.blocks(), look)
+            document = Document(source.blocks(), look, unwanted)
             wanted = go_to or source.start
             place = wanted and document.locate(*wanted)
             place = place or Place(min(fallback, len(document.blocks) - 1), 0)
             document.prepare(place, reach)
             return document, place
 
-        document, place = await off_thread(build, self.look, self._height * 2)
+        try:
+            document, place = await off_thread(build, self.look, self._height * 2)
+        except asyncio.CancelledError:
+            unwanted.set()
+            raise
         if mine == self._layouts:
             self.source = source
             self._present(document, place, line)
