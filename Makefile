@@ -4,7 +4,7 @@ BIN := .venv/bin
 AGENTS := tests/agents/programs
 
 .PHONY: demo test test-agents bench check format lock dev
-.PHONY: test-crashes test-ssh snapshots screenshots keys diagrams
+.PHONY: commands test-package test-crashes test-ssh snapshots screenshots keys diagrams
 
 demo: $(UV)
 	$(UV) sync --quiet --frozen --inexact --no-dev --python .tools/bin/python
@@ -30,7 +30,18 @@ test-crashes: dev
 	$(BIN)/pytest -n auto -m slow tests/core/daemon/test_crashes.py
 
 test-ssh: dev
-	$(BIN)/pytest -m slow $(wildcard tests/*/test_ssh*.py)
+	$(BIN)/pytest -m slow tests/tui/test_ssh.py tests/core/remote/test_remotes.py
+
+test-package: dev
+	rm -rf dist
+	$(UV) build --quiet
+	for name in from-wheel from-git; do $(UV) venv --quiet --python $(BIN)/python dist/$$name; done
+	$(UV) pip install --quiet --python dist/from-wheel dist/*.whl
+	$(UV) pip install --quiet --python dist/from-git "turntree @ git+file://$(CURDIR)"
+	$(BIN)/pytest -n auto -m slow tests/test_package.py
+
+commands: dev
+	PYTHONPATH=tests $(BIN)/python -m support.command_reference > docs/commands.md
 
 snapshots: dev
 	$(BIN)/pytest tests/tui --snapshot-update

@@ -75,6 +75,7 @@ SECTIONS: dict[str, dict[str, str]] = {
         "pin": "naming",
         "moved": "naming",
         "daemon": "daemon",
+        "completion": "completion",
     },
 }
 """Each command's module, under its heading in `--help`."""

@@ -3,12 +3,17 @@ import os
 import pty
 import subprocess
 import sys
+from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 
+from support.command_reference import reference
+from support.folders import shell
 from support.recording import run, run_json
 from turntree.cli.main import MODULES
 
+REPOSITORY = Path(__file__).parents[2]
 HOSTILE = "[bold]x\x1b[2J\x1b]0;title\x07"
 
 
@@ -127,6 +132,8 @@ def test_daemon_status_and_stop(root):
 def test_help_lists_every_command_and_imports_nothing_heavy():
     script = """
 import sys
+from importlib.metadata import version
+from pathlib import Path
 from turntree.cli.main import turntree
 turntree(["--help"], standalone_mode=False)
 assert not {"textual", "pygit2", "aiosqlite"} & sys.modules.keys()
@@ -145,3 +152,16 @@ def test_the_demo_has_a_disaster_and_a_branch(sandbox):
     assert [s["agent"] for s in run_json("sessions", cwd=root)] == ["scripted"]
     resume = run_json("restore", "main", "--yes", cwd=root)["resume"]
     assert "> Clean up the junk" in run(*resume[1:], cwd=root).stdout
+
+
+def test_version_and_completion(sandbox):
+    assert run("--version").stdout == f"turntree {version('turntree')}\n"
+    script = """eval "$(turntree completion bash)"
+        try() { COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); COMPREPLY=()
+                _turntree_completion turntree; echo "${COMPREPLY[*]}"; }
+        try turntree rest; try turntree restore --conv"""
+    assert shell(script).split() == ["restore", "--conversation"]
+
+
+def test_the_command_reference_is_current():
+    assert (REPOSITORY / "docs" / "commands.md").read_text() == reference()
