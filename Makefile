@@ -22,6 +22,11 @@ bench: dev
 test-agents: dev $(AGENTS)/node_modules
 	$(BIN)/pytest -n auto -m slow tests/agents
 
+# Needs PostgreSQL's programs. The tests start a cluster of their own.
+.PHONY: test-postgres
+test-postgres: dev
+	$(BIN)/pytest -m slow tests/core/remote/server
+
 $(AGENTS)/node_modules: $(AGENTS)/package-lock.json
 	# Not `npm ci`, which fails unless the lock names every platform's optional package.
 	cd $(AGENTS) && npm install --no-save --no-audit --no-fund && touch node_modules

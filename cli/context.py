@@ -65,16 +65,18 @@ def watch(every: float | None, session: str | None, command: tuple[str, ...]) ->
 
 @click.command()
 @click.argument("session", metavar="[S]", required=False)
+@click.option("--server", is_flag=True, help="Ask the context server, even if S is known here.")
 @output.json_option
-def context(session: str | None) -> None:
+def context(session: str | None, server: bool) -> None:
     """Show what a session's runs did, as the prompt that would resume it.
 
-    S is the latest session by default.
+    S is the latest session by default. One that this machine never saw is read from the context
+    server.
     """
     from turntree.core.api.context import session_context
 
     project = current_project()
-    reply = session_context(project, session or _latest(project))
+    reply = session_context(project, session or _latest(project), from_server=server)
     for warning in reply.warnings:
         output.warn(warning)
     output.result(reply, lambda: _context_lines(reply))

@@ -62,6 +62,8 @@ SECTIONS: dict[str, dict[str, str]] = {
         "import": "importing",
         "push": "sharing",
         "pull": "sharing",
+        "serve": "server",
+        "token": "server",
     },
     "Look after": {
         "stats": "stats",

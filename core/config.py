@@ -80,6 +80,11 @@ class Sharing(Section, frozen=True):
     max_mb: Positive = 2048
 
 
+class Server(Section, frozen=True):
+    url: Annotated[str, Meta(pattern=r"\Ahttps?://[^\s@?#/][^\s@?#]*\Z")] | None = None
+    token: Annotated[str, Meta(pattern=r"\A[!-~]+\Z")] | None = None
+
+
 class Agent(Section, frozen=True):
     program: str | None = None
 
@@ -96,6 +101,7 @@ class Config(Section, frozen=True):
     periodic: Periodic = Periodic()
     scratch: Scratch = Scratch()
     daemon: Daemon = Daemon()
+    server: Server = Server()
     limits: Limits = Limits()
     send: Send = Send()
     sharing: Sharing = Sharing()

@@ -22,8 +22,11 @@ def one_line(text: str) -> str:
 
 
 def clip(text: str, width: int) -> str:
-    line = one_line(text)
-    return line if len(line) <= width else f"{line[: width - 1]}…"
+    return shorten(one_line(text), width)
+
+
+def shorten(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
 def duration(seconds: float) -> str:

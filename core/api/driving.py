@@ -120,7 +120,9 @@ class Driving(Connected):
         gets a resumption prompt instead, and with `from_start` the original request alone. `at`
         first restores that checkpoint. Returns the session that goes on, which may be a new one.
         """
-        access, known = self._access, runs.session_id(self, session)
+        from .context import session_to_resume
+
+        access, known = self._access, session_to_resume(self, session)
         wishes: dict[str, Any] = {
             "session": known,
             "prompt": prompt,

@@ -53,9 +53,12 @@ def add_run(context: SessionContext, run: RunContext) -> SessionContext:
 
 
 def add_runs(context: SessionContext, runs: Iterable[RunContext]) -> SessionContext:
-    for run in runs:
-        context = _compact_session(add_run(context, run))
-    return context
+    count = 0
+    for count, run in enumerate(runs, 1):
+        context = add_run(context, run)
+        if count % KEPT_TASKS == 0:
+            context = _compact_session(context)
+    return _compact_session(context) if count else context
 
 
 def compact_run(run: RunContext) -> RunContext:

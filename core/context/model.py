@@ -1,11 +1,13 @@
 """Run context. As JSON, these are also what the context server takes and answers."""
 
 from enum import StrEnum, auto
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 VERSION = "1.0"
+
+Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 
 
 class Camel(Struct, frozen=True, kw_only=True, rename="camel"):
@@ -44,18 +46,18 @@ class RunContext(Camel, frozen=True, kw_only=True):
     completed_at: str | None = None
     status: RunStatus = RunStatus.RUNNING
     error: str | None = None
-    duration: float | None = None
+    duration: Annotated[float, Meta(ge=0, le=1e15)] | None = None
     """In seconds, once it has ended."""
-    turn_count: int = 0
+    turn_count: Count = 0
     """How many times the model answered."""
-    total_tokens: int = 0
+    total_tokens: Count = 0
     files_accessed: tuple[FileAccess, ...] = ()
     """As the agent's file tools named them."""
     files_modified: tuple[str, ...] = ()
     """As the checkpoints found them, so what a shell command changed counts."""
     commands_executed: tuple[Command, ...] = ()
     searches: tuple[str, ...] = ()
-    tools_used: dict[str, int] = {}
+    tools_used: dict[str, Count] = {}
     key_decisions: tuple[str, ...] = ()
     last_activity: str | None = None
     compacted: bool = False

@@ -13,7 +13,7 @@ from ..lifecycle.run import RunState
 from ..model import Checkpoint, Folder, Message, Run, Session, short
 from ..storage import rows
 from ..storage.reader import Reader
-from ..text import clip
+from ..text import clip, shorten
 from ..timeline.conversation import END
 from .aggregate import BRIEF, compact_run, latest_last
 from .encoding import DAMAGE, decode, encode
@@ -69,6 +69,8 @@ class Reading:
     message_seq: int = 0
     checkpoint_seq: int = 0
     warnings: list[str] = field(default_factory=list)
+    changed: bool = False
+    """Whether this machine has added to what is stored."""
 
     def record(self) -> RunRecord:
         return RunRecord(
@@ -97,6 +99,10 @@ def read_run(reader: Reader, run: Run, until: Checkpoint | None = None) -> Readi
     """A run's context now, or as it stood at one of its checkpoints."""
     session = reader.get(Session, run.session)
     reading = Reading(RunContext(run_id=run.id)) if until else _stored(reader, run)
+    stored, status = reading.context, STATUSES.get(run.state, RunStatus.RUNNING)
+    if reading.message_seq == END:  # it came whole from another machine
+        reading.context = replace(stored, status=status)
+        return reading
     position, at = (until.position or END, until.created_at) if until else (None, None)
 
     calls = reader.query(_Call, _CALLS, run.id, reading.message_seq, position, at)
@@ -119,7 +125,7 @@ def read_run(reader: Reader, run: Run, until: Checkpoint | None = None) -> Readi
         request=request_of(reader, run),
         started_at=run.started_at,
         completed_at=at or run.ended_at,
-        status=RunStatus.STOPPED if until else STATUSES.get(run.state, RunStatus.RUNNING),
+        status=RunStatus.STOPPED if until else status,
         error=None if until else run.error,
         duration=seconds_between(run.started_at, at or run.ended_at),
         turn_count=turns,
@@ -129,6 +135,7 @@ def read_run(reader: Reader, run: Run, until: Checkpoint | None = None) -> Readi
         ),
     )
     reading.context = compact_run(context)
+    reading.changed = reading.context != stored
     return reading
 
 
@@ -171,11 +178,13 @@ def _with_calls(context: RunContext, calls: list[_Call], root: str) -> RunContex
                         FileAccess(path=path, operation=purpose.value, timestamp=call.at)
                     )
                 case Purpose.COMMAND:
-                    commands.append(Command(command=subject[:LONGEST_COMMAND], timestamp=call.at))
+                    commands.append(
+                        Command(command=shorten(subject, LONGEST_COMMAND), timestamp=call.at)
+                    )
                 case Purpose.SEARCH:
                     searches.append(subject)
                 case Purpose.DECISION:
-                    decisions.append(subject[:LONGEST_DECISION])
+                    decisions.append(shorten(subject, LONGEST_DECISION))
     tools = Counter(context.tools_used) + Counter(call.tool or "unknown" for call in calls)
     return replace(
         context,

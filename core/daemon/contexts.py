@@ -5,7 +5,6 @@ import logging
 from typing import TYPE_CHECKING
 
 from ..context.encoding import compress
-from ..context.runs import RunRecord
 from ..context.sessions import SessionReading, read_session
 from ..errors import TurntreeError
 from ..lifecycle.run import RunState
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
 
 GATHER_SECONDS = 1
 UNARCHIVED_RUNS = 10
+RECENT_SESSIONS = 100
 
 _NEWER_RECORD = """DO UPDATE SET message_seq = excluded.message_seq, data = excluded.data,
     checkpoint_seq = excluded.checkpoint_seq, archived = 0"""
@@ -37,6 +37,13 @@ class Contexts:
         self._stale.add(session)
         if self._worker is None or self._worker.done():
             self._worker = self._daemon.spawn(self._work())
+
+    def resume(self) -> None:
+        """A daemon that was killed may not have stored its last moments."""
+        sql = """SELECT id FROM sessions WHERE id IN (SELECT session FROM progress_records)
+                 ORDER BY updated_at DESC LIMIT ?"""
+        for (session,) in self._daemon.reader.rows(sql, RECENT_SESSIONS):
+            self.note(session)
 
     async def flush(self) -> None:
         async with self._lock:
@@ -73,14 +80,17 @@ class Contexts:
         async with daemon.writer.transaction() as write:
             if daemon.reader.first(Session, "id = ?", session):
                 await self._write(write, reading)
+        daemon.outbox.wake()
         async with daemon.writer.transaction() as write:
             for run, data in daemon.reader.rows(_TO_ARCHIVE, session, UNARCHIVED_RUNS):
                 sql = "UPDATE run_records SET archived = 1, data = ? WHERE run = ?"
                 await write.execute(sql, compress(data), run)
 
     async def _write(self, write: Transaction, reading: SessionReading) -> None:
-        records: list[RunRecord] = [run.record() for run in reading.runs]
-        await write.insert(*records, on_conflict=_NEWER_RECORD)
+        await write.insert(*(run.record() for run in reading.runs), on_conflict=_NEWER_RECORD)
+        for run in reading.runs:
+            if run.changed:
+                await self._daemon.outbox.add(write, run.context.run_id)
         if reading.cache:
             newer = "DO UPDATE SET run = excluded.run, data = excluded.data"
             await write.insert(reading.cache, on_conflict=newer)

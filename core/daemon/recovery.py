@@ -44,4 +44,7 @@ async def recover(daemon: "Daemon") -> None:
             cause = "The agent's process was lost during the run."
             await daemon.interpreter.fire(session.id, SessionEvent.FAIL, error=cause)
     daemon.periodic.resume()
+    await daemon.outbox.resume()
+    if crashed:
+        daemon.contexts.resume()
     daemon.home.running_mark.touch()

@@ -15,6 +15,7 @@ from .failures import describe
 from .gaps import Gaps
 from .indexing import keep_indexing
 from .interpreter import Interpreter
+from .outbox import Outbox
 from .pauses import Pauses
 from .periodic import Periodic
 from .recorder import Recorder
@@ -43,6 +44,7 @@ class Daemon:
         self.subscribers: set[Callable[[Event], None]] = set()
         self.upkeep = Upkeep(self)
         self.watches = Watches(self)
+        self.outbox = Outbox(self)
         self.contexts = Contexts(self)
         self.periodic = Periodic(self)
         self._config = LiveConfig(home, None)
@@ -70,6 +72,7 @@ class Daemon:
             await self.settle()
             await self.periodic.settle()
             await self.contexts.flush()
+            await self.outbox.finish()
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)

@@ -1,9 +1,12 @@
 """Sessions of programs that have no hooks, which `turntree watch` runs."""
 
 import asyncio
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
+import psutil
 from msgspec import Struct
 
 from ..lifecycle.run import RunEvent
@@ -11,7 +14,9 @@ from ..lifecycle.session import SessionEvent
 from ..model import Kind, Session
 from ..reports import Progress
 from .checkpoints import record, sight
-from .processes import Process
+from .families import kill_agent
+from .interpreter import Control
+from .processes import Process, identify
 from .station import Station
 
 if TYPE_CHECKING:
@@ -25,6 +30,21 @@ class Watch(Struct, frozen=True, kw_only=True):
     session: str
     pid: int
     pid_started: float
+
+
+class Command(Control):
+    """The handle on a watched command. `turntree watch` then sees it end, and reports that."""
+
+    def __init__(self, watcher: Process) -> None:
+        self._watcher = watcher
+
+    async def kill(self) -> None:
+        with suppress(psutil.Error):
+            for child in (
+                psutil.Process(self._watcher.pid).children() if self._watcher.alive() else ()
+            ):
+                if child.pid != os.getpid():
+                    await asyncio.to_thread(kill_agent, identify(child))
 
 
 class Watches(dict[str, Process]):
@@ -74,6 +94,7 @@ class Watches(dict[str, Process]):
         daemon = self._daemon
         if self.pop(session.id, None) is None:
             return
+        daemon.interpreter.controls.pop(session.id, None)
         station = await daemon.stations.of(session.folder)
         async with station.lock:
             await station.drain()
@@ -100,6 +121,7 @@ class Watches(dict[str, Process]):
                 await self.end(self._daemon.reader.get(Session, session), None, LOST)
 
     async def _follow(self, session: Session, watcher: Process) -> None:
+        self._daemon.interpreter.controls[session.id] = Command(watcher)
         while self.get(session.id) == watcher:
             await self._daemon.stations.of(session.folder)  # which keeps it open
             await self.catch_up()

@@ -180,3 +180,15 @@ def test_bad_input_records_nothing(project):
         assert "such as 45s" in run("watch", "--every", every, "--", "true", status=2).stderr
     assert "No session has run" in run("summary", status=1).stderr
     assert project.sessions() == []
+
+
+def test_cancel_ends_a_watched_command(project, root, watching):
+    process = watching(f"touch made; {WAIT}")
+    wait_for((root / "made").exists)
+    [session] = project.sessions()
+
+    project.cancel(session.id)
+
+    assert process.wait(60) == 128 + signal.SIGTERM
+    context = session_context(project, session.id)
+    assert "was stopped" in context.context_prompt and context.summary.files_modified == ("made",)

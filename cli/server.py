@@ -1,0 +1,141 @@
+"""Commands that run the context server, and look after its tokens."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+import click
+
+from turntree.core.config import MEGABYTE
+from turntree.core.errors import RefusedError
+from turntree.core.home import Home
+from turntree.core.model import short
+
+from . import output
+from .output import paint
+
+if TYPE_CHECKING:
+    from turntree.core.remote.server.database import Database
+    from turntree.core.remote.server.tokens import Token
+
+EXTRA = ("fastapi", "psycopg", "sqlalchemy", "uvicorn")
+
+database_option = click.option(
+    "--database",
+    metavar="URL",
+    envvar="TURNTREE_SERVER_DATABASE",
+    show_envvar=True,
+    help="A postgresql:// URL or a SQLite file. By default, server.db in turntree's folder.",
+)
+
+
+@contextmanager
+def _opened(location: str | None) -> Iterator["Database"]:
+    if not all(map(find_spec, EXTRA)):
+        raise RefusedError(
+            "The context server is not installed.",
+            "Install turntree with its extra: pip install 'turntree[server]'.",
+        )
+    from turntree.core.remote.server.database import Database
+
+    if not location:
+        Home.default().create()
+    database = Database(location or str(Home.default().path / "server.db"))
+    try:
+        yield database
+    finally:
+        database.close()
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8471, show_default=True, help="0 picks one."
+)
+@database_option
+@click.option("--allow-anonymous", is_flag=True, help="Take posts that carry no token.")
+@click.option(
+    "--max-body-mb",
+    type=click.FloatRange(0.001, 256),
+    default=4,
+    show_default=True,
+    help="The largest post.",
+)
+@output.json_option
+def serve(
+    host: str, port: int, database: str | None, allow_anonymous: bool, max_body_mb: float
+) -> None:
+    """Run the context server, which shares run context with a team.
+
+    `turntree token create ACCOUNT` makes the tokens that its clients need.
+    """
+    with _opened(database) as opened:
+        from turntree.core.remote.server import app, serving
+
+        largest = int(max_body_mb * MEGABYTE)
+        served = app.create_app(opened, allow_anonymous=allow_anonymous, largest_body=largest)
+        with serving.listen(host, port) as listener, suppress(KeyboardInterrupt):
+            url = serving.url_of(listener)
+            if not (host == "localhost" or host == "::1" or host.startswith("127.")):
+                output.warn("This is plain HTTP. Put a TLS proxy in front, as tokens cross it.")
+            lines = [f"Serving {url}, with its API described at {url}/docs", f"Data: {opened.name}"]
+            output.result({"url": url, "database": opened.name}, lambda: lines)
+            serving.run(served, listener)
+
+
+@click.group()
+def token() -> None:
+    """Create, list and revoke the context server's tokens."""
+
+
+@token.command()
+@click.argument("account")
+@click.option("--label", default="", metavar="TEXT", help="Whom or what it is for.")
+@database_option
+@output.json_option
+def create(account: str, label: str, database: str | None) -> None:
+    """Print a new token. Tokens of one ACCOUNT see the same sessions."""
+    with _opened(database) as opened:
+        from turntree.core.remote.server.tokens import create_token
+
+        record, secret = create_token(opened, account, label)
+    output.result(output.fields(record, token=secret), lambda: [secret])
+    output.say("It is not shown again. Set it as `token` under [server] in a client's config.toml.")
+
+
+@token.command("list")
+@database_option
+@output.json_option
+def list_(database: str | None) -> None:
+    """List the tokens, without their secrets."""
+    with _opened(database) as opened:
+        from turntree.core.remote.server.tokens import list_tokens
+
+        found = list_tokens(opened)
+    header = ("ID", "ACCOUNT", "CREATED", "STATE", "LABEL")
+    rows = [_row(each) for each in found]
+    output.result(found, lambda: output.table(rows, header) if rows else ["There are no tokens."])
+
+
+@token.command()
+@click.argument("id")
+@database_option
+@output.json_option
+def revoke(id: str, database: str | None) -> None:
+    """Stop a token working, at once. ID is its id, or the token itself."""
+    with _opened(database) as opened:
+        from turntree.core.remote.server.tokens import revoke_token
+
+        revoked = revoke_token(opened, id)
+    output.result(revoked, lambda: [f"Revoked {short(revoked.id)}, of {revoked.account}."])
+
+
+def _row(each: "Token") -> tuple[str, ...]:
+    return (
+        paint(short(each.id), "yellow"),
+        each.account,
+        output.local_time(each.created_at),
+        "revoked" if each.revoked_at else "active",
+        output.clip(each.label, 60),
+    )
