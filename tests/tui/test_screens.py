@@ -20,6 +20,7 @@ SCREENS = {
     "folded": "z c",
     "comparing": "m k k k k k k",
     "restore": "^ r",
+    "revert": "k k x",
     "undo": "u",
     "operations": "o",
     "help": "?",
