@@ -53,7 +53,10 @@ def memory_of(pid: int, *, itself: bool) -> int | None:
     total = 0
     with suppress(psutil.Error):
         top = psutil.Process(pid)
-        for process in [top] * itself + top.children(recursive=True):
+        family = {*[top] * itself, *top.children(recursive=True)}
+        if (daemon := psutil.Process()) in family:  # that process happened to start it
+            family -= {daemon, *daemon.children(recursive=True)}
+        for process in family:
             with suppress(psutil.Error):
                 total += process.memory_info().rss
     return total or None

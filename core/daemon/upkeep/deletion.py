@@ -105,6 +105,9 @@ async def _delete_rows(daemon: "Daemon", write: Transaction, session: Session) -
     for table in ("sessions", "operations"):
         sql = f"UPDATE {table} SET conversation = NULL WHERE conversation {AMONG}"
         await write.execute(sql, gone)
+    # A session that took over this one's task has cached an account of its runs.
+    heirs = "SELECT session FROM runs WHERE task IN (SELECT task FROM runs WHERE session = ?)"
+    await write.execute(f"DELETE FROM context_caches WHERE session IN ({heirs})", session.id)
     sql = "UPDATE sessions SET forked_from = ? WHERE forked_from = ?"
     await write.execute(sql, reader.get(Session, session.id).forked_from, session.id)
     await write.execute("UPDATE changes SET author = ? WHERE author = ?", OUTSIDE, session.id)

@@ -87,6 +87,7 @@ def test_what_a_checkpoint_measures(project, root):
         ["new/file"],
     ]
     assert [row["files_modified"] for row in summary["checkpoints"]] == [0, 3]
+    assert [row["memory_bytes"] for row in summary["checkpoints"]] == [None, None]
     assert not (root / ".git/filtered").exists()
     assert "exited with status 3" in session_context(project, summary["session"]).context_prompt
     assert "2 checkpoints over" in run("summary", summary["session"]).stdout

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from support.history import execute
+from support.past import ClaudePast
 from support.recording import run, run_json, settled_log
 from support.waiting import wait_for
 from turntree.core.agents.base import Purpose
@@ -204,3 +205,34 @@ PATCH = "*** Begin Patch\n*** Update File: a.py\n*** Add File: b.py\n*** End Pat
 def test_what_each_agents_calls_mean(agent_name, tool, arguments, purpose, subjects):
     meaning = meaning_of(adapter(agent_name), tool, arguments)
     assert meaning == (Purpose(purpose), tuple(subjects))
+
+
+def test_an_imported_session_has_context(project, root):
+    ClaudePast(root).turn("hello").save()
+    [session] = run_json("import")["sessions"]
+    summary = session_context(project, session).summary
+    assert (summary.tasks_completed, summary.total_turns) == (("hello",), 1)
+
+
+def test_a_session_that_takes_a_task_over_knows_its_work_until_that_is_deleted(project, root, home):
+    with ScriptedAgent(root, home) as agent:
+        agent.begin("Port it")
+        agent.bash("touch early.txt")
+        first = latest(project)
+        project.end(first)
+        agent.hook("Interrupt")
+        for prompt in ("Carry on", "Something else"):
+            with agent.turn(prompt):
+                pass
+    heir = latest(project)
+    execute(home, "UPDATE runs SET task = 'same' WHERE prompt != 'Something else'")
+    contexts(project)
+    execute(home, "DELETE FROM context_caches")
+    assert session_context(project, heir).summary.files_modified == ("early.txt",)
+    with ScriptedAgent(root, home, resume=agent.id) as again, again.turn("More"):
+        pass
+    contexts(project)
+
+    run("delete", first, "--yes")
+
+    assert session_context(project, heir).summary.files_modified == ()

@@ -1,5 +1,7 @@
 import random
 import socket
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -218,3 +220,9 @@ def test_serve_says_why_it_cannot_start(sandbox, home):
         with pytest.raises(TurntreeError, match=cause) as refusal:
             Database(location)
         assert "hunter2" not in refusal.value.message
+
+
+def test_without_the_extra_it_says_how_to_install_it():
+    without = "import sys; sys.modules['fastapi'] = None; import turntree.cli.main as m; m.main()"
+    done = subprocess.run([sys.executable, "-c", without, "serve"], capture_output=True, text=True)
+    assert done.returncode == 1 and "turntree[server]" in done.stderr
