@@ -34,6 +34,8 @@ _PARTS = (b"files", b"exceptions", b"private", b"private-exceptions")
 FILE_PARTS = _PARTS[::2]
 _PRIVATE_RULES = b"private-rules"
 
+_Row = tuple[bytes, bytes, bytes]
+
 
 class EntryKind(StrEnum):
     FILE = auto()
@@ -114,8 +116,26 @@ def write_root(store: ObjectStore, node: Node, rules: PrivateRules) -> str:
 
 
 def read_listing(store: ObjectStore, node: Node) -> Listing:
-    private, private_trees, private_below, _ = _read_part(store, *node[2:], private=True)
-    public, trees, below, notes = _read_part(store, *node[:2], private=False)
+    return _listing(store, node, _rows(store, node.files))
+
+
+def read_differing(store: ObjectStore, one: Node, other: Node) -> tuple[Listing, Listing]:
+    """Two listings, which may leave out what they have in common."""
+    left, right = _rows(store, one.files), _rows(store, other.files)
+    if left and right and one[1:] == other[1:]:
+        left, right = list({*left}.difference(right)), list({*right}.difference(left))
+    return _listing(store, one, left), _listing(store, other, right)
+
+
+def _rows(store: ObjectStore, tree: str | None) -> list[_Row]:
+    return store.read_tree(tree) if tree else []
+
+
+def _listing(store: ObjectStore, node: Node, rows: list[_Row]) -> Listing:
+    private, private_trees, private_below, _ = _read_part(
+        store, _rows(store, node.private), node.private_exceptions, private=True
+    )
+    public, trees, below, notes = _read_part(store, rows, node.exceptions, private=False)
     entries = private | public
     folders = {
         name: Node(
@@ -188,7 +208,7 @@ class _Part:
 
 
 def _read_part(
-    store: ObjectStore, tree: str | None, exceptions: str | None, private: bool
+    store: ObjectStore, rows: list[_Row], exceptions: str | None, private: bool
 ) -> tuple[dict[str, Entry], dict[str, str], dict[str, str], _Notes]:
     below = {
         os.fsdecode(name.removeprefix(_NOTES)): raw.hex()
@@ -199,10 +219,10 @@ def _read_part(
     for name in notes.empty:
         mode = notes.modes.get(name, FOLDER_MODE) & 0o7777
         entries[name] = Entry(EntryKind.FOLDER, None, mode, private)
-    for git_mode, raw_name, raw in store.read_tree(tree) if tree else ():
+    for git_mode, raw_name, raw in rows:
         name = os.fsdecode(raw_name)
         if git_mode not in _USUAL_MODES:
-            raise StoreError(f"Tree {tree} holds an entry that is no file, symlink or folder.")
+            raise StoreError("A snapshot holds an entry that is no file, symlink or folder.")
         mode = notes.modes.get(name, _USUAL_MODES[git_mode]) & 0o7777
         if git_mode == TREE_MODE:
             entries[name] = Entry(EntryKind.FOLDER, None, mode, private)
@@ -211,7 +231,7 @@ def _read_part(
             kind = EntryKind.SYMLINK if git_mode == _SYMLINK else EntryKind.FILE
             entries[name] = Entry(kind, raw.hex(), mode, private)
     if "" in entries or "/" in "".join(entries):
-        raise StoreError(f"Tree {tree or exceptions} holds a name that no file can have.")
+        raise StoreError("A snapshot holds a name that no file can have.")
     return entries, trees, below, notes
 
 

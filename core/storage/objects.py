@@ -24,6 +24,7 @@ TREE_MODE = b"40000"
 LINKED_PACK_PREFIX = "pack-linked-"
 
 _BLOCK = 4096
+_STORED_PLAIN = 1 << 20
 _KINDS = {1: "commit", 2: "tree", 3: "blob", 4: "tag"}
 _TREE_ENTRY = re.compile(rb"([0-7]+) ([^\0]+)\0(.{20})", re.DOTALL)
 _SHA1_PACK = re.compile(r"pack-([0-9a-f]{40})\.idx")
@@ -157,12 +158,11 @@ class ObjectStore:
     def write_loose(self, identifier: str, kind: str, data: bytes) -> None:
         # libgit2's writer would touch a hard-linked pack, which is the user's file too, and
         # would keep the interpreter's lock while it compresses.
-        deflate = zlib.compressobj(1 if kind == "blob" else 0)  # Ids do not compress.
+        # Compressing would be half of a step's work, so only large files do not wait for a repack.
+        deflate = zlib.compressobj(1 if kind == "blob" and len(data) > _STORED_PLAIN else 0)
         header = deflate.compress(f"{kind} {len(data)}\0".encode())
-        file, packed = (
-            self.loose_file(identifier),
-            header + deflate.compress(data) + deflate.flush(),
-        )
+        packed = header + deflate.compress(data) + deflate.flush()
+        file = self.loose_file(identifier)
         with store_errors("write to the store"):
             reach("store.object")
             replace_file(file, packed, scratch=self.path)

@@ -18,6 +18,7 @@ from .listings import (
     Listing,
     Node,
     PrivateRules,
+    read_differing,
     read_listing,
     read_root,
     write_listing,
@@ -121,7 +122,7 @@ def compare(
     def visit(before: Node, after: Node, folder: str) -> tuple[bool, bool]:
         if before == after:
             return False, False
-        left, right = read_listing(store, before), read_listing(store, after)
+        left, right = read_differing(store, before, after)
         for name in left.entries.keys() | right.entries.keys():
             was, now = left.entries.get(name), right.entries.get(name)
             was_node, now_node = left.folders.get(name), right.folders.get(name)
