@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from support.crashing import Traps
 from support.recording import run, run_json
+from support.traps import Traps
 from support.waiting import wait_for
 from turntree.core.api import upkeep
 from turntree.core.daemon.control import daemon_pid

@@ -1,115 +1,83 @@
-"""Real daemons that are killed, or find the disk full, at a named stage of their work.
+"""Running work in a child process that is killed, runs out of disk, or is not root."""
 
-The launcher imports the daemon once and forks it for each start, so a test can afford many.
-"""
-
-import errno
-import json
+import ctypes
 import os
+import pickle
+import resource
 import signal
-import subprocess
-import sys
-from contextlib import contextmanager, suppress
-from pathlib import Path
+import traceback
+import warnings
 
 from turntree.core import stages
-from turntree.core.daemon.control import daemon_pid, stop_daemon
 
-from .waiting import wait_for
+CLONE_NEWNS = 0x20000
+PRIVATE_MOUNTS = 0x40000 | 0x4000
 
 
-class Traps:
-    """`notes` is a folder on another disk, through which the test and the daemon talk."""
-
-    def __init__(self, home, notes):
-        self.home = home
-        self._trap, self._reached = notes / "trap", notes / "reached"
-        self._filler = home.path.parent / "filler"
-
-    def __enter__(self):
-        self.home.create()
-        self._launcher = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, self.home.path, self._trap.parent],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])},
-        )
-        self.start()
-        return self
-
-    def __exit__(self, *_):
-        self.free_disk()
-        stop_daemon(self.home)
-        self._launcher.communicate()
-
-    def start(self):
-        """Wait for the last daemon to end, and start the next."""
-        self._launcher.stdin.write(b"\n")
-        self._launcher.stdin.flush()
-        pid = int(self._launcher.stdout.readline())
-        wait_for(lambda: daemon_pid(self.home) == pid, "the daemon")
-
-    def stages_of(self, work):
-        """The first and the last time that `work` reaches each stage, as (name, count)."""
-        with self.armed(None, None):
-            work()
-        names = self._reached.read_text().split()
-        return [(name, n) for name in dict.fromkeys(names) for n in sorted({1, names.count(name)})]
-
-    @contextmanager
-    def armed(self, fault, stage):
-        self._reached.write_text("")
-        self._trap.write_text(json.dumps([fault, stage]))
+def in_child(work):
+    """The result of `work()` in a forked process, or None if that was killed by SIGKILL."""
+    reader, writer = os.pipe()
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        child = os.fork()
+    if child == 0:
         try:
-            yield
+            try:
+                outcome = True, work()
+            except BaseException:  # noqa: BLE001 - the parent reports it
+                outcome = False, traceback.format_exc()
+            with open(writer, "wb") as pipe:
+                pickle.dump(outcome, pipe)
         finally:
-            self._trap.unlink()
-
-    def sprung(self, stage):
-        return self._reached.read_text().split().count(stage[0]) >= stage[1]
-
-    def free_disk(self):
-        self._filler.unlink(missing_ok=True)
-
-    def observe(self, name):
-        with suppress(FileNotFoundError):
-            fault, stage = json.loads(self._trap.read_text() or "[0, 0]")
-            with self._reached.open("a") as reached:
-                reached.write(f"{name}\n")
-            if stage == [name, self._reached.read_text().split().count(name)]:
-                {"kill": self._die, "full": self._fill_disk, "stall": self._stall}[fault]()
-
-    def _die(self):
-        os.kill(os.getpid(), signal.SIGKILL)
-
-    def _stall(self):
-        wait_for(lambda: not self._trap.exists(), "the test to go on")
-
-    def _fill_disk(self):
-        assert os.statvfs(self._filler.parent).f_blocks < 100_000, "this is not the test's own disk"
-        with open(self._filler, "wb", buffering=0) as filler:
-            try:
-                while True:
-                    filler.write(bytes(1 << 20))
-            except OSError as error:
-                assert error.errno == errno.ENOSPC
+            os._exit(0)
+    os.close(writer)
+    with open(reader, "rb") as pipe:
+        answer = pipe.read()
+    if os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL:
+        return None
+    succeeded, result = pickle.loads(answer)
+    assert succeeded, result
+    return result
 
 
-def launch(home, notes):
-    from turntree.core.daemon import __main__, handlers, server  # noqa: F401
-    from turntree.core.home import Home
+def at_stage(number, action):
+    """Do something on reaching the nth stage from now. Returns the stages as they are reached."""
+    reached = []
 
-    handlers.load()
-    stages.observer = Traps(Home(Path(home)), Path(notes)).observe
-    while sys.stdin.readline():
-        if (pid := os.fork()) == 0:
-            try:
-                __main__.main(home)
-            finally:
-                os._exit(0)
-        print(pid, flush=True)
-        os.waitpid(pid, 0)
+    def observe(stage):
+        reached.append(stage)
+        if len(reached) == number:
+            action()
+
+    stages.observer = observe
+    return reached
 
 
-if __name__ == "__main__":
-    launch(*sys.argv[1:])
+def die():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def forbid_writing(forbidden=True):
+    """Fail every write to a file, as a full disk does."""
+    _, most = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0 if forbidden else most, most))
+
+
+def mount_small_disk(folder):
+    """Put a small file system over a folder, for this process only. False if not allowed."""
+    libc = ctypes.CDLL(None)
+    return (
+        hasattr(libc, "unshare")
+        and libc.unshare(CLONE_NEWNS) == 0
+        and libc.mount(None, b"/", None, PRIVATE_MOUNTS, None) == 0
+        and libc.mount(b"tmpfs", os.fsencode(folder), b"tmpfs", 0, b"size=2m") == 0
+    )
+
+
+def stop_being_root():
+    """Give up root's power to ignore permissions, in this process and the programs it runs."""
+    if os.geteuid() == 0:
+        libc = ctypes.CDLL(None)
+        drop_from_bounding_set, version = 24, 0x20080522
+        for capability in range(64):
+            libc.prctl(drop_from_bounding_set, capability, 0, 0, 0)
+        assert libc.capset((ctypes.c_uint32 * 2)(version, 0), (ctypes.c_uint32 * 6)()) == 0

@@ -6,10 +6,10 @@ from itertools import count
 
 import pytest
 
-from support.crashing import Traps
 from support.isolation import has_own_mounts
 from support.recording import settled_log
 from support.soundness import assert_sound, traces
+from support.traps import Traps
 from support.waiting import wait_for
 from turntree.core.api import Project, Scope, TurntreeError, upkeep
 from turntree.core.api.access import access
