@@ -267,11 +267,13 @@ class ObjectStore:
                         total += status.st_blocks * 512
         return total
 
-    def repack(self, also_keep: Iterable[str] = (), stop: threading.Event | None = None) -> None:
+    def repack(
+        self, also_keep: Iterable[str] = (), stop: threading.Event | None = None, nice: int = 0
+    ) -> None:
         """Keep only what refs, leases and `also_keep` need. Other threads may go on writing."""
-        from .packing import repack
+        from .packing import Pace, repack
 
-        repack(self, also_keep, stop or threading.Event())
+        repack(self, also_keep, Pace(stop or threading.Event(), nice))
 
     def verify(self, snapshot: str, sound: set[str] | None = None) -> list[str]:
         """The paths whose objects are missing, with `.` for the whole snapshot.

@@ -15,6 +15,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
+from typing import NamedTuple
 
 import pygit2
 
@@ -27,8 +28,13 @@ from .objects import ObjectStore
 _DELETIONS_PER_TURN = 200
 
 
-def repack(store: ObjectStore, also_keep: Iterable[str], stop: threading.Event) -> None:
-    """Setting `stop` abandons the slow phase."""
+class Pace(NamedTuple):
+    stop: threading.Event
+    """Setting it abandons the slow phase."""
+    nice: int
+
+
+def repack(store: ObjectStore, also_keep: Iterable[str], pace: Pace) -> None:
     with store_errors("repack the store"), open(store.path / "repack.flock", "w") as turn:
         fcntl.flock(turn, fcntl.LOCK_EX)
         with store.lock:
@@ -36,7 +42,7 @@ def repack(store: ObjectStore, also_keep: Iterable[str], stop: threading.Event) 
             store.wanted = set()
         try:
             with tempfile.TemporaryDirectory(prefix=TEMPORARY_PREFIX, dir=store.path) as draft:
-                _replace_objects(store, also_keep, Path(draft), stop)
+                _replace_objects(store, also_keep, Path(draft), pace)
         finally:
             with store.lock:
                 store.wanted = None
@@ -44,16 +50,14 @@ def repack(store: ObjectStore, also_keep: Iterable[str], stop: threading.Event) 
                 _sweep(store)
 
 
-def _replace_objects(
-    store: ObjectStore, also_keep: Iterable[str], draft: Path, stop: threading.Event
-) -> None:
+def _replace_objects(store: ObjectStore, also_keep: Iterable[str], draft: Path, pace: Pace) -> None:
     packs = store.path / "objects" / "pack"
     old_packs = set(os.listdir(packs))
     old_loose = list(store.loose_objects())
     needed = {*store.refs.read().values(), *store.leased(), *also_keep}
     (draft / "pack").mkdir()
     reach("repack.started")
-    _write_pack(store, sorted(filter(store.has, needed)), draft / "pack", stop)
+    _write_pack(store, sorted(filter(store.has, needed)), draft / "pack", pace)
     new_pack = sorted((draft / "pack").iterdir(), key=lambda file: file.suffix == ".idx")
     sync_all(new_pack)
     reach("repack.packed")
@@ -93,7 +97,7 @@ def _replace_objects(
     reach("repack.finished")
 
 
-def _write_pack(store: ObjectStore, roots: list[str], folder: Path, stop: threading.Event) -> None:
+def _write_pack(store: ObjectStore, roots: list[str], folder: Path, pace: Pace) -> None:
     """Pack all that the roots reach.
 
     The git program reuses compressed data and works outside the daemon's memory. libgit2 does
@@ -104,7 +108,7 @@ def _write_pack(store: ObjectStore, roots: list[str], folder: Path, stop: thread
     if git := shutil.which("git"):
         limits = ["-c", "pack.threads=1", "-c", "pack.windowMemory=128m"]
         command = ["pack-objects", "--quiet", "--revs", "--delta-base-offset", f"{folder}/pack"]
-        _run_gently([git, f"--git-dir={store.path}", *limits, *command], roots, store.path, stop)
+        _run_git([git, f"--git-dir={store.path}", *limits, *command], roots, store.path, pace)
         return
     try:
         builder = pygit2.PackBuilder(pygit2.Repository(str(store.path)))
@@ -115,17 +119,16 @@ def _write_pack(store: ObjectStore, roots: list[str], folder: Path, stop: thread
         raise _failed(str(error)) from error
 
 
-def _run_gently(command: list[str], lines: list[str], cwd: Path, stop: threading.Event) -> None:
-    """Run git at the lowest priority, so that the agent and the user's builds come first."""
+def _run_git(command: list[str], lines: list[str], cwd: Path, pace: Pace) -> None:
     environment = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_NO_REPLACE_OBJECTS": "1"}
     with subprocess.Popen(
         command, stdin=PIPE, stdout=DEVNULL, stderr=PIPE, cwd=cwd, env=environment
     ) as git:
-        os.setpriority(os.PRIO_PROCESS, git.pid, 19)
+        os.setpriority(os.PRIO_PROCESS, git.pid, max(pace.nice, os.nice(0)))
         with ThreadPoolExecutor(1) as feeder:
             output = feeder.submit(git.communicate, "".join(f"{x}\n" for x in lines).encode())
             while not wait([output], timeout=0.1).done:
-                if stop.is_set():
+                if pace.stop.is_set():
                     git.kill()
     if git.returncode:
         raise _failed(output.result()[1].decode(errors="replace") or "git was stopped")

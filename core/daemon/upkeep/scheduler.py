@@ -111,16 +111,20 @@ class Upkeep:
             self._limits[session] = None
             self._daemon.spawn(thin())
 
-    async def pack(self, project: str, progress: Callable[[Progress], None]) -> int:
-        """Drop what no checkpoint needs, and return the size. Call it with the project's turn."""
+    async def pack(self, project: str, progress: Callable[[Progress], None] | None) -> int:
+        """Drop what no checkpoint needs, and return the size. Call it with the project's turn.
+
+        With no `progress` nobody is waiting, so the agent and the user's builds come first.
+        """
         daemon, account = self._daemon, self._accounts[project]
         store, erasing = await daemon.stations.store(project), self._erasing(project)
-        progress(Progress("Packing the store, in MB", await self.size(project) // MEGABYTE))
+        if progress:
+            progress(Progress("Packing the store, in MB", await self.size(project) // MEGABYTE))
         await reconcile(daemon, project)
         stop = threading.Event()
         try:
             async with self._packing:
-                await asyncio.to_thread(store.repack, stop=stop)
+                await asyncio.to_thread(store.repack, stop=stop, nice=0 if progress else 19)
         finally:
             stop.set()  # a daemon that is stopping does not wait for it
         if erasing:
@@ -179,7 +183,9 @@ class Upkeep:
                 await station.save()
         store = await self._daemon.stations.store(project)
         size = await self.size(project, afresh=True)
-        if await self._urgent(project) or await asyncio.to_thread(_worth_packing, store, size):
+        budget = self.settings(project).budget_mb * MEGABYTE
+        newly_over = self._accounts[project].collected <= budget < size
+        if newly_over or await asyncio.to_thread(_worth_packing, store, size):
             await self._collect(project)
 
     async def _collect(self, project: str) -> None:

@@ -37,7 +37,7 @@ class Collector:
         daemon: "Daemon",
         project: str,
         store: ObjectStore,
-        progress: Callable[[Progress], None] = lambda _: None,
+        progress: Callable[[Progress], None] | None = None,
     ) -> None:
         self._daemon = daemon
         self._project = project
@@ -126,7 +126,7 @@ class Collector:
         return total
 
     async def _take(self, way: Way, chosen: list[Checkpoint]) -> int:
-        if chosen:
+        if chosen and self._progress:
             self._progress(Progress("Thinning checkpoints", len(chosen)))
         taken = await take(self._daemon, self._project, self._settings, way, chosen)
         self._taken[way] += taken
