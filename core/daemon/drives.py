@@ -15,11 +15,13 @@ from ..agents.hook_command import hook_command
 from ..agents.registry import TITLES, adapter
 from ..errors import NotFoundError
 from ..model import (
+    Checkpoint,
     Conversation,
     Dispatch,
     Folder,
     Kind,
     ModelCall,
+    Run,
     Session,
     Terms,
     Tokens,
@@ -29,6 +31,7 @@ from ..model import (
 from ..reports import Answer, Output, OutputKind
 from ..response import Response
 from ..text import one_line
+from ..timeline.authorship import Author
 from ..timeline.forks import off_limits
 from . import families
 from .checkpoints import record, sight
@@ -84,6 +87,8 @@ class Drive(Control):
         self._dialogue: Dialogue | None = None
         self._agent: int | None = None
         self._trusted: set[str] = set()
+        self._before: tuple[Checkpoint | None, str, object] | None = None
+        """The folder's position and files as the run began, and the lease that keeps them."""
         self._halted = False
         self._starting = asyncio.Lock()
         self._exited = asyncio.Event()
@@ -92,6 +97,11 @@ class Drive(Control):
     @property
     def at_work(self) -> bool:
         return self.owned and not self._exited.is_set()
+
+    @property
+    def starting(self) -> bool:
+        """Whether it is too early to tell if the agent calls its hooks."""
+        return self.at_work and not (self.claimed or self.unhooked)
 
     @property
     def unhooked(self) -> bool:
@@ -168,7 +178,8 @@ class Drive(Control):
         if station.head() is None:
             self.stream.notice("Taking the first snapshot.")
         async with station.exclusive():
-            await station.look()
+            snapshot = (await station.look()).snapshot
+            self._before = station.head(), snapshot, station.store.lease(snapshot)
         resume = None
         if not fresh:
             resume = await conversation_to_continue(daemon, self.session.id, caller.env)
@@ -271,7 +282,7 @@ class Drive(Control):
         )
 
     async def _record_unhooked(self, outcome: Outcome) -> None:
-        """With the agent's hooks turned off, there is still the turn's end to keep."""
+        """With the agent's hooks turned off, there are still the turn's two ends to keep."""
         daemon, session = self._daemon, self.session
         native = outcome.native_id
         if native and not daemon.reader.first(Conversation, "native_id = ?", native):
@@ -282,7 +293,16 @@ class Drive(Control):
                 await write.insert(made)
                 await write.update(Session, session.id, conversation=made.id)
         station = await daemon.stations.of(session.folder)
+        run = daemon.reader.get(Run, self.run)
+        assert self._before is not None
+        head, before, _ = self._before
         async with station.exclusive():
-            await station.look()
-            if (run := daemon.interpreter.latest_run(session.id)) and station.ledger.authors:
-                await record(station, sight(station), Kind.TURN, run.prompt, session.id, run=run.id)
+            if (await station.look()).snapshot == before:
+                return
+            if getattr(station.head(), "id", None) == getattr(head, "id", None):
+                station.ledger.restart(head.snapshot if head else None)
+                opening = sight(station, before)
+                await record(station, opening, Kind.PROMPT, run.prompt, session.id, run=run.id)
+                station.ledger.restart(before)
+                await station.look(by=Author(session.id, uncertain=True))
+            await record(station, sight(station), Kind.TURN, run.prompt, session.id, run=run.id)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from .services import Daemon
 
 POLL_SECONDS = 0.05
+STARTING_SECONDS = 10
 STOPPED = "The user stopped this turn from turntree."
 HELD_TOO_LONG = (
     "The pause outlasted the time for which the agent can be held, so its turn was ended."
@@ -86,10 +87,13 @@ class Pauses:
             return capture.done()
         return True
 
-    def check_can_hold(self, session: Session) -> None:
+    async def check_can_hold(self, session: Session) -> None:
         if session.agent not in TITLES:
             raise RefusedError("A command without hooks cannot be held.", "Cancel it.")
         drive = self._daemon.runs.drives.get(session.id)
+        deadline = time.monotonic() + STARTING_SECONDS
+        while drive and drive.starting and time.monotonic() < deadline:
+            await asyncio.sleep(POLL_SECONDS)
         if drive and drive.unhooked:
             raise RefusedError("The agent's hooks are off, so it cannot be held.", "Cancel it.")
 
@@ -98,6 +102,8 @@ class Pauses:
         if not self.is_paused(session):
             return False
         drive = self._daemon.runs.drives.get(session)
+        if drive and drive.at_work and not drive.claimed:
+            return False  # nothing shows that it will wait for a hook
         asking = {request.subagent for request in drive.stream.requests.values()} if drive else ()
         return all(
             tool.subagent in self._leashes[session].held or bool(tool.subagent) in asking

@@ -73,10 +73,10 @@ async def pause(call: Call, session: str, reason: str, wait: float | None) -> bo
     """True if, within `wait` seconds, no tool is running and the checkpoint is taken."""
     daemon = call.daemon
     await _catch_up(call, session)
+    require(known := daemon.reader.get(Session, session), "pause")
+    await daemon.pauses.check_can_hold(known)
     async with daemon.runs.lock(session):
-        known = daemon.reader.get(Session, session)
-        require(known, "pause")
-        daemon.pauses.check_can_hold(known)
+        require(daemon.reader.get(Session, session), "pause")
         await daemon.interpreter.fire(session, SessionEvent.CHECKPOINT, prompt=reason)
     return await daemon.pauses.captured(session, wait)
 

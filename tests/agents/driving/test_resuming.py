@@ -151,6 +151,7 @@ def test_a_checkpoint_is_handed_over_to_another_agent(codex, project, root, midw
     session, _ = midway
     project.cancel(session)
     step = settled_log(project, "step")[0]
+    codex.approve_hooks()
     codex.script = {"the task": [[codex.shell("echo 3 > finished")]]}
 
     handed = run_json("resume", session, "--agent", "codex", "--at", step.id, "--yes")
@@ -158,7 +159,7 @@ def test_a_checkpoint_is_handed_over_to_another_agent(codex, project, root, midw
 
     assert (handed["agent"], handed["forked_from"]) == ("codex", session)
     assert sorted(path.name for path in root.iterdir()) == ["a", "finished"]
-    assert codex.markers_sent("the task", "echo 1 > a", "partial") == ["the task", "echo 1 > a"]
+    assert codex.markers_sent("echo 1 > a", "echo 2 > partial") == ["echo 1 > a"]
     assert runs_of(project, handed["id"])[0].task == runs_of(project, session)[0].task
     assert project.log(handed["id"])[0].parent == step.id
 

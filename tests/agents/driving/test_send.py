@@ -149,9 +149,20 @@ def test_with_hooks_off_the_turn_is_still_kept_and_continued(claude, project, ro
     project.send("more", session=first)
     assert any("disableAllHooks" in piece.text for piece in seen)
     assert claude.markers_sent() == ["go", "more"]
-    (root / "a").unlink()
+    project.restore(settled_log(project, "prompt")[0].id)
+    assert not (root / "a").exists()
     project.restore(settled_log(project, "turn")[0].id)
     assert (root / "a").read_text() == "1\n"
+
+
+@pytest.mark.slow
+def test_with_hooks_off_a_pause_is_refused(claude, project, root, latch, two_steps):
+    (root / ".claude").mkdir()
+    (root / ".claude/settings.local.json").write_text('{"disableAllHooks": true}')
+    session = project.start("work", allow=["Bash"]).id
+    latch.wait_until_reached()
+    assert "cannot be held" in run("pause", session, status=1).stderr
+    assert project.cancel(session).state == "idle"
 
 
 @pytest.mark.slow
