@@ -92,6 +92,9 @@ def response_of(project: Connected, run_id: str) -> Response:
     again = f"`turntree resume {short(run.session)}`"
     if run.state is RunState.PENDING:
         cause, hint = "The daemon stopped with the message still queued.", f"{again} starts it."
+    elif run.state is RunState.DONE:
+        cause = "The run completed, but its response could not be stored."
+        hint = f"Its work is kept. See {access(project).home.log}."
     elif sent.superseded:
         cause, hint = run.error or "The message was discarded.", "It never left the queue."
     else:
