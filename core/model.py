@@ -341,6 +341,7 @@ class Operation(Struct, frozen=True, kw_only=True):
     """The paths it was limited to. None stands for the whole folder."""
     moves_head: bool = False
     """Whether it went to another checkpoint, or only changed files at the current one."""
+    moves_conversation: bool = False
     created: tuple[str, ...] = ()
     """The paths that it brought into being."""
     conversation: str | None = None

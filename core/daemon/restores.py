@@ -28,7 +28,7 @@ from ..stages import reach
 from ..timeline.authorship import Author
 from ..workspace.folder import Plan, Target, has_journal
 from . import previews
-from .checkpoints import own_session, record, ref_name, sight
+from .checkpoints import own_session, record, sight
 from .continuations import Continuation, fork_conversation
 from .rollbacks import paused_in, roll_back
 from .station import Station
@@ -94,7 +94,7 @@ async def finish_interrupted(station: Station) -> None:
         recovery = await asyncio.to_thread(lambda: station.workspace.recover())
     for operation in daemon.reader.all(Operation, "folder = ? AND NOT done", station.id):
         if recovery and recovery.token == operation.id:
-            await _amend_safety(station, operation.safety, recovery.safety)
+            operation = await _save_late_writes(station, operation, recovery.safety)
         if recovery and recovery.token == operation.id and recovery.completed:
             await _complete(station, operation)
         else:
@@ -134,6 +134,7 @@ async def _carry_out(
         head=intent.target.id if intent.moves_head else safety.id,
         paths=None if whole else tuple(change.path for change in changes),
         moves_head=intent.moves_head,
+        moves_conversation=intent.moves_conversation,
         created=tuple(change.path for change in changes if change.old is None),
         conversation=continuation.conversation,
         reverses=intent.reverses.id if intent.reverses else None,
@@ -144,7 +145,7 @@ async def _carry_out(
     if plan:
         try:
             applied = await asyncio.to_thread(
-                lambda: station.workspace.apply(plan, ref_name(safety.id), operation.id)
+                lambda: station.workspace.apply(plan, f"restoring/{operation.id}", operation.id)
             )
         except Exception:
             await finish_interrupted(station)
@@ -153,7 +154,7 @@ async def _carry_out(
     reach("restore.applied")
     try:
         if plan:
-            await _amend_safety(station, safety.id, applied.safety)
+            operation = await _save_late_writes(station, operation, applied.safety)
         await _complete(station, operation)
     except StoreError as error:
         if not plan:
@@ -172,7 +173,7 @@ async def _carry_out(
     if plan and not intent.moves_head:
         await station.look(by=Author(TURNTREE))
         await record(station, sight(station), Kind.MANUAL, intent.summary, safety.session)
-    return replace(preview, kept=kept, safety=safety.id, resume=continuation.resume)
+    return replace(preview, kept=kept, safety=operation.safety, resume=continuation.resume)
 
 
 async def _safety_checkpoint(station: Station, intent: Intent, plan: Plan | None) -> Checkpoint:
@@ -190,11 +191,22 @@ async def _safety_checkpoint(station: Station, intent: Intent, plan: Plan | None
     return await record(station, sight(station, snapshot), Kind.SAFETY, label, session)
 
 
-async def _amend_safety(station: Station, checkpoint: str, snapshot: str) -> None:
-    """A file that changed between the plan and its write has been saved too."""
-    if station.daemon.reader.get(Checkpoint, checkpoint).snapshot != snapshot:
-        async with station.daemon.writer.transaction(durable=True) as write:
-            await write.update(Checkpoint, checkpoint, snapshot=snapshot)
+async def _save_late_writes(station: Station, operation: Operation, snapshot: str) -> Operation:
+    """A file that changed between the plan and its write gets a second safety checkpoint.
+
+    The first stays as it is, since an earlier operation may rest on it too.
+    """
+    first = station.daemon.reader.get(Checkpoint, operation.safety)
+    if first.snapshot == snapshot:
+        return operation
+    station.ledger.restart(first.snapshot)
+    sighting = sight(station, snapshot)
+    second = await record(station, sighting, Kind.SAFETY, first.label, first.session, after=first)
+    station.ledger.restart(snapshot)
+    head = operation.head if operation.moves_head else second.id
+    async with station.daemon.writer.transaction(durable=True) as write:
+        await write.update(Operation, operation.id, safety=second.id, head=head)
+    return replace(operation, safety=second.id, head=head)
 
 
 async def _complete(station: Station, operation: Operation) -> None:

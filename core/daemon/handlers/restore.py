@@ -101,7 +101,7 @@ async def reverse(
             safety,
             None if operation.paths == () else files,
             moves_head=operation.moves_head,
-            moves_conversation=operation.moves_head,
+            moves_conversation=operation.moves_conversation,
             reverses=operation,
         )
 

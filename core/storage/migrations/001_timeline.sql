@@ -127,6 +127,7 @@ CREATE TABLE operations (
     head TEXT NOT NULL,
     paths TEXT,
     moves_head INTEGER NOT NULL,
+    moves_conversation INTEGER NOT NULL,
     created TEXT NOT NULL,
     conversation TEXT,
     reverses TEXT,
