@@ -16,11 +16,20 @@ MISSED = "missed-hooks"
 HOLD = b"."
 RELEASE = b"!"
 PAYLOAD_LIMIT = 256 * 1024 * 1024
+# No keys: only what says where git's settings and the agents' data are, and how names are read.
+DAEMON_VARIABLES = (
+    *("HOME", "PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR"),
+    *("XDG_CONFIG_HOME", "XDG_DATA_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"),
+    *("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"),
+)
 
 
 def main(agent: str, deadline: float, home: str) -> None:
     posix.umask(0o077)
-    directory = posix.getcwd()
+    try:
+        directory = posix.getcwd()
+    except OSError:  # the agent has deleted it; the payload names a folder too
+        directory = "/"
     began = time.time()
 
     def give_up(cause: str) -> None:
@@ -83,12 +92,11 @@ def start_daemon(home: str) -> "subprocess.Popen[bytes]":
     import subprocess
 
     os.makedirs(home, mode=0o700, exist_ok=True)
-    kept = ("HOME", "PATH", "LANG", "LC_ALL", "TZ", "TMPDIR", "XDG_CONFIG_HOME")
     with open(f"{home}/daemon.log", "ab") as log:
         return subprocess.Popen(
             [sys.executable, "-P", "-m", "turntree.core.daemon", home],
             cwd=home,
-            env={name: os.environ[name] for name in kept if name in os.environ},
+            env={name: os.environ[name] for name in DAEMON_VARIABLES if name in os.environ},
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

@@ -11,15 +11,19 @@ from ..hook import SOCKET
 
 
 def main(home: str) -> None:
+    os.umask(0o077)
     os.chdir(home)
     os.chmod(home, 0o700)
     os.environ["TURNTREE_HOME"] = home
-    with open("daemon.lock", "wb") as lock:
+    with open("daemon.lock", "ab", buffering=0) as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             time.sleep(0.1)  # or the client would start another at once
             return
+        with suppress(OSError):  # a full disk must not keep the daemon from starting
+            lock.truncate(0)
+            lock.write(b"%d" % os.getpid())
         # Listening before the slow imports lets racing clients queue, not start more daemons.
         with suppress(FileNotFoundError):
             os.unlink(SOCKET)

@@ -11,8 +11,7 @@ STOP_SECONDS = 120
 
 
 def daemon_pid(home: Home) -> int | None:
-    status = Client(home).ask("status", timeout=ANSWER_SECONDS)
-    return status["pid"] if status else None
+    return _ask_for_pid(home, "status")
 
 
 def stop_daemon(home: Home) -> int | None:
@@ -21,11 +20,24 @@ def stop_daemon(home: Home) -> int | None:
 
     from .processes import identify
 
-    status = Client(home).ask("stop", timeout=ANSWER_SECONDS)
-    if status is None:
+    pid = _ask_for_pid(home, "stop")
+    if pid is None:
         return None
-    pid: int = status["pid"]
     with suppress(psutil.NoSuchProcess):
         if not identify(psutil.Process(pid)).wait(STOP_SECONDS):
             raise DaemonError(f"The daemon (process {pid}) is still busy.", f"See {home.log}.")
     return pid
+
+
+def _ask_for_pid(home: Home, method: str) -> int | None:
+    try:
+        status = Client(home).ask(method, timeout=ANSWER_SECONDS)
+    except DaemonError as error:
+        if not isinstance(error.__cause__, TimeoutError):
+            raise
+        pid = (home.path / "daemon.lock").read_text() or "PID"
+        raise DaemonError(
+            f"The daemon (process {pid}) is running, but does not answer.",
+            f"`kill -9 {pid}` is safe: the next command starts another, which recovers.",
+        ) from error
+    return status["pid"] if status else None
