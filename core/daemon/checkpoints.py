@@ -51,7 +51,7 @@ def sight(station: Station, snapshot: str | None = None) -> Sighting:
     snapshot = snapshot or station.ledger.seen
     assert snapshot is not None, "look first"
     account = station.ledger.close()
-    return Sighting(snapshot, account, station.store.lease(snapshot, account.base or snapshot))
+    return Sighting(snapshot, account, station.store.share(snapshot, account.base or snapshot))
 
 
 def ref_name(checkpoint: str) -> str:

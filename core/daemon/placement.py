@@ -1,13 +1,18 @@
 """Gives checkpoints their positions as the transcript arrives, and follows the agent's rewinds."""
 
+import asyncio
 from typing import TYPE_CHECKING
 
-from ..model import Branch, Checkpoint, Conversation, Kind, Message, Role
+from msgspec.structs import replace
+
+from ..model import Branch, Change, Checkpoint, Conversation, Kind, Message, Role
 from ..storage.reader import Reader
 from ..storage.writer import Transaction
 from ..timeline.conversation import END, messages_at, messages_between
+from ..timeline.diff import status_of
 from ..timeline.positions import Place, locate
 from ..timeline.tree import new_branch_name
+from .checkpoints import tally
 
 if TYPE_CHECKING:
     from .services import Daemon
@@ -26,7 +31,7 @@ async def place_checkpoints(daemon: "Daemon", conversation: str) -> None:
         return
     messages = _messages_from(daemon, conversation, min(anchor.after for anchor in anchors))
     for index, (checkpoint, anchor) in enumerate(zip(waiting, anchors, strict=True)):
-        place = locate(anchor, messages)
+        place = locate(anchor, messages, checkpoint.label)
         final = place.final or any(
             later.after > anchor.after for later in anchors[index + PATIENCE :]
         )
@@ -42,7 +47,31 @@ async def place_checkpoints(daemon: "Daemon", conversation: str) -> None:
                 if origin:
                     await _branch_off(daemon, write, checkpoint, *origin)
             if origin:
+                await _recount(daemon, checkpoint)
                 daemon.publish("changed", project=checkpoint.project, id=checkpoint.id)
+
+
+async def _recount(daemon: "Daemon", before_moving: Checkpoint) -> None:
+    """An agent's rewind leaves files behind, which are now changes since the new parent."""
+    reader = daemon.reader
+    moved = reader.get(Checkpoint, before_moving.id)
+    parent = reader.first(Checkpoint, "id = ?", moved.parent)
+    if moved.parent == before_moving.parent or not (parent and moved.snapshot):
+        return
+    store = await daemon.stations.store(moved.project)
+    differences, counts = await asyncio.to_thread(tally, store, parent.snapshot, moved.snapshot)
+    sql = """SELECT h.* FROM checkpoints c JOIN changes h ON h.checkpoint = c.id
+             WHERE c.seq > ? AND c.seq <= ? AND +c.folder = ? ORDER BY c.seq"""
+    latest = {c.path: c for c in reader.query(Change, sql, parent.seq, moved.seq, moved.folder)}
+    changes = [
+        replace(latest[each.path], checkpoint=moved.id, status=status_of(each.old, each.new))
+        for each in differences
+        if each.path in latest
+    ]
+    async with daemon.writer.transaction() as write:
+        await write.execute("DELETE FROM changes WHERE checkpoint = ?", moved.id)
+        await write.insert(*changes)
+        await write.update(Checkpoint, moved.id, **counts)
 
 
 def _messages_from(daemon: "Daemon", conversation: str, offset: int) -> list[Message]:

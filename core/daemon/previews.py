@@ -8,6 +8,7 @@ from ..lifecycle.session import SessionState
 from ..model import Change, Checkpoint, Kind, Run, Session, short
 from ..reports import PlannedChange, Restoration
 from ..text import one_line, plural
+from ..timeline.conversation import messages_at
 from ..timeline.diff import status_of
 from ..timeline.tree import lineage
 from ..workspace.folder import Plan
@@ -35,8 +36,10 @@ def _at_work(station: Station) -> dict[str, str]:
     for session, drive in daemon.runs.drives.items():
         if drive.session.folder == station.id and drive.at_work:
             doing[session] = "is in the middle of a turn"
+    delegating = {tool.session for tool in station.ledger.tools if tool.subagent}
     for attendee in daemon.recorder.attendees(station.id):
-        if (attendee.working or attendee.background) and not attendee.gone:
+        busy = attendee.working or attendee.background or attendee.session in delegating
+        if busy and not attendee.gone:
             doing[attendee.session] = (
                 "is in the middle of a turn" if attendee.working else "has background tasks"
             )
@@ -107,6 +110,8 @@ def _warnings(station: Station, intent: "Intent", changes: tuple[PlannedChange, 
             "The agent wrote this step and the next down together, so the conversation "
             f"will also remember {plural(later, 'later step')}."
         )
+    if intent.moves_conversation and _transcript_is_missing(station, target):
+        warnings.append("The agent's transcript was never found, so its conversation starts anew.")
     for paused in paused_in(station):
         if intent.moves_conversation:
             warnings.append(f"{_name(station, paused.id)} is paused, and will be stopped first.")
@@ -120,6 +125,11 @@ def _warnings(station: Station, intent: "Intent", changes: tuple[PlannedChange, 
             if attendee.process and not (attendee.gone or attendee.driven)
         ]
     return warnings
+
+
+def _transcript_is_missing(station: Station, target: Checkpoint) -> bool:
+    spoken = target.conversation is not None and target.kind in (Kind.STEP, Kind.TURN)
+    return spoken and not messages_at(station.daemon.reader, target, last=1)
 
 
 def _steps_sharing_a_position(station: Station, target: Checkpoint) -> int:

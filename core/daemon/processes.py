@@ -35,19 +35,20 @@ def identify(process: psutil.Process) -> Process:
 
 
 def agent_behind(hook_parent: int) -> Process | None:
-    """The process that ran a hook, past the shell that it used for that."""
+    """The process that ran a hook, past the shells and wrappers that it used for that."""
     try:
         process: psutil.Process | None = psutil.Process(hook_parent)
-        while process and _is_hook_shell(process):
+        while process and _only_runs_the_hook(process):
             process = process.parent()
         return identify(process) if process else None
     except psutil.Error:
         return None
 
 
-def _is_hook_shell(process: psutil.Process) -> bool:
-    words = process.cmdline()
-    return len(words) > 2 and words[-2].endswith("c") and hook.__file__ in words[-1]
+def _only_runs_the_hook(process: psutil.Process) -> bool:
+    """An agent's own arguments can name the hook too, but inside its settings' JSON or TOML."""
+    words = process.cmdline()[1:]
+    return any(hook.__file__ in word and not word.rstrip().endswith(("}", "]")) for word in words)
 
 
 def _started(process: psutil.Process) -> float:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ..agents.base import HookEvent, Moment, ToolCall
@@ -147,10 +148,7 @@ class Recorder:
                 await self._begin_turn(station, attendee, event, hook)
             case Moment.BEFORE_TOOL:
                 self._resume_work(station, attendee, event)
-                await station.look()
-                await adopt(station, [edit for call in event.calls for edit in call.edits])
-                for call in event.calls:
-                    station.ledger.begin(_running(station, attendee, event, call))
+                await self._begin_step(station, attendee, event, hook)
             case Moment.AFTER_TOOLS | Moment.SUBAGENT_ENDED:
                 await self._end_step(station, attendee, event, hook)
             case Moment.TURN_ENDED | Moment.INTERRUPTED | Moment.TURN_FAILED | Moment.CLOSED:
@@ -178,6 +176,21 @@ class Recorder:
             attendee.working = True
             attendee.turn = event.turn or attendee.turn
             station.later(Scribe(station, attendee).resume_run)
+
+    async def _begin_step(
+        self, station: Station, attendee: Attendee, event: HookEvent, hook: WaitingHook
+    ) -> None:
+        tools = [_running(station, attendee, event, call) for call in event.calls]
+
+        def allow_for_a_race() -> None:
+            """Past the deadline the tools have started, so what was seen may be their work."""
+            for tool in tools if hook.raced else ():
+                station.ledger.begin(replace(tool, announced=False))
+
+        await station.look(before_judging=allow_for_a_race)
+        await adopt(station, [edit for call in event.calls for edit in call.edits])
+        for tool in tools:
+            station.ledger.begin(tool)
 
     async def _end_step(
         self, station: Station, attendee: Attendee, event: HookEvent, hook: WaitingHook
@@ -212,8 +225,11 @@ class Recorder:
                     station.later(lambda: scribe.turn(sighting, inexact))
                     station.audit_soon()
         finally:
-            station.ledger.end(attendee.session, None)
-            station.later(lambda: scribe.end_run(OUTCOMES[event.moment], event.text or None))
+            if not self._session_goes_on(attendee):
+                station.ledger.end(attendee.session, None)
+                if not attendee.background:  # an interrupted subagent's tools report no end
+                    station.ledger.forget(attendee.session)
+                station.later(lambda: scribe.end_run(OUTCOMES[event.moment], event.text or None))
             if closed:
                 self._dismiss(station, attendee)
 
@@ -233,15 +249,21 @@ class Recorder:
             if was_working or attendee.background:
                 station.later(last_look)
                 await station.drain()
-            if was_working:
+            if was_working and not self._session_goes_on(attendee):
                 station.later(lambda: scribe.fail("The agent's process died during the run."))
             self._dismiss(station, attendee)
 
     def _dismiss(self, station: Station, attendee: Attendee) -> None:
         self._attendees.pop((attendee.agent, attendee.native_id), None)
         attendee.process, attendee.working, attendee.background = None, False, False
-        station.ledger.forget(attendee.session)
+        if not self._session_goes_on(attendee):
+            station.ledger.forget(attendee.session)
         station.later(Scribe(station, attendee).close)
+
+    def _session_goes_on(self, attendee: Attendee) -> bool:
+        """After a restore, a session's old conversation can still be open beside its new one."""
+        others = (a for a in self._attendees.values() if a is not attendee)
+        return any(a.session == attendee.session and a.working and not a.gone for a in others)
 
     def scribe(
         self, station: Station, attendee: Attendee, mark: Mark, calls: tuple[str, ...] = ()
@@ -252,7 +274,7 @@ class Recorder:
         return scribe
 
     def _note_background(self, station: Station, attendee: Attendee) -> None:
-        if attendee.background:
+        if any(a.background for a in self._attendees.values() if a.session == attendee.session):
             station.ledger.background.add(attendee.session)
         else:
             station.ledger.background.discard(attendee.session)

@@ -80,10 +80,12 @@ class Station:
         full: bool = False,
         progress: Callable[[Progress], None] | None = None,
         by: Author | None = None,
+        before_judging: Callable[[], None] | None = None,
     ) -> Capture:
         """Capture the files, and note who changed what. Call it under `lock`."""
 
         def capture() -> tuple[Capture, list[str]]:
+            self._notice_a_lost_store(full)
             captured = self.workspace.capture(full=full, progress=progress)
             return captured, self._changed_paths(captured.snapshot)
 
@@ -91,6 +93,8 @@ class Station:
             await self.owed()
         self.last_used = time.monotonic()
         captured, paths = await asyncio.to_thread(capture)
+        if before_judging:
+            before_judging()
         self.ledger.observe(captured.snapshot, paths, by)
         self.lease_ledger()
         return captured
@@ -104,7 +108,7 @@ class Station:
 
     def lease_ledger(self) -> None:
         """Until a checkpoint holds them, only this lease keeps the ledger's snapshots."""
-        self._lease = self.store.lease(*self.ledger.snapshots())
+        self._lease = self.store.share(*self.ledger.snapshots())
 
     def start_afresh(self, rewrite: Callable[[str], str | None]) -> None:
         """Let go of snapshots that have been replaced. Call it from a thread, under `lock`."""
@@ -117,6 +121,13 @@ class Station:
         async with self.lock:
             if self._workspace:
                 await asyncio.to_thread(self._workspace[1].save)
+
+    async def rest(self) -> None:
+        """Give up the watcher, until the next look."""
+        async with self.lock:
+            await self.drain()
+            if self._workspace:
+                await asyncio.to_thread(self.close)
 
     def audit_soon(self) -> None:
         """Scan for writes that the watcher cannot see, without making any hook wait."""
@@ -163,6 +174,17 @@ class Station:
         opened, self._workspace = self._workspace, None
         if opened:
             opened[1].close()
+
+    def _notice_a_lost_store(self, thorough: bool) -> None:
+        """With the store deleted, what the workspace remembers as stored would be missing."""
+        if not (self.store.path / "objects").is_dir():
+            ObjectStore.create(self.store.path).describe(self.root)
+            thorough = True
+        if thorough:
+            with self.store.lock:
+                self.store.reopen()
+        if self.ledger.seen and not self.store.has(self.ledger.seen):
+            self.close()
 
     def _changed_paths(self, snapshot: str) -> list[str]:
         if self.ledger.seen in (None, snapshot):

@@ -99,13 +99,12 @@ class Stations:
             unused = time.monotonic() - station.last_used >= seconds
             busy = station.lock.locked() or station.requests.locked()
             if unused and not (seconds and (busy or station.ledger.tools)):
-                await self._close(station)
+                # The station stays, for a hook may already be waiting for its lock.
+                await station.rest()
 
     async def _close(self, station: Station) -> None:
-        async with station.lock:
-            await station.drain()
-            await asyncio.to_thread(station.close)
-            self._open.pop(station.id, None)
+        await station.rest()
+        self._open.pop(station.id, None)
 
     async def _register(self, root: Path) -> Folder:
         check_root(root, self._daemon.config.recording)

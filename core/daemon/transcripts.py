@@ -63,8 +63,10 @@ class Cursor:
         parsed.damaged += last.damaged
 
     def continues_in(self, path: Path) -> bool:
-        """Whether the file still begins with what we have. One that is gone contradicts nothing."""
-        with suppress(FileNotFoundError), path.open("rb") as file:
+        """Whether the file still begins with what we have. If it cannot be read, assume so."""
+        if not self.tail:
+            return True
+        with suppress(OSError), path.open("rb") as file:
             return os.pread(file.fileno(), len(self.tail), self.size - len(self.tail)) == self.tail
         return True
 

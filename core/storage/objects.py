@@ -62,6 +62,7 @@ class ObjectStore:
         """About how much disk the loose objects written through this instance took."""
         self._objects = f"{path}/objects"
         self._leases: weakref.WeakSet[Lease] = weakref.WeakSet()
+        self._leasing = threading.Lock()
         self._unflushed: set[str] = set()
         self._flushing = threading.Lock()
         self.reopen()
@@ -72,6 +73,7 @@ class ObjectStore:
         with store_errors("open the store"):
             if not (path / "HEAD").exists():
                 _initialise(path)
+            (path / "objects" / "pack").mkdir(parents=True, exist_ok=True)
             store = cls(path)
             store._check_unflushed()
         return store
@@ -228,15 +230,20 @@ class ObjectStore:
         return self._read_as("commit", commit)[len("tree ") :][:40].decode()
 
     def lease(self, *snapshots: str) -> Lease:
-        lease = Lease(snapshots)
         with self.lock:
-            self._leases.add(lease)
             if self.wanted is not None:
                 self.wanted.update(snapshots)
+            return self.share(*snapshots)
+
+    def share(self, *snapshots: str) -> Lease:
+        """Lease what a ref or another lease is keeping now. It never waits for `lock`."""
+        lease = Lease(snapshots)
+        with self._leasing:
+            self._leases.add(lease)
         return lease
 
     def leased(self) -> set[str]:
-        with self.lock:
+        with self.lock, self._leasing:
             return {snapshot for lease in self._leases for snapshot in lease.snapshots}
 
     def flush(self) -> None:

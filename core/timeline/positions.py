@@ -16,10 +16,12 @@ class Place(NamedTuple):
     """The agent's own rewind led here."""
 
 
-def locate(anchor: Anchor, messages: Sequence[Message]) -> Place:
+def locate(anchor: Anchor, messages: Sequence[Message], label: str = "") -> Place:
     """`messages` are the main agent's, in order, from a little before the hook to the end."""
     written = max((m.end for m in messages if m.start < anchor.after), default=anchor.after)
     later = [message for message in messages if message.start >= anchor.after]
+    if place := _written_before_the_hook(anchor, messages, later, label):
+        return place
     match anchor.mark:
         case Mark.BEFORE_PROMPT:
             return _before_prompt(anchor, messages, later) or Place(anchor.after, False)
@@ -29,6 +31,22 @@ def locate(anchor: Anchor, messages: Sequence[Message]) -> Place:
             return _turn_end(anchor, later, written)
         case Mark.AS_WRITTEN:
             return Place(written, bool(later))
+
+
+def _written_before_the_hook(
+    anchor: Anchor, messages: Sequence[Message], later: Sequence[Message], label: str
+) -> Place | None:
+    """With no ids to go by, the search for a record would run on into the next turn."""
+    last = next((message for message in reversed(messages) if message.start < anchor.after), None)
+    if last is None or not later:
+        return None
+    if anchor.mark is Mark.BEFORE_PROMPT and not (anchor.turn and last.turn):
+        answered = last.role is Role.PROMPT and later[0].role is not Role.PROMPT
+        return Place(last.start, True) if answered and last.text.startswith(label) else None
+    if anchor.mark is Mark.AFTER_RESULTS and not anchor.calls and last.role is Role.RESULT:
+        following = next((m.role for m in later if m.role in (Role.PROMPT, Role.RESULT)), None)
+        return Place(last.end, True) if following is Role.PROMPT else None
+    return None
 
 
 def _before_prompt(

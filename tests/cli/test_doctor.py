@@ -58,7 +58,8 @@ def test_lost_objects_come_back_from_the_files_and_from_git(project, root, home,
     subprocess.run("git init -q; printf old | git hash-object -w --stdin", shell=True, check=True)
     loose(project, "old").unlink()
     loose(project, "same").write_bytes(b"rot")
-    os.unlink(access(project).store.loose_file(two[1].snapshot))
+    _, files = access(project).store.tree_entry(two[1].snapshot, b"files")
+    os.unlink(access(project).store.loose_file(files))
     os.unlink(access(project).store.refs.file(f"checkpoints/{two[0].id}"))
 
     assert "from 2 checkpoints" in doctor(repair=Repair.NOTHING)[0]

@@ -154,7 +154,10 @@ def test_the_agents_own_rewind_branches_at_that_point(project, agent):
 
     one, two, three = settled_log(project, "turn")
     prompt = settled_log(project, "prompt")[-1]
-    assert prompt.parent == one.id
+    assert (prompt.parent, prompt.files_changed) == (one.id, 1)
+    assert [(c.path, c.author) for c in curation.changes(project, prompt.id)] == [
+        ("b", two.session)
+    ]
     assert [(b.name, b.parent, b.tip) for b in project.branches()] == [
         ("main", None, two.id),
         ("branch-2", one.id, three.id),
