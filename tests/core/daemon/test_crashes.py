@@ -159,6 +159,8 @@ def test_gc(scene):
     def collect():
         upkeep.collect(project, older_than=0)
 
+    prepare()
+    collect()  # so that there is an old pack to replace
     expected = {"gc.thinning", "gc.held", "repack.packed", "repack.deleting", "repack.pruning"}
     for _ in scene.trials(prepare, collect, expected):
         assert all(project.load(each).snapshot for each in kept)
