@@ -1,6 +1,7 @@
 """One run that turntree drives, from its place in the queue to its agent's exit."""
 
 import asyncio
+import logging
 import os
 import signal
 from contextlib import suppress
@@ -13,7 +14,7 @@ import msgspec
 from ..agents.driving import Dialogue, Outcome, Turn
 from ..agents.hook_command import hook_command
 from ..agents.registry import TITLES, adapter
-from ..errors import NotFoundError
+from ..errors import NotFoundError, TurntreeError
 from ..model import (
     Checkpoint,
     Conversation,
@@ -262,7 +263,10 @@ class Drive(Control):
         if self.family and not self.claimed:
             await self._record_unhooked(outcome)
         if outcome.cost_usd is None:
-            await price_calls(daemon)
+            try:
+                await price_calls(daemon)
+            except TurntreeError as error:  # the response matters more than its cost
+                logging.warning("A run's cost is unknown: %s", error)
         calls = daemon.reader.all(ModelCall, "session = ? AND run = ?", session.id, self.run)
         usage = Tokens(**{n: sum(getattr(c, n) for c in calls) for n in Tokens.__struct_fields__})
         costs = [call.cost_usd for call in calls if call.cost_usd is not None]

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import sys
-from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from ..context import prices
@@ -40,6 +39,8 @@ async def price_calls(daemon: "Daemon") -> None:
 
 
 async def _retry_unknown_after_upgrade(daemon: "Daemon") -> None:
+    from importlib.metadata import version  # slow to import
+
     table = version("genai-prices")
     if daemon.reader.value("SELECT version FROM price_table") != table:
         async with daemon.writer.transaction() as write:

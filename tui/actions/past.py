@@ -8,7 +8,7 @@ GROUPS = (
         "Usage and import",
         (
             Action("usage", "$", "Show tokens and cost, by day, model and session"),
-            Action("import", "I", "Import the sessions that agents already have"),
+            Action("import", "O", "Import the sessions that agents already have"),
         ),
     ),
     Group(
