@@ -5,7 +5,7 @@ import pytest
 
 from support.doc_examples import run_examples
 from support.history import execute
-from support.recording import kill_daemon, settled_log
+from support.recording import kill_daemon, run, settled_log
 from turntree.core.api import Kind, RefusedError, Role, State, TurntreeError
 
 
@@ -82,6 +82,8 @@ def test_the_original_size_counts_a_full_copy_for_each_checkpoint(project, root)
     project.checkpoint()
     (root / "small").write_text("x" * 10)
     project.checkpoint()
+
+    run("gc")  # files are compressed when they are packed
 
     figures = project.storage()
 
