@@ -12,8 +12,8 @@ def require_terminal() -> None:
         raise RefusedError("The app needs a terminal.", "`turntree --help` lists the commands.")
 
 
-def open_app(directory: Path) -> None:
+def open_app(directory: Path, trouble: str = "") -> None:
     require_terminal()
     from turntree.tui.app import run
 
-    run(Project(directory))
+    run(Project(directory), trouble=trouble)

@@ -25,7 +25,7 @@ from .output import paint
 )
 def demo(keep: Path | None) -> None:
     """Try the app on a scratch project. Needs no agent, key or network."""
-    from turntree.core.demo import build_demo
+    from turntree.core.demo import TROUBLE, build_demo
 
     if keep:
         click.echo(build_demo(keep.resolve(), Home.default()))
@@ -36,7 +36,7 @@ def demo(keep: Path | None) -> None:
         # The variable also sends commands run from within the app to the scratch store.
         os.environ["TURNTREE_HOME"] = f"{scratch}/data"
         try:
-            open_app(build_demo(Path(scratch).resolve(), Home.default()))
+            open_app(build_demo(Path(scratch).resolve(), Home.default()), TROUBLE)
         finally:
             stop_daemon(Home.default())
 

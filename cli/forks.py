@@ -1,13 +1,16 @@
 """Commands that make forks, and compare them."""
 
 import shlex
-from collections.abc import Iterator
+import textwrap
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 from msgspec.structs import replace
 
+from turntree.core.errors import RefusedError, TurntreeError
 from turntree.core.model import short
 from turntree.core.reports import Forked
 from turntree.core.text import legible, legible_name, plural
@@ -16,6 +19,7 @@ from . import output
 from .common import current_project
 from .output import paint
 from .scratch import last_words, timeout_option, verdict, watching
+from .send import run_options
 from .sessions import cost
 from .timeline import LISTED
 
@@ -79,6 +83,73 @@ def forks(ctx: click.Context, check: str | None, timeout: float | None) -> None:
                 for each in standings
             ]
     output.result(standings, lambda: _side_by_side(standings) if standings else [NO_FORKS])
+
+
+@forks.command()
+@click.argument("prompt")
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+@click.option("--method", type=click.Choice(["cli", "api"]), default="cli", help="As for send.")
+@run_options
+def send(
+    prompt: str,
+    names: tuple[str, ...],
+    method: str,
+    agent: str | None,
+    allow: tuple[str, ...],
+    detach: bool,
+) -> None:
+    """Send a prompt to every fork, or to those named, at once.
+
+    Each continues its own conversation. A tool that is not allowed is denied or, with --detach,
+    waits for `turntree permit`. Ctrl-C cancels the runs.
+    """
+    from turntree.core.api import forks as forked
+
+    project = current_project()
+    named = [forked.find(project, name) for name in dict.fromkeys(names)]
+    folders = named or [folder for folder in forked.living(project) if folder.origin]
+    if not folders:
+        raise RefusedError(NO_FORKS)
+    terms = {"method": method, "agent": agent, "allow": allow}
+    replies = {folder.root: {"name": Path(folder.root).name} for folder in folders}
+    waiting: dict[str, str] = {}
+    try:
+        for root, reply in replies.items():
+            with _noting(reply):
+                unattended = "wait" if detach else "deny"
+                run = forked.send(project, root, prompt, unattended=unattended, **terms)
+                reply["session_id"] = waiting[root] = run.session
+        for root in [] if detach else list(waiting):
+            with _noting(replies[root]):
+                replies[root]["text"] = project.wait(waiting[root]).text
+            del waiting[root]
+    except KeyboardInterrupt:
+        for root, session in waiting.items():
+            with _noting(replies[root]):
+                project.cancel(session)
+        raise
+    output.result(list(replies.values()), lambda: _replies(replies.values()))
+    if any("error" in reply for reply in replies.values()):
+        raise click.exceptions.Exit(1)
+
+
+@contextmanager
+def _noting(reply: dict[str, str]) -> Iterator[None]:
+    """One fork's failure is no reason to give up on the others."""
+    try:
+        yield
+    except TurntreeError as error:
+        reply["error"] = f"{error.message} {error.hint or ''}".strip()
+
+
+def _replies(replies: Iterable[dict[str, str]]) -> Iterator[str]:
+    for reply in replies:
+        yield paint(legible_name(reply["name"]), bold=True)
+        said = paint(legible(reply.get("error", "")), "red") or legible(
+            reply.get("text", "Started.")
+        )
+        yield textwrap.indent(said, "  ")
+    yield f"Compare them with: {paint('turntree forks --check CMD', 'cyan')}"
 
 
 def _side_by_side(standings: list["Standing"]) -> Iterator[str]:

@@ -150,4 +150,5 @@ def shell(id: str, line: str | None, along: tuple[str, ...]) -> None:
     project = current_project()
     with watching() as onlooker:
         status = open_shell(project, id, onlooker, along, line)
-    sys.exit(status)
+    # At a terminal the status is only that of whatever the user happened to run last.
+    sys.exit(0 if line is None and sys.stdin.isatty() else status)

@@ -12,7 +12,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from .api import Checkpoint, Project
+from .api import Checkpoint, Project, runs
 from .api.access import access
 from .api.search import search, search_changes
 from .errors import RefusedError, TurntreeError
@@ -20,6 +20,7 @@ from .model import short
 from .text import legible, legible_name, one_line
 from .timeline.diff import file_changes
 from .timeline.patch import patch
+from .timeline.search import Hit
 from .timeline.tree import history
 
 DIFF_LIMIT = 40_000
@@ -54,7 +55,14 @@ class Tools:
             taken = access(project).call(
                 "model_checkpoint", Checkpoint, reason=reason, ancestors=ancestors
             )
-            return f"Took checkpoint {short(taken.id)}."
+            done = f"Took checkpoint {short(taken.id)}."
+            if not pause:
+                return done
+            if taken.run is None:
+                raise RefusedError(f"{done} This session is not recorded, so it cannot be paused.")
+            # The hook that follows this call is what holds the agent.
+            runs.pause(project, taken.session, f"the model asks you to look: {reason}", wait=0)
+            return f"{done} When you read this, the user has looked and resumed you."
 
     def timeline(self, limit: Limit = 30) -> str:
         """List the latest checkpoints that lead to the files as they are, oldest first."""
@@ -96,12 +104,7 @@ class Tools:
                 hits = search_changes(project, text, limit, private=False)
             else:
                 hits = search(project, text, limit)
-            lines = [
-                f"{short(hit.checkpoint or '-')} {hit.at} {hit.tool or hit.kind}"
-                f"{f' in {legible_name(hit.path or str())}' * in_changes}: {legible(hit.text)}"
-                for hit in hits
-            ]
-            return "\n".join(lines) or "Nothing matches."
+            return "\n".join(map(_found, hits)) or "Nothing matches."
 
     @contextmanager
     def _project(self) -> Iterator[Project]:
@@ -120,6 +123,12 @@ def _describe(checkpoint: Checkpoint) -> str:
         f"{short(checkpoint.id)} {checkpoint.created_at} {checkpoint.kind}: {label}"
         + counts * bool(checkpoint.files_changed)
     )
+
+
+def _found(hit: Hit) -> str:
+    where = f" in {legible_name(hit.path)}" if hit.path and hit.kind != "path" else ""
+    what = f"{hit.tool or hit.kind}{where}"
+    return f"{short(hit.checkpoint or '-')} {hit.at} {what}: {legible(hit.text)}"
 
 
 def serve(directory: Path) -> None:

@@ -13,9 +13,12 @@ from .base import BaseApp
 from .screens.main import MainScreen
 
 
-def run(project: Project, session: str | None = None) -> None:
-    """Open the app on this session, or on the one that holds the current position."""
-    app = TurntreeApp(project, session)
+def run(project: Project, session: str | None = None, trouble: str = "") -> None:
+    """Open the app on this session, or on the one that holds the current position.
+
+    `trouble` is something known to be broken, which the user is invited to bisect.
+    """
+    app = TurntreeApp(project, session, trouble)
     gc.freeze()  # or each full collection walks every imported module, and a key waits for it
     app.run()
     if app.return_code:
@@ -25,7 +28,7 @@ def run(project: Project, session: str | None = None) -> None:
 class TurntreeApp(BaseApp):
     TITLE = "turntree"
 
-    def __init__(self, project: Project, session: str | None = None) -> None:
+    def __init__(self, project: Project, session: str | None = None, trouble: str = "") -> None:
         way_in = access(project)
         super().__init__(way_in.config.app)
         reader, folder = way_in.reader, way_in.folder
@@ -33,7 +36,7 @@ class TurntreeApp(BaseApp):
             listing = latest_listing(reader, folder)
         else:
             listing = Listing(reader, folder, View(find_session(reader, session).id))
-        self._opening = project, listing
+        self._opening = project, listing, trouble
 
     def on_mount(self) -> None:
         # Textual throws away whatever is drawn while the app itself is mounting.

@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
+from ..agents.registry import adapter
 from ..errors import NotFoundError, RefusedError
 from ..lifecycle.session import SessionState
-from ..model import NO_AGENT, Checkpoint, Folder, Session
+from ..model import NO_AGENT, Checkpoint, Conversation, Folder, Run, Session
 from ..scratch.commands import Outcome
 from ..storage.snapshots import compare
 from ..text import legible_name
 from ..timeline.diff import line_counts
 from ..timeline.forks import folders_of, start_of
+from . import runs
 from .access import access
 from .curation import working_files
 from .project import Project
@@ -27,6 +30,8 @@ class Standing(Struct, frozen=True, kw_only=True):
     original: bool
     session: str | None
     state: SessionState | None
+    waiting: str | None
+    """What its run waits for, such as a permission."""
     checkpoint: str | None
     base: str | None
     snapshot: str
@@ -76,15 +81,16 @@ def standings(project: Project) -> list[Standing]:
     return [_standing(project, folder, starts.get(folder.id, parted)) for folder in folders]
 
 
-def agent_session(project: Project, folder: Folder) -> Session | None:
+def agent_session(project: Project) -> Session | None:
     """The one that a prompt to this folder continues."""
     where = "folder = ? AND agent != ? ORDER BY updated_at DESC, rowid DESC"
-    return access(project).reader.first(Session, where, folder.id, NO_AGENT)
+    folder = access(project).folder
+    return access(project).reader.first(Session, where, folder and folder.id, NO_AGENT)
 
 
 def _standing(project: Project, folder: Folder, start: Checkpoint | None) -> Standing:
-    way_in = access(project)
-    store, now = way_in.store, access(opened(project, folder.root)).snapshot(None)
+    way_in, there = access(project), opened(project, folder.root)
+    store, now = way_in.store, access(there).snapshot(None)
     base = start.snapshot if start and start.snapshot else now
     since = start.created_at if start and not folder.origin else ""
     here = "session IN (SELECT id FROM sessions WHERE folder = ?1)"
@@ -94,13 +100,14 @@ def _standing(project: Project, folder: Folder, start: Checkpoint | None) -> Sta
             FROM model_calls WHERE {here} AND coalesce(at, ?2) >= ?2""",
         *(folder.id, since),
     )
-    session = agent_session(project, folder)
+    session = agent_session(there)
     return Standing(
         name=Path(folder.root).name,
         directory=folder.root,
         original=folder.origin is None,
         session=session.id if session else None,
         state=session.state if session else None,
+        waiting=project.session(session.id).waiting if session else None,
         checkpoint=folder.head,
         base=base,
         snapshot=now,
@@ -125,6 +132,22 @@ def check(
     with scratch_copy(there, onlooker, also=others) as copy:
         copy.move_to(standing.snapshot, {}, head.git_head if head else None)
         return copy.run(command, there.root, timeout, onlooker.stop)
+
+
+def send(project: Project, directory: str, prompt: str, **terms: Any) -> Run:
+    """Start a turn in one folder, in its own conversation. `terms` are those of `runs.post`."""
+    there = opened(project, directory)
+    session = agent_session(there)
+    return runs.post(there, prompt, session=session.id if session else None, **terms)
+
+
+def resume_arguments(project: Project, directory: str) -> list[str]:
+    """What follows `turntree` to open a folder's agent on its conversation."""
+    session = agent_session(opened(project, directory))
+    if session is None:
+        raise NotFoundError(f"No agent has worked in {legible_name(directory)}.")
+    talk = access(project).reader.first(Conversation, "id = ?", session.conversation)
+    return [session.agent, *(adapter(talk.agent).resume_arguments(talk.native_id) if talk else ())]
 
 
 def final_checkpoint(project: Project, directory: str) -> Checkpoint:

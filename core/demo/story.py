@@ -9,6 +9,7 @@ from . import sources
 from .agent import ScriptedAgent
 
 LAST_PROMPT = "Add the opening hours to the README"
+TROUBLE = "One of the bakery's tests now fails."
 TEST_COMMAND = "python3 -m unittest"
 
 

@@ -2,10 +2,12 @@
 
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support.recording import run_json, settled_log
+from support.recording import run, run_json, settled_log
+from support.waiting import wait_for
 from turntree.core.model import Kind
 
 SERVERS = json.dumps({"mcpServers": {"turntree": {"command": "turntree", "args": ["mcp"]}}})
@@ -73,5 +75,45 @@ def test_the_model_marks_a_moment_and_looks_at_its_past(claude, root, project):
 
     *_, marked = settled_log(project, Kind.MANUAL)
     turn = project.current()
+    assert "Chose stripes" in run("context", turn.session).stdout
     assert (marked.label, marked.run, marked.inexact) == ("Chose stripes", turn.run, False)
     assert project.messages(marked.id)[-1].text == f"Took checkpoint {marked.id[:8]}."
+
+
+def test_the_model_can_ask_for_a_pause(claude, root, project):
+    asks = tool("checkpoint", reason="About to drop the table", pause=True)
+    claude.script = {"WORK": [asks, [claude.shell("touch dropped")]]}
+    with ThreadPoolExecutor() as pool:
+        working = pool.submit(claude.run, "WORK", *WITH_MCP)
+        wait_for(lambda: any(c.label.startswith("Paused") for c in project.log()), "the pause")
+        [session] = project.sessions()
+        assert (session.state, len(claude.requests)) == ("paused", 1)
+        project.resume(session.id)
+        working.result()
+    assert (root / "dropped").exists()
+
+
+@pytest.mark.parametrize("method", ["cli", "api"])
+def test_forks_that_are_sent_a_prompt_keep_to_their_own_folders(
+    claude, root, project, sandbox, method
+):
+    claude.script = {
+        "FIRST": [[claude.write(root / "a.txt", "early\n")]],
+        "AGAIN": [
+            [claude.write(root / "intruder.txt", "x")],
+            [claude.shell("pwd > where")],
+            [{"text": "Finished."}],
+        ],
+    }
+    claude.run("FIRST")
+    made = [run_json("fork", "@", "--to", sandbox / name) for name in ("left", "right")]
+    (root / "a.txt").write_text("LATER-CONTENT\n")
+    options = "--allow", "Write", "--allow", "Bash", "--method", method
+    replies = run_json("forks", "send", "AGAIN", *options)
+    assert [(r["session_id"], r["text"]) for r in replies] == [
+        (fork["session"], "Finished.") for fork in made
+    ]
+    assert claude.markers_sent("FIRST", "AGAIN", "LATER-CONTENT") == ["FIRST", "AGAIN"]
+    assert [path.name for path in root.iterdir()] == ["a.txt"]
+    assert (sandbox / "left" / "where").read_text() == f"{sandbox / 'left'}\n"
+    assert [list(each["files"]) for each in run_json("forks")] == [["a.txt"], ["where"], ["where"]]

@@ -159,6 +159,17 @@ def test_a_shell_sees_the_checkpoint_and_its_own_git(project, root):
     assert picture(root, skip=()) == before and not scratch_copies()
 
 
+def test_shells_count_against_their_sessions_limit(project, home):
+    home.create()
+    home.config.write_text("[limits]\nptys_per_session = 1\n")
+    then = project.checkpoint().checkpoint.id
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(["turntree", "shell", then, "-c", "echo open; cat"], **pipes) as first:
+        assert first.stdout.readline() == b"open\n"
+        assert "ptys_per_session is 1" in run("shell", then, status=1).stderr
+    run("shell", then, "-c", "true")
+
+
 def test_the_demo_hides_a_bug_that_bisect_finds_and_revert_removes(sandbox):
     bakery = run("demo", "--keep", sandbox / "demo").stdout.strip()
     tests = ["python3", "-m", "unittest"]

@@ -8,13 +8,14 @@ from textual.keys import Keys
 
 from turntree.core.errors import ConfigError
 
-from . import driving, general, history, past, rework, runs, sharing, upkeep, viewer
+from . import driving, explore, general, history, past, rework, runs, sharing, upkeep, viewer
 from .model import Action, Group
 
 GROUPS: tuple[Group, ...] = (
     *history.GROUPS,
     *rework.GROUPS,
     *driving.GROUPS,
+    *explore.GROUPS,
     *viewer.GROUPS,
     sharing.SHARING,
     runs.RUNS,

@@ -30,7 +30,7 @@ TRACE = Group(
     (
         Action("moment", "enter", "Go to that moment of the conversation", "go to that moment"),
         Action("blame", "b", "Blame: who wrote each line of this file", "blame"),
-        Action("file_history", "B", "List this file's changes"),
+        Action("file_history", "V", "List this file's versions"),
     ),
 )
 

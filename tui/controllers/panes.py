@@ -89,12 +89,12 @@ class Panes(Controller):
         self._focus(PANES[(PANES.index(self._focused or "timeline") + step) % len(PANES)])
 
     def action_show_diff(self) -> None:
-        self._show_detail(talking=False)
+        self.show_detail(talking=False)
 
     def action_show_conversation(self) -> None:
-        self._show_detail(talking=not self.talking)
+        self.show_detail(talking=not self.talking)
 
-    def _show_detail(self, *, talking: bool) -> None:
+    def show_detail(self, *, talking: bool) -> None:
         self.talking = talking
         if self._focused in ("diff", "conversation"):
             self.focus_detail()

@@ -9,9 +9,11 @@ from textual.screen import Screen
 from turntree.core.api import Project
 from turntree.core.timeline.listing import Listing
 
+from ..controllers.bisecting import Bisecting
 from ..controllers.checkpoint import SelectedCheckpoint
 from ..controllers.detail import Detail
 from ..controllers.driving import Driving
+from ..controllers.exploring import Exploring
 from ..controllers.history import History
 from ..controllers.live import Live
 from ..controllers.navigation import Navigation
@@ -33,7 +35,7 @@ from ..widgets.timeline import Timeline
 class MainScreen(Screen[None], inherit_bindings=False):
     AUTO_FOCUS = "#timeline"
 
-    def __init__(self, project: Project, listing: Listing) -> None:
+    def __init__(self, project: Project, listing: Listing, trouble: str = "") -> None:
         super().__init__()
         # Textual would add these only after a first layout, and then lay out and paint again.
         self.add_class(*app_of(self).size_classes(), "-in-timeline", update=False)
@@ -48,6 +50,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.panes = Panes(self)
         self.live = Live(self)
         self.driving = Driving(self)
+        self.exploring = Exploring(self)
+        self.bisecting = Bisecting(self, trouble)
         self.top_bar = TopBar(project.root)
         self.session_list = SessionList(project.root, self.sessions.moved)
         self.timeline = Timeline(listing, self.navigation.moved)
@@ -65,6 +69,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
                 yield Vertical(self.caption, id="diff-pane", classes="pane")
                 yield Vertical(id="conversation-pane", classes="pane")
         yield from (self.driving.stream.pane, self.driving.stream.bar)
+        yield self.bisecting.banner
         yield self.banner
         yield self.key_bar
 
@@ -75,6 +80,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         elif self.focused is self.timeline:
             yield from self.history.report.owners()
             yield from self.driving.first_owners()
+            yield from [self.bisecting] * self.bisecting.showing
             yield from (self.history, self.rework, self.navigation, self.checkpoint)
             yield from (self.panes, self.detail)
             yield from self.detail.shown()
@@ -85,12 +91,14 @@ class MainScreen(Screen[None], inherit_bindings=False):
         yield Sharing(self)
         yield Runs(self)
         yield Upkeep(self)
+        yield self.exploring
         yield PaneOrder(self)
 
     def on_mount(self) -> None:
         self.set_focus(self.timeline)
         self.navigation.start()
         self.panes.start()
+        self.bisecting.start()
         self.call_after_refresh(self._after_first_paint)
 
     async def _after_first_paint(self) -> None:

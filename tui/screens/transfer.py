@@ -83,7 +83,8 @@ class TransferScreen(PreviewScreen):
         return dict.fromkeys(preview.conflicts, "conflict")
 
     def options(self) -> Sequence[Line]:
-        lines = [self._row(EXTENTS, self._request.extent)]
+        extent = self._request.extent
+        lines = [] if extent is Extent.FORK else [self._row(EXTENTS, extent)]
         causes = self.preview.causes if self.preview else {}
         if not causes:
             return lines

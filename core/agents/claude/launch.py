@@ -72,13 +72,12 @@ def launch(
 
 
 def keep_out(launch: Launch, folders: Sequence[Path]) -> Launch:
-    program, *arguments = launch.argv
-    if arguments and arguments[0] in OTHER_COMMANDS:
+    argv = launch.argv
+    if OTHER_COMMANDS.intersection(argv[1:2]):
         return launch
+    end = argv.index("--") if "--" in argv else len(argv)
     rules = [f"--disallowedTools={rule}" for rule in deny_rules(folders)]
-    if str(SDK_WORKER) in arguments:
-        return replace(launch, argv=[*launch.argv, *rules])
-    return replace(launch, argv=[program, *rules, *arguments])
+    return replace(launch, argv=[*argv[:end], *rules, *argv[end:]])
 
 
 def deny_rules(folders: Sequence[Path]) -> list[str]:

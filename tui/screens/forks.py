@@ -1,0 +1,270 @@
+"""The forks side by side: what each changed, what it cost, and how it does on a check."""
+
+import asyncio
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from rich.cells import set_cell_size
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.content import Content
+
+from turntree.core.api import forks
+from turntree.core.api.forks import Standing
+from turntree.core.api.scratch import Onlooker
+from turntree.core.model import Checkpoint, short
+from turntree.core.reports import Event, Extent
+from turntree.core.scratch.commands import Outcome
+from turntree.core.text import legible_name, one_line, plural
+
+from .. import wording
+from ..controllers.errands import run_errand
+from ..jobs import off_thread
+from ..look import app_of, glyphs, ink
+from ..widgets.diff import DiffPane
+from ..widgets.lines import BOLD, PLAIN, Line, LineList, Part, Parts
+from .forms import Field, Form, Printed
+from .full import FullScreen
+
+if TYPE_CHECKING:
+    from ..controllers.exploring import Exploring
+
+Checks = dict[tuple[str, str], Outcome]
+"""By folder and snapshot, so that a result is never shown for other files than it was run on."""
+
+MOST_DIFFS, DIFF_WIDTH, MOST_ROWS = 4, 46, 6
+GATHER_SECONDS = 0.2
+
+
+class Contenders(LineList):
+    def __init__(self, owner: "ForksScreen") -> None:
+        super().__init__()
+        self._owner = owner
+
+    def moved(self) -> None:
+        self._owner.show_diffs()
+
+    def placeholder(self) -> Sequence[Parts]:
+        return [[(f" Looking at the forks{glyphs(self).ellipsis}", ink(self).muted)]]
+
+    def row(self, index: int, width: int) -> Sequence[Line]:
+        owner, style, glyph = self._owner, ink(self), glyphs(self)
+        each = owner.standings[index]
+        tick = glyph.ticked if owner.is_ticked(each) else glyph.unticked
+        name = [(f"{tick} ", style.muted), (legible_name(each.name), BOLD)]
+        added, removed = each.lines
+        busy = each.state in ("running", "queued", "paused", "failed")
+        doing = "waiting" if each.waiting else each.state if busy else None
+        facts = [
+            (f" {doing or plural(each.turns, 'turn'):>8}", style.warning if doing else style.muted),
+            (f" {plural(len(each.files), 'file'):>8}", PLAIN),
+            (f" {f'+{added}':>5}", style.added),
+            (f" {f'-{removed}':<5}", style.removed),
+            (f" {wording.cost(each.cost_usd, each.cost_estimated):>6}", PLAIN),
+        ]
+        words, colour = self._check(each)
+        place = [(" original" * each.original, style.muted)]
+        return [([*name, *place], [*facts, (f"  {set_cell_size(words, 11)}", colour)])]
+
+    def _check(self, each: Standing) -> Part:
+        style, glyph = ink(self), glyphs(self)
+        if each.directory == self._owner.checking:
+            return f"{glyph.running} checking", style.warning
+        if (outcome := self._owner.outcome(each)) is None:
+            return "unchecked", style.faint
+        if outcome.status == 0:
+            return f"{glyph.ok} pass", style.added
+        return f"{glyph.failed} {outcome.ending}", style.error
+
+
+class ForksScreen(FullScreen):
+    SCOPES = ("forks", "dialog")
+    DEFAULT_CSS = "ForksScreen #contenders { height: 4; }"
+
+    def __init__(self, exploring: "Exploring", source: Checkpoint) -> None:
+        super().__init__("forks")
+        self._exploring, self._source, self.project = exploring, source, exploring.project
+        self.standings: Sequence[Standing] = ()
+        self.checking: str | None = None
+        self._toggled: set[str] = set()
+        self._stale = self._reading = False
+        self._list = Contenders(self)
+        self._list_frame = Vertical(self._list, id="contenders", classes="pane")
+        self._diffs = [DiffPane(self.project) for _ in range(MOST_DIFFS)]
+        self._frames = [Vertical(diff, classes="pane") for diff in self._diffs]
+
+    def subject(self) -> Parts:
+        return [(" What each has done since they parted", ink(self).muted)]
+
+    def body(self) -> ComposeResult:
+        yield self._list_frame
+        yield Horizontal(*self._frames)
+
+    def delegates(self) -> Iterator[object]:
+        yield from self._diffs[self._list.cursor - self._shown().start :][:1]
+
+    def on_mount(self) -> None:
+        self.set_focus(self._list)
+        self._exploring.screen.live.listeners.append(self._hear)
+        self.reload()
+
+    def on_unmount(self) -> None:
+        self._exploring.screen.live.listeners.remove(self._hear)
+
+    def on_resize(self) -> None:
+        self.show_diffs()
+
+    def _hear(self, _: Event) -> None:
+        self.reload()
+
+    def reload(self) -> None:
+        self._stale = True
+        if not self._reading:
+            self._reading = True
+            app_of(self).spawn(self, self._keep_reading)
+
+    async def _keep_reading(self) -> None:
+        try:
+            while self._stale:
+                self._stale = False
+                found = await off_thread(forks.standings, self.project)
+                self.standings = sorted(found, key=lambda each: each.original)
+                self._list_frame.styles.height = min(len(found), MOST_ROWS) + 2
+                self._list.set_rows(len(found))
+                self.show_diffs()
+                await asyncio.sleep(GATHER_SECONDS * self._stale)
+        finally:
+            self._reading = False
+
+    def _shown(self) -> range:
+        """As many as fit, the selected one among them."""
+        fitting = max(1, min(self.size.width // DIFF_WIDTH, MOST_DIFFS, len(self.standings)))
+        first = max(0, self._list.cursor - fitting + 1)
+        return range(first, min(first + fitting, len(self.standings)))
+
+    def show_diffs(self) -> None:
+        shown = self._shown()
+        for place, (frame, diff) in enumerate(zip(self._frames, self._diffs, strict=True)):
+            frame.display = place < len(shown)
+            if frame.display:
+                each = self.standings[shown[place]]
+                pointer = f"{glyphs(self).folded} " * (shown[place] == self._list.cursor)
+                frame.border_title = Content(pointer + legible_name(each.name))
+                diff.show(each.base, each.snapshot)
+
+    @property
+    def _selected(self) -> Standing:
+        return self.standings[self._list.cursor]
+
+    def is_ticked(self, each: Standing) -> bool:
+        return each.original == (each.directory in self._toggled)
+
+    def outcome(self, each: Standing) -> Outcome | None:
+        return self._exploring.checks.get((each.directory, each.snapshot))
+
+    def why_not_tick(self) -> str | None:
+        return None if self.standings else "There is no fork to choose."
+
+    def action_tick(self) -> None:
+        self._toggled ^= {self._selected.directory}
+        self._list.redraw()
+
+    async def action_new(self) -> None:
+        await self._exploring.ask_to_fork(self._source, self.reload)
+
+    def why_not_send(self) -> str | None:
+        return None if any(map(self.is_ticked, self.standings)) else "Tick a fork first."
+
+    async def action_send(self) -> None:
+        chosen = [each.directory for each in self.standings if self.is_ticked(each)]
+
+        def send(prompt: str, allowed: str) -> None:
+            tools = re.findall(r"(?:[^\s,(]|\([^)]*\))+", allowed)
+            for directory in chosen:
+                work = partial(forks.send, self.project, directory, prompt, allow=tools)
+                self._exploring.spawn(partial(off_thread, work))
+
+        await self.app.push_screen(
+            Form(
+                f"Send a prompt to {plural(len(chosen), 'folder')}",
+                send,
+                Field("Each continues its own conversation."),
+                Field("Tools that need not ask (optional)", hint="Such as: Edit Write"),
+            )
+        )
+
+    def why_not_check(self) -> str | None:
+        return "A check is running." if self.checking else self.why_not_tick()
+
+    async def action_check(self) -> None:
+        bisecting = self._exploring.screen.bisecting
+
+        def check(command: str) -> None:
+            bisecting.command = command
+            app_of(self).spawn(self, partial(self._check, command))
+
+        label = "A command, such as the tests. It runs in a scratch copy of each."
+        field = Field(label, await bisecting.likely_command())
+        await self.app.push_screen(Form("Check every fork", check, field))
+
+    async def _check(self, command: str) -> None:
+        checks, onlooker, notes = self._exploring.checks, Onlooker(), dict[str, None]()
+        onlooker.note = notes.setdefault
+        checks.clear()
+        self._list_frame.border_title = Content(f"Check: {one_line(command)}")
+        try:
+            for each in self.standings:
+                self.checking = each.directory
+                self._list.redraw()
+                work = partial(forks.check, self.project, each, [command], onlooker)
+                if outcome := await run_errand(onlooker, work):
+                    checks[each.directory, each.snapshot] = outcome
+        finally:
+            self.checking = None
+            self._list.redraw()
+        if notes:
+            app_of(self).tell("\n".join(notes))
+
+    def why_not_output(self) -> str | None:
+        return self.why_not_tick() or (None if self.outcome(self._selected) else "Check it first.")
+
+    async def action_output(self) -> None:
+        if outcome := self.outcome(self._selected):
+            heading = f"In {self._selected.name}: {outcome.ending}"
+            await self.app.push_screen(Printed(heading, outcome.output))
+
+    def why_not_pick(self) -> str | None:
+        if reason := self.why_not_tick():
+            return reason
+        if self._selected.original or self._selected.directory == str(self.project.root):
+            return "Choose a fork other than this folder."
+        return None if self._selected.files else "This fork has changed nothing."
+
+    async def action_pick(self) -> None:
+        final = await off_thread(forks.final_checkpoint, self.project, self._selected.directory)
+        self.action_close()
+        await self._exploring.screen.rework.preview("pick", final, Extent.FORK)
+
+    def why_not_open(self) -> str | None:
+        return self.why_not_tick() or (None if self._selected.session else "It has no agent yet.")
+
+    def action_open(self) -> None:
+        navigation = self._exploring.screen.navigation
+        self.action_close()
+        navigation.show(navigation.view._replace(session=self._selected.session))
+
+    def on_line_list_chosen(self) -> None:
+        if not self.why_not_open():
+            self.action_open()
+
+    def why_not_agent(self) -> str | None:
+        if reason := self.why_not_open():
+            return reason
+        busy = self._selected.state in ("running", "queued", "paused")
+        return f"Session {short(self._selected.session or '')} is at work." if busy else None
+
+    def action_agent(self) -> None:
+        directory = self._selected.directory
+        self._exploring.run_turntree(directory, *forks.resume_arguments(self.project, directory))

@@ -1,0 +1,72 @@
+"""Dialogs for running something: a few lines to fill in, and what it printed."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from textual.content import Content
+from textual.widget import Widget
+from textual.widgets import Static
+
+from turntree.core.text import legible
+
+from ..widgets.lines import PLAIN, Line, Page
+from .dialogs import Dialog, LineInput, Reading
+
+
+class Field(NamedTuple):
+    label: str
+    value: str = ""
+    hint: str = ""
+
+
+class Form(Dialog):
+    """`then` gets each field's text. The first field must not be empty."""
+
+    DEFAULT_CSS = """
+    Form .dialog Static.label { margin: 1 2 0 2; color: $text-muted; }
+    Form .dialog LineInput.field { margin: 0 1; }
+    Form .dialog KeyBar.footer { margin-top: 1; }
+    """
+
+    def __init__(self, heading: str, then: Callable[..., object], *fields: Field) -> None:
+        super().__init__(heading)
+        self._then = then
+        self._labels = [field.label for field in fields]
+        self._inputs = [LineInput(field.value, field.hint) for field in fields]
+
+    def body(self) -> Iterator[Widget]:
+        for label, box in zip(self._labels, self._inputs, strict=True):
+            yield Static(Content(legible(label)), classes="label")
+            yield box.add_class("field")
+
+    def on_mount(self) -> None:
+        self.query_one("KeyBar").add_class("footer")
+
+    def why_not_choose(self) -> str | None:
+        return None if self._inputs[0].value.strip() else "The first line is empty."
+
+    def action_choose(self) -> None:
+        self.action_close()
+        self.app.call_next(self._then, *(box.value.strip() for box in self._inputs))
+
+
+class Printed(Reading):
+    """It opens at the end, where a test run says what failed."""
+
+    WIDTH = 76
+
+    def __init__(self, heading: str, output: str) -> None:
+        from rich.cells import chop_cells
+        from rich.text import Text
+
+        plain = legible(Text.from_ansi(output.replace("\r\n", "\n")).plain).expandtabs()
+        rows = (plain.strip("\n") or "It printed nothing.").split("\n")
+        lines: list[Line] = [
+            ([(piece, PLAIN)], ())
+            for row in rows
+            for piece in chop_cells(row or " ", self.WIDTH - 4)
+        ]
+        super().__init__(heading, lines)
+
+    def on_mount(self) -> None:
+        self.call_after_refresh(self.query_one(Page).action_bottom)
