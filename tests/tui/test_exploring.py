@@ -1,0 +1,61 @@
+import subprocess
+
+import pytest
+
+from support.driving import SMALL, WIDE, driving, press, settle
+from support.recording import run
+from support.story import record_story
+from turntree.core.api import Project
+from turntree.core.api.forking import fork
+from turntree.core.api.scratch import Onlooker
+from turntree.tui import wording
+from turntree.tui.app import TurntreeApp
+
+sizes = pytest.mark.parametrize("size", [WIDE, SMALL], ids=["wide", "small"])
+
+
+def test_a_newcomer_finds_the_demos_bug_and_reverts_it(sandbox):
+    bakery = run("demo", "--keep", sandbox / "demo").stdout.strip()
+    with driving(Project(bakery)) as app:
+        app.press("B")
+        app.wait_for("python3 -m unittest")
+        app.press("enter")
+        app.wait_for("first bad")
+        assert app.selected.label == "Edit money.py" and "✓ pass" in app.text
+        app.press("enter", "y")
+        app.wait_until(lambda: "first bad" not in app.text, "the marks to go")
+    subprocess.run(["python3", "-m", "unittest"], cwd=bakery, check=True)
+
+
+def test_search_leads_to_a_checkpoint_which_is_forked_checked_and_picked(root, home, sandbox):
+    with driving(record_story(root, home)) as app:
+        app.press("S", "tab", *'f"H', "enter")
+        app.wait_until(lambda: app.selected.label == "Edit greet.py", "the step")
+        app.press("F")
+        app.wait_for("../project-fork-1")
+        app.press("enter")
+        app.wait_for("unchecked")
+        (sandbox / "project-fork-1" / "better.txt").write_text("yes\n")
+        app.press("escape", "F", "c")
+        app.answer("ls be*")
+        app.wait_for("✗ exit 2")
+        assert "✓ pass" in app.text
+        app.press("P", "y")
+        app.wait_until((root / "better.txt").exists, "the pick")
+
+
+@sizes
+@pytest.mark.parametrize("screen", ["search", "bisect", "forks"])
+def test_looks(snap_compare, root, home, sandbox, monkeypatch, screen, size):
+    monkeypatch.setattr(wording, "_local", lambda at: wording.datetime(2025, 3, 4, 9, 30))
+    project = record_story(root, home)
+    for name in ("plain", "warm") if screen == "forks" else ():
+        fork(project, "@", sandbox / name, Onlooker())
+        (sandbox / name / "greet.py").write_text(f'def greet(name):\n    return "{name}"\n')
+    keys = {"search": "S g r e e t", "bisect": "B l s space s c * enter", "forks": "F"}[screen]
+
+    async def steps(pilot):
+        await settle(pilot)
+        await press(pilot, *keys.split())
+
+    assert snap_compare(TurntreeApp(project), terminal_size=size, run_before=steps)
