@@ -59,7 +59,7 @@ def test_goes_from_a_line_to_the_moment_that_wrote_it(project, steps):
 
 def test_goes_from_a_files_history_to_reverting_a_step(project, root, steps):
     with driving(project, SMALL) as app:
-        app.press("B")
+        app.press("V")
         assert "2 changes" in app.text
         assert "+ FIVE" in app.text
         app.press("b", "/")
