@@ -89,9 +89,10 @@ def test_a_subagents_changes_are_recorded(claude, project, root):
     delegate = tool("Agent", description="help", prompt="SUBTASK", subagent_type="general-purpose")
     claude.script |= {"DELEGATE": [delegate], "SUBTASK": [tool("Bash", command="touch made")]}
     claude.run("DELEGATE")
-    [step] = settled_log(project, "step")
-    assert [(c.path, c.author) for c in curation.changes(project, step.id)] == [
-        ("made", step.session)
+    # It works in the background, so the parent's turn can end first and take the change in.
+    [found] = [each for each in settled_log(project) if each.files_changed]
+    assert [(c.path, c.author) for c in curation.changes(project, found.id)] == [
+        ("made", found.session)
     ]
     assert [session.state for session in project.sessions()] == ["idle"]
 

@@ -97,7 +97,7 @@ def test_protected_checkpoints_survive_and_restore(project, agent, root, home):
         assert (root / "a").read_text() == contents[kept]
     stripped = next(c for c in project.log() if c.snapshot is None and c.kind is Kind.TURN)
     with pytest.raises(RefusedError, match="holds no files"):
-        project.restore(stripped.id)
+        project.restore(stripped.id, scope=Scope.FILES)
     assert project.restore(stripped.id, scope=Scope.CONVERSATION).resume
 
 
