@@ -26,25 +26,22 @@ def root(sandbox, monkeypatch):
     return folder
 
 
-@pytest.mark.parametrize("name", ["claude", pytest.param("opencode", marks=pytest.mark.slow)])
-def test_a_forked_agent_neither_sees_nor_edits_the_original(request, name, root, project, sandbox):
-    agent, old, fork = request.getfixturevalue(name), root / "a.txt", sandbox / "fork"
-    read = {"claude": ("Read", "file_path"), "opencode": ("read", "filePath")}[name]
-    agent.script = {
-        "FIRST": [[agent.write(old, "early\n")]],
+def test_a_forked_agent_neither_sees_nor_edits_the_original(claude, root, project, sandbox):
+    old, fork = root / "a.txt", sandbox / "fork"
+    claude.script = {
+        "FIRST": [[claude.write(old, "early\n")]],
         "AGAIN": [
-            [{"tool": read[0], "input": {read[1]: str(old)}}],
-            [agent.write(root / "intruder.txt", "x")],
-            [agent.shell(f"cat '{old}'")],
-            [agent.write(fork / "b.txt", "mine\n")],
+            [{"tool": "Read", "input": {"file_path": str(old)}}],
+            [claude.write(root / "intruder.txt", "x")],
+            [claude.shell(f"cat '{old}'")],
+            [claude.write(fork / "b.txt", "mine\n")],
         ],
     }
-    agent.run("FIRST")
+    claude.run("FIRST")
     made = run_json("fork", settled_log(project)[-1].id, "--to", fork)
     old.write_text("LATER-CONTENT\n")
-    blanket = ["--allowedTools=Read,Edit,Write"] * (name == "claude")
-    agent.run("AGAIN", *made["resume"][2:], *blanket, cwd=fork)
-    assert agent.markers_sent("FIRST", "AGAIN", "LATER-CONTENT") == ["FIRST", "AGAIN"]
+    claude.run("AGAIN", *made["resume"][2:], "--allowedTools=Read,Edit,Write", cwd=fork)
+    assert claude.markers_sent("FIRST", "AGAIN", "LATER-CONTENT") == ["FIRST", "AGAIN"]
     assert [path.name for path in root.iterdir()] == ["a.txt"]
     assert (fork / "b.txt").read_text() == "mine\n"
     assert settled_log(project)[-1].session == made["session"]

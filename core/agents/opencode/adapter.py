@@ -44,9 +44,6 @@ class Opencode(Adapter):
     ) -> Launch:
         return plugin.launch(program, arguments, env, hook)
 
-    def keep_out(self, launch: Launch, folders: Sequence[Path]) -> Launch:
-        return plugin.keep_out(launch, folders)
-
     def drive(self, program: Path, turn: Turn, env: Environment, cwd: Path, hook: str) -> Dialogue:
         return OpencodeDialogue(program, turn, env, cwd, hook)
 

@@ -74,17 +74,6 @@ def launch(program: Path, arguments: Sequence[str], env: Environment, hook: str)
     return Launch(argv, {**env, INLINE_CONFIG: json.dumps(config)}, tuple(warnings))
 
 
-def keep_out(launch: Launch, folders: Sequence[Path]) -> Launch:
-    config = inline_settings(launch.env, INLINE_CONFIG)
-    rules = config
-    for key in ("permission", "external_directory"):
-        given = rules.get(key, {})
-        rules[key] = given if isinstance(given, dict) else {"*": given}
-        rules = rules[key]
-    rules.update({f"{folder}/*": "deny" for folder in folders})
-    return Launch(launch.argv, {**launch.env, INLINE_CONFIG: json.dumps(config)}, launch.warnings)
-
-
 def inline_settings(env: Environment, variable: str) -> dict[str, Any]:
     return HookSettings({}, comments=True).parse(env.get(variable, ""), variable)
 
