@@ -1,0 +1,69 @@
+"""What users stored with a released version opens, whole, in this one."""
+
+import json
+import os
+import sqlite3
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from support.recording import run, run_json
+from support.released import observe
+from turntree.core.api import Project
+from turntree.core.daemon.control import stop_daemon
+from turntree.core.demo.agent import ScriptedAgent
+from turntree.core.remote.records import FORMAT
+from turntree.core.storage import schema
+
+HERE = Path(__file__).parent
+
+
+@pytest.fixture(params=sorted(HERE.glob("schema-*")), ids=lambda path: path.name)
+def release(request):
+    return request.param
+
+
+@pytest.fixture
+def expected(release):
+    return json.loads((release / "expected.json").read_text())
+
+
+def test_this_version_has_its_fixture():
+    assert (HERE / f"schema-{schema.VERSION}-format-{FORMAT}").is_dir(), "run make.py"
+
+
+def test_a_store_opens_and_its_undo_still_works(release, expected, root, home):
+    with tarfile.open(release / "store.tar.xz") as archive:
+        archive.extractall(home.path, filter="data")
+    run("moved", expected["root"])
+    assert observe(Project()) == expected["checkpoints"]
+    assert run_json("context", expected["session"]) == expected["context"]
+    assert "receipt" in run("search", "receipt").stdout
+
+    resume = run_json("undo", "--yes")["resume"]
+    assert len(ScriptedAgent(root, home, resume=resume[-1]).prompts()) == 4
+    assert (root / "money.py").stat().st_mode & 0o777 == 0o600
+    assert {".env", "empty", "link", os.fsdecode(b"caf\xe9")} <= set(os.listdir(root))
+    assert run_json("doctor")["ok"]
+
+
+def test_a_bundle_imports(release, expected, root):
+    run("import", release / "session.bundle")
+    own = [each for each in expected["checkpoints"] if each["session"] == expected["session"]]
+    arrived = observe(Project())
+    assert len(arrived) > 20
+    assert arrived == [each | {"files": each["shared_files"]} for each in own[: len(arrived)]]
+
+
+def test_the_first_schema_migrates_with_its_rows(root, home):
+    home.create()
+    with sqlite3.connect(home.database) as database:
+        database.executescript(schema.MIGRATIONS[1].read_text() + "PRAGMA user_version = 1;")
+        database.execute("INSERT INTO folders VALUES ('f', 'p', ?, 0, NULL)", [str(root)])
+    database.close()
+    assert run_json("checkpoint")["project"] == "p"
+    stop_daemon(home)
+    with sqlite3.connect(home.database) as database:
+        assert database.execute("PRAGMA user_version").fetchone() == (schema.VERSION,)
+    database.close()
