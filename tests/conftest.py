@@ -1,4 +1,5 @@
 import os
+import signal
 import tempfile
 from pathlib import Path
 from unittest import mock
@@ -14,6 +15,8 @@ pytest_plugins = ["support.agents", "support.npm_agents", "support.recording"]
 
 def pytest_configure(config):
     leave_network()
+    # A shell's background job ignores Ctrl-C, and the programs under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     has_own_mounts()  # before there are threads, which would not follow
     # Textual reads these at import, before any fixture runs.
     for name in [name for name in os.environ if name.startswith(("TEXTUAL_", "NO_COLOR"))]:
