@@ -128,7 +128,7 @@ class _Inspector:
             check_path(path)
             os.fsencode(name)
             hidden_git = _IGNORABLE.sub("", name).lower() in (".git", "git~1")
-            _require("/" not in name and not hidden_git, f"it holds '{legible_name(path)}'")
+            _require(not hidden_git, f"it holds '{legible_name(path)}'")
             privileged = entry.blob and entry.mode & (stat.S_ISUID | stat.S_ISGID)
             _require(not privileged, f"'{legible_name(path)}' is a set-user-id program")
             if name in listing.folders:

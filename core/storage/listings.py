@@ -231,7 +231,8 @@ def _read_part(
             kind = EntryKind.SYMLINK if git_mode == _SYMLINK else EntryKind.FILE
             entries[name] = Entry(kind, raw.hex(), mode, private)
     if "" in entries or "/" in "".join(entries):
-        raise StoreError("A snapshot holds a name that no file can have.")
+        odd = next(name for name in entries if not name or "/" in name)
+        raise StoreError(f"A snapshot holds a name that no file can have: {odd!r}.")
     return entries, trees, below, notes
 
 
