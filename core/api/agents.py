@@ -29,9 +29,11 @@ def prepare_launch(name: str, arguments: Sequence[str], progress: OnProgress) ->
     config = load_config(home)
     program = find_agent(name, config)
     check_root(find_root(cwd, ()), config.recording)
-    launch = adapter(name).launch(
-        program, arguments, os.environ, cwd, hook_command(name, home, config)
-    )
+    env = dict(os.environ)
+    # Some agents believe PWD, and a stale one would send them from a fork to the original.
+    if os.path.realpath(env.get("PWD", cwd)) != str(cwd):
+        env["PWD"] = str(cwd)
+    launch = adapter(name).launch(program, arguments, env, cwd, hook_command(name, home, config))
     try:
         project = Project(cwd)
         if barred := off_limits(access(project).reader, access(project).folder):

@@ -100,3 +100,15 @@ def test_send_runs_a_turn_and_continues_a_restored_conversation(real, root, proj
     restore(settled_log(project, Kind.STEP)[-1])
     assert "scripted 400" in run("send", "FAIL", *session, status=1).stderr
     assert real.markers_sent(*MARKERS, "FAIL") == ["ONE", "output-2", "FAIL"]
+
+
+def test_a_fork_goes_on_in_its_own_folder(real, root, project, sandbox, monkeypatch):
+    monkeypatch.setenv("PWD", str(root))
+    real.script["FORKED"] = [[real.shell("touch forked")]]
+    real.approve_hooks()
+    real.run("ONE")
+    before, there = files(root), sandbox / "fork"
+    resume = run_json("fork", settled_log(project)[-1].id, "--to", there)["resume"]
+    real.run("FORKED", *resume[2:], cwd=there)
+    assert real.markers_sent("ONE", "reply-one", "FORKED") == ["ONE", "reply-one", "FORKED"]
+    assert (files(root), files(there)) == (before, before | {"forked": ""})
