@@ -55,4 +55,5 @@ def scripted(resume: str | None) -> None:
         click.echo(f"\nIts next prompt is: {LAST_PROMPT}")
         last_turn(agent)
     if sys.stdin.isatty():
-        click.pause("Done. Press any key to see that turn in the tree.")
+        click.echo("Done. Press Enter to see that turn in the tree.")
+        sys.stdin.readline()

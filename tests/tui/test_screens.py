@@ -27,6 +27,7 @@ SCREENS = {
     "palette": ": b r a n",
     "label": "L o k",
     "delete": "1 D",
+    "usage": "$",
 }
 
 

@@ -23,8 +23,8 @@ def test_keys_typed_ahead_restore_and_one_more_resumes_the_agent(story, root):
         assert (root / "scratch.txt").exists()
         assert [each.name for each in story.log() if each.name] == ["good"]
         terminal.send("\r")
-        terminal.wait_for("Press any key")
-        terminal.send(" ")
+        terminal.wait_for("Press Enter")
+        terminal.send("\r")
         terminal.wait_for("I added the opening hours")
         terminal.send("q")
         assert terminal.wait_for_exit() == 0

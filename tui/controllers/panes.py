@@ -52,7 +52,7 @@ class Panes(Controller):
         notes = {"sessions": screen.sessions.notes(), "timeline": screen.navigation.notes()}
         hints = {}
         if screen.has_class("-narrow"):
-            hints["timeline"] = f"{key('panes.sessions')} sessions"
+            hints["timeline"] = f"{key('panes.sessions')} for sessions"
         if not screen.has_class("-wide", "-tall"):
             hints["diff"] = f"{key('panes.show_conversation')} conversation"
             hints["conversation"] = f"{key('panes.show_diff')} diff"

@@ -90,7 +90,7 @@ class DiffPane(Pager["Diff"]):
             edits = recorded_edits(access(self.project).reader, checkpoint)
             if not edits:
                 return f"{NO_FILES} No edit is recorded here."
-            notes = {edit.path: "as its tool calls recorded it" for edit in edits}
+            notes = {edit.path: "fragments" for edit in edits}
             return Diff(*fragment_changes(edits), self.options, None, notes)
 
         self.load(read)
