@@ -12,6 +12,9 @@ from turntree.core.home import Home
 
 pytest_plugins = ["support.agents", "support.npm_agents", "support.recording"]
 
+SNAPSHOT_REPORTS = {"TEXTUAL_SNAPSHOT_TEMPDIR"}
+"""How the snapshot plugin tells parallel workers where to report."""
+
 
 def pytest_configure(config):
     leave_network()
@@ -19,8 +22,9 @@ def pytest_configure(config):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     has_own_mounts()  # before there are threads, which would not follow
     # Textual reads these at import, before any fixture runs.
-    for name in [name for name in os.environ if name.startswith(("TEXTUAL_", "NO_COLOR"))]:
-        del os.environ[name]
+    for name in os.environ.keys() - SNAPSHOT_REPORTS:
+        if name.startswith(("TEXTUAL_", "NO_COLOR")):
+            del os.environ[name]
 
 
 @pytest.fixture(scope="session")
@@ -34,7 +38,7 @@ def sandbox(tmp_path_factory, tools, monkeypatch):
     base = tmp_path_factory.mktemp("box")
     monkeypatch.setattr(tempfile, "tempdir", None)
     monkeypatch.chdir(base)
-    reports = {name: os.environ[name] for name in os.environ.keys() & {"TEXTUAL_SNAPSHOT_TEMPDIR"}}
+    reports = {name: os.environ[name] for name in os.environ.keys() & SNAPSHOT_REPORTS}
     with mock.patch.dict(os.environ, clean_environment(base, tools) | reports, clear=True):
         yield base
         stop_daemon(Home(base / "turntree"))
