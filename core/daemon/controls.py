@@ -1,7 +1,9 @@
 """How a request of the user's stops work that turntree did not start."""
 
 import asyncio
+import os
 import time
+from contextlib import suppress
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -12,6 +14,7 @@ from ..lifecycle.run import RunEvent
 from ..model import Session
 from . import families
 from .interpreter import Control
+from .processes import identify
 
 if TYPE_CHECKING:
     from .services import Daemon
@@ -50,12 +53,17 @@ class OwnAgent(Control):
 
 
 class WatchedCommand(Control):
+    """The handle on a command under `turntree watch`. It is asked to stop before it is killed."""
+
     def __init__(self, daemon: "Daemon", session: str) -> None:
         self._daemon, self._session = daemon, daemon.reader.get(Session, session)
 
     async def kill(self) -> None:
         if watcher := self._daemon.watches.get(self._session.id):
-            await asyncio.to_thread(families.kill_tools, watcher, 0)
+            with suppress(psutil.Error):  # it has ended by itself
+                for child in psutil.Process(watcher.pid).children() if watcher.alive() else ():
+                    if child.pid != os.getpid():  # the watcher may have started this daemon
+                        await asyncio.to_thread(families.kill_agent, identify(child))
 
     async def flush(self) -> None:
         await self._daemon.watches.end(self._session, RunEvent.CANCEL, None)

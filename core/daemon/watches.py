@@ -1,12 +1,9 @@
 """Sessions of programs that have no hooks, which `turntree watch` runs."""
 
 import asyncio
-import os
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
-import psutil
 from msgspec import Struct
 
 from ..lifecycle.run import RunEvent
@@ -14,9 +11,8 @@ from ..lifecycle.session import SessionEvent
 from ..model import Kind, Session
 from ..reports import Progress
 from .checkpoints import record, sight
-from .families import kill_agent
-from .interpreter import Control
-from .processes import Process, identify
+from .controls import WatchedCommand
+from .processes import Process
 from .station import Station
 
 if TYPE_CHECKING:
@@ -30,21 +26,6 @@ class Watch(Struct, frozen=True, kw_only=True):
     session: str
     pid: int
     pid_started: float
-
-
-class Command(Control):
-    """The handle on a watched command. `turntree watch` then sees it end, and reports that."""
-
-    def __init__(self, watcher: Process) -> None:
-        self._watcher = watcher
-
-    async def kill(self) -> None:
-        with suppress(psutil.Error):
-            for child in (
-                psutil.Process(self._watcher.pid).children() if self._watcher.alive() else ()
-            ):
-                if child.pid != os.getpid():
-                    await asyncio.to_thread(kill_agent, identify(child))
 
 
 class Watches(dict[str, Process]):
@@ -121,7 +102,7 @@ class Watches(dict[str, Process]):
                 await self.end(self._daemon.reader.get(Session, session), None, LOST)
 
     async def _follow(self, session: Session, watcher: Process) -> None:
-        self._daemon.interpreter.controls[session.id] = Command(watcher)
+        self._daemon.interpreter.controls[session.id] = WatchedCommand(self._daemon, session.id)
         while self.get(session.id) == watcher:
             await self._daemon.stations.of(session.folder)  # which keeps it open
             await self.catch_up()
