@@ -15,6 +15,7 @@ forked and concurrent sessions all work. Anything unscripted is answered "ok".
 import contextlib
 import json
 import threading
+import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from support.waiting import wait_for
@@ -103,6 +104,7 @@ class _Handler(BaseHTTPRequestHandler):
                 return self._send(status, {"type": "error", "error": error})
             self.send_response(200)
             self.send_header("Content-Type", "text/event-stream")
+            self.send_header("Request-Id", f"req_{uuid.uuid4().hex}")
             self.end_headers()
             for event in dialect.events(body, reply):
                 name = f"event: {event['type']}\n" if "type" in event else ""
