@@ -155,3 +155,11 @@ def test_a_deletion_stands_out_and_a_move_does_not(root, project, agent):
         assert re.search(r"Bash mv a d +2 files", app.text)
         assert re.search(r"Bash mv b e; rm c +✗1 -1 ", app.text)
         assert "Read d " in app.text
+
+
+def test_unsaved_changes_come_into_sight_below_a_full_pane(project, root):
+    for number in range(12):
+        project.checkpoint(str(number))
+    (root / "unsaved").touch()
+    with driving(project, SMALL) as app:
+        app.wait_for("not in a checkpoint yet")

@@ -134,10 +134,13 @@ class LineList(ScrollView, can_focus=True, inherit_bindings=False):
         return super().render_lines(crop)
 
     def set_rows(self, count: int, cursor: int | None = None) -> None:
+        # A row that appears just below the cursor would otherwise be out of sight.
+        end_in_sight = self.scroll_offset.y + self.size.height >= self.count * self.ROW_HEIGHT
+        grew_at_cursor = end_in_sight and self.cursor + 1 == self.count < count
         self.count = count
         self.virtual_size = Size(0, count * self.ROW_HEIGHT)
         self.redraw()
-        if cursor is not None or self.cursor >= count:
+        if cursor is not None or self.cursor >= count or grew_at_cursor:
             self.place_cursor(self.cursor if cursor is None else cursor)
 
     def redraw(self) -> None:
