@@ -140,8 +140,10 @@ class LineList(ScrollView, can_focus=True, inherit_bindings=False):
         self.count = count
         self.virtual_size = Size(0, count * self.ROW_HEIGHT)
         self.redraw()
-        if cursor is not None or self.cursor >= count or grew_at_cursor:
+        if cursor is not None or self.cursor >= count:
             self.place_cursor(self.cursor if cursor is None else cursor)
+        if grew_at_cursor:
+            self._reveal(rows_below=1)
 
     def redraw(self) -> None:
         self._strips.clear()
@@ -158,13 +160,12 @@ class LineList(ScrollView, can_focus=True, inherit_bindings=False):
             self.place_cursor(index)
             self.moved()
 
-    def _reveal(self) -> bool:
+    def _reveal(self, rows_below: int = 0) -> bool:
         """Scroll to the cursor. False if it was in sight."""
         height, top = self.size.height, self.cursor * self.ROW_HEIGHT
         margin = ROWS_AROUND_CURSOR if height > 7 * self.ROW_HEIGHT else 0
-        wanted = min(
-            max(self.scroll_offset.y, top + self.ROW_HEIGHT + margin - height), top - margin
-        )
+        bottom = top + self.ROW_HEIGHT + max(margin, rows_below * self.ROW_HEIGHT)
+        wanted = min(max(self.scroll_offset.y, bottom - height), top - margin)
         wanted = max(0, min(wanted, self.virtual_size.height - height))
         if not height or wanted == self.scroll_offset.y:
             return False
