@@ -324,7 +324,7 @@ def daemon():
         time.sleep(IDLE_SECONDS)
         used = sum(process.cpu_times()[:2]) - before
     tick = 1 / os.sysconf("SC_CLK_TCK")
-    row(f"Daemon's CPU in {IDLE_SECONDS} idle seconds", duration(used), "none", used < tick)
+    row(f"Daemon's CPU in {IDLE_SECONDS} idle seconds", duration(used), "none", used < tick / 2)
 
 
 ROWS = [step, hooks, history, transcript, clutter, first, restore, size, daemon]
