@@ -60,7 +60,7 @@ class OutputPane(Page, can_focus=False):
     def placeholder(self) -> Sequence[Parts]:
         return [[(" Nothing yet.", ink(self).muted)]]
 
-    def _reveal(self) -> bool:
+    def _reveal(self, rows_below: int = 0) -> bool:
         return False  # there is no cursor to follow
 
     def _draw(self, *, to_end: bool) -> None:
