@@ -5,7 +5,8 @@ AGENTS := tests/agents/programs
 
 # What `make test` covers. `make test-commands` has the rest of tests/cli and tests/core.
 QUICK := $(addprefix tests/core/,agents lifecycle storage timeline workspace test_config.py \
-	test_response.py daemon/test_hook.py daemon/test_recording.py daemon/test_restoring.py) \
+	test_response.py daemon/test_hook.py daemon/test_life.py \
+	daemon/test_recording.py daemon/test_restoring.py) \
 	tests/cli/test_commands.py tests/agents/test_rewind.py tests/released
 
 .PHONY: demo check format bench dev lock commands diagrams keys screenshots snapshots

@@ -40,6 +40,11 @@ class Home:
         return self.path / hook.SOCKET
 
     @property
+    def lock(self) -> Path:
+        """Held by the running daemon, whose process id is in it."""
+        return self.path / hook.LOCK
+
+    @property
     def missed_hooks(self) -> Path:
         return self.path / hook.MISSED
 

@@ -12,6 +12,7 @@ import sys
 import time
 
 SOCKET = "daemon.sock"
+LOCK = "daemon.lock"
 MISSED = "missed-hooks"
 HOLD = b"."
 RELEASE = b"!"

@@ -15,7 +15,7 @@ from ..daemon.failures import describe
 from ..doctor.agents import check_agent
 from ..doctor.findings import Diagnosis, Finding, Repair, Verdict
 from ..doctor.installation import check_data_folder, check_database
-from ..errors import ConfigError, DaemonError, TurntreeError
+from ..errors import ConfigError, TurntreeError
 from ..home import Home
 from ..reports import Progress
 from ..storage.reader import Reader
@@ -64,11 +64,7 @@ def _run(check: str, examine: Callable[[], Iterable[Finding]]) -> list[Finding]:
 
 
 def _ask_daemon(home: Home, root: Path, repair: Repair, progress: OnProgress) -> list[Finding]:
-    try:
-        daemon_pid(home)  # this has a time limit, as the checks cannot
-    except DaemonError as error:
-        hint = f"End the process that holds {home.path / 'daemon.lock'}; the next one recovers."
-        raise DaemonError(error.message, error.hint or hint) from error
+    daemon_pid(home)  # names a frozen daemon sooner than a call would
 
     def report(update: object) -> None:
         progress(msgspec.convert(update, Progress))

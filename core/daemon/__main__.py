@@ -7,7 +7,7 @@ import sys
 import time
 from contextlib import suppress
 
-from ..hook import SOCKET
+from ..hook import LOCK, SOCKET
 
 
 def main(home: str) -> None:
@@ -15,7 +15,7 @@ def main(home: str) -> None:
     os.chdir(home)
     os.chmod(home, 0o700)
     os.environ["TURNTREE_HOME"] = home
-    with open("daemon.lock", "ab", buffering=0) as lock:
+    with open(LOCK, "ab", buffering=0) as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

@@ -19,6 +19,7 @@ from . import protocol
 Result = TypeVar("Result")
 
 START_SECONDS = 60
+DELIVERIES = 3
 SOCKET_PATH_LIMIT = 100
 
 
@@ -83,22 +84,41 @@ class Client:
     def ask(self, method: str, /, timeout: float | None = None, **params: Any) -> Any:
         """Call a daemon that is already running. None if there is none."""
         connection = self._connect()
-        if connection is None:
+        request = protocol.encode(method=method, build=0, params=params)
+        if connection is None or not self._deliver(connection, request, timeout or START_SECONDS):
             return None
         connection.settimeout(timeout)
-        exchange = self._send(connection, method, params, build=0)
+        exchange = Exchange(connection)
         list(exchange)
         return exchange.result
 
     def open(self, method: str, /, **params: Any) -> Exchange:
-        return self._send(self._connect() or self._start(), method, params, protocol.build())
+        request = protocol.encode(method=method, build=protocol.build(), params=params)
+        for _ in range(DELIVERIES):
+            connection = self._connect() or self._start()
+            if self._deliver(connection, request, START_SECONDS):
+                connection.settimeout(None)
+                return Exchange(connection)
+        raise DaemonError("The daemon stopped before it took the request.", f"See {self.home.log}.")
 
-    def _send(
-        self, connection: socket.socket, method: str, params: dict[str, Any], build: int
-    ) -> Exchange:
-        with suppress(ConnectionError):  # the exchange reports it
-            connection.sendall(protocol.encode(method=method, build=build, params=params))
-        return Exchange(connection)
+    def _deliver(self, connection: socket.socket, request: bytes, patience: float) -> bool:
+        """False if the daemon went without reading it: a dying one's socket still connects."""
+        connection.settimeout(patience)
+        try:
+            connection.sendall(request)
+            if connection.recv(len(protocol.RECEIPT)):
+                return True
+        except TimeoutError as error:
+            connection.close()
+            pid = self.home.lock.read_text() or "PID"
+            raise DaemonError(
+                f"The daemon (process {pid}) is running, but does not answer.",
+                f"`kill -9 {pid}` is safe: the next command starts another, which recovers.",
+            ) from error
+        except ConnectionError:
+            pass  # the same as an early end
+        connection.close()
+        return False
 
     def _connect(self) -> socket.socket | None:
         connection = socket.socket(socket.AF_UNIX)

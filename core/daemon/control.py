@@ -30,14 +30,5 @@ def stop_daemon(home: Home) -> int | None:
 
 
 def _ask_for_pid(home: Home, method: str) -> int | None:
-    try:
-        status = Client(home).ask(method, timeout=ANSWER_SECONDS)
-    except DaemonError as error:
-        if not isinstance(error.__cause__, TimeoutError):
-            raise
-        pid = (home.path / "daemon.lock").read_text() or "PID"
-        raise DaemonError(
-            f"The daemon (process {pid}) is running, but does not answer.",
-            f"`kill -9 {pid}` is safe: the next command starts another, which recovers.",
-        ) from error
+    status = Client(home).ask(method, timeout=ANSWER_SECONDS)
     return status["pid"] if status else None

@@ -1,7 +1,8 @@
 """What crosses the daemon's socket, apart from hooks: lines of JSON.
 
-A request is `{method, build, params}`. The daemon answers with any number of `{update}` lines, and
-then `{result}` or `{error}`.
+A request is `{method, build, params}`. The daemon answers with an empty receipt before it does
+anything, then with any number of `{update}` lines, and then `{result}` or `{error}`. So a request
+that got no receipt was not begun, and is safe to send again.
 """
 
 import json
@@ -12,6 +13,7 @@ from typing import Any
 import msgspec
 
 OUTDATED = "outdated"
+RECEIPT = b"{}\n"
 
 
 def encode(**fields: Any) -> bytes:

@@ -9,6 +9,7 @@ import socket
 import sys
 import time
 from contextlib import suppress
+from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import Any
 
@@ -19,19 +20,26 @@ from .failures import describe
 from .hook_requests import answer_hook
 from .methods import Call, dispatch
 from .services import Daemon
+from .touches import touches
 
 REQUEST_LIMIT = 64 * 1024 * 1024
-TICK_SECONDS = 20
+LOG_LIMIT = 4 * 1024 * 1024
 NEEDS_NO_STORE = ("status", "stop", "doctor")
 
 
-def serve(home: str, listener: socket.socket) -> None:
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+def serve(folder: str, listener: socket.socket) -> None:
+    home = Home(Path(folder))
+    log = RotatingFileHandler(
+        home.log, maxBytes=LOG_LIMIT, backupCount=1, errors="backslashreplace"
+    )
+    logging.basicConfig(
+        level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s", handlers=[log]
+    )
     logging.getLogger("asyncio").setLevel(logging.WARNING)
     # A hook should not wait behind background threads for the interpreter's usual 5 ms.
     sys.setswitchinterval(0.001)
     handlers.load()
-    asyncio.run(Server(Home(Path(home))).run(listener))
+    asyncio.run(Server(home).run(listener))
 
 
 class Server:
@@ -48,16 +56,18 @@ class Server:
         server = await asyncio.start_unix_server(
             self._accept, sock=listener, limit=REQUEST_LIMIT, backlog=512
         )
-        daemon.spawn(self._watch_idleness())
+        daemon.spawn(self._stay_while_needed())
         await daemon.stopping.wait()
         self._stop()
-        await daemon.runs.stop_all()
-        daemon.pauses.release_all()
-        await asyncio.sleep(0.02)  # for clients that connected just before the socket went
-        while self._connections:
-            await asyncio.wait(self._connections)
-        server.close()
-        await daemon.close()
+        try:
+            await daemon.runs.stop_all()
+            daemon.pauses.release_all()
+            await asyncio.sleep(0.02)  # for clients that connected just before the socket went
+            while self._connections:
+                await asyncio.wait(self._connections)
+        finally:
+            server.close()
+            await daemon.close()
 
     def _stop(self) -> None:
         if self._owns_socket():
@@ -69,16 +79,21 @@ class Server:
             return os.stat(self._daemon.home.socket).st_ino == self._socket_inode
         return False
 
-    async def _watch_idleness(self) -> None:
+    async def _stay_while_needed(self) -> None:
+        """Sleep until the idle time could be up, so that an idle daemon takes no CPU at all."""
         daemon = self._daemon
-        while self._owns_socket():
-            limit = daemon.config.daemon.idle_seconds
-            await asyncio.sleep(min(limit, TICK_SECONDS))
-            if self._connections or daemon.busy():
-                self._last_used = time.monotonic()
-            if time.monotonic() - self._last_used >= limit:
-                break
-            await daemon.stations.close_unused(limit)
+        with touches(daemon.home.socket) as touched:
+            while self._owns_socket():
+                limit = daemon.config.daemon.idle_seconds
+                if self._connections or daemon.busy():
+                    self._last_used = time.monotonic()
+                left = self._last_used + limit - time.monotonic()
+                if left <= 0:
+                    break
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(touched.wait(), left)
+                touched.clear()
+                await daemon.stations.close_unused(limit)
         self._stop()
 
     async def _accept(self, incoming: asyncio.StreamReader, outgoing: asyncio.StreamWriter) -> None:
@@ -90,6 +105,8 @@ class Server:
             if line.startswith(b"("):
                 await answer_hook(self._daemon, line, incoming, outgoing)
             elif line:
+                outgoing.write(protocol.RECEIPT)
+                await outgoing.drain()  # fails if the client gave up, and was told that it had
                 outgoing.write(await self._answer(line, incoming, outgoing))
                 await outgoing.drain()
         except (ConnectionError, asyncio.IncompleteReadError, ValueError) as error:

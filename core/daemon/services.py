@@ -68,20 +68,28 @@ class Daemon:
                 self.spawn(keep_indexing(self))
 
     async def close(self) -> None:
-        if self._opened:
-            await self.settle()
-            await self.periodic.settle()
-            await self.contexts.flush()
-            await self.outbox.finish()
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
-        await self.stations.close_unused(0)
-        self.gaps.put_aside()
-        if hasattr(self, "writer"):
-            await self.writer.close()
+        try:
+            await self._finish_work()
+        finally:
+            # Its thread would keep the process alive, holding the lock against the next daemon.
+            if hasattr(self, "writer"):
+                await self.writer.close()
         if self._opened:
             self.home.running_mark.unlink(missing_ok=True)
+
+    async def _finish_work(self) -> None:
+        try:
+            if self._opened:
+                await self.settle()
+                await self.periodic.settle()
+                await self.contexts.flush()
+                await self.outbox.finish()
+        finally:
+            for task in self._tasks:
+                task.cancel()
+            await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self.stations.close_unused(0)
+        self.gaps.put_aside()
 
     async def settle(self) -> None:
         """Bring the database up to date with all that has happened."""
@@ -104,6 +112,7 @@ class Daemon:
 
     def busy(self) -> bool:
         working = self.recorder.working() or self.upkeep.working()
+        working = working or any(station.attended for station in self.stations)
         return working or bool(self.watches) or self.owns_processes()
 
     def owns_processes(self) -> bool:

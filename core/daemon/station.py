@@ -70,6 +70,11 @@ class Station:
             self._workspace = settings, workspace
         return self._workspace[1]
 
+    @property
+    def attended(self) -> bool:
+        """Whether an agent is open here. Its next hook must not have to wait for a full scan."""
+        return any(a.process and not a.gone for a in self.daemon.recorder.attendees(self.id))
+
     def head(self) -> Checkpoint | None:
         where = "id = (SELECT head FROM folders WHERE id = ?)"
         return self.daemon.reader.first(Checkpoint, where, self.id)

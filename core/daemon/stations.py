@@ -97,7 +97,7 @@ class Stations:
         """Watchers are a scarce resource, so a folder that nobody works in gives its own up."""
         for station in self:
             unused = time.monotonic() - station.last_used >= seconds
-            busy = station.lock.locked() or station.requests.locked()
+            busy = station.lock.locked() or station.requests.locked() or station.attended
             if unused and not (seconds and (busy or station.ledger.tools)):
                 # The station stays, for a hook may already be waiting for its lock.
                 await station.rest()

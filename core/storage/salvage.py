@@ -37,7 +37,7 @@ def rebuild(home: Home) -> tuple[Path, list[str]]:
     """
     draft = home.path / f"{TEMPORARY_PREFIX}database"
     aside = home.path / f"damaged-{time.strftime('%Y%m%d-%H%M%S')}.db"
-    with open(home.path / "daemon.lock", "wb") as lock:
+    with open(home.lock, "wb") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

@@ -1,5 +1,6 @@
 """A project's working folder: taking snapshots of it, and restoring it."""
 
+import logging
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,7 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ..config import Recording
-from ..errors import NotFoundError, RefusedError
+from ..errors import NotFoundError, RefusedError, StoreError
 from ..reports import Progress, Skipped
 from ..stages import reach
 from ..storage.disk import store_errors
@@ -183,6 +184,8 @@ class Workspace:
     def close(self) -> None:
         try:
             self.save()
+        except StoreError as error:
+            logging.warning("The next scan will read every file. %s", error.message)
         finally:
             self._watcher.give_up("closed")
 

@@ -139,7 +139,7 @@ def test_checkpoints_come_back_from_the_store_when_the_database_is_lost(
 
 def test_a_daemon_that_cannot_start_is_named(home, doctor):
     home.create()
-    (home.path / "daemon.lock").mkdir()
+    home.lock.mkdir()
     [problem] = doctor()
     assert problem.startswith("daemon: The daemon did not start")
 

@@ -14,7 +14,6 @@ from support.waiting import wait_for
 from turntree.core.agents.hook_command import hook_command
 from turntree.core.api import Project, curation
 from turntree.core.config import Config
-from turntree.core.daemon import protocol
 from turntree.core.daemon.control import daemon_pid, stop_daemon
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.home import Home
@@ -117,23 +116,6 @@ def test_a_long_home_and_a_project_with_its_own_turntree_package(root, sandbox, 
         assert home.socket.stat().st_mode & 0o777 == 0o600
     finally:
         stop_daemon(home)
-
-
-def test_the_daemon_exits_when_idle(project, home):
-    configure(home, "[daemon]\nidle_seconds = 0.2")
-    project.checkpoint()
-    wait_for(lambda: not home.running_mark.exists(), "the daemon to leave")
-    assert run_json("daemon", "status") == {"running": False, "pid": None}
-
-
-def test_a_newer_client_retires_an_older_daemon(project, home, monkeypatch):
-    project.checkpoint()
-    old, built = daemon_pid(home), protocol.build()
-    builds = iter([built + 1, built])
-    monkeypatch.setattr(protocol, "build", lambda: next(builds))
-    project.checkpoint()
-    assert daemon_pid(home) != old
-    assert len(project.log()) == 2
 
 
 @pytest.mark.parametrize("command", ["log", "checkpoint"])
