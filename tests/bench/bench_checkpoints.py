@@ -38,7 +38,7 @@ from turntree.core.text import byte_size
 
 EDITED = ["fs/ext4/inode.c", "net/ipv4/tcp.c", "kernel/sched/core.c"]
 ROUNDS = 31
-IDLE_SECONDS = 20
+IDLE_SECONDS = 60
 JUJUTSU = shutil.which("jj")
 numbers = count()
 
@@ -118,12 +118,13 @@ class Recorded:
         self.settle()
         return seconds
 
-    def step(self):
+    def step(self, also=lambda: None):
         call = {"tool_name": "Bash", "tool_input": {"command": "edit"}}
         call["tool_use_id"] = f"call-{next(numbers)}"
         self.hook("PreToolUse", **call)
         self.agent.say("Editing.")
         edit(self.root)
+        also()
         seconds = self.hook("PostToolBatch", tool_calls=[call])
         latest = self.project.current()
         assert (latest.kind, latest.files_changed, latest.inexact) == ("step", 3, False), latest
@@ -203,6 +204,17 @@ def hooks():
         at_most(f"{event}, nothing changed / a step", seconds, a_step, 1)
 
 
+def staging():
+    large = linux_trees.large()
+    shadow = ShadowGit(large)
+    shadow.snapshot()
+    stage = partial(linux_trees.shell, f"git add {EDITED[0]}", large)
+    with recorded(large) as scene:
+        os.sync()
+        ours, git = medians(partial(scene.step, stage), shadow.step)
+    row("Step that ran `git add` / shadow git", f"{duration(ours)} / {duration(git)}")
+
+
 def compare_steps(work, grown, plain):
     with ExitStack() as stack:
         scenes = [stack.enter_context(recorded(*each)) for each in (grown, plain)]
@@ -211,7 +223,11 @@ def compare_steps(work, grown, plain):
 
 def history():
     def earlier(steps):
-        return small, lambda scene: scene.work(steps, partial(edit, small), each_turn=98)
+        def work(scene):
+            scene.work(steps, partial(edit, small), each_turn=98)
+            assert sum(each.kind == "step" for each in scene.project.log()) == steps, "thinned"
+
+        return small, work
 
     small = linux_trees.small()
     compare_steps("Step, 10,000 / 10 earlier checkpoints", earlier(9800), earlier(7))
@@ -320,14 +336,20 @@ def daemon():
         peak = int(status.partition("VmHWM:")[2].split()[0]) * 1024
         row("Daemon's peak memory, 78,000 files", byte_size(peak), "under 200 MB", peak < 200e6)
         time.sleep(5)  # it looks for late transcript records for three seconds
-        before = sum(process.cpu_times()[:2])
+        before = nanoseconds_run(process)
+        assert before, "this kernel keeps no scheduler statistics"
         time.sleep(IDLE_SECONDS)
-        used = sum(process.cpu_times()[:2]) - before
-    tick = 1 / os.sysconf("SC_CLK_TCK")
-    row(f"Daemon's CPU in {IDLE_SECONDS} idle seconds", duration(used), "none", used < tick / 2)
+        used = nanoseconds_run(process) - before
+    row(f"Daemon's CPU in {IDLE_SECONDS} idle seconds", f"{used:,} ns", "none", used == 0)
 
 
-ROWS = [step, hooks, history, transcript, clutter, first, restore, size, daemon]
+def nanoseconds_run(process):
+    """The scheduler's own count. The usual CPU times round a short wake-up down to nothing."""
+    threads = Path(f"/proc/{process.pid}/task").glob("*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads)
+
+
+ROWS = [step, hooks, staging, history, transcript, clutter, first, restore, size, daemon]
 
 
 def main(names):
