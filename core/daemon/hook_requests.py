@@ -4,6 +4,7 @@ import ast
 import asyncio
 import logging
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
@@ -64,6 +65,9 @@ class WaitingHook:
         if not self.released:
             self.released = True
             self.outgoing.write(hook.RELEASE + self.notice)
+            # The hook reads to the end, and `close` alone would wait behind all queued work.
+            with suppress(OSError):  # it has given up and gone
+                self.outgoing.write_eof()
             self.outgoing.close()
 
 

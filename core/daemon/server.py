@@ -1,6 +1,7 @@
 """The daemon's life: it answers its socket until it is stopped or has long been idle."""
 
 import asyncio
+import gc
 import json
 import logging
 import os
@@ -39,6 +40,7 @@ def serve(folder: str, listener: socket.socket) -> None:
     # A hook should not wait behind background threads for the interpreter's usual 5 ms.
     sys.setswitchinterval(0.001)
     handlers.load()
+    gc.freeze()  # or each full collection would walk every module while a hook waits
     asyncio.run(Server(home).run(listener))
 
 

@@ -210,11 +210,7 @@ class _Part:
 def _read_part(
     store: ObjectStore, rows: list[_Row], exceptions: str | None, private: bool
 ) -> tuple[dict[str, Entry], dict[str, str], dict[str, str], _Notes]:
-    below = {
-        os.fsdecode(name.removeprefix(_NOTES)): raw.hex()
-        for _, name, raw in (store.read_tree(exceptions) if exceptions else ())
-    }
-    notes = _read_json(store, below.pop("", None), _Notes)
+    notes, below = _read_exceptions(store, exceptions)
     entries, trees = {}, {}
     for name in notes.empty:
         mode = notes.modes.get(name, FOLDER_MODE) & 0o7777
@@ -234,6 +230,21 @@ def _read_part(
         odd = next(name for name in entries if not name or "/" in name)
         raise StoreError(f"A snapshot holds a name that no file can have: {odd!r}.")
     return entries, trees, below, notes
+
+
+def read_uncovered(
+    store: ObjectStore, exceptions: str | None
+) -> tuple[dict[str, str], dict[str, str]]:
+    """A folder's `uncovered`, and its subfolders' exceptions, without reading its entries."""
+    notes, below = _read_exceptions(store, exceptions)
+    return notes.uncovered, below
+
+
+def _read_exceptions(store: ObjectStore, tree: str | None) -> tuple[_Notes, dict[str, str]]:
+    below = {
+        os.fsdecode(name.removeprefix(_NOTES)): raw.hex() for _, name, raw in _rows(store, tree)
+    }
+    return _read_json(store, below.pop("", None), _Notes), below
 
 
 # The standard library's JSON, unlike msgspec's, carries the surrogates in undecodable names.

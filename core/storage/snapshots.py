@@ -21,6 +21,7 @@ from .listings import (
     read_differing,
     read_listing,
     read_root,
+    read_uncovered,
     write_listing,
     write_root,
 )
@@ -169,16 +170,15 @@ def without_private(store: ObjectStore, snapshot: str) -> str:
 def uncovered(store: ObjectStore, snapshot: str) -> list[Skipped]:
     """What was there but left out, apart from ignored paths."""
 
-    def visit(node: Node, folder: str) -> Iterator[Skipped]:
-        listing = read_listing(store, node)
-        for name, reason in listing.uncovered.items():
+    def visit(exceptions: str | None, folder: str) -> Iterator[Skipped]:
+        reasons, below = read_uncovered(store, exceptions)
+        for name, reason in reasons.items():
             if reason != SELF_IGNORED:
                 yield Skipped(join(folder, name), reason)
-        for name, below in listing.folders.items():
-            if below.exceptions:
-                yield from visit(below, join(folder, name))
+        for name, inner in below.items():
+            yield from visit(inner, join(folder, name))
 
-    found = visit(read_root(store, snapshot)[0], "")
+    found = visit(read_root(store, snapshot)[0].exceptions, "")
     return sorted(found, key=lambda skipped: skipped.path)
 
 

@@ -99,8 +99,11 @@ class Workspace:
     def audit(self) -> None:
         """Look for writes that raise no event, and have the next capture read those files."""
         if self._watcher.active:
-            for path in self._scanner.restat():
-                self._suspects.append(path)
+            scans = self._scanner.deep_scans
+            for stale in self._scanner.restat():
+                if self._scanner.deep_scans != scans:
+                    return  # that scan sees as much, and has someone waiting for it
+                self._suspects.extend(stale)
 
     def adopt(self, paths: Iterable[str]) -> list[str]:
         """Cover ignored files from now on, privately. Returns those that were not yet covered.

@@ -91,16 +91,15 @@ class _Group:
             glob = line.removeprefix(b"!").removesuffix(b"/")
             if translated := _translate(glob.removeprefix(b"/")):
                 regex, endings = translated
-                pattern = _Pattern(regex, b"/" in glob, line.startswith(b"!"))
-                self._patterns.append((pattern, endings, line.endswith(b"/")))
+                self._patterns.append((regex, b"/" in glob, line, endings))
         self.candidates = cache(self._candidates)
 
     def _candidates(self, last_byte: int, is_folder: bool) -> list[_Pattern]:
         """The few patterns that can match a name with this ending, the last one first."""
         return [
-            pattern
-            for pattern, endings, folders_only in self._patterns
-            if last_byte in endings and (is_folder or not folders_only)
+            _Pattern(re.compile(regex, re.DOTALL), anchored, line.startswith(b"!"))
+            for regex, anchored, line, endings in self._patterns
+            if last_byte in endings and (is_folder or not line.endswith(b"/"))
         ]
 
     def __eq__(self, other: object) -> bool:
@@ -110,7 +109,7 @@ class _Group:
 _group = lru_cache(maxsize=1024)(_Group)
 
 
-def _translate(glob: bytes) -> tuple[re.Pattern[bytes], frozenset[int]] | None:
+def _translate(glob: bytes) -> tuple[bytes, frozenset[int]] | None:
     """A glob's regex and the bytes that a match can end in. None if it can match nothing."""
     regex, starred = b"", None
     endings: frozenset[int] = frozenset()
@@ -134,7 +133,7 @@ def _translate(glob: bytes) -> tuple[re.Pattern[bytes], frozenset[int]] | None:
             starred += piece
     if starred is not None:
         regex += b"[^/]*" + starred
-    return re.compile(regex, re.DOTALL), endings
+    return regex, endings
 
 
 def _bytes_for(token: re.Match[bytes]) -> frozenset[int]:

@@ -44,6 +44,7 @@ class Scanner:
         self.top = KnownFolder("", checkout=self._checkouts[""])
         self.unread = 0
         """How many files the last scan found that have to be read."""
+        self.deep_scans = 0
         self._marks: dict[str, dict[str, bool]] = {}
 
     def mark(self, paths: Iterable[str], written: bool = False) -> None:
@@ -61,6 +62,7 @@ class Scanner:
 
     def scan(self, deep: bool) -> None:
         self.unread = 0
+        self.deep_scans += deep
         for top, checkout in self._checkouts.items():
             if (moved := checkout.refresh()) is not None and self.top.scope:
                 self.mark(join(top, path) for path in [".git", *moved])
@@ -106,14 +108,16 @@ class Scanner:
                 for name, is_folder in folder.ignored.items():
                     yield join(folder.path, name), is_folder
 
-    def restat(self) -> Iterator[str]:
-        """The known files whose stamps are out of date. This changes nothing."""
+    def restat(self) -> Iterator[list[str]]:
+        """For each folder, the known files whose stamps are out of date. This changes nothing."""
         for folder in self.top.descend():
+            stale = []
             with suppress(OSError), opened(self._root, folder.path) as descriptor:
                 for name, entry in folder.listing.entries.copy().items():
                     status = status_of(descriptor, name) if entry.blob else None
                     if status and stamp(status) != folder.stamps.get(name):
-                        yield join(folder.path, name)
+                        stale.append(join(folder.path, name))
+            yield stale
 
     def _visit(self, folder: KnownFolder, descriptor: int, outer: Scope, deep: bool) -> None:
         marks = self._marks.get(folder.path, {})
@@ -194,8 +198,8 @@ class Scanner:
         self, folder: KnownFolder, scope: Scope, name: str, current: int | None
     ) -> None:
         path = join(folder.path, name)
-        private = scope.ignored or scope.rules.match(path, False)
-        private = private and not scope.checkout.tracks(_within(scope.top, path))
+        tracked = scope.checkout.tracks(_within(scope.top, path))
+        private = not tracked and (scope.ignored or scope.rules.match(path, False))
         if private and not self._keeps(scope, path):
             self._forget(folder, name)
             folder.ignored[name] = False
@@ -215,7 +219,10 @@ class Scanner:
         self, folder: KnownFolder, descriptor: int, scope: Scope, name: str, deep: bool
     ) -> None:
         path = join(folder.path, name)
-        ignored = scope.ignored or scope.rules.match(path, True)
+        if folder.scope and name in folder.children:  # judged before, by the same rules
+            ignored = name in folder.ignored
+        else:
+            ignored = scope.ignored or scope.rules.match(path, True)
         held_out = not ignored and path in self._coverage.held_out
         hidden = ignored or held_out
         wanted = not hidden or self._holds_exceptions(scope, path)
