@@ -14,10 +14,12 @@ BATCH = 500
 
 async def keep_indexing(daemon: "Daemon") -> None:
     while True:
+        daemon.writer.committed.clear()
         newest = _newest(daemon)
         await asyncio.sleep(QUIET_SECONDS)
         while _newest(daemon) == newest and await index_some(daemon):
             pass
+        await daemon.writer.committed.wait()
 
 
 async def index_some(daemon: "Daemon") -> bool:

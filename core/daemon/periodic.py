@@ -8,6 +8,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Coroutine
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from ..context import gauges
@@ -39,7 +40,8 @@ SELECT coalesce(max(number), 0) FROM progress_records WHERE session IN (?1, (
 class Periodic:
     def __init__(self, daemon: "Daemon") -> None:
         self._daemon = daemon
-        self._timed: set[str] = set()
+        self._timed: dict[str, asyncio.Event] = {}
+        """For each run that is being timed, an event that is set when its state changes."""
         self._measuring: set[asyncio.Task[None]] = set()
         self._in_order = asyncio.Lock()
         daemon.subscribers.add(self._hear)
@@ -82,6 +84,8 @@ class Periodic:
         reader = self._daemon.reader
         if event.type == "run" and event.text == RunState.RUNNING and event.id:
             self._time(reader.get(Run, event.id))
+        elif event.type == "run" and event.id in self._timed:
+            self._timed[event.id].set()
         elif event.type == "checkpoint" and event.id:
             checkpoint = reader.get(Checkpoint, event.id)
             if checkpoint.run and checkpoint.kind in OCCASIONS:
@@ -95,7 +99,7 @@ class Periodic:
     def _time(self, run: Run) -> None:
         # `watch` keeps its own time, so that it goes on even if the daemon does not.
         if run.id not in self._timed and run.session not in self._daemon.watches:
-            self._timed.add(run.id)
+            self._timed[run.id] = asyncio.Event()
             self._daemon.spawn(self._keep_time(run))
 
     async def _keep_time(self, run: Run) -> None:
@@ -106,7 +110,9 @@ class Periodic:
         while daemon.reader.first(Run, "id = ? AND state = 'running'", run.id):
             left = since + daemon.config.periodic.every_seconds - time.monotonic()
             if left > 0:
-                await asyncio.sleep(min(left, LONGEST_NAP))
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._timed[run.id].wait(), min(left, LONGEST_NAP))
+                self._timed[run.id].clear()
                 continue
             session = daemon.reader.get(Session, run.session)
             try:
@@ -115,7 +121,7 @@ class Periodic:
             except TurntreeError as error:
                 logging.error("A periodic checkpoint failed: %s", error)
             since = time.monotonic()
-        self._timed.discard(run.id)
+        del self._timed[run.id]
 
     async def _measure(self, checkpoint: Checkpoint) -> None:
         daemon, reader = self._daemon, self._daemon.reader

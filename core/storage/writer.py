@@ -47,6 +47,8 @@ class Writer:
         self._path = path
         self._connection = connection
         self._lock = asyncio.Lock()
+        self.committed = asyncio.Event()
+        """Set by each commit, for work that follows any change and should not poll."""
 
     @classmethod
     async def open(cls, path: Path) -> "Writer":
@@ -88,6 +90,7 @@ class Writer:
                     await transaction.execute("BEGIN IMMEDIATE")
                     yield transaction
                     await self._connection.commit()
+                    self.committed.set()
                 except BaseException:
                     await self._connection.rollback()
                     raise

@@ -335,7 +335,7 @@ def daemon():
         status = Path(f"/proc/{process.pid}/status").read_text()
         peak = int(status.partition("VmHWM:")[2].split()[0]) * 1024
         row("Daemon's peak memory, 78,000 files", byte_size(peak), "under 200 MB", peak < 200e6)
-        time.sleep(5)  # it looks for late transcript records for three seconds
+        time.sleep(10)  # for late transcript records, the run's context and the search index
         before = nanoseconds_run(process)
         assert before, "this kernel keeps no scheduler statistics"
         time.sleep(IDLE_SECONDS)
