@@ -20,14 +20,13 @@ from ..remote.leaks import Leak, Scan
 from ..remote.parcels import Parcel
 from ..remote.remotes import Remote, cached_depot, resolve_url, shown
 from ..reports import Received
+from ..storage.objects import IDENTITY
 from ..text import legible_name, plural
 from ..timeline.sessions import find_session
 from ..timeline.tree import files_of, history, is_ancestor
 from ..workspace.usergit import ask
 from .access import Access, OnProgress, access
 from .project import Project
-
-NOBODY = "turntree <turntree@localhost>"
 
 
 class Format(StrEnum):
@@ -133,7 +132,7 @@ def _patches(project: Project, what: str, file: Path) -> Outgoing:
     here = access(project)
     start, tip = _range(project, what)
     identity = (ask(here.root, "var", "GIT_AUTHOR_IDENT") or b"").decode(errors="replace")
-    author = identity[: identity.rfind(">") + 1] or NOBODY
+    author = identity[: identity.rfind(">") + 1] or IDENTITY
     checkpoints, scan = history(here.reader, tip, start), Scan()
 
     def mails(screen: Callable[[bytes], bytes]) -> list[bytes]:

@@ -5,7 +5,6 @@ The git program does the moving, so the user's own SSH and credential set-up app
 
 import os
 import subprocess
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -53,10 +52,7 @@ class Depot:
         return done.stdout
 
     def commit(self, tree: str, parents: Sequence[str] = ()) -> str:
-        signature = f"turntree <turntree@localhost> {int(time.time())} +0000"
-        lines = [f"tree {tree}", *(f"parent {parent}" for parent in parents)]
-        lines += [f"author {signature}", f"committer {signature}", "", "turntree sessions", ""]
-        return self.store.write("commit", "\n".join(lines).encode())
+        return self.store.write_commit(tree, "turntree sessions", parents)
 
     def bundle(self, commit: str, path: Path) -> None:
         failure = f"{legible_name(str(path))} cannot be written"

@@ -3,12 +3,9 @@
 import hashlib
 import os
 import re
-import shutil
-import tempfile
 import threading
 import time
 import weakref
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -17,19 +14,16 @@ import pygit2
 
 from ..errors import StoreError
 from ..stages import reach
-from .disk import TEMPORARY_PREFIX, replace_file, store_errors, sync, sync_all
+from . import loose, repository
+from .disk import replace_file, store_errors, sync_all
 from .refs import Refs
 
 TREE_MODE = b"40000"
-LINKED_PACK_PREFIX = "pack-linked-"
+IDENTITY = "turntree <turntree@localhost>"
 
 _BLOCK = 4096
-_STORED_PLAIN = 1 << 20
 _KINDS = {1: "commit", 2: "tree", 3: "blob", 4: "tag"}
 _TREE_ENTRY = re.compile(rb"([0-7]+) ([^\0]+)\0(.{20})", re.DOTALL)
-_SHA1_PACK = re.compile(r"pack-([0-9a-f]{40})\.idx")
-_NO_CONVERSION = "* -text -eol -crlf -filter -ident -working-tree-encoding"
-_ATTRIBUTES = f"{_NO_CONVERSION} -export-ignore -export-subst\n"
 
 # The defaults would let a long-lived daemon keep gigabytes mapped and cached.
 pygit2.settings.cache_max_size(16 << 20)
@@ -72,7 +66,7 @@ class ObjectStore:
         """Open the store as its writer, making it if need be."""
         with store_errors("open the store"):
             if not (path / "HEAD").exists():
-                _initialise(path)
+                repository.initialise(path)
             (path / "objects" / "pack").mkdir(parents=True, exist_ok=True)
             store = cls(path)
             store._check_unflushed()
@@ -97,8 +91,8 @@ class ObjectStore:
 
     def read(self, identifier: str) -> tuple[str, bytes]:
         """An object's kind and bytes, checked against its id."""
-        if loose := self._read_loose(identifier):
-            return loose
+        if found := self._read_loose(identifier):
+            return found
         try:
             try:
                 kind, data = self._odb.read(identifier)
@@ -148,6 +142,12 @@ class ObjectStore:
         }
         return self.write("tree", b"".join([rows[key] for key in sorted(rows)]))
 
+    def write_commit(self, tree: str, message: str, parents: Iterable[str] = ()) -> str:
+        signature = f"{IDENTITY} {int(time.time())} +0000"
+        lines = [f"tree {tree}", *(f"parent {parent}" for parent in parents)]
+        lines += [f"author {signature}", f"committer {signature}", "", message, ""]
+        return self.write("commit", "\n".join(lines).replace("\0", "").encode(errors="replace"))
+
     def write(self, kind: str, data: bytes) -> str:
         identifier = object_id(kind, data)
         with self.lock:
@@ -158,13 +158,7 @@ class ObjectStore:
         return identifier
 
     def write_loose(self, identifier: str, kind: str, data: bytes) -> None:
-        # libgit2's writer would touch a hard-linked pack, which is the user's file too, and
-        # would keep the interpreter's lock while it compresses.
-        # Compressing would be half of a step's work, so only large files do not wait for a repack.
-        deflate = zlib.compressobj(1 if kind == "blob" and len(data) > _STORED_PLAIN else 0)
-        header = deflate.compress(f"{kind} {len(data)}\0".encode())
-        packed = header + deflate.compress(data) + deflate.flush()
-        file = self.loose_file(identifier)
+        file, packed = self.loose_file(identifier), loose.encode(kind, data)
         with store_errors("write to the store"):
             reach("store.object")
             replace_file(file, packed, scratch=self.path)
@@ -175,38 +169,27 @@ class ObjectStore:
         return f"{self._objects}/{identifier[:2]}/{identifier[2:]}"
 
     def loose_objects(self) -> Iterator[str]:
-        for prefix in os.listdir(self._objects):
-            if len(prefix) == 2:
-                names = os.listdir(f"{self._objects}/{prefix}")
-                yield from (prefix + name for name in names if len(name) == 38)
+        return loose.identifiers(self._objects)
 
     def link_packs(self, objects: Path) -> None:
         """Share another repository's packs by hard link, so that what they hold needs no writing.
 
-        A link outlives the user's `git gc`, as an alternate would not. Where one cannot be made,
-        as across file systems, the objects are simply written.
+        Where a link cannot be made, as across file systems, the objects are simply written.
         """
         with self.lock, suppress(OSError):
-            for name in os.listdir(objects / "pack"):
-                if match := _SHA1_PACK.fullmatch(name):
-                    for suffix in ("pack", "idx"):
-                        link = f"{self._objects}/pack/{LINKED_PACK_PREFIX}{match[1]}.{suffix}"
-                        with suppress(FileExistsError):
-                            os.link(objects / "pack" / f"pack-{match[1]}.{suffix}", link)
-                        self._unflushed.add(link)
+            for link in repository.link_packs(objects, self.path):
+                self._unflushed.add(link)
 
     def has_linked_packs(self) -> bool:
         """Whether the store still holds the user's history, which a repack drops."""
-        return any((self.path / "objects" / "pack").glob(f"{LINKED_PACK_PREFIX}*"))
+        return repository.has_linked_packs(self.path)
 
     def hold(self, name: str, snapshot: str, message: str) -> None:
         """Point `refs/<name>` at a parentless commit of the snapshot."""
-        signature = f"turntree <turntree@localhost> {int(time.time())} +0000"
-        text = f"tree {snapshot}\nauthor {signature}\ncommitter {signature}\n\n{message}\n"
         with self.lock, store_errors("write to the store"):
             if not self.has(snapshot):
                 raise _damaged(snapshot)
-            commit = self.write("commit", text.replace("\0", "").encode(errors="replace"))
+            commit = self.write_commit(snapshot, message)
             reach("store.commit")
             self.refs.write(name, commit)
             self._unflushed.add(self.refs.file(name))
@@ -264,15 +247,7 @@ class ObjectStore:
                 raise
 
     def size(self) -> int:
-        """Bytes on disk. A pack still shared with the user's repository takes none."""
-        total = 0
-        for folder, _, names in os.walk(self.path):
-            for name in names:
-                with suppress(FileNotFoundError):
-                    status = os.lstat(os.path.join(folder, name))
-                    if status.st_nlink == 1 or not name.startswith(LINKED_PACK_PREFIX):
-                        total += status.st_blocks * 512
-        return total
+        return repository.disk_size(self.path)
 
     def repack(
         self, also_keep: Iterable[str] = (), stop: threading.Event | None = None, nice: int = 0
@@ -282,57 +257,22 @@ class ObjectStore:
 
         repack(self, also_keep, Pace(stop or threading.Event(), nice))
 
-    def verify(self, snapshot: str, sound: set[str] | None = None) -> list[str]:
-        """The paths whose objects are missing, with `.` for the whole snapshot.
-
-        Pass one `sound` set to many calls, and trees that they share are checked once.
-        """
-        sound = set() if sound is None else sound
-
-        def missing(tree: str, path: str) -> list[str]:
-            if tree in sound:
-                return []
-            try:
-                entries = self.read_tree(tree)
-            except StoreError:
-                return [path]
-            lost = []
-            for mode, name, raw in entries:
-                if mode == TREE_MODE:
-                    lost += missing(raw.hex(), f"{path}/{os.fsdecode(name)}")
-                elif not self.has(raw.hex()):
-                    lost.append(f"{path}/{os.fsdecode(name)}")
-            if not lost:
-                sound.add(tree)
-            return lost
-
-        # The first name on each path is that of a part of the snapshot, such as `files`.
-        return sorted({path[1:].partition("/")[2] or "." for path in missing(snapshot, "")})
-
     def _read_loose(self, identifier: str) -> tuple[str, bytes] | None:
-        # libgit2 never returns from reading a truncated one.
         try:
-            with open(self.loose_file(identifier), "rb") as file:
-                header, _, data = zlib.decompress(file.read()).partition(b"\0")
-            kind = header.partition(b" ")[0].decode()
+            kind, data = loose.read(self.loose_file(identifier))
         except FileNotFoundError:
             return None
-        except (OSError, ValueError, zlib.error) as error:
+        except loose.DAMAGE as error:
             raise _damaged(identifier) from error
         if object_id(kind, data) != identifier:
             raise _damaged(identifier)
         return kind, data
 
     def _header(self, identifier: str) -> tuple[str, int]:
-        with (
-            suppress(OSError, ValueError, zlib.error),
-            open(self.loose_file(identifier), "rb") as f,
-        ):
-            header = zlib.decompressobj().decompress(f.read(1024), 32)
-            name, length = header[: header.index(b"\0")].decode().split()
-            return name, int(length)
-        if loose := self._read_loose(identifier):
-            return loose[0], len(loose[1])
+        with suppress(*loose.DAMAGE):
+            return loose.header(self.loose_file(identifier))
+        if found := self._read_loose(identifier):
+            return found[0], len(found[1])
         try:
             kind, size = self._odb.read_header(identifier)
         except (KeyError, pygit2.GitError, OSError, ValueError):
@@ -356,28 +296,10 @@ class ObjectStore:
             file = self.loose_file(identifier)
             if os.stat(file).st_mtime >= flushed:
                 try:
-                    zlib.decompress(Path(file).read_bytes())
+                    loose.read(file)
                     self._unflushed.add(file)
-                except zlib.error:
+                except loose.TORN:
                     os.unlink(file)
-
-
-def _initialise(path: Path) -> None:
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = Path(tempfile.mkdtemp(prefix=TEMPORARY_PREFIX, dir=path.parent))
-    try:
-        repository = pygit2.init_repository(draft, bare=True, initial_head="main")
-        repository.config["gc.auto"] = 0
-        (draft / "info").mkdir(exist_ok=True)
-        (draft / "info" / "attributes").write_text(_ATTRIBUTES)
-        draft.chmod(0o700)
-        sync_all([draft, *draft.rglob("*")])
-        draft.rename(path)
-        sync(path.parent)
-    except pygit2.GitError as error:
-        raise OSError(str(error)) from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
 
 
 def _damaged(identifier: str) -> StoreError:

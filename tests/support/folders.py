@@ -5,6 +5,7 @@ import stat
 import subprocess
 from pathlib import Path
 
+from support.soundness import losses
 from turntree.core.config import Recording
 from turntree.core.model import new_id
 from turntree.core.storage.objects import ObjectStore
@@ -98,7 +99,7 @@ class Project:
 
     def check_store(self):
         shell("git fsck --no-dangling --no-progress", self.store.path)
-        assert not any(map(self.store.verify, self.store.held().values()))
+        assert not losses(self.store, *self.store.held().values())
 
 
 def kept(outcome):

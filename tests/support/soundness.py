@@ -6,6 +6,7 @@ import zlib
 from contextlib import closing
 
 from turntree.core.model import Branch, Checkpoint, Folder
+from turntree.core.storage.checking import Inspection
 from turntree.core.storage.objects import ObjectStore
 from turntree.core.storage.reader import Reader
 from turntree.core.storage.snapshots import compare
@@ -32,6 +33,11 @@ def git_on(store, *arguments):
     return done.stdout
 
 
+def losses(store, *snapshots):
+    """The paths whose objects are missing or damaged, for each snapshot that has any."""
+    return Inspection(store, lambda progress: None).losses(filter(None, snapshots))
+
+
 def assert_sound(home):
     with closing(sqlite3.connect(home.database)) as database:
         assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
@@ -55,10 +61,9 @@ def _assert_coherent(reader, store, project):
             branch.parent,
             *(each.id for each in line),
         ]
-    snapshots, sound = {each.id: each.snapshot for each in log}, set()
+    snapshots = {each.id: each.snapshot for each in log}
+    assert not losses(store, *snapshots.values(), *(each.base for each in log))
     for each in log:
-        for snapshot in filter(None, (each.snapshot, each.base)):
-            assert store.verify(snapshot, sound) == []
         if each.snapshot and (before := snapshots.get(each.parent)):
             authored = reader.rows("SELECT path FROM changes WHERE checkpoint = ?", each.id)
             changed = {difference.path for difference in compare(store, before, each.snapshot)}

@@ -7,6 +7,7 @@ import pytest
 
 from support.crashing import at_stage, die, in_child
 from support.folders import Project, shell
+from support.soundness import losses
 from turntree.core import stages
 from turntree.core.errors import StoreError
 from turntree.core.storage.objects import ObjectStore
@@ -130,11 +131,11 @@ def test_an_object_torn_by_a_power_cut_does_not_pass_for_stored(store):
     assert not ObjectStore.create(store.path).has(blob)
 
 
-def test_verify_names_the_paths_that_are_missing(store):
+def test_an_inspection_names_the_paths_that_are_missing(store):
     snapshot = snapshot_of(store, "x")
-    assert store.verify(snapshot) == []
+    assert losses(store, snapshot) == {}
     os.unlink(store.loose_file(entry_at(store, snapshot, "d/f").blob))
-    assert (store.verify(snapshot), store.verify("1" * 40)) == (["d/f"], ["."])
+    assert losses(store, snapshot, "1" * 40) == {snapshot: {"d/f"}, "1" * 40: {""}}
 
 
 def test_the_same_files_are_stored_once(store):

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from support.recording import settled_log
-from support.soundness import assert_sound
+from support.soundness import assert_sound, losses
 from support.waiting import wait_for
 from turntree.core.api import Kind, RefusedError, Scope, TurntreeError, curation, upkeep
 from turntree.core.api.access import access
@@ -183,4 +183,4 @@ def test_a_quiet_moment_drops_the_link_to_the_users_history(project, root, home)
     wait_for(lambda: (access(project).store.path / "packed-refs").exists(), "a repack")
     wait_for(lambda: pack.stat().st_nlink == 1, "the link to go")
 
-    assert access(project).store.verify(first.snapshot) == []
+    assert not losses(access(project).store, first.snapshot)

@@ -1,0 +1,43 @@
+"""git's loose objects: one zlib stream to a file.
+
+libgit2 is no use for them. It never returns from reading a truncated one. Its writer would touch a
+hard-linked pack, which is the user's file too, and keep the interpreter's lock while it compresses.
+"""
+
+import os
+import zlib
+from collections.abc import Iterator
+
+TORN = (ValueError, zlib.error)
+DAMAGE = (OSError, *TORN)
+
+_STORED_PLAIN = 1 << 20
+
+
+def encode(kind: str, data: bytes) -> bytes:
+    # Compressing would be half of a step's work, so only large files do not wait for a repack.
+    deflate = zlib.compressobj(1 if kind == "blob" and len(data) > _STORED_PLAIN else 0)
+    opening = deflate.compress(f"{kind} {len(data)}\0".encode())
+    return opening + deflate.compress(data) + deflate.flush()
+
+
+def read(file: str) -> tuple[str, bytes]:
+    """Its kind and bytes. Raises one of `DAMAGE`."""
+    with open(file, "rb") as stream:
+        opening, _, data = zlib.decompress(stream.read()).partition(b"\0")
+    return opening.partition(b" ")[0].decode(), data
+
+
+def header(file: str) -> tuple[str, int]:
+    """Its kind and size, from its first bytes alone. Raises one of `DAMAGE`."""
+    with open(file, "rb") as stream:
+        start = zlib.decompressobj().decompress(stream.read(1024), 32)
+    kind, size = start[: start.index(b"\0")].decode().split()
+    return kind, int(size)
+
+
+def identifiers(objects: str) -> Iterator[str]:
+    for prefix in os.listdir(objects):
+        if len(prefix) == 2:
+            names = os.listdir(f"{objects}/{prefix}")
+            yield from (prefix + name for name in names if len(name) == 38)
