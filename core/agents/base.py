@@ -70,8 +70,6 @@ class HookEvent:
     """The prompt, or the cause of a failure."""
     synthetic: bool = False
     """The prompt came from the agent's program, not from the user."""
-    forked: bool = False
-    """On `OPENED`: the agent copied another conversation into this one."""
     calls: tuple[ToolCall, ...] = ()
     subagent: str | None = None
     background: bool | None = None

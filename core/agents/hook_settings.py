@@ -7,6 +7,7 @@ import codecs
 import json
 import os
 import shlex
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ from typing import Any
 
 from ..errors import ConfigError
 from . import json_text
-from .base import HOOK_MARK, SettingsEdit
+from .base import HOOK_MARK, Adapter, Environment, SettingsEdit
 from .files import read_settings
 
 REPAIR = "Repair the file and try again. Nothing was changed."
@@ -100,6 +101,29 @@ class HookSettings:
                 return None if rest == "\n" else rest
             text = json_text.remove(text, _outermost(text, settings, route))
         return text
+
+
+class SettingsFileAdapter(Adapter):
+    """An agent that takes its hooks from such a file."""
+
+    settings: HookSettings
+
+    @abstractmethod
+    def settings_file(self, env: Environment) -> Path: ...
+
+    def setup_notes(self, env: Environment) -> tuple[str, ...]:
+        """What could still keep the installed hooks from running."""
+        return ()
+
+    def hook_settings(self, hook: str) -> str:
+        return self.settings.document(hook)
+
+    def plan_setup(self, env: Environment, hook: str | None) -> SettingsEdit:
+        notes = self.setup_notes(env) if hook else ()
+        return self.settings.plan(self.settings_file(env), hook, notes)
+
+    def installed_hook(self, env: Environment) -> str | None:
+        return self.settings.installed(self.settings_file(env))
 
 
 def records_alike(installed: str | None, hook: str) -> bool:

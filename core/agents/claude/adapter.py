@@ -3,7 +3,6 @@ from pathlib import Path
 
 from ...model import Method
 from ..base import (
-    Adapter,
     Environment,
     Fork,
     HookEvent,
@@ -11,10 +10,10 @@ from ..base import (
     Provenance,
     Purpose,
     SavedTranscript,
-    SettingsEdit,
     TranscriptParser,
 )
 from ..driving import Dialogue, Turn
+from ..hook_settings import SettingsFileAdapter
 from ..registry import TITLES
 from . import folders, hooks, replies
 from .dialogue import ClaudeDialogue, sdk_python
@@ -23,12 +22,13 @@ from .launch import keep_out, launch
 from .transcript import ClaudeParser
 
 
-class ClaudeCode(Adapter):
+class ClaudeCode(SettingsFileAdapter):
     name = "claude"
     title = TITLES[name]
     package = "@anthropic-ai/claude-code"
     install_folders = (".claude/local",)
     obeys_hooks = True
+    settings = hooks.SETTINGS
     purposes = {
         Purpose.READ: ("Read", "NotebookRead"),
         Purpose.WRITE: ("Write",),
@@ -61,17 +61,13 @@ class ClaudeCode(Adapter):
     def steer_reply(self, event: HookEvent, text: str) -> bytes | None:
         return replies.steer_reply(event, text)
 
-    def hook_settings(self, hook: str) -> str:
-        return hooks.SETTINGS.document(hook)
+    def settings_file(self, env: Environment) -> Path:
+        return folders.settings_file(env)
 
-    def plan_setup(self, env: Environment, hook: str | None) -> SettingsEdit:
-        path = folders.settings_file(env)
-        silenced = hook and hooks.SETTINGS.load(path).get("disableAllHooks")
+    def setup_notes(self, env: Environment) -> tuple[str, ...]:
+        path = self.settings_file(env)
         note = f"disableAllHooks is set in {path}, so nothing is recorded until it is removed."
-        return hooks.SETTINGS.plan(path, hook, (note,) if silenced else ())
-
-    def installed_hook(self, env: Environment) -> str | None:
-        return hooks.SETTINGS.installed(folders.settings_file(env))
+        return (note,) if self.settings.load(path).get("disableAllHooks") else ()
 
     def parse_hook(self, payload: bytes) -> HookEvent | None:
         return hooks.parse_hook(payload)

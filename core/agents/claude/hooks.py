@@ -49,7 +49,6 @@ class _Payload(_Call, kw_only=True):
     prompt_id: str | None = None
     agent_id: str | None = None
     agent_type: str | None = None
-    source: Any = None
     prompt: str = ""
     error: Any = None
     last_assistant_message: str | None = None
@@ -78,7 +77,6 @@ def parse_hook(data: bytes) -> HookEvent | None:
         turn=payload.prompt_id,
         text=text,
         synthetic=payload.prompt.startswith(SYNTHETIC_PROMPTS),
-        forked=moment is Moment.OPENED and payload.source == "fork",
         calls=tuple(_tool_call(call, payload.cwd) for call in calls),
         subagent=payload.agent_id,
         background=None if payload.background_tasks is None else bool(payload.background_tasks),

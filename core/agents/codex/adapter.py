@@ -2,7 +2,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ..base import (
-    Adapter,
     Environment,
     Fork,
     HookEvent,
@@ -10,10 +9,10 @@ from ..base import (
     Provenance,
     Purpose,
     SavedTranscript,
-    SettingsEdit,
     TranscriptParser,
 )
 from ..driving import Dialogue, Turn
+from ..hook_settings import SettingsFileAdapter
 from ..records import Unread
 from ..registry import TITLES
 from . import hooks, rollouts, trust
@@ -22,10 +21,11 @@ from .launch import launch
 from .transcript import CodexParser
 
 
-class Codex(Adapter):
+class Codex(SettingsFileAdapter):
     name = "codex"
     title = TITLES[name]
     package = "@openai/codex"
+    settings = hooks.SETTINGS
     purposes = {
         Purpose.READ: ("read_file", "view_image"),
         Purpose.EDIT: ("apply_patch",),
@@ -46,14 +46,8 @@ class Codex(Adapter):
     def drive(self, program: Path, turn: Turn, env: Environment, cwd: Path, hook: str) -> Dialogue:
         return CodexDialogue(program, turn, env, cwd, hook)
 
-    def hook_settings(self, hook: str) -> str:
-        return hooks.SETTINGS.document(hook)
-
-    def plan_setup(self, env: Environment, hook: str | None) -> SettingsEdit:
-        return hooks.SETTINGS.plan(rollouts.hooks_file(env), hook)
-
-    def installed_hook(self, env: Environment) -> str | None:
-        return hooks.SETTINGS.installed(rollouts.hooks_file(env))
+    def settings_file(self, env: Environment) -> Path:
+        return rollouts.hooks_file(env)
 
     def distrusts_hooks(self, program: Path, env: Environment) -> bool:
         return trust.distrusted(program, env)

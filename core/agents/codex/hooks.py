@@ -40,7 +40,6 @@ class _Payload(Struct):
     transcript_path: AbsolutePath | None = None
     turn_id: str | None = None
     agent_id: str | None = None
-    source: Any = None
     prompt: str = ""
     tool_name: str = ""
     tool_input: Any = None
@@ -65,7 +64,6 @@ def parse_hook(data: bytes) -> HookEvent | None:
         transcript=None if payload.agent_id else Path(payload.transcript_path),
         turn=None if payload.agent_id else payload.turn_id,
         text=payload.prompt,
-        forked=moment is Moment.OPENED and payload.source == "fork",
         calls=(_tool_call(payload),) if payload.tool_name else (),
         subagent=payload.agent_id,
     )

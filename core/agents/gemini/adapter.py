@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ..base import (
-    Adapter,
     Environment,
     Fork,
     HookEvent,
@@ -16,6 +15,7 @@ from ..base import (
     TranscriptParser,
 )
 from ..driving import Dialogue, Turn
+from ..hook_settings import SettingsFileAdapter
 from ..registry import TITLES
 from . import folders, history, hooks
 from .dialogue import GeminiDialogue
@@ -24,11 +24,12 @@ from .launch import launch
 from .transcript import GeminiParser
 
 
-class GeminiCli(Adapter):
+class GeminiCli(SettingsFileAdapter):
     name = "gemini"
     prompt_event = "BeforeAgent"
     title = TITLES[name]
     package = "@google/gemini-cli"
+    settings = hooks.SETTINGS
     purposes = {
         Purpose.READ: ("read_file", "read_many_files"),
         Purpose.WRITE: ("write_file",),
@@ -49,17 +50,15 @@ class GeminiCli(Adapter):
     def drive(self, program: Path, turn: Turn, env: Environment, cwd: Path, hook: str) -> Dialogue:
         return GeminiDialogue(program, turn, env, cwd, hook)
 
-    def hook_settings(self, hook: str) -> str:
-        return hooks.SETTINGS.document(hook)
+    def settings_file(self, env: Environment) -> Path:
+        return folders.settings_file(env)
+
+    def setup_notes(self, env: Environment) -> tuple[str, ...]:
+        return ("Gemini CLI runs hooks only in folders that you trust.",)
 
     def plan_setup(self, env: Environment, hook: str | None) -> SettingsEdit:
-        notes = ("Gemini CLI runs hooks only in folders that you trust.",) if hook else ()
-        edit = hooks.SETTINGS.plan(folders.settings_file(env), hook, notes)
-        extension = folders.extension_folder(env)
+        edit, extension = super().plan_setup(env, hook), folders.extension_folder(env)
         return replace(edit, leftovers=(extension,)) if extension.is_dir() and not hook else edit
-
-    def installed_hook(self, env: Environment) -> str | None:
-        return hooks.SETTINGS.installed(folders.settings_file(env))
 
     def parse_hook(self, payload: bytes) -> HookEvent | None:
         return hooks.parse_hook(payload)

@@ -157,7 +157,6 @@ def test_payloads():
         payload("PostToolUse", tool_name="Edit", tool_input={"file_path": "a/../b"})
     )
     assert (event.moment, event.calls[0].edits) == (Moment.AFTER_TOOLS, ("/p/b",))
-    assert CLAUDE.parse_hook(payload("SessionStart", source="fork")).forked
     assert CLAUDE.parse_hook(payload("Notification")) is None
     assert CLAUDE.parse_hook(payload("SubagentStop", agent_type="")) is None
     for bad in (b"", b"[]", payload("Stop", cwd="relative"), payload("Stop", session_id="../x")):
