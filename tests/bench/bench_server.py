@@ -12,6 +12,7 @@ from support.benchmarks import at_most, heading, medians, row, sandbox, timed
 from support.context_server import Caller, postgres_programs, running_postgres, serving
 from turntree.core.context.encoding import encode
 from turntree.core.context.model import FileAccess, RunContext, RunStatus
+from turntree.core.remote.server.aggregates import STRIDE
 from turntree.core.remote.server.database import Database, deployments, runs
 from turntree.core.remote.server.tokens import create_token
 
@@ -75,7 +76,7 @@ def seed(location, count):
 
 def read_at_scale(new_database):
     with ExitStack() as stack:
-        short, long, first = [], [], []
+        short, long, old, first = [], [], [], []
         for count in (FEW, MANY):
             names = seed(location := new_database(), count)
             caller = Caller(stack.enter_context(serving(location))[0], token_for(location))
@@ -86,10 +87,17 @@ def read_at_scale(new_database):
                 lambda c=caller, n=names: timed(lambda: [c.get(name) for name in n]) / len(n)
             )
             long.append(lambda c=caller: timed(lambda: c.get("long")))
+            # Runs from the last tenth, at every distance from a stored aggregate.
+            asked = [f"?runId=run-{count * 9 // 10 + 1 + 2 * n}" for n in range(STRIDE)]
+            old.append(
+                lambda c=caller, q=asked: timed(lambda: [c.get("long", x) for x in q]) / len(q)
+            )
         few, many = medians(*short, rounds=9)
         at_most(f"A read at {MANY:,} runs / at {FEW:,}", many, few, 1.5)
         few, many = medians(*long, rounds=51)
         at_most("The same, of the deployment with half of them", many, few, 1.5)
+        few, many = medians(*old, rounds=9)
+        at_most("The same, as far as an earlier run", many, few, 1.5)
         row(f"Rebuilding the cache of {MANY // 2:,} runs", f"{first[1]:.1f} s")
 
 

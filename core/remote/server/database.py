@@ -13,7 +13,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from ...errors import ConfigError, StoreError
 
-VERSION = 1
+VERSION = 2
 WAIT_SECONDS = 30
 SCHEMA_LOCK = 0x7475726E  # any number, so long as every server process takes the same
 
@@ -33,8 +33,7 @@ tokens = sql.Table(
     Column("revoked_at", Text),
 )
 
-# `earlier` caches the aggregate of the runs up to the one that started at `earlier_started` and
-# has the id `earlier_run`. `revision` rises with each post.
+# `revision` rises with each post that changes anything but the latest run.
 deployments = sql.Table(
     "deployments",
     _metadata,
@@ -42,9 +41,6 @@ deployments = sql.Table(
     Column("name", Text, nullable=False),
     Column("account", Text, nullable=False),
     Column("revision", BigInteger, nullable=False, default=0),
-    Column("earlier", LargeBinary),
-    Column("earlier_started", BigInteger),
-    Column("earlier_run", BigInteger),
     Index("deployments_by_account", "account", "name", unique=True),
     Index("deployments_by_name", "name"),
 )
@@ -63,6 +59,20 @@ runs = sql.Table(
     Index("runs_by_deployment", "deployment", "started", "id"),
     Index("runs_by_status", "status"),
     Index("runs_by_start", "started"),
+)
+
+# `data` is the compressed aggregate of a deployment's first `covered` runs, the last of which
+# started at `started` and has the id `run`. It is only a cache.
+aggregates = sql.Table(
+    "aggregates",
+    _metadata,
+    Column("deployment", _Serial, ForeignKey("deployments.id", ondelete="CASCADE"), nullable=False),
+    Column("covered", BigInteger, nullable=False),
+    Column("started", BigInteger, nullable=False),
+    Column("run", BigInteger, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+    Index("aggregates_by_count", "deployment", "covered", unique=True),
+    Index("aggregates_by_place", "deployment", "started", "run"),
 )
 
 
@@ -124,6 +134,8 @@ class Database:
                         f"and this turntree knows up to {VERSION}.",
                         "Upgrade turntree.",
                     )
+                if found == 1:
+                    _upgrade_from_1(connection)
             elif taken := _metadata.tables.keys() & inspector.get_table_names():
                 raise StoreError(
                     f"{self.name} has another program's table '{min(taken)}'.",
@@ -132,6 +144,14 @@ class Database:
             else:
                 _metadata.create_all(connection)
                 connection.execute(versions.insert().values(version=VERSION))
+
+
+def _upgrade_from_1(connection: Connection) -> None:
+    """Without its columns, a process of that version fails rather than leave a stale aggregate."""
+    for column in ("earlier", "earlier_started", "earlier_run"):
+        connection.exec_driver_sql(f"ALTER TABLE deployments DROP COLUMN {column}")
+    aggregates.create(connection)
+    connection.execute(versions.update().values(version=2))
 
 
 def _url_of(location: str) -> sql.URL:

@@ -1,24 +1,22 @@
-"""Storing runs, and adding them up. Each account has its own names for deployments."""
+"""Storing runs, and reading them. Each account has its own names for deployments."""
 
 from typing import Any
 
 import sqlalchemy as sql
-from sqlalchemy import ColumnElement, Connection, RowMapping
 
-from ...context.aggregate import add_runs, size_warnings
-from ...context.encoding import DAMAGE, decode, encode
+from ...context.aggregate import size_warnings
+from ...context.encoding import encode
 from ...context.model import ContextReply, RunContext, SessionContext
 from ...context.prompt import reply_for
 from ...errors import TurntreeError
-from . import posts
+from . import aggregates, posts
+from .aggregates import RUN_ORDER, run_in
 from .database import Database, deployments, runs
 
 SYSTEM = "system"
 """The account that anonymous posts belong to."""
 
 LISTED = 200
-_ORDER = (runs.c.started, runs.c.id)
-_NO_CACHE = {"earlier": None, "earlier_started": None, "earlier_run": None}
 
 
 class ForbiddenError(TurntreeError):
@@ -39,7 +37,7 @@ def save_run(database: Database, account: str | None, name: str, fields: dict[st
         deployment = connection.execute(_named(owner, name).with_for_update()).mappings().one()
         this_run = (runs.c.deployment == deployment["id"]) & (runs.c.name == fields["runId"])
         known = connection.execute(sql.select(runs).where(this_run)).mappings().first()
-        run = posts.updated(_context(known, []) if known else None, fields)
+        run = posts.updated(run_in(known, []) if known else None, fields)
         started = posts.instant(run.started_at or "")
         values = {"status": run.status.value, "started": started, "data": encode(run)}
         if known:
@@ -49,37 +47,32 @@ def save_run(database: Database, account: str | None, name: str, fields: dict[st
             insert = runs.insert().values(deployment=deployment["id"], name=run.run_id, **values)
             place = started, connection.execute(insert.returning(runs.c.id)).scalar_one()
 
-        cache: dict[str, Any] = {}
-        cached = deployment["earlier_started"], deployment["earlier_run"]
-        if deployment["earlier"] is not None and place <= cached:
-            cache = _NO_CACHE  # the next read builds it again
-        elif not known and (deployment["earlier"] is not None or _is_small(connection, deployment)):
-            cache = _add_up(connection, deployment, None, [])[1]
-        change = deployments.update().where(deployments.c.id == deployment["id"])
-        connection.execute(change.values(revision=deployment["revision"] + 1, **cache))
+        if aggregates.has_more(connection, deployment["id"], place):
+            aggregates.forget_from(connection, deployment["id"], place)
+            change = deployments.update().where(deployments.c.id == deployment["id"])
+            connection.execute(change.values(revision=deployment["revision"] + 1))
+        elif not known:
+            aggregates.keep_up(connection, deployment["id"])
     return known is None
 
 
 def context_of(database: Database, account: str, name: str, run: str | None) -> ContextReply:
     """The aggregate of a deployment's runs, as far as `run` or else the latest."""
-    warnings: list[str] = []
     with database.reading() as connection:
         deployment = connection.execute(_named(account, name)).mappings().first()
         until = None
         if deployment and run is not None:
             named = (runs.c.deployment == deployment["id"]) & (runs.c.name == run)
-            until = connection.execute(sql.select(*_ORDER).where(named)).first()
+            until = connection.execute(sql.select(*RUN_ORDER).where(named)).first()
         if deployment is None or (run is not None and until is None):
             return reply_for(SessionContext(), "database")
-        context, cache = _add_up(connection, deployment, until, warnings)
-    if cache and until is None and not warnings:
-        same = (
-            deployments.c.id == deployment["id"],
-            deployments.c.revision == deployment["revision"],
-        )
+        total = aggregates.add_up(connection, deployment["id"], until)
+    if total.fresh:
         with database.writing() as connection:
-            connection.execute(deployments.update().where(*same).values(cache))
-    return reply_for(context, "database", warnings + size_warnings(context))
+            now = connection.execute(_named(account, name).with_for_update()).mappings().one()
+            if now["revision"] == deployment["revision"]:
+                aggregates.store(connection, total.fresh)
+    return reply_for(total.context, "database", total.warnings + size_warnings(total.context))
 
 
 def latest_runs(database: Database, account: str, name: str) -> list[RunContext]:
@@ -87,8 +80,8 @@ def latest_runs(database: Database, account: str, name: str) -> list[RunContext]
     own = _named(account, name).with_only_columns(deployments.c.id).scalar_subquery()
     query = sql.select(runs).where(runs.c.deployment == own)
     with database.reading() as connection:
-        found = connection.execute(query.order_by(*(c.desc() for c in _ORDER)).limit(LISTED))
-        return [_context(row, []) for row in reversed(found.mappings().all())]
+        found = connection.execute(query.order_by(*(c.desc() for c in RUN_ORDER)).limit(LISTED))
+        return [run_in(row, []) for row in reversed(found.mappings().all())]
 
 
 def names_from(database: Database, account: str, prefix: str) -> list[str]:
@@ -102,48 +95,3 @@ def _named(account: str, name: str) -> sql.Select[Any]:
     return sql.select(deployments).where(
         deployments.c.account == account, deployments.c.name == name
     )
-
-
-def _is_small(connection: Connection, deployment: RowMapping) -> bool:
-    """Whether it has at most two runs, so that its first cache costs nothing to build."""
-    third = sql.select(runs.c.id).where(runs.c.deployment == deployment["id"]).offset(2).limit(1)
-    return connection.scalar(third) is None
-
-
-def _add_up(
-    connection: Connection,
-    deployment: RowMapping,
-    until: tuple[int, int] | None,
-    warnings: list[str],
-) -> tuple[SessionContext, dict[str, Any]]:
-    """The aggregate, and a newer cache if there is one. The last run is never cached."""
-    earlier, place = SessionContext(), sql.tuple_(*_ORDER)
-    wanted: list[ColumnElement[bool]] = [runs.c.deployment == deployment["id"]]
-    if until:
-        wanted.append(place <= _place(*until))
-    cached = deployment["earlier_started"], deployment["earlier_run"]
-    if deployment["earlier"] is not None and (until is None or cached < tuple(until)):
-        try:
-            earlier = decode(SessionContext, deployment["earlier"])
-            wanted.append(place > _place(*cached))
-        except DAMAGE:
-            pass  # it is only a cache, and the runs make it again
-    found = connection.execute(sql.select(runs).where(*wanted).order_by(*_ORDER)).mappings().all()
-    earlier = add_runs(earlier, (_context(row, warnings) for row in found[:-1]))
-    context = add_runs(earlier, (_context(row, warnings) for row in found[-1:]))
-    if len(found) < 2:
-        return context, {}
-    last = {"earlier_started": found[-2]["started"], "earlier_run": found[-2]["id"]}
-    return context, {"earlier": encode(earlier), **last}
-
-
-def _place(started: int, run: int) -> sql.Tuple:
-    return sql.tuple_(sql.literal(started, sql.BigInteger), sql.literal(run, sql.BigInteger))
-
-
-def _context(row: RowMapping, warnings: list[str]) -> RunContext:
-    try:
-        return decode(RunContext, row["data"])
-    except DAMAGE:
-        warnings.append(f"The context of run {row['name']} is damaged, and was left out.")
-        return RunContext(run_id=row["name"])

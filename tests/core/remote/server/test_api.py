@@ -11,6 +11,7 @@ import sqlalchemy as sql
 from support.context_server import Caller, serving, serving_here
 from support.recording import run, run_json
 from turntree.core.errors import TurntreeError
+from turntree.core.remote.server import aggregates
 from turntree.core.remote.server import database as tables
 from turntree.core.remote.server.database import Database
 from turntree.core.remote.server.deployments import context_of, save_run
@@ -76,7 +77,8 @@ def test_a_run_is_created_and_then_updated_in_place(team):
     assert totals == [10, 1510, 1511] and not team.get("d", "?runId=r9")["hasContext"]
 
 
-def test_the_cached_aggregate_is_right_in_any_order(database):
+def test_the_cached_aggregate_is_right_in_any_order(database, monkeypatch):
+    monkeypatch.setattr(aggregates, "STRIDE", 3)
     chance, held = random.Random(5), {}
     for _ in range(120):
         name = f"r{chance.randrange(len(held) + 2)}"
@@ -88,6 +90,43 @@ def test_the_cached_aggregate_is_right_in_any_order(database):
             reply = context_of(database, "team", "d", None)
             assert reply.summary.total_tokens == sum(tokens for _, tokens in held.values())
             assert held[reply.last_run.run_id][0] == max(held.values())[0]
+        order = sorted(held, key=lambda name: held[name][0])
+        wanted = order[: chance.randrange(len(order)) + 1]
+        reply = context_of(database, "team", "d", wanted[-1])
+        assert reply.summary.total_tokens == sum(held[name][1] for name in wanted)
+
+
+def test_any_run_is_read_by_adding_a_few(database, monkeypatch):
+    monkeypatch.setattr(aggregates, "STRIDE", 4)
+    for n in range(30):
+        save_run(database, "team", "d", {"runId": f"r{n}", "totalTokens": 1})
+    added, run_in = [], aggregates.run_in
+    monkeypatch.setattr(aggregates, "run_in", lambda *row: added.append(row) or run_in(*row))
+
+    def runs_added(run, tokens):
+        added.clear()
+        assert context_of(database, "team", "d", run).summary.total_tokens == tokens
+        return len(added)
+
+    assert max(runs_added(f"r{n}", n + 1) for n in range(30)) == 4
+    assert runs_added(None, 30) == 1
+    with database.reading() as connection:
+        assert len(connection.execute(tables.aggregates.select()).all()) == 30 // 4 + 1
+    save_run(database, "team", "d", {"runId": "r21", "totalTokens": 2})
+    assert [runs_added("r18", 19), runs_added(None, 31), runs_added("r28", 30)] == [3, 10, 1]
+
+
+def test_a_database_of_the_first_version_is_upgraded(database, location):
+    for n in range(3):
+        save_run(database, "team", "d", {"runId": f"r{n}", "totalTokens": 1})
+    with database.writing() as connection:
+        tables.aggregates.drop(connection)
+        for column in ("earlier", "earlier_started", "earlier_run"):
+            connection.exec_driver_sql(f"ALTER TABLE deployments ADD COLUMN {column} BIGINT")
+        connection.execute(tables.versions.update().values(version=1))
+    for _ in range(2):
+        with closing(Database(location)) as upgraded:
+            assert context_of(upgraded, "team", "d", None).summary.total_tokens == 3
 
 
 def test_a_token_sees_only_its_own_accounts_deployments(team, database):
@@ -160,7 +199,7 @@ def test_runs_are_indexed_and_a_damaged_one_is_left_out(team, database):
     with database.writing() as connection:
         indexes = sql.inspect(connection).get_indexes("runs")
         connection.execute(tables.runs.update().where(tables.runs.c.name == "r1").values(data=b"{"))
-        connection.execute(tables.deployments.update().values(earlier=b"{"))
+        connection.execute(tables.aggregates.update().values(data=b"{"))
 
     assert {c for i in indexes for c in i["column_names"]} >= {
         "deployment",
@@ -197,7 +236,7 @@ def test_two_processes_share_a_database_and_lose_no_update(location):
 
 def test_a_newer_or_foreign_database_is_refused(database, location):
     for change, cause in (
-        (tables.versions.update().values(version=2), "schema version 2"),
+        (tables.versions.update().values(version=3), "schema version 3"),
         (sql.text("DROP TABLE context_schema"), "another program's table"),
     ):
         with database.writing() as connection:
