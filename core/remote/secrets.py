@@ -6,18 +6,18 @@ Masking keeps the length of the text, so positions in a transcript stay true, an
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
+
+from .cues import Cues
 
 MASK = "*"
 
 _ESCAPE = re.compile(r'\\(?:u[0-9a-fA-F]{4}|["\\/nrt])')
 _MEANINGS = {"n": "\n", "r": "\r", "t": "\t", "u": "?"}
 _MASKABLE = re.compile(r'\\.|[^"\n]')
-_KEYWORD = re.compile(
-    r"(?:key|pass|pwd|secret|contrase|token)(?=[^\n]{0,40}?[=:\"'])", re.IGNORECASE
-)
+_KEYWORD = re.compile(r"(?:key|pass|pwd|secret|contrase|token)(?=[^\n]{0,40}?[=:\"'])")
 _KEY_BODY = re.compile(r"-*(?:\s+(?:\d+\W+)?(?:[\w-]+: .*|[A-Za-z0-9+/=]{4,}(?=\s|$|\")))+")
 _REACH = 200
 _WINDOW = 1000
@@ -87,8 +87,9 @@ def _is_placeholder(value: str) -> bool:
 
 
 def _matches(text: str) -> Iterator[tuple[str, int, int]]:
+    cues = Cues(text)
     for kind, pattern in _patterns():
-        for match in _search(pattern, text):
+        for match in _search(pattern, text, cues.windows(kind, _WINDOW)):
             start, end = match.span()
             if kind == "Private Key":
                 if body := _KEY_BODY.match(text, end):
@@ -98,19 +99,19 @@ def _matches(text: str) -> Iterator[tuple[str, int, int]]:
             else:
                 yield kind, start, end
     # These patterns are slow, so they only look around the words that they need.
-    for word in _KEYWORD.finditer(text):
+    for word in _KEYWORD.finditer(cues.lowered):
         start = max(word.start() - 20, text.rfind("\n", max(0, word.start() - 20), word.start()))
         line_end = text.find("\n", word.end(), word.end() + _REACH)
         end = word.end() + _REACH if line_end < 0 else line_end
-        for pattern, group in _keyword_patterns():
+        for pattern, group in _keyword_patterns(cues.touches(_denied_words(), start, end)):
             if (near := pattern.search(text, max(start, 0), end)) and near[group]:
                 yield "Secret Keyword", *near.span(group)
 
 
-def _search(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
+def _search(pattern: re.Pattern[str], text: str, windows: Iterable[int]) -> Iterator[re.Match[str]]:
     """In overlapping windows, because some patterns take quadratic time on a long token."""
     done = 0
-    for start in range(0, len(text), _WINDOW):
+    for start in windows:
         while match := pattern.search(text, max(start, done), start + 2 * _WINDOW):
             whole = pattern.match(text, match.start())
             done = max(match.start() + 1, whole.end() if whole else 0)
@@ -141,10 +142,19 @@ def _patterns() -> list[tuple[str, re.Pattern[str]]]:
 
 
 @cache
-def _keyword_patterns() -> list[tuple[re.Pattern[str], int]]:
+def _denied_words() -> str:
+    """Each of detect-secrets' keyword patterns needs one of these."""
+    from detect_secrets.plugins.keyword import DENYLIST
+
+    return "|".join(DENYLIST)
+
+
+@cache
+def _keyword_patterns(near_denied_word: bool) -> list[tuple[re.Pattern[str], int]]:
     from detect_secrets.plugins.keyword import QUOTES_REQUIRED_DENYLIST_REGEX_TO_GROUP
 
-    return [*QUOTES_REQUIRED_DENYLIST_REGEX_TO_GROUP.items(), (_ASSIGNMENT, 1)]
+    theirs = QUOTES_REQUIRED_DENYLIST_REGEX_TO_GROUP.items() if near_denied_word else ()
+    return [*theirs, (_ASSIGNMENT, 1)]
 
 
 def _unescaped(text: str) -> tuple[str, Callable[[int], int]]:

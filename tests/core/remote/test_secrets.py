@@ -1,7 +1,11 @@
 import json
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from turntree.core.remote import secrets
+from turntree.core.remote.cues import CUES, Cues
 from turntree.core.remote.secrets import find, redact
 
 KEY_BODY = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC"
@@ -31,6 +35,25 @@ def test_a_secret_is_masked_in_plain_text_and_within_json(template, secret):
     assert decoded["type"] == "user"
     assert decoded["result"].startswith('caf\u00e9 "quoted"\n')
     assert decoded["result"].endswith("\nafter")
+
+
+def test_every_kind_of_secret_has_cues():
+    assert {kind for kind, _ in secrets._patterns()} == CUES.keys()
+
+
+@pytest.mark.parametrize("pattern", [pytest.param(p, id=kind) for kind, p in secrets._patterns()])
+@settings(max_examples=12, derandomize=True, deadline=None, database=None)
+@given(st.data(), st.sampled_from([0, 950, 990, 1990]))
+def test_cues_hide_no_secret(pattern, data, margin):
+    secret = data.draw(
+        st.from_regex(pattern, fullmatch=True, alphabet=st.characters(codec="ascii"))
+    )
+    text = "\u0130" * margin + f" {secret} "
+    found = list(secrets._matches(text))
+    with pytest.MonkeyPatch.context() as without:
+        without.setattr("turntree.core.remote.cues.CUES", {})
+        without.setattr(Cues, "touches", lambda *_: True)
+        assert found == list(secrets._matches(text))
 
 
 def test_ordinary_text_and_placeholders_are_left():
