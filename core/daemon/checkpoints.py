@@ -76,14 +76,16 @@ async def record(
     session: str,
     *,
     after: Checkpoint | None = None,
+    said: Checkpoint | None = None,
     new_branch: str | None = None,
     attach: Callable[[str], Struct] | None = None,
     **fields: Any,
 ) -> Checkpoint:
     """Add a checkpoint after the folder's head, from a queued job or under `exclusive`.
 
-    `fields` are further fields of `Checkpoint`. Without a conversation it keeps its parent's.
-    `after` is a parent other than the head. `attach` makes, from its id, a record to go with it.
+    `fields` are further fields of `Checkpoint`. Without a conversation it keeps that of `said`, or
+    else its parent's. `after` is a parent other than the head. `attach` makes, from its id, a
+    record to go with it.
     """
     daemon, store = station.daemon, station.store
     parent, identifier = after or station.head(), new_id()
@@ -106,8 +108,9 @@ async def record(
     await daemon.gaps.collect()
     gaps = daemon.gaps.open_in(station.id)
     lived = fields.get("conversation")
-    if parent and not lived:
-        kept = daemon.reader.get(Checkpoint, parent.id)  # its position may have been resolved
+    if (kept := said or parent) and not lived:
+        # The parent's position may have been resolved meanwhile.
+        kept = said or daemon.reader.get(Checkpoint, kept.id)
         fields |= {"conversation": kept.conversation, "position": kept.position}
         fields |= {"anchor": kept.anchor, "out_of_step": kept.out_of_step}
     unexplained = Author(OUTSIDE, True) if base == before else Author(TURNTREE)

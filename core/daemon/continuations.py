@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from ..agents.base import Environment, Fork, SavedTranscript
 from ..agents.registry import adapter
 from ..model import Checkpoint, Conversation, Folder, Session, new_id
 from ..storage import transcripts
 from ..storage.reader import Reader
 from ..timeline.conversation import messages_at
+from ..timeline.tree import is_ancestor
 
 if TYPE_CHECKING:
     from .services import Daemon
@@ -63,15 +66,36 @@ async def fork_conversation(
 
 
 async def _session_in(daemon: "Daemon", directory: Path, source: Conversation) -> str:
-    """A session stays in its folder, so a fork's cannot take a conversation in the original."""
     station, known = await daemon.stations.at(directory), daemon.reader.get(Session, source.session)
-    if known.folder == station.id:
-        return known.id
-    where = "folder = ? AND agent = ? AND forked_from = ? ORDER BY updated_at DESC"
-    here = daemon.reader.first(Session, where, station.id, source.agent, known.id)
+    here = session_for(daemon.reader, station.id, source.id)
     return (
         here or await daemon.interpreter.create(station, source.agent, known.title, known.id)
     ).id
+
+
+def session_for(reader: Reader, folder: str, conversation: str | None) -> Session | None:
+    """The session that takes a conversation when it is restored in a folder, if there is one yet.
+
+    A session stays in its folder, so a fork's cannot take a conversation in the original.
+    """
+    source = reader.first(Conversation, "id = ?", conversation)
+    if source is None:
+        return None
+    known = reader.get(Session, source.session)
+    if known.folder == folder:
+        return known
+    where = "folder = ? AND agent = ? AND forked_from = ? ORDER BY updated_at DESC"
+    return reader.first(Session, where, folder, source.agent, known.id)
+
+
+def said_so_far(reader: Reader, session: Session, head: Checkpoint) -> Checkpoint | None:
+    """A checkpoint whose conversation is the one that the session would continue now."""
+    where = "id = (SELECT tip FROM conversations WHERE id = ?)"
+    if (tip := reader.first(Checkpoint, where, session.conversation)) and tip.conversation:
+        return replace(tip, out_of_step=tip.out_of_step or not is_ancestor(reader, tip, head))
+    where = "session = ? AND kind = 'prompt' AND conversation IS NOT NULL ORDER BY seq"
+    opening = None if session.conversation else reader.first(Checkpoint, where, session.id)
+    return opening and replace(opening, position=0, anchor=None)
 
 
 def can_continue(reader: Reader, session: Session) -> bool:

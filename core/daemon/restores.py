@@ -29,7 +29,7 @@ from ..timeline.authorship import Author
 from ..workspace.folder import Plan, Target, has_journal
 from . import previews
 from .checkpoints import own_session, record, sight
-from .continuations import Continuation, fork_conversation
+from .continuations import Continuation, fork_conversation, said_so_far, session_for
 from .rollbacks import paused_in, roll_back
 from .station import Station
 
@@ -46,6 +46,8 @@ class Intent:
     moves_head: bool = False
     """Whether the folder's position becomes the target. If not, the result is checkpointed."""
     moves_conversation: bool = False
+    session: str | None = None
+    """Whose conversation moves, if not that of the session which the target's belongs to."""
     reverses: Operation | None = None
 
 
@@ -71,6 +73,7 @@ async def perform(station: Station, intend: Callable[[], Intent], options: Optio
 
 async def _perform(station: Station, intend: Callable[[], Intent], options: Options) -> Restoration:
     await station.daemon.recorder.catch_up(station.id)
+    await station.daemon.watches.catch_up()
     async with station.exclusive():
         await finish_interrupted(station)
         intent = intend()
@@ -116,11 +119,14 @@ async def _carry_out(
     station: Station, intent: Intent, plan: Plan | None, preview: Restoration, options: Options
 ) -> Restoration:
     daemon = station.daemon
-    safety = await _safety_checkpoint(station, intent, plan)
+    moved = _session_moved(station, intent)
+    safety = await _safety_checkpoint(station, intent, plan, moved)
     reach("restore.saved")
     continuation = Continuation()
     if intent.moves_conversation:
-        continuation = await fork_conversation(daemon, intent.target, station.root, options.env)
+        continuation = await fork_conversation(
+            daemon, intent.target, station.root, options.env, moved
+        )
     reach("restore.forked")
     changes = plan.changes if plan else []
     whole = plan is not None and intent.moves_head
@@ -163,9 +169,8 @@ async def _carry_out(
             f"The files have been changed, but that cannot be recorded yet: {error.message}",
             "Nothing is lost. It will be recorded, and can be undone, once the store has room.",
         ) from error
-    if continuation.resume and not continuation.conversation:  # nothing had been said yet
-        session = daemon.reader.get(Conversation, str(intent.target.conversation)).session
-        await daemon.writer.update(Session, session, conversation=None)
+    if moved and not continuation.conversation:  # nothing had been said yet
+        await daemon.writer.update(Session, moved, conversation=None)
     reach("restore.committed")
     if plan:
         await asyncio.to_thread(lambda: station.workspace.finish())
@@ -176,19 +181,52 @@ async def _carry_out(
     return replace(preview, kept=kept, safety=operation.safety, resume=continuation.resume)
 
 
-async def _safety_checkpoint(station: Station, intent: Intent, plan: Plan | None) -> Checkpoint:
+def _session_moved(station: Station, intent: Intent) -> str | None:
+    if intent.session or not intent.moves_conversation:
+        return intent.session
+    found = session_for(station.daemon.reader, station.id, intent.target.conversation)
+    return found.id if found else None
+
+
+async def _safety_checkpoint(
+    station: Station, intent: Intent, plan: Plan | None, moved: str | None
+) -> Checkpoint:
     reader, head = station.daemon.reader, station.head()
-    snapshot = plan.safety if plan else station.ledger.seen
+    snapshot, label = plan.safety if plan else station.ledger.seen, f"Before: {intent.summary}"
+    if head is None:
+        session = await own_session(station)
+        return await record(station, sight(station, snapshot), Kind.SAFETY, label, session)
+    session, said = head.session, head
+    if intent.moves_conversation:
+        session, said = _conversation_left(station, head, moved)
     # Going to and fro should not pile up checkpoints that all hold the same thing.
-    where = "kind = 'safety' AND (id = ?1 OR parent = ?1) AND snapshot = ?2 AND +folder = ?3"
-    if head and (same := reader.first(Checkpoint, where, head.id, snapshot, station.id)):
+    where = """kind = 'safety' AND (id = ?1 OR parent = ?1) AND snapshot = ?2 AND +folder = ?3
+               AND +conversation IS ?4 AND position IS ?5"""
+    held = snapshot, station.id, said.conversation, said.position
+    if same := reader.first(Checkpoint, where, head.id, *held):
         await asyncio.to_thread(station.store.flush)
         sight(station)
         await station.daemon.writer.update(Folder, station.id, head=same.id)
         return same
-    session = head.session if head else await own_session(station)
-    label = f"Before: {intent.summary}"
-    return await record(station, sight(station, snapshot), Kind.SAFETY, label, session)
+    return await record(station, sight(station, snapshot), Kind.SAFETY, label, session, said=said)
+
+
+def _conversation_left(
+    station: Station, head: Checkpoint, moved: str | None
+) -> tuple[str, Checkpoint]:
+    """The session for a safety checkpoint, and the conversation that an undo is to give back.
+
+    The head may be another session's, or from earlier in this one's conversation.
+    """
+    reader = station.daemon.reader
+    owner = reader.first(Session, "id = ?", moved) or session_for(
+        reader, station.id, head.conversation
+    )
+    said = said_so_far(reader, owner, head) if owner else None
+    if not (owner and said):
+        return head.session, head
+    # An export of one session must not take another's conversation along.
+    return head.session if said.conversation == head.conversation else owner.id, said
 
 
 async def _save_late_writes(station: Station, operation: Operation, snapshot: str) -> Operation:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from ..errors import RefusedError
-from ..model import Checkpoint, Conversation, Session, short
+from ..model import Checkpoint, Session, short
 from ..reports import Restoration
 from ..timeline.tree import files_of, is_ancestor
 from ..workspace.folder import Target
@@ -34,17 +34,10 @@ async def return_to(
             lambda _: Target(snapshot, None, before_first_edits(station, target)),
             moves_head=True,
             moves_conversation=True,
+            session=session.id,
         )
 
-    done = await perform(station, intend, options)
-    if not options.dry_run:
-        latest = "SELECT conversation FROM operations WHERE folder = ? ORDER BY rowid DESC LIMIT 1"
-        made = daemon.reader.value(latest, station.id)
-        async with daemon.writer.transaction() as write:
-            await write.update(Session, session.id, conversation=made)
-            if made:
-                await write.update(Conversation, made, session=session.id)
-    return done
+    return await perform(station, intend, options)
 
 
 def _last_said(daemon: "Daemon", session: Session, target: Checkpoint) -> Checkpoint | None:

@@ -4,7 +4,9 @@ import pytest
 
 from support.recording import settled_log
 from turntree.core.api import NotFoundError, Project, RefusedError, Scope, curation
+from turntree.core.api.access import access
 from turntree.core.demo.agent import ScriptedAgent
+from turntree.core.model import Conversation
 
 
 def files(root):
@@ -101,6 +103,47 @@ def test_only_the_files_or_only_the_conversation(project, turns, root, home):
     assert remembered(project.undo(), root, home) == ["one", "two"]
     done = project.restore(turns[0].id, scope=Scope.FILES)
     assert (files(root), done.resume) == (ONE, None)
+
+
+def would_continue(project, session, root, home):
+    """The prompts that `send` and `resume` would find in a session's conversation."""
+    known = access(project).reader.first(
+        Conversation, "id = ?", project.session(session).conversation
+    )
+    return ScriptedAgent(root, home, resume=known.native_id).prompts() if known else []
+
+
+@pytest.mark.parametrize("scope", [Scope.BOTH, Scope.CONVERSATION])
+def test_undo_gives_back_the_conversation_that_was_shortened(project, turns, root, home, scope):
+    with ScriptedAgent(root, home) as other, other.turn("theirs"):
+        other.bash("touch theirs")
+    ours, theirs = turns[0].session, settled_log(project)[-1].session
+    untouched = project.session(theirs).conversation
+    for target, short in ((turns[0], ["one"]), (project.log()[0], [])):
+        project.restore(target.id, scope=scope)
+        for _ in range(2):
+            assert would_continue(project, ours, root, home) == short
+            assert remembered(project.undo(), root, home) == ["one", "two"]
+            assert would_continue(project, ours, root, home) == ["one", "two"]
+            project.redo()
+        project.undo()
+    assert project.session(theirs).conversation == untouched
+    assert not any(each.conversation != untouched for each in project.log(theirs))
+
+
+def test_undo_does_not_shorten_a_conversation_that_is_ahead_of_the_files(project, root, home):
+    empty = project.checkpoint().checkpoint
+    with ScriptedAgent(root, home) as agent:
+        for prompt in ("one", "two"):
+            with agent.turn(prompt):
+                agent.bash(f"touch {prompt}")
+    one, two = settled_log(project, "turn")
+    for target in (one, empty):
+        project.restore(one.id, scope=Scope.FILES)
+        project.restore(target.id)
+        project.undo()
+        assert would_continue(project, one.session, root, home) == ["one", "two"]
+        project.restore(two.id)
 
 
 def test_chosen_paths_leave_the_rest_and_so_does_their_undo(project, turns, root):
