@@ -38,6 +38,8 @@ def sandbox(tmp_path_factory, tools, monkeypatch):
     base = tmp_path_factory.mktemp("box")
     monkeypatch.setattr(tempfile, "tempdir", None)
     monkeypatch.chdir(base)
+    # A user is told when a busy daemon has not caught up in time. A test must simply wait.
+    monkeypatch.setattr("turntree.core.api.access.SETTLE_SECONDS", 60)
     reports = {name: os.environ[name] for name in os.environ.keys() & SNAPSHOT_REPORTS}
     with mock.patch.dict(os.environ, clean_environment(base, tools) | reports, clear=True):
         yield base

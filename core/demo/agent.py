@@ -9,13 +9,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
+from msgspec.structs import replace
+
 from ..agents.hook_command import hook_command
 from ..agents.registry import adapter
-from ..config import load_config
+from ..config import Recording, load_config
 from ..home import Home
 from ..model import Role, new_id, now
 
 DOLLARS_PER_TOKEN = 4e-6
+PATIENCE_SECONDS = 120
+"""Unless one is configured, its hooks' deadline. A busy machine must leave no gap in a script."""
 
 
 class ScriptedAgent:
@@ -27,7 +31,11 @@ class ScriptedAgent:
         self.id = resume or new_id()
         self.transcript = home.path / "agents" / name / f"{self.id}.jsonl"
         self.transcript.parent.mkdir(parents=True, exist_ok=True)
-        self.command = hook_command(name, home, load_config(home))
+        config = load_config(home)
+        if config.recording.hook_deadline_seconds == Recording().hook_deadline_seconds:
+            patient = replace(config.recording, hook_deadline_seconds=PATIENCE_SECONDS)
+            config = replace(config, recording=patient)
+        self.command = hook_command(name, home, config)
         self._name = name
         self._environment = os.environ | {"TURNTREE_HOME": str(home.path)}
         self._source = "resume" if resume else "startup"

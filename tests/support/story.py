@@ -19,9 +19,6 @@ def record_story(root, home):
     (root / "notes").mkdir(parents=True)
     (root / "notes" / "ideas.md").write_text("# Ideas\n\n- wave\n- bow\n")
     (root / "scratch.txt").write_text("junk\n")
-    home.create()
-    # On a busy machine a hook could miss its usual deadline, and leave a gap in the story.
-    home.config.write_text("[recording]\nhook_deadline_seconds = 120\n")
     project = Project(root, home=home.path)
     with ScriptedAgent(root, home) as agent:
         with agent.turn("Write a greeting", "`greet` is in **greet.py**."):
