@@ -31,6 +31,8 @@ class Attendee:
     working: bool = False
     """Between a prompt and the end of its turn."""
     background: bool = False
+    busy_since: float = 0
+    """When, on `uptime`, it last took a prompt with nothing running."""
     compacted: bool = False
     driven: bool = False
     """turntree started the agent, so its hooks neither begin nor end runs."""

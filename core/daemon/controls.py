@@ -14,7 +14,7 @@ from ..lifecycle.run import RunEvent
 from ..model import Session
 from . import families
 from .interpreter import Control
-from .processes import identify
+from .processes import identify, uptime
 
 if TYPE_CHECKING:
     from .services import Daemon
@@ -32,7 +32,7 @@ class OwnAgent(Control):
         ]
         run = daemon.interpreter.latest_run(session)
         began = datetime.fromisoformat(run.created_at).timestamp() if run else time.time()
-        self._since = _uptime() - (time.time() - began)
+        self._since = uptime() - (time.time() - began)
 
     async def abort(self) -> None:
         for attendee in self._busy:
@@ -74,10 +74,3 @@ def control_of(daemon: "Daemon", session: str) -> Control:
     if session in daemon.watches:
         return WatchedCommand(daemon, session)
     return daemon.interpreter.controls.get(session) or OwnAgent(daemon, session)
-
-
-def _uptime() -> float:
-    """Now, on the clock of `Process.started`. `boot_time` is only good to a second."""
-    if hasattr(time, "CLOCK_BOOTTIME"):
-        return time.clock_gettime(time.CLOCK_BOOTTIME)
-    return time.time() - psutil.boot_time()

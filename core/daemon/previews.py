@@ -28,6 +28,11 @@ def blocker(station: Station, *, stopping_paused: bool = False) -> str | None:
     for session, doing in _at_work(station).items():
         if not (stopping_paused and station.daemon.pauses.is_paused(session)):
             return f"{_name(station, session)} {doing} in this folder."
+    for stray in station.daemon.recorder.strays.running(station.id):
+        return (
+            f"{_name(station, stray.session)} has died, but left {one_line(stray.command)} "
+            f"(process {stray.process.pid}) running in this folder."
+        )
     return None
 
 
@@ -158,6 +163,8 @@ def _authors_since(station: Station, target: Checkpoint) -> dict[str, set[str]]:
 
 
 def _name(station: Station, session_id: str) -> str:
-    session = station.daemon.reader.get(Session, session_id)
+    session = station.daemon.reader.first(Session, "id = ?", session_id)
+    if session is None:
+        return "The agent of a deleted session"
     title = f' "{one_line(session.title)[:TITLE_WIDTH]}"' if session.title else ""
     return f"{TITLES.get(session.agent, session.agent)} (session {short(session.id)}{title})"

@@ -51,5 +51,12 @@ def _only_runs_the_hook(process: psutil.Process) -> bool:
     return any(hook.__file__ in word and not word.rstrip().endswith(("}", "]")) for word in words)
 
 
+def uptime() -> float:
+    """Now, on the clock of `Process.started`. `boot_time` is only good to a second."""
+    if hasattr(time, "CLOCK_BOOTTIME"):
+        return time.clock_gettime(time.CLOCK_BOOTTIME)
+    return time.time() - psutil.boot_time()
+
+
 def _started(process: psutil.Process) -> float:
     return process.create_time() - psutil.boot_time()

@@ -15,8 +15,9 @@ from .adoptions import adopt
 from .attendance import Attendee, admit, admit_driven, continue_session
 from .checkpoints import sight
 from .hook_requests import WaitingHook
-from .processes import agent_behind
+from .processes import agent_behind, uptime
 from .station import Station
+from .strays import Strays
 from .turns import Scribe
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ class Recorder:
     def __init__(self, daemon: "Daemon") -> None:
         self._daemon = daemon
         self._attendees: dict[tuple[str, str], Attendee] = {}
+        self.strays = Strays()
         self._admitting = asyncio.Lock()
         self._polls_left = 0
         self._poller: asyncio.Task[None] | None = None
@@ -48,7 +50,7 @@ class Recorder:
         return self._attendees.get((agent, native_id))
 
     def working(self) -> bool:
-        return any(a.process and (a.working or a.background) for a in self._attendees.values())
+        return self._agent_at_work() or bool(self.strays.running())
 
     def readmit(self, conversation: Conversation) -> None:
         """Take up a conversation that was open under an earlier daemon."""
@@ -112,6 +114,9 @@ class Recorder:
             if attendee.session == session:
                 await self._daemon.transcripts.copy(attendee)
 
+    def _agent_at_work(self) -> bool:
+        return any(a.process and (a.working or a.background) for a in self._attendees.values())
+
     async def _attendee_for(self, hook: WaitingHook, event: HookEvent) -> Attendee:
         agent = hook.agent
         key = agent, event.native_id
@@ -157,6 +162,8 @@ class Recorder:
     async def _begin_turn(
         self, station: Station, attendee: Attendee, event: HookEvent, hook: WaitingHook
     ) -> None:
+        if not (attendee.working or attendee.background):
+            attendee.busy_since = uptime()
         attendee.turn, attendee.working = event.turn, True
         head = station.head()
         if head and (notice := notice_for(self._daemon.reader, head, attendee.session)):
@@ -247,6 +254,9 @@ class Recorder:
                     await scribe.turn(sight(station), inexact=False)
 
             if was_working or attendee.background:
+                if attendee.process and not attendee.driven:  # a keeper ends a driven one's
+                    since = max(attendee.busy_since, attendee.process.started)
+                    await self.strays.gather(station, attendee.session, since)
                 station.later(last_look)
                 await station.drain()
             if was_working and not self._session_goes_on(attendee):
@@ -285,7 +295,7 @@ class Recorder:
             self._poller = self._daemon.spawn(self._poll())
 
     async def _poll(self) -> None:
-        while self._polls_left or self.working():
+        while self._polls_left or self._agent_at_work():
             self._polls_left = max(0, self._polls_left - 1)
             await asyncio.sleep(POLL_SECONDS)
             await self.catch_up()

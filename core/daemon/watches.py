@@ -99,7 +99,10 @@ class Watches(dict[str, Process]):
         """Notice the watchers that have gone without a word."""
         for session, watcher in list(self.items()):
             if not watcher.alive():
-                await self.end(self._daemon.reader.get(Session, session), None, LOST)
+                lost = self._daemon.reader.get(Session, session)
+                station = await self._daemon.stations.of(lost.folder)
+                await self._daemon.recorder.strays.gather(station, session, watcher.started)
+                await self.end(lost, None, LOST)
 
     async def _follow(self, session: Session, watcher: Process) -> None:
         self._daemon.interpreter.controls[session.id] = WatchedCommand(self._daemon, session.id)

@@ -4,9 +4,12 @@ import os
 import shlex
 import shutil
 import signal
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 from support.folders import picture, shell
@@ -15,7 +18,8 @@ from support.traps import Traps
 from support.waiting import wait_for
 from turntree.core.api import RefusedError, Scope, curation
 from turntree.core.daemon import control
-from turntree.core.demo.agent import ScriptedAgent
+from turntree.core.daemon.processes import identify
+from turntree.core.demo.agent import PATIENCE_SECONDS, ScriptedAgent
 from turntree.core.errors import DaemonError
 from turntree.core.storage.objects import ObjectStore
 
@@ -60,11 +64,55 @@ def test_a_subagents_tool_after_the_turn_holds_off_a_restore(project, agent):
     project.restore(start)
 
 
+DOOMED = """
+import os, pathlib, subprocess, sys
+from turntree.core.demo.agent import ScriptedAgent, Home
+def start(name, **options):
+    return subprocess.Popen(["sh", "-c", f"echo $$ > ../{name}; exec sleep 600"], **options)
+agent = ScriptedAgent(pathlib.Path.cwd(), Home.default()).__enter__()
+start("older")
+agent.hook("PreCompact")
+subprocess.run(["sleep", "0.05"])  # processes' starts are known to a hundredth of a second
+agent.begin("work")
+agent.hook("PreToolUse", tool_name="Bash", tool_input={}, tool_use_id="t")
+start("command", start_new_session=True)
+if sys.argv[1] == "background":
+    agent.finish(background_tasks=[{"id": "t"}])
+os.kill(os.getpid(), 9)
+"""
+
+
+@pytest.mark.parametrize("how", ["turn", "background", "watch"])
+def test_a_killed_agents_command_holds_off_a_restore_until_it_ends(project, sandbox, how):
+    start = run_json("checkpoint")["id"]
+    watched = ["sh", "-c", "echo $$ > ../command; kill -9 $PPID; exec sleep 600"]
+    argv = ["turntree", "watch", "--", *watched] if how == "watch" else [sys.executable, "-c", DOOMED, how]
+    assert subprocess.run(argv).returncode == -signal.SIGKILL
+
+    def process(name):
+        written = wait_for(lambda: (sandbox / name).exists() and (sandbox / name).read_text())
+        return psutil.Process(int(written))
+
+    command, *older = map(process, ["command"] if how == "watch" else ["command", "older"])
+    users_own = subprocess.Popen(["sleep", "600"])
+    ended = identify(command)
+    try:
+        assert f"(process {command.pid}) running" in run("restore", start, "-y", status=1).stderr
+        project.restore(start, force=True)
+        command.kill()
+        assert ended.wait(30)
+        project.restore(start)
+    finally:
+        for each in (users_own, *older, *([command] if ended.alive() else [])):
+            each.kill()
+        users_own.wait()
+
+
 def test_a_tool_that_outruns_a_late_daemon_still_gets_its_step(project, agent, root, home):
     agent.begin("work")
     project.settle()
     pid, patient = control.daemon_pid(home), agent.command
-    agent.command = patient.replace(" scripted 5 ", " scripted 0.3 ")
+    agent.command = patient.replace(f" scripted {PATIENCE_SECONDS} ", " scripted 0.3 ")
     os.kill(pid, signal.SIGSTOP)
     try:
         agent.hook("PreToolUse", **BASH)
