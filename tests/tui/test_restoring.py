@@ -57,6 +57,18 @@ def test_only_what_is_ticked_is_restored(root, project, damaged):
         assert contents(root) == damaged | {"a.txt": numbered(40, _30="y")}
 
 
+def test_ticks_typed_ahead_of_a_slow_preview_do_not_restore_everything(root, project, damaged):
+    with driving(project) as app:
+        app.press("k", "k", "k")
+        slow = app.main.history._one_at_a_time
+        app.run(slow.acquire())
+        app.run(app.pilot.press("r", "a", "y"))
+        slow.release()
+        app.wait_for("writes 2 files")
+        assert "Check what is ticked" in app.messages()[0]
+        assert contents(root) == damaged
+
+
 def test_the_conversation_alone_leaves_the_files_and_offers_the_prompt(root, project, damaged):
     with driving(project) as app:
         app.press("k", "k", "r", "3", "y", "Y")

@@ -200,6 +200,11 @@ class PreviewScreen(Dialog):
         self._go_ahead(force=True)
 
     def _go_ahead(self, *, force: bool) -> None:
+        if self.diff.missed_ticks and self.preview and self.preview.changes:
+            self.diff.missed_ticks = False
+            words = "Some keys came before the diff did. Check what is ticked, and confirm again."
+            app_of(self).tell(words, warning=True)
+            return
         plan = self.chosen()
         self.action_close()
         self.history.apply(partial(plan, False, force))

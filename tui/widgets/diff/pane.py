@@ -41,6 +41,8 @@ class DiffPane(Pager["Diff"]):
         self.project = project
         self.selectable = selectable
         self.options = Options()
+        self.missed_ticks = False
+        """Whether a key to tick came before the diff did, so that more is ticked than was meant."""
         self._asked: object = None
         if selectable:
             self.SCOPES = ("tick", *self.SCOPES)
@@ -200,8 +202,13 @@ class DiffPane(Pager["Diff"]):
                 file.folded = folded
             await self.lay_out()
 
+    async def _ready_to_tick(self) -> "Diff | None":
+        diff = await self.ready()
+        self.missed_ticks |= diff is None
+        return diff
+
     async def action_tick(self) -> None:
-        if not ((diff := await self.ready()) and diff.ticks):
+        if not ((diff := await self._ready_to_tick()) and diff.ticks):
             return
         match self.target:
             case Spot(path, int(hunk)) if diff.files[path].divisible:
@@ -214,7 +221,7 @@ class DiffPane(Pager["Diff"]):
         await self.lay_out()
 
     async def action_tick_all(self) -> None:
-        if (diff := await self.ready()) and diff.ticks:
+        if (diff := await self._ready_to_tick()) and diff.ticks:
             diff.ticks.toggle_all(list(diff.files))
             self.post_message(self.SelectionChanged())
             await self.lay_out()
