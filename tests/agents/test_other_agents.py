@@ -34,7 +34,11 @@ def test_codex_is_never_trusted_in_silence_and_keeps_the_users_hooks(codex, root
 
     assert "until you approve" in run("setup", "codex", "--yes").stdout
     assert "trusted_hash" not in config.read_text()
+    [problem] = run_json("doctor", status=1)["problems"]
+    assert (problem["check"], problem["hint"]) == ("codex", "Run `turntree setup codex --trust`.")
     assert "until you approve" not in run("setup", "codex", "--trust").stdout
+    findings = run_json("doctor")["findings"]
+    assert any(each["check"] == "codex" and each["message"][0].isdigit() for each in findings)
     assert "does not trust" not in codex.run("THREE").stderr
     assert [each.label for each in settled_log(project, Kind.PROMPT)] == ["TWO", "THREE"]
     assert not (root / "theirs").exists()

@@ -189,3 +189,17 @@ def test_hooks_that_do_not_fire_are_noticed(root, doctor):
     assert "did not fire" in doctor()[0]
     os.utime(transcript, (0, 0))
     assert doctor() == []
+
+
+def test_an_agents_version_is_shown_and_a_broken_one_is_named(sandbox, home, doctor):
+    program = sandbox / "bin" / "claude"
+    program.write_text("#!/bin/sh\necho '2.1.7 (Claude Code)'\n")
+    program.chmod(0o755)
+    assert f"claude: 2.1.7, at {program}." in doctor(Verdict.OK)
+    program.write_text("#!/bin/sh\necho 'node: not found' >&2; exit 127\n")
+    assert doctor() == [f"claude: {program} --version failed with status 127. node: not found"]
+    program.write_text("#!/bin/sh\necho hello\n")
+    assert doctor() == [f"claude: {program} --version gave no version: hello"]
+    home.config.write_text('[agents.claude]\nprogram = "/nowhere/claude"\n')
+    [problem] = doctor()
+    assert "agents.claude.program is /nowhere/claude" in problem
