@@ -76,7 +76,8 @@ def purge(paths: tuple[str, ...], dry_run: bool, yes: bool) -> None:
     """Take files out of every checkpoint for good, such as a leaked secret.
 
     They stay in the project, and are not recorded again until `turntree include`. PATHs start
-    from the project's root.
+    from the project's root. Conversations are not changed: it names the sessions that mention
+    the files, which `turntree delete` erases.
     """
     project = current_project()
 
@@ -87,7 +88,7 @@ def purge(paths: tuple[str, ...], dry_run: bool, yes: bool) -> None:
     if not (dry_run or yes):
         confirm(lambda: _purge(act(True)), FOR_GOOD)
     outcome = act(dry_run)
-    output.result(outcome, lambda: list(_purge(outcome))[: None if dry_run or yes else 1])
+    output.result(outcome, lambda: _purge(outcome))
 
 
 @click.command()
@@ -132,12 +133,15 @@ def _purge(purge: Purge) -> Iterator[str]:
         yield paint("The same bytes are also recorded as these. Purge them too:", "yellow")
         yield from abridged([f"  {legible_name(path)}" for path in purge.copies])
     if purge.mentions:
-        yield paint("Conversations are not changed, and these still mention it:", "yellow")
+        verb = "still holds" if any(each.quotes for each in purge.mentions) else "may still hold"
+        yield paint(f"turntree {verb} it in conversations, which a purge leaves whole:", "yellow")
         for mention in purge.mentions:
             what = "quotes its contents" if mention.quotes else "names it, and may quote it"
             session = short(mention.session)
-            yield f"  Session {session} {what}. `turntree delete {session}` erases our copy."
-            yield from (f"    The agent's own: {legible_name(p)}" for p in mention.agent_files)
+            yield f"  Session {session} {what}. `turntree delete {session}` erases it all."
+            yield from (
+                f"    Also delete the agent's own: {legible_name(p)}" for p in mention.agent_files
+            )
     else:
         yield "  No stored conversation names or quotes it."
     if purge.committed:

@@ -91,6 +91,7 @@ def test_a_purge_names_the_copies_and_conversations_that_remain(project, root, h
     assert f"Session {session[:8]} quotes its contents" in preview
     assert str(agent.transcript) in preview
     upkeep.purge(project, ["local", "backup"])
+    assert "still holds it in conversations" in run("purge", "backup", "--yes").stdout
 
     assert not any(path.suffix == ".git" for path in traces(home, SECRET.encode()))
     project.restore(project.log()[0].id, scope=Scope.FILES)
@@ -101,8 +102,9 @@ def test_a_purge_names_the_copies_and_conversations_that_remain(project, root, h
     assert_sound(home)
 
 
-@pytest.mark.parametrize("path", ["typo", ".", "../outside", ".git/config"])
+@pytest.mark.parametrize("path", ["typo", ".", "../outside", ".git/config", "", "link/key"])
 def test_a_purge_of_no_recorded_path_is_refused(project, root, path):
+    shell("mkdir conf; touch conf/key; ln -s conf link")
     project.checkpoint()
     with pytest.raises((NotFoundError, RefusedError)):
         upkeep.purge(project, [path])

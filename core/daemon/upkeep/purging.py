@@ -1,13 +1,16 @@
 """Taking paths, such as a leaked secret, out of all of a project's history."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+import os
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from ...errors import NotFoundError
+from ...errors import PATHS_HINT, NotFoundError
 from ...model import Adoption, Checkpoint
 from ...reports import Progress, Purge
 from ...stages import reach
@@ -18,7 +21,7 @@ from ...storage.snapshots import check_path
 from ...storage.usage import purged_paths
 from ...storage.writer import Transaction
 from ...text import legible_name
-from ...timeline.mentions import mentions, phrases_in
+from ...timeline.mentions import QUOTED_BYTES, mentions, phrases_in
 from ...workspace.coverage import PURGED
 from ...workspace.usergit import ask
 from ..checkpoints import tally
@@ -120,13 +123,10 @@ def _survey(station: Station, paths: list[str], progress: Callable[[Progress], N
     known = [*found, *purged_paths(reader, project)]
     for path in paths:
         recorded = any(f"{each}/".startswith(f"{path}/") for each in known)
-        if not (recorded or (station.root / path).exists()):
-            raise NotFoundError(
-                f"No checkpoint holds '{legible_name(path)}', so nothing was purged.",
-                "Paths start from the project's root.",
-            )
+        if not recorded:
+            _check_unrecorded(station, path)
     copies = {path for blob in chosen.blobs.keys() - {_EMPTY} for path in everything.blobs[blob]}
-    phrases = phrases_in(map(store.read_blob, chosen.blobs))
+    phrases = phrases_in(chain(_on_disk(station.root, paths), map(store.read_blob, chosen.blobs)))
     held = reader.rows("SELECT snapshot FROM checkpoints WHERE project = ?", project)
     committed = ask(station.root, "--literal-pathspecs", "rev-list", "-1", "--all", "--", *paths)
     return Purge(
@@ -137,6 +137,26 @@ def _survey(station: Station, paths: list[str], progress: Callable[[Progress], N
         mentions=tuple(mentions(reader, project, paths, phrases)),
         committed=bool(committed),
     )
+
+
+def _check_unrecorded(station: Station, path: str) -> None:
+    """A file may be purged to keep it out, but a slip must not pass for a purge."""
+    there = os.path.lexists(station.root / path)
+    real = station.relative(str(station.root / path))
+    if not there or real != path:
+        raise NotFoundError(
+            f"No checkpoint holds '{legible_name(path)}', so nothing was purged.",
+            f"A symlink leads there. Purge '{legible_name(real)}'."
+            if there and real
+            else PATHS_HINT,
+        )
+
+
+def _on_disk(root: Path, paths: list[str]) -> Iterator[bytes]:
+    """A conversation can quote a file that no checkpoint holds, or holds any longer."""
+    for file in filter(Path.is_file, (root / path for path in paths)):
+        with suppress(PermissionError), file.open("rb") as opened:
+            yield opened.read(QUOTED_BYTES)
 
 
 async def _forget(daemon: "Daemon", write: Transaction, project: str, paths: list[str]) -> set[str]:
