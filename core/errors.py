@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from .text import legible_name
+from .text import some
+
+PATHS_HINT = "Paths start from the project's root, unless they begin with ./ or ../"
 
 
 class TurntreeError(Exception):
@@ -40,10 +42,9 @@ class ConflictError(TurntreeError):
     """A revert or a pick clashes with the files as they are. Nothing was changed."""
 
     def __init__(self, causes: dict[str, str]) -> None:
-        named = [f"{legible_name(path)} ({cause})" for path, cause in list(causes.items())[:3]]
-        more = f" and {len(causes) - len(named):,} more" if len(causes) > len(named) else ""
+        named = some(f"{path} ({cause})" for path, cause in causes.items())
         super().__init__(
-            f"Nothing was changed, as there is a conflict in {', '.join(named)}{more}.",
+            f"Nothing was changed, as there is a conflict in {named}.",
             "Choose what to do with --on-conflict mine, theirs or markers.",
         )
         self.conflicts = list(causes)

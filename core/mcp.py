@@ -78,7 +78,7 @@ class Tools:
         """
         with self._project() as project:
             way_in = access(project)
-            under = Path(way_in.relative(path or "."))
+            under = Path(way_in.relative(path) if path else ".")
             changes = [
                 change
                 for change in file_changes(way_in.store, way_in.snapshot(old), way_in.snapshot(new))

@@ -1,6 +1,7 @@
 """Showing users' and agents' text without letting it act on the terminal."""
 
 import re
+from collections.abc import Iterable
 
 # C0 and C1 controls, direction overrides, and the surrogates that stand for undecodable bytes.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -39,6 +40,13 @@ def duration(seconds: float) -> str:
 
 def plural(count: int, noun: str, many: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else many or noun + 's'}"
+
+
+def some(names: Iterable[str], most: int = 3) -> str:
+    """The first few, legibly, and how many more there are."""
+    every = list(names)
+    more = f" and {len(every) - most:,} more" if len(every) > most else ""
+    return ", ".join(map(legible_name, every[:most])) + more
 
 
 def byte_size(count: float) -> str:

@@ -10,7 +10,7 @@ import msgspec
 
 from ..config import Config, load_config
 from ..daemon.client import Client, Exchange
-from ..errors import DaemonError, NotFoundError, RefusedError
+from ..errors import PATHS_HINT, DaemonError, NotFoundError, RefusedError
 from ..home import Home
 from ..model import Folder
 from ..reports import Event, Progress, WorkingFiles
@@ -61,7 +61,8 @@ class Access:
         self.reader = Reader(home.database)
         if (self.reader.version() or schema.VERSION) < schema.VERSION:
             self.client.call("settle", bool)  # the daemon migrates as it starts
-        self.root = root_for(self.reader, directory.resolve())
+        self._directory = directory.resolve()
+        self.root = root_for(self.reader, self._directory)
         if self.folder is None and moved_from(self.reader, self.root):
             self.call("recognise", bool)
 
@@ -110,12 +111,18 @@ class Access:
         return files_of(find_checkpoint(self.reader, self.folder, checkpoint))
 
     def relative(self, path: str) -> str:
-        """A path as typed, absolute or from the root, as the project knows it."""
-        absolute = Path(os.path.normpath(self.root / path))
+        """A path as typed, as the project knows it.
+
+        As in git's `HEAD:path`, it starts from the root unless it begins with `.` or `..`.
+        """
+        if not path or "\0" in path:
+            raise RefusedError(f"{path!r} is not a path.", PATHS_HINT)
+        start = self._directory if os.fspath(path).split("/")[0] in (".", "..") else self.root
+        absolute = Path(os.path.normpath(start / path))
         for candidate in (absolute, absolute.parent.resolve() / absolute.name):
             if candidate.is_relative_to(self.root):
                 return str(candidate.relative_to(self.root))
-        raise RefusedError(f"{path} is outside the project.", f"Paths start from {self.root}.")
+        raise RefusedError(f"{path} is outside the project, {self.root}.", PATHS_HINT)
 
     def settle(self) -> bool:
         """Wait, briefly, until what the daemon has seen is readable. False if it is still busy."""

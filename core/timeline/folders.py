@@ -1,5 +1,6 @@
 """Which working folder a directory belongs to."""
 
+import os
 from pathlib import Path
 
 from ..model import Folder
@@ -16,9 +17,16 @@ def root_for(reader: Reader, directory: Path) -> Path:
 
 
 def moved_from(reader: Reader, root: Path) -> Folder | None:
-    """A known folder that has vanished and had this one's inode: perhaps this one, renamed."""
+    """A known folder that has vanished and had this one's inode: perhaps this one, renamed.
+
+    Its old name may have become a symlink.
+    """
     candidates = reader.all(Folder, "inode = ? AND root != ?", inode_of(root), str(root))
-    return next((folder for folder in candidates if not Path(folder.root).exists()), None)
+    return next((folder for folder in candidates if not _is_in_place(folder.root)), None)
+
+
+def _is_in_place(root: str) -> bool:
+    return os.path.exists(root) and os.path.realpath(root) == root
 
 
 def inode_of(root: Path) -> int:

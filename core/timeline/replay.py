@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..errors import RefusedError
+from ..errors import PATHS_HINT, RefusedError
 from ..reports import Resolution
 from ..storage.objects import ObjectStore
 from ..storage.snapshots import Entry, EntryKind, edit, join, same, walk
@@ -43,7 +43,7 @@ class Replay:
             chosen |= more
         touched = {above for name in more for above in (name, *ancestors(name))}
         if missed := sorted(set(paths) - touched):
-            raise RefusedError(f"That did not change '{legible_name(missed[0])}'.")
+            raise RefusedError(f"That did not change '{legible_name(missed[0])}'.", PATHS_HINT)
         return [
             piece
             for piece, hit in zip(pieces, hits, strict=True)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ..errors import NotFoundError, StoreError
+from ..errors import PATHS_HINT, NotFoundError, StoreError
 from ..reports import Skipped
 from ..storage.objects import Lease, ObjectStore
 from ..storage.snapshots import (
@@ -117,7 +117,8 @@ class Planner:
             above = not known and any(path in ancestors(other) for other in self._overrides)
             if not (known or above or os.path.lexists(self._root / path)):
                 raise NotFoundError(
-                    f"'{legible_name(path)}' is neither in the checkpoint nor in the folder."
+                    f"'{legible_name(path)}' is neither in the checkpoint nor in the folder.",
+                    PATHS_HINT,
                 )
 
     def _save_occupants(self, differences: list[Difference]) -> dict[str, Entry | None]:

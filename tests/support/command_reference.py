@@ -14,7 +14,8 @@ INTRODUCTION = """\
 `turntree [-C DIR] COMMAND … [--json]`. With no command, it opens the app.
 
 - An `ID` is any unique prefix of a checkpoint's id, a branch's name for its tip, or `@` for the
-  current checkpoint. `S` is a session's id or a prefix of it. Paths start from the project's root.
+  current checkpoint. `S` is a session's id or a prefix of it. Paths start from the project's root,
+  unless they begin with `./` or `../`: those start from where you are.
 - With `--json`, standard output is one JSON value, and progress goes to standard error. A failure
   is `{"error", "hint"}`. Later releases may add fields, and will not remove or rename any.
 - The exit status is 0 for success, 1 for a refusal or failure, and 2 for bad usage.

@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 
+from support.folders import shell
 from support.recording import settled_log
 from turntree.core.api import NotFoundError, Project, RefusedError, Scope, curation
 from turntree.core.api.access import access
@@ -159,6 +160,21 @@ def test_chosen_paths_leave_the_rest_and_so_does_their_undo(project, turns, root
         project.restore(turns[0].id, ["nowhere"])
 
 
+def test_paths_that_begin_with_a_dot_start_from_the_subfolder(project, root):
+    shell("mkdir sub; echo old | tee a b sub/a sub/only")
+    target = project.checkpoint().checkpoint.id
+    shell("echo new | tee a b sub/a sub/only")
+    below = Project(root / "sub")
+    chosen = {"a": ["a"], "./a": ["sub/a"], "../b": ["b"], ".": ["sub/a", "sub/only"]}
+    for typed, paths in chosen.items():
+        assert [c.path for c in below.restore(target, [typed], dry_run=True).changes] == paths
+    with pytest.raises(NotFoundError) as refusal:
+        below.restore(target, ["only"])
+    assert "./" in refusal.value.hint
+    with pytest.raises(RefusedError, match="not a path"):  # as from a variable that is not set
+        below.restore(target, [""])
+
+
 def test_single_hunks(project, root):
     lines = [f"{n}\n" for n in range(30)]
     (root / "f").write_text("".join(lines))
@@ -227,8 +243,11 @@ def test_the_preview_says_that_head_has_moved(project, root):
     assert "HEAD has moved" in project.restore(target, dry_run=True).warnings[0]
 
 
-def test_a_renamed_project_keeps_its_timeline(turns, root, home):
+@pytest.mark.parametrize("linked", [False, True])
+def test_a_renamed_project_keeps_its_timeline(turns, root, home, linked):
     moved = root.rename(root.with_name("moved"))
+    if linked:
+        root.symlink_to(moved)
     done = Project(moved).restore(turns[0].id)
     assert (files(moved), remembered(done, moved, home)) == (ONE, ["one"])
 
