@@ -10,8 +10,8 @@ from msgspec.structs import asdict
 from ..errors import NotFoundError, RefusedError
 from ..model import Checkpoint, short
 from ..scratch.commands import Outcome, Verdict
-from ..scratch.copy import some
 from ..storage.snapshots import compare
+from ..text import some
 from ..timeline.bisection import distinct, next_to_try, suspects
 from ..timeline.tree import files_of, history, is_ancestor
 from .access import access

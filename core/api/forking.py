@@ -14,10 +14,9 @@ from ..reports import Forked
 from ..scratch import clone
 from ..scratch.borrowing import borrow, unrecorded
 from ..scratch.checkout import Checkout, remove
-from ..scratch.copy import some
 from ..scratch.relocation import Relocation
 from ..storage.snapshots import uncovered
-from ..text import legible_name
+from ..text import legible_name, some
 from ..timeline.adoptions import adopted_later
 from ..timeline.forks import folders_of
 from ..workspace.coverage import PastCoverage

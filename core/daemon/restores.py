@@ -28,9 +28,10 @@ from ..stages import reach
 from ..timeline.authorship import Author
 from ..workspace.folder import Plan, Target, has_journal
 from . import previews
-from .checkpoints import own_session, record, sight
-from .continuations import Continuation, fork_conversation, said_so_far, session_for
+from .checkpoints import record, sight
+from .continuations import Continuation, fork_conversation
 from .rollbacks import paused_in, roll_back
+from .safeties import safety_checkpoint, save_late_writes, session_moved
 from .station import Station
 
 BLOCKED_HINT = "Wait for it, pause it first with --pause, or go ahead with --force."
@@ -97,7 +98,7 @@ async def finish_interrupted(station: Station) -> None:
         recovery = await asyncio.to_thread(lambda: station.workspace.recover())
     for operation in daemon.reader.all(Operation, "folder = ? AND NOT done", station.id):
         if recovery and recovery.token == operation.id:
-            operation = await _save_late_writes(station, operation, recovery.safety)
+            operation = await save_late_writes(station, operation, recovery.safety)
         if recovery and recovery.token == operation.id and recovery.completed:
             await _complete(station, operation)
         else:
@@ -119,8 +120,8 @@ async def _carry_out(
     station: Station, intent: Intent, plan: Plan | None, preview: Restoration, options: Options
 ) -> Restoration:
     daemon = station.daemon
-    moved = _session_moved(station, intent)
-    safety = await _safety_checkpoint(station, intent, plan, moved)
+    moved = session_moved(station, intent)
+    safety = await safety_checkpoint(station, intent, plan, moved)
     reach("restore.saved")
     continuation = Continuation()
     if intent.moves_conversation:
@@ -160,7 +161,7 @@ async def _carry_out(
     reach("restore.applied")
     try:
         if plan:
-            operation = await _save_late_writes(station, operation, applied.safety)
+            operation = await save_late_writes(station, operation, applied.safety)
         await _complete(station, operation)
     except StoreError as error:
         if not plan:
@@ -179,72 +180,6 @@ async def _carry_out(
         await station.look(by=Author(TURNTREE))
         await record(station, sight(station), Kind.MANUAL, intent.summary, safety.session)
     return replace(preview, kept=kept, safety=operation.safety, resume=continuation.resume)
-
-
-def _session_moved(station: Station, intent: Intent) -> str | None:
-    if intent.session or not intent.moves_conversation:
-        return intent.session
-    found = session_for(station.daemon.reader, station.id, intent.target.conversation)
-    return found.id if found else None
-
-
-async def _safety_checkpoint(
-    station: Station, intent: Intent, plan: Plan | None, moved: str | None
-) -> Checkpoint:
-    reader, head = station.daemon.reader, station.head()
-    snapshot, label = plan.safety if plan else station.ledger.seen, f"Before: {intent.summary}"
-    if head is None:
-        session = await own_session(station)
-        return await record(station, sight(station, snapshot), Kind.SAFETY, label, session)
-    session, said = head.session, head
-    if intent.moves_conversation:
-        session, said = _conversation_left(station, head, moved)
-    # Going to and fro should not pile up checkpoints that all hold the same thing.
-    where = """kind = 'safety' AND (id = ?1 OR parent = ?1) AND snapshot = ?2 AND +folder = ?3
-               AND +conversation IS ?4 AND position IS ?5"""
-    held = snapshot, station.id, said.conversation, said.position
-    if same := reader.first(Checkpoint, where, head.id, *held):
-        await asyncio.to_thread(station.store.flush)
-        sight(station)
-        await station.daemon.writer.update(Folder, station.id, head=same.id)
-        return same
-    return await record(station, sight(station, snapshot), Kind.SAFETY, label, session, said=said)
-
-
-def _conversation_left(
-    station: Station, head: Checkpoint, moved: str | None
-) -> tuple[str, Checkpoint]:
-    """The session for a safety checkpoint, and the conversation that an undo is to give back.
-
-    The head may be another session's, or from earlier in this one's conversation.
-    """
-    reader = station.daemon.reader
-    owner = reader.first(Session, "id = ?", moved) or session_for(
-        reader, station.id, head.conversation
-    )
-    said = said_so_far(reader, owner, head) if owner else None
-    if not (owner and said):
-        return head.session, head
-    # An export of one session must not take another's conversation along.
-    return head.session if said.conversation == head.conversation else owner.id, said
-
-
-async def _save_late_writes(station: Station, operation: Operation, snapshot: str) -> Operation:
-    """A file that changed between the plan and its write gets a second safety checkpoint.
-
-    The first stays as it is, since an earlier operation may rest on it too.
-    """
-    first = station.daemon.reader.get(Checkpoint, operation.safety)
-    if first.snapshot == snapshot:
-        return operation
-    station.ledger.restart(first.snapshot)
-    sighting = sight(station, snapshot)
-    second = await record(station, sighting, Kind.SAFETY, first.label, first.session, after=first)
-    station.ledger.restart(snapshot)
-    head = operation.head if operation.moves_head else second.id
-    async with station.daemon.writer.transaction(durable=True) as write:
-        await write.update(Operation, operation.id, safety=second.id, head=head)
-    return replace(operation, safety=second.id, head=head)
 
 
 async def _complete(station: Station, operation: Operation) -> None:

@@ -1,7 +1,7 @@
 """The commands that a killed agent leaves running, which may still be writing to its folder.
 
-Nothing is tracked while the agent lives. Once it has died, its commands are the processes that began
-while it was at work, are in its folder, and have been handed to whatever adopts orphans.
+Nothing is tracked while the agent lives. Once it has died, its commands are the processes that
+began while it was at work, are in its folder, and have been handed to whatever adopts orphans.
 """
 
 import asyncio
@@ -43,7 +43,7 @@ class Strays:
 
 
 def _orphans_in(root: Path, since: float, agents: Collection[Process | None]) -> dict[Process, str]:
-    found = {}
+    found: dict[Process, str] = {}
     for orphan in psutil.process_iter():
         with suppress(psutil.Error):  # it has ended, or is another user's
             known = identify(orphan)

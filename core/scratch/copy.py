@@ -10,7 +10,7 @@ from ..errors import NotFoundError, RefusedError
 from ..reports import Progress
 from ..storage.objects import ObjectStore
 from ..storage.snapshots import Entry, check_path
-from ..text import legible_name
+from ..text import legible_name, some
 from ..workspace.coverage import ancestors
 from ..workspace.roots import is_repository
 from .borrowing import Unrecorded, borrow, editable_installs
@@ -18,8 +18,6 @@ from .checkout import Checkout, remove
 from .clone import clone, stand_at
 from .commands import Outcome, Stop, argv_of, run_command
 from .relocation import Relocation
-
-NAMED = 5
 
 # These would lead git back to the user's repository, and hide bytecode from `forget_bytecode`.
 _DROPPED = frozenset(
@@ -123,8 +121,3 @@ def scratch_place(original: Path) -> Iterator[Relocation]:
         yield Relocation(original, holder / original.name)
     finally:
         remove(holder)
-
-
-def some(paths: Sequence[str]) -> str:
-    more = f" and {len(paths) - NAMED:,} more" if len(paths) > NAMED else ""
-    return ", ".join(map(legible_name, paths[:NAMED])) + more

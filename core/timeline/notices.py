@@ -2,7 +2,8 @@
 
 from ..model import Checkpoint, Operation
 from ..storage.reader import Reader
-from ..text import legible_name
+from ..text import some
+from .operations import origin_of
 from .tree import is_ancestor
 
 MAX_OPERATIONS = 5
@@ -24,9 +25,7 @@ def notice_for(reader: Reader, head: Checkpoint, session: str) -> str | None:
     where = "folder = ? AND done AND created_at > ? ORDER BY rowid"
     news: dict[str, Operation] = {}
     for operation in reader.all(Operation, where, head.folder, since or ""):
-        original = operation
-        while original.reverses:
-            original = reader.get(Operation, original.reverses)
+        original = origin_of(reader, operation)
         # A change and its undo cancel out.
         if original.kind in ("revert", "pick") and not news.pop(original.id, None):
             news[original.id] = operation
@@ -45,6 +44,4 @@ def _led_to(reader: Reader, operation: Operation, head: Checkpoint) -> bool:
 
 
 def _line(operation: Operation) -> str:
-    paths = operation.paths or ()
-    more = f" and {len(paths) - MAX_PATHS} more" if len(paths) > MAX_PATHS else ""
-    return f"- {operation.summary}. Files: {', '.join(map(legible_name, paths[:MAX_PATHS]))}{more}"
+    return f"- {operation.summary}. Files: {some(operation.paths or (), MAX_PATHS)}"

@@ -15,3 +15,10 @@ def next_to_redo(reader: Reader, folder: str) -> Operation | None:
                ORDER BY rowid DESC"""
     latest = reader.first(Operation, where, folder)
     return latest if latest and latest.kind == "undo" else None
+
+
+def origin_of(reader: Reader, operation: Operation) -> Operation:
+    """The change that a chain of undos and redos began with."""
+    while operation.reverses:
+        operation = reader.get(Operation, operation.reverses)
+    return operation

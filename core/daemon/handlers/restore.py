@@ -6,12 +6,12 @@ from typing import Literal
 from msgspec.structs import replace
 
 from ...errors import RefusedError
-from ...model import Checkpoint, Operation, short
+from ...model import Checkpoint, short
 from ...reports import Restoration, Scope
 from ...storage.snapshots import Entry, EntryKind, entry_at
 from ...text import plural
 from ...timeline.diff import apply_hunks
-from ...timeline.operations import next_to_redo, next_to_undo
+from ...timeline.operations import next_to_redo, next_to_undo, origin_of
 from ...timeline.tree import files_of
 from ...workspace.folder import Target
 from ..adoptions import before_first_edits
@@ -84,9 +84,6 @@ async def reverse(
         operation = (next_to_undo if kind == "undo" else next_to_redo)(reader, station.id)
         if operation is None:
             raise RefusedError(f"There is nothing to {kind}.")
-        original = operation
-        while original.reverses:
-            original = reader.get(Operation, original.reverses)
         safety = reader.get(Checkpoint, operation.safety)
         snapshot = files_of(safety)
 
@@ -97,7 +94,7 @@ async def reverse(
 
         return Intent(
             kind,
-            f"{kind.capitalize()}: {original.summary}",
+            f"{kind.capitalize()}: {origin_of(reader, operation).summary}",
             safety,
             None if operation.paths == () else files,
             moves_head=operation.moves_head,

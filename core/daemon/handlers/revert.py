@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ...errors import ConflictError, RefusedError
 from ...model import Checkpoint, Kind, short
 from ...reports import Extent, Resolution, Restoration, Transfer
-from ...text import legible_name, plural
+from ...text import legible_name, plural, some
 from ...timeline.replay import Replay, with_hunks
 from ...timeline.steps import Work, work_of
 from ...workspace.folder import Target
@@ -16,8 +16,6 @@ from ..methods import Call, method
 from ..restores import Intent, Options, perform
 from ..station import Station
 from .restore import entries_with_hunks
-
-NAMED_PATHS = 3
 
 
 @method
@@ -108,7 +106,8 @@ class _Merge:
 
     def _warnings(self) -> Iterator[str]:
         if self.work.uncertain:
-            yield f"Someone else may have changed {_some(self.work.uncertain)} at the same time."
+            shared = some(sorted(self.work.uncertain))
+            yield f"Someone else may have changed {shared} at the same time."
         if self.work.thinned:
             yield "Some of its steps are no longer stored, so their changes are left out."
         if self.work.inexact:
@@ -119,9 +118,4 @@ class _Merge:
                 Resolution.THEIRS: f"The {self.request.kind} wins",
                 Resolution.MARKERS: "Text gets conflict markers, and anything else stays,",
             }[self.request.resolution]
-            yield f"{how} where they clash in {_some(set(self.conflicts))}."
-
-
-def _some(paths: set[str]) -> str:
-    named = ", ".join(map(legible_name, sorted(paths)[:NAMED_PATHS]))
-    return named + (f" and {len(paths) - NAMED_PATHS:,} more" if len(paths) > NAMED_PATHS else "")
+            yield f"{how} where they clash in {some(self.conflicts)}."

@@ -15,7 +15,7 @@ from ...reports import Progress
 from ...storage.checking import Inspection
 from ...storage.objects import ObjectStore, object_id
 from ...storage.purging import Purger
-from ...text import plural
+from ...text import plural, some
 from ...workspace.usergit import ask
 from ..station import Station
 from .holds import mismatch, needed, reconcile
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from ..services import Daemon
 
 LOST = "lost from the store"
-NAMED = 3
 GIT_LOOKUPS = 1000
 
 
@@ -133,9 +132,4 @@ def _describe(daemon: "Daemon", project: str, losses: dict[str, set[str]]) -> st
     sql = "SELECT id, snapshot FROM checkpoints WHERE project = ? ORDER BY seq"
     ids = [short(id) for id, snapshot in daemon.reader.rows(sql, project) if snapshot in losses]
     paths = sorted({path or "all files" for lost in losses.values() for path in lost})
-    return f"Lost {_some(paths)} from {plural(len(ids), 'checkpoint')} ({_some(ids)})."
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - NAMED:,} more" if len(names) > NAMED else ""
-    return ", ".join(names[:NAMED]) + more
+    return f"Lost {some(paths)} from {plural(len(ids), 'checkpoint')} ({some(ids)})."

@@ -86,7 +86,11 @@ os.kill(os.getpid(), 9)
 def test_a_killed_agents_command_holds_off_a_restore_until_it_ends(project, sandbox, how):
     start = run_json("checkpoint")["id"]
     watched = ["sh", "-c", "echo $$ > ../command; kill -9 $PPID; exec sleep 600"]
-    argv = ["turntree", "watch", "--", *watched] if how == "watch" else [sys.executable, "-c", DOOMED, how]
+    argv = (
+        ["turntree", "watch", "--", *watched]
+        if how == "watch"
+        else [sys.executable, "-c", DOOMED, how]
+    )
     assert subprocess.run(argv).returncode == -signal.SIGKILL
 
     def process(name):
@@ -197,6 +201,20 @@ def test_a_write_during_a_restore_leaves_an_earlier_safety_checkpoint(project, r
         assert project.load(earlier.id) == earlier
         project.undo()
         assert (root / "a").read_text() == "late\n"
+
+
+def test_undoing_chosen_paths_brings_back_a_file_that_came_late(project, root, home, sandbox):
+    with Traps(home, sandbox) as traps, ThreadPoolExecutor() as pool:
+        target = project.checkpoint().checkpoint.id
+        shell("mkdir d; touch d/early")
+        with traps.armed("stall", ["restore.staged", 1]):
+            restoring = pool.submit(project.restore, target, ["d"])
+            wait_for(lambda: traps.sprung(["restore.staged", 1]))
+            shell("touch d/late")
+        restoring.result()
+        assert picture(root) == {}
+        project.undo()
+        assert sorted(picture(root)) == ["d", "d/early", "d/late"]
 
 
 @pytest.mark.parametrize("lost", [".", "objects"])
