@@ -53,6 +53,10 @@ class Pauses:
     def is_paused(self, session: str) -> bool:
         return session in self._leashes and not self._leashes[session].free.is_set()
 
+    def may_hold(self, session: str) -> bool:
+        """Whether a hook of the session may have to wait, or carry a reply."""
+        return session in self._leashes
+
     def holding(self) -> bool:
         return any(leash.held for leash in self._leashes.values())
 

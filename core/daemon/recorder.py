@@ -76,6 +76,7 @@ class Recorder:
             finally:
                 self._note_background(station, attendee)
                 station.later(Scribe(station, attendee).keep_up)
+                station.caught_up.set()
         self._poll_for_a_while()
 
     async def catch_up(self, folder: str | None = None) -> None:
@@ -194,7 +195,7 @@ class Recorder:
             for tool in tools if hook.raced else ():
                 station.ledger.begin(replace(tool, announced=False))
 
-        await station.look(before_judging=allow_for_a_race)
+        await station.look(when_read=allow_for_a_race)
         await adopt(station, [edit for call in event.calls for edit in call.edits])
         for tool in tools:
             station.ledger.begin(tool)
@@ -207,15 +208,23 @@ class Recorder:
         if event.moment is Moment.AFTER_TOOLS and not begun:
             ledger.begin(RunningTool(session, event.subagent, None, None, announced=False))
         ids = tuple(call.id for call in event.calls if call.id)
+        written, inexact = 0, False
+
+        def let_the_agent_go() -> None:
+            nonlocal written, inexact
+            written, inexact = _size(attendee), hook.raced
+            if event.moment is Moment.AFTER_TOOLS and not self._daemon.pauses.may_hold(session):
+                station.caught_up.clear()
+                hook.release()
+
         try:
-            await station.look()
+            await station.look(when_read=let_the_agent_go)
         finally:
             ledger.end(session, event.subagent, ids)
         if ledger.changed_by(session):
             own = event.subagent is None and event.moment is Moment.AFTER_TOOLS
             mark = Mark.AFTER_RESULTS if own else Mark.AS_WRITTEN
-            scribe = self.scribe(station, attendee, mark, ids)
-            sighting, inexact = sight(station), hook.raced
+            scribe, sighting = self.scribe(station, attendee, mark, ids, written), sight(station)
             station.later(lambda: scribe.step(sighting, event, inexact))
 
     async def _end_turn(
@@ -276,9 +285,16 @@ class Recorder:
         return any(a.session == attendee.session and a.working and not a.gone for a in others)
 
     def scribe(
-        self, station: Station, attendee: Attendee, mark: Mark, calls: tuple[str, ...] = ()
+        self,
+        station: Station,
+        attendee: Attendee,
+        mark: Mark,
+        calls: tuple[str, ...] = (),
+        written: int | None = None,
     ) -> Scribe:
-        anchor = Anchor(mark=mark, after=_size(attendee), turn=attendee.turn, calls=calls)
+        """`written` is the transcript's size at the hook, if the agent has gone on since."""
+        after = _size(attendee) if written is None else written
+        anchor = Anchor(mark=mark, after=after, turn=attendee.turn, calls=calls)
         scribe = Scribe(station, attendee, anchor)
         attendee.compacted = False
         return scribe

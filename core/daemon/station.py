@@ -1,7 +1,7 @@
 """The daemon's post at one working folder.
 
-Work comes in two stages. Looking at the files happens under `lock`, while the agent waits. Writing
-down what was seen is queued with `later`, and happens in order once the agent has gone on.
+Work comes in two stages. Looking at the files happens under `lock`, and the agent waits until they
+are read. Writing down what was seen is queued with `later`, and happens in order afterwards.
 """
 
 import asyncio
@@ -40,6 +40,9 @@ class Station:
         self.lock = asyncio.Lock()
         self.requests = asyncio.Lock()
         """Taken before `lock` by the user's requests. Upkeep takes it alone, so hooks go on."""
+        self.caught_up = asyncio.Event()
+        """Clear while a hook that has been released is yet to queue its jobs."""
+        self.caught_up.set()
         self.owed: Callable[[], Awaitable[None]] | None = None
         """Finishes a restore that a full disk cut short. No look may come before it."""
         self.settings = LiveConfig(daemon.home, self.root)
@@ -85,21 +88,26 @@ class Station:
         full: bool = False,
         progress: Callable[[Progress], None] | None = None,
         by: Author | None = None,
-        before_judging: Callable[[], None] | None = None,
+        when_read: Callable[[], None] = lambda: None,
     ) -> Capture:
-        """Capture the files, and note who changed what. Call it under `lock`."""
+        """Capture the files, and note who changed what. Call it under `lock`.
+
+        `when_read` runs as soon as the files are free to change again, before any is judged.
+        """
+        loop = asyncio.get_running_loop()
+
+        def report_read() -> None:
+            loop.call_soon_threadsafe(when_read)
 
         def capture() -> tuple[Capture, list[str]]:
             self._notice_a_lost_store(full)
-            captured = self.workspace.capture(full=full, progress=progress)
+            captured = self.workspace.capture(full, progress, report_read)
             return captured, self._changed_paths(captured.snapshot)
 
         if self.owed:
             await self.owed()
         self.last_used = time.monotonic()
         captured, paths = await asyncio.to_thread(capture)
-        if before_judging:
-            before_judging()
         self.ledger.observe(captured.snapshot, paths, by)
         self.lease_ledger()
         return captured
@@ -157,6 +165,7 @@ class Station:
 
     async def drain(self) -> None:
         """Wait for the jobs queued so far. A job must not call it."""
+        await self.caught_up.wait()
         if self._queue:
             await asyncio.wait([self._queue])
 

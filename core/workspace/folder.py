@@ -74,9 +74,15 @@ class Workspace:
         return self._watcher.description
 
     def capture(
-        self, full: bool = False, progress: Callable[[Progress], None] | None = None
+        self,
+        full: bool = False,
+        progress: Callable[[Progress], None] | None = None,
+        when_read: Callable[[], None] = lambda: None,
     ) -> Capture:
-        """The folder as it is now. Flush the store to make it durable."""
+        """The folder as it is now. Flush the store to make it durable.
+
+        From `when_read` on, a change to the files no longer shows in this capture.
+        """
         if self._torn:
             raise RefusedError("A restore was interrupted, and has yet to be finished or undone.")
         with self._store.lock, self._reading():
@@ -89,10 +95,12 @@ class Workspace:
             self._scanner.mark(changed or (), written=True)
             self._scanner.mark(self._suspects.popleft() for _ in range(len(self._suspects)))
             self._recorder.met_hard_link = False
-            capture = self._update(deep, progress)
+            self._read(deep, progress)
             if self._recorder.met_hard_link and not deep:
                 # A write through one name raises no event for the file's other names.
-                capture = self._update(True, progress)
+                self._read(True, progress)
+            when_read()
+            capture = self._write()
             self._identity = identity
             return capture
 
@@ -192,12 +200,16 @@ class Workspace:
         finally:
             self._watcher.give_up("closed")
 
-    def _update(self, deep: bool, progress: Callable[[Progress], None] | None) -> Capture:
+    def _read(self, deep: bool, progress: Callable[[Progress], None] | None) -> None:
         self._scanner.scan(deep)
         reach("capture.scanned")
         if self._latest is None or self._scanner.top.node is None:
             self._latest, self._unsaved = None, True
-            node = self._recorder.record(self._scanner.top, self._scanner.unread, progress)
+            self._recorder.read(self._scanner.top, self._scanner.unread, progress)
+
+    def _write(self) -> Capture:
+        if self._latest is None:
+            node = self._recorder.write(self._scanner.top)
             snapshot = write_root(self._store, node, self._coverage.private_rules)
             self._lease = self._store.lease(snapshot)
             skipped = [each for group in self._recorder.skipped.values() for each in group]

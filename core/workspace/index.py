@@ -94,17 +94,23 @@ class Recorder:
         self.skipped: dict[str, list[Skipped]] = {}
         """By folder."""
 
-    def record(
+    def read(
         self, top: KnownFolder, total: int, progress: Callable[[Progress], None] | None
-    ) -> Node:
-        done = 0
-
-        def visit(folder: KnownFolder) -> Node:
-            nonlocal done
+    ) -> None:
+        """Store the unread files. Nothing after this looks at the project."""
+        done, waiting = 0, [top]
+        while waiting:
+            folder = waiting.pop()
+            waiting += [child for child in folder.children.values() if child.node is None]
             for _ in self._read_files(folder):
                 done += 1
                 if progress and (done % _FILES_PER_REPORT == 0 or done == total):
                     progress(Progress("Reading files", done, total))
+
+    def write(self, top: KnownFolder) -> Node:
+        """Store the trees above all that has changed."""
+
+        def visit(folder: KnownFolder) -> Node:
             for name, child in folder.children.items():
                 if child.node is None:
                     node = visit(child)

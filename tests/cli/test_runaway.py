@@ -8,13 +8,15 @@ from pathlib import Path
 
 import pytest
 
-from support.recording import run, run_json
+from support.recording import run, run_json, settled_log
 from support.traps import Traps
 from support.waiting import wait_for
 from turntree.core.api import upkeep
+from turntree.core.daemon.client import Client
 from turntree.core.daemon.control import daemon_pid
 from turntree.core.daemon.methods import PROGRESS_INTERVAL
 from turntree.core.demo.agent import ScriptedAgent
+from turntree.core.errors import DaemonError
 
 
 def configure(root, text):
@@ -98,9 +100,23 @@ def test_ignored_files_add_no_work_to_a_hook(root, home, sandbox):
     with Traps(home, sandbox) as traps, ScriptedAgent(root, home) as agent, agent.turn("work"):
         stages = traps.stages_of(lambda: agent.bash("touch ignored/*/file; echo 1 > a"))
         descriptors = Path(f"/proc/{daemon_pid(home)}/fdinfo").iterdir()
-        watches = sum(each.read_text().count("inotify wd") for each in descriptors if each.exists())
+        watches = "".join(each.read_text() for each in descriptors if each.exists())
     assert max(count for name, count in stages if name == "capture.file") == 1
-    assert watches == 1
+    folders = [root, root / "ignored", *(root / "ignored").iterdir()]
+    assert [each for each in folders if f" ino:{each.stat().st_ino:x} " in watches] == [root]
+
+
+def test_a_step_holds_the_agent_only_until_its_files_are_read(project, root, home, sandbox):
+    with Traps(home, sandbox) as traps, ScriptedAgent(root, home) as agent, agent.turn("work"):
+        with traps.armed("stall", stage := ("capture.tree", 1)):
+            agent.bash("echo read > a")
+            wait_for(lambda: traps.sprung(stage))
+            (root / "a").write_text("too late")
+            with pytest.raises(DaemonError, match="in time"):
+                Client(home).ask("settle", timeout=0.3)
+        [step] = settled_log(project, "step")
+        assert not step.inexact and step.gap is None
+        assert project.diff(step.id).modified == ("a",)
 
 
 def test_a_long_first_checkpoint_does_not_hold_the_agent(project, root, home, sandbox):

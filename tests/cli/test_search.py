@@ -99,3 +99,13 @@ def test_the_steps_that_added_and_removed_a_string(recorded, project):
         ("added", "src/login_form.py", recorded[1].id),
     ]
     assert "src/form.py: limit = 20" in run("search", "--changes", "= 2").stdout
+
+
+def test_new_messages_are_indexed_unasked(project, agent):
+    reader = access(project).reader
+    behind = "SELECT max(seq) - (SELECT reached FROM search_progress) FROM messages"
+    for prompt in ("first", "second"):
+        with agent.turn(prompt):
+            pass
+        project.settle()
+        wait_for(lambda: reader.value(behind) == 0, "the index")
