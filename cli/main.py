@@ -144,6 +144,11 @@ def turntree(ctx: click.Context, directory: Path | None) -> None:
     if directory:
         os.chdir(directory)
         os.environ["PWD"] = os.getcwd()
+    try:
+        os.getcwd()
+    except FileNotFoundError as error:  # as after a restore to before it was made
+        hint = "Change to the project's folder. If that has gone too, make it again first."
+        raise TurntreeError("The folder that you are in has been deleted.", hint) from error
     if ctx.invoked_subcommand is None:
         from .app import open_app
 

@@ -6,6 +6,8 @@ from ..storage.reader import Reader
 from ..text import one_line
 
 CURRENT = "@"
+UNLIKELY_BY_CHANCE = 6
+"""A prefix this long that fits another project's checkpoint was meant for it."""
 NO_FILES = "Imported from a transcript, so there are no file checkpoints."
 
 
@@ -23,7 +25,10 @@ def find_checkpoint(reader: Reader, folder: Folder | None, name: str) -> Checkpo
         if found:
             examples = ", ".join(short(checkpoint.id) for checkpoint in found)
             raise NotFoundError(f"'{name}' is ambiguous: {examples}.", "Give more of the id.")
-    raise NotFoundError(f"This project has no checkpoint '{name}'.", "`turntree log` lists them.")
+    where = "id = (SELECT folder FROM checkpoints WHERE id >= ?1 AND id < ?1 || char(127))"
+    other = reader.first(Folder, where, name) if len(name) >= UNLIKELY_BY_CHANCE else None
+    hint = f"It was recorded in {other.root}." if other else "`turntree log` lists them."
+    raise NotFoundError(f"This project has no checkpoint '{name}'.", hint)
 
 
 def files_of(checkpoint: Checkpoint) -> str:

@@ -122,3 +122,9 @@ def test_a_conversation_that_cannot_be_written_leaves_the_files(project, agent, 
     run("restore", target, "--yes", status=1)
     assert picture(root) == before
     assert "nothing to undo" in run("undo", "--yes", status=1).stderr
+
+
+def test_a_restore_that_takes_the_users_own_folder_away_says_so_next_time(project, root):
+    target = project.checkpoint().checkpoint.id
+    said = shell(f"mkdir d; cd d; turntree restore {target} -y; ! turntree undo -y 2>&1")
+    assert "The folder that you are in has been deleted." in said
