@@ -7,12 +7,13 @@ from ..agents.registry import TITLES
 from ..lifecycle.session import SessionState
 from ..model import Change, Checkpoint, Kind, Run, Session, short
 from ..reports import PlannedChange, Restoration
-from ..text import one_line, plural
+from ..text import legible_name, one_line, plural
 from ..timeline.conversation import messages_at
 from ..timeline.diff import status_of
 from ..timeline.tree import lineage
+from ..workspace.coverage import PastCoverage
 from ..workspace.folder import Plan
-from ..workspace.usergit import head_commit
+from ..workspace.usergit import head_commit, is_linked_worktree
 from .rollbacks import paused_in
 from .station import Station
 from .turns import SUBAGENT_LABEL
@@ -25,15 +26,29 @@ TITLE_WIDTH = 40
 
 def blocker(station: Station, *, stopping_paused: bool = False) -> str | None:
     """Why the folder should not be changed just now."""
-    for session, doing in _at_work(station).items():
-        if not (stopping_paused and station.daemon.pauses.is_paused(session)):
-            return f"{_name(station, session)} {doing} in this folder."
-    for stray in station.daemon.recorder.strays.running(station.id):
-        return (
-            f"{_name(station, stray.session)} has died, but left {one_line(stray.command)} "
-            f"(process {stray.process.pid}) running in this folder."
-        )
+    daemon = station.daemon
+    for place in (station, *(each for each in daemon.stations if _covers(station, each))):
+        here = place.id == station.id
+        where = "this folder" if here else legible_name(str(place.root))
+        for session, doing in _at_work(place).items():
+            if not (here and stopping_paused and daemon.pauses.is_paused(session)):
+                return f"{_name(station, session)} {doing} in {where}."
+        for stray in daemon.recorder.strays.running(place.id):
+            return (
+                f"{_name(station, stray.session)} has died, but left {one_line(stray.command)} "
+                f"(process {stray.process.pid}) running in {where}."
+            )
     return None
+
+
+def _covers(station: Station, other: Station) -> bool:
+    """An agent that was started in a submodule has a project of its own, inside this one."""
+    if station.root not in other.root.parents:
+        return False
+    head, inner = station.head(), str(other.root.relative_to(station.root))
+    if is_linked_worktree(other.root) or head is None or head.snapshot is None:
+        return False
+    return not PastCoverage(station.store, head.snapshot).blind_spot(inner, is_folder=True)
 
 
 def _at_work(station: Station) -> dict[str, str]:

@@ -4,6 +4,7 @@ from ..model import Adoption, Checkpoint
 from ..storage.objects import ObjectStore
 from ..storage.reader import Reader
 from ..storage.snapshots import Entry, entry_at
+from ..workspace.coverage import ancestors
 
 
 def adopted_later(
@@ -14,5 +15,11 @@ def adopted_later(
     return {
         adoption.path: entry_at(store, adoption.snapshot, adoption.path)
         for adoption in later
-        if checkpoint.snapshot and not entry_at(store, checkpoint.snapshot, adoption.path)
+        if checkpoint.snapshot and _has_room(store, checkpoint.snapshot, adoption.path)
     }
+
+
+def _has_room(store: ObjectStore, snapshot: str, path: str) -> bool:
+    """Where a file or a symlink stood in a folder's place, there was nothing below it."""
+    above = (entry_at(store, snapshot, folder) for folder in ancestors(path))
+    return not (entry_at(store, snapshot, path) or any(each and each.blob for each in above))

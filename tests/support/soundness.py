@@ -9,6 +9,7 @@ from turntree.core.model import Branch, Checkpoint, Folder
 from turntree.core.storage.checking import Inspection
 from turntree.core.storage.objects import ObjectStore
 from turntree.core.storage.reader import Reader
+from turntree.core.storage.rows import text
 from turntree.core.storage.snapshots import compare
 
 REFERENCES = [
@@ -67,7 +68,7 @@ def _assert_coherent(reader, store, project):
         if each.snapshot and (before := snapshots.get(each.parent)):
             authored = reader.rows("SELECT path FROM changes WHERE checkpoint = ?", each.id)
             changed = {difference.path for difference in compare(store, before, each.snapshot)}
-            assert changed <= {path for (path,) in authored}, each
+            assert changed <= {text(path) for (path,) in authored}, each
 
 
 def traces(home, secret):

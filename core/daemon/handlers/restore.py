@@ -89,8 +89,12 @@ async def reverse(
 
         def files(now: str) -> Target:
             absent = [p for p in operation.created if not entry_at(station.store, snapshot, p)]
-            earlier = before_first_edits(station, safety) if operation.paths is None else {}
-            return Target(snapshot, operation.paths, earlier | dict.fromkeys(absent))
+            if operation.paths is None:
+                earlier = before_first_edits(station, safety)
+                return Target(snapshot, None, earlier | dict.fromkeys(absent))
+            # A path that has been purged or lost since must not hold up the rest for ever.
+            held = [p for p in operation.paths if entry_at(station.store, snapshot, p)]
+            return Target(snapshot, (*held, *absent), dict.fromkeys(absent))
 
         return Intent(
             kind,

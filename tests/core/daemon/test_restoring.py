@@ -4,7 +4,7 @@ import pytest
 
 from support.folders import shell
 from support.recording import settled_log
-from turntree.core.api import NotFoundError, Project, RefusedError, Scope, curation
+from turntree.core.api import NotFoundError, Project, RefusedError, Scope, curation, upkeep
 from turntree.core.api.access import access
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.model import Conversation
@@ -235,6 +235,21 @@ def test_an_ignored_file_goes_back_to_before_its_first_edit(project, agent, root
     assert files(root) == edited
 
 
+def test_an_ignored_file_edited_later_does_not_displace_the_file_in_its_folders_place(
+    project, agent, root
+):
+    shell("echo '*.local' > .gitignore; echo 1 > conf")
+    target, then = project.checkpoint().checkpoint.id, files(root)
+    shell("rm conf; mkdir conf; echo before > conf/a.local")
+    with agent.turn("edit"):
+        agent.edit("conf/a.local", "before", "after")
+    edited = files(root)
+    project.restore(target)
+    assert files(root) == then
+    project.undo()
+    assert files(root) == edited
+
+
 def test_the_preview_says_that_head_has_moved(project, root):
     commit = "echo $RANDOM >> a && git add a && git commit -qm x"
     subprocess.run(["bash", "-c", f"git init -q && {commit}"], check=True)
@@ -260,3 +275,28 @@ def test_a_copied_project_takes_its_timeline_when_told(project, turns, root):
     curation.take_over(there, root)
     there.restore(turns[0].id)
     assert (files(copy), files(root)) == (ONE, TWO)
+
+
+def test_an_undo_goes_ahead_without_a_path_that_was_purged_since(project, root):
+    target = project.checkpoint().checkpoint.id
+    shell("echo 1 | tee a key other")
+    project.restore(target, ["other"])
+    project.restore(target, ["a", "key"])
+    upkeep.purge(project, ["key", "other"])
+    project.undo()
+    project.undo()
+    assert files(root) == {"a": "1\n"}
+
+
+def test_an_agent_in_a_nested_repository_holds_off_a_restore_that_covers_it(project, root, home):
+    shell("git init -q; git commit -q --allow-empty -m x; git worktree add -q tree")
+    shell("git init -q inner; git init -q ignored; echo ignored > .gitignore")
+    target = project.checkpoint().checkpoint.id
+    for name in ("tree", "ignored", "inner"):
+        assert project.restore(target, dry_run=True).blocked is None
+        ScriptedAgent(root / name, home).begin("work")
+    with pytest.raises(RefusedError, match=f"middle of a turn in {root}/inner"):
+        project.restore(target)
+    with pytest.raises(NotFoundError) as refusal:
+        Project(root / "inner").restore(target)
+    assert refusal.value.hint == f"It was recorded in {root}."
