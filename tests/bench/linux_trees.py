@@ -62,5 +62,5 @@ def _repository(name, fill):
         packed = "git -c core.bigFileThreshold=1 -c gc.auto=0"
         shell(f"git init -q; {packed} add -A; {packed} commit -qm Linux; git repack -qd", draft)
         draft.rename(folder)
-    shell("git checkout -q .", folder)
+    shell("git reset -q --hard", folder)
     return folder
