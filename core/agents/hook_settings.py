@@ -81,7 +81,7 @@ class HookSettings:
 
     def _with_ours(self, text: str | None, path: Path, hook: str) -> str:
         if text is None or not text.strip():
-            return self.document(hook) + ("\n" if text is None else text)
+            return self.document(hook) + "\n" if text is None else text + self.document(hook)
         existing = self.parse(text, path).get("hooks")
         if existing is None:
             return json_text.append(text, [], self.groups(hook), "hooks")
@@ -96,9 +96,9 @@ class HookSettings:
         """The text before `_with_ours`, or None if there was no file."""
         while found := next(_ours(settings := self.parse(text, path)), None):
             route, command = found
-            rest = text.removeprefix(self.document(command))
-            if not rest.strip():
-                return None if rest == "\n" else rest
+            document = self.document(command)
+            if text.strip() == document:
+                return None if text == document + "\n" else text.replace(document, "")
             text = json_text.remove(text, _outermost(text, settings, route))
         return text
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import NotFoundError
+from ..model import Message
 from ..text import legible_name
 from .base import Environment
 from .registry import NAMES, adapter
@@ -29,16 +30,18 @@ def past_files(paths: Sequence[Path], env: Environment) -> list[PastFile]:
 def recognise(path: Path) -> str | None:
     """The agent whose parser makes the most of the start of a file."""
 
-    def understood(name: str) -> int:
-        if adapter(name).provenance(path) is None:
-            return 0
-        with adapter(name).open_past(path) as file:
-            data = file.read(SAMPLE) + file.readline()
-        return len(adapter(name).parser(None, lambda _: b"").feed(data, 0).messages)
-
-    scores = {name: understood(name) for name in NAMES}
+    scores = {
+        name: len(opening_messages(name, path)) if adapter(name).provenance(path) else 0
+        for name in NAMES
+    }
     best = max(scores, key=scores.__getitem__)
     return best if scores[best] else None
+
+
+def opening_messages(agent: str, path: Path) -> list[Message]:
+    with adapter(agent).open_past(path) as file:
+        data = file.read(SAMPLE) + file.readline()
+    return adapter(agent).parser(None, lambda _: b"").feed(data, 0).messages
 
 
 def _under(path: Path) -> Iterator[Path]:

@@ -5,7 +5,8 @@ import json
 import os
 import re
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO, Generic, TypeVar
 
@@ -23,6 +24,8 @@ AbsolutePath = Annotated[str, msgspec.Meta(pattern=r"\A/[^\x00]*\Z")]
 
 DAMAGE = (ValueError, RecursionError, msgspec.DecodeError)
 COMPACTED = "The conversation was compacted."
+UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+OPENING_LINES = 1000
 LONGEST_SUBJECT = 300
 SUBJECT_KEYS = ("command", "cmd", "file_path", "filePath", "notebook_path", "pattern", "query")
 VAGUER_SUBJECT_KEYS = ("url", "path", "dir_path", "description", "skill", "subject", "prompt")
@@ -33,6 +36,8 @@ def decode(decoder: Decoder[T], data: bytes) -> T:
     """Raises one of `DAMAGE`."""
     try:
         return decoder.decode(data)
+    except msgspec.ValidationError:
+        raise
     except (msgspec.DecodeError, UnicodeDecodeError):
         # JavaScript writes half of a surrogate pair where it cut a string. msgspec refuses that.
         value = json.loads(data.decode("utf-8-sig", errors="replace"))
@@ -65,7 +70,7 @@ def parts_text(content: Any) -> str:
     )
 
 
-def intact_lines(decoder: Decoder[T], data: bytes | BinaryIO) -> Iterator[tuple[T, bytes]]:
+def intact_lines(decoder: Decoder[T], data: bytes | Iterable[bytes]) -> Iterator[tuple[T, bytes]]:
     """Each readable record with its line. The others were counted when they were parsed."""
     for line in io.BytesIO(data) if isinstance(data, bytes) else data:
         try:
@@ -80,9 +85,10 @@ def patched_paths(patch: object) -> list[str]:
 
 
 def first_record(decoder: Decoder[T], file: BinaryIO) -> T | None:
-    """The first record of the decoder's shape. The file is closed afterwards."""
+    """The first record of the decoder's shape near the start. The file is closed afterwards."""
     with file:
-        return next((record for record, _ in intact_lines(decoder, file)), None)
+        records = intact_lines(decoder, islice(file, OPENING_LINES))
+        return next((record for record, _ in records), None)
 
 
 def absolute(cwd: Path | str, *paths: object) -> tuple[str, ...]:

@@ -206,9 +206,11 @@ class Arrival:
             return b"".join(map(self.source.read_blob, transcript.files.get(other, ())))
 
         cursor = Cursor(adapter(transcript.conversation.agent).parser(name or None, read))
-        for blob in blobs:
+        for number, blob in enumerate(blobs, 1):
             start, data = cursor.size, await asyncio.to_thread(self.source.read_blob, blob)
             parsed = await asyncio.to_thread(cursor.feed, data)
+            if number == len(blobs):
+                cursor.finish(parsed)
             messages = []
             for message in parsed.messages:
                 run = runs_of_calls.get(message.subagent)

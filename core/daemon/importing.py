@@ -1,7 +1,6 @@
 """Reading an agent's old transcript into a session. It is streamed, and can be read again."""
 
 import asyncio
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 from msgspec.structs import replace
 
+from ..agents.base import Parsed
 from ..agents.registry import adapter
 from ..errors import RefusedError
 from ..lifecycle.run import RunState
@@ -101,45 +101,56 @@ class TranscriptImport:
 
         def rewritten() -> bool:
             with self._open(MAIN_FILE) as file:
-                if file.seek(0, os.SEEK_END) < transcripts.stored_size(self._reader, identifier):
-                    raise RefusedError("it is shorter than the copy that was imported before")
-                file.seek(0)
                 stored = transcripts.pieces(self._reader, identifier)
                 return any(file.read(len(data)) != data for _, data in stored)
 
         if await asyncio.to_thread(rewritten):
+            if await asyncio.to_thread(self._lacks_messages):
+                raise RefusedError("it lacks messages of the copy that was imported before")
             async with self._daemon.writer.transaction() as write:
                 for table in ("chunks", "messages"):
                     await write.execute(f"DELETE FROM {table} WHERE conversation = ?", identifier)
 
-    def _pieces(self) -> Iterator[Piece]:
-        """All is parsed, because turns are built from the start. Only what is new is given."""
-        identifier, session = self._conversation.id, self._conversation.session
+    def _lacks_messages(self) -> bool:
+        sql = "SELECT id FROM messages WHERE conversation = ? AND subagent IS NULL"
+        wanted = {identifier for (identifier,) in self._reader.rows(sql, self._conversation.id)}
+        for _, _, parsed in self._read(MAIN_FILE):
+            wanted.difference_update(message.id for message in parsed.messages)
+        return bool(wanted)
+
+    def _read(self, name: str) -> Iterator[tuple[int, bytes, Parsed]]:
+        """Each piece of a file, with its offset and what it holds."""
 
         def read_side_file(name: str) -> bytes:
             with suppress(KeyError, OSError):
                 return self._side_files[name].read_bytes()
             return b""
 
+        cursor = Cursor(self._adapter.parser(name or None, read_side_file))
+        with self._open(name) as file:
+            while data := file.read(PIECE):
+                start, parsed = cursor.size, cursor.feed(data)
+                if len(data) < PIECE:
+                    cursor.finish(parsed)
+                yield start, data, parsed
+
+    def _pieces(self) -> Iterator[Piece]:
+        """All is parsed, because turns are built from the start. Only what is new is given."""
+        identifier, session = self._conversation.id, self._conversation.session
         for name in (MAIN_FILE, *self._side_files):
             stored = transcripts.stored_size(self._reader, identifier, name)
-            cursor = Cursor(self._adapter.parser(name or None, read_side_file))
-            with self._open(name) as file:
-                while data := file.read(PIECE):
-                    start, parsed = cursor.size, cursor.feed(data)
-                    if len(data) < PIECE:
-                        cursor.finish(parsed)
-                    self.damaged += parsed.damaged
-                    take = self._turns.take
-                    messages = [prepared(each, identifier, take(each)) for each in parsed.messages]
-                    calls = [
-                        replace(call, session=session, run=self._turns.run_at(call.at))
-                        for call in parsed.calls
-                    ]
-                    if cursor.size > stored:
-                        skip = max(stored - start, 0)
-                        chunk = transcripts.pack(identifier, name, start + skip, data[skip:])
-                        yield chunk, messages, calls
+            for start, data, parsed in self._read(name):
+                self.damaged += parsed.damaged
+                take = self._turns.take
+                messages = [prepared(each, identifier, take(each)) for each in parsed.messages]
+                calls = [
+                    replace(call, session=session, run=self._turns.run_at(call.at))
+                    for call in parsed.calls
+                ]
+                if start + len(data) > stored:
+                    skip = max(stored - start, 0)
+                    chunk = transcripts.pack(identifier, name, start + skip, data[skip:])
+                    yield chunk, messages, calls
 
     async def _write_turns(self, write: Transaction) -> None:
         turns, session = self._turns.turns, self._conversation.session

@@ -127,6 +127,7 @@ class ScriptedAgent:
             "uuid": self.leaf,
             "parentUuid": parent,
             "promptId": self._turn,
+            "sessionId": self.id,
             "timestamp": now(),
             "costUSD": cost,
             "message": {"role": role, "content": content, **body},

@@ -14,7 +14,7 @@ from ..storage.objects import ObjectStore
 from ..text import legible_name
 
 BUNDLE_REF = "refs/turntree/export"
-BUNDLE_SIGNATURES = (b"# v2 git bundle\n", b"# v3 git bundle\n")
+BUNDLE_SIGNATURES = (b"# v2 git bundle", b"# v3 git bundle")
 
 # These would aim git at the user's own repository.
 _LOCAL = ("DIR", "WORK_TREE", "INDEX_FILE", "OBJECT_DIRECTORY", "COMMON_DIR", "NAMESPACE")

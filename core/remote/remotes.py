@@ -20,7 +20,7 @@ from .inspection import sessions_in
 DEFAULT_SPACE = "default"
 
 _FETCHED = "refs/fetched/"
-_CREDENTIALS = re.compile(r"(?<=://)[^/@]*:[^/@]*@")
+_CREDENTIALS = re.compile(r"(?<=://)[^/@]*:[^/]*@|(?:(?<=http://)|(?<=https://))[^/]*@")
 
 
 def resolve_url(root: Path, remote: str) -> str:

@@ -11,16 +11,16 @@ from msgspec.json import Decoder
 
 from ..base import Environment, Provenance
 from ..discovery import user_home
-from ..records import AbsolutePath, first_record
+from ..records import UUID, AbsolutePath, NativeId, first_record
 
 LONGEST_KEY = 200
 DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 
 
 class _Opening(Struct, rename="camel"):
-    uuid: str
+    uuid: NativeId
     cwd: AbsolutePath | None = None
-    session_id: str | None = None
+    session_id: NativeId | None = None
 
 
 _OPENING = Decoder(_Opening)
@@ -70,4 +70,6 @@ def provenance(transcript: Path) -> Provenance | None:
     # Older versions put a subagent's transcript beside its session's.
     if transcript.name.startswith("agent-") and opening.session_id:
         return Provenance(opening.session_id, cwd, f"subagents/{transcript.name}")
-    return Provenance(transcript.stem, cwd)
+    # The name comes first, as a fork's records keep the original's id. A user's copy may have any.
+    named = UUID.search(transcript.name)
+    return Provenance(named[0] if named else opening.session_id or opening.uuid, cwd)

@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 import time
 import uuid
 from datetime import datetime
@@ -17,7 +16,7 @@ from ...model import now
 from ..base import Environment, Provenance, SavedTranscript
 from ..discovery import user_home
 from ..files import write_private
-from ..records import AbsolutePath, Count, NativeId, first_record, intact_lines
+from ..records import UUID, AbsolutePath, Count, NativeId, first_record, intact_lines
 
 
 class Base(Struct):
@@ -32,6 +31,7 @@ class Base(Struct):
 
 
 class _Meta(Struct):
+    id: NativeId | None = None
     cwd: AbsolutePath | None = None
     history_base: Base | None = None
 
@@ -41,7 +41,6 @@ class _Header(Struct):
 
 
 _HEADER = Decoder(_Header)
-_THREAD = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _RECORD = Decoder(dict[str, Any])
 
 
@@ -60,9 +59,10 @@ def every_rollout(home: Path, ending: str = "") -> list[Path]:
 
 def provenance(transcript: Path) -> Provenance | None:
     header = first_record(_HEADER, transcript.open("rb"))
-    cwd = Path(header.payload.cwd) if header and header.payload.cwd else None
-    thread = _THREAD.search(transcript.name)
-    return Provenance(thread[0], cwd) if thread else None
+    meta = header.payload if header else _Meta()
+    named = UUID.search(transcript.name)
+    thread = named[0] if named else meta.id
+    return Provenance(thread, Path(meta.cwd) if meta.cwd else None) if thread else None
 
 
 def ancestors(transcript: Path) -> dict[str, Path]:

@@ -4,7 +4,7 @@ import hashlib
 import io
 import os
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Literal
 
 from msgspec import Struct
 from msgspec.json import Decoder, encode
@@ -19,6 +19,12 @@ class _Header(Struct, rename="camel"):
     project_hash: str = ""
 
 
+class _Message(Struct):
+    id: NativeId
+    type: Literal["user", "gemini"]
+
+
+_MESSAGE = Decoder(_Message)
 _HEADER = Decoder(_Header)
 _DOCUMENT = Decoder(dict[str, Any])
 
@@ -31,9 +37,11 @@ def sessions(env: Environment) -> list[Path]:
 
 def provenance(transcript: Path) -> Provenance | None:
     if (header := first_record(_HEADER, open_as_lines(transcript))) is None:
-        return None
+        if (message := first_record(_MESSAGE, open_as_lines(transcript))) is None:
+            return None
+        header = _Header(message.id)  # Its own is damaged.
     # Old project folders are named by a hash, and say nothing else of their project.
-    project = transcript.parents[1]
+    project = transcript.parent.parent
     for marker in (project / OWNER_FILE, *project.parent.glob(f"*/{OWNER_FILE}")):
         owner = marker.read_bytes().strip() if marker.exists() else b""
         if owner and (marker.parent == project or _hash(owner) == header.project_hash):

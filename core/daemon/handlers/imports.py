@@ -8,14 +8,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ...agents.base import Provenance
-from ...agents.past import PastFile, past_files, recognise
+from ...agents.past import PastFile, opening_messages, past_files, recognise
 from ...agents.registry import adapter
 from ...errors import RefusedError
-from ...model import Conversation, Folder, Import, Session, new_id
+from ...model import Conversation, Folder, Import, Role, Session, new_id
 from ...reports import Imported, Progress, Skipped
 from ...timeline.folders import root_for
 from ..importing import TranscriptImport
 from ..methods import Call, method
+from ..transcripts import prepared
 
 UNFINISHED = -1
 
@@ -90,7 +91,7 @@ class _Importer:
             agent = file.agent or recognise(file.path)
             if agent and (provenance := adapter(agent).provenance(file.path)):
                 return _Found(file.path, agent, provenance, named=file.agent is None)
-            self.skip(file.path, "it holds no conversation of an agent that turntree knows")
+            self.skip(file.path, "it holds no conversation of a known agent, as JSON in UTF-8")
         except OSError as error:
             self.skip(file.path, error)
         return None
@@ -126,10 +127,11 @@ class _Importer:
             folder = reader.get(Folder, reader.get(Session, known.session).folder)
         else:
             folder = await daemon.stations.folder_for_history(self._root(found))
-        # One session of Codex's can go on in a second file. So can a copy of the first.
-        conversation = known if known and known.path == path else None
-        if known and not conversation and Path(known.path or "").name == found.path.name:
-            conversation = replace(known, path=path)
+        conversation = known
+        if known and known.path != path:
+            # Otherwise it goes on from the first file, as a session of Codex's can.
+            is_copy = await asyncio.to_thread(self._is_copy, found, known)
+            conversation = replace(known, path=path) if is_copy else None
         conversation = conversation or Conversation(
             id=new_id(),
             session=known.session if known else new_id(),
@@ -148,6 +150,19 @@ class _Importer:
         self.damaged += job.damaged
         await self._note(found, conversation.id)
         daemon.publish("changed", project=folder.project)
+
+    def _is_copy(self, found: _Found, known: Conversation) -> bool:
+        if Path(known.path or "").name == found.path.name:
+            return True
+        sql = """SELECT 1 FROM messages WHERE conversation = ? AND role = 'prompt' AND text = ?
+                 AND at IS ?"""
+        first = next(
+            (m for m in opening_messages(found.agent, found.path) if m.role is Role.PROMPT), None
+        )
+        return bool(
+            first
+            and self._daemon.reader.value(sql, known.id, prepared(first, "", None).text, first.at)
+        )
 
     def _is_recorded(self, conversation: Conversation) -> bool:
         """It came through hooks or a bundle, or was imported and has since been resumed."""

@@ -5,6 +5,7 @@ import json
 import os
 from pathlib import Path
 
+from support.past import THREAD
 from turntree.core.agents.base import Provenance
 from turntree.core.agents.registry import adapter
 
@@ -24,11 +25,13 @@ def test_claude_code():
     said = {"type": "user", "uuid": "u", "cwd": "/p", "sessionId": "parent"}
     put(".claude/projects/-p/agent-1.jsonl", said)
     put(".claude/projects/-p/empty.jsonl", {"type": "summary"})
-    put(".claude/projects/-p/fork.jsonl", "torn", said)
+    put(f".claude/projects/-p/{THREAD}.jsonl", said)
+    put(".claude/projects/-p/my copy.jsonl", "torn", said)
     assert found("claude") == [
+        Provenance(THREAD, Path("/p")),
         Provenance("parent", Path("/p"), "subagents/agent-1.jsonl"),
         None,
-        Provenance("fork", Path("/p")),
+        Provenance("parent", Path("/p")),
     ]
 
 

@@ -32,6 +32,8 @@ def install(path, hook=HOOK):
     [
         None,
         b"",
+        b"\n",
+        codecs.BOM_UTF8,
         b"{}",
         b"{}\n",
         b"{\n}\n",

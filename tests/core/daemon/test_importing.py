@@ -107,6 +107,56 @@ def test_older_formats_and_damage(project, root):
     assert session.tokens.output == 300
 
 
+@pytest.fixture(params=["claude", "codex", "gemini"])
+def transcript(request, root):
+    makers = {"codex": codex_past, "gemini": gemini_past}
+    return makers.get(request.param, lambda _: ClaudePast(root).turn("hello").save())(root)
+
+
+def said(project):
+    return [(m.role, m.text) for m in project.messages(project.log()[-1].id)]
+
+
+def test_a_copy_under_any_name_is_the_same_session_and_travels(transcript, project, sandbox):
+    copy = sandbox / "my chat (1).jsonl"
+    copy.write_bytes(b"\xef\xbb\xbf" + transcript.read_bytes().replace(b"\n", b"\r\n").rstrip())
+    [session] = past.import_transcripts(project, [copy]).sessions
+    log, messages = project.log(), said(project)
+    run("export", session, "--to", sandbox / "bundle", "--yes")
+    (sandbox / "second").mkdir()
+    run("import", sandbox / "bundle", cwd=sandbox / "second")
+    assert said(Project(sandbox / "second")) == messages
+
+    assert past.import_transcripts(project, [transcript]).skipped == ()
+    assert ([c.id for c in project.log()], said(project)) == ([c.id for c in log], messages)
+
+
+def test_a_damaged_copy_never_replaces_a_whole_one(transcript, project):
+    whole = transcript.read_bytes()
+    past.import_transcripts(project)
+    messages, reply = said(project), whole.rindex(said(project)[-1][1].encode())
+    for damaged in (whole[:reply], whole[:reply] + bytes(3) + whole[reply:]):
+        transcript.write_bytes(damaged)
+        [skipped] = past.import_transcripts(project).skipped
+        assert "lacks messages" in skipped.reason and said(project) == messages
+
+
+def test_a_damaged_first_record_hides_no_other(transcript, project):
+    if ".claude" in transcript.parts:
+        transcript.write_bytes(b'{"type": "summary"}\n' + transcript.read_bytes())
+    transcript.write_bytes(transcript.read_bytes()[9:])
+    done = past.import_transcripts(project)
+    assert (done.damaged, said(project)[0][0]) == (1, "prompt")
+
+
+def test_two_sessions_saved_under_one_name_stay_apart(project, root, sandbox):
+    for name in ("one", "two"):
+        (sandbox / name).mkdir()
+        ClaudePast(root, name).turn(name).save().rename(sandbox / name / "chat.jsonl")
+    past.import_transcripts(project, [sandbox / "one", sandbox / "two"])
+    assert sorted(session.title for session in project.sessions()) == ["one", "two"]
+
+
 def test_what_is_no_transcript_is_refused(root):
     (root / "notes.jsonl").write_text('{"a": 1}\n')
     assert "no conversation" in run("import", "notes.jsonl", status=1).stderr

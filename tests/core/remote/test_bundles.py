@@ -171,6 +171,7 @@ def test_bad_bundles_are_refused_with_the_store_unchanged(bundle, there, sandbox
 
     cases = [
         (whole[: len(whole) // 2], "cut short"),
+        (whole.replace(b"\n", b"\r\n"), "damaged"),
         (whole[:-30] + bytes(30), "damaged"),
         ((there.root.parent / "plain").read_bytes(), "not one that turntree exported"),
         (rebuilt(bundle, sandbox, manifest={"format": 2}), "format 2"),

@@ -4,6 +4,7 @@ from support.folders import shell
 from support.machines import Machine
 from support.recording import run, run_json
 from support.sshd import HOST, running_sshd
+from turntree.core.remote.remotes import shown
 
 
 @pytest.fixture(params=["path", pytest.param("ssh", marks=pytest.mark.slow)])
@@ -56,6 +57,12 @@ def test_two_machines_that_both_go_on_end_with_two_branches(remote, agent, root,
         assert {path.name for path in there.root.iterdir()} == {"large", "ours"}
     run("restore", far["id"], "--yes")
     assert {path.name for path in root.iterdir()} == {"large", "theirs"}
+
+
+def test_a_url_is_shown_without_its_password_or_token():
+    for user in ("me:hunter2", "me:hunter@2", "token"):
+        assert shown(f"https://{user}@git.example/a@b") == "https://git.example/a@b"
+    assert shown("ssh://git@git.example/a") == "ssh://git@git.example/a"
 
 
 def test_a_remote_by_name_leaves_the_users_git_and_the_remotes_branches(root, sandbox):
