@@ -164,9 +164,14 @@ def opencode(install):
             f"opencode-{sys.platform}-{machine}/bin/opencode",
             ".config/opencode/opencode.json",
             config,
-            # With a plugin, opencode tries to install its SDK. This makes that fail at once.
             npm_config_offline="true",
             npm_config_registry="http://127.0.0.1:9",
             **{f"OPENCODE_DISABLE_{switch}": "1" for switch in switches},
         )
+        # Unless its plugin SDK seems to be there, each start tries to install it, under a lock.
+        # One that is stopped meanwhile leaves the lock, and the next waits a minute for it.
+        folder = Path.home() / ".config/opencode"
+        (folder / "node_modules").mkdir()
+        installed = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
+        (folder / "package-lock.json").write_text(json.dumps(installed))
         yield agent

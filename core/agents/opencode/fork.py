@@ -27,10 +27,12 @@ def write_fork(
     journal = [{"session": export["info"]}]
     for message in export["messages"]:
         journal += [{"message": message["info"]}, *({"part": part} for part in message["parts"])]
-    with tempfile.NamedTemporaryFile(suffix=".json") as file:
-        file.write(encode(export))
-        file.flush()
-        ask(program, ["import", "--pure", file.name], {**env, "PWD": str(directory)}, directory)
+    with tempfile.TemporaryDirectory() as scratch:
+        (file := Path(scratch, "session.json")).write_bytes(encode(export))
+        # opencode starts to install its plugin SDK, and exits without waiting for that. The lock
+        # that it leaves among its state would hold its next start up for a minute.
+        apart = {"XDG_STATE_HOME": scratch, "npm_config_offline": "true", "PWD": str(directory)}
+        ask(program, ["import", "--pure", str(file)], {**env, **apart}, directory)
     native_id = export["info"]["id"]
     path = data_folder(env) / "turntree" / f"{native_id}.jsonl"
     write_private(path, b"".join(encode(record) + b"\n" for record in journal))
