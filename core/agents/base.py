@@ -125,8 +125,8 @@ class Provenance:
 
     native_id: str
     cwd: Path | None
-    side_file: str | None = None
-    """Set if it is no conversation itself, but a side file of `native_id`, under this name."""
+    side_file: tuple[Path, str] | None = None
+    """Set if it is no conversation itself: the transcript that it belongs with, and as what."""
 
 
 @dataclass(frozen=True)

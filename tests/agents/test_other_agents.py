@@ -3,12 +3,15 @@
 import os
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from support.agents import run_to_end
 from support.recording import run, run_json, settled_log
+from support.scripted_model import OUTPUT_TOKENS, Gate
+from support.waiting import wait_for
 from turntree.core.agents.base import SavedTranscript
 from turntree.core.agents.codex.trust import app_server
 from turntree.core.agents.registry import adapter
@@ -90,6 +93,50 @@ def test_codex_resumes_a_fork_with_a_damaged_header_in_another_folder(codex, roo
     assert (other / "here").exists()
 
 
+@pytest.mark.parametrize("how", ["recorded", "imported"])
+@pytest.mark.parametrize("model", ["gpt-5.5", "gpt-5.6-sol"])
+def test_codexs_subagents_belong_to_their_calls(codex, root, project, home, model, how):
+    """The two models have different generations of the tools for subagents."""
+    if model == "gpt-5.5":
+        spawn = {"namespace": "multi_agent_v1", "input": {"fork_context": True}}
+        touch = codex.shell("touch a")
+    else:
+        spawn = {"namespace": "collaboration", "input": {"task_name": "errand"}}
+        touch = {"tool": "exec", "input": "await tools.exec_command({cmd: 'touch a'})"}
+    spawn["input"]["message"] = "INNER"
+    gate = Gate()
+    codex.script = {
+        "OUTER": [[{"tool": "spawn_agent", **spawn}], [{"gate": gate}, {"text": "outer-done"}]],
+        "INNER": [[touch], [{"text": "inner-done"}]],
+    }
+    codex.approve_hooks()
+    program = ["turntree", "codex"] if how == "recorded" else ["codex"]
+    with ThreadPoolExecutor() as pool:
+        working = pool.submit(run_to_end, [*program, *codex.headless("OUTER", "--model", model)])
+        try:
+            wait_for(
+                lambda: any(
+                    b'"task_complete"' in rollout.read_bytes()
+                    for rollout in adapter("codex").past_transcripts(os.environ)
+                ),
+                "the subagent to finish",
+            )
+        finally:
+            gate.open()
+        working.result()
+    project.settle()
+    assert run_json("import")["skipped"] == []
+
+    said = project.messages(settled_log(project, Kind.TURN)[-1].id)
+    assert [m.text for m in said if m.role is Role.PROMPT] == ["OUTER"]
+    [call] = [message for message in said if message.role is Role.CALL]
+    inner = subagent_messages(Reader(home.database), call)
+    assert (inner[0].role, inner[-1].text) == (Role.PROMPT, "inner-done")
+    assert "touch a" in [m.text for m in inner] and "spawn_agent" not in [m.tool for m in inner]
+    [session] = project.sessions()
+    assert session.tokens.output == OUTPUT_TOKENS * len(codex.requests)
+
+
 def test_gemini_says_that_it_cannot_go_back_into_a_batch_of_tools(gemini, root, project):
     gemini.script["ONE"] = [[gemini.write(root / name, "x") for name in "ab"]]
     gemini.run("ONE")
@@ -123,6 +170,13 @@ def test_opencode_catches_up_and_records_subagents_and_failures(opencode, root, 
     last = settled_log(project)[-1]
     assert (last.kind, project.messages(last.id)[-1].failed) == (Kind.TURN, True)
     assert not list(home.path.rglob("opencode.db*"))
+
+
+def test_a_restore_leaves_opencode_no_lock_to_wait_for(opencode, project):
+    opencode.run("ONE")
+    shutil.rmtree(Path.home() / ".config/opencode/node_modules")  # so that it starts to install
+    restore(settled_log(project)[-1])
+    assert not list(Path.home().glob(".local/state/opencode/locks/*"))
 
 
 @pytest.mark.parametrize("name", ["codex", "gemini", "opencode"])

@@ -79,6 +79,8 @@ class Responses:
         for item in body["input"]:
             if item.get("role") == "user":
                 turns.append(text_of(item["content"]))
+            elif item.get("type") == "agent_message":
+                turns.append(json.dumps(item["content"]))
             elif item.get("role") == "assistant" or item.get("type", "").endswith("_call"):
                 turns.append(None)
         return turns
@@ -93,6 +95,7 @@ class Responses:
             item |= {"type": "custom_tool_call", "input": block["input"]}
         else:
             item |= {"type": "function_call", "arguments": json.dumps(block["input"])}
+            item["namespace"] = block.get("namespace")
         response = {"id": new_id("resp")}
         usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
         usage["total_tokens"] = sum(usage.values())

@@ -69,7 +69,8 @@ def provenance(transcript: Path) -> Provenance | None:
     cwd = Path(opening.cwd) if opening.cwd else None
     # Older versions put a subagent's transcript beside its session's.
     if transcript.name.startswith("agent-") and opening.session_id:
-        return Provenance(opening.session_id, cwd, f"subagents/{transcript.name}")
+        owner = transcript.with_stem(opening.session_id)
+        return Provenance(opening.session_id, cwd, (owner, f"subagents/{transcript.name}"))
     # The name comes first, as a fork's records keep the original's id. A user's copy may have any.
     named = UUID.search(transcript.name)
     return Provenance(named[0] if named else opening.session_id or opening.uuid, cwd)

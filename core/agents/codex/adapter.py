@@ -15,10 +15,10 @@ from ..driving import Dialogue, Turn
 from ..hook_settings import SettingsFileAdapter
 from ..records import Unread
 from ..registry import TITLES
-from . import hooks, rollouts, trust
+from . import hooks, rollouts, subagents, trust
 from .dialogue import CodexDialogue
 from .launch import launch
-from .transcript import CodexParser
+from .transcript import CodexParser, SubagentParser
 
 
 class Codex(SettingsFileAdapter):
@@ -59,10 +59,13 @@ class Codex(SettingsFileAdapter):
         return hooks.parse_hook(payload)
 
     def parser(self, side_file: str | None, read: Callable[[str], bytes]) -> TranscriptParser:
-        return Unread() if side_file else CodexParser(read)
+        if side_file is None:
+            return CodexParser(read)
+        call = subagents.starting_call(side_file)
+        return SubagentParser(call) if call else Unread()
 
     def side_files(self, transcript: Path) -> dict[str, Path]:
-        return rollouts.ancestors(transcript)
+        return rollouts.ancestors(transcript) | subagents.rollouts_under(transcript)
 
     def past_transcripts(self, env: Environment) -> list[Path]:
         return rollouts.every_rollout(rollouts.codex_home(env))

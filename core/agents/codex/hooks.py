@@ -29,8 +29,11 @@ SETTINGS = HookSettings(
 PATCH_TOOL = "apply_patch"
 READ_ONLY_TOOLS = frozenset(
     {"update_plan", "view_image", "web_search", "read_file", "list_dir", "grep_files"}
-    | {"request_user_input", "spawn_agent", "wait_agent", "close_agent"}
+    | {"request_user_input", "spawn_agent", "wait_agent", "close_agent", "send_input"}
+    | {"followup_task", "send_message", "list_agents", "interrupt_agent"}
 )
+NAMESPACE = "collaboration"
+"""Hooks run this together with the names of the tools that manage subagents."""
 
 
 class _Payload(Struct):
@@ -71,11 +74,12 @@ def parse_hook(data: bytes) -> HookEvent | None:
 
 def _tool_call(payload: _Payload) -> ToolCall:
     arguments = payload.tool_input if isinstance(payload.tool_input, dict) else {}
-    paths = patched_paths(arguments.get("command")) if payload.tool_name == PATCH_TOOL else []
+    name = payload.tool_name.removeprefix(NAMESPACE)
+    paths = patched_paths(arguments.get("command")) if name == PATCH_TOOL else []
     return ToolCall(
         id=payload.tool_use_id,
-        name=payload.tool_name,
+        name=name,
         subject=subject_of({"path": ", ".join(paths)} if paths else arguments),
         edits=absolute(payload.cwd, *paths),
-        read_only=payload.tool_name in READ_ONLY_TOOLS,
+        read_only=name in READ_ONLY_TOOLS,
     )

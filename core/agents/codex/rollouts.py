@@ -17,6 +17,7 @@ from ..base import Environment, Provenance, SavedTranscript
 from ..discovery import user_home
 from ..files import write_private
 from ..records import UUID, AbsolutePath, Count, NativeId, first_record, intact_lines
+from . import subagents
 
 
 class Base(Struct):
@@ -32,6 +33,8 @@ class Base(Struct):
 
 class _Meta(Struct):
     id: NativeId | None = None
+    session_id: NativeId | None = None
+    parent_thread_id: NativeId | None = None
     cwd: AbsolutePath | None = None
     history_base: Base | None = None
 
@@ -62,12 +65,20 @@ def provenance(transcript: Path) -> Provenance | None:
     meta = header.payload if header else _Meta()
     named = UUID.search(transcript.name)
     thread = named[0] if named else meta.id
-    return Provenance(thread, Path(meta.cwd) if meta.cwd else None) if thread else None
+    if thread is None:
+        return None
+    cwd = Path(meta.cwd) if meta.cwd else None
+    first = meta.parent_thread_id and (meta.session_id or meta.parent_thread_id)
+    if first and first != thread and (owner := subagents.rollout_near(transcript, first)):
+        names = {path: name for name, path in subagents.rollouts_under(owner).items()}
+        name = names.get(transcript) or subagents.side_file(thread, thread)
+        return Provenance(first, cwd, (owner, name))
+    return Provenance(thread, cwd)
 
 
 def ancestors(transcript: Path) -> dict[str, Path]:
     """The rollouts that this one continues, after Codex's own forks and rewinds."""
-    home = next((p.parent for p in transcript.parents if p.name.endswith("sessions")), None)
+    home = subagents.home_above(transcript)
     found: dict[str, Path] = {}
     while home and transcript.is_file():
         with transcript.open("rb") as file:

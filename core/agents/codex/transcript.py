@@ -67,6 +67,7 @@ class _Payload(Struct, gc=False):
     response_id: str | None = None
     usage: _Usage | None = None
     num_turns: Count = 0
+    subagent_history_start_ordinal: Count | None = None
     content: Any = None
     summary: Any = None
     message: Any = None
@@ -81,6 +82,7 @@ class _Payload(Struct, gc=False):
 class _Record(Struct, gc=False):
     type: str = ""
     timestamp: str | None = None
+    ordinal: Count | None = None
     payload: Raw = Raw()
     # The first versions wrote the model's side alone, with no envelope.
     role: str | None = None
@@ -267,6 +269,33 @@ class CodexParser(LineParser[_Record]):
                 cache_write=usage.cache_write_input_tokens,
             )
         )
+
+
+class SubagentParser(CodexParser):
+    """Its rollout begins with a copy of its parent's conversation, which is left out."""
+
+    def __init__(self, call: str) -> None:
+        super().__init__(lambda _: b"")
+        self._starting_call = call
+        self._first_own = 0
+
+    def read(self, record: _Record, start: int, end: int, parsed: Parsed) -> None:
+        if start == 0 and record.payload:
+            header = decode(_PAYLOAD, bytes(record.payload))
+            self._first_own = header.subagent_history_start_ordinal or 0
+        if record.ordinal is None or not 0 < record.ordinal < self._first_own:
+            super().read(record, start, end, parsed)
+
+    def _model_side(self, item: _Payload) -> None:
+        if item.type == "agent_message":
+            self._add(item.id, Role.PROMPT, parts_text(item.content))
+        else:
+            super()._model_side(item)
+
+    def _add(self, identifier: str | None, role: Role, text: str, **fields: Any) -> None:
+        # With an id of its own, nothing that it inherits can replace a message of its parent's.
+        own = f"{self._thread}:{identifier or self._place['end']}"
+        super()._add(own, role, text, subagent=self._starting_call, **fields)
 
 
 def _arguments(given: Any) -> dict[str, Any]:

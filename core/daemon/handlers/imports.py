@@ -97,11 +97,12 @@ class _Importer:
         return None
 
     def _attach_side_files(self, found: list[_Found], files: list[PastFile]) -> None:
-        """Older versions keep a subagent's transcript beside its session's."""
+        """Some agents keep a subagent's transcript among those of sessions."""
         loose: dict[Path, dict[str, Path]] = defaultdict(dict)
         for each in found:
-            if name := each.provenance.side_file:
-                loose[each.path.with_stem(each.provenance.native_id)][name] = each.path
+            if each.provenance.side_file:
+                path, name = each.provenance.side_file
+                loose[path][name] = each.path
         sessions = {each.path: each for each in found}
         for path, side_files in loose.items():
             listed = next((file for file in files if file.path == path), None)

@@ -23,13 +23,13 @@ def found(agent):
 
 def test_claude_code():
     said = {"type": "user", "uuid": "u", "cwd": "/p", "sessionId": "parent"}
-    put(".claude/projects/-p/agent-1.jsonl", said)
+    beside = put(".claude/projects/-p/agent-1.jsonl", said)
     put(".claude/projects/-p/empty.jsonl", {"type": "summary"})
     put(f".claude/projects/-p/{THREAD}.jsonl", said)
     put(".claude/projects/-p/my copy.jsonl", "torn", said)
     assert found("claude") == [
         Provenance(THREAD, Path("/p")),
-        Provenance("parent", Path("/p"), "subagents/agent-1.jsonl"),
+        Provenance("parent", Path("/p"), (beside.with_stem("parent"), "subagents/agent-1.jsonl")),
         None,
         Provenance("parent", Path("/p")),
     ]
