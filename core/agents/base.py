@@ -146,7 +146,11 @@ class Adapter(ABC):
     install_folders: tuple[str, ...] = ()
     """Where, under the home folder, the agent's own installer puts it."""
     obeys_hooks: bool = False
-    """Whether it has `stop_reply` and `steer_reply`. If not, stopping it ends its process."""
+    """Whether its hooks can end a turn and redirect one. If not, stopping it ends its process."""
+    server_commands: tuple[str, ...] = ()
+    """These hold many conversations, so such a process is never ended. It gets `stop_reply`."""
+    resets_terminal = True
+    """Whether it puts the terminal right when it is terminated."""
     purposes: Mapping[Purpose, tuple[str, ...]] = {}
     """The names of its tools, as its transcripts give them."""
 
@@ -198,7 +202,7 @@ class Adapter(ABC):
         raise AgentError(f"turntree cannot send prompts to {self.title}.")
 
     def stop_reply(self, event: HookEvent, reason: str) -> bytes | None:
-        """What a hook prints to end the turn, refusing any tool that was about to run."""
+        """What a hook prints to refuse the next tool and, if the agent allows, end the turn."""
         return None
 
     def steer_reply(self, event: HookEvent, text: str) -> bytes | None:

@@ -51,6 +51,12 @@ def decode_payload(decoder: Decoder[T], payload: bytes, agent: str) -> T:
         raise AgentError(f"{agent} sent a hook payload that cannot be read: {error}") from error
 
 
+def denial(reason: str) -> dict[str, Any]:
+    """What a `PreToolUse` hook prints to refuse the call."""
+    decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
+
+
 def subject_of(arguments: Mapping[str, Any]) -> str:
     """The argument that says most about a tool call, on one line."""
     for key in SUBJECT_KEYS + VAGUER_SUBJECT_KEYS:

@@ -12,7 +12,8 @@ import psutil
 from ..agents.registry import adapter
 from ..lifecycle.run import RunEvent
 from ..model import Session
-from . import families
+from . import families, terminals
+from .attendance import Attendee
 from .interpreter import Control
 from .processes import identify, uptime
 
@@ -36,8 +37,11 @@ class OwnAgent(Control):
 
     async def abort(self) -> None:
         for attendee in self._busy:
-            if attendee.process and not adapter(attendee.agent).obeys_hooks:
-                await asyncio.to_thread(families.kill_agent, attendee.process)
+            agent, process = adapter(attendee.agent), attendee.process
+            if process and not agent.obeys_hooks and not _is_server(attendee):
+                if not agent.resets_terminal:
+                    terminals.hand_back(process)
+                await asyncio.to_thread(families.kill_agent, process)
         if self._busy:
             self._daemon.pauses.stop(self._session)
 
@@ -45,7 +49,8 @@ class OwnAgent(Control):
         await self.abort()
         for attendee in self._busy:
             if attendee.process:
-                await asyncio.to_thread(families.kill_tools, attendee.process, self._since)
+                mark = attendee.native_id if _is_server(attendee) else None
+                await asyncio.to_thread(families.kill_tools, attendee.process, self._since, mark)
 
     async def flush(self) -> None:
         for attendee in self._busy:
@@ -74,3 +79,10 @@ def control_of(daemon: "Daemon", session: str) -> Control:
     if session in daemon.watches:
         return WatchedCommand(daemon, session)
     return daemon.interpreter.controls.get(session) or OwnAgent(daemon, session)
+
+
+def _is_server(attendee: Attendee) -> bool:
+    with suppress(psutil.Error):
+        words = psutil.Process(attendee.process.pid).cmdline() if attendee.process else []
+        return not set(words).isdisjoint(adapter(attendee.agent).server_commands)
+    return False

@@ -103,18 +103,24 @@ def kill_agent(agent: Process) -> None:
         if agent.alive():
             tools = _descendants(agent, lambda _: True)
             psutil.Process(agent.pid).terminate()
+            with suppress(psutil.NoSuchProcess):
+                psutil.Process(agent.pid).resume()  # a stopped process would not act on it
             if not agent.wait(DYING_SECONDS):
                 psutil.Process(agent.pid).kill()
             for tool in tools:
                 kill_family(tool)
 
 
-def kill_tools(agent: Process, since: float) -> None:
-    """End what an agent has started since a time. A killed hook would let its tool run."""
+def kill_tools(agent: Process, since: float, mark: str | None = None) -> None:
+    """End what an agent has started since a time. A killed hook would let its tool run.
+
+    Given a `mark`, only processes that have it in their environment are ended.
+    """
 
     def chosen(process: psutil.Process) -> bool:
         is_hook = any(hook.__file__ in word for word in process.cmdline())
-        return identify(process).started >= since and not is_hook
+        marked = mark is None or mark in process.environ().values()
+        return identify(process).started >= since and marked and not is_hook
 
     _kill_descendants(agent, chosen)
 

@@ -61,7 +61,8 @@ class Scribe:
             await self._daemon.interpreter.end_run(self._attendee.session, outcome, cause)
 
     async def fail(self, cause: str) -> None:
-        if self._owns_a_run():
+        # A long pause cancels the run and ends some agents' processes, which is no failure.
+        if self._owns_a_run() and self._daemon.interpreter.open_run(self._attendee.session):
             await self._daemon.interpreter.fire(
                 self._attendee.session, SessionEvent.FAIL, error=cause
             )

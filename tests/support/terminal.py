@@ -42,6 +42,10 @@ class Terminal:
     def send(self, keys):
         os.write(self._master, keys.encode())
 
+    @property
+    def modes(self):
+        return termios.tcgetattr(self._master)
+
     def resize(self, columns, rows):
         self._parse()
         self._screen.resize(rows, columns)

@@ -1,3 +1,4 @@
+import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -6,6 +7,7 @@ from ..base import (
     Fork,
     HookEvent,
     Launch,
+    Moment,
     Provenance,
     Purpose,
     SavedTranscript,
@@ -13,7 +15,7 @@ from ..base import (
 )
 from ..driving import Dialogue, Turn
 from ..hook_settings import SettingsFileAdapter
-from ..records import Unread
+from ..records import Unread, denial
 from ..registry import TITLES
 from . import hooks, rollouts, subagents, trust
 from .dialogue import CodexDialogue
@@ -34,6 +36,8 @@ class Codex(SettingsFileAdapter):
         Purpose.DECISION: ("update_plan",),
     }
     asks_for_trust = True
+    server_commands = ("app-server", "mcp-server")
+    resets_terminal = False
 
     def data_folders(self, env: Environment) -> list[Path]:
         return [rollouts.codex_home(env)]
@@ -45,6 +49,10 @@ class Codex(SettingsFileAdapter):
 
     def drive(self, program: Path, turn: Turn, env: Environment, cwd: Path, hook: str) -> Dialogue:
         return CodexDialogue(program, turn, env, cwd, hook)
+
+    def stop_reply(self, event: HookEvent, reason: str) -> bytes | None:
+        # No hook of Codex's can end a turn, and it runs the tool if one tries.
+        return json.dumps(denial(reason)).encode() if event.moment is Moment.BEFORE_TOOL else None
 
     def settings_file(self, env: Environment) -> Path:
         return rollouts.hooks_file(env)

@@ -1,3 +1,4 @@
+import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -27,6 +28,7 @@ class Opencode(Adapter):
     title = TITLES[name]
     package = "opencode-ai"
     install_folders = (".opencode/bin",)
+    server_commands = ("serve", "web", "acp")
     purposes = {
         Purpose.READ: ("read",),
         Purpose.WRITE: ("write",),
@@ -46,6 +48,9 @@ class Opencode(Adapter):
 
     def drive(self, program: Path, turn: Turn, env: Environment, cwd: Path, hook: str) -> Dialogue:
         return OpencodeDialogue(program, turn, env, cwd, hook)
+
+    def stop_reply(self, event: HookEvent, reason: str) -> bytes | None:
+        return json.dumps({"stop": reason}).encode()
 
     def hook_settings(self, hook: str) -> str:
         return plugin.source(hook)

@@ -122,13 +122,20 @@ export const Turntree = async ({ client, directory }) => {
     parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true })
   }
 
-  const onTool = (event) => async ({ sessionID, callID, tool, args }, output) =>
-    tell(await open(sessionID), event, { call: callID, tool, input: args ?? output.args })
+  // Gives the reason, if the user has stopped the turn.
+  const onTool = (event) => async ({ sessionID, callID, tool, args }, output) => {
+    const session = await open(sessionID)
+    const printed = await tell(session, event, { call: callID, tool, input: args ?? output.args })
+    if (!printed) return
+    // The abort waits for this very tool, so it is not waited for.
+    client.session.abort({ path: { id: session.root } }).catch(() => {})
+    return JSON.parse(printed).stop
+  }
 
   // An exception here would block the prompt or the tool, so it goes to opencode's log instead.
   const harmless = (handler) => async (...given) => {
     try {
-      await handler(...given)
+      return await handler(...given)
     } catch (error) {
       const body = { service: "turntree", level: "error", message: String(error) }
       await client.app.log({ body }).catch(() => {})
@@ -138,7 +145,14 @@ export const Turntree = async ({ client, directory }) => {
   return {
     event: harmless(onEvent),
     "chat.message": harmless(onPrompt),
-    "tool.execute.before": harmless(onTool("before")),
+    "tool.execute.before": async (...given) => {
+      const stop = await harmless(onTool("before"))(...given)
+      if (stop) throw new Error(stop)
+    },
+    // In a server, this tells one session's commands from another's.
+    "shell.env": ({ sessionID }, { env }) => {
+      if (sessions.has(sessionID)) env.TURNTREE_CONVERSATION = sessions.get(sessionID).root
+    },
     "tool.execute.after": harmless(onTool("after")),
   }
 }

@@ -1,12 +1,21 @@
 """Pausing and stopping the agents whose hooks can hold a turn, but not redirect it."""
 
+import os
+import shutil
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+
 import psutil
 import pytest
 
-from support.recording import settled_log
-from support.runs import is_alive, own_agent, runs_of
+from support.context_server import free_port
+from support.recording import run, settled_log
+from support.runs import Latch, configure, is_alive, own_agent, runs_of, state_becomes
 from support.scripted_model import Gate
+from support.terminal import Terminal
 from support.waiting import wait_for
+from turntree.core.agents.codex import trust
 from turntree.core.api import runs
 from turntree.core.daemon.control import daemon_pid
 from turntree.core.home import Home
@@ -54,6 +63,107 @@ def test_stopping_the_users_own_agent_terminates_it(agent, project, root, latch,
         assert project.current().id == prompt.id
     else:
         assert project.diff(prompt.id, "@").added == ("a",)
+
+
+@pytest.fixture
+def two_at_work(project, sandbox):
+    """A script for two sessions in one server, and a check that cancelling one spares the other."""
+    latches = {name: Latch(sandbox, name) for name in ("doomed", "spared")}
+    for name, latch in latches.items():
+        (sandbox / "bin" / name).write_text(f"#!/bin/sh\n{latch.command}\n")
+        (sandbox / "bin" / name).chmod(0o755)
+
+    def script(agent):
+        return {
+            f"be {name}": [[agent.shell(name)], [agent.shell(f"touch {name}")]] for name in latches
+        }
+
+    def cancel_one(root):
+        doomed, spared = (latch.wait_until_reached() for latch in latches.values())
+        sessions = {each.label.strip('"'): each.session for each in settled_log(project, "prompt")}
+        assert project.cancel(sessions["be doomed"]).state == "idle"
+        assert (is_alive(doomed), is_alive(spared)) == (False, True)
+        latches["spared"].open()
+        state_becomes(project, sessions["be spared"], "idle")
+        assert settled_log(project) and (root / "spared").exists()
+        assert [each.state for each in runs_of(project, sessions["be spared"])] == ["done"]
+
+    yield script, cancel_one
+    for latch in latches.values():
+        latch.open()
+
+
+def test_codexs_shared_server_outlives_a_cancel(codex, root, two_at_work, monkeypatch):
+    script, cancel_one = two_at_work
+    codex.script = script(codex)
+    for replies in codex.script.values():
+        replies[0][0]["input"]["yield_time_ms"] = 30_000
+    run("setup", "codex", "--yes", "--trust")
+    monkeypatch.setattr(trust, "ANSWER_SECONDS", 150)
+    with trust.app_server(Path(shutil.which("codex")), os.environ, ()) as call:
+        for prompt in codex.script:
+            thread = call("thread/start", {"cwd": str(root)})["thread"]["id"]
+            call("turn/start", {"threadId": thread, "input": [{"type": "text", "text": prompt}]})
+        cancel_one(root)
+        wait_for(lambda: "The user stopped" in str(codex.requests), "the refusal")
+    assert not (root / "doomed").exists()
+
+
+def test_opencodes_server_outlives_a_cancel(opencode, project, root, two_at_work):
+    script, cancel_one = two_at_work
+    opencode.script, gate = script(opencode), Gate()
+    with ExitStack() as started:
+
+        def start(*argv, **options):
+            process = subprocess.Popen(argv, stdin=subprocess.DEVNULL, text=True, **options)
+            started.enter_context(process)
+            started.callback(process.kill)
+            return process
+
+        address = "--hostname", "127.0.0.1", "--port", str(free_port())
+        server = start("turntree", "opencode", "serve", *address, stdout=subprocess.PIPE)
+        url = next(line for line in server.stdout if "http://" in line).split()[-1]
+        for prompt in opencode.script:
+            start("opencode", *opencode.headless(prompt, "--attach", url))
+        cancel_one(root)
+
+        opencode.script["be late"] = [[{"gate": gate}, opencode.shell("touch late")]]
+        client = start("opencode", *opencode.headless("be late", "--attach", url))
+        gate.wait_until_reached()
+        project.cancel(settled_log(project, "prompt")[-1].session)
+        gate.open()
+        client.wait(60)
+    assert [path.name for path in root.iterdir()] == ["spared"]
+
+
+@pytest.mark.parametrize("agent", ["codex"], indirect=True)
+def test_a_terminated_screen_leaves_its_terminal_usable(agent, project, root):
+    hold = {"tool": "exec", "input": "await tools.exec_command({cmd: 'hold', login: false})"}
+    agent.script = {"the work": [[hold]]}
+    with (Path.home() / ".codex/config.toml").open("a") as config:
+        config.write(f'\n[projects."{root}"]\ntrust_level = "trusted"\n')
+    with Terminal(["sh", "-c", "read _; turntree codex -m gpt-6-sol 'the work'; read _"]) as screen:
+        before, shown = screen.modes, screen.output
+        screen.send("\n")
+        screen.wait_until((root / "a").exists, "the tool", timeout=90)
+        assert screen.modes != before
+        project.cancel(settled_log(project, "prompt")[0].session)
+        assert screen.modes == before
+        screen.wait_until(lambda: shown.rfind(b"?1049l") > shown.rfind(b"?1049h"), "its screen")
+
+
+@pytest.mark.parametrize("agent", ["codex"], indirect=True)
+def test_a_long_pause_terminates_it_and_is_no_failure(agent, project, root, home, latch):
+    configure(home, hold_seconds=1)
+    agent.script = {"the work": [[agent.shell("hold")], [agent.shell("touch b")]]}
+    with own_agent(agent, "the work") as process:
+        latch.wait_until_reached()
+        [prompt] = settled_log(project, "prompt")
+        runs.pause(project, prompt.session, wait=0)
+        latch.open()
+        process.wait(60)
+    wait_for(lambda: settled_log(project, "turn"), "the turn's checkpoint")
+    assert project.session(prompt.session).state == "paused" and not (root / "b").exists()
 
 
 def test_a_pause_holds_it_and_an_edit_starts_a_new_turn(agent, project, root, latch):
