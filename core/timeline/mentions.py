@@ -17,6 +17,9 @@ SHORTEST_PHRASE = 8
 
 _VALUE = re.compile(r"""[=:]\s*["']?([^\s"']+)""")
 _OVERLAP = 1024
+# A restore writes the agent a conversation from another, and it is not copied until it is resumed.
+_WRITTEN_FROM = """SELECT conversation FROM checkpoints
+                   WHERE id = ?2 AND NOT EXISTS (SELECT 1 FROM chunks WHERE conversation = ?1)"""
 
 
 def phrases_in(contents: Iterable[bytes]) -> list[str]:
@@ -37,8 +40,9 @@ def mentions(
     found: dict[str, Mention] = {}
     where = "session IN (SELECT id FROM sessions WHERE project = ?)"
     for conversation in reader.all(Conversation, where, project):
-        quoted = _holds(reader, conversation.id, quotes)
-        if quoted or _holds(reader, conversation.id, names):
+        stored = reader.value(_WRITTEN_FROM, conversation.id, conversation.tip) or conversation.id
+        quoted = _holds(reader, stored, quotes)
+        if quoted or _holds(reader, stored, names):
             known = found.get(conversation.session) or Mention(session=conversation.session)
             files = (*known.agent_files, *filter(None, [conversation.path]))
             found[conversation.session] = Mention(

@@ -85,11 +85,12 @@ def test_a_purge_names_the_copies_and_conversations_that_remain(project, root, h
         agent.write("local/key", f"KEY={SECRET}\n")
         agent.bash("cp local/key backup")
     session = settled_log(project)[0].session
+    restored = project.restore("@").resume[-1]
 
     preview = run("purge", "local", "--dry-run").stdout
     assert "Purge them too:\n  backup" in preview
     assert f"Session {session[:8]} quotes its contents" in preview
-    assert str(agent.transcript) in preview
+    assert str(agent.transcript) in preview and f"{restored}.jsonl" in preview
     upkeep.purge(project, ["local", "backup"])
     assert "still holds it in conversations" in run("purge", "backup", "--yes").stdout
 
