@@ -31,7 +31,7 @@ from . import previews
 from .checkpoints import record, sight
 from .continuations import Continuation, fork_conversation
 from .rollbacks import paused_in, roll_back
-from .safeties import safety_checkpoint, save_late_writes, session_moved
+from .safeties import safety_checkpoint, save_late_writes, session_moved, session_moved_by
 from .station import Station
 
 BLOCKED_HINT = "Wait for it, pause it first with --pause, or go ahead with --force."
@@ -100,7 +100,7 @@ async def finish_interrupted(station: Station) -> None:
         if recovery and recovery.token == operation.id:
             operation = await save_late_writes(station, operation, recovery.safety)
         if recovery and recovery.token == operation.id and recovery.completed:
-            await _complete(station, operation)
+            await _complete(station, operation, session_moved_by(station, operation))
         else:
             async with daemon.writer.transaction() as write:
                 await write.execute("DELETE FROM operations WHERE id = ?", operation.id)
@@ -162,7 +162,7 @@ async def _carry_out(
     try:
         if plan:
             operation = await save_late_writes(station, operation, applied.safety)
-        await _complete(station, operation)
+        await _complete(station, operation, moved)
     except StoreError as error:
         if not plan:
             raise
@@ -170,8 +170,6 @@ async def _carry_out(
             f"The files have been changed, but that cannot be recorded yet: {error.message}",
             "Nothing is lost. It will be recorded, and can be undone, once the store has room.",
         ) from error
-    if moved and not continuation.conversation:  # nothing had been said yet
-        await daemon.writer.update(Session, moved, conversation=None)
     reach("restore.committed")
     if plan:
         await asyncio.to_thread(lambda: station.workspace.finish())
@@ -182,7 +180,7 @@ async def _carry_out(
     return replace(preview, kept=kept, safety=operation.safety, resume=continuation.resume)
 
 
-async def _complete(station: Station, operation: Operation) -> None:
+async def _complete(station: Station, operation: Operation, moved: str | None) -> None:
     daemon = station.daemon
     async with daemon.writer.transaction(durable=True) as write:
         await write.update(Operation, operation.id, done=True)
@@ -194,6 +192,8 @@ async def _complete(station: Station, operation: Operation) -> None:
             await write.update(
                 Session, session, conversation=operation.conversation, updated_at=now()
             )
+        elif moved:  # nothing had been said yet
+            await write.update(Session, moved, conversation=None)
     if operation.paths is None:
         station.ledger.restart(daemon.reader.get(Checkpoint, operation.head).snapshot)
     daemon.publish("restored", project=station.project, id=operation.id)

@@ -23,6 +23,16 @@ def session_moved(station: Station, intent: "Intent") -> str | None:
     return found.id if found else None
 
 
+def session_moved_by(station: Station, operation: Operation) -> str | None:
+    """After a crash: the session whose conversation is on both sides of the operation."""
+    reader = station.daemon.reader
+    before, after = (
+        session_for(reader, station.id, reader.get(Checkpoint, side).conversation)
+        for side in (operation.safety, operation.head)
+    )
+    return after.id if operation.moves_conversation and after and after == before else None
+
+
 async def safety_checkpoint(
     station: Station, intent: "Intent", plan: Plan | None, moved: str | None
 ) -> Checkpoint:

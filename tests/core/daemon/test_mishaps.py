@@ -203,6 +203,19 @@ def test_a_write_during_a_restore_leaves_an_earlier_safety_checkpoint(project, r
         assert (root / "a").read_text() == "late\n"
 
 
+def test_a_killed_restore_to_the_first_prompt_takes_the_conversation_too(
+    project, root, home, sandbox
+):
+    with Traps(home, sandbox) as traps:
+        with ScriptedAgent(root, home) as agent, agent.turn("one"):
+            agent.bash("touch a")
+        first = settled_log(project)[0]
+        with traps.armed("kill", ["restore.applied", 1]), pytest.raises(DaemonError):
+            project.restore(first.id)
+        project.checkpoint()
+        assert (picture(root), project.session(first.session).conversation) == ({}, None)
+
+
 def test_undoing_chosen_paths_brings_back_a_file_that_came_late(project, root, home, sandbox):
     with Traps(home, sandbox) as traps, ThreadPoolExecutor() as pool:
         target = project.checkpoint().checkpoint.id
