@@ -8,7 +8,7 @@ import click
 from msgspec import Struct
 
 from turntree.core.api import Restoration, Scope
-from turntree.core.errors import RefusedError
+from turntree.core.errors import at_work
 from turntree.core.model import OUTSIDE, Status, short
 from turntree.core.text import legible, legible_name, one_line, plural
 
@@ -109,8 +109,7 @@ def change(
             _pause(preview.pausable)
             preview = act(True)
         if preview.blocked and not force:
-            hint = "Wait for it, pause it first with --pause, or go ahead with --force."
-            raise RefusedError(preview.blocked, hint)
+            raise at_work(preview.blocked, pausable=bool(preview.pausable))
         if not yes:
             confirm(lambda: describe(preview))
     done = act(False)

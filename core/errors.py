@@ -38,6 +38,12 @@ class RefusedError(TurntreeError):
     """The request is unsafe or cannot be met. Nothing was changed."""
 
 
+def at_work(cause: str, *, pausable: bool) -> RefusedError:
+    """The refusal to change files that something else may be writing."""
+    pausing = ", pause it first with --pause" * pausable
+    return RefusedError(cause, f"Wait for it{pausing}, or go ahead with --force.")
+
+
 class ConflictError(TurntreeError):
     """A revert or a pick clashes with the files as they are. Nothing was changed."""
 

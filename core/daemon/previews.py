@@ -41,6 +41,15 @@ def blocker(station: Station, *, stopping_paused: bool = False) -> str | None:
     return None
 
 
+def pausable(station: Station) -> tuple[str, ...]:
+    return tuple(
+        session
+        for session in _at_work(station)
+        if station.daemon.reader.get(Session, session).state is SessionState.RUNNING
+        and session not in station.daemon.watches
+    )
+
+
 def _covers(station: Station, other: Station) -> bool:
     """An agent that was started in a submodule has a project of its own, inside this one."""
     if station.root not in other.root.parents:
@@ -92,12 +101,7 @@ def describe(station: Station, intent: "Intent", plan: Plan | None) -> Restorati
         changes=changes,
         kept=tuple(plan.kept) if plan else (),
         warnings=tuple(_warnings(station, intent, changes)),
-        pausable=tuple(
-            session
-            for session in _at_work(station)
-            if reader.get(Session, session).state is SessionState.RUNNING
-            and session not in station.daemon.watches
-        ),
+        pausable=pausable(station),
         before=plan.safety if plan else None,
         after=plan.result if plan else None,
         moves_conversation=moves_conversation,

@@ -11,7 +11,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from ..errors import RefusedError, StoreError
+from ..errors import StoreError, at_work
 from ..model import (
     TURNTREE,
     Checkpoint,
@@ -33,8 +33,6 @@ from .continuations import Continuation, fork_conversation
 from .rollbacks import paused_in, roll_back
 from .safeties import safety_checkpoint, save_late_writes, session_moved, session_moved_by
 from .station import Station
-
-BLOCKED_HINT = "Wait for it, pause it first with --pause, or go ahead with --force."
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,7 @@ async def perform(station: Station, intend: Callable[[], Intent], options: Optio
     # Whatever would refuse the restore must do so before the agents are stopped.
     preview = await _perform(station, intend, Options(True, options.force, options.env))
     if preview.blocked and not options.force:
-        raise RefusedError(preview.blocked, BLOCKED_HINT)
+        raise at_work(preview.blocked, pausable=bool(preview.pausable))
     return await roll_back(station, intent.target, lambda: _perform(station, intend, options))
 
 
@@ -80,7 +78,7 @@ async def _perform(station: Station, intend: Callable[[], Intent], options: Opti
         intent = intend()
         blocked = previews.blocker(station, stopping_paused=intent.moves_conversation)
         if blocked and not (options.dry_run or options.force):
-            raise RefusedError(blocked, BLOCKED_HINT)
+            raise at_work(blocked, pausable=bool(previews.pausable(station)))
         seen = (await station.look(progress=options.progress)).snapshot
         plan = await _plan(station, intent, seen, full=not options.dry_run)
         preview = replace(previews.describe(station, intent, plan), blocked=blocked)

@@ -101,7 +101,8 @@ def test_a_killed_agents_command_holds_off_a_restore_until_it_ends(project, sand
     users_own = subprocess.Popen(["sleep", "600"])
     ended = identify(command)
     try:
-        assert f"(process {command.pid}) running" in run("restore", start, "-y", status=1).stderr
+        refusal = run("restore", start, "-y", status=1).stderr
+        assert f"(process {command.pid}) running" in refusal and "--pause" not in refusal
         project.restore(start, force=True)
         command.kill()
         assert ended.wait(30)
