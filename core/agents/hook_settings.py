@@ -166,11 +166,7 @@ def _outermost(text: str, settings: dict[str, Any], entry: json_text.Route) -> j
         return entry
     route = entry[:3]
     for container in (groups, settings["hooks"]):
-        # A container that the user had left empty was filled in on its own line.
-        theirs = json_text.on_one_line(text, route[:-1]) and not json_text.on_one_line(
-            text, route[:-2]
-        )
-        if len(container) > 1 or theirs:
+        if len(container) > 1 or json_text.was_empty(text, route[:-1]):
             break
         route = route[:-1]
     return route

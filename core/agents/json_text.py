@@ -9,6 +9,8 @@ Route = Sequence[str | int]
 
 _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*"|(//[^\r\n]*|/\*.*?\*/)', re.DOTALL)
 _SEPARATORS = re.compile(r"[\s,:]*")
+_FILLED = " "
+"""Follows the bracket of a container that `append` found empty, and of none that it made."""
 _read_value = json.JSONDecoder().raw_decode
 
 
@@ -34,7 +36,7 @@ def append(text: str, route: Route, value: Any, key: str | None = None) -> str:
     entry = "" if key is None else f"{json.dumps(key)}: "
     if not items:
         at = container.value + 1
-        return text[:at] + entry + json.dumps(value) + text[at:]
+        return text[:at] + _FILLED + entry + json.dumps(value) + text[at:]
     margin = re.search(r"\r?\n[ \t]*\Z", plain[container.value : items[0].start])
     if margin:
         unit = re.search(r"\n([ \t]+)\S", plain)
@@ -51,7 +53,8 @@ def remove(text: str, route: Route) -> str:
     item = _locate(plain, route)
     items = _items(plain, _locate(plain, route[:-1]).value)
     if len(items) == 1:
-        return text[: item.start] + text[item.end :]
+        filled = was_empty(text, route[:-1])
+        return text[: item.start - filled * len(_FILLED)] + text[item.end :]
     if item == items[0]:
         comma = plain.index(",", item.end)
         return text[: item.start] + text[item.end : comma] + text[comma + 1 :].lstrip()
@@ -60,11 +63,11 @@ def remove(text: str, route: Route) -> str:
     return text[:comma] + (comments if comments.strip() else "") + text[item.end :]
 
 
-def on_one_line(text: str, route: Route) -> bool:
-    """Whether a container's first item is on the line that opens it."""
+def was_empty(text: str, route: Route) -> bool:
+    """Whether a container was there, and empty, before `append` gave it its first item."""
     plain = without_comments(text)
-    opening = _locate(plain, route).value
-    return "\n" not in text[opening : _skip(plain, opening + 1)]
+    inside = _locate(plain, route).value + 1
+    return text[inside : _skip(plain, inside)] == _FILLED
 
 
 def _locate(plain: str, route: Route) -> _Item:
