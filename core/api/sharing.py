@@ -55,6 +55,8 @@ def prepare_export(
     project: Project, what: str, file: Path, format: Format, progress: OnProgress
 ) -> Outgoing:
     """`what` is a session or, for patches, also a range `A..B` of checkpoints."""
+    if str(file) == "-":
+        raise RefusedError("An export goes to a file, not to standard output.", "Name the file.")
     here, file = access(project), file.absolute()
     if os.path.lexists(file):
         raise RefusedError(f"{legible_name(str(file))} already exists.", "Choose another name.")
@@ -114,7 +116,11 @@ def prepare_push(
 
 def pull(project: Project, remote: str | None, space: str) -> Received:
     here = access(project)
-    with _connected(here, remote, space) as (_, far):
+    with _connected(here, remote, space) as (url, far):
+        if not far.heads:
+            raise NotFoundError(
+                f"No sessions have been pushed to {shown(url)} in the space '{space}'."
+            )
         return here.call("receive", Received, depot=str(far.depot.store.path), commits=far.others())
 
 

@@ -51,6 +51,13 @@ class Depot:
         self.store.reopen()
         return done.stdout
 
+    def is_sound(self) -> bool:
+        try:
+            self.git("fsck", "--connectivity-only", "--no-dangling", failure="")
+        except RefusedError:
+            return False
+        return True
+
     def commit(self, tree: str, parents: Sequence[str] = ()) -> str:
         return self.store.write_commit(tree, "turntree sessions", parents)
 

@@ -28,7 +28,7 @@ INFLATION_LIMIT = 8
 _INFLATED = "unpacked, it is far over sharing.max_mb"
 _OBJECT = re.compile(r"[0-9a-f]{40}")
 _COMMIT = re.compile(r"[0-9a-f]{40,64}")
-_NATIVE_ID = re.compile(r"\w[\w.-]{0,200}", re.ASCII)
+_NATIVE_ID = re.compile(r"\w[\w.-]{0,200}")
 # The other ways in which macOS and Windows file systems spell `.git`.
 _IGNORABLE = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]|[. ]+$")
 

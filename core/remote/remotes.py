@@ -12,12 +12,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..errors import RefusedError
+from ..errors import RefusedError, StoreError
 from ..workspace.usergit import ask
 from .depot import Depot
 from .inspection import sessions_in
-
-DEFAULT_SPACE = "default"
 
 _FETCHED = "refs/fetched/"
 _CREDENTIALS = re.compile(r"(?<=://)[^/@]*:[^/]*@|(?:(?<=http://)|(?<=https://))[^/]*@")
@@ -84,10 +82,16 @@ def cached_depot(path: Path) -> Iterator[Depot]:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with path.with_suffix(".lock").open("wb") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        existed = path.exists()
+        existed, depot = path.exists(), Depot(path)
         try:
-            yield Depot(path)
-        except BaseException:
+            yield depot
+        except BaseException as error:
             if not existed:
                 shutil.rmtree(path, ignore_errors=True)
+            elif isinstance(error, RefusedError | StoreError) and not depot.is_sound():
+                shutil.rmtree(path)
+                raise StoreError(
+                    "turntree's copy of the remote was damaged, and has been dropped.",
+                    "Run the command again.",
+                ) from error
             raise

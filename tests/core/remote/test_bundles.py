@@ -119,6 +119,7 @@ def test_patches_apply_with_git_am(session, project, root, sandbox):
 
 def test_markdown_tells_each_branch_once(session, sandbox):
     run("export", session, "--to", sandbox / "s.md", "--yes")
+    assert "standard output" in run("export", session, "--to", "-", "--yes", status=1).stderr
     text = (sandbox / "s.md").read_text()
     assert [text.count(f"> {prompt}\n") for prompt in ("one", "two", "thr\u00e9e")] == [1, 1, 1]
     assert "## Branch branch-2" in text and "- added b" in text

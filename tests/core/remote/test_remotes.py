@@ -59,6 +59,19 @@ def test_two_machines_that_both_go_on_end_with_two_branches(remote, agent, root,
     assert {path.name for path in root.iterdir()} == {"large", "theirs"}
 
 
+def test_a_damaged_copy_of_the_remote_is_dropped(root, sandbox, home):
+    shell("git init -q --bare ../remote.git; echo 1 > a")
+    run("checkpoint")
+    assert "No sessions" in run("pull", "../remote.git", status=1).stderr
+    run("push", "../remote.git", "--yes")
+    assert "'typo'" in run("pull", "--space", "typo", status=1).stderr
+    run("pull")
+    objects = "$(find . -path '*/objects/*' -type f)"
+    shell(f"truncate -s 10 {objects}; touch -t 202001010000 {objects}", home.depots)
+    assert "again" in run("push", "--yes", status=1).stderr
+    assert not run_json("push", "--yes")["sent"]
+
+
 def test_a_url_is_shown_without_its_password_or_token():
     for user in ("me:hunter2", "me:hunter@2", "token"):
         assert shown(f"https://{user}@git.example/a@b") == "https://git.example/a@b"
