@@ -57,7 +57,9 @@ class Codex(Agent):
         return ["exec", "--skip-git-repo-check", *resume, prompt]
 
     def shell(self, command):
-        return {"tool": "exec_command", "input": {"cmd": command, "login": False}}
+        # By default Codex goes on after 10 seconds, without waiting for the command to end.
+        arguments = {"cmd": command, "login": False, "yield_time_ms": 30_000}
+        return {"tool": "exec_command", "input": arguments}
 
     def write(self, path, content):
         added = "".join(f"+{line}\n" for line in content.splitlines())

@@ -20,7 +20,7 @@ from turntree.core.api import runs
 from turntree.core.daemon.control import daemon_pid
 from turntree.core.home import Home
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 
 
 @pytest.fixture(params=["codex", "gemini", "opencode"])
@@ -96,8 +96,6 @@ def two_at_work(project, sandbox):
 def test_codexs_shared_server_outlives_a_cancel(codex, root, two_at_work, monkeypatch):
     script, cancel_one = two_at_work
     codex.script = script(codex)
-    for replies in codex.script.values():
-        replies[0][0]["input"]["yield_time_ms"] = 30_000
     run("setup", "codex", "--yes", "--trust")
     monkeypatch.setattr(trust, "ANSWER_SECONDS", 150)
     with trust.app_server(Path(shutil.which("codex")), os.environ, ()) as call:

@@ -53,12 +53,12 @@ def test_the_users_own_agent_is_held_past_the_hooks_deadline_and_takes_an_edit(
     claude, project, root, home, latch, two_steps
 ):
     home.create()
-    home.config.write_text("[recording]\nhook_deadline_seconds = 2\n")
+    home.config.write_text("[recording]\nhook_deadline_seconds = 4\n")
     with own_agent(claude, "work") as process:
         session, agent = pause_after_the_first_step(project, latch)
         hook = hook_of(agent)
         with pytest.raises(psutil.TimeoutExpired):
-            hook.wait(3)
+            hook.wait(5)
         assert len(claude.requests) == 1
         run("resume", session, "--prompt", "Use tabs instead")
         assert process.wait(60) == 0

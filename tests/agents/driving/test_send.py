@@ -176,7 +176,10 @@ def test_a_conversation_that_the_agent_deleted_is_continued_from_our_copy(claude
 
 
 @pytest.mark.slow
-def test_eight_parallel_sessions_never_mix(claude, project, root):
+@pytest.mark.timeout(600)
+def test_eight_parallel_sessions_never_mix(claude, project, root, home):
+    home.create()
+    home.config.write_text("[recording]\nhook_deadline_seconds = 60\n")  # eight share the cores
     gates = [Gate() for _ in range(8)]
     for n, gate in enumerate(gates):
         write = claude.write(root / f"file{n}", str(n))
