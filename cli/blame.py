@@ -12,17 +12,20 @@ from turntree.core.text import legible, legible_name
 from turntree.core.timeline.credit import who_changed, who_wrote, why_changed, why_written
 
 from . import output
+from .arguments import ID, PATH
 from .common import current_project
 from .output import clip, paint
 
 WHY_WIDTH = 32
 COLOURS = {Status.ADDED: "green", Status.REMOVED: "red", Status.RENAMED: "cyan"}
 
-at_option = click.option("--at", metavar="ID", help="As of this checkpoint, rather than now.")
+at_option = click.option(
+    "--at", type=ID, metavar="ID", help="As of this checkpoint, rather than now."
+)
 
 
 @click.command()
-@click.argument("path", metavar="FILE")
+@click.argument("path", type=PATH, metavar="FILE")
 @at_option
 @output.json_option
 def blame(path: str, at: str | None) -> None:
@@ -37,7 +40,7 @@ def blame(path: str, at: str | None) -> None:
 
 
 @click.command("history")
-@click.argument("path", metavar="FILE")
+@click.argument("path", type=PATH, metavar="FILE")
 @at_option
 @output.json_option
 def file_history(path: str, at: str | None) -> None:

@@ -15,6 +15,7 @@ from turntree.core.model import short
 from turntree.core.text import byte_size, duration, legible, legible_name, plural
 
 from . import output
+from .arguments import SESSION
 from .common import current_project
 from .output import paint
 
@@ -41,30 +42,35 @@ def _seconds(ctx: click.Context, param: click.Parameter, typed: str | None) -> f
 
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.option("--every", metavar="TIME", callback=_seconds, help="The interval. By default, 30m.")
-@click.option("--session", metavar="S", help="Carry on a watched session, and its numbers.")
+@click.option(
+    "--session", type=SESSION, metavar="S", help="Carry on a watched session, and its numbers."
+)
 @click.argument("command", nargs=-1, required=True, metavar="-- CMD...")
+@output.json_option
 def watch(every: float | None, session: str | None, command: tuple[str, ...]) -> None:
     """Run any command, with a checkpoint at intervals.
 
     There is also one at its start and one at its stop. Its input, output, Ctrl-C and exit
-    status are its own.
+    status are its own. With --json, its output goes to standard error.
     """
     from turntree.core.api.watch import watch as run_watched
 
-    with output.progress() as progress:
+    with output.making_way(), output.progress() as progress:
         watched = run_watched(current_project(), command, every, session, progress)
     for problem in dict.fromkeys(watched.problems):
         output.warn(problem)
     if sys.stderr.isatty():
         output.say(paint(f"Recorded. See `turntree summary {short(watched.session)}`.", dim=True))
+    status = watched.status if watched.status >= 0 else 128 - watched.status
+    output.result({"session": watched.session, "status": status}, tuple)
     if watched.status == -signal.SIGINT:  # a shell stops its script only if it sees the signal
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         os.kill(os.getpid(), signal.SIGINT)
-    sys.exit(watched.status if watched.status >= 0 else 128 - watched.status)
+    sys.exit(status)
 
 
 @click.command()
-@click.argument("session", metavar="[S]", required=False)
+@click.argument("session", type=SESSION, metavar="[S]", required=False)
 @click.option("--server", is_flag=True, help="Ask the context server, even if S is known here.")
 @output.json_option
 def context(session: str | None, server: bool) -> None:
@@ -83,7 +89,7 @@ def context(session: str | None, server: bool) -> None:
 
 
 @click.command()
-@click.argument("session", metavar="[S]", required=False)
+@click.argument("session", type=SESSION, metavar="[S]", required=False)
 @output.json_option
 def summary(session: str | None) -> None:
     """Show a session's progress over its periodic checkpoints.

@@ -9,7 +9,7 @@ import click
 
 from turntree.core.daemon.control import stop_daemon
 from turntree.core.home import Home
-from turntree.core.text import one_line
+from turntree.core.text import legible_name, one_line
 
 from . import output
 from .app import open_app, require_terminal
@@ -23,12 +23,14 @@ from .output import paint
     metavar="DIR",
     help="Record it in DIR and in your own store, to try commands on. The app is not opened.",
 )
+@output.json_option
 def demo(keep: Path | None) -> None:
     """Try the app on a scratch project. Needs no agent, key or network."""
     from turntree.core.demo import TROUBLE, build_demo
 
     if keep:
-        click.echo(build_demo(keep.resolve(), Home.default()))
+        root = str(build_demo(keep.resolve(), Home.default()))
+        output.result({"root": root}, lambda: [legible_name(root)])
         return
     require_terminal()
     output.say("Recording a scripted agent at work...")

@@ -10,6 +10,7 @@ from turntree.core.api.access import access
 from turntree.core.text import legible, legible_name
 
 from . import output
+from .arguments import ID
 from .common import current_project
 from .output import paint
 
@@ -17,8 +18,8 @@ COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 @click.command()
-@click.argument("old", metavar="A")
-@click.argument("new", metavar="[B]", required=False)
+@click.argument("old", type=ID, metavar="A")
+@click.argument("new", type=ID, metavar="[B]", required=False)
 @click.option("--names", is_flag=True, help="List the files, not their changes.")
 @output.json_option
 def diff(old: str, new: str | None, names: bool) -> None:

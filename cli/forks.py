@@ -13,15 +13,14 @@ from msgspec.structs import replace
 from turntree.core.errors import RefusedError, TurntreeError
 from turntree.core.model import short
 from turntree.core.reports import Forked
-from turntree.core.text import legible, legible_name, plural
+from turntree.core.text import cost, legible, legible_name, plural
 
 from . import output
+from .arguments import ID
 from .common import current_project
-from .output import paint
+from .output import LISTED, paint
 from .scratch import last_words, timeout_option, verdict, watching
 from .send import run_options
-from .sessions import cost
-from .timeline import LISTED
 
 if TYPE_CHECKING:
     from turntree.core.api.forks import Standing
@@ -30,7 +29,7 @@ NO_FORKS = "This project has no forks. Make one with `turntree fork ID --to DIR`
 
 
 @click.command()
-@click.argument("id")
+@click.argument("id", type=ID)
 @click.option(
     "--to",
     "directory",

@@ -11,8 +11,8 @@ from turntree.core.text import plural
 
 from . import output
 from .common import current_project
+from .output import left_alone
 from .sharing import describe_received
-from .timeline import left_alone
 
 
 @click.command("import")

@@ -9,12 +9,13 @@ from turntree.core.errors import NotFoundError
 from turntree.core.lifecycle.session import SessionState
 
 from . import output, restore, stream
+from .arguments import ID, SESSION
 from .common import confirm, current_project
 from .send import describe, run_options
 
 
 @click.command()
-@click.argument("session", metavar="[S]", required=False)
+@click.argument("session", type=SESSION, metavar="[S]", required=False)
 @click.option("-m", "--reason", default="", metavar="TEXT", help="Why, for the checkpoint's label.")
 @output.json_option
 def pause(session: str | None, reason: str) -> None:
@@ -30,11 +31,13 @@ def pause(session: str | None, reason: str) -> None:
 
 
 @click.command()
-@click.argument("session", metavar="S")
+@click.argument("session", type=SESSION, metavar="S")
 @click.option("--prompt", metavar="TEXT", help="The edited request, or what to do next.")
 @click.option("--from-start", is_flag=True, help="Send the original request alone, afresh.")
 @click.option("--fresh", is_flag=True, help="Start a new conversation, told of the work so far.")
-@click.option("--at", metavar="ID", help="Restore this checkpoint, and carry on from there.")
+@click.option(
+    "--at", type=ID, metavar="ID", help="Restore this checkpoint, and carry on from there."
+)
 @click.option("-y", "--yes", is_flag=True, help="With --at, restore without asking.")
 @click.option("--method", type=click.Choice(["cli", "api"]), help="By default, the last run's.")
 @run_options
@@ -78,8 +81,8 @@ def resume(
 
 
 @click.command()
-@click.argument("session", metavar="S")
-@click.argument("id")
+@click.argument("session", type=SESSION, metavar="S")
+@click.argument("id", type=ID)
 @restore.change_options
 def rollback(session: str, id: str, dry_run: bool, yes: bool, force: bool) -> None:
     """Stop a paused session's run, and go back to a checkpoint.
@@ -96,7 +99,7 @@ def rollback(session: str, id: str, dry_run: bool, yes: bool, force: bool) -> No
 
 
 @click.command()
-@click.argument("session", metavar="S")
+@click.argument("session", type=SESSION, metavar="S")
 @output.json_option
 def cancel(session: str) -> None:
     """Stop a session's run, or discard its queued message."""
@@ -105,7 +108,7 @@ def cancel(session: str) -> None:
 
 
 @click.command()
-@click.argument("session", metavar="S")
+@click.argument("session", type=SESSION, metavar="S")
 @output.json_option
 def end(session: str) -> None:
     """Close a session, and end all that its runs have left running."""

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from turntree.core.agents.registry import NAMES
+from turntree.core.daemon.failures import describe
 from turntree.core.errors import TurntreeError
 
 from . import output
@@ -100,6 +101,16 @@ class Commands(click.Group):
         candidates = [*members, *(item for group in groups for item in group)]
         return next(c for c in candidates if isinstance(c, click.Command) and c.name == cmd_name)
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in MODULES and not (ctx.resilient_parsing or args[0].startswith("-")):
+            from difflib import get_close_matches
+
+            near = " or ".join(map(repr, get_close_matches(args[0], MODULES, n=2, cutoff=0.7)))
+            ctx.fail(f"No such command {args[0]!r}." + (f" Did you mean {near}?" if near else ""))
+        return super().resolve_command(ctx, args)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, MODULES))
         for heading, section in SECTIONS.items():
@@ -115,8 +126,7 @@ class Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly
         except OSError as error:
-            cause = f"{error.filename}: {error.strerror}." if error.filename else f"{error}."
-            output.fail(TurntreeError(cause))
+            output.fail(TurntreeError(describe(error)))
         except TurntreeError as error:
             output.fail(error)
 

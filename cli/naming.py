@@ -9,11 +9,12 @@ from turntree.core.model import short
 from turntree.core.text import legible_name, one_line
 
 from . import output
+from .arguments import ID
 from .common import current_project
 
 
 @click.command()
-@click.argument("id")
+@click.argument("id", type=ID)
 @click.argument("text")
 @output.json_option
 def label(id: str, text: str) -> None:
@@ -37,7 +38,7 @@ def rename(what: str, old: str, new: str) -> None:
 
 
 @click.command()
-@click.argument("id")
+@click.argument("id", type=ID)
 @click.option("--session", is_flag=True, help="ID is a session's.")
 @click.option("--remove", is_flag=True, help="Take the pin off.")
 @output.json_option

@@ -12,11 +12,12 @@ import click
 import msgspec
 
 from turntree.core.errors import TurntreeError
-from turntree.core.reports import Progress
+from turntree.core.reports import Progress, Skipped
 from turntree.core.text import clip as clip
-from turntree.core.text import legible, one_line
+from turntree.core.text import legible, legible_name, one_line
 
 _JSON = "turntree.json"
+LISTED = 40
 
 
 def _remember_json(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
@@ -42,6 +43,21 @@ def result(value: Any, lines: Callable[[], Iterable[str]]) -> None:
         click.echo(json.dumps(msgspec.to_builtins(value)))
     elif text := "\n".join(lines()):
         click.echo(text)
+
+
+@contextmanager
+def making_way() -> Iterator[None]:
+    """Where standard output is for JSON, what other programs print goes to standard error."""
+    if not wants_json():
+        yield
+        return
+    own = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        os.dup2(own, 1)
+        os.close(own)
 
 
 def fields(record: msgspec.Struct, **more: Any) -> dict[str, Any]:
@@ -76,14 +92,32 @@ def local_time(timestamp: str) -> str:
     return datetime.fromisoformat(timestamp).astimezone().strftime("%b %d %H:%M")
 
 
+def _width(text: str) -> int:
+    if text.isascii():  # which spares most commands the import
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
 def table(rows: Sequence[Sequence[str]], header: Sequence[str] = ()) -> Iterator[str]:
     """Align cells, which are already legible, into columns."""
     every = [[paint(cell, dim=True) for cell in header], *rows] if header else rows
-    lengths = [[len(click.unstyle(cell)) for cell in row] for row in every]
+    lengths = [[_width(click.unstyle(cell)) for cell in row] for row in every]
     widths = [max(column) for column in zip(*lengths, strict=True)]
     for row, used in zip(every, lengths, strict=True):
         cells = zip(row, widths, used, strict=True)
         yield "  ".join(cell + " " * (width - n) for cell, width, n in cells if width).rstrip()
+
+
+def left_alone(heading: str, skipped: Sequence[Skipped]) -> list[str]:
+    rows = [f"  {legible_name(s.path)}  {paint(one_line(s.reason), dim=True)}" for s in skipped]
+    return [f"{heading}:", *abridged(rows)] if rows else []
+
+
+def abridged(rows: Sequence[str]) -> list[str]:
+    more = [f"  and {len(rows) - LISTED:,} more (--json lists all)"] if len(rows) > LISTED else []
+    return [*rows[:LISTED], *more]
 
 
 @contextmanager
@@ -93,11 +127,10 @@ def progress() -> Iterator[Callable[[Progress], None]]:
     interactive = sys.stderr.isatty()
 
     def show(step: Progress) -> None:
-        count = f"{step.done:,}" + (f" of {step.total:,}" if step.total else "")
         if interactive:
-            click.echo(f"\r\x1b[K{step.task}: {count}", err=True, nl=False)
+            click.echo(f"\r\x1b[K{step.words}", err=True, nl=False)
         elif step.task not in shown:
-            say(f"{step.task}: {count}")
+            say(step.words)
         shown.add(step.task)
 
     try:

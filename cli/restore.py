@@ -13,9 +13,9 @@ from turntree.core.model import OUTSIDE, Status, short
 from turntree.core.text import legible, legible_name, one_line, plural
 
 from . import output
+from .arguments import ID, PATH
 from .common import Function, confirm, confirmation_options, current_project
-from .output import paint
-from .timeline import abridged, left_alone
+from .output import abridged, left_alone, paint
 
 PAUSE = "turntree.pause"
 VERBS = {
@@ -39,8 +39,8 @@ def change_options(command: Function) -> Function:
 
 
 @click.command()
-@click.argument("id")
-@click.argument("paths", metavar="[PATH]...", nargs=-1)
+@click.argument("id", type=ID)
+@click.argument("paths", type=PATH, metavar="[PATH]...", nargs=-1)
 @click.option("--files", is_flag=True, help="Only the files.")
 @click.option("--conversation", is_flag=True, help="Only the conversation.")
 @change_options

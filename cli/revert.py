@@ -11,6 +11,7 @@ from turntree.core.model import Checkpoint
 from turntree.core.reports import Extent, Resolution, Transfer
 
 from . import output
+from .arguments import ID, PATH
 from .common import current_project
 from .restore import change, change_options
 
@@ -24,8 +25,8 @@ only those files are changed. It is a three-way merge: on a conflict nothing is 
 
 def _command(kind: Literal["revert", "pick"], summary: str) -> click.Command:
     @click.command(kind, help=summary + SHARED_HELP)
-    @click.argument("id")
-    @click.argument("paths", metavar="[PATH]...", nargs=-1)
+    @click.argument("id", type=ID)
+    @click.argument("paths", type=PATH, metavar="[PATH]...", nargs=-1)
     @click.option("--turn", is_flag=True, help="The whole turn that ID is part of.")
     @click.option(
         "--session", is_flag=True, help="All of one session's changes. ID may be its own."

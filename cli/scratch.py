@@ -16,6 +16,7 @@ from turntree.core.model import Run, short
 from turntree.core.text import legible, plural
 
 from . import output
+from .arguments import ID, PATH, SECONDS
 from .common import Function, current_project
 from .output import paint
 from .timeline import counts
@@ -31,13 +32,14 @@ COLOURS = {"pass": "green", "fail": "red", "skip": "yellow"}
 
 def along_option(command: Function) -> Function:
     words = "Use this file or folder as it is now, such as a new test. Can be repeated."
-    return click.option("--with", "along", metavar="PATH", multiple=True, help=words)(command)
+    return click.option("--with", "along", type=PATH, metavar="PATH", multiple=True, help=words)(
+        command
+    )
 
 
 def timeout_option(command: Function) -> Function:
-    seconds = click.FloatRange(min=0, min_open=True)
     words = "A run that takes longer has failed. The default is 600."
-    return click.option("--timeout", type=seconds, metavar="SECONDS", help=words)(command)
+    return click.option("--timeout", type=SECONDS, metavar="SECONDS", help=words)(command)
 
 
 @contextmanager
@@ -71,8 +73,12 @@ def last_words(outcome: "Outcome") -> list[str]:
 
 @click.command()
 @click.argument("command", metavar="-- CMD...", nargs=-1, required=True)
-@click.option("--good", metavar="ID", help="One where it passes. The default is the oldest.")
-@click.option("--bad", metavar="ID", help="One where it fails. The default is the files now.")
+@click.option(
+    "--good", type=ID, metavar="ID", help="One where it passes. The default is the oldest."
+)
+@click.option(
+    "--bad", type=ID, metavar="ID", help="One where it fails. The default is the files now."
+)
 @timeout_option
 @along_option
 @output.json_option
@@ -137,9 +143,10 @@ def _finding(project: Project, found: "Bisection") -> Iterator[str]:
 
 
 @click.command()
-@click.argument("id")
+@click.argument("id", type=ID)
 @click.option("-c", "line", metavar="LINE", help="Run this line in the shell, and leave.")
 @along_option
+@output.json_option
 def shell(id: str, line: str | None, along: tuple[str, ...]) -> None:
     """Open a shell in a scratch copy of a checkpoint.
 
@@ -148,7 +155,8 @@ def shell(id: str, line: str | None, along: tuple[str, ...]) -> None:
     from turntree.core.api.shell import open_shell
 
     project = current_project()
-    with watching() as onlooker:
+    with output.making_way(), watching() as onlooker:
         status = open_shell(project, id, onlooker, along, line)
+    output.result({"status": status}, tuple)
     # At a terminal the status is only that of whatever the user happened to run last.
     sys.exit(0 if line is None and sys.stdin.isatty() else status)

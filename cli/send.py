@@ -11,6 +11,7 @@ from turntree.core.model import short
 from turntree.core.text import one_line
 
 from . import output, stream
+from .arguments import SECONDS, SESSION
 from .common import Function, current_project
 
 
@@ -33,7 +34,7 @@ def run_options(command: Function) -> Function:
 
 @click.command()
 @click.argument("prompt")
-@click.option("-s", "--session", metavar="S", help="Continue this session.")
+@click.option("-s", "--session", type=SESSION, metavar="S", help="Continue this session.")
 @click.option(
     "--method",
     type=click.Choice(["cli", "api"]),
@@ -42,7 +43,7 @@ def run_options(command: Function) -> Function:
 )
 @click.option(
     "--timeout",
-    type=click.FloatRange(0, min_open=True),
+    type=SECONDS,
     metavar="SECONDS",
     help="Cancel the run if it takes longer.",
 )
@@ -89,7 +90,7 @@ def send(
 
 
 @click.command()
-@click.argument("session", metavar="S")
+@click.argument("session", type=SESSION, metavar="S")
 @output.json_option
 def attach(session: str) -> None:
     """Pick up a run's output, and wait for its response."""
@@ -98,7 +99,7 @@ def attach(session: str) -> None:
 
 
 @click.command()
-@click.argument("session", metavar="S")
+@click.argument("session", type=SESSION, metavar="S")
 @click.option("--deny", is_flag=True, help="Refuse it.")
 @click.option("--always", is_flag=True, help="Allow this tool for the rest of the run.")
 @output.json_option

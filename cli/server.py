@@ -13,6 +13,7 @@ from turntree.core.home import Home
 from turntree.core.model import short
 
 from . import output
+from .arguments import Number
 from .output import paint
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ def _opened(location: str | None) -> Iterator["Database"]:
 @click.option("--allow-anonymous", is_flag=True, help="Take posts that carry no token.")
 @click.option(
     "--max-body-mb",
-    type=click.FloatRange(0.001, 256),
+    type=Number(0.001, 256),
     default=4,
     show_default=True,
     help="The largest post.",

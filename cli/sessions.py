@@ -6,7 +6,7 @@ import click
 
 from turntree.core.api import SessionSummary
 from turntree.core.model import short
-from turntree.core.text import legible_name
+from turntree.core.text import cost, legible_name
 
 from . import output
 from .common import current_project
@@ -48,10 +48,6 @@ def _calls_for_attention(sessions: list[SessionSummary]) -> Iterator[str]:
             cause = output.clip(session.error or "", 200)
             offer = f"`turntree resume {name}` continues from its latest checkpoint."
             yield paint(f"{name} failed. {cause} {offer}", "yellow")
-
-
-def cost(dollars: float | None, estimated: bool) -> str:
-    return "unknown" if dollars is None else f"{'~' if estimated else ''}${dollars:,.2f}"
 
 
 def _row(session: SessionSummary) -> tuple[str, ...]:

@@ -13,9 +13,9 @@ from turntree.core.reports import Received
 from turntree.core.text import legible_name, plural
 
 from . import output
+from .arguments import SESSION
 from .common import Function, confirm, confirmation_options, current_project
-from .output import paint
-from .timeline import abridged
+from .output import abridged, paint
 
 if TYPE_CHECKING:
     from turntree.core.api.sharing import Outgoing
@@ -38,7 +38,7 @@ def leaving_options(command: Function) -> Function:
 
 
 @click.command()
-@click.argument("what", metavar="S|A..B")
+@click.argument("what", type=SESSION, metavar="S|A..B")
 @click.option("--to", "file", required=True, type=click.Path(path_type=Path), metavar="FILE")
 @click.option(
     "--format",
@@ -64,7 +64,9 @@ def export(
 
 @click.command()
 @click.argument("remote", required=False)
-@click.option("--session", "sessions", multiple=True, metavar="S", help="Only this session.")
+@click.option(
+    "--session", "sessions", multiple=True, type=SESSION, metavar="S", help="Only this session."
+)
 @space_option
 @leaving_options
 def push(
@@ -102,13 +104,11 @@ def pull(remote: str | None, space: str) -> None:
 
 
 def describe_received(received: Received) -> str:
-    if not received.checkpoints:
-        return "Nothing new."
-    return (
-        f"{plural(received.checkpoints, 'new checkpoint')} in "
-        f"{plural(len(received.sessions), 'session')}. `turntree log` shows them, and "
+    hint = (
+        " `turntree log` shows them, and "
         "`turntree restore ID` brings the files and conversation of any."
     )
+    return received.words + hint * bool(received.checkpoints)
 
 
 def _send(outgoing: "Outgoing", redact: bool | None, dry_run: bool, yes: bool) -> None:

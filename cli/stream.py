@@ -7,7 +7,7 @@ import click
 from turntree.core.api import Answer, Output, OutputKind, Project, Response
 from turntree.core.model import short
 from turntree.core.permissions import spell_out
-from turntree.core.text import legible, one_line
+from turntree.core.text import cost, legible, one_line
 
 from . import output
 from .output import paint
@@ -62,9 +62,9 @@ class Narrator:
     def conclude(self, response: Response) -> None:
         output.result(response, lambda: [] if self._spoke else [legible(response.text)])
         if not output.wants_json():
-            cost = "" if response.cost_usd is None else f"${response.cost_usd:,.4f}. "
+            spent = "" if response.cost_usd is None else f"{cost(response.cost_usd)}. "
             again = f"turntree send --session {self._session} PROMPT"
-            output.say(paint(f"{cost}Continue with: {again}", dim=True))
+            output.say(paint(f"{spent}Continue with: {again}", dim=True))
 
 
 def ask_permission(request: Output) -> Answer:

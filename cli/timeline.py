@@ -9,21 +9,20 @@ import click
 
 from turntree.core.api import Checkpoint, Project, Role, curation
 from turntree.core.api.access import access
-from turntree.core.model import Change, Message, Status, short
-from turntree.core.reports import Skipped
+from turntree.core.model import OUTSIDE, Change, Message, Status, short
 from turntree.core.text import legible, legible_name, one_line, plural
 from turntree.core.timeline import graph
 from turntree.core.timeline.tree import NO_FILES
 
 from . import output
+from .arguments import ID, SESSION
 from .common import current_project
-from .output import paint
+from .output import abridged, left_alone, paint
 
 if TYPE_CHECKING:
     from turntree.core.agents.edits import Edit
 
 NOTHING_YET = "Nothing is recorded here yet. Run `turntree claude`, or `turntree checkpoint`."
-LISTED = 40
 MESSAGES_SHOWN = 200
 
 STATUS_MARKS = {
@@ -53,7 +52,7 @@ def checkpoint(message: str) -> None:
 
 
 @click.command()
-@click.option("--session", metavar="S", help="Only this session's checkpoints.")
+@click.option("--session", type=SESSION, metavar="S", help="Only this session's checkpoints.")
 @output.json_option
 def log(session: str | None) -> None:
     """Show the project's tree of checkpoints, oldest first."""
@@ -63,7 +62,7 @@ def log(session: str | None) -> None:
 
 
 @click.command()
-@click.argument("id")
+@click.argument("id", type=ID)
 @output.json_option
 def show(id: str) -> None:
     """Show one checkpoint: who changed what, and what was said."""
@@ -124,16 +123,6 @@ def counts(checkpoint: Checkpoint) -> str:
     if checkpoint.files_deleted:
         parts.append(paint(f"{checkpoint.files_deleted} deleted", "red", bold=True))
     return " ".join(filter(None, parts))
-
-
-def left_alone(heading: str, skipped: Sequence[Skipped]) -> list[str]:
-    rows = [f"  {legible_name(s.path)}  {paint(one_line(s.reason), dim=True)}" for s in skipped]
-    return [f"{heading}:", *abridged(rows)] if rows else []
-
-
-def abridged(rows: Sequence[str]) -> list[str]:
-    more = [f"  and {len(rows) - LISTED:,} more (--json lists all)"] if len(rows) > LISTED else []
-    return [*rows[:LISTED], *more]
 
 
 def _flags(checkpoint: Checkpoint) -> str:
@@ -211,6 +200,6 @@ def _recorded(found: Checkpoint, edits: Sequence["Edit"]) -> Iterator[str]:
 
 
 def _author(found: Checkpoint, change: Change) -> str:
-    name = "" if change.author == found.session else f"by {short(change.author)}"
-    name = {"by outside": "from outside"}.get(name, name)
+    names = {found.session: "", OUTSIDE: "from outside"}
+    name = names.get(change.author, f"by {short(change.author)}")
     return f"{name} (uncertain)".strip() if change.uncertain else name

@@ -1,6 +1,5 @@
 """Commands that look after the store."""
 
-import math
 from collections.abc import Iterator
 
 import click
@@ -12,9 +11,9 @@ from turntree.core.reports import Deletion, Purge
 from turntree.core.text import legible_name, one_line, plural
 
 from . import output
+from .arguments import PATH, SESSION, Number
 from .common import confirm, confirmation_options, current_project
-from .output import paint
-from .timeline import abridged
+from .output import abridged, paint
 
 FOR_GOOD = "This cannot be undone. Go ahead?"
 
@@ -22,7 +21,7 @@ FOR_GOOD = "This cannot be undone. Go ahead?"
 @click.command()
 @click.option(
     "--older-than",
-    type=click.FloatRange(0, 36500),
+    type=Number(0, 36500),
     metavar="DAYS",
     help="Also thin all that is older than this, even within the budget.",
 )
@@ -34,8 +33,6 @@ def gc(older_than: float | None, dry_run: bool, yes: bool) -> None:
     This also happens by itself. Old steps go first. Branch tips, pinned, labelled and manual
     checkpoints and recent safety checkpoints are never thinned. Only --older-than asks.
     """
-    if older_than is not None and math.isnan(older_than):
-        raise click.BadParameter("It must be a number.", param_hint="--older-than")
     project = current_project()
     if older_than is not None and not (yes or dry_run):
         preview = upkeep.collect(project, older_than=older_than, dry_run=True)
@@ -46,7 +43,7 @@ def gc(older_than: float | None, dry_run: bool, yes: bool) -> None:
 
 
 @click.command()
-@click.argument("session")
+@click.argument("session", type=SESSION)
 @click.option("--force", is_flag=True, help="Delete it although it has pins.")
 @confirmation_options
 @output.json_option
@@ -69,7 +66,7 @@ def delete(session: str, force: bool, dry_run: bool, yes: bool) -> None:
 
 
 @click.command()
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@click.argument("paths", type=PATH, metavar="PATH...", nargs=-1, required=True)
 @confirmation_options
 @output.json_option
 def purge(paths: tuple[str, ...], dry_run: bool, yes: bool) -> None:
@@ -92,7 +89,7 @@ def purge(paths: tuple[str, ...], dry_run: bool, yes: bool) -> None:
 
 
 @click.command()
-@click.argument("paths", metavar="[PATH]...", nargs=-1)
+@click.argument("paths", type=PATH, metavar="[PATH]...", nargs=-1)
 @output.json_option
 def include(paths: tuple[str, ...]) -> None:
     """Record a folder that a restore un-ignored, or a purged path.

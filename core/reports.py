@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from msgspec import Struct
 
 from .model import Checkpoint, Message, Session, Status, Tokens
+from .text import one_line, plural
 
 if TYPE_CHECKING:
     from .timeline.diff import FileChange
@@ -23,6 +24,12 @@ class Progress(Struct, frozen=True):
     task: str
     done: int
     total: int | None = None
+
+    @property
+    def words(self) -> str:
+        return f"{one_line(self.task)}: {self.done:,}" + (
+            f" of {self.total:,}" if self.total else ""
+        )
 
 
 class Taken(Struct, frozen=True):
@@ -337,6 +344,13 @@ class Received(Struct, frozen=True):
     sessions: tuple[str, ...]
     checkpoints: int
     """How many were new here."""
+
+    @property
+    def words(self) -> str:
+        if not self.checkpoints:
+            return "Nothing new."
+        new = plural(self.checkpoints, "new checkpoint")
+        return f"{new} in {plural(len(self.sessions), 'session')}."
 
 
 class Imported(Struct, frozen=True):

@@ -57,6 +57,13 @@ def byte_size(count: float) -> str:
     return f"{count:,.1f} GB"
 
 
+def cost(dollars: float | None, estimated: bool = False) -> str:
+    """`~` marks an estimate. Less than a cent has more digits, so that it does not read as free."""
+    if dollars is None:
+        return "unknown"
+    return f"{'~' * estimated}${dollars:,.{4 if 0 < dollars < 0.01 else 2}f}"
+
+
 def _spell(match: re.Match[str]) -> str:
     code = ord(match[0])
     if 0xDC80 <= code <= 0xDCFF:

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from ..model import Tokens
 from ..storage.reader import Reader
+from ..text import cost
 
 UNPRICED = "cost_usd IS NULL AND NOT estimated"
 """A call that has been looked up in vain has `estimated` set, and still no cost."""
@@ -31,9 +32,9 @@ class Usage(Struct, frozen=True, kw_only=True):
 
     @property
     def cost(self) -> str:
-        known = f"{'~' * self.estimated}${self.known_cost_usd:,.2f}"
+        known = cost(self.known_cost_usd, self.estimated)
         if self.cost_usd is None:
-            return f"{known} + unknown" if self.known_cost_usd else "unknown"
+            return f"{known} + {cost(None)}" if self.known_cost_usd else cost(None)
         return known
 
 

@@ -12,6 +12,7 @@ from support.command_reference import reference
 from support.folders import shell
 from support.recording import run, run_json
 from turntree.cli.main import MODULES
+from turntree.cli.output import table
 
 REPOSITORY = Path(__file__).parents[2]
 HOSTILE = "[bold]x\x1b[2J\x1b]0;title\x07"
@@ -154,13 +155,33 @@ def test_the_demo_has_a_disaster_and_a_branch(sandbox):
     assert "> Clean up the junk" in run(*resume[1:], cwd=root).stdout
 
 
-def test_version_and_completion(sandbox):
+def test_version_and_completion(project):
+    taken = project.checkpoint().checkpoint
     assert run("--version").stdout == f"turntree {version('turntree')}\n"
     script = """eval "$(turntree completion bash)"
         try() { COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); COMPREPLY=()
                 _turntree_completion turntree; echo "${COMPREPLY[*]}"; }
-        try turntree rest; try turntree restore --conv"""
-    assert shell(script).split() == ["restore", "--conversation"]
+        try turntree rest; try turntree restore --conv
+        try turntree diff ""; try turntree diff @ ma; try turntree context ''"""
+    known = [taken.id[:8], "main", "main", taken.session[:8]]
+    assert shell(script).split() == ["restore", "--conversation", *known]
+
+
+def test_bad_usage_says_what_is_wrong(root):
+    assert "Did you mean 'checkpoint'?" in run("chekpoint", status=2).stderr
+    assert "not a number" in run("bisect", "--timeout", "nan", "true", status=2).stderr
+
+
+@pytest.mark.parametrize("command", [("shell", "@", "-c"), ("watch", "--", "sh", "-c")])
+def test_json_is_not_mixed_with_what_a_program_prints(project, command):
+    project.checkpoint()
+    done = run(command[0], "--json", *command[1:], "echo noise; exit 3", status=3)
+    assert json.loads(done.stdout)["status"] == 3
+    assert "noise" in done.stderr
+
+
+def test_columns_line_up_around_wide_characters():
+    assert list(table([("日本", "a"), ("abcde", "b")])) == ["日本   a", "abcde  b"]
 
 
 def test_the_command_reference_is_current():

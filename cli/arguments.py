@@ -1,0 +1,68 @@
+"""Kinds of argument, and how a shell completes each."""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import click
+from click.shell_completion import CompletionItem
+
+from turntree.core.api import Project
+from turntree.core.api.access import access
+from turntree.core.errors import TurntreeError
+from turntree.core.model import Checkpoint, Session, short
+from turntree.core.text import clip, legible_name
+
+OFFERED = 30
+
+
+class Number(click.FloatRange):
+    """A plain range lets `nan` and `inf` through."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value} is not a number.", param, ctx)
+        return number
+
+
+class Name(click.types.StringParamType):
+    """Any text, completed from what the project has: names, each with a few words on it."""
+
+    def __init__(self, known: Callable[[Project, str], Iterable[tuple[str, str]]]) -> None:
+        self._known = known
+
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> list[CompletionItem]:
+        try:
+            project = Project(ctx.find_root().params.get("directory") or ".")
+            known = list(self._known(project, incomplete))
+        except TurntreeError:  # the command itself will report it
+            return []
+        return [
+            CompletionItem(name, help=clip(words, 60) or None)
+            for name, words in known
+            if name.startswith(incomplete) and name == legible_name(name)
+        ]
+
+
+def _checkpoints(project: Project, start: str) -> Iterable[tuple[str, str]]:
+    here = access(project)
+    where = f"project = ? AND instr(id, ?) = 1 ORDER BY seq DESC LIMIT {OFFERED}"
+    for each in here.reader.all(Checkpoint, where, here.project, start):
+        yield short(each.id), each.name or each.label
+    yield from ((branch.name, "branch") for branch in project.branches())
+
+
+def _sessions(project: Project, start: str) -> Iterable[tuple[str, str]]:
+    here = access(project)
+    where = f"project = ? AND instr(id, ?) = 1 ORDER BY updated_at DESC LIMIT {OFFERED}"
+    return ((short(s.id), s.title) for s in here.reader.all(Session, where, here.project, start))
+
+
+ID = Name(_checkpoints)
+SESSION = Name(_sessions)
+PATH = click.Path(readable=False)
+"""It need not exist any more."""
+SECONDS = Number(0, min_open=True)
