@@ -13,6 +13,7 @@ from textual.filter import LineFilter
 from textual.screen import Screen
 
 from turntree.core import config
+from turntree.core.daemon.failures import describe
 from turntree.core.errors import ConfigError, TurntreeError
 from turntree.core.text import legible
 from turntree.styles import STYLESHEETS
@@ -76,7 +77,7 @@ class BaseApp(App[None], inherit_bindings=False):
         except TurntreeError as error:
             self.report(error)
         except Exception as error:  # noqa: BLE001 - a fault in one action need not end the app
-            self.report(TurntreeError(f"Unexpected {type(error).__name__}: {error}"))
+            self.report(TurntreeError(describe(error)))
 
     def spawn(self, owner: DOMNode, job: Callable[[], Awaitable[object]], group: str = "") -> None:
         """Run a job while its owner lives. It cancels an earlier one of the same named group."""
@@ -115,9 +116,16 @@ class BaseApp(App[None], inherit_bindings=False):
         severity = "warning" if warning else "information"
         self.notify(legible(message), severity=severity, markup=False)  # type: ignore[arg-type]
 
+    def copy(self, text: str, what: str) -> None:
+        """By OSC 52, which reaches the user's own clipboard over SSH."""
+        self.copy_to_clipboard(text.encode(errors="replace").decode())
+        self.tell(f"Copied {what}.")
+
     def report(self, error: TurntreeError) -> None:
         message = "\n".join(filter(None, (error.message, error.hint)))
-        self.notify(legible(message), severity="error", timeout=10, markup=False)
+        self.notify(
+            legible(message), severity="error", timeout=2 * self.NOTIFICATION_TIMEOUT, markup=False
+        )
 
     def action_next_pane(self) -> None:
         self.screen.focus_next()

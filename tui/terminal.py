@@ -13,30 +13,40 @@ from turntree.core.errors import RefusedError
 from turntree.core.text import legible
 
 
-def hand_over(app: App[Any], command: Sequence[str], folder: Path, note: str | None = None) -> int:
-    """Suspend the app, run the command, and come back with its exit status."""
+def hand_over(
+    app: App[Any],
+    command: Sequence[str],
+    folder: Path,
+    note: str | None = None,
+    *,
+    capture: bool = False,
+) -> subprocess.CompletedProcess[bytes]:
+    """Suspend the app, run the command, and come back. `capture` keeps its standard output."""
     # Ctrl-C belongs to the program. Unlike SIG_IGN, a handler is not inherited.
     interrupt = signal.signal(signal.SIGINT, lambda *_: None)
     try:
         with app.suspend():
-            return _run(command, folder, note)
+            return _run(command, folder, note, capture)
     except SuspendNotSupported as error:
         raise RefusedError("This terminal cannot be handed to another program.") from error
     finally:
         signal.signal(signal.SIGINT, interrupt)
 
 
-def _run(command: Sequence[str], folder: Path, note: str | None) -> int:
+def _run(
+    command: Sequence[str], folder: Path, note: str | None, capture: bool
+) -> subprocess.CompletedProcess[bytes]:
     if note:
         sys.stdout.write(f"{legible(note)}\n")
         sys.stdout.flush()
     try:
-        status = subprocess.run(command, cwd=folder).returncode
-        failure = f"It ended with status {status}." if 0 < status < 128 else None
+        done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE if capture else None)
+        failure = f"It ended with status {done.returncode}." if 0 < done.returncode < 128 else None
     except OSError as error:
-        status, failure = 127, f"It could not be started: {legible(str(error))}."
+        done = subprocess.CompletedProcess(command, 127)
+        failure = f"It could not be started: {legible(str(error))}."
     if failure:  # the app would cover whatever the program said
         sys.stdout.write(f"\n{failure} Press Enter to go back to turntree. ")
         sys.stdout.flush()
         sys.stdin.readline()
-    return status
+    return done

@@ -1,8 +1,10 @@
-"""Times, counts and costs in the few cells that a row can spare."""
+"""Times, counts and places in the few cells that a row can spare."""
 
 from datetime import datetime
+from pathlib import Path
 
 from turntree.core import model
+from turntree.core.text import legible_name
 
 
 def _local(time: str) -> datetime:
@@ -34,5 +36,7 @@ def amount(count: int) -> str:
     return str(count)
 
 
-def cost(dollars: float | None, estimated: bool) -> str:
-    return "cost unknown" if dollars is None else f"{'~' if estimated else ''}${dollars:,.2f}"
+def place(path: str) -> str:
+    """With `~` for the home folder."""
+    inside = path.removeprefix(f"{Path.home()}/")
+    return legible_name(path if inside == path else f"~/{inside}")

@@ -77,7 +77,7 @@ def _check_place(way_in: Access, directory: Path) -> None:
         if directory.is_relative_to(folder.root) and not reusable:
             raise RefusedError(
                 f"{shown} lies inside {legible_name(folder.root)}, which the fork is kept out of.",
-                f"Put it beside the project, as in --to ../{legible_name(directory.name)}.",
+                f"Put it beside the project, as in ../{legible_name(directory.name)}.",
             )
     if directory.is_relative_to(way_in.home.path):
         raise RefusedError(f"{shown} lies inside turntree's own data.")

@@ -74,6 +74,7 @@ def opened(project: Project, directory: str) -> Project:
 
 def standings(project: Project) -> list[Standing]:
     """The original is measured from where its oldest fork left it."""
+    access(project).price_calls()
     reader, folders = access(project).reader, living(project)
     starts = {folder.id: start_of(reader, folder.id) for folder in folders if folder.origin}
     parents = (start.parent for start in starts.values() if start)

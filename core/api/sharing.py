@@ -15,7 +15,7 @@ from pathlib import Path
 from ..errors import NotFoundError, RefusedError
 from ..model import Checkpoint, Kind, Session, short
 from ..remote import documents
-from ..remote.depot import Depot
+from ..remote.depot import Depot, is_bundle
 from ..remote.leaks import Leak, Scan
 from ..remote.parcels import Parcel
 from ..remote.remotes import Remote, cached_depot, resolve_url, shown
@@ -88,6 +88,9 @@ def prepare_export(
 
 def import_bundle(project: Project, file: Path) -> Received:
     here = access(project)
+    if file.is_dir() or not is_bundle(file):
+        hint = "`turntree export` writes one."
+        raise RefusedError(f"{legible_name(str(file))} is not a bundle.", hint)
     with _scratch_depot() as depot:
         commit = depot.unbundle(file, here.config.sharing.max_mb)
         return here.call("receive", Received, depot=str(depot.store.path), commits=[commit])
@@ -122,6 +125,11 @@ def pull(project: Project, remote: str | None, space: str) -> Received:
                 f"No sessions have been pushed to {shown(url)} in the space '{space}'."
             )
         return here.call("receive", Received, depot=str(far.depot.store.path), commits=far.others())
+
+
+def last_remote(project: Project) -> str:
+    """What `push` and `pull` use if none is named, without its credentials. Empty if unknown."""
+    return shown(_remembered(access(project)) or "")
 
 
 def _outgoing(parcel: Parcel, destination: str, send: Callable[[bool], bool]) -> Outgoing:
@@ -188,15 +196,24 @@ def _own_session(here: Access, name: str) -> Session:
 @contextmanager
 def _connected(here: Access, remote: str | None, space: str) -> Iterator[tuple[str, Remote]]:
     """A folder remembers the remote that it last used, and never guesses one."""
-    path = here.home.depots / f"{hashlib.sha256(os.fsencode(here.root)).hexdigest()[:16]}.git"
-    memory = path.with_suffix(".remote")
-    if remote is None and not memory.exists():
+    path, url = _depot_of(here), _remembered(here)
+    if remote is not None:
+        url = resolve_url(here.root, remote)
+    if url is None:
         raise RefusedError("No remote is known yet.", "Name one: a URL, a path, or `origin`.")
-    url = resolve_url(here.root, remote) if remote is not None else os.fsdecode(memory.read_bytes())
     here.home.create()
     with cached_depot(path) as depot:
         yield url, Remote(depot, url, space, here.project)
-    memory.write_bytes(os.fsencode(url))
+    path.with_suffix(".remote").write_bytes(os.fsencode(url))
+
+
+def _depot_of(here: Access) -> Path:
+    return here.home.depots / f"{hashlib.sha256(os.fsencode(here.root)).hexdigest()[:16]}.git"
+
+
+def _remembered(here: Access) -> str | None:
+    memory = _depot_of(here).with_suffix(".remote")
+    return os.fsdecode(memory.read_bytes()) if memory.exists() else None
 
 
 @contextmanager

@@ -72,6 +72,11 @@ class Driver:
         self.run(self.pilot.press("ctrl+e", "ctrl+u", *text))
         self.press("enter")
 
+    def choose(self, words):
+        """Take an action from the palette."""
+        self.press(":")
+        self.answer(words)
+
     def wait_for(self, text):
         self.wait_until(lambda: text in self.text, repr(text))
 
@@ -97,6 +102,7 @@ def driving(project, size=WIDE, session=None):
     """It fails if the app shows an error that the test has not taken with `messages`."""
     with asyncio.Runner() as runner:
         app = TurntreeApp(project, session)
+        app.NOTIFICATION_TIMEOUT = 3600  # or a busy machine loses a message before it is read
         running = app.run_test(size=size)
         pilot = runner.run(running.__aenter__())
         try:

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import pty
+import re
 import select
 import struct
 import subprocess
@@ -84,6 +85,11 @@ class Terminal:
 
     def wait_for(self, text):
         self.wait_until(lambda: text in self.text, repr(text))
+
+    def wait_for_output(self, *pieces):
+        """For what does not stay on the screen: each piece has been written, in this order."""
+        pattern = re.compile(".*".join(map(re.escape, pieces)).encode(), re.DOTALL)
+        self.wait_until(lambda: pattern.search(self.output), repr(pieces))
 
     def wait_for_exit(self):
         self.wait_until(lambda: self.process.poll() is not None, "the program to end")

@@ -44,6 +44,21 @@ def test_search_leads_to_a_checkpoint_which_is_forked_checked_and_picked(root, h
         app.wait_until((root / "better.txt").exists, "the pick")
 
 
+def test_a_forks_request_for_permission_is_answered_where_it_was_sent(project, claude, sandbox):
+    claude.script = {"go on": [[claude.shell("touch made")], [{"text": "Done."}]]}
+    project.checkpoint()
+    fork(project, "@", sandbox / "warm", Onlooker())
+    with driving(project, SMALL) as app:
+        app.press("F", "s", *"go on", "down", *"Edit", "enter")
+        app.wait_for("warm waits for permission: Bash touch made")
+        app.press("i")
+        app.wait_for("asks to use Bash")
+        app.press("y")
+        app.wait_for("A made")
+        app.wait_for("1 turn")
+    assert not (project.root / "made").exists()
+
+
 @sizes
 @pytest.mark.parametrize("screen", ["search", "bisect", "forks"])
 def test_looks(snap_compare, root, home, sandbox, monkeypatch, screen, size):

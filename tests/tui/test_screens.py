@@ -7,8 +7,12 @@ import pytest
 
 from support.driving import SMALL, WIDE, press, settle
 from support.story import NOW, record_story
+from turntree.core.api import doctor, upkeep
+from turntree.core.config import MEGABYTE
 from turntree.core.daemon.control import stop_daemon
+from turntree.core.doctor.findings import Diagnosis, Finding, Verdict
 from turntree.core.home import Home
+from turntree.core.reports import Collection
 from turntree.tui import wording
 from turntree.tui.app import TurntreeApp
 
@@ -28,6 +32,10 @@ SCREENS = {
     "label": "L o k",
     "delete": "1 D",
     "usage": "$",
+    "export": "E",
+    "export-preview": "E ~ / s . m d enter",
+    "gc": ": ( g c enter",
+    "doctor": ": d o c t o r enter",
 }
 
 
@@ -35,6 +43,26 @@ SCREENS = {
 def stopped_clock(monkeypatch):
     time.tzset()
     monkeypatch.setattr(wording, "_local", lambda at: min(datetime.fromisoformat(at), NOW))
+
+
+@pytest.fixture(autouse=True)
+def same_figures(monkeypatch):
+    """The real ones hold sizes, paths and process ids that differ from run to run."""
+    collection = Collection(
+        bytes_before=2300 * MEGABYTE,
+        bytes_after=None,
+        budget_bytes=2048 * MEGABYTE,
+        steps_folded=412,
+    )
+    stale = "The hooks in /home/user/.claude/settings.json name an installation that is gone."
+    findings = [
+        Finding("database", Verdict.OK, "Sound, at schema version 8."),
+        Finding("store", Verdict.REPAIRED, "Removed 2 unfinished files."),
+        Finding("recording", Verdict.NOTE, "1 gap.", "Its changes are in the next checkpoint."),
+        Finding("claude", Verdict.PROBLEM, stale, fix="Do as `turntree setup claude` does."),
+    ]
+    monkeypatch.setattr(upkeep, "collect", lambda *_, **__: collection)
+    monkeypatch.setattr(doctor, "diagnose", lambda *_: Diagnosis.of(findings))
 
 
 @pytest.fixture(scope="module")

@@ -33,7 +33,9 @@ def test_opening_on_a_named_session(home, root, project):
 def test_deleting_asks_first(home, root, project):
     seed(home, root, [{"session": "earlier"}, {}], session("earlier"))
     with driving(project, session="earlier") as app:
-        app.press("1", "D", "escape")
+        app.press("1", "*", "D")
+        assert "is pinned" in app.messages()[0] and "cannot be undone" not in app.text
+        app.press("*", "D", "escape")
         assert len(project.sessions()) == 2
         app.press("D", "y")
         assert [each.id for each in project.sessions()] == ["session"]

@@ -30,6 +30,18 @@ def test_keys_typed_ahead_restore_and_one_more_resumes_the_agent(story, root):
         assert terminal.wait_for_exit() == 0
 
 
+def test_a_shell_opens_in_a_copy_of_the_checkpoint_and_leads_back(story, root):
+    with Terminal(["turntree"]) as terminal:
+        terminal.wait_for("Say hello")
+        terminal.send("^!")
+        terminal.wait_for("This is a scratch copy")
+        terminal.send("cat scratch.txt; rm greet.py; exit\r")
+        terminal.wait_for_output("junk\r\n", "Timeline")
+        terminal.send("q")
+        assert terminal.wait_for_exit() == 0
+    assert (root / "greet.py").exists() and not (root / "scratch.txt").exists()
+
+
 def test_it_writes_nothing_while_idle(story):
     with Terminal(["turntree"]) as terminal:
         terminal.wait_for("ready to record")

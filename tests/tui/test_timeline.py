@@ -81,8 +81,8 @@ def test_the_mouse(home, root, project):
 
 
 def test_markup_and_escape_codes_stay_text(home, root, project):
-    rows = [{"label": HOSTILE, "kind": kind, "session": "s", "gap": HOSTILE} for kind in Kind]
-    seed(home, root, rows, session("s", title=HOSTILE))
+    rows = [{"label": HOSTILE, "kind": kind, "session": "odd", "gap": HOSTILE} for kind in Kind]
+    seed(home, root, rows, session("odd", title=HOSTILE))
     with driving(project, (250, 40)) as app:
         assert app.text.count(SPELLED) >= len(Kind) + 2
         for keys in ("# escape", "/ [ b ] enter", "escape 1 L escape", "D escape"):

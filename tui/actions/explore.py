@@ -37,6 +37,7 @@ FORKS = Group(
     "Comparing forks",
     (
         Action("send", "s", "Send a prompt to the ticked forks", "send"),
+        Action("answer", "i", "Answer a fork's request for permission"),
         Action("check", "c", "Run a check on each, in a scratch copy", "check"),
         Action("pick", "P", "Pick this fork's changes into your folder", "pick"),
         Action("new", "F", "Make another fork of the checkpoint", "new"),

@@ -29,6 +29,16 @@ DIALOG = Group(
     in_palette=False,
 )
 
+FORM = Group(
+    "form",
+    "Dialogs with several lines",
+    (
+        Action("next_line", "tab down", "Go to the next line", "next line"),
+        Action("previous_line", "shift+tab up", "Go to the previous line"),
+    ),
+    in_palette=False,
+)
+
 APP = Group(
     "app",
     "Everywhere",

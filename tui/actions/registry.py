@@ -23,6 +23,7 @@ GROUPS: tuple[Group, ...] = (
     *past.GROUPS,
     general.MOVE,
     general.DIALOG,
+    general.FORM,
     general.APP,
 )
 

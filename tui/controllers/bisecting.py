@@ -128,7 +128,7 @@ class Bisecting(Controller):
         self._redraw()
 
     def _progress(self, progress: Progress) -> None:
-        self._doing = f"{one_line(progress.task)}: {progress.done:,}"
+        self._doing = progress.words
 
     def _trying(self, checkpoint: Checkpoint, suspects: int) -> None:
         self._testing = checkpoint.id
@@ -162,17 +162,6 @@ class Bisecting(Controller):
         testing = self.running and checkpoint.id == self._testing
         return (f"{glyph.running} testing", style.warning) if testing else None
 
-    def _keys(self, **words: str) -> list[Part]:
-        style, key = ink(self.screen), self.app.keymap.key
-        return [
-            part
-            for name, word in words.items()
-            for part in (
-                (f" {key(f'bisect.{name}').replace('escape', 'esc')}", style.key),
-                (f" {word} ", style.muted),
-            )
-        ]
-
     def _lines(self) -> Sequence[Line]:
         style, glyph = ink(self.screen), glyphs(self.screen)
         if not self.showing:
@@ -192,12 +181,18 @@ class Bisecting(Controller):
                 hint = f"Mark ({mark}) where it passed, or take a new test along."
             return [
                 ([(f" {glyph.warning} {one_line(self._refusal.message)}", style.warning)], ()),
-                ([(f"   {one_line(hint)}", PLAIN)], self._keys(output="output", dismiss="dismiss")),
+                (
+                    [(f"   {one_line(hint)}", PLAIN)],
+                    self.key_hints("bisect", output="output", dismiss="dismiss"),
+                ),
                 *notes,
             ]
         status = [(f" {glyph.running} Bisecting: ", style.warning), (f"{self._doing} ", PLAIN)]
         return [
-            ([*status, (one_line(self.command), style.muted)], self._keys(dismiss="stop")),
+            (
+                [*status, (one_line(self.command), style.muted)],
+                self.key_hints("bisect", dismiss="stop"),
+            ),
             *notes,
         ]
 
@@ -216,7 +211,7 @@ class Bisecting(Controller):
         return [
             (verdict, [(f" {plural(found.tested, 'run')} ", style.muted)]),
             *[([(doubt, style.warning)], ())] * bool(found.skipped),
-            (offer, self._keys(output="output", dismiss="dismiss")),
+            (offer, self.key_hints("bisect", output="output", dismiss="dismiss")),
         ]
 
     def why_not_revert(self) -> str | None:

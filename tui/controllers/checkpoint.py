@@ -48,4 +48,4 @@ class SelectedCheckpoint(Controller):
         self.change(curation.pin_checkpoint, self.selected.id, not self.selected.pinned)
 
     def action_copy_id(self) -> None:
-        self.copy(self.selected.id, self.selected.id)
+        self.app.copy(self.selected.id, self.selected.id)

@@ -146,20 +146,24 @@ class Driving(Controller):
         return None if self._asking() else "No agent is waiting for a permission."
 
     async def action_answer(self) -> None:
-        from ..screens.permission import PermissionScreen
-
         session = self._asking()[0]
-        requests = await off_thread(runs.open_requests, self.project, session.id)
-        if not requests:
-            return self.app.tell("That request has been answered.")
         if session != self.subject:
             self.look_at(session.id)
+        await self.answer(session)
 
-        def answer(verdict: Answer) -> None:
+    async def answer(self, session: SessionSummary) -> None:
+        """Show a session's oldest request for permission."""
+        from ..screens.permission import PermissionScreen
+
+        requests = await off_thread(runs.open_requests, self.project, session.id)
+        if not requests:
+            self.app.tell("That request has been answered.")
+            return
+
+        def permit(verdict: Answer) -> None:
             self.change(partial(Project.permit, request=requests[0].id), session.id, verdict)
 
-        await self.app.push_screen(PermissionScreen(TITLES[session.agent], requests[0], answer))
-        return None
+        await self.app.push_screen(PermissionScreen(TITLES[session.agent], requests[0], permit))
 
     def why_not_edit(self) -> str | None:
         return self._needs(*set(SessionState) - {SessionState.RUNNING})

@@ -1,17 +1,14 @@
 """The ways into search, bisect, forks and a shell."""
 
-import sys
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
-from os.path import expanduser
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from turntree.core.model import Checkpoint, short
-from turntree.core.reports import Progress
-from turntree.core.text import legible_name, one_line
+from turntree.core.text import one_line
 
+from .. import wording
 from ..jobs import off_thread
 from .base import Controller
 from .errands import run_errand
@@ -46,16 +43,10 @@ class Exploring(Controller):
         return self.screen.checkpoint.needs_files()
 
     def action_shell(self) -> None:
-        self.run_turntree(str(self.project.root), "shell", self.selected.id)
-
-    def run_turntree(self, folder: str, *arguments: str) -> None:
-        from ..terminal import hand_over
-
-        hand_over(self.app, [sys.executable, "-P", "-m", "turntree.cli", *arguments], Path(folder))
-        self.screen.live.refresh()
+        self.run_turntree("shell", self.selected.id)
 
     def why_not_forks(self) -> str | None:
-        return self.screen.navigation.why_not_current()
+        return self.needs_checkpoint() and self.screen.navigation.why_not_current()
 
     async def action_forks(self) -> None:
         forks = await off_thread(import_module, "turntree.core.api.forks")
@@ -87,22 +78,12 @@ class Exploring(Controller):
         from turntree.core.api.forking import fork
         from turntree.core.api.scratch import Onlooker
 
-        def show(activity: str) -> None:
-            self.screen.top_bar.activity = activity
-            self.screen.top_bar.redraw()
-
-        def progress(news: Progress) -> None:
-            self.screen.call_later(show, f"{one_line(news.task)} {news.done:,}")
-
-        onlooker, directory = Onlooker(progress), self.project.root / expanduser(place)
-        show("Forking")
-        try:
+        with self.busy("Forking") as progress:
+            onlooker, directory = Onlooker(progress), self.typed_path(place)
             work = partial(fork, self.project, source.id, directory, onlooker)
             forked = await run_errand(onlooker, work)
-        finally:
-            self.screen.call_later(show, "")
         if forked:
             self.app.tell(
-                "\n".join([f"Forked to {legible_name(forked.directory)}.", *forked.notes])
+                "\n".join([f"Forked to {wording.place(forked.directory)}.", *forked.notes])
             )
             self.app.call_next(then)

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, TypeVar
 from turntree.core.api import curation
 from turntree.core.api.access import OnProgress
 from turntree.core.model import short
-from turntree.core.reports import Progress, Restoration
-from turntree.core.text import legible_name, one_line, plural
+from turntree.core.reports import Restoration
+from turntree.core.text import legible_name, plural
 
-from ..jobs import off_thread
 from .base import Controller
 from .report import Report
 
@@ -31,21 +30,8 @@ class History(Controller):
 
     async def in_turn(self, activity: str, work: Callable[[OnProgress], Result]) -> Result:
         """Do work on the folder after any that was asked for earlier, showing its progress."""
-
-        def progress(news: Progress) -> None:
-            count = f"{news.done:,}" + (f" of {news.total:,}" if news.total else "")
-            self.screen.call_later(self._show_activity, f"{one_line(news.task)} {count}")
-
         async with self._one_at_a_time:
-            self._show_activity(activity)
-            try:
-                return await off_thread(work, progress)
-            finally:
-                self.screen.call_later(self._show_activity, "")
-
-    def _show_activity(self, activity: str) -> None:
-        self.screen.top_bar.activity = activity
-        self.screen.top_bar.redraw()
+            return await self.during(activity, work)
 
     def apply(self, work: Callable[[OnProgress], Restoration]) -> None:
         """Carry out a change to the folder, and report it."""

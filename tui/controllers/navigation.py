@@ -39,10 +39,10 @@ class Navigation(Controller):
         self.following = self.screen.timeline.selected == self.listing.head
         self.screen.detail.follow_cursor()
 
-    def show(self, view: View) -> None:
+    def show(self, view: View, at: Checkpoint | None = None) -> None:
         if view.session != self.view.session:
             self.following = False
-        self.view = view
+        self.view, self._destination = view, at or self._destination
         self.reload()
 
     def go_to(self, checkpoint: Checkpoint) -> None:
@@ -148,9 +148,12 @@ class Navigation(Controller):
             self.go_to(checkpoint)
 
     def why_not_current(self) -> str | None:
-        return None if self.listing.head else "Nothing has been recorded yet."
+        if self.listing.head:
+            return None
+        return self.why_not_branches() or "No checkpoint is current here until one is restored."
 
-    why_not_branches = why_not_current
+    def why_not_branches(self) -> str | None:
+        return None if self.listing or self.listing.head else "Nothing has been recorded yet."
 
     async def action_branches(self) -> None:
         where = "id IN (SELECT tip FROM branches WHERE project = ?) ORDER BY seq DESC"

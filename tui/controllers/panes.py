@@ -48,7 +48,8 @@ class Panes(Controller):
     def retitle(self) -> None:
         """Title each pane, and name the key for any that is out of sight."""
         screen, key = self.screen, self.app.keymap.key
-        screen.set_class(screen.timeline.listing.head is None, "-empty")
+        listing = screen.timeline.listing
+        screen.set_class(not (listing or listing.head), "-empty")
         notes = {"sessions": screen.sessions.notes(), "timeline": screen.navigation.notes()}
         hints = {}
         if screen.has_class("-narrow"):

@@ -1,7 +1,8 @@
 """Importing earlier sessions, and opening the usage screen."""
 
+from functools import partial
+
 from turntree.core.api import past
-from turntree.core.reports import Progress
 from turntree.core.text import plural
 
 from ..jobs import off_thread
@@ -36,25 +37,20 @@ class Past(Controller):
         self.spawn(self._import)
 
     async def _import(self) -> None:
-        def report(step: Progress) -> None:
-            self.screen.call_later(self._show, f"{step.task}: {step.done:,} of {step.total or 0:,}")
-
         self._importing = True
-        self._show("Importing transcripts")
+        self.screen.banner.show(tuple)
         try:
-            done = await off_thread(past.import_transcripts, self.project, (), report)
+            done = await self.during(
+                "Importing", partial(past.import_transcripts, self.project, ())
+            )
         finally:
             self._importing = False
-            self.screen.banner.show(tuple)
-        said = [f"Imported {plural(len(done.sessions), 'session')}, each into its own project."]
+        imported = f"Imported {plural(len(done.sessions), 'session')}, each into its own project."
+        said = [imported if done.sessions else "There are no new sessions to import."]
         said += [f"{plural(len(done.skipped), 'file')} had to be skipped."] * bool(done.skipped)
         said += [f"{plural(done.damaged, 'record')} could not be read."] * bool(done.damaged)
         self.app.tell(" ".join(said))
         self.screen.live.refresh()
-
-    def _show(self, text: str) -> None:
-        if self._importing:
-            self.screen.banner.show(lambda: [([(f" {text}", PLAIN)], ())])
 
     async def action_usage(self) -> None:
         from ..screens.usage import UsageScreen

@@ -1,6 +1,5 @@
 """The report of what a restore did, and resuming the agent from there."""
 
-import sys
 from collections.abc import Iterator, Sequence
 
 from turntree.core.reports import Restoration
@@ -49,7 +48,7 @@ class Report(Controller):
         lines += [([(f" {glyph.warning} {one_line(w)}", style.warning)], ()) for w in done.warnings]
         if done.prompt:
             prompt = [("   Next you said: ", style.muted), (one_line(done.prompt[:500]), PLAIN)]
-            copy = [(f" {key('restored.copy_prompt')}", style.key), (" copy ", style.muted)]
+            copy = self.key_hints("restored", copy_prompt="copy")
             lines.append((prompt, copy))
         if done.resume:
             words = " resumes the agent from this moment"
@@ -61,7 +60,7 @@ class Report(Controller):
 
     def action_copy_prompt(self) -> None:
         assert self.done and self.done.prompt
-        self.copy(self.done.prompt, "the prompt")
+        self.app.copy(self.done.prompt, "the prompt")
 
     def action_dismiss(self) -> None:
         self._set_showing(False)
@@ -75,13 +74,9 @@ class Resumption(Controller):
         return None if done and done.resume else "Restore a conversation first."
 
     def action_resume(self) -> None:
-        from ..terminal import hand_over
-
         report = self.screen.history.report
         assert report.done and report.done.resume
-        command = [sys.executable, "-P", "-m", "turntree.cli", *report.done.resume[1:]]
         note = report.done.prompt and f"At this point you said:\n\n{report.done.prompt}\n"
-        if hand_over(self.app, command, self.project.root, note) == 0:
-            report.show(None)
         self.screen.navigation.following = True
-        self.screen.live.refresh()
+        if self.run_turntree(*report.done.resume[1:], note=note).returncode == 0:
+            report.show(None)

@@ -6,7 +6,7 @@ from functools import partial
 from turntree.core.api import Project, curation
 from turntree.core.api.access import access
 from turntree.core.reports import SessionSummary
-from turntree.core.text import one_line
+from turntree.core.text import one_line, plural
 from turntree.core.timeline.listing import Listing, View
 
 from ..jobs import off_thread
@@ -106,18 +106,26 @@ class Sessions(Controller):
     def action_pin(self) -> None:
         self.change(curation.pin_session, self._session.id, not self._session.pinned)
 
-    async def action_delete(self) -> None:
+    def action_delete(self) -> None:
+        self.spawn(partial(self._offer_to_delete, self._session), "delete")
+
+    async def _offer_to_delete(self, session: SessionSummary) -> None:
         from turntree.core.api.upkeep import delete_session
 
         from ..screens.dialogs import Confirm
 
-        session = self._session
-        question = (
-            f"Delete '{title_of(session)}', with its checkpoints and conversations?\n\n"
-            "The project's files stay as they are. This cannot be undone."
-        )
+        preview = await off_thread(delete_session, self.project, session.id, dry_run=True)
+        if preview.blocked:
+            self.app.tell(preview.blocked, warning=True)
+            return
+        count = plural(preview.checkpoints, "checkpoint")
+        lines = [
+            f"Delete '{title_of(session)}', with its {count} and its conversations?\n",
+            *preview.warnings,
+            "The project's files stay as they are. This cannot be undone.",
+        ]
         delete = partial(self.change, delete_session, session.id)
-        await self.app.push_screen(Confirm("Delete this session", question, delete))
+        await self.app.push_screen(Confirm("Delete this session", "\n".join(lines), delete))
 
     def action_copy_id(self) -> None:
-        self.copy(self._session.id, self._session.id)
+        self.app.copy(self._session.id, self._session.id)

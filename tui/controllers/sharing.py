@@ -1,21 +1,28 @@
-"""Exporting, pushing and pulling."""
+"""Exporting and importing, pushing and pulling."""
 
-import sys
+import json
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from turntree.core.model import short
-from turntree.core.text import plural
+import msgspec
 
-from ..jobs import off_thread
-from ..terminal import hand_over
+from turntree.core.model import Checkpoint, Kind, short
+from turntree.core.reports import Received
+from turntree.core.text import plural
+from turntree.core.timeline.listing import View
+
+from .. import wording
 from .base import Controller
 
 if TYPE_CHECKING:
     from turntree.core.api.sharing import Outgoing
 
-FINDINGS_SHOWN = 8
+FINDINGS_SHOWN = 6
+FORMATS = """\
+The name's ending chooses what is written:
+  .bundle  files and conversations, to carry on elsewhere
+  .md      the conversation, to read
+  .patch   {}, for `git am`"""
 
 
 class Sharing(Controller):
@@ -24,59 +31,115 @@ class Sharing(Controller):
     why_not_export = Controller.needs_checkpoint
 
     async def action_export(self) -> None:
+        from ..screens.forms import Field, Form
+
         session = self.screen.navigation.view.session or self.selected.session
+        mark, stretch = self.screen.timeline.mark, None
+        if mark and mark.id != self.selected.id:
+            ends = sorted((mark, self.selected), key=lambda each: each.seq)
+            stretch = "..".join(short(each.id) for each in ends)
+
+        def export(name: str) -> None:
+            self.spawn(partial(self._prepare, session, stretch, name))
+
+        label = FORMATS.format(f"the steps of {stretch}" if stretch else "its steps")
         # Beside the project, where it will not be recorded as one of its files.
-        file = self.project.root.parent / f"{self.project.root.name}-{short(session)}.bundle"
-        await self.ask(
-            "Export to a .bundle, .md or .patch file",
-            lambda name: self.spawn(partial(self._prepare, session, name)),
-            str(file),
-            "The file to write",
+        file = f"../{self.project.root.name}-{short(session)}.{'patch' if stretch else 'bundle'}"
+        await self.app.push_screen(
+            Form(f"Export session {short(session)}", export, Field(label, file))
         )
 
-    async def _prepare(self, session: str, name: str) -> None:
+    async def _prepare(self, session: str, stretch: str | None, name: str) -> None:
         from turntree.core.api.sharing import Format, prepare_export
 
         from ..screens.dialogs import Confirm
 
-        file = self.project.root / Path(name).expanduser()
-        self.app.tell("Scanning for secrets...")
-        outgoing = await off_thread(
-            prepare_export, self.project, session, file, Format.of(session, file), lambda _: None
-        )
+        file = self.typed_path(name)
+        format = Format.of(session, file)
+        what = stretch if stretch and format is Format.PATCH else session
+        prepare = partial(prepare_export, self.project, what, file, format)
+        outgoing = await self.during("Scanning for secrets", prepare)
         send = partial(self.spawn, partial(self._send, outgoing))
         await self.app.push_screen(Confirm("Export", _preview(outgoing), send))
 
     async def _send(self, outgoing: "Outgoing") -> None:
-        await off_thread(outgoing.send, True)
-        self.app.tell(f"Written to {outgoing.destination}.")
+        await self.during("Exporting", lambda _: outgoing.send(True))
+        self.app.tell(f"Written to {wording.place(outgoing.destination)}.")
+
+    async def action_import_bundle(self) -> None:
+        from ..screens.forms import Field, Form
+
+        async def receive(name: str) -> None:
+            from turntree.core.api.sharing import import_bundle
+
+            file = self.typed_path(name)
+            self._show(await self.during("Importing", lambda _: import_bundle(self.project, file)))
+
+        label = "A bundle that was exported elsewhere. No file of the project is changed."
+        field = Field(label, hint="Such as: ~/session.bundle")
+        await self.app.push_screen(
+            Form("Import a bundle", lambda name: self.spawn(partial(receive, name)), field)
+        )
+
+    def _show(self, received: Received) -> None:
+        if not received.checkpoints:
+            self.app.tell(received.words)
+            return
+        key = self.app.keymap.key("history.restore")
+        self.app.tell(f"{received.words}\n{key} brings the files and conversation of any.")
+        session, where = received.sessions[-1], "session = ? AND kind != ? ORDER BY seq DESC"
+        latest = self.reader.first(Checkpoint, where, session, Kind.SAFETY)
+        self.screen.navigation.following = False
+        self.screen.navigation.show(View(session), latest)
+        self.screen.live.refresh()
+
+    def why_not_push(self) -> str | None:
+        return None if self.screen.timeline.listing.project else "Nothing has been recorded yet."
 
     async def action_push(self) -> None:
-        await self._through_the_command("push")
+        await self._ask_for_remote("push", "Push this project's sessions")
 
     async def action_pull(self) -> None:
-        await self._through_the_command("pull")
+        await self._ask_for_remote("pull", "Pull other machines' sessions")
 
-    async def _through_the_command(self, verb: str) -> None:
-        """git may need the terminal, to ask for a passphrase."""
+    async def _ask_for_remote(self, verb: str, heading: str) -> None:
+        from turntree.core.api.sharing import last_remote
 
-        def run(remote: str) -> None:
-            command = [sys.executable, "-P", "-m", "turntree.cli", verb]
-            with self.app.reporting():
-                arguments = [*command, "--", remote] if remote else command
-                if hand_over(self.app, arguments, self.project.root) == 0:
-                    self.app.tell(f"The {verb} is done.")
-            self.screen.live.refresh()
+        from ..screens.forms import Field, Form
 
-        await self.ask(f"{verb.capitalize()}: which git remote?", run, "", "Empty for the last one")
+        last = last_remote(self.project)
+
+        def exchange(remote: str) -> None:
+            self._exchange(verb, *[remote] * (remote != last))
+
+        label = "A git remote: a name, a URL or a path. Its branches are not touched."
+        await self.app.push_screen(Form(heading, exchange, Field(label, last, "Such as: origin")))
+
+    def _exchange(self, verb: str, *remote: str) -> None:
+        """By the command, as git may need the terminal to ask for a passphrase."""
+        with self.app.reporting():
+            done = self.run_turntree(
+                verb, "--json", "--", *remote, note=f"\nturntree {verb}", capture=True
+            )
+            if done.returncode:
+                return
+            report = json.loads(done.stdout)
+            if verb == "pull":
+                self._show(msgspec.convert(report, Received))
+            else:
+                where = wording.place(report["to"])
+                self.app.tell(
+                    f"Pushed to {where}." if report["sent"] else f"{where} is up to date."
+                )
 
 
 def _preview(outgoing: "Outgoing") -> str:
-    lines = [outgoing.summary, f"To: {outgoing.destination}", ""]
-    if not outgoing.findings:
+    findings = outgoing.findings
+    lines = [outgoing.summary, f"To: {wording.place(outgoing.destination)}", ""]
+    if not findings:
         return "\n".join([*lines, "The scan found no secrets."])
-    lines.append(f"{plural(len(outgoing.findings), 'possible secret')} will be masked:")
-    lines += [f"  {f.kind}  {f.hint}  in {f.where}" for f in outgoing.findings[:FINDINGS_SHOWN]]
-    if len(outgoing.findings) > FINDINGS_SHOWN:
+    lines.append(f"{plural(len(findings), 'possible secret')} will be masked:")
+    lines += [f"  {f.kind}  {f.hint}  in {f.where}" for f in findings[:FINDINGS_SHOWN]]
+    if len(findings) > FINDINGS_SHOWN:
         lines.append("  `turntree export --dry-run` lists the rest.")
     return "\n".join(lines)

@@ -17,7 +17,7 @@ from turntree.core.text import one_line, plural
 from ..jobs import off_thread
 from ..look import glyphs, ink
 from ..widgets.bars import Banner
-from ..widgets.lines import BOLD, PLAIN, Line, Part
+from ..widgets.lines import BOLD, PLAIN, Line
 from ..widgets.output import OutputPane
 from .base import Controller
 
@@ -116,7 +116,7 @@ class Stream(Controller):
         if others:
             words = f" {glyphs(self.screen).warning} {plural(len(others), 'other session')} waiting"
             asking = any(each.state is not SessionState.QUEUED for each in others)
-            keys = self._keys(answer="answer" * asking, queue="queue")
+            keys = self.key_hints("driving", answer="answer" * asking, queue="queue")
             lines.append(([(words, style.warning)], keys))
         return lines
 
@@ -124,12 +124,12 @@ class Stream(Controller):
         style, glyph = ink(self.screen), glyphs(self.screen)
         waiting = one_line(session.waiting or "")
         if session.state is SessionState.PAUSED:
-            keys = self._keys(
-                pause="resume", edit="edit prompt", rollback="roll back", cancel="cancel"
+            keys = self.key_hints(
+                "driving", pause="resume", edit="edit prompt", rollback="roll back", cancel="cancel"
             )
             return [([(f" {glyph.paused} Paused", style.warning + BOLD)], keys)]
         if session.state is SessionState.QUEUED:
-            keys = self._keys(pause="start now", cancel="discard", queue="queue")
+            keys = self.key_hints("driving", pause="start now", cancel="discard", queue="queue")
             return [
                 (
                     [
@@ -142,25 +142,16 @@ class Stream(Controller):
         if waiting:
             need, _, what = waiting.partition(":")
             asks = [(f" {glyph.warning} Needs {need}:", style.warning + BOLD), (what, PLAIN)]
-            return [(asks, self._keys(answer="answer", cancel="cancel"))]
+            return [(asks, self.key_hints("driving", answer="answer", cancel="cancel"))]
         if session.state is SessionState.RUNNING:
-            keys = self._keys(pause="pause", cancel="cancel")
+            keys = self.key_hints("driving", pause="pause", cancel="cancel")
             return [([(f" {glyph.running} Running", style.added + BOLD)], keys)]
-        dismiss = [(" esc", style.key), (" dismiss ", style.muted)]
+        dismiss = self.key_hints("finished", dismiss="dismiss")
         if trouble := self.trouble():
-            offer = self._keys(pause="continues from the latest checkpoint")
+            offer = self.key_hints("driving", pause="continues from the latest checkpoint")
             cause = [(f" {glyph.failed} {one_line(trouble)}", style.error)]
             return [(cause, ()), ([("  ", PLAIN), *offer], dismiss)]
         if self.run and (run := self._situation.run):
             outcome = f" {glyph.ok} Done" if run.state == "done" else f" {glyph.failed} Cancelled"
-            return [([(outcome, BOLD)], [*self._keys(send="reply"), *dismiss])]
+            return [([(outcome, BOLD)], [*self.key_hints("driving", send="reply"), *dismiss])]
         return []
-
-    def _keys(self, **words: str) -> list[Part]:
-        style, key = ink(self.screen), self.app.keymap.key
-        return [
-            part
-            for name, word in words.items()
-            if word
-            for part in ((f" {key(f'driving.{name}')}", style.key), (f" {word} ", style.muted))
-        ]

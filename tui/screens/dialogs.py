@@ -1,7 +1,7 @@
 """Small dialogs: ask for a line, confirm, pick from a list, or read a page."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import ClassVar, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from rich.style import Style
 from textual import events
@@ -22,7 +22,7 @@ MOST_CHOICES_SHOWN = 16
 
 
 class Dialog(ModalScreen[None], inherit_bindings=False):
-    SCOPES: ClassVar[tuple[str, ...]] = ("dialog",)
+    SCOPES: tuple[str, ...] = ("dialog",)
 
     def __init__(self, heading: str) -> None:
         super().__init__()
@@ -177,13 +177,23 @@ class _Choices(FixedList, can_focus=False):
 
 
 class Reading(Dialog):
-    def __init__(self, heading: str, lines: Sequence[Line]) -> None:
+    def __init__(self, heading: str, lines: Sequence[Line] = ()) -> None:
         super().__init__(heading)
         self._lines = lines
+        self.page = Page()
+
+    def lines(self, width: int) -> Iterable[Line]:
+        return self._lines
 
     def body(self) -> Iterator[Widget]:
-        yield Page()
+        yield self.page
 
     def on_mount(self) -> None:
-        self.fit(len(self._lines))
-        self.query_one(Page).show(self._lines)
+        self.on_resize()
+
+    def on_resize(self) -> None:
+        # The stylesheet's width, less the borders, the margins and the scroll bar.
+        lines = list(self.lines(min(84, int(self.app.size.width * 0.96)) - 5))
+        if lines != self.page.lines:
+            self.fit(len(lines))
+            self.page.show(lines)

@@ -140,8 +140,7 @@ class FilesScreen(TwoPanes):
         )
 
     def action_copy_path(self) -> None:
-        self.app.copy_to_clipboard(self._item.path.encode(errors="replace").decode())
-        app_of(self).tell("Copied the path.")
+        app_of(self).copy(self._item.path, "the path")
 
     async def action_go_to(self) -> None:
         def find(words: str) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.cells import set_cell_size
@@ -17,12 +18,12 @@ from turntree.core.api.scratch import Onlooker
 from turntree.core.model import Checkpoint, short
 from turntree.core.reports import Event, Extent
 from turntree.core.scratch.commands import Outcome
-from turntree.core.text import legible_name, one_line, plural
+from turntree.core.text import cost, legible_name, one_line, plural
 
-from .. import wording
 from ..controllers.errands import run_errand
 from ..jobs import off_thread
 from ..look import app_of, glyphs, ink
+from ..widgets.bars import Banner
 from ..widgets.diff import DiffPane
 from ..widgets.lines import BOLD, PLAIN, Line, LineList, Part, Parts
 from .forms import Field, Form, Printed
@@ -62,7 +63,7 @@ class Contenders(LineList):
             (f" {plural(len(each.files), 'file'):>8}", PLAIN),
             (f" {f'+{added}':>5}", style.added),
             (f" {f'-{removed}':<5}", style.removed),
-            (f" {wording.cost(each.cost_usd, each.cost_estimated):>6}", PLAIN),
+            (f" {cost(each.cost_usd, each.cost_estimated):>8}", PLAIN),
         ]
         words, colour = self._check(each)
         place = [(" original" * each.original, style.muted)]
@@ -92,6 +93,7 @@ class ForksScreen(FullScreen):
         self._stale = self._reading = False
         self._list = Contenders(self)
         self._list_frame = Vertical(self._list, id="contenders", classes="pane")
+        self._banner = Banner()
         self._diffs = [DiffPane(self.project) for _ in range(MOST_DIFFS)]
         self._frames = [Vertical(diff, classes="pane") for diff in self._diffs]
 
@@ -101,6 +103,26 @@ class ForksScreen(FullScreen):
     def body(self) -> ComposeResult:
         yield self._list_frame
         yield Horizontal(*self._frames)
+        yield self._banner
+
+    def _waiting(self) -> list[Standing]:
+        """The selected one first."""
+        waiting = [each for each in self.standings if each.waiting]
+        return sorted(waiting, key=lambda each: each is not self._selected)
+
+    def _what_waits(self) -> Sequence[Line]:
+        style, sign = ink(self), glyphs(self).warning
+        keys = self._exploring.key_hints("forks", answer="" if self.why_not_answer() else "answer")
+        return [
+            (
+                [
+                    (f" {sign} {legible_name(each.name)} waits for ", style.warning + BOLD),
+                    (one_line(each.waiting or ""), PLAIN),
+                ],
+                keys,
+            )
+            for each in self._waiting()[:1]
+        ]
 
     def delegates(self) -> Iterator[object]:
         yield from self._diffs[self._list.cursor - self._shown().start :][:1]
@@ -145,6 +167,7 @@ class ForksScreen(FullScreen):
         return range(first, min(first + fitting, len(self.standings)))
 
     def show_diffs(self) -> None:
+        self._banner.show(self._what_waits)
         shown = self._shown()
         for place, (frame, diff) in enumerate(zip(self._frames, self._diffs, strict=True)):
             frame.display = place < len(shown)
@@ -190,10 +213,20 @@ class ForksScreen(FullScreen):
             Form(
                 f"Send a prompt to {plural(len(chosen), 'folder')}",
                 send,
-                Field("Each continues its own conversation."),
+                Field("The prompt. Each continues its own conversation."),
                 Field("Tools that need not ask (optional)", hint="Such as: Edit Write"),
             )
         )
+
+    def _asking(self) -> str | None:
+        return next((each.session for each in self._waiting() if each.state != "queued"), None)
+
+    def why_not_answer(self) -> str | None:
+        return None if self._asking() else "No fork is waiting for a permission."
+
+    async def action_answer(self) -> None:
+        session = await off_thread(self.project.session, self._asking() or "")
+        await self._exploring.screen.driving.answer(session)
 
     def why_not_check(self) -> str | None:
         return "A check is running." if self.checking else self.why_not_tick()
@@ -206,7 +239,7 @@ class ForksScreen(FullScreen):
             app_of(self).spawn(self, partial(self._check, command))
 
         label = "A command, such as the tests. It runs in a scratch copy of each."
-        field = Field(label, await bisecting.likely_command())
+        field = Field(label, await bisecting.likely_command(), "Such as: npm test")
         await self.app.push_screen(Form("Check every fork", check, field))
 
     async def _check(self, command: str) -> None:
@@ -267,4 +300,5 @@ class ForksScreen(FullScreen):
 
     def action_agent(self) -> None:
         directory = self._selected.directory
-        self._exploring.run_turntree(directory, *forks.resume_arguments(self.project, directory))
+        arguments = forks.resume_arguments(self.project, directory)
+        self._exploring.run_turntree(*arguments, folder=Path(directory))

@@ -3,13 +3,15 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from rich.cells import chop_cells
+from rich.text import Text
 from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
 
 from turntree.core.text import legible
 
-from ..widgets.lines import PLAIN, Line, Page
+from ..widgets.lines import PLAIN, Line
 from .dialogs import Dialog, LineInput, Reading
 
 
@@ -33,6 +35,8 @@ class Form(Dialog):
         self._then = then
         self._labels = [field.label for field in fields]
         self._inputs = [LineInput(field.value, field.hint) for field in fields]
+        if len(fields) > 1:
+            self.SCOPES = ("form", *self.SCOPES)
 
     def body(self) -> Iterator[Widget]:
         for label, box in zip(self._labels, self._inputs, strict=True):
@@ -42,8 +46,16 @@ class Form(Dialog):
     def on_mount(self) -> None:
         self.query_one("KeyBar").add_class("footer")
 
+    def action_next_line(self) -> None:
+        self.focus_next()
+
+    def action_previous_line(self) -> None:
+        self.focus_previous()
+
     def why_not_choose(self) -> str | None:
-        return None if self._inputs[0].value.strip() else "The first line is empty."
+        if self._inputs[0].value.strip():
+            return None
+        return "The first line is empty." if len(self._inputs) > 1 else "Nothing is typed yet."
 
     def action_choose(self) -> None:
         self.action_close()
@@ -53,20 +65,15 @@ class Form(Dialog):
 class Printed(Reading):
     """It opens at the end, where a test run says what failed."""
 
-    WIDTH = 76
-
     def __init__(self, heading: str, output: str) -> None:
-        from rich.cells import chop_cells
-        from rich.text import Text
-
+        super().__init__(heading)
         plain = legible(Text.from_ansi(output.replace("\r\n", "\n")).plain).expandtabs()
-        rows = (plain.strip("\n") or "It printed nothing.").split("\n")
-        lines: list[Line] = [
-            ([(piece, PLAIN)], ())
-            for row in rows
-            for piece in chop_cells(row or " ", self.WIDTH - 4)
-        ]
-        super().__init__(heading, lines)
+        self._rows = (plain.strip("\n") or "It printed nothing.").split("\n")
+
+    def lines(self, width: int) -> Iterator[Line]:
+        for row in self._rows:
+            for piece in chop_cells(row or " ", max(width, 2)):
+                yield [(piece, PLAIN)], ()
 
     def on_mount(self) -> None:
-        self.call_after_refresh(self.query_one(Page).action_bottom)
+        self.call_after_refresh(self.page.action_bottom)

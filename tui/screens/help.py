@@ -19,11 +19,15 @@ class HelpScreen(Reading):
             lines.append(([(group.title, BOLD)], ()))
             for offer in members:
                 keys, reason = " ".join(offer.keys), offer.why_not
+                if not app.keymap.keys(offer.id) and group.in_palette:
+                    keys = f"find with {app.keymap.key('app.palette')}"
                 words: list[Part] = [(offer.action.title, style.muted if reason else PLAIN)]
                 if reason:
                     words.append((f" {glyphs(app).separator} {reason}", style.faint))
                 if keys:
-                    lines.append(([(f"{keys:>17}  ", style.key), *words], ()))
+                    lines.append(
+                        ([(f"{keys:>17}  ", style.key if offer.keys else style.muted), *words], ())
+                    )
             lines.append(((), ()))
         if any(offer.group.scope == "timeline" for offer in offers):
             lines += _legend(app)

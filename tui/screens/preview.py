@@ -1,9 +1,9 @@
 """What a change to the folder would do, shown before it is done."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from textwrap import wrap
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, TypeVar
 
 from textual.widget import Widget
 
@@ -25,13 +25,15 @@ if TYPE_CHECKING:
 Plan = Callable[[bool, bool, OnProgress], Restoration]
 """Takes `dry_run`, `force` and where to report progress."""
 
+Option = TypeVar("Option", bound=str)
+
 AUTHORS = {OUTSIDE: "you", TURNTREE: "an earlier restore"}
 
 
 class PreviewScreen(Dialog):
     """Every action that changes files asks through this."""
 
-    SCOPES: ClassVar[tuple[str, ...]] = ("restore", "dialog")
+    SCOPES: tuple[str, ...] = ("restore", "dialog")
     DEFAULT_CLASSES = "large"
 
     def __init__(
@@ -94,6 +96,16 @@ class PreviewScreen(Dialog):
 
     def options(self) -> Sequence[Line]:
         return ()
+
+    def option_row(self, scope: str, options: Mapping[Option, str], chosen: Option | None) -> Line:
+        """Each option has the name of its action."""
+        style, key = ink(self), app_of(self).keymap.key
+        parts: list[Part] = []
+        for option, words in options.items():
+            parts.append((f" {key(f'{scope}.{option}')} ", style.key))
+            parts.append((f" {words} ", style.badge if option is chosen else style.muted))
+            parts.append((" ", PLAIN))
+        return parts, ()
 
     def _summary(self) -> Sequence[Line]:
         style, glyph, preview = ink(self), glyphs(self), self.preview

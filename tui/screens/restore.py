@@ -9,8 +9,7 @@ from turntree.core.errors import RefusedError
 from turntree.core.model import Checkpoint, Kind, short
 from turntree.core.reports import Restoration, Scope
 
-from ..look import app_of, ink
-from ..widgets.lines import PLAIN, Line, Part
+from ..widgets.lines import Line
 from .preview import Plan, PreviewScreen
 
 if TYPE_CHECKING:
@@ -54,14 +53,7 @@ class RestoreScreen(PreviewScreen):
         return f"Go back to just {when}: {self._target.label[:400] or short(self._target.id)}"
 
     def options(self) -> Sequence[Line]:
-        style, key = ink(self), app_of(self).keymap.key
-        parts: list[Part] = []
-        for scope, words in SCOPES.items():
-            chosen = scope is self._scope
-            parts.append((f" {key(f'restore.{scope}')} ", style.key))
-            parts.append((f" {words} ", style.badge) if chosen else (f" {words} ", style.muted))
-            parts.append((" ", PLAIN))
-        return [(parts, ())]
+        return [self.option_row("restore", SCOPES, self._scope)]
 
     def _choose(self, scope: Scope) -> None:
         if scope is not self._scope:

@@ -132,5 +132,4 @@ class RunsScreen(TwoPanes):
 
     async def action_copy_prompt(self) -> None:
         prompt = await off_thread(resumption_prompt, self._reader, self._session.id)
-        self.app.copy_to_clipboard(prompt)
-        app_of(self).tell("Copied the resumption prompt.")
+        app_of(self).copy(prompt, "the resumption prompt")

@@ -69,7 +69,7 @@ class Hits(LineList, can_focus=False):
 
 class SearchScreen(FullScreen):
     SCOPES = ("search", "dialog")
-    DEFAULT_CSS = "SearchScreen LineInput { margin: 0 1; padding: 0 1; background: $panel; }"
+    DEFAULT_CSS = "SearchScreen LineInput.-textual-compact { padding: 0 2; background: $panel; }"
 
     def __init__(self, exploring: "Exploring") -> None:
         super().__init__("search")

@@ -1,8 +1,8 @@
 """The preview of a revert or a pick: how much of the work, and what to do about conflicts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import TYPE_CHECKING, Literal
 
 from msgspec.structs import replace
 
@@ -14,13 +14,11 @@ from turntree.core.reports import Extent, Resolution, Restoration, Transfer
 from turntree.core.text import legible_name, plural
 
 from ..look import app_of, glyphs, ink
-from ..widgets.lines import PLAIN, Line, Part
+from ..widgets.lines import Line, Part
 from .preview import Plan, PreviewScreen
 
 if TYPE_CHECKING:
     from ..controllers.history import History
-
-Option = TypeVar("Option", Extent, Resolution)
 
 EXTENTS = {Extent.STEP: "this step", Extent.TURN: "whole turn", Extent.SESSION: "whole session"}
 LISTED_CONFLICTS = 2
@@ -84,7 +82,7 @@ class TransferScreen(PreviewScreen):
 
     def options(self) -> Sequence[Line]:
         extent = self._request.extent
-        lines = [] if extent is Extent.FORK else [self._row(EXTENTS, extent)]
+        lines = [] if extent is Extent.FORK else [self.option_row("transfer", EXTENTS, extent)]
         causes = self.preview.causes if self.preview else {}
         if not causes:
             return lines
@@ -98,18 +96,7 @@ class TransferScreen(PreviewScreen):
             Resolution.THEIRS: f"let the {self._request.kind} win",
             Resolution.MARKERS: "write markers",
         }
-        return [*lines, self._row(sides, self._request.resolution)]
-
-    def _row(self, options: Mapping[Option, str], chosen: Option | None) -> Line:
-        style, key = ink(self), app_of(self).keymap.key
-        parts: list[Part] = []
-        for option, words in options.items():
-            parts.append((f" {key(f'transfer.{option}')} ", style.key))
-            parts += [
-                (f" {words} ", style.badge if option is chosen else style.muted),
-                (" ", PLAIN),
-            ]
-        return parts, ()
+        return [*lines, self.option_row("transfer", sides, self._request.resolution)]
 
     def _choose(self, extent: Extent | None, resolution: Resolution | None = None) -> None:
         request = replace(self._request, extent=extent, resolution=resolution)

@@ -7,7 +7,7 @@ from textual.widget import Widget
 
 from turntree.core.api import Project, past
 from turntree.core.model import short
-from turntree.core.text import legible_name, one_line, plural
+from turntree.core.text import cost, legible_name, one_line, plural
 from turntree.core.timeline.usage import Usage
 
 from .. import glyphs as symbols
@@ -15,14 +15,13 @@ from .. import wording
 from ..jobs import off_thread
 from ..look import app_of, glyphs, ink
 from ..widgets import charts
-from ..widgets.lines import BOLD, PLAIN, Line, Page
+from ..widgets.lines import BLANK, BOLD, PLAIN, Line, Page
 from .dialogs import Dialog
 
 DAYS = 30
 CHART_HEIGHT = 6
 LISTED = 12
 BAR_WIDTH = 12
-BLANK: Line = ((), ())
 
 
 class UsageScreen(Dialog):
@@ -95,9 +94,7 @@ class UsageScreen(Dialog):
         last = date.fromisoformat(by_day[-1].key)
         days = [last - timedelta(back) for back in reversed(range(min(DAYS, last.toordinal())))]
         values = [used.get(day.isoformat(), 0) for day in days]
-        peak = (
-            f"{wording.amount(int(max(values)))} tokens" if self._tokens else f"${max(values):,.2f}"
-        )
+        peak = f"{wording.amount(int(max(values)))} tokens" if self._tokens else cost(max(values))
         yield [(" By day", style.accent), (f"  up to {peak}", style.muted)], ()
         blocks = charts.PLAIN_BLOCKS if glyphs(self) is symbols.ASCII else charts.BLOCKS
         for row in charts.bars(values, CHART_HEIGHT, blocks):

@@ -20,15 +20,19 @@ class TopBar(Bar):
         self._root = root
         self.session: Session | None = None
         self.health: Health | None = None
-        self.activity = ""
+        self._activity = ""
+
+    def show_activity(self, words: str) -> None:
         """Long work that is under way."""
+        self._activity = words
+        self.redraw()
 
     def lines(self) -> Sequence[Line]:
         title = title_of(self.session) if self.session else "whole project"
         place = joined(self, [(legible_name(self._root.name), BOLD), (title, ink(self).muted)])
         left = [(" turntree ", ink(self).badge), (" ", PLAIN), *place]
         activity = (
-            self.activity and f"  {self.activity}{glyphs(self).ellipsis}",
+            self._activity and f"  {self._activity}{glyphs(self).ellipsis}",
             ink(self).warning,
         )
         return [(left, [activity, ("  ", PLAIN), self._health(), (" ", PLAIN)])]

@@ -4,12 +4,11 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from rich.filesize import decimal
 from rich.segment import Segment
 
 from turntree.core.storage.objects import ObjectStore
 from turntree.core.storage.snapshots import Entry, EntryKind
-from turntree.core.text import legible_name
+from turntree.core.text import byte_size, legible_name
 from turntree.core.timeline import diff
 
 from .diff.words import abridge
@@ -28,7 +27,7 @@ def read_file(store: ObjectStore, path: str, entry: Entry) -> "Listing | str":
     size = diff.size(store, entry)
     if sides := diff.texts(store, None, entry):
         return Listing(path, diff.split_lines(sides[1])) if size else "An empty file."
-    return f"{'Too large to show' if size > diff.HUGE else 'A binary file'}: {decimal(size)}."
+    return f"{'Too large to show' if size > diff.HUGE else 'A binary file'}: {byte_size(size)}."
 
 
 class Listing(Source):

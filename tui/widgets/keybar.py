@@ -11,6 +11,10 @@ from .lines import PLAIN, Bar, Line, Part, width_of
 ALWAYS_SHOWN = ("app", "dialog")
 
 
+def spelled(key: str) -> str:
+    return "esc" if key == "escape" else key
+
+
 class KeyBar(Bar):
     DEFAULT_CSS = "KeyBar { dock: bottom; }"
 
@@ -18,7 +22,7 @@ class KeyBar(Bar):
         self.watch(self.screen, "focused", self.redraw)
 
     def _entry(self, offer: Offer) -> list[Part]:
-        key = offer.keys[0].replace("escape", "esc")
+        key = spelled(offer.keys[0])
         return [(f" {key} ", ink(self).key), (f"{offer.action.footer} ", ink(self).muted)]
 
     def _is_worth_showing(self, offer: Offer) -> bool:

@@ -20,6 +20,7 @@ Parts = Sequence[Part]
 Line = tuple[Parts, Parts]
 """What goes on the left and on the right. The left gives way first."""
 
+BLANK: Line = (), ()
 PLAIN = Style.null()
 BOLD = Style(bold=True)
 ROWS_AROUND_CURSOR = 2

@@ -13,7 +13,7 @@ from turntree.core.context.aggregate import latest_last
 from turntree.core.context.model import RunContext, RunStatus
 from turntree.core.context.overview import Overview
 from turntree.core.context.prompt import tool_counts
-from turntree.core.text import byte_size, duration, legible, legible_name, one_line, plural
+from turntree.core.text import byte_size, cost, duration, legible, legible_name, one_line, plural
 
 from .. import glyphs, wording
 from . import charts
@@ -134,9 +134,9 @@ class RunReport(Source):
         drawn = []
         if calls:
             used = wording.amount(int(sum(value for _, value in tokens)))
-            cost = wording.cost(dollars, any(call.estimated for call in calls))
+            spent = cost(dollars, any(call.estimated for call in calls))
             drawn.append(("Tokens", used, charts.totals(tokens, width), ink.info))
-            drawn.append(("Cost so far", cost, charts.running_totals(costs, width), ink.warning))
+            drawn.append(("Cost so far", spent, charts.running_totals(costs, width), ink.warning))
         if peak:
             memory = charts.levels(points(self._memory), width)
             drawn.append(("Memory", f"peak {byte_size(peak)}", memory, ink.accent))

@@ -6,11 +6,11 @@ from pathlib import Path
 from turntree.core.lifecycle.session import SessionState
 from turntree.core.model import NO_AGENT, Session
 from turntree.core.reports import SessionSummary
-from turntree.core.text import legible_name, one_line, plural
+from turntree.core.text import cost, legible_name, one_line, plural
 
 from .. import wording
 from ..look import glyphs, ink
-from .lines import BOLD, PLAIN, Line, LineList, Part, joined
+from .lines import BOLD, PLAIN, Line, LineList, Part, joined, width_of
 
 
 def title_of(session: Session) -> str:
@@ -50,7 +50,9 @@ class SessionList(LineList):
         session = self.sessions[index - 1]
         symbol, colour = self._state(session.state)
         pin = f"{glyphs(self).pinned} " if session.pinned else ""
-        elsewhere = "" if session.root == str(self._root) else Path(session.root).name
+        folder = Path(session.root).name
+        evident = session.root == str(self._root) or session.title.endswith(f" {folder}")
+        elsewhere = "" if evident else folder
         title = [
             (f"{symbol} ", colour),
             (pin, style.warning),
@@ -62,6 +64,8 @@ class SessionList(LineList):
             (f" {wording.age(session.updated_at)}", style.faint),
         ]
         facts = joined(self, [(fact, style.muted) for fact in _facts(session)])
+        if width_of(facts) > width - 2:  # the cost comes last, and would be the one to go
+            facts = [(", ".join(_facts(session)), style.muted)]
         if session.waiting:
             facts = [(f"waits for {one_line(session.waiting)}", style.warning)]
         return [(title, state), ([("  ", PLAIN), *facts], ())]
@@ -81,11 +85,12 @@ class SessionList(LineList):
 def _facts(session: SessionSummary) -> list[str]:
     if session.agent == NO_AGENT:
         return ["no agent"]
-    used = session.tokens
-    tokens = used.total
+    tokens = session.tokens.total
     facts = [one_line(session.agent), plural(session.turns, "turn")]
     facts.append(plural(session.files_changed, "file"))
     if tokens:
         facts.append(f"{wording.amount(tokens)} tok")
-        facts.append(wording.cost(session.cost_usd, session.cost_estimated))
+        facts.append(
+            "cost " * (session.cost_usd is None) + cost(session.cost_usd, session.cost_estimated)
+        )
     return facts

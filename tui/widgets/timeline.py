@@ -68,7 +68,8 @@ class Timeline(LineList):
             *([(f"    {command:<17}", ink(self).key), (why, PLAIN)] for command, why in ways),
             [],
             [("  Each step will appear here as it happens.", muted)],
-            [(f"  Or press {key('history.checkpoint')} to take a checkpoint now.", muted)],
+            [(f"  Or press {key('history.checkpoint')} to take a checkpoint now,", muted)],
+            [(f"  or {key('app.palette')} to pull or import sessions.", muted)],
         ]
 
     def row(self, index: int, width: int) -> Sequence[Line]:

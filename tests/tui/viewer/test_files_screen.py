@@ -12,7 +12,7 @@ def test_walks_the_tree_and_reads_files(stage):
         await press(pilot, "enter", "j", "l", "j", "enter", "j")
         assert under_cursor(screen.view) == "2 y = 2"
         for keys, shown in [
-            ("h j", "A binary file: 2.0 kB"),
+            ("h j", "A binary file: 2.0 KB"),
             ("j", "symlink to a"),
             ("j", "empty"),
         ]:

@@ -102,7 +102,7 @@ class ConversationPane(Pager[Transcript]):
             self._unfolded.clear()
             await self.lay_out()
 
-    async def clicked(self, twice: bool) -> None:
+    async def clicked(self) -> None:
         if self.row and self.row.stop is not Stop.NONE:
             await self.action_fold()
 
@@ -120,8 +120,7 @@ class ConversationPane(Pager[Transcript]):
 
     def action_copy(self) -> None:
         if isinstance(entry := self.target, Entry):
-            self.app.copy_to_clipboard(entry.message.text.encode(errors="replace").decode())
-            app_of(self).tell("Copied the message.")
+            app_of(self).copy(entry.message.text, "the message")
 
     def why_not_copy(self) -> str | None:
         return None if isinstance(self.target, Entry) else "Put the cursor on a message first."

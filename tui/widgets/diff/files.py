@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from functools import cached_property, partial
 
-from rich.filesize import decimal
 from rich.segment import Segment
 from rich.style import Style
 
@@ -12,7 +11,7 @@ from turntree.core.errors import TurntreeError
 from turntree.core.model import Status
 from turntree.core.storage.objects import ObjectStore
 from turntree.core.storage.snapshots import Entry, EntryKind
-from turntree.core.text import legible_name
+from turntree.core.text import byte_size, legible_name
 from turntree.core.timeline import diff
 from turntree.core.timeline.diff import FileChange, Hunk
 
@@ -147,7 +146,7 @@ class FileDiff(Block):
         if self._sides is None:
             sizes = [diff.size(self._store, entry) for entry in entries]
             kind = "too large to show" if max(sizes) > diff.HUGE else "binary"
-            yield f"{kind}, {arrow.join(map(decimal, sizes))}"
+            yield f"{kind}, {arrow.join(map(byte_size, sizes))}"
         elif not (self._sides.old or self._sides.new):
             yield "empty file"
         else:

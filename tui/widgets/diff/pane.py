@@ -235,7 +235,7 @@ class DiffPane(Pager["Diff"]):
     def why_not_edit(self) -> str | None:
         return None if self.source or self._pending else "There is no file here to open."
 
-    async def clicked(self, twice: bool) -> None:
+    async def clicked(self) -> None:
         on_heading = self.row is not None and self.row.stop is not Stop.NONE
         if self.selectable and self.target != Listed(None):
             if on_heading or isinstance(self.target, Listed):

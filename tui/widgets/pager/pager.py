@@ -193,9 +193,9 @@ class Pager(Viewport, Generic[Shown]):
         if point is None or self.scroll_offset.y + point.y >= self._starts[-1]:
             return
         self._move_cursor(self.scroll_offset.y + point.y)
-        await self.clicked(twice=event.chain > 1)
+        await self.clicked()
 
-    async def clicked(self, twice: bool) -> None:
+    async def clicked(self) -> None:
         """The cursor has been put on a row with the mouse."""
 
     async def action_search(self) -> None:
