@@ -87,6 +87,32 @@ def test_a_rollout_that_continues_another_shows_and_forks_what_it_inherits(root)
         CODEX.fork(SavedTranscript("child", lines(*records)), root, os.environ)
 
 
+def test_subagents_are_found_as_the_rollout_grows_and_on_later_days(sandbox):
+    root, child, nested, lost = (f"0199aaaa-bbbb-7ccc-8ddd-{n * 12}" for n in "0123")
+
+    def put(day, thread, *records):
+        path = sandbox / "sessions/2025/10" / day / f"rollout-then-{thread}.jsonl"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(lines(*records))
+        return path
+
+    def told(call, thread, kind="started"):
+        item = {"type": "SubAgentActivity", "id": call, "kind": kind, "agent_thread_id": thread}
+        return rollout("event_msg", "item_completed", item=item)
+
+    put("03", child, told("c2", nested), told("c3", root, "interacted"), *codex_turn(1))
+    put("04", nested)
+    path, spawn = put("01", root, told("c0", lost)), lines(told("c1", child))
+    with path.open("ab", 0) as growing:
+        growing.write(b'{"agent_thread_id": torn\n' + spawn[:-9])
+        assert CODEX.side_files(path) == {}
+        growing.write(spawn[-9:])
+    (name, file), (other, _) = CODEX.side_files(path).items()
+    assert other == f"subagents/{nested}/c2"
+    messages = CODEX.parser(name, bytes).feed(b"torn\n" + file.read_bytes(), 0).messages
+    assert [message.subagent for message in messages] == ["c1"] * 4
+
+
 def test_the_hook_survives_being_written_as_toml(root):
     hook = """'/my "odd" päth/🌳\\python' hook # turntree"""
     launch = CODEX.launch(Path("/codex"), ["resume"], os.environ, root, hook)
