@@ -106,7 +106,9 @@ def _message(message: Message) -> Iterator[str]:
         case Role.REPLY:
             yield text
         case Role.CALL:
-            yield f"**{_inline(message.tool or 'Tool')}**\n\n{_fenced(text)}"
+            command = (message.arguments or {}).get("command")  # its subject is folded to one line
+            whole = legible(command) if isinstance(command, str) else text
+            yield f"**{_inline(message.tool or 'Tool')}**\n\n{_fenced(whole)}"
         case Role.RESULT if text.strip():
             rows = text.splitlines()
             more = [f"[{len(rows) - RESULT_LINES} more lines]"] if len(rows) > RESULT_LINES else []

@@ -125,6 +125,15 @@ def test_markdown_tells_each_branch_once(session, sandbox):
     assert "## Branch branch-2" in text and "- added b" in text
 
 
+def test_markdown_keeps_a_commands_lines(project, agent, sandbox):
+    command = "cat > f <<END\n    indented\nEND"
+    with agent.turn("one"):
+        agent.bash(command)
+    project.settle()
+    run("export", project.current().session, "--to", sandbox / "s.md", "--yes")
+    assert f"```\n{command}\n```" in (sandbox / "s.md").read_text()
+
+
 def rebuilt(bundle, scratch, *, name=None, manifest=None, records=None):
     """The bundle with its first snapshot, manifest or records replaced."""
     depot = Depot(scratch / "depot")
