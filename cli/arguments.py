@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
-from click.shell_completion import CompletionItem
 
 from turntree.core.api import Project
 from turntree.core.api.access import access
 from turntree.core.errors import TurntreeError
 from turntree.core.model import Checkpoint, Session, short
 from turntree.core.text import clip, legible_name
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 OFFERED = 30
 
@@ -34,7 +36,9 @@ class Name(click.types.StringParamType):
 
     def shell_complete(
         self, ctx: click.Context, param: click.Parameter, incomplete: str
-    ) -> list[CompletionItem]:
+    ) -> list["CompletionItem"]:
+        from click.shell_completion import CompletionItem
+
         try:
             project = Project(ctx.find_root().params.get("directory") or ".")
             known = list(self._known(project, incomplete))

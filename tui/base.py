@@ -66,7 +66,16 @@ class BaseApp(App[None], inherit_bindings=False):
         with self.reporting():
             if reason := offer.why_not:
                 self.tell(reason, warning=True)
-            elif inspect.isawaitable(result := offer.perform()):
+            else:
+                await self._attempt(offer.perform)
+
+    def carry_on(self, then: Callable[[], object]) -> None:
+        """Do this once the present action is over, such as after its dialog has closed."""
+        self.call_next(self._attempt, then)
+
+    async def _attempt(self, work: Callable[[], object]) -> None:
+        with self.reporting():
+            if inspect.isawaitable(result := work()):
                 await result
 
     @contextmanager

@@ -81,3 +81,10 @@ def test_push_here_and_pull_there(root, home, sandbox, far):
         terminal.wait_for("A git remote")
         terminal.send(f"{remote}\r")
         terminal.wait_for("Your notes are untouched")
+
+
+def test_a_failure_after_a_dialog_is_a_message(project):
+    with driving(project) as app:
+        app.choose("pull")
+        app.answer("origin")  # there is no terminal to lend to git
+        assert app.messages() == ["This terminal cannot be handed to another program."]

@@ -86,4 +86,4 @@ class Exploring(Controller):
             self.app.tell(
                 "\n".join([f"Forked to {wording.place(forked.directory)}.", *forked.notes])
             )
-            self.app.call_next(then)
+            self.app.carry_on(then)

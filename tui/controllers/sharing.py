@@ -117,20 +117,16 @@ class Sharing(Controller):
 
     def _exchange(self, verb: str, *remote: str) -> None:
         """By the command, as git may need the terminal to ask for a passphrase."""
-        with self.app.reporting():
-            done = self.run_turntree(
-                verb, "--json", "--", *remote, note=f"\nturntree {verb}", capture=True
-            )
-            if done.returncode:
-                return
-            report = json.loads(done.stdout)
-            if verb == "pull":
-                self._show(msgspec.convert(report, Received))
-            else:
-                where = wording.place(report["to"])
-                self.app.tell(
-                    f"Pushed to {where}." if report["sent"] else f"{where} is up to date."
-                )
+        note = f"\nturntree {verb}"
+        done = self.run_turntree(verb, "--json", "--", *remote, note=note, capture=True)
+        if done.returncode:
+            return
+        report = json.loads(done.stdout)
+        if verb == "pull":
+            self._show(msgspec.convert(report, Received))
+        else:
+            where = wording.place(report["to"])
+            self.app.tell(f"Pushed to {where}." if report["sent"] else f"{where} is up to date.")
 
 
 def _preview(outgoing: "Outgoing") -> str:

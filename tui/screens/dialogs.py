@@ -165,7 +165,7 @@ class Picker(Dialog):
             app_of(self).tell(choice.why_not, warning=True)
         else:
             self.action_close()
-            self.app.call_next(choice.then)
+            app_of(self).carry_on(choice.then)
 
 
 class _Choices(FixedList, can_focus=False):

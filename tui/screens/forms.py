@@ -1,6 +1,7 @@
 """Dialogs for running something: a few lines to fill in, and what it printed."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from rich.cells import chop_cells
@@ -11,6 +12,7 @@ from textual.widgets import Static
 
 from turntree.core.text import legible
 
+from ..look import app_of
 from ..widgets.lines import PLAIN, Line
 from .dialogs import Dialog, LineInput, Reading
 
@@ -59,7 +61,7 @@ class Form(Dialog):
 
     def action_choose(self) -> None:
         self.action_close()
-        self.app.call_next(self._then, *(box.value.strip() for box in self._inputs))
+        app_of(self).carry_on(partial(self._then, *(box.value.strip() for box in self._inputs)))
 
 
 class Printed(Reading):
