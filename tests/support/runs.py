@@ -72,6 +72,16 @@ def hook_of(agent):
     return None
 
 
+def held_hook(agent, seconds):
+    """Waits for a hook that lasts so long. Those before the held one come and go."""
+
+    def lasts():
+        hook = hook_of(agent)
+        return hook and psutil.wait_procs([hook], seconds)[1]
+
+    return wait_for(lasts, "a hook that is held")
+
+
 @contextmanager
 def own_agent(agent, prompt):
     """The user's own agent at work on one prompt, recorded."""

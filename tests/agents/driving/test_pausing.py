@@ -2,14 +2,13 @@
 
 from contextlib import nullcontext
 
-import psutil
 import pytest
 
 from support.recording import kill_daemon, run, run_json, settled_log
 from support.runs import (
     agent_above,
     configure,
-    hook_of,
+    held_hook,
     is_alive,
     own_agent,
     process_in,
@@ -42,7 +41,7 @@ def test_a_pause_holds_the_agent_and_resume_lets_it_finish(
     project.start("work", allow=["Bash"], method=method)
     session, agent = pause_after_the_first_step(project, latch)
 
-    assert hook_of(agent) and len(claude.requests) == 1
+    assert held_hook(agent, 0.5) and len(claude.requests) == 1
     assert project.diff(project.log()[0].id, "@").added == ("a",)
     assert run_json("resume", session)["state"] == "running"
     assert project.wait(session).text == "Finished."
@@ -54,12 +53,10 @@ def test_the_users_own_agent_is_held_past_the_hooks_deadline_and_takes_an_edit(
 ):
     home.create()
     home.config.write_text("[recording]\nhook_deadline_seconds = 4\n")
+    project.subscribe().close()  # a busy machine may take longer than that to start the daemon
     with own_agent(claude, "work") as process:
         session, agent = pause_after_the_first_step(project, latch)
-        hook = hook_of(agent)
-        with pytest.raises(psutil.TimeoutExpired):
-            hook.wait(5)
-        assert len(claude.requests) == 1
+        assert held_hook(agent, 5) and len(claude.requests) == 1
         run("resume", session, "--prompt", "Use tabs instead")
         assert process.wait(60) == 0
     assert "Use tabs instead" in claude.sent()
@@ -121,7 +118,7 @@ def test_a_pause_holds_subagents_too(claude, project, root, latch):
     }
     project.start("work", allow=["Bash"])
     session, agent = pause_after_the_first_step(project, latch)
-    assert hook_of(agent) and not (root / "late").exists()
+    assert held_hook(agent, 0.5) and not (root / "late").exists()
     project.resume(session)
     project.wait(session)
     assert (root / "late").exists()
