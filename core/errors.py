@@ -18,6 +18,10 @@ class TurntreeError(Exception):
     def to_json(self) -> dict[str, Any]:
         return {"type": type(self).__name__, **vars(self)}
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A process pool that cannot unpickle a worker's error hangs or breaks."""
+        return TurntreeError.from_json, (self.to_json(),)
+
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "TurntreeError":
         """Rebuild an error that crossed the daemon's socket."""

@@ -1,10 +1,10 @@
 """A folder's way to the database, the object store and the daemon. Not public."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 import msgspec
 
@@ -19,14 +19,21 @@ from ..storage.reader import Reader
 from ..timeline.folders import moved_from, root_for
 from ..timeline.tree import files_of, find_checkpoint
 from ..timeline.usage import UNPRICED
+from .checking import wrong
 
 if TYPE_CHECKING:
     from ..storage.objects import ObjectStore
 
 Result = TypeVar("Result")
 OnProgress = Callable[[Progress], None]
+AnyPath = str | os.PathLike[str]
+Paths = AnyPath | Iterable[AnyPath]
 
 SETTLE_SECONDS = 3
+EVENT_TYPES = (
+    *("started", "checkpoint", "stopped", "session", "run", "conversation", "restored"),
+    *("changed", "agent", "measured", "stored", "problem"),
+)
 
 
 class Subscription:
@@ -110,19 +117,27 @@ class Access:
             return self.call("working_files", WorkingFiles, progress).snapshot
         return files_of(find_checkpoint(self.reader, self.folder, checkpoint))
 
-    def relative(self, path: str) -> str:
+    def relative(self, path: AnyPath) -> str:
         """A path as typed, as the project knows it.
 
         As in git's `HEAD:path`, it starts from the root unless it begins with `.` or `..`.
         """
+        if not isinstance(path, str | os.PathLike):
+            raise wrong("path", "str or Path", path)
+        path = os.fspath(path)
         if not path or "\0" in path:
             raise RefusedError(f"{path!r} is not a path.", PATHS_HINT)
-        start = self._directory if os.fspath(path).split("/")[0] in (".", "..") else self.root
+        start = self._directory if path.split("/")[0] in (".", "..") else self.root
         absolute = Path(os.path.normpath(start / path))
         for candidate in (absolute, absolute.parent.resolve() / absolute.name):
             if candidate.is_relative_to(self.root):
                 return str(candidate.relative_to(self.root))
         raise RefusedError(f"{path} is outside the project, {self.root}.", PATHS_HINT)
+
+    def relatives(self, paths: Paths) -> tuple[str, ...]:
+        """A lone path is one path, and not a path for each of its letters."""
+        alone = isinstance(paths, str | bytes) or not isinstance(paths, Iterable)
+        return tuple(map(self.relative, cast(Iterable[AnyPath], [paths] if alone else paths)))
 
     def settle(self) -> bool:
         """Wait, briefly, until what the daemon has seen is readable. False if it is still busy."""
@@ -139,6 +154,10 @@ class Access:
             self.client.call("price", bool)
 
     def subscribe(self, types: tuple[str, ...] = ()) -> Subscription:
+        for each in types:
+            if each not in EVENT_TYPES:  # it would wait for ever
+                known = f"The types are: {', '.join(EVENT_TYPES)}."
+                raise RefusedError(f"There is no event of the type {each!r}.", known)
         self.client.call("status", dict)
         return Subscription(self.client.open("subscribe"), types)
 

@@ -3,7 +3,7 @@
 from ..errors import NotFoundError
 from ..model import Checkpoint
 from ..reports import BlamedLine, Restoration, Revision, Transfer
-from .access import Access, OnProgress
+from .access import Access, AnyPath, OnProgress
 
 
 def transfer(
@@ -19,7 +19,7 @@ def transfer(
     )
 
 
-def blame(access: Access, path: str, at: Checkpoint | None = None) -> list[BlamedLine]:
+def blame(access: Access, path: AnyPath, at: Checkpoint | None = None) -> list[BlamedLine]:
     """Of the file as it is now, or at a checkpoint."""
     from ..timeline.blame import blame  # pygit2 is slow to import
 

@@ -1,7 +1,6 @@
 """A project's timeline: reading it, adding to it, and going back."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -23,10 +22,12 @@ from ..reports import (
 )
 from ..timeline import conversation, sessions, tree
 from . import history
-from .access import Access, OnProgress, Subscription
+from .access import Access, AnyPath, OnProgress, Paths, Subscription
+from .checking import checked
 from .driving import Driving
 
 
+@checked
 class Project(Driving):
     """The project that holds `directory`. Safe to share between threads.
 
@@ -35,8 +36,8 @@ class Project(Driving):
     """
 
     def __init__(self, directory: str | Path = ".", *, home: str | Path | None = None) -> None:
-        chosen = Home(Path(home).resolve()) if home else Home.default()
-        self._access = Access(Path(directory), chosen)
+        chosen = Home(Path(home).expanduser().resolve()) if home else Home.default()
+        self._access = Access(Path(directory).expanduser(), chosen)
 
     @property
     def root(self) -> Path:
@@ -148,7 +149,7 @@ class Project(Driving):
     def restore(
         self,
         id: str,
-        paths: Sequence[str] = (),
+        paths: Paths = (),
         *,
         scope: Scope = Scope.BOTH,
         dry_run: bool = False,
@@ -165,7 +166,7 @@ class Project(Driving):
             Restoration,
             progress,
             target=self.load(id).id,
-            paths=[self._access.relative(path) for path in paths],
+            paths=self._access.relatives(paths),
             scope=scope,
             dry_run=dry_run,
             force=force,
@@ -175,7 +176,7 @@ class Project(Driving):
     def revert(
         self,
         id: str,
-        paths: Sequence[str] = (),
+        paths: Paths = (),
         *,
         extent: Extent | None = None,
         resolution: Resolution | None = None,
@@ -192,7 +193,7 @@ class Project(Driving):
     def pick(
         self,
         id: str,
-        paths: Sequence[str] = (),
+        paths: Paths = (),
         *,
         extent: Extent | None = None,
         resolution: Resolution | None = None,
@@ -207,18 +208,18 @@ class Project(Driving):
         self,
         kind: Literal["revert", "pick"],
         id: str,
-        paths: Sequence[str],
+        paths: Paths,
         extent: Extent | None,
         resolution: Resolution | None,
     ) -> Transfer:
-        target, chosen = self.load(id).id, tuple(map(self._access.relative, paths))
+        target, chosen = self.load(id).id, self._access.relatives(paths)
         return Transfer(
             kind=kind, target=target, paths=chosen, extent=extent, resolution=resolution
         )
 
-    def blame(self, path: str, *, at: str | None = None) -> list[BlamedLine]:
+    def blame(self, path: AnyPath, *, at: str | None = None) -> list[BlamedLine]:
         """Who wrote each line of a file, as it is now or at a checkpoint."""
-        return history.blame(self._access, path, self.load(at) if at else None)
+        return history.blame(self._access, path, None if at is None else self.load(at))
 
     def undo(self, *, dry_run: bool = False, force: bool = False) -> Restoration:
         """Take back turntree's last change to this folder."""

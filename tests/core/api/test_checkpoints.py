@@ -1,12 +1,14 @@
 import itertools
 import json
+import pickle
+from pathlib import Path
 
 import pytest
 
 from support.doc_examples import run_examples
 from support.history import execute
 from support.recording import kill_daemon, run, settled_log
-from turntree.core.api import Kind, RefusedError, Role, State, TurntreeError
+from turntree.core.api import Kind, Project, RefusedError, Role, RunError, State, TurntreeError
 
 
 def test_the_examples_in_the_docs(root):
@@ -100,3 +102,51 @@ def test_a_run_is_started_checkpointed_and_stopped(project, agent):
     assert [event.type for event in heard] == ["started", *["checkpoint"] * 3, "stopped"]
     assert [project.load(e.id).kind for e in heard[1:4]] == [Kind.PROMPT, Kind.STEP, Kind.TURN]
     assert (heard[4].id, heard[4].text) == (heard[0].id, "done")
+
+
+def test_a_lone_path_is_one_path_as_text_or_as_a_path(project, root):
+    for content in "12":
+        for name in ("a", "b", "ab"):
+            (root / name).write_text(content)
+        project.checkpoint()
+    first = project.log()[0].id
+    for paths in ("ab", Path("ab"), [Path("ab")], root / "ab", {"ab"}):
+        restored = project.restore(first, paths, dry_run=True)
+        reverted = project.revert("@", paths, dry_run=True)
+        assert [each.path for each in (*restored.changes, *reverted.changes)] == ["ab", "ab"]
+    assert [line.text for line in project.blame(Path("ab"))] == ["2"]
+    with pytest.raises(RefusedError, match="not a path"):
+        project.restore(first, "")
+    assert (root / "a").read_text() == "2"
+
+
+def test_a_wrong_argument_is_refused_by_name(project):
+    taken = project.checkpoint().checkpoint
+    for call, words in [
+        (lambda: project.checkpoint({"epoch": 1}), "`label` takes str, not {'epoch': 1}"),
+        (lambda: project.checkpoint(branch=3), "`branch` takes str or None, not 3"),
+        (lambda: project.state(taken), "`id` takes str, not a Checkpoint"),
+        (lambda: project.restore("@", scope="file"), "`scope` takes .*'files'.*, not 'file'"),
+        (lambda: project.restore("@", None), "`path` takes str or Path, not None"),
+        (lambda: project.revert("@", extent="all"), "`extent` takes"),
+        (lambda: project.subscribe("checkpoints"), "no event of the type 'checkpoints'"),
+        (lambda: project.subscribe(["checkpoint"]), "no event of the type"),
+    ]:
+        with pytest.raises(RefusedError, match=words):
+            call()
+    assert project.log() == [taken]
+    assert project.restore("@", scope="files", dry_run=True).changes == ()
+
+
+def test_a_tilde_is_the_home_folder(sandbox):
+    (Path.home() / "work").mkdir()
+    project = Project("~/work", home="~/../turntree")
+    project.checkpoint()
+    assert project.root == Path.home() / "work" and not (sandbox / "~").exists()
+    assert len(Project("~/work").log()) == 1
+
+
+def test_an_error_crosses_to_another_process():
+    error = RunError("It failed.", "Resume it.", "abc", "failed")
+    copy = pickle.loads(pickle.dumps(error))
+    assert (type(copy), str(copy), vars(copy)) == (RunError, "It failed.", vars(error))
