@@ -21,6 +21,8 @@ OFFERED = 30
 class Number(click.FloatRange):
     """A plain range lets `nan` and `inf` through."""
 
+    name = "number"
+
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         number = super().convert(value, param, ctx)
         if not math.isfinite(number):

@@ -82,7 +82,9 @@ def context(session: str | None, server: bool) -> None:
     from turntree.core.api.context import session_context
 
     project = current_project()
-    reply = session_context(project, session or _latest(project), from_server=server)
+    reply = session_context(
+        project, _latest(project) if session is None else session, from_server=server
+    )
     for warning in reply.warnings:
         output.warn(warning)
     output.result(reply, lambda: _context_lines(reply))
@@ -99,7 +101,7 @@ def summary(session: str | None) -> None:
     from turntree.core.api.context import session_summary
 
     project = current_project()
-    found = session_summary(project, session or _latest(project))
+    found = session_summary(project, _latest(project) if session is None else session)
     for warning in found.warnings:
         output.warn(warning)
     output.result(found, lambda: _summary_lines(found))

@@ -1,5 +1,6 @@
 """Commands that run an agent and watch it."""
 
+import re
 import sys
 from typing import Literal
 
@@ -7,6 +8,7 @@ import click
 
 from turntree.core.agents.registry import NAMES
 from turntree.core.api import Answer, SessionSummary, runs
+from turntree.core.daemon.refusals import LONGEST_PROMPT
 from turntree.core.model import short
 from turntree.core.text import one_line
 
@@ -32,7 +34,17 @@ def run_options(command: Function) -> Function:
     return command
 
 
-@click.command()
+class Prompted(click.Command):
+    """No option has a space in its name, so `- fix this` and `-s is broken` are prompts."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        prose = [each for each in args if re.match(r"-[^=\s]*\s", each)]
+        if prose and "--" not in args:
+            args = [*(each for each in args if each not in prose), "--", *prose]
+        return super().parse_args(ctx, args)
+
+
+@click.command(cls=Prompted)
 @click.argument("prompt")
 @click.option("-s", "--session", type=SESSION, metavar="S", help="Continue this session.")
 @click.option(
@@ -70,7 +82,9 @@ def send(
     read from standard input.
     """
     if prompt == "-":
-        prompt = sys.stdin.buffer.read().decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        # Enough to be over the limit in any script, so that an endless pipe is refused too.
+        piped = sys.stdin.buffer.read(4 * (LONGEST_PROMPT + 2)) if sys.stdin else b""
+        prompt = piped.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")
     project = current_project()
     run = runs.post(
         project,

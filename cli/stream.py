@@ -1,5 +1,6 @@
 """Showing a run as it happens, and asking the user for the agent's permissions."""
 
+import os
 import sys
 
 import click
@@ -17,7 +18,7 @@ WIDTH = 160
 
 
 def attended() -> bool:
-    return sys.stdin.isatty() and sys.stderr.isatty()
+    return os.isatty(0) and os.isatty(2)
 
 
 class Narrator:

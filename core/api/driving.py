@@ -5,18 +5,20 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from typing import Any
 
-from ..errors import DaemonError, NotFoundError
+from ..errors import DaemonError, NotFoundError, TransitionError
 from ..model import Run, short
 from ..reports import Answer, Output, OutputKind, Restoration, SessionSummary
 from ..response import Response
 from ..timeline import sessions, tree
 from . import runs
 from .access import Connected, OnProgress
+from .checking import checked
 
 OnOutput = Callable[[Output], None]
 OnPermission = Callable[[Output], bool | Answer]
 
 
+@checked
 class Driving(Connected):
     def send(
         self,
@@ -34,6 +36,7 @@ class Driving(Connected):
 
         A tool that neither `allow` nor the agent's settings permit is put to `on_permission`, and
         without that is denied. Raises `RunError` if the run fails, times out or is cancelled.
+        Ctrl-C cancels it, as does an exception from a callback.
         """
         run = runs.post(
             self,
@@ -45,7 +48,14 @@ class Driving(Connected):
             timeout=timeout,
             unattended="wait" if on_permission else "deny",
         )
-        return self._await(run, on_output, on_permission)
+        try:
+            self._follow(run, on_output, on_permission)
+        except (KeyboardInterrupt, Exception):
+            # The caller has no id to stop it by, and its requests would wait for ever.
+            with suppress(TransitionError):  # it is over already
+                self.cancel(run.session)
+            raise
+        return runs.response_of(self, run.id)
 
     def ask(
         self,
@@ -84,15 +94,16 @@ class Driving(Connected):
         """The response of the session's latest run, once there is one."""
         known = runs.session_id(self, session)
         if run := runs.latest_sent(self, known):
-            return self._await(run, on_output, on_permission)
+            self._follow(run, on_output, on_permission)
+            return runs.response_of(self, run.id)
         raise NotFoundError(f"turntree did not start the latest run of session {short(known)}.")
 
     def permit(
         self, session: str, answer: bool | Answer = True, *, request: str | None = None
     ) -> Output:
         """Answer a request for permission, by default the oldest. Returns the request."""
-        if not isinstance(answer, Answer):
-            answer = Answer.ALLOW if answer is True else Answer.DENY
+        if isinstance(answer, bool):
+            answer = Answer.ALLOW if answer else Answer.DENY
         known = runs.session_id(self, session)
         return self._access.call("permit", Output, session=known, request=request, answer=answer)
 
@@ -171,9 +182,9 @@ class Driving(Connected):
         self._access.client.call(request, type(None), session=known)
         return sessions.summary(self._access.reader, known)
 
-    def _await(
+    def _follow(
         self, run: Run, on_output: OnOutput | None, on_permission: OnPermission | None
-    ) -> Response:
+    ) -> None:
         try:
             with closing(runs.Following(self, run.id)) as following:
                 for output in following:
@@ -184,10 +195,10 @@ class Driving(Connected):
         except DaemonError:
             # The next daemon ends the orphans, and writes down what became of the run.
             self._access.client.call("settle", bool)
-        return runs.response_of(self, run.id)
 
     def _put(self, session: str, request: Output, on_permission: OnPermission) -> None:
         if request in runs.open_requests(self, session):
-            answer = on_permission(request)
+            said = on_permission(request)
+            answer = said if isinstance(said, Answer) else said is True  # "no" is truthy
             with suppress(NotFoundError):  # another client was quicker, or the run is over
                 self.permit(session, answer, request=request.id)

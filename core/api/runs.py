@@ -1,8 +1,9 @@
 """Driving sessions, beyond the public `Project`."""
 
-import math
 import os
-from collections.abc import Iterator, Sequence
+import sys
+import threading
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal
 
@@ -15,6 +16,9 @@ from ..reports import Output
 from ..response import Response
 from ..timeline.sessions import find_session
 from .access import Connected, access
+from .checking import wrong
+
+_reading_umask = threading.Lock()
 
 
 class Following:
@@ -31,8 +35,9 @@ class Following:
 
 
 def caller() -> dict[str, Any]:
-    umask = os.umask(0o077)
-    os.umask(umask)
+    with _reading_umask:  # or a second thread takes the stand-in for the real one, and keeps it
+        umask = os.umask(0o077)
+        os.umask(umask)
     return {"env": dict(os.environ), "umask": umask}
 
 
@@ -50,7 +55,11 @@ def method_of(name: str) -> Method:
 
 
 def tools(allow: Sequence[str]) -> tuple[str, ...]:
-    return (allow,) if isinstance(allow, str) else tuple(allow)
+    names = tuple(allow) if isinstance(allow, Iterable) and not isinstance(allow, str) else (allow,)
+    for name in names:
+        if not isinstance(name, str) or "\0" in name:
+            raise wrong("allow", "names of tools", name)
+    return names
 
 
 def post(
@@ -65,7 +74,7 @@ def post(
     unattended: Literal["wait", "deny"] = "wait",
 ) -> Run:
     """Hand a prompt to the daemon, which starts or queues it."""
-    if timeout is not None and not (timeout > 0 and math.isfinite(timeout)):
+    if timeout is not None and not 0 < timeout <= sys.float_info.max:
         raise RefusedError(f"A timeout is a number of seconds above 0, not {timeout}.")
     terms = Terms(
         method=method_of(method), allow=tools(allow), unattended=unattended, timeout=timeout

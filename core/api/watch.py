@@ -1,5 +1,6 @@
 """Recording any command as a session."""
 
+import errno
 import os
 import shlex
 import shutil
@@ -18,6 +19,10 @@ from .project import Project
 
 KEYBOARD_SIGNALS = (signal.SIGINT, signal.SIGQUIT)
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+BAD_SCRIPT: dict[int | None, str] = {
+    errno.ENOEXEC: "it has no #! line, and is not a program for this machine",
+    errno.ENOENT: "the interpreter that it names is missing, or its #! line ends in CRLF",
+}
 
 
 @dataclass
@@ -38,6 +43,11 @@ def watch(
 ) -> Watched:
     """Run a command on this process's own streams. Call it from the main thread."""
     if shutil.which(command[0]) is None:
+        if os.path.isfile(command[0]):
+            named = shlex.quote(command[0] if "/" in command[0] else f"./{command[0]}")
+            steps = f"chmod +x {named}, and then " * (not os.access(command[0], os.X_OK))
+            cause = "is not executable" if steps else "is not on PATH"
+            raise RefusedError(f"{command[0]} {cause}.", f"Use: {steps}turntree watch -- {named}")
         raise NotFoundError(
             f"There is no program '{command[0]}' that can be run.",
             "For pipes and other shell syntax, use: turntree watch -- sh -c '...'",
@@ -50,7 +60,7 @@ def watch(
         progress,
         command=shlex.join(command),
         pid=os.getpid(),
-        session=session and project.session(session).id,
+        session=None if session is None else project.session(session).id,
     )
     watched, finished = Watched(begun.id), threading.Event()
 
@@ -67,7 +77,7 @@ def watch(
     try:
         child = subprocess.Popen(command, close_fds=False)
     except OSError as error:
-        cause = f"{command[0]} cannot be run: {error.strerror}."
+        cause = f"{command[0]} cannot be run: {BAD_SCRIPT.get(error.errno, error.strerror)}."
         tell("end_watch", outcome=RunEvent.FAIL, error=cause)
         raise RefusedError(cause) from error
     timer = threading.Thread(target=keep_time, daemon=True)

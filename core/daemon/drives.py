@@ -184,7 +184,10 @@ class Drive(Control):
         resume = None
         if not fresh:
             resume = await conversation_to_continue(daemon, self.session.id, caller.env)
-        turn = Turn(prompt, resume, self.terms.method, self.terms.allow)
+        text = prompt.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        if text != prompt:
+            self.stream.notice("Part of the prompt is not UTF-8, and reaches the agent as \ufffd.")
+        turn = Turn(text, resume, self.terms.method, self.terms.allow)
         dialogue = open_dialogue(daemon, self.session.agent, turn, caller, station.root)
         for warning in dialogue.launch.warnings:
             self.stream.notice(warning)

@@ -41,3 +41,7 @@ def check_prompt(prompt: str) -> None:
             f"The prompt is over {LONGEST_PROMPT:,} characters.",
             "Put it in a file, and ask the agent to read that.",
         )
+    if "\0" in prompt:
+        raise RefusedError(
+            "The prompt holds NUL bytes, so it is binary or UTF-16.", "Send it as UTF-8 text."
+        )

@@ -8,7 +8,7 @@ from ..context.resumption import original_request, resumption_prompt
 from ..errors import RefusedError
 from ..lifecycle.run import RunEvent, RunState
 from ..lifecycle.session import SessionEvent, SessionState
-from ..model import Checkpoint, Dispatch, Run, Session, Terms, short
+from ..model import Checkpoint, Dispatch, Method, Run, Session, Terms, short
 from .continuations import can_continue
 from .controls import control_of
 from .drives import Caller
@@ -62,6 +62,22 @@ async def resume(daemon: "Daemon", session: Session, wishes: Wishes) -> str:
         return await _unpause(daemon, session, wishes, anew)
     station = await daemon.stations.of(session.folder)
     return (await daemon.runs.post(station, _order(daemon, session, wishes), session)).session
+
+
+def require_same_terms(
+    daemon: "Daemon", session: Session, method: Method | None, allow: tuple[str, ...]
+) -> None:
+    """A run that is only held or queued goes on as it was sent."""
+    require(session, "resume")
+    if run := daemon.interpreter.open_run(session.id):
+        sent = daemon.reader.first(Dispatch, "id = ?", run.id)
+        terms = sent.terms if sent else Terms()
+        if method not in (None, terms.method) or not set(allow) <= set(terms.allow):
+            raise RefusedError(
+                f"The session is {session.state} with work pending, so its method and its "
+                "allowed tools cannot change.",
+                f"Leave them out, or run `turntree cancel {short(session.id)}` first.",
+            )
 
 
 async def go_back_first(daemon: "Daemon", session: Session, wishes: Wishes) -> None:

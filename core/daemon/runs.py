@@ -13,7 +13,7 @@ from ..errors import RefusedError, TurntreeError
 from ..lifecycle import limits
 from ..lifecycle.run import RunEvent
 from ..lifecycle.session import SessionEvent, SessionState
-from ..model import Conversation, Dispatch, Run, Session, Terms, short
+from ..model import WATCHED, Conversation, Dispatch, Run, Session, Terms, short
 from ..timeline.occupancy import open_sessions
 from . import families
 from .attendance import FINISHED
@@ -95,9 +95,11 @@ class Runs:
         if station.settings.error:
             raise station.settings.error
         agent = order.agent or (session.agent if session else daemon.config.send.agent)
-        if session and agent not in TITLES and not order.agent:
+        if session and agent not in TITLES and agent == session.agent:
+            name = short(session.id)
+            again = f", or run `turntree watch --session {name} -- CMD`" * (agent == WATCHED)
             raise RefusedError(
-                f"Session {short(session.id)} has no agent to send to.", "Name one with --agent."
+                f"Session {name} has no agent to send to.", f"Name one with --agent{again}."
             )
         turn = Turn(order.prompt, None, order.terms.method, order.terms.allow)
         open_dialogue(daemon, agent, turn, order.caller, station.root)

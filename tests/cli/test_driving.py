@@ -1,5 +1,6 @@
 """Bad input to the commands that drive sessions, and the limits."""
 
+import os
 import subprocess
 
 import pytest
@@ -24,6 +25,11 @@ def test_what_cannot_be_run_is_refused_and_leaves_no_session(project):
         (RefusedError, "over 4,000,000", {"prompt": "x" * 4_000_001}),
         (RefusedError, "no method 'sdk'", {"method": "sdk"}),
         (RefusedError, "timeout", {"timeout": float("nan")}),
+        (RefusedError, "timeout", {"timeout": 10**400}),
+        (RefusedError, "`timeout` takes float or None, not '5'", {"timeout": "5"}),
+        (RefusedError, "`prompt` takes str", {"prompt": b"hello"}),
+        (RefusedError, "UTF-16", {"prompt": "h\0i\0"}),
+        (RefusedError, "`allow` takes names of tools", {"allow": None}),
         (NotFoundError, "no session 'nope'", {"session": "nope"}),
         (NotFoundError, "no agent called", {"agent": "nobody"}),
         (AgentError, "not installed", {}),
@@ -32,6 +38,9 @@ def test_what_cannot_be_run_is_refused_and_leaves_no_session(project):
         with pytest.raises(error, match=words):
             project.send(**{"prompt": "hello", **wishes})
     assert "The prompt is empty" in run("send", "-", status=1).stderr
+    assert "is empty" in run("send", "-", status=1, preexec_fn=lambda: os.close(0)).stderr
+    with subprocess.Popen(["yes"], stdout=subprocess.PIPE) as endless:
+        assert "over 4,000,000" in run("send", "-", status=1, stdin=endless.stdout).stderr
     assert project.sessions() == []
 
 
@@ -133,3 +142,36 @@ def test_cancel_stops_a_watched_command(project, sandbox):
         finally:
             watcher.terminate()
     assert [each.state for each in runs_of(project, session)] == ["cancelled"]
+
+
+def test_prose_that_starts_with_a_dash_is_a_prompt(claude, project, home):
+    configure(home, runs_per_project=0)
+    for prompt in ("- one\n- two", "-s is broken"):
+        session = run_json("send", prompt, "--allow=Bash(npm test)", "--detach")["session_id"]
+        assert runs_of(project, session)[0].prompt == prompt
+    assert "No such option" in run("send", "--detatch", "hello", status=2).stderr
+
+
+def test_new_terms_for_pending_work_are_refused_and_not_ignored(claude, project, home):
+    configure(home, runs_per_project=0)
+    session = project.start("one", allow="Edit").id
+    for wishes in ({"allow": ["Edit", "Bash"]}, {"method": "api"}):
+        with pytest.raises(RefusedError, match="cannot change"):
+            project.resume(session, **wishes)
+    assert project.session(session).state == "queued"
+    assert project.resume(session, allow=["Edit"], method="cli").state != "queued"
+
+
+def test_watch_says_why_a_script_cannot_be_run(project, root):
+    for content, mode, name, cause in [
+        ("#!/bin/sh\n", 0o644, "./s", "chmod +x ./s"),
+        ("#!/bin/sh\n", 0o755, "s", "turntree watch -- ./s"),
+        ("#!/bin/sh\r\n", 0o755, "./s", "CRLF"),
+        ("true\n", 0o755, "./s", "no #! line"),
+    ]:
+        (root / "s").write_text(content)
+        (root / "s").chmod(mode)
+        assert cause in run("watch", name, status=1).stderr
+    session = project.sessions()[0].id
+    assert f"watch --session {session[:8]}" in run("resume", session, status=1).stderr
+    assert "no session ''" in run("summary", "", status=1).stderr

@@ -97,6 +97,8 @@ async def resume(
     daemon = call.daemon
     await _catch_up(call, session)
     known = daemon.reader.get(Session, session)
+    if not at:  # which ends the pending work
+        resuming.require_same_terms(daemon, known, method, allow)
     terms = resuming.terms_of(daemon, known, agent)
     terms = Terms(method=method or terms.method, allow=tuple(dict.fromkeys(terms.allow + allow)))
     wishes = resuming.Wishes(caller, prompt, from_start, fresh, agent, at, terms)

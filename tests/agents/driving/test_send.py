@@ -80,6 +80,29 @@ def test_with_nobody_to_ask_a_request_is_denied(claude, project, root, method):
     assert "--allow Write" in done.stderr
 
 
+def test_bytes_that_are_not_utf8_are_replaced_with_a_warning(claude, project):
+    gate, seen = Gate(), []
+    claude.script = {"caf": [[{"gate": gate}, {"text": "ok"}]]}
+    project.send("caf\udce9 😀", on_output=lambda piece: (seen.append(piece.text), gate.open()))
+    assert "caf\ufffd 😀" in claude.sent() and any("not UTF-8" in text for text in seen)
+
+
+@pytest.mark.parametrize(
+    "mishap", [KeyboardInterrupt, pytest.param(ValueError, marks=pytest.mark.slow)]
+)
+def test_a_send_that_is_broken_off_leaves_no_run_waiting(claude, project, root, mishap):
+    claude.script = {"go": [[claude.shell("touch no")]]}
+
+    def decide(request):
+        raise mishap
+
+    with pytest.raises(mishap):
+        project.send("go", on_permission=decide)
+    [session] = project.sessions()
+    assert (session.state, runs_of(project, session.id)[0].state) == ("idle", "cancelled")
+    assert not list(root.iterdir())
+
+
 @pytest.mark.slow
 def test_always_covers_one_tool_for_one_run(claude, project, root):
     touch = [[claude.shell("touch a")], [claude.shell("touch b")]]
