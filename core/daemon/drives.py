@@ -49,6 +49,7 @@ LAST_WORDS_SECONDS = 1
 STDERR_KEPT = 600
 SPOKEN = (OutputKind.TEXT, OutputKind.CALL)
 DENIED = "The user denied this."
+OUTDATED = "Not run, as the user has changed their request."
 UNATTENDED = "Denied: this needs the user's permission, and nobody is there to give it."
 
 
@@ -140,6 +141,13 @@ class Drive(Control):
             self._answer(each, answer is not Answer.DENY, DENIED)
         await self._show_requests()
         return asked
+
+    async def change_course(self, prompt: str) -> None:
+        """A call that waits for permission is past its hook, so the edit must refuse it here."""
+        for asked in [each for each in self.stream.requests.values() if not each.subagent]:
+            self._answer(asked, False, OUTDATED)
+        self.stream.prompt(prompt)
+        await self._show_requests()
 
     async def wait_for(self, what: str | None) -> None:
         session = self.session

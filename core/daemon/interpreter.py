@@ -229,7 +229,7 @@ class Interpreter:
             daemon.pauses.steer(session.id, occasion.prompt)
             await self._amend_run(occasion, prompt=occasion.prompt)
             if drive := daemon.runs.drives.get(session.id):
-                drive.stream.prompt(occasion.prompt)
+                await drive.change_course(occasion.prompt)
         elif occasion.order:
             station = await daemon.stations.of(session.folder)
             occasion.run = await daemon.runs.post(station, occasion.order, session)

@@ -80,6 +80,17 @@ def test_an_edit_refuses_the_call_that_was_about_to_run(claude, project, root):
     assert "Leave it alone" in claude.sent()
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_an_edit_refuses_a_call_that_waits_for_permission(claude, project, root, method):
+    claude.script = {"work": [[claude.shell("touch stale")]]}
+    session = project.start("work", method=method).id
+    wait_for(lambda: project.session(session).waiting, "the request")
+    project.pause(session)
+    assert project.resume(session, prompt="Leave it").waiting is None
+    project.wait(session, on_permission=lambda request: True)
+    assert not (root / "stale").exists() and "Leave it" in claude.sent()
+
+
 @slow
 def test_an_edit_reaches_an_agent_that_calls_no_more_tools(claude, project):
     gate = Gate()
