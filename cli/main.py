@@ -1,6 +1,7 @@
 """The `turntree` command. A command's module is imported only when it is run."""
 
 import os
+import sys
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -166,4 +167,7 @@ def turntree(ctx: click.Context, directory: Path | None) -> None:
 
 
 def main() -> None:
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # closed, as by `>&-`
+            setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDWR), mode))
     turntree(prog_name="turntree")

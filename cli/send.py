@@ -83,7 +83,7 @@ def send(
     """
     if prompt == "-":
         # Enough to be over the limit in any script, so that an endless pipe is refused too.
-        piped = sys.stdin.buffer.read(4 * (LONGEST_PROMPT + 2)) if sys.stdin else b""
+        piped = sys.stdin.buffer.read(4 * (LONGEST_PROMPT + 2))
         prompt = piped.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")
     project = current_project()
     run = runs.post(

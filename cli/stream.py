@@ -1,6 +1,5 @@
 """Showing a run as it happens, and asking the user for the agent's permissions."""
 
-import os
 import sys
 
 import click
@@ -18,7 +17,7 @@ WIDTH = 160
 
 
 def attended() -> bool:
-    return os.isatty(0) and os.isatty(2)
+    return sys.stdin.isatty() and sys.stderr.isatty()
 
 
 class Narrator:
