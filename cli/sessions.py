@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import click
 
 from turntree.core.api import SessionSummary
-from turntree.core.model import short
+from turntree.core.model import WATCHED, short
 from turntree.core.text import cost, legible_name
 
 from . import output
@@ -47,6 +47,8 @@ def _calls_for_attention(sessions: list[SessionSummary]) -> Iterator[str]:
         elif session.state == "failed" and session.id not in continued:
             cause = output.clip(session.error or "", 200)
             offer = f"`turntree resume {name}` continues from its latest checkpoint."
+            if session.agent == WATCHED:
+                offer = f"`turntree watch --session {name} -- CMD` carries it on."
             yield paint(f"{name} failed. {cause} {offer}", "yellow")
 
 

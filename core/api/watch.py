@@ -74,8 +74,9 @@ def watch(
         while not finished.wait(interval):
             tell("periodic_checkpoint")
 
+    marked = os.environ | {"TURNTREE_SESSION": begun.id}  # how `cancel` finds what has detached
     try:
-        child = subprocess.Popen(command, close_fds=False)
+        child = subprocess.Popen(command, close_fds=False, env=marked)
     except OSError as error:
         cause = f"{command[0]} cannot be run: {BAD_SCRIPT.get(error.errno, error.strerror)}."
         tell("end_watch", outcome=RunEvent.FAIL, error=cause)

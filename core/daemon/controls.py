@@ -69,6 +69,7 @@ class WatchedCommand(Control):
                 for child in psutil.Process(watcher.pid).children() if watcher.alive() else ():
                     if child.pid != os.getpid():  # the watcher may have started this daemon
                         await asyncio.to_thread(families.kill_agent, identify(child))
+            await asyncio.to_thread(families.kill_marked, self._session.id, watcher.started)
 
     async def flush(self) -> None:
         await self._daemon.watches.end(self._session, RunEvent.CANCEL, None)

@@ -125,6 +125,17 @@ def kill_tools(agent: Process, since: float, mark: str | None = None) -> None:
     _kill_descendants(agent, chosen)
 
 
+def kill_marked(session: str, since: float) -> None:
+    """End what was started since a time with a session's id in its environment."""
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):  # it has ended, or is another user's
+            known = identify(process)
+            marked = known.started >= since and process.environ().get("TURNTREE_SESSION") == session
+            # The command may have started this very daemon.
+            if marked and os.getpid() not in ancestors(process.pid):
+                kill_family(known)
+
+
 def _kill_descendants(root: Process, chosen: Callable[[psutil.Process], bool]) -> None:
     """All are stopped before any is killed, so that none can start another meanwhile."""
     stopped: dict[Process, psutil.Process] = {}

@@ -58,6 +58,8 @@ def test_a_program_that_fails_at_once_fails_the_session_with_its_words(project, 
     said = run("send", "x" * 100_000, status=1).stderr
     assert "exited with status 3" in said and "unknown option" in said
     assert project.sessions()[0].state == "failed"
+    closed = run("send", "x", status=1, preexec_fn=lambda: os.close(1))
+    assert "exited with status 3" in closed.stderr
 
 
 def test_an_illegal_transition_names_the_state_and_what_can_be_done(project, agent):
@@ -130,14 +132,16 @@ def test_at_the_checkpoint_limit_a_manual_one_is_refused(project, home):
 
 
 def test_cancel_stops_a_watched_command(project, sandbox):
-    command = ["turntree", "watch", "--", "sh", "-c", f"echo $$ > {sandbox}/pid; exec sleep 600"]
+    detach = f"(setsid sh -c 'echo $$ > {sandbox}/detached; exec sleep 100' &)"
+    script = f"{detach}; echo $$ > {sandbox}/pid; exec sleep 600"
+    command = ["turntree", "watch", "--", "sh", "-c", script]
     with subprocess.Popen(command, stdin=subprocess.DEVNULL) as watcher:
         try:
-            sleeper = process_in(sandbox / "pid")
+            sleeper, detached = process_in(sandbox / "pid"), process_in(sandbox / "detached")
             session = project.sessions()[0].id
             assert "cannot be held" in run("pause", session, status=1).stderr
             assert project.cancel(session).state == "idle"
-            assert not is_alive(sleeper)
+            assert not is_alive(sleeper) and not is_alive(detached)
             watcher.wait(60)
         finally:
             watcher.terminate()

@@ -103,6 +103,7 @@ def test_a_killed_agents_command_holds_off_a_restore_until_it_ends(project, sand
     try:
         refusal = run("restore", start, "-y", status=1).stderr
         assert f"(process {command.pid}) running" in refusal and "--pause" not in refusal
+        assert ("watch --session" in run("sessions").stdout) == (how == "watch")
         project.restore(start, force=True)
         command.kill()
         assert ended.wait(30)
