@@ -106,7 +106,8 @@ async def record(
 
     differences, counts, git_head = await asyncio.to_thread(hold)
     await daemon.gaps.collect()
-    gaps = daemon.gaps.open_in(station.id)
+    # What was missed while this waited to be written belongs to the next checkpoint.
+    gaps = [gap for gap in daemon.gaps.open_in(station.id) if gap.at <= sighting.at]
     lived = fields.get("conversation")
     if (kept := said or parent) and not lived:
         # The parent's position may have been resolved meanwhile.

@@ -21,8 +21,8 @@ class Gaps:
         self._daemon = daemon
         self._unwritten: dict[tuple[str, str], float] = {}
 
-    def note(self, directory: str, cause: str) -> None:
-        self._unwritten.setdefault((directory, cause), time())
+    def note(self, directory: str, cause: str, when: float | None = None) -> None:
+        self._unwritten.setdefault((directory, cause), when or time())
         self._daemon.publish("problem", text=cause)
 
     async def collect(self) -> None:

@@ -159,8 +159,9 @@ class Station:
             except Exception as error:
                 expected = isinstance(error, TurntreeError)
                 logging.error("Recording failed: %s", error, exc_info=not expected)
-                self.daemon.gaps.note(str(self.root), describe(error))
+                self.daemon.gaps.note(str(self.root), describe(error), queued)
 
+        queued = time.time()
         self._queue = self.daemon.spawn(run(self._queue))
 
     async def drain(self) -> None:

@@ -119,6 +119,19 @@ def test_a_step_holds_the_agent_only_until_its_files_are_read(project, root, hom
         assert project.diff(step.id).modified == ("a",)
 
 
+def test_a_gap_is_not_put_on_a_checkpoint_that_was_seen_before_it(project, root, home, sandbox):
+    with Traps(home, sandbox) as traps, ScriptedAgent(root, home) as agent:
+        with traps.armed("stall", stage := ("checkpoint.flushed", 1)):
+            agent.begin("work")
+            wait_for(lambda: traps.sprung(stage))
+            agent.hook(7)
+        agent.finish()
+    assert [(each.kind, bool(each.gap)) for each in settled_log(project)] == [
+        ("prompt", False),
+        ("turn", True),
+    ]
+
+
 def test_a_long_first_checkpoint_does_not_hold_the_agent(project, root, home, sandbox):
     home.create()
     home.config.write_text("[recording]\nhook_deadline_seconds = 1\n")
