@@ -8,7 +8,7 @@ import click
 
 from turntree.core.agents.registry import NAMES
 from turntree.core.api import Answer, SessionSummary, runs
-from turntree.core.daemon.refusals import LONGEST_PROMPT
+from turntree.core.daemon.driving.refusals import LONGEST_PROMPT
 from turntree.core.model import short
 from turntree.core.text import one_line
 

@@ -11,10 +11,10 @@ from ..lifecycle.run import RUN, RunEvent, RunState
 from ..lifecycle.session import NEW_SESSION, SESSION, SessionEvent, SessionState
 from ..model import Checkpoint, Dispatch, Kind, Run, Session, new_id, now
 from ..text import one_line
-from . import families
+from .driving import families
 
 if TYPE_CHECKING:
-    from .runs import Order
+    from .driving.runs import Order
     from .services import Daemon
     from .station import Station
 

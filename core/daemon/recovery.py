@@ -7,8 +7,8 @@ from ..errors import TurntreeError
 from ..lifecycle.session import SessionEvent
 from ..model import Conversation, Folder, Operation, Session
 from ..workspace.folder import has_journal
-from .orphans import lift_pauses, settle_runs, stop_orphans
-from .restores import finish_interrupted
+from .driving.orphans import lift_pauses, settle_runs, stop_orphans
+from .restoring.restores import finish_interrupted
 
 if TYPE_CHECKING:
     from .services import Daemon

@@ -18,8 +18,8 @@ from ..errors import TurntreeError
 from ..home import Home
 from . import handlers, protocol
 from .failures import describe
-from .hook_requests import answer_hook
 from .methods import Call, dispatch
+from .recording.hook_requests import answer_hook
 from .services import Daemon
 from .touches import touches
 

@@ -10,21 +10,21 @@ from ..home import Home
 from ..reports import Event
 from ..storage.reader import Reader
 from ..storage.writer import Writer
-from .contexts import Contexts
+from .deriving.contexts import Contexts
+from .deriving.indexing import keep_indexing
+from .deriving.outbox import Outbox
+from .driving.pauses import Pauses
+from .driving.runs import Runs
 from .failures import describe
 from .gaps import Gaps
-from .indexing import keep_indexing
 from .interpreter import Interpreter
-from .outbox import Outbox
-from .pauses import Pauses
-from .periodic import Periodic
-from .recorder import Recorder
+from .recording.periodic import Periodic
+from .recording.recorder import Recorder
+from .recording.transcripts import Transcripts
+from .recording.watches import Watches
 from .recovery import recover
-from .runs import Runs
 from .stations import Stations
-from .transcripts import Transcripts
 from .upkeep.scheduler import Upkeep
-from .watches import Watches
 
 
 class Daemon:

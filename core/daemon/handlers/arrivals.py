@@ -7,7 +7,7 @@ from ...config import load_config
 from ...remote.inspection import inspect
 from ...reports import Received
 from ...storage.objects import ObjectStore
-from ..arrivals import Arrival
+from ..intake.arrivals import Arrival
 from ..methods import Call, method
 
 

@@ -8,8 +8,8 @@ from ...timeline.folders import inode_of
 from ...timeline.tree import unused_branch_name
 from ...workspace.roots import check_root
 from ..checkpoints import record, sight
-from ..continuations import fork_conversation
 from ..methods import Call, method
+from ..restoring.continuations import fork_conversation
 
 
 @method

@@ -14,9 +14,9 @@ from ...errors import RefusedError
 from ...model import Conversation, Folder, Import, Role, Session, new_id
 from ...reports import Imported, Progress, Skipped
 from ...timeline.folders import root_for
-from ..importing import TranscriptImport
+from ..intake.importing import TranscriptImport
 from ..methods import Call, method
-from ..transcripts import prepared
+from ..recording.transcripts import prepared
 
 UNFINISHED = -1
 

@@ -1,7 +1,7 @@
 """The request to fill in the cost of model calls."""
 
+from ..deriving.pricing import price_calls
 from ..methods import Call, method
-from ..pricing import price_calls
 
 
 @method

@@ -6,10 +6,10 @@ from ...errors import RefusedError
 from ...lifecycle.run import RunEvent
 from ...model import WATCHED, Session, short
 from ...text import one_line
-from ..attendance import continue_session
 from ..interpreter import TITLE_LIMIT
 from ..methods import Call, method
 from ..processes import identify
+from ..recording.attendance import continue_session
 
 
 @method

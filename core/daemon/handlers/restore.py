@@ -14,9 +14,9 @@ from ...timeline.diff import apply_hunks
 from ...timeline.operations import next_to_redo, next_to_undo, origin_of
 from ...timeline.tree import files_of
 from ...workspace.folder import Target
-from ..adoptions import before_first_edits
 from ..methods import Call, method
-from ..restores import Intent, Options, perform
+from ..recording.adoptions import before_first_edits
+from ..restoring.restores import Intent, Options, perform
 from ..station import Station
 
 

@@ -13,7 +13,7 @@ from ...timeline.replay import Replay, with_hunks
 from ...timeline.steps import Work, work_of
 from ...workspace.folder import Target
 from ..methods import Call, method
-from ..restores import Intent, Options, perform
+from ..restoring.restores import Intent, Options, perform
 from ..station import Station
 from .restore import entries_with_hunks
 

@@ -2,10 +2,10 @@
 
 from ...model import Checkpoint, Session
 from ...reports import Restoration
+from ..driving.refusals import require
 from ..methods import Call, method
-from ..refusals import require
-from ..restores import Options
-from ..returns import return_to
+from ..restoring.restores import Options
+from ..restoring.returns import return_to
 
 
 @method

@@ -9,12 +9,12 @@ from ...lifecycle.run import RunEvent
 from ...lifecycle.session import SessionEvent, SessionState
 from ...model import Method, Run, Session, Terms, short
 from ...reports import Answer, Output, OutputKind
-from .. import resuming
-from ..controls import control_of
-from ..drives import Caller
+from ..driving import resuming
+from ..driving.controls import control_of
+from ..driving.drives import Caller
+from ..driving.refusals import require
+from ..driving.runs import Order
 from ..methods import Call, method
-from ..refusals import require
-from ..runs import Order
 
 _ptys: Counter[str] = Counter()
 

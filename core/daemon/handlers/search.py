@@ -1,6 +1,6 @@
 """Requests about the search index."""
 
-from ..indexing import index_some
+from ..deriving.indexing import index_some
 from ..methods import Call, method
 
 

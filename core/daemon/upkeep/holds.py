@@ -12,9 +12,9 @@ from ...stages import reach
 from ...storage.objects import ObjectStore
 from ...storage.reader import Reader
 from ...workspace.folder import has_journal
-from .. import adoptions
 from ..checkpoints import base_ref_name, commit_message, ref_name
-from ..restores import finish_interrupted
+from ..recording import adoptions
+from ..restoring.restores import finish_interrupted
 from ..station import Station
 
 if TYPE_CHECKING:

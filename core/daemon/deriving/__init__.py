@@ -1,0 +1,1 @@
+"""What is worked out from the record afterwards: run context, costs and the search index."""

@@ -1,0 +1,1 @@
+"""Starting, holding and stopping agents."""

@@ -1,0 +1,270 @@
+"""Adding sessions from another machine to a project. Twice is the same as once."""
+
+import asyncio
+import hashlib
+import json
+from bisect import bisect_right
+from dataclasses import dataclass, field
+
+import msgspec
+from msgspec.structs import replace
+
+from ...agents.registry import adapter
+from ...context.encoding import compress, encode
+from ...context.runs import RunRecord
+from ...errors import RefusedError
+from ...lifecycle.run import RunState
+from ...lifecycle.session import SessionState
+from ...model import Branch, Checkpoint, Conversation, Role, Run, Session, short
+from ...remote.copying import Copier
+from ...remote.records import IDENTIFIER, SessionRecords, Transcript
+from ...storage import transcripts
+from ...storage.objects import ObjectStore
+from ...storage.writer import Transaction
+from ...timeline.conversation import END
+from ..checkpoints import base_ref_name, commit_message, ref_name
+from ..recording.transcripts import Cursor, prepared, write_piece
+from ..station import Station
+
+_BUSY = (SessionState.RUNNING, SessionState.PAUSED, SessionState.QUEUED)
+_FINISHED_SINCE = """(id) DO UPDATE SET state = excluded.state, ended_at = excluded.ended_at,
+    error = excluded.error WHERE runs.ended_at IS NULL AND excluded.ended_at IS NOT NULL"""
+
+
+@dataclass
+class Arrival:
+    """One machine's sessions. Call `merge` under the station's `exclusive`."""
+
+    station: Station
+    source: ObjectStore
+    sessions: list[SessionRecords]
+    new: dict[str, Checkpoint] = field(default_factory=dict)
+    branches: dict[str, Branch] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._reader = self.station.daemon.reader
+        self.sessions = _renamed_if_taken(self.station, self.sessions)
+
+    async def merge(self) -> None:
+        daemon = self.station.daemon
+        for records in self.sessions:
+            local = self._reader.first(Session, "id = ?", records.session.id)
+            if local and local.state in _BUSY and self._new_runs(records):
+                raise RefusedError(
+                    f"Session {short(local.id)} is {local.state} here.",
+                    "Try again once it is idle.",
+                )
+        self._place_checkpoints()
+        await asyncio.to_thread(self._copy_files)
+        async with daemon.writer.transaction(durable=True) as write:
+            for records in self.sessions:
+                await self._write_session(write, records)
+            first = self._reader.value("SELECT coalesce(max(seq), 0) + 1 FROM checkpoints")
+            numbered = enumerate(self.new.values(), first)
+            await write.insert(*(replace(checkpoint, seq=seq) for seq, checkpoint in numbered))
+            await write.insert(
+                *self.branches.values(), on_conflict="DO UPDATE SET tip = excluded.tip"
+            )
+            written: set[str] = set()
+            for records in self.sessions:
+                await self._write_details(write, records)
+                for transcript in records.transcripts:
+                    if transcript.conversation.id not in written:
+                        written.add(transcript.conversation.id)
+                        await self._write_transcript(write, records, transcript)
+            for records in self.sessions:
+                await self._write_contexts(write, records)
+        daemon.publish("changed", project=self.station.project)
+        for records in self.sessions:
+            daemon.publish("session", project=self.station.project, session=records.session.id)
+
+    def _new_runs(self, records: SessionRecords) -> list[Run]:
+        return [run for run in records.runs if not self._reader.first(Run, "id = ?", run.id)]
+
+    def _known(self, identifier: str | None) -> Checkpoint | None:
+        where = "id = ? AND +project = ?"
+        return self.new.get(identifier or "") or self._reader.first(
+            Checkpoint, where, identifier, self.station.project
+        )
+
+    def _place_checkpoints(self) -> None:
+        """Where both machines went on from one checkpoint, what arrives becomes a branch."""
+        project = self.station.project
+        self.branches = {b.name: b for b in self._reader.all(Branch, "project = ?", project)}
+        arriving = {c.id: c for records in self.sessions for c in records.checkpoints}
+        ancestors = {k: v for records in self.sessions for k, v in records.ancestors.items()}
+        for checkpoint in sorted(arriving.values(), key=lambda each: each.seq):
+            if self._known(checkpoint.id):
+                continue
+            parent = self._known(checkpoint.parent) or self._known(ancestors.get(checkpoint.id))
+            theirs = arriving.get(parent.id) if parent else None
+            forks = theirs is not None and theirs.branch != checkpoint.branch
+            line = self.branches.get(parent.branch) if parent else None
+            if parent and line and line.tip == parent.id and not forks:
+                line = replace(line, tip=checkpoint.id)
+            else:
+                name, start = self._free_name(checkpoint.branch), parent.id if parent else None
+                line = Branch(project=project, name=name, parent=start, tip=checkpoint.id)
+            self.branches[line.name] = line
+            self.new[checkpoint.id] = replace(
+                checkpoint,
+                project=project,
+                folder=self.station.id,
+                parent=parent.id if parent else None,
+                branch=line.name,
+                anchor=None,
+            )
+
+    def _free_name(self, wanted: str) -> str:
+        name, number = wanted, len(self.branches)
+        while name in self.branches or name in ("", "@"):
+            number += 1
+            name = f"branch-{number}"
+        return name
+
+    def _copy_files(self) -> None:
+        store = self.station.store
+        copier = Copier(self.source, store)
+        for identifier, checkpoint in self.new.items():
+            with store.lock:
+                snapshot, base = (
+                    each and copier.snapshot(each)
+                    for each in (checkpoint.snapshot, checkpoint.base)
+                )
+                parent = self._known(checkpoint.parent)
+                if snapshot:
+                    message = commit_message(checkpoint.kind, "imported", checkpoint.created_at)
+                    store.hold(ref_name(identifier), snapshot, message)
+                if base and base != (parent and parent.snapshot):
+                    store.hold(base_ref_name(identifier), base, "what a step began from")
+            self.new[identifier] = replace(checkpoint, snapshot=snapshot, base=base)
+        store.flush()
+
+    async def _write_session(self, write: Transaction, records: SessionRecords) -> None:
+        session = records.session
+        state = SessionState.IDLE if session.state in _BUSY else session.state
+        await write.insert(
+            replace(session, project=self.station.project, folder=self.station.id, state=state),
+            on_conflict="""(id) DO UPDATE SET updated_at = excluded.updated_at,
+                conversation = excluded.conversation WHERE excluded.updated_at > updated_at""",
+        )
+        await write.insert(*records.runs, on_conflict=_FINISHED_SINCE)
+        await write.insert(*records.calls, on_conflict="DO NOTHING")
+
+    async def _write_details(self, write: Transaction, records: SessionRecords) -> None:
+        changes = [change for change in records.changes if change.checkpoint in self.new]
+        await write.insert(*changes, on_conflict="DO NOTHING")
+        for measurement in records.measurements:
+            await write.execute(
+                "INSERT INTO progress_records VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
+                *(records.session.id, measurement.number, measurement.at),
+                compress(encode(measurement.data)),
+            )
+        for checkpoint in records.states.keys() & self.new.keys():
+            data = encode(records.states[checkpoint])
+            sql = "INSERT INTO state_records VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+            await write.execute(sql, checkpoint, len(data), compress(data))
+
+    async def _write_transcript(
+        self, write: Transaction, records: SessionRecords, transcript: Transcript
+    ) -> None:
+        """Only the machine that a conversation began on adds to it; the others fork it."""
+        identifier = transcript.conversation.id
+        local = self._reader.first(Conversation, "id = ?", identifier)
+        if local and local.path:
+            return
+        owner = transcript.conversation.session
+        if all(each.session.id != owner for each in self.sessions):
+            owner = records.session.id
+        unplaced = {"path": None, "pid": None, "pid_started": None, "background": False}
+        await write.insert(
+            replace(transcript.conversation, session=owner, **unplaced),
+            on_conflict="(id) DO UPDATE SET tip = excluded.tip",
+        )
+        runs_of_calls: dict[str | None, str | None] = {}
+        for name in transcript.files:
+            await self._write_file(write, transcript, name, runs_of_calls)
+        for checkpoint in records.checkpoints if local else ():
+            await write.execute(
+                "UPDATE checkpoints SET position = ? WHERE id = ? AND conversation = ?",
+                *(checkpoint.position, checkpoint.id, identifier),
+            )
+
+    async def _write_file(
+        self,
+        write: Transaction,
+        transcript: Transcript,
+        name: str,
+        runs_of_calls: dict[str | None, str | None],
+    ) -> None:
+        identifier, blobs = transcript.conversation.id, transcript.files[name]
+        stored = transcripts.stored_size(self._reader, identifier, name)
+        if sum(map(self.source.blob_size, blobs)) <= stored:
+            return
+
+        def read(other: str) -> bytes:
+            return b"".join(map(self.source.read_blob, transcript.files.get(other, ())))
+
+        cursor = Cursor(adapter(transcript.conversation.agent).parser(name or None, read))
+        for number, blob in enumerate(blobs, 1):
+            start, data = cursor.size, await asyncio.to_thread(self.source.read_blob, blob)
+            parsed = await asyncio.to_thread(cursor.feed, data)
+            if number == len(blobs):
+                cursor.finish(parsed)
+            messages = []
+            for message in parsed.messages:
+                run = runs_of_calls.get(message.subagent)
+                if message.subagent is None:
+                    place = bisect_right(transcript.runs, message.start, key=lambda each: each[0])
+                    run = transcript.runs[place - 1][1] if place else None
+                if message.role is Role.CALL and message.call:
+                    runs_of_calls[message.call] = run
+                messages.append(prepared(message, identifier, run))
+            if cursor.size > stored:
+                begin = max(start, stored)
+                chunk = transcripts.pack(identifier, name, begin, data[begin - start :])
+                await write_piece(write, chunk, messages, ())
+
+    async def _write_contexts(self, write: Transaction, records: SessionRecords) -> None:
+        """They come whole, with paths as seen from the other root, so nothing is added to them."""
+        local = self._reader.all(Run, "session = ?", records.session.id)
+        open_to_news = {run.id for run in records.runs} - {
+            run.id for run in local if run.ended_at or run.state is RunState.RUNNING
+        }
+        await write.insert(
+            *(
+                RunRecord(
+                    run=context.run_id,
+                    session=records.session.id,
+                    message_seq=END,
+                    checkpoint_seq=END,
+                    data=encode(context),
+                )
+                for context in records.contexts
+                if context.run_id in open_to_news
+            ),
+            on_conflict="(run) DO UPDATE SET data = excluded.data, archived = 0",
+        )
+        await write.execute("DELETE FROM context_caches WHERE session = ?", records.session.id)
+
+
+def _renamed_if_taken(station: Station, sessions: list[SessionRecords]) -> list[SessionRecords]:
+    """Ids are unique in the whole store, so a second project here gets a copy with its own."""
+    reader, taken = station.daemon.reader, set()
+    for records in sessions:
+        if reader.first(Session, "id = ? AND project != ?", records.session.id, station.project):
+            groups = (
+                records.runs,
+                records.checkpoints,
+                [t.conversation for t in records.transcripts],
+            )
+            taken |= {records.session.id, *(each.id for group in groups for each in group)}
+    if not taken:
+        return sessions
+
+    def rename(identifier: str) -> str:
+        digest = hashlib.sha256(f"{station.project}{identifier}".encode()).hexdigest()
+        return digest[:16] if identifier in taken else identifier
+
+    text = IDENTIFIER.sub(lambda match: rename(match[0]), json.dumps(msgspec.to_builtins(sessions)))
+    return msgspec.convert(json.loads(text), list[SessionRecords])

@@ -1,0 +1,264 @@
+"""Reading an agent's old transcript into a session. It is streamed, and can be read again."""
+
+import asyncio
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from msgspec.structs import replace
+
+from ...agents.base import Parsed
+from ...agents.registry import adapter
+from ...errors import RefusedError
+from ...lifecycle.run import RunState
+from ...lifecycle.session import NEW_SESSION
+from ...model import (
+    Branch,
+    Change,
+    Checkpoint,
+    Chunk,
+    Conversation,
+    Folder,
+    Kind,
+    Message,
+    ModelCall,
+    Run,
+    Session,
+    Status,
+    short,
+)
+from ...storage import transcripts
+from ...storage.transcripts import MAIN_FILE
+from ...storage.writer import Transaction
+from ...text import one_line
+from ...timeline.imported_turns import Turn, Turns
+from ..checkpoints import LABEL_LIMIT
+from ..interpreter import TITLE_LIMIT
+from ..recording.transcripts import PIECE, Cursor, prepared, write_piece
+
+if TYPE_CHECKING:
+    from ..services import Daemon
+
+Piece = tuple[Chunk, list[Message], list[ModelCall]]
+
+_GROWN_CHECKPOINT = "(id) DO UPDATE SET " + ", ".join(
+    f"{name} = excluded.{name}"
+    for name in ("position", "files_changed", "files_deleted", "lines_added", "lines_removed")
+)
+
+
+class TranscriptImport:
+    def __init__(
+        self,
+        daemon: "Daemon",
+        folder: Folder,
+        conversation: Conversation,
+        side_files: Mapping[str, Path],
+    ) -> None:
+        assert conversation.path is not None
+        self._daemon = daemon
+        self._reader = daemon.reader
+        self._folder = folder
+        self._conversation = conversation
+        self._adapter = adapter(conversation.agent)
+        self._path = Path(conversation.path)
+        self._side_files = {**side_files, **self._adapter.side_files(self._path)}
+        modified = self._path.stat().st_mtime
+        self._turns = Turns(conversation.id, conversation.agent, folder.root, modified)
+        self.damaged = 0
+
+    async def run(self) -> bool:
+        """False if it holds no prompt. Its session is then there only for what it cost."""
+        began = self._turns.dated(None)
+        session = Session(
+            id=self._conversation.session,
+            project=self._folder.project,
+            folder=self._folder.id,
+            agent=self._conversation.agent,
+            state=NEW_SESSION.state,
+            created_at=began,
+            updated_at=began,
+            conversation=self._conversation.id,
+        )
+        await self._forget_if_rewritten()
+        async with self._daemon.writer.transaction() as write:
+            await write.insert(session, on_conflict="DO NOTHING")
+            await write.insert(self._conversation, on_conflict="DO NOTHING")
+        pieces = self._pieces()
+        while piece := await asyncio.to_thread(next, pieces, None):
+            async with self._daemon.writer.transaction() as write:
+                await write_piece(write, *piece)
+        async with self._daemon.writer.transaction() as write:
+            await self._write_turns(write)
+        return bool(self._turns.turns)
+
+    def _open(self, name: str) -> BinaryIO:
+        return self._side_files[name].open("rb") if name else self._adapter.open_past(self._path)
+
+    async def _forget_if_rewritten(self) -> None:
+        identifier = self._conversation.id
+
+        def rewritten() -> bool:
+            with self._open(MAIN_FILE) as file:
+                stored = transcripts.pieces(self._reader, identifier)
+                return any(file.read(len(data)) != data for _, data in stored)
+
+        if await asyncio.to_thread(rewritten):
+            if await asyncio.to_thread(self._lacks_messages):
+                raise RefusedError("it lacks messages of the copy that was imported before")
+            async with self._daemon.writer.transaction() as write:
+                for table in ("chunks", "messages"):
+                    await write.execute(f"DELETE FROM {table} WHERE conversation = ?", identifier)
+
+    def _lacks_messages(self) -> bool:
+        sql = "SELECT id FROM messages WHERE conversation = ? AND subagent IS NULL"
+        wanted = {identifier for (identifier,) in self._reader.rows(sql, self._conversation.id)}
+        for _, _, parsed in self._read(MAIN_FILE):
+            wanted.difference_update(message.id for message in parsed.messages)
+        return bool(wanted)
+
+    def _read(self, name: str) -> Iterator[tuple[int, bytes, Parsed]]:
+        """Each piece of a file, with its offset and what it holds."""
+
+        def read_side_file(name: str) -> bytes:
+            with suppress(KeyError, OSError):
+                return self._side_files[name].read_bytes()
+            return b""
+
+        cursor = Cursor(self._adapter.parser(name or None, read_side_file))
+        with self._open(name) as file:
+            while data := file.read(PIECE):
+                start, parsed = cursor.size, cursor.feed(data)
+                if len(data) < PIECE:
+                    cursor.finish(parsed)
+                yield start, data, parsed
+
+    def _pieces(self) -> Iterator[Piece]:
+        """All is parsed, because turns are built from the start. Only what is new is given."""
+        identifier, session = self._conversation.id, self._conversation.session
+        for name in (MAIN_FILE, *self._side_files):
+            stored = transcripts.stored_size(self._reader, identifier, name)
+            for start, data, parsed in self._read(name):
+                self.damaged += parsed.damaged
+                take = self._turns.take
+                messages = [prepared(each, identifier, take(each)) for each in parsed.messages]
+                calls = [
+                    replace(call, session=session, run=self._turns.run_at(call.at))
+                    for call in parsed.calls
+                ]
+                if start + len(data) > stored:
+                    skip = max(stored - start, 0)
+                    chunk = transcripts.pack(identifier, name, start + skip, data[skip:])
+                    yield chunk, messages, calls
+
+    async def _write_turns(self, write: Transaction) -> None:
+        turns, session = self._turns.turns, self._conversation.session
+        await write.update(Conversation, self._conversation.id, damaged=self.damaged)
+        if not turns:
+            return
+        runs = list(map(self._run, turns))
+        checkpoints, branches = self._tree(runs)
+        await write.insert(*runs, on_conflict="(id) DO UPDATE SET ended_at = excluded.ended_at")
+        await write.insert(*checkpoints, on_conflict=_GROWN_CHECKPOINT)
+        await write.insert(*branches, on_conflict="DO UPDATE SET tip = excluded.tip")
+        changes = [
+            Change(checkpoint=self._id(turn, Kind.TURN), path=path, status=status, author=session)
+            for turn in turns
+            for path, status in _files(turn).items()
+            if not path.startswith(("/", "../"))
+        ]
+        await write.insert(*changes, on_conflict="DO NOTHING")
+        await write.update(Conversation, self._conversation.id, tip=checkpoints[-1].id)
+        await write.execute(
+            """UPDATE sessions SET created_at = ?, updated_at = ?, title = iif(title = '', ?, title)
+               WHERE id = ?""",
+            *(runs[0].created_at, runs[-1].ended_at, one_line(runs[0].prompt[:TITLE_LIMIT])),
+            session,
+        )
+        await write.execute("DELETE FROM context_caches WHERE session = ?", session)
+
+    def _id(self, turn: Turn, kind: Kind) -> str:
+        return self._turns.derived_id(turn.run, kind)
+
+    def _run(self, turn: Turn) -> Run:
+        began = self._turns.dated(turn.began)
+        return Run(
+            id=turn.run,
+            session=self._conversation.session,
+            task=turn.run,
+            state=RunState.DONE,
+            prompt=turn.prompt,
+            created_at=began,
+            started_at=began,
+            ended_at=self._turns.dated(turn.ended),
+        )
+
+    def _tree(self, runs: list[Run]) -> tuple[list[Checkpoint], list[Branch]]:
+        """A line of checkpoints with no files, which branches where the agent was rewound."""
+        project, reader = self._folder.project, self._reader
+        seq = reader.value("SELECT coalesce(max(seq), 0) FROM checkpoints")
+        known = {c.id: c for c in reader.all(Checkpoint, "conversation = ?", self._conversation.id)}
+        checkpoints: list[Checkpoint] = []
+        branches: dict[str, Branch] = {}
+        for turn, run in zip(self._turns.turns, runs, strict=True):
+            for kind in (Kind.PROMPT, Kind.TURN):
+                identifier, parent = self._id(turn, kind), checkpoints[-1] if checkpoints else None
+                position = turn.end if kind is Kind.TURN else turn.start
+                if kind is Kind.PROMPT and turn.follows is not None:
+                    position = turn.follows
+                    earlier = (c for c in checkpoints[::-1] if (c.position or 0) <= position)
+                    parent = next((c for c in earlier if c.kind is Kind.TURN), None)
+                if identifier in known:
+                    name = known[identifier].branch
+                else:
+                    line = self._extend(branches, parent, identifier)
+                    branches[line.name], name = line, line.name
+                seq += 1
+                checkpoints.append(
+                    Checkpoint(
+                        id=identifier,
+                        seq=seq,
+                        project=project,
+                        folder=self._folder.id,
+                        parent=parent.id if parent else None,
+                        session=run.session,
+                        branch=name,
+                        kind=kind,
+                        label=turn.prompt[:LABEL_LIMIT],
+                        created_at=(kind is Kind.TURN and run.ended_at) or run.created_at,
+                        snapshot=None,
+                        run=run.id,
+                        conversation=self._conversation.id,
+                        position=position,
+                        compacted=turn.compacted and kind is Kind.PROMPT,
+                        **(_counts(turn) if kind is Kind.TURN else {}),
+                    )
+                )
+        return checkpoints, list(branches.values())
+
+    def _extend(self, made: dict[str, Branch], parent: Checkpoint | None, child: str) -> Branch:
+        project = self._folder.project
+        if parent:
+            where = "project = ? AND name = ?"
+            line = made.get(parent.branch) or self._reader.first(
+                Branch, where, project, parent.branch
+            )
+            if line and line.tip == parent.id:
+                return replace(line, tip=child)
+        name = f"imported-{short(child)}"
+        return Branch(project=project, name=name, parent=parent.id if parent else None, tip=child)
+
+
+def _files(turn: Turn) -> dict[str, Status]:
+    return {path: status for edits in turn.edits.values() for path, status, _, _ in edits}
+
+
+def _counts(turn: Turn) -> dict[str, Any]:
+    edits, files = [edit for call in turn.edits.values() for edit in call], _files(turn)
+    return {
+        "files_changed": len(files),
+        "files_deleted": list(files.values()).count(Status.REMOVED),
+        "lines_added": sum(edit[2] for edit in edits),
+        "lines_removed": sum(edit[3] for edit in edits),
+    }

@@ -1,0 +1,1 @@
+"""Following agents that run by themselves: their hooks, turns and transcripts."""

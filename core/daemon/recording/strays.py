@@ -1,0 +1,82 @@
+"""The commands that a killed agent leaves running, which may still be writing to its folder.
+
+Nothing is tracked while the agent lives. Once it has died, its commands are the processes that
+began while it was at work, are in its folder, and have been handed to whatever adopts orphans.
+"""
+
+import asyncio
+import os
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from ... import hook
+from ..processes import Process, identify
+from ..station import Station
+
+CLOCK_TICK = 0.01
+
+
+class Stray(NamedTuple):
+    process: Process
+    command: str
+    session: str
+    folder: str
+
+
+class Strays:
+    def __init__(self) -> None:
+        self._known: list[Stray] = []
+
+    async def gather(self, station: Station, session: str, since: float) -> None:
+        """Note what a session's process, now dead, has started since a time on `uptime`."""
+        agents = {attendee.process for attendee in station.daemon.recorder.attendees()}
+        found = await asyncio.to_thread(_orphans_in, station.root, since - CLOCK_TICK, agents)
+        self._known += [Stray(*each, session, station.id) for each in found.items()]
+
+    def running(self, folder: str | None = None) -> list[Stray]:
+        self._known = [stray for stray in self._known if stray.process.alive()]
+        return [stray for stray in self._known if folder in (None, stray.folder)]
+
+
+def _orphans_in(root: Path, since: float, agents: Collection[Process | None]) -> dict[Process, str]:
+    found: dict[Process, str] = {}
+    for orphan in psutil.process_iter():
+        with suppress(psutil.Error):  # it has ended, or is another user's
+            known = identify(orphan)
+            if known.started < since or known in agents or not _is_adopted(orphan):
+                continue
+            family = [] if _is_ours(orphan) else [orphan, *orphan.children(recursive=True)]
+            if any(_works_in(member, root) for member in family):
+                found |= _commands(family)
+    return found
+
+
+def _is_adopted(process: psutil.Process) -> bool:
+    """A daemon is an orphan too, so its own parent is the one that adopts them here."""
+    parent = process.parent()
+    return parent is not None and (parent.pid in (1, os.getppid()) or parent.name() == "systemd")
+
+
+def _is_ours(process: psutil.Process) -> bool:
+    """Where the user's shell is what adopts orphans, as in a container, `turntree` is its child."""
+    words = process.cmdline()
+    is_client = any(Path(word).name == "turntree" for word in words[:4])
+    return process.pid == os.getpid() or is_client or any(hook.__file__ in word for word in words)
+
+
+def _works_in(process: psutil.Process, root: Path) -> bool:
+    with suppress(psutil.Error):
+        return Path(process.cwd()).is_relative_to(root)
+    return False
+
+
+def _commands(family: list[psutil.Process]) -> dict[Process, str]:
+    commands = {}
+    for member in family:
+        with suppress(psutil.Error):
+            commands[identify(member)] = member.name()
+    return commands

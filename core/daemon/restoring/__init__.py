@@ -1,0 +1,1 @@
+"""Changing a user's files, and giving conversations back. `restores` is the one way in."""
