@@ -17,6 +17,7 @@ from ..errors import StoreError
 Record = TypeVar("Record", bound=Struct)
 
 _NESTED = (inspect.StructType, inspect.DictType, inspect.CollectionType)
+_PLAIN = frozenset({type(None), int, bool, float, bytes})
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -29,8 +30,7 @@ def table(kind: type[Struct]) -> str:
 def encode(values: Iterable[Any]) -> list[Any]:
     """Values as SQLite takes them. Text with surrogates, which it refuses, goes in as a blob."""
     return [
-        v if v is None or type(v) is int or (type(v) is str and v.isascii()) else _encode(v)
-        for v in values
+        v if type(v) in _PLAIN or (type(v) is str and v.isascii()) else _encode(v) for v in values
     ]
 
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,11 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from . import rows, schema
+
+_BULK = {"cache_size": 12_000, "wal_autocheckpoint": 16_000}
+"""In pages of 4 KB."""
+_ROWS_AT_ONCE = 32
+_LOG_KEPT = 8 << 20
 
 
 class Transaction:
@@ -28,12 +34,16 @@ class Transaction:
             return
         names = records[0].__struct_fields__
         columns = ", ".join(f'"{name}"' for name in names)
-        await self._connection.executemany(
-            f"INSERT INTO {rows.table(type(records[0]))} ({columns}) "
-            f"VALUES ({', '.join('?' * len(names))}) "
-            + (on_conflict and f"ON CONFLICT {on_conflict}"),
-            [rows.encode(astuple(record)) for record in records],
-        )
+        start = f"INSERT INTO {rows.table(type(records[0]))} ({columns}) VALUES "
+        row, end = f"({', '.join('?' * len(names))})", on_conflict and f" ON CONFLICT {on_conflict}"
+        values = rows.encode(chain.from_iterable(map(astuple, records)))
+        # After each statement, SQLite's thread has to win the interpreter's lock back.
+        for count in (_ROWS_AT_ONCE, 1):
+            size = count * len(names)
+            if whole := len(values) // size * size:
+                batches = [values[first : first + size] for first in range(0, whole, size)]
+                await self._connection.executemany(start + ", ".join([row] * count) + end, batches)
+                del values[:whole]
 
     async def update(self, kind: type[Struct], id: str, /, **fields: Any) -> None:
         columns = ", ".join(f'"{name}" = ?' for name in fields)
@@ -70,6 +80,7 @@ class Writer:
         if version < schema.VERSION:
             with rows.store_errors(self._path):
                 await self._connection.executescript(schema.upgrade_script(version))
+        await self.run(f"PRAGMA journal_size_limit = {_LOG_KEPT}")
         await self.run("PRAGMA foreign_keys = ON")
 
     async def run(self, sql: str) -> Sequence[Any]:
@@ -97,6 +108,18 @@ class Writer:
                 finally:
                     if durable:
                         await transaction.execute("PRAGMA synchronous = NORMAL")
+
+    @asynccontextmanager
+    async def in_bulk(self) -> AsyncIterator[None]:
+        """For many large commits, each of which rewrites pages from all over the indexes."""
+        usual = {name: (await self.run(f"PRAGMA {name}"))[0][0] for name in _BULK}
+        try:
+            for name, value in _BULK.items():
+                await self.run(f"PRAGMA {name} = {value}")
+            yield
+        finally:
+            for name, value in usual.items():
+                await self.run(f"PRAGMA {name} = {value}")
 
     async def insert(self, *records: Struct, on_conflict: str = "") -> None:
         async with self.transaction() as transaction:

@@ -37,7 +37,7 @@ class _Found:
 
 @method
 async def import_transcripts(call: Call, paths: list[str], env: dict[str, str]) -> Imported:
-    async with _one_at_a_time:
+    async with _one_at_a_time, call.daemon.writer.in_bulk():
         importer = _Importer(call)
         found = await asyncio.to_thread(importer.survey, [Path(path) for path in paths], env)
         for done, each in enumerate(found):

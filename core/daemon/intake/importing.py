@@ -86,12 +86,18 @@ class TranscriptImport:
             await write.insert(session, on_conflict="DO NOTHING")
             await write.insert(self._conversation, on_conflict="DO NOTHING")
         pieces = self._pieces()
-        while piece := await asyncio.to_thread(next, pieces, None):
-            async with self._daemon.writer.transaction() as write:
-                await write_piece(write, *piece)
+        piece = await asyncio.to_thread(next, pieces, None)
+        while piece:
+            piece, _ = await asyncio.gather(
+                asyncio.to_thread(next, pieces, None), self._store(piece)
+            )
         async with self._daemon.writer.transaction() as write:
             await self._write_turns(write)
         return bool(self._turns.turns)
+
+    async def _store(self, piece: Piece) -> None:
+        async with self._daemon.writer.transaction() as write:
+            await write_piece(write, *piece)
 
     def _open(self, name: str) -> BinaryIO:
         return self._side_files[name].open("rb") if name else self._adapter.open_past(self._path)
