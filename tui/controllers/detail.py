@@ -61,6 +61,8 @@ class Detail(Controller):
         self.conversation = conversation
         self._show()
         self.screen.key_bar.redraw()
+        # Or, if this row has no changes, the first that has would wait for pygit2.
+        self.spawn(lambda: off_thread(import_module, "..widgets.diff.source", __package__))
 
     def shown(self) -> Iterator[object]:
         """The pane whose keys also work from the timeline."""
