@@ -45,6 +45,10 @@ def agent_behind(hook_parent: int) -> Process | None:
         return None
 
 
+def names_the_hook(process: psutil.Process) -> bool:
+    return any(hook.__file__ in word for word in process.cmdline())
+
+
 def _only_runs_the_hook(process: psutil.Process) -> bool:
     """An agent's own arguments can name the hook too, but inside its settings' JSON or TOML."""
     words = process.cmdline()[1:]

@@ -76,7 +76,7 @@ class Station:
     @property
     def attended(self) -> bool:
         """Whether an agent is open here. Its next hook must not have to wait for a full scan."""
-        return any(a.process and not a.gone for a in self.daemon.recorder.attendees(self.id))
+        return any(attendee.alive for attendee in self.daemon.recorder.attendees(self.id))
 
     def head(self) -> Checkpoint | None:
         where = "id = (SELECT head FROM folders WHERE id = ?)"

@@ -12,10 +12,9 @@ from typing import IO, Any
 
 import psutil
 
-from ... import hook
 from ...agents.base import Launch
 from ...model import Dispatch
-from ..processes import Process, identify
+from ..processes import Process, identify, names_the_hook
 
 KEEPER = Path(__file__).with_name("keeper.py")
 LONGEST_LINE = 256 * 1024 * 1024
@@ -118,9 +117,8 @@ def kill_tools(agent: Process, since: float, mark: str | None = None) -> None:
     """
 
     def chosen(process: psutil.Process) -> bool:
-        is_hook = any(hook.__file__ in word for word in process.cmdline())
         marked = mark is None or mark in process.environ().values()
-        return identify(process).started >= since and marked and not is_hook
+        return identify(process).started >= since and marked and not names_the_hook(process)
 
     _kill_descendants(agent, chosen)
 

@@ -60,6 +60,11 @@ class Attendee:
         )
 
     @property
+    def alive(self) -> bool:
+        """Not the opposite of `gone`: with its process unknown, it is neither."""
+        return self.process is not None and self.process.alive()
+
+    @property
     def gone(self) -> bool:
         return self.process is not None and not self.process.alive()
 

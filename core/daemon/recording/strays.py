@@ -13,8 +13,7 @@ from typing import NamedTuple
 
 import psutil
 
-from ... import hook
-from ..processes import Process, identify
+from ..processes import Process, identify, names_the_hook
 from ..station import Station
 
 CLOCK_TICK = 0.01
@@ -63,9 +62,8 @@ def _is_adopted(process: psutil.Process) -> bool:
 
 def _is_ours(process: psutil.Process) -> bool:
     """Where the user's shell is what adopts orphans, as in a container, `turntree` is its child."""
-    words = process.cmdline()
-    is_client = any(Path(word).name == "turntree" for word in words[:4])
-    return process.pid == os.getpid() or is_client or any(hook.__file__ in word for word in words)
+    is_client = any(Path(word).name == "turntree" for word in process.cmdline()[:4])
+    return process.pid == os.getpid() or is_client or names_the_hook(process)
 
 
 def _works_in(process: psutil.Process, root: Path) -> bool:

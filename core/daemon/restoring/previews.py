@@ -146,7 +146,7 @@ def _warnings(station: Station, intent: "Intent", changes: tuple[PlannedChange, 
             f"{_name(station, attendee.session)} is still open with the old conversation. "
             "Quit it; what you type there will be out of step with the files."
             for attendee in station.daemon.recorder.attendees(station.id)
-            if attendee.process and not (attendee.gone or attendee.driven)
+            if attendee.alive and not attendee.driven
         ]
     return warnings
 
