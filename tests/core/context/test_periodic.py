@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 from support.history import execute
@@ -140,6 +141,14 @@ def test_a_recorded_agent_gets_them_too_even_from_a_new_daemon(project, root, ho
     assert project.messages(between[-1].checkpoint)[0].text == "Work for hours"
 
 
+def interrupt_input(terminal):
+    """Python's `input` misses a Ctrl-C that comes between its prompt and its read."""
+    children = psutil.Process(terminal.process.pid).children()
+    [command] = [child for child in children if "-c" in child.cmdline()]
+    wait_for(lambda: command.status() == psutil.STATUS_SLEEPING, "the command to read")
+    terminal.send("\x03")
+
+
 def test_an_interactive_command_has_the_terminal_and_ctrl_c(project, root):
     program = (
         "import os, sys\n"
@@ -149,11 +158,11 @@ def test_an_interactive_command_has_the_terminal_and_ctrl_c(project, root):
     )
     with Terminal(["turntree", "watch", "--", sys.executable, "-c", program]) as terminal:
         terminal.wait_for("tty? True>")
-        terminal.send("\x03")
+        interrupt_input(terminal)
         terminal.wait_for("again>")
         terminal.send("yes\r")
         terminal.wait_for("last>")
-        terminal.send("\x03")
+        interrupt_input(terminal)
         assert terminal.wait_for_exit() == -signal.SIGINT
 
     context = session_context(project, project.sessions()[0].id)
