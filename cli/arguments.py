@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from turntree.core.api import Project
-from turntree.core.api.access import access
+from turntree.core.api.access import access, unwaiting
 from turntree.core.errors import TurntreeError
 from turntree.core.model import Checkpoint, Session, short
 from turntree.core.text import clip, legible_name
@@ -43,7 +43,7 @@ class Name(click.types.StringParamType):
 
         try:
             project = Project(ctx.find_root().params.get("directory") or ".")
-            known = list(self._known(project, incomplete))
+            known = list(self._known(unwaiting(project), incomplete))
         except TurntreeError:  # the command itself will report it
             return []
         return [

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from turntree.core.api import Project
+from turntree.core.api.access import UNSETTLED, unwaiting
 from turntree.core.errors import RefusedError
 
 from . import output
@@ -18,8 +19,8 @@ def current_project() -> Project:
     """The project here, with all that its agents have done so far readable."""
     project = Project()
     if not project.settle():
-        output.warn("The daemon is busy, so the latest checkpoints may be missing.")
-    return project
+        output.warn(UNSETTLED)
+    return unwaiting(project)
 
 
 def confirmation_options(command: Function) -> Function:

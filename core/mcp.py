@@ -13,7 +13,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from .api import Checkpoint, Project, runs
-from .api.access import access
+from .api.access import access, unwaiting
 from .api.search import search, search_changes
 from .errors import RefusedError, TurntreeError
 from .model import short
@@ -111,7 +111,7 @@ class Tools:
         try:
             project = Project(self._directory)
             project.settle()
-            yield project
+            yield unwaiting(project)
         except TurntreeError as error:
             raise ToolError(legible(f"{error.message} {error.hint or ''}".strip())) from error
 

@@ -5,7 +5,7 @@ import sys
 from functools import partial
 
 from turntree.core.api import Project
-from turntree.core.api.access import access
+from turntree.core.api.access import access, unwaiting
 from turntree.core.timeline.listing import Listing, View, latest_listing
 from turntree.core.timeline.sessions import find_session
 
@@ -36,7 +36,7 @@ class TurntreeApp(BaseApp):
             listing = latest_listing(reader, folder)
         else:
             listing = Listing(reader, folder, View(find_session(reader, session).id))
-        self._opening = project, listing, trouble
+        self._opening = unwaiting(project), listing, trouble
 
     def on_mount(self) -> None:
         # Textual throws away whatever is drawn while the app itself is mounting.

@@ -1,6 +1,8 @@
 """A folder's way to the database, the object store and the daemon. Not public."""
 
+import copy
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +14,7 @@ from ..config import Config, load_config
 from ..daemon.client import Client, Exchange
 from ..errors import PATHS_HINT, DaemonError, NotFoundError, RefusedError
 from ..home import Home
-from ..model import Folder
+from ..model import Checkpoint, Folder
 from ..reports import Event, Progress, WorkingFiles
 from ..storage import schema
 from ..storage.reader import Reader
@@ -25,11 +27,13 @@ if TYPE_CHECKING:
     from ..storage.objects import ObjectStore
 
 Result = TypeVar("Result")
+Front = TypeVar("Front", bound="Connected")
 OnProgress = Callable[[Progress], None]
 AnyPath = str | os.PathLike[str]
 Paths = AnyPath | Iterable[AnyPath]
 
 SETTLE_SECONDS = 3
+UNSETTLED = "The daemon is busy, so the latest checkpoints may be missing."
 EVENT_TYPES = (
     *("started", "checkpoint", "stopped", "session", "run", "conversation", "restored"),
     *("changed", "agent", "measured", "stored", "problem"),
@@ -64,6 +68,8 @@ class Access:
         if not directory.is_dir():
             raise NotFoundError(f"{directory} is not a folder.")
         self.home = home
+        self.waits = True
+        """Whether `catch_up` does anything. See `unwaiting`."""
         self.client = Client(home)
         self.reader = Reader(home.database)
         if (self.reader.version() or schema.VERSION) < schema.VERSION:
@@ -111,11 +117,16 @@ class Access:
 
         return self.client.call(method, result, report, root=str(self.root), **params)
 
+    def find(self, name: str) -> Checkpoint:
+        """What `@` or a branch's name means depends on hooks that have only just returned."""
+        self.catch_up()
+        return find_checkpoint(self.reader, self.folder, name)
+
     def snapshot(self, checkpoint: str | None, progress: OnProgress | None = None) -> str:
         """A checkpoint's files or, given None, the files as they are now."""
         if checkpoint is None:
             return self.call("working_files", WorkingFiles, progress).snapshot
-        return files_of(find_checkpoint(self.reader, self.folder, checkpoint))
+        return files_of(self.find(checkpoint))
 
     def relative(self, path: AnyPath) -> str:
         """A path as typed, as the project knows it.
@@ -148,8 +159,14 @@ class Access:
             return False
         return True
 
+    def catch_up(self) -> None:
+        """Call it before reading: a hook returns before its checkpoint is written."""
+        if self.waits and not self.settle():
+            warnings.warn(UNSETTLED, RuntimeWarning, stacklevel=2)
+
     def price_calls(self) -> None:
         """Have the cost of any new model calls estimated. Call it before reading costs."""
+        self.catch_up()
         if self.reader.value(f"SELECT 1 FROM model_calls WHERE {UNPRICED} LIMIT 1"):
             self.client.call("price", bool)
 
@@ -179,3 +196,11 @@ class Connected:
 def access(connected: Connected) -> Access:
     """The way in for turntree's own front ends, to what the public API leaves out."""
     return connected._access
+
+
+def unwaiting(connected: Front) -> Front:
+    """The same project, read as it stands: for those who follow events, or have just settled."""
+    twin = copy.copy(connected)
+    twin._access = copy.copy(connected._access)
+    twin._access.waits = False
+    return twin

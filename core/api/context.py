@@ -55,6 +55,7 @@ def session_summary(project: Connected, session: str) -> Summary:
 
 def _known_here(reach: Access, session: str) -> str | None:
     """None if the context server is to be asked."""
+    reach.catch_up()
     try:
         return find_session(reach.reader, session).id
     except NotFoundError:

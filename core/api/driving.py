@@ -9,7 +9,7 @@ from ..errors import DaemonError, NotFoundError, TransitionError
 from ..model import Run, short
 from ..reports import Answer, Output, OutputKind, Restoration, SessionSummary
 from ..response import Response
-from ..timeline import sessions, tree
+from ..timeline import sessions
 from . import runs
 from .access import Connected, OnProgress
 from .checking import checked
@@ -140,7 +140,7 @@ class Driving(Connected):
             "from_start": from_start,
             "fresh": fresh,
             "agent": agent,
-            "at": None if at is None else tree.find_checkpoint(access.reader, access.folder, at).id,
+            "at": None if at is None else access.find(at).id,
             "method": None if method is None else runs.method_of(method),
             "allow": runs.tools(allow),
         }
@@ -163,7 +163,7 @@ class Driving(Connected):
             Restoration,
             progress,
             session=runs.session_id(self, session),
-            target=tree.find_checkpoint(access.reader, access.folder, id).id,
+            target=access.find(id).id,
             dry_run=dry_run,
             force=force,
             env=dict(os.environ),

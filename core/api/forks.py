@@ -16,7 +16,7 @@ from ..text import legible_name
 from ..timeline.diff import line_counts
 from ..timeline.forks import folders_of, start_of
 from . import runs
-from .access import access
+from .access import access, unwaiting
 from .curation import working_files
 from .project import Project
 from .scratch import Onlooker, scratch_copy
@@ -69,7 +69,9 @@ def find(project: Project, name: str) -> Folder:
 
 
 def opened(project: Project, directory: str) -> Project:
-    return Project(directory, home=access(project).home.path)
+    """Another folder, in the same home and read in the same way."""
+    there = Project(directory, home=access(project).home.path)
+    return there if access(project).waits else unwaiting(there)
 
 
 def standings(project: Project) -> list[Standing]:

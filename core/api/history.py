@@ -35,6 +35,7 @@ def file_history(access: Access, path: str, at: Checkpoint | None = None) -> lis
 
 
 def _head(access: Access) -> Checkpoint:
+    access.catch_up()
     folder = access.folder
     if folder is None or folder.head is None:
         raise NotFoundError(f"Nothing has been recorded in {access.root}.")

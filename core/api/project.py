@@ -20,7 +20,7 @@ from ..reports import (
     Taken,
     Transfer,
 )
-from ..timeline import conversation, sessions, tree
+from ..timeline import conversation, sessions
 from . import history
 from .access import Access, AnyPath, OnProgress, Paths, Subscription
 from .checking import checked
@@ -32,7 +32,8 @@ class Project(Driving):
     """The project that holds `directory`. Safe to share between threads.
 
     Wherever a checkpoint is named, a unique prefix of its id will do, as will a branch's name
-    for its tip, and `@` for the current position.
+    for its tip, and `@` for the current position. Every call sees the work of all hooks that
+    have returned, or gives a `RuntimeWarning` if the daemon is too busy.
     """
 
     def __init__(self, directory: str | Path = ".", *, home: str | Path | None = None) -> None:
@@ -63,6 +64,7 @@ class Project(Driving):
 
     def log(self, session: str | None = None) -> list[Checkpoint]:
         """The project's checkpoints, or one session's, oldest first."""
+        self._access.catch_up()
         reader = self._access.reader
         if session is None:
             return reader.all(Checkpoint, "project = ? ORDER BY seq", self._access.project)
@@ -70,15 +72,17 @@ class Project(Driving):
         return reader.all(Checkpoint, "session = ? ORDER BY seq", found.id)
 
     def branches(self) -> list[Branch]:
+        self._access.catch_up()
         return self._access.reader.all(Branch, "project = ? ORDER BY rowid", self._access.project)
 
     def current(self) -> Checkpoint | None:
         """The checkpoint that the next one will follow."""
+        self._access.catch_up()
         folder = self._access.folder
-        return self.load(folder.head) if folder and folder.head else None
+        return self._access.reader.get(Checkpoint, folder.head) if folder and folder.head else None
 
     def load(self, id: str) -> Checkpoint:
-        return tree.find_checkpoint(self._access.reader, self._access.folder, id)
+        return self._access.find(id)
 
     def messages(self, id: str, *, last: int | None = None) -> list[Message]:
         """The conversation as it stood at a checkpoint."""
@@ -88,8 +92,8 @@ class Project(Driving):
         """What changed from one checkpoint to another, or to the files as they are now."""
         from ..timeline.diff import file_changes  # pygit2 is slow to import
 
-        access = self._access
-        return Diff.of(file_changes(access.store, access.snapshot(old), access.snapshot(new)))
+        before, after = self._access.snapshot(old), self._access.snapshot(new)
+        return Diff.of(file_changes(self._access.store, before, after))
 
     def compare(self, old: str, new: str) -> Comparison:
         """The files, messages and state keys that differ between two checkpoints."""
@@ -114,6 +118,7 @@ class Project(Driving):
         from ..timeline.sizes import storage_figures
 
         access = self._access
+        access.catch_up()
         if not access.project:
             return StorageFigures(0, 0, 1.0)
         return storage_figures(access.reader, access.store, access.project)

@@ -45,6 +45,7 @@ def session_id(project: Connected, session: str | Response) -> str:
     name = session.session_id if isinstance(session, Response) else session
     if name is None:
         raise NotFoundError("This response names no session, so it cannot be continued.")
+    access(project).catch_up()
     return find_session(access(project).reader, name).id
 
 

@@ -24,7 +24,6 @@ def build_demo(directory: Path, home: Home) -> Path:
     project = Project(root, home=home.path)
     with ScriptedAgent(root, home) as agent:
         _add_discounts(agent)
-        project.settle()
         before_disaster = project.log()[-1]
         _delete_too_much(agent)
     resume = project.restore(before_disaster.id).resume
