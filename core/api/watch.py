@@ -7,9 +7,10 @@ import shutil
 import signal
 import subprocess
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Self
 
 from ..errors import NotFoundError, RefusedError, TurntreeError
 from ..lifecycle.run import RunEvent
@@ -75,14 +76,15 @@ def watch(
             tell("periodic_checkpoint")
 
     marked = os.environ | {"TURNTREE_SESSION": begun.id}  # how `cancel` finds what has detached
-    try:
-        child = subprocess.Popen(command, close_fds=False, env=marked)
-    except OSError as error:
-        cause = f"{command[0]} cannot be run: {BAD_SCRIPT.get(error.errno, error.strerror)}."
-        tell("end_watch", outcome=RunEvent.FAIL, error=cause)
-        raise RefusedError(cause) from error
     timer = threading.Thread(target=keep_time, daemon=True)
-    with _signals_passed_to(child):
+    with _SignalRelay() as relay:
+        try:
+            child = subprocess.Popen(command, close_fds=False, env=marked)
+        except OSError as error:
+            cause = f"{command[0]} cannot be run: {BAD_SCRIPT.get(error.errno, error.strerror)}."
+            tell("end_watch", outcome=RunEvent.FAIL, error=cause)
+            raise RefusedError(cause) from error
+        relay.pass_to(child)
         timer.start()
         watched.status = child.wait()
         finished.set()
@@ -101,19 +103,33 @@ def _outcome(status: int) -> tuple[RunEvent, str | None]:
     return RunEvent.FAIL, f"The command {ending}."
 
 
-@contextmanager
-def _signals_passed_to(child: subprocess.Popen[bytes]) -> Iterator[None]:
-    def relay(number: int, _: object) -> None:
-        # The terminal has already sent Ctrl-C to the command, which may count a second one.
-        if number not in KEYBOARD_SIGNALS or not _in_foreground():
+class _SignalRelay:
+    """Takes signals from before the command starts, so that none ends the watcher instead."""
+
+    def __enter__(self) -> Self:
+        self._child: subprocess.Popen[bytes] | None = None
+        self._early: set[int] = set()
+        numbers = {*KEYBOARD_SIGNALS, *STOP_SIGNALS}
+        # What is ignored, as under nohup, must stay so for the command to inherit.
+        heeded = [n for n in numbers if signal.getsignal(n) is not signal.SIG_IGN]
+        self._previous = {n: signal.signal(n, self._relay) for n in heeded}
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for number, handler in self._previous.items():
+            signal.signal(number, handler)
+
+    def pass_to(self, child: subprocess.Popen[bytes]) -> None:
+        self._child = child
+        for number in self._early:
             child.send_signal(number)
 
-    previous = {n: signal.signal(n, relay) for n in {*KEYBOARD_SIGNALS, *STOP_SIGNALS}}
-    try:
-        yield
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
+    def _relay(self, number: int, _: object) -> None:
+        if self._child is None:
+            self._early.add(number)
+        # The terminal has already sent Ctrl-C to the command, which may count a second one.
+        elif number not in KEYBOARD_SIGNALS or not _in_foreground():
+            self._child.send_signal(number)
 
 
 def _in_foreground() -> bool:

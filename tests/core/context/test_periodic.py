@@ -202,3 +202,14 @@ def test_cancel_ends_a_watched_command(project, root, watching):
     assert process.wait(60) == 128 + signal.SIGTERM
     context = session_context(project, session.id)
     assert "was stopped" in context.context_prompt and context.summary.files_modified == ("made",)
+
+
+def test_a_signal_at_the_commands_very_start_is_passed_on(project):
+    run("watch", "--", "sh", "-c", f"kill -TERM $PPID; {WAIT}", status=128 + signal.SIGTERM)
+    assert project.sessions()[0].state == "idle"
+
+
+def test_a_watched_command_inherits_nohup(root):
+    argv = ["nohup", "turntree", "watch", "--", "sh", "-c", "kill -HUP $$; touch survived"]
+    subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, check=True)
+    assert (root / "survived").exists()
