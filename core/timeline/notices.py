@@ -13,8 +13,11 @@ _PREAMBLE = "[turntree] The user has deliberately changed the files since the la
 _ADVICE = "Read these files again before you edit them. Do not redo reverted work unless asked."
 
 
-def notice_for(reader: Reader, head: Checkpoint, session: str) -> str | None:
-    """For a prompt that has yet to be recorded. A new session hears only what none has heard."""
+def notice_for(reader: Reader, head: Checkpoint, session: str, prompted_at: str = "") -> str | None:
+    """For a prompt that has yet to be recorded. A new session hears only what none has heard.
+
+    `prompted_at` is the time of the prompt before, whose checkpoint may be unwritten too.
+    """
     merges = "SELECT 1 FROM operations WHERE folder = ? AND kind IN ('revert', 'pick') LIMIT 1"
     if not reader.value(merges, head.folder):
         return None
@@ -24,7 +27,7 @@ def notice_for(reader: Reader, head: Checkpoint, session: str) -> str | None:
     )
     where = "folder = ? AND done AND created_at > ? ORDER BY rowid"
     news: dict[str, Operation] = {}
-    for operation in reader.all(Operation, where, head.folder, since or ""):
+    for operation in reader.all(Operation, where, head.folder, max(since or "", prompted_at)):
         original = origin_of(reader, operation)
         # A change and its undo cancel out.
         if original.kind in ("revert", "pick") and not news.pop(original.id, None):

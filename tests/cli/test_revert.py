@@ -5,6 +5,7 @@ import pytest
 
 from support.contents import numbered
 from support.recording import run, run_json, settled_log
+from support.traps import Traps
 from turntree.core.api import ConflictError, Extent, Kind, RefusedError, Resolution
 from turntree.core.demo.agent import ScriptedAgent
 
@@ -59,6 +60,16 @@ def test_takes_out_a_step_keeps_the_rest_and_tells_the_agent_once(project, agent
     project.revert(bad)
     project.restore(bad)
     assert not told(agent)
+
+
+def test_a_prompt_that_is_yet_to_be_written_down_has_been_told(project, root, text, home, sandbox):
+    with Traps(home, sandbox) as traps, ScriptedAgent(root, home) as agent:
+        with agent.turn("work"):
+            agent.edit("f", "line 5\n", "bad\n")
+        project.revert(last(project))
+        with traps.armed("stall", ("checkpoint.flushed", 1)):
+            assert told(agent)
+            assert not told(agent)
 
 
 def test_a_conflict_writes_nothing_until_it_is_decided(project, agent, root, text):

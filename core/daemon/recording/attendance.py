@@ -33,6 +33,7 @@ class Attendee:
     background: bool = False
     busy_since: float = 0
     """When, on `uptime`, it last took a prompt with nothing running."""
+    prompted_at: str = ""
     compacted: bool = False
     driven: bool = False
     """turntree started the agent, so its hooks neither begin nor end runs."""

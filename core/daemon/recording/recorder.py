@@ -166,8 +166,8 @@ class Recorder:
         if not (attendee.working or attendee.background):
             attendee.busy_since = uptime()
         attendee.turn, attendee.working = event.turn, True
-        head = station.head()
-        if head and (notice := notice_for(self._daemon.reader, head, attendee.session)):
+        reader, head = self._daemon.reader, station.head()
+        if head and (notice := notice_for(reader, head, attendee.session, attendee.prompted_at)):
             hook.notice = adapter(hook.agent).notice(notice)
         scribe = self.scribe(station, attendee, Mark.BEFORE_PROMPT)
         attendee.fences.append(_size(attendee))
@@ -176,6 +176,7 @@ class Recorder:
         await station.look()
         station.ledger.end(attendee.session, None)
         sighting, inexact = sight(station), hook.raced
+        attendee.prompted_at = sighting.at
         station.later(lambda: scribe.prompt(sighting, event.text, inexact))
 
     def _resume_work(self, station: Station, attendee: Attendee, event: HookEvent) -> None:
