@@ -13,6 +13,7 @@ import pytest
 
 from support.recording import run_json
 from support.waiting import wait_for
+from turntree.core.api.access import unwaiting
 from turntree.core.daemon import client, protocol
 from turntree.core.daemon.control import daemon_pid, stop_daemon
 from turntree.core.daemon.processes import identify
@@ -96,7 +97,7 @@ def test_a_frozen_daemon_is_named_and_later_drops_the_request(project, root, hom
     try:
         with monkeypatch.context() as patch, pytest.raises(DaemonError, match=f"process {pid}"):
             patch.setattr(client, "START_SECONDS", 0.2)
-            project.restore(first.id)
+            unwaiting(project).restore(first.id)
     finally:
         os.kill(pid, signal.SIGCONT)
     wait_for(lambda: "A client left early" in home.log.read_text())
