@@ -32,7 +32,8 @@ class Daemon:
 
     def __init__(self, home: Home) -> None:
         self.home = home
-        self.reader = Reader(home.database)
+        # Each thread has a cache of its own, which every commit makes useless.
+        self.reader = Reader(home.database, cache_kb=200)
         self.stopping = asyncio.Event()
         self.stations = Stations(self)
         self.interpreter = Interpreter(self)

@@ -13,8 +13,9 @@ from .rows import Record
 class Reader:
     """Until the daemon has made the database, it reads as an empty one."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, cache_kb: int = 2000) -> None:
         self._path = path
+        self._cache_kb = cache_kb
         self._local = threading.local()
 
     def rows(self, sql: str, *parameters: Any) -> list[sqlite3.Row]:
@@ -62,6 +63,7 @@ class Reader:
                 return connection
             connection = self._local.connection = self._connect(f"{self._path.as_uri()}?mode=rw")
             connection.execute("PRAGMA query_only = ON")
+            connection.execute(f"PRAGMA cache_size = -{self._cache_kb}")
         return connection
 
     @staticmethod
