@@ -46,6 +46,8 @@ class Occasion:
     prompt: str = ""
     """A new run's prompt, an edited one, or the reason for a pause."""
     task: str | None = None
+    asked_at: str | None = None
+    """When a recorded run began. Its tools may be running before it is written down."""
     order: "Order | None" = None
     """Set if turntree is to start the run itself."""
     outcome: RunEvent = RunEvent.COMPLETE
@@ -179,7 +181,7 @@ class Interpreter:
             task=occasion.task or new_id(),
             state=RunState.PENDING,
             prompt=occasion.prompt,
-            created_at=now(),
+            created_at=occasion.asked_at or now(),
         )
         title = session.title or one_line(occasion.prompt[:TITLE_LIMIT])
         daemon.pauses.forget(session.id)

@@ -1,11 +1,14 @@
 """Telling whether an agent's process is still there."""
 
 import time
+from datetime import datetime
 from typing import NamedTuple
 
 import psutil
 
 from .. import hook
+
+CLOCK_TICK = 0.01
 
 
 class Process(NamedTuple):
@@ -19,6 +22,10 @@ class Process(NamedTuple):
             return abs(_started(process) - self.started) < 2 and process.status() != "zombie"
         except psutil.Error:
             return False
+
+    def started_since(self, moment: float) -> bool:
+        """A start is rounded down to a tick of the clock."""
+        return self.started >= moment - CLOCK_TICK
 
     def wait(self, seconds: float) -> bool:
         """Whether it ended in time. psutil's own wait would sit out a zombie of another parent."""
@@ -60,6 +67,10 @@ def uptime() -> float:
     if hasattr(time, "CLOCK_BOOTTIME"):
         return time.clock_gettime(time.CLOCK_BOOTTIME)
     return time.time() - psutil.boot_time()
+
+
+def uptime_at(moment: str) -> float:
+    return uptime() - (time.time() - datetime.fromisoformat(moment).timestamp())
 
 
 def _started(process: psutil.Process) -> float:

@@ -2,9 +2,7 @@
 
 import asyncio
 import os
-import time
 from contextlib import suppress
-from datetime import datetime
 from typing import TYPE_CHECKING
 
 import psutil
@@ -13,7 +11,7 @@ from ...agents.registry import adapter
 from ...lifecycle.run import RunEvent
 from ...model import Session
 from ..interpreter import Control
-from ..processes import identify, uptime
+from ..processes import identify, uptime, uptime_at
 from ..recording.attendance import Attendee
 from . import families, terminals
 
@@ -32,8 +30,7 @@ class OwnAgent(Control):
             if attendee.session == session and (attendee.working or attendee.background)
         ]
         run = daemon.interpreter.latest_run(session)
-        began = datetime.fromisoformat(run.created_at).timestamp() if run else time.time()
-        self._since = uptime() - (time.time() - began)
+        self._since = uptime_at(run.created_at) if run else uptime()
 
     async def abort(self) -> None:
         for attendee in self._busy:

@@ -118,7 +118,7 @@ def kill_tools(agent: Process, since: float, mark: str | None = None) -> None:
 
     def chosen(process: psutil.Process) -> bool:
         marked = mark is None or mark in process.environ().values()
-        return identify(process).started >= since and marked and not names_the_hook(process)
+        return identify(process).started_since(since) and marked and not names_the_hook(process)
 
     _kill_descendants(agent, chosen)
 

@@ -13,6 +13,7 @@ from ... import hook
 from ...agents.registry import adapter
 from ...config import MEGABYTE
 from ...errors import RefusedError, TurntreeError
+from ...model import now
 from ..failures import describe
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ class WaitingHook:
     released: bool = False
     notice: bytes = b""
     """What the hook is to print."""
+    arrived_at: str = field(default_factory=now)
     timer: asyncio.TimerHandle | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:

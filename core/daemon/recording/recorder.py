@@ -3,6 +3,7 @@
 import asyncio
 import os
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ...agents.base import HookEvent, Moment, ToolCall
@@ -12,7 +13,7 @@ from ...model import Anchor, Conversation, Mark, Session
 from ...timeline.authorship import RunningTool
 from ...timeline.notices import notice_for
 from ..checkpoints import sight
-from ..processes import agent_behind, uptime
+from ..processes import agent_behind, uptime_at
 from ..station import Station
 from .adoptions import adopt
 from .attendance import Attendee, admit, admit_driven, continue_session
@@ -153,7 +154,7 @@ class Recorder:
             ):
                 await self._begin_turn(station, attendee, event, hook)
             case Moment.BEFORE_TOOL:
-                self._resume_work(station, attendee, event)
+                self._resume_work(station, attendee, event, hook.arrived_at)
                 await self._begin_step(station, attendee, event, hook)
             case Moment.AFTER_TOOLS | Moment.SUBAGENT_ENDED:
                 await self._end_step(station, attendee, event, hook)
@@ -164,14 +165,16 @@ class Recorder:
         self, station: Station, attendee: Attendee, event: HookEvent, hook: WaitingHook
     ) -> None:
         if not (attendee.working or attendee.background):
-            attendee.busy_since = uptime()
+            attendee.busy_since = uptime_at(hook.arrived_at)
         attendee.turn, attendee.working = event.turn, True
         reader, head = self._daemon.reader, station.head()
         if head and (notice := notice_for(reader, head, attendee.session, attendee.prompted_at)):
             hook.notice = adapter(hook.agent).notice(notice)
         scribe = self.scribe(station, attendee, Mark.BEFORE_PROMPT)
         attendee.fences.append(_size(attendee))
-        station.later(lambda: scribe.begin_run(event.text, same_task=event.synthetic))
+        station.later(
+            partial(scribe.begin_run, event.text, hook.arrived_at, same_task=event.synthetic)
+        )
         station.later(attendee.lift_fence)
         await station.look()
         station.ledger.end(attendee.session, None)
@@ -179,12 +182,12 @@ class Recorder:
         attendee.prompted_at = sighting.at
         station.later(lambda: scribe.prompt(sighting, event.text, inexact))
 
-    def _resume_work(self, station: Station, attendee: Attendee, event: HookEvent) -> None:
+    def _resume_work(self, station: Station, attendee: Attendee, event: HookEvent, at: str) -> None:
         """Tools can follow a turn's end, as when a hook of the user's sends the agent back."""
         if not attendee.working and event.subagent is None:
             attendee.working = True
             attendee.turn = event.turn or attendee.turn
-            station.later(Scribe(station, attendee).resume_run)
+            station.later(partial(Scribe(station, attendee).resume_run, at))
 
     async def _begin_step(
         self, station: Station, attendee: Attendee, event: HookEvent, hook: WaitingHook

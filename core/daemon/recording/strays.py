@@ -16,8 +16,6 @@ import psutil
 from ..processes import Process, identify, names_the_hook
 from ..station import Station
 
-CLOCK_TICK = 0.01
-
 
 class Stray(NamedTuple):
     process: Process
@@ -33,7 +31,7 @@ class Strays:
     async def gather(self, station: Station, session: str, since: float) -> None:
         """Note what a session's process, now dead, has started since a time on `uptime`."""
         agents = {attendee.process for attendee in station.daemon.recorder.attendees()}
-        found = await asyncio.to_thread(_orphans_in, station.root, since - CLOCK_TICK, agents)
+        found = await asyncio.to_thread(_orphans_in, station.root, since, agents)
         self._known += [Stray(*each, session, station.id) for each in found.items()]
 
     def running(self, folder: str | None = None) -> list[Stray]:
@@ -46,7 +44,7 @@ def _orphans_in(root: Path, since: float, agents: Collection[Process | None]) ->
     for orphan in psutil.process_iter():
         with suppress(psutil.Error):  # it has ended, or is another user's
             known = identify(orphan)
-            if known.started < since or known in agents or not _is_adopted(orphan):
+            if not known.started_since(since) or known in agents or not _is_adopted(orphan):
                 continue
             family = [] if _is_ours(orphan) else [orphan, *orphan.children(recursive=True)]
             if any(_works_in(member, root) for member in family):

@@ -30,7 +30,7 @@ class Scribe:
     def _session(self) -> Session:
         return self._daemon.reader.get(Session, self._attendee.session)
 
-    async def begin_run(self, prompt: str, *, same_task: bool) -> None:
+    async def begin_run(self, prompt: str, at: str, *, same_task: bool) -> None:
         interpreter, attendee = self._daemon.interpreter, self._attendee
         # What is in the transcript already belongs to earlier runs.
         await self._daemon.transcripts.copy(attendee, self._anchor.after if self._anchor else None)
@@ -44,16 +44,16 @@ class Scribe:
         previous = interpreter.latest_run(attendee.session)
         task = previous.task if previous and same_task else None
         await interpreter.fire(
-            attendee.session, SessionEvent.POST_MESSAGE, prompt=prompt, task=task
+            attendee.session, SessionEvent.POST_MESSAGE, prompt=prompt, task=task, asked_at=at
         )
         await self._daemon.writer.update(
             Session, attendee.session, conversation=attendee.conversation
         )
 
-    async def resume_run(self) -> None:
+    async def resume_run(self, at: str) -> None:
         if self._session.state not in ACTIVE:
             previous = self._daemon.interpreter.latest_run(self._attendee.session)
-            await self.begin_run(previous.prompt if previous else "", same_task=True)
+            await self.begin_run(previous.prompt if previous else "", at, same_task=True)
 
     async def end_run(self, outcome: RunEvent, error: str | None = None) -> None:
         if self._owns_a_run():

@@ -14,6 +14,7 @@ import pytest
 
 from support.folders import picture, shell
 from support.recording import run, run_json, settled_log
+from support.runs import is_alive
 from support.traps import Traps
 from support.waiting import wait_for
 from turntree.core.api import RefusedError, Scope, curation
@@ -112,6 +113,32 @@ def test_a_killed_agents_command_holds_off_a_restore_until_it_ends(project, sand
         for each in (users_own, *older, *([command] if ended.alive() else [])):
             each.kill()
         users_own.wait()
+
+
+HASTY = """
+import pathlib, subprocess
+from turntree.core.demo.agent import ScriptedAgent, Home
+agent = ScriptedAgent(pathlib.Path.cwd(), Home.default())
+agent.begin("one")
+agent.finish()
+agent.begin("two")
+subprocess.run(["sh", "-c", "sleep 0.05; echo $$ > ../command; exec sleep 600"])
+"""
+
+
+def test_cancel_ends_a_tool_that_began_before_its_run_was_written(project, home, sandbox):
+    pid = sandbox / "command"
+    with Traps(home, sandbox) as traps:
+        with traps.armed("stall", ("checkpoint.flushed", 1)):
+            agent = subprocess.Popen([sys.executable, "-c", HASTY])
+            command = psutil.Process(int(wait_for(lambda: pid.exists() and pid.read_text())))
+        try:
+            project.cancel(project.sessions()[0].id)
+            assert not is_alive(command)
+        finally:
+            if is_alive(command):
+                command.kill()
+            agent.wait(60)
 
 
 def test_a_tool_that_outruns_a_late_daemon_still_gets_its_step(project, agent, root, home):
