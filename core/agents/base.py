@@ -149,6 +149,8 @@ class Adapter(ABC):
     """Whether its hooks can end a turn and redirect one. If not, stopping it ends its process."""
     server_commands: tuple[str, ...] = ()
     """These hold many conversations, so such a process is never ended. It gets `stop_reply`."""
+    prompt_commands: tuple[str, ...] = ()
+    """The words after one of these are a prompt, which may well say `serve`."""
     resets_terminal = True
     """Whether it puts the terminal right when it is terminated."""
     purposes: Mapping[Purpose, tuple[str, ...]] = {}

@@ -37,6 +37,7 @@ class Codex(SettingsFileAdapter):
     }
     asks_for_trust = True
     server_commands = ("app-server", "mcp-server")
+    prompt_commands = ("exec",)
     resets_terminal = False
 
     def data_folders(self, env: Environment) -> list[Path]:

@@ -29,6 +29,7 @@ class Opencode(Adapter):
     package = "opencode-ai"
     install_folders = (".opencode/bin",)
     server_commands = ("serve", "web", "acp")
+    prompt_commands = ("run",)
     purposes = {
         Purpose.READ: ("read",),
         Purpose.WRITE: ("write",),

@@ -80,7 +80,9 @@ def control_of(daemon: "Daemon", session: str) -> Control:
 
 
 def _is_server(attendee: Attendee) -> bool:
+    agent = adapter(attendee.agent)
     with suppress(psutil.Error):
         words = psutil.Process(attendee.process.pid).cmdline() if attendee.process else []
-        return not set(words).isdisjoint(adapter(attendee.agent).server_commands)
+        commands = (w for w in words if w in (*agent.server_commands, *agent.prompt_commands))
+        return next(commands, None) in agent.server_commands
     return False

@@ -65,6 +65,16 @@ def test_stopping_the_users_own_agent_terminates_it(agent, project, root, latch,
         assert project.diff(prompt.id, "@").added == ("a",)
 
 
+@pytest.mark.parametrize("agent", ["opencode"], indirect=True)
+def test_a_prompt_does_not_make_it_a_server(agent, project, latch):
+    agent.script = {"serve": [[agent.shell("hold")]]}
+    with own_agent(agent, "serve") as process:
+        latch.wait_until_reached()
+        project.cancel(project.sessions()[0].id)
+        assert process.wait(30) != 0
+    assert len(agent.requests) == 1
+
+
 @pytest.fixture
 def two_at_work(project, sandbox):
     """A script for two sessions in one server, and a check that cancelling one spares the other."""
