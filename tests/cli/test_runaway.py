@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.recording import run, run_json, settled_log
+from support.soundness import bytes_unless_gone
 from support.traps import Traps
 from support.waiting import wait_for
 from turntree.core.api import upkeep
@@ -100,7 +101,7 @@ def test_ignored_files_add_no_work_to_a_hook(root, home, sandbox):
     with Traps(home, sandbox) as traps, ScriptedAgent(root, home) as agent, agent.turn("work"):
         stages = traps.stages_of(lambda: agent.bash("touch ignored/*/file; echo 1 > a"))
         descriptors = Path(f"/proc/{daemon_pid(home)}/fdinfo").iterdir()
-        watches = "".join(each.read_text() for each in descriptors if each.exists())
+        watches = b"".join(map(bytes_unless_gone, descriptors)).decode()
     assert max(count for name, count in stages if name == "capture.file") == 1
     folders = [root, root / "ignored", *(root / "ignored").iterdir()]
     assert [each for each in folders if f" ino:{each.stat().st_ino:x} " in watches] == [root]

@@ -75,7 +75,7 @@ def traces(home, secret):
     """Where in the data folder these bytes are, plain or compressed. Agents' own files aside."""
     files = [path for path in home.path.rglob("*") if path.is_file()]
     ours = [path for path in files if not path.is_relative_to(home.path / "agents")]
-    found = [path for path in ours if secret in _inflated(path.read_bytes())]
+    found = [path for path in ours if secret in _inflated(bytes_unless_gone(path))]
     for store in home.path.glob("projects/*.git"):
         if secret in git_on(store, "cat-file", "--batch-all-objects", "--batch"):
             found.append(store)
@@ -87,3 +87,11 @@ def _inflated(data):
         return zlib.decompress(data)
     except zlib.error:
         return data
+
+
+def bytes_unless_gone(path):
+    """For what a running daemon may remove between a listing and a read."""
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return b""

@@ -9,6 +9,7 @@ from support.waiting import wait_for
 from turntree.core.api import Kind, RefusedError, Scope, TurntreeError, curation, upkeep
 from turntree.core.api.access import access
 from turntree.core.config import MEGABYTE
+from turntree.core.daemon.control import stop_daemon
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.model import OUTSIDE
 from turntree.core.storage.snapshots import compare
@@ -160,6 +161,7 @@ def test_the_budget_holds_for_a_large_file_rewritten_on_every_step(project, root
     assert all(each.snapshot for each in project.log()), "steps go before any turn's files"
     project.restore(project.log()[-3].id, scope=Scope.FILES)
     assert (root / "data.bin").read_bytes() == data[-2]
+    stop_daemon(home)  # or it may repack under git's check
     assert_sound(home)
 
 
