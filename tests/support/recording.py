@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from turntree.core.api import Project
+from turntree.core.daemon.client import Client
 from turntree.core.daemon.control import daemon_pid
 from turntree.core.daemon.processes import identify
 from turntree.core.demo.agent import ScriptedAgent
@@ -28,6 +29,8 @@ def run_json(command, *arguments, **options):
 
 
 def kill_daemon(home):
+    """Once it has written what it has heard. `Traps` kills one at a chosen stage instead."""
+    assert Client(home).ask("settle", timeout=60)
     process = identify(psutil.Process(daemon_pid(home)))
     os.kill(process.pid, signal.SIGKILL)
     assert process.wait(30)

@@ -222,7 +222,6 @@ agent.use("Bash", dict(command="half"), lambda: (open("half", "w").close(), os._
 def test_an_agent_that_outlives_the_daemon_goes_on_being_recorded(project, agent, home):
     with agent.turn("work"):
         agent.bash("touch a")
-        project.settle()
         kill_daemon(home)
         agent.bash("touch b")
 
