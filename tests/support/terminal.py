@@ -14,6 +14,8 @@ import pyte
 
 
 class Terminal:
+    """Wait through its own methods, which read: a program blocks once its output is not taken."""
+
     def __init__(self, command, size=(80, 24), **popen):
         self._master, slave = pty.openpty()
         self._screen = pyte.Screen(*size)

@@ -43,7 +43,7 @@ def test_a_dropped_connection_loses_nothing(sshd, root, home):
         remote = psutil.Process(sshd.pid).children(recursive=True)
         (app,) = [each for each in remote if "-C" in each.cmdline()]
         terminal.send("y")
-        wait_for((root / "scratch.txt").exists, "the restore to begin")
+        terminal.wait_until((root / "scratch.txt").exists, "the restore to begin")
         terminal.process.kill()
     wait_for(lambda: has_ended(app), "the app to end with its connection")
 
