@@ -278,7 +278,7 @@ class Interpreter:
         )
 
     async def _start_processing(self, occasion: Occasion) -> None:
-        await self._amend_run(occasion, started_at=now())
+        await self._amend_run(occasion, started_at=occasion.asked_at or now())
 
     async def _persist_completion(self, occasion: Occasion) -> None:
         await self._close_run(occasion)

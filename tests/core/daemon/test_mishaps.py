@@ -14,7 +14,7 @@ import pytest
 
 from support.folders import picture, shell
 from support.recording import run, run_json, settled_log
-from support.runs import is_alive
+from support.runs import is_alive, runs_of
 from support.traps import Traps
 from support.waiting import wait_for
 from turntree.core.api import RefusedError, Scope, curation
@@ -135,6 +135,8 @@ def test_cancel_ends_a_tool_that_began_before_its_run_was_written(project, home,
         try:
             project.cancel(project.sessions()[0].id)
             assert not is_alive(command)
+            prompt = settled_log(project, "prompt")[-1]
+            assert runs_of(project, prompt.session)[-1].started_at <= prompt.created_at
         finally:
             if is_alive(command):
                 command.kill()
