@@ -120,6 +120,14 @@ def test_a_step_holds_the_agent_only_until_its_files_are_read(project, root, hom
         assert project.diff(step.id).modified == ("a",)
 
 
+def test_a_command_waits_briefly_for_a_busy_daemon_and_says_so(root, home, sandbox):
+    with Traps(home, sandbox) as traps, ScriptedAgent(root, home) as agent:
+        with traps.armed("stall", ("checkpoint.flushed", 1)):
+            agent.begin("work")
+            assert "checkpoints may be missing" in run("log", settled=False).stderr
+        assert not run("log").stderr
+
+
 def test_a_gap_is_not_put_on_a_checkpoint_that_was_seen_before_it(project, root, home, sandbox):
     with Traps(home, sandbox) as traps, ScriptedAgent(root, home) as agent:
         with traps.armed("stall", stage := ("checkpoint.flushed", 1)):

@@ -4,6 +4,8 @@ import json
 import os
 import signal
 import subprocess
+from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -13,10 +15,16 @@ from turntree.core.daemon.client import Client
 from turntree.core.daemon.control import daemon_pid
 from turntree.core.daemon.processes import identify
 from turntree.core.demo.agent import ScriptedAgent
+from turntree.core.errors import TurntreeError
+from turntree.core.home import Home
 
 
-def run(*arguments, status=0, **options):
+def run(*arguments, status=0, settled=True, **options):
     """Run the `turntree` command, which must exit with `status` and never with a traceback."""
+    # The command gives a busy daemon only a few seconds. A test must simply wait.
+    if settled and (home := options.get("env", os.environ).get("TURNTREE_HOME")):
+        with suppress(TurntreeError):  # a broken home is the command's to report
+            Client(Home(Path(home))).ask("settle", timeout=60)
     options = {"text": True, "errors": "surrogateescape", "stdin": subprocess.DEVNULL, **options}
     done = subprocess.run(["turntree", *map(str, arguments)], capture_output=True, **options)
     assert done.returncode == status, done.stderr
