@@ -38,8 +38,10 @@ def sandbox(tmp_path_factory, tools, monkeypatch):
     base = tmp_path_factory.mktemp("box")
     monkeypatch.setattr(tempfile, "tempdir", None)
     monkeypatch.chdir(base)
-    # A user is told when a busy daemon has not caught up in time. A test must simply wait.
+    # A user is told when a daemon or a diff has not caught up in time. A test must simply wait.
     monkeypatch.setattr("turntree.core.api.access.SETTLE_SECONDS", 60)
+    monkeypatch.setattr("turntree.core.api.context.SETTLE_SECONDS", 60)
+    monkeypatch.setattr("turntree.tui.widgets.pager.pager.TYPE_AHEAD_SECONDS", 60)
     reports = {name: os.environ[name] for name in os.environ.keys() & SNAPSHOT_REPORTS}
     with mock.patch.dict(os.environ, clean_environment(base, tools) | reports, clear=True):
         yield base

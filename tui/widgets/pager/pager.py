@@ -5,6 +5,7 @@ import re
 import threading
 import time
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
 from typing import Generic, TypeVar
@@ -29,6 +30,9 @@ YIELD_SECONDS = 0.01
 
 PATIENCE_SECONDS = 0.4
 """How long the last document stays up while the next one loads."""
+
+TYPE_AHEAD_SECONDS = 1
+"""How long a key waits for the document that it is meant for."""
 
 
 class Pager(Viewport, Generic[Shown]):
@@ -103,7 +107,8 @@ class Pager(Viewport, Generic[Shown]):
     async def ready(self, *, hidden_too: bool = False) -> Shown | None:
         """The source, if need be after a short wait: keys typed ahead are meant for the new one."""
         if self._pending and (hidden_too or self.size.area):
-            await asyncio.wait([asyncio.ensure_future(self._loaded.wait())], timeout=1)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._loaded.wait(), TYPE_AHEAD_SECONDS)
         return None if self._pending else self.source
 
     async def lay_out(self, go_to: tuple[Hashable, int] | None = None) -> None:
