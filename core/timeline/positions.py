@@ -6,6 +6,8 @@ from typing import NamedTuple
 from ..model import Anchor, Mark, Message, Role
 
 _STARTS_NEW_WORK = (Role.PROMPT, Role.COMPACTION, Role.CALL)
+_LONGEST_LAG = 100
+"""How many messages of earlier work an agent may still have to write at a hook."""
 
 
 class Place(NamedTuple):
@@ -74,13 +76,17 @@ def _after_results(
     results = {m.call: m.end for m in messages if m.role is Role.RESULT and m.call in anchor.calls}
     if anchor.calls and len(results) == len(set(anchor.calls)):
         return Place(max(results.values()), True)
-    # The hook named no calls that the transcript knows: take the next run of results.
+    # Take the next run of results, since some hooks name calls that no transcript knows. But a
+    # transcript can lag by whole batches, and then that run is an earlier step's.
+    begun = next((m.start for m in messages if m.role is Role.CALL and m.call in anchor.calls), 0)
+    over = len(later) > _LONGEST_LAG or any(message.role is Role.PROMPT for message in later)
+    awaited = bool(anchor.calls) and not results and not over
     end = None
-    for message in later:
+    for message in (each for each in later if each.start >= begun):
         if message.role is Role.RESULT:
             end = message.end
         elif end is not None:
-            return Place(end, not results or message.role is not Role.CALL)
+            return Place(end, not awaited and (not results or message.role is not Role.CALL))
     return None if end is None else Place(end, False)
 
 
