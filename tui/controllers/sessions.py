@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from turntree.core.api import Project, curation
-from turntree.core.api.access import access, unwaiting
+from turntree.core.api.access import access
 from turntree.core.reports import SessionSummary
 from turntree.core.text import one_line, plural
 from turntree.core.timeline.listing import Listing, View
@@ -77,7 +77,9 @@ class Sessions(Controller):
 
     async def _open_elsewhere(self, session: SessionSummary) -> None:
         def read() -> tuple[Project, Listing]:
-            project = unwaiting(Project(session.root, home=access(self.project).home.path))
+            from turntree.core.api.forks import opened  # pygit2 is slow to import
+
+            project = opened(self.project, session.root)
             return project, Listing(self.reader, access(project).folder, View(session.id))
 
         self.app.switch_screen(type(self.screen)(*await off_thread(read)))
