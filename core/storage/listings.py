@@ -82,6 +82,8 @@ class Listing:
     """The ignore patterns that came from outside the files: global, and `info/exclude`."""
     ignores: tuple[str, ...] = ()
     """The patterns of a `.gitignore` that was not itself covered."""
+    folding: tuple[bool, bool] = (False, False)
+    """At the top of a repository, whether its rules ignored case and Unicode normalization."""
 
 
 class _Notes(Struct, omit_defaults=True):
@@ -91,6 +93,8 @@ class _Notes(Struct, omit_defaults=True):
     repository: bool = False
     excludes: tuple[str, ...] = ()
     ignores: tuple[str, ...] = ()
+    ignore_case: bool = False
+    ignore_form: bool = False
 
 
 def read_root(store: ObjectStore, snapshot: str | None) -> tuple[Node, PrivateRules]:
@@ -144,8 +148,9 @@ def _listing(store: ObjectStore, node: Node, rows: list[_Row]) -> Listing:
         for name, entry in entries.items()
         if entry.kind is EntryKind.FOLDER
     }
+    folding = notes.ignore_case, notes.ignore_form
     return Listing(
-        entries, folders, notes.uncovered, notes.repository, notes.excludes, notes.ignores
+        entries, folders, notes.uncovered, notes.repository, notes.excludes, notes.ignores, folding
     )
 
 
@@ -156,6 +161,8 @@ def write_listing(store: ObjectStore, listing: Listing) -> Node:
             repository=listing.repository,
             excludes=listing.excludes,
             ignores=listing.ignores,
+            ignore_case=listing.folding[0],
+            ignore_form=listing.folding[1],
         )
     )
     private = _Part(_Notes())

@@ -29,6 +29,8 @@ from .objects import TREE_MODE, ObjectStore
 
 __all__ = [
     "SELF_IGNORED",
+    "UNREPORTED",
+    "VERSION_CONTROL",
     "Difference",
     "Entry",
     "EntryKind",
@@ -46,13 +48,18 @@ __all__ = [
 ]
 
 SELF_IGNORED = "ignored by its own .gitignore"
-"""Why a folder such as `.venv` is uncovered. Like any ignored path, it is not worth reporting."""
+"""Why a folder such as `.venv` is uncovered."""
+VERSION_CONTROL = "version control's own data"
+UNREPORTED = frozenset({SELF_IGNORED, VERSION_CONTROL})
+"""Like an ignored path or `.git`, what is left out for these reasons is not worth listing."""
 
 
 class Difference(Struct, frozen=True):
     path: str
     old: Entry | None
     new: Entry | None
+    skipped: str | None = None
+    """Why the new side lacks a path that was not deleted, such as its size."""
 
 
 def join(folder: str, name: str) -> str:
@@ -120,23 +127,25 @@ def compare(
     """
     found = []
 
-    def visit(before: Node, after: Node, folder: str) -> tuple[bool, bool]:
+    def visit(before: Node, after: Node, folder: str, above: str | None) -> tuple[bool, bool]:
         if before == after:
             return False, False
         left, right = read_differing(store, before, after)
         for name in left.entries.keys() | right.entries.keys():
             was, now = left.entries.get(name), right.entries.get(name)
             was_node, now_node = left.folders.get(name), right.folders.get(name)
+            skipped = None if now or name in left.uncovered else right.uncovered.get(name, above)
             if was_node != now_node:
-                had, has = visit(was_node or Node(), now_node or Node(), join(folder, name))
+                path = join(folder, name)
+                had, has = visit(was_node or Node(), now_node or Node(), path, skipped)
                 if not all_folders:
                     was = None if had and now_node is None else was
                     now = None if has and was_node is None else now
             if was != now and not same(was, now):
-                found.append(Difference(join(folder, name), was, now))
+                found.append(Difference(join(folder, name), was, now, skipped))
         return bool(left.entries), bool(right.entries)
 
-    visit(read_root(store, old)[0], read_root(store, new)[0], "")
+    visit(read_root(store, old)[0], read_root(store, new)[0], "", None)
     return sorted(found, key=lambda difference: difference.path)
 
 
@@ -173,7 +182,7 @@ def uncovered(store: ObjectStore, snapshot: str) -> list[Skipped]:
     def visit(exceptions: str | None, folder: str) -> Iterator[Skipped]:
         reasons, below = read_uncovered(store, exceptions)
         for name, reason in reasons.items():
-            if reason != SELF_IGNORED:
+            if reason not in UNREPORTED:
                 yield Skipped(join(folder, name), reason)
         for name, inner in below.items():
             yield from visit(inner, join(folder, name))

@@ -92,6 +92,14 @@ def read_file(parent: int, name: str, status: os.stat_result, limit: int) -> byt
     raise UnreadableError(f"larger than {limit / MEGABYTE:.3g} MB")
 
 
+def read_start(parent: int, name: str, size: int) -> bytes:
+    descriptor = os.open(name, _OPEN_FILE, dir_fd=parent)
+    try:
+        return os.read(descriptor, size)
+    finally:
+        os.close(descriptor)
+
+
 def describe(status: os.stat_result, blob: str | None, private: bool) -> Entry:
     if stat.S_ISLNK(status.st_mode):
         return Entry(EntryKind.SYMLINK, blob, SYMLINK_MODE, private)

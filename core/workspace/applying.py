@@ -1,7 +1,7 @@
 """Carrying out a plan, so that whatever happens the folder ends wholly old or wholly new.
 
 1. Stage: build each new file or folder beside its place. A full disk shows here.
-2. Swap: rename the old one aside and the new one in.
+2. Swap: rename the old one aside and the new one in. Then change the case of names.
 3. Check what was moved aside against the safety snapshot, and store any that changed meanwhile.
 4. Only then delete it.
 
@@ -10,10 +10,12 @@ Until step 4, going back takes only renames, which need no room.
 
 import hashlib
 import os
+import posixpath
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -28,8 +30,11 @@ from ..text import legible_name
 from .access import GONE, UnreadableError, opened, status_of
 from .coverage import Coverage
 from .journal import Intent, Journal, Phase
+from .obstacles import in_use
 from .planning import Plan
-from .swaps import Swap, plan_swaps, remove
+from .swaps import Rename, Swap, plan_swaps, remove
+
+AnySwap = TypeVar("AnySwap", bound=Swap)
 
 
 class Applied(Struct, frozen=True):
@@ -46,13 +51,14 @@ class Recovery(Struct, frozen=True):
 
 
 def intend(root: Path, store: ObjectStore, plan: Plan, hold: str, token: str) -> Intent:
-    differences = compare(store, plan.safety, plan.result, all_folders=True)
+    differences = compare(store, plan.safety, plan.swapped, all_folders=True)
     modes = {
         d.path: (d.old.mode, d.new.mode)
         for d in differences
         if d.old and d.new and d.old.kind is d.new.kind is EntryKind.FOLDER
     }
-    for folder in {swap.folder for swap in plan_swaps(differences, "")} - modes.keys():
+    changed = [*(swap.path for swap in plan_swaps(differences, "")), *plan.renames]
+    for folder in set(map(posixpath.dirname, changed)) - modes.keys():
         with suppress(OSError), opened(root, folder) as descriptor:  # Staging reports the error.
             mode = stat.S_IMODE(os.fstat(descriptor).st_mode)
             if not mode & stat.S_IWUSR:
@@ -61,7 +67,8 @@ def intend(root: Path, store: ObjectStore, plan: Plan, hold: str, token: str) ->
         token=token,
         hold=hold,
         safety=plan.safety,
-        result=plan.result,
+        result=plan.swapped,
+        renames=plan.renames,
         tag=os.urandom(4).hex(),
         modes=modes,
         held_out=tuple(plan.held_out),
@@ -81,6 +88,10 @@ class Restore:
         self._lease = store.lease()
         differences = compare(store, intent.safety, intent.result, all_folders=True)
         self._swaps = plan_swaps(differences, intent.tag)
+        self._renames = [
+            Rename(path, f"{intent.tag}-r{number}", name)
+            for number, (path, name) in enumerate(sorted(intent.renames.items()))
+        ]
         self._one_by_one = len(differences) <= MANY_FILES // 10
         self._leftovers: list[Skipped] = []
 
@@ -107,6 +118,7 @@ class Restore:
         self._safety = self._store.snapshot_of(self._intent.hold) or self._safety
         if self._journal.phase is Phase.SWAPPING:
             with suppress(OSError, TurntreeError):  # What cannot be finished is taken back below.
+                self._rename_back()
                 self._go_forward(list(self._unplaced()))
         completed = self._journal.phase is Phase.DONE
         if completed:
@@ -139,8 +151,9 @@ class Restore:
         if held_out := set(self._intent.held_out) - self._coverage.held_out:
             self._coverage.update(held_out=self._coverage.held_out | held_out)
         reach("restore.staged")
+        self._check_still_closed(swaps)
         self._journal.enter(Phase.SWAPPING)
-        # Deletions go first, for file systems on which `readme` and `README` are one name.
+        # Deletions go first, so that none can take a new file that the disk finds by its name.
         for swap in sorted(swaps, key=lambda swap: bool(swap.new)):
             with self._beside(swap) as parent:
                 if status_of(parent, swap.displaced) and status_of(parent, swap.name):
@@ -150,12 +163,25 @@ class Restore:
                 reach("restore.displaced")
                 swap.place(parent)
                 reach("restore.placed")
+        for rename in self._renames:
+            with self._beside(rename) as parent:
+                rename.forward(parent)
         self._sync()
         self._save_displaced(self._swaps)
         if self._coverage.held_out != set(self._intent.held_out):
             self._coverage.update(held_out=self._intent.held_out)
         reach("restore.verified")
         self._journal.enter(Phase.DONE)
+
+    def _check_still_closed(self, swaps: list[Swap]) -> None:
+        """A program may have started since the plan was made."""
+        paths = [path for swap in swaps for path in (swap.path, *swap.old)]
+        for path, reason in in_use(self._root, paths).items():
+            raise RefusedError(f"'{legible_name(path)}' is {reason}.", "Stop it, and try again.")
+
+    def _rename_back(self) -> None:
+        for rename, parent in self._surviving(self._renames):
+            rename.back(parent)
 
     def _save_displaced(self, swaps: list[Swap]) -> None:
         late: dict[str, Entry] = {}
@@ -181,6 +207,7 @@ class Restore:
         try:
             if self._journal.phase is not Phase.STAGING:
                 self._journal.enter(Phase.UNDOING)
+                self._rename_back()
                 for swap, parent in self._surviving(reversed(self._swaps)):
                     swap.take_back(parent)
                     reach("restore.undoing")
@@ -199,7 +226,14 @@ class Restore:
             name = swap.displaced if completed else swap.staged
             with self._tidying(join(swap.folder, name)), opened(self._root, swap.folder) as parent:
                 reach("restore.cleaning")
-                remove(parent, name)
+                try:
+                    remove(parent, name)
+                except PermissionError as error:
+                    if not completed or status_of(parent, swap.name):
+                        raise
+                    swap.take_back(parent)
+                    reason = f"not all of it could be deleted: {error.strerror}"
+                    self._leftovers.append(Skipped(swap.path, reason))
         for folder, modes in sorted(self._intent.modes.items(), reverse=True):
             with self._tidying(folder), opened(self._root, folder) as descriptor:
                 os.fchmod(descriptor, modes[completed])
@@ -213,10 +247,11 @@ class Restore:
         if not self._one_by_one:
             os.sync()
             return
-        for _, parent in self._surviving({swap.folder: swap for swap in self._swaps}.values()):
+        folders = {each.folder: each for each in (*self._swaps, *self._renames)}
+        for _, parent in self._surviving(folders.values()):
             os.fsync(parent)
 
-    def _surviving(self, swaps: Iterable[Swap]) -> Iterator[tuple[Swap, int]]:
+    def _surviving(self, swaps: Iterable[AnySwap]) -> Iterator[tuple[AnySwap, int]]:
         """Each swap whose folder is still there, with a descriptor of it."""
         for swap in swaps:
             with ExitStack() as stack:

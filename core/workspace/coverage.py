@@ -20,13 +20,21 @@ from ..storage.listings import (
     read_root,
 )
 from ..storage.objects import ObjectStore
+from ..storage.snapshots import VERSION_CONTROL
+from .databases import database_files, is_database, main_file
 from .ignore import IGNORE_FILE, Rules, parse_patterns
+from .names import EXACT, Folding, known_folding, on_disk
 
 HELD_OUT = "was ignored until a restore"
 DATA_FOLDER = "holds turntree's or an agent's own data"
 PURGED = "purged from history"
 LINKED_WORKTREE = "a linked worktree, which is a project of its own"
 IGNORED_THEN = "was ignored at the checkpoint"
+
+OTHER_VERSION_CONTROL = frozenset(
+    {".hg", ".jj", ".sl", ".svn", ".bzr", ".pijul", "_darcs", ".fslckout", "_FOSSIL_"}
+)
+"""Restoring one of these would take commits out of the log, so they are left alone like `.git`."""
 
 _LEAST_RESCUE_LIMIT = 256 * MEGABYTE
 
@@ -52,13 +60,13 @@ class Coverage:
         self.size_limit = int(settings.max_file_mb * MEGABYTE)
         self.rescue_limit = max(self.size_limit, _LEAST_RESCUE_LIMIT)
         """The largest uncovered file that a restore will save in order to overwrite it."""
-        self.keep = Rules().extended("", settings.keep)
-        self.excluded = dict.fromkeys(purged, PURGED) | {
+        self._root = root
+        self._folding = known_folding(root)
+        self._reasons = dict.fromkeys(purged, PURGED) | {
             str(path.relative_to(root)): DATA_FOLDER
-            for path in map(Path.resolve, excluded)
+            for path in (on_disk(each.resolve()) for each in excluded)
             if path.is_relative_to(root)
         }
-        """The paths that are neither recorded nor restored, and why."""
         self._file = state / "coverage.json"
         try:
             saved = json.loads(self._file.read_bytes()) if os.path.exists(self._file) else {}
@@ -68,6 +76,31 @@ class Coverage:
                 f"{self._file} cannot be read: {error}",
                 "Delete it. Ignored files that agents edited are covered again at their next edit.",
             ) from error
+
+    @property
+    def folding(self) -> Folding:
+        return self._folding or EXACT
+
+    def learn_folding(self) -> None:
+        """An empty disk has no name to try, so it is asked again."""
+        if self._folding is None:
+            self._folding = known_folding(self._root)
+            self._set(self.adopted, self.held_out)
+
+    def exclusion(self, path: str) -> str | None:
+        """Why a path is neither recorded nor restored."""
+        if path.rpartition("/")[2] in OTHER_VERSION_CONTROL:
+            return VERSION_CONTROL
+        return self._excluded.get(self.folding.key(path))
+
+    def is_adopted(self, path: str) -> bool:
+        return self.folding.key(path) in self._adopted
+
+    def is_above_adopted(self, folder: str) -> bool:
+        return self.folding.key(folder) in self._above_adopted
+
+    def is_held_out(self, folder: str) -> bool:
+        return self.folding.key(folder) in self._held_out
 
     def update(
         self, adopted: Iterable[str] | None = None, held_out: Iterable[str] | None = None
@@ -83,7 +116,11 @@ class Coverage:
     def _set(self, adopted: Iterable[str], held_out: Iterable[str]) -> None:
         self.adopted = frozenset(adopted)
         self.held_out = frozenset(held_out)
-        self.above_adopted = {folder for path in self.adopted for folder in ancestors(path)}
+        self.keep = Rules(folding=self.folding).extended("", self.settings.keep)
+        self._excluded = {self.folding.key(path): why for path, why in self._reasons.items()}
+        self._adopted = set(map(self.folding.key, self.adopted))
+        self._above_adopted = {folder for path in self._adopted for folder in ancestors(path)}
+        self._held_out = set(map(self.folding.key, self.held_out))
         self.private_rules = PrivateRules(self.settings.keep, tuple(sorted(self.adopted)))
 
 
@@ -101,9 +138,9 @@ class PastCoverage:
         self._store = store
         node, rules = read_root(store, snapshot)
         self.covers_private = rules != PrivateRules()
-        self._keep = Rules().extended("", rules.keep)
         self._adopted = set(rules.adopted)
         self._folders = {"": self._read("", node, Rules(), None)}
+        self._keep = Rules(folding=self._folders[""].rules.folding).extended("", rules.keep)
 
     def listing(self, folder: str) -> Listing:
         return self._folder(folder).listing
@@ -118,6 +155,8 @@ class PastCoverage:
         parent = self._folder(above)
         if reason := parent.listing.uncovered.get(name):
             return Skipped(path, f"not in the checkpoint ({reason})")
+        if not is_folder and (main := main_file(path)) != path and self.has_database(main):
+            return None
         if path in self._adopted and (
             parent.hidden is None or parent.hidden.reason == IGNORED_THEN
         ):
@@ -127,6 +166,17 @@ class PastCoverage:
         if parent.rules.match(path, is_folder) and (is_folder or not self._keep.match(path, False)):
             return Skipped(path, IGNORED_THEN)
         return None
+
+    def database_files(self, main: str) -> dict[str, Entry | None]:
+        """What it holds of a database. A folder is no part of one, whatever its name."""
+        entries = {path: self.entry(path) for path in database_files(main)}
+        return {path: entry for path, entry in entries.items() if not entry or entry.blob}
+
+    def has_database(self, main: str) -> bool:
+        entry = self.entry(main)
+        if not (entry and entry.blob and entry.kind is EntryKind.FILE):
+            return False
+        return is_database(main, b"") or is_database(main, self._store.read_blob(entry.blob))
 
     def _folder(self, path: str) -> _PastFolder:
         if path not in self._folders:
@@ -144,7 +194,8 @@ class PastCoverage:
     def _read(self, path: str, node: Node, rules: Rules, hidden: Skipped | None) -> _PastFolder:
         listing = read_listing(self._store, node)
         if listing.repository or not path:
-            rules, hidden = Rules().extended(path, listing.excludes), None
+            rules = Rules(folding=Folding(*listing.folding)).extended(path, listing.excludes)
+            hidden = None
         patterns = listing.ignores
         file = listing.entries.get(IGNORE_FILE)
         if file and file.blob and file.kind is EntryKind.FILE:

@@ -21,8 +21,10 @@ from .applying import Applied, Recovery, Restore, intend, working_refs
 from .coverage import HELD_OUT, Coverage
 from .index import Recorder
 from .journal import Journal, has_journal
-from .planning import Plan, Planner, Target
+from .names import EXACT, Folding, on_disk
+from .planning import Plan, Planner
 from .scanner import Scanner
+from .target import Target
 from .usergit import git_folders
 from .watcher import Watcher
 
@@ -46,7 +48,7 @@ class Workspace:
         excluded: Sequence[Path] = (),
         purged: Sequence[str] = (),
     ) -> None:
-        self.root = root.resolve()
+        self.root = on_disk(root.resolve())
         self._store = store
         with store_errors("open the folder's state"):
             state.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -55,7 +57,7 @@ class Workspace:
             self.root, settings, state, [*excluded, store.path, state], purged
         )
         self._may_link = not purged  # the user's own packs may hold what was purged
-        self._recorder = Recorder(self.root, store, state / "stat-cache", self._coverage.size_limit)
+        self._recorder = Recorder(self.root, store, state / "stat-cache", self._coverage)
         self._watcher = Watcher(settings.watcher == "auto")
         self._scanner = Scanner(self.root, self._coverage, self._watcher, self._recorder)
         self._suspects: deque[str] = deque()
@@ -73,6 +75,10 @@ class Workspace:
         """`inotify`, or `scan` and why."""
         return self._watcher.description
 
+    @property
+    def folding(self) -> Folding:
+        return self._coverage.folding
+
     def capture(
         self,
         full: bool = False,
@@ -88,6 +94,9 @@ class Workspace:
         with self._store.lock, self._reading():
             if self._may_link and self._latest is None and not self._recorder.remembered:
                 self._store.link_packs(git_folders(self.root)[1] / "objects")
+            self._coverage.learn_folding()
+            if self._watcher.active and self.folding != EXACT:
+                self._watcher.give_up("this disk ignores case, so events may misspell names")
             known, self._identity = self._identity, None
             identity = _identify(self.root)
             changed = self._watcher.drain()
@@ -138,8 +147,8 @@ class Workspace:
 
     def include(self, path: str) -> None:
         """Cover a held-out folder, or all those below a path."""
-        place = Path(os.path.normpath(path))
-        chosen = {held for held in self.held_out() if Path(held).is_relative_to(place)}
+        place, within = os.path.normpath(path), self.folding.is_within
+        chosen = {held for held in self.held_out() if place == "." or within(held, place)}
         if not chosen:
             raise NotFoundError(f"'{legible_name(path)}' is not a folder that a restore left out.")
         self._coverage.update(held_out=self._coverage.held_out - chosen)
@@ -148,8 +157,10 @@ class Workspace:
     def plan(self, target: Target, full: bool = True) -> Plan:
         """What restoring the target would do. Without `full`, it is good only for a preview."""
         with self._store.lock, self._reading():
-            planner = Planner(self.root, self._store, self._coverage, self._scanner, target)
-            return planner.plan(self.capture(full).snapshot)
+            current = self.capture(full).snapshot
+            return Planner(
+                self.root, self._store, self._coverage, self._scanner, target, current
+            ).plan()
 
     def apply(self, plan: Plan, hold: str, token: str) -> Applied:
         """Carry out a plan whose safety snapshot is held under the ref name `hold`.
@@ -224,7 +235,7 @@ class Workspace:
     def _resolve(self, path: str) -> str | None:
         if "\0" in path:
             return None
-        real = Path(os.path.realpath(self.root / path))
+        real = on_disk(Path(os.path.realpath(self.root / path)))
         if not real.is_relative_to(self.root) or os.path.isdir(real):
             return None
         relative = str(real.relative_to(self.root))

@@ -8,8 +8,11 @@ import codecs
 import os
 import re
 import string
+import unicodedata
 from functools import cache, lru_cache
 from typing import NamedTuple
+
+from .names import EXACT, Folding
 
 IGNORE_FILE = ".gitignore"
 
@@ -56,23 +59,30 @@ class Rules(NamedTuple):
     """The patterns in force in one folder, each group with the length of its folder's prefix."""
 
     groups: tuple[tuple[int, "_Group"], ...] = ()
+    folding: Folding = EXACT
+    """As in git, only the case of ASCII letters is ever ignored."""
 
     def extended(self, folder: str, patterns: tuple[str, ...]) -> "Rules":
         """With patterns that are relative to `folder`, and that win over these."""
         if not patterns:
             return self
-        prefix = len(os.fsencode(folder)) + 1 if folder else 0
-        return Rules(((prefix, _group(patterns)), *self.groups))
+        prefix = len(_encoded(folder, self.folding)) + 1 if folder else 0
+        return Rules(((prefix, _group(patterns, self.folding)), *self.groups), self.folding)
 
     def match(self, path: str, is_folder: bool) -> bool:
         """Whether a path is ignored, given that the folder it is in is not."""
-        raw = os.fsencode(path)
+        raw = _encoded(path, self.folding)
+        raw = raw.lower() if self.folding.case else raw
         name_start = raw.rfind(b"/") + 1
         for prefix, group in self.groups:
             for regex, anchored, negated in group.candidates(raw[-1], is_folder):
                 if regex.fullmatch(raw, prefix if anchored else name_start):
                     return not negated
         return False
+
+
+def _encoded(text: str, folding: Folding) -> bytes:
+    return os.fsencode(unicodedata.normalize("NFC", text) if folding.form else text)
 
 
 class _Pattern(NamedTuple):
@@ -84,12 +94,12 @@ class _Pattern(NamedTuple):
 class _Group:
     """One file's patterns."""
 
-    def __init__(self, lines: tuple[str, ...]) -> None:
+    def __init__(self, lines: tuple[str, ...], folding: Folding) -> None:
         self._lines = lines
         self._patterns = []
-        for line in map(os.fsencode, reversed(lines)):
+        for line in (_encoded(line, folding) for line in reversed(lines)):
             glob = line.removeprefix(b"!").removesuffix(b"/")
-            if translated := _translate(glob.removeprefix(b"/")):
+            if translated := _translate(glob.removeprefix(b"/"), folding.case):
                 regex, endings = translated
                 self._patterns.append((regex, b"/" in glob, line, endings))
         self.candidates = cache(self._candidates)
@@ -109,7 +119,7 @@ class _Group:
 _group = lru_cache(maxsize=1024)(_Group)
 
 
-def _translate(glob: bytes) -> tuple[bytes, frozenset[int]] | None:
+def _translate(glob: bytes, lower_case: bool) -> tuple[bytes, frozenset[int]] | None:
     """A glob's regex and the bytes that a match can end in. None if it can match nothing."""
     regex, starred = b"", None
     endings: frozenset[int] = frozenset()
@@ -123,7 +133,7 @@ def _translate(glob: bytes) -> tuple[bytes, frozenset[int]] | None:
             regex += b"(?:.*/)?" if token["folders"] else b".*" if token["all"] else b""
             endings = _ANY_BYTE
             continue
-        endings = _bytes_for(token)
+        endings = _bytes_for(token, lower_case)
         if not endings:
             return None
         piece = b"[^/]" if token["one"] else b"[%b]" % re.escape(bytes(sorted(endings)))
@@ -136,13 +146,14 @@ def _translate(glob: bytes) -> tuple[bytes, frozenset[int]] | None:
     return regex, endings
 
 
-def _bytes_for(token: re.Match[bytes]) -> frozenset[int]:
+def _bytes_for(token: re.Match[bytes], lower_case: bool) -> frozenset[int]:
     if token["malformed"]:
         return frozenset()
     if token["one"]:
         return _ANY_BYTE
     if token["set"] is None:
-        return frozenset(token["escaped"] or token[0])
+        literal = token["escaped"] or token[0]
+        return frozenset(literal.lower() if lower_case else literal)
     members: set[int] = set()
     for member in _MEMBER.finditer(token["set"]):
         name, low, high = member.groups()
@@ -152,4 +163,6 @@ def _bytes_for(token: re.Match[bytes]) -> frozenset[int]:
             members.update(_CLASSES[name].encode())
         else:
             return frozenset()
+    if lower_case:
+        members.update(bytes(members).lower())
     return frozenset(_ANY_BYTE - members if token["negated"] else members) - {_SLASH}

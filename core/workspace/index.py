@@ -15,15 +15,42 @@ from ..stages import reach
 from ..storage.disk import replace_file, store_errors
 from ..storage.listings import Entry, EntryKind, Listing, Node, write_listing
 from ..storage.objects import ObjectStore
-from ..storage.snapshots import SELF_IGNORED, join
-from .access import GONE, UnreadableError, describe, opened, read_file, settled, stamp, unreadable
-from .coverage import HELD_OUT, LINKED_WORKTREE
+from ..storage.snapshots import SELF_IGNORED, UNREPORTED, join
+from .access import (
+    GONE,
+    UnreadableError,
+    describe,
+    opened,
+    read_file,
+    settled,
+    stamp,
+    status_of,
+    unreadable,
+)
+from .coverage import HELD_OUT, LINKED_WORKTREE, Coverage
+from .databases import HEADER, database_files, is_database_on_disk, main_file, write_marker
 from .ignore import IGNORE_FILE, Rules
 from .usergit import Checkout
 
 _CACHE_RECORD = struct.Struct("<q20s")
 _FILES_PER_REPORT = 500
 _RACED = "moved or deleted while it was being read"
+_TORN = "a database that was being written each time it was read"
+_DATABASE_READS = 5
+_SMALL = 1 << 20
+
+
+class Unread(NamedTuple):
+    private: bool
+    in_git: bool
+    """Tracked, and not written since git's index was."""
+    size: int
+
+    @property
+    def turn(self) -> tuple[int, bool]:
+        """An agent may be deleting files during a long read, so what is small and has no other
+        copy goes first. Large files go by their order of magnitude."""
+        return max(self.size, _SMALL).bit_length(), self.in_git
 
 
 class Scope(NamedTuple):
@@ -53,8 +80,9 @@ class KnownFolder:
     ignored: dict[str, bool] = field(default_factory=dict)
     """Each ignored name, and whether it is a folder."""
     children: dict[str, "KnownFolder"] = field(default_factory=dict)
-    unread: dict[str, bool] = field(default_factory=dict)
-    """Each file that has to be read, and whether it is private."""
+    unread: dict[str, Unread] = field(default_factory=dict)
+    side_files: set[str] = field(default_factory=set)
+    """Names like `x-wal`. Their coverage follows another file's, so each visit judges them anew."""
     node: Node | None = None
     """None while something in or below the folder has yet to be stored."""
     files: int = 0
@@ -73,20 +101,27 @@ class KnownFolder:
                 if (entry := folder.listing.entries.get(name)) and entry.blob:
                     yield number, entry.blob
 
+    def drop(self, name: str, reason: str | None = None) -> None:
+        """Forget a file or, with a reason, list it as left out."""
+        for known in (self.listing.entries, self.listing.uncovered, self.stamps, self.unread):
+            known.pop(name, None)
+        if reason:
+            self.listing.uncovered[name] = reason
+
     def skipped(self) -> Iterator[Skipped]:
         for name, reason in self.listing.uncovered.items():
-            if reason != SELF_IGNORED:
+            if reason not in UNREPORTED:
                 yield Skipped(join(self.path, name), reason)
 
 
 class Recorder:
     """Reads the files that a scan found changed, and rewrites the trees above them."""
 
-    def __init__(self, root: Path, store: ObjectStore, cache: Path, size_limit: int) -> None:
+    def __init__(self, root: Path, store: ObjectStore, cache: Path, coverage: Coverage) -> None:
         self._root = root
         self._store = store
         self._cache = cache
-        self._size_limit = size_limit
+        self._coverage = coverage
         self.remembered: dict[int, str] = self._load()
         """Blobs by stamp, from an earlier process or from folders that may only have moved."""
         self.met_hard_link = False
@@ -98,14 +133,19 @@ class Recorder:
         self, top: KnownFolder, total: int, progress: Callable[[Progress], None] | None
     ) -> None:
         """Store the unread files. Nothing after this looks at the project."""
+        batches: dict[tuple[int, bool], dict[KnownFolder, list[str]]] = {}
         done, waiting = 0, [top]
         while waiting:
             folder = waiting.pop()
             waiting += [child for child in folder.children.values() if child.node is None]
-            for _ in self._read_files(folder):
-                done += 1
-                if progress and (done % _FILES_PER_REPORT == 0 or done == total):
-                    progress(Progress("Reading files", done, total))
+            for name, unread in folder.unread.items():
+                batches.setdefault(unread.turn, {}).setdefault(folder, []).append(name)
+        for turn in sorted(batches):
+            for folder, names in batches[turn].items():
+                for _ in self._read_files(folder, names):
+                    done += 1
+                    if progress and (done % _FILES_PER_REPORT == 0 or done == total):
+                        progress(Progress("Reading files", done, total))
 
     def write(self, top: KnownFolder) -> Node:
         """Store the trees above all that has changed."""
@@ -137,43 +177,83 @@ class Recorder:
             return {}  # Without a usable cache, every file is read.
         return {number: raw.hex() for number, raw in records}
 
-    def _read_files(self, folder: KnownFolder) -> Iterator[None]:
-        if not folder.unread:
-            return
+    def _read_files(self, folder: KnownFolder, names: list[str]) -> Iterator[None]:
         with ExitStack() as stack:
             try:
                 descriptor = stack.enter_context(opened(self._root, folder.path))
             except OSError as error:
-                for name in folder.unread:
-                    folder.listing.entries.pop(name, None)
-                    folder.listing.uncovered[name] = _why_left_out(error)
-                folder.unread.clear()
+                for name in folder.unread.keys() & names:
+                    folder.drop(name, _why_left_out(error))
                 return
-            for name, private in list(folder.unread.items()):
-                reach("capture.file")
-                folder.listing.entries.pop(name, None)
-                try:
-                    self._read(folder, descriptor, name, private)
-                except UnreadableError as reason:
-                    folder.listing.uncovered[name] = str(reason)
-                del folder.unread[name]
+            for name in names:
+                if unread := folder.unread.get(name):  # or it was read with its database
+                    reach("capture.file")
+                    try:
+                        self._read_whole(folder, descriptor, name, unread.private)
+                    except OSError as error:
+                        folder.drop(name, _why_left_out(error))
                 yield
 
-    def _read(self, folder: KnownFolder, descriptor: int, name: str, private: bool) -> None:
-        now = time.time_ns()
+    def _read_whole(self, folder: KnownFolder, descriptor: int, name: str, private: bool) -> None:
+        """Read a file and, if it is part of a database, the other parts."""
+        main = main_file(name) if name in folder.side_files else name
+        has_sides = folder.side_files and not folder.side_files.isdisjoint(database_files(main))
+        if has_sides and is_database_on_disk(descriptor, main):
+            self._read_database(folder, descriptor, main, private)
+        elif not self._read(folder, descriptor, name, private, unless=HEADER):
+            self._read_database(folder, descriptor, name, private)
+
+    def _read_database(
+        self, folder: KnownFolder, descriptor: int, main: str, private: bool
+    ) -> None:
+        names = [
+            name
+            for name in database_files(main)
+            if name not in folder.children and not self._coverage.exclusion(join(folder.path, name))
+        ]
+        for _ in range(_DATABASE_READS):
+            marker = write_marker(descriptor, main)
+            for name in names:
+                if (status := status_of(descriptor, name)) is None:
+                    folder.drop(name)
+                elif stat.S_ISDIR(status.st_mode):
+                    continue
+                elif folder.stamps.get(name) != stamp(status):
+                    self._read(folder, descriptor, name, private)
+                    reach("capture.database")
+            if marker == write_marker(descriptor, main):
+                break
+        else:
+            for name in folder.listing.entries.keys() & names:
+                folder.drop(name, _TORN)
+        folder.side_files.update((folder.listing.entries.keys() & names) - {main})
+
+    def _read(
+        self, folder: KnownFolder, descriptor: int, name: str, private: bool, unless: bytes = b""
+    ) -> bool:
+        """False, with nothing stored, if the file starts with `unless`."""
+        now, limit = time.time_ns(), self._coverage.size_limit
         try:
             status = os.lstat(name, dir_fd=descriptor)
             if stat.S_ISDIR(status.st_mode):
                 raise UnreadableError(_RACED)
             blob = self.remembered.get(current := stamp(status))
-            if not blob or status.st_size > self._size_limit or not self._store.has(blob):
-                blob = self._store.write_blob(read_file(descriptor, name, status, self._size_limit))
+            if not blob or status.st_size > limit or not self._store.has(blob):
+                data = read_file(descriptor, name, status, limit)
+                if unless and data.startswith(unless):
+                    return False
+                blob = self._store.write_blob(data)
         except OSError as error:
-            raise UnreadableError(_why_left_out(error)) from error
-        folder.listing.entries[name] = describe(status, blob, private)
-        if settled(status, now):
-            folder.stamps[name] = current
-        self.met_hard_link |= status.st_nlink > 1
+            folder.drop(name, _why_left_out(error))
+        except UnreadableError as reason:
+            folder.drop(name, str(reason))
+        else:
+            folder.drop(name)
+            folder.listing.entries[name] = describe(status, blob, private)
+            if settled(status, now):
+                folder.stamps[name] = current
+            self.met_hard_link |= status.st_nlink > 1
+        return True
 
     def _write(self, folder: KnownFolder) -> Node:
         listing = folder.listing

@@ -31,6 +31,8 @@ class Intent(Struct, frozen=True, kw_only=True):
     modes: dict[str, tuple[int, int]]
     """For each lasting folder whose mode changes, if only for a while: the old and the new."""
     held_out: tuple[str, ...]
+    renames: dict[str, str] = {}
+    """Made after the swaps that lead to `result`. Each changes only case or normal form."""
 
 
 class Journal:

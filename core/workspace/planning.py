@@ -6,8 +6,8 @@ target would have covered it. Everything else stays, and is listed.
 
 import os
 import posixpath
-from collections.abc import Iterator, Mapping
-from itertools import islice
+from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 from msgspec import Struct
@@ -24,26 +24,26 @@ from ..storage.snapshots import (
     edit,
     entry_at,
     join,
+    same,
     uncovered,
 )
 from ..text import legible_name
+from . import obstacles
 from .access import GONE, UnreadableError, opened, read_entry, unreadable
-from .coverage import LINKED_WORKTREE, Coverage, PastCoverage, ancestors
+from .contents import Contents
+from .coverage import LINKED_WORKTREE, OTHER_VERSION_CONTROL, Coverage, ancestors
+from .databases import database_files, holds_data, main_file
 from .ignore import IGNORE_FILE
 from .scanner import Scanner
+from .spelling import renamed
+from .target import ResolvedTarget, Target
 from .usergit import is_linked_worktree
 
 NEW_REPOSITORY = "a repository that was not there at the checkpoint"
+BARE_REPOSITORY = "a bare git repository, which would lose commits"
+PARTIAL_DATABASE = "a database that cannot be restored whole, with its -wal and -journal files"
 
 _FILES_NAMED_SINGLY = 10
-
-
-class Target(Struct, frozen=True):
-    snapshot: str
-    paths: tuple[str, ...] | None = None
-    """Restore only these, and what is below them. Empty stands for the overrides alone."""
-    overrides: Mapping[str, Entry | None] = {}
-    """These win over the snapshot. None means known to be absent, and so to be deleted."""
 
 
 class Plan(Struct, frozen=True, kw_only=True):
@@ -51,8 +51,15 @@ class Plan(Struct, frozen=True, kw_only=True):
     """The folder as it is, with whatever the plan would overwrite, covered or not."""
     result: str
     """The folder as it would be afterwards."""
+    swapped: str
+    """`result` before the renames."""
+    renames: dict[str, str]
+    """A new last name for each path that is to change only in case or normal form."""
     changes: list[Difference]
     kept: list[Skipped]
+    open_databases: list[Skipped]
+    """Those of `kept` that the rest of the project is likely to be wrong without."""
+    warnings: list[str]
     held_out: frozenset[str]
     """The folders to leave uncovered afterwards, if they are then no longer ignored."""
     lease: Lease
@@ -60,61 +67,76 @@ class Plan(Struct, frozen=True, kw_only=True):
 
 class Planner:
     def __init__(
-        self, root: Path, store: ObjectStore, coverage: Coverage, scanner: Scanner, target: Target
+        self,
+        root: Path,
+        store: ObjectStore,
+        coverage: Coverage,
+        scanner: Scanner,
+        target: Target,
+        current: str,
     ) -> None:
         self._root = root
         self._store = store
         self._coverage = coverage
         self._scanner = scanner
-        self._paths = _chosen_paths(target)
-        self._past = PastCoverage(store, target.snapshot)
-        self._target = target.snapshot
-        # Where a file and a folder change places, a `Difference` has None for the folder.
-        self._overrides = {
-            path: entry
-            for path, entry in target.overrides.items()
-            if entry or not self._past.listing(path).entries
-        }
-        self._wanted = edit(store, target.snapshot, self._overrides)
-        self._kept: dict[str, str] = {}
+        self._current = current
+        self._disk = Contents(root)
+        self._target = ResolvedTarget(root, store, self._disk, coverage.folding, target, current)
+        self._past, self._chosen = self._target.past, self._target.is_chosen
+        self._kept = dict(self._target.clashes)
+        self._open_databases: list[Skipped] = []
         self._listed: set[tuple[str, str]] = set()
         self._untouchable: set[str] = set()
         self._guards: dict[str, str | None] = {}
-        self._names: dict[str, set[str]] = {}
 
-    def plan(self, current: str) -> Plan:
+    def plan(self) -> Plan:
+        current, wanted = self._current, self._target.wanted
         self._check_chosen_paths(current)
-        differences = compare(self._store, current, self._wanted, all_folders=True)
+        differences = compare(self._store, current, wanted, all_folders=True)
         for difference in differences:
             if difference.new:
                 check_path(difference.path)
+        databases = self._target.choose_whole_databases(differences)
         safety = current
         if occupants := self._save_occupants(differences):
             safety = edit(self._store, current, occupants, prune=False)
-            differences = compare(self._store, safety, self._wanted, all_folders=True)
+            differences = compare(self._store, safety, wanted, all_folders=True)
         steps = self._choose_steps(differences)
+        while self._leave_obstructed(steps, databases, safety):
+            steps = self._choose_steps(differences)
         self._check_objects(steps)
         rules_differ = self._past.listing("").excludes != self._scanner.top.listing.excludes or any(
             posixpath.basename(difference.path) == IGNORE_FILE for difference in differences
         )
         self._list_uncovered(current, steps, rules_differ)
-        result = edit(self._store, safety, steps, prune=False)
+        swapped = edit(self._store, safety, steps, prune=False)
+        renames = {
+            path: name
+            for path, name in self._target.renames.items()
+            if entry_at(self._store, swapped, path)
+            and self._target.is_all_chosen(path, swapped)
+            and not self._guarded(path)
+        }
+        result = renamed(self._store, swapped, renames)
         return Plan(
             safety=safety,
             result=result,
+            swapped=swapped,
+            renames=renames,
             changes=compare(self._store, safety, result),
             kept=[Skipped(path, reason) for path, reason in sorted(self._kept.items())],
+            open_databases=self._open_databases,
+            warnings=list(obstacles.hard_link_warnings(self._root, steps)),
             held_out=self._hold_out(steps),
-            lease=self._store.lease(safety, result),
+            lease=self._store.lease(safety, swapped, result),
         )
 
-    def _chosen(self, path: str) -> bool:
-        return self._paths is None or not self._paths.isdisjoint([path, *ancestors(path)])
-
     def _check_chosen_paths(self, current: str) -> None:
-        for path in sorted((self._paths or set()) - self._overrides.keys()):
-            known = any(entry_at(self._store, side, path) for side in (current, self._wanted))
-            above = not known and any(path in ancestors(other) for other in self._overrides)
+        for path in sorted((self._target.paths or set()) - self._target.overrides.keys()):
+            known = any(
+                entry_at(self._store, side, path) for side in (current, self._target.wanted)
+            )
+            above = not known and any(path in ancestors(other) for other in self._target.overrides)
             if not (known or above or os.path.lexists(self._root / path)):
                 raise NotFoundError(
                     f"'{legible_name(path)}' is neither in the checkpoint nor in the folder.",
@@ -124,7 +146,7 @@ class Planner:
     def _save_occupants(self, differences: list[Difference]) -> dict[str, Entry | None]:
         """Store the uncovered things that stand where the target has an opinion."""
         paths = {d.path for d in differences if d.old is None and self._chosen(d.path)}
-        paths |= {p for p, entry in self._overrides.items() if not entry and self._chosen(p)}
+        paths |= {p for p, entry in self._target.overrides.items() if not entry and self._chosen(p)}
         paths |= {folder for path in paths for folder in ancestors(path)}
         occupants: dict[str, Entry | None] = {}
         for path in sorted(paths):
@@ -133,12 +155,12 @@ class Planner:
             if (known.path == folder and name in known.listing.entries) or self._guarded(path):
                 continue
             try:
-                if name in self._names_in(folder):
+                if self._disk.has(path):
                     with opened(self._root, folder) as descriptor:
                         limit = self._coverage.rescue_limit
                         entry = read_entry(descriptor, name, limit, self._store.write_blob)
                     if entry and entry.kind is EntryKind.FOLDER:
-                        self._names_in(path)
+                        self._disk.names_in(path)
                     occupants[path] = entry
             except UnreadableError as reason:
                 self._leave(path, str(reason))
@@ -157,7 +179,7 @@ class Planner:
                 continue
             if old and old.kind is EntryKind.FOLDER:
                 if new and new.kind is EntryKind.FOLDER:
-                    go = chosen and (path in self._overrides or bool(self._past.entry(path)))
+                    go = chosen and (path in self._target.overrides or bool(self._past.entry(path)))
                 else:
                     go = self._may_remove_folder(difference, steps, path in busy)
                     new = new if chosen else None
@@ -168,8 +190,51 @@ class Planner:
                 busy.update(ancestors(path))
         return steps
 
+    def _leave_obstructed(
+        self, steps: dict[str, Entry | None], databases: set[str], safety: str
+    ) -> bool:
+        """Rule out the steps that cannot be taken safely. True if there were any."""
+        before = len(self._untouchable)
+        for path, owned in obstacles.forbidden(self._root, steps).items():
+            self._untouchable.add(path)
+            self._kept[owned] = obstacles.NOT_YOURS
+        changing = {main: database_files(main) for main in databases & set(map(main_file, steps))}
+        busy = obstacles.in_use(self._root, {*steps, *chain(*changing.values())})
+        for main, files in changing.items():
+            reasons = [busy.pop(path) for path in files if path in busy]
+            if not reasons and self._is_restored_whole(main, steps, safety):
+                continue
+            self._untouchable.update(files)
+            if not reasons:
+                self._kept.setdefault(main, PARTIAL_DATABASE)
+            elif any(map(holds_data, steps.keys() & files)):
+                self._leave_open_database(main, reasons[0])
+        for path, reason in busy.items():
+            if obstacles.has_database_header(self._root, path):
+                self._leave_open_database(path, reason)
+            self._leave(path, reason)
+        return len(self._untouchable) > before
+
+    def _leave_open_database(self, main: str, reason: str) -> None:
+        self._kept[main] = reason
+        self._open_databases.append(Skipped(main, reason))
+
+    def _is_restored_whole(self, main: str, steps: dict[str, Entry | None], safety: str) -> bool:
+        """Whether the steps leave a database just as the target knew it."""
+        for path in database_files(main):
+            had = entry_at(self._store, safety, path)
+            wanted = entry_at(self._store, self._target.wanted, path)
+            if (self._disk.has(path) and not had) or not same(steps.get(path, had), wanted):
+                return False
+            folder, _, name = path.rpartition("/")
+            if name in self._past.listing(folder).uncovered and holds_data(path):
+                return False
+        return main in self._target.overrides or not (
+            self._past.entry(main) is None and self._past.blind_spot(main, is_folder=False)
+        )
+
     def _may_delete(self, path: str, old: Entry | None) -> bool:
-        if path in self._overrides:
+        if path in self._target.overrides:
             return True
         private = (old and old.private) or self._coverage.keep.match(path, False)
         if blind := self._past.blind_spot(path, is_folder=False):
@@ -187,7 +252,7 @@ class Planner:
     ) -> bool:
         path, new = difference.path, difference.new
         blind = None if new else self._past.blind_spot(path, is_folder=True)
-        left = [name for name in self._names_in(path) if join(path, name) not in steps]
+        left = [name for name in self._disk.names_in(path) if join(path, name) not in steps]
         if left and self._chosen(path):
             if new:
                 self._kept[path] = "a folder with files that are not covered is in the way"
@@ -197,7 +262,7 @@ class Planner:
                     self._keep(join(path, name), "not covered")
         if left:
             return False
-        if blind and not emptied and path not in self._overrides:
+        if blind and not emptied and path not in self._target.overrides:
             if difference.old and not difference.old.private:
                 self._keep(path if self._past.entry(blind.path) else blind.path, blind.reason)
             return False
@@ -218,9 +283,11 @@ class Planner:
         return False
 
     def _guard(self, path: str) -> str | None:
-        if path in self._coverage.excluded:
-            return self._coverage.excluded[path]
-        if not self._has_git(path):
+        if reason := self._coverage.exclusion(path):
+            return reason
+        if self._disk.is_bare_repository(path) and not self._scanner.tracks_below(path):
+            return BARE_REPOSITORY
+        if not self._disk.is_repository(path):
             return None
         if is_linked_worktree(self._root / path):
             return LINKED_WORKTREE
@@ -228,35 +295,19 @@ class Planner:
 
     def _asked_for(self, path: str, repository: str) -> bool:
         """Whether a path in a new repository was named, rather than swept up with the rest."""
-        named = self._paths or set()
+        named = self._target.paths or set()
         within = [step for step in (path, *ancestors(path)) if len(step) >= len(repository)]
         existed = self._past.entry(repository) is not None
-        return path in self._overrides or (existed and not named.isdisjoint(within))
+        return path in self._target.overrides or (existed and not named.isdisjoint(within))
 
     def _is_new_repository(self, path: str) -> bool:
-        if not self._has_git(path) or self._past.listing(path).repository:
+        if not self._disk.is_repository(path):
+            return False
+        then = self._past.listing(path)
+        if then.repository or OTHER_VERSION_CONTROL & {*then.entries, *then.uncovered}:
             return False
         # A snapshot does not notice a repository in a folder that it entered only for a few files.
         return not (self._past.entry(path) and self._past.blind_spot(path, is_folder=True))
-
-    def _has_git(self, path: str) -> bool:
-        folder, _, name = path.rpartition("/")
-        try:
-            return name in self._names_in(folder) and ".git" in self._names_in(path)
-        except PermissionError:
-            return False
-
-    def _names_in(self, folder: str) -> set[str]:
-        """A listing, unlike a stat, tells `readme` from `README` on any file system."""
-        if folder not in self._names:
-            try:
-                with opened(self._root, folder) as descriptor:
-                    self._names[folder] = set(os.listdir(descriptor))
-            except OSError as error:
-                if error.errno not in GONE:
-                    raise
-                self._names[folder] = set()
-        return self._names[folder]
 
     def _check_objects(self, steps: dict[str, Entry | None]) -> None:
         for path, entry in steps.items():
@@ -272,24 +323,28 @@ class Planner:
         """List what one side left out, so that the restore could do nothing about it."""
         found = {
             skipped.path: f"not in the checkpoint ({skipped.reason})"
-            for skipped in uncovered(self._store, self._target)
+            for skipped in uncovered(self._store, self._target.snapshot)
         }
         for skipped in uncovered(self._store, current):
             if not self._past.entry(skipped.path):
                 found[skipped.path] = skipped.reason
         for path, reason in found.items():
-            if self._chosen(path) and path not in steps and path not in self._overrides:
+            if self._chosen(path) and path not in steps and path not in self._target.overrides:
                 self._kept[path] = reason
         waiting = list(self._scanner.ignored_paths()) if rules_differ else []
         while waiting:
             path, is_folder = waiting.pop()
-            if path in steps or path in self._overrides or self._past.blind_spot(path, is_folder):
+            if (
+                path in steps
+                or path in self._target.overrides
+                or self._past.blind_spot(path, is_folder)
+            ):
                 continue
             if is_folder and self._past.entry(path):
                 waiting += self._contents(path)
             elif self._chosen(path) and not self._past.entry(path):
                 self._keep(path, "ignored now")
-        for path in (self._paths or set()) - steps.keys() - self._overrides.keys():
+        for path in (self._target.paths or set()) - steps.keys() - self._target.overrides.keys():
             if not (self._past.entry(path) or entry_at(self._store, current, path)):
                 self._keep(path, "not covered")
 
@@ -330,12 +385,3 @@ class Planner:
         self._kept[path] = reason
         if reason != NEW_REPOSITORY:
             self._untouchable.add(path)
-
-
-def _chosen_paths(target: Target) -> set[str] | None:
-    if target.paths is None:
-        return None
-    paths = {posixpath.normpath(path) for path in target.paths} or set(target.overrides)
-    for path in paths - {"."}:
-        check_path(path)
-    return None if "." in paths else paths

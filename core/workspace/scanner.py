@@ -25,8 +25,10 @@ from .access import (
     unreadable,
 )
 from .coverage import HELD_OUT, Coverage, ancestors
+from .databases import SIDE_SUFFIXES, is_database_on_disk, main_file
 from .ignore import IGNORE_FILE, Rules, parse_patterns
-from .index import KnownFolder, Recorder, Scope
+from .index import KnownFolder, Recorder, Scope, Unread
+from .names import EXACT
 from .usergit import Checkout
 from .watcher import Watcher
 
@@ -92,7 +94,8 @@ class Scanner:
         above = list(ancestors(path))
         folder = self.find(path.rpartition("/")[0])
         scope = folder.scope
-        if not scope or folder.linked_worktree or self._coverage.excluded.keys() & {path, *above}:
+        excluded = any(map(self._coverage.exclusion, (path, *above)))
+        if not scope or folder.linked_worktree or excluded:
             return False
         if scope.checkout.tracks(_within(scope.top, path)):
             return False
@@ -100,6 +103,10 @@ class Scanner:
         if scope.ignored or any(self._hides(scope, step) for step in unknown):
             return True
         return scope.rules.match(path, False) and not self._coverage.keep.match(path, False)
+
+    def tracks_below(self, folder: str) -> bool:
+        scope = self.find(folder).scope
+        return bool(scope and scope.checkout.tracks_below(_within(scope.top, folder)))
 
     def ignored_paths(self) -> Iterator[tuple[str, bool]]:
         """Each outermost ignored path, and whether it is a folder."""
@@ -145,7 +152,7 @@ class Scanner:
         if items is not None or not judged:
             self._list(folder, descriptor, scope, items or _items(descriptor), judged)
         else:
-            for name, written in marks.items():
+            for name, written in (dict.fromkeys(folder.side_files, False) | marks).items():
                 self._look(folder, descriptor, scope, name, written, deep=written)
         folder.scope = scope
         if folder.node is None:
@@ -168,7 +175,9 @@ class Scanner:
             if not known.keys() <= items.keys():
                 for name in known.keys() - items.keys():
                     self._forget(folder, name)
-        names = _doubtful(folder, items) | (marks.keys() & items.keys()) if judged else items.keys()
+        folder.side_files &= items.keys()
+        again = folder.side_files | (marks.keys() & items.keys())
+        names = _doubtful(folder, items) | again if judged else items.keys()
         for name in names:
             self._look(folder, descriptor, scope, name, marks.get(name, False), deep=True)
 
@@ -188,30 +197,42 @@ class Scanner:
             if stat.S_ISDIR(status.st_mode):
                 self._look_at_folder(folder, descriptor, scope, name, deep)
             else:
-                self._look_at_file(folder, scope, name, None if written else stamp(status))
+                self._look_at_file(folder, descriptor, scope, name, status, written)
         except OSError as error:
             self._forget(folder, name)
+            folder.side_files.discard(name)
             if error.errno not in GONE:
                 _leave_out(folder, name, unreadable(error))
 
     def _look_at_file(
-        self, folder: KnownFolder, scope: Scope, name: str, current: int | None
+        self,
+        folder: KnownFolder,
+        descriptor: int,
+        scope: Scope,
+        name: str,
+        status: os.stat_result,
+        written: bool,
     ) -> None:
-        path = join(folder.path, name)
-        tracked = scope.checkout.tracks(_within(scope.top, path))
-        private = not tracked and (scope.ignored or scope.rules.match(path, False))
-        if private and not self._keeps(scope, path):
+        path = judged_as = join(folder.path, name)
+        if name.endswith(SIDE_SUFFIXES) and (main := main_file(name)) != name:
+            folder.side_files.add(name)
+            if is_database_on_disk(descriptor, main):
+                judged_as = join(folder.path, main)
+        tracked = scope.checkout.tracks(_within(scope.top, judged_as))
+        private = not tracked and (scope.ignored or scope.rules.match(judged_as, False))
+        if private and not self._keeps(scope, judged_as):
             self._forget(folder, name)
             folder.ignored[name] = False
             return
-        unchanged = current is not None and folder.stamps.get(name) == current
+        unchanged = not written and folder.stamps.get(name) == stamp(status)
         if unchanged and folder.listing.entries[name].private == private:
             return
         self._forget(folder, name)
-        if path in self._coverage.excluded:
-            _leave_out(folder, name, self._coverage.excluded[path])
+        if reason := self._coverage.exclusion(path) or self._coverage.exclusion(judged_as):
+            _leave_out(folder, name, reason)
             return
-        folder.unread[name], folder.node = private, None
+        in_git = tracked and status.st_mtime_ns <= scope.checkout.index_written
+        folder.unread[name], folder.node = Unread(private, in_git, status.st_size), None
         self.unread += 1
         self._check_count(self.unread)
 
@@ -223,12 +244,12 @@ class Scanner:
             ignored = name in folder.ignored
         else:
             ignored = scope.ignored or scope.rules.match(path, True)
-        held_out = not ignored and path in self._coverage.held_out
+        held_out = not ignored and self._coverage.is_held_out(path)
         hidden = ignored or held_out
         wanted = not hidden or self._holds_exceptions(scope, path)
         reason = HELD_OUT if held_out else None
-        if wanted and path in self._coverage.excluded:
-            wanted, reason = False, self._coverage.excluded[path]
+        if wanted and (exclusion := self._coverage.exclusion(path)):
+            wanted, reason = False, exclusion
         elif wanted and path.count("/") >= MAX_DEPTH:
             wanted, reason = False, f"more than {MAX_DEPTH} folders deep"
         was_held_out = folder.listing.uncovered.get(name) == HELD_OUT
@@ -253,15 +274,15 @@ class Scanner:
 
     def _keeps(self, scope: Scope, ignored_file: str) -> bool:
         on_keep_list = not scope.ignored and self._coverage.keep.match(ignored_file, False)
-        return on_keep_list or ignored_file in self._coverage.adopted
+        return on_keep_list or self._coverage.is_adopted(ignored_file)
 
     def _hides(self, scope: Scope, folder: str) -> bool:
-        return folder in self._coverage.held_out or scope.rules.match(folder, True)
+        return self._coverage.is_held_out(folder) or scope.rules.match(folder, True)
 
     def _holds_exceptions(self, scope: Scope, folder: str) -> bool:
         inner = _within(scope.top, folder)
         return (
-            folder in self._coverage.above_adopted
+            self._coverage.is_above_adopted(folder)
             or scope.checkout.tracks_below(inner)
             or scope.checkout.tracks(inner)
         )
@@ -295,8 +316,10 @@ class Scanner:
 
     def _scope(self, folder: KnownFolder, scope: Scope) -> Scope:
         folder.listing.excludes = folder.checkout.excludes if folder.checkout else ()
+        folder.listing.folding = folder.checkout.folding if folder.checkout else EXACT
         if folder.checkout:
-            rules = Rules().extended(folder.path, folder.checkout.excludes)
+            rules = Rules(folding=folder.checkout.folding)
+            rules = rules.extended(folder.path, folder.checkout.excludes)
             scope = Scope(rules, folder.checkout, folder.path)
         if folder.patterns:
             return scope._replace(rules=scope.rules.extended(folder.path, folder.patterns))
@@ -323,8 +346,9 @@ class Scanner:
         for name in {*listing.entries, *listing.uncovered, *folder.children, *folder.unread}:
             self._forget(folder, name)
         folder.ignored.clear()
+        folder.side_files.clear()
         folder.scope, folder.node, folder.patterns, folder.files = None, None, (), 0
-        listing.excludes = ()
+        listing.excludes, listing.folding = (), EXACT
 
     def _check_count(self, files: int) -> None:
         if files > self._coverage.settings.max_files:

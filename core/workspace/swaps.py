@@ -9,11 +9,12 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from ..errors import StoreError
+from ..stages import reach
 from ..storage.objects import ObjectStore, object_id
 from ..storage.snapshots import Difference, Entry, EntryKind, join
 from ..text import legible_name
 from .access import UnreadableError, entered, read_entry, status_of
-from .coverage import ancestors
+from .coverage import OTHER_VERSION_CONTROL, ancestors
 
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW
 
@@ -109,7 +110,7 @@ class Swap:
         """All that is in and below a name, under the paths that it has when in place."""
 
         def visit(folder: int, name: str, path: str) -> Iterator[tuple[str, Entry]]:
-            if name.lower() == ".git":
+            if name.lower() == ".git" or name in OTHER_VERSION_CONTROL:
                 raise UnreadableError("a repository has appeared in it")
             if entry := read_entry(folder, name, limit, save):
                 yield path, entry
@@ -127,6 +128,25 @@ class Swap:
         except UnreadableError:
             return False
         return _contents(found) == _contents(self.new)
+
+
+class Rename(Swap):
+    """A change of case or normal form alone. It goes by way of a third name, since some disks
+    take the direct rename for no change."""
+
+    def __init__(self, path: str, tag: str, spelling: str) -> None:
+        super().__init__(path, tag)
+        self._respelled = Swap(join(self.folder, spelling), tag)
+
+    def forward(self, parent: int) -> None:
+        self.displace(parent)
+        reach("restore.renaming")
+        self._respelled.take_back(parent)
+
+    def back(self, parent: int) -> None:
+        self.take_back(parent)
+        self.displace(parent)
+        self.take_back(parent)
 
 
 def _contents(entries: dict[str, Entry]) -> dict[str, tuple[EntryKind, str | None]]:

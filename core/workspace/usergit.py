@@ -9,10 +9,12 @@ import os
 import re
 import subprocess
 from bisect import bisect_left
+from contextlib import suppress
 from pathlib import Path
 
 from .access import settled, stamp
 from .ignore import parse_patterns
+from .names import EXACT, Folding, all_on_disk, known_folding
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +88,15 @@ class Checkout:
         self.root = root
         self.excludes: tuple[str, ...] = ()
         self.linked_worktree = False
+        self.folding = EXACT
+        """How its ignore rules compare names: as git's settings say, or else as the disk does."""
+        self.index_written = 0
+        """When, in nanoseconds."""
+        self._disk: Folding | None = None
+        self._configured: dict[str, bool] = {}
         self._tracked: list[bytes] = []
+        self._keys: list[bytes] = []
+        """The tracked paths as the disk compares them, in order."""
         self._stamps: dict[str, tuple[int | None, ...]] = {}
         settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git")
         self._default_excludes = self._global_excludes = settings / "ignore"
@@ -99,7 +109,9 @@ class Checkout:
 
     def refresh(self) -> list[str] | None:
         """The paths that have been added to the index or taken from it. None if nothing is new."""
-        before = self.excludes, self.linked_worktree
+        before = self.excludes, self.linked_worktree, self.folding
+        if self._disk is None:
+            self._disk = known_folding(self.root)
         if self._changed("location", self._marker):
             self._locate()
         if self._changed("config", self._config, *self._user_config):
@@ -107,23 +119,39 @@ class Checkout:
             self._global_excludes = self._default_excludes
             if chosen is not None:
                 self._global_excludes = self.root / os.fsdecode(chosen.rstrip(b"\0"))
+            self._configured = self._read_folding()
+        disk = self._disk or EXACT
+        self.folding = Folding(
+            self._configured.get("core.ignorecase", disk.case),
+            self._configured.get("core.precomposeunicode", False) or disk.form,
+        )
         files = self._global_excludes, self._local_excludes
         if self._changed("excludes", *files):
             self.excludes = tuple(line for file in files for line in parse_patterns(_read(file)))
         moved = self._read_index() if self._changed("index", self._index) else []
-        return moved if moved or before != (self.excludes, self.linked_worktree) else None
+        now = self.excludes, self.linked_worktree, self.folding
+        return moved if moved or before != now else None
 
     def tracks(self, path: str) -> bool:
-        raw = os.fsencode(path)
+        raw = self._key(path)
         return self._first_from(raw) == raw
 
     def tracks_below(self, folder: str) -> bool:
-        prefix = os.fsencode(folder) + b"/"
+        prefix = self._key(folder) + b"/"
         return self._first_from(prefix).startswith(prefix)
 
     def _first_from(self, path: bytes) -> bytes:
-        position = bisect_left(self._tracked, path)
-        return self._tracked[position] if position < len(self._tracked) else b""
+        position = bisect_left(self._keys, path)
+        return self._keys[position] if position < len(self._keys) else b""
+
+    def _key(self, path: str) -> bytes:
+        return os.fsencode(self._disk.key(path) if self._disk else path)
+
+    def _read_folding(self) -> dict[str, bool]:
+        names = r"^core\.(ignorecase|precomposeunicode)$"
+        lines = ask(self.root, "config", "--type=bool", "--get-regexp", names) or b""
+        settings = (line.split() for line in lines.decode().splitlines())
+        return {name: value == "true" for name, value in settings}
 
     def _locate(self) -> None:
         own, shared = git_folders(self.root)
@@ -136,10 +164,18 @@ class Checkout:
         listed = ask(self.root, "ls-files", "-z") if os.path.exists(self._index) else b""
         if listed is None:
             return []
+        with suppress(OSError):
+            self.index_written = os.stat(self._index).st_mtime_ns
         previous, self._tracked = self._tracked, listed.split(b"\0")[:-1]
         if previous == self._tracked:
+            self._tracked = previous
             return []
-        return list(map(os.fsdecode, set(previous).symmetric_difference(self._tracked)))
+        moved = list(map(os.fsdecode, set(previous).symmetric_difference(self._tracked)))
+        if self._disk in (None, EXACT):
+            self._keys = self._tracked
+            return moved
+        self._keys = sorted(self._key(os.fsdecode(path)) for path in self._tracked)
+        return all_on_disk(self.root, moved)
 
     def _changed(self, topic: str, *files: Path) -> bool:
         stamps = tuple(map(_stamp, files))

@@ -182,16 +182,24 @@ def test_permissions_bind_a_user_who_is_not_root(root, sandbox, watcher):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a folder away")
-def test_a_folder_of_another_owner_calls_the_restore_off(sandbox):
-    project, target, _, now = prepare(sandbox)
-    project.shell("chmod 755 ro; chown 1234 ro")
-    now = project.picture()
+@pytest.mark.parametrize(
+    "theirs, listed",
+    [
+        ("chmod 755 ro; chown 1234 ro", "ro"),
+        ("mkdir -p made/in; echo x | tee made/f made/in/g; chown -R 1234 made", "made"),
+        ("mkdir -p mine/in; touch mine/in/f; chown -R 1234 mine/in", "mine/in"),
+        ("mkdir -m 1777 shared; touch shared/f; chown -R 1234 shared", "shared/f"),
+    ],
+)
+def test_what_another_user_owns_is_kept_and_listed_with_no_litter(sandbox, theirs, listed):
+    project, target, then, _ = prepare(sandbox)
+    project.shell(theirs)
+    top, now = listed.split("/")[0], project.picture()
 
     def work():
         stop_being_root()
-        with pytest.raises(RefusedError, match=r"'ro'.*as it was"):
-            project.restore(target)
-        return True
+        return kept(project.restore(target))
 
-    assert in_child(work)
-    assert (project.picture(), has_journal(project.state)) == (now, False)
+    assert listed in in_child(work)
+    untouched = {path: found for path, found in now.items() if path.split("/")[0] == top}
+    assert (project.picture(), has_journal(project.state)) == (then | untouched, False)

@@ -1,0 +1,48 @@
+"""The names that are in a project's folders now, whether or not they are covered."""
+
+import os
+from pathlib import Path
+
+from .access import GONE, opened
+from .coverage import OTHER_VERSION_CONTROL
+
+_REPOSITORY_MARKERS = OTHER_VERSION_CONTROL | {".git"}
+_BARE_REPOSITORY = {"HEAD", "objects", "refs"}
+
+
+class Contents:
+    """Each folder is listed once."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._names: dict[str, set[str]] = {}
+
+    def names_in(self, folder: str) -> set[str]:
+        """Empty unless the folder is spelled exactly so, which on a Mac only a listing can tell."""
+        if folder not in self._names:
+            names: set[str] = set()
+            try:
+                if not folder or self.has(folder):
+                    with opened(self._root, folder) as descriptor:
+                        names = set(os.listdir(descriptor))
+            except OSError as error:
+                if error.errno not in GONE:
+                    raise
+            self._names[folder] = names
+        return self._names[folder]
+
+    def readable_names_in(self, folder: str) -> set[str]:
+        try:
+            return self.names_in(folder)
+        except PermissionError:
+            return set()
+
+    def has(self, path: str) -> bool:
+        folder, _, name = path.rpartition("/")
+        return name in self.names_in(folder)
+
+    def is_repository(self, folder: str) -> bool:
+        return not _REPOSITORY_MARKERS.isdisjoint(self.readable_names_in(folder))
+
+    def is_bare_repository(self, folder: str) -> bool:
+        return self.readable_names_in(folder) >= _BARE_REPOSITORY

@@ -1,0 +1,65 @@
+"""A SQLite database and its side files, which are valid only together.
+
+SQLite replays whatever `-wal` or `-journal` it finds beside a database, so one from another moment
+silently destroys rows.
+"""
+
+import posixpath
+import stat
+from contextlib import suppress
+
+from .access import read_start, stamp, status_of
+
+SIDE_SUFFIXES = ("-wal", "-journal", "-shm")
+HEADER = b"SQLite format 3\0"
+
+_WAL_HEADER_SIZE = 32
+
+
+def main_file(path: str) -> str:
+    """Of the database that a path would belong to. Any other path is its own."""
+    main = path.rpartition("-")[0]
+    return main if path.endswith(SIDE_SUFFIXES) and posixpath.basename(main) else path
+
+
+def database_files(main: str) -> list[str]:
+    return [main, *(main + suffix for suffix in SIDE_SUFFIXES)]
+
+
+def holds_data(path: str) -> bool:
+    """SQLite rebuilds `-shm`, and even a reader changes it."""
+    return not path.endswith("-shm")
+
+
+def is_database(main: str, start: bytes) -> bool:
+    """Whether names like a file's side files are that, given the file's first bytes.
+
+    An encrypted or new database has no header, but `travel-journal` need not belong to `travel`.
+    """
+    return start.startswith(HEADER) or bool(posixpath.splitext(main)[1])
+
+
+def is_database_on_disk(folder: int, main: str) -> bool:
+    return (start := first_bytes(folder, main)) is not None and is_database(main, start)
+
+
+def first_bytes(folder: int, name: str) -> bytes | None:
+    """None unless it is a regular file."""
+    status = status_of(folder, name)
+    if not (status and stat.S_ISREG(status.st_mode)):
+        return None
+    with suppress(PermissionError, FileNotFoundError):
+        return read_start(folder, name, _WAL_HEADER_SIZE)
+    return b""
+
+
+def write_marker(folder: int, main: str) -> object:
+    """If this is the same after reading the database and then its side files, they belong together.
+
+    Until a write-ahead log starts over, under a new header, it holds all that was written to the
+    database meanwhile.
+    """
+    if header := first_bytes(folder, f"{main}-wal"):
+        return header
+    found = (status_of(folder, name) for name in filter(holds_data, database_files(main)))
+    return [status and stamp(status) for status in found]
