@@ -7,12 +7,12 @@ import click
 
 from turntree.core.api import Diff
 from turntree.core.api.access import access
-from turntree.core.text import legible, legible_name
+from turntree.core.text import legible, legible_name, one_line
 
 from . import output
 from .arguments import ID
 from .common import current_project
-from .output import paint
+from .output import left_alone, paint
 
 COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -34,22 +34,26 @@ def diff(old: str, new: str | None, names: bool) -> None:
     with output.progress() as progress:
         snapshots = project.snapshot(old), project.snapshot(new, progress)
     changes = file_changes(project.store, *snapshots)
+    summary = Diff.of(changes)
     if names or output.wants_json():
-        summary = Diff.of(changes)
         output.result(summary, lambda: _names(summary))
-    elif not sys.stdout.isatty():
+        return
+    if not sys.stdout.isatty():
         sys.stdout.buffer.writelines(patch(project.store, changes))
         sys.stdout.buffer.flush()
     elif changes:
         click.echo_via_pager(_coloured(patch(project.store, changes)))
     else:
         output.say("No changes.")
+    for line in left_alone("Not covered", summary.skipped):
+        click.echo(line, err=True)
 
 
 def _names(summary: Diff) -> Iterator[str]:
     for mark, paths in (("A", summary.added), ("M", summary.modified), ("D", summary.removed)):
         yield from (f"{mark} {legible_name(path)}" for path in paths)
     yield from (f"R {legible_name(r.old)} -> {legible_name(r.new)}" for r in summary.renamed)
+    yield from (f"S {legible_name(s.path)} ({one_line(s.reason)})" for s in summary.skipped)
 
 
 def _coloured(pieces: Iterable[bytes]) -> Iterator[str]:

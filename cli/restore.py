@@ -34,7 +34,11 @@ def change_options(command: Function) -> Function:
         callback=lambda ctx, _, wanted: ctx.meta.update({PAUSE: wanted}),
         help="Pause an agent that is at work first.",
     )
-    force = click.option("--force", is_flag=True, help="Go ahead although an agent is at work.")
+    force = click.option(
+        "--force",
+        is_flag=True,
+        help="Go ahead although an agent is at work, or a database is open and will be kept.",
+    )
     return confirmation_options(force(pause(output.json_option(command))))
 
 

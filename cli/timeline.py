@@ -10,6 +10,7 @@ import click
 from turntree.core.api import Checkpoint, Project, Role, curation
 from turntree.core.api.access import access
 from turntree.core.model import OUTSIDE, Change, Message, Status, short
+from turntree.core.reports import Skipped
 from turntree.core.text import legible, legible_name, one_line, plural
 from turntree.core.timeline import graph
 from turntree.core.timeline.tree import NO_FILES
@@ -30,6 +31,7 @@ STATUS_MARKS = {
     Status.MODIFIED: ("M", "yellow"),
     Status.REMOVED: ("D", "red"),
     Status.RENAMED: ("R", "cyan"),
+    Status.SKIPPED: ("S", "yellow"),
 }
 
 
@@ -78,11 +80,16 @@ def show(id: str) -> None:
         from turntree.core.timeline.recorded_edits import recorded_edits
 
         edits = recorded_edits(access(project).reader, found)
+    skipped = []
+    if found.snapshot and any(change.status is Status.SKIPPED for change in changes):
+        from turntree.core.storage.snapshots import uncovered
+
+        skipped = uncovered(access(project).store, found.snapshot)
     output.result(
         output.fields(
             found, changes=changes, messages=messages, edits=[edit._asdict() for edit in edits]
         ),
-        lambda: [*_details(found, changes, messages), *_recorded(found, edits)],
+        lambda: [*_details(found, changes, skipped, messages), *_recorded(found, edits)],
     )
 
 
@@ -163,7 +170,9 @@ def _tree(project: Project, checkpoints: list[Checkpoint]) -> list[str]:
     ]
 
 
-def _details(found: Checkpoint, changes: list[Change], messages: list[Message]) -> Iterator[str]:
+def _details(
+    found: Checkpoint, changes: list[Change], skipped: list[Skipped], messages: list[Message]
+) -> Iterator[str]:
     facts = {
         "checkpoint": paint(found.id, "yellow"),
         "kind": f"{found.kind} {_flags(found)}",
@@ -183,6 +192,7 @@ def _details(found: Checkpoint, changes: list[Change], messages: list[Message]) 
         for change in changes
     ]
     yield from ["", *abridged(rows)] if rows else []
+    yield from left_alone("Not covered", skipped)
     for message in messages:
         if message.role in (Role.PROMPT, Role.REPLY):
             yield f"\n{paint(message.role, bold=True)}\n{legible(message.text)}"

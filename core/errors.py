@@ -44,8 +44,8 @@ class RefusedError(TurntreeError):
 
 def at_work(cause: str, *, pausable: bool) -> RefusedError:
     """The refusal to change files that something else may be writing."""
-    pausing = ", pause it first with --pause" * pausable
-    return RefusedError(cause, f"Wait for it{pausing}, or go ahead with --force.")
+    other_way = "pause it first with --pause" if pausable else "stop it"
+    return RefusedError(cause, f"Wait for it, {other_way}, or go ahead with --force.")
 
 
 class ConflictError(TurntreeError):

@@ -208,6 +208,8 @@ class Status(StrEnum):
     MODIFIED = auto()
     REMOVED = auto()
     RENAMED = auto()
+    SKIPPED = auto()
+    """Still there, but no longer recorded, as when a file grows too large."""
 
 
 class Change(Struct, frozen=True, kw_only=True):

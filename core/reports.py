@@ -55,21 +55,25 @@ class Diff(Struct, frozen=True):
     modified: tuple[str, ...]
     removed: tuple[str, ...]
     renamed: tuple[Rename, ...]
+    skipped: tuple[Skipped, ...] = ()
+    """Those that are no longer recorded, such as a file that has grown too large."""
 
     @classmethod
     def of(cls, changes: Iterable["FileChange"]) -> "Diff":
         paths: dict[Status, list[str]] = {status: [] for status in Status}
-        renamed = []
+        renamed, skipped = [], []
         for change in changes:
             was, now = (bool(entry and entry.blob) for entry in (change.old, change.new))
             if change.old_path:
                 renamed.append(Rename(change.old_path, change.path))
+            elif change.skipped:
+                skipped.append(Skipped(change.path, change.skipped))
             elif was or now:
                 status = Status.MODIFIED if was and now else Status.REMOVED if was else Status.ADDED
                 paths[status].append(change.path)
         plain = (Status.ADDED, Status.MODIFIED, Status.REMOVED)
         added, modified, removed = (tuple(paths[status]) for status in plain)
-        return cls(added, modified, removed, tuple(renamed))
+        return cls(added, modified, removed, tuple(renamed), tuple(skipped))
 
 
 class State(Struct, frozen=True):

@@ -21,6 +21,7 @@ from ..storage.reader import Reader
 from ..timeline.folders import moved_from, root_for
 from ..timeline.tree import files_of, find_checkpoint
 from ..timeline.usage import UNPRICED
+from ..workspace.names import real_path
 from .checking import wrong
 
 if TYPE_CHECKING:
@@ -74,7 +75,7 @@ class Access:
         self.reader = Reader(home.database)
         if (self.reader.version() or schema.VERSION) < schema.VERSION:
             self.client.call("settle", bool)  # the daemon migrates as it starts
-        self._directory = directory.resolve()
+        self._directory = real_path(directory)
         self.root = root_for(self.reader, self._directory)
         if self.folder is None and moved_from(self.reader, self.root):
             self.call("recognise", bool)
@@ -140,7 +141,7 @@ class Access:
             raise RefusedError(f"{path!r} is not a path.", PATHS_HINT)
         start = self._directory if path.split("/")[0] in (".", "..") else self.root
         absolute = Path(os.path.normpath(start / path))
-        for candidate in (absolute, absolute.parent.resolve() / absolute.name):
+        for candidate in (absolute, real_path(absolute.parent) / absolute.name):
             if candidate.is_relative_to(self.root):
                 return str(candidate.relative_to(self.root))
         raise RefusedError(f"{path} is outside the project, {self.root}.", PATHS_HINT)

@@ -20,6 +20,7 @@ from ..text import legible_name, some
 from ..timeline.adoptions import adopted_later
 from ..timeline.forks import folders_of
 from ..workspace.coverage import PastCoverage
+from ..workspace.names import real_path
 from ..workspace.roots import find_root, is_repository
 from .access import Access, access
 from .project import Project
@@ -31,7 +32,7 @@ def fork(
 ) -> Forked:
     """If it fails or is stopped, nothing is left of it."""
     way_in, source = access(project), project.load(id)
-    directory = Path(to).expanduser().resolve()
+    directory = real_path(Path(to).expanduser())
     _check_place(way_in, directory)
     original = Path(way_in.reader.get(Folder, source.folder).root)
     relocation = Relocation(original if original.is_dir() else project.root, directory)

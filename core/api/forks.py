@@ -15,6 +15,7 @@ from ..storage.snapshots import compare
 from ..text import legible_name
 from ..timeline.diff import line_counts
 from ..timeline.forks import folders_of, start_of
+from ..workspace.names import real_path
 from . import runs
 from .access import access, unwaiting
 from .curation import working_files
@@ -59,7 +60,7 @@ def find(project: Project, name: str) -> Folder:
     """By its folder's name or path."""
     folders = living(project)
     found = [f for f in folders if Path(f.root).name == name] or [
-        f for f in folders if Path(f.root) == Path(name).expanduser().resolve()
+        f for f in folders if Path(f.root) == real_path(Path(name).expanduser())
     ]
     if len(found) == 1:
         return found[0]
@@ -114,7 +115,7 @@ def _standing(project: Project, folder: Folder, start: Checkpoint | None) -> Sta
         checkpoint=folder.head,
         base=base,
         snapshot=now,
-        files={d.path: line_counts(store, d.old, d.new) for d in compare(store, base, now)},
+        files={d.path: line_counts(store, d) for d in compare(store, base, now)},
         turns=turns,
         cost_usd=cost,
         cost_estimated=bool(estimated),

@@ -3,6 +3,7 @@
 from ..errors import NotFoundError
 from ..model import Checkpoint
 from ..reports import BlamedLine, Restoration, Revision, Transfer
+from ..workspace.names import folding_of
 from .access import Access, AnyPath, OnProgress
 
 
@@ -24,14 +25,15 @@ def blame(access: Access, path: AnyPath, at: Checkpoint | None = None) -> list[B
     from ..timeline.blame import blame  # pygit2 is slow to import
 
     tip, path = at or _head(access), access.relative(path)
-    return blame(access.reader, access.store, tip, path, None if at else access.snapshot(None))
+    now = None if at else access.snapshot(None)
+    return blame(access.reader, access.store, tip, path, now, folding_of(access.root))
 
 
 def file_history(access: Access, path: str, at: Checkpoint | None = None) -> list[Revision]:
     from ..timeline.blame import file_history
 
-    tip = at or _head(access)
-    return file_history(access.reader, access.store, tip, access.relative(path))
+    tip, path = at or _head(access), access.relative(path)
+    return file_history(access.reader, access.store, tip, path, folding_of(access.root))
 
 
 def _head(access: Access) -> Checkpoint:

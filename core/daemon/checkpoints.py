@@ -19,12 +19,13 @@ from ..model import (
     Folder,
     Kind,
     Session,
+    Status,
     new_id,
     now,
 )
 from ..stages import reach
 from ..storage.objects import ObjectStore
-from ..storage.snapshots import Difference, EntryKind, compare
+from ..storage.snapshots import Difference, compare
 from ..timeline.authorship import Account, Author
 from ..timeline.diff import line_counts, status_of
 from ..timeline.tree import branch_after
@@ -119,7 +120,7 @@ async def record(
         Change(
             checkpoint=identifier,
             path=difference.path,
-            status=status_of(difference.old, difference.new),
+            status=status_of(difference),
             author=(author := sighting.account.authors.get(difference.path, unexplained)).name,
             uncertain=author.uncertain,
         )
@@ -202,12 +203,12 @@ def _less_moves(differences: list[Difference]) -> list[Difference]:
 
 def _deletes_a_file(difference: Difference) -> bool:
     old = difference.old
-    return difference.new is None and old is not None and old.kind is not EntryKind.FOLDER
+    return status_of(difference) is Status.REMOVED and bool(old and old.blob)
 
 
 def _count_lines(store: ObjectStore, differences: list[Difference]) -> dict[str, int]:
     try:
-        counts = [line_counts(store, change.old, change.new) for change in _less_moves(differences)]
+        counts = [line_counts(store, change) for change in _less_moves(differences)]
     except StoreError as error:
         logging.warning("A checkpoint's lines cannot be counted: %s", error)
         counts = []

@@ -16,13 +16,14 @@ from typing import TYPE_CHECKING
 from ..agents.registry import NAMES, adapter
 from ..config import Config, LiveConfig, Recording
 from ..errors import StoreError, TurntreeError
-from ..model import Checkpoint, Folder
+from ..model import Checkpoint, Folder, now
 from ..reports import Progress
 from ..storage.objects import ObjectStore
 from ..storage.snapshots import compare
 from ..storage.usage import purged_paths
 from ..timeline.authorship import Author, Ledger
 from ..workspace.folder import Capture, Workspace
+from ..workspace.names import on_disk, real_path
 from ..workspace.roots import check_root
 from .failures import describe
 
@@ -47,6 +48,8 @@ class Station:
         """Finishes a restore that a full disk cut short. No look may come before it."""
         self.settings = LiveConfig(daemon.home, self.root)
         self.last_used = time.monotonic()
+        self.looked_at = ""
+        """When the latest look ended."""
         head = self.head()
         self.ledger = Ledger(head.snapshot if head else None)
         self._workspace: tuple[Recording, Workspace] | None = None
@@ -102,6 +105,7 @@ class Station:
         def capture() -> tuple[Capture, list[str]]:
             self._notice_a_lost_store(full)
             captured = self.workspace.capture(full, progress, report_read)
+            self.ledger.folding = self.workspace.folding
             return captured, self._changed_paths(captured.snapshot)
 
         if self.owed:
@@ -110,6 +114,7 @@ class Station:
         captured, paths = await asyncio.to_thread(capture)
         self.ledger.observe(captured.snapshot, paths, by)
         self.lease_ledger()
+        self.looked_at = now()
         return captured
 
     async def settle(self) -> None:
@@ -182,8 +187,8 @@ class Station:
 
     def relative(self, path: str) -> str | None:
         """An absolute path as the project knows it, or None if it lies outside."""
-        real = Path(os.path.realpath(path))
-        return str(real.relative_to(self.root)) if self.root in real.parents else None
+        real, root = real_path(path), on_disk(self.root)
+        return str(real.relative_to(root)) if root in real.parents else None
 
     def close(self) -> None:
         opened, self._workspace = self._workspace, None

@@ -4,15 +4,19 @@ import glob
 import os
 import shutil
 import time
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
+from ..errors import RefusedError
 from ..reports import Progress
 from ..storage.listings import FOLDER_MODE
 from ..storage.objects import ObjectStore
 from ..storage.snapshots import Entry, EntryKind, check_path, join, walk
+from ..text import legible_name
 from ..timeline.diff import content
 from ..workspace.coverage import PastCoverage, ancestors
+from ..workspace.names import LOOSEST, difference, tested_folding
 from .relocation import Relocation
 
 _FOLDER = Entry(EntryKind.FOLDER, None, FOLDER_MODE)
@@ -44,6 +48,7 @@ class Checkout:
             if entry:
                 wanted = dict.fromkeys(reversed(list(ancestors(path))), _FOLDER) | wanted
                 wanted[path] = entry
+        self._check_names(wanted)
         self._sweep(wanted, PastCoverage(self._store, snapshot), overrides)
         missing = [
             path
@@ -57,6 +62,18 @@ class Checkout:
             if wanted[path].kind is EntryKind.FOLDER:
                 os.chmod(self.root / path, wanted[path].mode)
         return [path for path in missing if wanted[path].blob]
+
+    def _check_names(self, paths: Iterable[str]) -> None:
+        alike = defaultdict(list)
+        for path in paths:
+            alike[LOOSEST.key(path)].append(path)
+        for one, other, *_ in (each for each in alike.values() if len(each) > 1):
+            if tested_folding(self.root).match(one, [other]):
+                raise RefusedError(
+                    f"The checkpoint has both '{legible_name(one)}' and '{legible_name(other)}', "
+                    f"but the disk of {self.root} ignores {difference(one, other)} in names.",
+                    "Use a folder on a disk that tells them apart.",
+                )
 
     def _sweep(
         self, wanted: dict[str, Entry], then: PastCoverage, overrides: Mapping[str, Entry | None]

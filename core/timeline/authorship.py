@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..model import OUTSIDE, TURNTREE
+from ..workspace.names import EXACT, Folding
 
 
 class Author(NamedTuple):
@@ -45,6 +46,7 @@ class Ledger:
     background: set[str] = field(default_factory=set)
     """The sessions that have tasks running outside any tool call."""
     authors: dict[str, Author] = field(default_factory=dict)
+    folding: Folding = EXACT
 
     def __post_init__(self) -> None:
         self._previous = self._before_tools = self.seen
@@ -106,7 +108,7 @@ class Ledger:
         return any(author.is_session for author in self.authors.values())
 
     def _judge(self, path: str) -> Author:
-        naming = [tool for tool in self.tools if tool.paths and path in tool.paths]
+        naming = [tool for tool in self.tools if self.folding.match(path, tool.paths or ())]
         suspects = naming or [tool for tool in self.tools if tool.paths is None]
         if suspects:
             doubt = any(t.session != suspects[-1].session or not t.announced for t in suspects)

@@ -7,8 +7,11 @@ from ..model import OUTSIDE, TURNTREE, Checkpoint, Run, Status, short
 from ..reports import BlamedLine, Origin, Revision
 from ..storage.objects import ObjectStore
 from ..storage.reader import Reader
+from ..storage.rows import text
 from ..storage.snapshots import EntryKind, blob_at, entry_at
 from ..text import legible_name
+from ..workspace.names import EXACT, Folding
+from ..workspace.spelling import in_snapshot
 from .diff import HUGE, content, file_changes, is_binary, quick_edits, split_lines
 from .tree import files_of, lineage
 
@@ -22,6 +25,10 @@ FROM changes h INDEXED BY changes_by_path
     LEFT JOIN sessions s ON s.id = h.author
     LEFT JOIN runs r ON r.id = c.run
 WHERE h.path = ? AND c.project = ? AND c.seq <= ? ORDER BY c.seq DESC
+"""
+_CHANGED_PATHS = """
+SELECT path FROM changes JOIN checkpoints ON id = checkpoint
+WHERE project = ? GROUP BY path ORDER BY max(seq) DESC
 """
 
 
@@ -48,7 +55,13 @@ def revisions(reader: Reader, store: ObjectStore, tip: Checkpoint, path: str) ->
             return
 
 
-def file_history(reader: Reader, store: ObjectStore, tip: Checkpoint, path: str) -> list[Revision]:
+def file_history(
+    reader: Reader, store: ObjectStore, tip: Checkpoint, path: str, folding: Folding = EXACT
+) -> list[Revision]:
+    path = in_snapshot(store, files_of(tip), path, folding) if tip.snapshot else path
+    if folding != EXACT and not (tip.snapshot and entry_at(store, tip.snapshot, path)):
+        changed = (text(each) for (each,) in reader.rows(_CHANGED_PATHS, tip.project))
+        path = next((each for each in changed if folding.match(path, [each])), path)
     found = list(revisions(reader, store, tip, path))
     if not (found or entry_at(store, files_of(tip), path)):
         raise NotFoundError(f"No checkpoint up to {short(tip.id)} holds '{legible_name(path)}'.")
@@ -56,9 +69,15 @@ def file_history(reader: Reader, store: ObjectStore, tip: Checkpoint, path: str)
 
 
 def blame(
-    reader: Reader, store: ObjectStore, tip: Checkpoint, path: str, now: str | None = None
+    reader: Reader,
+    store: ObjectStore,
+    tip: Checkpoint,
+    path: str,
+    now: str | None = None,
+    folding: Folding = EXACT,
 ) -> list[BlamedLine]:
     """Of the file at a checkpoint, or in the snapshot `now` that has followed it."""
+    path = in_snapshot(store, now or files_of(tip), path, folding)
     trace = _Trace(store, now or files_of(tip), path)
     path = trace.back_to(files_of(tip), path, Origin.UNSAVED, None, renamed=True)
     for revision in revisions(reader, store, tip, path):

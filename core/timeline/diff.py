@@ -11,7 +11,7 @@ from pygit2.enums import DiffOption
 from ..errors import RefusedError
 from ..model import Status
 from ..storage.objects import ObjectStore
-from ..storage.snapshots import Entry, compare
+from ..storage.snapshots import Difference, Entry, compare
 from .renames import find_renames
 
 CONTEXT = 3
@@ -30,6 +30,8 @@ class FileChange(Struct, frozen=True):
     """Set for a rename."""
     old: Entry | None
     new: Entry | None
+    skipped: str | None = None
+    """Why the new side does not hold it."""
 
 
 class Line(Struct, frozen=True, gc=False):
@@ -54,7 +56,7 @@ class Hunk(Struct, frozen=True, gc=False):
 def file_changes(store: ObjectStore, old: str | None, new: str | None) -> list[FileChange]:
     """In order of path. None stands for an empty folder."""
     differences = compare(store, old, new)
-    removed = {each.path: each.old for each in differences if each.old and not each.new}
+    removed = {d.path: d.old for d in differences if d.old and status_of(d) is Status.REMOVED}
     added = {each.path: each.new for each in differences if each.new and not each.old}
     sources = find_renames(store, removed, added)
     moved = set(sources.values())
@@ -63,13 +65,15 @@ def file_changes(store: ObjectStore, old: str | None, new: str | None) -> list[F
         if source := sources.get(each.path):
             changes.append(FileChange(each.path, Status.RENAMED, source, removed[source], each.new))
         elif each.path not in moved:
-            status = status_of(each.old, each.new)
-            changes.append(FileChange(each.path, status, None, each.old, each.new))
+            status = status_of(each)
+            changes.append(FileChange(each.path, status, None, each.old, each.new, each.skipped))
     return changes
 
 
-def status_of(old: Entry | None, new: Entry | None) -> Status:
-    return Status.ADDED if old is None else Status.REMOVED if new is None else Status.MODIFIED
+def status_of(difference: Difference) -> Status:
+    if difference.new:
+        return Status.MODIFIED if difference.old else Status.ADDED
+    return Status.SKIPPED if difference.skipped else Status.REMOVED
 
 
 def content(store: ObjectStore, entry: Entry | None) -> bytes:
@@ -99,9 +103,12 @@ def texts(store: ObjectStore, old: Entry | None, new: Entry | None) -> tuple[byt
     return None if is_binary(before) or is_binary(after) else (before, after)
 
 
-def line_counts(store: ObjectStore, old: Entry | None, new: Entry | None) -> tuple[int, int]:
-    """Lines added and removed. Binaries, folders and huge files have none."""
-    if (old and old.blob) == (new and new.blob) or not (sides := texts(store, old, new)):
+def line_counts(store: ObjectStore, change: Difference | FileChange) -> tuple[int, int]:
+    """Lines added and removed. Binaries, folders, and huge or skipped files have none."""
+    old, new = change.old, change.new
+    if change.skipped or (old and old.blob) == (new and new.blob):
+        return 0, 0
+    if not (sides := texts(store, old, new)):
         return 0, 0
     _, added, removed = _compare(*sides, context=0).line_stats
     return added, removed
@@ -110,8 +117,8 @@ def line_counts(store: ObjectStore, old: Entry | None, new: Entry | None) -> tup
 def hunks(
     store: ObjectStore, change: FileChange, context: int = CONTEXT, ignore_whitespace: bool = False
 ) -> list[Hunk]:
-    """Empty for binaries, folders and huge files."""
-    sides = texts(store, change.old, change.new)
+    """Empty for binaries, folders, and huge or skipped files."""
+    sides = None if change.skipped else texts(store, change.old, change.new)
     return hunks_between(*sides, context, ignore_whitespace) if sides else []
 
 

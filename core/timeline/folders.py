@@ -5,10 +5,12 @@ from pathlib import Path
 
 from ..model import Folder
 from ..storage.reader import Reader
+from ..workspace.names import on_disk, real_path
 from ..workspace.roots import find_root
 
 
 def root_for(reader: Reader, directory: Path) -> Path:
+    directory = on_disk(directory)
     enclosing = [str(path) for path in (directory, *directory.parents)]
     # A session that was imported from a wide folder does not make that folder a project.
     where = f"head IS NOT NULL AND root IN ({', '.join('?' * len(enclosing))})"
@@ -26,7 +28,7 @@ def moved_from(reader: Reader, root: Path) -> Folder | None:
 
 
 def _is_in_place(root: str) -> bool:
-    return os.path.exists(root) and os.path.realpath(root) == root
+    return os.path.exists(root) and str(real_path(root)) == root
 
 
 def inode_of(root: Path) -> int:

@@ -19,8 +19,8 @@ _BINARY_LINE_LENGTHS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 
 def patch(store: ObjectStore, changes: Iterable[FileChange]) -> Iterator[bytes]:
-    """One piece for each file."""
-    for change in changes:
+    """One piece for each file. What a skipped file became is not known, so it has none."""
+    for change in (each for each in changes if not each.skipped):
         old, new = (entry if entry and entry.blob else None for entry in (change.old, change.new))
         paths = change.old_path or change.path, change.path
         if old and new and old.kind is not new.kind:

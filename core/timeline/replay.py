@@ -12,6 +12,8 @@ from ..storage.objects import ObjectStore
 from ..storage.snapshots import Entry, EntryKind, edit, join, same, walk
 from ..text import legible_name, plural
 from ..workspace.coverage import PastCoverage, ancestors
+from ..workspace.names import folding_of
+from ..workspace.spelling import in_snapshot
 from .diff import CONTEXT, apply_hunks, edits, file_changes, texts
 from .merge import merge_entry
 from .steps import Piece, Side, as_file, as_folder
@@ -30,11 +32,14 @@ class Replay:
         self._folders: dict[str, Entry | None] = {}
         self._views: dict[str, PastCoverage] = {}
         self._moves: dict[str, dict[str, str]] = {}
+        self._side_files: dict[str, dict[str, Entry]] = {}
+        self._folding = folding_of(root)
 
     def only(self, pieces: Sequence[Piece], paths: Collection[str]) -> list[Piece]:
         """The pieces at or under these paths, by any name they have had, and the folders above."""
-        chosen = set(paths)
-        names = [piece.paths | {self._whereabouts(piece.before)} for piece in pieces]
+        key = self._folding.key
+        chosen = set(map(key, paths))
+        names = [set(map(key, (*p.files, self._whereabouts(p.before)))) for p in pieces]
         while True:
             hits = [any(_within(name, chosen) for name in each) for each in names]
             more = {name for each, hit in zip(names, hits, strict=True) if hit for name in each}
@@ -42,12 +47,12 @@ class Replay:
                 break
             chosen |= more
         touched = {above for name in more for above in (name, *ancestors(name))}
-        if missed := sorted(set(paths) - touched):
+        if missed := sorted(path for path in paths if key(path) not in touched):
             raise RefusedError(f"That did not change '{legible_name(missed[0])}'.", PATHS_HINT)
         return [
             piece
             for piece, hit in zip(pieces, hits, strict=True)
-            if hit or (piece.is_folder and piece.after.path in touched)
+            if hit or (piece.is_folder and key(piece.after.path) in touched)
         ]
 
     def apply(self, piece: Piece) -> None:
@@ -60,9 +65,9 @@ class Replay:
         path = self._whereabouts(before)
         if len(piece.paths) > 1 and self._file(path) is None and self._file(after.path):
             path = after.path
-        merged, conflict = merge_entry(
-            self._store, before.entry, self._file(path), after.entry, self._resolution, self._label
-        )
+        mine = Side(self._now, path, self._file(path), self._side_files_of(path))
+        result, conflict = self._merge(before, mine, after)
+        merged = result.entry
         # A name given since then stays.
         destination = after.path if path == before.path and merged else path
         if destination != path and self._file(destination):
@@ -70,9 +75,9 @@ class Replay:
             if self._resolution is not Resolution.THEIRS:
                 destination = path
         if destination != path:
-            self._files[path] = None
+            self._files[path], self._side_files[path] = None, {}
             self._sources[destination] = self._sources.pop(path, path)
-        self._files[destination] = merged
+        self._files[destination], self._side_files[destination] = merged, result.side_files
         if conflict:
             self.conflicts[destination] = conflict
 
@@ -85,12 +90,30 @@ class Replay:
                     self._files.pop(path, None)
                     self._files.pop(self._sources.get(path, path), None)
         now = self._view(self._now)
+        for path in list(self._files):
+            gone = {path + suffix: None for suffix in now.side_files(path)}
+            self._files |= gone | {path + s: e for s, e in self._side_files[path].items()}
         files = {
             p: entry for p, entry in self._files.items() if not same(entry, as_file(now.entry(p)))
         }
         snapshot = edit(self._store, self._now, files, prune=False)
         folders = self._folder_changes(self._view(snapshot))
         return edit(self._store, snapshot, folders, prune=False), tuple(files | folders)
+
+    def _merge(self, base: Side, mine: Side, theirs: Side) -> tuple[Side, str | None]:
+        if not (base.side_files or mine.side_files or theirs.side_files):
+            entries = base.entry, mine.entry, theirs.entry
+            entry, conflict = merge_entry(self._store, *entries, self._resolution, self._label)
+            return replace(mine, entry=entry), conflict
+        if mine.is_same(theirs) or base.is_same(theirs):
+            return mine, None
+        if mine.is_same(base):
+            return theirs, None
+        winner = theirs if self._resolution is Resolution.THEIRS else mine
+        return winner, "it is a database, and has changed here"
+
+    def _side_files_of(self, path: str) -> dict[str, Entry]:
+        return self._side_files.get(path, self._view(self._now).side_files(path))
 
     def _folder_changes(self, view: PastCoverage) -> dict[str, Entry | None]:
         """A folder goes only if it is left empty, and comes only where no file is in the way."""
@@ -129,8 +152,13 @@ class Replay:
         if any(self._file(each) for each, _ in below):
             return "a folder with files in it is there"
         known = now.entry(path) or any(as_file(now.entry(each)) for each in ancestors(path))
-        if not known and os.path.lexists(self._root / path):
+        if known or not os.path.lexists(self._root / path):
+            return None
+        there = in_snapshot(self._store, self._now, path, self._folding)
+        if not now.entry(there):
             return "something that is not recorded is there"
+        if self._file(there) or as_folder(now.entry(there)):
+            return f"this disk ignores case, and {legible_name(there)} is there"
         return None
 
 

@@ -15,6 +15,7 @@ from ..storage.reader import Reader
 from ..storage.snapshots import Entry, compare, same
 from ..text import one_line
 from ..workspace.coverage import PastCoverage, ancestors
+from ..workspace.databases import PARTIAL_DATABASE, SIDE_SUFFIXES, holds_data, main_file
 from .diff import file_changes
 from .forks import start_of
 from .retention import THINNED
@@ -27,10 +28,22 @@ class Side(Struct, frozen=True):
     snapshot: str
     path: str
     entry: Entry | None
+    side_files: dict[str, Entry] = {}
+    """Of a database, by suffix. They change with it or not at all."""
+
+    @property
+    def files(self) -> list[str]:
+        return [self.path, *(self.path + suffix for suffix in self.side_files)]
+
+    def is_same(self, other: "Side") -> bool:
+        suffixes = filter(holds_data, SIDE_SUFFIXES)
+        return same(self.entry, other.entry) and all(
+            same(self.side_files.get(each), other.side_files.get(each)) for each in suffixes
+        )
 
 
 class Piece(Struct, frozen=True):
-    """A change to one file or one folder."""
+    """A change to one file, one database or one folder."""
 
     before: Side
     after: Side
@@ -41,6 +54,11 @@ class Piece(Struct, frozen=True):
     @property
     def paths(self) -> set[str]:
         return {self.before.path, self.after.path}
+
+    @property
+    def files(self) -> list[str]:
+        """Its paths, with those of any side files."""
+        return [*self.after.files, *self.before.files]
 
     @property
     def is_folder(self) -> bool:
@@ -130,13 +148,26 @@ def _steps_by(
 
 def pieces_between(store: ObjectStore, old: str, new: str) -> list[Piece]:
     """Folders come and go apart from files, even where one takes the other's place."""
-    files = [
-        Piece(
-            Side(old, change.old_path or change.path, as_file(change.old)),
-            Side(new, change.path, as_file(change.new)),
-        )
-        for change in file_changes(store, old, new)
-    ]
+    views = {snapshot: PastCoverage(store, snapshot) for snapshot in (old, new)}
+
+    def side(snapshot: str, path: str) -> Side:
+        view = views[snapshot]
+        return Side(snapshot, path, as_file(view.entry(path)), view.side_files(path))
+
+    def owner(path: str) -> str:
+        main = main_file(path)
+        return main if main != path and any(v.has_database(main) for v in views.values()) else path
+
+    moves: dict[str, str] = {}
+    others: set[str] = set()
+    for change in file_changes(store, old, new):
+        ends = change.old_path or change.path, change.path
+        if ends == tuple(map(owner, ends)):
+            moves[change.path] = ends[0]
+        else:
+            others.update(map(owner, ends))
+    moves |= {path: path for path in others - {*moves, *moves.values()}}
+    files = [Piece(side(old, moves[path]), side(new, path)) for path in sorted(moves)]
     folders = [
         Piece(Side(old, each.path, as_folder(each.old)), Side(new, each.path, as_folder(each.new)))
         for each in compare(store, old, new, all_folders=True)
@@ -163,11 +194,13 @@ def _own_pieces(
     implied: list[Piece] = []
     for piece in pieces_between(store, step.base, step.snapshot):
         path = piece.after.path
-        row = rows.get(path)
+        row = next((rows[name] for name in piece.files if name in rows), None)
         # A path that only came into or went out of coverage was neither made nor deleted.
         absent = next((side for side in (piece.before, piece.after) if not side.entry), None)
         if absent and (blind := coverage(absent.snapshot).blind_spot(path, piece.is_folder)):
             work.left[blind.path] = blind
+        elif any(coverage(each).lacks_side_file(path) for each in (step.base, step.snapshot)):
+            work.left[path] = Skipped(path, PARTIAL_DATABASE)
         elif author and piece.is_folder and row is None:
             implied.append(piece)
         # A file has no row if the step only put it back as its parent had it.
@@ -189,7 +222,7 @@ def chained(pieces: list[Piece]) -> list[Piece]:
     for piece in pieces:
         keys = [(path, piece.is_folder) for path in piece.paths]
         index = latest.get(keys[0]) if len(keys) == 1 else None
-        if index is not None and same(joined[index].after.entry, piece.before.entry):
+        if index is not None and joined[index].after.is_same(piece.before):
             joined[index] = replace(joined[index], after=piece.after)
             continue
         for key in keys:
@@ -197,4 +230,4 @@ def chained(pieces: list[Piece]) -> list[Piece]:
         if len(keys) == 1:
             latest[keys[0]] = len(joined)
         joined.append(piece)
-    return [p for p in joined if len(p.paths) > 1 or not same(p.before.entry, p.after.entry)]
+    return [p for p in joined if len(p.paths) > 1 or not p.before.is_same(p.after)]

@@ -21,9 +21,9 @@ from ..storage.listings import (
 )
 from ..storage.objects import ObjectStore
 from ..storage.snapshots import VERSION_CONTROL
-from .databases import database_files, is_database, main_file
+from .databases import SIDE_SUFFIXES, database_files, holds_data, is_database, main_file
 from .ignore import IGNORE_FILE, Rules, parse_patterns
-from .names import EXACT, Folding, known_folding, on_disk
+from .names import EXACT, Folding, known_folding, real_path
 
 HELD_OUT = "was ignored until a restore"
 DATA_FOLDER = "holds turntree's or an agent's own data"
@@ -64,7 +64,7 @@ class Coverage:
         self._folding = known_folding(root)
         self._reasons = dict.fromkeys(purged, PURGED) | {
             str(path.relative_to(root)): DATA_FOLDER
-            for path in (on_disk(each.resolve()) for each in excluded)
+            for path in map(real_path, excluded)
             if path.is_relative_to(root)
         }
         self._file = state / "coverage.json"
@@ -171,6 +171,20 @@ class PastCoverage:
         """What it holds of a database. A folder is no part of one, whatever its name."""
         entries = {path: self.entry(path) for path in database_files(main)}
         return {path: entry for path, entry in entries.items() if not entry or entry.blob}
+
+    def side_files(self, main: str) -> dict[str, Entry]:
+        """By suffix. Empty unless the path is a database."""
+        entries = {suffix: self.entry(main + suffix) for suffix in SIDE_SUFFIXES}
+        found = {suffix: entry for suffix, entry in entries.items() if entry and entry.blob}
+        return found if found and self.has_database(main) else {}
+
+    def lacks_side_file(self, main: str) -> bool:
+        """Whether a database had a side file with data in it that was left out."""
+        folder, _, name = main.rpartition("/")
+        sides = filter(holds_data, database_files(name)[1:])
+        return not self.listing(folder).uncovered.keys().isdisjoint(sides) and self.has_database(
+            main
+        )
 
     def has_database(self, main: str) -> bool:
         entry = self.entry(main)

@@ -12,6 +12,7 @@ from .access import read_start, stamp, status_of
 
 SIDE_SUFFIXES = ("-wal", "-journal", "-shm")
 HEADER = b"SQLite format 3\0"
+PARTIAL_DATABASE = "a database that cannot be restored whole, with its -wal and -journal files"
 
 _WAL_HEADER_SIZE = 32
 

@@ -21,7 +21,7 @@ from .applying import Applied, Recovery, Restore, intend, working_refs
 from .coverage import HELD_OUT, Coverage
 from .index import Recorder
 from .journal import Journal, has_journal
-from .names import EXACT, Folding, on_disk
+from .names import EXACT, Folding, real_path
 from .planning import Plan, Planner
 from .scanner import Scanner
 from .target import Target
@@ -48,7 +48,7 @@ class Workspace:
         excluded: Sequence[Path] = (),
         purged: Sequence[str] = (),
     ) -> None:
-        self.root = on_disk(root.resolve())
+        self.root = real_path(root)
         self._store = store
         with store_errors("open the folder's state"):
             state.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -235,7 +235,7 @@ class Workspace:
     def _resolve(self, path: str) -> str | None:
         if "\0" in path:
             return None
-        real = on_disk(Path(os.path.realpath(self.root / path)))
+        real = real_path(self.root / path)
         if not real.is_relative_to(self.root) or os.path.isdir(real):
             return None
         relative = str(real.relative_to(self.root))

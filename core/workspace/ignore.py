@@ -151,18 +151,18 @@ def _bytes_for(token: re.Match[bytes], lower_case: bool) -> frozenset[int]:
         return frozenset()
     if token["one"]:
         return _ANY_BYTE
+    # Git lowers the name, but not a letter of the pattern that is escaped or alone in a set.
     if token["set"] is None:
-        literal = token["escaped"] or token[0]
-        return frozenset(literal.lower() if lower_case else literal)
+        return frozenset(token["escaped"] or (token[0].lower() if lower_case else token[0]))
     members: set[int] = set()
     for member in _MEMBER.finditer(token["set"]):
         name, low, high = member.groups()
         if name is None:
-            members.update([low[-1]], range(low[-1], (high or low)[-1] + 1))
+            members.add(low[-1])
+            span = bytes(range(low[-1], high[-1] + 1)) if high else b""
         elif name in _CLASSES:
-            members.update(_CLASSES[name].encode())
+            span = _CLASSES[name].encode()
         else:
             return frozenset()
-    if lower_case:
-        members.update(bytes(members).lower())
+        members.update(span, span.lower() if lower_case else b"")
     return frozenset(_ANY_BYTE - members if token["negated"] else members) - {_SLASH}

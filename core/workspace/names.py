@@ -42,6 +42,12 @@ LOOSEST = Folding(case=True, form=True)
 """Names that differ even by this are different on every disk."""
 
 
+def difference(one: str, other: str) -> str:
+    """In words, between two spellings of one name."""
+    form = Folding(form=True)
+    return "Unicode normalization" if one != other and form.key(one) == form.key(other) else "case"
+
+
 def folding_of(folder: Path) -> Folding:
     return known_folding(folder) or EXACT
 
@@ -86,6 +92,11 @@ def on_disk(path: Path) -> Path:
                 name = listed_as(found, name, set(os.listdir(found))) or name
         found /= name
     return found
+
+
+def real_path(path: str | Path) -> Path:
+    """Absolute, without symlinks, and as the disk spells it."""
+    return on_disk(Path(os.path.realpath(path)))
 
 
 def all_on_disk(root: Path, paths: Iterable[str]) -> list[str]:

@@ -32,7 +32,7 @@ from . import obstacles
 from .access import GONE, UnreadableError, opened, read_entry, unreadable
 from .contents import Contents
 from .coverage import LINKED_WORKTREE, OTHER_VERSION_CONTROL, Coverage, ancestors
-from .databases import database_files, holds_data, main_file
+from .databases import PARTIAL_DATABASE, database_files, holds_data, main_file
 from .ignore import IGNORE_FILE
 from .scanner import Scanner
 from .spelling import renamed
@@ -41,7 +41,6 @@ from .usergit import is_linked_worktree
 
 NEW_REPOSITORY = "a repository that was not there at the checkpoint"
 BARE_REPOSITORY = "a bare git repository, which would lose commits"
-PARTIAL_DATABASE = "a database that cannot be restored whole, with its -wal and -journal files"
 
 _FILES_NAMED_SINGLY = 10
 
@@ -226,9 +225,8 @@ class Planner:
             wanted = entry_at(self._store, self._target.wanted, path)
             if (self._disk.has(path) and not had) or not same(steps.get(path, had), wanted):
                 return False
-            folder, _, name = path.rpartition("/")
-            if name in self._past.listing(folder).uncovered and holds_data(path):
-                return False
+        if self._past.lacks_side_file(main):
+            return False
         return main in self._target.overrides or not (
             self._past.entry(main) is None and self._past.blind_spot(main, is_folder=False)
         )

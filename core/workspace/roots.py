@@ -7,6 +7,7 @@ from pathlib import Path
 from ..config import Recording
 from ..errors import NotFoundError, RefusedError
 from ..text import legible_name
+from .names import real_path
 
 
 def find_root(cwd: Path, known: Iterable[Path]) -> Path:
@@ -15,7 +16,7 @@ def find_root(cwd: Path, known: Iterable[Path]) -> Path:
     A linked worktree is a top level of its own. A repository of dotfiles in the home folder
     does not claim every folder below it.
     """
-    cwd = cwd.resolve()
+    cwd = real_path(cwd)
     enclosing = [cwd, *cwd.parents]
     for folder in enclosing:
         if is_repository(folder) and (folder == cwd or not _too_wide(folder)):
@@ -26,11 +27,11 @@ def find_root(cwd: Path, known: Iterable[Path]) -> Path:
 
 def check_root(root: Path, settings: Recording) -> None:
     """Refuse a folder that is surely not one project."""
-    root = root.resolve()
+    root = real_path(root)
     shown = legible_name(str(root))
     if not root.is_dir():
         raise NotFoundError(f"{shown} is not a folder.")
-    allowed = {Path(os.path.expanduser(path)).resolve() for path in settings.allow_roots}
+    allowed = {real_path(os.path.expanduser(path)) for path in settings.allow_roots}
     if _too_wide(root) and root not in allowed:
         raise RefusedError(
             f"turntree will not record {shown}: that would take in your whole home folder.",
@@ -45,4 +46,4 @@ def is_repository(folder: Path) -> bool:
 
 
 def _too_wide(folder: Path) -> bool:
-    return Path.home().resolve().is_relative_to(folder)
+    return real_path(Path.home()).is_relative_to(folder)

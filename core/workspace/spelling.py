@@ -16,7 +16,7 @@ from ..storage.snapshots import join, list_folder
 from ..text import legible_name
 from .contents import Contents
 from .coverage import ancestors
-from .names import EXACT, LOOSEST, Folding, listed_as, tested_folding
+from .names import EXACT, LOOSEST, Folding, difference, listed_as, tested_folding
 
 
 def in_snapshot(store: ObjectStore, snapshot: str, path: str, folding: Folding) -> str:
@@ -120,7 +120,7 @@ class Respelling:
             if spelling in other.entries and not (merged and spelling == own):
                 outcome = "its files are in that folder" if merged else "it is not written"
                 self.clashes[join(path, spelling)] = (
-                    f"this disk ignores {_difference(own, spelling)}, so it is the same name as "
+                    f"this disk ignores {difference(own, spelling)}, so it is the same name as "
                     f"{legible_name(join(group[0][0], own))}; {outcome}"
                 )
 
@@ -134,8 +134,3 @@ class Respelling:
         if place not in self._foldings:
             self._foldings[place] = tested_folding(self._root / place)
         return self._foldings[place]
-
-
-def _difference(one: str, other: str) -> str:
-    form = Folding(form=True)
-    return "Unicode normalization" if one != other and form.key(one) == form.key(other) else "case"

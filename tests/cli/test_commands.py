@@ -61,6 +61,7 @@ def test_diff_as_json_and_as_a_patch(root, sandbox):
         "modified": ["changed"],
         "removed": ["gone"],
         "renamed": [{"from": "moved", "to": "there"}],
+        "skipped": [],
     }
     patch = run("diff", start, snap()).stdout
     subprocess.run(["git", "apply"], input=patch, text=True, cwd=sandbox / "copy", check=True)

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TYPE_CHECKING, Literal
 
-from turntree.core.model import Checkpoint, Kind, Status
+from turntree.core.model import Checkpoint, Kind
 from turntree.core.reports import Extent
 
 from .base import Controller
@@ -77,7 +77,7 @@ class Rework(Controller):
     async def _blame(self, change: "FileChange", line: int | None) -> None:
         from ..screens.blame import BlameScreen
 
-        if change.status is Status.REMOVED:
+        if change.new is None:
             await self._history(change, None)
         else:
             at = self.screen.timeline.selected

@@ -95,8 +95,10 @@ class FileHistoryScreen(TwoPanes):
         return None if self.changes.selected else "No change is selected."
 
     def why_not_blame(self) -> str | None:
-        gone = self.changes.selected and self.changes.selected.status is Status.REMOVED
-        return "It was deleted here. Choose an earlier change." if gone else self.why_not_moment()
+        selected = self.changes.selected
+        if selected and selected.status in (Status.REMOVED, Status.SKIPPED):
+            return f"It was {selected.status} here. Choose an earlier change."
+        return self.why_not_moment()
 
     async def action_moment(self) -> None:
         if revision := self.changes.selected:

@@ -48,9 +48,9 @@ class FilesScreen(TwoPanes):
         app_of(self).spawn(self, self._start)
 
     async def _start(self) -> None:
-        where = "checkpoint = ? AND status != ? ORDER BY path"
+        where = "checkpoint = ? AND status NOT IN (?, ?) ORDER BY path"
         read = partial(access(self.project).reader.all, Change, where)
-        changes = await off_thread(read, self.checkpoint.id, Status.REMOVED)
+        changes = await off_thread(read, self.checkpoint.id, Status.REMOVED, Status.SKIPPED)
         self.files.changed = {
             path: change.status
             for change in changes

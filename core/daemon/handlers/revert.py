@@ -57,7 +57,7 @@ class _Merge:
         what = legible_name(chosen[0]) if len(chosen) == 1 else plural(len(chosen), "path")
         part = "part of " if request.hunks or request.ticked else ""
         summary = f"{request.kind.capitalize()} {f'{part}{what} from ' if chosen else ''}"
-        return Intent(request.kind, summary + self.work.title, head, self.files)
+        return Intent(request.kind, summary + self.work.title, head, self.files, is_merge=True)
 
     def files(self, now: str) -> Target:
         station, request, store = self.station, self.request, self.station.store
@@ -92,14 +92,12 @@ class _Merge:
         return Target(snapshot, paths, parts)
 
     def report(self, outcome: Restoration) -> Restoration:
-        """What a restore says of whose work it takes back does not hold for a merge."""
         left = () if self.request.paths else self.work.left.values()
         return replace(
             outcome,
             target=self.request.target,
-            changes=tuple(replace(change, authors=()) for change in outcome.changes),
             kept=(*outcome.kept, *left),
-            warnings=tuple(self._warnings()),
+            warnings=(*outcome.warnings, *self._warnings()),
             conflicts=tuple(self.conflicts),
             causes=self.conflicts,
         )

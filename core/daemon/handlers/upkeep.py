@@ -1,13 +1,13 @@
 """Requests that free space, or take something out for good."""
 
 import asyncio
-from pathlib import Path
 
 from ...errors import NotFoundError
 from ...reports import Collection, Deletion, Purge, Skipped
 from ...storage.usage import purged_paths
 from ...text import legible_name
 from ...workspace.coverage import HELD_OUT, PURGED
+from ...workspace.names import folding_of
 from ..methods import Call, method
 from ..station import Station
 from ..upkeep import deletion, purging
@@ -38,6 +38,8 @@ async def include(call: Call, paths: list[str]) -> list[Skipped]:
     """Cover these paths again. Returns those that are still held out."""
     daemon, station = call.daemon, await _recorded(call)
 
+    within = folding_of(station.root).is_within
+
     def held_out() -> dict[str, str]:
         purged = dict.fromkeys(purged_paths(daemon.reader, station.project), PURGED)
         return dict.fromkeys(station.workspace.held_out(), HELD_OUT) | purged
@@ -45,7 +47,7 @@ async def include(call: Call, paths: list[str]) -> list[Skipped]:
     async with purging.standstill(daemon, station.project) as stations:
         held, chosen = await asyncio.to_thread(held_out), set()
         for path in paths:
-            if not (below := {each for each in held if Path(each).is_relative_to(path)}):
+            if not (below := {each for each in held if path == "." or within(each, path)}):
                 raise NotFoundError(
                     f"'{legible_name(path)}' was neither purged nor left out by a restore.",
                     "`turntree include` lists what was. For an ignored file, see recording.keep.",

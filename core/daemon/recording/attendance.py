@@ -8,6 +8,7 @@ from ...agents.base import HookEvent, Moment
 from ...lifecycle.session import SessionState
 from ...model import Conversation, Folder, Session, new_id
 from ...timeline.folders import root_for
+from ...workspace.names import real_path
 from ..processes import Process
 
 if TYPE_CHECKING:
@@ -75,7 +76,7 @@ async def admit(daemon: "Daemon", agent: str, event: HookEvent) -> Attendee:
     reader = daemon.reader
     where = "native_id = ? AND agent = ? ORDER BY rowid DESC"
     known = reader.first(Conversation, where, event.native_id, agent)
-    cwd = event.cwd.resolve()
+    cwd = real_path(event.cwd)
     origin = None
     if known:
         origin = reader.get(Session, known.session)

@@ -64,7 +64,7 @@ async def _recount(daemon: "Daemon", before_moving: Checkpoint) -> None:
              WHERE c.seq > ? AND c.seq <= ? AND +c.folder = ? ORDER BY c.seq"""
     latest = {c.path: c for c in reader.query(Change, sql, parent.seq, moved.seq, moved.folder)}
     changes = [
-        replace(latest[each.path], checkpoint=moved.id, status=status_of(each.old, each.new))
+        replace(latest[each.path], checkpoint=moved.id, status=status_of(each))
         for each in differences
         if each.path in latest
     ]

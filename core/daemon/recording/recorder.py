@@ -176,7 +176,9 @@ class Recorder:
             partial(scribe.begin_run, event.text, hook.arrived_at, same_task=event.synthetic)
         )
         station.later(attendee.lift_fence)
-        await station.look()
+        # The agent has gone on during an earlier look, which may alone hold what it has deleted.
+        if not (hook.raced and station.looked_at > hook.arrived_at):
+            await station.look()
         station.ledger.end(attendee.session, None)
         sighting, inexact = sight(station), hook.raced
         attendee.prompted_at = sighting.at

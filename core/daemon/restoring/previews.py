@@ -41,6 +41,15 @@ def blocker(station: Station, *, stopping_paused: bool = False) -> str | None:
     return None
 
 
+def open_database(plan: Plan | None) -> str | None:
+    """Code that goes back without its database is likely to be wrong for it."""
+    if not (plan and plan.open_databases):
+        return None
+    first = plan.open_databases[0]
+    name = legible_name(first.path)
+    return f"The database {name} is {first.reason}. Going ahead leaves it as it is."
+
+
 def pausable(station: Station) -> tuple[str, ...]:
     return tuple(
         session
@@ -84,23 +93,24 @@ def _at_work(station: Station) -> dict[str, str]:
 
 def describe(station: Station, intent: "Intent", plan: Plan | None) -> Restoration:
     reader, target = station.daemon.reader, intent.target
-    authors = _authors_since(station, target) if plan else {}
+    authors = _authors_since(station, target) if plan and not intent.is_merge else {}
     changes = tuple(
         PlannedChange(
             path=change.path,
-            status=status_of(change.old, change.new),
+            status=status_of(change),
             authors=tuple(sorted(authors.get(change.path, ()))),
         )
         for change in (plan.changes if plan else ())
     )
     moves_conversation = intent.moves_conversation and target.conversation is not None
     run = reader.first(Run, "id = ?", target.run) if target.kind is Kind.PROMPT else None
+    warnings = [] if intent.is_merge else _warnings(station, intent, changes)
     return Restoration(
         summary=intent.summary,
         target=target.id,
         changes=changes,
         kept=tuple(plan.kept) if plan else (),
-        warnings=tuple(_warnings(station, intent, changes)),
+        warnings=(*(plan.warnings if plan else ()), *warnings),
         pausable=pausable(station),
         before=plan.safety if plan else None,
         after=plan.result if plan else None,

@@ -48,6 +48,8 @@ class Intent:
     session: str | None = None
     """Whose conversation moves, if not that of the session which the target's belongs to."""
     reverses: Operation | None = None
+    is_merge: bool = False
+    """A revert or a pick. It does not go back to the target, so it takes back nobody's work."""
 
 
 @dataclass(frozen=True)
@@ -81,9 +83,12 @@ async def _perform(station: Station, intend: Callable[[], Intent], options: Opti
             raise at_work(blocked, pausable=bool(previews.pausable(station)))
         seen = (await station.look(progress=options.progress)).snapshot
         plan = await _plan(station, intent, seen, full=not options.dry_run)
+        blocked = blocked or previews.open_database(plan)
         preview = replace(previews.describe(station, intent, plan), blocked=blocked)
         if options.dry_run:
             return preview
+        if blocked and not options.force:
+            raise at_work(blocked, pausable=False)
         await station.look()  # the plan's full scan may have found more
         return await _carry_out(station, intent, plan, replace(preview, blocked=None), options)
 

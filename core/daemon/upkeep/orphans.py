@@ -135,7 +135,7 @@ async def _take_in(station: Station, orphan: ObjectStore, found: list[Found]) ->
 
 
 def _unattributed(checkpoint: str, difference: Difference) -> Change:
-    status = status_of(difference.old, difference.new)
+    status = status_of(difference)
     return Change(
         checkpoint=checkpoint, path=difference.path, status=status, author=OUTSIDE, uncertain=True
     )

@@ -23,6 +23,8 @@ from ...storage.writer import Transaction
 from ...text import legible_name
 from ...timeline.mentions import QUOTED_BYTES, mentions, phrases_in
 from ...workspace.coverage import PURGED
+from ...workspace.databases import database_files, is_database
+from ...workspace.names import all_on_disk, folding_of
 from ...workspace.usergit import ask
 from ..checkpoints import tally
 from ..station import Station
@@ -47,6 +49,7 @@ async def purge(
         report = await asyncio.to_thread(_survey, station, paths, progress)
         if dry_run:
             return report
+        paths = list(report.paths)
         purger = Purger(store, paths, PURGED)
         # Most of the work is done here, before any hook is made to wait.
         snapshots = await asyncio.to_thread(needed, daemon.reader, project)
@@ -110,15 +113,15 @@ async def rewrite_history(
                 await write.insert(replace(adoption, snapshot=snapshot))
 
 
-def _survey(station: Station, paths: list[str], progress: Callable[[Progress], None]) -> Purge:
+def _survey(station: Station, typed: list[str], progress: Callable[[Progress], None]) -> Purge:
     reader, store, project = station.daemon.reader, station.store, station.project
     snapshots = {*needed(reader, project).values(), *station.ledger.snapshots()}
-    chosen, everything, holding = Finder(store), Finder(store), set()
+    chosen, everything = Finder(store), Finder(store)
     for done, snapshot in enumerate(snapshots):
         progress(Progress("Searching checkpoints", done, len(snapshots)))
         everything.search(snapshot)
-        if chosen.search(snapshot, paths):
-            holding.add(snapshot)
+    paths = _as_recorded(station, typed, everything)
+    holding = {snapshot for snapshot in snapshots if chosen.search(snapshot, paths)}
     found = {path for places in chosen.blobs.values() for path in places}
     known = [*found, *purged_paths(reader, project)]
     for path in paths:
@@ -137,6 +140,22 @@ def _survey(station: Station, paths: list[str], progress: Callable[[Progress], N
         mentions=tuple(mentions(reader, project, paths, phrases)),
         committed=bool(committed),
     )
+
+
+def _as_recorded(station: Station, typed: list[str], everything: Finder) -> list[str]:
+    """Each path in every spelling that the disk takes for it, and a database's side files."""
+    folding, found = folding_of(station.root), []
+    recorded = [(path, blob) for blob, places in everything.blobs.items() for path in places]
+    for path in typed:
+        within = [(each, blob) for each, blob in recorded if folding.is_within(each, path)]
+        depth = path.count("/") + 1
+        spellings = {"/".join(each.split("/")[:depth]) for each, _ in within}
+        found += sorted(spellings) or all_on_disk(station.root, [path])
+        versions = (station.store.read_blob(blob) for each, blob in within if each in spellings)
+        sides = {e for e, _ in recorded if folding.match(e, database_files(path)[1:])}
+        if sides and (is_database(path, b"") or any(is_database(path, v) for v in versions)):
+            found += sorted(sides)
+    return list(dict.fromkeys(found))
 
 
 def _check_unrecorded(station: Station, path: str) -> None:

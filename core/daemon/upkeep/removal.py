@@ -137,7 +137,7 @@ class Removal:
             # A base keeps the child's own changes apart, even those that now cancel others out.
             kept = dict(known if before is None else {} if self._way is Way.FOLD else own)
             for difference in differences:
-                path, status = difference.path, status_of(difference.old, difference.new)
+                path, status = difference.path, status_of(difference)
                 outside = Change(checkpoint="", path=path, status=status, author=OUTSIDE)
                 kept[path] = replace(known.get(path, outside), status=status)
             known = kept

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from support.contents import EMPTY_FOLDER, Link, Mode, entry_of, numbered, snapshot_of
 from turntree.core.errors import RefusedError
 from turntree.core.storage.objects import ObjectStore
+from turntree.core.storage.snapshots import Difference
 from turntree.core.timeline import diff
 
 
@@ -83,9 +84,8 @@ def test_among_many_files_only_namesakes_are_compared(store, monkeypatch):
     ],
 )
 def test_line_counts(store, old, new, counts):
-    assert diff.line_counts(store, old and entry_of(store, old), new and entry_of(store, new)) == (
-        counts
-    )
+    change = Difference("f", old and entry_of(store, old), new and entry_of(store, new))
+    assert diff.line_counts(store, change) == counts
 
 
 def test_hunks_follow_context_and_whitespace(store):

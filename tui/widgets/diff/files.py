@@ -11,7 +11,7 @@ from turntree.core.errors import TurntreeError
 from turntree.core.model import Status
 from turntree.core.storage.objects import ObjectStore
 from turntree.core.storage.snapshots import Entry, EntryKind
-from turntree.core.text import byte_size, legible_name
+from turntree.core.text import byte_size, legible_name, one_line
 from turntree.core.timeline import diff
 from turntree.core.timeline.diff import FileChange, Hunk
 
@@ -40,12 +40,14 @@ class FileDiff(Block):
     @cached_property
     def counts(self) -> tuple[int, int]:
         try:
-            return diff.line_counts(self._store, self.change.old, self.change.new)
+            return diff.line_counts(self._store, self.change)
         except TurntreeError:
             return 0, 0  # its body reports the damage
 
     @cached_property
     def _sides(self) -> Sides | None:
+        if self.change.skipped:
+            return None
         texts = diff.texts(self._store, self.change.old, self.change.new)
         return texts and Sides(self.path, *texts)
 
@@ -102,6 +104,7 @@ class FileDiff(Block):
             Status.MODIFIED: ("M", ink.warning),
             Status.REMOVED: ("D", ink.removed),
             Status.RENAMED: ("R", ink.info),
+            Status.SKIPPED: ("S", ink.warning),
         }[change.status]
         left = [lead, *self._tick(look, None), (f"{letter} ", style)]
         note = shorten(self.note, look.width // 3, look.glyphs.ellipsis)
@@ -130,6 +133,9 @@ class FileDiff(Block):
         return diff.hunks_between(sides.old, sides.new, options.context, options.ignore_whitespace)
 
     def _remarks(self, look: Look, has_hunks: bool) -> Iterator[str]:
+        if self.change.skipped:
+            yield f"still there, but not covered: {one_line(self.change.skipped)}"
+            return
         old, new = self.change.old, self.change.new
         entries = [entry for entry in (old, new) if entry]
         arrow = f" {look.glyphs.arrow} "
