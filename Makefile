@@ -9,8 +9,14 @@ QUICK := $(addprefix tests/core/,agents lifecycle storage timeline workspace tes
 	daemon/test_recording.py daemon/test_restoring.py) \
 	tests/cli/test_commands.py tests/agents/test_rewind.py tests/released
 
+# What `make test-caseless` runs on a disk that ignores case, where there is no watcher.
+RESTORING := $(addprefix tests/core/workspace/test_,coverage.py crashes.py exactness.py \
+	nothing_is_lost.py properties.py) tests/core/daemon/test_restoring.py \
+	$(addprefix tests/cli/test_,caseless.py databases.py revert.py)
+
 .PHONY: demo check format bench dev lock commands diagrams keys screenshots snapshots
 .PHONY: test test-commands test-app test-agents test-crashes test-package test-ssh test-postgres
+.PHONY: test-caseless test-tools
 
 demo: $(UV)
 	$(UV) sync --quiet --frozen --inexact --no-dev --python .tools/bin/python
@@ -45,6 +51,12 @@ $(AGENTS)/node_modules: $(AGENTS)/package-lock.json
 
 test-crashes: dev
 	$(BIN)/pytest -n auto -m slow tests/core/daemon/test_crashes.py
+
+test-caseless: dev
+	$(BIN)/pytest -n auto --dist worksteal --caseless -m 'not slow' -k 'not watcher and not Watching' $(RESTORING)
+
+test-tools: dev
+	$(BIN)/pytest -m slow tests/cli/test_untidy_projects.py tests/core/workspace/test_open_files.py
 
 test-package: dev
 	rm -rf dist

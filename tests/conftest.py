@@ -1,5 +1,7 @@
 import os
 import signal
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from unittest import mock
@@ -7,6 +9,7 @@ from unittest import mock
 import pytest
 
 from support.isolation import clean_environment, has_own_mounts, leave_network, link_tools
+from support.waiting import wait_for
 from turntree.core.daemon.control import stop_daemon
 from turntree.core.home import Home
 
@@ -14,6 +17,14 @@ pytest_plugins = ["support.agents", "support.npm_agents", "support.recording"]
 
 SNAPSHOT_REPORTS = {"TEXTUAL_SNAPSHOT_TEMPDIR"}
 """How the snapshot plugin tells parallel workers where to report."""
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--caseless",
+        action="store_true",
+        help="put each test's project on a disk that ignores case and Unicode normalization",
+    )
 
 
 def pytest_configure(config):
@@ -53,10 +64,31 @@ def home(sandbox):
     return Home.default()
 
 
+@pytest.fixture(scope="session")
+def caseless_disk(tmp_path_factory):
+    backing, mount = map(tmp_path_factory.mktemp, ("backing", "mac"))
+    program = Path(__file__).parent / "support" / "caseless_fs.py"
+    with subprocess.Popen([sys.executable, "-P", program, backing, mount]) as server:
+        wait_for(lambda: os.path.ismount(mount) or server.poll() is not None, "the disk")
+        assert server.poll() is None, "this needs FUSE 3: see docs/development.md"
+        yield mount
+        server.terminate()
+
+
 @pytest.fixture
-def root(sandbox, monkeypatch) -> Path:
+def disk(request, sandbox) -> Path:
+    """Where projects go."""
+    if not (request.config.getoption("caseless") or request.node.get_closest_marker("caseless")):
+        return sandbox
+    folder = request.getfixturevalue("caseless_disk") / sandbox.name
+    folder.mkdir()
+    return folder
+
+
+@pytest.fixture
+def root(disk, monkeypatch) -> Path:
     """An empty project folder, which is also the working directory."""
-    folder = sandbox / "project"
+    folder = disk / "project"
     folder.mkdir()
     monkeypatch.chdir(folder)
     return folder

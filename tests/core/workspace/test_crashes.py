@@ -24,9 +24,10 @@ THEN = "mkdir gone ro; echo 1 | tee edit swap gone/f ro/f; chmod 555 ro"
 NOW = "echo 2 | tee edit ro/f; rm -r swap gone; mkdir swap; echo 2 | tee swap/f new; chmod 500 ro"
 
 
-def prepare(folder):
-    (folder / "project").mkdir(parents=True)
-    project = Project(folder / "project", folder / "data", watcher="scan")
+def prepare(folder, disk=None):
+    root = (disk or folder) / "project"
+    root.mkdir(parents=True)
+    project = Project(root, folder / "data", watcher="scan")
     project.shell(THEN)
     then, target = project.picture(), project.snap()
     project.shell(NOW)
@@ -50,10 +51,10 @@ def crash(project, target, stage):
     assert in_child(lambda: (kill_at(stage), project.restore(target), True)[-1]) is None
 
 
-def test_killed_at_every_stage_of_a_capture_and_restore(sandbox):
+def test_killed_at_every_stage_of_a_capture_and_restore(sandbox, disk):
     outcomes = set()
     for number in itertools.count(1):
-        project, target, then, now = prepare(sandbox / str(number))
+        project, target, then, now = prepare(sandbox / str(number), disk / str(number))
 
         def work(project=project, target=target, number=number):
             reached = at_stage(number, die)
@@ -73,6 +74,29 @@ def test_killed_at_every_stage_of_a_capture_and_restore(sandbox):
             break
     assert outcomes == {None, False, True}
     assert {"capture.file", "store.commit", "restore.displaced", "restore.cleaning"} < set(reached)
+
+
+@pytest.mark.caseless
+def test_killed_at_every_stage_of_a_restore_that_changes_the_case_of_names(sandbox, disk):
+    for number in itertools.count(1):
+        (disk / str(number)).mkdir()
+        project = Project(disk / str(number), sandbox / str(number))
+        project.shell("mkdir -p A/B; echo 1 | tee A/B/F A/G A/B/junk; echo junk > .gitignore")
+        then, target = project.picture(), project.snap()
+        project.shell("mv A t; mv t a; cd a; mv B t; mv t b; mv b/F t; mv t b/f; echo 2 > b/f")
+        now, plan = project.picture(), project.plan(target)
+
+        def work(project=project, plan=plan, number=number):
+            reached = at_stage(number, die)
+            project.apply(plan)
+            return reached
+
+        reached = in_child(work)
+        recovery = restart(project)
+        assert project.picture() == (then if reached or (recovery and recovery.completed) else now)
+        if reached:
+            break
+    assert reached.count("restore.renaming") == 3
 
 
 def test_killed_again_and_again_while_recovering(sandbox):

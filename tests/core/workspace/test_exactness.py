@@ -32,7 +32,7 @@ CHANGES = {
     "symlink to file": "rm link; printf c > link",
     "symlink to folder": "rm folder-link; cp -r src folder-link",
     "folders exchanged": "mv src t; mv shared src; mv t shared",
-    "case-only rename": "mv c C; mv src SRC",
+    "case-only rename": "mv c t; mv t C; mv src t; mv t SRC",
     "in a read-only folder": "chmod u+w locked; rm -f locked/f; echo x >locked/g; chmod u-w locked",
     "a new read-only folder": "mkdir -p ro/in; echo x > ro/in/f; chmod -R a-w ro",
     "same size and time": "touch -r c /tmp/$$; echo THREE > c; touch -r /tmp/$$ c; rm /tmp/$$",
@@ -69,7 +69,9 @@ def test_awkward_names_come_back(project):
     project.check_store()
 
 
-def test_a_path_longer_than_the_system_allows_comes_back(project):
+def test_a_path_longer_than_the_system_allows_comes_back(project, sandbox, disk):
+    if disk != sandbox:
+        pytest.skip("the caseless disk works by whole paths, so it cannot hold this one")
     descend = "for i in $(seq 25); do mkdir -p {0}; cd {0}; done; ".format("d" * 200)
     project.shell(descend + "echo old > f")
     before, snapshot = project.picture(), project.snap()
@@ -79,7 +81,7 @@ def test_a_path_longer_than_the_system_allows_comes_back(project):
     assert project.picture() == before
 
 
-def test_no_filter_or_line_ending_conversion_runs(project, sandbox):
+def test_no_filter_or_line_ending_conversion_runs(project, sandbox, disk):
     project.write({"dos.txt": b"a\r\nb\r\n", "unix.txt": b"$Id$\n", "big.bin": b"raw"})
     project.shell(
         "git init -q; echo '* text=auto eol=crlf ident' > .gitattributes; git add -A;"
@@ -94,7 +96,7 @@ def test_no_filter_or_line_ending_conversion_runs(project, sandbox):
     project.shell(
         f"mkdir ../out; git -C {project.store.path} archive {snapshot}:files | tar xC ../out"
     )
-    extracted = {path: content for path, (_, content) in picture(sandbox / "out").items()}
+    extracted = {path: content for path, (_, content) in picture(disk / "out").items()}
     assert extracted == {path: content for path, (_, content) in before.items()}
     assert not (sandbox / "ran").exists()
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from support.folders import shell, write_files
 from turntree.core.workspace.coverage import ancestors
 from turntree.core.workspace.ignore import Rules, parse_patterns
+from turntree.core.workspace.names import Folding
 
 FOLDERS = ["a", "a/b", "a/b/a", "b.c", "b.c/a"]
 NAMES = ["ab", "A", "c", "a.c", "-", "]", "[", "!a", "#a", "a ", " ", "*", "\\", "é", "1", "a\nb"]
@@ -17,6 +18,7 @@ PIECES = [
     *["a", "b", "c", ".", "*", "*", "?", "/", "/", "!", "#", " ", "\\", "\\ ", "\\*", "-", "é"],
     *["[", "]", "[a-c]", "[!a]", "[^b]", "[]]", "[c-a]", "[a-]", "[\\]]", "[--1]", "[/]", "[[]"],
     *["[[:upper:]]", "[[:digit:]a]", "[[:nope:]]", "[[:a]", "[a-[:digit:]]", "/**/", "/**"],
+    *["A", "B", "É", "\\A", "[A]", "[A-C]", "[!A]", "[[:lower:]]"],
 ]
 lines = st.builds(
     lambda start, pieces: start + "".join(pieces),
@@ -32,16 +34,21 @@ files = st.builds(
 )
 
 
+@pytest.fixture(params=["false", "true"], ids=["exact", "ignoreCase"])
+def folding(request, root):
+    shell(f"git init -q; git config core.ignoreCase {request.param}")
+    return Folding(case=request.param == "true")
+
+
 @pytest.fixture
-def repository(root):
-    shell("git init -q")
+def repository(root, folding):
     write_files(root, {path: "" for path in PATHS if path not in FOLDERS})
     return root
 
 
-def ours(excludes, ignore_files):
+def ours(folding, excludes, ignore_files):
     def matches(path):
-        rules = Rules().extended("", parse_patterns(excludes.encode()))
+        rules = Rules(folding=folding).extended("", parse_patterns(excludes.encode()))
         for folder in ["", *reversed(list(ancestors(path)))]:
             rules = rules.extended(folder, parse_patterns(ignore_files.get(folder, "").encode()))
         return rules.match(path, path in FOLDERS)
@@ -63,14 +70,14 @@ def gits(root, excludes, ignore_files):
     max_examples=200, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
 )
 @given(excludes=files, top=files, inner=files)
-def test_our_decisions_equal_gits(repository, excludes, top, inner):
+def test_our_decisions_equal_gits(repository, folding, excludes, top, inner):
     ignore_files = {"": top, "a": inner}
-    assert ours(excludes, ignore_files) == gits(repository, excludes, ignore_files)
+    assert ours(folding, excludes, ignore_files) == gits(repository, excludes, ignore_files)
 
 
-def test_each_piece_of_syntax_alone_agrees_with_git(repository):
+def test_each_piece_of_syntax_alone_agrees_with_git(repository, folding):
     for line in [form.format(piece) for piece in set(PIECES) for form in ("{}", "a{}", "*{}*")]:
-        assert ours("", {"": line}) == gits(repository, "", {"": line}), line
+        assert ours(folding, "", {"": line}) == gits(repository, "", {"": line}), line
 
 
 def test_a_pattern_with_many_stars_does_not_take_for_ever():

@@ -174,17 +174,17 @@ def test_a_copy_that_the_store_lost_is_stored_again_before_the_file_goes(project
 
 
 @pytest.mark.parametrize("ignored", [False, True])
-def test_a_symlink_to_the_outside_is_replaced_and_never_followed(project, sandbox, ignored):
+def test_a_symlink_to_the_outside_is_replaced_and_never_followed(project, disk, ignored):
     project.write({"d/f": "inside", "../outside/f": "outside", "../outside/g": "outside"})
-    snapshot, outside = project.snap(), picture(sandbox / "outside")
+    snapshot, outside = project.snap(), picture(disk / "outside")
     project.shell("rm -r d; ln -s ../outside d" + "; echo d > .gitignore" * ignored)
     applied = project.restore(snapshot, paths=("d/f",))
-    assert (picture(sandbox / "outside"), text(project, "d/f")) == (outside, "inside")
+    assert (picture(disk / "outside"), text(project, "d/f")) == (outside, "inside")
     project.undo(applied)
     assert os.readlink(project.root / "d") == "../outside"
 
 
-def test_a_symlink_that_appears_after_the_plan_is_not_followed_either(project, sandbox):
+def test_a_symlink_that_appears_after_the_plan_is_not_followed_either(project, disk):
     project.write({"a": "1", "d/f": "1", "../outside/f": "outside"})
     snapshot = project.snap()
     project.write({"a": "2", "d/f": "2"})

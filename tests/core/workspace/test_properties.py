@@ -4,16 +4,26 @@ import os
 import shutil
 import tempfile
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from unicodedata import normalize
 
+import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
 from support.folders import Project, kept
 from turntree.core.config import Recording
 from turntree.core.workspace.coverage import ancestors
 from turntree.core.workspace.folder import Workspace
+from turntree.core.workspace.names import LOOSEST
 
 SETTINGS = settings(
     max_examples=25,
@@ -24,6 +34,8 @@ SETTINGS = settings(
 )
 
 names = st.sampled_from(["a", "b", "c.log", ".env"])
+spellings = st.sampled_from(["a", "A", "b", "B", "C.LOG", "\u00e9", "e\u0301", "\u00c9"])
+RESPELLINGS = [str.swapcase, partial(normalize, "NFC"), partial(normalize, "NFD")]
 paths = st.lists(names, min_size=1, max_size=3).map("/".join)
 folders = st.sampled_from([".", ".", "a", "b", "a/b"])
 patterns = st.lists(
@@ -34,17 +46,16 @@ patterns = st.lists(
 class Editing(RuleBasedStateMachine):
     """Whatever an agent might do to a folder. An edit that the system refuses is simply skipped."""
 
-    def __init__(self):
+    def __init__(self, disk):
         super().__init__()
-        self.base = Path(tempfile.mkdtemp())
-        self.root = self.base / "project"
-        self.root.mkdir()
+        self.base, self.root = Path(tempfile.mkdtemp()), Path(tempfile.mkdtemp(dir=disk))
         self.project = Project(self.root, self.base / "data", max_file_mb=0.001)
         self.writes = 0
 
     def teardown(self):
         self.project.workspace.close()
         shutil.rmtree(self.base)
+        shutil.rmtree(self.root)
 
     @rule(path=paths, size=st.sampled_from([1, 1, 1, 2000]))
     def write(self, path, size):
@@ -105,8 +116,11 @@ class Watching(Editing):
 class Restoring(Editing):
     """The model of a checkpoint is a picture of the folder, and the names it covered."""
 
-    def __init__(self):
-        super().__init__()
+    key = staticmethod(str)
+    """What is the same for two paths that the disk takes for one."""
+
+    def __init__(self, disk):
+        super().__init__(disk)
         self.checkpoints = []
         self.last = None
         self.checkpoint()
@@ -126,22 +140,27 @@ class Restoring(Editing):
         applied = self.project.restore(snapshot, only and (only,))
         after = self.project.picture()
         self.last = applied, before, after
+        was, now = self.by_key(before), self.by_key(after)
         for path in before.keys() | then.keys():
-            lineage = {path, *ancestors(path)}
+            key = self.key(path)
+            lineage = {key, *ancestors(key)}
             if only and only not in lineage:
                 assert after.get(path) == before.get(path)
-            elif path in covered and lineage.isdisjoint(kept(applied)):
+            elif path in covered and lineage.isdisjoint(map(self.key, kept(applied))):
                 assert after.get(path) == then[path]
-            elif path in before and path in then and before[path][1] and then[path][1]:
-                assert after.get(path) == before[path], "it was there, uncovered, so it must stay"
+            elif key in was and path in then and was[key][1] and then[path][1]:
+                assert now.get(key) == was[key], "it was there, uncovered, so it must stay"
+
+    def by_key(self, picture):
+        return {self.key(path): found for path, found in picture.items()}
 
     @invariant()
     def bytes_from_before_a_restore_are_on_disk_or_in_its_safety_snapshot(self):
         if self.last:
             applied, before, after = self.last
-            saved = self.project.files(applied.safety)
+            saved, now = self.project.files(applied.safety), self.by_key(after)
             for path, (mode, content) in before.items():
-                assert after.get(path) == (mode, content) or saved.get(path) == content
+                assert now.get(self.key(path)) == (mode, content) or saved.get(path) == content
 
     @precondition(lambda self: self.last)
     @rule()
@@ -166,5 +185,26 @@ class Restoring(Editing):
         super().teardown()
 
 
-TestWatching, TestRestoring = Watching.TestCase, Restoring.TestCase
-TestWatching.settings = TestRestoring.settings = SETTINGS
+class Respelling(Restoring):
+    """Names also change in case or normal form alone, on a disk to which that is no change."""
+
+    key = staticmethod(LOOSEST.key)
+
+    @rule(path=st.lists(spellings, min_size=1, max_size=3).map("/".join))
+    def write_in_any_spelling(self, path):
+        self.write(path, 1)
+
+    @rule(index=st.integers(0, 99), how=st.sampled_from(RESPELLINGS))
+    def respell(self, index, how):
+        if paths := sorted(self.project.picture()):
+            path = self.root / paths[index % len(paths)]
+            if path.name != ".gitignore":
+                os.rename(path, path.with_name("aside"))
+                os.rename(path.with_name("aside"), path.with_name(how(path.name)))
+
+
+@pytest.mark.parametrize(
+    "machine", [Watching, Restoring, pytest.param(Respelling, marks=pytest.mark.caseless)]
+)
+def test_random_histories(machine, disk):
+    run_state_machine_as_test(partial(machine, disk), settings=SETTINGS)
