@@ -54,6 +54,20 @@ def has_linked_packs(path: Path) -> bool:
     return any((path / "objects" / "pack").glob(f"{_LINKED_PACK}*"))
 
 
+def own_packs(path: Path) -> list[Path]:
+    """The files of the packs that a repack wrote."""
+    files = (path / "objects" / "pack").glob("pack-*")
+    return [file for file in files if not file.name.startswith(_LINKED_PACK)]
+
+
+def packed_size(path: Path) -> int:
+    total = 0
+    for file in own_packs(path):
+        with suppress(FileNotFoundError):  # a repack has just replaced it
+            total += file.stat().st_size
+    return total
+
+
 def disk_size(path: Path) -> int:
     """A pack still shared with the user's repository takes none."""
     total = 0
