@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import click
 
 from turntree.core.api import past, upkeep
-from turntree.core.storage.usage import DiskUsage
+from turntree.core.storage.usage import DiskUsage, over_budget
 from turntree.core.text import byte_size, legible_name
 
 from . import output
@@ -36,7 +36,7 @@ def _disk(usage: DiskUsage) -> Iterator[str]:
     rows = [(f"  {paint(name, dim=True)}", words) for name, words in upkeep.describe_usage(usage)]
     yield from output.table(rows)
     if usage.store_bytes > usage.budget_bytes:
-        yield paint("Over the budget. `turntree gc` packs and thins it now.", "yellow")
+        yield paint(over_budget(usage.store_bytes, usage.budget_bytes), "yellow")
 
 
 def _projects(projects: list[DiskUsage]) -> list[str]:

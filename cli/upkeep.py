@@ -31,7 +31,8 @@ def gc(older_than: float | None, dry_run: bool, yes: bool) -> None:
     """Pack the store, and thin it to its disk budget.
 
     This also happens by itself. Old steps go first. Branch tips, pinned, labelled and manual
-    checkpoints and recent safety checkpoints are never thinned. Only --older-than asks.
+    checkpoints and recent safety checkpoints are never thinned. Nor is the way back from the
+    latest deletion or overwrite, except by --older-than, which asks first.
     """
     project = current_project()
     if older_than is not None and not (yes or dry_run):

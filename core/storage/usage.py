@@ -72,6 +72,8 @@ def purged_paths(reader: Reader, project: str) -> tuple[str, ...]:
 
 def over_budget(size: int, budget: int) -> str:
     return (
-        f"Over the disk budget: {byte_size(size)} of {byte_size(budget)}, and the rest is "
-        "protected or recent. Ignore large files, delete sessions, or raise storage.budget_mb."
+        f"Over the disk budget: {byte_size(size)} of {byte_size(budget)}. Thinning keeps the "
+        "current files, branch tips, pinned and manual checkpoints, and the way back from recent "
+        "deletions, overwrites and restores. Raise storage.budget_mb, ignore large files, or give "
+        "up history with `turntree gc --older-than DAYS` or `turntree delete SESSION`."
     )

@@ -15,12 +15,14 @@ from ...errors import ConfigError, StoreError, TurntreeError
 from ...reports import Event, Health, Progress
 from ...stages import reach
 from ...storage.objects import ObjectStore
+from ...storage.repository import disk_size, packed_size
 from ...storage.scrubbing import scrub
 from ...storage.usage import first_root, over_budget
 from ...text import byte_size
+from ...timeline.damage import LossMeter
 from ..failures import describe
 from .holds import reconcile
-from .thinning import RECENT_SHARE, Collector, thin_session
+from .thinning import Collector, thin_session
 
 if TYPE_CHECKING:
     from ..services import Daemon
@@ -29,6 +31,9 @@ if TYPE_CHECKING:
 LOOSE_OBJECTS = 2000
 LOOSE_BYTES = 64 * MEGABYTE
 LOOSE_SHARE = 0.25
+# Over the budget, less is worth it: these shares of the store.
+URGENT_GROWTH = 0.1
+LOOSE_SHARE_NEAR_BUDGET = 0.02
 
 
 @dataclass
@@ -40,7 +45,8 @@ class Account:
     written_then: int = 0
     """The store's `bytes_written` at the time of `measured`."""
     collected: int = 0
-    """Its size after the last `gc`."""
+    """Its size after the last `gc`. For one by an earlier daemon, that of its packs."""
+    meter: LossMeter | None = None
     news: asyncio.Event = field(default_factory=asyncio.Event)
     minder: asyncio.Task[None] | None = None
     problem: str | None = None
@@ -85,10 +91,18 @@ class Upkeep:
 
     async def size(self, project: str, *, afresh: bool = False) -> int:
         account, store = self._accounts[project], await self._daemon.stations.store(project)
+        if account.measured is None:
+            account.collected = await asyncio.to_thread(packed_size, store.path)
         if afresh or account.measured is None:
             written = store.bytes_written
             account.measured, account.written_then = await asyncio.to_thread(store.size), written
         return account.measured + store.bytes_written - account.written_then
+
+    async def loss_meter(self, project: str) -> LossMeter:
+        """Use it with the project's turn."""
+        account = self._accounts[project]
+        account.meter = account.meter or LossMeter(await self._daemon.stations.store(project))
+        return account.meter
 
     def resume(self) -> None:
         """Finish erasing what an earlier daemon was deleting for good."""
@@ -158,7 +172,7 @@ class Upkeep:
             while True:
                 account.news.clear()
                 if await self._urgent(project):
-                    await self._collect(project)
+                    await self._collect(project, pack=True)
                 try:
                     async with asyncio.timeout(self.settings(project).quiet_seconds):
                         await account.news.wait()
@@ -174,8 +188,9 @@ class Upkeep:
 
     async def _urgent(self, project: str) -> bool:
         budget, size = self.settings(project).budget_mb * MEGABYTE, await self.size(project)
-        grown = size - self._accounts[project].collected
-        return self._erasing(project) or (size > budget and grown > budget * RECENT_SHARE / 2)
+        collected = self._accounts[project].collected
+        has_grown = size - collected > max(budget, collected) * URGENT_GROWTH
+        return self._erasing(project) or (size > budget and has_grown)
 
     async def _tidy(self, project: str) -> None:
         for station in self._daemon.stations:
@@ -184,23 +199,28 @@ class Upkeep:
         store = await self._daemon.stations.store(project)
         size = await self.size(project, afresh=True)
         budget = self.settings(project).budget_mb * MEGABYTE
-        newly_over = self._accounts[project].collected <= budget < size
-        if newly_over or await asyncio.to_thread(_worth_packing, store, size):
-            await self._collect(project)
+        pack = await asyncio.to_thread(_worth_packing, store, size, budget)
+        if pack or size > budget:
+            await self._collect(project, pack=pack)
 
-    async def _collect(self, project: str) -> None:
-        store = await self._daemon.stations.store(project)
+    async def _collect(self, project: str, *, pack: bool) -> None:
+        account, store = self._accounts[project], await self._daemon.stations.store(project)
         async with self.turn(project):
             size, free = await self.size(project), shutil.disk_usage(store.path).free
             if free < size:
                 raise StoreError(f"That needs {byte_size(size)}, and {byte_size(free)} is free.")
-            await Collector(self._daemon, project, store).run()
+            done = await Collector(self._daemon, project, store).run(pack=pack)
+            account.collected, account.problem = done.bytes_after or size, None
+        self._daemon.publish("stored", project=project)
 
 
-def _worth_packing(store: ObjectStore, size: int) -> bool:
-    packed = sum(file.stat().st_size for file in store.path.glob("objects/pack/pack-*"))
+def _worth_packing(store: ObjectStore, size: int, budget: float) -> bool:
+    packed = packed_size(store.path)
+    loose = disk_size(store.path / "objects") - packed
     return (
         store.has_linked_packs()
-        or size - packed > max(LOOSE_BYTES, packed * LOOSE_SHARE)
+        or loose > max(LOOSE_BYTES, packed * LOOSE_SHARE)
+        or (packed <= budget < size and loose > size * LOOSE_SHARE_NEAR_BUDGET)
+        or (budget < size and loose > size * URGENT_GROWTH)
         or sum(1 for _ in store.loose_objects()) > LOOSE_OBJECTS
     )

@@ -1,32 +1,24 @@
 """Thinning a project to its disk budget, or a session to a number of checkpoints."""
 
 import asyncio
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from functools import cache
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ...config import MEGABYTE, Storage
-from ...errors import StoreError
 from ...model import Checkpoint, Session, now
 from ...reports import Collection, Progress
 from ...stages import reach
 from ...storage.objects import ObjectStore
-from ...storage.snapshots import compare
-from ...timeline import retention
+from ...timeline import occupancy, retention
+from ...timeline.priorities import prioritise
+from .budget import Plan, plan_for_budget
 from .holds import between_requests
 from .removal import Removal, Way
 
 if TYPE_CHECKING:
     from ..services import Daemon
 
-LOW_WATER = 0.8
-"""Thinning goes down to this share of the budget, so that the next step does not set it off."""
-RECENT_SHARE = 0.2
-"""The newest history is spared up to this share, even if what is protected fills the budget."""
 BATCH = 200
-TREE_BYTES = 1024
-FASTEST_GROWTH = 4
 
 
 class Collector:
@@ -45,85 +37,57 @@ class Collector:
         self._progress = progress
         self._settings = daemon.upkeep.settings(project)
         self._budget = int(self._settings.budget_mb * MEGABYTE)
-        self._replaced_bytes = cache(self._measure_replaced)
         self._taken = {Way.FOLD: 0, Way.STRIP: 0}
 
     async def preview(self, older_than: float | None) -> Collection:
         """The most that `run` would thin. Packing alone may be enough."""
         size = await asyncio.to_thread(self._store.size)
-
-        def count() -> None:
-            chosen = self._expendable() if size > self._budget else []
-            chosen = max(chosen, self._older_than(older_than), key=len)
-            folds = len(retention.foldable(self._daemon.reader, chosen))
-            self._taken = {Way.FOLD: folds, Way.STRIP: len(chosen) - folds}
-
-        await asyncio.to_thread(count)
+        chosen = await asyncio.to_thread(self._older_than, older_than)
+        if size > self._budget:
+            plan = await self._plan()
+            chosen = list({each.id: each for each in [*chosen, *plan.fold, *plan.strip]}.values())
+            chosen.sort(key=lambda each: each.seq)
+        folds = len(await asyncio.to_thread(retention.foldable, self._daemon.reader, chosen))
+        self._taken = {Way.FOLD: folds, Way.STRIP: len(chosen) - folds}
         return self._report(size, None)
 
-    async def run(self, older_than: float | None = None) -> Collection:
-        before = await asyncio.to_thread(self._store.size)
+    async def run(self, older_than: float | None = None, *, pack: bool = True) -> Collection:
+        """Without `pack`, the store is packed only if that or thinning would free space."""
+        size = before = await asyncio.to_thread(self._store.size)
         reach("gc.started")
         for way in (Way.FOLD, Way.STRIP):
             await self._take(way, await asyncio.to_thread(self._older_than, older_than))
-        size = await self._pack()
-        if size > self._budget:
-            size = await self._thin_to_budget(size)
+        if pack or (size > self._budget and (await self._plan()).frees_space):
+            size = await self._thin_to_budget(await self._pack())
         reach("gc.finished")
         return self._report(before, size)
 
     async def _thin_to_budget(self, size: int) -> int:
-        """Raw sizes overstate what packed files take, so it takes too little, and tries again."""
-        scale = 1.0
-        while (excess := size - self._budget * LOW_WATER) > 0:
-            way, chosen, weight = await asyncio.to_thread(self._choose, excess * scale)
-            if not await self._take(way, chosen):
+        """Deltas can grow when their bases go, so one round may not be enough."""
+        while size > self._budget:
+            plan = await self._plan()
+            if not await self._take(Way.FOLD, plan.fold) + await self._take(Way.STRIP, plan.strip):
                 break
-            before, size = size, await self._pack()
-            scale = max(1.0, min(scale * FASTEST_GROWTH, weight / max(before - size, 1)))
+            size = await self._pack()
         return size
 
-    def _choose(self, wanted: float) -> tuple[Way, list[Checkpoint], int]:
-        candidates = self._expendable()
-        if steps := retention.foldable(self._daemon.reader, candidates):
-            return Way.FOLD, *self._weighing(steps, wanted)
-        chosen, weight = self._weighing(candidates, wanted)
-        return Way.STRIP, retention.with_rest_of_turn(chosen, candidates), weight
+    async def _plan(self) -> Plan:
+        reader, meter = self._daemon.reader, await self._daemon.upkeep.loss_meter(self._project)
 
-    def _candidates(self) -> list[Checkpoint]:
-        where = "project = ?2 AND snapshot IS NOT NULL"
-        return retention.unprotected(self._daemon.reader, self._settings, where, self._project)
+        def plan() -> Plan:
+            priorities = prioritise(reader, meter, self._settings, self._project)
+            return plan_for_budget(reader, self._store, priorities, self._budget)
 
-    def _expendable(self) -> list[Checkpoint]:
-        candidates, share = self._candidates(), self._budget * RECENT_SHARE
-        recent, weight = self._weighing(reversed(candidates), share)
-        return candidates[: len(candidates) - len(recent) + (weight >= share)]
+        return await asyncio.to_thread(plan)
 
     def _older_than(self, days: float | None) -> list[Checkpoint]:
+        """The user has seen a preview and agreed, so the way back from damage goes too."""
         if days is None:
             return []
+        where = "project = ?2 AND snapshot IS NOT NULL"
+        free = retention.unprotected(self._daemon.reader, self._settings, where, self._project)
         limit = retention.days_ago(days)
-        return [each for each in self._candidates() if each.created_at < limit]
-
-    def _weighing(self, line: Iterable[Checkpoint], wanted: float) -> tuple[list[Checkpoint], int]:
-        """As many as it takes to free about `wanted` raw bytes."""
-        chosen, weight = [], 0
-        later = "SELECT snapshot FROM checkpoints WHERE parent = ?"
-        for checkpoint in line:
-            if weight >= wanted:
-                break
-            following = self._daemon.reader.value(later, checkpoint.id)
-            chosen.append(checkpoint)
-            weight += self._replaced_bytes(checkpoint.snapshot, following or checkpoint.snapshot)
-        return chosen, weight
-
-    def _measure_replaced(self, old: str, new: str) -> int:
-        total = TREE_BYTES
-        with suppress(StoreError):  # what is lost already frees nothing
-            for difference in compare(self._store, old, new):
-                blob = difference.old and difference.old.blob
-                total += TREE_BYTES + (self._store.blob_size(blob) if blob else 0)
-        return total
+        return [each for each in free if each.created_at < limit]
 
     async def _take(self, way: Way, chosen: list[Checkpoint]) -> int:
         if chosen and self._progress:
@@ -154,21 +118,43 @@ async def thin_session(daemon: "Daemon", session: str, keep: int) -> int:
     reader = daemon.reader
     project = reader.get(Session, session).project
     settings = daemon.upkeep.settings(project)
+    meter = await daemon.upkeep.loss_meter(project)
 
-    def choose(way: Way) -> list[Checkpoint]:
-        excess = reader.value("SELECT count(*) FROM checkpoints WHERE session = ?", session) - keep
-        if excess <= 0:
-            return []
-        candidates = retention.unprotected(reader, settings, "session = ?2", session)
+    def excess() -> int:
+        return occupancy.checkpoints(reader, session) - keep
+
+    def can_thin() -> bool:
+        return excess() > 0 and any(
+            retention.unprotected(reader, settings, "session = ?2", session)
+        )
+
+    def choose(
+        way: Way, expendable: list[Checkpoint], spared: list[Checkpoint]
+    ) -> list[Checkpoint]:
+        ids = {each.id for each in spared}
+        own = (each for each in expendable if each.session == session and each.id not in ids)
+        candidates, count = retention.still_unprotected(reader, settings, own), max(excess(), 0)
         if way is Way.FOLD:
-            return retention.foldable(reader, candidates)[:excess]
-        return retention.with_rest_of_turn(candidates[:excess], candidates)
+            return retention.foldable(reader, candidates)[:count]
+        return retention.with_rest_of_turn(candidates[:count], candidates)
 
     taken = 0
     async with daemon.upkeep.turn(project):
-        for way in (Way.FOLD, Way.CUT):
-            chosen = await asyncio.to_thread(choose, way)
-            taken += await take(daemon, project, settings, way, chosen)
+        if not await asyncio.to_thread(can_thin):
+            return 0
+        ranked = await asyncio.to_thread(prioritise, reader, meter, settings, project)
+        last_to_go = ranked.latest_turns + ranked.around_damage
+        for way, spared in (
+            (Way.FOLD, last_to_go),
+            (Way.CUT, last_to_go),
+            (Way.FOLD, ranked.around_damage),
+            (Way.CUT, ranked.latest_turns),
+            (Way.FOLD, []),
+            (Way.CUT, []),
+        ):
+            if excess() > 0:
+                chosen = await asyncio.to_thread(choose, way, ranked.expendable, spared)
+                taken += await take(daemon, project, settings, way, chosen)
     return taken
 
 
