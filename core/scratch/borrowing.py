@@ -14,8 +14,9 @@ from typing import NamedTuple
 from ..reports import Progress
 from ..storage.objects import ObjectStore
 from ..storage.snapshots import EntryKind, join, walk
+from ..timeline.diff import HUGE
 from .checkout import forget_bytecode
-from .relocation import Relocation
+from .relocation import Relocation, is_installed
 
 _NOT_MISSED = re.compile(r"\.git|\.DS_Store|\.idea|\.vscode|\.claude|.*cache_*|.*\.(pyc|log)")
 _SITES = "import site; print(*site.getsitepackages(), site.getusersitepackages(), sep='\\n')"
@@ -48,7 +49,9 @@ def unrecorded(store: ObjectStore, root: Path, now: str, names: Collection[str])
     return found
 
 
-def borrow(relocation: Relocation, path: str, report: Callable[[Progress], None]) -> None:
+def borrow(
+    relocation: Relocation, path: str, report: Callable[[Progress], None], dependency: bool = True
+) -> None:
     """Copy a file or folder, as it is now, to the same place in the copy."""
     source = (relocation.original / path).resolve()
     if source != relocation.original / path:
@@ -63,7 +66,8 @@ def borrow(relocation: Relocation, path: str, report: Callable[[Progress], None]
         elif old.is_dir():
             new.mkdir(exist_ok=True)
         elif old.is_file():
-            data = old.read_bytes() if relocation.rewrites(name) else b""
+            may_point_back = is_installed(name) if dependency else old.stat().st_size <= HUGE
+            data = old.read_bytes() if may_point_back else b""
             if relocation.mentioned_in(data):
                 new.write_bytes(relocation.file(name, data))
                 shutil.copymode(old, new)

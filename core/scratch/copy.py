@@ -12,6 +12,8 @@ from ..storage.objects import ObjectStore
 from ..storage.snapshots import Entry, check_path
 from ..text import legible_name, some
 from ..workspace.coverage import ancestors
+from ..workspace.databases import database_files
+from ..workspace.obstacles import has_database_header
 from ..workspace.roots import is_repository
 from .borrowing import Unrecorded, borrow, editable_installs
 from .checkout import Checkout, remove
@@ -38,7 +40,6 @@ class ScratchCopy:
         self._relocation, self._report, self._note = relocation, report, note
         self._checkout = Checkout(store, relocation, report)
         self._commit: str | None = ""
-        self._flagged: set[str] = set()
         self._editable: list[str] | None = None
 
     def furnish(self, unrecorded: Unrecorded, along: Sequence[str]) -> None:
@@ -53,10 +54,11 @@ class ScratchCopy:
                 clone(original, self.root)
             except RefusedError as error:
                 self._note(f"git will not work in the copy. {error.message}")
-        paths = {*unrecorded.dependencies, *along}
+        along = [file for path in along for file in _with_side_files(original, path)]
+        paths = {*unrecorded.dependencies, *(p for p in along if (original / p).exists())}
         for path in sorted(paths):
             if paths.isdisjoint(ancestors(path)):
-                borrow(self._relocation, path, self._report)
+                borrow(self._relocation, path, self._report, dependency=path not in along)
         self._checkout.borrowed.update(unrecorded.dependencies)
         self._checkout.fixed.update(along)
         if paths:
@@ -75,12 +77,6 @@ class ScratchCopy:
                 stand_at(self.root, commit, "turntree-scratch")
             except RefusedError as error:
                 self._note(f"git is not at this checkpoint's commit. {error.message}")
-        if fresh := sorted(self._checkout.pointing_back - self._flagged):
-            self._flagged.update(fresh)
-            self._note(
-                f"Your folder's full path is written in {some(fresh)}. "
-                "A command that follows it reaches your real files."
-            )
         return written
 
     def place(self, directory: Path) -> Path:
@@ -110,6 +106,11 @@ class ScratchCopy:
         return run_command(argv_of(words), cwd, env, timeout, stop)
 
 
+def _with_side_files(root: Path, path: str) -> list[str]:
+    """Even absent ones, so that no checkpoint's `-wal` is put beside today's database."""
+    return database_files(path) if has_database_header(root, path) else [path]
+
+
 @contextmanager
 def scratch_place(original: Path) -> Iterator[Relocation]:
     """An empty folder with the original's name, readable by its owner alone."""
@@ -118,6 +119,6 @@ def scratch_place(original: Path) -> Iterator[Relocation]:
         if holder.is_relative_to(original):
             raise RefusedError("TMPDIR lies inside the project.", "Point it somewhere else.")
         (holder / original.name).mkdir()
-        yield Relocation(original, holder / original.name)
+        yield Relocation(original, holder / original.name, temporary=True)
     finally:
         remove(holder)

@@ -12,9 +12,13 @@ _INSTALLED = re.compile(
 )
 
 
+def is_installed(path: str) -> bool:
+    return _INSTALLED.search(path) is not None
+
+
 class Relocation:
-    def __init__(self, original: Path, copy: Path) -> None:
-        self.original, self.copy = original, copy
+    def __init__(self, original: Path, copy: Path, *, temporary: bool = False) -> None:
+        self.original, self.copy, self.temporary = original, copy, temporary
         self._places: dict[bytes, bytes] = {}
         self.add(original, copy)
         # Behind a symlink, the shell's spelling is the one that ends up in variables.
@@ -38,12 +42,10 @@ class Relocation:
     def environment(self, env: Mapping[str, str]) -> dict[str, str]:
         return {name: self.text(value) for name, value in env.items()}
 
-    def rewrites(self, path: str) -> bool:
-        """Other files are the user's own work, and stay as they were."""
-        return _INSTALLED.search(path) is not None
-
     def file(self, path: str, data: bytes) -> bytes:
-        return self._replace(data) if self.rewrites(path) and self.mentioned_in(data) else data
+        """In a copy that lasts, the user's own work stays as it was."""
+        rewrites = self.temporary or is_installed(path)
+        return self._replace(data) if rewrites and self.mentioned_in(data) else data
 
     def link(self, path: str, target: str) -> str:
         """The target for the copy of the symlink at `path`."""

@@ -8,6 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from support.databases import Server
 from support.folders import picture
 from support.recording import run, run_json
 from support.waiting import wait_for
@@ -140,12 +141,29 @@ def test_a_test_written_today_can_be_taken_along(line, project, root):
     assert bisect(project, "sh check.sh", along=["check.sh"]).first_bad == line[5]
 
 
-def test_unsaved_changes_are_suspects_and_a_way_back_to_the_folder_is_flagged(line, project, root):
-    (root / "check.sh").write_text(f"touch {root}/reached; exit 1")
+def test_a_database_is_taken_along_with_its_wal(line, project, root):
+    with Server(root / "dev.db") as server:
+        server.add(3)
+        server.kill()
+    (root / ".gitignore").write_text("dev.db")
+    count = "import sqlite3; print(*sqlite3.connect('dev.db').execute('SELECT count(*) FROM t'))"
+    command = f'{sys.executable} -c "{count}" | grep -q 3 && {BELOW_FIVE}'
+    assert bisect(project, command, along=["dev.db"]).first_bad == line[5]
+
+
+@pytest.mark.parametrize("along", [[], ["check.sh"]])
+def test_a_script_that_names_the_folder_reaches_only_the_copy(line, project, root, along):
+    (root / "check.sh").write_text(f"rm {root}/same; {BELOW_FIVE}")
+    command = f"if test -e check.sh; then sh check.sh; else {BELOW_FIVE}; fi"
+    assert bisect(project, command, along=along).first_bad == line[5]
+    assert (root / "same").exists()
+
+
+def test_unsaved_changes_are_suspects_and_a_change_to_the_folder_is_told(line, project, root):
+    (root / "check.sh").write_text(f"cd {root.parent}; touch {root.name}/reached; exit 1")
     notes = []
     found = bisect(project, "test ! -e check.sh || sh check.sh", notes)
     assert project.load(found.first_bad).label == "Before a bisect"
-    assert "full path is written in check.sh" in notes[1]
     assert "something changed reached" in notes[-1]
 
 

@@ -134,7 +134,7 @@ class FileDiff(Block):
 
     def _remarks(self, look: Look, has_hunks: bool) -> Iterator[str]:
         if self.change.skipped:
-            yield f"still there, but not covered: {one_line(self.change.skipped)}"
+            yield f"no longer covered: {one_line(self.change.skipped)}"
             return
         old, new = self.change.old, self.change.new
         entries = [entry for entry in (old, new) if entry]
