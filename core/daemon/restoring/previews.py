@@ -47,7 +47,7 @@ def open_database(plan: Plan | None) -> str | None:
         return None
     first = plan.open_databases[0]
     name = legible_name(first.path)
-    return f"The database {name} is {first.reason}. Going ahead leaves it as it is."
+    return f"The database {name} would be left as it is, because it is {first.reason}."
 
 
 def pausable(station: Station) -> tuple[str, ...]:
