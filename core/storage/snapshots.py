@@ -141,7 +141,7 @@ def compare(
                 if not all_folders:
                     was = None if had and now_node is None else was
                     now = None if has and was_node is None else now
-            if was != now and not same(was, now):
+            if was != now and not same(was, now) and skipped != VERSION_CONTROL:
                 found.append(Difference(join(folder, name), was, now, skipped))
         return bool(left.entries), bool(right.entries)
 

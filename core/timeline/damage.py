@@ -5,9 +5,11 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
+from posixpath import basename
 
 from ..errors import StoreError
-from ..model import OUTSIDE, TURNTREE, Checkpoint, Kind
+from ..model import OUTSIDE, TURNTREE, Checkpoint, Kind, Status
 from ..storage.objects import ObjectStore
 from ..storage.reader import Reader
 from ..storage.rows import text
@@ -15,10 +17,12 @@ from ..storage.snapshots import compare
 
 OVERWRITTEN_SHARE = 0.25
 """A file that loses less of its content than this was only edited."""
+_SOURCES = 20
+"""How many of a step's removed files are tried as the source of one that it added."""
 _SAMPLES = 16
 _SAMPLE_BYTES = 32
 
-_AUTHORS = """SELECT seq, path, author FROM checkpoints JOIN changes ON checkpoint = id
+_AUTHORS = """SELECT seq, path, author, status FROM checkpoints JOIN changes ON checkpoint = id
               WHERE project = ? ORDER BY seq"""
 
 
@@ -103,7 +107,9 @@ def find_damage(
                 and way_back.kind is not Kind.SAFETY
                 and (lost := meter.between(old, new))
             ):
-                by_user = sum(lost[path] for path in lost if not authors.by_agent(path, checkpoint))
+                by_user = sum(
+                    lost[path] for path in lost if not authors.by_agent(path, checkpoint.seq)
+                )
                 found[checkpoint.folder].append(Damage(checkpoint, way_back, lost, by_user))
     return found
 
@@ -121,12 +127,33 @@ def _changes(
 
 class _Authors:
     def __init__(self, reader: Reader, project: str) -> None:
-        self._changes: dict[str, list[tuple[int, str]]] = defaultdict(list)
-        for seq, path, author in reader.rows(_AUTHORS, project):
-            self._changes[text(path)].append((seq, author))
+        self._changes: dict[str, list[tuple[int, str, str]]] = defaultdict(list)
+        self._removed: dict[int, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        """By checkpoint and last name."""
+        for seq, path, author, status in reader.rows(_AUTHORS, project):
+            self._changes[text(path)].append((seq, author, status))
+            if status == Status.REMOVED:
+                self._removed[seq][basename(text(path))].append(text(path))
 
-    def by_agent(self, path: str, before: Checkpoint) -> bool:
-        """Whether an agent was the last to change the path."""
-        changes = self._changes[path]
-        earlier = bisect_left(changes, (before.seq, ""))
-        return earlier > 0 and changes[earlier - 1][1] not in (OUTSIDE, TURNTREE)
+    def by_agent(self, path: str, before: int) -> bool:
+        """Whether an agent was the last to write a file. To move it is not to write it.
+
+        The snapshots may be gone, so a file that came as others went counts as one of those.
+        """
+        waiting, seen = [(path, before)], {(path, before)}
+        while waiting:
+            path, before = waiting.pop()
+            changes = self._changes[path]
+            if not (earlier := bisect_left(changes, (before, "", ""))):
+                return False
+            seq, author, status = changes[earlier - 1]
+            if author in (OUTSIDE, TURNTREE):
+                return False
+            if status == Status.ADDED and (removed := self._removed.get(seq)):
+                sources = removed.get(basename(path)) or islice(
+                    chain.from_iterable(removed.values()), _SOURCES
+                )
+                fresh = {(source, seq) for source in sources} - seen
+                seen |= fresh
+                waiting += fresh
+        return True

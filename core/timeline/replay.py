@@ -12,6 +12,7 @@ from ..storage.objects import ObjectStore
 from ..storage.snapshots import Entry, EntryKind, edit, join, same, walk
 from ..text import legible_name, plural
 from ..workspace.coverage import PastCoverage, ancestors
+from ..workspace.databases import SIDE_SUFFIXES, database_files, main_file
 from ..workspace.names import folding_of
 from ..workspace.spelling import in_snapshot
 from .diff import CONTEXT, apply_hunks, edits, file_changes, texts
@@ -32,7 +33,7 @@ class Replay:
         self._folders: dict[str, Entry | None] = {}
         self._views: dict[str, PastCoverage] = {}
         self._moves: dict[str, dict[str, str]] = {}
-        self._side_files: dict[str, dict[str, Entry]] = {}
+        self._databases: set[str] = set()
         self._folding = folding_of(root)
 
     def only(self, pieces: Sequence[Piece], paths: Collection[str]) -> list[Piece]:
@@ -65,7 +66,7 @@ class Replay:
         path = self._whereabouts(before)
         if len(piece.paths) > 1 and self._file(path) is None and self._file(after.path):
             path = after.path
-        mine = Side(self._now, path, self._file(path), self._side_files_of(path))
+        mine = self._here(path, piece)
         result, conflict = self._merge(before, mine, after)
         merged = result.entry
         # A name given since then stays.
@@ -75,9 +76,9 @@ class Replay:
             if self._resolution is not Resolution.THEIRS:
                 destination = path
         if destination != path:
-            self._files[path], self._side_files[path] = None, {}
+            self._put(mine, replace(mine, entry=None, side_files={}))
             self._sources[destination] = self._sources.pop(path, path)
-        self._files[destination], self._side_files[destination] = merged, result.side_files
+        self._put(self._here(destination, piece), result)
         if conflict:
             self.conflicts[destination] = conflict
 
@@ -87,12 +88,9 @@ class Replay:
             if entry and (obstacle := self._obstacle(path)):
                 self.conflicts[path] = obstacle
                 if self._resolution is not Resolution.THEIRS:
-                    self._files.pop(path, None)
-                    self._files.pop(self._sources.get(path, path), None)
+                    self._drop(path)
+                    self._drop(self._sources.get(path, path))
         now = self._view(self._now)
-        for path in list(self._files):
-            gone = {path + suffix: None for suffix in now.side_files(path)}
-            self._files |= gone | {path + s: e for s, e in self._side_files[path].items()}
         files = {
             p: entry for p, entry in self._files.items() if not same(entry, as_file(now.entry(p)))
         }
@@ -112,8 +110,24 @@ class Replay:
         winner = theirs if self._resolution is Resolution.THEIRS else mine
         return winner, "it is a database, and has changed here"
 
-    def _side_files_of(self, path: str) -> dict[str, Entry]:
-        return self._side_files.get(path, self._view(self._now).side_files(path))
+    def _here(self, path: str, piece: Piece) -> Side:
+        """Side files count even where their database is gone, as they would be replayed."""
+        entries = {suffix: self._file(path + suffix) for suffix in SIDE_SUFFIXES}
+        found = {suffix: entry for suffix, entry in entries.items() if entry}
+        sides = Side(self._now, path, None), piece.before, piece.after
+        known = found and any(self._view(s.snapshot).has_database(s.path) for s in sides)
+        return Side(self._now, path, self._file(path), found if known else {})
+
+    def _put(self, old: Side, new: Side) -> None:
+        self._files[old.path] = new.entry
+        for suffix in {*old.side_files, *new.side_files}:
+            self._files[old.path + suffix] = new.side_files.get(suffix)
+            self._databases.add(old.path)
+
+    def _drop(self, path: str) -> None:
+        main = main_file(path) if main_file(path) in self._databases else path
+        for each in database_files(main) if main in self._databases else [path]:
+            self._files.pop(each, None)
 
     def _folder_changes(self, view: PastCoverage) -> dict[str, Entry | None]:
         """A folder goes only if it is left empty, and comes only where no file is in the way."""
@@ -144,21 +158,21 @@ class Replay:
         return self._moves[side.snapshot].get(side.path, side.path)
 
     def _obstacle(self, path: str) -> str | None:
-        for folder in ancestors(path):
+        there = in_snapshot(self._store, self._now, path, self._folding)
+        for folder in (*ancestors(path), *ancestors(there)):
             if self._file(folder):
                 return f"{legible_name(folder)} is not a folder here"
         now = self._view(self._now)
-        below = walk(self._store, self._now, path) if as_folder(now.entry(path)) else ()
+        below = walk(self._store, self._now, there) if as_folder(now.entry(there)) else ()
         if any(self._file(each) for each, _ in below):
             return "a folder with files in it is there"
-        known = now.entry(path) or any(as_file(now.entry(each)) for each in ancestors(path))
-        if known or not os.path.lexists(self._root / path):
-            return None
-        there = in_snapshot(self._store, self._now, path, self._folding)
-        if not now.entry(there):
-            return "something that is not recorded is there"
-        if self._file(there) or as_folder(now.entry(there)):
+        if there != path and self._file(there):
+            if self._resolution is Resolution.THEIRS:
+                self._files[there] = None
             return f"this disk ignores case, and {legible_name(there)} is there"
+        known = now.entry(there) or any(as_file(now.entry(each)) for each in ancestors(there))
+        if not known and os.path.lexists(self._root / path):
+            return "something that is not recorded is there"
         return None
 
 

@@ -14,7 +14,7 @@ from ..storage.objects import ObjectStore
 from ..storage.reader import Reader
 from ..storage.snapshots import Entry, compare, same
 from ..text import one_line
-from ..workspace.coverage import PastCoverage, ancestors
+from ..workspace.coverage import OTHER_VERSION_CONTROL, PastCoverage, ancestors
 from ..workspace.databases import PARTIAL_DATABASE, SIDE_SUFFIXES, holds_data, main_file
 from .diff import file_changes
 from .forks import start_of
@@ -151,12 +151,16 @@ def pieces_between(store: ObjectStore, old: str, new: str) -> list[Piece]:
     views = {snapshot: PastCoverage(store, snapshot) for snapshot in (old, new)}
 
     def side(snapshot: str, path: str) -> Side:
-        view = views[snapshot]
-        return Side(snapshot, path, as_file(view.entry(path)), view.side_files(path))
+        side_files = views[snapshot].side_files(path)
+        entry = as_file(views[snapshot].entry(path))
+        return Side(snapshot, path, entry, side_files if side_files and is_database(path) else {})
+
+    def is_database(path: str) -> bool:
+        return any(view.has_database(path) for view in views.values())
 
     def owner(path: str) -> str:
         main = main_file(path)
-        return main if main != path and any(v.has_database(main) for v in views.values()) else path
+        return main if main != path and is_database(main) else path
 
     moves: dict[str, str] = {}
     others: set[str] = set()
@@ -194,6 +198,8 @@ def _own_pieces(
     implied: list[Piece] = []
     for piece in pieces_between(store, step.base, step.snapshot):
         path = piece.after.path
+        if not OTHER_VERSION_CONTROL.isdisjoint(path.split("/")):
+            continue  # An earlier release recorded these.
         row = next((rows[name] for name in piece.files if name in rows), None)
         # A path that only came into or went out of coverage was neither made nor deleted.
         absent = next((side for side in (piece.before, piece.after) if not side.entry), None)

@@ -45,4 +45,8 @@ class Contents:
         return not _REPOSITORY_MARKERS.isdisjoint(self.readable_names_in(folder))
 
     def is_bare_repository(self, folder: str) -> bool:
-        return self.readable_names_in(folder) >= _BARE_REPOSITORY
+        """One with no objects has nothing to lose."""
+        names_in = self.readable_names_in
+        return names_in(folder) >= _BARE_REPOSITORY and bool(
+            names_in(f"{folder}/objects") - {"info", "pack"} or names_in(f"{folder}/objects/pack")
+        )

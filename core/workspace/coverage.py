@@ -32,7 +32,7 @@ LINKED_WORKTREE = "a linked worktree, which is a project of its own"
 IGNORED_THEN = "was ignored at the checkpoint"
 
 OTHER_VERSION_CONTROL = frozenset(
-    {".hg", ".jj", ".sl", ".svn", ".bzr", ".pijul", "_darcs", ".fslckout", "_FOSSIL_"}
+    {".hg", ".jj", ".sl", ".svn", ".bzr", ".pijul", ".dolt", "_darcs", ".fslckout", "_FOSSIL_"}
 )
 """Restoring one of these would take commits out of the log, so they are left alone like `.git`."""
 
@@ -167,16 +167,10 @@ class PastCoverage:
             return Skipped(path, IGNORED_THEN)
         return None
 
-    def database_files(self, main: str) -> dict[str, Entry | None]:
-        """What it holds of a database. A folder is no part of one, whatever its name."""
-        entries = {path: self.entry(path) for path in database_files(main)}
-        return {path: entry for path, entry in entries.items() if not entry or entry.blob}
-
     def side_files(self, main: str) -> dict[str, Entry]:
-        """By suffix. Empty unless the path is a database."""
+        """By suffix, whether or not the path is a database."""
         entries = {suffix: self.entry(main + suffix) for suffix in SIDE_SUFFIXES}
-        found = {suffix: entry for suffix, entry in entries.items() if entry and entry.blob}
-        return found if found and self.has_database(main) else {}
+        return {suffix: entry for suffix, entry in entries.items() if entry and entry.blob}
 
     def lacks_side_file(self, main: str) -> bool:
         """Whether a database had a side file with data in it that was left out."""

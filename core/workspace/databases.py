@@ -1,7 +1,6 @@
-"""A SQLite database and its side files, which are valid only together.
+"""A SQLite or DuckDB database and its side files, which are valid only together.
 
-SQLite replays whatever `-wal` or `-journal` it finds beside a database, so one from another moment
-silently destroys rows.
+Each replays whatever log it finds beside a database, so one from another moment destroys rows.
 """
 
 import posixpath
@@ -10,17 +9,18 @@ from contextlib import suppress
 
 from .access import read_start, stamp, status_of
 
-SIDE_SUFFIXES = ("-wal", "-journal", "-shm")
-HEADER = b"SQLite format 3\0"
-PARTIAL_DATABASE = "a database that cannot be restored whole, with its -wal and -journal files"
+SIDE_SUFFIXES = ("-wal", "-journal", "-shm", ".wal")
+PARTIAL_DATABASE = "a database that cannot be restored whole, with its side files"
 
 _WAL_HEADER_SIZE = 32
 
 
 def main_file(path: str) -> str:
     """Of the database that a path would belong to. Any other path is its own."""
-    main = path.rpartition("-")[0]
-    return main if path.endswith(SIDE_SUFFIXES) and posixpath.basename(main) else path
+    if not path.endswith(SIDE_SUFFIXES):
+        return path
+    main = next(path.removesuffix(each) for each in SIDE_SUFFIXES if path.endswith(each))
+    return main if posixpath.basename(main) else path
 
 
 def database_files(main: str) -> list[str]:
@@ -32,12 +32,16 @@ def holds_data(path: str) -> bool:
     return not path.endswith("-shm")
 
 
+def has_header(start: bytes) -> bool:
+    return start.startswith(b"SQLite format 3\0") or start.startswith(b"DUCK", 8)
+
+
 def is_database(main: str, start: bytes) -> bool:
     """Whether names like a file's side files are that, given the file's first bytes.
 
     An encrypted or new database has no header, but `travel-journal` need not belong to `travel`.
     """
-    return start.startswith(HEADER) or bool(posixpath.splitext(main)[1])
+    return has_header(start) or bool(posixpath.splitext(main)[1])
 
 
 def is_database_on_disk(folder: int, main: str) -> bool:

@@ -28,7 +28,7 @@ from .access import (
     unreadable,
 )
 from .coverage import HELD_OUT, LINKED_WORKTREE, Coverage
-from .databases import HEADER, database_files, is_database_on_disk, main_file, write_marker
+from .databases import database_files, has_header, is_database_on_disk, main_file, write_marker
 from .ignore import IGNORE_FILE, Rules
 from .usergit import Checkout
 
@@ -51,6 +51,14 @@ class Unread(NamedTuple):
         """An agent may be deleting files during a long read, so what is small and has no other
         copy goes first. Large files go by their order of magnitude."""
         return max(self.size, _SMALL).bit_length(), self.in_git
+
+
+class _Read(NamedTuple):
+    status: os.stat_result
+    at: int
+    data: bytes
+    blob: str | None
+    """Set, and `data` empty, if it is stored already."""
 
 
 class Scope(NamedTuple):
@@ -200,60 +208,63 @@ class Recorder:
         has_sides = folder.side_files and not folder.side_files.isdisjoint(database_files(main))
         if has_sides and is_database_on_disk(descriptor, main):
             self._read_database(folder, descriptor, main, private)
-        elif not self._read(folder, descriptor, name, private, unless=HEADER):
+        elif isinstance(read := self._read(descriptor, name), _Read) and has_header(read.data):
             self._read_database(folder, descriptor, name, private)
+        else:
+            self._store_file(folder, name, read, private)
 
     def _read_database(
         self, folder: KnownFolder, descriptor: int, main: str, private: bool
     ) -> None:
+        """Nothing is stored until all is read, which leaves a writer little time to interfere."""
         names = [
             name
             for name in database_files(main)
             if name not in folder.children and not self._coverage.exclusion(join(folder.path, name))
         ]
         for _ in range(_DATABASE_READS):
-            marker = write_marker(descriptor, main)
+            marker, found = write_marker(descriptor, main), {}
             for name in names:
                 if (status := status_of(descriptor, name)) is None:
                     folder.drop(name)
-                elif stat.S_ISDIR(status.st_mode):
-                    continue
-                elif folder.stamps.get(name) != stamp(status):
-                    self._read(folder, descriptor, name, private)
+                elif not stat.S_ISDIR(status.st_mode) and folder.stamps.get(name) != stamp(status):
+                    found[name] = self._read(descriptor, name)
                     reach("capture.database")
             if marker == write_marker(descriptor, main):
+                for name, read in found.items():
+                    self._store_file(folder, name, read, private)
                 break
         else:
-            for name in folder.listing.entries.keys() & names:
+            for name in {*folder.listing.entries, *folder.unread, *found}.intersection(names):
                 folder.drop(name, _TORN)
         folder.side_files.update((folder.listing.entries.keys() & names) - {main})
 
-    def _read(
-        self, folder: KnownFolder, descriptor: int, name: str, private: bool, unless: bytes = b""
-    ) -> bool:
-        """False, with nothing stored, if the file starts with `unless`."""
+    def _read(self, descriptor: int, name: str) -> _Read | str:
+        """The file, or why it is left out."""
         now, limit = time.time_ns(), self._coverage.size_limit
         try:
             status = os.lstat(name, dir_fd=descriptor)
             if stat.S_ISDIR(status.st_mode):
-                raise UnreadableError(_RACED)
-            blob = self.remembered.get(current := stamp(status))
-            if not blob or status.st_size > limit or not self._store.has(blob):
-                data = read_file(descriptor, name, status, limit)
-                if unless and data.startswith(unless):
-                    return False
-                blob = self._store.write_blob(data)
+                return _RACED
+            blob = self.remembered.get(stamp(status))
+            if blob and status.st_size <= limit and self._store.has(blob):
+                return _Read(status, now, b"", blob)
+            return _Read(status, now, read_file(descriptor, name, status, limit), None)
         except OSError as error:
-            folder.drop(name, _why_left_out(error))
+            return _why_left_out(error)
         except UnreadableError as reason:
-            folder.drop(name, str(reason))
-        else:
-            folder.drop(name)
-            folder.listing.entries[name] = describe(status, blob, private)
-            if settled(status, now):
-                folder.stamps[name] = current
-            self.met_hard_link |= status.st_nlink > 1
-        return True
+            return str(reason)
+
+    def _store_file(self, folder: KnownFolder, name: str, read: _Read | str, private: bool) -> None:
+        if isinstance(read, str):
+            folder.drop(name, read)
+            return
+        blob = read.blob or self._store.write_blob(read.data)
+        folder.drop(name)
+        folder.listing.entries[name] = describe(read.status, blob, private)
+        if settled(read.status, read.at):
+            folder.stamps[name] = stamp(read.status)
+        self.met_hard_link |= read.status.st_nlink > 1
 
     def _write(self, folder: KnownFolder) -> Node:
         listing = folder.listing

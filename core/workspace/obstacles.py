@@ -9,7 +9,7 @@ from pathlib import Path
 from ..storage.snapshots import Entry, EntryKind, join
 from ..text import legible_name, some
 from .access import GONE, opened, status_of
-from .databases import HEADER, first_bytes
+from .databases import first_bytes, has_header
 from .open_files import writers
 
 NOT_YOURS = "belongs to another user, and you may not change it"
@@ -54,7 +54,7 @@ def in_use(root: Path, paths: Iterable[str]) -> dict[str, str]:
 
 def has_database_header(root: Path, path: str) -> bool:
     return any(
-        (first_bytes(descriptor, name) or b"").startswith(HEADER)
+        has_header(first_bytes(descriptor, name) or b"")
         for _, descriptor, (name,) in _by_folder(root, [path])
     )
 

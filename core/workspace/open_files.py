@@ -5,6 +5,7 @@ psutil tells a reader from a writer only on Linux, and misses a container's file
 """
 
 import os
+import re
 import shutil
 import stat
 import subprocess
@@ -18,6 +19,8 @@ from .databases import main_file
 
 PROC = Path("/proc")
 
+_LOCK_KINDS = re.compile("POSIX|FLOCK|OFDLCK")
+_SHARED_WRITABLE = re.compile(rb" rw.s [0-9a-f]+ ([0-9a-f]+):([0-9a-f]+) (\d+) ")
 _PATHS_PER_LSOF = 200
 _LSOF_SECONDS = 30
 
@@ -27,11 +30,16 @@ def writers(root: Path, files: Mapping[str, os.stat_result]) -> dict[str, str]:
     if not files:
         return {}
     found = _from_proc(files) if (PROC / "self" / "fd").is_dir() else _from_lsof(root, files)
-    return {path: f"{one_line(name)} (process {pid})" for path, name, pid in found}
+    return {path: describe_process(name, pid) for path, name, pid in found}
+
+
+def describe_process(name: str, pid: str) -> str:
+    """The kernel does not tell who holds every kind of lock."""
+    return one_line(name) + f" (process {pid})" * (int(pid) > 0)
 
 
 def _from_proc(files: Mapping[str, os.stat_result]) -> Iterator[tuple[str, str, str]]:
-    holders = dict(_descriptors_for_writing())
+    holders = dict(_maps_for_writing()) | dict(_descriptors_for_writing())
     # Another user's descriptors are hidden, but their locks are not.
     locks = list(_locks())
     exclusive = {file: pid for file, pid, writing in locks if writing}
@@ -58,14 +66,24 @@ def _descriptors_for_writing() -> Iterator[tuple[tuple[int, int], str]]:
                         yield (status.st_dev, status.st_ino), pid
 
 
+def _maps_for_writing() -> Iterator[tuple[tuple[int, int], str]]:
+    """A mapping outlives its descriptor."""
+    for pid in filter(str.isdigit, os.listdir(PROC)):
+        with suppress(OSError):
+            for file in _SHARED_WRITABLE.findall((PROC / pid / "maps").read_bytes()):
+                yield _file_id(*file), pid
+
+
 def _locks() -> Iterator[tuple[tuple[int, int], str, bool]]:
     with suppress(FileNotFoundError):  # Not every sandbox has the file.
         for line in (PROC / "locks").read_text().splitlines():
             *_, access, pid, file, _, _ = line.split()
-            if "POSIX" in line and file.count(":") == 2:
-                major, minor, inode = file.split(":")
-                device = os.makedev(int(major, 16), int(minor, 16))
-                yield (device, int(inode)), pid, access == "WRITE"
+            if _LOCK_KINDS.search(line) and file.count(":") == 2:
+                yield _file_id(*file.split(":")), pid, access == "WRITE"
+
+
+def _file_id(major: str | bytes, minor: str | bytes, inode: str | bytes) -> tuple[int, int]:
+    return os.makedev(int(major, 16), int(minor, 16)), int(inode)
 
 
 def _from_lsof(root: Path, files: Mapping[str, os.stat_result]) -> Iterator[tuple[str, str, str]]:

@@ -7,7 +7,7 @@ target would have covered it. Everything else stays, and is listed.
 import os
 import posixpath
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 from msgspec import Struct
@@ -24,7 +24,6 @@ from ..storage.snapshots import (
     edit,
     entry_at,
     join,
-    same,
     uncovered,
 )
 from ..text import legible_name
@@ -32,12 +31,12 @@ from . import obstacles
 from .access import GONE, UnreadableError, opened, read_entry, unreadable
 from .contents import Contents
 from .coverage import LINKED_WORKTREE, OTHER_VERSION_CONTROL, Coverage, ancestors
-from .databases import PARTIAL_DATABASE, database_files, holds_data, main_file
 from .ignore import IGNORE_FILE
 from .scanner import Scanner
 from .spelling import renamed
 from .target import ResolvedTarget, Target
 from .usergit import is_linked_worktree
+from .whole_databases import DatabaseCheck
 
 NEW_REPOSITORY = "a repository that was not there at the checkpoint"
 BARE_REPOSITORY = "a bare git repository, which would lose commits"
@@ -82,6 +81,7 @@ class Planner:
         self._disk = Contents(root)
         self._target = ResolvedTarget(root, store, self._disk, coverage.folding, target, current)
         self._past, self._chosen = self._target.past, self._target.is_chosen
+        self._databases = DatabaseCheck(root, store, self._disk, scanner, self._target)
         self._kept = dict(self._target.clashes)
         self._open_databases: list[Skipped] = []
         self._listed: set[tuple[str, str]] = set()
@@ -95,13 +95,13 @@ class Planner:
         for difference in differences:
             if difference.new:
                 check_path(difference.path)
-        databases = self._target.choose_whole_databases(differences)
+        self._target.choose_whole_databases(differences)
         safety = current
         if occupants := self._save_occupants(differences):
             safety = edit(self._store, current, occupants, prune=False)
             differences = compare(self._store, safety, wanted, all_folders=True)
         steps = self._choose_steps(differences)
-        while self._leave_obstructed(steps, databases, safety):
+        while self._leave_obstructed(steps, safety):
             steps = self._choose_steps(differences)
         self._check_objects(steps)
         rules_differ = self._past.listing("").excludes != self._scanner.top.listing.excludes or any(
@@ -109,13 +109,7 @@ class Planner:
         )
         self._list_uncovered(current, steps, rules_differ)
         swapped = edit(self._store, safety, steps, prune=False)
-        renames = {
-            path: name
-            for path, name in self._target.renames.items()
-            if entry_at(self._store, swapped, path)
-            and self._target.is_all_chosen(path, swapped)
-            and not self._guarded(path)
-        }
+        renames = dict(self._choose_renames(swapped))
         result = renamed(self._store, swapped, renames)
         return Plan(
             safety=safety,
@@ -129,6 +123,15 @@ class Planner:
             held_out=self._hold_out(steps),
             lease=self._store.lease(safety, swapped, result),
         )
+
+    def _choose_renames(self, swapped: str) -> Iterator[tuple[str, str]]:
+        for path, name in self._target.renames.items():
+            if not entry_at(self._store, swapped, path):
+                continue
+            if self._target.is_all_chosen(path, swapped):
+                yield from [] if self._guarded(path) else [(path, name)]
+            elif self._target.has_chosen_below(path):
+                self._kept[path] = f"not renamed to {legible_name(name)}: it has other files in it"
 
     def _check_chosen_paths(self, current: str) -> None:
         for path in sorted((self._target.paths or set()) - self._target.overrides.keys()):
@@ -189,47 +192,29 @@ class Planner:
                 busy.update(ancestors(path))
         return steps
 
-    def _leave_obstructed(
-        self, steps: dict[str, Entry | None], databases: set[str], safety: str
-    ) -> bool:
-        """Rule out the steps that cannot be taken safely. True if there were any."""
+    def _leave_obstructed(self, steps: dict[str, Entry | None], safety: str) -> bool:
+        """Rule out some steps that cannot be taken safely. True if there were any."""
         before = len(self._untouchable)
+        for database in self._databases.left(steps, safety):
+            self._untouchable.update(database.parts)
+            if database.reason and database.is_open:
+                self._leave_open_database(database.path, database.reason)
+            elif database.reason:
+                self._kept.setdefault(database.path, database.reason)
+        if len(self._untouchable) > before:
+            return True
         for path, owned in obstacles.forbidden(self._root, steps).items():
             self._untouchable.add(path)
             self._kept[owned] = obstacles.NOT_YOURS
-        changing = {main: database_files(main) for main in databases & set(map(main_file, steps))}
-        busy = obstacles.in_use(self._root, {*steps, *chain(*changing.values())})
-        for main, files in changing.items():
-            reasons = [busy.pop(path) for path in files if path in busy]
-            if not reasons and self._is_restored_whole(main, steps, safety):
-                continue
-            self._untouchable.update(files)
-            if not reasons:
-                self._kept.setdefault(main, PARTIAL_DATABASE)
-            elif any(map(holds_data, steps.keys() & files)):
-                self._leave_open_database(main, reasons[0])
-        for path, reason in busy.items():
+        for path, reason in obstacles.in_use(self._root, steps).items():
             if obstacles.has_database_header(self._root, path):
                 self._leave_open_database(path, reason)
             self._leave(path, reason)
         return len(self._untouchable) > before
 
-    def _leave_open_database(self, main: str, reason: str) -> None:
-        self._kept[main] = reason
-        self._open_databases.append(Skipped(main, reason))
-
-    def _is_restored_whole(self, main: str, steps: dict[str, Entry | None], safety: str) -> bool:
-        """Whether the steps leave a database just as the target knew it."""
-        for path in database_files(main):
-            had = entry_at(self._store, safety, path)
-            wanted = entry_at(self._store, self._target.wanted, path)
-            if (self._disk.has(path) and not had) or not same(steps.get(path, had), wanted):
-                return False
-        if self._past.lacks_side_file(main):
-            return False
-        return main in self._target.overrides or not (
-            self._past.entry(main) is None and self._past.blind_spot(main, is_folder=False)
-        )
+    def _leave_open_database(self, path: str, reason: str) -> None:
+        self._kept[path] = reason
+        self._open_databases.append(Skipped(path, reason))
 
     def _may_delete(self, path: str, old: Entry | None) -> bool:
         if path in self._target.overrides:
@@ -302,7 +287,14 @@ class Planner:
         if not self._disk.is_repository(path):
             return False
         then = self._past.listing(path)
-        if then.repository or OTHER_VERSION_CONTROL & {*then.entries, *then.uncovered}:
+        markers = OTHER_VERSION_CONTROL & self._disk.readable_names_in(path)
+        if then.repository or (
+            self._past.entry(path)
+            and any(
+                name in then.entries or self._past.blind_spot(join(path, name), is_folder=True)
+                for name in markers
+            )
+        ):
             return False
         # A snapshot does not notice a repository in a folder that it entered only for a few files.
         return not (self._past.entry(path) and self._past.blind_spot(path, is_folder=True))

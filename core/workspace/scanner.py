@@ -143,7 +143,8 @@ class Scanner:
         if folder.linked_worktree:
             self._clear(folder)
             return
-        if unsure or IGNORE_FILE in names or (items is not None and folder.patterns):
+        may_have_rules = folder.patterns or self._coverage.folding.case  # as in `.GitIgnore`
+        if unsure or IGNORE_FILE in names or (items is not None and may_have_rules):
             self._read_patterns(folder, descriptor, outer)
         scope = self._scope(folder, outer)
         judged = scope == folder.scope

@@ -7,10 +7,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from ..storage.objects import ObjectStore
-from ..storage.snapshots import Difference, Entry, check_path, edit, entry_at, walk
+from ..storage.snapshots import Difference, Entry, check_path, edit, entry_at, join, walk
 from .contents import Contents
 from .coverage import PastCoverage, ancestors
-from .databases import database_files, is_database, main_file
+from .databases import SIDE_SUFFIXES, is_database, main_file
 from .names import EXACT, Folding, all_on_disk
 from .obstacles import has_database_header
 from .spelling import Respelling, in_snapshot
@@ -35,6 +35,9 @@ class ResolvedTarget:
         current: str,
     ) -> None:
         self._root, self._store, self._contents, self._folding = root, store, contents, folding
+        self.databases: list[list[str]] = []
+        """The files of each that is to change, the main one first."""
+        self._side_files: dict[str, list[str]] = {}
         typed = _chosen_paths(target)
         respelling = Respelling(root, store, contents, typed or ())
         self.snapshot = respelling.of(target.snapshot, current)
@@ -47,7 +50,7 @@ class ResolvedTarget:
         self.clashes = {
             path: reason
             for path, reason in respelling.clashes.items()
-            if self.is_chosen(located[path])
+            if self.is_chosen(located[path]) or self.has_chosen_below(located[path])
         }
 
     def is_chosen(self, path: str) -> bool:
@@ -58,37 +61,45 @@ class ResolvedTarget:
         if self.is_chosen(path):
             return True
         files = (inner for inner, entry in walk(self._store, snapshot, path) if entry.blob)
-        above = any(path in ancestors(each) for each in self.paths or ())
-        return above and all(map(self.is_chosen, files))
+        return self.has_chosen_below(path) and all(map(self.is_chosen, files))
 
-    def choose_whole_databases(self, differences: list[Difference]) -> set[str]:
-        """Add the other files of each database that is to change. Returns their main files.
+    def has_chosen_below(self, folder: str) -> bool:
+        return any(folder in ancestors(each) for each in self.paths or ())
+
+    def choose_whole_databases(self, differences: list[Difference]) -> None:
+        """Add the other files of each database that is to change.
 
         A side file that the target lacks has to go, even an ignored one.
         """
-        candidates = {main_file(each.path) for each in differences}
-        found = {main for main in candidates if self._is_chosen_database(main)}
-        for main in found:
-            files = self.past.database_files(main)
+        mains = set(self._located({main_file(each.path) for each in differences}).values())
+        for main in sorted(mains):
+            files = self._database_at(main)
+            if not (files and any(map(self.is_chosen, files))):
+                continue
+            self.databases.append(files)
             if self.paths is not None:
                 self.paths.update(files)
-            if files.get(main) or self._is_on_disk(main):
-                absent = [path for path, entry in files.items() if not entry and path != main]
+            if self.past.entry(main) or self._is_on_disk(main):
+                absent = [path for path in files[1:] if not self.past.entry(path)]
                 self.overrides = dict.fromkeys(absent) | self.overrides
-        return found
 
-    def _is_chosen_database(self, main: str) -> bool:
-        sides = database_files(main)[1:]
-        return (
-            any(self._is_on_disk(path) or self.past.entry(path) for path in sides)
-            and any(map(self.is_chosen, (main, *sides)))
-            and not (self._contents.readable_names_in(main) or self.past.listing(main).entries)
-            and (
-                is_database(main, b"")
-                or self.past.has_database(main)
-                or has_database_header(self._root, main)
-            )
-        )
+    def _database_at(self, main: str) -> list[str]:
+        """Its main file and then its side files. Empty unless it is a database that has some."""
+        folder = main.rpartition("/")[0]
+        if folder not in self._side_files:
+            names = {*self._contents.readable_names_in(folder), *self.past.listing(folder).entries}
+            paths = (join(folder, name) for name in sorted(names) if name.endswith(SIDE_SUFFIXES))
+            self._side_files[folder] = [path for path in paths if not self._is_folder(path)]
+        key = self._folding.key
+        sides = (path for path in self._side_files[folder] if key(main_file(path)) == key(main))
+        files = [main, *sides]
+        if len(files) == 1 or self._is_folder(main):
+            return []
+        known = is_database(main, b"") or self.past.has_database(main)
+        return files if known or has_database_header(self._root, main) else []
+
+    def _is_folder(self, path: str) -> bool:
+        return bool(self._contents.readable_names_in(path) or self.past.listing(path).entries)
 
     def _is_on_disk(self, path: str) -> bool:
         folder, _, name = path.rpartition("/")

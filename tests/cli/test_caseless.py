@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from support.databases import Server, add_rows, rows_in
 from support.folders import picture, shell, write_files
 from support.recording import run, run_json, settled_log
 from turntree.core.api import Kind, Project
@@ -38,6 +39,53 @@ def test_a_folder_comes_back_under_its_old_name(root, old, new, ignored, command
     assert picture(root) == after
     run("redo", "--yes")
     assert picture(root) == before
+
+
+def test_a_folder_that_keeps_its_new_spelling_is_listed(root):
+    write_files(root, {"Components/a.js": "a"})
+    snap()
+    shell(respell("Components", "components"))
+    renamed = snap()
+    write_files(root, {"components/later.js": "later"})
+    [kept] = run_json("revert", renamed, "--yes")["kept"]
+    assert "Components" in kept["path"] + kept["reason"]
+    assert shell("ls components") == "a.js\nlater.js\n"
+
+
+def test_a_file_that_became_a_folder_of_another_spelling_is_reverted(root):
+    shell("echo text > Build")
+    before = picture(root)
+    snap()
+    shell("rm Build; mkdir build; touch build/out")
+    run("revert", snap(), "--yes")
+    assert picture(root) == before
+
+
+def test_a_revert_that_brings_back_another_spelling_conflicts(root):
+    shell("echo old > Util.js")
+    snap()
+    shell("rm Util.js")
+    deleted = snap()
+    shell("echo new > util.js")
+    assert "ignores case" in run("revert", deleted, "--yes", status=1).stderr
+    assert run_json("revert", deleted, "--yes", "--on-conflict", "theirs")["kept"] == []
+    assert shell("ls; cat util.js") == "Util.js\nold\n"
+
+
+def test_a_wal_in_another_spelling_goes_with_its_database(root):
+    add_rows(root / "dev.db", 1)
+    then = snap()
+    with Server(root / "Dev.db") as server:
+        server.add(500)
+        server.kill()
+    run("restore", then, "dev.db", "--yes")
+    assert rows_in(root / "dev.db") == 1
+
+
+def test_an_ignore_file_counts_in_any_spelling(root):
+    then = snap()
+    shell("echo secret | tee secret .GitIgnore")
+    assert run_json("diff", then)["added"] == [".GitIgnore"]
 
 
 def test_a_files_change_of_case_is_reverted(root):

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from support.databases import Server, add_rows, held_open, rows_in
-from support.folders import shell
+from support.folders import shell, write_files
 from support.recording import run, run_json, settled_log
 from turntree.core.api import ConflictError, Kind, Resolution
 
@@ -115,6 +115,48 @@ def test_a_revert_never_mixes_one_moments_database_with_anothers_wal(
         project.revert(last(project, Kind.TURN))
     project.revert(last(project, Kind.TURN), resolution=resolution)
     assert rows_in(root / "dev.db") == rows
+
+
+@pytest.mark.parametrize("name", ["dev.db", "data"])
+def test_a_revert_does_not_put_a_database_back_beside_a_stray_wal(project, agent, root, name):
+    add_rows(root / name, 1)
+    with agent.turn("wreck it"), Server(root / name) as server:
+        agent.use("Bash", {"command": "seed"}, lambda: server.add(500) or server.kill() or "")
+        agent.bash(f"rm {name}")
+    project.revert(last(project, Kind.TURN), resolution=Resolution.THEIRS)
+    assert rows_in(root / name) == 1
+
+
+@pytest.mark.parametrize("ignored", ["*.duckdb", "*.wal"])
+def test_duckdbs_log_goes_with_its_database(project, root, ignored):
+    write_files(root, {".gitignore": ignored, "a.duckdb": "1", "a.duckdb.wal": "1"})
+    then = run_json("checkpoint")["id"]
+    write_files(root, {"a.duckdb": "2", "a.duckdb.wal": "2"})
+    project.restore(then)
+    assert shell("cat a.duckdb a.duckdb.wal") == ("11" if ignored == "*.wal" else "22")
+
+
+@pytest.mark.parametrize(
+    "others, held", [("CURRENT LOCK", "tables/3.log"), ("segments", "write.lock")]
+)
+def test_a_data_folder_in_use_is_refused_and_with_force_kept_whole(project, root, others, held):
+    shell(f"mkdir -p db/tables; cd db; touch {others} {held}; echo 1 | tee tables/1 ../app.py")
+    then = run_json("checkpoint")["id"]
+    shell("rm db/tables/1; echo 2 | tee db/tables/2 app.py")
+    with held_open(root / "db" / held, "a") as pid:
+        assert f"process {pid}" in run("restore", then, "--yes", status=1).stderr
+        assert [each.path for each in project.restore(then, force=True).kept] == ["db"]
+    assert shell("cat app.py db/tables/[12]") == "1\n2\n"
+    project.restore(then)
+    assert shell("cat db/tables/[12]") == "1\n"
+
+
+def test_a_data_folder_with_ignored_files_is_kept_whole(project, root):
+    shell("echo '*.log' > .gitignore; mkdir db; cd db; echo 1 | tee CURRENT LOCK 3.log")
+    then = run_json("checkpoint")["id"]
+    shell("cd db; rm 3.log; echo 2 | tee CURRENT 5.log")
+    assert [each.path for each in project.restore(then).kept] == ["db"]
+    assert shell("cat db/CURRENT") == "2\n"
 
 
 def test_a_purge_takes_the_side_files_too(root):

@@ -37,6 +37,15 @@ def test_other_version_controls_folders_are_left_alone(root, folder):
     assert shell(f"cat f {folder}/store/*") == "1\n2\n2\n"
 
 
+@pytest.mark.parametrize("ignored", ["", ".svn/"])
+def test_the_files_beside_other_version_controls_folder_are_restored(root, ignored):
+    shell(f"echo '{ignored}' > .gitignore; mkdir -p lib/.svn; echo 1 | tee lib/a lib/b lib/.svn/db")
+    then = snap()
+    shell("echo 2 | tee lib/a lib/new; rm lib/b")
+    assert run_json("restore", then, "--yes")["kept"] == []
+    assert shell("cat lib/*") == "1\n1\n"
+
+
 def test_a_bare_repository_keeps_its_commits(root):
     push = "git commit -q --allow-empty -m {}; git push -q backup.git HEAD:main"
     shell(f"git init -q; git init -q --bare backup.git; {push.format('first')}")
@@ -44,6 +53,9 @@ def test_a_bare_repository_keeps_its_commits(root):
     shell(push.format("second"))
     assert [each["path"] for each in run_json("restore", then, "--yes")["kept"]] == ["backup.git"]
     assert shell("git -C backup.git log --format=%s main") == "second\nfirst\n"
+    shell("rm -r backup.git/objects/* backup.git/refs/*")
+    run("restore", then, "--yes")
+    assert shell("git -C backup.git log --format=%s main") == "first\n"
 
 
 def test_a_file_that_grows_past_the_limit_shows_as_too_large(project, agent, root):

@@ -1,5 +1,8 @@
 """Files and databases that another program is writing."""
 
+import ctypes
+import fcntl
+import mmap
 import shutil
 from pathlib import Path
 
@@ -81,6 +84,28 @@ def test_a_file_named_like_a_side_file_is_only_a_file(project):
     project.write({"travel": "2", "travel-journal": "2"})
     project.restore(snapshot, ("travel",))
     assert project.files() == {"travel": b"1", "travel-journal": b"2"}
+
+
+def test_a_file_that_is_mapped_for_writing_is_kept(project):
+    project.write({"f": "1"})
+    snapshot = project.snap()
+    project.write({"f": "2"})
+    libc = ctypes.CDLL(None)  # Python's own mmap keeps a descriptor open.
+    libc.mmap.restype = ctypes.c_void_p
+    with open("f", "r+b") as file:
+        flags = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_SHARED
+        address = libc.mmap(None, ctypes.c_size_t(1), *flags, file.fileno(), ctypes.c_long(0))
+    assert kept(project.restore(snapshot)) == ["f"]
+    libc.munmap(ctypes.c_void_p(address), ctypes.c_size_t(1))
+
+
+def test_a_file_is_kept_when_only_its_lock_can_be_seen(project):
+    project.write({"f": "1"})
+    snapshot = project.snap()
+    project.write({"f": "2"})
+    with open("f") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        assert kept(project.restore(snapshot)) == ["f"]
 
 
 @pytest.mark.slow

@@ -162,6 +162,18 @@ def test_a_small_file_of_the_users_outlasts_larger_rebuilds(project, agent, root
     assert file_at(project, way_back, "draft") == draft
 
 
+@pytest.mark.parametrize("name", ["assets/media", "clip"])
+def test_a_file_stays_the_users_when_an_agent_moves_it(project, agent, root, name):
+    media = put(root / "media", 1200)
+    turn(agent, f"mkdir assets; mv media {name}")
+    turn(agent, f"{generate(name, 1200)} # first")
+    way_back = before_step(project, "first")
+    turn(agent, generate(name, 1200))
+    turn(agent, generate(name, 1200))
+    upkeep.collect(project)
+    assert file_at(project, way_back, name) == media
+
+
 def test_a_move_does_not_pass_for_the_latest_damage(project, agent, root):
     turn(agent, generate("made", 1200), generate("other", 1500))
     made = (root / "made").read_bytes()
