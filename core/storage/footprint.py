@@ -25,10 +25,11 @@ class _Chain(NamedTuple):
 class Footprint:
     """Snapshots are added one at a time. What they share is counted once."""
 
-    def __init__(self, store: ObjectStore) -> None:
+    def __init__(self, store: ObjectStore, *, packed_only: bool = False) -> None:
+        """With `packed_only`, what has yet to be packed counts as nothing."""
         self.bytes = 0
-        self._store = store
-        self._sizes = object_sizes(store)
+        self._store, self._packed_only = store, packed_only
+        self._sizes = object_sizes(store, loose=not packed_only)
         self._counted: set[bytes] = set()
         self._chains: dict[bytes, _Chain] = {}
         self._entries = lru_cache(_CACHED_TREES)(self._uncounted_entries)
@@ -61,6 +62,8 @@ class Footprint:
 
     def _size(self, identifier: bytes, chains: dict[bytes, _Chain]) -> int:
         """A delta whose base goes is stored whole, so the largest of a chain counts as whole."""
+        if self._packed_only and identifier not in self._sizes:
+            return 0
         stored = self._sizes.get(identifier) or Stored(self._length(identifier))
         base, whole = self._chain_base(identifier), stored.size
         if identifier != base:

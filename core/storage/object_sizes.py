@@ -26,11 +26,11 @@ class Stored(NamedTuple):
     delta_base: bytes | None = None
 
 
-def object_sizes(store: ObjectStore) -> dict[bytes, Stored]:
+def object_sizes(store: ObjectStore, *, loose: bool = True) -> dict[bytes, Stored]:
     """By raw id. Packs shared with the user's repository are left out. No repack may be running."""
     sizes = {}
     with store_errors("measure the store"):
-        for identifier in store.loose_objects():
+        for identifier in store.loose_objects() if loose else ():
             with suppress(FileNotFoundError):
                 size = os.stat(store.loose_file(identifier)).st_size
                 sizes[bytes.fromhex(identifier)] = Stored(size + _INDEX_ENTRY)

@@ -39,13 +39,13 @@ class Plan:
 
 
 def plan_for_budget(
-    reader: Reader, store: ObjectStore, priorities: Priorities, budget: int
+    reader: Reader, store: ObjectStore, priorities: Priorities, budget: int, packed_only: bool
 ) -> Plan:
     candidates = {each.id: each for each in priorities.expendable if each.snapshot}
     steps = {each.id for each in retention.foldable(reader, list(candidates.values()))}
     holds = _snapshots_after_folding(priorities.log, steps)
     commits = COMMIT_BYTES * sum(1 for each in priorities.log if each.snapshot)
-    footprint = Footprint(store)
+    footprint = Footprint(store, packed_only=packed_only)
     footprint.add(_held_by_others(store))
     footprint.add(held for id in holds.keys() - candidates.keys() for held in holds[id])
     bookkeeping = max(0, store.size() - disk_size(store.path / "objects")) + commits

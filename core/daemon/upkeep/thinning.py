@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ...config import MEGABYTE, Storage
@@ -38,6 +39,7 @@ class Collector:
         self._settings = daemon.upkeep.settings(project)
         self._budget = int(self._settings.budget_mb * MEGABYTE)
         self._taken = {Way.FOLD: 0, Way.STRIP: 0}
+        self._packed_heads: set[str] = set()
 
     async def preview(self, older_than: float | None) -> Collection:
         """The most that `run` would thin. Packing alone may be enough."""
@@ -65,18 +67,23 @@ class Collector:
     async def _thin_to_budget(self, size: int) -> int:
         """Deltas can grow when their bases go, so one round may not be enough."""
         while size > self._budget:
-            plan = await self._plan()
+            plan = await self._plan(packed_only=True)
             if not await self._take(Way.FOLD, plan.fold) + await self._take(Way.STRIP, plan.strip):
                 break
             size = await self._pack()
         return size
 
-    async def _plan(self) -> Plan:
+    async def _plan(self, *, packed_only: bool = False) -> Plan:
+        """What was written during a repack may shrink to almost nothing in the next. So with
+        `packed_only` it is not counted, and the files as they were before it stand in for it."""
         reader, meter = self._daemon.reader, await self._daemon.upkeep.loss_meter(self._project)
 
         def plan() -> Plan:
             priorities = prioritise(reader, meter, self._settings, self._project)
-            return plan_for_budget(reader, self._store, priorities, self._budget)
+            if packed_only:
+                free = [each for each in priorities.expendable if each.id not in self._packed_heads]
+                priorities = replace(priorities, expendable=free)
+            return plan_for_budget(reader, self._store, priorities, self._budget, packed_only)
 
         return await asyncio.to_thread(plan)
 
@@ -97,6 +104,8 @@ class Collector:
         return taken
 
     async def _pack(self) -> int:
+        sql = "SELECT head FROM folders WHERE project = ?"
+        self._packed_heads = {head for (head,) in self._daemon.reader.rows(sql, self._project)}
         return await self._daemon.upkeep.pack(self._project, self._progress)
 
     def _report(self, before: int, after: int | None) -> Collection:

@@ -287,12 +287,17 @@ def test_a_preview_counts_what_gc_then_thins(project, agent, home):
     assert preview.files_dropped == done.files_dropped > 0
 
 
-def test_versions_that_are_stored_as_deltas_are_not_thinned(project, agent, root):
+def test_versions_that_pack_as_deltas_are_not_thinned(project, root, home, sandbox):
     put(root / "media", 2200)
-    for number in range(8):
-        turn(agent, f"printf edit | dd of=media bs=1 seek={number}000 conv=notrunc")
-    upkeep.collect(project)
-    assert upkeep.usage(project).thinned == 0
+    with Traps(home, sandbox) as traps, ScriptedAgent(root, home) as agent:
+        # They are written during a repack, and so are still loose after it.
+        with traps.armed("stall", ("repack.packed", 1)):
+            turn(agent, "true")
+            wait_for(lambda: traps.sprung(("repack.packed", 1)), "a repack")
+            for number in range(8):
+                turn(agent, f"printf edit | dd of=media bs=1 seek={number}000 conv=notrunc")
+        upkeep.collect(project)
+        assert upkeep.usage(project).thinned == 0
 
 
 def test_earlier_damage_is_let_go_after_safety_days(project, agent, root, home):
