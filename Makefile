@@ -70,7 +70,7 @@ test-ssh: dev
 	$(BIN)/pytest -m slow tests/tui/test_ssh.py tests/core/remote/test_remotes.py
 
 test-postgres: dev
-	$(BIN)/pytest -m slow tests/core/remote/server
+	$(BIN)/pytest -m slow tests/core/remote/server tests/cli/test_databases.py
 
 # One file, or some of its rows: make bench BENCH=checkpoints ROWS="step restore"
 BENCH ?= *

@@ -4,10 +4,11 @@ import os
 
 import pytest
 
+from support.context_server import running_postgres
 from support.databases import Server, add_rows, held_open, rows_in
 from support.folders import shell, write_files
 from support.recording import run, run_json, settled_log
-from turntree.core.api import ConflictError, Kind, Resolution
+from turntree.core.api import ConflictError, Kind, Project, RefusedError, Resolution
 
 IGNORES = ["", "dev.db", "*-wal\n*-shm", "dev.db*", "dev.db\n*-shm"]
 
@@ -149,6 +150,23 @@ def test_a_data_folder_in_use_is_refused_and_with_force_kept_whole(project, root
     assert shell("cat app.py db/tables/[12]") == "1\n2\n"
     project.restore(then)
     assert shell("cat db/tables/[12]") == "1\n"
+
+
+@pytest.mark.slow
+def test_a_running_postgresql_in_the_project_is_left_whole():
+    import psycopg
+
+    with running_postgres() as new_database:
+        project, url = Project(new_database.folder), new_database()
+        then = project.checkpoint().checkpoint.id
+        with psycopg.connect(url, autocommit=True) as connection:
+            connection.execute("CREATE TABLE t AS SELECT generate_series(1, 500)")
+            connection.execute("CHECKPOINT")
+        with pytest.raises(RefusedError, match=r"database data .* postgres \(process"):
+            project.restore(then)
+        assert project.restore(then, force=True).changes == ()
+        with psycopg.connect(url) as connection:
+            assert connection.execute("SELECT count(*) FROM t").fetchone() == (500,)
 
 
 def test_a_data_folder_with_ignored_files_is_kept_whole(project, root):

@@ -29,7 +29,8 @@ def postgres_programs():
 
 @contextmanager
 def running_postgres():
-    """Gives a function that makes an empty database, and returns its URL."""
+    """Gives a function that makes an empty database, and returns its URL. Its `folder` holds the
+    server's `data`."""
     import psycopg
 
     programs, port = postgres_programs(), free_port()
@@ -54,6 +55,7 @@ def running_postgres():
                 connection.execute(f"CREATE DATABASE {name}")
             return f"{cluster}/{name}"
 
+        new_database.folder = Path(folder)
         try:
             wait_for(lambda: "ready to accept" in log.read_text() or server.poll() is not None)
             assert server.poll() is None, log.read_text()
