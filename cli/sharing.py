@@ -10,7 +10,7 @@ import click
 
 from turntree.core.errors import RefusedError
 from turntree.core.reports import Received
-from turntree.core.text import legible_name, plural
+from turntree.core.text import legible_name
 
 from . import output
 from .arguments import SESSION
@@ -18,7 +18,7 @@ from .common import Function, confirm, confirmation_options, current_project
 from .output import abridged, paint
 
 if TYPE_CHECKING:
-    from turntree.core.api.sharing import Outgoing
+    from turntree.core.remote.outgoing import Outgoing
 
 space_option = click.option(
     "--space",
@@ -32,7 +32,7 @@ def leaving_options(command: Function) -> Function:
     secrets = click.option(
         "--redact/--allow-secrets",
         default=None,
-        help="Mask the secrets that are found, or send them as they are.",
+        help="Mask the secrets found and leave out files with one, or send them as they are.",
     )
     return secrets(confirmation_options(output.json_option(command)))
 
@@ -112,44 +112,47 @@ def describe_received(received: Received) -> str:
 
 
 def _send(outgoing: "Outgoing", redact: bool | None, dry_run: bool, yes: bool) -> None:
-    from turntree.core.remote.leaks import SecretsFoundError
+    from turntree.core.remote.gate import SecretsFoundError
 
-    report = {
-        "to": outgoing.destination,
-        "sessions": outgoing.sessions,
-        "findings": outgoing.findings,
-    }
     if dry_run:
-        return output.result(report, lambda: _preview(outgoing))
-    if outgoing.findings and redact is None:
-        output.say("\n".join(_preview(outgoing)))
+        return output.result(_report(outgoing, bool(redact)), lambda: _preview(outgoing, redact))
+    if outgoing.undecided and redact is None:
+        output.say("\n".join(_preview(outgoing, redact)))
         if yes or not sys.stdin.isatty():
             raise SecretsFoundError(outgoing.findings)
         choices = click.Choice(["redact", "send", "stop"])
+        output.say("`redact` masks them in text, and leaves out the files that hold them.")
         answer = click.prompt("These may be secrets", "redact", type=choices, err=True)
         if answer == "stop":
             raise RefusedError("Nothing has left.")
         redact = answer == "redact"
     elif not yes:
-        confirm(lambda: _preview(outgoing))
-    elif outgoing.findings:
-        output.say("\n".join(_preview(outgoing)))
+        confirm(lambda: _preview(outgoing, redact))
+    else:
+        output.say("\n".join(_preview(outgoing, redact)))
     sent = outgoing.send(bool(redact))
-    masked = len(outgoing.findings) if redact else 0
+    masked = len(outgoing.findings) if redact else len(outgoing.findings) - outgoing.undecided
     where = legible_name(outgoing.destination)
-    done = f"Written to {where}" + (f", with {plural(masked, 'secret')} masked." if masked else ".")
+    done = f"Written to {where}.{outgoing.outcome(bool(redact))}"
     return output.result(
-        {**report, "sent": sent, "redacted": masked},
+        {**_report(outgoing, bool(redact)), "sent": sent, "redacted": masked},
         lambda: [done if sent else f"{where} is up to date."],
     )
 
 
-def _preview(outgoing: "Outgoing") -> Iterator[str]:
+def _report(outgoing: "Outgoing", redact: bool) -> dict[str, object]:
+    return {
+        "to": outgoing.destination,
+        "sessions": outgoing.sessions,
+        "findings": outgoing.findings,
+        "left_out": outgoing.left_out(redact),
+        "untracked": outgoing.untracked(redact),
+    }
+
+
+def _preview(outgoing: "Outgoing", redact: bool | None) -> Iterator[str]:
     yield paint(outgoing.summary, bold=True)
     yield f"To: {legible_name(outgoing.destination)}"
-    rows = [
-        (f"  {paint(leak.kind, 'red')}", legible_name(leak.hint), f"in {legible_name(leak.where)}")
-        for leak in outgoing.findings
-    ]
-    yield "Possible secrets:" if rows else "The scan found no secrets."
-    yield from abridged(list(output.table(rows)))
+    for heading, rows, alarming in outgoing.sections(bool(redact)):
+        yield paint(heading, "red" if alarming else None)
+        yield from abridged([f"  {line}" for line in output.table(rows)])

@@ -144,5 +144,9 @@ def _purge(purge: Purge) -> Iterator[str]:
         yield "  No stored conversation names or quotes it."
     if purge.committed:
         yield paint("It is also in your git history, which turntree never changes.", "yellow")
-    if purge.committed or purge.mentions:
+    for copy in purge.remotes:
+        url = legible_name(copy.url)
+        yield paint(f"The remote {url} still has it, in {copy.ref}.", "yellow")
+        yield "  Delete that ref there with `git push --delete`, and push again."
+    if purge.committed or purge.mentions or purge.remotes:
         yield "A secret that a model or a remote has seen should be replaced."

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
+from itertools import islice
 from pathlib import Path
+from threading import Lock
 from typing import Annotated
 
 import psutil
@@ -14,13 +16,16 @@ from pydantic import Field
 
 from .api import Checkpoint, Project, runs
 from .api.access import access, unwaiting
-from .api.search import search, search_changes
+from .api.sharing import gate_of
 from .errors import RefusedError, TurntreeError
 from .model import short
+from .remote.gate import Gate
+from .storage.objects import ObjectStore
 from .text import legible, legible_name, one_line
-from .timeline.diff import file_changes
+from .timeline.diff import FileChange, file_changes
+from .timeline.occurrences import changes_of
 from .timeline.patch import patch
-from .timeline.search import Hit
+from .timeline.search import Hit, Query, search
 from .timeline.tree import history
 
 DIFF_LIMIT = 40_000
@@ -41,6 +46,9 @@ class Tools:
 
     def __init__(self, directory: Path) -> None:
         self._directory = directory
+        self._kept: tuple[object, Gate] | None = None
+        self._lock = Lock()
+        """Each call has a thread of its own, and they share the gate."""
 
     def checkpoint(self, reason: str, pause: bool = False) -> str:
         """Save the files and the conversation as they are now.
@@ -66,27 +74,29 @@ class Tools:
 
     def timeline(self, limit: Limit = 30) -> str:
         """List the latest checkpoints that lead to the files as they are, oldest first."""
-        with self._project() as project:
-            head = project.current()
-            line = history(access(project).reader, head)[-limit:] if head else []
-            return "\n".join(map(_describe, line)) or "Nothing is recorded yet."
+        with self._project() as project, self._lock:
+            if not (head := project.current()):
+                return "Nothing is recorded yet."
+            gate = self._gate(project)
+            line = history(access(project).reader, head)[-limit:]
+            return "\n".join(_describe(checkpoint, gate) for checkpoint in line)
 
     def diff(self, old: str, new: str | None = None, path: str | None = None) -> str:
         """Show what changed from the checkpoint `old` to `new`, or to the files now.
 
-        `path` narrows it to one file or folder. Ignored files, such as .env, are left out.
+        `path` narrows it to one file or folder. Private files, such as .env, and files that
+        hold a secret are named but not shown.
         """
-        with self._project() as project:
+        with self._project() as project, self._lock:
             way_in = access(project)
             under = Path(way_in.relative(path) if path else ".")
             changes = [
                 change
                 for change in file_changes(way_in.store, way_in.snapshot(old), way_in.snapshot(new))
                 if Path(change.path).is_relative_to(under)
-                and not any(side and side.private for side in (change.old, change.new))
             ]
-            shown = ""
-            for piece in patch(way_in.store, changes):
+            gate, shown = self._gate(project), ""
+            for piece in _pieces(way_in.store, changes, gate):
                 text, binary, _ = piece.partition(b"\nGIT binary patch\n")
                 shown += text.decode(errors="replace") + "\nBinary file\n" * bool(binary)
                 if len(shown) > DIFF_LIMIT:
@@ -99,12 +109,27 @@ class Tools:
         Every word must occur. With `in_changes`, find instead the steps that added this exact
         string to a file or removed it.
         """
-        with self._project() as project:
+        with self._project() as project, self._lock:
+            way_in = access(project)
+            if not way_in.project:
+                return "Nothing matches."
+            reader, gate = way_in.reader, self._gate(project)
             if in_changes:
-                hits = search_changes(project, text, limit, private=False)
+                found = changes_of(reader, way_in.store, way_in.project, text, hides=gate.withholds)
+                hits = list(islice(found, limit))
             else:
-                hits = search(project, text, limit)
+                hits = search(reader, way_in.project, _MaskedQuery(text, gate), limit)
             return "\n".join(map(_found, hits)) or "Nothing matches."
+
+    def _gate(self, project: Project) -> Gate:
+        """It is kept between calls, since a new one reads the whole history."""
+        way_in = access(project)
+        kept_for = way_in.root, way_in.project, way_in.config
+        if self._kept and self._kept[0] == kept_for:
+            self._kept[1].refresh()
+        else:
+            self._kept = kept_for, gate_of(way_in)
+        return self._kept[1]
 
     @contextmanager
     def _project(self) -> Iterator[Project]:
@@ -116,9 +141,33 @@ class Tools:
             raise ToolError(legible(f"{error.message} {error.hint or ''}".strip())) from error
 
 
-def _describe(checkpoint: Checkpoint) -> str:
+class _MaskedQuery(Query):
+    """It sees text only once that has passed the gate, so a guess at a secret matches nothing."""
+
+    def __init__(self, typed: str, gate: Gate) -> None:
+        super().__init__(typed)
+        self._gate = gate
+
+    def matches(self, candidate: str) -> bool:
+        return super().matches(candidate) and super().matches(self._gate.text(candidate))
+
+    def excerpt(self, whole: str) -> str:
+        return super().excerpt(self._gate.text(whole))
+
+
+def _pieces(store: ObjectStore, changes: list[FileChange], gate: Gate) -> Iterator[bytes]:
+    for change in changes:
+        sides = (change.old_path or change.path, change.old), (change.path, change.new)
+        reasons = (gate.withholds(path, entry) for path, entry in sides if entry)
+        if reason := next(filter(None, reasons), None):
+            yield f"Left out: {legible_name(change.path)} ({reason})\n".encode()
+        else:
+            yield from patch(store, [change])
+
+
+def _describe(checkpoint: Checkpoint, gate: Gate) -> str:
     counts = f" (+{checkpoint.lines_added} -{checkpoint.lines_removed})"
-    label = one_line(checkpoint.name or checkpoint.label)[:LABEL_WIDTH]
+    label = one_line(gate.text(checkpoint.name or checkpoint.label))[:LABEL_WIDTH]
     return (
         f"{short(checkpoint.id)} {checkpoint.created_at} {checkpoint.kind}: {label}"
         + counts * bool(checkpoint.files_changed)

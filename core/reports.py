@@ -283,6 +283,11 @@ class Mention(Struct, frozen=True, kw_only=True):
     agent_files: tuple[str, ...] = ()
 
 
+class RemoteCopy(Struct, frozen=True):
+    url: str
+    ref: str
+
+
 class Purge(Struct, frozen=True, kw_only=True):
     paths: tuple[str, ...]
     versions: int
@@ -292,6 +297,8 @@ class Purge(Struct, frozen=True, kw_only=True):
     mentions: tuple[Mention, ...] = ()
     committed: bool = False
     """Whether the user's git history has it too."""
+    remotes: tuple[RemoteCopy, ...] = ()
+    """Where a push has taken it."""
     done: bool = False
 
 

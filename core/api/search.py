@@ -23,7 +23,6 @@ def search_changes(
     string: str,
     limit: int = LIMIT,
     *,
-    private: bool = True,
     check: Callable[[], None] = lambda: None,
 ) -> list[Hit]:
     """The steps that added this exact string to a file or removed it, the latest first."""
@@ -32,7 +31,5 @@ def search_changes(
     way_in = access(project)
     if not way_in.project:
         return []
-    found = changes_of(
-        way_in.reader, way_in.store, way_in.project, string, private=private, check=check
-    )
+    found = changes_of(way_in.reader, way_in.store, way_in.project, string, check=check)
     return list(islice(found, limit))

@@ -8,20 +8,21 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from enum import StrEnum, auto
 from pathlib import Path
 
 from ..errors import NotFoundError, RefusedError
-from ..model import Checkpoint, Kind, Session, short
-from ..remote import documents
+from ..model import Checkpoint, Folder, Kind, Session, short
+from ..remote import documents, pushes
 from ..remote.depot import Depot, is_bundle
-from ..remote.leaks import Leak, Scan
+from ..remote.gate import Gate
+from ..remote.gate.private_files import PrivateFiles
+from ..remote.outgoing import Outgoing
 from ..remote.parcels import Parcel
 from ..remote.remotes import Remote, cached_depot, resolve_url, shown
-from ..reports import Received
+from ..reports import Received, RemoteCopy
 from ..storage.objects import IDENTITY
-from ..text import legible_name, plural
+from ..text import legible_name, plural, some
 from ..timeline.sessions import find_session
 from ..timeline.tree import files_of, history, is_ancestor
 from ..workspace.usergit import ask
@@ -41,14 +42,8 @@ class Format(StrEnum):
         return cls.MARKDOWN if file.suffix.lower() in (".md", ".markdown") else cls.BUNDLE
 
 
-@dataclass(frozen=True)
-class Outgoing:
-    summary: str
-    destination: str
-    sessions: tuple[str, ...]
-    findings: tuple[Leak, ...]
-    send: Callable[[bool], bool]
-    """Told whether to mask the findings. It answers False if there was nothing new to send."""
+def gate_of(here: Access) -> Gate:
+    return Gate(here.reader, here.store, here.root, here.project, here.config)
 
 
 def prepare_export(
@@ -65,17 +60,10 @@ def prepare_export(
     if format is Format.PATCH:
         return _patches(project, what, file)
     session = _own_session(here, what)
+    gate = gate_of(here)
     if format is Format.MARKDOWN:
-        text, scan = documents.markdown(here.reader, session).encode(), Scan()
-        scan.read(text, f"session {short(session.id)}")
-        return Outgoing(
-            f"Session {short(session.id)} as Markdown",
-            str(file),
-            (session.id,),
-            scan.leaks,
-            lambda redact: _create(file, scan.mask(text) if redact else text),
-        )
-    parcel = Parcel(here.reader, here.store, [session])
+        return _markdown(here, session, gate, file)
+    parcel = Parcel(here.reader, here.store, gate, [session])
     parcel.inspect(progress)
 
     def send(redact: bool) -> bool:
@@ -83,7 +71,7 @@ def prepare_export(
             depot.bundle(depot.commit(parcel.write(depot.store, redact, {})), draft)
         return True
 
-    return _outgoing(parcel, str(file), send)
+    return _outgoing(parcel, gate, str(file), send)
 
 
 def import_bundle(project: Project, file: Path) -> Received:
@@ -108,13 +96,16 @@ def prepare_push(
     if not sessions:
         raise RefusedError("Nothing is recorded here, so there is nothing to push.")
     with _connected(here, remote, space) as (url, far):
-        parcel = Parcel(here.reader, here.store, sessions, far.objects())
+        gate = gate_of(here)
+        parcel = Parcel(here.reader, here.store, gate, sessions, far.objects())
         parcel.inspect(progress)
-        yield _outgoing(
-            parcel,
-            shown(url),
-            lambda redact: far.push(parcel.write(far.depot.store, redact, far.pushed_before())),
-        )
+
+        def send(redact: bool) -> bool:
+            sent = far.push(parcel.write(far.depot.store, redact, far.pushed_before()))
+            pushes.note_push(here.store.path, RemoteCopy(shown(url), far.ref), parcel.paths)
+            return sent
+
+        yield _outgoing(parcel, gate, shown(url), send)
 
 
 def pull(project: Project, remote: str | None, space: str) -> Received:
@@ -129,17 +120,51 @@ def pull(project: Project, remote: str | None, space: str) -> Received:
 
 def last_remote(project: Project) -> str:
     """What `push` and `pull` use if none is named, without its credentials. Empty if unknown."""
-    return shown(_remembered(access(project)) or "")
+    here = access(project)
+    return shown(_remembered(_depot_of(here, here.root)) or "")
 
 
-def _outgoing(parcel: Parcel, destination: str, send: Callable[[bool], bool]) -> Outgoing:
+def remote_copies(here: Access, paths: Sequence[str]) -> tuple[RemoteCopy, ...]:
+    """The refs on remotes that have these files or folders, as of the last push or pull."""
+    copies = list(pushes.pushed(here.store.path, paths))
+    for folder in here.reader.all(Folder, "project = ?", here.project):
+        path = _depot_of(here, folder.root)
+        if path.exists() and (url := _remembered(path)):
+            with cached_depot(path) as depot:
+                copies += pushes.fetched(depot, shown(url), paths)
+    named = {(copy.url, Path(copy.ref).name) for copy in copies if "*" not in copy.ref}
+    vague = {c for c in copies if "*" in c.ref and (c.url, Path(c.ref).name) in named}
+    return tuple(copy for copy in dict.fromkeys(copies) if copy not in vague)
+
+
+def keep_masking(here: Access, paths: Sequence[str]) -> None:
+    """Call it before these are purged, for their values in conversations to stay private."""
+    private = PrivateFiles(here.reader, here.store, here.root, here.project, here.config)
+    private.note_before_purging(tuple(paths))
+
+
+def _outgoing(
+    parcel: Parcel, gate: Gate, destination: str, send: Callable[[bool], bool]
+) -> Outgoing:
     count = sum(len(records.checkpoints) for records in parcel.sessions)
     summary = (
         f"{plural(len(parcel.sessions), 'session')} with {plural(count, 'checkpoint')}: "
-        "files, conversations and run context, but no private files"
+        "files, conversations and run context"
     )
     ids = tuple(records.session.id for records in parcel.sessions)
-    return Outgoing(summary, destination, ids, parcel.scan.leaks, send)
+    return Outgoing.of(gate, summary, destination, ids, send)
+
+
+def _markdown(here: Access, session: Session, gate: Gate, file: Path) -> Outgoing:
+    # An agent may still be writing, and only what was scanned may leave.
+    plain, masked = (documents.markdown(here.reader, session, gate, each) for each in (False, True))
+    return Outgoing.of(
+        gate,
+        f"Session {short(session.id)} as Markdown",
+        str(file),
+        (session.id,),
+        lambda redact: _create(file, (masked if redact else plain).encode()),
+    )
 
 
 def _patches(project: Project, what: str, file: Path) -> Outgoing:
@@ -147,25 +172,24 @@ def _patches(project: Project, what: str, file: Path) -> Outgoing:
     start, tip = _range(project, what)
     identity = (ask(here.root, "var", "GIT_AUTHOR_IDENT") or b"").decode(errors="replace")
     author = identity[: identity.rfind(">") + 1] or IDENTITY
-    checkpoints, scan = history(here.reader, tip, start), Scan()
+    checkpoints, gate = history(here.reader, tip, start), gate_of(here)
+    span = f"from {short(start.id)} to {short(tip.id)}"
 
-    def mails(screen: Callable[[bytes], bytes]) -> list[bytes]:
-        arguments = here.reader, here.store, files_of(start), checkpoints, author
-        return list(documents.patches(*arguments, screen))
+    def mails(redact: bool) -> list[bytes]:
+        arguments = here.reader, here.store, files_of(start), checkpoints, author, gate, redact
+        if series := list(documents.patches(*arguments)):
+            return series
+        if names := {*gate.withheld, *(leak.file for leak in gate.findings() if leak.file)}:
+            raise RefusedError(f"All that changed {span} stays behind: {some(sorted(names))}.")
+        raise RefusedError(f"No file changed {span}.")
 
-    def inspect(data: bytes) -> bytes:
-        scan.read(data, "the patches")
-        return data
-
-    plain = mails(inspect)
-    if not plain:
-        raise RefusedError(f"No file changed from {short(start.id)} to {short(tip.id)}.")
-    return Outgoing(
-        f"{plural(len(plain), 'patch', 'patches')} from {short(start.id)} to {short(tip.id)}",
+    summary = f"{plural(len(mails(False)), 'patch', 'patches')} {span}"
+    return Outgoing.of(
+        gate,
+        summary,
         str(file),
         (tip.session,),
-        scan.leaks,
-        lambda redact: _create(file, b"".join(mails(scan.mask) if redact else plain)),
+        lambda redact: _create(file, b"".join(mails(redact))),
     )
 
 
@@ -196,7 +220,8 @@ def _own_session(here: Access, name: str) -> Session:
 @contextmanager
 def _connected(here: Access, remote: str | None, space: str) -> Iterator[tuple[str, Remote]]:
     """A folder remembers the remote that it last used, and never guesses one."""
-    path, url = _depot_of(here), _remembered(here)
+    path = _depot_of(here, here.root)
+    url = _remembered(path)
     if remote is not None:
         url = resolve_url(here.root, remote)
     if url is None:
@@ -207,12 +232,12 @@ def _connected(here: Access, remote: str | None, space: str) -> Iterator[tuple[s
     path.with_suffix(".remote").write_bytes(os.fsencode(url))
 
 
-def _depot_of(here: Access) -> Path:
-    return here.home.depots / f"{hashlib.sha256(os.fsencode(here.root)).hexdigest()[:16]}.git"
+def _depot_of(here: Access, root: Path | str) -> Path:
+    return here.home.depots / f"{hashlib.sha256(os.fsencode(root)).hexdigest()[:16]}.git"
 
 
-def _remembered(here: Access) -> str | None:
-    memory = _depot_of(here).with_suffix(".remote")
+def _remembered(depot: Path) -> str | None:
+    memory = depot.with_suffix(".remote")
     return os.fsdecode(memory.read_bytes()) if memory.exists() else None
 
 

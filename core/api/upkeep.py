@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from ..config import MEGABYTE
 from ..reports import Collection, Deletion, Purge, Skipped
 from ..storage.usage import DiskUsage, disk_usage, over_budget
@@ -63,9 +65,16 @@ def purge(
     progress: OnProgress | None = None,
 ) -> Purge:
     """Take files or folders out of every checkpoint, and stop recording them."""
+    from .sharing import keep_masking, remote_copies  # pygit2 is slow to import
+
     way = access(project)
     chosen = sorted(set(map(way.relative, paths)))
-    return way.call("purge", Purge, progress, paths=chosen, dry_run=dry_run)
+    preview = way.call("purge", Purge, progress, paths=chosen, dry_run=True)
+    remotes = remote_copies(way, preview.paths)
+    if dry_run:
+        return replace(preview, remotes=remotes)
+    keep_masking(way, preview.paths)
+    return replace(way.call("purge", Purge, progress, paths=chosen, dry_run=False), remotes=remotes)
 
 
 def held_out(project: Project) -> list[Skipped]:

@@ -3,9 +3,8 @@
 import json
 import re
 from contextlib import suppress
-from functools import lru_cache
 from http.client import HTTPException
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.error import HTTPError
 from urllib.parse import quote, urlencode
 from urllib.request import HTTPRedirectHandler, Request, build_opener
@@ -18,7 +17,9 @@ from ..context.model import ContextReply, RunContext
 from ..errors import NotFoundError, TurntreeError
 from ..model import short
 from ..text import clip
-from . import secrets
+
+if TYPE_CHECKING:
+    from .gate import Gate
 
 Answer = TypeVar("Answer")
 
@@ -53,9 +54,9 @@ class ContextClient:
     def __init__(self, server: Server) -> None:
         self._url, self._token = (server.url or "").rstrip("/"), server.token
 
-    def post(self, run: RunContext) -> None:
+    def post(self, run: RunContext, gate: "Gate") -> None:
         """Send a run, with its secrets masked."""
-        body = json.dumps(redacted(run, [self._token] if self._token else [])).encode()
+        body = json.dumps(redacted(run, gate)).encode()
         if not self._ask(_Receipt, f"/{quote(run.deployed_id, '')}/context", body).success:
             raise ServerError(f"The context server at {self._url} did not take the run.")
 
@@ -101,30 +102,18 @@ class ContextClient:
             raise ServerError(f"{server} gave an answer that cannot be read.", hint) from error
 
 
-def redacted(run: RunContext, known: list[str]) -> Any:
+def redacted(run: RunContext, gate: "Gate") -> Any:
     """The run as JSON values. A secret found in one of its texts is masked in all of them."""
-    found = set(known)
 
-    def each_text(value: Any, change: Any) -> Any:
+    def without_cut_words(value: Any) -> Any:
         if isinstance(value, dict):
-            return {name: each_text(item, change) for name, item in value.items()}
+            return {name: without_cut_words(item) for name, item in value.items()}
         if isinstance(value, list | tuple):
-            return [each_text(item, change) for item in value]
-        return change(value) if isinstance(value, str) else value
+            return list(map(without_cut_words, value))
+        is_cut = isinstance(value, str) and value.endswith("…")
+        return _CUT_WORD.sub("…", value) if is_cut else value
 
-    def mask(text: str) -> str:
-        if _secrets_in(text) or any(secret in text for secret in found):
-            text = secrets.redact(text, found)
-        return _CUT_WORD.sub("…", text) if text.endswith("…") else text
-
-    plain = msgspec.to_builtins(run)
-    each_text(plain, lambda text: found.update(_secrets_in(text)))
-    return each_text(plain, mask)
-
-
-@lru_cache(maxsize=4096)  # a running run is sent again and again
-def _secrets_in(text: str) -> tuple[str, ...]:
-    return tuple(finding.value for finding in secrets.find(text))
+    return without_cut_words(gate.json(msgspec.to_builtins(run)))
 
 
 def _said(error: HTTPError) -> str:

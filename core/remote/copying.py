@@ -1,25 +1,15 @@
-"""Copying snapshots from one store to another."""
-
-from collections.abc import Callable, Container
+"""Copying the snapshots that arrive into the store."""
 
 from ..storage.listings import Node, PrivateRules, read_root, write_root
 from ..storage.objects import TREE_MODE, ObjectStore
 
 
 class Copier:
-    """Private files are never copied. `alter` may change a blob on the way."""
+    """Private files are never copied."""
 
-    def __init__(
-        self,
-        source: ObjectStore,
-        target: ObjectStore,
-        alter: Callable[[bytes], bytes] | None = None,
-        already: Container[str] = (),
-    ) -> None:
+    def __init__(self, source: ObjectStore, target: ObjectStore) -> None:
         self._source = source
         self._target = target
-        self._alter = alter
-        self._already = already
         self._copies: dict[str, str] = {}
 
     def snapshot(self, snapshot: str) -> str:
@@ -28,8 +18,6 @@ class Copier:
         return write_root(self._target, Node(files, exceptions), PrivateRules())
 
     def _copy(self, identifier: str, tree: bool) -> str:
-        if identifier in self._already:
-            return identifier
         if identifier not in self._copies:
             if tree:
                 copy = self._target.write_tree(
@@ -37,7 +25,6 @@ class Copier:
                     for mode, name, raw in self._source.read_tree(identifier)
                 )
             else:
-                data = self._source.read_blob(identifier)
-                copy = self._target.write_blob(self._alter(data) if self._alter else data)
+                copy = self._target.write_blob(self._source.read_blob(identifier))
             self._copies[identifier] = copy
         return self._copies[identifier]

@@ -2,21 +2,29 @@
 
 import re
 from base64 import encodebytes
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from email.header import Header
 from email.utils import format_datetime
+from functools import partial
+
+from msgspec.structs import replace
 
 from ..model import Change, Checkpoint, Kind, Message, Role, Run, Session, short
 from ..storage.objects import ObjectStore
 from ..storage.reader import Reader
 from ..text import clip, legible, legible_name, one_line
 from ..timeline.conversation import messages_at
-from ..timeline.diff import file_changes
+from ..timeline.diff import FileChange, file_changes
 from ..timeline.patch import patch
+from .gate import LEFT_OUT, Gate
+from .gate.file_copies import names_private_file
+from .gate.paths import database_of
 
 SUBJECT_WIDTH = 70
 RESULT_LINES = 30
+
+Screen = Callable[[str], str]
 
 
 def patches(
@@ -25,31 +33,63 @@ def patches(
     start: str | None,
     checkpoints: Sequence[Checkpoint],
     author: str,
-    screen: Callable[[bytes], bytes],
+    gate: Gate,
+    redact: bool,
 ) -> Iterator[bytes]:
-    """An mbox with a patch for each checkpoint that changed files. All text passes `screen`."""
+    """An mbox with a patch for each checkpoint that changed files."""
+    steps = []
     for checkpoint in (each for each in checkpoints if each.snapshot):
-        before, start = start, checkpoint.snapshot
-        changes = [
-            change
-            for change in file_changes(store, before, checkpoint.snapshot)
-            if not any(entry and entry.private for entry in (change.old, change.new))
+        steps.append((checkpoint, file_changes(store, start, checkpoint.snapshot)))
+        start = checkpoint.snapshot
+    left_out = _left_out(steps, gate, redact)
+    screen = partial(gate.text, where="the patches", redact=redact)
+    for checkpoint, changes in steps:
+        kept = [
+            each for each in changes if left_out.isdisjoint((each.path, database_of(each.path)))
         ]
-        if diff := b"".join(patch(store, changes)):
+        if diff := b"".join(patch(store, kept)):
             run = reader.first(Run, "id = ?", checkpoint.run)
-            yield _mail(checkpoint, run.prompt if run else "", diff, author, screen)
+            missing = sorted({each.path for each in changes} - {each.path for each in kept})
+            yield _mail(checkpoint, run.prompt if run else "", missing, diff, author, screen)
+
+
+def _left_out(
+    steps: list[tuple[Checkpoint, list[FileChange]]], gate: Gate, redact: bool
+) -> set[str]:
+    """A file is in every patch or in none, under each of its names, or later ones would fail."""
+    paths, renames = set(), []
+    for checkpoint, changes in steps:
+        for change in changes:
+            old_path, where = change.old_path or change.path, f" at {short(checkpoint.id)}"
+            for path, entry in ((old_path, change.old), (change.path, change.new)):
+                if entry and gate.withholds(path, entry, where, redact):
+                    paths.add(path)
+            if change.old_path:
+                renames.append({change.old_path, change.path})
+    while linked := {path for pair in renames if pair & paths for path in pair} - paths:
+        paths |= linked
+    for path in () if redact else paths:
+        gate.withheld.setdefault(path, "renamed to or from a private file")
+    # An ignored log does not hold back its database, but one with a secret does.
+    return {path if path in gate.withheld else database_of(path) for path in paths}
 
 
 def _mail(
-    checkpoint: Checkpoint, prompt: str, diff: bytes, author: str, screen: Callable[[bytes], bytes]
+    checkpoint: Checkpoint,
+    prompt: str,
+    missing: list[str],
+    diff: bytes,
+    author: str,
+    screen: Screen,
 ) -> bytes:
     title = checkpoint.name or checkpoint.label or "Checkpoint"
     if checkpoint.kind is Kind.PROMPT:
         title = "Changes made outside the agent"
-    subject = clip(screen(one_line(title).encode()).decode(), SUBJECT_WIDTH)
+    subject = clip(screen(title), SUBJECT_WIDTH)
     # Quoted, so that no line of a prompt can pass for the start of the patch.
-    quoted = "".join(f"> {line}\n" for line in legible(prompt).splitlines())
-    body = screen(f"{quoted}\nCheckpoint: {checkpoint.id}\n---\n".encode() + diff)
+    quoted = "".join(f"> {line}\n" for line in legible(screen(prompt)).splitlines())
+    listed = "".join(f"Left out: {legible_name(path)}\n" for path in missing)
+    body = f"{quoted}\nCheckpoint: {checkpoint.id}\n{listed}---\n".encode() + diff
     exact = b"\r" in body  # git am drops a carriage return unless the mail is encoded
     headers = [
         f"From {'0' * 40} Mon Sep 17 00:00:00 2001",
@@ -63,11 +103,13 @@ def _mail(
     return "\n".join([*headers, "", ""]).encode() + (encodebytes(body) if exact else body) + b"\n"
 
 
-def markdown(reader: Reader, session: Session) -> str:
+def markdown(reader: Reader, session: Session, gate: Gate, redact: bool) -> str:
     """Each branch's conversation from where it forks, with the files that each step changed."""
     checkpoints = reader.all(Checkpoint, "session = ? ORDER BY seq", session.id)
+    # Each text passes the gate before it is escaped or cut short, which would hide a value.
+    screen = partial(gate.text, where=f"session {short(session.id)}", redact=redact)
     lines = [
-        f"# {_inline(session.title or 'Session')}",
+        f"# {_inline(screen(session.title) or 'Session')}",
         f"Session `{session.id}`, {_inline(session.agent)}, started {session.created_at}.",
     ]
     branches: dict[str, list[Checkpoint]] = {}
@@ -79,16 +121,34 @@ def markdown(reader: Reader, session: Session) -> str:
             continue
         if len(branches) > 1:
             fork = f", from `{short(members[0].parent)}`" if members[0].parent else ""
-            lines.append(f"## Branch {_inline(name)}{fork}")
+            lines.append(f"## Branch {_inline(screen(name))}{fork}")
         for conversation in dict.fromkeys(member.conversation for member in members):
             own = [member for member in members if member.conversation == conversation]
-            lines += _story(reader, own, told)
+            messages = _screened(messages_at(reader, own[-1]), gate, screen)
+            lines += _story(reader, own, messages, told)
     return "\n\n".join(lines) + "\n"
 
 
-def _story(reader: Reader, checkpoints: list[Checkpoint], told: set[str]) -> Iterator[str]:
+def _screened(messages: Iterable[Message], gate: Gate, screen: Screen) -> Iterator[Message]:
+    private_calls = set()
+    for message in messages:
+        arguments = message.arguments or {}
+        if message.role is Role.CALL and names_private_file(arguments, gate.is_private):
+            private_calls.add(message.call)
+        command = arguments.get("command")  # a call's subject is folded to one line
+        if message.role is Role.RESULT and message.call in private_calls:
+            yield replace(message, text=LEFT_OUT)
+        elif message.role is not Role.THINKING:
+            yield replace(
+                message, text=screen(command if isinstance(command, str) else message.text)
+            )
+
+
+def _story(
+    reader: Reader, checkpoints: list[Checkpoint], messages: Iterable[Message], told: set[str]
+) -> Iterator[str]:
     waiting = [checkpoint for checkpoint in checkpoints if checkpoint.files_changed]
-    for message in messages_at(reader, checkpoints[-1]):
+    for message in messages:
         while waiting and (waiting[0].position or 0) <= message.start:
             yield _changes(reader, waiting.pop(0))
         if message.id not in told:
@@ -106,9 +166,7 @@ def _message(message: Message) -> Iterator[str]:
         case Role.REPLY:
             yield text
         case Role.CALL:
-            command = (message.arguments or {}).get("command")  # its subject is folded to one line
-            whole = legible(command) if isinstance(command, str) else text
-            yield f"**{_inline(message.tool or 'Tool')}**\n\n{_fenced(whole)}"
+            yield f"**{_inline(message.tool or 'Tool')}**\n\n{_fenced(text)}"
         case Role.RESULT if text.strip():
             rows = text.splitlines()
             more = [f"[{len(rows) - RESULT_LINES} more lines]"] if len(rows) > RESULT_LINES else []

@@ -1,7 +1,6 @@
-"""Sessions on their way out: scanned for secrets first, and then written as git trees."""
+"""Sessions on their way out: shown to the gate first, and then written as git trees."""
 
 import json
-import os
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 
 import msgspec
@@ -9,13 +8,11 @@ from msgspec.structs import replace
 
 from ..model import Session, short
 from ..reports import Progress
-from ..storage.listings import read_root
-from ..storage.objects import TREE_MODE, ObjectStore, object_id
+from ..storage.objects import TREE_MODE, ObjectStore
 from ..storage.reader import Reader
-from ..timeline.diff import is_binary
 from . import records as layout
-from .copying import Copier
-from .leaks import Scan
+from .gate import Gate
+from .gate.snapshots import SnapshotFilter
 from .records import SessionRecords, Transcript, gather, pieces
 
 FILE_MODE = b"100644"
@@ -28,6 +25,7 @@ class Parcel:
         self,
         reader: Reader,
         store: ObjectStore,
+        gate: Gate,
         sessions: Sequence[Session],
         sent: Container[str] = (),
     ) -> None:
@@ -35,40 +33,40 @@ class Parcel:
         self._store = store
         self._sent = sent
         self.sessions = [gather(reader, session) for session in sessions]
-        self.scan = Scan()
+        self._gate = gate
+        self.paths: set[str] = set()
+        """The project's files that `write` put in."""
         # An agent may still be writing, and only what was scanned may leave.
         self._sizes: dict[tuple[str, str], int] = {}
 
     def inspect(self, progress: Callable[[Progress], None]) -> None:
-        seen: set[str] = set()
         for records in self.sessions:
+            for transcript in records.transcripts:
+                for file in transcript.files:
+                    key = transcript.conversation.id, file
+                    self._sizes[key] = sum(map(len, pieces(self._reader, *key)))
+        self._gate.refresh()  # so that it knows every private file that those can quote
+        files = SnapshotFilter(self._gate, self._store, self._sent)
+        for done, records in enumerate(self.sessions):
             name = f"session {short(records.session.id)}"
             for transcript in records.transcripts:
                 for file in transcript.files:
-                    key, size = (transcript.conversation.id, file), 0
-                    for piece in pieces(self._reader, *key):
-                        size += len(piece)
-                        if object_id("blob", piece) not in self._sent:
-                            self.scan.read(piece, f"the conversation of {name}")
-                    self._sizes[key] = size
+                    for piece in self._pieces(transcript, file):
+                        where = f"the conversation of {name}"
+                        self._gate.json_lines(piece, where, False, self._sent)
             for snapshot, checkpoint in _snapshots(records).items():
-                files = read_root(self._store, snapshot)[0].files
-                for path, data in self._new_files(files, "", seen) if files else ():
-                    if not is_binary(data):
-                        self.scan.read(data, f"{path} at {short(checkpoint)}")
-                    progress(Progress("Scanning for secrets", len(seen)))
-            self.scan.read(_encode(records), f"the records of {name}")
+                progress(Progress("Scanning for secrets", done, len(self.sessions)))
+                files.copy(snapshot, f" at {short(checkpoint)}")
+            self._gate.json(msgspec.to_builtins(records), f"the records of {name}", False)
 
     def write(self, target: ObjectStore, redact: bool, earlier: Mapping[bytes, bytes]) -> str:
         """The tree for a commit. `earlier` are sessions from a previous one, which stay in it."""
-        mask = self.scan.mask if redact else _unchanged
-        copier = Copier(
-            self._store, target, lambda data: data if is_binary(data) else mask(data), self._sent
-        )
+        files = SnapshotFilter(self._gate, self._store, self._sent, target, redact)
         sessions = dict(earlier)
         for records in self.sessions:
-            tree = self._write_session(records, target, copier, mask)
+            tree = self._write_session(records, target, files, redact)
             sessions[records.session.id.encode()] = bytes.fromhex(tree)
+        self.paths = files.paths
         manifest = target.write_blob(json.dumps({"format": layout.FORMAT}).encode())
         listed = target.write_tree((TREE_MODE, name, raw) for name, raw in sessions.items())
         return target.write_tree(
@@ -79,22 +77,15 @@ class Parcel:
         )
 
     def _write_session(
-        self,
-        records: SessionRecords,
-        target: ObjectStore,
-        copier: Copier,
-        mask: Callable[[bytes], bytes],
+        self, records: SessionRecords, target: ObjectStore, files: SnapshotFilter, redact: bool
     ) -> str:
         def blobs_of(transcript: Transcript, file: str) -> list[str]:
-            key, blobs = (transcript.conversation.id, file), []
-            left = self._sizes[key]
-            for piece in pieces(self._reader, *key):
-                if left > 0:
-                    blobs.append(target.write_blob(mask(piece[:left])))
-                left -= len(piece)
-            return blobs
+            return [
+                target.write_blob(self._gate.json_lines(piece, "", redact, self._sent))
+                for piece in self._pieces(transcript, file)
+            ]
 
-        copies = {snapshot: copier.snapshot(snapshot) for snapshot in _snapshots(records)}
+        copies = {snapshot: files.copy(snapshot) for snapshot in _snapshots(records)}
         transcripts = [
             replace(each, files={file: blobs_of(each, file) for file in each.files})
             for each in records.transcripts
@@ -105,7 +96,10 @@ class Parcel:
             )
             for each in records.checkpoints
         ]
-        text = mask(_encode(replace(records, checkpoints=checkpoints, transcripts=transcripts)))
+        fields = msgspec.to_builtins(
+            replace(records, checkpoints=checkpoints, transcripts=transcripts)
+        )
+        text = json.dumps(self._gate.json(fields, redact=redact), indent=0).encode()
         blobs = {blob for each in transcripts for file in each.files.values() for blob in file}
         parts = {layout.SNAPSHOTS: (TREE_MODE, set(copies.values()))}
         parts[layout.TRANSCRIPTS] = FILE_MODE, blobs
@@ -117,15 +111,12 @@ class Parcel:
             [*trees, _entry(FILE_MODE, layout.RECORDS, target.write_blob(text))]
         )
 
-    def _new_files(self, tree: str, folder: str, seen: set[str]) -> Iterator[tuple[str, bytes]]:
-        for mode, name, raw in self._store.read_tree(tree):
-            identifier, path = raw.hex(), folder + os.fsdecode(name)
-            if identifier not in seen and identifier not in self._sent:
-                seen.add(identifier)
-                if mode == TREE_MODE:
-                    yield from self._new_files(identifier, f"{path}/", seen)
-                else:
-                    yield path, self._store.read_blob(identifier)
+    def _pieces(self, transcript: Transcript, file: str) -> Iterator[bytes]:
+        left = self._sizes[transcript.conversation.id, file]
+        for piece in pieces(self._reader, transcript.conversation.id, file):
+            if left > 0:
+                yield piece[:left]
+            left -= len(piece)
 
 
 def _snapshots(records: SessionRecords) -> dict[str, str]:
@@ -137,13 +128,5 @@ def _snapshots(records: SessionRecords) -> dict[str, str]:
     return found
 
 
-def _encode(records: SessionRecords) -> bytes:
-    return json.dumps(msgspec.to_builtins(records), indent=0).encode()
-
-
 def _entry(mode: bytes, name: bytes, identifier: str) -> tuple[bytes, bytes, bytes]:
     return mode, name, bytes.fromhex(identifier)
-
-
-def _unchanged(data: bytes) -> bytes:
-    return data

@@ -17,7 +17,7 @@ from ..workspace.usergit import ask
 from .depot import Depot
 from .inspection import sessions_in
 
-_FETCHED = "refs/fetched/"
+FETCHED = "refs/fetched/"
 _CREDENTIALS = re.compile(r"(?<=://)[^/@]*:[^/]*@|(?:(?<=http://)|(?<=https://))[^/]*@")
 
 
@@ -43,10 +43,11 @@ class Remote:
         self._url = url
         self._prefix = f"refs/turntree/{space}/"
         self._project = project
-        refspec = f"+{self._prefix}*:{_FETCHED}*"
+        self.ref = f"{self._prefix}{project}"
+        refspec = f"+{self._prefix}*:{FETCHED}*"
         options = ["--quiet", "--prune", "--no-tags", "--no-recurse-submodules"]
         self._git("fetch", *options, "--", url, refspec)
-        listed = self._git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", _FETCHED)
+        listed = self._git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", FETCHED)
         self.heads = dict(line.split() for line in listed.splitlines())
 
     def others(self) -> list[str]:
@@ -54,7 +55,7 @@ class Remote:
 
     def objects(self) -> set[str]:
         """All that the remote already holds of ours and of the others'."""
-        arguments = ["--objects", "--no-object-names", f"--glob={_FETCHED}*"]
+        arguments = ["--objects", "--no-object-names", f"--glob={FETCHED}*"]
         return set(self._git("rev-list", *arguments).split()) if self.heads else set()
 
     def pushed_before(self) -> dict[bytes, bytes]:
@@ -68,8 +69,8 @@ class Remote:
             return False
         # With the others' commits as parents, git leaves out the files that they brought.
         commit = self.depot.commit(tree, list(dict.fromkeys(self.heads.values())))
-        self._git("push", "--quiet", "--", self._url, f"{commit}:{self._prefix}{self._project}")
-        self._git("update-ref", f"{_FETCHED}{self._project}", commit)
+        self._git("push", "--quiet", "--", self._url, f"{commit}:{self.ref}")
+        self._git("update-ref", f"{FETCHED}{self._project}", commit)
         return True
 
     def _git(self, *arguments: str) -> str:

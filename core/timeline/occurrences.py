@@ -23,7 +23,7 @@ def changes_of(
     project: str,
     string: str,
     *,
-    private: bool = True,
+    hides: Callable[[str, Entry], object] = lambda path, entry: False,
     check: Callable[[], None] = lambda: None,
 ) -> Iterator[Hit]:
     """The latest first. The string is matched exactly. `check` may raise, to end the search."""
@@ -34,8 +34,7 @@ def changes_of(
     @cache
     def lines_with(entry: Entry | None) -> Counter[bytes]:
         """The line on which each occurrence starts."""
-        hidden = entry is None or (entry.private and not private) or size(store, entry) > HUGE
-        data = b"" if hidden else content(store, entry)
+        data = b"" if size(store, entry) > HUGE else content(store, entry)
         data = data.replace(b"\r\n", b"\n") if b"\r" not in needle else data
         lines: Counter[bytes] = Counter()
         at = -1 if is_binary(data) else data.find(needle)
@@ -55,7 +54,8 @@ def changes_of(
             if only and only.blob in moved:
                 continue
             was, now = lines_with(each.old), lines_with(each.new)
-            if was.total() != now.total():
+            sides = filter(None, (each.old, each.new))
+            if was.total() != now.total() and not any(hides(each.path, side) for side in sides):
                 added = now.total() > was.total()
                 line = next(iter(now - was if added else was - now))
                 yield Hit(

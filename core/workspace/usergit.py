@@ -23,7 +23,7 @@ _CONFIG_VARIABLES = {"GIT_CONFIG_NOSYSTEM", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYS
 _COMMIT = re.compile(r"[0-9a-f]{40,64}")
 
 
-def ask(root: Path, *arguments: str) -> bytes | None:
+def ask(root: Path, *arguments: str, given: bytes = b"") -> bytes | None:
     """Git's answer about the repository at `root`, or None if it has none."""
     environment = {
         name: value
@@ -36,7 +36,7 @@ def ask(root: Path, *arguments: str) -> bytes | None:
             ["git", f"--git-dir={root / '.git'}", f"--work-tree={root}", *inert, *arguments],
             cwd=root,
             env=environment | {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"},
-            stdin=subprocess.DEVNULL,
+            input=given,
             capture_output=True,
             timeout=_TIMEOUT_SECONDS,
         )

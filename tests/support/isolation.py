@@ -76,4 +76,6 @@ def clean_environment(base: Path, tools: Path) -> dict[str, str]:
         "DISABLE_TELEMETRY": "1",
         "DISABLE_ERROR_REPORTING": "1",
         "DISABLE_AUTOUPDATER": "1",
+        # The rules for secrets take seconds to compile, so tests share the result.
+        "KF_RULE_CACHE_DIR": str(tools.with_name("compiled-rules")),
     }

@@ -15,7 +15,7 @@ from .. import wording
 from .base import Controller
 
 if TYPE_CHECKING:
-    from turntree.core.api.sharing import Outgoing
+    from turntree.core.remote.outgoing import Outgoing
 
 FINDINGS_SHOWN = 6
 FORMATS = """\

@@ -7,13 +7,18 @@ does no harm.
 import asyncio
 import logging
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...config import load_config
 from ...context.runs import read_run
-from ...model import Run
+from ...errors import TurntreeError
+from ...model import Folder, Run, Session
 from ...storage.writer import Transaction
 
 if TYPE_CHECKING:
+    from ...remote.gate import Gate
+    from ...storage.objects import ObjectStore
     from ..services import Daemon
 
 PACE_SECONDS = 2
@@ -30,6 +35,7 @@ class Outbox:
         self._sender: asyncio.Task[None] | None = None
         self._hurry = asyncio.Event()
         self._failing = False
+        self._gates: dict[str, tuple[object, Gate]] = {}
 
     async def add(self, write: Transaction, run: str) -> None:
         """Call it in the transaction that stores the run's context, and `wake` after that."""
@@ -74,14 +80,21 @@ class Outbox:
         if not server.url:
             return False
 
+        known = reader.first(Run, "id = ?", run)
+        session = reader.get(Session, known.session) if known else None
+        store = await self._daemon.stations.store(session.project) if session else None
+
         def post() -> tuple[str | None, bool]:
             from ...remote.context_client import REJECTIONS, ContextClient, ServerError
 
             try:
-                if known := reader.first(Run, "id = ?", run):
-                    ContextClient(server).post(read_run(reader, known).context)
+                if known and session and store:
+                    context = read_run(reader, known).context
+                    ContextClient(server).post(context, self._gate(session, store))
             except ServerError as error:
                 return error.message, error.status in REJECTIONS
+            except TurntreeError as error:  # what is private cannot be told, so nothing leaves
+                return error.message, False
             return None, False
 
         problem, rejected = await asyncio.to_thread(post)
@@ -95,6 +108,21 @@ class Outbox:
         if problem and not self._failing:
             logging.warning("%s", problem)
         return problem is None or rejected
+
+    def _gate(self, session: Session, store: "ObjectStore") -> "Gate":
+        """One for each project is kept, since a new one reads the whole history."""
+        from ...remote.gate import Gate
+
+        reader = self._daemon.reader
+        root = Path(reader.get(Folder, session.folder).root)
+        config = load_config(self._daemon.home, root)
+        kept_for, gate = self._gates.get(session.project, (None, None))
+        if gate and kept_for == (root, config):
+            gate.refresh()
+        else:
+            gate = Gate(reader, store, root, session.project, config)
+            self._gates[session.project] = (root, config), gate
+        return gate
 
     async def _change(self, sql: str, *parameters: object) -> None:
         async with self._daemon.writer.transaction() as write:

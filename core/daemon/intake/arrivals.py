@@ -20,8 +20,11 @@ from ...remote.copying import Copier
 from ...remote.records import IDENTIFIER, SessionRecords, Transcript
 from ...storage import transcripts
 from ...storage.objects import ObjectStore
+from ...storage.purging import Purger
+from ...storage.usage import purged_paths
 from ...storage.writer import Transaction
 from ...timeline.conversation import END
+from ...workspace.coverage import PURGED
 from ..checkpoints import base_ref_name, commit_message, ref_name
 from ..recording.transcripts import Cursor, prepared, write_piece
 from ..station import Station
@@ -43,6 +46,7 @@ class Arrival:
 
     def __post_init__(self) -> None:
         self._reader = self.station.daemon.reader
+        self._purged = purged_paths(self._reader, self.station.project)
         self.sessions = _renamed_if_taken(self.station, self.sessions)
 
     async def merge(self) -> None:
@@ -124,11 +128,11 @@ class Arrival:
 
     def _copy_files(self) -> None:
         store = self.station.store
-        copier = Copier(self.source, store)
+        copier, purger = Copier(self.source, store), Purger(self.source, self._purged, PURGED)
         for identifier, checkpoint in self.new.items():
             with store.lock:
                 snapshot, base = (
-                    each and copier.snapshot(each)
+                    each and copier.snapshot(purger.without(each))
                     for each in (checkpoint.snapshot, checkpoint.base)
                 )
                 parent = self._known(checkpoint.parent)
@@ -152,7 +156,12 @@ class Arrival:
         await write.insert(*records.calls, on_conflict="DO NOTHING")
 
     async def _write_details(self, write: Transaction, records: SessionRecords) -> None:
-        changes = [change for change in records.changes if change.checkpoint in self.new]
+        purged = tuple(f"{path}/" for path in self._purged)
+        changes = [
+            change
+            for change in records.changes
+            if change.checkpoint in self.new and not f"{change.path}/".startswith(purged)
+        ]
         await write.insert(*changes, on_conflict="DO NOTHING")
         for measurement in records.measurements:
             await write.execute(

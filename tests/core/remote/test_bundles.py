@@ -92,13 +92,14 @@ def test_a_secret_is_shown_before_anything_leaves(project, agent, there, sandbox
     assert PASSWORD not in everything_in(sandbox / "out", sandbox / "scratch")
     there.run("import", sandbox / "out")
     resume = there.run("restore", "main", "--yes")["resume"]
-    assert (there.root / "url").read_text() == f"postgres://admin:{'*' * 15}@db.example/shop\n"
+    assert not (there.root / "url").exists()
     assert there.agent(resume).prompts() == ["connect"]
     assert "already exists" in run(*export, "--yes", "--allow-secrets", status=1).stderr
-    for name in ("out.md", "out.patch"):
-        run(*export[:-1], sandbox / name, "--yes", "--redact")
-        text = (sandbox / name).read_text()
-        assert "db.example" in text and PASSWORD not in text
+    run(*export[:-1], sandbox / "out.md", "--yes", "--redact")
+    text = (sandbox / "out.md").read_text()
+    assert "db.example" in text and PASSWORD not in text
+    refused = run(*export[:-1], sandbox / "out.patch", "--yes", "--redact", status=1)
+    assert "stays behind: url" in refused.stderr
 
 
 def test_patches_apply_with_git_am(session, project, root, sandbox):

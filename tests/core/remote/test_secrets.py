@@ -4,64 +4,119 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from turntree.core.remote import secrets
-from turntree.core.remote.cues import CUES, Cues
-from turntree.core.remote.secrets import find, redact
+from support.gates import empty_gate
+from turntree.core.remote.gate.escapes import View
+from turntree.core.remote.gate.index import ValueIndex
+from turntree.core.remote.gate.secrets import find
+from turntree.core.remote.gate.values import Kind, Value
 
 KEY_BODY = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC"
+RANDOM = "aB3dE5gH7jK9mN1pQ2sT4vW6yZ8bC0eF1hJ3"
 # Put together here, so that no scanner takes this file for a leak.
 LEAKS = [
     ("psql postgres://admin:{}@db.example/shop", "hunter2"),
+    ("psql postgres://admin:{}@db.example/shop", "hun@ter#2"),
     ("export ANTHROPIC_API_KEY={}", "sk-ant-" + "a1" * 20),
     ("token {} ok", "ghp_" + "a1" * 18),
+    ("publish with {} now", "npm_" + RANDOM),
     ("id {}", "AKIA" + "A1" * 8),
     ('password = "{}"', "correct-horse"),
+    ("DB_PASSWORD='{}'", "two words; one$"),
+    ("  password: {}", "Tr0ub4dor&3"),
+    ("mysql --password={} shop", "Tr0ub4dor&3"),
+    ("Driver=x;Uid=u;Pwd={};", "Tr0ub4dor&3"),
     ("CARD_READER_TOKEN={}", "0a1b2c3d4e"),
     ("curl -H 'Authorization: Bearer {}'", "a1" * 15),
     ("-----BEGIN " + "PRIVATE KEY-----\n{}\n-----END PRIVATE KEY-----", KEY_BODY),
 ]
+HARMLESS = [
+    'password = "${PASSWORD}"',
+    "key = lookup(token)",
+    "https://example.com:8080/a@b 8.8.8.8",
+    'API_KEY=os.environ.get("API_KEY")',
+    "connect(password=password, token=self.token)",
+    "const SECRET_KEY=process.env.SECRET_KEY;",
+    "password: str",
+    "OPENAI_API_KEY=your-key-here",
+]
+SAVED = {
+    "plain": b"A=1\nWORD=plover-9-egg\n",
+    "bom and crlf": b"\xef\xbb\xbfWORD=plover-9-egg\r\nA=1\r\n",
+    "export and quotes": b'export WORD="plover-9-egg" # note\n',
+    "spaces": b"WORD = 'plover-9-egg'  ",
+    "commented out": b"# WORD=plover-9-egg\n",
+    "utf-16": "WORD=plover-9-egg\r\n".encode("utf-16"),
+    "json": b'{"a": "b", "word": "plover-9-egg"}',
+    "yaml": b"db:\n  word: plover-9-egg\n",
+    "alone": b"plover-9-egg\n",
+}
 
 
 @pytest.mark.parametrize(("template", "secret"), LEAKS)
-def test_a_secret_is_masked_in_plain_text_and_within_json(template, secret):
-    plain = f'caf\u00e9 "quoted"\n{template.format(secret)}\nafter'
-    for text in (plain, json.dumps({"result": plain, "type": "user"})):
-        [finding] = find(text)
-        masked = redact(text)
-        assert secret in finding.value and secret not in finding.hint
-        assert secret not in masked and len(masked) == len(text)
-        assert find(masked) == []
-    decoded = json.loads(masked)
-    assert decoded["type"] == "user"
-    assert decoded["result"].startswith('caf\u00e9 "quoted"\n')
-    assert decoded["result"].endswith("\nafter")
+def test_a_secret_is_masked_in_plain_text_and_within_json(sandbox, template, secret):
+    def around(value):
+        return f'caf\u00e9 "quoted"\n{template.format(value)}\nafter'
+
+    gate = empty_gate(sandbox)
+    assert gate.text(around(secret), redact=False) == around(secret)
+    [finding] = gate.findings()
+    assert secret not in finding.hint
+    line = json.dumps({"result": around(secret), "type": "user"}).encode()
+    in_json = empty_gate(sandbox).json_lines(line, "", redact=True)
+    assert len(in_json) == len(line) and json.loads(in_json)["type"] == "user"
+    for masked in (gate.text(around(secret)), json.loads(in_json)["result"]):
+        assert masked.replace("*", "").replace("\n", "") == around("").replace("\n", "")
+        assert find(masked.encode()) == []
 
 
-def test_every_kind_of_secret_has_cues():
-    assert {kind for kind, _ in secrets._patterns()} == CUES.keys()
+@pytest.mark.parametrize("text", HARMLESS)
+def test_code_and_placeholders_are_no_findings(text):
+    assert find(text.encode()) == []
 
 
-@pytest.mark.parametrize("pattern", [pytest.param(p, id=kind) for kind, p in secrets._patterns()])
-@settings(max_examples=12, derandomize=True, deadline=None, database=None)
-@given(st.data(), st.sampled_from([0, 950, 990, 1990]))
-def test_cues_hide_no_secret(pattern, data, margin):
-    secret = data.draw(
-        st.from_regex(pattern, fullmatch=True, alphabet=st.characters(codec="ascii"))
-    )
-    text = "\u0130" * margin + f" {secret} "
-    found = list(secrets._matches(text))
-    with pytest.MonkeyPatch.context() as without:
-        without.setattr("turntree.core.remote.cues.CUES", {})
-        without.setattr(Cues, "touches", lambda *_: True)
-        assert found == list(secrets._matches(text))
+def test_a_found_secret_is_masked_out_of_context_but_a_plain_word_is_not(sandbox):
+    gate = empty_gate(sandbox)
+    gate.text("a://u:hunter22@h b://u:postgres@h")
+    assert gate.text("it is hunter22, in postgres") == "it is ********, in postgres"
 
 
-def test_ordinary_text_and_placeholders_are_left():
-    text = 'password = "${PASSWORD}"\nkey = lookup(token)\nhttps://example.com:8080/a@b 8.8.8.8'
-    assert (find(text), redact(text)) == ([], text)
+@pytest.mark.parametrize("saved", SAVED)
+def test_a_private_files_values_are_found_however_it_was_saved(sandbox, root, saved):
+    (root / ".env").write_bytes(SAVED[saved])
+    assert empty_gate(sandbox).text("a plover-9-egg!", redact=False) == "a ************!"
 
 
-def test_a_known_secret_is_masked_out_of_context_but_a_plain_word_is_not():
-    assert redact("it is hunter22, in postgres", ["hunter22", "postgres"]) == (
-        "it is ********, in postgres"
-    )
+def test_a_gate_that_is_kept_sees_a_new_private_file(sandbox, root):
+    gate = empty_gate(sandbox)
+    (root / "secrets").mkdir()
+    (root / "secrets" / "prod.txt").write_bytes(SAVED["alone"])
+    gate.refresh()
+    assert gate.text("plover-9-egg") == "*" * 12
+
+
+def test_masked_json_stays_json_of_the_same_length(sandbox, root):
+    hard = ['q"uo\\te-9x', "caf\u00e9-\U0001f511-77", "123456789", "tool_result", '","x":"9y']
+    (root / ".env").write_text("".join(f"PIN{n}={value}\n" for n, value in enumerate(hard)))
+    gate = empty_gate(sandbox)
+    texts = st.lists(st.sampled_from([*hard, "\\", '"', "\n", " ", "password=", "n"])).map("".join)
+
+    @settings(max_examples=300, derandomize=True, deadline=None, database=None)
+    @given(texts, st.booleans())
+    def check(text, escaped):
+        record = {"type": "tool_result", "n": 123456789, "a": text, "x": json.dumps({"b": text})}
+        line = json.dumps(record, ensure_ascii=escaped, separators=(",", ":")).encode()
+        masked = gate.json_lines(line, "", redact=True)
+        decoded = json.loads(masked)
+        assert len(masked) == len(line) and decoded.keys() == record.keys()
+        assert (decoded["type"], decoded["n"]) == ("tool_result", 123456789)
+        assert not any(value in decoded["a"] + decoded["x"] for value in hard[:2])
+
+    check()
+
+
+def test_many_values_are_found_as_a_few_are():
+    index = ValueIndex()
+    index.add(*(Value(b"%d-word" % n, Kind.DISTINCT) for n in range(1000, 1500)))
+    index.add(Value(b"12", Kind.AFTER_ITS_NAME, lead=b"A="), Value(b"A=12-x+", Kind.DISTINCT))
+    found = index.find([View(b"1001-word 1700-word A=12-x+ 1499-word")])
+    assert {value.text for value, _ in found} == {b"1001-word", b"1499-word", b"12", b"A=12-x+"}

@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from support.context_server import Caller, free_port, serving_here
+from support.gates import empty_gate
 from support.recording import kill_daemon, run, run_json, settled_log
 from support.waiting import wait_for
 from turntree.core.api import Project
@@ -149,13 +150,29 @@ def test_a_redirect_is_not_followed():
     assert asked == ["/api/deployments/d/context"]
 
 
-def test_a_secret_is_masked_where_it_is_repeated_or_cut_short():
+def test_a_private_files_values_do_not_reach_the_server(database, token, project, home, agent):
+    team = Caller(free_port(), token)
+    point_at(home, team.port, token)
+    with serving_here(database, team.port):
+        for word in ("plover-9-egg", "heron-7-nest"):
+            (agent.root / ".env").write_text(f"MAGIC={word}\nPORT=3000\n")
+            with agent.turn(f"Say {word}"):
+                agent.bash(f"echo {word} 3000")
+            session = settled_log(project)[-1].session
+            wait_for(lambda: not unsent(project))
+        stored = team.request("GET", f"/api/deployments/{session}/runs")[1]
+    commands = [each["command"] for run in stored for each in run["commandsExecuted"]]
+    assert commands == [f"echo {'*' * 12} 3000"] * 2
+    assert "plover" not in json.dumps(stored) and "heron" not in json.dumps(stored)
+
+
+def test_a_secret_is_masked_where_it_is_repeated_or_cut_short(sandbox):
     run = RunContext(
         run_id="r",
         request='password = "s3cret-horse-42"',
         key_decisions=("Log in with s3cret-horse-42", "Use turntree_0wn-t0ken"),
         last_activity=clip(f"Bash echo {KEY}", 30),
     )
-    sent = redacted(run, ["turntree_0wn-t0ken"])
+    sent = redacted(run, empty_gate(sandbox, "turntree_0wn-t0ken"))
     assert sent["keyDecisions"] == ["Log in with " + "*" * 15, "Use " + "*" * 18]
     assert sent["lastActivity"] == "Bash echo …"

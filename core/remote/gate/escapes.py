@@ -1,0 +1,74 @@
+"""Text with JSON's escapes undone, and the way back to the bytes as they were written.
+
+Agents put JSON inside JSON strings, so the escapes are undone more than once.
+"""
+
+import codecs
+import json
+import re
+from bisect import bisect_left
+from functools import cached_property, lru_cache
+from itertools import accumulate
+
+QUOTE = b"\x01"
+"""In a view of JSON, this stands for each quote that begins or ends a string."""
+
+_DEPTH = 3
+_ESCAPE = re.compile(
+    rb'(\\(?:["\\/nrt]|u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|u[0-9a-fA-F]{4}))'
+)
+
+
+class View:
+    def __init__(self, text: bytes, outer: "View | None" = None) -> None:
+        self.text = text
+        self._outer = outer
+
+    def unescaped(self) -> "View | None":
+        """None if it has no escapes."""
+        parts = _ESCAPE.split(self.text)
+        if len(parts) == 1:
+            return None
+        parts[1::2] = map(_meaning, parts[1::2])
+        return View(b"".join(parts), self)
+
+    def original(self, offset: int) -> int:
+        if self._outer is None:
+            return offset
+        places, saved = self._shifts
+        return self._outer.original(offset + saved[bisect_left(places, offset)])
+
+    @cached_property
+    def _shifts(self) -> tuple[list[int], list[int]]:
+        """Where each undone escape is, and how many bytes shorter the text is before it."""
+        assert self._outer is not None
+        escapes = list(_ESCAPE.finditer(self._outer.text))
+        saved = [0, *accumulate(len(each[0]) - len(_meaning(each[0])) for each in escapes)]
+        return [each.start() - less for each, less in zip(escapes, saved, strict=False)], saved
+
+
+def views(data: bytes, is_json: bool) -> list[View]:
+    """Each way to read the data, the most unescaped last."""
+    if is_json:
+        marked = data.replace(b"\\\\", b"\x02\x02").replace(b'\\"', b"\x03\x03")
+        marked = marked.replace(b'"', QUOTE)
+        view = View(marked.replace(b"\x03\x03", b'\\"').replace(b"\x02\x02", b"\\\\"))
+        found = [view.unescaped() or view]
+    else:
+        found = [View(data)]
+    while len(found) < _DEPTH and (inner := found[-1].unescaped()):
+        found.append(inner)
+    return found
+
+
+def as_utf8(data: bytes) -> bytes:
+    """A file's text without a byte order mark. PowerShell writes UTF-16."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", errors="replace").encode()
+    return data.removeprefix(codecs.BOM_UTF8)
+
+
+@lru_cache(maxsize=4096)
+def _meaning(escape: bytes) -> bytes:
+    character: str = json.loads(b'"%b"' % escape)
+    return character.encode(errors="replace").replace(QUOTE, b"?")

@@ -1,0 +1,104 @@
+"""Finding exact values in text, and overwriting them.
+
+A mask is as long as what it covers, so positions in a transcript stay true. In JSON it stays
+within strings, so the JSON stays valid.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from .escapes import QUOTE
+from .values import Kind, Value
+
+MASK = b"*"
+SHORTEST_START = 6
+
+_CUT = re.compile(rb"\Z|\x01|; |\.\.\.|\xe2\x80\xa6")
+_KEY_END = re.compile(rb"[^\x01]{0,40}\x01:")
+_NUMBER_START = re.compile(rb"(?:\x01: ?|\[|, ?)[-\d.]*\Z")
+_NUMBER_END = re.compile(rb"[\d.]*(?:, ?[\x01\d]|[}\]]+[,\n\x01}\]]|[}\]]*\Z)")
+# An agent or turntree could not read a record whose type or time had been masked.
+_STRUCTURAL = re.compile(
+    rb"\x01(?:(?:sub)?type|role|model|status|timestamp|stop_reason)\x01: ?\x01[^\x01]*\Z"
+)
+_SEPARATOR = re.compile(rb"\x01[\s,:\[\]{}]*\x01|\x01")
+# In turntree's records: ids, times, names from a fixed list, and paths that snapshots show anyway.
+_FIXED_TEXT = re.compile(
+    r"""id|session|run|task|parent|conversation|tip|forked_from|snapshot|base|git_head|agent(Type)?
+      | state|kind|status|operation|version|at|timestamp|\w+(_id|Id|_at|At)""",
+    re.VERBOSE,
+)
+_FIXED_PARTS = ("changes", "ancestors", "files", "calls")
+_USERS_OWN = ("states", "data")
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    words: bytes = b""
+    """What to put there instead of a mask, if there is room."""
+
+
+def occurrences(text: bytes, value: Value) -> Iterator[tuple[int, int]]:
+    """Where a value stands. The start of a secret counts where a title or a label cuts it short."""
+    needle = value.lead + value.text
+    may_be_cut = value.kind is Kind.SECRET and b"://" not in needle
+    opening = needle[:SHORTEST_START] if may_be_cut else needle
+    at = -1
+    while (at := text.find(opening, at + 1)) >= 0:
+        end = at + len(opening)
+        while end - at < len(needle) and text[end : end + 1] == needle[end - at : end - at + 1]:
+            end += 1
+        while end < len(text) and end - at < len(needle) and 0x80 <= text[end] < 0xC0:
+            end -= 1  # to the start of a character
+        if (end - at == len(needle) or _CUT.match(text, end)) and _counts(text, at, end, value):
+            yield at + len(value.lead), end
+
+
+def _counts(text: bytes, start: int, end: int, value: Value) -> bool:
+    is_number, before = text[start:end].replace(b".", b"").isdigit(), max(start - 60, 0)
+    if (value.kind is not Kind.SECRET or is_number) and text[end : end + 1].isalnum():
+        return False
+    if is_number and text[before:start][-1:].isdigit():
+        return False
+    if QUOTE not in text[before:start] and not is_number:
+        return True
+    if is_number and _NUMBER_START.search(text, before, start) and _NUMBER_END.match(text, end):
+        line = text.rfind(b"\n{" + QUOTE, 0, start) + 1
+        return QUOTE not in text or text.count(QUOTE, line, start) % 2 == 1
+    is_key = end - start < 16 and _KEY_END.match(text, end)
+    return not (is_key or _STRUCTURAL.search(text, before, start))
+
+
+def within_strings(text: bytes, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """The parts of a match that lie inside JSON's strings."""
+    for separator in _SEPARATOR.finditer(text, start, end):
+        yield start, separator.start()
+        start = separator.end()
+    yield start, end
+
+
+def with_structure(original: Any, masked: Any) -> Any:
+    """Masked records, with the fields put back that are not text. A commit's id can be a value."""
+    if isinstance(masked, list):
+        return list(map(with_structure, original, masked))
+    if not isinstance(masked, dict) or len(masked) != len(original):
+        return masked
+    fields = {}
+    for (key, was), now in zip(original.items(), masked.values(), strict=True):
+        if key in _FIXED_PARTS or (isinstance(was, str) and _FIXED_TEXT.fullmatch(key)):
+            fields[key] = was
+        else:
+            fields[key] = now if key in _USERS_OWN else with_structure(was, now)
+    return fields
+
+
+def overwrite(data: bytes, spans: Iterable[Span]) -> bytes:
+    masked = bytearray(data)
+    for start, end, words in sorted(spans, key=lambda span: bool(span.words)):
+        if words and len(words) <= end - start:
+            masked[start:end] = words.ljust(end - start)
+        else:
+            masked[start:end] = b"\n".join(MASK * len(x) for x in data[start:end].split(b"\n"))
+    return bytes(masked)

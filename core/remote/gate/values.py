@@ -1,0 +1,148 @@
+"""The values in a private file that are worth looking for elsewhere."""
+
+import re
+from collections.abc import Iterator
+from enum import IntEnum, auto
+from typing import NamedTuple
+from urllib.parse import quote_from_bytes, unquote_to_bytes
+
+from . import secrets
+from .escapes import QUOTE, views
+from .ordinary import is_ordinary, is_placeholder, is_secret_name, looks_random
+
+SHORTEST_WORD = 8
+SHORTEST_PROSE = 16
+
+_COMMENT = re.compile(rb"(?:#+|;+|//(?= ))\s*")
+_SETTING = re.compile(rb"(?:export +|set +|- +)?[\"']?([^\s=\"']+?)[\"']?\s*(?:=|:\s)\s*(.*)")
+_QUOTED = re.compile(rb'"((?:[^"\\]|\\.)*)"(?!\S*[^\s,;])|\'([^\']*)\'(?!\S*[^\s,;])')
+_LITERAL = re.compile(
+    rb"""([\w.-]{1,80})["']?\]?\s*(?:=>|[=:,])\s*(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)')"""
+)
+_NETRC = re.compile(rb"\b(password|account)\s+(\S+)")
+_PGPASS = re.compile(rb"(?:[^:\s]*:){4}(\S+)|[^:\s]+:([^:/\s]\S*)")
+_PLAIN_NAME = re.compile(rb"(?i)(model|env|level|region|version|locale|lang|tz|zone|mode)\Z")
+
+
+class Kind(IntEnum):
+    """Where a value is masked. Each kind covers more than the one before."""
+
+    AFTER_ITS_NAME = auto()
+    """Too short or too like a word to tell from other text."""
+    PROSE = auto()
+    """In any text, but a file that repeats it is not held back."""
+    DISTINCT = auto()
+    """Anywhere, unless the project's committed files have it too."""
+    SECRET = auto()
+
+
+class Value(NamedTuple):
+    text: bytes
+    kind: Kind
+    name: bytes = b""
+    lead: bytes = b""
+    """What must come just before it."""
+    source: str = ""
+    """The private file that has it, or the kind of pattern that found it."""
+
+
+def as_repeated(secret: bytes, kind: str) -> Iterator[Value]:
+    """What to look for elsewhere of a secret that a pattern found."""
+    for line in map(bytes.strip, secret.replace(QUOTE, b"\n").splitlines()):
+        # A password such as `postgres` is also an ordinary word.
+        if len(line) >= SHORTEST_WORD and (not line.isalpha() or looks_random(line)):
+            yield Value(line, Kind.SECRET, source=kind)
+
+
+def values_in(data: bytes, every_line: bool) -> Iterator[Value]:
+    """Without `every_line`, as for code or a tool's output, only what is surely a secret."""
+    found = [*_literals(data), *(each for line in data.splitlines() for each in _line(line))]
+    if not every_line:
+        found = [each for each in found if _is_secret_literal(each, data)]
+    yield from found
+    text = views(data, is_json=False)[-1].text
+    for match in secrets.find(text):
+        for line in text[match.start : match.end].splitlines():
+            yield from _setting(b"secret", line.strip(), b"", shown=b"")
+
+
+def _is_secret_literal(value: Value, data: bytes) -> bool:
+    quoted = b'"%b"' % value.text in data or b"'%b'" % value.text in data
+    named = value.kind is Kind.SECRET and is_secret_name(value.name)
+    return named and (quoted or looks_random(value.text)) and value.name.lower() != b"key"
+
+
+def _literals(data: bytes) -> Iterator[Value]:
+    """Quoted values, of which JSON and code can have many on a line."""
+    for match in _LITERAL.finditer(data):
+        group = 2 if match[2] is not None else 3
+        yield from _setting(match[1], match[group], data[match.start() : match.start(group)])
+
+
+def _line(whole: bytes) -> Iterator[Value]:
+    whole = whole.strip()
+    comment = _COMMENT.match(whole)
+    line = whole[comment.end() :] if comment else whole
+    setting = _SETTING.fullmatch(line)
+    if line.startswith(b"-----") or len(_LITERAL.findall(line)) > 1:
+        return
+    if setting and (setting[2].strip(b"=") or not looks_random(line)):
+        name, rest, lead = setting[1], setting[2], line[setting.start(1) : setting.start(2)]
+        if quoted := _QUOTED.match(rest):
+            value, remark = quoted[1] or quoted[2] or b"", rest[quoted.end() :]
+            lead += rest[:1]
+        else:
+            value, _, remark = rest.partition(b" #")
+            value = value.strip().lstrip(b"\"'")
+        yield from _setting(name, value, lead)
+        yield from _words(remark.strip(b" #,;"))
+        return
+    for name, value in _NETRC.findall(line):
+        yield from _setting(b"password", value, name + b" ")
+    if not comment and (fields := _PGPASS.fullmatch(line)):
+        yield from _setting(b"password", fields[1] or fields[2], b"")
+    yield from _words(line.strip(b"\"',"))
+
+
+def _words(line: bytes) -> Iterator[Value]:
+    words = line.split()
+    if len(words) > 1 and len(line) >= SHORTEST_PROSE:
+        yield Value(line, Kind.PROSE)
+    for word in words:
+        if (len(words) == 1 and word[0] not in b"[<") or looks_random(word):
+            yield from _setting(b"", word, b"")
+
+
+def _setting(name: bytes, value: bytes, lead: bytes, shown: bytes | None = None) -> Iterator[Value]:
+    shown = name if shown is None else shown
+    kind = _kind_of(name, value)
+    if kind is None or (kind is Kind.AFTER_ITS_NAME and not lead):
+        return
+    yield Value(value, kind, shown, lead if kind is Kind.AFTER_ITS_NAME else b"")
+    if kind >= Kind.DISTINCT:
+        # As a program that has loaded the file prints it, and as it stands in a URL.
+        loaded = re.sub(rb"\\(.)", lambda each: b"\n" if each[1] == b"n" else each[1], value)
+        forms = {
+            *loaded.splitlines(),
+            quote_from_bytes(value, "").encode(),
+            unquote_to_bytes(value),
+        }
+        for form in sorted(forms - {value}):
+            if len(form) >= SHORTEST_WORD and not form.startswith(b"-----") and b"\n" not in form:
+                yield Value(form, kind, shown)
+
+
+def _kind_of(name: bytes, value: bytes) -> Kind | None:
+    named = is_secret_name(name)
+    if is_placeholder(value) or not re.search(rb"[^\W_]|[\x80-\xff]", value) or QUOTE in value:
+        return None
+    if looks_random(value):
+        return Kind.SECRET
+    if is_ordinary(value) and not (named and re.search(rb"\d", value)):
+        return Kind.AFTER_ITS_NAME if named and value.lower() not in (b"true", b"false") else None
+    is_word = value.isalpha() and len(value) < 12
+    if len(value) < 6 or _PLAIN_NAME.search(name):
+        return Kind.AFTER_ITS_NAME
+    if is_word and not named:
+        return Kind.PROSE if len(value) >= SHORTEST_WORD else Kind.AFTER_ITS_NAME
+    return Kind.SECRET if named and not is_word else Kind.DISTINCT
