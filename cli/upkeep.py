@@ -1,5 +1,6 @@
 """Commands that look after the store."""
 
+import shlex
 from collections.abc import Iterator
 
 import click
@@ -146,7 +147,7 @@ def _purge(purge: Purge) -> Iterator[str]:
         yield paint("It is also in your git history, which turntree never changes.", "yellow")
     for copy in purge.remotes:
         url = legible_name(copy.url)
-        yield paint(f"The remote {url} still has it, in {copy.ref}.", "yellow")
-        yield "  Delete that ref there with `git push --delete`, and push again."
+        yield paint(f"The remote {url} has it too, in {copy.ref}.", "yellow")
+        yield f"  `git push --delete {shlex.quote(url)} {copy.ref}` removes that ref."
     if purge.committed or purge.mentions or purge.remotes:
         yield "A secret that a model or a remote has seen should be replaced."

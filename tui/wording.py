@@ -40,3 +40,8 @@ def place(path: str) -> str:
     """With `~` for the home folder."""
     inside = path.removeprefix(f"{Path.home()}/")
     return legible_name(path if inside == path else f"~/{inside}")
+
+
+def is_baseline(checkpoint: model.Checkpoint) -> bool:
+    """Its files have nothing to be compared with, and nobody added them."""
+    return checkpoint.snapshot is not None and checkpoint.base is None

@@ -17,15 +17,17 @@ OWN_FILE_TYPES = ("User", "Local", "Managed", "AutoMem")
 _FILES = ("CLAUDE.md", "rules/**/*.md", "AGENTS.md", "AGENTS.override.md", "GEMINI.md")
 _CLAUDE = re.compile(
     rb"Contents of (/[^\n\x01]+?)(?: \(([^\n\x01]+)\))?:\n\n([^\x01]*?)"
-    rb"(?=\n+Contents of /[^\n\x01]+:\n\n|\s*(?:</system-reminder>\s*)?(?:\x01|\Z)"
-    rb"|\n</system-reminder>\n)"
+    rb"(?=(?<!\n)\n+Contents of /[^\n\x01]+:\n\n|(?<!\s)\s*+(?:</system-reminder>\s*)?(?:\x01|\Z)"
+    rb"|\n</system-reminder>\n|\x01|\Z)"
 )
 _GEMINI = re.compile(
     rb"--- Context from: ([^\n\x01]+) ---\n([^\x01]*?)\n--- End of Context from: \1 ---"
 )
 _CODEX = (
-    re.compile(rb"<INSTRUCTIONS>\n([^\x01]*)\n</INSTRUCTIONS>"),
-    re.compile(rb"<user_instructions>\n([^\x01]*)\n</user_instructions>"),
+    re.compile(
+        rb"AGENTS\.md instructions[^\x01<]{0,4200}<INSTRUCTIONS>\n([^\x01]*)\n</INSTRUCTIONS>"
+    ),
+    re.compile(rb"\x01<user_instructions>\n([^\x01]*)\n</user_instructions>"),
     re.compile(rb"\x01agents_md\x01: ?\{[^{}]{0,4200}?\x01text\x01: ?\x01([^\x01]*)"),
     re.compile(
         rb"instructions(?:(?<=\x01user_instructions)|(?<=\x01instructions))\x01: ?\x01([^\x01]*)"

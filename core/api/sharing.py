@@ -228,7 +228,10 @@ def _connected(here: Access, remote: str | None, space: str) -> Iterator[tuple[s
         raise RefusedError("No remote is known yet.", "Name one: a URL, a path, or `origin`.")
     here.home.create()
     with cached_depot(path) as depot:
-        yield url, Remote(depot, url, space, here.project)
+        far = Remote(depot, url, space, here.project)
+        if here.project not in far.heads:
+            pushes.forget_pushes(here.home.store(here.project), RemoteCopy(shown(url), far.ref))
+        yield url, far
     path.with_suffix(".remote").write_bytes(os.fsencode(url))
 
 

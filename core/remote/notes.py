@@ -1,4 +1,4 @@
-"""Small lists that are kept beside a project's store, as JSON, and only ever grow."""
+"""Small lists that are kept beside a project's store, as JSON."""
 
 import json
 from collections.abc import Iterable
@@ -21,7 +21,9 @@ def read_notes(file: Path, kind: Any) -> list[Any]:
 
 
 def add_notes(file: Path, notes: Iterable[tuple[Any, ...]]) -> None:
-    known = read_notes(file, tuple)
-    if len(merged := list(dict.fromkeys([*known, *notes]))) > len(known):
-        with store_errors(f"write {file.name}"):
-            replace_file(file, json.dumps(merged).encode(), durable=True)
+    write_notes(file, list(dict.fromkeys([*read_notes(file, tuple), *notes])))
+
+
+def write_notes(file: Path, notes: list[tuple[Any, ...]]) -> None:
+    with store_errors(f"write {file.name}"):
+        replace_file(file, json.dumps(notes).encode(), durable=True)

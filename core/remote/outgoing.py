@@ -66,8 +66,9 @@ class Outgoing:
         if left_out := self.left_out(redact):
             yield Section("Left out:", _legible((each.path, each.reason) for each in left_out))
         if untracked := self.untracked(redact):
-            heading = f"{plural(len(untracked), 'file')} that git does not track will be sent:"
-            yield Section(heading, _legible((path,) for path in untracked))
+            sure = set(self.untracked(redact=True))
+            rows = _legible((path, "" if path in sure else "unless redacted") for path in untracked)
+            yield Section(f"Sent, though git does not track {'them' if rows[1:] else 'it'}:", rows)
         if not self.undecided:
             yield Section(f"The scan found no {'other ' * bool(self.findings)}secrets.", [])
 

@@ -10,7 +10,7 @@ from ..storage.objects import TREE_MODE, ObjectStore
 from . import records as layout
 from .depot import Depot
 from .inspection import sessions_in
-from .notes import add_notes, read_notes
+from .notes import add_notes, read_notes, write_notes
 from .remotes import FETCHED
 
 NOTES = "pushes.json"
@@ -18,6 +18,13 @@ NOTES = "pushes.json"
 
 def note_push(store: Path, copy: RemoteCopy, paths: Iterable[str]) -> None:
     add_notes(store / NOTES, ((copy.url, copy.ref, path) for path in sorted(paths)))
+
+
+def forget_pushes(store: Path, copy: RemoteCopy) -> None:
+    """For a ref that the remote no longer has."""
+    notes = read_notes(store / NOTES, tuple)
+    if len(kept := [note for note in notes if note[:2] != (copy.url, copy.ref)]) < len(notes):
+        write_notes(store / NOTES, kept)
 
 
 def pushed(store: Path, paths: Collection[str]) -> Iterator[RemoteCopy]:

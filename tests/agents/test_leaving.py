@@ -16,7 +16,7 @@ OWN_INSTRUCTIONS = {
     "gemini": ".gemini/GEMINI.md",
     "opencode": ".config/opencode/AGENTS.md",
 }
-LINES = ["# Mo only", "flag: 1", "dbpass: tiger", "zone: b"]
+LINES = ["# Mo only", "flag: 1", "dbpass: zyzzx", "zone: b"]
 
 
 def edit_of_one_line(name, path):
@@ -51,7 +51,7 @@ def test_instructions_and_an_edited_private_file_stay_and_the_conversation_resum
     own.unlink()  # so that only its place in the transcript can tell
 
     ways = {"push": pushed(sandbox)[1], "markdown": exported(sandbox, "s.md")}
-    assert leaks(ways, "I am Mo", "Mo only", "tiger", "zone: b") == []
+    assert leaks(ways, "I am Mo", "Mo only", "zyzzx", "zone: b") == []
     exported(sandbox, "s.bundle")
     (sandbox / "elsewhere").mkdir()
     monkeypatch.chdir(sandbox / "elsewhere")

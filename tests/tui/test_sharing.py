@@ -16,17 +16,44 @@ def far(sandbox):
         yield machine
 
 
-def test_an_export_shows_its_secrets_and_masks_them(project, agent, sandbox):
-    with agent.turn("connect to postgres://admin:hunter2@db.example"):
+@pytest.mark.parametrize(("key", "written"), [("y", "admin:*******@db"), ("!", "admin:hunter2@db")])
+def test_an_export_shows_its_secrets_and_offers_the_commands_choices(
+    project, agent, root, sandbox, key, written
+):
+    (root / ".env").write_text("MAGIC=plover-9-egg\n")
+    with agent.turn("connect to postgres://admin:hunter2@db.example, and say plover-9-egg"):
         pass
     project.settle()
     with driving(project, SMALL) as app:
         app.press("E")
         app.answer("../out.md")
-        app.wait_for("1 possible secret will be masked")
-        assert not (sandbox / "out.md").exists()
-        app.press("y")
-    assert "admin:*******@db" in (sandbox / "out.md").read_text()
+        app.wait_for("1 possible secret")
+        assert "MAGIC of .env" in app.text and not (sandbox / "out.md").exists()
+        app.press(key)
+    text = (sandbox / "out.md").read_text()
+    assert written in text and "plover" not in text
+
+
+def test_the_first_checkpoint_is_a_baseline_and_a_key_shows_private_files(project, root):
+    (root / ".env").write_text("MAGIC=first-word\n")
+    (root / "app.py").write_text("print('old')\n")
+    project.checkpoint("start")
+    with driving(project) as app:
+        assert "baseline" in app.text and "first-word" not in app.text and "print" not in app.text
+        app.press("v")
+        assert "Private, so hidden" in app.text
+        app.press("enter")
+        assert "first-word" in app.text
+    (root / ".env").write_text("MAGIC=second-word\n")
+    (root / "app.py").write_text("print('new')\n")
+    project.checkpoint("later")
+    with driving(project) as app:
+        assert "Private, so hidden" in app.text and "print('new')" in app.text
+        assert "-word" not in app.text
+        app.press(".")
+        assert "second-word" in app.text
+        app.press("k", "j")
+        assert "Private, so hidden" in app.text
 
 
 def test_patches_run_from_the_mark_to_the_cursor(root, home, sandbox):

@@ -18,6 +18,7 @@ GROUPS: tuple[Group, ...] = (
     *explore.GROUPS,
     *viewer.GROUPS,
     sharing.SHARING,
+    sharing.OUTGOING,
     runs.RUNS,
     *upkeep.GROUPS,
     *past.GROUPS,

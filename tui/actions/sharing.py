@@ -12,3 +12,13 @@ SHARING = Group(
         Action("pull", "", "Pull sessions from a git remote"),
     ),
 )
+
+OUTGOING = Group(
+    "outgoing",
+    "An export with possible secrets",
+    (
+        Action("redact", "y", "Mask them, and leave out the files that hold one", "redact"),
+        Action("allow_secrets", "!", "Send them as they are", "send as is"),
+    ),
+    in_palette=False,
+)

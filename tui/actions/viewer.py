@@ -23,6 +23,7 @@ DIFF = Group(
         Action("more_context", "}", "More context"),
         Action("less_context", "{", "Less context"),
         Action("whitespace", "w", "Ignore whitespace, or stop"),
+        Action("show_private", ".", "Show or hide what is in private files"),
         Action("fold", "space enter", "Fold or unfold this file; from the list, go to it"),
         Action("fold_all", "z", "Fold or unfold every file"),
         Action("edit", "e", "Open this file in your editor", "edit"),

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 # Longer than a held key takes to repeat, so that nothing is loaded for the rows that fly by.
 SETTLE_SECONDS = 0.06
 
+BASELINE = "The baseline: the project as it was when recording began. Press {} to browse its files."
 NO_CHANGES = {
     Kind.PROMPT: "No files changed between the last checkpoint and this prompt.",
     Kind.SAFETY: "Nothing was unsaved: these files were already in a checkpoint.",
@@ -118,8 +119,11 @@ class Detail(Controller):
             same = "Marked. Move to another checkpoint to compare the two."
             equal = same if mark.id == checkpoint.id else "The files are the same in both."
             return Comparison(mark.snapshot, checkpoint.snapshot, title, equal)
-        if turn := timeline.listing.turn(checkpoint):
+        if (turn := timeline.listing.turn(checkpoint)) and turn.start:
             return Comparison(turn.start, checkpoint.snapshot, "the whole turn")
+        if wording.is_baseline(checkpoint):
+            browse = self.app.keymap.key("checkpoint.browse")
+            return Comparison(None, None, "", BASELINE.format(browse))
         outside = checkpoint.kind is Kind.PROMPT and checkpoint.base is not None
         return Comparison(
             checkpoint.base,

@@ -8,7 +8,6 @@ import msgspec
 
 from turntree.core.model import Checkpoint, Kind, short
 from turntree.core.reports import Received
-from turntree.core.text import plural
 from turntree.core.timeline.listing import View
 
 from .. import wording
@@ -17,7 +16,6 @@ from .base import Controller
 if TYPE_CHECKING:
     from turntree.core.remote.outgoing import Outgoing
 
-FINDINGS_SHOWN = 6
 FORMATS = """\
 The name's ending chooses what is written:
   .bundle  files and conversations, to carry on elsewhere
@@ -52,19 +50,24 @@ class Sharing(Controller):
     async def _prepare(self, session: str, stretch: str | None, name: str) -> None:
         from turntree.core.api.sharing import Format, prepare_export
 
-        from ..screens.dialogs import Confirm
+        from ..screens.outgoing import OutgoingScreen
 
         file = self.typed_path(name)
         format = Format.of(session, file)
         what = stretch if stretch and format is Format.PATCH else session
         prepare = partial(prepare_export, self.project, what, file, format)
         outgoing = await self.during("Scanning for secrets", prepare)
-        send = partial(self.spawn, partial(self._send, outgoing))
-        await self.app.push_screen(Confirm("Export", _preview(outgoing), send))
 
-    async def _send(self, outgoing: "Outgoing") -> None:
-        await self.during("Exporting", lambda _: outgoing.send(True))
-        self.app.tell(f"Written to {wording.place(outgoing.destination)}.")
+        def send(redact: bool) -> None:
+            self.spawn(partial(self._send, outgoing, redact))
+
+        await self.app.push_screen(OutgoingScreen(outgoing, send))
+
+    async def _send(self, outgoing: "Outgoing", redact: bool) -> None:
+        await self.during("Exporting", lambda _: outgoing.send(redact))
+        self.app.tell(
+            f"Written to {wording.place(outgoing.destination)}.{outgoing.outcome(redact)}"
+        )
 
     async def action_import_bundle(self) -> None:
         from ..screens.forms import Field, Form
@@ -109,16 +112,24 @@ class Sharing(Controller):
 
         last = last_remote(self.project)
 
-        def exchange(remote: str) -> None:
-            self._exchange(verb, *[remote] * (remote != last))
+        def exchange(remote: str, space: str, sessions: str = "") -> None:
+            options = [f"--space={space}"] * bool(space)
+            options += (f"--session={name}" for name in sessions.replace(",", " ").split())
+            self._exchange(verb, *options, "--", *[remote] * (remote != last))
 
         label = "A git remote: a name, a URL or a path. Its branches are not touched."
-        await self.app.push_screen(Form(heading, exchange, Field(label, last, "Such as: origin")))
+        fields = [
+            Field(label, last, "Such as: origin"),
+            Field("A space keeps projects apart that share one remote.", hint="default"),
+        ]
+        if verb == "push":
+            fields.append(Field("Only these sessions, by their ids.", hint="All of them"))
+        await self.app.push_screen(Form(heading, exchange, *fields))
 
-    def _exchange(self, verb: str, *remote: str) -> None:
+    def _exchange(self, verb: str, *arguments: str) -> None:
         """By the command, as git may need the terminal to ask for a passphrase."""
         note = f"\nturntree {verb}"
-        done = self.run_turntree(verb, "--json", "--", *remote, note=note, capture=True)
+        done = self.run_turntree(verb, "--json", *arguments, note=note, capture=True)
         if done.returncode:
             return
         report = json.loads(done.stdout)
@@ -127,15 +138,3 @@ class Sharing(Controller):
         else:
             where = wording.place(report["to"])
             self.app.tell(f"Pushed to {where}." if report["sent"] else f"{where} is up to date.")
-
-
-def _preview(outgoing: "Outgoing") -> str:
-    findings = outgoing.findings
-    lines = [outgoing.summary, f"To: {wording.place(outgoing.destination)}", ""]
-    if not findings:
-        return "\n".join([*lines, "The scan found no secrets."])
-    lines.append(f"{plural(len(findings), 'possible secret')} will be masked:")
-    lines += [f"  {f.kind}  {f.hint}  in {f.where}" for f in findings[:FINDINGS_SHOWN]]
-    if len(findings) > FINDINGS_SHOWN:
-        lines.append("  `turntree export --dry-run` lists the rest.")
-    return "\n".join(lines)

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from turntree.core.api import Checkpoint, Project
 from turntree.core.api.access import access
 from turntree.core.model import Change, Status, short
+from turntree.core.remote.gate.paths import PrivatePaths
 from turntree.core.storage import snapshots
 from turntree.core.text import legible_name, one_line
 
@@ -36,6 +37,7 @@ class FilesScreen(TwoPanes):
         self.project, self.checkpoint = project, checkpoint
         self._snapshot = checkpoint.snapshot or ""
         self._first = path
+        self._private = PrivatePaths(project.root, access(project).config.recording.keep)
 
     def subject(self) -> Parts:
         label = one_line(self.checkpoint.label[:400])
@@ -78,7 +80,14 @@ class FilesScreen(TwoPanes):
         elif item.is_folder:
             self.view.show_message(f"{app_of(self).keymap.key('files.open')} opens or closes it.")
         else:
-            self.view.load(lambda: read_file(access(self.project).store, *item))
+            hidden = f"Private, so hidden. {app_of(self).keymap.key('files.open')} shows it."
+            self.view.load(lambda: hidden if self._is_private(item) else self._read(item))
+
+    def _is_private(self, item: Item) -> bool:
+        return item.entry.private or self._private.is_sensitive(item.path)
+
+    def _read(self, item: Item) -> Listing | str:
+        return read_file(access(self.project).store, *item)
 
     async def on_line_list_chosen(self) -> None:
         with app_of(self).reporting():
@@ -106,6 +115,8 @@ class FilesScreen(TwoPanes):
             await self._open(item.path)
             self.files.rebuild(item.path)
         else:
+            if await off_thread(self._is_private, item):
+                self.view.load(partial(self._read, item))
             self.set_focus(self.view)
 
     def action_left(self) -> None:

@@ -151,6 +151,8 @@ class Timeline(LineList):
 
     def _counts(self, of: Checkpoint | Turn) -> list[Part]:
         style = ink(self)
+        if isinstance(of, Checkpoint) and wording.is_baseline(of):
+            return [(" baseline", style.muted)]
         counts = [
             (f" {glyphs(self).failed}", of.files_deleted, style.error),
             (" +", of.lines_added, style.added),

@@ -14,7 +14,8 @@ from .values import Kind, Value
 MASK = b"*"
 SHORTEST_START = 6
 
-_CUT = re.compile(rb"\Z|\x01|; |\.\.\.|\xe2\x80\xa6")
+_ELLIPSIS = re.compile(rb"\.\.\.|\xe2\x80\xa6")
+_END = re.compile(rb"\Z|\x01|; ")
 _KEY_END = re.compile(rb"[^\x01]{0,40}\x01:")
 _NUMBER_START = re.compile(rb"(?:\x01: ?|\[|, ?)[-\d.]*\Z")
 _NUMBER_END = re.compile(rb"[\d.]*(?:, ?[\x01\d]|[}\]]+[,\n\x01}\]]|[}\]]*\Z)")
@@ -52,7 +53,11 @@ def occurrences(text: bytes, value: Value) -> Iterator[tuple[int, int]]:
             end += 1
         while end < len(text) and end - at < len(needle) and 0x80 <= text[end] < 0xC0:
             end -= 1  # to the start of a character
-        if (end - at == len(needle) or _CUT.match(text, end)) and _counts(text, at, end, value):
+        # A text that ends in `production` is not the start of `production-key-99`.
+        is_cut = _ELLIPSIS.match(text, end) or (
+            _END.match(text, end) and not text[at:end].isalpha()
+        )
+        if (end - at == len(needle) or is_cut) and _counts(text, at, end, value):
             yield at + len(value.lead), end
 
 

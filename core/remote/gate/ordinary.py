@@ -14,6 +14,7 @@ _WORDS = frozenset(
     bearer basic""".split()
 )
 _PART = re.compile(rb"[a-z]+|[0-9]+|[\x80-\xff]+")
+_ANY_MACHINE = re.compile(rb"127\.0\.0\.1|0\.0\.0\.0")
 _PLACEHOLDER = re.compile(
     rb"""\$\{.*|\$\(.*|\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|\{\{.*|\#?\{[^{}]*\}?|<[^<>]*>|%(\(\w+\))?s|%\w+%
        | (?i:your[_ -].*|.*[_ -]here|(.*[_-])?x{4,}) | [\w-]{0,12}(\*{3,}|\.\.\.|\xe2\x80\xa6)""",
@@ -38,8 +39,10 @@ _SECRET_NAME = re.compile(
 
 def is_ordinary(value: bytes) -> bool:
     """Made of common words and short numbers, as `development` and `localhost:3000` are."""
-    parts = _PART.findall(value.lower())
-    return all(part in _WORDS or (part.isdigit() and len(part) <= 5) for part in parts)
+    parts = _PART.findall(_ANY_MACHINE.sub(b"", value.lower()))
+    numbers = [part.rstrip(b"0") for part in parts if part.isdigit()]
+    few_digits = len(numbers) <= 3 and sum(map(len, numbers)) <= 5
+    return few_digits and all(part in _WORDS or part.isdigit() for part in parts)
 
 
 def is_placeholder(value: bytes) -> bool:

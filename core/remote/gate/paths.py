@@ -22,7 +22,7 @@ _PRIVATE_UNLESS_TRACKED = re.compile(
     r"""\.?(secrets?|credentials?|creds|passwords?)([._-]\w+)*
       | \.(envrc|flaskenv|dev\.vars|npmrc|yarnrc\.yml|pypirc|my\.cnf|s3cfg|boto|dockercfg)
       | .*\.(tfvars|tfvars\.json|tfstate|tfstate\.backup|secrets?|secrets\.\w+)
-      | (client[_-]secret|service[_-]?account).*\.json | (auth|token|local\.settings)\.json
+      | (client[_-]secret|service[_-]?account).*\.json | (token|local\.settings)\.json
       | kubeconfig | claude\.local\.md | agents\.override\.md | settings\.local\.json""",
     re.VERBOSE,
 )
@@ -102,9 +102,17 @@ class PrivatePaths:
 
     def reason(self, path: str) -> str | None:
         """Why a file never leaves, or None if it may."""
-        if path not in self._reasons:
-            self._reasons[path] = self._reason(database_of(path)) or self._reason(path)
-        return self._reasons[path]
+        reasons = self._reasons  # another thread may refresh
+        if path not in reasons:
+            database = database_of(path)
+            reasons[path] = (self._reason(database) if database != path else None) or self._reason(
+                path
+            )
+        return reasons[path]
+
+    def is_sensitive(self, path: str) -> bool:
+        """Whether its contents are kept off the screen."""
+        return bool(self.reason(path)) or is_key_file(path)
 
     def _reason(self, path: str) -> str | None:
         if is_env_file(path):

@@ -143,6 +143,6 @@ def _kind_of(name: bytes, value: bytes) -> Kind | None:
     is_word = value.isalpha() and len(value) < 12
     if len(value) < 6 or _PLAIN_NAME.search(name):
         return Kind.AFTER_ITS_NAME
-    if is_word and not named:
+    if (is_word or value.isdigit()) and not named:
         return Kind.PROSE if len(value) >= SHORTEST_WORD else Kind.AFTER_ITS_NAME
     return Kind.SECRET if named and not is_word else Kind.DISTINCT

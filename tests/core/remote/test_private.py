@@ -203,6 +203,9 @@ def test_purge_names_the_remote_and_the_ref_that_have_the_file(root, home, sandb
     assert there.run("purge", "docs", "--dry-run")["remotes"] == expected
     shutil.rmtree(home.depots)
     assert run_json("purge", "docs", "--yes")["remotes"] == expected
+    shell(f"git -C ../remote.git update-ref -d {ref}")
+    pushed(sandbox, "--space", "team")
+    assert run_json("purge", "docs", "--dry-run")["remotes"] == []
 
 
 def test_a_purged_files_values_stay_masked_once_the_file_is_gone(agent, root, sandbox):

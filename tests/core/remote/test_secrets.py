@@ -86,6 +86,16 @@ def test_a_private_files_values_are_found_however_it_was_saved(sandbox, root, sa
     assert empty_gate(sandbox).text("a plover-9-egg!", redact=False) == "a ************!"
 
 
+def test_ordinary_settings_stay_readable_and_telling_numbers_do_not(sandbox, root):
+    plain = ["development", "3000", "true", "http://127.0.0.1:8080/api", "86400000", "production"]
+    telling = ["203.0.113.77", "555-0100-2233", "48291377"]
+    values = "".join(f"V{n}={value}\n" for n, value in enumerate([*plain, *telling]))
+    (root / ".env").write_text(values + "API_KEY=production-key-99x\n")
+    gate = empty_gate(sandbox)
+    assert [gate.text(each) for each in plain] == plain
+    assert [gate.text(each) for each in telling] == ["*" * len(each) for each in telling]
+
+
 def test_a_gate_that_is_kept_sees_a_new_private_file(sandbox, root):
     gate = empty_gate(sandbox)
     (root / "secrets").mkdir()

@@ -33,6 +33,8 @@ class FileDiff(Block):
         self.change = change
         self.folded = False
         self.note = ""
+        self.if_hidden = ""
+        """For a private file, what stands in place of its lines until they are asked for."""
         self.hunk_count = 0
         """As last laid out."""
         self._store, self._options, self._ticks = store, options, ticks
@@ -56,6 +58,10 @@ class FileDiff(Block):
         return {entry.kind for entry in (self.change.old, self.change.new) if entry}
 
     @property
+    def hidden(self) -> bool:
+        return bool(self.if_hidden) and not self._options.show_private
+
+    @property
     def divisible(self) -> bool:
         """Whether its hunks can be taken one by one."""
         return self.change.status is Status.MODIFIED and self._kinds == {EntryKind.FILE}
@@ -67,6 +73,8 @@ class FileDiff(Block):
     def may_hold(self, pattern: re.Pattern[str]) -> bool:
         if pattern.search(self.path):
             return True
+        if self.hidden:
+            return False
         try:
             texts = diff.texts(self._store, self.change.old, self.change.new) or ()
         except TurntreeError:
@@ -127,7 +135,7 @@ class FileDiff(Block):
         return [(f"{look.glyphs.unticked} ", look.ink.muted)]
 
     def _hunks(self) -> list[Hunk]:
-        if EntryKind.FILE not in self._kinds or self._sides is None:
+        if EntryKind.FILE not in self._kinds or self.hidden or self._sides is None:
             return []
         sides, options = self._sides, self._options
         return diff.hunks_between(sides.old, sides.new, options.context, options.ignore_whitespace)
@@ -149,7 +157,9 @@ class FileDiff(Block):
             yield "executable"
         if EntryKind.FILE not in self._kinds or (old and new and old.blob == new.blob):
             return
-        if self._sides is None:
+        if self.hidden:
+            yield self.if_hidden
+        elif self._sides is None:
             sizes = [diff.size(self._store, entry) for entry in entries]
             kind = "too large to show" if max(sizes) > diff.HUGE else "binary"
             yield f"{kind}, {arrow.join(map(byte_size, sizes))}"

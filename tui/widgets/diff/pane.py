@@ -13,10 +13,13 @@ from turntree.core.timeline.tree import NO_FILES
 
 from ...editor import open_in_editor
 from ...jobs import off_thread
+from ...look import app_of
 from ..pager import Pager, Stop
 from .state import Listed, Options, Spot, Ticks
 
 if TYPE_CHECKING:
+    from turntree.core.remote.gate.paths import PrivatePaths
+
     from .files import FileDiff
     from .source import Diff
 
@@ -44,6 +47,7 @@ class DiffPane(Pager["Diff"]):
         self.missed_ticks = False
         """Whether a key to tick came before the diff did, so that more is ticked than was meant."""
         self._asked: object = None
+        self._private: PrivatePaths | None = None
         if selectable:
             self.SCOPES = ("tick", *self.SCOPES)
 
@@ -59,6 +63,7 @@ class DiffPane(Pager["Diff"]):
         if self._asked == (old, new, only, notes):
             return
         self._asked = old, new, only, notes
+        self.options.show_private = False
 
         def read() -> "Diff | str":
             if old == new:
@@ -75,13 +80,14 @@ class DiffPane(Pager["Diff"]):
             if not changes:
                 return "No files changed."
             ticks = Ticks() if self.selectable else None
-            return Diff(store, changes, self.options, ticks, notes or {})
+            return self._with_private_hidden(Diff(store, changes, self.options, ticks, notes or {}))
 
         self.load(read)
 
     def show_recorded(self, checkpoint: Checkpoint) -> None:
         """The fragments that an imported turn's tool calls name, as if they were whole files."""
         self._asked = None
+        self.options.show_private = False
 
         def read() -> "Diff | str":
             from turntree.core.timeline.fragments import fragment_changes
@@ -93,9 +99,31 @@ class DiffPane(Pager["Diff"]):
             if not edits:
                 return f"{NO_FILES} No edit is recorded here."
             notes = {edit.path: "fragments" for edit in edits}
-            return Diff(*fragment_changes(edits), self.options, None, notes)
+            return self._with_private_hidden(
+                Diff(*fragment_changes(edits), self.options, None, notes)
+            )
 
         self.load(read)
+
+    def _with_private_hidden(self, diff: "Diff") -> "Diff":
+        from turntree.core.remote.gate.paths import PrivatePaths
+
+        way_in = access(self.project)
+        paths = self._private = self._private or PrivatePaths(
+            way_in.root, way_in.config.recording.keep
+        )
+        paths.refresh()
+        words = (
+            f"Private, so hidden. Press {app_of(self).keymap.key('diff.show_private')} to show it."
+        )
+        for file in diff.files.values():
+            change = file.change
+            flagged = any(entry.private for entry in (change.old, change.new) if entry)
+            if flagged or any(
+                map(paths.is_sensitive, filter(None, (change.old_path, change.path)))
+            ):
+                file.if_hidden = words
+        return diff
 
     def show_message(self, text: str) -> None:
         self._asked = None
@@ -161,6 +189,11 @@ class DiffPane(Pager["Diff"]):
     async def action_whitespace(self) -> None:
         await self.ready()
         self.options.ignore_whitespace = not self.options.ignore_whitespace
+        await self._redraw()
+
+    async def action_show_private(self) -> None:
+        await self.ready()
+        self.options.show_private = not self.options.show_private
         await self._redraw()
 
     async def _redraw(self) -> None:

@@ -52,6 +52,8 @@ class Diff(Source):
         """The options that hide or add something, so that they are not forgotten."""
         if self.options.ignore_whitespace:
             yield "ignoring whitespace"
+        if self.options.show_private:
+            yield "showing private files"
         if self.options.context != DEFAULT_CONTEXT:
             yield f"context {self.options.context}"
 

@@ -11,6 +11,7 @@ class Options:
     context: int = DEFAULT_CONTEXT
     ignore_whitespace: bool = False
     side_by_side: bool = False
+    show_private: bool = False
 
 
 class Spot(NamedTuple):
