@@ -93,8 +93,9 @@ class Outbox:
                     ContextClient(server).post(context, self._gate(session, store))
             except ServerError as error:
                 return error.message, error.status in REJECTIONS
-            except TurntreeError as error:  # what is private cannot be told, so nothing leaves
-                return error.message, False
+            except TurntreeError as error:
+                # What is private cannot be told, so this run stays. Other projects' need not wait.
+                return error.message, True
             return None, False
 
         problem, rejected = await asyncio.to_thread(post)

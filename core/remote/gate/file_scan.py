@@ -9,7 +9,7 @@ from .escapes import View, as_utf8, views
 from .index import ValueIndex
 from .leaks import PRIVATE_VALUE, Leak, hint_of, source_of
 from .ordinary import looks_random
-from .paths import is_key_file, is_template
+from .paths import database_of, is_key_file, is_template
 from .private_files import PrivateFiles
 from .values import Kind, as_repeated
 
@@ -37,6 +37,11 @@ class FileScan:
         for (path, blob), where in self._versions.items():
             for kind, hint in self._found_in(path, blob):
                 leaks.setdefault((path, kind, hint), Leak(kind, hint, path + where, path))
+        flagged = {leak.file or "" for leak in leaks.values()}
+        databases = set(map(database_of, flagged))
+        for (path, _), where in self._versions.items():
+            if path not in flagged and database_of(path) in databases:
+                leaks.setdefault(path, Leak("Part of the same database", "", path + where, path))
         return list(leaks.values())
 
     def _found_in(self, path: str, blob: str) -> _Found:

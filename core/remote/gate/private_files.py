@@ -131,8 +131,11 @@ class PrivateFiles:
         for root in self.roots:
             purged = (path for each in self._purged for path in _at_or_below(root, each))
             for path in filter(wanted, sorted({*self._on_disk(root, ""), *self._flagged, *purged})):
-                if self.reason(path) or is_key_file(path):
-                    self._take(path, read_start(root / path, LARGEST))
+                if self.hides_contents(path):
+                    version = root, path, _stamp_of(root / path)
+                    if version[-1] is None or version not in self._seen:
+                        self._take(path, read_start(root / path, LARGEST))
+                        self._seen.add(version)
 
     def _recorded(self, node: Node, folder: str) -> Iterator[tuple[str, str]]:
         """The path and the blob of each private file, in the folders that are new."""
@@ -165,16 +168,13 @@ class PrivateFiles:
     def _list(self, root: Path, folder: str) -> tuple[list[str], list[str]]:
         """A folder is read again only when it has changed, as the daemon asks often."""
         place = root / folder
-        try:
-            status = place.stat()
-        except (FileNotFoundError, NotADirectoryError, PermissionError):
-            return [], []
-        if self._listed.get(place, (None,))[0] != stamp(status):
+        version = _stamp_of(place)
+        if version is None or self._listed.get(place, (None,))[0] != version:
             names: tuple[object, list[str], list[str]] = next(os.walk(place), (None, [], []))
             folders = (join(folder, name) for name in names[1] if name not in self._generated)
             files = (join(folder, name) for name in names[2])
             self._listed[place] = (
-                stamp(status) if settled(status) else None,
+                version,
                 [path for path in folders if not os.path.islink(root / path)],
                 [path for path in files if _SETTINGS.fullmatch(path) or self._is_chosen(path)],
             )
@@ -188,7 +188,7 @@ class PrivateFiles:
 
     def _is_for_secrets(self, path: str) -> bool:
         named = paths.has_private_name(path) or is_key_file(path) or self.paths.is_kept(path)
-        return named or self._is_purged(path)
+        return named or (self._is_purged(path) and not self._is_generated(path))
 
     def _is_chosen(self, path: str) -> bool:
         return bool(_SUGGESTS_SECRETS.search(path.lower())) or self._is_for_secrets(path)
@@ -205,6 +205,15 @@ class PrivateFiles:
             self.blobs.setdefault(blob, path)
         self.values.add(*(value._replace(source=path) for value in values))
         self._seen.add((blob, path))
+
+
+def _stamp_of(place: Path) -> int | None:
+    """None if it cannot tell a later change, and for what is missing or closed to this user."""
+    try:
+        status = place.stat()
+    except OSError:
+        return None
+    return stamp(status) if settled(status) else None
 
 
 def _at_or_below(root: Path, path: str) -> Iterator[str]:

@@ -173,7 +173,7 @@ def test_a_file_that_repeats_a_private_one_needs_a_decision(agent, root, sandbox
         agent.bash("cp .env backup; grep ENCRYPTION .env | cut -d= -f2 > app.db-wal; touch app.db")
     shell("git init -q --bare ../remote.git")
     refused = json.loads(run("push", "../remote.git", "--yes", "--json", status=1).stdout)
-    assert {f["file"] for f in refused["findings"]} == {"backup", "app.db-wal"}
+    assert {f["file"] for f in refused["findings"]} == {"backup", "app.db", "app.db-wal"}
     assert leaks({"push": pushed(sandbox, "--redact")[1]}, *VALUES.values()) == []
 
 
