@@ -64,6 +64,7 @@ class Detail(Controller):
         self.screen.key_bar.redraw()
         # Or, if this row has no changes, the first that has would wait for pygit2.
         self.spawn(lambda: off_thread(import_module, "..widgets.diff.source", __package__))
+        self.spawn(lambda: off_thread(import_module, "turntree.core.remote.gate.paths"))
 
     def shown(self) -> Iterator[object]:
         """The pane whose keys also work from the timeline."""

@@ -1,7 +1,7 @@
 """One changed file: its heading, what there is to say about it, and its hunks."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 
 from rich.segment import Segment
@@ -33,8 +33,8 @@ class FileDiff(Block):
         self.change = change
         self.folded = False
         self.note = ""
-        self.if_hidden = ""
-        """For a private file, what stands in place of its lines until they are asked for."""
+        self.if_hidden: Callable[[FileChange], str] = lambda _: ""
+        """The words that stand in place of a private file's lines. Only files in view are asked."""
         self.hunk_count = 0
         """As last laid out."""
         self._store, self._options, self._ticks = store, options, ticks
@@ -59,7 +59,7 @@ class FileDiff(Block):
 
     @property
     def hidden(self) -> bool:
-        return bool(self.if_hidden) and not self._options.show_private
+        return not self._options.show_private and bool(self.if_hidden(self.change))
 
     @property
     def divisible(self) -> bool:
@@ -158,7 +158,7 @@ class FileDiff(Block):
         if EntryKind.FILE not in self._kinds or (old and new and old.blob == new.blob):
             return
         if self.hidden:
-            yield self.if_hidden
+            yield self.if_hidden(self.change)
         elif self._sides is None:
             sizes = [diff.size(self._store, entry) for entry in entries]
             kind = "too large to show" if max(sizes) > diff.HUGE else "binary"

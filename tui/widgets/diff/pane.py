@@ -19,6 +19,7 @@ from .state import Listed, Options, Spot, Ticks
 
 if TYPE_CHECKING:
     from turntree.core.remote.gate.paths import PrivatePaths
+    from turntree.core.timeline.diff import FileChange
 
     from .files import FileDiff
     from .source import Diff
@@ -116,13 +117,14 @@ class DiffPane(Pager["Diff"]):
         words = (
             f"Private, so hidden. Press {app_of(self).keymap.key('diff.show_private')} to show it."
         )
-        for file in diff.files.values():
-            change = file.change
+
+        def if_hidden(change: "FileChange") -> str:
             flagged = any(entry.private for entry in (change.old, change.new) if entry)
-            if flagged or any(
-                map(paths.is_sensitive, filter(None, (change.old_path, change.path)))
-            ):
-                file.if_hidden = words
+            names = filter(None, (change.old_path, change.path))
+            return words if flagged or any(map(paths.is_sensitive, names)) else ""
+
+        for file in diff.files.values():
+            file.if_hidden = if_hidden
         return diff
 
     def show_message(self, text: str) -> None:
