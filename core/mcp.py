@@ -27,6 +27,7 @@ from .timeline.occurrences import changes_of
 from .timeline.patch import patch
 from .timeline.search import Hit, Query, search
 from .timeline.tree import history
+from .workspace.names import folding_of
 
 DIFF_LIMIT = 40_000
 LABEL_WIDTH = 200
@@ -89,11 +90,11 @@ class Tools:
         """
         with self._project() as project, self._lock:
             way_in = access(project)
-            under = Path(way_in.relative(path) if path else ".")
+            under, folding = way_in.relative(path) if path else ".", folding_of(way_in.root)
             changes = [
                 change
                 for change in file_changes(way_in.store, way_in.snapshot(old), way_in.snapshot(new))
-                if Path(change.path).is_relative_to(under)
+                if under == "." or folding.is_within(change.path, under)
             ]
             gate, shown = self._gate(project), ""
             for piece in _pieces(way_in.store, changes, gate):
@@ -159,7 +160,7 @@ def _pieces(store: ObjectStore, changes: list[FileChange], gate: Gate) -> Iterat
     for change in changes:
         sides = (change.old_path or change.path, change.old), (change.path, change.new)
         reasons = (gate.withholds(path, entry) for path, entry in sides if entry)
-        if reason := next(filter(None, reasons), None):
+        if reason := next(filter(None, reasons), change.skipped):
             yield f"Left out: {legible_name(change.path)} ({reason})\n".encode()
         else:
             yield from patch(store, [change])

@@ -17,9 +17,9 @@ from ..text import clip, legible, legible_name, one_line
 from ..timeline.conversation import messages_at
 from ..timeline.diff import FileChange, file_changes
 from ..timeline.patch import patch
+from ..workspace.databases import main_file
 from .gate import LEFT_OUT, Gate
 from .gate.file_copies import names_private_file
-from .gate.paths import database_of
 
 SUBJECT_WIDTH = 70
 RESULT_LINES = 30
@@ -44,9 +44,7 @@ def patches(
     left_out = _left_out(steps, gate, redact)
     screen = partial(gate.text, where="the patches", redact=redact)
     for checkpoint, changes in steps:
-        kept = [
-            each for each in changes if left_out.isdisjoint((each.path, database_of(each.path)))
-        ]
+        kept = [each for each in changes if left_out.isdisjoint((each.path, main_file(each.path)))]
         if diff := b"".join(patch(store, kept)):
             run = reader.first(Run, "id = ?", checkpoint.run)
             missing = sorted({each.path for each in changes} - {each.path for each in kept})
@@ -64,6 +62,9 @@ def _left_out(
             for path, entry in ((old_path, change.old), (change.path, change.new)):
                 if entry and gate.withholds(path, entry, where, redact):
                     paths.add(path)
+            if change.skipped:
+                gate.withheld.setdefault(change.path, change.skipped)
+                paths.add(change.path)
             if change.old_path:
                 renames.append({change.old_path, change.path})
     while linked := {path for pair in renames if pair & paths for path in pair} - paths:
@@ -71,7 +72,7 @@ def _left_out(
     for path in () if redact else paths:
         gate.withheld.setdefault(path, "renamed to or from a private file")
     # An ignored log does not hold back its database, but one with a secret does.
-    return {path if path in gate.withheld else database_of(path) for path in paths}
+    return {path if path in gate.withheld else main_file(path) for path in paths}
 
 
 def _mail(

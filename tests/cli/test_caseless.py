@@ -187,6 +187,10 @@ def test_what_git_ignores_in_another_case_is_neither_recorded_nor_deleted(root):
     then = snap()
     write_files(root, {"Secrets/prod.txt": "hunter2"})
     assert run_json("diff", then)["added"] == []
+    snap()
+    shell("git init -q --bare ../remote.git")
+    run("push", root.parent / "remote.git", "--yes", "--allow-secrets")
+    assert "prod.txt" not in shell("git -C ../remote.git rev-list --objects --all")
     run("restore", then, "--yes")
     assert (root / "Secrets/prod.txt").read_text() == "hunter2"
 

@@ -74,6 +74,10 @@ def test_a_file_that_grows_past_the_limit_shows_as_too_large(project, agent, roo
     shown = run("show", step.id).stdout
     assert "S data.csv" in shown and "larger than 50 MB" in shown and "deleted" not in shown
     assert [each["status"] for each in run_json("history", "data.csv")] == ["skipped"]
+    shell("echo small > data.csv; echo 1 > other")
+    series = run_json("export", f"{before}..{snap()}", "--to", "../s.patch", "--yes")
+    assert series["left_out"] == summary["skipped"]
+    assert "b/data.csv" not in (root.parent / "s.patch").read_text()
 
 
 @pytest.mark.parametrize("command", ["restore", "revert"])

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from ...storage.objects import ObjectStore
 from ...timeline.diff import is_binary
+from ...workspace.databases import main_file
 from . import secrets
 from .escapes import View, as_utf8, views
 from .index import ValueIndex
 from .leaks import PRIVATE_VALUE, Leak, hint_of, source_of
 from .ordinary import looks_random
-from .paths import database_of, is_key_file, is_template
+from .paths import is_key_file, is_template
 from .private_files import PrivateFiles
 from .values import Kind, as_repeated
 
@@ -38,9 +39,9 @@ class FileScan:
             for kind, hint in self._found_in(path, blob):
                 leaks.setdefault((path, kind, hint), Leak(kind, hint, path + where, path))
         flagged = {leak.file or "" for leak in leaks.values()}
-        databases = set(map(database_of, flagged))
+        databases = set(map(main_file, flagged))
         for (path, _), where in self._versions.items():
-            if path not in flagged and database_of(path) in databases:
+            if path not in flagged and main_file(path) in databases:
                 leaks.setdefault(path, Leak("Part of the same database", "", path + where, path))
         return list(leaks.values())
 

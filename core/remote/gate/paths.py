@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...workspace.coverage import ancestors
+from ...workspace.databases import main_file
 from ...workspace.ignore import IGNORE_FILE, Rules, parse_patterns
-from ...workspace.usergit import Checkout, ask
+from ...workspace.names import LOOSEST
+from ...workspace.usergit import Checkout
 
 PRIVATE = "private"
 IGNORED = "ignored by git"
@@ -33,7 +35,6 @@ _KEY_FILE = re.compile(
       | [._]netrc | \.(pgpass|git-credentials|htpasswd|vault-token|vault[_-]pass(\.txt)?)""",
     re.VERBOSE,
 )
-_SIDE_FILE = re.compile(r"(?<=[^/])-(wal|shm|journal)\Z")
 _SOURCE = re.compile(
     r".*\.(pyi?|[cm]?[jt]sx?|rb|go|rs|java|kt|swift|php|cs|[ch](pp)?|cc|exs?|lua|dart|scala"
     r"|vue|svelte|s?css|html?|sql)"
@@ -42,11 +43,6 @@ _SOURCE = re.compile(
 
 def name_of(path: str) -> str:
     return path.rpartition("/")[2].lower()
-
-
-def database_of(path: str) -> str:
-    """The database that a side file belongs to. Any other file is its own."""
-    return _SIDE_FILE.sub("", path)
 
 
 def is_template(path: str) -> bool:
@@ -80,21 +76,17 @@ class _Folder(NamedTuple):
     checkout: Checkout
     prefix: str
     """The way from the project's root to the checkout's."""
-    ignores_case: bool
     rules: Rules
     ignored: bool
-
-    def spelled(self, text: str) -> str:
-        return text.lower() if self.ignores_case else text
 
 
 class PrivatePaths:
     def __init__(self, root: Path, keep: tuple[str, ...]) -> None:
         self._root = root
-        self._keep = Rules().extended("", tuple(pattern.lower() for pattern in keep))
+        self._keep = Rules(folding=LOOSEST).extended("", keep)
         self._folders: dict[str, _Folder] = {}
         self._reasons: dict[str, str | None] = {}
-        self._checkouts: dict[str, tuple[Checkout, bool]] = {}
+        self._checkouts: dict[str, Checkout] = {}
 
     def refresh(self) -> None:
         """Read the ignore rules and git's index again, when they are next needed."""
@@ -104,10 +96,8 @@ class PrivatePaths:
         """Why a file never leaves, or None if it may."""
         reasons = self._reasons  # another thread may refresh
         if path not in reasons:
-            database = database_of(path)
-            reasons[path] = (self._reason(database) if database != path else None) or self._reason(
-                path
-            )
+            main = main_file(path)
+            reasons[path] = (self._reason(main) if main != path else None) or self._reason(path)
         return reasons[path]
 
     def is_sensitive(self, path: str) -> bool:
@@ -125,7 +115,7 @@ class PrivatePaths:
 
     def is_kept(self, path: str) -> bool:
         """Whether `recording.keep` names it."""
-        return self._keep.match(path.lower(), False)
+        return self._keep.match(path, False)
 
     def is_tracked(self, path: str) -> bool:
         above = self._above(path)
@@ -140,7 +130,7 @@ class PrivatePaths:
 
     def _is_ignored(self, path: str, is_folder: bool) -> bool:
         above = self._above(path)
-        return above.ignored or above.rules.match(above.spelled(path), is_folder)
+        return above.ignored or above.rules.match(path, is_folder)
 
     def _above(self, path: str) -> _Folder:
         return self._folder(next(ancestors(path), ""))
@@ -157,18 +147,18 @@ class PrivatePaths:
 
     def _top_of_checkout(self, path: str) -> _Folder:
         if path not in self._checkouts:
-            setting = ask(self._root / path, "config", "--bool", "core.ignoreCase")
-            self._checkouts[path] = Checkout(self._root / path), setting == b"true\n"
-        checkout, ignores_case = self._checkouts[path]
+            self._checkouts[path] = Checkout(self._root / path)
+        checkout = self._checkouts[path]
         checkout.refresh()
         ignored = bool(path) and self.is_ignored_folder(path)
-        folder = _Folder(checkout, f"{path}/" if path else "", ignores_case, Rules(), ignored)
+        folder = _Folder(
+            checkout, f"{path}/" if path else "", Rules(folding=checkout.folding), ignored
+        )
         return _with_patterns(folder, path, checkout.excludes)
 
 
 def _with_patterns(folder: _Folder, path: str, patterns: tuple[str, ...]) -> _Folder:
-    rules = folder.rules.extended(folder.spelled(path), tuple(map(folder.spelled, patterns)))
-    return folder._replace(rules=rules)
+    return folder._replace(rules=folder.rules.extended(path, patterns))
 
 
 def _read_patterns(file: Path) -> tuple[str, ...]:

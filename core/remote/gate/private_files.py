@@ -14,6 +14,8 @@ from ...storage.snapshots import Entry, EntryKind, join
 from ...storage.usage import purged_paths
 from ...timeline.diff import is_binary
 from ...workspace.access import settled, stamp
+from ...workspace.databases import main_file
+from ...workspace.names import LOOSEST
 from ...workspace.usergit import ask
 from . import paths
 from .escapes import View, as_utf8
@@ -80,7 +82,7 @@ class PrivateFiles:
 
     def reason(self, path: str, entry: Entry | None = None) -> str | None:
         """Why a file never leaves, or None if it may."""
-        own = paths.database_of(path)
+        own = main_file(path)
         flagged = not (self._flagged.isdisjoint((path, own)) or self.paths.is_tracked(path))
         if (entry and entry.private) or flagged or any(map(self._is_purged, (path, own))):
             return PRIVATE
@@ -181,7 +183,7 @@ class PrivateFiles:
         return self._listed[place][1:]
 
     def _is_purged(self, path: str) -> bool:
-        return any(f"{path}/".lower().startswith(f"{each}/".lower()) for each in self._purged)
+        return any(LOOSEST.is_within(path, each) for each in self._purged)
 
     def _is_generated(self, path: str) -> bool:
         return not self._generated.isdisjoint(path.split("/")[:-1])

@@ -16,8 +16,9 @@ from ...storage.listings import (
 )
 from ...storage.objects import ObjectStore
 from ...storage.snapshots import join
+from ...workspace.databases import main_file
 from .gate import HOLDS_SECRET, Gate
-from .paths import PRIVATE, database_of
+from .paths import PRIVATE
 
 
 class SnapshotFilter:
@@ -72,8 +73,8 @@ class SnapshotFilter:
             if reason := self._gate.withholds(path, entry, where, self._redact, scan):
                 reasons[name] = reason
         # A database without its log, or a log without its database, is not the same data.
-        flagged = {database_of(name) for name in reasons if reasons[name] == HOLDS_SECRET}
-        units = (name for name in listing.entries if flagged and database_of(name) in flagged)
+        flagged = {main_file(name) for name in reasons if reasons[name] == HOLDS_SECRET}
+        units = (name for name in listing.entries if flagged and main_file(name) in flagged)
         return dict.fromkeys(units, HOLDS_SECRET) | reasons
 
     def _pass(self, path: str, blob: str) -> None:
