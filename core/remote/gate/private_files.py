@@ -57,6 +57,8 @@ class PrivateFiles:
         self.roots = [root]
         self._reader, self._store, self._project = reader, store, project
         self._generated = _GENERATED | set(config.scratch.dependencies)
+        self._keep = config.recording.keep
+        self._forks: dict[Path, PrivatePaths] = {}
         self._flagged: set[str] = set()
         self._purged: tuple[str, ...] = ()
         self._seen: set[object] = set()
@@ -70,6 +72,13 @@ class PrivateFiles:
         self.paths.refresh()
         folders = self._reader.all(Folder, "project = ?", self._project)
         self.roots = list(dict.fromkeys([*self.roots, *(Path(each.root) for each in folders)]))
+        self._forks = {
+            root: self._forks.get(root) or PrivatePaths(root, self._keep)
+            for root in self.roots[1:]
+            if os.path.isdir(root)
+        }
+        for fork in self._forks.values():
+            fork.refresh()
         self._purged = purged_paths(self._reader, self._project)
         self.values.add(*noted_values(self._reader, self._store.path, self._seen))
         self._read_all()
@@ -86,7 +95,9 @@ class PrivateFiles:
         flagged = not (self._flagged.isdisjoint((path, own)) or self.paths.is_tracked(path))
         if (entry and entry.private) or flagged or any(map(self._is_purged, (path, own))):
             return PRIVATE
-        return self.paths.reason(path)
+        if (reason := self.paths.reason(path)) or self.paths.is_tracked(path):
+            return reason
+        return next(filter(None, (fork.reason(path) for fork in self._forks.values())), None)
 
     def hides_contents(self, path: str) -> bool:
         """Whether a tool's copy of it stays too. A dependency's code is ignored, but no secret."""

@@ -9,6 +9,7 @@ from support.folders import shell
 from support.leaving import every_way_out, exported, leaks, pushed
 from support.machines import Machine
 from support.recording import run, run_json
+from turntree.core.demo.agent import ScriptedAgent
 
 VALUES = {
     "DB_PASS": "tiger",
@@ -229,3 +230,16 @@ def test_a_purged_path_does_not_come_back(root, sandbox, there, way):
     exported(sandbox, "s.bundle")
     assert there.run(way, sandbox / ("remote.git" if way == "pull" else "s.bundle"))["checkpoints"]
     assert there.run("purge", "keys/a", "--dry-run")["versions"] == 0
+
+
+def test_what_only_a_fork_ignores_stays(agent, root, home, sandbox):
+    shell("git init -q; echo shared-words > a; git add .; git commit -qm start")
+    with agent.turn("one"):
+        agent.bash("echo 1 > b")
+    run("fork", "@", "--to", sandbox / "fork")
+    with ScriptedAgent(sandbox / "fork", home) as other, other.turn("two"):
+        (sandbox / "fork" / "diary").write_text("dear diary")
+        other.bash("echo 2 > b")
+        other.bash("echo diary >> .gitignore; echo a >> .gitignore")
+    held = pushed(sandbox)[1]
+    assert "dear diary" not in held and "shared-words" in held
