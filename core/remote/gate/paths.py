@@ -28,7 +28,7 @@ _PRIVATE_UNLESS_TRACKED = re.compile(
       | kubeconfig | claude\.local\.md | agents\.override\.md | settings\.local\.json""",
     re.VERBOSE,
 )
-_PRIVATE_FOLDERS = {"secrets", ".secrets", ".ssh", ".aws", ".gnupg", ".kube"}
+_PRIVATE_FOLDERS = {"secrets", ".secrets", ".envs", ".ssh", ".aws", ".gnupg", ".kube"}
 _KEY_FILE = re.compile(
     r""".*\.(p12|pfx|pkcs12|p8|pk8|key|jks|keystore|bks|ppk|kdbx|keytab|ovpn)
       | id_(rsa|dsa|ecdsa|ed25519)([_-][\w-]+)? | .*(key|priv|private)\.(pem|der) | secring\.gpg

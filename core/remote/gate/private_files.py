@@ -41,6 +41,7 @@ _SETTINGS = re.compile(r".*(\.(ya?ml|json|toml|ini|cfg|properties|xml|txt|sh)|rc
 _TOOL_OUTPUT = re.compile(
     r".*(\.(log|lock|map|csv|tsv|jsonl|tfstate.*)|-lock\.\w+)|settings\.local\.json"
 )
+_ENV_ABOVE = (".env", ".env.local")
 _SHORTEST_COPY = 8
 
 
@@ -143,7 +144,10 @@ class PrivateFiles:
                 self._seen.add(snapshot)
         for root in self.roots:
             purged = (path for each in self._purged for path in _at_or_below(root, each))
-            for path in filter(wanted, sorted({*self._on_disk(root, ""), *self._flagged, *purged})):
+            # Programs look for a `.env` in the folders above, too.
+            above = ("../" * n + name for n in range(1, len(root.parts)) for name in _ENV_ABOVE)
+            found = {*self._on_disk(root, ""), *above, *self._flagged, *purged}
+            for path in filter(wanted, sorted(found)):
                 if self.hides_contents(path):
                     version = root, path, _stamp_of(root / path)
                     if version[-1] is None or version not in self._seen:
@@ -177,6 +181,10 @@ class PrivateFiles:
         for path in folders:
             if not self.paths.is_ignored_folder(path) or self._is_chosen(f"{path}/-"):
                 yield from self._on_disk(root, path)
+            else:
+                # It may hold a great many files, so only its top two levels are looked at.
+                for inner in (path, *self._list(root, path)[0]):
+                    yield from filter(self._is_for_secrets, self._list(root, inner)[1])
 
     def _list(self, root: Path, folder: str) -> tuple[list[str], list[str]]:
         """A folder is read again only when it has changed, as the daemon asks often."""

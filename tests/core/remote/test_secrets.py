@@ -130,3 +130,13 @@ def test_many_values_are_found_as_a_few_are():
     index.add(Value(b"12", Kind.AFTER_ITS_NAME, lead=b"A="), Value(b"A=12-x+", Kind.DISTINCT))
     found = index.find([View(b"1001-word 1700-word A=12-x+ 1499-word")])
     assert {value.text for value, _ in found} == {b"1001-word", b"1499-word", b"12", b"A=12-x+"}
+
+
+@pytest.mark.parametrize(
+    "path", ["deploy/.env", "deploy/eu/app.env", ".envs/.staging/.django", "../.env"]
+)
+def test_the_values_of_a_private_file_that_is_never_recorded_are_found(sandbox, root, path):
+    (root / ".gitignore").write_text("deploy/\n.envs/\n")
+    (root / path).parent.mkdir(parents=True, exist_ok=True)
+    (root / path).write_bytes(SAVED["plain"])
+    assert empty_gate(sandbox).text("a plover-9-egg!", redact=False) == "a ************!"
