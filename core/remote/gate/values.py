@@ -19,6 +19,11 @@ _QUOTED = re.compile(rb'"((?:[^"\\]|\\.)*)"(?!\S*[^\s,;])|\'([^\']*)\'(?!\S*[^\s
 _LITERAL = re.compile(
     rb"""([\w.-]{1,80})["']?\]?\s*(?:=>|[=:,])\s*(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)')"""
 )
+_SIGNS = [
+    *(sign + quote for sign in (b"=", b" = ", b": ") for quote in (b"", b'"', b"'")),
+    *(b'": "', b'":"', b'": ', b"': '"),
+]
+"""Between a name and its value, as shells, YAML, JSON and Python print them."""
 _NETRC = re.compile(rb"\b(password|account)\s+(\S+)")
 _PGPASS = re.compile(rb"(?:[^:\s]*:){4}(\S+)|[^:\s]+:([^:/\s]\S*)")
 _PLAIN_NAME = re.compile(rb"(?i)(model|env|level|region|version|locale|lang|tz|zone|mode)\Z")
@@ -119,6 +124,8 @@ def _setting(name: bytes, value: bytes, lead: bytes, shown: bytes | None = None)
     if kind is None or (kind is Kind.AFTER_ITS_NAME and not lead):
         return
     yield Value(value, kind, shown, lead if kind is Kind.AFTER_ITS_NAME else b"")
+    if kind is Kind.AFTER_ITS_NAME and (name.isupper() or is_secret_name(name)):
+        yield from (Value(value, kind, shown, name + sign) for sign in _SIGNS)
     if kind >= Kind.DISTINCT:
         # As a program that has loaded the file prints it, and as it stands in a URL.
         loaded = re.sub(rb"\\(.)", lambda each: b"\n" if each[1] == b"n" else each[1], value)

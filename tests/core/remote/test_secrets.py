@@ -140,3 +140,15 @@ def test_the_values_of_a_private_file_that_is_never_recorded_are_found(sandbox, 
     (root / path).parent.mkdir(parents=True, exist_ok=True)
     (root / path).write_bytes(SAVED["plain"])
     assert empty_gate(sandbox).text("a plover-9-egg!", redact=False) == "a ************!"
+
+
+@pytest.mark.parametrize(
+    "printed", ["{}={}", "  {}: {}", 'declare -x {}="{}"', '"{}": "{}",', "'{}': '{}'", "{} = {}"]
+)
+def test_a_short_value_is_masked_after_its_name_in_any_notation(sandbox, root, printed):
+    (root / ".env").write_text("DOOR='tiger'\nPIN=4821\n")
+    gate = empty_gate(sandbox)
+    for name, value in (("DOOR", "tiger"), ("PIN", "4821")):
+        line = json.dumps({"a": printed.format(name, value) + f" and a {value} too"}).encode()
+        expected = printed.format(name, "*" * len(value)) + f" and a {value} too"
+        assert json.loads(gate.json_lines(line, "", redact=False))["a"] == expected
