@@ -1,6 +1,7 @@
 """Text with JSON's escapes undone, and the way back to the bytes as they were written.
 
-Agents put JSON inside JSON strings, so the escapes are undone more than once.
+Agents put JSON inside JSON strings, so the escapes are undone more than once. Colour codes and
+the zero bytes of printed UTF-16 are dropped with them, since they can stand inside a value.
 """
 
 import codecs
@@ -15,7 +16,8 @@ QUOTE = b"\x01"
 
 _DEPTH = 3
 _ESCAPE = re.compile(
-    rb'(\\(?:["\\/nrt]|u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|u[0-9a-fA-F]{4}))'
+    rb"(\x00|\x1b\[[0-9;]{0,20}[mK]|\\u001[bB]\[[0-9;]{0,20}[mK]|"
+    rb'\\(?:["\\/nrt]|u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|u[0-9a-fA-F]{4}))'
 )
 
 
@@ -70,5 +72,7 @@ def as_utf8(data: bytes) -> bytes:
 
 @lru_cache(maxsize=4096)
 def _meaning(escape: bytes) -> bytes:
+    if escape in (b"\0", b"\\u0000") or b"[" in escape:
+        return b""
     character: str = json.loads(b'"%b"' % escape)
     return character.encode(errors="replace").replace(QUOTE, b"?")

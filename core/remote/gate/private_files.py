@@ -221,6 +221,8 @@ class PrivateFiles:
         unlike_settings = is_source(path) or is_template(path) or _TOOL_OUTPUT.match(name_of(path))
         every_line = (path in self._flagged or self._is_chosen(path)) and not unlike_settings
         text = as_utf8(data)
+        if paths.is_env_file(path):
+            text = text.replace(b"\0", b"")  # PowerShell's `>>` adds UTF-16 to any file
         values = [] if is_binary(text) else list(values_in(text, every_line))
         if every_line and len(data) >= _SHORTEST_COPY and (values or is_binary(text)):
             self.blobs.setdefault(blob, path)

@@ -152,3 +152,15 @@ def test_a_short_value_is_masked_after_its_name_in_any_notation(sandbox, root, p
         line = json.dumps({"a": printed.format(name, value) + f" and a {value} too"}).encode()
         expected = printed.format(name, "*" * len(value)) + f" and a {value} too"
         assert json.loads(gate.json_lines(line, "", redact=False))["a"] == expected
+
+
+@pytest.mark.parametrize("saved", [SAVED["utf-16"], b"A=1\n" + SAVED["utf-16"][2:]])
+@pytest.mark.parametrize(
+    "printed", ["\0".join("WORD=plover-9-egg\r\n"), "plo\x1b[01;31m\x1b[Kver\x1b[m\x1b[K-9-egg"]
+)
+def test_a_value_is_masked_when_printed_as_utf16_or_in_colour(sandbox, root, saved, printed):
+    (root / ".env").write_bytes(saved)
+    gate = empty_gate(sandbox)
+    in_json = json.loads(gate.json_lines(json.dumps({"a": printed}).encode(), "", redact=False))
+    for masked in (gate.text(printed, redact=False), in_json["a"]):
+        assert set(masked).isdisjoint("plover-9-egg")
