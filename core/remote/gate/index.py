@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from .escapes import View
-from .masking import SHORTEST_START, Span, occurrences
-from .values import Kind, Value
+from .masking import Span, occurrences
+from .values import SHORTEST_START, Kind, Value
 
 _FEW = 100
 """Up to this many, looking for each in turn is quicker than one pattern for all."""

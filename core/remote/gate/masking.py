@@ -9,10 +9,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from .escapes import QUOTE
-from .values import Kind, Value
+from .values import SHORTEST_START, Kind, Value
 
 MASK = b"*"
-SHORTEST_START = 6
 
 _ELLIPSIS = re.compile(rb"\.\.\.|\xe2\x80\xa6")
 _END = re.compile(rb"\Z|\x01|; ")

@@ -10,6 +10,7 @@ from . import secrets
 from .escapes import QUOTE, views
 from .ordinary import is_ordinary, is_placeholder, is_secret_name, looks_random
 
+SHORTEST_START = 6
 SHORTEST_WORD = 8
 SHORTEST_PROSE = 16
 
@@ -19,6 +20,11 @@ _QUOTED = re.compile(rb'"((?:[^"\\]|\\.)*)"(?!\S*[^\s,;])|\'([^\']*)\'(?!\S*[^\s
 _LITERAL = re.compile(
     rb"""([\w.-]{1,80})["']?\]?\s*(?:=>|[=:,])\s*(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)')"""
 )
+_MULTILINE = re.compile(
+    rb"""^(?:export +)?(\w+) *= *(["'`])(?=(?:(?!\2).)*\n)((?:(?!\2)[\s\S]){1,8000})\2\s*$""",
+    re.MULTILINE,
+)
+_EXPANSION = re.compile(rb"\$\{\w+(?::?[-=])?|\}")
 _SIGNS = [
     *(sign + quote for sign in (b"=", b" = ", b": ") for quote in (b"", b'"', b"'")),
     *(b'": "', b'":"', b'": ', b"': '"),
@@ -62,6 +68,7 @@ def as_repeated(secret: bytes, kind: str) -> Iterator[Value]:
 def values_in(data: bytes, every_line: bool) -> Iterator[Value]:
     """Without `every_line`, as for code or a tool's output, only what is surely a secret."""
     found = [*_literals(data), *(each for line in data.splitlines() for each in _line(line))]
+    found += _continued_lines(data)
     if not every_line:
         found = [each for each in found if _is_secret_literal(each, data)]
     yield from found
@@ -82,6 +89,15 @@ def _literals(data: bytes) -> Iterator[Value]:
     for match in _LITERAL.finditer(data):
         group = 2 if match[2] is not None else 3
         yield from _setting(match[1], match[group], data[match.start() : match.start(group)])
+        yield from _literals(match[group].replace(b'\\"', b'"'))  # a value can itself be JSON
+
+
+def _continued_lines(data: bytes) -> Iterator[Value]:
+    """Of a quoted value that runs over several."""
+    for match in _MULTILINE.finditer(data):
+        for line in map(bytes.strip, match[3].splitlines()):
+            if len(line) >= SHORTEST_START and line[:1] != b"-" and _kind_of(b"", line):
+                yield Value(line, Kind.PROSE, match[1])
 
 
 def _line(whole: bytes) -> Iterator[Value]:
@@ -98,7 +114,7 @@ def _line(whole: bytes) -> Iterator[Value]:
             lead += rest[:1]
         else:
             value, _, remark = rest.partition(b" #")
-            value = value.strip().lstrip(b"\"'")
+            value = value.strip().lstrip(b"\"'").strip(b"`")
         yield from _setting(name, value, lead)
         yield from _words(remark.strip(b" #,;"))
         return
@@ -120,6 +136,10 @@ def _words(line: bytes) -> Iterator[Value]:
 
 def _setting(name: bytes, value: bytes, lead: bytes, shown: bytes | None = None) -> Iterator[Value]:
     shown = name if shown is None else shown
+    if len(parts := _EXPANSION.split(value)) > 2 and b"${" in value:  # as in `${KEY:-default}`
+        for part in parts:
+            if is_secret_name(name) or looks_random(part):
+                yield from _setting(name, part, b"", shown)
     kind = _kind_of(name, value)
     if kind is None or (kind is Kind.AFTER_ITS_NAME and not lead):
         return

@@ -164,3 +164,21 @@ def test_a_value_is_masked_when_printed_as_utf16_or_in_colour(sandbox, root, sav
     in_json = json.loads(gate.json_lines(json.dumps({"a": printed}).encode(), "", redact=False))
     for masked in (gate.text(printed, redact=False), in_json["a"]):
         assert set(masked).isdisjoint("plover-9-egg")
+
+
+@pytest.mark.parametrize(
+    ("saved", "value"),
+    [
+        ('WORDS="first line\r\nlark two\r\nlarkend"\r\nA=1', "lark two"),
+        ("WORDS='first line\nlarkend'", "larkend"),
+        ("""ACCOUNT='{"id":"a","word":"plover-9-egg"}\'""", "plover-9-egg"),
+        (r'''ACCOUNT="{\"word\":\"plover-9-egg\"}"''', "plover-9-egg"),
+        ("DB_PASS=${DB_PASS:-plover-9-egg}", "plover-9-egg"),
+        ("HOOK=${BASE}/aB3dE5gH7jK9mN", "/aB3dE5gH7jK9mN"),
+        ("WORD=`plover-9-egg`", "plover-9-egg"),
+    ],
+)
+def test_a_value_within_a_value_is_found(sandbox, root, saved, value):
+    (root / ".env").write_text(saved)
+    gate = empty_gate(sandbox)
+    assert value not in gate.text(saved, redact=False) + gate.text(f"a {value}!", redact=False)
