@@ -5,15 +5,19 @@ within strings, so the JSON stays valid.
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from .escapes import QUOTE
-from .values import SHORTEST_START, Kind, Value
+from .values import SHORTEST_PROSE, SHORTEST_START, Kind, Value
 
 MASK = b"*"
 
 _ELLIPSIS = re.compile(rb"\.\.\.|\xe2\x80\xa6")
+_URL_START = re.compile(rb"://[^/:]*(?::\d+(?=/))?[/:]")
+"""Up to its password or its path."""
+_SHORTEST_URL_PART = 4
 _END = re.compile(rb"\Z|\x01|; ")
 _KEY_END = re.compile(rb"[^\x01]{0,40}\x01:")
 _NUMBER_START = re.compile(rb"(?:\x01: ?|\[|, ?)[-\d.]*\Z")
@@ -41,15 +45,12 @@ class Span(NamedTuple):
 
 
 def occurrences(text: bytes, value: Value) -> Iterator[tuple[int, int]]:
-    """Where a value stands. The start of a secret counts where a title or a label cuts it short."""
+    """Where a value stands. Its start counts where a title or a label cuts it short."""
     needle = value.lead + value.text
-    may_be_cut = value.kind is Kind.SECRET and b"://" not in needle
-    opening = needle[:SHORTEST_START] if may_be_cut else needle
+    opening = needle[: _telling_start(value)]
     at = -1
     while (at := text.find(opening, at + 1)) >= 0:
-        end = at + len(opening)
-        while end - at < len(needle) and text[end : end + 1] == needle[end - at : end - at + 1]:
-            end += 1
+        end = at + _common_length(needle, text[at : at + len(needle)])
         while end < len(text) and end - at < len(needle) and 0x80 <= text[end] < 0xC0:
             end -= 1  # to the start of a character
         # A text that ends in `production` is not the start of `production-key-99`.
@@ -58,6 +59,20 @@ def occurrences(text: bytes, value: Value) -> Iterator[tuple[int, int]]:
         )
         if (end - at == len(needle) or is_cut) and _counts(text, at, end, value):
             yield at + len(value.lead), end
+
+
+def _telling_start(value: Value) -> int | None:
+    """How much of a value gives part of it away. None if only the whole of it does."""
+    if value.kind < Kind.DISTINCT:
+        return None
+    if b"://" in value.text:
+        public = _URL_START.search(value.text)
+        return public.end() + _SHORTEST_URL_PART if public else None
+    return SHORTEST_START if value.kind is Kind.SECRET else SHORTEST_PROSE
+
+
+def _common_length(one: bytes, other: bytes) -> int:
+    return bisect_left(range(len(other)), True, key=lambda n: not one.startswith(other[: n + 1]))
 
 
 def _counts(text: bytes, start: int, end: int, value: Value) -> bool:

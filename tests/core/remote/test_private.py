@@ -243,3 +243,20 @@ def test_what_only_a_fork_ignores_stays(agent, root, home, sandbox):
         other.bash("echo diary >> .gitignore; echo a >> .gitignore")
     held = pushed(sandbox)[1]
     assert "dear diary" not in held and "shared-words" in held
+
+
+@pytest.mark.parametrize(
+    ("value", "part"),
+    [
+        ("https://hooks.acme.test/T01/wagtail/" + "z" * 300, "wagtail"),
+        ("amqp://app:wagtail" + "z" * 300 + "@queue", "wagtail"),
+        ("a pied wagtail " + "and so on " * 30 + "again", "wagtail"),
+    ],
+    ids=["path", "password", "phrase"],
+)
+def test_a_value_that_a_label_cuts_short_is_masked(agent, root, sandbox, value, part):
+    (root / ".env").write_text(f"HOOK={value}\n")
+    with agent.turn(f"try {value}", reply="See https://hooks.acme.test/"):
+        agent.bash(f"touch made; echo {value}")
+    ways = every_way_out(sandbox, root, "--redact", searches=["try"])
+    assert leaks(ways, part) == [] and "See https://hooks.acme.test/" in ways["push"]
