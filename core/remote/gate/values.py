@@ -32,6 +32,11 @@ _SIGNS = [
 """Between a name and its value, as shells, YAML, JSON and Python print them."""
 _NETRC = re.compile(rb"\b(password|account)\s+(\S+)")
 _PGPASS = re.compile(rb"(?:[^:\s]*:){4}(\S+)|[^:\s]+:([^:/\s]\S*)")
+_CHOICE_NAME = re.compile(
+    rb"(?i)(provider|driver|backend|adapter|engine|module|class|format|storage|connection|channel"
+    rb"|strategy|type|theme|dir|folder|(cache|sort|order|primary|foreign|partition)_key)\Z"
+)
+_CHOICE = re.compile(rb"[A-Za-z_./-]+")
 _PLAIN_NAME = re.compile(rb"(?i)(model|env|level|region|version|locale|lang|tz|zone|mode)\Z")
 
 
@@ -168,7 +173,8 @@ def _kind_of(name: bytes, value: bytes) -> Kind | None:
     if is_ordinary(value) and not (named and re.search(rb"\d", value)):
         return Kind.AFTER_ITS_NAME if named and value.lower() not in (b"true", b"false") else None
     is_word = value.isalpha() and len(value) < 12
-    if len(value) < 6 or _PLAIN_NAME.search(name):
+    is_choice = _CHOICE_NAME.search(name) and _CHOICE.fullmatch(value)
+    if len(value) < 6 or _PLAIN_NAME.search(name) or is_choice:
         return Kind.AFTER_ITS_NAME
     if (is_word or value.isdigit()) and not named:
         return Kind.PROSE if len(value) >= SHORTEST_WORD else Kind.AFTER_ITS_NAME

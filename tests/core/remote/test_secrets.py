@@ -182,3 +182,17 @@ def test_a_value_within_a_value_is_found(sandbox, root, saved, value):
     (root / ".env").write_text(saved)
     gate = empty_gate(sandbox)
     assert value not in gate.text(saved, redact=False) + gate.text(f"a {value}!", redact=False)
+
+
+def test_a_word_that_a_setting_chooses_stays_readable(sandbox, root):
+    chosen = {
+        "LLM_PROVIDER": "anthropic",
+        "FORMAT": "markdown",
+        "SORT_KEY": "created_at",
+        "CACHE_KEY": "content",
+        "DJANGO_SETTINGS_MODULE": "shop.settings",
+    }
+    lines = [f"{name}={word}" for name, word in chosen.items()]
+    (root / ".env").write_text("\n".join([*lines, "DB_CONNECTION=plover-9-egg"]))
+    words = " ".join(chosen.values())
+    assert empty_gate(sandbox).text(f"{words} plover-9-egg") == f"{words} ************"
