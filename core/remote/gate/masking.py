@@ -26,6 +26,7 @@ _NUMBER_END = re.compile(rb"[\d.]*(?:, ?[\x01\d]|[}\]]+[,\n\x01}\]]|[}\]]*\Z)")
 _STRUCTURAL = re.compile(
     rb"\x01(?:(?:sub)?type|role|model|status|timestamp|stop_reason)\x01: ?\x01[^\x01]*\Z"
 )
+_NAME_OR_TIME = re.compile(rb"[A-Za-z_-]+|[\d:.TZ+-]+")
 _SEPARATOR = re.compile(rb"\x01[\s,:\[\]{}]*\x01|\x01")
 # In turntree's records: ids, times, names from a fixed list, and paths that snapshots show anyway.
 _FIXED_TEXT = re.compile(
@@ -86,6 +87,8 @@ def _counts(text: bytes, start: int, end: int, value: Value) -> bool:
     if is_number and _NUMBER_START.search(text, before, start) and _NUMBER_END.match(text, end):
         line = text.rfind(b"\n{" + QUOTE, 0, start) + 1
         return QUOTE not in text or text.count(QUOTE, line, start) % 2 == 1
+    if value.kind is Kind.SECRET and not _NAME_OR_TIME.fullmatch(text, start, end):
+        return True
     is_key = end - start < 16 and _KEY_END.match(text, end)
     return not (is_key or _STRUCTURAL.search(text, before, start))
 

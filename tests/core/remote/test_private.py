@@ -260,3 +260,10 @@ def test_a_value_that_a_label_cuts_short_is_masked(agent, root, sandbox, value, 
         agent.bash(f"touch made; echo {value}")
     ways = every_way_out(sandbox, root, "--redact", searches=["try"])
     assert leaks(ways, part) == [] and "See https://hooks.acme.test/" in ways["push"]
+
+
+def test_a_secret_in_saved_state_is_masked_under_any_key(project, root, sandbox):
+    secret = "quiet-heron-77"
+    (root / ".env").write_text(f"API_TOKEN={secret}\n")
+    project.checkpoint("saved", state={secret: 1, "type": secret}, metadata={"status": secret})
+    assert leaks({"push": pushed(sandbox)[1]}, secret) == []
