@@ -38,6 +38,7 @@ _GENERATED = {
 }
 _SUGGESTS_SECRETS = re.compile(r"secret|cred|passw|token|keys?\b|private|cert|conf|local|prod")
 _SETTINGS = re.compile(r".*(\.(ya?ml|json|toml|ini|cfg|properties|xml|txt|sh)|rc)")
+_BARE_STRINGS = re.compile(r".*\.(ya?ml|ini|cfg|properties)")
 _TOOL_OUTPUT = re.compile(
     r".*(\.(log|lock|map|csv|tsv|jsonl|tfstate.*)|-lock\.\w+)|settings\.local\.json"
 )
@@ -223,7 +224,8 @@ class PrivateFiles:
         text = as_utf8(data)
         if paths.is_env_file(path):
             text = text.replace(b"\0", b"")  # PowerShell's `>>` adds UTF-16 to any file
-        values = [] if is_binary(text) else list(values_in(text, every_line))
+        bare_strings = bool(_BARE_STRINGS.fullmatch(name_of(path))) and not unlike_settings
+        values = [] if is_binary(text) else list(values_in(text, every_line, bare_strings))
         if every_line and len(data) >= _SHORTEST_COPY and (values or is_binary(text)):
             self.blobs.setdefault(blob, path)
         self.values.add(*(value._replace(source=path) for value in values))

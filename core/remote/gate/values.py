@@ -70,12 +70,15 @@ def as_repeated(secret: bytes, kind: str) -> Iterator[Value]:
             yield Value(line, Kind.SECRET, source=kind)
 
 
-def values_in(data: bytes, every_line: bool) -> Iterator[Value]:
-    """Without `every_line`, as for code or a tool's output, only what is surely a secret."""
+def values_in(data: bytes, every_line: bool, bare_strings: bool) -> Iterator[Value]:
+    """Without `every_line`, as for code or a tool's output, only what is surely a secret.
+
+    With `bare_strings`, as in YAML, a word with no quotes is a value and not a variable.
+    """
     found = [*_literals(data), *(each for line in data.splitlines() for each in _line(line))]
     found += _continued_lines(data)
     if not every_line:
-        found = [each for each in found if _is_secret_literal(each, data)]
+        found = [each for each in found if _is_secret_literal(each, data, bare_strings)]
     yield from found
     text = views(data, is_json=False)[-1].text
     for match in secrets.find(text):
@@ -83,10 +86,13 @@ def values_in(data: bytes, every_line: bool) -> Iterator[Value]:
             yield from _setting(b"secret", line.strip(), b"", shown=b"")
 
 
-def _is_secret_literal(value: Value, data: bytes) -> bool:
+def _is_secret_literal(value: Value, data: bytes, bare_strings: bool) -> bool:
+    if not is_secret_name(value.name) or value.name.lower() == b"key":
+        return False
+    if bare_strings:
+        return True
     quoted = b'"%b"' % value.text in data or b"'%b'" % value.text in data
-    named = value.kind is Kind.SECRET and is_secret_name(value.name)
-    return named and (quoted or looks_random(value.text)) and value.name.lower() != b"key"
+    return value.kind is Kind.SECRET and (quoted or looks_random(value.text))
 
 
 def _literals(data: bytes) -> Iterator[Value]:

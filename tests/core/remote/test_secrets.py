@@ -196,3 +196,12 @@ def test_a_word_that_a_setting_chooses_stays_readable(sandbox, root):
     (root / ".env").write_text("\n".join([*lines, "DB_CONNECTION=plover-9-egg"]))
     words = " ".join(chosen.values())
     assert empty_gate(sandbox).text(f"{words} plover-9-egg") == f"{words} ************"
+
+
+@pytest.mark.parametrize(
+    ("name", "line"), [("settings.yaml", "  password: {}"), ("app.ini", "db_pass = {}")]
+)
+def test_an_unquoted_password_in_an_ignored_settings_file_is_found(sandbox, root, name, line):
+    (root / ".gitignore").write_text(name)
+    (root / name).write_text("title: Corner shop\n" + line.format("frogspawn"))
+    assert empty_gate(sandbox).text("Corner shop, frogspawn") == "Corner shop, *********"
