@@ -63,6 +63,13 @@ def is_key_file(path: str) -> bool:
     return bool(_KEY_FILE.fullmatch(name)) and not name.startswith(("pub.", "pubkey", "public"))
 
 
+def private_part(path: str) -> str:
+    """The folder such as `secrets` that a file is in, or else the file."""
+    parts = path.split("/")
+    ends = (n for n, part in enumerate(parts, 1) if part.lower() in _PRIVATE_FOLDERS)
+    return "/".join(parts[: next(ends, None)])
+
+
 def has_private_name(path: str) -> bool:
     name = name_of(path)
     in_private_folder = not _PRIVATE_FOLDERS.isdisjoint(path.lower().split("/")[:-1])

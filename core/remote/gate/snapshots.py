@@ -18,7 +18,7 @@ from ...storage.objects import ObjectStore
 from ...storage.snapshots import join
 from ...workspace.databases import main_file
 from .gate import HOLDS_SECRET, Gate
-from .paths import PRIVATE
+from .paths import PRIVATE, private_part
 
 
 class SnapshotFilter:
@@ -39,7 +39,8 @@ class SnapshotFilter:
         self._folders: dict[tuple[str, Node], Node] = {}
         self._copied: set[str] = set()
         self._private_names: dict[str, list[str]] = {}
-        for folder, _, name in (path.rpartition("/") for path in gate.private.named):
+        named = {*gate.private.named, *map(private_part, gate.private.named)}
+        for folder, _, name in (path.rpartition("/") for path in named):
             self._private_names.setdefault(folder, []).append(name)
 
     def copy(self, snapshot: str, where: str = "") -> str:

@@ -267,3 +267,12 @@ def test_a_secret_in_saved_state_is_masked_under_any_key(project, root, sandbox)
     (root / ".env").write_text(f"API_TOKEN={secret}\n")
     project.checkpoint("saved", state={secret: 1, "type": secret}, metadata={"status": secret})
     assert leaks({"push": pushed(sandbox)[1]}, secret) == []
+
+
+def test_a_restore_to_before_a_private_folder_was_made_spares_theirs(agent, sandbox, there):
+    with agent.turn("set up"):
+        agent.bash("mkdir secrets; echo ours > secrets/door; echo 1 > a")
+    shell("mkdir secrets; echo theirs > secrets/door", there.root)
+    pushed(sandbox)
+    received(there, sandbox, run_json("log")[0]["id"])
+    assert (there.root / "secrets" / "door").read_text() == "theirs\n"
