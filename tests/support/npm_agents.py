@@ -12,12 +12,28 @@ import pytest
 from support.agents import Agent
 from support.dialects import ChatCompletions, Gemini, Responses
 from turntree.core.agents.codex import launch, trust
+from turntree.core.agents.discovery import program_version
 from turntree.core.agents.hook_command import hook_command
 from turntree.core.config import Config
 from turntree.core.home import Home
 
 PACKAGES = Path(__file__).parents[1] / "agents" / "programs" / "node_modules"
 NODE = shutil.which("node")  # Looked up before the sandbox replaces PATH.
+PLATFORM = f"{sys.platform}-{'x64' if platform.machine() == 'x86_64' else 'arm64'}"
+
+EARLIER = {
+    "claude": ("2.0.77", "2.1.90", "2.1.112", "2.1.200", "2.1.300"),
+    "codex": ("0.142.4",),
+    "gemini": ("0.47.0",),
+    "opencode": ("1.17.11",),
+}
+"""The earlier releases in package.json, oldest first."""
+ENTRY_POINTS = {
+    "claude": ("cli.js", f"@anthropic-ai/claude-code-{PLATFORM}/claude"),
+    "codex": ("bin/codex.js",),
+    "gemini": ("bundle/gemini.js",),
+    "opencode": (f"opencode-{PLATFORM}/bin/opencode",),
+}
 
 CODEX_CONFIG = """\
 model = "gpt-5.5"
@@ -87,7 +103,7 @@ class Opencode(Agent):
     allow = ("edit", "bash")
 
     def headless(self, prompt, *resume):
-        return ["run", "--auto", *resume, prompt]
+        return ["run", "--dangerously-skip-permissions", *resume, prompt]
 
     def shell(self, command):
         return {"tool": "bash", "input": {"command": command, "description": "scripted"}}
@@ -96,13 +112,28 @@ class Opencode(Agent):
         return {"tool": "write", "input": {"filePath": str(path), "content": content}}
 
 
+def put_on_path(name, program):
+    assert NODE and program.exists(), "run these tests with make test-agents"
+    for command, target in ((name, program), ("node", NODE)):
+        link = Path(os.environ["TURNTREE_AGENT_PATH"], command)
+        link.unlink(missing_ok=True)
+        link.symlink_to(target)
+
+
+def use_release(name, release):
+    """Replace the sandbox's program with one of `EARLIER`, as a downgrade does."""
+    package = PACKAGES / f"{name}-{release}"
+    # npm puts a platform's package inside the one that needs it, or at the top if there is room.
+    folders = (package, package / "node_modules", PACKAGES)
+    places = [folder / entry for folder in folders for entry in ENTRY_POINTS[name]]
+    put_on_path(name, next(filter(Path.exists, places), places[0]))
+    assert program_version(Path(shutil.which(name)), os.environ) == release
+
+
 @pytest.fixture
-def install(sandbox, monkeypatch):
+def install(monkeypatch):
     def link(name, program, settings, content, **variables):
-        assert NODE and (PACKAGES / program).exists(), "run these tests with make test-agents"
-        (sandbox / "bin" / name).symlink_to(PACKAGES / program)
-        if not (sandbox / "bin" / "node").exists():
-            (sandbox / "bin" / "node").symlink_to(NODE)
+        put_on_path(name, PACKAGES / program)
         path = Path.home() / settings
         path.parent.mkdir(parents=True)
         path.write_text(content if isinstance(content, str) else json.dumps(content, indent=2))
@@ -145,7 +176,6 @@ def gemini(install):
 
 @pytest.fixture
 def opencode(install):
-    machine = "x64" if platform.machine() == "x86_64" else "arm64"
     switches = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "CLAUDE_CODE")
     with Opencode(ChatCompletions()) as agent:
         provider = {
@@ -163,7 +193,7 @@ def opencode(install):
         }
         install(
             "opencode",
-            f"opencode-{sys.platform}-{machine}/bin/opencode",
+            f"opencode-{PLATFORM}/bin/opencode",
             ".config/opencode/opencode.json",
             config,
             npm_config_offline="true",

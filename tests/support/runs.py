@@ -37,6 +37,9 @@ class Latch:
             f"echo $$ > {self._reached}; until [ -e {self._opened} ]; do sleep 0.02; done"
         )
 
+    def reached(self):
+        return self._reached.exists()
+
     def wait_until_reached(self):
         """Returns the shell that is being held."""
         return process_in(self._reached)
