@@ -4,6 +4,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from enum import StrEnum, auto
 from pathlib import Path
 from typing import BinaryIO
@@ -74,6 +75,8 @@ class HookEvent:
     subagent: str | None = None
     background: bool | None = None
     """Whether tasks are still running, where the hook says."""
+    hook_name: str = ""
+    """The agent's own name for the event, where a reply has to repeat it."""
 
 
 @dataclass(frozen=True)
@@ -95,11 +98,27 @@ class SettingsEdit:
     """Folders of our own making, among the agent's files, that go as well."""
 
 
+@dataclass(frozen=True)
+class TurnEnding:
+    """A record that shows a turn to be over. Not every release has a hook for every ending."""
+
+    moment: Moment
+    start: int
+    at: str | None
+    turn: str | None = None
+    """Set only where hooks name turns in the same way."""
+    text: str = ""
+    """The cause of a failure."""
+    guessed: bool = False
+    """If a hook tells of another outcome, the hook is right."""
+
+
 @dataclass
 class Parsed:
     messages: list[Message] = field(default_factory=list)
     calls: list[ModelCall] = field(default_factory=list)
     damaged: int = 0
+    endings: list[TurnEnding] = field(default_factory=list)
 
 
 class TranscriptParser(ABC):
@@ -130,6 +149,17 @@ class Provenance:
 
 
 @dataclass(frozen=True)
+class PastPrompt:
+    """That the agent took a prompt, according to its own files."""
+
+    native_id: str
+    cwd: Path
+    at: datetime
+    written_at: str | None = None
+    """The time as its record gives it, if it does."""
+
+
+@dataclass(frozen=True)
 class Fork:
     native_id: str
     path: Path | None
@@ -142,6 +172,8 @@ class Adapter(ABC):
     title: str
     package: str
     """The npm package that provides the program."""
+    oldest: str
+    """The oldest release that turntree works with."""
     prompt_event = "UserPromptSubmit"
     install_folders: tuple[str, ...] = ()
     """Where, under the home folder, the agent's own installer puts it."""
@@ -153,6 +185,8 @@ class Adapter(ABC):
     """The words after one of these are a prompt, which may well say `serve`."""
     resets_terminal = True
     """Whether it puts the terminal right when it is terminated."""
+    starts_turns_while_working = False
+    """Whether a prompt can begin a turn without the last one having ended."""
     purposes: Mapping[Purpose, tuple[str, ...]] = {}
     """The names of its tools, as its transcripts give them."""
 
@@ -199,6 +233,10 @@ class Adapter(ABC):
             raise AgentError(f"{self.title} has no {method} method.", "Use --method cli.")
         return self.find(env, configured)
 
+    def program_behind(self, method: Method, program: Path) -> Path:
+        """The agent's own program, given what `find_for` found."""
+        return program
+
     def drive(self, program: Path, turn: Turn, env: Environment, cwd: Path, hook: str) -> Dialogue:
         """How to run one turn unattended, calling `hook`. It is also called just to check."""
         raise AgentError(f"turntree cannot send prompts to {self.title}.")
@@ -210,9 +248,16 @@ class Adapter(ABC):
     def steer_reply(self, event: HookEvent, text: str) -> bytes | None:
         """What a hook prints so that the model reads `text` before it goes on.
 
-        At `BEFORE_TOOL` it only refuses the call. The `AFTER_TOOLS` or `TURN_ENDED` that follows
-        carries the text.
+        At `BEFORE_TOOL` it refuses the call too.
         """
+        return None
+
+    def in_one_reply(self, transcript: Path, first: str, second: str) -> bool | None:
+        """Whether the model made two calls at once. None if the transcript cannot tell yet."""
+        return None
+
+    def idle_since(self, native_id: str, transcript: Path, pid: int) -> datetime | None:
+        """Since when a process has waited for the user, where the agent says so outside hooks."""
         return None
 
     @abstractmethod
@@ -226,6 +271,10 @@ class Adapter(ABC):
     @abstractmethod
     def installed_hook(self, env: Environment) -> str | None:
         """The command that `setup` installed. Raises `ConfigError` if the settings are damaged."""
+
+    def harm_of_setup(self, env: Environment) -> str | None:
+        """What the installed hooks can do to the user's settings, to follow "The hooks"."""
+        return None
 
     def distrusts_hooks(self, program: Path, env: Environment) -> bool:
         """Whether the installed hooks wait for the user's approval, and so do not run."""
@@ -257,6 +306,10 @@ class Adapter(ABC):
 
     def past_transcripts(self, env: Environment) -> list[Path]:
         """The transcripts that the agent has on this machine. None of them is opened."""
+        return []
+
+    def listed_prompts(self, program: Path, env: Environment, root: Path) -> list[PastPrompt]:
+        """For an agent with no `past_transcripts`: what it says of its sessions in a project."""
         return []
 
     def provenance(self, transcript: Path) -> Provenance | None:

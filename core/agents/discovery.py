@@ -41,15 +41,19 @@ def find_program(
     return None
 
 
-def program_version(program: Path, env: Mapping[str, str]) -> str:
-    output = ask(program, ["--version"], env).decode(errors="replace")
+def program_version(program: Path, env: Mapping[str, str], seconds: float = ANSWER_SECONDS) -> str:
+    output = ask(program, ["--version"], env, seconds=seconds).decode(errors="replace")
     if version := re.search(r"\d+(\.\d+)+(-[\w.]+)?", output):
         return version[0]
     raise AgentError(f"{program} --version gave no version: {one_line(output)[:200]}")
 
 
 def ask(
-    program: Path, arguments: Sequence[str], env: Mapping[str, str], cwd: Path | None = None
+    program: Path,
+    arguments: Sequence[str],
+    env: Mapping[str, str],
+    cwd: Path | None = None,
+    seconds: float = ANSWER_SECONDS,
 ) -> bytes:
     """What the program prints. Raises `AgentError` if it fails."""
     try:
@@ -59,7 +63,7 @@ def ask(
             cwd=cwd,
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            timeout=ANSWER_SECONDS,
+            timeout=seconds,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise AgentError(f"{program} could not be run: {error}") from error

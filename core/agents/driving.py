@@ -24,6 +24,8 @@ class Turn:
     method: Method = Method.CLI
     allow: tuple[str, ...] = ()
     """Tools that need no permission, in the agent's terms. Nothing else may be waved through."""
+    checking: bool = False
+    """The turn will not be run, and the agent's program must not be asked anything."""
 
 
 @dataclass(frozen=True)

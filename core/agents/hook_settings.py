@@ -126,6 +126,11 @@ class SettingsFileAdapter(Adapter):
         return self.settings.installed(self.settings_file(env))
 
 
+def our_hooks(settings: dict[str, Any]) -> dict[str, str]:
+    """Our command for each event that has one."""
+    return {str(route[1]): command for route, command in _ours(settings)}
+
+
 def records_alike(installed: str | None, hook: str) -> bool:
     """Whether an installed hook still runs, and reports to the same data folder as `hook`."""
     if installed is None or installed == hook:

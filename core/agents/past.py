@@ -1,14 +1,16 @@
 """Finding the transcripts that agents have already written."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import NotFoundError
-from ..model import Message
+from ..model import Message, Role
 from ..text import legible_name
-from .base import Environment
+from .base import Adapter, Environment, PastPrompt
+from .records import parse_time
 from .registry import NAMES, adapter
 
 SAMPLE = 2 * 1024 * 1024
@@ -42,6 +44,34 @@ def opening_messages(agent: str, path: Path) -> list[Message]:
     with adapter(agent).open_past(path) as file:
         data = file.read(SAMPLE) + file.readline()
     return adapter(agent).parser(None, lambda _: b"").feed(data, 0).messages
+
+
+def past_prompts(
+    agent: Adapter,
+    program: Path | None,
+    env: Environment,
+    root: Path,
+    since: datetime,
+    is_here: Callable[[Path], bool],
+) -> Iterator[PastPrompt]:
+    """The prompts in a project's transcripts that have changed since then, the latest first."""
+    listed = agent.listed_prompts(program, env, root) if program else []
+    yield from (prompt for prompt in listed if is_here(prompt.cwd))
+    dated = [(_changed(path), path) for path in agent.past_transcripts(env)]
+    for changed, path in sorted((each for each in dated if each[0] > since), reverse=True):
+        whose = agent.provenance(path)
+        if not (whose and whose.cwd and not whose.side_file and is_here(whose.cwd)):
+            continue
+        with agent.open_past(path) as file:
+            messages = agent.parser(None, lambda _: b"").feed(file.read(), 0).messages
+        for message in reversed(messages):
+            if message.role is Role.PROMPT and not message.subagent:
+                at = parse_time(message.at) or changed
+                yield PastPrompt(whose.native_id, whose.cwd, at, message.at)
+
+
+def _changed(path: Path) -> datetime:
+    return datetime.fromtimestamp(path.stat().st_mtime if path.exists() else 0, UTC)
 
 
 def _under(path: Path) -> Iterator[Path]:

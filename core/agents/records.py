@@ -6,6 +6,7 @@ import os
 import re
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO, Generic, TypeVar
@@ -49,6 +50,14 @@ def decode_payload(decoder: Decoder[T], payload: bytes, agent: str) -> T:
         return decode(decoder, payload)
     except DAMAGE as error:
         raise AgentError(f"{agent} sent a hook payload that cannot be read: {error}") from error
+
+
+def parse_time(text: str | None) -> datetime | None:
+    """A record's time. None if it has none that can be read."""
+    try:
+        return datetime.fromisoformat(text or "").astimezone(UTC)
+    except (ValueError, OverflowError):
+        return None
 
 
 def denial(reason: str) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from ..agents.base import Launch, SettingsEdit
 from ..agents.hook_command import hook_command
 from ..agents.registry import adapter
+from ..agents.releases import prepare_for_release, release_of, too_old
 from ..config import Config, load_config
 from ..errors import AgentError, TurntreeError
 from ..home import Home
@@ -33,12 +34,15 @@ def prepare_launch(name: str, arguments: Sequence[str], progress: OnProgress) ->
     # Some agents believe PWD, and a stale one would send them from a fork to the original.
     if os.path.realpath(env.get("PWD", cwd)) != str(cwd):
         env["PWD"] = str(cwd)
+    notes = prepare_for_release(adapter(name), program, env)
     launch = adapter(name).launch(program, arguments, env, cwd, hook_command(name, home, config))
+    launch = replace(launch, warnings=(*notes, *launch.warnings))
     try:
         project = Project(cwd)
         if barred := off_limits(access(project).reader, access(project).folder):
             launch = adapter(name).keep_out(launch, barred)
         working_files(project, progress)
+        access(project).call("launching", type(None), agent=name, pid=os.getpid())
     except TurntreeError as error:
         # turntree's trouble is no reason to keep the user from their agent.
         warning = f"This session may go unrecorded. {error.message} {error.hint or ''}".strip()
@@ -55,7 +59,16 @@ def plan_setup(name: str, *, remove: bool) -> SettingsEdit:
     if remove:
         return adapter(name).plan_setup(os.environ, None)
     home = Home.default()
-    return adapter(name).plan_setup(os.environ, hook_command(name, home, load_config(home)))
+    config = load_config(home)
+    edit = adapter(name).plan_setup(os.environ, hook_command(name, home, config))
+    try:
+        program = find_agent(name, config)
+    except AgentError:
+        return edit  # it may be installed later
+    # A release that does not know one of the hooks may ignore the user's other settings too.
+    if error := too_old(adapter(name), release_of(adapter(name), program, os.environ)):
+        raise error
+    return edit
 
 
 def trust_hooks(name: str) -> None:

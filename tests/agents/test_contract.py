@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.agents import run_to_end
+from support.npm_agents import EARLIER, use_release
 from support.recording import run, run_json, settled_log
 from turntree.core.agents.registry import NAMES
 from turntree.core.model import Kind, Role
@@ -21,9 +22,13 @@ TRANSCRIPTS = {
 }
 
 
-@pytest.fixture(params=NAMES)
+@pytest.fixture(params=[*NAMES, *(f"{name}-{EARLIER[name][0]}" for name in NAMES)])
 def real(request, root):
-    agent = request.getfixturevalue(request.param)
+    """Each agent, in its latest release and in the oldest that is supported."""
+    name, _, release = request.param.partition("-")
+    agent = request.getfixturevalue(name)
+    if release:
+        use_release(name, release)
     agent.script["ONE"] = [
         [agent.write(root / "a.txt", "first\n")],
         [agent.shell("cp a.txt b.txt; printf output-%s 2")],

@@ -1,4 +1,5 @@
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from pathlib import Path
 
 from ...model import Method
@@ -13,10 +14,11 @@ from ..base import (
     TranscriptParser,
 )
 from ..driving import Dialogue, Turn
-from ..hook_settings import SettingsFileAdapter
+from ..hook_settings import SettingsFileAdapter, our_hooks
 from ..registry import TITLES
-from . import folders, hooks, replies
-from .dialogue import ClaudeDialogue, sdk_python
+from ..releases import Release, release_of
+from . import folders, hooks, replies, status
+from .dialogue import ClaudeDialogue, sdk_program, sdk_python
 from .fork import write_fork
 from .launch import keep_out, launch
 from .transcript import ClaudeParser
@@ -26,6 +28,7 @@ class ClaudeCode(SettingsFileAdapter):
     name = "claude"
     title = TITLES[name]
     package = "@anthropic-ai/claude-code"
+    oldest = hooks.OLDEST
     install_folders = (".claude/local",)
     obeys_hooks = True
     settings = hooks.SETTINGS
@@ -44,7 +47,7 @@ class ClaudeCode(SettingsFileAdapter):
     def launch(
         self, program: Path, arguments: Sequence[str], env: Environment, cwd: Path, hook: str
     ) -> Launch:
-        return launch(program, arguments, env, cwd, hook)
+        return launch(program, release_of(self, program, env), arguments, env, cwd, hook)
 
     def keep_out(self, launch: Launch, folders: Sequence[Path]) -> Launch:
         return keep_out(launch, folders)
@@ -52,14 +55,25 @@ class ClaudeCode(SettingsFileAdapter):
     def find_for(self, method: Method, env: Environment, configured: str | None) -> Path:
         return sdk_python() if method is Method.API else self.find(env, configured)
 
+    def program_behind(self, method: Method, program: Path) -> Path:
+        return sdk_program() if method is Method.API else program
+
     def drive(self, program: Path, turn: Turn, env: Environment, cwd: Path, hook: str) -> Dialogue:
-        return ClaudeDialogue(program, turn, env, cwd, hook)
+        claude = self.program_behind(turn.method, program)
+        release = Release() if turn.checking else release_of(self, claude, env)
+        return ClaudeDialogue(program, release, turn, env, cwd, hook)
 
     def stop_reply(self, event: HookEvent, reason: str) -> bytes | None:
         return replies.stop_reply(event, reason)
 
     def steer_reply(self, event: HookEvent, text: str) -> bytes | None:
         return replies.steer_reply(event, text)
+
+    def in_one_reply(self, transcript: Path, first: str, second: str) -> bool | None:
+        return replies.in_one_reply(transcript, first, second)
+
+    def idle_since(self, native_id: str, transcript: Path, pid: int) -> datetime | None:
+        return status.idle_since(native_id, transcript, pid)
 
     def settings_file(self, env: Environment) -> Path:
         return folders.settings_file(env)
@@ -68,6 +82,11 @@ class ClaudeCode(SettingsFileAdapter):
         path = self.settings_file(env)
         note = f"disableAllHooks is set in {path}, so nothing is recorded until it is removed."
         return (note,) if self.settings.load(path).get("disableAllHooks") else ()
+
+    def harm_of_setup(self, env: Environment) -> str | None:
+        events = our_hooks(self.settings.load(self.settings_file(env)))
+        harm = "can make an earlier Claude Code ignore that whole file, with your deny rules"
+        return harm if events.keys() & hooks.ADDED_IN else None
 
     def parse_hook(self, payload: bytes) -> HookEvent | None:
         return hooks.parse_hook(payload)

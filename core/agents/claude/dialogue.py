@@ -13,6 +13,7 @@ from ...reports import Output, OutputKind
 from ..base import Environment, Launch
 from ..driving import Dialogue, Outcome, Turn, explain_status
 from ..records import parts_text, subject_of
+from ..releases import Release
 from .launch import SDK_WORKER, launch
 
 # Its questions need a form that only its own interface has. Without it, it asks in words.
@@ -43,9 +44,17 @@ def sdk_python() -> Path:
     return Path(sys.executable)
 
 
+def sdk_program() -> Path:
+    """The Claude Code that the SDK brings with it, and runs."""
+    spec = find_spec("claude_agent_sdk")
+    return Path(spec.origin or "" if spec else "").parent / "_bundled" / "claude"
+
+
 class ClaudeDialogue(Dialogue):
-    def __init__(self, program: Path, turn: Turn, env: Environment, cwd: Path, hook: str) -> None:
-        self.launch = _command(program, turn, env, cwd, hook)
+    def __init__(
+        self, program: Path, release: Release, turn: Turn, env: Environment, cwd: Path, hook: str
+    ) -> None:
+        self.launch = _command(program, release, turn, env, cwd, hook)
         self.listening = True
         self._prompt = turn.prompt
         self._announces_idleness = False
@@ -164,14 +173,16 @@ class ClaudeDialogue(Dialogue):
         )
 
 
-def _command(program: Path, turn: Turn, env: Environment, cwd: Path, hook: str) -> Launch:
+def _command(
+    program: Path, release: Release, turn: Turn, env: Environment, cwd: Path, hook: str
+) -> Launch:
     env = {name: value for name, value in env.items() if name != "CLAUDECODE"}
     env["CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS"] = "1"
     resume = [f"--resume={turn.resume}"] if turn.resume else []
     if turn.method is Method.CLI:
         allow = [f"--allowedTools={tool}" for tool in turn.allow]
-        return launch(program, [*STREAMING, *resume, *allow], env, cwd, hook)
-    recorded = launch(program, resume, env, cwd, hook)
+        return launch(program, release, [*STREAMING, *resume, *allow], env, cwd, hook)
+    recorded = launch(program, release, resume, env, cwd, hook)
     options = {"allowed_tools": turn.allow, "disallowed_tools": [WITHHELD]}
     worker = [str(program), "-P", str(SDK_WORKER), json.dumps(options)]
     return replace(recorded, argv=[*worker, *recorded.argv[1:]])

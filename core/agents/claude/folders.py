@@ -4,7 +4,9 @@ import os
 import re
 import struct
 import unicodedata
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 from msgspec.json import Decoder
@@ -21,6 +23,7 @@ class _Opening(Struct, rename="camel"):
     uuid: NativeId
     cwd: AbsolutePath | None = None
     session_id: NativeId | None = None
+    version: Any = None
 
 
 _OPENING = Decoder(_Opening)
@@ -60,7 +63,31 @@ def side_files(transcript: Path) -> dict[str, Path]:
     folder = transcript.with_suffix("")
     paths = [*folder.glob("subagents/**/*"), *folder.glob("tool-results/*")]
     paths.sort(key=lambda path: (path.suffix == ".jsonl", path))
-    return {path.relative_to(folder).as_posix(): path for path in paths if path.is_file()}
+    found = {path.relative_to(folder).as_posix(): path for path in paths if path.is_file()}
+    return found | {f"subagents/{path.name}": path for path in _subagents_beside(transcript)}
+
+
+def _subagents_beside(transcript: Path) -> list[Path]:
+    """Where 2.0 keeps them, among those of every other session."""
+    if not (opening := _opening(transcript)) or not str(opening.version).startswith("2.0."):
+        return []
+    openings = {path: _opening(path) for path in sorted(transcript.parent.glob("agent-*.jsonl"))}
+    return [path for path, its in openings.items() if its and its.session_id == transcript.stem]
+
+
+def _opening(transcript: Path) -> _Opening | None:
+    try:
+        return _written_opening(transcript)
+    except (OSError, LookupError):
+        return None
+
+
+@lru_cache(maxsize=4096)
+def _written_opening(transcript: Path) -> _Opening:
+    """It raises while there is none, so that only a record is cached."""
+    if (opening := first_record(_OPENING, transcript.open("rb"))) is None:
+        raise LookupError(transcript)
+    return opening
 
 
 def provenance(transcript: Path) -> Provenance | None:

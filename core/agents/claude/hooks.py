@@ -9,12 +9,15 @@ from msgspec.json import Decoder
 from ..base import HOOK_TIMEOUT_SECONDS, HookEvent, Moment, ToolCall
 from ..hook_settings import HookSettings
 from ..records import AbsolutePath, NativeId, absolute, decode_payload, subject_of
+from ..releases import Release
 
 MOMENTS = {
     "SessionStart": Moment.OPENED,
     "UserPromptSubmit": Moment.PROMPT,
     "PreToolUse": Moment.BEFORE_TOOL,
     "PostToolBatch": Moment.AFTER_TOOLS,
+    "PostToolUse": Moment.AFTER_TOOLS,
+    "PostToolUseFailure": Moment.AFTER_TOOLS,
     "Stop": Moment.TURN_ENDED,
     "StopFailure": Moment.TURN_FAILED,
     "Interrupt": Moment.INTERRUPTED,
@@ -22,8 +25,13 @@ MOMENTS = {
     "PreCompact": Moment.COMPACTING,
     "SessionEnd": Moment.CLOSED,
 }
-UNSUBSCRIBED = {"PostToolUse": Moment.AFTER_TOOLS, "PostToolUseFailure": Moment.AFTER_TOOLS}
-SETTINGS = HookSettings(dict.fromkeys(MOMENTS, HOOK_TIMEOUT_SECONDS))
+OLDEST = "2.0.77"
+ADDED_IN = {"StopFailure": "2.1.90", "PostToolBatch": "2.1.200", "Interrupt": "2.1.358"}
+"""The hooks that `OLDEST` lacks, each with the first release in which it was tested."""
+PER_TOOL = ("PostToolUse", "PostToolUseFailure")
+SETTINGS = HookSettings({name: HOOK_TIMEOUT_SECONDS for name in MOMENTS if name not in ADDED_IN})
+"""What every release accepts. Early ones skip a whole settings file, with the user's deny rules,
+for one hook name that they do not know."""
 
 EDIT_TOOLS = frozenset({"Write", "Edit", "MultiEdit", "NotebookEdit"})
 # A subagent's own tools fire hooks, so starting one changes nothing by itself.
@@ -59,9 +67,17 @@ class _Payload(_Call, kw_only=True):
 _DECODER = Decoder(_Payload)
 
 
+def settings_for(release: Release) -> HookSettings:
+    """The hooks for one run of a known release."""
+    names = [name for name in MOMENTS if name not in ADDED_IN or release.at_least(ADDED_IN[name])]
+    if "PostToolBatch" in names:
+        names = [name for name in names if name not in PER_TOOL]
+    return HookSettings(dict.fromkeys(names, HOOK_TIMEOUT_SECONDS))
+
+
 def parse_hook(data: bytes) -> HookEvent | None:
     payload = decode_payload(_DECODER, data, "Claude Code")
-    moment = (MOMENTS | UNSUBSCRIBED).get(payload.hook_event_name)
+    moment = MOMENTS.get(payload.hook_event_name)
     compaction = moment is Moment.SUBAGENT_ENDED and payload.agent_type == ""
     if moment is None or compaction:
         return None
@@ -80,6 +96,7 @@ def parse_hook(data: bytes) -> HookEvent | None:
         calls=tuple(_tool_call(call, payload.cwd) for call in calls),
         subagent=payload.agent_id,
         background=None if payload.background_tasks is None else bool(payload.background_tasks),
+        hook_name=payload.hook_event_name,
     )
 
 

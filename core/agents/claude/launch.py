@@ -3,17 +3,19 @@
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from ...errors import ConfigError
+from ...errors import AgentError, ConfigError
 from ..arguments import last_value, options
 from ..base import Environment, Launch
 from ..files import own_folder, write_private
-from ..hook_settings import records_alike
+from ..hook_settings import our_hooks, records_alike
+from ..releases import Release
 from .folders import settings_file
-from .hooks import SETTINGS
+from .hooks import ADDED_IN, SETTINGS, settings_for
 
 # These hold no conversation, so they get their arguments untouched.
 OTHER_COMMANDS = frozenset(
@@ -23,10 +25,17 @@ OTHER_COMMANDS = frozenset(
 )
 SDK_WORKER = Path(__file__).with_name("sdk_worker.py")
 WITHOUT_HOOKS = ("--bare", "--safe-mode")
+SKIPS_ONLY_UNKNOWN_HOOKS = "2.1.200"
+"""From this release on, the rest of a settings file is known to hold."""
 
 
 def launch(
-    program: Path, arguments: Sequence[str], env: Environment, cwd: Path, hook: str
+    program: Path,
+    release: Release,
+    arguments: Sequence[str],
+    env: Environment,
+    cwd: Path,
+    hook: str,
 ) -> Launch:
     if arguments and arguments[0] in OTHER_COMMANDS:
         return Launch([str(program), *arguments], dict(env))
@@ -41,33 +50,38 @@ def launch(
         "project": cwd / ".claude" / "settings.json",
         "local": cwd / ".claude" / "settings.local.json",
     }
-    installed = False
-    silenced_by: Path | str | None = None
+    loaded: dict[Path | str, dict[str, Any]] = {}
     for source, path in files.items():
         if sources is not None and source not in sources:
             continue
         try:
-            installed |= records_alike(SETTINGS.installed(path), hook)
-            if (silent := SETTINGS.load(path).get("disableAllHooks")) is not None:
-                silenced_by = path if silent else None
+            loaded[path] = SETTINGS.load(path)
         except ConfigError as error:
             warnings.append(error.message)
     if (theirs := last_value(arguments, "--settings")) is not None:
         inline = theirs.lstrip().startswith("{")
         given = SETTINGS.parse(theirs, "--settings") if inline else SETTINGS.load(cwd / theirs)
-        if (silent := given.get("disableAllHooks")) is not None:
-            silenced_by = "--settings" if silent else None
+        loaded["--settings"] = given
+    installed = False
+    silenced_by: Path | str | None = None
+    for origin, settings in loaded.items():
+        entries = our_hooks(settings)
+        _refuse_unknown_hooks(origin, entries, release)
+        installed |= any(records_alike(command, hook) for command in set(entries.values()))
+        if (silent := settings.get("disableAllHooks")) is not None:
+            silenced_by = origin if silent else None
     if silenced_by:
         warnings.append(
             f"disableAllHooks is set in {silenced_by}, so this session is not recorded."
         )
 
+    wanted = settings_for(release)
     if installed:
         ours = []
     elif theirs is None:
-        ours = ["--settings", json.dumps({"hooks": SETTINGS.groups(hook)})]
+        ours = ["--settings", json.dumps({"hooks": wanted.groups(hook)})]
     else:
-        ours = [f"--plugin-dir={_plugin(hook)}"]
+        ours = [f"--plugin-dir={_plugin(wanted.document(hook))}"]
     return Launch([str(program), *ours, *arguments], dict(env), tuple(warnings))
 
 
@@ -86,12 +100,24 @@ def deny_rules(folders: Sequence[Path]) -> list[str]:
     return [f"{tool}(/{pattern}/**)" for pattern in patterns for tool in ("Read", "Edit")]
 
 
-def _plugin(hook: str) -> Path:
+def _refuse_unknown_hooks(origin: Path | str, events: Iterable[str], release: Release) -> None:
+    """For hooks of ours that could not be replaced, or that the user has copied elsewhere."""
+    unknown = [name for name in events if name in ADDED_IN and release.before(ADDED_IN[name])]
+    if unknown and release.before(SKIPS_ONLY_UNKNOWN_HOOKS):
+        raise AgentError(
+            f"{origin} has turntree's hooks for {' and '.join(unknown)}, which Claude Code "
+            f"{release.version} does not know. It may ignore all those settings, with their "
+            "deny rules.",
+            "Replace turntree's hooks there with what `turntree setup claude --print` gives.",
+        )
+
+
+def _plugin(hooks: str) -> Path:
     """Our hooks as a plugin, for when the user has taken the one `--settings` that counts.
 
     Merging would copy their secrets, and move the folder that their rules are relative to.
     """
-    folder = own_folder("claude") / hashlib.sha256(ascii(hook).encode()).hexdigest()[:16]
+    folder = own_folder("claude") / hashlib.sha256(hooks.encode()).hexdigest()[:16]
     write_private(folder / ".claude-plugin" / "plugin.json", b'{"name": "turntree"}')
-    write_private(folder / "hooks" / "hooks.json", SETTINGS.document(hook).encode())
+    write_private(folder / "hooks" / "hooks.json", hooks.encode())
     return folder

@@ -1,9 +1,31 @@
 """What a held hook prints to stop Claude Code, or to redirect it."""
 
 import json
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.json import Decoder
 
 from ..base import HookEvent, Moment
-from ..records import denial
+from ..records import denial, intact_lines
+
+RECENT_BYTES = 4 * 1024 * 1024
+
+
+class _Block(Struct):
+    id: str | None = None
+
+
+class _Message(Struct):
+    id: str
+    content: list[_Block]
+
+
+class _Reply(Struct):
+    message: _Message
+
+
+_REPLY = Decoder(_Reply)
 
 
 def stop_reply(event: HookEvent, reason: str) -> bytes:
@@ -13,10 +35,21 @@ def stop_reply(event: HookEvent, reason: str) -> bytes:
 
 def steer_reply(event: HookEvent, text: str) -> bytes:
     replies = {
-        Moment.BEFORE_TOOL: denial("Not run: the user has changed the request."),
+        Moment.BEFORE_TOOL: denial(f"Not run. {text}"),
         Moment.AFTER_TOOLS: {
-            "hookSpecificOutput": {"hookEventName": "PostToolBatch", "additionalContext": text}
+            "hookSpecificOutput": {"hookEventName": event.hook_name, "additionalContext": text}
         },
         Moment.TURN_ENDED: {"decision": "block", "reason": text},
     }
     return json.dumps(replies[event.moment]).encode()
+
+
+def in_one_reply(transcript: Path, first: str, second: str) -> bool | None:
+    try:
+        with transcript.open("rb") as file:
+            file.seek(max(0, transcript.stat().st_size - RECENT_BYTES))
+            records = [record.message for record, _ in intact_lines(_REPLY, file)]
+    except OSError:
+        return None
+    reply_of = {block.id: message.id for message in records for block in message.content}
+    return reply_of.get(first) == reply_of[second] if second in reply_of else None

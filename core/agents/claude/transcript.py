@@ -11,12 +11,14 @@ from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
 from ...model import Message, ModelCall, Role
-from ..base import Parsed
+from ..base import Moment, Parsed, TurnEnding
 from ..records import COMPACTED, DAMAGE, Count, LineParser, decode, parts_text, subject_of
 from .costs import Bill, Totals
 
 GAP = "Part of the conversation is missing here: the agent never wrote it, or it is damaged."
 NO_MODEL = "<synthetic>"
+INTERRUPTED = "[Request interrupted by user"
+TURN_SUMMARIES = ("stop_hook_summary", "turn_duration")
 
 # Claude Code stores these as if the user had said them.
 _NOT_SAID = re.compile(
@@ -105,6 +107,8 @@ class ClaudeParser(LineParser[_Record]):
         self._bill = Bill()
         self._rewound: dict[str, int] = {}
         """The records between a rewind and the next prompt, with the position rewound to."""
+        self._early: dict[str | None, str | None] = {}
+        """The summaries that were written before their turn, with the record that they follow."""
 
     def feed(self, data: bytes, offset: int) -> Parsed:
         if self._side_file and not self._side_file.endswith(".jsonl"):
@@ -131,14 +135,18 @@ class ClaudeParser(LineParser[_Record]):
             "turn": self._turn,
             "subagent": subagent,
         }
-        parent_end = self._ends.get(hash(record.parent_uuid)) if record.parent_uuid else 0
+        parent = self._early.get(record.parent_uuid, record.parent_uuid)
+        parent_end = self._ends.get(hash(parent)) if parent else 0
+        if parent_end is None and record.subtype in TURN_SUMMARIES:
+            self._early[uuid] = parent
+            return
         repeated = hash(uuid) in self._ends
         self._ends[hash(uuid)] = end
         if parent_end is None:
             parsed.messages.append(Message(id=f"{uuid}:gap", role=Role.NOTICE, text=GAP, **common))
         follows = None
         if not (subagent or repeated or parent_end is None or record.subtype == "compact_boundary"):
-            follows = self._rewind(record.parent_uuid, parent_end)
+            follows = self._rewind(parent, parent_end)
             if follows is not None:
                 self._rewound[uuid] = follows
 
@@ -150,7 +158,9 @@ class ClaudeParser(LineParser[_Record]):
             elif fields["role"] is not Role.NOTICE and not subagent:
                 self._last_answer = end
             identifier = f"{uuid}:{index}" if index else uuid
-            parsed.messages.append(Message(id=identifier, **fields, **common))
+            parsed.messages.append(message := Message(id=identifier, **fields, **common))
+            if not subagent and (ending := _ending(message)):
+                parsed.endings.append(ending)
 
     def _rewind(self, parent: str | None, parent_end: int) -> int | None:
         """The position that a record continues from, if it leaves a later prompt behind."""
@@ -195,6 +205,17 @@ class ClaudeParser(LineParser[_Record]):
         except DAMAGE:
             meta = _SubagentMeta()  # Older versions write none.
         return meta.tool_use_id or name.stem.removeprefix("agent-")
+
+
+def _ending(message: Message) -> TurnEnding | None:
+    if message.role is not Role.NOTICE:
+        return None
+    if message.failed:
+        return TurnEnding(Moment.TURN_FAILED, message.start, message.at, text=message.text)
+    if message.text.startswith(INTERRUPTED):
+        # With a prompt waiting, the work goes on, and this record has that prompt's id.
+        return TurnEnding(Moment.INTERRUPTED, message.start, message.at, message.turn)
+    return None
 
 
 def _blocks(body: _Body) -> list[_Block]:

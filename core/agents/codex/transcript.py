@@ -12,7 +12,7 @@ from msgspec.json import Decoder
 from msgspec.structs import replace
 
 from ...model import Message, ModelCall, Role
-from ..base import Parsed
+from ..base import Moment, Parsed, TurnEnding
 from ..records import (
     COMPACTED,
     DAMAGE,
@@ -77,6 +77,8 @@ class _Payload(Struct, gc=False):
     output: Any = None
     info: Any = None
     item: Any = None
+    error: Any = None
+    last_agent_message: Any = None
 
 
 class _Record(Struct, gc=False):
@@ -171,9 +173,11 @@ class CodexParser(LineParser[_Record]):
             case "task_complete":
                 self._release()
                 self._opening = None
+                self._complete(event)
             case "turn_aborted":
                 self._release()
                 self._add(None, Role.NOTICE, "The turn was interrupted.")
+                self._end(Moment.INTERRUPTED)
             case "error":
                 self._add(None, Role.NOTICE, parts_text(event.message), failed=True)
             case "thread_rolled_back" if event.num_turns and self._prompts:
@@ -255,6 +259,19 @@ class CodexParser(LineParser[_Record]):
         self._parsed.messages.append(
             Message(id=identifier, role=role, text=text, turn=self._turn, **self._place, **fields)
         )
+
+    def _complete(self, event: _Payload) -> None:
+        match event.error:
+            case {"message": str(cause)}:
+                self._end(Moment.TURN_FAILED, text=cause)
+            case _ if event.last_agent_message is None:  # earlier releases write no error
+                self._end(Moment.TURN_FAILED, text="The turn ended with no reply.", guessed=True)
+            case _:
+                self._end(Moment.TURN_ENDED)
+
+    def _end(self, moment: Moment, **fields: Any) -> None:
+        start, at = self._place["start"], self._place["at"]
+        self._parsed.endings.append(TurnEnding(moment, start, at, self._turn, **fields))
 
     def _count(self, identifier: str, usage: _Usage) -> None:
         cached = usage.cached_input_tokens + usage.cache_write_input_tokens

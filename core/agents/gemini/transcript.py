@@ -7,11 +7,12 @@ from msgspec import Struct, field
 from msgspec.json import Decoder
 
 from ...model import Message, ModelCall, Role
-from ..base import Parsed
+from ..base import Moment, Parsed, TurnEnding
 from ..records import COMPACTED, Count, LineParser, parts_text, subject_of
 
 INJECTED = ("<session_context>", "<hook_context>")
 FILLER = "[The previous response was interrupted"
+CANCELLED = ("Request cancelled.", "User cancelled the request.")
 UNFINISHED = frozenset({"validating", "scheduled", "awaiting_approval", "executing"})
 
 
@@ -79,6 +80,9 @@ class GeminiParser(LineParser[_Record]):
                 parsed.messages.append(
                     Message(start=start, end=end, at=message.timestamp, turn=self._turn, **fields)
                 )
+            if moment := _ending(message):
+                text = _words(message.content)
+                parsed.endings.append(TurnEnding(moment, start, message.timestamp, text=text))
             if tokens := message.tokens:
                 parsed.calls.append(
                     ModelCall(
@@ -121,6 +125,14 @@ class GeminiParser(LineParser[_Record]):
                     "call": call.id,
                     "failed": call.status != "success",
                 }
+
+
+def _ending(message: _Record) -> Moment | None:
+    if message.type == "info" and message.content in CANCELLED:
+        return Moment.INTERRUPTED
+    if message.type == "error" and _words(message.content).startswith("[API Error"):
+        return Moment.TURN_FAILED
+    return None
 
 
 def _words(content: Any) -> str:

@@ -10,6 +10,7 @@ from ..base import (
     Fork,
     HookEvent,
     Launch,
+    PastPrompt,
     Purpose,
     SavedTranscript,
     SettingsEdit,
@@ -17,7 +18,7 @@ from ..base import (
 )
 from ..driving import Dialogue, Turn
 from ..registry import TITLES
-from . import hooks, plugin
+from . import hooks, plugin, sessions
 from .dialogue import OpencodeDialogue
 from .fork import write_fork
 from .journal import JournalParser
@@ -27,9 +28,11 @@ class Opencode(Adapter):
     name = "opencode"
     title = TITLES[name]
     package = "opencode-ai"
+    oldest = "1.17.11"
     install_folders = (".opencode/bin",)
     server_commands = ("serve", "web", "acp")
     prompt_commands = ("run",)
+    starts_turns_while_working = True
     purposes = {
         Purpose.READ: ("read",),
         Purpose.WRITE: ("write",),
@@ -70,6 +73,9 @@ class Opencode(Adapter):
 
     def side_files(self, transcript: Path) -> dict[str, Path]:
         return {path.name: path for path in sorted(transcript.with_suffix("").glob("*.jsonl"))}
+
+    def listed_prompts(self, program: Path, env: Environment, root: Path) -> list[PastPrompt]:
+        return sessions.first_prompts(program, env, root)
 
     def fork(self, saved: SavedTranscript, directory: Path, env: Environment) -> Fork:
         configured = load_config(Home.default()).agents.get(self.name, Agent()).program

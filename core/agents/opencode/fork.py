@@ -10,11 +10,11 @@ from msgspec.json import Decoder, encode
 
 from ...errors import AgentError
 from ..base import Environment, SavedTranscript
-from ..discovery import ask
 from ..files import write_private
 from ..records import intact_lines
 from .journal import lasting
 from .plugin import data_folder
+from .sessions import run_briefly
 
 LINKS = ("id", "parentID", "messageID", "tail_start_id")
 _RECORD = Decoder(dict[str, Any])
@@ -29,10 +29,7 @@ def write_fork(
         journal += [{"message": message["info"]}, *({"part": part} for part in message["parts"])]
     with tempfile.TemporaryDirectory() as scratch:
         (file := Path(scratch, "session.json")).write_bytes(encode(export))
-        # opencode starts to install its plugin SDK, and exits without waiting for that. The lock
-        # that it leaves among its state would hold its next start up for a minute.
-        apart = {"XDG_STATE_HOME": scratch, "npm_config_offline": "true", "PWD": str(directory)}
-        ask(program, ["import", "--pure", str(file)], {**env, **apart}, directory)
+        run_briefly(program, ["import", "--pure", str(file)], env, directory)
     native_id = export["info"]["id"]
     path = data_folder(env) / "turntree" / f"{native_id}.jsonl"
     write_private(path, b"".join(encode(record) + b"\n" for record in journal))

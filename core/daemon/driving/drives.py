@@ -5,7 +5,7 @@ import logging
 import os
 import signal
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ import msgspec
 from ...agents.driving import Dialogue, Outcome, Turn
 from ...agents.hook_command import hook_command
 from ...agents.registry import TITLES, adapter
+from ...agents.releases import prepare_for_release
 from ...errors import NotFoundError, TurntreeError
 from ...model import (
     Checkpoint,
@@ -66,7 +67,11 @@ def open_dialogue(daemon: "Daemon", agent: str, turn: Turn, caller: Caller, root
     env = caller.env | {"TURNTREE_HOME": str(daemon.home.path)}
     configured = config.agents[agent].program if agent in config.agents else None
     program = driver.find_for(turn.method, env, configured)
+    notes: tuple[str, ...] = ()
+    if not turn.checking:
+        notes = prepare_for_release(driver, driver.program_behind(turn.method, program), env)
     dialogue = driver.drive(program, turn, env, root, hook_command(agent, daemon.home, config))
+    dialogue.launch = replace(dialogue.launch, warnings=(*notes, *dialogue.launch.warnings))
     if barred := off_limits(daemon.reader, daemon.reader.first(Folder, "root = ?", str(root))):
         dialogue.launch = driver.keep_out(dialogue.launch, barred)
     return dialogue
@@ -196,7 +201,9 @@ class Drive(Control):
         if text != prompt:
             self.stream.notice("Part of the prompt is not UTF-8, and reaches the agent as \ufffd.")
         turn = Turn(text, resume, self.terms.method, self.terms.allow)
-        dialogue = open_dialogue(daemon, self.session.agent, turn, caller, station.root)
+        dialogue = await asyncio.to_thread(
+            open_dialogue, daemon, self.session.agent, turn, caller, station.root
+        )
         for warning in dialogue.launch.warnings:
             self.stream.notice(warning)
         return dialogue

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from ...agents.base import HookEvent, Moment
+from ...agents.base import Adapter, HookEvent, Moment
 from ...agents.registry import TITLES, adapter
 from ...errors import RefusedError
 from ...lifecycle.run import RunEvent
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 POLL_SECONDS = 0.05
 STARTING_SECONDS = 10
+TRANSCRIPT_POLLS = 20
 STOPPED = "The user stopped this turn from turntree."
 HELD_TOO_LONG = (
     "The pause outlasted the time for which the agent can be held, so its turn was ended."
@@ -41,6 +42,8 @@ class Leash:
     held: list[str | None] = field(default_factory=list)
     """For each hook that is being held, its subagent."""
     edit: str | None = None
+    refused: str | None = None
+    """The first call that was refused with the edit as its reason."""
     stop: bool = False
     capture: asyncio.Task[None] | None = None
 
@@ -68,7 +71,8 @@ class Pauses:
             leash.free.set()
 
     def steer(self, session: str, prompt: str) -> None:
-        self._leashes[session].edit = EDITED.format(prompt)
+        leash = self._leashes[session]
+        leash.edit, leash.refused = EDITED.format(prompt), None
 
     def stop(self, session: str) -> None:
         """Refuse every further tool call, until the user's next prompt."""
@@ -152,10 +156,16 @@ class Pauses:
         if leash.stop and not ending:
             hook.notice = agent.stop_reply(event, STOPPED) or b""
             return True
-        if leash.edit and event.subagent is None and event.moment in STEERABLE:
+        if event.subagent is not None or event.moment not in STEERABLE:
+            return False
+        if leash.edit and leash.refused and await _has_read_refusal(agent, event, leash.refused):
+            leash.edit = None
+        if leash.edit:
             hook.notice = agent.steer_reply(event, leash.edit) or b""
             if event.moment is not Moment.BEFORE_TOOL:
                 leash.edit = None
+            elif leash.refused is None and event.calls:
+                leash.refused = event.calls[0].id
             return True
         return False
 
@@ -197,3 +207,16 @@ class Pauses:
                         await record(station, sight(station), Kind.MANUAL, label, session.id)
                     return
             await asyncio.sleep(POLL_SECONDS)
+
+
+async def _has_read_refusal(agent: Adapter, event: HookEvent, refused: str) -> bool:
+    """Whether the model has replied since. With no hook for a batch, nothing else marks that."""
+    if event.moment is not Moment.BEFORE_TOOL:
+        return event.moment is Moment.TURN_ENDED
+    if event.transcript and event.calls and (call := event.calls[0].id):
+        for _ in range(TRANSCRIPT_POLLS):
+            together = await asyncio.to_thread(agent.in_one_reply, event.transcript, refused, call)
+            if together is not None:
+                return not together
+            await asyncio.sleep(POLL_SECONDS)
+    return False

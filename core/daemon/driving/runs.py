@@ -101,7 +101,7 @@ class Runs:
             raise RefusedError(
                 f"Session {name} has no agent to send to.", f"Name one with --agent{again}."
             )
-        turn = Turn(order.prompt, None, order.terms.method, order.terms.allow)
+        turn = Turn(order.prompt, None, order.terms.method, order.terms.allow, checking=True)
         open_dialogue(daemon, agent, turn, order.caller, station.root)
         if session and session.agent == agent and (pid := self.held_open(session.id)):
             raise RefusedError(

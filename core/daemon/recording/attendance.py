@@ -10,6 +10,7 @@ from ...model import Conversation, Folder, Session, new_id
 from ...timeline.folders import root_for
 from ...workspace.names import real_path
 from ..processes import Process
+from .progress import TurnProgress
 
 if TYPE_CHECKING:
     from ..services import Daemon
@@ -41,6 +42,7 @@ class Attendee:
     fences: list[int] = field(default_factory=list)
     """The transcript's size at each prompt whose run is still to be written down. Copying stops
     at the first, so that what follows is not put down to an earlier run."""
+    progress: TurnProgress = field(default_factory=TurnProgress)
 
     async def lift_fence(self) -> None:
         del self.fences[0]

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -18,8 +19,10 @@ from ..station import Station
 from .adoptions import adopt
 from .attendance import Attendee, admit, admit_driven, continue_session
 from .hook_requests import WaitingHook
+from .progress import TurnProgress
 from .strays import Strays
 from .turns import Scribe
+from .unreported import cut_short_by_a_prompt, notice_unreported
 
 if TYPE_CHECKING:
     from ..services import Daemon
@@ -86,9 +89,11 @@ class Recorder:
             gone = attendee.gone
             if gone or self._daemon.transcripts.behind(attendee):
                 station = await self._daemon.stations.of(attendee.folder)
-                if gone:
-                    await self._see_off(station, attendee)
                 station.later(Scribe(station, attendee).keep_up)
+                await station.drain()
+            await notice_unreported(self._daemon, attendee)
+            if gone:
+                await self._see_off(station, attendee)
                 await station.drain()
 
     async def see_off(self, session: str) -> None:
@@ -159,11 +164,16 @@ class Recorder:
             case Moment.AFTER_TOOLS | Moment.SUBAGENT_ENDED:
                 await self._end_step(station, attendee, event, hook)
             case Moment.TURN_ENDED | Moment.INTERRUPTED | Moment.TURN_FAILED | Moment.CLOSED:
-                await self._end_turn(station, attendee, event, hook)
+                await self.end_turn(station, attendee, event.moment, event.text, hook)
 
     async def _begin_turn(
         self, station: Station, attendee: Attendee, event: HookEvent, hook: WaitingHook
     ) -> None:
+        progress = TurnProgress(datetime.fromisoformat(hook.arrived_at), event.turn)
+        if not event.synthetic and cut_short_by_a_prompt(attendee):
+            await self.end_turn(station, attendee, Moment.INTERRUPTED, "", hook)
+            progress.awaited_prompt = _size(attendee)
+        attendee.progress = progress
         if not (attendee.working or attendee.background):
             attendee.busy_since = uptime_at(hook.arrived_at)
         attendee.turn, attendee.working = event.turn, True
@@ -189,7 +199,10 @@ class Recorder:
         if not attendee.working and event.subagent is None:
             attendee.working = True
             attendee.turn = event.turn or attendee.turn
+            attendee.progress = TurnProgress(datetime.fromisoformat(at))
             station.later(partial(Scribe(station, attendee).resume_run, at))
+        if event.subagent is None:
+            attendee.progress.begin_tool(event.turn)
 
     async def _begin_step(
         self, station: Station, attendee: Attendee, event: HookEvent, hook: WaitingHook
@@ -233,17 +246,23 @@ class Recorder:
             scribe, sighting = self.scribe(station, attendee, mark, ids, written), sight(station)
             station.later(lambda: scribe.step(sighting, event, inexact))
 
-    async def _end_turn(
-        self, station: Station, attendee: Attendee, event: HookEvent, hook: WaitingHook
+    async def end_turn(
+        self,
+        station: Station,
+        attendee: Attendee,
+        moment: Moment,
+        cause: str,
+        hook: WaitingHook | None = None,
     ) -> None:
+        """Call it under the station's lock. There is no hook if the transcript showed the end."""
         was_working, attendee.working = attendee.working, False
-        closed = event.moment is Moment.CLOSED
+        closed = moment is Moment.CLOSED
         scribe = self.scribe(station, attendee, Mark.TURN_END)
         try:
             if was_working or not closed or attendee.background:
                 await station.look()
                 if was_working or station.ledger.changed_by(attendee.session):
-                    sighting, inexact = sight(station), hook.raced
+                    sighting, inexact = sight(station), hook is not None and hook.raced
                     station.later(lambda: scribe.turn(sighting, inexact))
                     station.audit_soon()
         finally:
@@ -251,7 +270,8 @@ class Recorder:
                 station.ledger.end(attendee.session, None)
                 if not attendee.background:  # an interrupted subagent's tools report no end
                     station.ledger.forget(attendee.session)
-                station.later(lambda: scribe.end_run(OUTCOMES[event.moment], event.text or None))
+                station.later(scribe.keep_up)
+                station.later(lambda: scribe.end_turns_run(OUTCOMES[moment], cause or None))
             if closed:
                 self._dismiss(station, attendee)
 

@@ -174,6 +174,7 @@ class Transcripts:
             if origin:
                 sql = "UPDATE sessions SET forked_from = ? WHERE id = ? AND forked_from IS NULL"
                 await write.execute(sql, origin, attendee.session)
+        attendee.progress.read(parsed, chunk.file == MAIN_FILE)
 
     async def _cursor(self, attendee: Attendee, name: str) -> Cursor:
         conversation, reader = attendee.conversation, self._daemon.reader

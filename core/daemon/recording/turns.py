@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ...agents.base import HookEvent
+from ...agents.base import HookEvent, Moment
 from ...lifecycle.run import RunEvent
 from ...lifecycle.session import SessionEvent, SessionState
 from ...model import Anchor, Checkpoint, Conversation, Kind, Session
@@ -59,6 +59,14 @@ class Scribe:
         if self._owns_a_run():
             cause = error if outcome is RunEvent.FAIL else None
             await self._daemon.interpreter.end_run(self._attendee.session, outcome, cause)
+
+    async def end_turns_run(self, outcome: RunEvent, error: str | None) -> None:
+        """A release with no hook for a failed model call only stops or exits after one."""
+        ending = self._then.progress.ending
+        failed = ending and ending.moment is Moment.TURN_FAILED and not ending.guessed
+        if ending and failed and outcome is not RunEvent.FAIL:
+            outcome, error = RunEvent.FAIL, ending.text
+        await self.end_run(outcome, error)
 
     async def fail(self, cause: str) -> None:
         # A long pause cancels the run and ends some agents' processes, which is no failure.

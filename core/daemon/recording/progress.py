@@ -1,0 +1,50 @@
+"""What an agent's transcript says of the current turn, for the things that it has no hook for."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from ...agents.base import Parsed, TurnEnding
+from ...agents.records import parse_time
+from ...model import Role
+
+# Not a call: one that was cancelled can be written after the ending.
+WORK = (Role.PROMPT, Role.THINKING, Role.REPLY)
+
+
+@dataclass
+class TurnProgress:
+    began: datetime = field(default_factory=lambda: datetime.fromtimestamp(0, UTC))
+    turn: str | None = None
+    awaited_prompt: int | None = None
+    """Where this turn's prompt is still to be written, after a turn that it cut short. That turn's
+    ending can be written first."""
+    used_tools: bool = False
+    ending: TurnEnding | None = None
+    failed_calls: set[str] = field(default_factory=set)
+
+    def begin_tool(self, turn: str | None) -> None:
+        self.used_tools, self.turn, self.ending = True, turn, None
+
+    def read(self, parsed: Parsed, main_file: bool) -> None:
+        for message in parsed.messages:
+            if message.role is Role.RESULT and message.failed and message.call:
+                self.failed_calls.add(message.call)
+        if not main_file:
+            return
+        endings = {ending.start: ending for ending in parsed.endings}
+        said = [m for m in parsed.messages if not m.subagent and m.role is not Role.RESULT]
+        work = {message.start for message in said if message.role in WORK}
+        for start in sorted({message.start for message in said} | endings.keys()):
+            if start in endings:
+                if self._ends_this_turn(endings[start]):
+                    self.ending = endings[start]
+                continue
+            if start in work:
+                self.ending = None
+            if self.awaited_prompt is not None and start >= self.awaited_prompt:
+                self.awaited_prompt = None
+
+    def _ends_this_turn(self, ending: TurnEnding) -> bool:
+        at = parse_time(ending.at)
+        other_turn = self.turn and ending.turn and self.turn != ending.turn
+        return at is not None and at >= self.began and not other_turn and not self.awaited_prompt

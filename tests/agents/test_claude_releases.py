@@ -1,0 +1,241 @@
+"""Earlier releases of Claude Code, by every way that hooks get in, on the real programs."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.agent_screen import ESCAPE, claude_screen
+from support.agents import run_to_end
+from support.npm_agents import EARLIER, use_release
+from support.recording import run, run_json, settled_log
+from support.runs import Latch, runs_of
+from support.scripted_model import Gate
+from support.waiting import wait_for
+from turntree.core.api import curation
+from turntree.core.model import OUTSIDE, Kind, Message, Role
+from turntree.core.storage.reader import Reader
+
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
+
+LATEST = "latest"
+ROUTES = {
+    "settings": ["turntree", "claude"],
+    "plugin": ["turntree", "claude", "--settings", '{"env": {"MINE": "1"}}'],
+    "setup": ["claude"],
+}
+EVERY_WAY = [(release, route) for release in EARLIER["claude"] for route in ROUTES]
+EVERY_WAY.append((LATEST, "setup"))
+ONCE_RELEASED = (
+    *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolBatch", "Stop", "StopFailure"),
+    *("Interrupt", "SubagentStop", "PreCompact", "SessionEnd"),
+)
+"""The hooks that turntree's first release installed."""
+
+
+@pytest.fixture
+def settings():
+    path = Path.home() / ".claude" / "settings.json"
+    path.parent.mkdir()
+    path.write_text(json.dumps({"permissions": {"deny": ["Bash(touch forbidden)"]}}))
+    return path
+
+
+@pytest.fixture
+def start(claude, root, settings):
+    """Installs a release, and gives the command that starts it recorded."""
+
+    def command(release, route):
+        if route == "setup":  # under the latest release, so that the other is a downgrade
+            run("setup", "claude", "--yes")
+        if release != LATEST:
+            use_release("claude", release)
+        return ROUTES[route]
+
+    return command
+
+
+@pytest.fixture
+def latch(sandbox):
+    yield (made := Latch(sandbox))
+    made.open()
+
+
+def names(root):
+    return {path.name for path in root.iterdir()}
+
+
+def outcomes(project):
+    assert project.settle()
+    [session] = project.sessions()
+    return [each.state for each in runs_of(project, session.id)]
+
+
+@pytest.mark.parametrize(("release", "route"), EVERY_WAY)
+def test_deny_rules_hold_and_every_step_can_be_resumed(
+    claude, start, root, project, release, route
+):
+    claude.script["ONE"] = [
+        [claude.shell("touch forbidden")],
+        [claude.write(root / "a", "1")],
+        [claude.shell("touch b; printf output-%s 2; false")],
+        [claude.shell("rm a # later")],
+        [{"text": "reply-one"}],
+    ]
+    command = start(release, route)
+    run_to_end([*command, *claude.headless("ONE")])
+
+    assert names(root) == {"b"}
+    log = settled_log(project)
+    assert [each.kind for each in log] == [Kind.PROMPT, *[Kind.STEP] * 3, Kind.TURN]
+    assert not any(each.gap for each in log)
+    assert [c.author for step in log[1:4] for c in curation.changes(project, step.id)] == [
+        log[0].session
+    ] * 3
+    assert run_json("doctor")["ok"]
+
+    shutil.rmtree(Path.home() / ".claude" / "projects")
+    resume = run_json("restore", log[2].id, "--yes")["resume"][2:]
+    assert names(root) == {"a", "b"}
+    claude.run("TWO", *resume)  # after `setup`, this is both ways at once
+    sent = claude.markers_sent("ONE", "output-2", "# later", "reply-one", "TWO")
+    assert sent == ["ONE", "output-2", "TWO"]
+    assert [each.label for each in settled_log(project, Kind.PROMPT)] == ["ONE", "TWO"]
+
+
+@pytest.mark.parametrize(("release", "route"), EVERY_WAY)
+def test_it_starts_with_no_warning_and_esc_ends_the_turn(
+    claude, start, root, project, latch, release, route
+):
+    claude.script["WORK"] = [[claude.shell(f"touch made; {latch.command}")]]
+    with claude_screen(*start(release, route)) as screen:
+        assert b"Warning" not in screen.output and b"Invalid" not in screen.output
+        screen.submit("WORK")
+        screen.wait_until(latch.reached, "the tool to run")
+        first = settled_log(project)[0]
+        assert "middle of a turn" in run("restore", first.id, "--yes", status=1).stderr
+        screen.send(ESCAPE)
+        screen.wait_until(lambda: outcomes(project) == ["cancelled"], "the turn to end")
+
+        log = settled_log(project)
+        assert (log[-1].kind, sum(each.files_changed for each in log[1:])) == (Kind.TURN, 1)
+        run("restore", first.id, "--yes")
+        assert names(root) == set()
+
+
+@pytest.mark.parametrize("release", ["2.0.77", "2.1.200", LATEST])
+def test_esc_before_any_reply_ends_the_turn(claude, start, project, release):
+    claude.script["WAIT"] = [[{"gate": (gate := Gate())}, {"text": "late"}]]
+    with claude_screen(*start(release, "setup")) as screen:
+        screen.submit("hello")
+        screen.wait_until(lambda: project.log() and outcomes(project) == ["done"], "a first turn")
+        screen.submit("WAIT")
+        screen.wait_until(gate.reached.is_set, "the model to be asked")
+        assert outcomes(project) == ["done", "running"]
+        screen.send(ESCAPE)
+        screen.wait_until(lambda: outcomes(project) == ["done", "cancelled"], "the turn to end")
+
+
+@pytest.mark.parametrize("release", ["2.1.90", "2.1.300"])
+def test_a_prompt_that_waited_for_esc_is_still_at_work(claude, start, project, latch, release):
+    claude.script["WORK"] = [[claude.shell(f"touch made; {latch.command}")]]
+    claude.script["NEXT"] = [[{"gate": (gate := Gate())}, {"text": "next-done"}]]
+    with claude_screen(*start(release, "setup")) as screen:
+        screen.submit("WORK")
+        screen.wait_until(latch.reached, "the tool to run")
+        screen.submit("NEXT")
+        screen.wait_for("queued messages")
+        screen.send(ESCAPE)
+        screen.wait_until(gate.reached.is_set, "the waiting prompt to be sent")
+        [transcript] = Path.home().glob(".claude/projects/*/*.jsonl")
+        screen.wait_until(lambda: "Request interrupted" in transcript.read_text(), "the record")
+        # 2.1.300 takes the prompt into the same turn.
+        earlier = ["cancelled"] if release == "2.1.90" else []
+        assert outcomes(project) == [*earlier, "running"]
+        gate.open()
+        screen.wait_until(lambda: outcomes(project) == [*earlier, "done"], "the turn to end")
+
+
+@pytest.mark.parametrize("release", ["2.1.90", LATEST])
+def test_a_failed_model_call_fails_the_run_without_its_hook(claude, start, project, release):
+    claude.script["FAIL"] = [[{"status": 400}]]
+    command = start(release, "setup")
+    subprocess.run([*command, *claude.headless("FAIL")], stdin=subprocess.DEVNULL)
+    assert outcomes(project) == ["failed"]
+    with claude_screen(*command, "--continue") as screen:
+        screen.submit("again FAIL")
+        screen.wait_until(lambda: outcomes(project) == ["failed"] * 2, "the turn to end")
+    assert all("scripted 400" in each.error for each in runs_of(project, project.sessions()[0].id))
+
+
+def test_a_refused_tool_is_not_blamed_for_what_the_user_saves_later(claude, start, root, project):
+    gate = Gate()
+    claude.script["ONE"] = [[claude.shell("touch forbidden")], [{"gate": gate}, {"text": "done"}]]
+    argv = [*start(LATEST, "setup"), *claude.headless("ONE")]
+    with subprocess.Popen(argv, stdin=subprocess.DEVNULL):
+        try:
+            gate.wait_until_reached()
+            wait_for(lambda: written(b'"is_error":true'), "the refusal to be written")
+            assert project.settle()
+            (root / "mine").touch()
+        finally:
+            gate.open()
+    [change] = curation.changes(project, settled_log(project)[-1].id)
+    assert (change.path, change.author) == ("mine", OUTSIDE)
+
+
+def written(text):
+    return any(text in path.read_bytes() for path in Path.home().glob(".claude/projects/*/*.jsonl"))
+
+
+@pytest.mark.parametrize("release", ["2.0.77", "2.1.90"])
+def test_a_subagents_work_and_words_are_recorded(claude, start, project, home, release):
+    task = {"description": "d", "prompt": "INNER", "subagent_type": "general-purpose"}
+    claude.script["OUTER"] = [[{"tool": "Task", "input": task}]]
+    claude.script["INNER"] = [[claude.shell("touch made")], [{"text": "inner-done"}]]
+    run_to_end([*start(release, "settings"), *claude.headless("OUTER")])
+
+    assert [each.kind for each in settled_log(project)] == [Kind.PROMPT, Kind.STEP, Kind.TURN]
+    replies = Reader(home.database).all(Message, "subagent IS NOT NULL AND role = ?", Role.REPLY)
+    assert "inner-done" in [each.text for each in replies]
+
+
+@pytest.mark.parametrize("release", EARLIER["claude"][1::2])
+def test_send_and_a_forks_deny_rules(claude, start, root, project, sandbox, release):
+    claude.script["ONE"] = [[claude.shell("touch forbidden")], [claude.shell("touch a")]]
+    claude.script["ESCAPE"] = [[claude.write(root / "b", "1")], [claude.shell("touch here")]]
+    start(release, "settings")
+    run("send", "ONE", "--allow=Bash")
+    assert [each.kind for each in settled_log(project)] == [Kind.PROMPT, Kind.STEP, Kind.TURN]
+
+    there = sandbox / "fork"
+    resume = run_json("fork", settled_log(project)[-1].id, "--to", there)["resume"][2:]
+    claude.run("ESCAPE", *resume, "--add-dir", str(root), cwd=there)
+    assert (names(root), names(there)) == ({"a"}, {"a", "here"})
+
+
+@pytest.mark.parametrize("how", ["launch", "send", "setup", "doctor"])
+def test_hooks_from_an_earlier_setup_no_longer_switch_deny_rules_off(
+    claude, settings, root, project, how
+):
+    theirs = json.loads(settings.read_text())
+    groups = json.loads(run("setup", "--print").stdout)["hooks"]["Stop"]
+    settings.write_text(json.dumps(theirs | {"hooks": dict.fromkeys(ONCE_RELEASED, groups)}))
+    claude.script["ONE"] = [[claude.shell("touch forbidden")], [claude.shell("touch a")]]
+    use_release("claude", "2.1.90")
+
+    if how == "launch":
+        assert "Replaced turntree's hooks" in claude.run("ONE").stderr
+    elif how == "send":
+        assert "Replaced turntree's hooks" in run("send", "ONE", "--allow=Bash").stderr
+    else:
+        assert "deny rules" in run("doctor", status=1).stdout
+        run(*(["setup"] if how == "setup" else ["doctor", "--fix"]), "--yes")
+        run_to_end(["claude", *claude.headless("ONE")])
+
+    assert names(root) == {"a"}
+    assert [each.kind for each in settled_log(project)] == [Kind.PROMPT, Kind.STEP, Kind.TURN]
+    run("setup", "--remove", "--yes")
+    assert json.loads(settings.read_text()) == theirs
