@@ -139,6 +139,10 @@ def records_alike(installed: str | None, hook: str) -> bool:
     return theirs[-1:] == ours[-1:] and all(map(os.path.exists, theirs[:-1]))
 
 
+def reports_to(command: str, data_folder: Path) -> bool:
+    return _paths(command)[-1:] == [str(data_folder)]
+
+
 def _paths(command: str) -> list[str]:
     try:
         return [word for word in shlex.split(command) if word.startswith("/")]

@@ -15,6 +15,8 @@ from ..home import Home
 from .base import Adapter, Environment
 from .discovery import program_version
 from .files import apply_edit, write_private
+from .hook_settings import reports_to
+from .registry import adapter
 
 ANSWER_SECONDS = 5
 RECHECK_SECONDS = 24 * 3600
@@ -86,6 +88,17 @@ def prepare_for_release(agent: Adapter, program: Path, env: Environment) -> tupl
     if error := too_old(agent, release_of(agent, program, env)):
         return (*notes, f"{error.message} This session may go unrecorded. {error.hint}")
     return notes
+
+
+def upgrade_setup(home: Home, env: Environment) -> tuple[str, ...]:
+    """For those who only start the plain program. Another data folder's hooks are left alone."""
+    agent = adapter("claude")  # no other agent's hooks have done harm
+    try:
+        installed = agent.installed_hook(env)
+    except ConfigError:
+        return ()  # `doctor` and a launch report damaged settings
+    ours = installed is not None and reports_to(installed, home.path)
+    return _replace_harmful_hooks(agent, env) if ours else ()
 
 
 def _replace_harmful_hooks(agent: Adapter, env: Environment) -> tuple[str, ...]:

@@ -1,8 +1,10 @@
 """What a daemon puts right before it does anything else."""
 
 import logging
+import os
 from typing import TYPE_CHECKING
 
+from ..agents.releases import upgrade_setup
 from ..errors import TurntreeError
 from ..lifecycle.session import SessionEvent
 from ..model import Conversation, Folder, Operation, Session
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
 
 
 async def recover(daemon: "Daemon") -> None:
+    for note in upgrade_setup(daemon.home, os.environ):
+        logging.warning(note)
     reader = daemon.reader
     unfinished = {operation.folder for operation in reader.all(Operation, "NOT done")}
     for folder in reader.all(Folder):

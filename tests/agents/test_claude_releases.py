@@ -11,7 +11,7 @@ from support.agent_screen import ESCAPE, claude_screen
 from support.agents import run_to_end
 from support.npm_agents import EARLIER, use_release
 from support.recording import run, run_json, settled_log
-from support.runs import Latch, runs_of
+from support.runs import all_runs, outcomes
 from support.scripted_model import Gate
 from support.waiting import wait_for
 from turntree.core.api import curation
@@ -57,20 +57,8 @@ def start(claude, root, settings):
     return command
 
 
-@pytest.fixture
-def latch(sandbox):
-    yield (made := Latch(sandbox))
-    made.open()
-
-
 def names(root):
     return {path.name for path in root.iterdir()}
-
-
-def outcomes(project):
-    assert project.settle()
-    [session] = project.sessions()
-    return [each.state for each in runs_of(project, session.id)]
 
 
 @pytest.mark.parametrize(("release", "route"), EVERY_WAY)
@@ -164,10 +152,10 @@ def test_a_failed_model_call_fails_the_run_without_its_hook(claude, start, proje
     command = start(release, "setup")
     subprocess.run([*command, *claude.headless("FAIL")], stdin=subprocess.DEVNULL)
     assert outcomes(project) == ["failed"]
-    with claude_screen(*command, "--continue") as screen:
-        screen.submit("again FAIL")
+    with claude_screen(*command) as screen:
+        screen.submit("FAIL")
         screen.wait_until(lambda: outcomes(project) == ["failed"] * 2, "the turn to end")
-    assert all("scripted 400" in each.error for each in runs_of(project, project.sessions()[0].id))
+    assert all("scripted 400" in each.error for each in all_runs(project))
 
 
 def test_a_refused_tool_is_not_blamed_for_what_the_user_saves_later(claude, start, root, project):
@@ -216,7 +204,48 @@ def test_send_and_a_forks_deny_rules(claude, start, root, project, sandbox, rele
     assert (names(root), names(there)) == ({"a"}, {"a", "here"})
 
 
-@pytest.mark.parametrize("how", ["launch", "send", "setup", "doctor"])
+@pytest.mark.parametrize("release", ["2.0.77", "2.1.90", LATEST])
+def test_going_back_between_the_tools_of_one_reply(claude, start, root, project, release):
+    both = [claude.shell(f"touch {name}; printf output-%s {name}") for name in "ab"]
+    claude.script["ONE"] = [both]
+    run_to_end([*start(release, "setup"), *claude.headless("ONE")])
+    first, _ = settled_log(project, Kind.STEP)
+
+    claude.run("TWO", *run_json("restore", first.id, "--yes")["resume"][2:])
+    assert names(root) == {"a"}
+    assert claude.markers_sent("output-a", "output-b", "TWO") == ["output-a", "TWO"]
+    # The API refuses a conversation in which a call has no result.
+    assert claude.sent().count('"type": "tool_use"') == claude.sent().count('"tool_result"')
+
+
+@pytest.mark.parametrize("release", ["2.1.90", "2.1.300"])
+def test_refusing_a_permission_ends_the_turn(claude, start, root, project, release):
+    claude.script["ASK"] = [[claude.write(root / "a", "1")]]
+    with claude_screen(*start(release, "settings")) as screen:
+        screen.submit("ASK")
+        screen.wait_for("Do you want to create")
+        assert outcomes(project) == ["running"]
+        screen.send(ESCAPE)
+        screen.wait_until(lambda: outcomes(project) == ["cancelled"], "the turn to end")
+
+
+@pytest.mark.parametrize("release", ["2.1.90", LATEST])
+def test_an_edit_refuses_one_reply_and_lets_the_next_run(claude, start, root, project, release):
+    gate = Gate()
+    stale = [claude.shell(f"touch stale-{n}") for n in range(2)]
+    claude.script["work"] = [[{"gate": gate}, *stale], [claude.shell("touch fresh")]]
+    start(release, "setup")
+    session = project.start("work", allow=["Bash"]).id
+    gate.wait_until_reached()
+    project.pause(session)
+    project.resume(session, prompt="Leave it alone")
+    gate.open()
+    project.wait(session)
+    assert names(root) == {"fresh"}
+    assert "Leave it alone" in claude.sent()
+
+
+@pytest.mark.parametrize("how", ["launch", "setup", "another command", "the latest release"])
 def test_hooks_from_an_earlier_setup_no_longer_switch_deny_rules_off(
     claude, settings, root, project, how
 ):
@@ -224,18 +253,18 @@ def test_hooks_from_an_earlier_setup_no_longer_switch_deny_rules_off(
     groups = json.loads(run("setup", "--print").stdout)["hooks"]["Stop"]
     settings.write_text(json.dumps(theirs | {"hooks": dict.fromkeys(ONCE_RELEASED, groups)}))
     claude.script["ONE"] = [[claude.shell("touch forbidden")], [claude.shell("touch a")]]
+    if how == "the latest release":
+        run_to_end(["claude", *claude.headless("hello")])
     use_release("claude", "2.1.90")
 
     if how == "launch":
         assert "Replaced turntree's hooks" in claude.run("ONE").stderr
-    elif how == "send":
-        assert "Replaced turntree's hooks" in run("send", "ONE", "--allow=Bash").stderr
     else:
-        assert "deny rules" in run("doctor", status=1).stdout
-        run(*(["setup"] if how == "setup" else ["doctor", "--fix"]), "--yes")
+        if command := {"setup": ["setup", "--yes"], "another command": ["checkpoint"]}.get(how):
+            run(*command)
         run_to_end(["claude", *claude.headless("ONE")])
 
     assert names(root) == {"a"}
-    assert [each.kind for each in settled_log(project)] == [Kind.PROMPT, Kind.STEP, Kind.TURN]
+    assert [each.kind for each in settled_log(project)[-3:]] == [Kind.PROMPT, Kind.STEP, Kind.TURN]
     run("setup", "--remove", "--yes")
     assert json.loads(settings.read_text()) == theirs

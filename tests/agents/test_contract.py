@@ -86,6 +86,7 @@ def test_after_setup_the_plain_program_is_recorded_and_nothing_twice(real, proje
     run_to_end([real.name, *real.headless("plain")])
     real.run("wrapped")
     assert [each.label for each in settled_log(project, Kind.PROMPT)] == ["plain", "wrapped"]
+    assert run_json("doctor")["ok"]
 
     run("setup", real.name, "--yes", "--remove")
     run_to_end([real.name, *real.headless("unrecorded")])

@@ -1,4 +1,4 @@
-"""Claude Code's interactive screen, past the questions of a first start."""
+"""The agents' interactive screens, past the questions of a first start."""
 
 import json
 import os
@@ -8,6 +8,7 @@ from pathlib import Path
 from support.terminal import Terminal
 
 ESCAPE = "\x1b"
+START_SECONDS = 120
 
 
 class Screen(Terminal):
@@ -19,10 +20,18 @@ class Screen(Terminal):
         self.output[self._parsed :] = self.output[self._parsed :].replace(b"\x1b[>4;?m", b"")
         super()._parse()
 
+    def wait_for_start(self, text):
+        self.wait_until(lambda: text in self.text, "the agent to start", START_SECONDS)
+
     def submit(self, prompt):
-        """Enter is sent apart, or it would be taken as part of a paste."""
+        """Enter is sent apart, or it would be taken as part of a paste.
+
+        It can act on the text as it was one key earlier, so the last key is one that may be lost.
+        """
         self.send(prompt)
         self.wait_for(prompt)
+        self.send(".")
+        self.wait_for(f"{prompt}.")
         self.send("\r")
 
 
@@ -36,5 +45,17 @@ def claude_screen(*command):
     }
     (Path.home() / ".claude.json").write_text(json.dumps(state))
     with Screen([*command, "--permission-mode=default", "--allowedTools=Bash"]) as screen:
-        screen.wait_for("for shortcuts")
+        screen.wait_for_start("for shortcuts")
         yield screen
+
+
+def screen_with_prompt(name, prompt, *options):
+    """`turntree <name>`, already at work on a first prompt."""
+    if name == "codex":
+        with (Path.home() / ".codex/config.toml").open("a") as config:
+            config.write(f'\n[projects."{os.getcwd()}"]\ntrust_level = "trusted"\n')
+    arguments = {
+        "codex": [prompt],
+        "gemini": ["--approval-mode=yolo", f"--prompt-interactive={prompt}"],
+    }
+    return Screen(["turntree", name, *options, *arguments[name]])

@@ -28,6 +28,15 @@ def runs_of(project, session):
     return access(project).reader.all(Run, "session = ? ORDER BY rowid", session)
 
 
+def all_runs(project):
+    assert project.settle()
+    return access(project).reader.all(Run, "1 ORDER BY rowid")
+
+
+def outcomes(project):
+    return [each.state for each in all_runs(project)]
+
+
 class Latch:
     """Holds a shell command until the test opens it. Its files lie outside the project."""
 

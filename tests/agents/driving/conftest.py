@@ -1,14 +1,5 @@
 import pytest
 
-from support.runs import Latch
-
-
-@pytest.fixture
-def latch(sandbox):
-    made = Latch(sandbox)
-    yield made
-    made.open()
-
 
 @pytest.fixture
 def two_steps(claude, latch):
