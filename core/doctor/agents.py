@@ -33,6 +33,10 @@ def check_agent(
         version = agent.version(program, os.environ)
         if error := too_old(agent, Release(version)):
             yield Finding.of(name, error)
+            if agent.installed_hook(os.environ):
+                message = "For a hook that it does not know, it may ignore your other settings too."
+                hint = f"Until it is updated, run `turntree setup {name} --remove`."
+                yield Finding(name, Verdict.PROBLEM, message, hint)
             return
         yield Finding(name, Verdict.OK, f"{version}, at {program}.")
     setup, installed_at = f"turntree setup {name}", None

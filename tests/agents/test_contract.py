@@ -22,9 +22,9 @@ TRANSCRIPTS = {
 }
 
 
-@pytest.fixture(params=[*NAMES, *(f"{name}-{EARLIER[name][0]}" for name in NAMES)])
+@pytest.fixture(params=[*NAMES, *(f"{name}-{EARLIER[name][0]}" for name in NAMES[1:])])
 def real(request, root):
-    """Each agent, in its latest release and in the oldest that is supported."""
+    """Each agent, in its latest release and its oldest. test_claude_releases has Claude Code's."""
     name, _, release = request.param.partition("-")
     agent = request.getfixturevalue(name)
     if release:

@@ -23,7 +23,8 @@ class Anthropic:
     history = "messages"
 
     def is_side_request(self, body):
-        return not body.get("tools")
+        # Claude Code 2.0 starts each kind of subagent once, beside the first turn.
+        return not body.get("tools") or self.turns(body)[0].endswith("Warmup")
 
     def turns(self, body):
         return [

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from ..files import own_folder, write_private
 from ..hook_settings import our_hooks, records_alike
 from ..releases import Release
 from .folders import settings_file
-from .hooks import ADDED_IN, SETTINGS, settings_for
+from .hooks import ADDED_IN, OLDEST, SETTINGS, settings_for
 
 # These hold no conversation, so they get their arguments untouched.
 OTHER_COMMANDS = frozenset(
@@ -100,8 +100,14 @@ def deny_rules(folders: Sequence[Path]) -> list[str]:
     return [f"{tool}(/{pattern}/**)" for pattern in patterns for tool in ("Read", "Edit")]
 
 
-def _refuse_unknown_hooks(origin: Path | str, events: Iterable[str], release: Release) -> None:
+def _refuse_unknown_hooks(origin: Path | str, events: Collection[str], release: Release) -> None:
     """For hooks of ours that could not be replaced, or that the user has copied elsewhere."""
+    if events and release.before(OLDEST):
+        raise AgentError(
+            f"Claude Code {release.version} is too old: turntree needs {OLDEST} or later. For "
+            f"turntree's hooks it may ignore all of {origin}, with your deny rules.",
+            "Update it, or run `turntree setup claude --remove`.",
+        )
     unknown = [name for name in events if name in ADDED_IN and release.before(ADDED_IN[name])]
     if unknown and release.before(SKIPS_ONLY_UNKNOWN_HOOKS):
         raise AgentError(
