@@ -260,6 +260,10 @@ class Adapter(ABC):
         """Since when a process has waited for the user, where the agent says so outside hooks."""
         return None
 
+    def shows_work_only_on_screen(self, transcript: Path, pid: int) -> bool:
+        """Whether only its spinner tells a wait for a turn's first reply from an interruption."""
+        return False
+
     @abstractmethod
     def hook_settings(self, hook: str) -> str:
         """The settings that install `hook`, as the agent's own file would hold them."""

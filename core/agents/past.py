@@ -46,6 +46,19 @@ def opening_messages(agent: str, path: Path) -> list[Message]:
     return adapter(agent).parser(None, lambda _: b"").feed(data, 0).messages
 
 
+def latest_prompt(agent: str, path: Path) -> Message | None:
+    """From the end of a transcript that is still being written."""
+    try:
+        with path.open("rb") as file:
+            offset = file.seek(max(0, path.stat().st_size - SAMPLE))
+            data = file.read()
+    except OSError:
+        return None
+    lines = data[: data.rfind(b"\n") + 1]
+    messages = adapter(agent).parser(None, lambda _: b"").feed(lines, offset).messages
+    return next((m for m in reversed(messages) if m.role is Role.PROMPT and not m.subagent), None)
+
+
 def past_prompts(
     agent: Adapter,
     program: Path | None,

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from support.runs import all_runs, outcomes
 from support.scripted_model import Gate
 from support.waiting import wait_for
 from turntree.core.api import curation
+from turntree.core.daemon.driving.terminals import MTIME_STEP_SECONDS, SILENT_SECONDS
 from turntree.core.model import OUTSIDE, Kind, Message, Role
 from turntree.core.storage.reader import Reader
 
@@ -56,6 +58,10 @@ def start(claude, root, settings):
         return ROUTES[route]
 
     return command
+
+
+def warned(screen):
+    return b"Warning" in screen.output or b"Invalid" in screen.output
 
 
 def names(root):
@@ -101,11 +107,11 @@ def test_it_starts_with_no_warning_and_esc_ends_the_turn(
     claude, start, root, project, latch, release, route
 ):
     claude.script["WORK"] = [[claude.shell(f"touch made; {latch.command}")]]
-    with claude_screen(*start(release, route)) as screen:
-        assert b"Warning" not in screen.output and b"Invalid" not in screen.output
-        screen.submit("WORK")
-        screen.wait_until(latch.reached, "the tool to run")
-        first = settled_log(project)[0]
+    with claude_screen(start(release, route), "WORK") as screen:
+        screen.wait_until(lambda: latch.reached() or warned(screen), "the tool to run")
+        assert not warned(screen), screen.text
+        [first] = settled_log(project)
+        assert (first.kind, first.label) == (Kind.PROMPT, "WORK")
         assert "middle of a turn" in run("restore", first.id, "--yes", status=1).stderr
         screen.send(ESCAPE)
         screen.wait_until(lambda: outcomes(project) == ["cancelled"], "the turn to end")
@@ -114,27 +120,27 @@ def test_it_starts_with_no_warning_and_esc_ends_the_turn(
         assert (log[-1].kind, sum(each.files_changed for each in log[1:])) == (Kind.TURN, 1)
         run("restore", first.id, "--yes")
         assert names(root) == set()
+        assert project.messages(first.id) == [] and project.messages(log[-1].id)[0].text == "WORK"
 
 
-@pytest.mark.parametrize("release", ["2.0.77", "2.1.200", LATEST])
+@pytest.mark.parametrize("release", ["2.1.90", "2.1.200", LATEST])
 def test_esc_before_any_reply_ends_the_turn(claude, start, project, release):
     claude.script["WAIT"] = [[{"gate": (gate := Gate())}, {"text": "late"}]]
-    with claude_screen(*start(release, "setup")) as screen:
-        screen.submit("hello")
-        screen.wait_until(lambda: project.log() and outcomes(project) == ["done"], "a first turn")
-        screen.submit("WAIT")
+    with claude_screen(start(release, "setup"), "WAIT") as screen:
         screen.wait_until(gate.reached.is_set, "the model to be asked")
-        assert outcomes(project) == ["done", "running"]
+        if release == "2.1.90":  # told only by its screen, which must not look still meanwhile
+            slow = time.monotonic() + MTIME_STEP_SECONDS + SILENT_SECONDS + 1
+            screen.wait_until(lambda: time.monotonic() > slow, "the reply to be slow")
+        assert outcomes(project) == ["running"]
         screen.send(ESCAPE)
-        screen.wait_until(lambda: outcomes(project) == ["done", "cancelled"], "the turn to end")
+        screen.wait_until(lambda: outcomes(project) == ["cancelled"], "the turn to end")
 
 
 @pytest.mark.parametrize("release", ["2.1.90", "2.1.300"])
 def test_a_prompt_that_waited_for_esc_is_still_at_work(claude, start, project, latch, release):
     claude.script["WORK"] = [[claude.shell(f"touch made; {latch.command}")]]
     claude.script["NEXT"] = [[{"gate": (gate := Gate())}, {"text": "next-done"}]]
-    with claude_screen(*start(release, "setup")) as screen:
-        screen.submit("WORK")
+    with claude_screen(start(release, "setup"), "WORK") as screen:
         screen.wait_until(latch.reached, "the tool to run")
         screen.submit("NEXT")
         screen.wait_for("queued messages")
@@ -155,8 +161,7 @@ def test_a_failed_model_call_fails_the_run_without_its_hook(claude, start, proje
     command = start(release, "setup")
     subprocess.run([*command, *claude.headless("FAIL")], stdin=subprocess.DEVNULL)
     assert outcomes(project) == ["failed"]
-    with claude_screen(*command) as screen:
-        screen.submit("FAIL")
+    with claude_screen(command, "FAIL") as screen:
         screen.wait_until(lambda: outcomes(project) == ["failed"] * 2, "the turn to end")
     assert all("scripted 400" in each.error for each in all_runs(project))
 
@@ -224,8 +229,7 @@ def test_going_back_between_the_tools_of_one_reply(claude, start, root, project,
 @pytest.mark.parametrize("release", ["2.1.90", "2.1.300"])
 def test_refusing_a_permission_ends_the_turn(claude, start, root, project, release):
     claude.script["ASK"] = [[claude.write(root / "a", "1")]]
-    with claude_screen(*start(release, "settings")) as screen:
-        screen.submit("ASK")
+    with claude_screen(start(release, "settings"), "ASK") as screen:
         screen.wait_for("Do you want to create")
         assert outcomes(project) == ["running"]
         screen.send(ESCAPE)

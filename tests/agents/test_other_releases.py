@@ -36,7 +36,7 @@ def test_esc_ends_the_turn(real, root, project, latch):
     real.script["WORK"] = [[real.shell(f"touch made; {latch.command}")]]
     real.approve_hooks()
     with screen_with_prompt(real.name, "WORK") as screen:
-        screen.wait_until(latch.reached, "the tool to run", timeout=120)
+        screen.wait_until(latch.reached, "the tool to run")
         assert outcomes(project) == ["running"]
         screen.send(ESCAPE)
         screen.wait_until(lambda: outcomes(project) == ["cancelled"], "the turn to end")
@@ -50,7 +50,7 @@ def test_a_failed_model_call_ends_the_turn(real, project):
     real.approve_hooks()
     newest = ["--model=gpt-6-sol"] if real.name == "codex" else []  # or it offers an upgrade
     with screen_with_prompt(real.name, "FAIL", *newest) as screen:
-        screen.wait_until(lambda: outcomes(project) == ["failed"], "the turn to end", timeout=120)
+        screen.wait_until(lambda: outcomes(project) == ["failed"], "the turn to end")
 
 
 def test_the_users_codex_hooks_still_run_after_setup_and_a_downgrade(codex, root, project):

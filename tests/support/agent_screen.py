@@ -2,13 +2,11 @@
 
 import json
 import os
-from contextlib import contextmanager
 from pathlib import Path
 
 from support.terminal import Terminal
 
 ESCAPE = "\x1b"
-START_SECONDS = 120
 
 
 class Screen(Terminal):
@@ -20,8 +18,9 @@ class Screen(Terminal):
         self.output[self._parsed :] = self.output[self._parsed :].replace(b"\x1b[>4;?m", b"")
         super()._parse()
 
-    def wait_for_start(self, text):
-        self.wait_until(lambda: text in self.text, "the agent to start", START_SECONDS)
+    def wait_until(self, condition, what, timeout=120):
+        """Several agents that start at once on two cores take long."""
+        super().wait_until(condition, what, timeout)
 
     def submit(self, prompt):
         """Enter is sent apart, or it would be taken as part of a paste.
@@ -35,18 +34,18 @@ class Screen(Terminal):
         self.send("\r")
 
 
-@contextmanager
-def claude_screen(*command):
+def claude_screen(command, prompt):
+    """The first prompt is an argument, since 2.0 drops keys while it starts."""
     state = {
         "hasCompletedOnboarding": True,
         "theme": "dark",
         "customApiKeyResponses": {"approved": [os.environ["ANTHROPIC_API_KEY"]], "rejected": []},
         "projects": {os.getcwd(): {"hasTrustDialogAccepted": True}},
+        "officialMarketplaceAutoInstallAttempted": True,
+        "officialMarketplaceAutoInstalled": True,
     }
     (Path.home() / ".claude.json").write_text(json.dumps(state))
-    with Screen([*command, "--permission-mode=default", "--allowedTools=Bash"]) as screen:
-        screen.wait_for_start("for shortcuts")
-        yield screen
+    return Screen([*command, prompt, "--permission-mode=default", "--allowedTools=Bash"])
 
 
 def screen_with_prompt(name, prompt, *options):

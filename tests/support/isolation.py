@@ -76,6 +76,9 @@ def clean_environment(base: Path, tools: Path) -> dict[str, str]:
         "DISABLE_TELEMETRY": "1",
         "DISABLE_ERROR_REPORTING": "1",
         "DISABLE_AUTOUPDATER": "1",
+        "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
+        "npm_config_offline": "true",  # agents run npm, to look for updates and install plugins
+        "npm_config_registry": "http://127.0.0.1:9",
         # The rules for secrets take seconds to compile, so tests share the result.
         "KF_RULE_CACHE_DIR": str(tools.with_name("compiled-rules")),
     }

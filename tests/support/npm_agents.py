@@ -196,8 +196,6 @@ def opencode(install):
             f"opencode-{PLATFORM}/bin/opencode",
             ".config/opencode/opencode.json",
             config,
-            npm_config_offline="true",
-            npm_config_registry="http://127.0.0.1:9",
             **{f"OPENCODE_DISABLE_{switch}": "1" for switch in switches},
         )
         # Unless its plugin SDK seems to be there, each start tries to install it, under a lock.

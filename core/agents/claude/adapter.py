@@ -75,6 +75,9 @@ class ClaudeCode(SettingsFileAdapter):
     def idle_since(self, native_id: str, transcript: Path, pid: int) -> datetime | None:
         return status.idle_since(native_id, transcript, pid)
 
+    def shows_work_only_on_screen(self, transcript: Path, pid: int) -> bool:
+        return status.shows_work_only_on_screen(transcript, pid)
+
     def settings_file(self, env: Environment) -> Path:
         return folders.settings_file(env)
 

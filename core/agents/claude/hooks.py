@@ -57,6 +57,7 @@ class _Payload(_Call, kw_only=True):
     prompt_id: str | None = None
     agent_id: str | None = None
     agent_type: str | None = None
+    agent_transcript_path: Any = None
     prompt: str = ""
     error: Any = None
     last_assistant_message: str | None = None
@@ -78,8 +79,7 @@ def settings_for(release: Release) -> HookSettings:
 def parse_hook(data: bytes) -> HookEvent | None:
     payload = decode_payload(_DECODER, data, "Claude Code")
     moment = MOMENTS.get(payload.hook_event_name)
-    compaction = moment is Moment.SUBAGENT_ENDED and payload.agent_type == ""
-    if moment is None or compaction:
+    if moment is None or (moment is Moment.SUBAGENT_ENDED and _ends_no_work(payload)):
         return None
     text = payload.prompt
     if moment is Moment.TURN_FAILED:
@@ -98,6 +98,12 @@ def parse_hook(data: bytes) -> HookEvent | None:
         background=None if payload.background_tasks is None else bool(payload.background_tasks),
         hook_name=payload.hook_event_name,
     )
+
+
+def _ends_no_work(payload: _Payload) -> bool:
+    """A compaction has an empty type. 2.0 gives none, and reports subagents that only warmed up."""
+    untyped = payload.agent_type is None and payload.agent_transcript_path is not None
+    return payload.agent_type == "" or untyped
 
 
 def _tool_call(call: _Call, cwd: str) -> ToolCall:

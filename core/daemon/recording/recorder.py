@@ -22,7 +22,7 @@ from .hook_requests import WaitingHook
 from .progress import TurnProgress
 from .strays import Strays
 from .turns import Scribe
-from .unreported import cut_short_by_a_prompt, notice_unreported
+from .unreported import cut_short_by_a_prompt, notice_unreported, unreported_prompt
 
 if TYPE_CHECKING:
     from ..services import Daemon
@@ -151,6 +151,10 @@ class Recorder:
     async def _react(
         self, station: Station, attendee: Attendee, event: HookEvent, hook: WaitingHook
     ) -> None:
+        if prompt := await unreported_prompt(self._daemon, attendee, event):
+            asked = replace(event, moment=Moment.PROMPT, text=prompt.text)
+            await self._begin_turn(station, attendee, asked, hook, prompt.start)
+            hook.notice = b""  # it is in the form that only a prompt's hook takes
         match event.moment:
             case Moment.OPENED:
                 await station.look()
@@ -167,8 +171,14 @@ class Recorder:
                 await self.end_turn(station, attendee, event.moment, event.text, hook)
 
     async def _begin_turn(
-        self, station: Station, attendee: Attendee, event: HookEvent, hook: WaitingHook
+        self,
+        station: Station,
+        attendee: Attendee,
+        event: HookEvent,
+        hook: WaitingHook,
+        written: int | None = None,
     ) -> None:
+        """`written` is where the prompt starts, if it is in the transcript already."""
         progress = TurnProgress(datetime.fromisoformat(hook.arrived_at), event.turn)
         if not event.synthetic and cut_short_by_a_prompt(attendee):
             await self.end_turn(station, attendee, Moment.INTERRUPTED, "", hook)
@@ -180,8 +190,8 @@ class Recorder:
         reader, head = self._daemon.reader, station.head()
         if head and (notice := notice_for(reader, head, attendee.session, attendee.prompted_at)):
             hook.notice = adapter(hook.agent).notice(notice)
-        scribe = self.scribe(station, attendee, Mark.BEFORE_PROMPT)
-        attendee.fences.append(_size(attendee))
+        scribe = self.scribe(station, attendee, Mark.BEFORE_PROMPT, written=written)
+        attendee.fences.append(_size(attendee) if written is None else written)
         station.later(
             partial(scribe.begin_run, event.text, hook.arrived_at, same_task=event.synthetic)
         )

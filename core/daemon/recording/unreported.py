@@ -1,11 +1,16 @@
-"""Ends of turns and of tools for which an agent calls no hook, such as an Esc or a refused call."""
+"""What an agent calls no hook for, such as an Esc, a refused call or its first prompt."""
 
 import asyncio
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from ...agents.base import Moment, TurnEnding
+from ...agents.base import HookEvent, Moment, TurnEnding
+from ...agents.past import latest_prompt
+from ...agents.records import parse_time
 from ...agents.registry import adapter
+from ...model import Message
+from ..driving.terminals import silent_since
+from ..processes import uptime_at
 from ..station import Station
 from .attendance import Attendee
 from .turns import Scribe
@@ -39,6 +44,22 @@ async def notice_unreported(daemon: "Daemon", attendee: Attendee) -> None:
     await station.drain()
 
 
+async def unreported_prompt(
+    daemon: "Daemon", attendee: Attendee, event: HookEvent
+) -> Message | None:
+    """Claude Code 2.0 has no hook for a prompt on its command line. Its first tool shows it."""
+    work = event.moment in (Moment.BEFORE_TOOL, Moment.TURN_ENDED) and not event.subagent
+    process, transcript = attendee.process, attendee.transcript
+    if not (work and process and transcript) or attendee.prompted_at or attendee.driven:
+        return None
+    run = daemon.interpreter.latest_run(attendee.session)
+    if attendee.working or (run and uptime_at(run.created_at) > process.started):
+        return None
+    prompt = await asyncio.to_thread(latest_prompt, attendee.agent, transcript)
+    at = parse_time(prompt.at) if prompt else None
+    return prompt if at and uptime_at(at.isoformat()) > process.started else None
+
+
 def cut_short_by_a_prompt(attendee: Attendee) -> bool:
     """Whether the prompt that has just come follows a turn that was stopped without a hook."""
     progress = attendee.progress
@@ -57,9 +78,13 @@ def _ending(attendee: Attendee) -> TurnEnding | None:
 def _idle_since(attendee: Attendee) -> datetime | None:
     if not (attendee.working and attendee.process and attendee.transcript) or attendee.driven:
         return None
-    agent = adapter(attendee.agent)
-    since = agent.idle_since(attendee.native_id, attendee.transcript, attendee.process.pid)
-    return since if since and since > attendee.progress.began else None
+    agent, transcript, process = adapter(attendee.agent), attendee.transcript, attendee.process
+    progress = attendee.progress
+    since = agent.idle_since(attendee.native_id, transcript, process.pid)
+    # Once there has been a tool, a still screen may be a question, and an Esc is written down.
+    if not progress.used_tools and agent.shows_work_only_on_screen(transcript, process.pid):
+        since = silent_since(process)
+    return since if since and since > progress.began else None
 
 
 async def _end_refused_tools(station: Station, attendee: Attendee) -> None:
