@@ -60,7 +60,7 @@ def test_record_two_turns_restore_the_first_and_continue(real, root, project):
     said = project.messages(log[3].id)
     calls = [Role.CALL, Role.RESULT] * 2
     assert [message.role for message in said] == [Role.PROMPT, *calls, Role.REPLY]
-    assert (said[0].text, said[-1].text) == ("ONE", "reply-one")
+    assert (said[0].text.strip(), said[-1].text) == ("ONE", "reply-one")
     [session] = project.sessions()
     assert (session.agent, session.turns, session.tokens.output) == (real.name, 2, 500)
 
@@ -85,7 +85,8 @@ def test_after_setup_the_plain_program_is_recorded_and_nothing_twice(real, proje
     run("setup", real.name, "--yes", "--trust")
     run_to_end([real.name, *real.headless("plain")])
     real.run("wrapped")
-    assert [each.label for each in settled_log(project, Kind.PROMPT)] == ["plain", "wrapped"]
+    prompts = [each.label.strip() for each in settled_log(project, Kind.PROMPT)]
+    assert prompts == ["plain", "wrapped"]  # opencode 1.14 adds a newline
     assert run_json("doctor")["ok"]
 
     run("setup", real.name, "--yes", "--remove")

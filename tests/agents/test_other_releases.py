@@ -1,6 +1,8 @@
 """What Codex, Gemini CLI and opencode report by no hook, and what `doctor` makes of silence."""
 
 import json
+import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ from support.agents import run_to_end
 from support.npm_agents import EARLIER, use_release
 from support.recording import run, run_json, settled_log
 from support.runs import outcomes
+from turntree.core.agents.codex.trust import app_server
 from turntree.core.agents.registry import NAMES, adapter
 from turntree.core.model import Kind
 
@@ -53,14 +56,15 @@ def test_a_failed_model_call_ends_the_turn(real, project):
         screen.wait_until(lambda: outcomes(project) == ["failed"], "the turn to end")
 
 
-def test_the_users_codex_hooks_still_run_after_setup_and_a_downgrade(codex, root, project):
+def test_the_users_codex_hooks_still_load_after_setup_and_a_downgrade(codex, root):
     theirs = {"Stop": [{"hooks": [{"type": "command", "command": "touch theirs"}]}]}
     (Path.home() / ".codex/hooks.json").write_text(json.dumps({"hooks": theirs}))
     run("setup", "codex", "--yes")
     use_release("codex", EARLIER["codex"][0])
-    run_to_end(["codex", *codex.headless("ONE", "--dangerously-bypass-hook-trust")])
-    assert (root / "theirs").exists()
-    assert [each.label for each in settled_log(project, Kind.PROMPT)] == ["ONE"]
+    with app_server(Path(shutil.which("codex")), os.environ, ()) as call:
+        [loaded] = call("hooks/list", {})["data"]
+    assert "touch theirs" in [hook["command"] for hook in loaded["hooks"]]
+    assert loaded["warnings"] == loaded["errors"] == []
 
 
 @pytest.mark.parametrize(

@@ -53,6 +53,9 @@ def screen_with_prompt(name, prompt, *options):
     if name == "codex":
         with (Path.home() / ".codex/config.toml").open("a") as config:
             config.write(f'\n[projects."{os.getcwd()}"]\ntrust_level = "trusted"\n')
+    else:
+        trusted = json.dumps({os.getcwd(): "TRUST_FOLDER"})
+        (Path.home() / ".gemini/trustedFolders.json").write_text(trusted)
     arguments = {
         "codex": [prompt],
         "gemini": ["--approval-mode=yolo", f"--prompt-interactive={prompt}"],

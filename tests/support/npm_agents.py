@@ -23,9 +23,9 @@ PLATFORM = f"{sys.platform}-{'x64' if platform.machine() == 'x86_64' else 'arm64
 
 EARLIER = {
     "claude": ("2.0.77", "2.1.90", "2.1.112", "2.1.200", "2.1.300"),
-    "codex": ("0.142.4",),
-    "gemini": ("0.47.0",),
-    "opencode": ("1.17.11",),
+    "codex": ("0.129.0",),
+    "gemini": ("0.39.0",),
+    "opencode": ("1.14.34",),
 }
 """The earlier releases in package.json, oldest first."""
 ENTRY_POINTS = {

@@ -27,7 +27,7 @@ class Codex(SettingsFileAdapter):
     name = "codex"
     title = TITLES[name]
     package = "@openai/codex"
-    oldest = "0.142.4"
+    oldest = "0.129.0"
     settings = hooks.SETTINGS
     purposes = {
         Purpose.READ: ("read_file", "view_image"),

@@ -29,7 +29,7 @@ class GeminiCli(SettingsFileAdapter):
     prompt_event = "BeforeAgent"
     title = TITLES[name]
     package = "@google/gemini-cli"
-    oldest = "0.47.0"
+    oldest = "0.39.0"
     settings = hooks.SETTINGS
     purposes = {
         Purpose.READ: ("read_file", "read_many_files"),

@@ -28,7 +28,7 @@ class Opencode(Adapter):
     name = "opencode"
     title = TITLES[name]
     package = "opencode-ai"
-    oldest = "1.17.11"
+    oldest = "1.14.34"
     install_folders = (".opencode/bin",)
     server_commands = ("serve", "web", "acp")
     prompt_commands = ("run",)
