@@ -13,6 +13,7 @@ from ..storage.reader import Reader
 from ..timeline.folders import root_for
 from .launches import launches_in
 
+LONG_AGO = datetime.min.replace(tzinfo=UTC)
 NEVER = datetime.max.replace(tzinfo=UTC)
 _LATEST_PROMPT = """SELECT max(r.created_at) FROM runs r JOIN sessions s ON s.id = r.session
                     WHERE s.folder = ? AND s.agent = ?"""
@@ -30,14 +31,16 @@ def unrecorded_prompt(
 ) -> PastPrompt | None:
     """One that came after `setup` or during a launch, and after the last that was recorded here."""
     folder = reader.first(Folder, "root = ?", str(root))
-    launches = launches_in(home, folder.id) if folder else []
-    periods = [(each.at, each.until or NEVER) for each in launches if each.agent == agent.name]
-    periods += [(installed_at, NEVER)] if installed_at else []
     recorded = reader.value(_LATEST_PROMPT, folder.id if folder else None, agent.name)
     erased = reader.value("SELECT max(erased_at) FROM cleanups")  # as a deleted session would be
-    floor = list(filter(None, map(parse_time, (recorded, erased))))
-    periods = [(max([start, *floor]), end) for start, end in periods]
-    if not (periods := [(start, end) for start, end in periods if start < end]):
+    floor = max(filter(None, map(parse_time, (recorded, erased))), default=LONG_AGO)
+    periods = [
+        (launch.at, launch.until or NEVER)
+        for launch in (launches_in(home, folder.id) if folder else [])
+        if launch.agent == agent.name and launch.at > floor
+    ]
+    periods += [(max(installed_at, floor), NEVER)] if installed_at else []
+    if not periods:
         return None
 
     def is_here(cwd: Path) -> bool:
