@@ -77,6 +77,8 @@ class HookEvent:
     """Whether tasks are still running, where the hook says."""
     hook_name: str = ""
     """The agent's own name for the event, where a reply has to repeat it."""
+    replied: bool = False
+    """The hook quotes the turn's last reply, which may not be in the transcript yet."""
 
 
 @dataclass(frozen=True)
@@ -255,6 +257,10 @@ class Adapter(ABC):
     def in_one_reply(self, transcript: Path, first: str, second: str) -> bool | None:
         """Whether the model made two calls at once. None if the transcript cannot tell yet."""
         return None
+
+    def has_written_turn(self, transcript: Path, start: int, last_call: str | None) -> bool:
+        """Whether the turn that begins at `start` has its prompt and last call in the file."""
+        return True
 
     def idle_since(self, native_id: str, transcript: Path, pid: int) -> datetime | None:
         """Since when a process has waited for the user, where the agent says so outside hooks."""

@@ -212,6 +212,20 @@ def test_send_and_a_forks_deny_rules(claude, start, root, project, sandbox, rele
     assert (names(root), names(there)) == ({"a"}, {"a", "here"})
 
 
+@pytest.mark.parametrize("release", ["2.1.90", "2.1.112"])
+def test_a_turn_that_ends_before_it_is_written_keeps_its_conversation(
+    claude, start, project, release
+):
+    claude.script = {"ONE": [], "TWO": [[claude.shell("printf output-%s 2")]]}
+    start(release, "settings")
+    session = project.send("ONE")
+    shutil.rmtree(Path.home() / ".claude" / "projects")
+    project.send("TWO", session=session, allow=["Bash"])
+    assert claude.markers_sent("ONE", "TWO") == ["ONE", "TWO"]
+    said = project.messages(settled_log(project, Kind.TURN)[-1].id)
+    assert [each.text for each in said[-2:]] == ["output-2", "ok"]
+
+
 @pytest.mark.parametrize("release", ["2.0.77", "2.1.90", LATEST])
 def test_going_back_between_the_tools_of_one_reply(claude, start, root, project, release):
     both = [claude.shell(f"touch {name}; printf output-%s {name}") for name in "ab"]

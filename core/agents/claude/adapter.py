@@ -72,6 +72,9 @@ class ClaudeCode(SettingsFileAdapter):
     def in_one_reply(self, transcript: Path, first: str, second: str) -> bool | None:
         return replies.in_one_reply(transcript, first, second)
 
+    def has_written_turn(self, transcript: Path, start: int, last_call: str | None) -> bool:
+        return replies.has_written(transcript, start, last_call or '"user"')
+
     def idle_since(self, native_id: str, transcript: Path, pid: int) -> datetime | None:
         return status.idle_since(native_id, transcript, pid)
 

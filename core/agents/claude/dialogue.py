@@ -1,6 +1,7 @@
 """One turn of Claude Code, over its `stream-json` protocol."""
 
 import json
+import re
 import sys
 from dataclasses import replace
 from importlib.util import find_spec
@@ -95,7 +96,9 @@ class ClaudeDialogue(Dialogue):
         text, error = last.get("result") or "", None
         if last.get("is_error"):
             detail = text or " ".join(map(str, last.get("errors") or [last.get("subtype")]))
-            text, error = "", explain_status(last.get("api_error_status"), detail)
+            quoted = re.search(r"API Error: (\d{3})", detail)  # early releases have no field for it
+            status = last.get("api_error_status") or (int(quoted[1]) if quoted else None)
+            text, error = "", explain_status(status, detail)
         # `total_cost_usd` counts earlier turns too, and `usage` leaves out subagents.
         spent = [result.get("model_usage_since_last_result") for result in self._results]
         models = [model for each in spent for model in (each or {}).values()]

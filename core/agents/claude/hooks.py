@@ -97,6 +97,7 @@ def parse_hook(data: bytes) -> HookEvent | None:
         subagent=payload.agent_id,
         background=None if payload.background_tasks is None else bool(payload.background_tasks),
         hook_name=payload.hook_event_name,
+        replied=moment is Moment.TURN_ENDED and bool(payload.last_assistant_message),
     )
 
 

@@ -1,4 +1,4 @@
-"""What a held hook prints to stop Claude Code, or to redirect it."""
+"""What a held hook prints to stop or redirect Claude Code, and how far it has got meanwhile."""
 
 import json
 from pathlib import Path
@@ -53,3 +53,12 @@ def in_one_reply(transcript: Path, first: str, second: str) -> bool | None:
         return None
     reply_of = {block.id: message.id for message in records for block in message.content}
     return reply_of.get(first) == reply_of[second] if second in reply_of else None
+
+
+def has_written(transcript: Path, start: int, text: str) -> bool:
+    try:
+        with transcript.open("rb") as file:
+            file.seek(max(start, transcript.stat().st_size - RECENT_BYTES))
+            return text.encode() in file.read()
+    except OSError:
+        return False

@@ -15,6 +15,9 @@ WORK = (Role.PROMPT, Role.THINKING, Role.REPLY)
 class TurnProgress:
     began: datetime = field(default_factory=lambda: datetime.fromtimestamp(0, UTC))
     turn: str | None = None
+    start: int = 0
+    """The transcript's size when the turn began."""
+    last_call: str | None = None
     awaited_prompt: int | None = None
     """Where this turn's prompt is still to be written, after a turn that it cut short. That turn's
     ending can be written first."""
@@ -22,8 +25,8 @@ class TurnProgress:
     ending: TurnEnding | None = None
     failed_calls: set[str] = field(default_factory=set)
 
-    def begin_tool(self, turn: str | None) -> None:
-        self.used_tools, self.turn, self.ending = True, turn, None
+    def begin_tool(self, turn: str | None, call: str | None) -> None:
+        self.used_tools, self.turn, self.last_call, self.ending = True, turn, call, None
 
     def read(self, parsed: Parsed, main_file: bool) -> None:
         for message in parsed.messages:

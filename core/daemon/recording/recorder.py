@@ -22,7 +22,12 @@ from .hook_requests import WaitingHook
 from .progress import TurnProgress
 from .strays import Strays
 from .turns import Scribe
-from .unreported import cut_short_by_a_prompt, notice_unreported, unreported_prompt
+from .unreported import (
+    cut_short_by_a_prompt,
+    notice_unreported,
+    unreported_prompt,
+    wait_for_transcript,
+)
 
 if TYPE_CHECKING:
     from ..services import Daemon
@@ -74,6 +79,8 @@ class Recorder:
         if event.moment in (Moment.OPENED, Moment.COMPACTING):
             attendee.compacted |= event.moment is Moment.COMPACTING
             hook.release()  # nothing depends on the files at this moment
+        if event.replied:
+            await wait_for_transcript(attendee)
         async with station.lock:
             try:
                 await self._react(station, attendee, event, hook)
@@ -179,7 +186,8 @@ class Recorder:
         written: int | None = None,
     ) -> None:
         """`written` is where the prompt starts, if it is in the transcript already."""
-        progress = TurnProgress(datetime.fromisoformat(hook.arrived_at), event.turn)
+        start = _size(attendee) if written is None else written
+        progress = TurnProgress(datetime.fromisoformat(hook.arrived_at), event.turn, start)
         if not event.synthetic and cut_short_by_a_prompt(attendee):
             await self.end_turn(station, attendee, Moment.INTERRUPTED, "", hook)
             progress.awaited_prompt = _size(attendee)
@@ -212,7 +220,7 @@ class Recorder:
             attendee.progress = TurnProgress(datetime.fromisoformat(at))
             station.later(partial(Scribe(station, attendee).resume_run, at))
         if event.subagent is None:
-            attendee.progress.begin_tool(event.turn)
+            attendee.progress.begin_tool(event.turn, event.calls[-1].id if event.calls else None)
 
     async def _begin_step(
         self, station: Station, attendee: Attendee, event: HookEvent, hook: WaitingHook

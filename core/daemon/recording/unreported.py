@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ..services import Daemon
 
 TRANSCRIPT_LAG_SECONDS = 0.5
+POLL_SECONDS = 0.02
 
 
 async def notice_unreported(daemon: "Daemon", attendee: Attendee) -> None:
@@ -58,6 +59,16 @@ async def unreported_prompt(
     prompt = await asyncio.to_thread(latest_prompt, attendee.agent, transcript)
     at = parse_time(prompt.at) if prompt else None
     return prompt if at and uptime_at(at.isoformat()) > process.started else None
+
+
+async def wait_for_transcript(attendee: Attendee) -> None:
+    """After a very quick reply. A prompt or call written later would count as the next turn's."""
+    agent, progress = adapter(attendee.agent), attendee.progress
+    if transcript := attendee.transcript:
+        for _ in range(round(TRANSCRIPT_LAG_SECONDS / POLL_SECONDS)):
+            if agent.has_written_turn(transcript, progress.start, progress.last_call):
+                return
+            await asyncio.sleep(POLL_SECONDS)
 
 
 def cut_short_by_a_prompt(attendee: Attendee) -> bool:
