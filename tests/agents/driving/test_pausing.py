@@ -38,12 +38,15 @@ def pause_after_the_first_step(project, latch):
 def test_a_pause_holds_the_agent_and_resume_lets_it_finish(
     claude, project, root, latch, two_steps, method
 ):
+    gate = Gate()  # or the run could be over before `resume` reads its state
+    claude.script["work"][-1].insert(0, {"gate": gate})
     project.start("work", allow=["Bash"], method=method)
     session, agent = pause_after_the_first_step(project, latch)
 
     assert held_hook(agent, 0.5) and len(claude.requests) == 1
     assert project.diff(project.log()[0].id, "@").added == ("a",)
     assert run_json("resume", session)["state"] == "running"
+    gate.open()
     assert project.wait(session).text == "Finished."
     assert (root / "b").exists()
 
