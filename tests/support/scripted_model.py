@@ -14,6 +14,7 @@ forked and concurrent sessions all work. Anything unscripted is answered "ok".
 
 import contextlib
 import json
+import re
 import threading
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -22,6 +23,8 @@ from support.waiting import wait_for
 
 INPUT_TOKENS, OUTPUT_TOKENS = 1000, 100
 UNSCRIPTED = [{"text": "ok"}]
+# Agents add their folder and their hooks' commands to a prompt, and these may hold any marker.
+PATHS = re.compile(r"(/[^/\s]+){2,}")
 
 
 class Gate:
@@ -85,7 +88,9 @@ class ScriptedModel(ThreadingHTTPServer):
         for text in reversed(self.dialect.turns(body)):
             if text is None:
                 step += 1
-            elif found := [marker for marker in self.script if marker in text]:
+                continue
+            text = PATHS.sub("", text)
+            if found := [marker for marker in self.script if marker in text]:
                 replies = self.script[max(found, key=text.rfind)]
                 return replies[step] if step < len(replies) else UNSCRIPTED
         return UNSCRIPTED
