@@ -22,7 +22,7 @@ from .file_scan import FileScan
 from .index import ValueIndex
 from .leaks import PRIVATE_VALUE, Leak, hint_of, source_of
 from .masking import Span, overwrite, with_structure, within_strings
-from .paths import IGNORED, PRIVATE, has_private_name, is_key_file, read_start
+from .paths import IGNORED, PRIVATE, has_private_name, is_key_file, read_if_present
 from .private_files import LARGEST, PrivateFiles
 from .values import SHORTEST_PROSE, Kind, Value, as_repeated
 
@@ -58,7 +58,7 @@ class Gate:
         self.private.refresh()
         # An agent may also print its instructions, or quote them.
         for file in instructions.own_files(os.environ):
-            for line in map(bytes.strip, read_start(file, LARGEST).splitlines()):
+            for line in map(bytes.strip, read_if_present(file, LARGEST).splitlines()):
                 if len(line) >= SHORTEST_PROSE:
                     self._own_lines.add(Value(line, Kind.PROSE))
 
@@ -138,7 +138,7 @@ class Gate:
                 yield Span(view.original(first), view.original(last))
 
     def _instructions(self, view: View) -> Iterator[Span]:
-        shared = read_start(self._root / "AGENTS.md", LARGEST)
+        shared = read_if_present(self._root / "AGENTS.md", LARGEST)
         shared = b"" if self.private.reason("AGENTS.md") else shared
         for start, end in instructions.own_instructions(view.text, self._is_shared, shared):
             self.masked_instructions |= end > start

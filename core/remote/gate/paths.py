@@ -169,10 +169,10 @@ def _with_patterns(folder: _Folder, path: str, patterns: tuple[str, ...]) -> _Fo
 
 
 def _read_patterns(file: Path) -> tuple[str, ...]:
-    return parse_patterns(read_start(file, 1 << 24))
+    return parse_patterns(read_if_present(file, 1 << 24))
 
 
-def read_start(file: Path, size: int) -> bytes:
+def read_if_present(file: Path, size: int) -> bytes:
     """Nothing for what is not a file, or is closed to this user and so to their agent."""
     if not (os.path.isfile(file) and os.access(file, os.R_OK)):
         return b""

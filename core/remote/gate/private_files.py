@@ -21,7 +21,15 @@ from . import paths
 from .escapes import View, as_utf8
 from .index import ValueIndex
 from .masking import Span
-from .paths import PRIVATE, PrivatePaths, is_key_file, is_source, is_template, name_of, read_start
+from .paths import (
+    PRIVATE,
+    PrivatePaths,
+    is_key_file,
+    is_source,
+    is_template,
+    name_of,
+    read_if_present,
+)
 from .purged_values import note_places, noted_values
 from .values import Kind, Value, values_in
 
@@ -152,7 +160,7 @@ class PrivateFiles:
                 if self.hides_contents(path):
                     version = root, path, _stamp_of(root / path)
                     if version[-1] is None or version not in self._seen:
-                        self._take(path, read_start(root / path, LARGEST))
+                        self._take(path, read_if_present(root / path, LARGEST))
                         self._seen.add(version)
 
     def _recorded(self, node: Node, folder: str) -> Iterator[tuple[str, str]]:
