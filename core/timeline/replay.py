@@ -12,7 +12,7 @@ from ..storage.objects import ObjectStore
 from ..storage.snapshots import Entry, EntryKind, edit, join, same, walk
 from ..text import legible_name, plural
 from ..workspace.coverage import PastCoverage, ancestors
-from ..workspace.databases import SIDE_SUFFIXES, database_files, main_file
+from ..workspace.databases import SIDE_SUFFIXES
 from ..workspace.names import folding_of
 from ..workspace.spelling import in_snapshot
 from .diff import CONTEXT, apply_hunks, edits, file_changes, texts
@@ -33,7 +33,8 @@ class Replay:
         self._folders: dict[str, Entry | None] = {}
         self._views: dict[str, PastCoverage] = {}
         self._moves: dict[str, dict[str, str]] = {}
-        self._databases: set[str] = set()
+        self._databases: dict[str, str] = {}
+        """The main file for each file of a database that is to change."""
         self._folding = folding_of(root)
 
     def only(self, pieces: Sequence[Piece], paths: Collection[str]) -> list[Piece]:
@@ -112,21 +113,25 @@ class Replay:
 
     def _here(self, path: str, piece: Piece) -> Side:
         """Side files count even where their database is gone, as they would be replayed."""
-        entries = {suffix: self._file(path + suffix) for suffix in SIDE_SUFFIXES}
-        found = {suffix: entry for suffix, entry in entries.items() if entry}
+        found = {each: entry for each in self._side_paths(path) if (entry := self._file(each))}
         sides = Side(self._now, path, None), piece.before, piece.after
         known = found and any(self._view(s.snapshot).has_database(s.path) for s in sides)
         return Side(self._now, path, self._file(path), found if known else {})
 
     def _put(self, old: Side, new: Side) -> None:
         self._files[old.path] = new.entry
-        for suffix in {*old.side_files, *new.side_files}:
-            self._files[old.path + suffix] = new.side_files.get(suffix)
-            self._databases.add(old.path)
+        for suffix, path in zip(SIDE_SUFFIXES, self._side_paths(old.path), strict=True):
+            if path in old.side_files or suffix in new.by_suffix:
+                self._files[path] = new.by_suffix.get(suffix)
+                self._databases |= {old.path: old.path, path: old.path}
+
+    def _side_paths(self, main: str) -> list[str]:
+        now = self._view(self._now)
+        return [now.spelling(main + suffix, self._folding) for suffix in SIDE_SUFFIXES]
 
     def _drop(self, path: str) -> None:
-        main = main_file(path) if main_file(path) in self._databases else path
-        for each in database_files(main) if main in self._databases else [path]:
+        main = self._databases.get(path)
+        for each in [main, *self._side_paths(main)] if main else [path]:
             self._files.pop(each, None)
 
     def _folder_changes(self, view: PastCoverage) -> dict[str, Entry | None]:

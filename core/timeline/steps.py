@@ -16,6 +16,7 @@ from ..storage.snapshots import Entry, compare, same
 from ..text import one_line
 from ..workspace.coverage import OTHER_VERSION_CONTROL, PastCoverage, ancestors
 from ..workspace.databases import PARTIAL_DATABASE, SIDE_SUFFIXES, holds_data, main_file
+from ..workspace.names import Folding
 from .diff import file_changes
 from .forks import start_of
 from .retention import THINNED
@@ -29,16 +30,20 @@ class Side(Struct, frozen=True):
     path: str
     entry: Entry | None
     side_files: dict[str, Entry] = {}
-    """Of a database, by suffix. They change with it or not at all."""
+    """Of a database, by path. They change with it or not at all."""
 
     @property
     def files(self) -> list[str]:
-        return [self.path, *(self.path + suffix for suffix in self.side_files)]
+        return [self.path, *self.side_files]
+
+    @property
+    def by_suffix(self) -> dict[str, Entry]:
+        return {path.removeprefix(main_file(path)): e for path, e in self.side_files.items()}
 
     def is_same(self, other: "Side") -> bool:
         suffixes = filter(holds_data, SIDE_SUFFIXES)
         return same(self.entry, other.entry) and all(
-            same(self.side_files.get(each), other.side_files.get(each)) for each in suffixes
+            same(self.by_suffix.get(each), other.by_suffix.get(each)) for each in suffixes
         )
 
 
@@ -82,6 +87,7 @@ class Work:
 def work_of(
     reader: Reader,
     store: ObjectStore,
+    folding: Folding,
     checkpoint: Checkpoint,
     extent: Extent,
     tip: Checkpoint,
@@ -120,7 +126,8 @@ def work_of(
     for step in steps:
         work.inexact |= step.inexact
         work.thinned |= step.snapshot is None or (extent is not Extent.STEP and step.gap == THINNED)
-        pieces += _own_pieces(reader, store, step, checkpoint.session if by_agent else None, work)
+        author = checkpoint.session if by_agent else None
+        pieces += _own_pieces(reader, store, folding, step, author, work)
     work.pieces = chained(pieces)
     for piece in work.pieces:
         work.left.pop(piece.after.path, None)
@@ -146,12 +153,12 @@ def _steps_by(
     ]
 
 
-def pieces_between(store: ObjectStore, old: str, new: str) -> list[Piece]:
+def pieces_between(store: ObjectStore, folding: Folding, old: str, new: str) -> list[Piece]:
     """Folders come and go apart from files, even where one takes the other's place."""
     views = {snapshot: PastCoverage(store, snapshot) for snapshot in (old, new)}
 
     def side(snapshot: str, path: str) -> Side:
-        side_files = views[snapshot].side_files(path)
+        side_files = views[snapshot].side_files(path, folding)
         entry = as_file(views[snapshot].entry(path))
         return Side(snapshot, path, entry, side_files if side_files and is_database(path) else {})
 
@@ -159,8 +166,10 @@ def pieces_between(store: ObjectStore, old: str, new: str) -> list[Piece]:
         return any(view.has_database(path) for view in views.values())
 
     def owner(path: str) -> str:
-        main = main_file(path)
-        return main if main != path and is_database(main) else path
+        if main_file(path) == path:
+            return path
+        mains = (views[each].spelling(main_file(path), folding) for each in (new, old))
+        return next(filter(is_database, mains), path)
 
     moves: dict[str, str] = {}
     others: set[str] = set()
@@ -188,7 +197,12 @@ def as_folder(entry: Entry | None) -> Entry | None:
 
 
 def _own_pieces(
-    reader: Reader, store: ObjectStore, step: Checkpoint, author: str | None, work: Work
+    reader: Reader,
+    store: ObjectStore,
+    folding: Folding,
+    step: Checkpoint,
+    author: str | None,
+    work: Work,
 ) -> Iterator[Piece]:
     if step.base is None or step.snapshot is None:
         return
@@ -196,7 +210,7 @@ def _own_pieces(
     coverage = cache(partial(PastCoverage, store))
     own: list[Piece] = []
     implied: list[Piece] = []
-    for piece in pieces_between(store, step.base, step.snapshot):
+    for piece in pieces_between(store, folding, step.base, step.snapshot):
         path = piece.after.path
         if not OTHER_VERSION_CONTROL.isdisjoint(path.split("/")):
             continue  # An earlier release recorded these.

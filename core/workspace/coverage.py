@@ -20,8 +20,8 @@ from ..storage.listings import (
     read_root,
 )
 from ..storage.objects import ObjectStore
-from ..storage.snapshots import VERSION_CONTROL
-from .databases import SIDE_SUFFIXES, database_files, holds_data, is_database, main_file
+from ..storage.snapshots import VERSION_CONTROL, join
+from .databases import database_files, holds_data, is_database, main_file
 from .ignore import IGNORE_FILE, Rules, parse_patterns
 from .names import EXACT, Folding, known_folding, real_path
 
@@ -167,10 +167,17 @@ class PastCoverage:
             return Skipped(path, IGNORED_THEN)
         return None
 
-    def side_files(self, main: str) -> dict[str, Entry]:
-        """By suffix, whether or not the path is a database."""
-        entries = {suffix: self.entry(main + suffix) for suffix in SIDE_SUFFIXES}
-        return {suffix: entry for suffix, entry in entries.items() if entry and entry.blob}
+    def spelling(self, path: str, folding: Folding) -> str:
+        """A path with its last name as the snapshot spells it."""
+        folder, _, name = path.rpartition("/")
+        if folding == EXACT or name in (names := self.listing(folder).entries):
+            return path
+        return join(folder, folding.match(name, names) or name)
+
+    def side_files(self, main: str, folding: Folding) -> dict[str, Entry]:
+        """By path, whether or not `main` is a database."""
+        paths = (self.spelling(path, folding) for path in database_files(main)[1:])
+        return {path: entry for path in paths if (entry := self.entry(path)) and entry.blob}
 
     def lacks_side_file(self, main: str) -> bool:
         """Whether a database had a side file with data in it that was left out."""

@@ -40,6 +40,7 @@ class DatabaseCheck:
         self._scanner, self._target = scanner, target
 
     def left(self, steps: Mapping[str, Entry | None], safety: str) -> Iterator[LeftDatabase]:
+        """Folders first. The planner asks again without their steps, and then files are judged."""
         folders = list(self._left_folders(steps))
         yield from folders
         if not folders:

@@ -82,6 +82,19 @@ def test_a_wal_in_another_spelling_goes_with_its_database(root):
     assert rows_in(root / "dev.db") == 1
 
 
+def test_a_revert_takes_a_wal_in_another_spelling_for_part_of_its_database(root):
+    add_rows(root / "dev.db", 1)
+    snap()
+    add_rows(root / "dev.db", 5)
+    seeded = snap()
+    with Server(root / "Dev.db") as server:
+        server.add(500)
+        server.kill()
+    assert "it is a database" in run("revert", seeded, "--yes", status=1).stderr
+    run("revert", seeded, "--on-conflict", "theirs", "--yes")
+    assert rows_in(root / "dev.db") == 1
+
+
 def test_an_ignore_file_counts_in_any_spelling(root):
     then = snap()
     shell("echo secret | tee secret .GitIgnore")

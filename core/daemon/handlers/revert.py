@@ -12,6 +12,7 @@ from ...text import legible_name, plural, some
 from ...timeline.replay import Replay, with_hunks
 from ...timeline.steps import Work, work_of
 from ...workspace.folder import Target
+from ...workspace.names import folding_of
 from ..methods import Call, method
 from ..restoring.restores import Intent, Options, perform
 from ..station import Station
@@ -46,7 +47,8 @@ class _Merge:
             raise RefusedError("Nothing has been recorded in this folder.")
         extent = request.extent or (Extent.TURN if checkpoint.kind is Kind.TURN else Extent.STEP)
         line = (head, None) if request.kind == "revert" else (checkpoint, head)
-        self.work = work_of(reader, station.store, checkpoint, extent, *line)
+        folding = folding_of(station.root)
+        self.work = work_of(reader, station.store, folding, checkpoint, extent, *line)
         if not self.work.pieces:
             in_turn = checkpoint.run and extent is Extent.STEP
             raise RefusedError(

@@ -7,6 +7,7 @@ from turntree.core.storage.objects import ObjectStore
 from turntree.core.storage.snapshots import compare, edit
 from turntree.core.timeline.replay import Replay
 from turntree.core.timeline.steps import chained, pieces_between
+from turntree.core.workspace.names import EXACT
 
 PATHS = ["a", "b", "a/a", "a/b", "b/a", "a/a/a"]
 VALUES = [
@@ -30,7 +31,7 @@ def test_with_nothing_in_between_any_work_comes_out_and_goes_in_exactly(sandbox,
                 snapshot = edit(store, snapshot, {path: chance.choice(entries)})
             snapshots.append(snapshot)
         first, last = snapshots[1], snapshots[-1]
-        steps = (pieces_between(store, *pair) for pair in pairwise(snapshots[1:]))
+        steps = (pieces_between(store, EXACT, *pair) for pair in pairwise(snapshots[1:]))
         pieces = chained([piece for step in steps for piece in step])
         backwards = [piece.reversed() for piece in reversed(pieces)]
         for start, steps, goal in ((first, pieces, last), (last, backwards, first)):
