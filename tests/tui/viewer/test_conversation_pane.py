@@ -31,6 +31,24 @@ def test_shows_the_conversation_as_it_stood_and_marks_what_was_added(stage, talk
     drive(app, steps)
 
 
+def test_it_looks_the_same_whether_it_shrank_before_loading_or_after(stage):
+    stage.say(*((Role.PROMPT, f"prompt {n}.") for n in range(30)))
+    stage.checkpoint()
+    stage.say(*((Role.REPLY, f"reply {n}.") for n in range(3)))
+    checkpoint, seen = stage.checkpoint(), []
+    for size in ((80, 30), (80, 7)):
+        pane, app = showing(stage, checkpoint)
+
+        async def steps(pilot, pane=pane):
+            await pilot.resize_terminal(80, 7)
+            await press(pilot)
+            seen.append(text_of(pane))
+
+        drive(app, steps, size)
+    assert seen[0] == seen[1]
+    assert "reply 0." in seen[0]
+
+
 def test_search_unfolds_the_result_that_holds_the_match(stage, talk):
     pane, app = showing(stage, talk)
 

@@ -67,6 +67,9 @@ class Pager(Viewport, Generic[Shown]):
         self.app.theme_changed_signal.subscribe(self, lambda _: self._catch_up())
 
     def on_resize(self) -> None:
+        # The same view, whether another pane opened before this one had loaded or after.
+        if self._document and self._as_opened and self.size.area:
+            self._present(self._document, self._cursor)
         self._catch_up()
 
     def on_show(self) -> None:
@@ -120,9 +123,10 @@ class Pager(Viewport, Generic[Shown]):
         self, source: Shown, go_to: tuple[Hashable, int] | None, afresh: bool = False
     ) -> None:
         self._layouts += 1
-        mine, line, fallback = self._layouts, self._opening_line() if afresh else 0, 0
+        mine, fallback = self._layouts, 0
+        line = None if afresh else 0
         if go_to is None and self._document and not afresh:
-            fallback, line = self._cursor.block, self._cursor_line
+            fallback, line = self._cursor.block, None if self._as_opened else self._cursor_line
             go_to = self._document.blocks[fallback].key, self.row.order if self.row else 0
 
         unwanted = threading.Event()
@@ -143,10 +147,6 @@ class Pager(Viewport, Generic[Shown]):
         if mine == self._layouts:
             self.source = source
             self._present(document, place, line)
-
-    def _opening_line(self) -> int:
-        """Where on the screen to put the row that a document opens at."""
-        return self._height // 3
 
     async def go(self, place: Place, line: int) -> None:
         if document := self._document:

@@ -44,6 +44,8 @@ class Viewport(ScrollView, can_focus=True, inherit_bindings=False):
         self._starts = [0]
         self._placing = False
         self._preparing = False
+        self._as_opened = False
+        """Whether the reader has yet to move in this document."""
 
     @property
     def look(self) -> Look:
@@ -69,9 +71,14 @@ class Viewport(ScrollView, can_focus=True, inherit_bindings=False):
         self._scroll(0)
         self.refresh()
 
-    def _present(self, document: Document, cursor: Place, line: int) -> None:
+    def _opening_line(self) -> int:
+        """Where on the screen to put the row that a document opens at."""
+        return self._height // 3
+
+    def _present(self, document: Document, cursor: Place, line: int | None = None) -> None:
         """Show a document with its cursor on this line of the screen, or as near as can be."""
-        self._document = document
+        self._document, self._as_opened = document, line is None
+        line = self._opening_line() if line is None else line
         self._measure(document)
         self._cursor = self._clamp(cursor)
         line = max(min(line, self._height - 1), self._covered(self._cursor))
@@ -120,6 +127,7 @@ class Viewport(ScrollView, can_focus=True, inherit_bindings=False):
     def _move_cursor(self, offset: int) -> None:
         if self._document is None:
             return
+        self._as_opened = False
         self.refresh_line(self._offset(self._cursor))
         self._cursor = self._place(offset)
         offset = self._offset(self._cursor)
@@ -134,6 +142,7 @@ class Viewport(ScrollView, can_focus=True, inherit_bindings=False):
             return
         top = round(new_value)
         if not self._placing:
+            self._as_opened = False
             first = top + self._covered(self._place(top))
             offset = self._offset(self._cursor) if self._shows_cursor else first
             self._cursor = self._place(min(max(offset, first), top + self._height - 1))
