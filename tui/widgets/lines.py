@@ -9,11 +9,11 @@ from textual import events
 from textual.cache import LRUCache
 from textual.geometry import Region, Size
 from textual.message import Message
-from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widget import Widget
 
 from ..look import glyphs, ink
+from .scrolling import LineView
 
 Part = tuple[str, Style]
 Parts = Sequence[Part]
@@ -92,7 +92,7 @@ class Bar(Widget):
         return draw(self, line, self.size.width, self.background_style())
 
 
-class LineList(ScrollView, can_focus=True, inherit_bindings=False):
+class LineList(LineView, can_focus=True, inherit_bindings=False):
     """A list with a cursor. Only the rows in sight are ever asked for."""
 
     DEFAULT_CSS = "LineList { overflow: hidden auto; scrollbar-size-vertical: 1; }"

@@ -43,6 +43,7 @@ def test_it_looks_the_same_whether_it_shrank_before_loading_or_after(stage):
             await pilot.resize_terminal(80, 7)
             await press(pilot)
             seen.append(text_of(pane))
+            assert pane.vertical_scrollbar.position == pane.scroll_y > 0
 
         drive(app, steps, size)
     assert seen[0] == seen[1]

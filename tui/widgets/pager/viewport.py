@@ -8,18 +8,18 @@ from rich.cells import cell_len
 from rich.segment import Segment
 from textual.geometry import Size
 from textual.message import Message
-from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from turntree.core.text import legible
 
 from ...jobs import off_thread
 from ...look import app_of, glyphs, ink
+from ..scrolling import LineView
 from .document import Document, Look, Place, Row
 from .spans import breaks
 
 
-class Viewport(ScrollView, can_focus=True, inherit_bindings=False):
+class Viewport(LineView, can_focus=True, inherit_bindings=False):
     ALLOW_SELECT = False
     DEFAULT_CSS = """
     Viewport { overflow-x: hidden; scrollbar-size-vertical: 1; scrollbar-gutter: stable; }
