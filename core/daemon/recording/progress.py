@@ -21,6 +21,9 @@ class TurnProgress:
     awaited_prompt: int | None = None
     """Where this turn's prompt is still to be written, after a turn that it cut short. That turn's
     ending can be written first."""
+    cut_another_short: bool = False
+    after_late_result: bool = False
+    """Whether the latest record is the result of that turn's tool. Its ending is written next."""
     used_tools: bool = False
     ending: TurnEnding | None = None
     failed_calls: set[str] = field(default_factory=set)
@@ -37,15 +40,19 @@ class TurnProgress:
         endings = {ending.start: ending for ending in parsed.endings}
         said = [m for m in parsed.messages if not m.subagent and m.role is not Role.RESULT]
         work = {message.start for message in said if message.role in WORK}
-        for start in sorted({message.start for message in said} | endings.keys()):
+        results = {m.start for m in parsed.messages if not m.subagent and m.role is Role.RESULT}
+        for start in sorted({message.start for message in said} | endings.keys() | results):
             if start in endings:
-                if self._ends_this_turn(endings[start]):
+                if self._ends_this_turn(endings[start]) and not self.after_late_result:
                     self.ending = endings[start]
-                continue
-            if start in work:
-                self.ending = None
-            if self.awaited_prompt is not None and start >= self.awaited_prompt:
-                self.awaited_prompt = None
+                self.after_late_result = False
+            elif start in results and start not in work:
+                self.after_late_result = self.cut_another_short and not self.used_tools
+            else:
+                if start in work:
+                    self.ending, self.after_late_result = None, False
+                if self.awaited_prompt is not None and start >= self.awaited_prompt:
+                    self.awaited_prompt = None
 
     def _ends_this_turn(self, ending: TurnEnding) -> bool:
         at = parse_time(ending.at)

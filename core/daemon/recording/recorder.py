@@ -190,7 +190,7 @@ class Recorder:
         progress = TurnProgress(datetime.fromisoformat(hook.arrived_at), event.turn, start)
         if not event.synthetic and cut_short_by_a_prompt(attendee):
             await self.end_turn(station, attendee, Moment.INTERRUPTED, "", hook)
-            progress.awaited_prompt = _size(attendee)
+            progress.awaited_prompt, progress.cut_another_short = _size(attendee), True
         attendee.progress = progress
         if not (attendee.working or attendee.background):
             attendee.busy_since = uptime_at(hook.arrived_at)
