@@ -10,7 +10,7 @@ from ..errors import NotFoundError
 from ..model import Message, Role
 from ..text import legible_name
 from .base import Adapter, Environment, PastPrompt
-from .records import parse_time
+from .records import parse_time, read_tail
 from .registry import NAMES, adapter
 
 SAMPLE = 2 * 1024 * 1024
@@ -48,12 +48,7 @@ def opening_messages(agent: str, path: Path) -> list[Message]:
 
 def latest_prompt(agent: str, path: Path) -> Message | None:
     """From the end of a transcript that is still being written."""
-    try:
-        with path.open("rb") as file:
-            offset = file.seek(max(0, path.stat().st_size - SAMPLE))
-            data = file.read()
-    except OSError:
-        return None
+    data, offset = read_tail(path, SAMPLE)
     lines = data[: data.rfind(b"\n") + 1]
     messages = adapter(agent).parser(None, lambda _: b"").feed(lines, offset).messages
     return next((m for m in reversed(messages) if m.role is Role.PROMPT and not m.subagent), None)

@@ -20,6 +20,7 @@ from .base import Parsed, TranscriptParser
 T = TypeVar("T")
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**48)]
+Milliseconds = Annotated[int, msgspec.Meta(ge=0, le=2**45)]
 NativeId = Annotated[str, msgspec.Meta(pattern=r"\A\w[\w.-]{0,199}\Z")]
 AbsolutePath = Annotated[str, msgspec.Meta(pattern=r"\A/[^\x00]*\Z")]
 
@@ -92,6 +93,16 @@ def intact_lines(decoder: Decoder[T], data: bytes | Iterable[bytes]) -> Iterator
             yield decode(decoder, line), line.rstrip() + b"\n"
         except DAMAGE:
             continue
+
+
+def read_tail(path: Path, size: int, start: int = 0) -> tuple[bytes, int]:
+    """A file's last bytes, none before `start`, and their offset. Nothing if it cannot be read."""
+    try:
+        with path.open("rb") as file:
+            offset = file.seek(max(start, path.stat().st_size - size))
+            return file.read(), offset
+    except OSError:
+        return b"", start
 
 
 def patched_paths(patch: object) -> list[str]:

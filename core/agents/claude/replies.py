@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.json import Decoder
 
 from ..base import HookEvent, Moment
-from ..records import denial, intact_lines
+from ..records import denial, intact_lines, read_tail
 
 RECENT_BYTES = 4 * 1024 * 1024
 
@@ -45,20 +45,12 @@ def steer_reply(event: HookEvent, text: str) -> bytes:
 
 
 def in_one_reply(transcript: Path, first: str, second: str) -> bool | None:
-    try:
-        with transcript.open("rb") as file:
-            file.seek(max(0, transcript.stat().st_size - RECENT_BYTES))
-            records = [record.message for record, _ in intact_lines(_REPLY, file)]
-    except OSError:
-        return None
+    recent, _ = read_tail(transcript, RECENT_BYTES)
+    records = [record.message for record, _ in intact_lines(_REPLY, recent)]
     reply_of = {block.id: message.id for message in records for block in message.content}
     return reply_of.get(first) == reply_of[second] if second in reply_of else None
 
 
 def has_written(transcript: Path, start: int, text: str) -> bool:
-    try:
-        with transcript.open("rb") as file:
-            file.seek(max(start, transcript.stat().st_size - RECENT_BYTES))
-            return text.encode() in file.read()
-    except OSError:
-        return False
+    recent, _ = read_tail(transcript, RECENT_BYTES, start)
+    return text.encode() in recent

@@ -2,14 +2,11 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 from msgspec.json import Decoder
 
-from ..records import DAMAGE, decode
-
-Milliseconds = Annotated[int, Meta(ge=0, le=2**45)]
+from ..records import DAMAGE, Milliseconds, decode
 
 
 class _Status(Struct, rename="camel"):

@@ -4,21 +4,20 @@ import tempfile
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 from msgspec.json import Decoder
 
 from ...errors import AgentError
 from ..base import Environment, PastPrompt
 from ..discovery import ask
-from ..records import DAMAGE, decode
+from ..records import DAMAGE, Milliseconds, decode
 
 
 class _Session(Struct):
     id: str
     directory: str
-    created: Annotated[int, Meta(ge=0, le=2**45)]
+    created: Milliseconds
 
 
 _SESSIONS = Decoder(list[_Session])
