@@ -1,8 +1,9 @@
 """Folders that hold one database in many files, such as PostgreSQL's or LevelDB's."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 import psutil
@@ -29,16 +30,26 @@ def is_data_folder(contents: Contents, folder: str) -> bool:
     return any(marker <= contents.readable_names_in(folder) for marker in _MARKERS)
 
 
-def user_of(root: Path, contents: Contents, folder: str) -> str | None:
-    """Words that name the program which is running on a data folder.
+def users_of(root: Path, contents: Contents, folders: Iterable[str]) -> dict[str, str]:
+    """For each that is a data folder with a program running on it, words that name the program.
 
     A folder that no marker gives away counts as one while a program holds a lock file in it.
     """
+    files = {folder: list(_files_held_while_running(contents, folder)) for folder in folders}
+    busy = in_use(root, chain.from_iterable(files.values()))  # it asks every process, so only once
+    users = {}
+    for folder, paths in files.items():
+        user = min(filter(None, map(busy.get, paths)), default=None)
+        if user or (is_data_folder(contents, folder) and (user := _postgres_in(root / folder))):
+            users[folder] = user
+    return users
+
+
+def _files_held_while_running(contents: Contents, folder: str) -> Iterator[str]:
     if is_data_folder(contents, folder):
-        busy = in_use(root, _paths_below(contents, folder))
-        return min(busy.values(), default=None) or _postgres_in(root / folder)
+        return _paths_below(contents, folder)
     locks = filter(_LOCK.fullmatch, contents.readable_names_in(folder))
-    return min(in_use(root, (join(folder, name) for name in locks)).values(), default=None)
+    return (join(folder, name) for name in locks)
 
 
 def _paths_below(contents: Contents, folder: str) -> Iterator[str]:

@@ -8,7 +8,7 @@ from ..storage.objects import ObjectStore
 from ..storage.snapshots import Entry, entry_at, same
 from .contents import Contents
 from .coverage import ancestors
-from .data_folders import is_data_folder, user_of
+from .data_folders import is_data_folder, users_of
 from .databases import PARTIAL_DATABASE, holds_data
 from .obstacles import in_use
 from .scanner import Scanner
@@ -47,8 +47,10 @@ class DatabaseCheck:
             yield from self._left_files(steps, safety)
 
     def _left_folders(self, steps: Mapping[str, Entry | None]) -> Iterator[LeftDatabase]:
-        for folder in sorted({above for path in steps for above in ancestors(path)}):
-            if user := user_of(self._root, self._contents, folder):
+        folders = sorted({above for path in steps for above in ancestors(path)})
+        users = users_of(self._root, self._contents, folders)
+        for folder in folders:
+            if user := users.get(folder):
                 yield LeftDatabase(folder, [folder], user, is_open=True)
             elif is_data_folder(self._contents, folder) and self._is_partly_covered(folder):
                 yield LeftDatabase(folder, [folder], PARTIAL_FOLDER)
