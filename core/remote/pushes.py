@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..reports import RemoteCopy
 from ..storage.objects import TREE_MODE, ObjectStore
+from ..workspace.names import EXACT
 from . import records as layout
 from .depot import Depot
 from .inspection import sessions_in
@@ -30,7 +31,7 @@ def forget_pushes(store: Path, copy: RemoteCopy) -> None:
 def pushed(store: Path, paths: Collection[str]) -> Iterator[RemoteCopy]:
     """Where this machine has sent these files or folders."""
     for url, ref, path in read_notes(store / NOTES, tuple[str, str, str]):
-        if any(f"{path}/".startswith(f"{each}/") for each in paths):
+        if any(EXACT.is_within(path, each) for each in paths):
             yield RemoteCopy(url, ref)
 
 

@@ -25,6 +25,7 @@ from ...storage.usage import purged_paths
 from ...storage.writer import Transaction
 from ...timeline.conversation import END
 from ...workspace.coverage import PURGED
+from ...workspace.names import EXACT
 from ..checkpoints import base_ref_name, commit_message, ref_name
 from ..recording.transcripts import Cursor, prepared, write_piece
 from ..station import Station
@@ -156,11 +157,11 @@ class Arrival:
         await write.insert(*records.calls, on_conflict="DO NOTHING")
 
     async def _write_details(self, write: Transaction, records: SessionRecords) -> None:
-        purged = tuple(f"{path}/" for path in self._purged)
         changes = [
             change
             for change in records.changes
-            if change.checkpoint in self.new and not f"{change.path}/".startswith(purged)
+            if change.checkpoint in self.new
+            and not any(EXACT.is_within(change.path, each) for each in self._purged)
         ]
         await write.insert(*changes, on_conflict="DO NOTHING")
         for measurement in records.measurements:
