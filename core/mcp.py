@@ -47,7 +47,7 @@ class Tools:
 
     def __init__(self, directory: Path) -> None:
         self._directory = directory
-        self._kept: tuple[object, Gate] | None = None
+        self._kept: Gate | None = None
         self._lock = Lock()
         """Each call has a thread of its own, and they share the gate."""
 
@@ -123,14 +123,8 @@ class Tools:
             return "\n".join(map(_found, hits)) or "Nothing matches."
 
     def _gate(self, project: Project) -> Gate:
-        """It is kept between calls, since a new one reads the whole history."""
-        way_in = access(project)
-        kept_for = way_in.root, way_in.project, way_in.config
-        if self._kept and self._kept[0] == kept_for:
-            self._kept[1].refresh()
-        else:
-            self._kept = kept_for, gate_of(way_in)
-        return self._kept[1]
+        self._kept = gate_of(access(project), self._kept)
+        return self._kept
 
     @contextmanager
     def _project(self) -> Iterator[Project]:

@@ -42,8 +42,8 @@ class Format(StrEnum):
         return cls.MARKDOWN if file.suffix.lower() in (".md", ".markdown") else cls.BUNDLE
 
 
-def gate_of(here: Access) -> Gate:
-    return Gate(here.reader, here.store, here.root, here.project, here.config)
+def gate_of(here: Access, kept: Gate | None = None) -> Gate:
+    return Gate.reusing(kept, here.reader, here.store, here.root, here.project, here.config)
 
 
 def prepare_export(

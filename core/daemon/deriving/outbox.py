@@ -35,7 +35,7 @@ class Outbox:
         self._sender: asyncio.Task[None] | None = None
         self._hurry = asyncio.Event()
         self._failing = False
-        self._gates: dict[str, tuple[object, Gate]] = {}
+        self._gates: dict[str, Gate] = {}
 
     async def add(self, write: Transaction, run: str) -> None:
         """Call it in the transaction that stores the run's context, and `wake` after that."""
@@ -111,18 +111,13 @@ class Outbox:
         return problem is None or rejected
 
     def _gate(self, session: Session, store: "ObjectStore") -> "Gate":
-        """One for each project is kept, since a new one reads the whole history."""
         from ...remote.gate import Gate
 
-        reader = self._daemon.reader
+        reader, project = self._daemon.reader, session.project
         root = Path(reader.get(Folder, session.folder).root)
         config = load_config(self._daemon.home, root)
-        kept_for, gate = self._gates.get(session.project, (None, None))
-        if gate and kept_for == (root, config):
-            gate.refresh()
-        else:
-            gate = Gate(reader, store, root, session.project, config)
-            self._gates[session.project] = (root, config), gate
+        gate = Gate.reusing(self._gates.get(project), reader, store, root, project, config)
+        self._gates[project] = gate
         return gate
 
     async def _change(self, sql: str, *parameters: object) -> None:
