@@ -93,6 +93,8 @@ class Database:
         if self.is_sqlite:
             Path(self.name).touch(mode=0o600)
         self._prepare()
+        if self.is_sqlite:
+            self._switch_to_wal()
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -119,9 +121,6 @@ class Database:
         self._engine.dispose()
 
     def _prepare(self) -> None:
-        if self.is_sqlite:
-            with self.reading() as connection:
-                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
         with self.writing() as connection:
             if not self.is_sqlite:
                 connection.execute(sql.select(sql.func.pg_advisory_xact_lock(SCHEMA_LOCK)))
@@ -144,6 +143,15 @@ class Database:
             else:
                 _metadata.create_all(connection)
                 connection.execute(versions.insert().values(version=VERSION))
+
+    def _switch_to_wal(self) -> None:
+        """The switch fails if another process is writing, and `BEGIN` waits. So keep its lock."""
+        with self.reading() as connection:
+            connection.detach()  # the lock ends only when the connection closes
+            connection.exec_driver_sql("BEGIN EXCLUSIVE")
+            connection.exec_driver_sql("PRAGMA locking_mode = EXCLUSIVE")
+            connection.commit()
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
 
 
 def _upgrade_from_1(connection: Connection) -> None:

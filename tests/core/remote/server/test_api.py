@@ -1,7 +1,9 @@
 import random
 import socket
+import sqlite3
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -232,6 +234,33 @@ def test_two_processes_share_a_database_and_lose_no_update(location):
         assert callers[1].request("GET", PATH)[0] == 401
         listed = run("token", "list", "--database", location).stdout
         assert "revoked" in listed and made["token"] not in listed
+
+
+def test_servers_that_open_a_new_sqlite_file_together_all_start(sandbox):
+    count = 4
+    together = threading.Barrier(count)
+
+    def start(path):
+        together.wait()
+        return Database(str(path))
+
+    with ThreadPoolExecutor(count) as pool:
+        for path in (sandbox / f"{n}.db" for n in range(40)):
+            for database in list(pool.map(start, [path] * count)):
+                create_token(database, "team")
+                with database.reading() as connection:
+                    assert connection.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal"
+                database.close()
+
+
+def test_a_refused_sqlite_file_is_not_changed(sandbox):
+    path = sandbox / "theirs.db"
+    with closing(sqlite3.connect(path)) as theirs:
+        theirs.execute("CREATE TABLE runs (name)")
+    before = path.read_bytes()
+    with pytest.raises(TurntreeError, match="another program's table"):
+        Database(str(path))
+    assert path.read_bytes() == before
 
 
 def test_a_newer_or_foreign_database_is_refused(database, location):
