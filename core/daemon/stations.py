@@ -25,6 +25,7 @@ class Stations:
         self._open: dict[str, Station] = {}
         self._stores: dict[str, ObjectStore] = {}
         self._lock = asyncio.Lock()
+        self._opening_store = asyncio.Lock()
 
     def __iter__(self) -> Iterator[Station]:
         return iter(list(self._open.values()))
@@ -48,8 +49,10 @@ class Stations:
 
     async def store(self, project: str) -> ObjectStore:
         if project not in self._stores:
-            store = await asyncio.to_thread(ObjectStore.create, self._daemon.home.store(project))
-            self._stores.setdefault(project, store)
+            async with self._opening_store:  # opening makes or repairs it, so only one caller may
+                if project not in self._stores:
+                    path = self._daemon.home.store(project)
+                    self._stores[project] = await asyncio.to_thread(ObjectStore.create, path)
         return self._stores[project]
 
     async def known(self, root: Path) -> Folder | None:

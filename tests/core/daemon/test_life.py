@@ -1,5 +1,6 @@
 """When the daemon stays and when it goes, and what its clients make of that."""
 
+import asyncio
 import os
 import select
 import shutil
@@ -18,6 +19,7 @@ from turntree.core.daemon import client, protocol
 from turntree.core.daemon.control import daemon_pid, stop_daemon
 from turntree.core.daemon.processes import identify
 from turntree.core.daemon.server import LOG_LIMIT
+from turntree.core.daemon.services import Daemon
 from turntree.core.errors import DaemonError
 
 
@@ -122,3 +124,12 @@ def test_a_full_log_is_set_aside(project, agent, home):
         log.write(b"old\n" * (LOG_LIMIT // 4))
     agent.hook(7)
     assert "A hook failed" in home.log.read_text() and home.log.stat().st_size < 10_000
+
+
+def test_callers_that_need_a_new_store_at_once_all_get_it(home):
+    async def open_together():
+        stations = Daemon(home).stations
+        return await asyncio.gather(*(stations.store("project") for _ in range(6)))
+
+    home.create()
+    assert len(set(asyncio.run(open_together()))) == 1
