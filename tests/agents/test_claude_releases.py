@@ -144,10 +144,10 @@ def test_a_prompt_that_waited_for_esc_is_still_at_work(claude, start, project, l
         screen.wait_until(latch.reached, "the tool to run")
         screen.submit("NEXT")
         screen.wait_for("queued messages")
+        screen.wait_until(lambda: written(b'"enqueue"'), "the prompt's hook to have run")
         screen.send(ESCAPE)
         screen.wait_until(gate.reached.is_set, "the waiting prompt to be sent")
-        [transcript] = Path.home().glob(".claude/projects/*/*.jsonl")
-        screen.wait_until(lambda: "Request interrupted" in transcript.read_text(), "the record")
+        screen.wait_until(lambda: written(b"Request interrupted"), "the record")
         # 2.1.300 takes the prompt into the same turn.
         earlier = ["cancelled"] if release == "2.1.90" else []
         assert outcomes(project) == [*earlier, "running"]

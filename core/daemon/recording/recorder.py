@@ -165,9 +165,9 @@ class Recorder:
         match event.moment:
             case Moment.OPENED:
                 await station.look()
-            case Moment.PROMPT if not (
-                attendee.working and event.turn and event.turn == attendee.turn
-            ):
+            case Moment.PROMPT if attendee.working and event.turn and event.turn == attendee.turn:
+                attendee.progress.queue_prompt(event.text, datetime.fromisoformat(hook.arrived_at))
+            case Moment.PROMPT:
                 await self._begin_turn(station, attendee, event, hook)
             case Moment.BEFORE_TOOL:
                 self._resume_work(station, attendee, event, hook.arrived_at)
@@ -187,7 +187,8 @@ class Recorder:
     ) -> None:
         """`written` is where the prompt starts, if it is in the transcript already."""
         start = _size(attendee) if written is None else written
-        progress = TurnProgress(datetime.fromisoformat(hook.arrived_at), event.turn, start)
+        began = datetime.fromisoformat(hook.arrived_at)
+        progress = TurnProgress(began, event.turn, start, event.text)
         if not event.synthetic and cut_short_by_a_prompt(attendee):
             await self.end_turn(station, attendee, Moment.INTERRUPTED, "", hook)
             progress.awaited_prompt, progress.cut_another_short = _size(attendee), True

@@ -95,7 +95,7 @@ def _idle_since(attendee: Attendee) -> datetime | None:
     # Once there has been a tool, a still screen may be a question, and an Esc is written down.
     if not progress.used_tools and agent.shows_work_only_on_screen(transcript, process.pid):
         since = silent_since(process)
-    return since if since and since > progress.began else None
+    return since if since and progress.is_ended_by_idle(since, datetime.now(UTC)) else None
 
 
 async def _end_refused_tools(station: Station, attendee: Attendee) -> None:
