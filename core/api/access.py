@@ -154,8 +154,9 @@ class Access:
     def settle(self) -> bool:
         """Wait, briefly, until what the daemon has seen is readable. False if it is still busy."""
         try:
-            if self.client.ask("settle", timeout=SETTLE_SECONDS) is None and self._left_midway():
-                self.client.call("settle", bool)
+            answer = self.client.ask("settle", timeout=SETTLE_SECONDS, root=str(self.root))
+            if answer is None and self._left_midway():
+                self.call("settle", bool)
         except DaemonError:
             return False
         return True

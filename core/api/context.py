@@ -46,11 +46,11 @@ def session_to_resume(project: Connected, session: str) -> str:
 
 
 def session_summary(project: Connected, session: str) -> Summary:
-    reader = access(project).reader
-    found = find_session(reader, session)
+    reach = access(project)
+    found = find_session(reach.reader, session)
     with suppress(DaemonError):  # what has been measured so far is still worth showing
-        access(project).client.ask("settle_context", timeout=SETTLE_SECONDS)
-    return summarise(reader, found.id)
+        reach.client.ask("settle_context", timeout=SETTLE_SECONDS, root=str(reach.root))
+    return summarise(reach.reader, found.id)
 
 
 def _known_here(reach: Access, session: str) -> str | None:

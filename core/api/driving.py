@@ -194,7 +194,7 @@ class Driving(Connected):
                         self._put(run.session, output, on_permission)
         except DaemonError:
             # The next daemon ends the orphans, and writes down what became of the run.
-            self._access.client.call("settle", bool)
+            self._access.call("settle", bool)
 
     def _put(self, session: str, request: Output, on_permission: OnPermission) -> None:
         if request in runs.open_requests(self, session):

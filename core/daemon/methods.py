@@ -35,7 +35,7 @@ class Call:
         outgoing: asyncio.StreamWriter,
     ) -> None:
         self.daemon = daemon
-        self._root = root
+        self.optional_root = None if root is None else Path(root)
         self._incoming = incoming
         self._outgoing = outgoing
         self._loop = asyncio.get_running_loop()
@@ -43,9 +43,9 @@ class Call:
 
     @property
     def root(self) -> Path:
-        if self._root is None:
+        if self.optional_root is None:
             raise DaemonError("This request names no folder.")
-        return Path(self._root)
+        return self.optional_root
 
     async def station(self) -> "Station":
         return await self.daemon.stations.at(self.root)

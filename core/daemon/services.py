@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine
+from pathlib import Path
 from typing import Any
 
 from ..config import Config, LiveConfig
@@ -81,7 +82,7 @@ class Daemon:
     async def _finish_work(self) -> None:
         try:
             if self._opened:
-                await self.settle()
+                await self.settle(None)
                 await self.periodic.settle()
                 await self.contexts.flush()
                 await self.outbox.finish()
@@ -92,8 +93,9 @@ class Daemon:
         await self.stations.close_unused(0)
         self.gaps.put_aside()
 
-    async def settle(self) -> None:
-        """Bring the database up to date with all that has happened."""
+    async def settle(self, root: Path | None) -> None:
+        """Bring the database up to date. With a `root`, no other folder's scan is waited for."""
+        await self.recorder.pending.wait_for_returned(root)
         await self.stations.drain()
         await self.recorder.catch_up()
         await self.watches.catch_up()

@@ -13,6 +13,7 @@ from support.soundness import bytes_unless_gone
 from support.traps import Traps
 from support.waiting import wait_for
 from turntree.core.api import upkeep
+from turntree.core.api.project import Project
 from turntree.core.daemon.client import Client
 from turntree.core.daemon.control import daemon_pid
 from turntree.core.daemon.methods import PROGRESS_INTERVAL
@@ -146,10 +147,13 @@ def test_a_long_first_checkpoint_does_not_hold_the_agent(project, root, home, sa
     home.config.write_text("[recording]\nhook_deadline_seconds = 1\n")
     (root / "a").touch()
     with Traps(home, sandbox) as traps:
-        with traps.armed("stall", ("capture.file", 1)):
+        with traps.armed("stall", stage := ("capture.file", 1)):
             assert ScriptedAgent(root, home).begin("go") == ""
-            assert project.log() == []
-        [prompt] = wait_for(project.log, "the checkpoint")
+            wait_for(lambda: traps.sprung(stage))
+            assert "checkpoints may be missing" in run("log", settled=False).stderr
+            (elsewhere := sandbox / "elsewhere").mkdir()
+            assert Project(elsewhere).settle()
+        [prompt] = settled_log(project)
     assert prompt.inexact
 
 

@@ -21,7 +21,7 @@ async def stop(call: Call) -> dict[str, int]:
 
 @method
 async def settle(call: Call) -> bool:
-    await call.daemon.settle()
+    await call.daemon.settle(call.optional_root)
     return True
 
 

@@ -36,7 +36,7 @@ async def doctor(call: Call, repair: Repair) -> list[Finding]:
 
     try:
         await daemon.open()
-        await daemon.settle()
+        await daemon.settle(call.root)
     except TurntreeError as error:
         return [*findings, Finding.of("database", error)]
     await run("store", check_orphans(daemon, call.root, repair))

@@ -17,7 +17,7 @@ async def fork(call: Call, target: str, directory: str, env: dict[str, str]) -> 
     daemon, root = call.daemon, Path(directory)
     reader = daemon.reader
     check_root(root, daemon.config.recording)
-    await daemon.settle()
+    await daemon.settle(call.root)
     source = reader.get(Checkpoint, target)
     if earlier := reader.first(Folder, "root = ?", directory):
         await daemon.stations.retire(earlier)

@@ -46,7 +46,7 @@ async def periodic_checkpoint(call: Call, session: str) -> bool:
 @method
 async def settle_context(call: Call) -> bool:
     """Like `settle`, but it also waits for measurements and for contexts to be stored."""
-    await call.daemon.settle()
+    await call.daemon.settle(call.root)
     await call.daemon.periodic.settle()
     await call.daemon.contexts.flush()
     return True

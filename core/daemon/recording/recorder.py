@@ -19,6 +19,7 @@ from ..station import Station
 from .adoptions import adopt
 from .attendance import Attendee, admit, admit_driven, continue_session
 from .hook_requests import WaitingHook
+from .pending_hooks import PendingHooks
 from .progress import TurnProgress
 from .strays import Strays
 from .turns import Scribe
@@ -48,6 +49,7 @@ class Recorder:
         self._daemon = daemon
         self._attendees: dict[tuple[str, str], Attendee] = {}
         self.strays = Strays()
+        self.pending = PendingHooks()
         self._admitting = asyncio.Lock()
         self._polls_left = 0
         self._poller: asyncio.Task[None] | None = None
@@ -68,8 +70,15 @@ class Recorder:
         self._poll_for_a_while()
 
     async def hear(self, event: HookEvent, hook: WaitingHook) -> None:
-        attendee = await self._attendee_for(hook, event)
-        station = await self._daemon.stations.of(attendee.folder)
+        with self.pending.handling(event, hook) as pending:
+            attendee = await self._attendee_for(hook, event)
+            station = await self._daemon.stations.of(attendee.folder)
+            pending.root = station.root
+            await self._handle(station, attendee, event, hook)
+
+    async def _handle(
+        self, station: Station, attendee: Attendee, event: HookEvent, hook: WaitingHook
+    ) -> None:
         if attendee.process is None or event.moment in (Moment.OPENED, Moment.PROMPT):
             attendee.process = agent_behind(hook.parent_pid) or attendee.process
         if event.moment is not Moment.OPENED:  # its path may be that of a file never written

@@ -44,7 +44,7 @@ async def purge(
     daemon, store, project = station.daemon, station.store, station.project
     for path in paths:
         check_path(path)
-    await daemon.settle()
+    await daemon.settle(station.root)
     async with daemon.upkeep.turn(project):
         report = await asyncio.to_thread(_survey, station, paths, progress)
         if dry_run:
