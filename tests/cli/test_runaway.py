@@ -1,5 +1,6 @@
 """Disk and time do not run away, and each limit is a quick refusal or a visible skip."""
 
+import json
 import os
 import random
 import time
@@ -150,7 +151,8 @@ def test_a_long_first_checkpoint_does_not_hold_the_agent(project, root, home, sa
         with traps.armed("stall", stage := ("capture.file", 1)):
             assert ScriptedAgent(root, home).begin("go") == ""
             wait_for(lambda: traps.sprung(stage))
-            assert "checkpoints may be missing" in run("log", settled=False).stderr
+            log = run("log", "--json", settled=False)
+            assert json.loads(log.stdout) == [] and "checkpoints may be missing" in log.stderr
             (elsewhere := sandbox / "elsewhere").mkdir()
             assert Project(elsewhere).settle()
         [prompt] = settled_log(project)
