@@ -94,7 +94,7 @@ class Daemon:
         self.gaps.put_aside()
 
     async def settle(self, root: Path | None) -> None:
-        """Bring the database up to date. With a `root`, no other folder's scan is waited for."""
+        """Bring the database up to date. A `root` limits which unhandled hooks to wait for."""
         await self.recorder.pending.wait_for_returned(root)
         await self.stations.drain()
         await self.recorder.catch_up()
