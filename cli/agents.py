@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from turntree.core.agents.registry import NAMES, TITLES
-from turntree.core.errors import AgentError
+from turntree.core.model.agents import NAMES, TITLES
+from turntree.core.model.errors import AgentError
 from turntree.core.text import legible, legible_name
 
 from . import output

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from turntree.core.api import Project
-from turntree.core.errors import RefusedError
+from turntree.core.model.errors import RefusedError
 
 
 def require_terminal() -> None:

@@ -8,8 +8,8 @@ import click
 
 from turntree.core.api import Project
 from turntree.core.api.access import access, unwaiting
-from turntree.core.errors import TurntreeError
-from turntree.core.model import Checkpoint, Session, short
+from turntree.core.model.errors import TurntreeError
+from turntree.core.model.records import Checkpoint, Session, short
 from turntree.core.text import clip, legible_name
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class Name(click.types.StringParamType):
 def _checkpoints(project: Project, start: str) -> Iterable[tuple[str, str]]:
     here = access(project)
     where = f"project = ? AND instr(id, ?) = 1 ORDER BY seq DESC LIMIT {OFFERED}"
-    for each in here.reader.all(Checkpoint, where, here.project, start):
+    for each in here.reader.where(Checkpoint, where, here.project, start):
         yield short(each.id), each.name or each.label
     yield from ((branch.name, "branch") for branch in project.branches())
 
@@ -64,7 +64,7 @@ def _checkpoints(project: Project, start: str) -> Iterable[tuple[str, str]]:
 def _sessions(project: Project, start: str) -> Iterable[tuple[str, str]]:
     here = access(project)
     where = f"project = ? AND instr(id, ?) = 1 ORDER BY updated_at DESC LIMIT {OFFERED}"
-    return ((short(s.id), s.title) for s in here.reader.all(Session, where, here.project, start))
+    return ((short(s.id), s.title) for s in here.reader.where(Session, where, here.project, start))
 
 
 ID = Name(_checkpoints)

@@ -6,10 +6,10 @@ import click
 
 from turntree.core.api import history
 from turntree.core.api.access import access
-from turntree.core.model import Status, short
-from turntree.core.reports import BlamedLine, Origin, Revision
+from turntree.core.features.history.credit import who_changed, who_wrote, why_changed, why_written
+from turntree.core.model.records import Status, short
+from turntree.core.model.reports import BlamedLine, Origin, Revision
 from turntree.core.text import legible, legible_name
-from turntree.core.timeline.credit import who_changed, who_wrote, why_changed, why_written
 
 from . import output
 from .arguments import ID, PATH

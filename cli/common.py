@@ -8,7 +8,7 @@ import click
 
 from turntree.core.api import Project
 from turntree.core.api.access import UNSETTLED, unwaiting
-from turntree.core.errors import RefusedError
+from turntree.core.model.errors import RefusedError
 
 from . import output
 

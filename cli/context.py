@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import click
 
 from turntree.core.api import Project
-from turntree.core.errors import NotFoundError
-from turntree.core.model import short
+from turntree.core.model.errors import NotFoundError
+from turntree.core.model.records import short
 from turntree.core.text import byte_size, duration, legible, legible_name, plural
 
 from . import output
@@ -20,8 +20,8 @@ from .common import current_project
 from .output import paint
 
 if TYPE_CHECKING:
-    from turntree.core.context.model import ContextReply
-    from turntree.core.context.progress import Counts, Summary
+    from turntree.core.features.context.progress import Counts, Summary
+    from turntree.core.model.context import ContextReply
 
 UNITS = {"h": 3600, "m": 60, "s": 1}
 LONGEST_INTERVAL = 365 * 24 * 3600

@@ -2,8 +2,8 @@
 
 import click
 
-from turntree.core.daemon.control import daemon_pid, stop_daemon
-from turntree.core.home import Home
+from turntree.core.model.home import Home
+from turntree.core.protocol.control import daemon_pid, stop_daemon
 
 from . import output
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from turntree.core.daemon.control import stop_daemon
-from turntree.core.home import Home
+from turntree.core.model.home import Home
+from turntree.core.protocol.control import stop_daemon
 from turntree.core.text import legible_name, one_line
 
 from . import output

@@ -27,14 +27,14 @@ def diff(old: str, new: str | None, names: bool) -> None:
 
     When piped, it is a patch that `git apply` takes.
     """
-    from turntree.core.timeline.diff import file_changes
-    from turntree.core.timeline.patch import patch
+    from turntree.core.objects.diff import file_changes, summarise
+    from turntree.core.objects.patch import patch
 
     project = access(current_project())
     with output.progress() as progress:
         snapshots = project.snapshot(old), project.snapshot(new, progress)
     changes = file_changes(project.store, *snapshots)
-    summary = Diff.of(changes)
+    summary = summarise(changes)
     if names or output.wants_json():
         output.result(summary, lambda: _names(summary))
         return

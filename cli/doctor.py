@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from turntree.core.doctor.findings import Diagnosis, Repair, Verdict
-from turntree.core.home import Home
+from turntree.core.model.findings import Diagnosis, Repair, Verdict
+from turntree.core.model.home import Home
 from turntree.core.text import one_line, plural
 
 from . import output

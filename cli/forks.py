@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 import click
 from msgspec.structs import replace
 
-from turntree.core.errors import RefusedError, TurntreeError
-from turntree.core.model import short
-from turntree.core.reports import Forked
+from turntree.core.model.errors import RefusedError, TurntreeError
+from turntree.core.model.records import short
+from turntree.core.model.reports import Forked
 from turntree.core.text import cost, legible, legible_name, plural
 
 from . import output

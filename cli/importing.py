@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from turntree.core.errors import RefusedError
-from turntree.core.reports import Imported
+from turntree.core.model.errors import RefusedError
+from turntree.core.model.reports import Imported
 from turntree.core.text import plural
 
 from . import output
@@ -26,7 +26,7 @@ def import_(paths: tuple[Path, ...]) -> None:
     again adds only what is new. A bundle goes into this folder's project.
     """
     from turntree.core.api import past, sharing
-    from turntree.core.remote.depot import is_bundle
+    from turntree.core.features.sharing.staging_repo import is_bundle
 
     project = current_project()
     if any(path.is_file() and is_bundle(path) for path in paths):

@@ -5,8 +5,8 @@ import sys
 import click
 
 from turntree.core.api import Project, Restoration, Scope, runs
-from turntree.core.errors import NotFoundError
-from turntree.core.lifecycle.session import SessionState
+from turntree.core.model.errors import NotFoundError
+from turntree.core.model.states import SessionState
 
 from . import output, restore, stream
 from .arguments import ID, SESSION

@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
-from turntree.core.agents.registry import NAMES
-from turntree.core.daemon.failures import describe
-from turntree.core.errors import TurntreeError
+from turntree.core.model.agents import NAMES
+from turntree.core.model.errors import TurntreeError
+from turntree.core.model.failures import describe
 
 from . import output
 

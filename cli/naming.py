@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from turntree.core.api import curation
-from turntree.core.model import short
+from turntree.core.model.records import short
 from turntree.core.text import legible_name, one_line
 
 from . import output

@@ -11,8 +11,8 @@ from typing import Any, NoReturn
 import click
 import msgspec
 
-from turntree.core.errors import TurntreeError
-from turntree.core.reports import Progress, Skipped
+from turntree.core.model.errors import TurntreeError
+from turntree.core.model.reports import Progress, Skipped
 from turntree.core.text import clip as clip
 from turntree.core.text import legible, legible_name, one_line
 

@@ -8,8 +8,8 @@ import click
 from msgspec import Struct
 
 from turntree.core.api import Restoration, Scope
-from turntree.core.errors import at_work
-from turntree.core.model import OUTSIDE, Status, short
+from turntree.core.model.errors import at_work
+from turntree.core.model.records import OUTSIDE, Status, short
 from turntree.core.text import legible, legible_name, one_line, plural
 
 from . import output

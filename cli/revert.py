@@ -6,9 +6,9 @@ import click
 
 from turntree.core.api import Project, Restoration, history
 from turntree.core.api.access import access
-from turntree.core.errors import ConflictError, NotFoundError
-from turntree.core.model import Checkpoint
-from turntree.core.reports import Extent, Resolution, Transfer
+from turntree.core.model.errors import ConflictError, NotFoundError
+from turntree.core.model.records import Checkpoint
+from turntree.core.model.reports import Extent, Resolution, Transfer
 
 from . import output
 from .arguments import ID, PATH

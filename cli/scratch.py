@@ -11,8 +11,8 @@ import click
 
 from turntree.core.api import Checkpoint, Project
 from turntree.core.api.access import access
-from turntree.core.errors import RefusedError
-from turntree.core.model import Run, short
+from turntree.core.model.errors import RefusedError
+from turntree.core.model.records import Run, short
 from turntree.core.text import legible, plural
 
 from . import output
@@ -24,7 +24,7 @@ from .timeline import counts
 if TYPE_CHECKING:
     from turntree.core.api.bisect import Bisection, Trial
     from turntree.core.api.scratch import Onlooker
-    from turntree.core.scratch.commands import Outcome
+    from turntree.core.features.scratch.commands import Outcome
 
 LAST_LINES = 12
 COLOURS = {"pass": "green", "fail": "red", "skip": "yellow"}
@@ -131,7 +131,7 @@ def _finding(project: Project, found: "Bisection") -> Iterator[str]:
     yield f"  {culprit.kind}: {output.clip(culprit.label, 70)}  {counts(culprit)}"
     if culprit.kind == "prompt":
         yield "  Its changes were made outside the agent, before that prompt."
-    elif run := access(project).reader.first(Run, "id = ?", culprit.run):
+    elif run := access(project).reader.find(Run, culprit.run):
         yield f"  after the prompt: {output.clip(run.prompt, 70)}"
     yield from last_words(found.failure)
     if found.skipped:

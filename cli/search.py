@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import click
 
 from turntree.core.api import search as searching
-from turntree.core.model import short
+from turntree.core.db.search import Hit, Query
+from turntree.core.model.records import short
 from turntree.core.text import legible_name, one_line
-from turntree.core.timeline.search import Hit, Query
 
 from . import output
 from .common import current_project

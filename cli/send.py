@@ -6,10 +6,10 @@ from typing import Literal
 
 import click
 
-from turntree.core.agents.registry import NAMES
 from turntree.core.api import Answer, SessionSummary, runs
-from turntree.core.daemon.driving.refusals import LONGEST_PROMPT
-from turntree.core.model import short
+from turntree.core.lifecycle.refusals import LONGEST_PROMPT
+from turntree.core.model.agents import NAMES
+from turntree.core.model.records import short
 from turntree.core.text import one_line
 
 from . import output, stream

@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING
 
 import click
 
-from turntree.core.config import MEGABYTE
-from turntree.core.errors import RefusedError
-from turntree.core.home import Home
-from turntree.core.model import short
+from turntree.core.model.config import MEGABYTE
+from turntree.core.model.errors import RefusedError
+from turntree.core.model.home import Home
+from turntree.core.model.records import short
 
 from . import output
 from .arguments import Number
 from .output import paint
 
 if TYPE_CHECKING:
-    from turntree.core.remote.server.database import Database
-    from turntree.core.remote.server.tokens import Token
+    from turntree.core.server.database import Database
+    from turntree.core.server.tokens import Token
 
 EXTRA = ("fastapi", "psycopg", "sqlalchemy", "uvicorn")
 
@@ -38,7 +38,7 @@ def _opened(location: str | None) -> Iterator["Database"]:
             "The context server is not installed.",
             "Install turntree with its extra: pip install 'turntree[server]'.",
         )
-    from turntree.core.remote.server.database import Database
+    from turntree.core.server.database import Database
 
     if not location:
         Home.default().create()
@@ -72,7 +72,7 @@ def serve(
     `turntree token create ACCOUNT` makes the tokens that its clients need.
     """
     with _opened(database) as opened:
-        from turntree.core.remote.server import app, serving
+        from turntree.core.server import app, serving
 
         largest = int(max_body_mb * MEGABYTE)
         served = app.create_app(opened, allow_anonymous=allow_anonymous, largest_body=largest)
@@ -98,7 +98,7 @@ def token() -> None:
 def create(account: str, label: str, database: str | None) -> None:
     """Print a new token. Tokens of one ACCOUNT see the same sessions."""
     with _opened(database) as opened:
-        from turntree.core.remote.server.tokens import create_token
+        from turntree.core.server.tokens import create_token
 
         record, secret = create_token(opened, account, label)
     output.result(output.fields(record, token=secret), lambda: [secret])
@@ -111,7 +111,7 @@ def create(account: str, label: str, database: str | None) -> None:
 def list_(database: str | None) -> None:
     """List the tokens, without their secrets."""
     with _opened(database) as opened:
-        from turntree.core.remote.server.tokens import list_tokens
+        from turntree.core.server.tokens import list_tokens
 
         found = list_tokens(opened)
     header = ("ID", "ACCOUNT", "CREATED", "STATE", "LABEL")
@@ -126,7 +126,7 @@ def list_(database: str | None) -> None:
 def revoke(id: str, database: str | None) -> None:
     """Stop a token working, at once. ID is its id, or the token itself."""
     with _opened(database) as opened:
-        from turntree.core.remote.server.tokens import revoke_token
+        from turntree.core.server.tokens import revoke_token
 
         revoked = revoke_token(opened, id)
     output.result(revoked, lambda: [f"Revoked {short(revoked.id)}, of {revoked.account}."])

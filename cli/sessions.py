@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import click
 
 from turntree.core.api import SessionSummary
-from turntree.core.model import WATCHED, short
+from turntree.core.model.records import WATCHED, short
 from turntree.core.text import cost, legible_name
 
 from . import output

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from turntree.core.errors import RefusedError
-from turntree.core.reports import Received
+from turntree.core.model.errors import RefusedError
+from turntree.core.model.reports import Received
 from turntree.core.text import legible_name
 
 from . import output
@@ -18,7 +18,7 @@ from .common import Function, confirm, confirmation_options, current_project
 from .output import abridged, paint
 
 if TYPE_CHECKING:
-    from turntree.core.remote.outgoing import Outgoing
+    from turntree.core.features.sharing.outgoing import Outgoing
 
 space_option = click.option(
     "--space",
@@ -112,7 +112,7 @@ def describe_received(received: Received) -> str:
 
 
 def _send(outgoing: "Outgoing", redact: bool | None, dry_run: bool, yes: bool) -> None:
-    from turntree.core.remote.gate import SecretsFoundError
+    from turntree.core.features.sharing.gate import SecretsFoundError
 
     if dry_run:
         return output.result(_report(outgoing, bool(redact)), lambda: _preview(outgoing, redact))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import click
 
 from turntree.core.api import past, upkeep
-from turntree.core.storage.usage import DiskUsage, over_budget
+from turntree.core.features.cleanup.usage import DiskUsage, over_budget
 from turntree.core.text import byte_size, legible_name
 
 from . import output

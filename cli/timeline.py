@@ -9,11 +9,11 @@ import click
 
 from turntree.core.api import Checkpoint, Project, Role, curation
 from turntree.core.api.access import access
-from turntree.core.model import OUTSIDE, Change, Message, Status, short
-from turntree.core.reports import Skipped
+from turntree.core.db.tree import NO_FILES
+from turntree.core.features.history import graph
+from turntree.core.model.records import OUTSIDE, Change, Message, Status, short
+from turntree.core.model.reports import Skipped
 from turntree.core.text import legible, legible_name, one_line, plural
-from turntree.core.timeline import graph
-from turntree.core.timeline.tree import NO_FILES
 
 from . import output
 from .arguments import ID, SESSION
@@ -77,12 +77,12 @@ def show(id: str) -> None:
         messages = [message for message in messages if message.id not in before]
     edits = []
     if found.snapshot is None:
-        from turntree.core.timeline.recorded_edits import recorded_edits
+        from turntree.core.features.history.recorded_edits import recorded_edits
 
         edits = recorded_edits(access(project).reader, found)
     skipped = []
     if found.snapshot and any(change.status is Status.SKIPPED for change in changes):
-        from turntree.core.storage.snapshots import uncovered
+        from turntree.core.objects.snapshots import uncovered
 
         skipped = uncovered(access(project).store, found.snapshot)
     output.result(

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import click
 
 from turntree.core.api import upkeep
-from turntree.core.errors import RefusedError
-from turntree.core.model import short
-from turntree.core.reports import Deletion, Purge
+from turntree.core.model.errors import RefusedError
+from turntree.core.model.records import short
+from turntree.core.model.reports import Deletion, Purge
 from turntree.core.text import legible_name, one_line, plural
 
 from . import output

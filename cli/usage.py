@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from turntree.core.api.past import UsageReport
-from turntree.core.model import short
+from turntree.core.db.usage import Usage
+from turntree.core.model.records import short
 from turntree.core.text import clip, legible_name
-from turntree.core.timeline.usage import Usage
 
 from . import output
 

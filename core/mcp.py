@@ -17,16 +17,17 @@ from pydantic import Field
 from .api import Checkpoint, Project, runs
 from .api.access import access, unwaiting
 from .api.sharing import gate_of
-from .errors import RefusedError, TurntreeError
-from .model import short
-from .remote.gate import Gate
-from .storage.objects import ObjectStore
+from .db.search import Hit, Query, search
+from .db.tree import history
+from .features.history.occurrences import changes_of
+from .features.record.requests import TakeModelCheckpoint
+from .features.sharing.gate import Gate
+from .model.errors import RefusedError, TurntreeError
+from .model.records import short
+from .objects.diff import FileChange, file_changes
+from .objects.patch import patch
+from .objects.store import ObjectStore
 from .text import legible, legible_name, one_line
-from .timeline.diff import FileChange, file_changes
-from .timeline.occurrences import changes_of
-from .timeline.patch import patch
-from .timeline.search import Hit, Query, search
-from .timeline.tree import history
 from .workspace.names import folding_of
 
 DIFF_LIMIT = 40_000
@@ -61,9 +62,7 @@ class Tools:
             if not reason.strip():
                 raise RefusedError("A checkpoint needs a reason.")
             ancestors = [process.pid for process in psutil.Process().parents()]
-            taken = access(project).call(
-                "model_checkpoint", Checkpoint, reason=reason, ancestors=ancestors
-            )
+            taken = access(project).call(TakeModelCheckpoint(reason, ancestors))
             done = f"Took checkpoint {short(taken.id)}."
             if not pause:
                 return done

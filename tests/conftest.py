@@ -10,8 +10,8 @@ import pytest
 
 from support.isolation import clean_environment, has_own_mounts, leave_network, link_tools
 from support.waiting import wait_for
-from turntree.core.daemon.control import stop_daemon
-from turntree.core.home import Home
+from turntree.core.model.home import Home
+from turntree.core.protocol.control import stop_daemon
 
 pytest_plugins = ["support.agents", "support.npm_agents", "support.recording"]
 

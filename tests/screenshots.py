@@ -9,9 +9,9 @@ from unittest import mock
 from support.driving import SMALL, driving
 from support.isolation import clean_environment, link_tools
 from turntree.core.api import Project
-from turntree.core.daemon.control import stop_daemon
 from turntree.core.demo import build_demo
-from turntree.core.home import Home
+from turntree.core.model.home import Home
+from turntree.core.protocol.control import stop_daemon
 
 FOLDER = Path(__file__).parents[1] / "screenshots"
 LARGE = (132, 40)

@@ -6,8 +6,8 @@ from functools import partial
 
 from turntree.core.api import Project
 from turntree.core.api.access import access, unwaiting
-from turntree.core.timeline.listing import Listing, View, latest_listing
-from turntree.core.timeline.sessions import find_session
+from turntree.core.db.sessions import find_session
+from turntree.core.features.history.listing import Listing, View, latest_listing
 
 from .base import BaseApp
 from .screens.main import MainScreen

@@ -11,14 +11,14 @@ from textual.app import App
 
 from turntree.core.api import Project
 from turntree.core.api.access import access
-from turntree.core.errors import ConfigError, RefusedError
+from turntree.core.model.errors import ConfigError, RefusedError
 from turntree.core.text import legible_name
 
 from .jobs import off_thread
 from .terminal import hand_over
 
 if TYPE_CHECKING:
-    from turntree.core.storage.snapshots import Entry
+    from turntree.core.objects.snapshots import Entry
 
 _TAKE_A_LINE = {"vi", "vim", "nvim", "nano", "emacs", "emacsclient", "micro", "kak", "less"}
 _HINT = "Set $VISUAL or $EDITOR to your editor's command."

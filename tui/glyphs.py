@@ -6,7 +6,7 @@ from rich.segment import Segment
 from textual.color import Color
 from textual.filter import LineFilter
 
-from turntree.core.timeline import graph
+from turntree.core.features.history import graph
 
 
 class Glyphs(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any
 
 from textual.app import App, SuspendNotSupported
 
-from turntree.core.errors import RefusedError
+from turntree.core.model.errors import RefusedError
 from turntree.core.text import legible
 
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 from pathlib import Path
 
-from turntree.core import model
+from turntree.core.model import records
 from turntree.core.text import legible_name
 
 
@@ -14,7 +14,7 @@ def _local(time: str) -> datetime:
 def clock(time: str) -> str:
     """The time of day if it is today's, or else the date."""
     then = _local(time)
-    return f"{then:%H:%M}" if then.date() == _local(model.now()).date() else f"{then:%b %d}"
+    return f"{then:%H:%M}" if then.date() == _local(records.now()).date() else f"{then:%b %d}"
 
 
 def moment(time: str) -> str:
@@ -22,7 +22,7 @@ def moment(time: str) -> str:
 
 
 def age(time: str) -> str:
-    seconds = (_local(model.now()) - _local(time)).total_seconds()
+    seconds = (_local(records.now()) - _local(time)).total_seconds()
     for unit, size in (("y", 365 * 86400), ("d", 86400), ("h", 3600), ("m", 60)):
         if seconds >= size:
             return f"{seconds // size:.0f}{unit} ago"
@@ -42,6 +42,6 @@ def place(path: str) -> str:
     return legible_name(path if inside == path else f"~/{inside}")
 
 
-def is_baseline(checkpoint: model.Checkpoint) -> bool:
+def is_baseline(checkpoint: records.Checkpoint) -> bool:
     """Its files have nothing to be compared with, and nobody added them."""
     return checkpoint.snapshot is not None and checkpoint.base is None

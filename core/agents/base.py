@@ -9,8 +9,8 @@ from enum import StrEnum, auto
 from pathlib import Path
 from typing import BinaryIO
 
-from ..errors import AgentError
-from ..model import Message, Method, ModelCall
+from ..model.errors import AgentError
+from ..model.records import Message, Method, ModelCall
 from .discovery import find_program, program_version
 from .driving import Dialogue, Turn
 

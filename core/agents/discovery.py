@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from ..errors import AgentError
+from ..model.errors import AgentError
 from ..text import one_line
 
 USER_FOLDERS = (".local/bin", ".npm-global/bin", ".bun/bin", ".volta/bin", ".yarn/bin", "bin")

@@ -9,8 +9,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from ..model import Method, Tokens
-from ..reports import Output
+from ..model.records import Method, Tokens
+from ..model.reports import Output
 
 if TYPE_CHECKING:
     from .base import Launch

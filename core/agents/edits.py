@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from ..model import Status
+from ..model.records import Status
 from .base import Adapter, Purpose
 from .tools import meaning_of
 

@@ -6,8 +6,8 @@ import stat
 import tempfile
 from pathlib import Path
 
-from ..errors import AgentError, ConfigError, RefusedError
-from ..home import Home
+from ..model.errors import AgentError, ConfigError, RefusedError
+from ..model.home import Home
 from .base import SettingsEdit
 
 

@@ -4,8 +4,8 @@ import shlex
 import sys
 
 from .. import hook
-from ..config import Config
-from ..home import Home
+from ..model.config import Config
+from ..model.home import Home
 from .base import HOOK_MARK
 
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..errors import ConfigError
+from ..model.errors import ConfigError
 from . import json_text
 from .base import HOOK_MARK, Adapter, Environment, SettingsEdit
 from .files import read_settings

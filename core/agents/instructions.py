@@ -8,8 +8,9 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from ..model.agents import NAMES
 from .base import Environment
-from .registry import NAMES, adapter
+from .registry import adapter
 
 OWN_FILE_TYPES = ("User", "Local", "Managed", "AutoMem")
 """How Claude Code labels a file of instructions that is not the project's."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec.json import Decoder
 
-from ..reports import Output
+from ..model.reports import Output
 from .base import Launch
 from .driving import Dialogue, Outcome
 from .records import DAMAGE, decode

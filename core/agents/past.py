@@ -6,12 +6,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from ..errors import NotFoundError
-from ..model import Message, Role
+from ..model.agents import NAMES
+from ..model.errors import NotFoundError
+from ..model.records import Message, Role
 from ..text import legible_name
 from .base import Adapter, Environment, PastPrompt
 from .records import parse_time, read_tail
-from .registry import NAMES, adapter
+from .registry import adapter
 
 SAMPLE = 2 * 1024 * 1024
 

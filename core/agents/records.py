@@ -14,7 +14,7 @@ from typing import Annotated, Any, BinaryIO, Generic, TypeVar
 import msgspec
 from msgspec.json import Decoder
 
-from ..errors import AgentError
+from ..model.errors import AgentError
 from .base import Parsed, TranscriptParser
 
 T = TypeVar("T")

@@ -4,21 +4,12 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ..errors import NotFoundError
+from ..model.agents import NAMES, TITLES
+from ..model.errors import NotFoundError
 from ..text import legible_name
 
 if TYPE_CHECKING:
     from .base import Adapter
-
-TITLES = {
-    "claude": "Claude Code",
-    "codex": "Codex",
-    "gemini": "Gemini CLI",
-    "opencode": "opencode",
-    "scripted": "Scripted agent",
-}
-NAMES = tuple(name for name in TITLES if name != "scripted")
-"""The agents that users have. The scripted one belongs to the demo."""
 
 
 @cache

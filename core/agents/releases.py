@@ -10,8 +10,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from ..errors import AgentError, ConfigError, TurntreeError
-from ..home import Home
+from ..model.errors import AgentError, ConfigError, TurntreeError
+from ..model.home import Home
 from .base import Adapter, Environment
 from .discovery import program_version
 from .files import apply_edit, write_private

@@ -1,6 +1,6 @@
 """turntree from Python. The names in `__all__` are public; everything else may change."""
 
-from ..errors import (
+from ..model.errors import (
     AgentError,
     ConflictError,
     LimitExceededError,
@@ -10,13 +10,13 @@ from ..errors import (
     TransitionError,
     TurntreeError,
 )
-from ..model import Branch, Checkpoint, Kind, Message, Role, Tokens
-from ..reports import (
+from ..model.events import Event
+from ..model.records import Branch, Checkpoint, Kind, Message, Role, Tokens
+from ..model.reports import (
     Answer,
     BlamedLine,
     Comparison,
     Diff,
-    Event,
     Extent,
     Origin,
     Output,
@@ -28,7 +28,7 @@ from ..reports import (
     State,
     StorageFigures,
 )
-from ..response import Response
+from ..model.response import Response
 from .project import Project
 
 __all__ = [

@@ -6,28 +6,31 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Self, TypeVar, cast
 
 import msgspec
 
-from ..config import Config, load_config
-from ..daemon.client import Client, Exchange
-from ..errors import PATHS_HINT, DaemonError, NotFoundError, RefusedError
-from ..home import Home
-from ..model import Checkpoint, Folder
-from ..reports import Event, Progress, WorkingFiles
-from ..storage import schema
-from ..storage.reader import Reader
-from ..timeline.folders import moved_from, root_for
-from ..timeline.tree import files_of, find_checkpoint
-from ..timeline.usage import UNPRICED
+from ..db import schema
+from ..db.reader import Reader
+from ..db.tree import files_of, find_checkpoint
+from ..db.usage import UNPRICED
+from ..features.history.requests import PriceCalls
+from ..features.record.requests import ReadWorkingFiles, RecogniseFolder
+from ..model.config import Config, load_config
+from ..model.errors import PATHS_HINT, DaemonError, NotFoundError, RefusedError
+from ..model.events import Event
+from ..model.home import Home
+from ..model.records import Checkpoint, Folder
+from ..model.reports import Progress
+from ..protocol.client import Client, Exchange
+from ..protocol.requests import Request, Result, Settle, Status, Subscribe
+from ..workspace.known_roots import moved_from, root_for
 from ..workspace.names import real_path
 from .checking import wrong
 
 if TYPE_CHECKING:
-    from ..storage.objects import ObjectStore
+    from ..objects.store import ObjectStore
 
-Result = TypeVar("Result")
 Front = TypeVar("Front", bound="Connected")
 OnProgress = Callable[[Progress], None]
 AnyPath = str | os.PathLike[str]
@@ -74,11 +77,11 @@ class Access:
         self.client = Client(home)
         self.reader = Reader(home.database)
         if (self.reader.version() or schema.VERSION) < schema.VERSION:
-            self.client.call("settle", bool)  # the daemon migrates as it starts
+            self.client.call(Settle())  # the daemon migrates as it starts
         self._directory = real_path(directory)
         self.root = root_for(self.reader, self._directory)
         if self.folder is None and moved_from(self.reader, self.root):
-            self.call("recognise", bool)
+            self.call(RecogniseFolder())
 
     @cached_property
     def config(self) -> Config:
@@ -87,7 +90,7 @@ class Access:
     @property
     def folder(self) -> Folder | None:
         """None until something has been recorded here."""
-        return self.reader.first(Folder, "root = ?", str(self.root))
+        return self.reader.first(Folder, root=str(self.root))
 
     @property
     def project(self) -> str:
@@ -96,27 +99,15 @@ class Access:
 
     @cached_property
     def store(self) -> "ObjectStore":
-        from ..storage.objects import ObjectStore  # pygit2 is slow to import
+        from ..objects.store import ObjectStore  # pygit2 is slow to import
 
         if not self.project:
             raise NotFoundError(f"Nothing has been recorded in {self.root}.")
         return ObjectStore(self.home.store(self.project))
 
-    def call(
-        self,
-        method: str,
-        result: type[Result],
-        /,
-        progress: OnProgress | None = None,
-        **params: Any,
-    ) -> Result:
+    def call(self, request: Request[Result], progress: OnProgress | None = None) -> Result:
         """Ask the daemon to do something in this folder."""
-
-        def report(update: Any) -> None:
-            if progress:
-                progress(msgspec.convert(update, Progress))
-
-        return self.client.call(method, result, report, root=str(self.root), **params)
+        return self.client.call(request, self.root, progress)
 
     def find(self, name: str) -> Checkpoint:
         """What `@` or a branch's name means depends on hooks that have only just returned."""
@@ -126,7 +117,7 @@ class Access:
     def snapshot(self, checkpoint: str | None, progress: OnProgress | None = None) -> str:
         """A checkpoint's files or, given None, the files as they are now."""
         if checkpoint is None:
-            return self.call("working_files", WorkingFiles, progress).snapshot
+            return self.call(ReadWorkingFiles(), progress).snapshot
         return files_of(self.find(checkpoint))
 
     def relative(self, path: AnyPath) -> str:
@@ -154,9 +145,9 @@ class Access:
     def settle(self) -> bool:
         """Wait, briefly, until what the daemon has seen is readable. False if it is still busy."""
         try:
-            answer = self.client.ask("settle", timeout=SETTLE_SECONDS, root=str(self.root))
+            answer = self.client.ask(Settle(), self.root, timeout=SETTLE_SECONDS)
             if answer is None and self._left_midway():
-                self.call("settle", bool)
+                self.call(Settle())
         except DaemonError:
             return False
         return True
@@ -170,15 +161,15 @@ class Access:
         """Have the cost of any new model calls estimated. Call it before reading costs."""
         self.catch_up()
         if self.reader.value(f"SELECT 1 FROM model_calls WHERE {UNPRICED} LIMIT 1"):
-            self.client.call("price", bool)
+            self.client.call(PriceCalls())
 
     def subscribe(self, types: tuple[str, ...] = ()) -> Subscription:
         for each in types:
             if each not in EVENT_TYPES:  # it would wait for ever
                 known = f"The types are: {', '.join(EVENT_TYPES)}."
                 raise RefusedError(f"There is no event of the type {each!r}.", known)
-        self.client.call("status", dict)
-        return Subscription(self.client.open("subscribe"), types)
+        self.client.call(Status())
+        return Subscription(self.client.open(Subscribe()), types)
 
     def _left_midway(self) -> bool:
         """Whether there is work that only the next daemon can put right."""

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from ..config import load_config
-from ..model import NO_AGENT, Dispatch, Run, Session
-from ..reports import SessionSummary
-from ..timeline import occupancy, sessions
+from ..db import occupancy, sessions
+from ..features.runs.requests import CountPtys
+from ..model.config import load_config
+from ..model.records import NO_AGENT, Dispatch, Run, Session
+from ..model.reports import SessionSummary
 from .access import access
 from .project import Project
 
@@ -42,25 +43,26 @@ def situation(project: Project, viewed: str | None) -> Situation:
                ORDER BY state = 'queued',
                    (SELECT max(rowid) FROM runs WHERE session = sessions.id)"""
     active = []
-    for each in reader.all(Session, where, access(project).project):
-        run = reader.first(Run, _LATEST, each.id)
+    for each in reader.where(Session, where, access(project).project):
+        run = reader.first_where(Run, _LATEST, each.id)
         active.append(Active(sessions.summary(reader, each.id), run.prompt if run else ""))
-    found = reader.first(Session, "id = ? AND agent != ?", viewed, NO_AGENT)
+    found = reader.first_where(Session, "id = ? AND agent != ?", viewed, NO_AGENT)
     if found is None and folder:
         here = [entry.session for entry in active if entry.session.folder == folder.id]
         latest = "folder = ? AND agent != ? ORDER BY updated_at DESC"
-        found = here[0] if here else reader.first(Session, latest, folder.id, NO_AGENT)
+        found = here[0] if here else reader.first_where(Session, latest, folder.id, NO_AGENT)
     if found is None:
         return Situation(tuple(active))
     known = (entry.session for entry in active if entry.session.id == found.id)
-    run = reader.first(Run, _LATEST, found.id)
+    run = reader.first_where(Run, _LATEST, found.id)
     successor = "project = ? AND forked_from = ?"
     return Situation(
         tuple(active),
         next(known, None) or sessions.summary(reader, found.id),
         run,
-        run if run and reader.first(Dispatch, "id = ?", run.id) else None,
-        found.state == "failed" and bool(reader.first(Session, successor, found.project, found.id)),
+        run if run and reader.find(Dispatch, run.id) else None,
+        found.state == "failed"
+        and bool(reader.first_where(Session, successor, found.project, found.id)),
     )
 
 
@@ -76,6 +78,6 @@ def usage(project: Project, session: str | None) -> list[Usage]:
         "sessions_per_operator": opened.operator,
     }
     if session:
-        counts["ptys_per_session"] = way_in.client.call("count_ptys", int, session=session)
+        counts["ptys_per_session"] = way_in.client.call(CountPtys(session))
         counts["checkpoints_per_session"] = occupancy.checkpoints(reader, session)
     return [Usage(name, count, getattr(limits, name)) for name, count in counts.items()]

@@ -9,10 +9,11 @@ from ..agents.base import Launch, SettingsEdit
 from ..agents.hook_command import hook_command
 from ..agents.registry import adapter
 from ..agents.releases import prepare_for_release, release_of, too_old
-from ..config import Config, load_config
-from ..errors import AgentError, TurntreeError
-from ..home import Home
-from ..timeline.forks import off_limits
+from ..db.forks import off_limits
+from ..features.doctor.requests import NoteLaunch
+from ..model.config import Config, load_config
+from ..model.errors import AgentError, TurntreeError
+from ..model.home import Home
 from ..workspace.roots import check_root, find_root
 from .access import OnProgress, access
 from .curation import working_files
@@ -42,7 +43,7 @@ def prepare_launch(name: str, arguments: Sequence[str], progress: OnProgress) ->
         if barred := off_limits(access(project).reader, access(project).folder):
             launch = adapter(name).keep_out(launch, barred)
         working_files(project, progress)
-        access(project).call("launching", type(None), agent=name, pid=os.getpid())
+        access(project).call(NoteLaunch(agent=name, pid=os.getpid()))
     except TurntreeError as error:
         # turntree's trouble is no reason to keep the user from their agent.
         warning = f"This session may go unrecorded. {error.message} {error.hint or ''}".strip()

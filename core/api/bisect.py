@@ -7,13 +7,13 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from ..errors import NotFoundError, RefusedError
-from ..model import Checkpoint, short
-from ..scratch.commands import Outcome, Verdict
-from ..storage.snapshots import compare
+from ..db.tree import files_of, history, is_ancestor
+from ..features.bisect.bisection import distinct, next_to_try, suspects
+from ..features.scratch.commands import Outcome, Verdict
+from ..model.errors import NotFoundError, RefusedError
+from ..model.records import Checkpoint, short
+from ..objects.snapshots import compare
 from ..text import some
-from ..timeline.bisection import distinct, next_to_try, suspects
-from ..timeline.tree import files_of, history, is_ancestor
 from .access import access
 from .curation import working_files
 from .project import Project

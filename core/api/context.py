@@ -3,17 +3,19 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from ..context.model import ContextReply
-from ..context.progress import Summary, summarise
-from ..context.prompt import reply_for
-from ..context.sessions import read_session
-from ..errors import ConfigError, DaemonError, NotFoundError
+from ..db.sessions import find_session
+from ..features.context.progress import Summary, summarise
+from ..features.context.prompt import reply_for
+from ..features.context.requests import StoreContexts
+from ..features.context.sessions import read_session
+from ..features.sharing.requests import AdoptSession
+from ..model.context import ContextReply
+from ..model.errors import ConfigError, DaemonError, NotFoundError
 from ..text import plural
-from ..timeline.sessions import find_session
 from .access import SETTLE_SECONDS, Access, Connected, access
 
 if TYPE_CHECKING:
-    from ..remote.context_client import ContextClient
+    from ..features.sharing.context_client import ContextClient
 
 _UNSENT = """SELECT count(*), max(o.error) FROM outbox o JOIN runs r ON r.id = o.run
              WHERE r.session = ? AND o.error IS NOT NULL"""
@@ -41,7 +43,7 @@ def session_to_resume(project: Connected, session: str) -> str:
     client = _client(reach)
     deployment = client.find(session)
     if contexts := client.runs(deployment):
-        return reach.call("adopt_session", str, deployment=deployment, contexts=contexts)
+        return reach.call(AdoptSession(deployment, contexts))
     raise NotFoundError(f"The context server has no runs of session '{session}'.")
 
 
@@ -49,7 +51,7 @@ def session_summary(project: Connected, session: str) -> Summary:
     reach = access(project)
     found = find_session(reach.reader, session)
     with suppress(DaemonError):  # what has been measured so far is still worth showing
-        reach.client.ask("settle_context", timeout=SETTLE_SECONDS, root=str(reach.root))
+        reach.client.ask(StoreContexts(), reach.root, timeout=SETTLE_SECONDS)
     return summarise(reach.reader, found.id)
 
 
@@ -66,7 +68,7 @@ def _known_here(reach: Access, session: str) -> str | None:
 
 
 def _client(reach: Access) -> "ContextClient":
-    from ..remote.context_client import ContextClient  # urllib is slow to import
+    from ..features.sharing.context_client import ContextClient  # urllib is slow to import
 
     if not reach.config.server.url:
         raise ConfigError("No context server is set.", f"Set server.url in {reach.home.config}.")

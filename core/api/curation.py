@@ -4,56 +4,65 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ..model import Change, Operation
-from ..reports import Health, Restoration, Scope, WorkingFiles
+from ..features.doctor.requests import CheckHealth
+from ..features.record.requests import (
+    AmendCheckpoint,
+    AmendSession,
+    MoveFolder,
+    ReadWorkingFiles,
+    RenameBranch,
+)
+from ..features.restore.requests import Restore
+from ..model.records import Change, Operation
+from ..model.reports import Health, Restoration, Scope, WorkingFiles
 from .access import OnProgress, access
 from .project import Project
 
 
 def health(project: Project) -> Health:
-    return access(project).call("health", Health)
+    return access(project).call(CheckHealth())
 
 
 def working_files(project: Project, progress: OnProgress | None = None) -> WorkingFiles:
     """The folder as it is now, as a snapshot to compare. No checkpoint is taken."""
-    return access(project).call("working_files", WorkingFiles, progress)
+    return access(project).call(ReadWorkingFiles(), progress)
 
 
 def operations(project: Project) -> list[Operation]:
     """turntree's own changes to this folder, the latest first."""
     folder = access(project).folder
     where = "folder = ? AND done ORDER BY rowid DESC"
-    return access(project).reader.all(Operation, where, folder.id) if folder else []
+    return access(project).reader.where(Operation, where, folder.id) if folder else []
 
 
 def changes(project: Project, id: str) -> list[Change]:
     """Who changed each path on the way to a checkpoint."""
-    return access(project).reader.all(Change, "checkpoint = ?", project.load(id).id)
+    return access(project).reader.all(Change, checkpoint=project.load(id).id)
 
 
 def take_over(project: Project, old_root: Path) -> None:
     """Carry on the timeline of a project that has been moved here."""
-    access(project).call("moved", bool, old_root=str(old_root.resolve()))
+    access(project).call(MoveFolder(old_root=str(old_root.resolve())))
 
 
 def label_checkpoint(project: Project, id: str, name: str) -> None:
-    access(project).call("amend_checkpoint", bool, id=project.load(id).id, name=name)
+    access(project).call(AmendCheckpoint(id=project.load(id).id, name=name))
 
 
 def pin_checkpoint(project: Project, id: str, pinned: bool) -> None:
-    access(project).call("amend_checkpoint", bool, id=project.load(id).id, pinned=pinned)
+    access(project).call(AmendCheckpoint(id=project.load(id).id, pinned=pinned))
 
 
 def rename_branch(project: Project, old: str, new: str) -> None:
-    access(project).call("rename_branch", bool, old=old, new=new)
+    access(project).call(RenameBranch(old, new))
 
 
 def rename_session(project: Project, id: str, title: str) -> None:
-    access(project).call("amend_session", bool, id=project.session(id).id, title=title)
+    access(project).call(AmendSession(id=project.session(id).id, title=title))
 
 
 def pin_session(project: Project, id: str, pinned: bool) -> None:
-    access(project).call("amend_session", bool, id=project.session(id).id, pinned=pinned)
+    access(project).call(AmendSession(id=project.session(id).id, pinned=pinned))
 
 
 def restore_parts(
@@ -72,14 +81,14 @@ def restore_parts(
     A file that has changed since then is refused, as its hunks may have moved.
     """
     return access(project).call(
-        "restore",
-        Restoration,
-        target=project.load(id).id,
-        paths=list(paths),
-        hunks={path: list(chosen) for path, chosen in hunks.items()},
-        previewed=previewed,
-        scope=Scope.FILES,
-        dry_run=dry_run,
-        force=force,
-        env=dict(os.environ),
+        Restore(
+            target=project.load(id).id,
+            paths=tuple(paths),
+            hunks={path: list(chosen) for path, chosen in hunks.items()},
+            previewed=previewed,
+            scope=Scope.FILES,
+            dry_run=dry_run,
+            force=force,
+            env=dict(os.environ),
+        )
     )

@@ -5,21 +5,20 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-import msgspec
-
-from ..agents.registry import NAMES, adapter
-from ..config import PROJECT_FILE, Config, load_config
-from ..daemon.client import Client
-from ..daemon.control import daemon_pid
-from ..daemon.failures import describe
-from ..doctor.agents import check_agent
-from ..doctor.findings import Diagnosis, Finding, Repair, Verdict
-from ..doctor.installation import check_data_folder, check_database
-from ..errors import ConfigError, TurntreeError
-from ..home import Home
-from ..reports import Progress
-from ..storage.reader import Reader
-from ..timeline.folders import root_for
+from ..agents.registry import adapter
+from ..db.reader import Reader
+from ..features.doctor.agents import check_agent
+from ..features.doctor.installation import check_data_folder, check_database
+from ..features.doctor.requests import Diagnose
+from ..model.agents import NAMES
+from ..model.config import PROJECT_FILE, Config, load_config
+from ..model.errors import ConfigError, TurntreeError
+from ..model.failures import describe
+from ..model.findings import Diagnosis, Finding, Repair, Verdict
+from ..model.home import Home
+from ..protocol.client import Client
+from ..protocol.control import daemon_pid
+from ..workspace.known_roots import root_for
 from ..workspace.roots import find_root
 from .access import OnProgress
 
@@ -65,8 +64,4 @@ def _run(check: str, examine: Callable[[], Iterable[Finding]]) -> list[Finding]:
 
 def _ask_daemon(home: Home, root: Path, repair: Repair, progress: OnProgress) -> list[Finding]:
     daemon_pid(home)  # names a frozen daemon sooner than a call would
-
-    def report(update: object) -> None:
-        progress(msgspec.convert(update, Progress))
-
-    return Client(home).call("doctor", list[Finding], report, root=str(root), repair=repair)
+    return Client(home).call(Diagnose(repair), root, progress)

@@ -3,13 +3,15 @@
 import os
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
-from typing import Any
 
-from ..errors import DaemonError, NotFoundError, TransitionError
-from ..model import Run, short
-from ..reports import Answer, Output, OutputKind, Restoration, SessionSummary
-from ..response import Response
-from ..timeline import sessions
+from ..db import sessions
+from ..features.restore.requests import Rollback
+from ..features.runs.requests import Cancel, End, Permit, Resume
+from ..model.errors import DaemonError, NotFoundError, TransitionError
+from ..model.records import Run, short
+from ..model.reports import Answer, Output, OutputKind, Restoration, SessionSummary
+from ..model.response import Response
+from ..protocol.requests import Settle
 from . import runs
 from .access import Connected, OnProgress
 from .checking import checked
@@ -105,7 +107,7 @@ class Driving(Connected):
         if isinstance(answer, bool):
             answer = Answer.ALLOW if answer else Answer.DENY
         known = runs.session_id(self, session)
-        return self._access.call("permit", Output, session=known, request=request, answer=answer)
+        return self._access.call(Permit(session=known, request=request, answer=answer))
 
     def pause(self, session: str, reason: str = "") -> SessionSummary:
         """Hold the agent and its subagents at their next tool boundary, and take a checkpoint."""
@@ -134,17 +136,10 @@ class Driving(Connected):
         from .context import session_to_resume
 
         access, known = self._access, session_to_resume(self, session)
-        wishes: dict[str, Any] = {
-            "session": known,
-            "prompt": prompt,
-            "from_start": from_start,
-            "fresh": fresh,
-            "agent": agent,
-            "at": None if at is None else access.find(at).id,
-            "method": None if method is None else runs.method_of(method),
-            "allow": runs.tools(allow),
-        }
-        going_on = access.call("resume", str, caller=runs.caller(), **wishes)
+        target = None if at is None else access.find(at).id
+        terms = None if method is None else runs.method_of(method), runs.tools(allow)
+        request = Resume(known, runs.caller(), prompt, from_start, fresh, agent, target, *terms)
+        going_on = access.call(request)
         return sessions.summary(access.reader, going_on)
 
     def rollback(
@@ -159,27 +154,27 @@ class Driving(Connected):
         """Stop a paused session's agent, and take the files and the conversation back."""
         access = self._access
         return access.call(
-            "rollback",
-            Restoration,
+            Rollback(
+                session=runs.session_id(self, session),
+                target=access.find(id).id,
+                dry_run=dry_run,
+                force=force,
+                env=dict(os.environ),
+            ),
             progress,
-            session=runs.session_id(self, session),
-            target=access.find(id).id,
-            dry_run=dry_run,
-            force=force,
-            env=dict(os.environ),
         )
 
     def cancel(self, session: str) -> SessionSummary:
         """Stop the run, or discard the queued message. The session becomes idle."""
-        return self._steer("cancel", session)
+        return self._steer(Cancel, session)
 
     def end(self, session: str) -> SessionSummary:
         """Close a session, and end every process that its runs have left."""
-        return self._steer("end", session)
+        return self._steer(End, session)
 
-    def _steer(self, request: str, session: str) -> SessionSummary:
+    def _steer(self, request: type[Cancel | End], session: str) -> SessionSummary:
         known = runs.session_id(self, session)
-        self._access.client.call(request, type(None), session=known)
+        self._access.client.call(request(known))
         return sessions.summary(self._access.reader, known)
 
     def _follow(
@@ -194,7 +189,7 @@ class Driving(Connected):
                         self._put(run.session, output, on_permission)
         except DaemonError:
             # The next daemon ends the orphans, and writes down what became of the run.
-            self._access.call("settle", bool)
+            self._access.call(Settle())
 
     def _put(self, session: str, request: Output, on_permission: OnPermission) -> None:
         if request in runs.open_requests(self, session):

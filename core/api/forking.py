@@ -8,17 +8,18 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..errors import RefusedError
-from ..model import Checkpoint, Folder, short
-from ..reports import Forked
-from ..scratch import clone
-from ..scratch.borrowing import borrow, unrecorded
-from ..scratch.checkout import Checkout, remove
-from ..scratch.relocation import Relocation
-from ..storage.snapshots import uncovered
+from ..db.forks import folders_of
+from ..features.forks.requests import Fork
+from ..features.restore.adoptions import adopted_later
+from ..features.scratch import clone
+from ..features.scratch.borrowing import borrow, unrecorded
+from ..features.scratch.checkout import Checkout, remove
+from ..features.scratch.relocation import Relocation
+from ..model.errors import RefusedError
+from ..model.records import Checkpoint, Folder, short
+from ..model.reports import Forked
+from ..objects.snapshots import uncovered
 from ..text import legible_name, some
-from ..timeline.adoptions import adopted_later
-from ..timeline.forks import folders_of
 from ..workspace.coverage import PastCoverage
 from ..workspace.names import real_path
 from ..workspace.roots import find_root, is_repository
@@ -47,12 +48,8 @@ def fork(
             clone.git(directory, "init", "--quiet")
         onlooker.stop.check()
         forked = way_in.call(
-            "fork",
-            Forked,
+            Fork(target=source.id, directory=str(directory), env=dict(os.environ)),
             onlooker.progress,
-            target=source.id,
-            directory=str(directory),
-            env=dict(os.environ),
         )
     return replace(forked, notes=tuple(notes))
 

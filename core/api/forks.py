@@ -7,14 +7,14 @@ from typing import Any
 from msgspec import Struct
 
 from ..agents.registry import adapter
-from ..errors import NotFoundError, RefusedError
-from ..lifecycle.session import SessionState
-from ..model import NO_AGENT, Checkpoint, Conversation, Folder, Run, Session
-from ..scratch.commands import Outcome
-from ..storage.snapshots import compare
+from ..db.forks import folders_of, start_of
+from ..features.scratch.commands import Outcome
+from ..model.errors import NotFoundError, RefusedError
+from ..model.records import NO_AGENT, Checkpoint, Conversation, Folder, Run, Session
+from ..model.states import SessionState
+from ..objects.diff import line_counts
+from ..objects.snapshots import compare
 from ..text import legible_name
-from ..timeline.diff import line_counts
-from ..timeline.forks import folders_of, start_of
 from ..workspace.names import real_path
 from . import runs
 from .access import access, unwaiting
@@ -81,7 +81,7 @@ def standings(project: Project) -> list[Standing]:
     reader, folders = access(project).reader, living(project)
     starts = {folder.id: start_of(reader, folder.id) for folder in folders if folder.origin}
     parents = (start.parent for start in starts.values() if start)
-    parted = reader.first(Checkpoint, "id = ?", next(parents, None))
+    parted = reader.find(Checkpoint, next(parents, None))
     return [_standing(project, folder, starts.get(folder.id, parted)) for folder in folders]
 
 
@@ -89,7 +89,7 @@ def agent_session(project: Project) -> Session | None:
     """The one that a prompt to this folder continues."""
     where = "folder = ? AND agent != ? ORDER BY updated_at DESC, rowid DESC"
     folder = access(project).folder
-    return access(project).reader.first(Session, where, folder and folder.id, NO_AGENT)
+    return access(project).reader.first_where(Session, where, folder and folder.id, NO_AGENT)
 
 
 def _standing(project: Project, folder: Folder, start: Checkpoint | None) -> Standing:
@@ -150,7 +150,7 @@ def resume_arguments(project: Project, directory: str) -> list[str]:
     session = agent_session(opened(project, directory))
     if session is None:
         raise NotFoundError(f"No agent has worked in {legible_name(directory)}.")
-    talk = access(project).reader.first(Conversation, "id = ?", session.conversation)
+    talk = access(project).reader.find(Conversation, session.conversation)
     return [session.agent, *(adapter(talk.agent).resume_arguments(talk.native_id) if talk else ())]
 
 

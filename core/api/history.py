@@ -1,8 +1,9 @@
 """Who changed what, and taking single pieces of work out or bringing them in. Not public."""
 
-from ..errors import NotFoundError
-from ..model import Checkpoint
-from ..reports import BlamedLine, Restoration, Revision, Transfer
+from ..features.revert.requests import RevertOrPick
+from ..model.errors import NotFoundError
+from ..model.records import Checkpoint
+from ..model.reports import BlamedLine, Restoration, Revision, Transfer
 from ..workspace.names import folding_of
 from .access import Access, AnyPath, OnProgress
 
@@ -15,14 +16,12 @@ def transfer(
     progress: OnProgress | None = None,
 ) -> Restoration:
     """Unless it is a dry run, conflicts with no resolution raise `ConflictError`."""
-    return access.call(
-        "transfer", Restoration, progress, request=request, dry_run=dry_run, force=force
-    )
+    return access.call(RevertOrPick(request, dry_run, force), progress)
 
 
 def blame(access: Access, path: AnyPath, at: Checkpoint | None = None) -> list[BlamedLine]:
     """Of the file as it is now, or at a checkpoint."""
-    from ..timeline.blame import blame  # pygit2 is slow to import
+    from ..features.history.blame import blame  # pygit2 is slow to import
 
     tip, path = at or _head(access), access.relative(path)
     now = None if at else access.snapshot(None)
@@ -30,7 +29,7 @@ def blame(access: Access, path: AnyPath, at: Checkpoint | None = None) -> list[B
 
 
 def file_history(access: Access, path: str, at: Checkpoint | None = None) -> list[Revision]:
-    from ..timeline.blame import file_history
+    from ..features.history.blame import file_history
 
     tip, path = at or _head(access), access.relative(path)
     return file_history(access.reader, access.store, tip, path, folding_of(access.root))

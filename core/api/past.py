@@ -6,9 +6,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ..model import Tokens
-from ..reports import Imported
-from ..timeline.usage import Grouping, Usage, usage
+from ..db.usage import Grouping, Usage, usage
+from ..features.importing.requests import ImportTranscripts
+from ..model.records import Tokens
+from ..model.reports import Imported
 from .access import OnProgress, access
 from .project import Project
 
@@ -30,9 +31,7 @@ def import_transcripts(
 ) -> Imported:
     """Each session goes to the project that it was held in. The originals are only read."""
     named = [str(path.absolute()) for path in paths]
-    return access(project).call(
-        "import_transcripts", Imported, progress, paths=named, env=dict(os.environ)
-    )
+    return access(project).call(ImportTranscripts(paths=named, env=dict(os.environ)), progress)
 
 
 def import_offer(project: Project) -> int:

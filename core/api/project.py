@@ -4,9 +4,12 @@ import os
 from pathlib import Path
 from typing import Any, Literal
 
-from ..home import Home
-from ..model import Branch, Checkpoint, Message
-from ..reports import (
+from ..db import messages, sessions
+from ..features.record.requests import SaveState, TakeCheckpoint
+from ..features.restore.requests import Restore, Reverse
+from ..model.home import Home
+from ..model.records import Branch, Checkpoint, Message
+from ..model.reports import (
     BlamedLine,
     Comparison,
     Diff,
@@ -20,7 +23,6 @@ from ..reports import (
     Taken,
     Transfer,
 )
-from ..timeline import conversation, sessions
 from . import history
 from .access import Access, AnyPath, OnProgress, Paths, Subscription
 from .checking import checked
@@ -67,13 +69,13 @@ class Project(Driving):
         self._access.catch_up()
         reader = self._access.reader
         if session is None:
-            return reader.all(Checkpoint, "project = ? ORDER BY seq", self._access.project)
+            return reader.where(Checkpoint, "project = ? ORDER BY seq", self._access.project)
         found = sessions.find_session(reader, session)
-        return reader.all(Checkpoint, "session = ? ORDER BY seq", found.id)
+        return reader.where(Checkpoint, "session = ? ORDER BY seq", found.id)
 
     def branches(self) -> list[Branch]:
         self._access.catch_up()
-        return self._access.reader.all(Branch, "project = ? ORDER BY rowid", self._access.project)
+        return self._access.reader.where(Branch, "project = ? ORDER BY rowid", self._access.project)
 
     def current(self) -> Checkpoint | None:
         """The checkpoint that the next one will follow."""
@@ -86,18 +88,18 @@ class Project(Driving):
 
     def messages(self, id: str, *, last: int | None = None) -> list[Message]:
         """The conversation as it stood at a checkpoint."""
-        return conversation.messages_at(self._access.reader, self.load(id), last)
+        return messages.messages_at(self._access.reader, self.load(id), last)
 
     def diff(self, old: str, new: str | None = None) -> Diff:
         """What changed from one checkpoint to another, or to the files as they are now."""
-        from ..timeline.diff import file_changes  # pygit2 is slow to import
+        from ..objects.diff import file_changes, summarise  # pygit2 is slow to import
 
         before, after = self._access.snapshot(old), self._access.snapshot(new)
-        return Diff.of(file_changes(self._access.store, before, after))
+        return summarise(file_changes(self._access.store, before, after))
 
     def compare(self, old: str, new: str) -> Comparison:
         """The files, messages and state keys that differ between two checkpoints."""
-        from ..timeline.states import key_changes
+        from ..features.record.states import key_changes
 
         before, after = ({each.id: each for each in self.messages(id)} for id in (old, new))
         return Comparison(
@@ -109,13 +111,13 @@ class Project(Driving):
 
     def state(self, id: str) -> State:
         """The state and metadata that a checkpoint was given. Each is None if it was given none."""
-        from ..timeline.states import load_state
+        from ..features.record.states import load_state
 
         return load_state(self._access.reader, self.load(id))
 
     def storage(self) -> StorageFigures:
         """What the checkpoints would take as plain copies, and what they do take, in bytes."""
-        from ..timeline.sizes import storage_figures
+        from ..features.history.sizes import storage_figures
 
         access = self._access
         access.catch_up()
@@ -138,17 +140,17 @@ class Project(Driving):
         It follows `parent`, or the tip of `branch` if that exists, or else the current checkpoint.
         """
         if all(given is None for given in (state, metadata, parent, branch)):
-            return self._access.call("checkpoint", Taken, progress, label=label)
-        from ..timeline.states import state_json
+            return self._access.call(TakeCheckpoint(label), progress)
+        from ..features.record.states import state_json
 
         return self._access.call(
-            "save_state",
-            Taken,
+            SaveState(
+                label=label,
+                state=state_json(state, metadata),
+                parent=None if parent is None else self.load(parent).id,
+                branch=branch,
+            ),
             progress,
-            label=label,
-            state=state_json(state, metadata),
-            parent=None if parent is None else self.load(parent).id,
-            branch=branch,
         )
 
     def restore(
@@ -167,15 +169,15 @@ class Project(Driving):
         although an agent is at work in the folder.
         """
         return self._access.call(
-            "restore",
-            Restoration,
+            Restore(
+                target=self.load(id).id,
+                paths=self._access.relatives(paths),
+                scope=scope,
+                dry_run=dry_run,
+                force=force,
+                env=dict(os.environ),
+            ),
             progress,
-            target=self.load(id).id,
-            paths=self._access.relatives(paths),
-            scope=scope,
-            dry_run=dry_run,
-            force=force,
-            env=dict(os.environ),
         )
 
     def revert(
@@ -234,7 +236,7 @@ class Project(Driving):
         """Take back the last undo."""
         return self._reverse("redo", dry_run, force)
 
-    def _reverse(self, kind: str, dry_run: bool, force: bool) -> Restoration:
+    def _reverse(self, kind: Literal["undo", "redo"], dry_run: bool, force: bool) -> Restoration:
         return self._access.call(
-            "reverse", Restoration, kind=kind, dry_run=dry_run, force=force, env=dict(os.environ)
+            Reverse(kind=kind, dry_run=dry_run, force=force, env=dict(os.environ))
         )

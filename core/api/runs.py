@@ -5,16 +5,18 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
-from ..errors import NotFoundError, RefusedError, RunError
-from ..lifecycle.run import RunState
-from ..model import Dispatch, Method, Run, Terms, short
-from ..reports import Output
-from ..response import Response
-from ..timeline.sessions import find_session
+from ..db.sessions import find_session
+from ..features.runs.requests import Caller, Follow, HoldPty, ListPermissionRequests, Pause, Send
+from ..model.errors import NotFoundError, RefusedError, RunError
+from ..model.records import Dispatch, Method, Run, Terms, short
+from ..model.reports import Output
+from ..model.response import Response
+from ..model.states import RunState
+from ..protocol.requests import Status
 from .access import Connected, access
 from .checking import wrong
 
@@ -25,7 +27,7 @@ class Following:
     """A run's output so far, and then as it comes. `close` ends it, from any thread."""
 
     def __init__(self, project: Connected, run: str) -> None:
-        self._exchange = access(project).client.open("follow", run=run)
+        self._exchange = access(project).client.open(Follow(run))
 
     def __iter__(self) -> Iterator[Output]:
         return (msgspec.convert(update, Output) for update in self._exchange)
@@ -34,11 +36,11 @@ class Following:
         self._exchange.close()
 
 
-def caller() -> dict[str, Any]:
+def caller() -> Caller:
     with _reading_umask:  # or a second thread takes the stand-in for the real one, and keeps it
         umask = os.umask(0o077)
         os.umask(umask)
-    return {"env": dict(os.environ), "umask": umask}
+    return Caller(dict(os.environ), umask)
 
 
 def session_id(project: Connected, session: str | Response) -> str:
@@ -82,15 +84,15 @@ def post(
     )
     known = None if session is None else session_id(project, session)
     return access(project).call(
-        "send", Run, prompt=prompt, session=known, agent=agent, terms=terms, caller=caller()
+        Send(prompt=prompt, session=known, agent=agent, terms=terms, caller=caller())
     )
 
 
 def latest_sent(project: Connected, session: str) -> Run | None:
     """The session's latest run, if turntree started it."""
     reader = access(project).reader
-    run = reader.first(Run, "session = ? ORDER BY rowid DESC", session)
-    return run if run and reader.first(Dispatch, "id = ?", run.id) else None
+    run = reader.first_where(Run, "session = ? ORDER BY rowid DESC", session)
+    return run if run and reader.find(Dispatch, run.id) else None
 
 
 def response_of(project: Connected, run_id: str) -> Response:
@@ -114,21 +116,21 @@ def response_of(project: Connected, run_id: str) -> Response:
 
 
 def open_requests(project: Connected, session: str) -> list[Output]:
-    return access(project).call("requests", list[Output], session=session)
+    return access(project).call(ListPermissionRequests(session))
 
 
 def pause(project: Connected, session: str, reason: str = "", wait: float | None = 10) -> bool:
     """False if a tool is still running after `wait` seconds. The checkpoint then follows it."""
     if os.environ.get("TURNTREE_SESSION") == session:
         wait = 0  # the tool that is running is this very call
-    return access(project).call("pause", bool, session=session, reason=reason, wait=wait)
+    return access(project).call(Pause(session, reason, wait))
 
 
 @contextmanager
 def pty_slot(project: Connected, session: str) -> Iterator[None]:
     """Take up one of a session's shells. Raises `LimitExceededError` if all are in use."""
-    access(project).client.call("status", dict)
-    exchange = access(project).client.open("hold_pty", session=session)
+    access(project).client.call(Status())
+    exchange = access(project).client.open(HoldPty(session))
     updates = iter(exchange)
     next(updates)
     try:

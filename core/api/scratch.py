@@ -6,15 +6,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..errors import RefusedError
-from ..model import Checkpoint, Role
-from ..reports import Progress
-from ..scratch.borrowing import unrecorded
-from ..scratch.commands import Stop
-from ..scratch.copy import ScratchCopy, scratch_place
-from ..storage.rows import text
-from ..timeline.adoptions import adopted_later
-from ..timeline.tree import files_of
+from ..db.rows import text
+from ..db.tree import files_of
+from ..features.restore.adoptions import adopted_later
+from ..features.scratch.borrowing import unrecorded
+from ..features.scratch.commands import Stop
+from ..features.scratch.copy import ScratchCopy, scratch_place
+from ..model.errors import RefusedError
+from ..model.records import Checkpoint, Role
+from ..model.reports import Progress
 from .access import OnProgress, access
 from .project import Project
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from itertools import islice
 
-from ..timeline import search as searching
-from ..timeline.search import Hit, Query
+from ..db import search as searching
+from ..db.search import Hit, Query
 from .access import access
 from .project import Project
 
@@ -26,7 +26,7 @@ def search_changes(
     check: Callable[[], None] = lambda: None,
 ) -> list[Hit]:
     """The steps that added this exact string to a file or removed it, the latest first."""
-    from ..timeline.occurrences import changes_of  # pygit2 is slow to import
+    from ..features.history.occurrences import changes_of  # pygit2 is slow to import
 
     way_in = access(project)
     if not way_in.project:

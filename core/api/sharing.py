@@ -11,20 +11,21 @@ from contextlib import contextmanager
 from enum import StrEnum, auto
 from pathlib import Path
 
-from ..errors import NotFoundError, RefusedError
-from ..model import Checkpoint, Folder, Kind, Session, short
-from ..remote import documents, pushes
-from ..remote.depot import Depot, is_bundle
-from ..remote.gate import Gate
-from ..remote.gate.private_files import PrivateFiles
-from ..remote.outgoing import Outgoing
-from ..remote.parcels import Parcel
-from ..remote.remotes import Remote, cached_depot, resolve_url, shown
-from ..reports import Received, RemoteCopy
-from ..storage.objects import IDENTITY
+from ..db.sessions import find_session
+from ..db.tree import files_of, history, is_ancestor
+from ..features.sharing import documents, pushes
+from ..features.sharing.gate import Gate
+from ..features.sharing.gate.private_files import PrivateFiles
+from ..features.sharing.outgoing import Outgoing
+from ..features.sharing.parcels import Parcel
+from ..features.sharing.remotes import Remote, cached_depot, resolve_url, shown
+from ..features.sharing.requests import Receive
+from ..features.sharing.staging_repo import Depot, is_bundle
+from ..model.errors import NotFoundError, RefusedError
+from ..model.records import Checkpoint, Folder, Kind, Session, short
+from ..model.reports import Received, RemoteCopy
+from ..objects.store import IDENTITY
 from ..text import legible_name, plural, some
-from ..timeline.sessions import find_session
-from ..timeline.tree import files_of, history, is_ancestor
 from ..workspace.usergit import ask
 from .access import Access, OnProgress, access
 from .project import Project
@@ -81,7 +82,7 @@ def import_bundle(project: Project, file: Path) -> Received:
         raise RefusedError(f"{legible_name(str(file))} is not a bundle.", hint)
     with _scratch_depot() as depot:
         commit = depot.unbundle(file, here.config.sharing.max_mb)
-        return here.call("receive", Received, depot=str(depot.store.path), commits=[commit])
+        return here.call(Receive(staging_repo=str(depot.store.path), commits=[commit]))
 
 
 @contextmanager
@@ -90,7 +91,7 @@ def prepare_push(
 ) -> Iterator[Outgoing]:
     """The named sessions, or all of the project's."""
     here = access(project)
-    sessions = [_own_session(here, name) for name in names] or here.reader.all(
+    sessions = [_own_session(here, name) for name in names] or here.reader.where(
         Session, "project = ? ORDER BY rowid", here.project
     )
     if not sessions:
@@ -115,7 +116,7 @@ def pull(project: Project, remote: str | None, space: str) -> Received:
             raise NotFoundError(
                 f"No sessions have been pushed to {shown(url)} in the space '{space}'."
             )
-        return here.call("receive", Received, depot=str(far.depot.store.path), commits=far.others())
+        return here.call(Receive(staging_repo=str(far.depot.store.path), commits=far.others()))
 
 
 def last_remote(project: Project) -> str:
@@ -127,7 +128,7 @@ def last_remote(project: Project) -> str:
 def remote_copies(here: Access, paths: Sequence[str]) -> tuple[RemoteCopy, ...]:
     """The refs on remotes that have these files or folders, as of the last push or pull."""
     copies = list(pushes.pushed(here.store.path, paths))
-    for folder in here.reader.all(Folder, "project = ?", here.project):
+    for folder in here.reader.all(Folder, project=here.project):
         path = _depot_of(here, folder.root)
         if path.exists() and (url := _remembered(path)):
             with cached_depot(path) as depot:

@@ -6,9 +6,9 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..errors import RefusedError
-from ..model import short
-from ..timeline.tree import files_of
+from ..db.tree import files_of
+from ..model.errors import RefusedError
+from ..model.records import short
 from .project import Project
 from .runs import pty_slot
 from .scratch import Onlooker, scratch_copy, visit

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from ..config import MEGABYTE
-from ..reports import Collection, Deletion, Purge, Skipped
-from ..storage.usage import DiskUsage, disk_usage, over_budget
+from ..features.cleanup.requests import CollectGarbage, DeleteSession, Include, PurgePaths
+from ..features.cleanup.usage import DiskUsage, disk_usage, over_budget
+from ..model.config import MEGABYTE
+from ..model.reports import Collection, Deletion, Purge, Skipped
 from ..text import byte_size, legible_name, plural
 from .access import OnProgress, access
 from .project import Project
@@ -39,7 +40,7 @@ def collect(
     if not way.project:
         budget = usage(project).budget_bytes
         return Collection(bytes_before=0, bytes_after=None if dry_run else 0, budget_bytes=budget)
-    return way.call("gc", Collection, progress, dry_run=dry_run, older_than=older_than)
+    return way.call(CollectGarbage(dry_run, older_than), progress)
 
 
 def delete_session(
@@ -52,9 +53,7 @@ def delete_session(
 ) -> Deletion:
     """Delete a session's checkpoints and conversations for good. `force` overrides pins."""
     session = project.session(id).id
-    return access(project).call(
-        "delete_session", Deletion, progress, id=session, dry_run=dry_run, force=force
-    )
+    return access(project).call(DeleteSession(id=session, dry_run=dry_run, force=force), progress)
 
 
 def purge(
@@ -69,12 +68,12 @@ def purge(
 
     way = access(project)
     chosen = sorted(set(map(way.relative, paths)))
-    preview = way.call("purge", Purge, progress, paths=chosen, dry_run=True)
+    preview = way.call(PurgePaths(paths=chosen, dry_run=True), progress)
     remotes = remote_copies(way, preview.paths)
     if dry_run:
         return replace(preview, remotes=remotes)
     keep_masking(way, preview.paths)
-    return replace(way.call("purge", Purge, progress, paths=chosen, dry_run=False), remotes=remotes)
+    return replace(way.call(PurgePaths(paths=chosen, dry_run=False), progress), remotes=remotes)
 
 
 def held_out(project: Project) -> list[Skipped]:
@@ -85,7 +84,7 @@ def held_out(project: Project) -> list[Skipped]:
 def include(project: Project, paths: Sequence[str]) -> list[Skipped]:
     """Record these from now on. Returns what is still held out."""
     way = access(project)
-    return way.call("include", list[Skipped], paths=list(map(way.relative, paths)))
+    return way.call(Include(paths=list(map(way.relative, paths))))
 
 
 def describe_usage(usage: DiskUsage) -> Iterator[tuple[str, str]]:

@@ -12,9 +12,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Self
 
-from ..errors import NotFoundError, RefusedError, TurntreeError
+from ..features.context.requests import StoreContexts, TakePeriodicCheckpoint
+from ..features.watch.requests import BeginWatch, EndWatch
 from ..lifecycle.run import RunEvent
-from ..model import Session
+from ..model.errors import NotFoundError, RefusedError, TurntreeError
 from .access import OnProgress, access
 from .project import Project
 
@@ -56,24 +57,26 @@ def watch(
     reach = access(project)
     interval = every or reach.config.periodic.every_seconds
     begun = reach.call(
-        "begin_watch",
-        Session,
+        BeginWatch(
+            command=shlex.join(command),
+            pid=os.getpid(),
+            session=None if session is None else project.session(session).id,
+        ),
         progress,
-        command=shlex.join(command),
-        pid=os.getpid(),
-        session=None if session is None else project.session(session).id,
     )
+    reach.call(StoreContexts())  # the start is measured before the command changes anything
     watched, finished = Watched(begun.id), threading.Event()
 
-    def tell(method: str, **params: str | None) -> None:
+    def tell(request: EndWatch | TakePeriodicCheckpoint) -> None:
         try:
-            reach.client.call(method, bool, None, session=begun.id, **params)
+            reach.call(request)
+            reach.call(StoreContexts())
         except TurntreeError as error:
             watched.problems.append(f"A checkpoint was missed. {error.message}")
 
     def keep_time() -> None:
         while not finished.wait(interval):
-            tell("periodic_checkpoint")
+            tell(TakePeriodicCheckpoint(begun.id))
 
     marked = os.environ | {"TURNTREE_SESSION": begun.id}  # how `cancel` finds what has detached
     timer = threading.Thread(target=keep_time, daemon=True)
@@ -82,15 +85,14 @@ def watch(
             child = subprocess.Popen(command, close_fds=False, env=marked)
         except OSError as error:
             cause = f"{command[0]} cannot be run: {BAD_SCRIPT.get(error.errno, error.strerror)}."
-            tell("end_watch", outcome=RunEvent.FAIL, error=cause)
+            tell(EndWatch(begun.id, RunEvent.FAIL, cause))
             raise RefusedError(cause) from error
         relay.pass_to(child)
         timer.start()
         watched.status = child.wait()
         finished.set()
         timer.join()
-        outcome, cause_of_failure = _outcome(watched.status)
-        tell("end_watch", outcome=outcome, error=cause_of_failure)
+        tell(EndWatch(begun.id, *_outcome(watched.status)))
     return watched
 
 

@@ -8,8 +8,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from ..errors import StoreError
-from ..model import (
+from ..db.tree import branch_after
+from ..engine.authorship import Account, Author
+from ..model.errors import StoreError
+from ..model.records import (
     NO_AGENT,
     OUTSIDE,
     TURNTREE,
@@ -23,12 +25,10 @@ from ..model import (
     new_id,
     now,
 )
+from ..objects.diff import line_counts, status_of
+from ..objects.snapshots import Difference, compare
+from ..objects.store import ObjectStore
 from ..stages import reach
-from ..storage.objects import ObjectStore
-from ..storage.snapshots import Difference, compare
-from ..timeline.authorship import Account, Author
-from ..timeline.diff import line_counts, status_of
-from ..timeline.tree import branch_after
 from ..workspace.usergit import head_commit
 from .quotas import make_room
 from .station import Station
@@ -170,7 +170,7 @@ async def record(
 async def own_session(station: Station) -> str:
     """The session that holds a folder's checkpoints made with no agent."""
     daemon = station.daemon
-    session = daemon.reader.first(Session, "folder = ? AND agent = ?", station.id, NO_AGENT)
+    session = daemon.reader.first(Session, folder=station.id, agent=NO_AGENT)
     return (session or await daemon.interpreter.create(station, NO_AGENT, station.root.name)).id
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from time import time
 from typing import TYPE_CHECKING
 
-from ..errors import StoreError
-from ..model import Folder, Gap, new_id
-from ..timeline.folders import root_for
+from ..model.errors import StoreError
+from ..model.records import Folder, Gap, new_id
+from ..workspace.known_roots import root_for
 
 if TYPE_CHECKING:
     from .services import Daemon
@@ -36,7 +36,7 @@ class Gaps:
             logging.warning("A gap cannot be stored yet: %s", error)
 
     def open_in(self, folder: str | None) -> list[Gap]:
-        return self._daemon.reader.all(Gap, "folder IS ? AND checkpoint IS NULL", folder)
+        return self._daemon.reader.where(Gap, "folder IS ? AND checkpoint IS NULL", folder)
 
     def unwritten(self) -> list[str]:
         return [cause for _, cause in self._unwritten]
@@ -53,7 +53,7 @@ class Gaps:
 
     async def _store(self, directory: str, cause: str, when: float) -> None:
         reader = self._daemon.reader
-        folder = reader.first(Folder, "root = ?", str(root_for(reader, Path(directory))))
+        folder = reader.first(Folder, root=str(root_for(reader, Path(directory))))
         folder_id = folder.id if folder else None
         if all(gap.cause != cause for gap in self.open_in(folder_id)):
             at = datetime.fromtimestamp(when, UTC).isoformat(timespec="milliseconds")

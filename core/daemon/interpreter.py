@@ -5,11 +5,12 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from ..errors import TransitionError
 from ..lifecycle.effects import Effect
-from ..lifecycle.run import RUN, RunEvent, RunState
-from ..lifecycle.session import NEW_SESSION, SESSION, SessionEvent, SessionState
-from ..model import Checkpoint, Dispatch, Kind, Run, Session, new_id, now
+from ..lifecycle.run import RUN, RunEvent
+from ..lifecycle.session import NEW_SESSION, SESSION, SessionEvent
+from ..model.errors import TransitionError
+from ..model.records import Checkpoint, Dispatch, Kind, Run, Session, new_id, now
+from ..model.states import RunState, SessionState
 from ..text import one_line
 from .driving import families
 
@@ -115,7 +116,7 @@ class Interpreter:
                 await self._carry_out(effects, self._occasion(session_id, **details))
 
     def latest_run(self, session_id: str) -> Run | None:
-        return self._daemon.reader.first(Run, "session = ? ORDER BY rowid DESC", session_id)
+        return self._daemon.reader.first_where(Run, "session = ? ORDER BY rowid DESC", session_id)
 
     def open_run(self, session_id: str) -> Run | None:
         run = self.latest_run(session_id)

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
-from ..errors import DaemonError
-from ..reports import Progress
-from . import protocol
+from ..model.errors import DaemonError
+from ..model.reports import Progress
+from ..protocol import wire
 
 if TYPE_CHECKING:
     from .services import Daemon
@@ -52,7 +52,7 @@ class Call:
 
     def update(self, value: Any) -> None:
         if not self._outgoing.is_closing():
-            self._outgoing.write(protocol.encode(update=value))
+            self._outgoing.write(wire.encode(update=value))
 
     def progress(self, progress: Progress) -> None:
         """Report from any thread, as often as is convenient."""
@@ -92,4 +92,5 @@ async def dispatch(call: Call, name: str, params: dict[str, Any]) -> Any:
             f"The daemon does not understand this '{name}' request ({error}).",
             "If it is from another version of turntree, run `turntree daemon stop`.",
         ) from error
-    return await handler(call, **arguments)
+    result = await handler(call, **arguments)
+    return None if isinstance(result, bool) and name not in ("settle", "pause") else result

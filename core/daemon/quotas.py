@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from ..db import occupancy
 from ..lifecycle import limits
-from ..timeline import occupancy
 
 if TYPE_CHECKING:
     from .services import Daemon

@@ -14,10 +14,11 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import Any
 
-from ..errors import TurntreeError
-from ..home import Home
-from . import handlers, protocol
-from .failures import describe
+from ..model.errors import TurntreeError
+from ..model.failures import describe
+from ..model.home import Home
+from ..protocol import wire
+from . import handlers
 from .methods import Call, dispatch
 from .recording.hook_requests import answer_hook
 from .services import Daemon
@@ -25,7 +26,7 @@ from .touches import touches
 
 REQUEST_LIMIT = 64 * 1024 * 1024
 LOG_LIMIT = 4 * 1024 * 1024
-NEEDS_NO_STORE = ("status", "stop", "doctor")
+NEEDS_NO_STORE = ("status", "stop", "diagnose")
 
 
 def serve(folder: str, listener: socket.socket) -> None:
@@ -47,7 +48,7 @@ def serve(folder: str, listener: socket.socket) -> None:
 class Server:
     def __init__(self, home: Home) -> None:
         self._daemon = Daemon(home)
-        self._build = protocol.build()
+        self._build = wire.build()
         self._connections: set[asyncio.Task[Any]] = set()
         self._last_used = time.monotonic()
         self._socket_inode = home.socket.stat().st_ino
@@ -107,7 +108,7 @@ class Server:
             if line.startswith(b"("):
                 await answer_hook(self._daemon, line, incoming, outgoing)
             elif line:
-                outgoing.write(protocol.RECEIPT)
+                outgoing.write(wire.RECEIPT)
                 await outgoing.drain()  # fails if the client gave up, and was told that it had
                 outgoing.write(await self._answer(line, incoming, outgoing))
                 await outgoing.drain()
@@ -126,15 +127,15 @@ class Server:
             request = json.loads(line)
             if request["build"] > self._build and not daemon.owns_processes():
                 self._stop()
-                return protocol.encode(**{protocol.OUTDATED: True})
+                return wire.encode(**{wire.OUTDATED: True})
             if request["method"] not in NEEDS_NO_STORE:
                 await daemon.open()
             params = request["params"]
             call = Call(daemon, params.pop("root", None), incoming, outgoing)
-            return protocol.encode(result=await dispatch(call, request["method"], params))
+            return wire.encode(result=await dispatch(call, request["method"], params))
         except TurntreeError as error:
-            return protocol.encode(error=error.to_json())
+            return wire.encode(error=error.to_json())
         except Exception as error:
             logging.exception("A request failed")
             failure = TurntreeError(describe(error), f"The details are in {daemon.home.log}.")
-            return protocol.encode(error=failure.to_json())
+            return wire.encode(error=failure.to_json())

@@ -6,17 +6,17 @@ from collections.abc import Callable, Coroutine
 from pathlib import Path
 from typing import Any
 
-from ..config import Config, LiveConfig
-from ..home import Home
-from ..reports import Event
-from ..storage.reader import Reader
-from ..storage.writer import Writer
+from ..db.reader import Reader
+from ..db.writer import Writer
+from ..model.config import Config, LiveConfig
+from ..model.events import Event
+from ..model.failures import describe
+from ..model.home import Home
 from .deriving.contexts import Contexts
 from .deriving.indexing import keep_indexing
 from .deriving.outbox import Outbox
 from .driving.pauses import Pauses
 from .driving.runs import Runs
-from .failures import describe
 from .gaps import Gaps
 from .interpreter import Interpreter
 from .recording.periodic import Periodic

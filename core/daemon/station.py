@@ -13,19 +13,20 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..agents.registry import NAMES, adapter
-from ..config import Config, LiveConfig, Recording
-from ..errors import StoreError, TurntreeError
-from ..model import Checkpoint, Folder, now
-from ..reports import Progress
-from ..storage.objects import ObjectStore
-from ..storage.snapshots import compare
-from ..storage.usage import purged_paths
-from ..timeline.authorship import Author, Ledger
+from ..agents.registry import adapter
+from ..db.folders import purged_paths
+from ..engine.authorship import Author, Ledger
+from ..model.agents import NAMES
+from ..model.config import Config, LiveConfig, Recording
+from ..model.errors import StoreError, TurntreeError
+from ..model.failures import describe
+from ..model.records import Checkpoint, Folder, now
+from ..model.reports import Progress
+from ..objects.snapshots import compare
+from ..objects.store import ObjectStore
 from ..workspace.folder import Capture, Workspace
 from ..workspace.names import on_disk, real_path
 from ..workspace.roots import check_root
-from .failures import describe
 
 if TYPE_CHECKING:
     from .services import Daemon
@@ -83,7 +84,7 @@ class Station:
 
     def head(self) -> Checkpoint | None:
         where = "id = (SELECT head FROM folders WHERE id = ?)"
-        return self.daemon.reader.first(Checkpoint, where, self.id)
+        return self.daemon.reader.first_where(Checkpoint, where, self.id)
 
     async def look(
         self,

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..model import Checkpoint, Folder, new_id
-from ..storage.objects import ObjectStore
-from ..storage.snapshots import list_folder
-from ..storage.usage import first_root
-from ..timeline.folders import inode_of, moved_from
+from ..db.folders import first_root
+from ..model.records import Checkpoint, Folder, new_id
+from ..objects.snapshots import list_folder
+from ..objects.store import ObjectStore
+from ..workspace.known_roots import inode_of, moved_from
 from ..workspace.roots import check_root
 from .station import Station
 
@@ -58,7 +58,7 @@ class Stations:
     async def known(self, root: Path) -> Folder | None:
         """The folder recorded at this root, or recorded elsewhere and since renamed to it."""
         reader = self._daemon.reader
-        if folder := reader.first(Folder, "root = ?", str(root)):
+        if folder := reader.first(Folder, root=str(root)):
             return folder
         if root.is_dir() and (folder := moved_from(reader, root)):
             if await self._resembles(folder, root):
@@ -122,7 +122,7 @@ class Stations:
 
     async def _resembles(self, folder: Folder, root: Path) -> bool:
         """A deleted folder's inode is soon used again, so most of its names must be here too."""
-        head = self._daemon.reader.first(Checkpoint, "id = ?", folder.head)
+        head = self._daemon.reader.find(Checkpoint, folder.head)
         if head is None or head.snapshot is None:
             return False
         names = list_folder(await self.store(folder.project), head.snapshot).keys()

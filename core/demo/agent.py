@@ -13,9 +13,9 @@ from msgspec.structs import replace
 
 from ..agents.hook_command import hook_command
 from ..agents.registry import adapter
-from ..config import Recording, load_config
-from ..home import Home
-from ..model import Role, new_id, now
+from ..model.config import Recording, load_config
+from ..model.home import Home
+from ..model.records import Role, new_id, now
 
 DOLLARS_PER_TOKEN = 4e-6
 PATIENCE_SECONDS = 120

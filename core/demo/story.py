@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from ..api import Project
-from ..errors import RefusedError
-from ..home import Home
+from ..model.errors import RefusedError
+from ..model.home import Home
 from . import sources
 from .agent import ScriptedAgent
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Protocol
 
-from ..errors import LimitExceededError
+from ..model.errors import LimitExceededError
 
 RUNS_PER_SESSION = 1
 

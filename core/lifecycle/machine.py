@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Generic, TypeVar
 
-from ..errors import TransitionError
+from ..model.errors import TransitionError
 from .effects import Effect
 
 State = TypeVar("State", bound=StrEnum)

@@ -2,16 +2,9 @@
 
 from enum import StrEnum, auto
 
+from ..model.states import RunState
 from .effects import Effect
 from .machine import Machine, Row
-
-
-class RunState(StrEnum):
-    PENDING = auto()
-    RUNNING = auto()
-    DONE = auto()
-    FAILED = auto()
-    CANCELLED = auto()
 
 
 class RunEvent(StrEnum):

@@ -2,17 +2,9 @@
 
 from enum import StrEnum, auto
 
+from ..model.states import SessionState
 from .effects import Effect
 from .machine import Machine, Row, Transition
-
-
-class SessionState(StrEnum):
-    IDLE = auto()
-    QUEUED = auto()
-    RUNNING = auto()
-    PAUSED = auto()
-    FAILED = auto()
-    ENDED = auto()
 
 
 class SessionEvent(StrEnum):

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from operator import attrgetter
 from pathlib import Path
 
-from ..config import MEGABYTE
-from ..storage.listings import SYMLINK_MODE, Entry, EntryKind
+from ..model.config import MEGABYTE
+from ..objects.listings import SYMLINK_MODE, Entry, EntryKind
 
 OPEN_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 GONE = frozenset({errno.ENOENT, errno.ENOTDIR, errno.ELOOP})

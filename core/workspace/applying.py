@@ -20,12 +20,12 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..errors import RefusedError, StoreError, TurntreeError
-from ..reports import Skipped
+from ..disk import MANY_FILES, store_errors
+from ..model.errors import RefusedError, StoreError, TurntreeError
+from ..model.reports import Skipped
+from ..objects.snapshots import Difference, Entry, EntryKind, compare, edit, join, same
+from ..objects.store import ObjectStore
 from ..stages import reach
-from ..storage.disk import MANY_FILES, store_errors
-from ..storage.objects import ObjectStore
-from ..storage.snapshots import Difference, Entry, EntryKind, compare, edit, join, same
 from ..text import legible_name
 from .access import GONE, UnreadableError, opened, status_of
 from .coverage import Coverage

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ..config import MEGABYTE, Recording
-from ..errors import StoreError
-from ..reports import Skipped
-from ..storage.disk import replace_file, store_errors
-from ..storage.listings import (
+from ..disk import replace_file, store_errors
+from ..model.config import MEGABYTE, Recording
+from ..model.errors import StoreError
+from ..model.reports import Skipped
+from ..objects.listings import (
     Entry,
     EntryKind,
     Listing,
@@ -19,8 +19,8 @@ from ..storage.listings import (
     read_listing,
     read_root,
 )
-from ..storage.objects import ObjectStore
-from ..storage.snapshots import VERSION_CONTROL, join
+from ..objects.snapshots import VERSION_CONTROL, join
+from ..objects.store import ObjectStore
 from .databases import database_files, holds_data, is_database, main_file
 from .ignore import IGNORE_FILE, Rules, parse_patterns
 from .names import EXACT, Folding, known_folding, real_path

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from ..storage.snapshots import join
+from ..objects.snapshots import join
 from .contents import Contents
 from .obstacles import in_use
 from .open_files import describe_process

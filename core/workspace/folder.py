@@ -9,13 +9,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ..config import Recording
-from ..errors import NotFoundError, RefusedError, StoreError
-from ..reports import Progress, Skipped
+from ..disk import store_errors
+from ..model.config import Recording
+from ..model.errors import NotFoundError, RefusedError, StoreError
+from ..model.reports import Progress, Skipped
+from ..objects.listings import write_root
+from ..objects.store import Lease, ObjectStore
 from ..stages import reach
-from ..storage.disk import store_errors
-from ..storage.listings import write_root
-from ..storage.objects import Lease, ObjectStore
 from ..text import legible_name
 from .applying import Applied, Recovery, Restore, intend, working_refs
 from .coverage import HELD_OUT, Coverage

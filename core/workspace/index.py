@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from ..reports import Progress, Skipped
+from ..disk import replace_file, store_errors
+from ..model.reports import Progress, Skipped
+from ..objects.listings import Entry, EntryKind, Listing, Node, write_listing
+from ..objects.snapshots import SELF_IGNORED, UNREPORTED, join
+from ..objects.store import ObjectStore
 from ..stages import reach
-from ..storage.disk import replace_file, store_errors
-from ..storage.listings import Entry, EntryKind, Listing, Node, write_listing
-from ..storage.objects import ObjectStore
-from ..storage.snapshots import SELF_IGNORED, UNREPORTED, join
 from .access import (
     GONE,
     UnreadableError,

@@ -8,8 +8,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from ..errors import StoreError
-from ..storage.disk import replace_file, sync
+from ..disk import replace_file, sync
+from ..model.errors import StoreError
 
 
 class Phase(StrEnum):

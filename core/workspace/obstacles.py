@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from ..storage.snapshots import Entry, EntryKind, join
+from ..objects.snapshots import Entry, EntryKind, join
 from ..text import legible_name, some
 from .access import GONE, opened, status_of
 from .databases import first_bytes, has_header

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from ..errors import RefusedError
+from ..model.errors import RefusedError
 from ..text import one_line
 from .databases import main_file
 

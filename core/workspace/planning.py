@@ -12,10 +12,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ..errors import PATHS_HINT, NotFoundError, StoreError
-from ..reports import Skipped
-from ..storage.objects import Lease, ObjectStore
-from ..storage.snapshots import (
+from ..model.errors import PATHS_HINT, NotFoundError, StoreError
+from ..model.reports import Skipped
+from ..objects.snapshots import (
     Difference,
     Entry,
     EntryKind,
@@ -26,6 +25,7 @@ from ..storage.snapshots import (
     join,
     uncovered,
 )
+from ..objects.store import Lease, ObjectStore
 from ..text import legible_name
 from . import obstacles
 from .access import GONE, UnreadableError, opened, read_entry, unreadable

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..config import Recording
-from ..errors import NotFoundError, RefusedError
+from ..model.config import Recording
+from ..model.errors import NotFoundError, RefusedError
 from ..text import legible_name
 from .names import real_path
 

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ..errors import RefusedError
-from ..storage.snapshots import join
+from ..model.errors import RefusedError
+from ..objects.snapshots import join
 from ..text import legible_name
 from .access import (
     GONE,

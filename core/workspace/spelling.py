@@ -10,9 +10,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..storage.listings import Listing, Node, read_listing, read_root, write_listing, write_root
-from ..storage.objects import ObjectStore
-from ..storage.snapshots import join, list_folder
+from ..objects.listings import Listing, Node, read_listing, read_root, write_listing, write_root
+from ..objects.snapshots import join, list_folder
+from ..objects.store import ObjectStore
 from ..text import legible_name
 from .contents import Contents
 from .coverage import ancestors

@@ -8,10 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
-from ..errors import StoreError
+from ..model.errors import StoreError
+from ..objects.snapshots import Difference, Entry, EntryKind, join
+from ..objects.store import ObjectStore, object_id
 from ..stages import reach
-from ..storage.objects import ObjectStore, object_id
-from ..storage.snapshots import Difference, Entry, EntryKind, join
 from ..text import legible_name
 from .access import UnreadableError, entered, read_entry, status_of
 from .coverage import OTHER_VERSION_CONTROL, ancestors

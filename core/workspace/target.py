@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ..storage.objects import ObjectStore
-from ..storage.snapshots import Difference, Entry, check_path, edit, entry_at, join, walk
+from ..objects.snapshots import Difference, Entry, check_path, edit, entry_at, join, walk
+from ..objects.store import ObjectStore
 from .contents import Contents
 from .coverage import PastCoverage, ancestors
 from .databases import SIDE_SUFFIXES, is_database, main_file

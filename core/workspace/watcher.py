@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..storage.snapshots import join
+from ..objects.snapshots import join
 from .access import settled, stamp
 
 if sys.platform == "linux":

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from ..storage.objects import ObjectStore
-from ..storage.snapshots import Entry, entry_at, same
+from ..objects.snapshots import Entry, entry_at, same
+from ..objects.store import ObjectStore
 from .contents import Contents
 from .coverage import ancestors
 from .data_folders import is_data_folder, users_of

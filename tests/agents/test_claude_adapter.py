@@ -11,7 +11,7 @@ from support.agents import logging_hook, run_to_end
 from turntree.core.agents.base import Moment, SavedTranscript
 from turntree.core.agents.files import apply_edit
 from turntree.core.agents.registry import adapter
-from turntree.core.model import Role
+from turntree.core.model.records import Role
 
 CLAUDE = adapter("claude")
 

@@ -17,8 +17,8 @@ from support.scripted_model import Gate
 from support.waiting import wait_for
 from turntree.core.api import curation
 from turntree.core.daemon.driving.terminals import MTIME_STEP_SECONDS, SILENT_SECONDS
-from turntree.core.model import OUTSIDE, Kind, Message, Role
-from turntree.core.storage.reader import Reader
+from turntree.core.db.reader import Reader
+from turntree.core.model.records import OUTSIDE, Kind, Message, Role
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 
@@ -194,7 +194,7 @@ def test_a_subagents_work_and_words_are_recorded(claude, start, project, home, r
     run_to_end([*start(release, "settings"), *claude.headless("OUTER")])
 
     assert [each.kind for each in settled_log(project)] == [Kind.PROMPT, Kind.STEP, Kind.TURN]
-    replies = Reader(home.database).all(Message, "subagent IS NOT NULL AND role = ?", Role.REPLY)
+    replies = Reader(home.database).where(Message, "subagent IS NOT NULL AND role = ?", Role.REPLY)
     assert "inner-done" in [each.text for each in replies]
 
 

@@ -8,8 +8,8 @@ import pytest
 from support.agents import run_to_end
 from support.npm_agents import EARLIER, use_release
 from support.recording import run, run_json, settled_log
-from turntree.core.agents.registry import NAMES
-from turntree.core.model import Kind, Role
+from turntree.core.model.agents import NAMES
+from turntree.core.model.records import Kind, Role
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 

@@ -8,7 +8,7 @@ import pytest
 
 from support.recording import run, run_json, settled_log
 from support.waiting import wait_for
-from turntree.core.model import Kind
+from turntree.core.model.records import Kind
 
 SERVERS = json.dumps({"mcpServers": {"turntree": {"command": "turntree", "args": ["mcp"]}}})
 WITH_MCP = f"--mcp-config={SERVERS}", "--allowedTools=mcp__turntree"

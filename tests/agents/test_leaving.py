@@ -6,7 +6,7 @@ import pytest
 
 from support.leaving import exported, leaks, pushed
 from support.recording import run_json
-from turntree.core.agents.registry import NAMES
+from turntree.core.model.agents import NAMES
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 

@@ -15,9 +15,9 @@ from support.waiting import wait_for
 from turntree.core.agents.base import SavedTranscript
 from turntree.core.agents.codex.trust import app_server
 from turntree.core.agents.registry import adapter
-from turntree.core.model import Kind, Role
-from turntree.core.storage.reader import Reader
-from turntree.core.timeline.conversation import subagent_messages
+from turntree.core.db.messages import subagent_messages
+from turntree.core.db.reader import Reader
+from turntree.core.model.records import Kind, Role
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 

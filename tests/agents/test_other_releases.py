@@ -13,8 +13,9 @@ from support.npm_agents import EARLIER, use_release
 from support.recording import run, run_json, settled_log
 from support.runs import outcomes
 from turntree.core.agents.codex.trust import app_server
-from turntree.core.agents.registry import NAMES, adapter
-from turntree.core.model import Kind
+from turntree.core.agents.registry import adapter
+from turntree.core.model.agents import NAMES
+from turntree.core.model.records import Kind
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 

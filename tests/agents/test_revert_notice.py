@@ -3,8 +3,8 @@
 import pytest
 
 from support.recording import run, settled_log
-from turntree.core.agents.registry import NAMES
-from turntree.core.model import Kind, Role
+from turntree.core.model.agents import NAMES
+from turntree.core.model.records import Kind, Role
 
 SLOW = [pytest.mark.slow, pytest.mark.timeout(600)]
 

@@ -13,9 +13,9 @@ from support.benchmarks import at_most, heading, medians, row, sandbox
 from support.contents import numbered, snapshot_of
 from support.history import PROJECT, seed, turns
 from support.terminal import Terminal
-from turntree.core.daemon.control import stop_daemon
-from turntree.core.home import Home
-from turntree.core.storage.objects import ObjectStore
+from turntree.core.model.home import Home
+from turntree.core.objects.store import ObjectStore
+from turntree.core.protocol.control import stop_daemon
 
 SIZE = (140, 40)
 STARTS = 5

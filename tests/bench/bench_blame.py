@@ -7,11 +7,11 @@ import subprocess
 from support import history
 from support.benchmarks import CACHE, at_most, heading, medians, sandbox, timed
 from turntree.core.api import Project
-from turntree.core.home import Home
-from turntree.core.model import Change, Status
-from turntree.core.storage import schema
-from turntree.core.storage.objects import ObjectStore
-from turntree.core.storage.snapshots import Entry, EntryKind, edit
+from turntree.core.db import schema
+from turntree.core.model.home import Home
+from turntree.core.model.records import Change, Status
+from turntree.core.objects.snapshots import Entry, EntryKind, edit
+from turntree.core.objects.store import ObjectStore
 
 CHECKPOINTS, EVERY, LINES = 10_000, 20, 1000
 BLAMED = "src/part_0/blamed.py"

@@ -30,10 +30,11 @@ from support.benchmarks import (
 from turntree.core import hook
 from turntree.core.api import Project, upkeep
 from turntree.core.api.access import access
-from turntree.core.config import MEGABYTE
-from turntree.core.daemon.control import daemon_pid, stop_daemon
 from turntree.core.demo.agent import ScriptedAgent
-from turntree.core.home import Home
+from turntree.core.model.config import MEGABYTE
+from turntree.core.model.home import Home
+from turntree.core.protocol.control import daemon_pid, stop_daemon
+from turntree.core.protocol.requests import Settle
 from turntree.core.text import byte_size
 
 EDITED = ["fs/ext4/inode.c", "net/ipv4/tcp.c", "kernel/sched/core.c"]
@@ -110,7 +111,7 @@ class Recorded:
         return json.loads(done.stdout)
 
     def settle(self):
-        access(self.project).client.call("settle", bool)
+        access(self.project).client.call(Settle())
 
     def hook(self, event, **fields):
         """The installed command as a whole process, shell included."""

@@ -14,11 +14,12 @@ from support import history
 from support.benchmarks import at_most, duration, heading, medians, row, sandbox, timed
 from turntree.core.api import Project
 from turntree.core.api.access import access
-from turntree.core.daemon.control import stop_daemon
-from turntree.core.home import Home
-from turntree.core.model import Change, Conversation, Message, Role, Status
-from turntree.core.storage.objects import ObjectStore
-from turntree.core.storage.snapshots import Entry, EntryKind, compare, edit
+from turntree.core.features.history.requests import UpdateIndex
+from turntree.core.model.home import Home
+from turntree.core.model.records import Change, Conversation, Message, Role, Status
+from turntree.core.objects.snapshots import Entry, EntryKind, compare, edit
+from turntree.core.objects.store import ObjectStore
+from turntree.core.protocol.control import stop_daemon
 
 CHECKPOINTS, FILES, MESSAGES, FIRST_BAD = 10_000, 1_000, 100_000, 6_789
 ROLES = (Role.PROMPT, Role.CALL, Role.REPLY, Role.CALL, Role.REPLY)
@@ -99,7 +100,7 @@ def bench_bisect(store, snapshots):
 
 
 def bench_search(project):
-    row("search: indexing", duration(timed(lambda: access(project).call("update_index", bool))))
+    row("search: indexing", duration(timed(lambda: access(project).call(UpdateIndex()))))
     commands = [("sessions",), *(("search", text) for text in QUERIES.values())]
     samplers = [partial(timed, partial(turntree, *command)) for command in commands]
     baseline, *times = medians(*samplers, rounds=7)

@@ -12,8 +12,8 @@ from support.benchmarks import at_most, heading, row, sandbox, timed
 from support.past import ClaudePast
 from turntree.core.api import Project, past
 from turntree.core.api.access import access
-from turntree.core.daemon.control import daemon_pid, stop_daemon
-from turntree.core.home import Home
+from turntree.core.model.home import Home
+from turntree.core.protocol.control import daemon_pid, stop_daemon
 
 MEGABYTES = int(sys.argv[1]) if len(sys.argv) > 1 else 1024
 SESSION_MEGABYTES = 4

@@ -15,9 +15,10 @@ from support.benchmarks import at_most, duration, heading, medians, row, sandbox
 from turntree.core.api import Project
 from turntree.core.api.access import access
 from turntree.core.api.context import session_context, session_summary
-from turntree.core.daemon.control import daemon_pid, stop_daemon
 from turntree.core.demo.agent import ScriptedAgent
-from turntree.core.home import Home
+from turntree.core.features.context.requests import StoreContexts, TakePeriodicCheckpoint
+from turntree.core.model.home import Home
+from turntree.core.protocol.control import daemon_pid, stop_daemon
 from turntree.core.text import byte_size
 
 STEPS = int(os.environ.get("TURNTREE_BENCH_STEPS", 5000))
@@ -43,14 +44,14 @@ def replay(project, home):
     times, processor, memory = [], [], []
     with ScriptedAgent(project.root, home) as agent:
         agent.begin("Task 0")
-        access(project).call("settle_context", bool)
+        access(project).call(StoreContexts())
         daemon, session = psutil.Process(daemon_pid(home)), project.sessions()[0].id
         for number in range(STEPS):
             if number and number % TURN == 0 and number <= STEPS // 2:
                 agent.finish()
                 agent.begin(f"Task {number // TURN}")
             if number and number % (STEPS // INTERVALS) == 0:
-                access(project).call("periodic_checkpoint", bool, session=session)
+                access(project).call(TakePeriodicCheckpoint(session))
             started = time.perf_counter()
             step(agent, number)
             times.append(time.perf_counter() - started)

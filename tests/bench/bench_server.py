@@ -10,11 +10,11 @@ from contextlib import ExitStack, closing
 
 from support.benchmarks import at_most, heading, medians, row, sandbox, timed
 from support.context_server import Caller, postgres_programs, running_postgres, serving
-from turntree.core.context.encoding import encode
-from turntree.core.context.model import FileAccess, RunContext, RunStatus
-from turntree.core.remote.server.aggregates import STRIDE
-from turntree.core.remote.server.database import Database, deployments, runs
-from turntree.core.remote.server.tokens import create_token
+from turntree.core.features.context.encoding import encode
+from turntree.core.model.context import FileAccess, RunContext, RunStatus
+from turntree.core.server.aggregates import STRIDE
+from turntree.core.server.database import Database, deployments, runs
+from turntree.core.server.tokens import create_token
 
 CLIENTS, RUNS_EACH, UPDATES = 50, 2, 3
 FEW, MANY = 1_000, 100_000

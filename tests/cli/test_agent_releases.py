@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from support.recording import run, run_json
-from turntree.core.agents.registry import NAMES, adapter
+from turntree.core.agents.registry import adapter
+from turntree.core.model.agents import NAMES
 
 IN_EVERY_RELEASE = {
     *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"),

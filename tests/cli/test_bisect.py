@@ -14,7 +14,7 @@ from support.recording import run, run_json
 from support.waiting import wait_for
 from turntree.core.api import bisect as bisecting
 from turntree.core.api.scratch import Onlooker
-from turntree.core.errors import RefusedError
+from turntree.core.model.errors import RefusedError
 
 BELOW_FIVE = "test $(cat number) -lt 5"
 

@@ -13,10 +13,10 @@ from support.soundness import assert_sound
 from turntree.core.api import Project, upkeep
 from turntree.core.api.access import access
 from turntree.core.api.doctor import diagnose
-from turntree.core.daemon.control import stop_daemon
 from turntree.core.demo.agent import ScriptedAgent
-from turntree.core.doctor.findings import Repair, Verdict
-from turntree.core.storage.objects import object_id
+from turntree.core.model.findings import Repair, Verdict
+from turntree.core.objects.store import object_id
+from turntree.core.protocol.control import stop_daemon
 
 
 @pytest.fixture

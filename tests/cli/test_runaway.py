@@ -15,11 +15,12 @@ from support.traps import Traps
 from support.waiting import wait_for
 from turntree.core.api import upkeep
 from turntree.core.api.project import Project
-from turntree.core.daemon.client import Client
-from turntree.core.daemon.control import daemon_pid
 from turntree.core.daemon.methods import PROGRESS_INTERVAL
 from turntree.core.demo.agent import ScriptedAgent
-from turntree.core.errors import DaemonError
+from turntree.core.model.errors import DaemonError
+from turntree.core.protocol.client import Client
+from turntree.core.protocol.control import daemon_pid
+from turntree.core.protocol.requests import Settle
 
 
 def configure(root, text):
@@ -116,7 +117,7 @@ def test_a_step_holds_the_agent_only_until_its_files_are_read(project, root, hom
             wait_for(lambda: traps.sprung(stage))
             (root / "a").write_text("too late")
             with pytest.raises(DaemonError, match="in time"):
-                Client(home).ask("settle", timeout=0.3)
+                Client(home).ask(Settle(), timeout=0.3)
         [step] = settled_log(project, "step")
         assert not step.inexact and step.gap is None
         assert project.diff(step.id).modified == ("a",)

@@ -10,8 +10,9 @@ from support.waiting import wait_for
 from turntree.core.api import Project
 from turntree.core.api.access import access
 from turntree.core.api.search import search, search_changes
-from turntree.core.daemon.control import stop_daemon
 from turntree.core.demo.agent import ScriptedAgent
+from turntree.core.features.history.requests import UpdateIndex
+from turntree.core.protocol.control import stop_daemon
 
 PROMPT = 'Fix the "Größe" bug: 修复登录错误 (NEAR 100% a_b*) --now'
 
@@ -29,7 +30,7 @@ def recorded(root, home, project):
 
 
 def index(project):
-    access(project).call("update_index", bool)
+    access(project).call(UpdateIndex())
 
 
 def test_any_part_of_anything_is_found_before_and_after_indexing(recorded, project):

@@ -5,8 +5,8 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from turntree.core.config import PROJECT_FILE, Config, load_config
-from turntree.core.errors import ConfigError
+from turntree.core.model.config import PROJECT_FILE, Config, load_config
+from turntree.core.model.errors import ConfigError
 
 
 @pytest.fixture

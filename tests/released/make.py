@@ -14,10 +14,10 @@ from support.folders import shell
 from support.recording import run, run_json
 from support.released import observe
 from turntree.core.api import Project
+from turntree.core.db.schema import VERSION
 from turntree.core.demo import build_demo
-from turntree.core.home import Home
-from turntree.core.remote.records import FORMAT
-from turntree.core.storage.schema import VERSION
+from turntree.core.features.sharing.records import FORMAT
+from turntree.core.model.home import Home
 
 
 def main():

@@ -11,10 +11,10 @@ import pytest
 from support.recording import run, run_json
 from support.released import observe
 from turntree.core.api import Project
-from turntree.core.daemon.control import stop_daemon
+from turntree.core.db import schema
 from turntree.core.demo.agent import ScriptedAgent
-from turntree.core.remote.records import FORMAT
-from turntree.core.storage import schema
+from turntree.core.features.sharing.records import FORMAT
+from turntree.core.protocol.control import stop_daemon
 
 HERE = Path(__file__).parent
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from turntree.core.storage.snapshots import Entry, EntryKind, edit, walk
+from turntree.core.objects.snapshots import Entry, EntryKind, edit, walk
 
 
 class Link(NamedTuple):

@@ -93,8 +93,8 @@ def serving_here(database, port=0, allow_anonymous=False, largest_body=100_000):
     """The server on a thread of this process, which starts sooner. Gives its port."""
     import uvicorn
 
-    from turntree.core.remote.server.app import create_app
-    from turntree.core.remote.server.serving import listen
+    from turntree.core.server.app import create_app
+    from turntree.core.server.serving import listen
 
     app = create_app(database, allow_anonymous=allow_anonymous, largest_body=largest_body)
     server = uvicorn.Server(uvicorn.Config(app, log_config=None))

@@ -2,8 +2,9 @@
 
 from support.doc_examples import DOCS
 from turntree.core.lifecycle import diagrams
-from turntree.core.lifecycle.run import RUN, RunState
+from turntree.core.lifecycle.run import RUN
 from turntree.core.lifecycle.session import NEW_SESSION, SESSION
+from turntree.core.model.states import RunState
 
 PAGE = DOCS / "sessions.md"
 MARK = "<!-- drawn from the tables -->"

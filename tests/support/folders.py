@@ -6,10 +6,10 @@ import subprocess
 from pathlib import Path
 
 from support.soundness import losses
-from turntree.core.config import Recording
-from turntree.core.model import new_id
-from turntree.core.storage.objects import ObjectStore
-from turntree.core.storage.snapshots import walk
+from turntree.core.model.config import Recording
+from turntree.core.model.records import new_id
+from turntree.core.objects.snapshots import walk
+from turntree.core.objects.store import ObjectStore
 from turntree.core.workspace.folder import Target, Workspace
 
 

@@ -1,9 +1,9 @@
 """A gate for a folder in which nothing is recorded."""
 
-from turntree.core.config import Config, Server
-from turntree.core.remote.gate import Gate
-from turntree.core.storage.objects import ObjectStore
-from turntree.core.storage.reader import Reader
+from turntree.core.db.reader import Reader
+from turntree.core.features.sharing.gate import Gate
+from turntree.core.model.config import Config, Server
+from turntree.core.objects.store import ObjectStore
 
 
 def empty_gate(sandbox, token=None):

@@ -5,9 +5,9 @@ from contextlib import closing
 
 import msgspec
 
-from turntree.core.lifecycle.session import SessionState
-from turntree.core.model import Branch, Checkpoint, Folder, Kind, Session
-from turntree.core.storage import rows, schema
+from turntree.core.db import rows, schema
+from turntree.core.model.records import Branch, Checkpoint, Folder, Kind, Session
+from turntree.core.model.states import SessionState
 
 AT = "2025-03-04T10:00:00.000+00:00"
 PROJECT = FOLDER = "project"
@@ -26,7 +26,7 @@ def insert(home, *records):
             values = rows.encode(msgspec.structs.astuple(record))
             marks = ", ".join("?" * len(values))
             database.execute(
-                f"INSERT INTO {rows.table(type(record))} ({names}) VALUES ({marks})", values
+                f"INSERT INTO {rows.TABLES[type(record)]} ({names}) VALUES ({marks})", values
             )
 
 

@@ -3,9 +3,9 @@
 import os
 
 from support.recording import run_json
-from turntree.core.daemon.control import stop_daemon
 from turntree.core.demo.agent import ScriptedAgent
-from turntree.core.home import Home
+from turntree.core.model.home import Home
+from turntree.core.protocol.control import stop_daemon
 
 
 class Machine:

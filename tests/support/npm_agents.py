@@ -14,8 +14,8 @@ from support.dialects import ChatCompletions, Gemini, Responses
 from turntree.core.agents.codex import launch, trust
 from turntree.core.agents.discovery import program_version
 from turntree.core.agents.hook_command import hook_command
-from turntree.core.config import Config
-from turntree.core.home import Home
+from turntree.core.model.config import Config
+from turntree.core.model.home import Home
 
 PACKAGES = Path(__file__).parents[1] / "agents" / "programs" / "node_modules"
 NODE = shutil.which("node")  # Looked up before the sandbox replaces PATH.

@@ -11,12 +11,13 @@ import psutil
 import pytest
 
 from turntree.core.api import Project
-from turntree.core.daemon.client import Client
-from turntree.core.daemon.control import daemon_pid
-from turntree.core.daemon.processes import identify
 from turntree.core.demo.agent import ScriptedAgent
-from turntree.core.errors import TurntreeError
-from turntree.core.home import Home
+from turntree.core.model.errors import TurntreeError
+from turntree.core.model.home import Home
+from turntree.core.processes import identify
+from turntree.core.protocol.client import Client
+from turntree.core.protocol.control import daemon_pid
+from turntree.core.protocol.requests import Settle
 
 
 def run(*arguments, status=0, settled=True, **options):
@@ -24,7 +25,7 @@ def run(*arguments, status=0, settled=True, **options):
     # The command gives a busy daemon only a few seconds. A test must simply wait.
     if settled and (home := options.get("env", os.environ).get("TURNTREE_HOME")):
         with suppress(TurntreeError):  # a broken home is the command's to report
-            Client(Home(Path(home))).ask("settle", timeout=60)
+            Client(Home(Path(home))).ask(Settle(), timeout=60)
     options = {"text": True, "errors": "surrogateescape", "stdin": subprocess.DEVNULL, **options}
     done = subprocess.run(["turntree", *map(str, arguments)], capture_output=True, **options)
     assert done.returncode == status, done.stderr
@@ -38,7 +39,7 @@ def run_json(command, *arguments, **options):
 
 def kill_daemon(home):
     """Once it has written what it has heard. `Traps` kills one at a chosen stage instead."""
-    assert Client(home).ask("settle", timeout=60)
+    assert Client(home).ask(Settle(), timeout=60)
     process = identify(psutil.Process(daemon_pid(home)))
     os.kill(process.pid, signal.SIGKILL)
     assert process.wait(30)

@@ -3,7 +3,7 @@
 import hashlib
 
 from turntree.core.api.access import access
-from turntree.core.storage.snapshots import walk
+from turntree.core.objects.snapshots import walk
 
 FIELDS = ("id", "parent", "session", "branch", "kind", "label", "created_at", "files_changed")
 

@@ -8,7 +8,7 @@ import psutil
 
 from support.waiting import wait_for
 from turntree.core.api.access import access
-from turntree.core.model import Run
+from turntree.core.model.records import Run
 
 
 def configure(home, **limits):
@@ -25,12 +25,12 @@ def state_becomes(project, session, state):
 
 
 def runs_of(project, session):
-    return access(project).reader.all(Run, "session = ? ORDER BY rowid", session)
+    return access(project).reader.where(Run, "session = ? ORDER BY rowid", session)
 
 
 def all_runs(project):
     assert project.settle()
-    return access(project).reader.all(Run, "1 ORDER BY rowid")
+    return access(project).reader.where(Run, "1 ORDER BY rowid")
 
 
 def outcomes(project):

@@ -5,12 +5,12 @@ import subprocess
 import zlib
 from contextlib import closing
 
-from turntree.core.model import Branch, Checkpoint, Folder
-from turntree.core.storage.checking import Inspection
-from turntree.core.storage.objects import ObjectStore
-from turntree.core.storage.reader import Reader
-from turntree.core.storage.rows import text
-from turntree.core.storage.snapshots import compare
+from turntree.core.db.reader import Reader
+from turntree.core.db.rows import text
+from turntree.core.model.records import Branch, Checkpoint, Folder
+from turntree.core.objects.checking import Inspection
+from turntree.core.objects.snapshots import compare
+from turntree.core.objects.store import ObjectStore
 
 REFERENCES = [
     ("checkpoints", "parent", "checkpoints"),
@@ -53,8 +53,8 @@ def assert_sound(home):
 
 
 def _assert_coherent(reader, store, project):
-    log = reader.all(Checkpoint, "project = ? ORDER BY seq", project)
-    branches = reader.all(Branch, "project = ?", project)
+    log = reader.where(Checkpoint, "project = ? ORDER BY seq", project)
+    branches = reader.all(Branch, project=project)
     assert {branch.name for branch in branches} == {each.branch for each in log}
     for branch in branches:
         line = [each for each in log if each.branch == branch.name]

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from turntree.core import stages
-from turntree.core.daemon.control import daemon_pid, stop_daemon
+from turntree.core.protocol.control import daemon_pid, stop_daemon
 
 from .waiting import wait_for
 
@@ -97,7 +97,7 @@ class Traps:
 
 def launch(home, notes):
     from turntree.core.daemon import __main__, handlers, server  # noqa: F401
-    from turntree.core.home import Home
+    from turntree.core.model.home import Home
 
     handlers.load()
     stages.observer = Traps(Home(Path(home)), Path(notes)).observe

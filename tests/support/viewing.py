@@ -7,12 +7,12 @@ from importlib.resources import files
 
 from msgspec.structs import astuple
 
-from turntree.core import config
 from turntree.core.api import Project
-from turntree.core.home import Home
-from turntree.core.model import Checkpoint, Conversation, Folder, Kind, Message
-from turntree.core.storage import rows, schema
-from turntree.core.storage.objects import ObjectStore
+from turntree.core.db import rows, schema
+from turntree.core.model import config
+from turntree.core.model.home import Home
+from turntree.core.model.records import Checkpoint, Conversation, Folder, Kind, Message
+from turntree.core.objects.store import ObjectStore
 from turntree.tui.base import BaseApp
 
 from .contents import snapshot_of
@@ -38,7 +38,7 @@ class Stage:
     def insert(self, *records):
         names = ", ".join(f'"{name}"' for name in records[0].__struct_fields__)
         marks = ", ".join("?" * len(records[0].__struct_fields__))
-        sql = f"INSERT INTO {rows.table(type(records[0]))} ({names}) VALUES ({marks})"
+        sql = f"INSERT INTO {rows.TABLES[type(records[0])]} ({names}) VALUES ({marks})"
         with closing(sqlite3.connect(self.home.database)) as database, database:
             database.executemany(sql, (rows.encode(astuple(record)) for record in records))
 

@@ -9,8 +9,8 @@ import pytest
 from support.driving import SMALL, WIDE, main_screen, press, settle
 from support.story import NOW, record_story
 from turntree.core.api import Output, OutputKind, activity, runs
-from turntree.core.daemon.control import stop_daemon
-from turntree.core.home import Home
+from turntree.core.model.home import Home
+from turntree.core.protocol.control import stop_daemon
 from turntree.tui import wording
 from turntree.tui.app import TurntreeApp
 

@@ -4,7 +4,7 @@ import pytest
 
 from support.driving import driving
 from support.history import seed, turns
-from turntree.core.errors import ConfigError
+from turntree.core.model.errors import ConfigError
 from turntree.tui.actions.reference import reference
 from turntree.tui.actions.registry import GROUPS, Keymap
 from turntree.tui.app import TurntreeApp

@@ -3,7 +3,7 @@ import pytest
 from support.contents import numbered
 from support.driving import SMALL, driving
 from support.recording import settled_log
-from turntree.core.model import Kind
+from turntree.core.model.records import Kind
 
 
 @pytest.fixture

@@ -6,10 +6,18 @@ from support.history import AT, SESSION, insert, seed
 from support.recording import settled_log
 from support.terminal import Terminal
 from support.viewing import SMALL, WIDE, Host, drive, press, text_of
-from turntree.core.context.encoding import compress, encode
-from turntree.core.context.progress import Measurement, ProgressRecord
-from turntree.core.model import Change, Conversation, Message, ModelCall, Run, Session
-from turntree.core.storage.reader import Reader
+from turntree.core.db.reader import Reader
+from turntree.core.features.context.encoding import compress, encode
+from turntree.core.features.context.progress import Measurement
+from turntree.core.model.records import (
+    Change,
+    Conversation,
+    Message,
+    ModelCall,
+    ProgressRecord,
+    Run,
+    Session,
+)
 from turntree.tui.screens.runs import RunsScreen
 from turntree.tui.widgets import charts
 

@@ -8,11 +8,11 @@ import pytest
 from support.driving import SMALL, WIDE, press, settle
 from support.story import NOW, record_story
 from turntree.core.api import doctor, upkeep
-from turntree.core.config import MEGABYTE
-from turntree.core.daemon.control import stop_daemon
-from turntree.core.doctor.findings import Diagnosis, Finding, Verdict
-from turntree.core.home import Home
-from turntree.core.reports import Collection
+from turntree.core.model.config import MEGABYTE
+from turntree.core.model.findings import Diagnosis, Finding, Verdict
+from turntree.core.model.home import Home
+from turntree.core.model.reports import Collection
+from turntree.core.protocol.control import stop_daemon
 from turntree.tui import wording
 from turntree.tui.app import TurntreeApp
 

@@ -6,7 +6,7 @@ from support.driving import SMALL, driving
 from support.history import SESSION, identifier, seed, session, turns
 from support.recording import kill_daemon
 from turntree.core.demo.agent import ScriptedAgent
-from turntree.core.model import Change, Kind, Status
+from turntree.core.model.records import Change, Kind, Status
 from turntree.tui.widgets.timeline import Timeline
 
 HOSTILE = "[red]a[/] \x1b[31m\x1b]0;b\x07 \udce9"

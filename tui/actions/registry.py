@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from textual.keys import Keys
 
-from turntree.core.errors import ConfigError
+from turntree.core.model.errors import ConfigError
 
 from . import driving, explore, general, history, past, rework, runs, sharing, upkeep, viewer
 from .model import Action, Group

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, TypeVar
 
 from turntree.core.api import Project
 from turntree.core.api.access import OnProgress, access
-from turntree.core.model import Checkpoint
-from turntree.core.reports import Progress
-from turntree.core.storage.reader import Reader
+from turntree.core.db.reader import Reader
+from turntree.core.model.records import Checkpoint
+from turntree.core.model.reports import Progress
 
 from ..base import BaseApp
 from ..jobs import off_thread

@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from turntree.core.errors import RefusedError, TurntreeError
-from turntree.core.model import Checkpoint, short
-from turntree.core.reports import Event, Progress
+from turntree.core.model.errors import RefusedError, TurntreeError
+from turntree.core.model.events import Event
+from turntree.core.model.records import Checkpoint, short
+from turntree.core.model.reports import Progress
 from turntree.core.text import one_line, plural
 
 from ..jobs import off_thread
@@ -198,7 +199,7 @@ class Bisecting(Controller):
 
     def _finding(self, found: "Bisection") -> list[Line]:
         style, key = ink(self.screen), self.app.keymap.key("bisect.revert")
-        culprit = self.reader.first(Checkpoint, "id = ?", found.first_bad)
+        culprit = self.reader.find(Checkpoint, found.first_bad)
         label = one_line(culprit.label[:200]) if culprit else ""
         verdict = [
             (f" {glyphs(self.screen).failed} ", style.error),

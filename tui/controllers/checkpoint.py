@@ -3,7 +3,7 @@
 from functools import partial
 
 from turntree.core.api import curation
-from turntree.core.model import Checkpoint, short
+from turntree.core.model.records import Checkpoint, short
 
 from .base import Controller
 

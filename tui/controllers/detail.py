@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
-from turntree.core.model import Checkpoint, Kind, short
+from turntree.core.model.records import Checkpoint, Kind, short
 from turntree.core.text import one_line
 
 from .. import wording
@@ -64,7 +64,7 @@ class Detail(Controller):
         self.screen.key_bar.redraw()
         # Or, if this row has no changes, the first that has would wait for pygit2.
         self.spawn(lambda: off_thread(import_module, "..widgets.diff.source", __package__))
-        self.spawn(lambda: off_thread(import_module, "turntree.core.remote.gate.paths"))
+        self.spawn(lambda: off_thread(import_module, "turntree.core.features.sharing.gate.paths"))
 
     def shown(self) -> Iterator[object]:
         """The pane whose keys also work from the timeline."""

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from turntree.core.agents.registry import NAMES, TITLES
 from turntree.core.api import Answer, Project, Restoration, Scope, SessionSummary, activity, runs
 from turntree.core.api.access import OnProgress, access
-from turntree.core.lifecycle.session import SessionState
-from turntree.core.model import Kind, Method, Run, short
-from turntree.core.timeline.listing import View
+from turntree.core.features.history.listing import View
+from turntree.core.model.agents import NAMES, TITLES
+from turntree.core.model.records import Kind, Method, Run, short
+from turntree.core.model.states import SessionState
 
 from ..jobs import off_thread
 from ..widgets.sessions import title_of
@@ -94,7 +94,7 @@ class Driving(Controller):
         current = self.project.current()
         if current is None or current.kind is not Kind.PROMPT or self.active:
             return ""
-        run = self.reader.first(Run, "id = ?", current.run)
+        run = self.reader.find(Run, current.run)
         return run.prompt if run else ""
 
     def _keep(self, text: str) -> None:

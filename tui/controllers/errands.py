@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from turntree.core.errors import RefusedError
+from turntree.core.model.errors import RefusedError
 
 from ..jobs import off_thread
 

@@ -5,7 +5,7 @@ from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from turntree.core.model import Checkpoint, short
+from turntree.core.model.records import Checkpoint, short
 from turntree.core.text import one_line
 
 from .. import wording

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 from turntree.core.api import curation
 from turntree.core.api.access import OnProgress
-from turntree.core.model import short
-from turntree.core.reports import Restoration
+from turntree.core.model.records import short
+from turntree.core.model.reports import Restoration
 from turntree.core.text import legible_name, plural
 
 from .base import Controller

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from turntree.core.api import curation
 from turntree.core.api.access import Subscription
-from turntree.core.errors import TurntreeError
-from turntree.core.reports import Event, Health, WorkingFiles
+from turntree.core.model.errors import TurntreeError
+from turntree.core.model.events import Event
+from turntree.core.model.reports import Health, WorkingFiles
 
 from ..jobs import off_thread
 from .base import Controller

@@ -4,10 +4,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from turntree.core.api.access import access
-from turntree.core.lifecycle.session import SessionState
-from turntree.core.model import Branch, Checkpoint, Kind
+from turntree.core.features.history.listing import IN_TURN, Listing, View, session_showing
+from turntree.core.model.records import Branch, Checkpoint, Kind
+from turntree.core.model.states import SessionState
 from turntree.core.text import one_line
-from turntree.core.timeline.listing import IN_TURN, Listing, View, session_showing
 
 from .. import wording
 from ..jobs import off_thread
@@ -111,7 +111,7 @@ class Navigation(Controller):
         self.screen.panes.focus_detail()
 
     def _parent(self) -> Checkpoint | None:
-        return self.reader.first(Checkpoint, "id = ?", self.selected.parent)
+        return self.reader.find(Checkpoint, self.selected.parent)
 
     def why_not_parent(self) -> str | None:
         return self.needs_checkpoint() or (None if self._parent() else "This is the first.")
@@ -120,13 +120,13 @@ class Navigation(Controller):
         self._go_to_found(self._parent())
 
     def _child(self) -> Checkpoint | None:
-        return self.reader.first(Checkpoint, "parent = ? ORDER BY seq", self.selected.id)
+        return self.reader.first_where(Checkpoint, "parent = ? ORDER BY seq", self.selected.id)
 
     def why_not_child(self) -> str | None:
         return self.needs_checkpoint() or (None if self._child() else "This is a branch's tip.")
 
     async def action_child(self) -> None:
-        children = self.reader.all(Checkpoint, "parent = ? ORDER BY seq", self.selected.id)
+        children = self.reader.where(Checkpoint, "parent = ? ORDER BY seq", self.selected.id)
         if len(children) == 1:
             self.go_to(children[0])
         else:
@@ -134,8 +134,8 @@ class Navigation(Controller):
 
     def _branch_point(self) -> Checkpoint | None:
         where = "project = ? AND name = ?"
-        branch = self.reader.first(Branch, where, self.selected.project, self.selected.branch)
-        return self.reader.first(Checkpoint, "id = ?", branch and branch.parent)
+        branch = self.reader.first_where(Branch, where, self.selected.project, self.selected.branch)
+        return self.reader.find(Checkpoint, branch.parent if branch else None)
 
     def why_not_branch_point(self) -> str | None:
         return self.needs_checkpoint() or (None if self._branch_point() else "This is the trunk.")
@@ -157,7 +157,7 @@ class Navigation(Controller):
 
     async def action_branches(self) -> None:
         where = "id IN (SELECT tip FROM branches WHERE project = ?) ORDER BY seq DESC"
-        tips = self.reader.all(Checkpoint, where, self.listing.project)
+        tips = self.reader.where(Checkpoint, where, self.listing.project)
         await self._pick_checkpoint("Branches", tips)
 
     async def _pick_checkpoint(self, heading: str, checkpoints: list[Checkpoint]) -> None:

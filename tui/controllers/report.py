@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from turntree.core.reports import Restoration
+from turntree.core.model.reports import Restoration
 from turntree.core.text import one_line, plural
 
 from ..look import glyphs, ink

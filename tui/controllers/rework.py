@@ -4,13 +4,13 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TYPE_CHECKING, Literal
 
-from turntree.core.model import Checkpoint, Kind
-from turntree.core.reports import Extent
+from turntree.core.model.records import Checkpoint, Kind
+from turntree.core.model.reports import Extent
 
 from .base import Controller
 
 if TYPE_CHECKING:
-    from turntree.core.timeline.diff import FileChange
+    from turntree.core.objects.diff import FileChange
 
 MAX_CHOICES = 500
 

@@ -1,6 +1,6 @@
 """Opening the view of a session's runs."""
 
-from turntree.core.model import NO_AGENT, Session
+from turntree.core.model.records import NO_AGENT, Session
 
 from .base import Controller
 

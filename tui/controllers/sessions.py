@@ -5,9 +5,9 @@ from functools import partial
 
 from turntree.core.api import Project, curation
 from turntree.core.api.access import access
-from turntree.core.reports import SessionSummary
+from turntree.core.features.history.listing import Listing, View
+from turntree.core.model.reports import SessionSummary
 from turntree.core.text import one_line, plural
-from turntree.core.timeline.listing import Listing, View
 
 from ..jobs import off_thread
 from ..widgets.sessions import title_of

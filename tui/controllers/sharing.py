@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from turntree.core.model import Checkpoint, Kind, short
-from turntree.core.reports import Received
-from turntree.core.timeline.listing import View
+from turntree.core.features.history.listing import View
+from turntree.core.model.records import Checkpoint, Kind, short
+from turntree.core.model.reports import Received
 
 from .. import wording
 from .base import Controller
 
 if TYPE_CHECKING:
-    from turntree.core.remote.outgoing import Outgoing
+    from turntree.core.features.sharing.outgoing import Outgoing
 
 FORMATS = """\
 The name's ending chooses what is written:
@@ -91,7 +91,7 @@ class Sharing(Controller):
         key = self.app.keymap.key("history.restore")
         self.app.tell(f"{received.words}\n{key} brings the files and conversation of any.")
         session, where = received.sessions[-1], "session = ? AND kind != ? ORDER BY seq DESC"
-        latest = self.reader.first(Checkpoint, where, session, Kind.SAFETY)
+        latest = self.reader.first_where(Checkpoint, where, session, Kind.SAFETY)
         self.screen.navigation.following = False
         self.screen.navigation.show(View(session), latest)
         self.screen.live.refresh()

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from textual.containers import Vertical
 from textual.content import Content
 
-from turntree.core.agents.registry import TITLES
 from turntree.core.api import Output, SessionSummary, TurntreeError, activity, runs
-from turntree.core.lifecycle.session import SessionState
+from turntree.core.model.agents import TITLES
+from turntree.core.model.states import SessionState
 from turntree.core.text import one_line, plural
 
 from ..jobs import off_thread

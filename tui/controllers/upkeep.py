@@ -48,7 +48,7 @@ class Upkeep(Controller):
 
     async def _doctor(self, *, consent: bool = False) -> None:
         from turntree.core.api.doctor import diagnose
-        from turntree.core.doctor.findings import Repair
+        from turntree.core.model.findings import Repair
 
         from ..screens.doctor import DoctorScreen, RepairScreen
 

@@ -9,10 +9,10 @@ from textual.containers import Vertical
 
 from turntree.core.api import Checkpoint, Project, history
 from turntree.core.api.access import access
-from turntree.core.model import short
-from turntree.core.reports import BlamedLine, Origin
+from turntree.core.features.history.credit import who_wrote, why_written
+from turntree.core.model.records import short
+from turntree.core.model.reports import BlamedLine, Origin
 from turntree.core.text import legible_name, one_line
-from turntree.core.timeline.credit import who_wrote, why_written
 
 from .. import wording
 from ..look import ink

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from textwrap import wrap
 
-from turntree.core.doctor.findings import Diagnosis, Verdict
+from turntree.core.model.findings import Diagnosis, Verdict
 from turntree.core.text import one_line
 
 from ..look import app_of, ink

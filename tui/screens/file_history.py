@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from turntree.core.api import Checkpoint, Project, history
 from turntree.core.api.access import access
-from turntree.core.errors import TurntreeError
-from turntree.core.model import Status, short
-from turntree.core.reports import Revision
+from turntree.core.db.tree import is_ancestor
+from turntree.core.features.history.credit import who_changed, why_changed
+from turntree.core.model.errors import TurntreeError
+from turntree.core.model.records import Status, short
+from turntree.core.model.reports import Revision
 from turntree.core.text import legible_name, one_line, plural
-from turntree.core.timeline.credit import who_changed, why_changed
-from turntree.core.timeline.tree import is_ancestor
 
 from .. import wording
 from ..jobs import off_thread

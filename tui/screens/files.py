@@ -6,9 +6,9 @@ from pathlib import PurePosixPath
 
 from turntree.core.api import Checkpoint, Project
 from turntree.core.api.access import access
-from turntree.core.model import Change, Status, short
-from turntree.core.remote.gate.paths import PrivatePaths
-from turntree.core.storage import snapshots
+from turntree.core.features.sharing.gate.paths import PrivatePaths
+from turntree.core.model.records import Change, Status, short
+from turntree.core.objects import snapshots
 from turntree.core.text import legible_name, one_line
 
 from ..editor import open_in_editor
@@ -51,7 +51,7 @@ class FilesScreen(TwoPanes):
 
     async def _start(self) -> None:
         where = "checkpoint = ? AND status NOT IN (?, ?) ORDER BY path"
-        read = partial(access(self.project).reader.all, Change, where)
+        read = partial(access(self.project).reader.where, Change, where)
         changes = await off_thread(read, self.checkpoint.id, Status.REMOVED, Status.SKIPPED)
         self.files.changed = {
             path: change.status

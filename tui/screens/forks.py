@@ -15,9 +15,10 @@ from textual.content import Content
 from turntree.core.api import forks
 from turntree.core.api.forks import Standing
 from turntree.core.api.scratch import Onlooker
-from turntree.core.model import Checkpoint, short
-from turntree.core.reports import Event, Extent
-from turntree.core.scratch.commands import Outcome
+from turntree.core.features.scratch.commands import Outcome
+from turntree.core.model.events import Event
+from turntree.core.model.records import Checkpoint, short
+from turntree.core.model.reports import Extent
 from turntree.core.text import cost, legible_name, one_line, plural
 
 from ..controllers.errands import run_errand

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from turntree.core.api import curation
 from turntree.core.api.access import access
-from turntree.core.model import short
+from turntree.core.db.operations import next_to_redo, next_to_undo
+from turntree.core.model.records import short
 from turntree.core.text import one_line
-from turntree.core.timeline.operations import next_to_redo, next_to_undo
 
 from .. import wording
 from ..look import ink

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from rich.cells import chop_cells
 
-from turntree.core.remote.outgoing import Outgoing
+from turntree.core.features.sharing.outgoing import Outgoing
 
 from .. import wording
 from ..look import app_of, ink

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 from textual.widget import Widget
 
-from turntree.core.permissions import spell_out
-from turntree.core.reports import Answer, Output
+from turntree.core.model.permissions import spell_out
+from turntree.core.model.reports import Answer, Output
 
 from ..widgets.lines import PLAIN, Page
 from ..widgets.output import wrapped

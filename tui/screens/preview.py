@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, TypeVar
 from textual.widget import Widget
 
 from turntree.core.api.access import OnProgress
-from turntree.core.errors import TurntreeError
-from turntree.core.model import OUTSIDE, TURNTREE, Session, Status, short
-from turntree.core.reports import Restoration, Skipped
+from turntree.core.model.errors import TurntreeError
+from turntree.core.model.records import OUTSIDE, TURNTREE, Session, Status, short
+from turntree.core.model.reports import Restoration, Skipped
 from turntree.core.text import legible_name, one_line, plural
 
 from ..look import app_of, glyphs, ink
@@ -173,7 +173,7 @@ class PreviewScreen(Dialog):
     def _author(self, author: str) -> str:
         if author in AUTHORS:
             return AUTHORS[author]
-        session = self.history.reader.first(Session, "id = ?", author)
+        session = self.history.reader.find(Session, author)
         if session and author == self.history.screen.navigation.view.session:
             return one_line(session.agent)
         return f"{one_line(session.agent) if session else 'session'} {short(author)}"

@@ -7,7 +7,7 @@ from textual import events
 from textual.widget import Widget
 from textual.widgets import TextArea
 
-from turntree.core.model import Method
+from turntree.core.model.records import Method
 from turntree.core.text import legible, one_line
 
 from ..look import ink

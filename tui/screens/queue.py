@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from textual.widget import Widget
 
 from turntree.core.api import Project, SessionSummary, activity
-from turntree.core.lifecycle.session import SessionState
+from turntree.core.model.states import SessionState
 from turntree.core.text import one_line
 
 from ..jobs import off_thread

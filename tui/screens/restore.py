@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from turntree.core.api import curation
 from turntree.core.api.access import OnProgress
-from turntree.core.errors import RefusedError
-from turntree.core.model import Checkpoint, Kind, short
-from turntree.core.reports import Restoration, Scope
+from turntree.core.model.errors import RefusedError
+from turntree.core.model.records import Checkpoint, Kind, short
+from turntree.core.model.reports import Restoration, Scope
 
 from ..widgets.lines import Line
 from .preview import Plan, PreviewScreen

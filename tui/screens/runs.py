@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from turntree.core.context.model import RunContext
-from turntree.core.context.overview import Overview, overview
-from turntree.core.context.resumption import resumption_prompt
-from turntree.core.model import Session, short
-from turntree.core.reports import Event
-from turntree.core.storage.reader import Reader
+from turntree.core.db.reader import Reader
+from turntree.core.features.context.overview import Overview, overview
+from turntree.core.features.context.resumption import resumption_prompt
+from turntree.core.model.context import RunContext
+from turntree.core.model.events import Event
+from turntree.core.model.records import Session, short
 from turntree.core.text import duration, one_line, plural
 
 from ..jobs import off_thread

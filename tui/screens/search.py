@@ -11,10 +11,10 @@ from textual.containers import Vertical
 from textual.content import Content
 
 from turntree.core.api import search as searching
-from turntree.core.errors import RefusedError
-from turntree.core.model import short
+from turntree.core.db.search import Hit, Query
+from turntree.core.model.errors import RefusedError
+from turntree.core.model.records import short
 from turntree.core.text import legible_name, one_line, plural
-from turntree.core.timeline.search import Hit, Query
 
 from .. import wording
 from ..jobs import off_thread

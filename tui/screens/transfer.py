@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from turntree.core.api.access import OnProgress, access
 from turntree.core.api.history import transfer
-from turntree.core.errors import RefusedError
-from turntree.core.model import Checkpoint, short
-from turntree.core.reports import Extent, Resolution, Restoration, Transfer
+from turntree.core.model.errors import RefusedError
+from turntree.core.model.records import Checkpoint, short
+from turntree.core.model.reports import Extent, Resolution, Restoration, Transfer
 from turntree.core.text import legible_name, plural
 
 from ..look import app_of, glyphs, ink

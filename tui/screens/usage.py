@@ -6,9 +6,9 @@ from datetime import date, timedelta
 from textual.widget import Widget
 
 from turntree.core.api import Project, past
-from turntree.core.model import short
+from turntree.core.db.usage import Usage
+from turntree.core.model.records import short
 from turntree.core.text import cost, legible_name, one_line, plural
-from turntree.core.timeline.usage import Usage
 
 from .. import glyphs as symbols
 from .. import wording

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from rich.style import Style
 
-from turntree.core.model import Session
-from turntree.core.reports import Health
+from turntree.core.model.records import Session
+from turntree.core.model.reports import Health
 from turntree.core.text import legible_name, one_line, plural
 
 from ..look import app_of, glyphs, ink

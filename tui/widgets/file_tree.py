@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from textual.message import Message
 
-from turntree.core.model import Status
-from turntree.core.storage.snapshots import Entry, EntryKind, join
+from turntree.core.model.records import Status
+from turntree.core.objects.snapshots import Entry, EntryKind, join
 from turntree.core.text import legible_name
 
 from ..look import glyphs, ink

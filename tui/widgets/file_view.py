@@ -6,10 +6,10 @@ from functools import partial
 
 from rich.segment import Segment
 
-from turntree.core.storage.objects import ObjectStore
-from turntree.core.storage.snapshots import Entry, EntryKind
+from turntree.core.objects import diff
+from turntree.core.objects.snapshots import Entry, EntryKind
+from turntree.core.objects.store import ObjectStore
 from turntree.core.text import byte_size, legible_name
-from turntree.core.timeline import diff
 
 from .diff.words import abridge
 from .pager import Block, Look, Row, Source

@@ -8,7 +8,7 @@ from rich.style import Style
 from rich.text import Text
 from textual.widget import Widget
 
-from turntree.core.reports import Output, OutputKind
+from turntree.core.model.reports import Output, OutputKind
 from turntree.core.text import legible, one_line
 
 from ..look import glyphs, ink

@@ -9,10 +9,10 @@ from functools import partial
 from rich.segment import Segment
 from rich.style import Style
 
-from turntree.core.context.aggregate import latest_last
-from turntree.core.context.model import RunContext, RunStatus
-from turntree.core.context.overview import Overview
-from turntree.core.context.prompt import tool_counts
+from turntree.core.features.context.aggregate import latest_last
+from turntree.core.features.context.overview import Overview
+from turntree.core.features.context.prompt import tool_counts
+from turntree.core.model.context import RunContext, RunStatus
 from turntree.core.text import byte_size, cost, duration, legible, legible_name, one_line, plural
 
 from .. import glyphs, wording

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from turntree.core.lifecycle.session import SessionState
-from turntree.core.model import NO_AGENT, Session
-from turntree.core.reports import SessionSummary
+from turntree.core.model.records import NO_AGENT, Session
+from turntree.core.model.reports import SessionSummary
+from turntree.core.model.states import SessionState
 from turntree.core.text import cost, legible_name, one_line, plural
 
 from .. import wording

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 from rich.style import Style
 
-from turntree.core.model import Checkpoint, Kind
-from turntree.core.reports import WorkingFiles
+from turntree.core.features.history.listing import Listing, Turn
+from turntree.core.model.records import Checkpoint, Kind
+from turntree.core.model.reports import WorkingFiles
 from turntree.core.text import one_line, plural
-from turntree.core.timeline.listing import Listing, Turn
 
 from .. import wording
 from ..look import app_of, glyphs, ink

@@ -2,7 +2,8 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
 
-from ...model import Method
+from ...model.agents import TITLES
+from ...model.records import Method
 from ..base import (
     Environment,
     Fork,
@@ -15,7 +16,6 @@ from ..base import (
 )
 from ..driving import Dialogue, Turn
 from ..hook_settings import SettingsFileAdapter, our_hooks
-from ..registry import TITLES
 from ..releases import Release, release_of
 from . import folders, hooks, replies, status
 from .dialogue import ClaudeDialogue, sdk_program, sdk_python

@@ -8,9 +8,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from ...errors import AgentError
-from ...model import Method, Tokens, new_id
-from ...reports import Output, OutputKind
+from ...model.errors import AgentError
+from ...model.records import Method, Tokens, new_id
+from ...model.reports import Output, OutputKind
 from ..base import Environment, Launch
 from ..driving import Dialogue, Outcome, Turn, explain_status
 from ..records import parts_text, subject_of

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...errors import AgentError, ConfigError
+from ...model.errors import AgentError, ConfigError
 from ..arguments import last_value, options
 from ..base import Environment, Launch
 from ..files import own_folder, write_private

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
-from ...model import Message, ModelCall, Role
+from ...model.records import Message, ModelCall, Role
 from ..base import Moment, Parsed, TurnEnding
 from ..records import COMPACTED, DAMAGE, Count, LineParser, decode, parts_text, subject_of
 from .costs import Bill, Totals

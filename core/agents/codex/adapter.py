@@ -2,6 +2,7 @@ import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from ...model.agents import TITLES
 from ..base import (
     Environment,
     Fork,
@@ -16,7 +17,6 @@ from ..base import (
 from ..driving import Dialogue, Turn
 from ..hook_settings import SettingsFileAdapter
 from ..records import Unread, denial
-from ..registry import TITLES
 from . import hooks, rollouts, subagents, trust
 from .dialogue import CodexDialogue
 from .launch import launch

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from ...errors import AgentError
-from ...reports import Output, OutputKind
+from ...model.errors import AgentError
+from ...model.reports import Output, OutputKind
 from ..base import Environment
 from ..driving import Turn
 from ..one_way import OneWayDialogue

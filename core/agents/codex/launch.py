@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...errors import AgentError, ConfigError
+from ...model.errors import AgentError, ConfigError
 from ..arguments import options
 from ..base import Environment, Launch
 from ..hook_settings import records_alike

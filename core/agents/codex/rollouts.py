@@ -11,8 +11,8 @@ from typing import Any
 from msgspec import Struct
 from msgspec.json import Decoder, encode
 
-from ...errors import AgentError
-from ...model import now
+from ...model.errors import AgentError
+from ...model.records import now
 from ..base import Environment, Provenance, SavedTranscript
 from ..discovery import user_home
 from ..files import write_private

@@ -11,7 +11,7 @@ from msgspec import Raw, Struct, convert, to_builtins
 from msgspec.json import Decoder
 from msgspec.structs import replace
 
-from ...model import Message, ModelCall, Role
+from ...model.records import Message, ModelCall, Role
 from ..base import Moment, Parsed, TurnEnding
 from ..records import (
     COMPACTED,

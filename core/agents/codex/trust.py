@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from ...errors import AgentError
+from ...model.errors import AgentError
 from ..base import HOOK_MARK, Environment
 from ..discovery import user_home
 

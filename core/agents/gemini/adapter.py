@@ -3,6 +3,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
+from ...model.agents import TITLES
 from ..base import (
     Environment,
     Fork,
@@ -16,7 +17,6 @@ from ..base import (
 )
 from ..driving import Dialogue, Turn
 from ..hook_settings import SettingsFileAdapter
-from ..registry import TITLES
 from . import folders, history, hooks
 from .dialogue import GeminiDialogue
 from .fork import write_fork

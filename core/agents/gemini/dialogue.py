@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from ...reports import Output, OutputKind
+from ...model.reports import Output, OutputKind
 from ..base import Environment
 from ..driving import Turn
 from ..one_way import OneWayDialogue

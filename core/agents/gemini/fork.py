@@ -12,7 +12,7 @@ from typing import Any
 
 from msgspec.json import Decoder, encode
 
-from ...model import now
+from ...model.records import now
 from ..base import Environment, SavedTranscript
 from ..files import write_private
 from ..records import intact_lines

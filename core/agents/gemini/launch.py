@@ -8,7 +8,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...errors import ConfigError
+from ...model.errors import ConfigError
 from ..arguments import options
 from ..base import Environment, Launch
 from ..files import write_private

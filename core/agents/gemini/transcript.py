@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct, field
 from msgspec.json import Decoder
 
-from ...model import Message, ModelCall, Role
+from ...model.records import Message, ModelCall, Role
 from ..base import Moment, Parsed, TurnEnding
 from ..records import COMPACTED, Count, LineParser, parts_text, subject_of
 

@@ -2,8 +2,9 @@ import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from ...config import Agent, load_config
-from ...home import Home
+from ...model.agents import TITLES
+from ...model.config import Agent, load_config
+from ...model.home import Home
 from ..base import (
     Adapter,
     Environment,
@@ -17,7 +18,6 @@ from ..base import (
     TranscriptParser,
 )
 from ..driving import Dialogue, Turn
-from ..registry import TITLES
 from . import hooks, plugin, sessions
 from .dialogue import OpencodeDialogue
 from .fork import write_fork

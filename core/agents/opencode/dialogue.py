@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ...reports import Output, OutputKind
+from ...model.reports import Output, OutputKind
 from ..base import Environment
 from ..driving import Turn, explain_status
 from ..one_way import OneWayDialogue

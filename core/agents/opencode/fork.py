@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec.json import Decoder, encode
 
-from ...errors import AgentError
+from ...model.errors import AgentError
 from ..base import Environment, SavedTranscript
 from ..files import write_private
 from ..records import intact_lines

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct, field
 from msgspec.json import Decoder
 
-from ...model import Message, ModelCall, Role
+from ...model.records import Message, ModelCall, Role
 from ..base import Parsed
 from ..records import COMPACTED, Count, LineParser, patched_paths, subject_of
 

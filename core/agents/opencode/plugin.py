@@ -8,7 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from ...errors import ConfigError
+from ...model.errors import ConfigError
 from ..arguments import options
 from ..base import Environment, Launch, SettingsEdit
 from ..discovery import user_home

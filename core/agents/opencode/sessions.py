@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.json import Decoder
 
-from ...errors import AgentError
+from ...model.errors import AgentError
 from ..base import Environment, PastPrompt
 from ..discovery import ask
 from ..records import DAMAGE, Milliseconds, decode

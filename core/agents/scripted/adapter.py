@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ...errors import AgentError
-from ...model import Method, new_id
+from ...model.errors import AgentError
+from ...model.records import Method, new_id
 from ..base import Environment, Fork, SavedTranscript
 from ..claude.adapter import ClaudeCode
 from ..files import own_folder, write_private

@@ -4,13 +4,13 @@ import asyncio
 import logging
 from typing import TYPE_CHECKING
 
-from ...context.encoding import compress
-from ...context.sessions import SessionReading, read_session
-from ...errors import TurntreeError
-from ...lifecycle.run import RunState
-from ...model import Session
-from ...reports import Event
-from ...storage.writer import Transaction
+from ...db.writer import Transaction
+from ...features.context.encoding import compress
+from ...features.context.sessions import SessionReading, read_session
+from ...model.errors import TurntreeError
+from ...model.events import Event
+from ...model.records import Session
+from ...model.states import RunState
 
 if TYPE_CHECKING:
     from ..services import Daemon
@@ -78,7 +78,7 @@ class Contexts:
         if not reading.runs:
             return
         async with daemon.writer.transaction() as write:
-            if daemon.reader.first(Session, "id = ?", session):
+            if daemon.reader.find(Session, session):
                 await self._write(write, reading)
         daemon.outbox.wake()
         async with daemon.writer.transaction() as write:

@@ -3,7 +3,7 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from ...timeline.search import SEARCHED
+from ...db.search import SEARCHED
 
 if TYPE_CHECKING:
     from ..services import Daemon

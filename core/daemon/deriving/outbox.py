@@ -10,15 +10,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...config import load_config
-from ...context.runs import read_run
-from ...errors import TurntreeError
-from ...model import Folder, Run, Session
-from ...storage.writer import Transaction
+from ...db.writer import Transaction
+from ...features.context.runs import read_run
+from ...model.config import load_config
+from ...model.errors import TurntreeError
+from ...model.records import Folder, Run, Session
 
 if TYPE_CHECKING:
-    from ...remote.gate import Gate
-    from ...storage.objects import ObjectStore
+    from ...features.sharing.gate import Gate
+    from ...objects.store import ObjectStore
     from ..services import Daemon
 
 PACE_SECONDS = 2
@@ -80,12 +80,12 @@ class Outbox:
         if not server.url:
             return False
 
-        known = reader.first(Run, "id = ?", run)
+        known = reader.find(Run, run)
         session = reader.get(Session, known.session) if known else None
         store = await self._daemon.stations.store(session.project) if session else None
 
         def post() -> tuple[str | None, bool]:
-            from ...remote.context_client import REJECTIONS, ContextClient, ServerError
+            from ...features.sharing.context_client import REJECTIONS, ContextClient, ServerError
 
             try:
                 if known and session and store:
@@ -111,7 +111,7 @@ class Outbox:
         return problem is None or rejected
 
     def _gate(self, session: Session, store: "ObjectStore") -> "Gate":
-        from ...remote.gate import Gate
+        from ...features.sharing.gate import Gate
 
         reader, project = self._daemon.reader, session.project
         root = Path(reader.get(Folder, session.folder).root)

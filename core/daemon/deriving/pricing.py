@@ -5,10 +5,10 @@ import json
 import sys
 from typing import TYPE_CHECKING
 
-from ...context import prices
-from ...errors import TurntreeError
-from ...storage import rows
-from ...timeline.usage import UNPRICED
+from ...db import rows
+from ...db.usage import UNPRICED
+from ...features.context import prices
+from ...model.errors import TurntreeError
 
 if TYPE_CHECKING:
     from ..services import Daemon

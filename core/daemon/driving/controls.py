@@ -9,9 +9,9 @@ import psutil
 
 from ...agents.registry import adapter
 from ...lifecycle.run import RunEvent
-from ...model import Session
+from ...model.records import Session
+from ...processes import identify, uptime, uptime_at
 from ..interpreter import Control
-from ..processes import identify, uptime, uptime_at
 from ..recording.attendance import Attendee
 from . import families, terminals
 

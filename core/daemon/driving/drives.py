@@ -13,10 +13,13 @@ import msgspec
 
 from ...agents.driving import Dialogue, Outcome, Turn
 from ...agents.hook_command import hook_command
-from ...agents.registry import TITLES, adapter
+from ...agents.registry import adapter
 from ...agents.releases import prepare_for_release
-from ...errors import NotFoundError, TurntreeError
-from ...model import (
+from ...db.forks import off_limits
+from ...engine.authorship import Author
+from ...model.agents import TITLES
+from ...model.errors import NotFoundError, TurntreeError
+from ...model.records import (
     Checkpoint,
     Conversation,
     Dispatch,
@@ -30,11 +33,9 @@ from ...model import (
     new_id,
     now,
 )
-from ...reports import Answer, Output, OutputKind
-from ...response import Response
+from ...model.reports import Answer, Output, OutputKind
+from ...model.response import Response
 from ...text import one_line
-from ...timeline.authorship import Author
-from ...timeline.forks import off_limits
 from ..checkpoints import record, sight
 from ..deriving.pricing import price_calls
 from ..interpreter import Control
@@ -72,7 +73,7 @@ def open_dialogue(daemon: "Daemon", agent: str, turn: Turn, caller: Caller, root
         notes = prepare_for_release(driver, driver.program_behind(turn.method, program), env)
     dialogue = driver.drive(program, turn, env, root, hook_command(agent, daemon.home, config))
     dialogue.launch = replace(dialogue.launch, warnings=(*notes, *dialogue.launch.warnings))
-    if barred := off_limits(daemon.reader, daemon.reader.first(Folder, "root = ?", str(root))):
+    if barred := off_limits(daemon.reader, daemon.reader.first(Folder, root=str(root))):
         dialogue.launch = driver.keep_out(dialogue.launch, barred)
     return dialogue
 
@@ -285,7 +286,7 @@ class Drive(Control):
                 await price_calls(daemon)
             except TurntreeError as error:  # the response matters more than its cost
                 logging.warning("A run's cost is unknown: %s", error)
-        calls = daemon.reader.all(ModelCall, "session = ? AND run = ?", session.id, self.run)
+        calls = daemon.reader.all(ModelCall, session=session.id, run=self.run)
         usage = Tokens(**{n: sum(getattr(c, n) for c in calls) for n in Tokens.__struct_fields__})
         costs = [call.cost_usd for call in calls if call.cost_usd is not None]
         cost = round(sum(costs), 9) if calls and len(costs) == len(calls) else None
@@ -307,7 +308,7 @@ class Drive(Control):
         """With the agent's hooks turned off, there are still the turn's two ends to keep."""
         daemon, session = self._daemon, self.session
         native = outcome.native_id
-        if native and not daemon.reader.first(Conversation, "native_id = ?", native):
+        if native and not daemon.reader.first(Conversation, native_id=native):
             made = Conversation(
                 id=new_id(), session=session.id, agent=session.agent, native_id=native
             )

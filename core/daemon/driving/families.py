@@ -13,8 +13,8 @@ from typing import IO, Any
 import psutil
 
 from ...agents.base import Launch
-from ...model import Dispatch
-from ..processes import Process, identify, names_the_hook
+from ...model.records import Dispatch
+from ...processes import Process, identify, names_the_hook
 
 KEEPER = Path(__file__).with_name("keeper.py")
 LONGEST_LINE = 256 * 1024 * 1024

@@ -3,8 +3,9 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from ...lifecycle.session import SessionEvent, SessionState
-from ...model import Dispatch, Session
+from ...lifecycle.session import SessionEvent
+from ...model.records import Dispatch, Session
+from ...model.states import SessionState
 from . import families
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ async def stop_orphans(daemon: "Daemon") -> set[str]:
     """End the agents that nobody is listening to any more. Returns their sessions."""
     reader = daemon.reader
     orphans = reader.query(Dispatch, _RUNNING)
-    orphans += reader.all(Dispatch, "response IS NULL AND pid IS NOT NULL")
+    orphans += reader.where(Dispatch, "response IS NULL AND pid IS NOT NULL")
     await asyncio.to_thread(families.kill_remains, orphans)
     async with daemon.writer.transaction() as write:
         for orphan in orphans:
@@ -32,7 +33,7 @@ async def stop_orphans(daemon: "Daemon") -> set[str]:
 
 async def lift_pauses(daemon: "Daemon", cut_short: set[str]) -> None:
     """The user's own agent is held only while a daemon lives, so it has gone on."""
-    for session in daemon.reader.all(Session, "state = 'paused'"):
+    for session in daemon.reader.where(Session, "state = 'paused'"):
         if session.id not in cut_short and daemon.interpreter.open_run(session.id):
             await daemon.interpreter.fire(session.id, SessionEvent.RESUME)
 
@@ -46,7 +47,7 @@ async def settle_runs(daemon: "Daemon", cut_short: set[str]) -> None:
         await daemon.recorder.see_off(session)
         if interpreter.open_run(session):
             await interpreter.fire(session, SessionEvent.FAIL, error=LOST)
-    for waiting in reader.all(Session, "state = ? ORDER BY updated_at", SessionState.QUEUED):
+    for waiting in reader.where(Session, "state = ? ORDER BY updated_at", SessionState.QUEUED):
         if run := interpreter.open_run(waiting.id):
             await daemon.runs.enlist(waiting, reader.get(Dispatch, run.id), None).wait_for(
                 NEEDS_A_CLIENT

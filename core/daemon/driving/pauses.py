@@ -11,10 +11,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from ...agents.base import Adapter, HookEvent, Moment
-from ...agents.registry import TITLES, adapter
-from ...errors import RefusedError
+from ...agents.registry import adapter
 from ...lifecycle.run import RunEvent
-from ...model import Kind, Mark, Session
+from ...model.agents import TITLES
+from ...model.errors import RefusedError
+from ...model.records import Kind, Mark, Session
 from ..checkpoints import record, sight
 from ..recording.hook_requests import WaitingHook
 from ..station import Station

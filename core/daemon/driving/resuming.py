@@ -3,18 +3,20 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from ...agents.registry import TITLES, adapter
-from ...context.resumption import original_request, resumption_prompt
-from ...errors import RefusedError
-from ...lifecycle.run import RunEvent, RunState
-from ...lifecycle.session import SessionEvent, SessionState
-from ...model import Checkpoint, Dispatch, Method, Run, Session, Terms, short
+from ...agents.registry import adapter
+from ...features.context.resumption import original_request, resumption_prompt
+from ...lifecycle.refusals import check_prompt, require
+from ...lifecycle.run import RunEvent
+from ...lifecycle.session import SessionEvent
+from ...model.agents import TITLES
+from ...model.errors import RefusedError
+from ...model.records import Checkpoint, Dispatch, Method, Run, Session, Terms, short
+from ...model.states import RunState, SessionState
 from ..restoring.continuations import can_continue
 from ..restoring.restores import Options
 from ..restoring.returns import return_to
 from .controls import control_of
 from .drives import Caller
-from .refusals import check_prompt, require
 from .runs import Order
 
 if TYPE_CHECKING:
@@ -70,7 +72,7 @@ def require_same_terms(
     """A run that is only held or queued goes on as it was sent."""
     require(session, "resume")
     if run := daemon.interpreter.open_run(session.id):
-        sent = daemon.reader.first(Dispatch, "id = ?", run.id)
+        sent = daemon.reader.find(Dispatch, run.id)
         terms = sent.terms if sent else Terms()
         if method not in (None, terms.method) or not set(allow) <= set(terms.allow):
             raise RefusedError(
@@ -120,10 +122,10 @@ async def _unpause(daemon: "Daemon", session: Session, wishes: Wishes, anew: boo
 def _order(daemon: "Daemon", session: Session, wishes: Wishes) -> Order:
     reader, agent = daemon.reader, wishes.agent or session.agent
     at = reader.get(Checkpoint, wishes.at) if wishes.at else None
-    run = reader.first(Run, "id = ?", at.run) if at else None
+    run = reader.find(Run, at.run) if at else None
     run = run or _last_started(daemon, session)
     request = original_request(reader, session.id)
-    if at and run and (first := reader.first(Run, "task = ? ORDER BY rowid", run.task)):
+    if at and run and (first := reader.first_where(Run, "task = ? ORDER BY rowid", run.task)):
         request = first.prompt
     if not (request or wishes.prompt):
         raise RefusedError(
@@ -150,7 +152,7 @@ def _order(daemon: "Daemon", session: Session, wishes: Wishes) -> Order:
 def terms_of(daemon: "Daemon", session: Session, agent: str | None) -> Terms:
     """The method and the allowed tools of the run to resume. Another agent inherits neither."""
     run = _last_started(daemon, session)
-    sent = daemon.reader.first(Dispatch, "id = ?", run.id) if run else None
+    sent = daemon.reader.find(Dispatch, run.id) if run else None
     if sent is None or agent not in (None, session.agent):
         return Terms()
     return Terms(method=sent.terms.method, allow=sent.terms.allow)
@@ -158,6 +160,6 @@ def terms_of(daemon: "Daemon", session: Session, agent: str | None) -> Terms:
 
 def _last_started(daemon: "Daemon", session: Session) -> Run | None:
     where = "session = ? AND started_at IS NOT NULL ORDER BY rowid DESC"
-    run = daemon.reader.first(Run, where, session.id)
-    origin = None if run else daemon.reader.first(Session, "id = ?", session.forked_from)
+    run = daemon.reader.first_where(Run, where, session.id)
+    origin = None if run else daemon.reader.find(Session, session.forked_from)
     return _last_started(daemon, origin) if origin else run

@@ -8,19 +8,20 @@ from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from ...agents.driving import Turn
-from ...agents.registry import TITLES
-from ...errors import RefusedError, TurntreeError
+from ...db.occupancy import open_sessions
 from ...lifecycle import limits
+from ...lifecycle.refusals import check_prompt, require_free
 from ...lifecycle.run import RunEvent
-from ...lifecycle.session import SessionEvent, SessionState
-from ...model import WATCHED, Conversation, Dispatch, Run, Session, Terms, short
-from ...timeline.occupancy import open_sessions
-from ..failures import describe
+from ...lifecycle.session import SessionEvent
+from ...model.agents import TITLES
+from ...model.errors import RefusedError, TurntreeError
+from ...model.failures import describe
+from ...model.records import WATCHED, Conversation, Dispatch, Run, Session, Terms, short
+from ...model.states import SessionState
 from ..recording.attendance import FINISHED
 from ..station import Station
 from . import families
 from .drives import Caller, Drive, open_dialogue
-from .refusals import check_prompt, require_free
 
 if TYPE_CHECKING:
     from ..services import Daemon
@@ -188,7 +189,7 @@ class Runs:
         session = await daemon.interpreter.create(station, agent, origin.title, origin.id)
         # If the session has been continued before, the conversation has moved on with that one.
         where = "id = ? AND session = ? AND agent = ?"
-        if daemon.reader.first(Conversation, where, origin.conversation, origin.id, agent):
+        if daemon.reader.first_where(Conversation, where, origin.conversation, origin.id, agent):
             async with daemon.writer.transaction() as write:
                 await write.update(Conversation, str(origin.conversation), session=session.id)
                 await write.update(Session, session.id, conversation=origin.conversation)

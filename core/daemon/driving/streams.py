@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from ...reports import Output, OutputKind
+from ...model.reports import Output, OutputKind
 
 KEPT_ENTRIES = 1000
 LONGEST_RESULT = 2000

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 import psutil
 
-from ..processes import Process
+from ...processes import Process
 
 _KEYS_OFF = "\x1b[<u"  # each screen has its own stack of keyboard modes
 _MODES_OFF = "\x1b[?1000;1002;1003;1004;1006;1007;2004l"  # mouse, focus and paste reports

@@ -3,17 +3,17 @@
 import asyncio
 from pathlib import Path
 
-from ...config import load_config
-from ...remote.inspection import inspect
-from ...reports import Received
-from ...storage.objects import ObjectStore
+from ...features.sharing.inspection import inspect
+from ...model.config import load_config
+from ...model.reports import Received
+from ...objects.store import ObjectStore
 from ..intake.arrivals import Arrival
 from ..methods import Call, method
 
 
 @method
-async def receive(call: Call, depot: str, commits: list[str]) -> Received:
-    source, config = ObjectStore(Path(depot)), load_config(call.daemon.home)
+async def receive(call: Call, staging_repo: str, commits: list[str]) -> Received:
+    source, config = ObjectStore(Path(staging_repo)), load_config(call.daemon.home)
     parcels = [await asyncio.to_thread(inspect, source, commit, config) for commit in commits]
     sessions: dict[str, None] = {}
     added = 0

@@ -5,16 +5,14 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from ...agents.registry import TITLES
-from ...context.encoding import encode
-from ...context.model import RunContext, RunStatus
-from ...context.runs import RunRecord
-from ...lifecycle.run import RunState
-from ...lifecycle.session import SessionState
-from ...model import Run, Session, now
-from ...remote.records import IDENTIFIER
+from ...db.messages import END
+from ...features.context.encoding import encode
+from ...features.sharing.records import IDENTIFIER
+from ...model.agents import TITLES
+from ...model.context import RunContext, RunStatus
+from ...model.records import Run, RunRecord, Session, now
+from ...model.states import RunState, SessionState
 from ...text import clip
-from ...timeline.conversation import END
 from ..interpreter import TITLE_LIMIT
 from ..methods import Call, method
 
@@ -37,12 +35,12 @@ async def adopt_session(call: Call, deployment: str, contexts: list[RunContext])
         updated_at=now(),
     )
     async with daemon.writer.transaction() as write:
-        if daemon.reader.first(Session, "id = ?", session.id):
+        if daemon.reader.find(Session, session.id):
             return session.id
         await write.insert(session)
         for context in contexts:
             identifier = _local(context.run_id, deployment)
-            if daemon.reader.first(Run, "id = ?", identifier):
+            if daemon.reader.find(Run, identifier):
                 continue
             run = Run(
                 id=identifier,

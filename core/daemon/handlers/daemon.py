@@ -4,7 +4,7 @@ import os
 
 from msgspec.structs import replace
 
-from ...reports import Health
+from ...model.reports import Health
 from ..methods import Call, method
 
 
@@ -36,7 +36,7 @@ async def subscribe(call: Call) -> None:
 
 
 @method
-async def health(call: Call) -> Health:
+async def check_health(call: Call) -> Health:
     daemon = call.daemon
     await daemon.gaps.collect()
     problems = daemon.gaps.unwritten()

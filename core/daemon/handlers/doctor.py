@@ -4,14 +4,14 @@ import asyncio
 import os
 from collections.abc import AsyncIterator, Iterator
 
-from ...doctor.findings import Finding, Repair, Verdict
-from ...errors import StoreError, TurntreeError
-from ...model import Conversation, Gap, short
-from ...storage import transcripts
-from ...storage.reader import Reader
+from ...db import transcripts
+from ...db.reader import Reader
+from ...model.errors import StoreError, TurntreeError
+from ...model.failures import describe
+from ...model.findings import Finding, Repair, Verdict
+from ...model.records import Conversation, Gap, short
 from ...text import byte_size, plural
 from ...workspace.roots import check_root
-from ..failures import describe
 from ..methods import Call, method
 from ..station import Station
 from ..upkeep.mending import check_store
@@ -21,7 +21,7 @@ GAPS_NAMED = 5
 
 
 @method
-async def doctor(call: Call, repair: Repair) -> list[Finding]:
+async def diagnose(call: Call, repair: Repair) -> list[Finding]:
     daemon = call.daemon
     findings = [Finding("daemon", Verdict.OK, f"Running, as process {os.getpid()}.")]
 
@@ -89,7 +89,7 @@ async def _check_budget(call: Call, project: str) -> AsyncIterator[Finding]:
 
 def _transcripts(reader: Reader, project: str) -> Iterator[Finding]:
     where = "session IN (SELECT id FROM sessions WHERE project = ?)"
-    conversations, sound = reader.all(Conversation, where, project), True
+    conversations, sound = reader.where(Conversation, where, project), True
     for each in conversations:
         session = f"Session {short(each.session)}"
         if each.damaged:
@@ -111,7 +111,7 @@ def _gaps(call: Call, folder: str | None) -> Iterator[Finding]:
     daemon = call.daemon
     for cause in daemon.gaps.unwritten():
         yield Finding("recording", Verdict.PROBLEM, f"Checkpoints are being missed: {cause}")
-    gaps = daemon.reader.all(Gap, "folder IS ? OR folder IS NULL ORDER BY at DESC", folder)
+    gaps = daemon.reader.where(Gap, "folder IS ? OR folder IS NULL ORDER BY at DESC", folder)
     for number, gap in enumerate(gaps):
         message = f"Gap at {gap.at[:19].replace('T', ' ')} UTC"
         if gap.folder and not gap.checkpoint:

@@ -2,10 +2,19 @@
 
 from pathlib import Path
 
-from ...model import NO_AGENT, Checkpoint, Conversation, Folder, Kind, Session, new_id, short
-from ...reports import Forked
-from ...timeline.folders import inode_of
-from ...timeline.tree import unused_branch_name
+from ...db.tree import unused_branch_name
+from ...model.records import (
+    NO_AGENT,
+    Checkpoint,
+    Conversation,
+    Folder,
+    Kind,
+    Session,
+    new_id,
+    short,
+)
+from ...model.reports import Forked
+from ...workspace.known_roots import inode_of
 from ...workspace.roots import check_root
 from ..checkpoints import record, sight
 from ..methods import Call, method
@@ -19,7 +28,7 @@ async def fork(call: Call, target: str, directory: str, env: dict[str, str]) -> 
     check_root(root, daemon.config.recording)
     await daemon.settle(call.root)
     source = reader.get(Checkpoint, target)
-    if earlier := reader.first(Folder, "root = ?", directory):
+    if earlier := reader.first(Folder, root=directory):
         await daemon.stations.retire(earlier)
     folder = Folder(
         id=new_id(),
@@ -30,7 +39,7 @@ async def fork(call: Call, target: str, directory: str, env: dict[str, str]) -> 
         origin=source.folder,
     )
     await daemon.writer.insert(folder)
-    talk = reader.first(Conversation, "id = ?", source.conversation)
+    talk = reader.find(Conversation, source.conversation)
     session = None
     try:
         station = await daemon.stations.of(folder.id)

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from ...agents.base import Provenance
 from ...agents.past import PastFile, opening_messages, past_files, recognise
 from ...agents.registry import adapter
-from ...errors import RefusedError
-from ...model import Conversation, Folder, Import, Role, Session, new_id
-from ...reports import Imported, Progress, Skipped
-from ...timeline.folders import root_for
+from ...model.errors import RefusedError
+from ...model.records import Conversation, Folder, Import, Role, Session, new_id
+from ...model.reports import Imported, Progress, Skipped
+from ...workspace.known_roots import root_for
 from ..intake.importing import TranscriptImport
 from ..methods import Call, method
 from ..recording.transcripts import prepared
@@ -119,7 +119,7 @@ class _Importer:
         daemon, native_id = self._daemon, found.provenance.native_id
         reader, path = daemon.reader, str(found.path)
         where = "native_id = ? AND agent = ? ORDER BY path = ? DESC, rowid DESC"
-        known = reader.first(Conversation, where, native_id, found.agent, path)
+        known = reader.first_where(Conversation, where, native_id, found.agent, path)
         if known and self._is_recorded(known):
             await self._note(found, None)
             self.unchanged += 1
@@ -171,7 +171,7 @@ class _Importer:
         with_files = "SELECT 1 FROM checkpoints WHERE conversation = ? AND snapshot IS NOT NULL"
         return bool(
             conversation.pid
-            or not reader.first(Import, "conversation = ?", conversation.id)
+            or not reader.first(Import, conversation=conversation.id)
             or reader.value(f"{with_files} LIMIT 1", conversation.id)
         )
 

@@ -6,15 +6,15 @@ from datetime import UTC, datetime
 import psutil
 from msgspec.structs import replace
 
-from ...doctor.launches import Started, save_launch
+from ...features.doctor.launches import Started, save_launch
+from ...processes import identify
 from ..methods import Call, method
-from ..processes import identify
 
 POLL_SECONDS = 0.1
 
 
 @method
-async def launching(call: Call, agent: str, pid: int) -> None:
+async def note_launch(call: Call, agent: str, pid: int) -> None:
     daemon, folder = call.daemon, (await call.station()).id
     started = Started(agent, datetime.now(UTC))
     try:

@@ -1,13 +1,13 @@
 """The request of a model that wants a checkpoint."""
 
-from ...model import Checkpoint, Kind, Mark
+from ...model.records import Checkpoint, Kind, Mark
 from ..checkpoints import own_session, record, sight
 from ..methods import Call, method
 from ..quotas import require_room
 
 
 @method
-async def model_checkpoint(call: Call, reason: str, ancestors: list[int]) -> Checkpoint:
+async def take_model_checkpoint(call: Call, reason: str, ancestors: list[int]) -> Checkpoint:
     """`ancestors` are the processes above the MCP server, which tell whose model is asking."""
     station, recorder = await call.station(), call.daemon.recorder
     await recorder.catch_up(station.id)

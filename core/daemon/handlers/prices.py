@@ -1,10 +1,10 @@
 """The request to fill in the cost of model calls."""
 
-from ..deriving.pricing import price_calls
+from ..deriving import pricing
 from ..methods import Call, method
 
 
 @method
-async def price(call: Call) -> bool:
-    await price_calls(call.daemon)
+async def price_calls(call: Call) -> bool:
+    await pricing.price_calls(call.daemon)
     return True

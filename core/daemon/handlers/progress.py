@@ -2,13 +2,13 @@
 
 import psutil
 
-from ...errors import RefusedError
 from ...lifecycle.run import RunEvent
-from ...model import WATCHED, Session, short
+from ...model.errors import RefusedError
+from ...model.records import WATCHED, Session, short
+from ...processes import identify
 from ...text import one_line
 from ..interpreter import TITLE_LIMIT
 from ..methods import Call, method
-from ..processes import identify
 from ..recording.attendance import continue_session
 
 
@@ -33,18 +33,18 @@ async def begin_watch(call: Call, command: str, pid: int, session: str | None) -
 @method
 async def end_watch(call: Call, session: str, outcome: RunEvent, error: str | None) -> bool:
     await call.daemon.watches.end(call.daemon.reader.get(Session, session), outcome, error)
-    return await settle_context(call)
+    return await store_contexts(call)
 
 
 @method
-async def periodic_checkpoint(call: Call, session: str) -> bool:
+async def take_periodic_checkpoint(call: Call, session: str) -> bool:
     await call.daemon.periodic.take(call.daemon.reader.get(Session, session))
     await call.daemon.periodic.settle()
     return True
 
 
 @method
-async def settle_context(call: Call) -> bool:
+async def store_contexts(call: Call) -> bool:
     """Like `settle`, but it also waits for measurements and for contexts to be stored."""
     await call.daemon.settle(call.root)
     await call.daemon.periodic.settle()

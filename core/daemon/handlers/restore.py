@@ -5,14 +5,14 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from ...errors import RefusedError
-from ...model import Checkpoint, short
-from ...reports import Restoration, Scope
-from ...storage.snapshots import Entry, EntryKind, entry_at
+from ...db.operations import next_to_redo, next_to_undo, origin_of
+from ...db.tree import files_of
+from ...model.errors import RefusedError
+from ...model.records import Checkpoint, short
+from ...model.reports import Restoration, Scope
+from ...objects.diff import apply_hunks
+from ...objects.snapshots import Entry, EntryKind, entry_at
 from ...text import plural
-from ...timeline.diff import apply_hunks
-from ...timeline.operations import next_to_redo, next_to_undo, origin_of
-from ...timeline.tree import files_of
 from ...workspace.folder import Target
 from ..methods import Call, method
 from ..recording.adoptions import before_first_edits

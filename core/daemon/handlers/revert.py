@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from ...errors import ConflictError, RefusedError
-from ...model import Checkpoint, Kind, short
-from ...reports import Extent, Resolution, Restoration, Transfer
+from ...features.revert.replay import Replay, with_hunks
+from ...features.revert.steps import Work, work_of
+from ...model.errors import ConflictError, RefusedError
+from ...model.records import Checkpoint, Kind, short
+from ...model.reports import Extent, Resolution, Restoration, Transfer
 from ...text import legible_name, plural, some
-from ...timeline.replay import Replay, with_hunks
-from ...timeline.steps import Work, work_of
 from ...workspace.folder import Target
 from ...workspace.names import folding_of
 from ..methods import Call, method
@@ -20,7 +20,7 @@ from .restore import entries_with_hunks
 
 
 @method
-async def transfer(call: Call, request: Transfer, dry_run: bool, force: bool) -> Restoration:
+async def revert_or_pick(call: Call, request: Transfer, dry_run: bool, force: bool) -> Restoration:
     station = await call.station()
     merge = _Merge(station, request, dry_run)
     if not dry_run:

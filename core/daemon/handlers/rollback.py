@@ -1,8 +1,8 @@
 """The request to take a paused session back."""
 
-from ...model import Checkpoint, Session
-from ...reports import Restoration
-from ..driving.refusals import require
+from ...lifecycle.refusals import require
+from ...model.records import Checkpoint, Session
+from ...model.reports import Restoration
 from ..methods import Call, method
 from ..restoring.restores import Options
 from ..restoring.returns import return_to

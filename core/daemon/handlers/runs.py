@@ -3,16 +3,17 @@
 import asyncio
 from collections import Counter
 
-from ...errors import RefusedError
 from ...lifecycle import limits
+from ...lifecycle.refusals import require
 from ...lifecycle.run import RunEvent
-from ...lifecycle.session import SessionEvent, SessionState
-from ...model import Method, Run, Session, Terms, short
-from ...reports import Answer, Output, OutputKind
+from ...lifecycle.session import SessionEvent
+from ...model.errors import RefusedError
+from ...model.records import Method, Run, Session, Terms, short
+from ...model.reports import Answer, Output, OutputKind
+from ...model.states import SessionState
 from ..driving import resuming
 from ..driving.controls import control_of
 from ..driving.drives import Caller
-from ..driving.refusals import require
 from ..driving.runs import Order
 from ..methods import Call, method
 
@@ -53,7 +54,7 @@ async def follow(call: Call, run: str) -> None:
 
 
 @method
-async def requests(call: Call, session: str) -> list[Output]:
+async def list_permission_requests(call: Call, session: str) -> list[Output]:
     drive = call.daemon.runs.drives.get(session)
     return [o for o in drive.stream.so_far() if o.kind is OutputKind.PERMISSION] if drive else []
 

@@ -1,11 +1,10 @@
 """Checkpoints that a program takes, with its own state and its own place in the tree."""
 
-from ...context.encoding import compress
-from ...errors import RefusedError
-from ...model import Branch, Checkpoint, Kind, short
-from ...reports import Taken
-from ...timeline.states import StateRecord
-from ...timeline.tree import branch_name
+from ...db.tree import branch_name
+from ...features.context.encoding import compress
+from ...model.errors import RefusedError
+from ...model.records import Branch, Checkpoint, Kind, StateRecord, short
+from ...model.reports import Taken
 from ..checkpoints import own_session, record, sight
 from ..methods import Call, method
 from ..quotas import require_room
@@ -21,7 +20,7 @@ async def save_state(
     await call.daemon.recorder.catch_up(station.id)
     async with station.exclusive():
         capture = await station.look(full=True, progress=call.progress)
-        known = reader.first(Branch, "project = ? AND name = ?", station.project, name)
+        known = reader.first(Branch, project=station.project, name=name)
         if known and parent not in (None, known.tip):
             raise RefusedError(
                 f"Branch '{name}' goes on from {short(known.tip)}, not from that parent.",

@@ -2,19 +2,19 @@
 
 import asyncio
 
-from ...errors import NotFoundError, RefusedError
-from ...model import Branch, Checkpoint, Folder, Kind, Mark, Session
-from ...reports import Taken, WorkingFiles
-from ...storage.snapshots import compare
+from ...db.tree import branch_name
+from ...model.errors import NotFoundError, RefusedError
+from ...model.records import Branch, Checkpoint, Folder, Kind, Mark, Session
+from ...model.reports import Taken, WorkingFiles
+from ...objects.snapshots import compare
 from ...text import one_line
-from ...timeline.tree import branch_name
 from ..checkpoints import own_session, record, sight
 from ..methods import Call, method
 from ..quotas import require_room
 
 
 @method
-async def checkpoint(call: Call, label: str) -> Taken:
+async def take_checkpoint(call: Call, label: str) -> Taken:
     station, recorder = await call.station(), call.daemon.recorder
     await recorder.catch_up(station.id)
     async with station.exclusive():
@@ -33,7 +33,7 @@ async def checkpoint(call: Call, label: str) -> Taken:
 
 
 @method
-async def working_files(call: Call) -> WorkingFiles:
+async def read_working_files(call: Call) -> WorkingFiles:
     station = await call.station()
     async with station.exclusive():
         snapshot = (await station.look(progress=call.progress)).snapshot
@@ -45,20 +45,20 @@ async def working_files(call: Call) -> WorkingFiles:
 
 
 @method
-async def recognise(call: Call) -> bool:
+async def recognise_folder(call: Call) -> bool:
     return await call.daemon.stations.known(call.root) is not None
 
 
 @method
-async def moved(call: Call, old_root: str) -> bool:
+async def move_folder(call: Call, old_root: str) -> bool:
     reader = call.daemon.reader
-    folder = reader.first(Folder, "root = ?", old_root)
+    folder = reader.first(Folder, root=old_root)
     if folder is None:
         raise NotFoundError(
             f"Nothing was recorded in {old_root}.", "`turntree sessions --all` shows the folders."
         )
-    here = reader.first(Folder, "root = ?", str(call.root))
-    if here and reader.first(Session, "folder = ?", here.id):
+    here = reader.first(Folder, root=str(call.root))
+    if here and reader.first(Session, folder=here.id):
         raise RefusedError(f"{call.root} already has a timeline of its own.")
     if here:
         await call.daemon.stations.forget(here)
@@ -104,9 +104,9 @@ async def rename_branch(call: Call, old: str, new: str) -> bool:
     new = branch_name(new)
     async with station.exclusive(), daemon.writer.transaction() as write:
         where = "project = ? AND name = ?"
-        if not daemon.reader.first(Branch, where, station.project, old):
+        if not daemon.reader.first_where(Branch, where, station.project, old):
             raise NotFoundError(f"There is no branch '{old}'.", "`turntree branches` lists them.")
-        if new != old and daemon.reader.first(Branch, where, station.project, new):
+        if new != old and daemon.reader.first_where(Branch, where, station.project, new):
             raise RefusedError(f"There is already a branch '{new}'.")
         for table, column in (("branches", "name"), ("checkpoints", "branch")):
             sql = f"UPDATE {table} SET {column} = ? WHERE project = ? AND {column} = ?"

@@ -2,9 +2,9 @@
 
 import asyncio
 
-from ...errors import NotFoundError
-from ...reports import Collection, Deletion, Purge, Skipped
-from ...storage.usage import purged_paths
+from ...db.folders import purged_paths
+from ...model.errors import NotFoundError
+from ...model.reports import Collection, Deletion, Purge, Skipped
 from ...text import legible_name
 from ...workspace.coverage import HELD_OUT, PURGED
 from ...workspace.names import folding_of
@@ -15,7 +15,7 @@ from ..upkeep.thinning import Collector
 
 
 @method
-async def gc(call: Call, dry_run: bool, older_than: float | None) -> Collection:
+async def collect_garbage(call: Call, dry_run: bool, older_than: float | None) -> Collection:
     daemon, station = call.daemon, await _recorded(call)
     await station.drain()
     async with daemon.upkeep.turn(station.project):
@@ -29,7 +29,7 @@ async def delete_session(call: Call, id: str, dry_run: bool, force: bool) -> Del
 
 
 @method
-async def purge(call: Call, paths: list[str], dry_run: bool) -> Purge:
+async def purge_paths(call: Call, paths: list[str], dry_run: bool) -> Purge:
     return await purging.purge(await _recorded(call), paths, dry_run, call.progress)
 
 

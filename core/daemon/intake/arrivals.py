@@ -10,20 +10,18 @@ import msgspec
 from msgspec.structs import replace
 
 from ...agents.registry import adapter
-from ...context.encoding import compress, encode
-from ...context.runs import RunRecord
-from ...errors import RefusedError
-from ...lifecycle.run import RunState
-from ...lifecycle.session import SessionState
-from ...model import Branch, Checkpoint, Conversation, Role, Run, Session, short
-from ...remote.copying import Copier
-from ...remote.records import IDENTIFIER, SessionRecords, Transcript
-from ...storage import transcripts
-from ...storage.objects import ObjectStore
-from ...storage.purging import Purger
-from ...storage.usage import purged_paths
-from ...storage.writer import Transaction
-from ...timeline.conversation import END
+from ...db import transcripts
+from ...db.folders import purged_paths
+from ...db.messages import END
+from ...db.writer import Transaction
+from ...features.context.encoding import compress, encode
+from ...features.sharing.copying import Copier
+from ...features.sharing.records import IDENTIFIER, SessionRecords, Transcript
+from ...model.errors import RefusedError
+from ...model.records import Branch, Checkpoint, Conversation, Role, Run, RunRecord, Session, short
+from ...model.states import RunState, SessionState
+from ...objects.purging import Purger
+from ...objects.store import ObjectStore
 from ...workspace.coverage import PURGED
 from ...workspace.names import EXACT
 from ..checkpoints import base_ref_name, commit_message, ref_name
@@ -53,7 +51,7 @@ class Arrival:
     async def merge(self) -> None:
         daemon = self.station.daemon
         for records in self.sessions:
-            local = self._reader.first(Session, "id = ?", records.session.id)
+            local = self._reader.find(Session, records.session.id)
             if local and local.state in _BUSY and self._new_runs(records):
                 raise RefusedError(
                     f"Session {short(local.id)} is {local.state} here.",
@@ -84,18 +82,18 @@ class Arrival:
             daemon.publish("session", project=self.station.project, session=records.session.id)
 
     def _new_runs(self, records: SessionRecords) -> list[Run]:
-        return [run for run in records.runs if not self._reader.first(Run, "id = ?", run.id)]
+        return [run for run in records.runs if not self._reader.find(Run, run.id)]
 
     def _known(self, identifier: str | None) -> Checkpoint | None:
         where = "id = ? AND +project = ?"
-        return self.new.get(identifier or "") or self._reader.first(
+        return self.new.get(identifier or "") or self._reader.first_where(
             Checkpoint, where, identifier, self.station.project
         )
 
     def _place_checkpoints(self) -> None:
         """Where both machines went on from one checkpoint, what arrives becomes a branch."""
         project = self.station.project
-        self.branches = {b.name: b for b in self._reader.all(Branch, "project = ?", project)}
+        self.branches = {b.name: b for b in self._reader.all(Branch, project=project)}
         arriving = {c.id: c for records in self.sessions for c in records.checkpoints}
         ancestors = {k: v for records in self.sessions for k, v in records.ancestors.items()}
         for checkpoint in sorted(arriving.values(), key=lambda each: each.seq):
@@ -180,7 +178,7 @@ class Arrival:
     ) -> None:
         """Only the machine that a conversation began on adds to it; the others fork it."""
         identifier = transcript.conversation.id
-        local = self._reader.first(Conversation, "id = ?", identifier)
+        local = self._reader.find(Conversation, identifier)
         if local and local.path:
             return
         owner = transcript.conversation.session
@@ -237,7 +235,7 @@ class Arrival:
 
     async def _write_contexts(self, write: Transaction, records: SessionRecords) -> None:
         """They come whole, with paths as seen from the other root, so nothing is added to them."""
-        local = self._reader.all(Run, "session = ?", records.session.id)
+        local = self._reader.all(Run, session=records.session.id)
         open_to_news = {run.id for run in records.runs} - {
             run.id for run in local if run.ended_at or run.state is RunState.RUNNING
         }
@@ -262,7 +260,9 @@ def _renamed_if_taken(station: Station, sessions: list[SessionRecords]) -> list[
     """Ids are unique in the whole store, so a second project here gets a copy with its own."""
     reader, taken = station.daemon.reader, set()
     for records in sessions:
-        if reader.first(Session, "id = ? AND project != ?", records.session.id, station.project):
+        if reader.first_where(
+            Session, "id = ? AND project != ?", records.session.id, station.project
+        ):
             groups = (
                 records.runs,
                 records.checkpoints,

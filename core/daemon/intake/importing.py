@@ -10,10 +10,13 @@ from msgspec.structs import replace
 
 from ...agents.base import Parsed
 from ...agents.registry import adapter
-from ...errors import RefusedError
-from ...lifecycle.run import RunState
+from ...db import transcripts
+from ...db.transcripts import MAIN_FILE
+from ...db.writer import Transaction
+from ...features.importing.imported_turns import Turn, Turns
 from ...lifecycle.session import NEW_SESSION
-from ...model import (
+from ...model.errors import RefusedError
+from ...model.records import (
     Branch,
     Change,
     Checkpoint,
@@ -28,11 +31,8 @@ from ...model import (
     Status,
     short,
 )
-from ...storage import transcripts
-from ...storage.transcripts import MAIN_FILE
-from ...storage.writer import Transaction
+from ...model.states import RunState
 from ...text import one_line
-from ...timeline.imported_turns import Turn, Turns
 from ..checkpoints import LABEL_LIMIT
 from ..interpreter import TITLE_LIMIT
 from ..recording.transcripts import PIECE, Cursor, prepared, write_piece
@@ -204,7 +204,7 @@ class TranscriptImport:
         """A line of checkpoints with no files, which branches where the agent was rewound."""
         project, reader = self._folder.project, self._reader
         seq = reader.value("SELECT coalesce(max(seq), 0) FROM checkpoints")
-        known = {c.id: c for c in reader.all(Checkpoint, "conversation = ?", self._conversation.id)}
+        known = {c.id: c for c in reader.all(Checkpoint, conversation=self._conversation.id)}
         checkpoints: list[Checkpoint] = []
         branches: dict[str, Branch] = {}
         for turn, run in zip(self._turns.turns, runs, strict=True):
@@ -247,7 +247,7 @@ class TranscriptImport:
         project = self._folder.project
         if parent:
             where = "project = ? AND name = ?"
-            line = made.get(parent.branch) or self._reader.first(
+            line = made.get(parent.branch) or self._reader.first_where(
                 Branch, where, project, parent.branch
             )
             if line and line.tip == parent.id:

@@ -2,10 +2,10 @@
 
 import asyncio
 
-from ...model import Adoption, Checkpoint
-from ...storage.objects import Lease
-from ...storage.snapshots import Entry, edit, entry_at
-from ...timeline.adoptions import adopted_later
+from ...features.restore.adoptions import adopted_later
+from ...model.records import Adoption, Checkpoint
+from ...objects.snapshots import Entry, edit, entry_at
+from ...objects.store import Lease
 from ..station import Station
 
 

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...agents.base import HookEvent, Moment
-from ...lifecycle.session import SessionState
-from ...model import Conversation, Folder, Session, new_id
-from ...timeline.folders import root_for
+from ...model.records import Conversation, Folder, Session, new_id
+from ...model.states import SessionState
+from ...processes import Process
+from ...workspace.known_roots import root_for
 from ...workspace.names import real_path
-from ..processes import Process
 from .progress import TurnProgress
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ async def admit(daemon: "Daemon", agent: str, event: HookEvent) -> Attendee:
     """Find the session of a conversation that we have met before, or start one."""
     reader = daemon.reader
     where = "native_id = ? AND agent = ? ORDER BY rowid DESC"
-    known = reader.first(Conversation, where, event.native_id, agent)
+    known = reader.first_where(Conversation, where, event.native_id, agent)
     cwd = real_path(event.cwd)
     origin = None
     if known:
@@ -104,7 +104,7 @@ async def admit_driven(daemon: "Daemon", session_id: str, event: HookEvent) -> A
     """The conversation of an agent that turntree has started for a session."""
     reader, session = daemon.reader, daemon.reader.get(Session, session_id)
     where = "native_id = ? AND agent = ? ORDER BY rowid DESC"
-    conversation = reader.first(Conversation, where, event.native_id, session.agent)
+    conversation = reader.first_where(Conversation, where, event.native_id, session.agent)
     async with daemon.writer.transaction() as write:
         if conversation is None:
             conversation = Conversation(

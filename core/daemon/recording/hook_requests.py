@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 
 from ... import hook
 from ...agents.registry import adapter
-from ...config import MEGABYTE
-from ...errors import RefusedError, TurntreeError
-from ...model import now
-from ..failures import describe
+from ...model.config import MEGABYTE
+from ...model.errors import RefusedError, TurntreeError
+from ...model.failures import describe
+from ...model.records import now
 
 if TYPE_CHECKING:
     from ..services import Daemon

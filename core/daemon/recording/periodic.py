@@ -11,16 +11,15 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from ...context import gauges
-from ...context.encoding import compress, encode
-from ...context.progress import Measurement, Occasion, ProgressRecord
-from ...context.runs import seconds_between
-from ...context.sessions import read_session
-from ...errors import TurntreeError
-from ...lifecycle.run import RunState
-from ...lifecycle.session import SessionState
-from ...model import Checkpoint, Kind, Mark, Run, Session, now
-from ...reports import Event
+from ...features.context import gauges
+from ...features.context.encoding import compress, encode
+from ...features.context.progress import Measurement, Occasion
+from ...features.context.runs import seconds_between
+from ...features.context.sessions import read_session
+from ...model.errors import TurntreeError
+from ...model.events import Event
+from ...model.records import Checkpoint, Kind, Mark, ProgressRecord, Run, Session, now
+from ...model.states import RunState, SessionState
 from ...text import duration
 from ..checkpoints import record, sight
 
@@ -49,7 +48,7 @@ class Periodic:
     def resume(self) -> None:
         """Go on timing the runs that outlived an earlier daemon."""
         where = "session IN (SELECT id FROM sessions WHERE state IN ('running', 'paused'))"
-        for run in self._daemon.reader.all(Run, f"{where} AND state = 'running'"):
+        for run in self._daemon.reader.where(Run, f"{where} AND state = 'running'"):
             self._time(run)
 
     async def settle(self) -> None:
@@ -107,7 +106,7 @@ class Periodic:
         sql = "SELECT max(created_at) FROM checkpoints WHERE run = ? AND kind = 'timer'"
         previous = daemon.reader.value(sql, run.id) or run.started_at
         since = time.monotonic() - (seconds_between(previous, now()) or 0)
-        while daemon.reader.first(Run, "id = ? AND state = 'running'", run.id):
+        while daemon.reader.first_where(Run, "id = ? AND state = 'running'", run.id):
             left = since + daemon.config.periodic.every_seconds - time.monotonic()
             if left > 0:
                 with suppress(TimeoutError):

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from ...model import Branch, Change, Checkpoint, Conversation, Kind, Message, Role
-from ...storage.reader import Reader
-from ...storage.writer import Transaction
-from ...timeline.conversation import END, messages_at, messages_between
-from ...timeline.diff import status_of
-from ...timeline.positions import Place, locate
-from ...timeline.tree import new_branch_name
+from ...db.messages import END, messages_at, messages_between
+from ...db.reader import Reader
+from ...db.tree import new_branch_name
+from ...db.writer import Transaction
+from ...engine.recording.positions import Place, locate
+from ...model.records import Branch, Change, Checkpoint, Conversation, Kind, Message, Role
+from ...objects.diff import status_of
 from ..checkpoints import tally
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ PATIENCE = 8
 async def place_checkpoints(daemon: "Daemon", conversation: str) -> None:
     reader = daemon.reader
     where = "conversation = ? AND anchor IS NOT NULL ORDER BY seq"
-    waiting = reader.all(Checkpoint, where, conversation)
+    waiting = reader.where(Checkpoint, where, conversation)
     anchors = [checkpoint.anchor for checkpoint in waiting if checkpoint.anchor]
     if not anchors:
         return
@@ -55,7 +55,7 @@ async def _recount(daemon: "Daemon", before_moving: Checkpoint) -> None:
     """An agent's rewind leaves files behind, which are now changes since the new parent."""
     reader = daemon.reader
     moved = reader.get(Checkpoint, before_moving.id)
-    parent = reader.first(Checkpoint, "id = ?", moved.parent)
+    parent = reader.find(Checkpoint, moved.parent)
     if moved.parent == before_moving.parent or not (parent and moved.snapshot):
         return
     store = await daemon.stations.store(moved.project)
@@ -92,14 +92,16 @@ def _rewound_to(reader: Reader, prompt: Checkpoint, place: Place) -> tuple[str, 
     current = reader.get(Conversation, prompt.conversation)
     namesakes = "SELECT id FROM conversations WHERE native_id = ? AND agent = ?"
     where = f"conversation IN ({namesakes}) AND seq < ? ORDER BY seq DESC"
-    previous = reader.first(Checkpoint, where, current.native_id, current.agent, prompt.seq)
+    previous = reader.first_where(Checkpoint, where, current.native_id, current.agent, prompt.seq)
     if previous is None or previous.conversation == current.id:
         return None
     kept = {message.id for message in messages_between(reader, current.id, 0, END)}
     for message in messages_at(reader, previous):
         if message.role is Role.PROMPT and message.id not in kept:
             where = f'id = ? AND "end" > 0 AND conversation IN ({namesakes}) ORDER BY seq DESC'
-            written = reader.first(Message, where, message.id, current.native_id, current.agent)
+            written = reader.first_where(
+                Message, where, message.id, current.native_id, current.agent
+            )
             return (written.conversation, written.start) if written else None
     return None
 
@@ -115,8 +117,8 @@ async def _branch_off(
     limit = reader.value(said, conversation, position)
     earlier = "conversation = ? AND seq < ? AND position <= ?"
     where = f"{earlier} ORDER BY kind = 'prompt', position DESC, seq DESC"
-    parent = reader.first(Checkpoint, where, conversation, prompt.seq, limit)
-    old = reader.first(Branch, "project = ? AND name = ?", prompt.project, prompt.branch)
+    parent = reader.first_where(Checkpoint, where, conversation, prompt.seq, limit)
+    old = reader.first(Branch, project=prompt.project, name=prompt.branch)
     if parent is None or old is None or parent.id == prompt.parent:
         return
     await write.update(Checkpoint, prompt.id, parent=parent.id)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from ...agents.base import Parsed, TurnEnding
 from ...agents.records import parse_time
-from ...model import Role
+from ...model.records import Role
 
 # Not a call: one that was cancelled can be written after the ending.
 WORK = (Role.PROMPT, Role.THINKING, Role.REPLY)

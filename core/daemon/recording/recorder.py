@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 from ...agents.base import HookEvent, Moment, ToolCall
 from ...agents.registry import adapter
+from ...engine.authorship import RunningTool
+from ...engine.recording.notices import notice_for
 from ...lifecycle.run import RunEvent
-from ...model import Anchor, Conversation, Mark, Session
-from ...timeline.authorship import RunningTool
-from ...timeline.notices import notice_for
+from ...model.records import Anchor, Conversation, Mark, Session
+from ...processes import agent_behind, uptime_at
 from ..checkpoints import sight
-from ..processes import agent_behind, uptime_at
 from ..station import Station
 from .adoptions import adopt
 from .attendance import Attendee, admit, admit_driven, continue_session

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import psutil
 
-from ..processes import Process, identify, names_the_hook
+from ...processes import Process, identify, names_the_hook
 from ..station import Station
 
 

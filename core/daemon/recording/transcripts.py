@@ -13,10 +13,10 @@ from msgspec.structs import replace
 
 from ...agents.base import Parsed, TranscriptParser
 from ...agents.registry import adapter
-from ...model import Chunk, Conversation, Message, ModelCall, Role, Session, new_id
-from ...storage import transcripts
-from ...storage.transcripts import MAIN_FILE
-from ...storage.writer import Transaction
+from ...db import transcripts
+from ...db.transcripts import MAIN_FILE
+from ...db.writer import Transaction
+from ...model.records import Chunk, Conversation, Message, ModelCall, Role, Session, new_id
 from .attendance import Attendee
 from .placement import place_checkpoints
 

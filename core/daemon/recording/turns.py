@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from ...agents.base import HookEvent, Moment
+from ...db.tree import is_ancestor
 from ...lifecycle.run import RunEvent
-from ...lifecycle.session import SessionEvent, SessionState
-from ...model import Anchor, Checkpoint, Conversation, Kind, Session
-from ...timeline.tree import is_ancestor
+from ...lifecycle.session import SessionEvent
+from ...model.records import Anchor, Checkpoint, Conversation, Kind, Session
+from ...model.states import SessionState
 from ..checkpoints import Sighting, record
 from ..station import Station
 from .attendance import Attendee, continue_session
@@ -116,7 +117,7 @@ class Scribe:
     async def keep_up(self) -> None:
         """Store what has changed about the conversation, and what its transcript has gained."""
         then, daemon = self._then, self._daemon
-        stored = daemon.reader.first(Conversation, "id = ?", self._attendee.conversation)
+        stored = daemon.reader.find(Conversation, self._attendee.conversation)
         if stored is None:
             return
         pid, started = then.process or (None, None)
@@ -153,7 +154,7 @@ class Scribe:
     def _out_of_step(self) -> bool:
         """Whether the files have been taken back past something that this conversation saw."""
         reader, conversation = self._daemon.reader, self._attendee.conversation
-        tip = reader.first(Checkpoint, "id = ?", reader.get(Conversation, conversation).tip)
+        tip = reader.find(Checkpoint, reader.get(Conversation, conversation).tip)
         head = self._station.head()
         if tip is None or head is None or tip.snapshot is None:
             return False

@@ -8,9 +8,9 @@ from ...agents.base import HookEvent, Moment, TurnEnding
 from ...agents.past import latest_prompt
 from ...agents.records import parse_time
 from ...agents.registry import adapter
-from ...model import Message
+from ...model.records import Message
+from ...processes import uptime_at
 from ..driving.terminals import silent_since
-from ..processes import uptime_at
 from ..station import Station
 from .attendance import Attendee
 from .turns import Scribe

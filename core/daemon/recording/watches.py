@@ -4,15 +4,13 @@ import asyncio
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from msgspec import Struct
-
 from ...lifecycle.run import RunEvent
 from ...lifecycle.session import SessionEvent
-from ...model import Kind, Session
-from ...reports import Progress
+from ...model.records import Kind, Session, Watch
+from ...model.reports import Progress
+from ...processes import Process
 from ..checkpoints import record, sight
 from ..driving.controls import WatchedCommand
-from ..processes import Process
 from ..station import Station
 
 if TYPE_CHECKING:
@@ -20,12 +18,6 @@ if TYPE_CHECKING:
 
 POLL_SECONDS = 0.5
 LOST = "`turntree watch` was killed while its command ran."
-
-
-class Watch(Struct, frozen=True, kw_only=True):
-    session: str
-    pid: int
-    pid_started: float
 
 
 class Watches(dict[str, Process]):

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from ...agents.base import Environment, Fork, SavedTranscript
 from ...agents.registry import adapter
-from ...model import Checkpoint, Conversation, Folder, Session, new_id
-from ...storage import transcripts
-from ...storage.reader import Reader
-from ...timeline.conversation import messages_at
-from ...timeline.tree import is_ancestor
+from ...db import transcripts
+from ...db.messages import messages_at
+from ...db.reader import Reader
+from ...db.tree import is_ancestor
+from ...model.records import Checkpoint, Conversation, Folder, Session, new_id
 
 if TYPE_CHECKING:
     from ..services import Daemon
@@ -34,7 +34,7 @@ async def fork_conversation(
 ) -> Continuation:
     """Write a new conversation from our own copy. It joins the checkpoint's session by default."""
     reader = daemon.reader
-    source = reader.first(Conversation, "id = ?", checkpoint.conversation)
+    source = reader.find(Conversation, checkpoint.conversation)
     if source is None:
         return Continuation()
     command = ("turntree", source.agent)
@@ -78,32 +78,32 @@ def session_for(reader: Reader, folder: str, conversation: str | None) -> Sessio
 
     A session stays in its folder, so a fork's cannot take a conversation in the original.
     """
-    source = reader.first(Conversation, "id = ?", conversation)
+    source = reader.find(Conversation, conversation)
     if source is None:
         return None
     known = reader.get(Session, source.session)
     if known.folder == folder:
         return known
     where = "folder = ? AND agent = ? AND forked_from = ? ORDER BY updated_at DESC"
-    return reader.first(Session, where, folder, source.agent, known.id)
+    return reader.first_where(Session, where, folder, source.agent, known.id)
 
 
 def said_so_far(reader: Reader, session: Session, head: Checkpoint) -> Checkpoint | None:
     """A checkpoint whose conversation is the one that the session would continue now."""
     where = "id = (SELECT tip FROM conversations WHERE id = ?)"
-    if (tip := reader.first(Checkpoint, where, session.conversation)) and tip.conversation:
+    if (tip := reader.first_where(Checkpoint, where, session.conversation)) and tip.conversation:
         return replace(tip, out_of_step=tip.out_of_step or not is_ancestor(reader, tip, head))
     where = "session = ? AND kind = 'prompt' AND conversation IS NOT NULL ORDER BY seq"
-    opening = None if session.conversation else reader.first(Checkpoint, where, session.id)
+    opening = None if session.conversation else reader.first_where(Checkpoint, where, session.id)
     return opening and replace(opening, position=0, anchor=None)
 
 
 def can_continue(reader: Reader, session: Session) -> bool:
     """Whether the agent still has the session's conversation, or can be given our copy."""
-    known = reader.first(Conversation, "id = ?", session.conversation)
+    known = reader.find(Conversation, session.conversation)
     if known is None:
         return False
-    tip = reader.first(Checkpoint, "id = ?", known.tip)
+    tip = reader.find(Checkpoint, known.tip)
     return _agent_has(known) or bool(tip and messages_at(reader, tip, last=1))
 
 
@@ -116,9 +116,9 @@ async def conversation_to_continue(daemon: "Daemon", session: str, env: Environm
     known = reader.get(Conversation, str(owner.conversation))
     if _agent_has(known) and known.session == session:
         return known.native_id
-    tip = reader.first(Checkpoint, "id = ?", known.tip)
+    tip = reader.find(Checkpoint, known.tip)
     if known.session != session:  # it has gone on in another session since
-        tip = reader.first(Checkpoint, "session = ? ORDER BY seq DESC", owner.forked_from)
+        tip = reader.first_where(Checkpoint, "session = ? ORDER BY seq DESC", owner.forked_from)
     root = Path(reader.get(Folder, owner.folder).root)
     made = await fork_conversation(daemon, tip, root, env, session) if tip else Continuation()
     return reader.get(Conversation, made.conversation).native_id if made.conversation else None

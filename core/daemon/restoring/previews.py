@@ -3,14 +3,14 @@
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
-from ...agents.registry import TITLES
-from ...lifecycle.session import SessionState
-from ...model import Change, Checkpoint, Kind, Run, Session, short
-from ...reports import PlannedChange, Restoration
+from ...db.messages import messages_at
+from ...db.tree import lineage
+from ...model.agents import TITLES
+from ...model.records import Change, Checkpoint, Kind, Run, Session, short
+from ...model.reports import PlannedChange, Restoration
+from ...model.states import SessionState
+from ...objects.diff import status_of
 from ...text import legible_name, one_line, plural
-from ...timeline.conversation import messages_at
-from ...timeline.diff import status_of
-from ...timeline.tree import lineage
 from ...workspace.coverage import PastCoverage
 from ...workspace.folder import Plan
 from ...workspace.usergit import head_commit, is_linked_worktree
@@ -103,7 +103,7 @@ def describe(station: Station, intent: "Intent", plan: Plan | None) -> Restorati
         for change in (plan.changes if plan else ())
     )
     moves_conversation = intent.moves_conversation and target.conversation is not None
-    run = reader.first(Run, "id = ?", target.run) if target.kind is Kind.PROMPT else None
+    run = reader.find(Run, target.run) if target.kind is Kind.PROMPT else None
     warnings = [] if intent.is_merge else _warnings(station, intent, changes)
     return Restoration(
         summary=intent.summary,
@@ -127,7 +127,7 @@ def _warnings(station: Station, intent: "Intent", changes: tuple[PlannedChange, 
             if author != target.session and target.conversation:
                 others[author].append(change.path)
     for author, paths in others.items():
-        if station.daemon.reader.first(Session, "id = ?", author):
+        if station.daemon.reader.find(Session, author):
             files = plural(len(paths), "file")
             warnings.append(f"This also takes back what {_name(station, author)} did to {files}.")
     if changes and target.git_head and (commit := head_commit(station.root)) != target.git_head:
@@ -192,7 +192,7 @@ def _authors_since(station: Station, target: Checkpoint) -> dict[str, set[str]]:
 
 
 def _name(station: Station, session_id: str) -> str:
-    session = station.daemon.reader.first(Session, "id = ?", session_id)
+    session = station.daemon.reader.find(Session, session_id)
     if session is None:
         return "The agent of a deleted session"
     title = f' "{one_line(session.title)[:TITLE_WIDTH]}"' if session.title else ""

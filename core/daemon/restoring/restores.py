@@ -11,8 +11,9 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from ...errors import StoreError, at_work
-from ...model import (
+from ...engine.authorship import Author
+from ...model.errors import StoreError, at_work
+from ...model.records import (
     TURNTREE,
     Checkpoint,
     Conversation,
@@ -23,9 +24,8 @@ from ...model import (
     new_id,
     now,
 )
-from ...reports import Progress, Restoration
+from ...model.reports import Progress, Restoration
 from ...stages import reach
-from ...timeline.authorship import Author
 from ...workspace.folder import Plan, Target, has_journal
 from ..checkpoints import record, sight
 from ..station import Station
@@ -99,7 +99,7 @@ async def finish_interrupted(station: Station) -> None:
     recovery, station.owed = None, partial(finish_interrupted, station)
     if has_journal(daemon.home.folder_state(station.id)):
         recovery = await asyncio.to_thread(lambda: station.workspace.recover())
-    for operation in daemon.reader.all(Operation, "folder = ? AND NOT done", station.id):
+    for operation in daemon.reader.where(Operation, "folder = ? AND NOT done", station.id):
         if recovery and recovery.token == operation.id:
             operation = await save_late_writes(station, operation, recovery.safety)
         if recovery and recovery.token == operation.id and recovery.completed:

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from ...errors import RefusedError
-from ...model import Checkpoint, Session, short
-from ...reports import Restoration
-from ...timeline.tree import files_of, is_ancestor
+from ...db.tree import files_of, is_ancestor
+from ...model.errors import RefusedError
+from ...model.records import Checkpoint, Session, short
+from ...model.reports import Restoration
 from ...workspace.folder import Target
 from ..recording.adoptions import before_first_edits
 from .restores import Intent, Options, perform
@@ -49,5 +49,5 @@ def _last_said(daemon: "Daemon", session: Session, target: Checkpoint) -> Checkp
                            SELECT ?2 UNION SELECT forked_from FROM sessions JOIN line USING (id))
                        SELECT id FROM line))
                AND seq <= ?3 ORDER BY seq DESC"""
-    earlier = reader.all(Checkpoint, where, session.agent, session.id, target.seq)
+    earlier = reader.where(Checkpoint, where, session.agent, session.id, target.seq)
     return next((each for each in earlier if is_ancestor(reader, each, target)), None)

@@ -4,15 +4,15 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 
 from ...lifecycle.session import SessionEvent
-from ...model import Checkpoint, Session
-from ...reports import Restoration
+from ...model.records import Checkpoint, Session
+from ...model.reports import Restoration
 from ..driving.controls import control_of
 from ..station import Station
 
 
 def paused_in(station: Station) -> list[Session]:
     where = "state = 'paused' AND folder = ? ORDER BY id"
-    return station.daemon.reader.all(Session, where, station.id)
+    return station.daemon.reader.where(Session, where, station.id)
 
 
 async def roll_back(

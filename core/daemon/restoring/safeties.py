@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from ...model import Checkpoint, Folder, Kind, Operation, Session
-from ...storage.snapshots import compare
+from ...model.records import Checkpoint, Folder, Kind, Operation, Session
+from ...objects.snapshots import compare
 from ...workspace.folder import Plan
 from ..checkpoints import own_session, record, sight
 from ..station import Station
@@ -48,7 +48,7 @@ async def safety_checkpoint(
     where = """kind = 'safety' AND (id = ?1 OR parent = ?1) AND snapshot = ?2 AND +folder = ?3
                AND +conversation IS ?4 AND position IS ?5"""
     held = snapshot, station.id, said.conversation, said.position
-    if same := reader.first(Checkpoint, where, head.id, *held):
+    if same := reader.first_where(Checkpoint, where, head.id, *held):
         await asyncio.to_thread(station.store.flush)
         sight(station)
         await station.daemon.writer.update(Folder, station.id, head=same.id)
@@ -64,9 +64,7 @@ def _conversation_left(
     The head may be another session's, or from earlier in this one's conversation.
     """
     reader = station.daemon.reader
-    owner = reader.first(Session, "id = ?", moved) or session_for(
-        reader, station.id, head.conversation
-    )
+    owner = reader.find(Session, moved) or session_for(reader, station.id, head.conversation)
     said = said_so_far(reader, owner, head) if owner else None
     if not (owner and said):
         return head.session, head

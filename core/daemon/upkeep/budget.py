@@ -6,13 +6,13 @@ long as they fit. So one that holds nothing of its own always stays.
 
 from dataclasses import dataclass, field
 
-from ...model import Checkpoint
-from ...storage.footprint import Footprint
-from ...storage.objects import ObjectStore
-from ...storage.reader import Reader
-from ...storage.repository import disk_size, packed_size
-from ...timeline import retention
-from ...timeline.priorities import Priorities
+from ...db.reader import Reader
+from ...features.cleanup import retention
+from ...features.cleanup.priorities import Priorities
+from ...model.records import Checkpoint
+from ...objects.footprint import Footprint
+from ...objects.repository import disk_size, packed_size
+from ...objects.store import ObjectStore
 from ..checkpoints import base_ref_name, ref_name
 
 # Shares of the budget.

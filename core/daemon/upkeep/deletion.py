@@ -4,14 +4,23 @@ import asyncio
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from ...errors import RefusedError
-from ...lifecycle.session import SessionState
-from ...model import OUTSIDE, Checkpoint, Chunk, Conversation, Operation, Session, now, short
-from ...reports import Deletion, Progress
+from ...db import transcripts
+from ...db.reader import Reader
+from ...db.writer import Transaction
+from ...model.errors import RefusedError
+from ...model.records import (
+    OUTSIDE,
+    Checkpoint,
+    Chunk,
+    Conversation,
+    Operation,
+    Session,
+    now,
+    short,
+)
+from ...model.reports import Deletion, Progress
+from ...model.states import SessionState
 from ...stages import reach
-from ...storage import transcripts
-from ...storage.reader import Reader
-from ...storage.writer import Transaction
 from ...text import plural
 from ..station import Station
 from .holds import between_requests
@@ -34,7 +43,7 @@ async def delete(
     store = await daemon.stations.store(session.project)
     removal, own = Removal(reader, store, Way.ERASE), "session = ? ORDER BY seq"
     async with daemon.upkeep.turn(session.project):
-        await removal.rehearse(reader.all(Checkpoint, own, id))
+        await removal.rehearse(reader.where(Checkpoint, own, id))
         async with between_requests(daemon, session.project) as stations:
             station = next(each for each in stations if each.id == session.folder)
             async with station.lock:
@@ -43,7 +52,7 @@ async def delete(
                     deletion = _describe(daemon, id, force)
                     if deletion.blocked:
                         raise RefusedError(deletion.blocked)
-                    await removal.apply(write, reader.all(Checkpoint, own, id))
+                    await removal.apply(write, reader.where(Checkpoint, own, id))
                     await _delete_rows(daemon, write, session)
                     await begin_erasing(write, session.project)
                 _follow_head(station)
@@ -75,12 +84,12 @@ def _describe(daemon: "Daemon", id: str, force: bool) -> Deletion:
         blocked = f"Session {short(id)} {what}. Take that off first, or delete it with --force."
     warnings = []
     saved = "safety IN (SELECT id FROM checkpoints WHERE session = ?) AND reverses IS NULL"
-    if operations := reader.all(Operation, saved, id):
+    if operations := reader.where(Operation, saved, id):
         warnings.append(f"{plural(len(operations), 'restore')} can no longer be undone.")
     sharers = """SELECT id FROM sessions WHERE forked_from = ?1 AND conversation IS NOT NULL"""
     if found := [short(row[0]) for row in reader.rows(sharers, id)]:
         warnings.append(f"Its conversation lives on in what continued it: {', '.join(found)}.")
-    paths = {each.path for each in reader.all(Conversation, "session = ?", id) if each.path}
+    paths = {each.path for each in reader.all(Conversation, session=id) if each.path}
     return Deletion(
         session=id,
         title=session.title,
@@ -93,7 +102,7 @@ def _describe(daemon: "Daemon", id: str, force: bool) -> Deletion:
 
 async def _delete_rows(daemon: "Daemon", write: Transaction, session: Session) -> None:
     reader, gone = daemon.reader, []
-    for conversation in reader.all(Conversation, "session = ?", session.id):
+    for conversation in reader.all(Conversation, session=session.id):
         daemon.transcripts.forget(conversation.id)
         if not await _hand_back(reader, write, conversation):
             gone.append(conversation.id)
@@ -118,11 +127,11 @@ async def _hand_back(reader: Reader, write: Transaction, conversation: Conversat
     """Return a conversation that was taken over from a failed session, as that one left it."""
     lived = "conversation = ? AND run IS NOT NULL AND session {} ? ORDER BY seq {}"
     key = conversation.id, conversation.session
-    last = reader.first(Checkpoint, lived.format("!=", "DESC"), *key)
+    last = reader.first_where(Checkpoint, lived.format("!=", "DESC"), *key)
     if last is None:
         return False
     await write.update(Conversation, conversation.id, session=last.session, tip=last.id, pid=None)
-    first = reader.first(Checkpoint, lived.format("=", ""), *key)
+    first = reader.first_where(Checkpoint, lived.format("=", ""), *key)
     if first and first.seq > last.seq and first.position is not None:
         await _truncate(reader, write, conversation.id, max(first.position, last.position or 0))
     return True
@@ -130,7 +139,7 @@ async def _hand_back(reader: Reader, write: Transaction, conversation: Conversat
 
 async def _truncate(reader: Reader, write: Transaction, conversation: str, end: int) -> None:
     beyond = "conversation = ?1 AND file = '' AND start + size > ?2"
-    split = reader.first(Chunk, f"{beyond} AND start < ?2", conversation, end)
+    split = reader.first_where(Chunk, f"{beyond} AND start < ?2", conversation, end)
     await write.execute(f"DELETE FROM chunks WHERE {beyond}", conversation, end)
     if split:
         kept = await asyncio.to_thread(transcripts.unpack, split)

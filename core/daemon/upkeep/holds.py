@@ -6,11 +6,11 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ...errors import StoreError
-from ...model import Checkpoint, Folder, Operation
+from ...db.reader import Reader
+from ...model.errors import StoreError
+from ...model.records import Checkpoint, Folder, Operation
+from ...objects.store import ObjectStore
 from ...stages import reach
-from ...storage.objects import ObjectStore
-from ...storage.reader import Reader
 from ...workspace.folder import has_journal
 from ..checkpoints import base_ref_name, commit_message, ref_name
 from ..recording import adoptions
@@ -37,11 +37,11 @@ async def between_requests(daemon: "Daemon", project: str) -> AsyncIterator[list
     """Keep the user's requests out of all of a project's folders. Hooks go on."""
     async with AsyncExitStack() as stack:
         stations = []
-        for folder in daemon.reader.all(Folder, "project = ? ORDER BY rowid", project):
+        for folder in daemon.reader.where(Folder, "project = ? ORDER BY rowid", project):
             station = await daemon.stations.of(folder.id)
             await stack.enter_async_context(station.requests)
             stations.append(station)
-            unfinished = daemon.reader.first(Operation, "folder = ? AND NOT done", folder.id)
+            unfinished = daemon.reader.first_where(Operation, "folder = ? AND NOT done", folder.id)
             if unfinished or has_journal(daemon.home.folder_state(folder.id)):
                 async with station.lock:
                     await finish_interrupted(station)
@@ -104,7 +104,7 @@ async def reconcile(daemon: "Daemon", project: str) -> Mismatch:
 
 
 def _message(reader: Reader, ref: str) -> str:
-    of = reader.first(Checkpoint, "id = ?", ref.removeprefix(ref_name("")))
+    of = reader.find(Checkpoint, ref.removeprefix(ref_name("")))
     return commit_message(of.kind, of.label, of.created_at) if of else "what a step began from"
 
 

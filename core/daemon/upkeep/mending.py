@@ -8,13 +8,13 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...doctor.findings import Finding, Repair, Verdict
-from ...errors import StoreError
-from ...model import Folder, short
-from ...reports import Progress
-from ...storage.checking import Inspection
-from ...storage.objects import ObjectStore, object_id
-from ...storage.purging import Purger
+from ...model.errors import StoreError
+from ...model.findings import Finding, Repair, Verdict
+from ...model.records import Folder, short
+from ...model.reports import Progress
+from ...objects.checking import Inspection
+from ...objects.purging import Purger
+from ...objects.store import ObjectStore, object_id
 from ...text import plural, some
 from ...workspace.usergit import ask
 from ..station import Station

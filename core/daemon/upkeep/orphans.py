@@ -9,13 +9,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ...doctor.findings import Finding, Repair, Verdict
-from ...model import OUTSIDE, Branch, Change, Checkpoint, Folder, Kind
-from ...storage.objects import TREE_MODE, ObjectStore
-from ...storage.snapshots import Difference
+from ...db.tree import new_branch_name
+from ...model.findings import Finding, Repair, Verdict
+from ...model.records import OUTSIDE, Branch, Change, Checkpoint, Folder, Kind
+from ...objects.diff import status_of
+from ...objects.snapshots import Difference
+from ...objects.store import TREE_MODE, ObjectStore
 from ...text import plural
-from ...timeline.diff import status_of
-from ...timeline.tree import new_branch_name
 from ..checkpoints import commit_message, own_session, ref_name, tally
 from ..station import Station
 
@@ -68,7 +68,7 @@ def _checkpoints_in(orphan: ObjectStore) -> list[Found]:
 async def _take_in(station: Station, orphan: ObjectStore, found: list[Found]) -> str:
     """They become one line in order of time, since only the database knew their parents."""
     daemon, store = station.daemon, station.store
-    found = [each for each in found if not daemon.reader.first(Checkpoint, "id = ?", each.id)]
+    found = [each for each in found if not daemon.reader.find(Checkpoint, each.id)]
     if not found:
         return "before"
 

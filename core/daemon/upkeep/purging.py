@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from ...errors import PATHS_HINT, NotFoundError
-from ...model import Adoption, Checkpoint
-from ...reports import Progress, Purge
+from ...db import rows
+from ...db.folders import purged_paths
+from ...db.writer import Transaction
+from ...features.cleanup.mentions import QUOTED_BYTES, mentions, phrases_in
+from ...model.errors import PATHS_HINT, NotFoundError
+from ...model.records import Adoption, Checkpoint
+from ...model.reports import Progress, Purge
+from ...objects.purging import Finder, Purger
+from ...objects.snapshots import check_path
+from ...objects.store import ObjectStore, object_id
 from ...stages import reach
-from ...storage import rows
-from ...storage.objects import ObjectStore, object_id
-from ...storage.purging import Finder, Purger
-from ...storage.snapshots import check_path
-from ...storage.usage import purged_paths
-from ...storage.writer import Transaction
 from ...text import legible_name
-from ...timeline.mentions import QUOTED_BYTES, mentions, phrases_in
 from ...workspace.coverage import PURGED
 from ...workspace.databases import database_files, is_database
 from ...workspace.names import all_on_disk, folding_of
@@ -93,7 +93,7 @@ async def rewrite_history(
             if (new := [each and rewrite(each) for each in old]) != old:
                 checkpoints.append([identifier, *new])
         where = "folder IN (SELECT id FROM folders WHERE project = ?)"
-        adoptions = [(a, rewrite(a.snapshot)) for a in reader.all(Adoption, where, project)]
+        adoptions = [(a, rewrite(a.snapshot)) for a in reader.where(Adoption, where, project)]
         store.flush()
         return checkpoints, adoptions
 

@@ -10,13 +10,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ...model import OUTSIDE, Change, Checkpoint
-from ...storage.objects import ObjectStore
-from ...storage.reader import Reader
-from ...storage.writer import Transaction
+from ...db.reader import Reader
+from ...db.writer import Transaction
+from ...features.cleanup.retention import STEPS, THINNED
+from ...model.records import OUTSIDE, Change, Checkpoint
+from ...objects.diff import status_of
+from ...objects.store import ObjectStore
 from ...text import plural
-from ...timeline.diff import status_of
-from ...timeline.retention import STEPS, THINNED
 from ..checkpoints import tally
 
 AMONG = "IN (SELECT value FROM json_each(?1))"
@@ -110,7 +110,7 @@ class Removal:
 
     def _heirs(self, doomed: list[Checkpoint]) -> list[Heir]:
         by_id = {checkpoint.id: checkpoint for checkpoint in doomed}
-        children = self._reader.all(Checkpoint, f"parent {AMONG}", list(by_id))
+        children = self._reader.where(Checkpoint, f"parent {AMONG}", list(by_id))
 
         def line_above(child: Checkpoint) -> Iterator[Checkpoint]:
             while child.parent in by_id:
@@ -120,7 +120,7 @@ class Removal:
 
     def _heir(self, child: Checkpoint, lost: list[Checkpoint]) -> Heir:
         """`lost` runs from the child's parent upwards."""
-        parent = self._reader.first(Checkpoint, "id = ?", lost[-1].parent)
+        parent = self._reader.find(Checkpoint, lost[-1].parent)
         before = parent.snapshot if parent else None
         own = self._changes(child)
         fields: dict[str, Any] = {"parent": lost[-1].parent, "base": child.base}
@@ -155,7 +155,7 @@ class Removal:
         return known if self._way is Way.FOLD else known | own
 
     def _changes(self, checkpoint: Checkpoint) -> dict[str, Change]:
-        return {c.path: c for c in self._reader.all(Change, "checkpoint = ?", checkpoint.id)}
+        return {c.path: c for c in self._reader.all(Change, checkpoint=checkpoint.id)}
 
 
 def _folded(child: Checkpoint, lost: list[Checkpoint]) -> dict[str, Any]:

@@ -10,17 +10,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...config import MEGABYTE, LiveConfig, Storage
-from ...errors import ConfigError, StoreError, TurntreeError
-from ...reports import Event, Health, Progress
+from ...db.folders import first_root
+from ...db.scrubbing import scrub
+from ...features.cleanup.damage import LossMeter
+from ...features.cleanup.usage import over_budget
+from ...model.config import MEGABYTE, LiveConfig, Storage
+from ...model.errors import ConfigError, StoreError, TurntreeError
+from ...model.events import Event
+from ...model.failures import describe
+from ...model.reports import Health, Progress
+from ...objects.repository import disk_size, packed_size
+from ...objects.store import ObjectStore
 from ...stages import reach
-from ...storage.objects import ObjectStore
-from ...storage.repository import disk_size, packed_size
-from ...storage.scrubbing import scrub
-from ...storage.usage import first_root, over_budget
 from ...text import byte_size
-from ...timeline.damage import LossMeter
-from ..failures import describe
 from .holds import reconcile
 from .thinning import Collector, thin_session
 

@@ -5,13 +5,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ...config import MEGABYTE, Storage
-from ...model import Checkpoint, Session, now
-from ...reports import Collection, Progress
+from ...db import occupancy
+from ...features.cleanup import retention
+from ...features.cleanup.priorities import prioritise
+from ...model.config import MEGABYTE, Storage
+from ...model.records import Checkpoint, Session, now
+from ...model.reports import Collection, Progress
+from ...objects.store import ObjectStore
 from ...stages import reach
-from ...storage.objects import ObjectStore
-from ...timeline import occupancy, retention
-from ...timeline.priorities import prioritise
 from .budget import Plan, plan_for_budget
 from .holds import between_requests
 from .removal import Removal, Way

@@ -10,7 +10,7 @@ from turntree.core.api import RunError
 from turntree.core.api.access import access
 from turntree.core.daemon.interpreter import Interpreter
 from turntree.core.lifecycle.effects import Effect as E
-from turntree.core.model import Dispatch
+from turntree.core.model.records import Dispatch
 
 
 def test_every_effect_has_a_handler():

@@ -7,8 +7,8 @@ import pytest
 from turntree.core.agents.base import Moment, SavedTranscript
 from turntree.core.agents.files import apply_edit
 from turntree.core.agents.registry import adapter
-from turntree.core.errors import AgentError, ConfigError
-from turntree.core.model import Role
+from turntree.core.model.errors import AgentError, ConfigError
+from turntree.core.model.records import Role
 
 CLAUDE = adapter("claude")
 HOOK = "record # turntree"

@@ -8,8 +8,8 @@ import pytest
 from support.transcripts import codex_turn, lines, rollout
 from turntree.core.agents.base import SavedTranscript
 from turntree.core.agents.registry import adapter
-from turntree.core.errors import AgentError
-from turntree.core.model import Role
+from turntree.core.model.errors import AgentError
+from turntree.core.model.records import Role
 
 CODEX = adapter("codex")
 

@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from turntree.core.agents.registry import NAMES, adapter
-from turntree.core.errors import AgentError, NotFoundError
+from turntree.core.agents.registry import adapter
+from turntree.core.model.agents import NAMES
+from turntree.core.model.errors import AgentError, NotFoundError
 
 CLAUDE = adapter("claude")
 

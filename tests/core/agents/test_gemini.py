@@ -5,7 +5,7 @@ from support.transcripts import TWO_TURNS, gemini_turn, lines
 from turntree.core.agents.base import SavedTranscript
 from turntree.core.agents.files import apply_edit
 from turntree.core.agents.registry import adapter
-from turntree.core.model import Role
+from turntree.core.model.records import Role
 
 GEMINI = adapter("gemini")
 HOOK = "record # turntree"

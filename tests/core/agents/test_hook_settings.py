@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from turntree.core.agents import json_text
 from turntree.core.agents.files import apply_edit
 from turntree.core.agents.hook_settings import HookSettings, records_alike
-from turntree.core.errors import ConfigError, RefusedError
+from turntree.core.model.errors import ConfigError, RefusedError
 
 HOOK = "/python /hook.py agent 5 /home 2>/dev/null || true # turntree"
 SETTINGS = HookSettings({"Stop": 60, "Start": 60}, comments=True)

@@ -10,9 +10,10 @@ import pytest
 from support.transcripts import TWO_TURNS, lines
 from turntree.core.agents.base import SavedTranscript
 from turntree.core.agents.opencode.fork import exported
-from turntree.core.agents.registry import NAMES, adapter
-from turntree.core.errors import AgentError
-from turntree.core.model import Message, ModelCall, Role
+from turntree.core.agents.registry import adapter
+from turntree.core.model.agents import NAMES
+from turntree.core.model.errors import AgentError
+from turntree.core.model.records import Message, ModelCall, Role
 
 pytestmark = pytest.mark.parametrize("name", NAMES)
 

@@ -5,8 +5,9 @@ import os
 import pytest
 
 from support import isolation
-from turntree.core.agents.registry import NAMES, adapter
-from turntree.core.errors import AgentError
+from turntree.core.agents.registry import adapter
+from turntree.core.model.agents import NAMES
+from turntree.core.model.errors import AgentError
 
 
 @pytest.mark.parametrize("name", NAMES)

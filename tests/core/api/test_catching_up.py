@@ -8,7 +8,7 @@ import pytest
 
 from turntree.core.api import Kind
 from turntree.core.api.access import unwaiting
-from turntree.core.daemon.client import Client
+from turntree.core.protocol.client import Client
 
 
 @pytest.fixture

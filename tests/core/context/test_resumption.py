@@ -1,7 +1,7 @@
 from support.recording import settled_log
 from turntree.core.api.access import access
-from turntree.core.context.resumption import original_request, resumption_prompt
-from turntree.core.model import Kind
+from turntree.core.features.context.resumption import original_request, resumption_prompt
+from turntree.core.model.records import Kind
 
 
 def section(prompt, title):

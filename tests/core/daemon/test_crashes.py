@@ -14,8 +14,9 @@ from support.waiting import wait_for
 from turntree.core.api import Project, Scope, TurntreeError, upkeep
 from turntree.core.api.access import access
 from turntree.core.demo.agent import ScriptedAgent
-from turntree.core.home import Home
-from turntree.core.storage.snapshots import entry_at
+from turntree.core.model.home import Home
+from turntree.core.objects.snapshots import entry_at
+from turntree.core.protocol.requests import Settle
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 
@@ -51,7 +52,7 @@ class Scene:
             if self.traps.sprung(stage):  # a count can vary with what is stored already
                 sprung.add(stage[0])
                 self.traps.start() if self.fault == "kill" else self.traps.free_disk()
-            access(self.project).client.call("settle", bool)
+            access(self.project).client.call(Settle())
             yield succeeded
             assert_sound(self.home)
         assert sprung == {name for name, _ in stages}

@@ -13,10 +13,10 @@ from support.recording import run, run_json, settled_log
 from support.waiting import wait_for
 from turntree.core.agents.hook_command import hook_command
 from turntree.core.api import Project, curation
-from turntree.core.config import Config
-from turntree.core.daemon.control import daemon_pid, stop_daemon
 from turntree.core.demo.agent import ScriptedAgent
-from turntree.core.home import Home
+from turntree.core.model.config import Config
+from turntree.core.model.home import Home
+from turntree.core.protocol.control import daemon_pid, stop_daemon
 
 
 def call_hook(home, payload):

@@ -9,9 +9,9 @@ from support.past import SONNET, ClaudePast, codex_past, gemini_past
 from support.recording import run, run_json
 from turntree.core.api import Project, past
 from turntree.core.api.access import access
+from turntree.core.db import transcripts
 from turntree.core.demo.agent import ScriptedAgent
-from turntree.core.storage import transcripts
-from turntree.core.timeline.recorded_edits import recorded_edits
+from turntree.core.features.history.recorded_edits import recorded_edits
 
 
 def prompts(project, checkpoint):

@@ -15,12 +15,12 @@ import pytest
 from support.recording import run_json
 from support.waiting import wait_for
 from turntree.core.api.access import unwaiting
-from turntree.core.daemon import client, protocol
-from turntree.core.daemon.control import daemon_pid, stop_daemon
-from turntree.core.daemon.processes import identify
 from turntree.core.daemon.server import LOG_LIMIT
 from turntree.core.daemon.services import Daemon
-from turntree.core.errors import DaemonError
+from turntree.core.model.errors import DaemonError
+from turntree.core.processes import identify
+from turntree.core.protocol import client, wire
+from turntree.core.protocol.control import daemon_pid, stop_daemon
 
 
 def idle_quickly(home):
@@ -111,9 +111,9 @@ def test_a_frozen_daemon_is_named_and_later_drops_the_request(project, root, hom
 
 def test_a_newer_client_retires_an_older_daemon(project, home, monkeypatch):
     project.checkpoint()
-    old, built = daemon_pid(home), protocol.build()
+    old, built = daemon_pid(home), wire.build()
     builds = iter([built + 1, built])
-    monkeypatch.setattr(protocol, "build", lambda: next(builds))
+    monkeypatch.setattr(wire, "build", lambda: next(builds))
     project.checkpoint()
     assert daemon_pid(home) != old
     assert len(project.log()) == 2

@@ -18,11 +18,11 @@ from support.runs import is_alive, runs_of
 from support.traps import Traps
 from support.waiting import wait_for
 from turntree.core.api import RefusedError, Scope, curation
-from turntree.core.daemon import control
-from turntree.core.daemon.processes import identify
 from turntree.core.demo.agent import PATIENCE_SECONDS, ScriptedAgent
-from turntree.core.errors import DaemonError
-from turntree.core.storage.objects import ObjectStore
+from turntree.core.model.errors import DaemonError
+from turntree.core.objects.store import ObjectStore
+from turntree.core.processes import identify
+from turntree.core.protocol import control
 
 BASH = {"tool_name": "Bash", "tool_input": {"command": "work"}, "tool_use_id": "t"}
 

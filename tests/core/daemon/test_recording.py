@@ -6,7 +6,7 @@ from support.waiting import wait_for
 from turntree.core.api import curation
 from turntree.core.api.access import access
 from turntree.core.demo.agent import ScriptedAgent
-from turntree.core.model import Run
+from turntree.core.model.records import Run
 
 
 def said(project, checkpoint):
@@ -44,7 +44,7 @@ def test_a_turn_gives_a_prompt_a_step_for_each_change_and_a_turn(project, agent)
 def test_sessions_and_runs_follow_the_machines(project, agent):
     def states():
         assert project.settle()
-        runs = access(project).reader.all(Run, "1 ORDER BY rowid")
+        runs = access(project).reader.where(Run, "1 ORDER BY rowid")
         return project.sessions()[0].state, [run.state for run in runs]
 
     agent.begin("one")

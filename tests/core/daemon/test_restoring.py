@@ -7,7 +7,7 @@ from support.recording import settled_log
 from turntree.core.api import NotFoundError, Project, RefusedError, Scope, curation, upkeep
 from turntree.core.api.access import access
 from turntree.core.demo.agent import ScriptedAgent
-from turntree.core.model import Conversation
+from turntree.core.model.records import Conversation
 
 
 def files(root):
@@ -108,9 +108,7 @@ def test_only_the_files_or_only_the_conversation(project, turns, root, home):
 
 def would_continue(project, session, root, home):
     """The prompts that `send` and `resume` would find in a session's conversation."""
-    known = access(project).reader.first(
-        Conversation, "id = ?", project.session(session).conversation
-    )
+    known = access(project).reader.find(Conversation, project.session(session).conversation)
     return ScriptedAgent(root, home, resume=known.native_id).prompts() if known else []
 
 

@@ -11,7 +11,7 @@ from support.runs import outcomes
 from support.waiting import wait_for
 from turntree.core.agents.base import Moment, Parsed, TurnEnding
 from turntree.core.daemon.recording.progress import TurnProgress
-from turntree.core.model import Message, Role
+from turntree.core.model.records import Message, Role
 
 BEGAN, LATER = "2026-01-05T09:00:00+00:00", "2026-01-05T09:00:01+00:00"
 

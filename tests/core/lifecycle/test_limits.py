@@ -1,10 +1,10 @@
 import pytest
 
 from support.diagrams import PAGE, redrawn
-from turntree.core.config import Limits
-from turntree.core.errors import LimitExceededError
 from turntree.core.lifecycle import limits
 from turntree.core.lifecycle.limits import Counts
+from turntree.core.model.config import Limits
+from turntree.core.model.errors import LimitExceededError
 
 SMALL = Limits(
     sessions_per_project=2,

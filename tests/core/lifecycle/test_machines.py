@@ -4,9 +4,10 @@ from itertools import product
 
 import pytest
 
-from turntree.core.errors import TransitionError, TurntreeError
-from turntree.core.lifecycle.run import RUN, RunEvent, RunState
-from turntree.core.lifecycle.session import NEW_SESSION, SESSION, SessionEvent, SessionState
+from turntree.core.lifecycle.run import RUN, RunEvent
+from turntree.core.lifecycle.session import NEW_SESSION, SESSION, SessionEvent
+from turntree.core.model.errors import TransitionError, TurntreeError
+from turntree.core.model.states import RunState, SessionState
 
 OPEN = ["idle", "queued", "running", "paused", "failed"]
 SESSION_ROWS = {

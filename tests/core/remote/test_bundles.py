@@ -7,8 +7,8 @@ from support.folders import picture, shell
 from support.machines import Machine
 from support.recording import run, run_json, settled_log
 from turntree.core.demo.agent import ScriptedAgent
-from turntree.core.remote.depot import Depot
-from turntree.core.storage.objects import TREE_MODE
+from turntree.core.features.sharing.staging_repo import Depot
+from turntree.core.objects.store import TREE_MODE
 
 PASSWORD = "hunter2-hunter2"
 TRAVELS = ("id", "parent", "session", "branch", "kind", "label", "created_at", "position")

@@ -4,7 +4,7 @@ from support.folders import shell
 from support.machines import Machine
 from support.recording import run, run_json
 from support.sshd import HOST, running_sshd
-from turntree.core.remote.remotes import shown
+from turntree.core.features.sharing.remotes import shown
 
 
 @pytest.fixture(params=["path", pytest.param("ssh", marks=pytest.mark.slow)])

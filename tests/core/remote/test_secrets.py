@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.gates import empty_gate
-from turntree.core.remote.gate.escapes import View
-from turntree.core.remote.gate.index import ValueIndex
-from turntree.core.remote.gate.secrets import find
-from turntree.core.remote.gate.values import Kind, Value
+from turntree.core.features.sharing.gate.escapes import View
+from turntree.core.features.sharing.gate.index import ValueIndex
+from turntree.core.features.sharing.gate.secrets import find
+from turntree.core.features.sharing.gate.values import Kind, Value
 
 KEY_BODY = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC"
 RANDOM = "aB3dE5gH7jK9mN1pQ2sT4vW6yZ8bC0eF1hJ3"

@@ -2,9 +2,8 @@ import os
 
 import pytest
 
-from turntree.core.errors import RefusedError, StoreError
-from turntree.core.storage.objects import ObjectStore
-from turntree.core.storage.snapshots import (
+from turntree.core.model.errors import RefusedError, StoreError
+from turntree.core.objects.snapshots import (
     Difference,
     Entry,
     EntryKind,
@@ -15,6 +14,7 @@ from turntree.core.storage.snapshots import (
     walk,
     without_private,
 )
+from turntree.core.objects.store import ObjectStore
 
 FOLDER = Entry(EntryKind.FOLDER, None, 0o755)
 

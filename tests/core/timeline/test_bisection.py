@@ -3,8 +3,8 @@ from math import log2
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from turntree.core.scratch.commands import Verdict
-from turntree.core.timeline.bisection import next_to_try, suspects
+from turntree.core.features.bisect.bisection import next_to_try, suspects
+from turntree.core.features.scratch.commands import Verdict
 
 
 @settings(derandomize=True, deadline=None)

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from turntree.core.timeline.damage import lost_share
+from turntree.core.features.cleanup.damage import lost_share
 
 DATA = random.Random(0).randbytes(100_000)
 

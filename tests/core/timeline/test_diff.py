@@ -3,10 +3,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.contents import EMPTY_FOLDER, Link, Mode, entry_of, numbered, snapshot_of
-from turntree.core.errors import RefusedError
-from turntree.core.storage.objects import ObjectStore
-from turntree.core.storage.snapshots import Difference
-from turntree.core.timeline import diff
+from turntree.core.model.errors import RefusedError
+from turntree.core.objects import diff
+from turntree.core.objects.snapshots import Difference
+from turntree.core.objects.store import ObjectStore
 
 
 @pytest.fixture

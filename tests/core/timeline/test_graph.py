@@ -1,7 +1,7 @@
 import random
 
 from support import history
-from turntree.core.timeline.graph import ASCII, prefixes
+from turntree.core.features.history.graph import ASCII, prefixes
 
 
 def tree(*parents):

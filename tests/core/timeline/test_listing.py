@@ -1,9 +1,9 @@
 import pytest
 
 from support.history import FOLDER, SESSION, identifier, seed, session, turns
-from turntree.core.model import Change, Conversation, Folder, Kind, Status
-from turntree.core.storage.reader import Reader
-from turntree.core.timeline.listing import PAGE, Listing, View, latest_listing
+from turntree.core.db.reader import Reader
+from turntree.core.features.history.listing import PAGE, Listing, View, latest_listing
+from turntree.core.model.records import Change, Conversation, Folder, Kind, Status
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import subprocess
 import pytest
 
 from support.contents import numbered
-from turntree.core.reports import Resolution
-from turntree.core.timeline.merge import OVERLAP, TOUCH, merge_text
+from turntree.core.model.reports import Resolution
+from turntree.core.objects.merge import OVERLAP, TOUCH, merge_text
 
 MINE, THEIRS, MARKERS = Resolution.MINE, Resolution.THEIRS, Resolution.MARKERS
 

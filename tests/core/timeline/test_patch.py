@@ -5,9 +5,9 @@ import subprocess
 import pytest
 
 from support.contents import EMPTY_FOLDER, Link, Mode, numbered, snapshot_of
-from turntree.core.storage.objects import ObjectStore
-from turntree.core.timeline.diff import file_changes
-from turntree.core.timeline.patch import patch
+from turntree.core.objects.diff import file_changes
+from turntree.core.objects.patch import patch
+from turntree.core.objects.store import ObjectStore
 
 NOISE = random.Random(0).randbytes(999) + b"\0"
 NAMES = ["a b", 'q"uote', "back\\slash", "tab\t", "new\nline", "中文", "caf\udce9", " edge ", "-x"]

@@ -2,8 +2,8 @@
 
 import pytest
 
-from turntree.core.model import Anchor, Mark, Message, Role
-from turntree.core.timeline.positions import Place, locate
+from turntree.core.engine.recording.positions import Place, locate
+from turntree.core.model.records import Anchor, Mark, Message, Role
 
 ROLES = {"p": Role.PROMPT, "t": Role.REPLY, "c": Role.CALL, "r": Role.RESULT}
 

@@ -2,11 +2,11 @@ import random
 from itertools import pairwise
 
 from support.contents import EMPTY_FOLDER, Link, Mode, entry_of, numbered
-from turntree.core.reports import Resolution
-from turntree.core.storage.objects import ObjectStore
-from turntree.core.storage.snapshots import compare, edit
-from turntree.core.timeline.replay import Replay
-from turntree.core.timeline.steps import chained, pieces_between
+from turntree.core.features.revert.replay import Replay
+from turntree.core.features.revert.steps import chained, pieces_between
+from turntree.core.model.reports import Resolution
+from turntree.core.objects.snapshots import compare, edit
+from turntree.core.objects.store import ObjectStore
 from turntree.core.workspace.names import EXACT
 
 PATHS = ["a", "b", "a/a", "a/b", "b/a", "a/a/a"]

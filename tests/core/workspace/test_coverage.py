@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from support.folders import Project, kept
-from turntree.core.errors import NotFoundError, RefusedError
-from turntree.core.storage.snapshots import compare, entry_at, uncovered, without_private
+from turntree.core.model.errors import NotFoundError, RefusedError
+from turntree.core.objects.snapshots import compare, entry_at, uncovered, without_private
 
 
 def public(project):

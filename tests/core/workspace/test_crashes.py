@@ -17,7 +17,7 @@ from support.crashing import (
 )
 from support.folders import Project, kept, shell
 from turntree.core import stages
-from turntree.core.errors import RefusedError, TurntreeError
+from turntree.core.model.errors import RefusedError, TurntreeError
 from turntree.core.workspace.folder import has_journal
 
 THEN = "mkdir gone ro; echo 1 | tee edit swap gone/f ro/f; chmod 555 ro"

@@ -7,8 +7,8 @@ import pytest
 
 from support.folders import kept, picture
 from turntree.core import stages
-from turntree.core.errors import NotFoundError, RefusedError, StoreError
-from turntree.core.storage.snapshots import Entry, EntryKind, edit, entry_at, without_private
+from turntree.core.model.errors import NotFoundError, RefusedError, StoreError
+from turntree.core.objects.snapshots import Entry, EntryKind, edit, entry_at, without_private
 from turntree.core.workspace.folder import Target
 
 BIG = b"x" * 20_000

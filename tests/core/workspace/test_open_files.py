@@ -11,7 +11,7 @@ import pytest
 from support.databases import Server, add_rows, held_open, rows_in
 from support.folders import Project, kept
 from turntree.core import stages
-from turntree.core.errors import RefusedError
+from turntree.core.model.errors import RefusedError
 from turntree.core.workspace import open_files
 
 

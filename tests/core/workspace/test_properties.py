@@ -20,7 +20,7 @@ from hypothesis.stateful import (
 )
 
 from support.folders import Project, kept
-from turntree.core.config import Recording
+from turntree.core.model.config import Recording
 from turntree.core.workspace.coverage import ancestors
 from turntree.core.workspace.folder import Workspace
 from turntree.core.workspace.names import LOOSEST

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from turntree.core.config import Recording
-from turntree.core.errors import RefusedError
+from turntree.core.model.config import Recording
+from turntree.core.model.errors import RefusedError
 from turntree.core.workspace.roots import check_root, find_root
 
 

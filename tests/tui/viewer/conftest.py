@@ -2,7 +2,7 @@ import pytest
 
 from support.contents import EMPTY_FOLDER, Link, Mode
 from support.viewing import Stage
-from turntree.core.model import Role
+from turntree.core.model.records import Role
 
 LEDGER = '''"""Totals for a shared ledger."""
 

@@ -1,5 +1,5 @@
 from support.viewing import Host, drive, lines_of, press, text_of, under_cursor
-from turntree.core.model import Role
+from turntree.core.model.records import Role
 from turntree.tui.widgets.conversation import ConversationPane
 from turntree.tui.widgets.conversation.source import WINDOW
 

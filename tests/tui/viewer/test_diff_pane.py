@@ -8,7 +8,7 @@ import pytest
 
 from support.contents import numbered
 from support.viewing import Host, drive, lines_of, press, text_of, under_cursor
-from turntree.core.timeline import diff
+from turntree.core.objects import diff
 from turntree.tui.widgets.diff import DiffPane
 from turntree.tui.widgets.diff.words import changed_words
 

@@ -3,7 +3,7 @@ import pytest
 from support import history
 from support.contents import bytes_in
 from support.viewing import SMALL, WIDE, Host, press
-from turntree.core.model import OUTSIDE, Change, Run, Status
+from turntree.core.model.records import OUTSIDE, Change, Run, Status
 from turntree.tui.screens.blame import BlameScreen
 from turntree.tui.screens.file_history import FileHistoryScreen
 from turntree.tui.screens.files import FilesScreen

@@ -9,9 +9,9 @@ from functools import partial
 from rich.segment import Segment
 from rich.style import Style
 
-from turntree.core.model import Message, Role
+from turntree.core.db.messages import SUBAGENT
+from turntree.core.model.records import Message, Role
 from turntree.core.text import legible, one_line, plural
-from turntree.core.timeline.conversation import SUBAGENT
 
 from ..pager import Block, Look, Row, Stop
 from ..pager.spans import TAB, Part, breaks, spread, width_of

@@ -12,8 +12,8 @@ from rich.style import Style
 from rich.text import Text
 from rich.theme import Theme
 
+from turntree.core.objects.diff import split_lines
 from turntree.core.text import legible
-from turntree.core.timeline.diff import split_lines
 from turntree.styles.themes import Ink
 
 from ..pager import Look

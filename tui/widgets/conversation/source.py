@@ -5,15 +5,15 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from turntree.core.model import Checkpoint, Conversation, Folder, Message, Role
-from turntree.core.storage.reader import Reader
-from turntree.core.timeline.conversation import (
+from turntree.core.db.messages import (
     END,
     messages_at,
     messages_between,
     subagent_messages,
     with_unannounced_subagents,
 )
+from turntree.core.db.reader import Reader
+from turntree.core.model.records import Checkpoint, Conversation, Folder, Message, Role
 
 from ..pager import Block, Source
 from ..pager.document import LAST
@@ -34,7 +34,7 @@ class Transcript(Source):
     ) -> None:
         self._reader = reader
         self._checkpoint = checkpoint
-        folder = reader.first(Folder, "id = ?", checkpoint.folder)
+        folder = reader.find(Folder, checkpoint.folder)
         self._root = f"{folder.root}/" if folder else ""
         self.unfolded = unfolded
         self.unfold_all = False
@@ -61,12 +61,12 @@ class Transcript(Source):
     def _last_known(self) -> str | None:
         """The last message that the checkpoint before this one had."""
         this = self._checkpoint
-        before = self._reader.first(
+        before = self._reader.first_where(
             Checkpoint,
             "id = ? AND session = ? AND conversation NOT NULL",
             this.parent,
             this.session,
-        ) or self._reader.first(
+        ) or self._reader.first_where(
             Checkpoint,
             "conversation = ? AND seq < ? ORDER BY seq DESC",
             this.conversation,
@@ -78,7 +78,7 @@ class Transcript(Source):
     def _later(self) -> list[Message]:
         """What has been said since, where no checkpoint holds it yet."""
         this = self._checkpoint
-        at_tip = self._reader.first(Conversation, "id = ? AND tip = ?", this.conversation, this.id)
+        at_tip = self._reader.first(Conversation, id=this.conversation, tip=this.id)
         if at_tip is None or this.position is None:
             return []
         return messages_between(self._reader, at_tip.id, this.position, END)

@@ -7,13 +7,13 @@ from functools import cached_property, partial
 from rich.segment import Segment
 from rich.style import Style
 
-from turntree.core.errors import TurntreeError
-from turntree.core.model import Status
-from turntree.core.storage.objects import ObjectStore
-from turntree.core.storage.snapshots import Entry, EntryKind
+from turntree.core.model.errors import TurntreeError
+from turntree.core.model.records import Status
+from turntree.core.objects import diff
+from turntree.core.objects.diff import FileChange, Hunk
+from turntree.core.objects.snapshots import Entry, EntryKind
+from turntree.core.objects.store import ObjectStore
 from turntree.core.text import byte_size, legible_name, one_line
-from turntree.core.timeline import diff
-from turntree.core.timeline.diff import FileChange, Hunk
 
 from ..pager import Block, Look, Row, Stop
 from ..pager.document import LAST

@@ -7,7 +7,7 @@ from itertools import groupby, zip_longest
 from rich.cells import cell_len
 from rich.segment import Segment
 
-from turntree.core.timeline.diff import Hunk, Line, split_lines
+from turntree.core.objects.diff import Hunk, Line, split_lines
 
 from ..pager import Look
 from ..pager.spans import Span, breaks, coloured, readable

@@ -8,8 +8,8 @@ from textual.message import Message
 
 from turntree.core.api import Project
 from turntree.core.api.access import access
-from turntree.core.model import Checkpoint
-from turntree.core.timeline.tree import NO_FILES
+from turntree.core.db.tree import NO_FILES
+from turntree.core.model.records import Checkpoint
 
 from ...editor import open_in_editor
 from ...jobs import off_thread
@@ -18,8 +18,8 @@ from ..pager import Pager, Stop
 from .state import Listed, Options, Spot, Ticks
 
 if TYPE_CHECKING:
-    from turntree.core.remote.gate.paths import PrivatePaths
-    from turntree.core.timeline.diff import FileChange
+    from turntree.core.features.sharing.gate.paths import PrivatePaths
+    from turntree.core.objects.diff import FileChange
 
     from .files import FileDiff
     from .source import Diff
@@ -70,7 +70,7 @@ class DiffPane(Pager["Diff"]):
             if old == new:
                 return "No files changed."
             # These bring in pygit2, which is slow to import.
-            from turntree.core.timeline.diff import file_changes
+            from turntree.core.objects.diff import file_changes
 
             from .source import Diff
 
@@ -91,8 +91,8 @@ class DiffPane(Pager["Diff"]):
         self.options.show_private = False
 
         def read() -> "Diff | str":
-            from turntree.core.timeline.fragments import fragment_changes
-            from turntree.core.timeline.recorded_edits import recorded_edits
+            from turntree.core.features.history.fragments import fragment_changes
+            from turntree.core.features.history.recorded_edits import recorded_edits
 
             from .source import Diff
 
@@ -107,7 +107,7 @@ class DiffPane(Pager["Diff"]):
         self.load(read)
 
     def _with_private_hidden(self, diff: "Diff") -> "Diff":
-        from turntree.core.remote.gate.paths import PrivatePaths
+        from turntree.core.features.sharing.gate.paths import PrivatePaths
 
         way_in = access(self.project)
         paths = self._private = self._private or PrivatePaths(

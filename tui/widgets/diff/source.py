@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
-from turntree.core.model import Status
-from turntree.core.storage.objects import ObjectStore
+from turntree.core.model.records import Status
+from turntree.core.objects.diff import FileChange
+from turntree.core.objects.store import ObjectStore
 from turntree.core.text import one_line, plural
-from turntree.core.timeline.diff import FileChange
 
 from ..pager import Block, Look, Row, Source
 from ..pager.spans import Part, spread

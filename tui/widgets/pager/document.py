@@ -19,7 +19,7 @@ from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
-from turntree.core.errors import TurntreeError
+from turntree.core.model.errors import TurntreeError
 from turntree.core.text import one_line
 from turntree.styles.themes import Ink
 

@@ -13,7 +13,7 @@ from typing import Generic, TypeVar
 from textual import events
 from textual.worker import get_current_worker
 
-from turntree.core.errors import TurntreeError
+from turntree.core.model.errors import TurntreeError
 
 from ...jobs import off_thread
 from ...look import app_of, glyphs

@@ -7,10 +7,10 @@ from support.recording import settled_log
 from support.soundness import assert_sound, traces
 from turntree.core.api import Kind, RefusedError, Scope, curation, upkeep
 from turntree.core.api.access import access
-from turntree.core.daemon.control import stop_daemon
+from turntree.core.db import transcripts
 from turntree.core.demo.agent import ScriptedAgent
-from turntree.core.model import OUTSIDE
-from turntree.core.storage import transcripts
+from turntree.core.model.records import OUTSIDE
+from turntree.core.protocol.control import stop_daemon
 
 SECRET = "hunter2-0123456789"
 

@@ -5,10 +5,10 @@ import pytest
 from support.recording import settled_log
 from support.soundness import assert_sound
 from turntree.core.api import Kind, curation
-from turntree.core.daemon.control import stop_daemon
 from turntree.core.daemon.services import Daemon
 from turntree.core.daemon.upkeep.thinning import thin_session
 from turntree.core.demo.agent import ScriptedAgent
+from turntree.core.protocol.control import stop_daemon
 
 
 @pytest.fixture

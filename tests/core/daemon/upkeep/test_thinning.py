@@ -8,11 +8,11 @@ from support.soundness import assert_sound, losses
 from support.waiting import wait_for
 from turntree.core.api import Kind, RefusedError, Scope, TurntreeError, curation, upkeep
 from turntree.core.api.access import access
-from turntree.core.config import MEGABYTE
-from turntree.core.daemon.control import stop_daemon
 from turntree.core.demo.agent import ScriptedAgent
-from turntree.core.model import OUTSIDE
-from turntree.core.storage.snapshots import compare
+from turntree.core.model.config import MEGABYTE
+from turntree.core.model.records import OUTSIDE
+from turntree.core.objects.snapshots import compare
+from turntree.core.protocol.control import stop_daemon
 
 
 def configure(home, text):

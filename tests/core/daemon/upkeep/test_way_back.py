@@ -12,10 +12,10 @@ from support.traps import Traps
 from support.waiting import wait_for
 from turntree.core.api import Kind, Project, Scope, curation, upkeep
 from turntree.core.api.access import access
-from turntree.core.config import MEGABYTE
-from turntree.core.daemon.control import stop_daemon
 from turntree.core.demo.agent import ScriptedAgent
-from turntree.core.timeline.retention import days_ago
+from turntree.core.features.cleanup.retention import days_ago
+from turntree.core.model.config import MEGABYTE
+from turntree.core.protocol.control import stop_daemon
 
 KB = 1024
 OVER = "Over the disk budget"

@@ -3,8 +3,8 @@ from contextlib import closing
 import pytest
 
 from support.context_server import running_postgres
-from turntree.core.remote.server.database import Database
-from turntree.core.remote.server.tokens import create_token
+from turntree.core.server.database import Database
+from turntree.core.server.tokens import create_token
 
 
 @pytest.fixture(scope="session")

@@ -12,12 +12,12 @@ import sqlalchemy as sql
 
 from support.context_server import Caller, serving, serving_here
 from support.recording import run, run_json
-from turntree.core.errors import TurntreeError
-from turntree.core.remote.server import aggregates
-from turntree.core.remote.server import database as tables
-from turntree.core.remote.server.database import Database
-from turntree.core.remote.server.deployments import context_of, save_run
-from turntree.core.remote.server.tokens import create_token, revoke_token
+from turntree.core.model.errors import TurntreeError
+from turntree.core.server import aggregates
+from turntree.core.server import database as tables
+from turntree.core.server.database import Database
+from turntree.core.server.deployments import context_of, save_run
+from turntree.core.server.tokens import create_token, revoke_token
 
 PATH = "/api/deployments/d/context"
 RUNNING = {"runId": "r1", "taskId": "t1", "agentType": "claude", "deployedId": "d"} | {

@@ -13,13 +13,14 @@ from support.waiting import wait_for
 from turntree.core.api import Project
 from turntree.core.api.access import access
 from turntree.core.api.context import session_context
-from turntree.core.config import Server, load_config
-from turntree.core.context.model import RunContext
-from turntree.core.daemon.control import stop_daemon
 from turntree.core.demo.agent import ScriptedAgent
-from turntree.core.errors import ConfigError, NotFoundError
-from turntree.core.home import Home
-from turntree.core.remote.context_client import ContextClient, ServerError, redacted
+from turntree.core.features.context.requests import StoreContexts
+from turntree.core.features.sharing.context_client import ContextClient, ServerError, redacted
+from turntree.core.model.config import Server, load_config
+from turntree.core.model.context import RunContext
+from turntree.core.model.errors import ConfigError, NotFoundError
+from turntree.core.model.home import Home
+from turntree.core.protocol.control import stop_daemon
 from turntree.core.text import clip
 
 KEY = "sk-ant-" + "api03-Zx9Qw8Er7Ty6Ui5Op4As3Df2Gh1Jk0"
@@ -31,7 +32,7 @@ def point_at(home, port, token):
 
 
 def unsent(project):
-    access(project).call("settle_context", bool)
+    access(project).call(StoreContexts())
     return access(project).reader.rows("SELECT error FROM outbox")
 
 

@@ -1,0 +1,1 @@
+"""All of the SQL, as named queries, with the migrations and the transaction type."""

@@ -1,0 +1,25 @@
+"""A project's working folders: the original, and the forks that were made of it."""
+
+from pathlib import Path
+
+from ..model.records import Checkpoint, Folder
+from .reader import Reader
+
+
+def folders_of(reader: Reader, project: str) -> list[Folder]:
+    """The original first."""
+    return reader.where(Folder, "project = ? ORDER BY rowid", project)
+
+
+def off_limits(reader: Reader, folder: Folder | None) -> list[Path]:
+    """Where an agent in this folder must not go: from a fork, into any other of the project."""
+    if folder is None or folder.origin is None:
+        return []
+    roots = (Path(other.root) for other in folders_of(reader, folder.project))
+    return [root for root in roots if not Path(folder.root).is_relative_to(root)]
+
+
+def start_of(reader: Reader, fork: str) -> Checkpoint | None:
+    """A fork's first checkpoint, which its own changes are measured from."""
+    where = "project = (SELECT project FROM folders WHERE id = ?1) AND folder = ?1 ORDER BY seq"
+    return reader.first_where(Checkpoint, where, fork)

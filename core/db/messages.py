@@ -1,0 +1,66 @@
+"""What had been said at a checkpoint."""
+
+from msgspec.structs import replace
+
+from ..model.records import Checkpoint, Message, Role
+from .reader import Reader
+
+END = 2**62
+SUBAGENT = "Subagent"
+
+
+def messages_between(reader: Reader, conversation: str, start: int, end: int) -> list[Message]:
+    """The main agent's messages in this stretch of a transcript."""
+    where = "conversation = ? AND subagent IS NULL AND start >= ? AND start < ? ORDER BY start, seq"
+    return reader.where(Message, where, conversation, start, end)
+
+
+def messages_at(reader: Reader, checkpoint: Checkpoint, last: int | None = None) -> list[Message]:
+    """The conversation up to a checkpoint, or its `last` messages, less what was rewound."""
+    if checkpoint.conversation is None:
+        return []
+    end = END if checkpoint.position is None else checkpoint.position
+    where = "conversation = ? AND subagent IS NULL AND start < ? ORDER BY start DESC, seq DESC"
+    found: list[Message] = []
+    while True:
+        wanted = -1 if last is None else last - len(found)
+        for message in reader.where(
+            Message, f"{where} LIMIT ?", checkpoint.conversation, end, wanted
+        ):
+            found.append(message)
+            if message.follows is not None and message.follows < message.start:
+                end = message.follows
+                break
+        else:
+            return found[::-1]
+
+
+def subagent_messages(reader: Reader, call: Message) -> list[Message]:
+    """What the subagent that a call started went on to say and do."""
+    if call.role is not Role.CALL or call.call is None:
+        return []
+    where = "conversation = ? AND subagent = ? ORDER BY start, seq"
+    return reader.where(Message, where, call.conversation, call.call)
+
+
+def with_unannounced_subagents(reader: Reader, messages: list[Message]) -> list[Message]:
+    """Some transcripts do not say which call started a subagent. Each such subagent that began
+    during these messages gets a call of its own, placed by its time."""
+    if not messages:
+        return []
+    conversation, calls = messages[0].conversation, {message.call for message in messages}
+    every = "SELECT DISTINCT subagent FROM messages WHERE conversation = ? AND subagent NOT NULL"
+    where = "conversation = ? AND subagent = ? ORDER BY start, seq"
+    found = list(messages)
+    for (subagent,) in reader.rows(every, conversation):
+        first = (
+            None
+            if subagent in calls
+            else reader.first_where(Message, where, conversation, subagent)
+        )
+        if first and first.at:
+            later = (index for index, each in enumerate(found) if each.at and each.at > first.at)
+            if index := next(later, 0):
+                call = {"role": Role.CALL, "tool": SUBAGENT, "call": subagent, "subagent": None}
+                found.insert(index, replace(first, id=f"subagent {subagent}", **call))
+    return found

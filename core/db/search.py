@@ -1,0 +1,173 @@
+"""Searching what was said and done. Every word must occur, anywhere, in either case.
+
+SQL only narrows the field, so no character means anything to it. `Query.matches` decides.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from msgspec import Struct
+
+from ..model.errors import RefusedError
+from ..model.records import Checkpoint, Kind, Message, Role
+from .messages import END
+from .reader import Reader
+from .rows import text
+
+SEARCHED = "('prompt', 'reply', 'call')"
+"""The roles in the index. The triggers of its migration name them too."""
+
+LONGEST_QUERY = 10_000
+_WORDS_IN_SQL = 8
+_TRIGRAMS = 24
+_BEFORE, _EXCERPT = 30, 240
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+class Hit(Struct, frozen=True, kw_only=True):
+    kind: str
+    """`prompt`, `reply`, `call`, `label` or `path`; or, for a change, `added` or `removed`."""
+    text: str
+    """The part around the match."""
+    checkpoint: str | None
+    session: str
+    root: str
+    at: str | None
+    tool: str | None = None
+    path: str | None = None
+
+
+class Query:
+    def __init__(self, typed: str) -> None:
+        if len(typed) > LONGEST_QUERY:
+            raise RefusedError(f"A search can be at most {LONGEST_QUERY:,} characters long.")
+        self.words = sorted(dict.fromkeys(typed.split()), key=len, reverse=True)
+        self._patterns = [re.compile(re.escape(word), re.IGNORECASE) for word in self.words]
+        self.any_word = re.compile("|".join(map(re.escape, self.words)), re.IGNORECASE)
+
+    def matches(self, candidate: str) -> bool:
+        return all(pattern.search(candidate) for pattern in self._patterns)
+
+    def excerpt(self, whole: str) -> str:
+        found = self._patterns[0].search(whole)
+        start = max(0, found.start() - _BEFORE) if found else 0
+        part = " ".join(whole[start : start + _EXCERPT].split())
+        return "…" * (start > 0) + part + "…" * (start + _EXCERPT < len(whole))
+
+    def like(self, column: str) -> tuple[str, list[str]]:
+        """A condition that holds wherever the query matches, and its parameters."""
+        patterns = [
+            f"%{''.join(map(_for_like, word[:100]))}%" for word in self.words[:_WORDS_IN_SQL]
+        ]
+        return " AND ".join([f"CAST({column} AS TEXT) LIKE ?"] * len(patterns)), patterns
+
+    def trigrams(self) -> str:
+        """The query for the index. Empty if every word is too short for it."""
+        runs = (word[n : n + 3] for word in self.words for n in range(len(word) - 2))
+        usable = [run for run in dict.fromkeys(runs) if not _UNSTORABLE.search(run)]
+        spread = usable[:: len(usable) // _TRIGRAMS + 1]
+        return " ".join('"{}"'.format(run.replace('"', '""')) for run in spread)
+
+
+def _for_like(character: str) -> str:
+    """LIKE knows the case of ASCII letters alone."""
+    cased = not character.isascii() and character.lower() != character.upper()
+    return "_" if cased or _UNSTORABLE.match(character) else character
+
+
+def search(reader: Reader, project: str | None, query: Query, limit: int) -> list[Hit]:
+    """The latest hits in one project or, given None, in all."""
+    if not query.words:
+        return []
+    sources = _messages, _labels, _paths
+    hits = [hit for source in sources for hit in islice(source(reader, project, query), limit)]
+    return sorted(hits, key=lambda hit: hit.at or "", reverse=True)[:limit]
+
+
+def _messages(reader: Reader, project: str | None, query: Query) -> Iterator[Hit]:
+    like, patterns = query.like("m.text")
+    mine = """SELECT c.id FROM conversations c JOIN sessions s ON s.id = c.session
+              WHERE s.project = coalesce(?1, s.project)"""
+    wanted = f"""m.role IN {SEARCHED} AND +m.conversation IN ({mine}) AND {like} AND NOT EXISTS (
+        SELECT 1 FROM messages first WHERE first.id = m.id AND first.seq < m.seq
+        AND first.text = m.text AND +first.conversation IN ({mine}))"""
+    trigrams = query.trigrams()
+    reached = reader.value("SELECT reached FROM search_progress") if trigrams else 0
+    unindexed = f"""SELECT m.seq, m.text FROM messages m WHERE {wanted}
+                    AND m.seq > ? AND m.seq < ? ORDER BY m.seq DESC LIMIT 100"""
+    indexed = f"""SELECT m.seq, m.text FROM search_index i CROSS JOIN messages m ON m.seq = i.rowid
+                  WHERE {wanted} AND search_index MATCH ? AND i.rowid < ?
+                  ORDER BY i.rowid DESC LIMIT 100"""
+    for sql, bound, before in ((unindexed, reached, END), (indexed, trigrams, reached + 1)):
+        while before > 1 and (page := reader.rows(sql, project, *patterns, bound, before)):
+            for seq, said in page:
+                if query.matches(text(said)):
+                    yield from _hit_at(reader, seq, query)
+            before = page[-1][0] if len(page) == 100 else 0
+
+
+def _hit_at(reader: Reader, seq: int, query: Query) -> Iterator[Hit]:
+    sql = """SELECT s.id, f.root, s.created_at FROM conversations c
+             JOIN sessions s ON s.id = c.session JOIN folders f ON f.id = s.folder WHERE c.id = ?"""
+    for message in reader.all(Message, seq=seq):
+        for session, root, began in reader.rows(sql, message.conversation):
+            checkpoint = checkpoint_of(reader, message)
+            yield Hit(
+                kind=message.role,
+                text=query.excerpt(_from_root(message, text(root), query)),
+                checkpoint=checkpoint.id if checkpoint else None,
+                session=checkpoint.session if checkpoint else session,
+                root=text(root),
+                at=message.at or (checkpoint.created_at if checkpoint else began),
+                tool=message.tool,
+            )
+
+
+def _from_root(message: Message, root: str, query: Query) -> str:
+    shorter = message.text.replace(f"{root}/", "")
+    return shorter if message.role is Role.CALL and query.matches(shorter) else message.text
+
+
+def checkpoint_of(reader: Reader, message: Message) -> Checkpoint | None:
+    """A prompt's own checkpoint, or else the first one that was taken after the message."""
+    conversation = message.conversation
+    if message.subagent:
+        where = "conversation = ? AND subagent IS NULL AND call = ? ORDER BY start"
+        message = reader.first_where(Message, where, conversation, message.subagent) or message
+    latest = "conversation = ? AND position <= ? ORDER BY position DESC, kind = 'prompt' DESC, seq"
+    before = reader.first_where(Checkpoint, latest, conversation, message.start)
+    if message.role is Role.PROMPT and before and before.kind is Kind.PROMPT:
+        return before
+    earliest = "conversation = ? AND position >= ? ORDER BY position, seq"
+    return reader.first_where(Checkpoint, earliest, conversation, message.end) or before
+
+
+def _labels(reader: Reader, project: str | None, query: Query) -> Iterator[Hit]:
+    """The user's names for checkpoints, and the reasons given for them."""
+    words = "trim(coalesce(c.name, '') || ' ' || iif(c.kind = 'manual', c.label, ''))"
+    like, patterns = query.like(words)
+    sql = f"""SELECT CAST({words} AS BLOB), c.id, c.session, f.root, c.created_at
+        FROM checkpoints c CROSS JOIN folders f ON f.id = c.folder
+        WHERE (c.kind = 'manual' OR c.name IS NOT NULL) AND c.project = coalesce(?, c.project)
+        AND {like} ORDER BY c.seq DESC"""
+    for label, id, session, root, at in reader.rows(sql, project, *patterns):
+        if query.matches(text(label)):
+            found = query.excerpt(text(label))
+            yield Hit(
+                kind="label", text=found, checkpoint=id, session=session, root=text(root), at=at
+            )
+
+
+def _paths(reader: Reader, project: str | None, query: Query) -> Iterator[Hit]:
+    """Each path's latest change, whether or not a tool call names it."""
+    like, patterns = query.like("h.path")
+    sql = f"""SELECT h.path, c.id, c.session, f.root, c.created_at, max(c.seq) AS latest
+        FROM changes h CROSS JOIN checkpoints c ON c.id = h.checkpoint
+        CROSS JOIN folders f ON f.id = c.folder
+        WHERE c.project = coalesce(?, c.project) AND {like}
+        GROUP BY h.path, c.project ORDER BY latest DESC"""
+    for stored, id, session, root, at, _ in reader.rows(sql, project, *patterns):
+        if query.matches(path := text(stored)):
+            place = {"checkpoint": id, "session": session, "root": text(root), "at": at}
+            yield Hit(kind="path", text=path, path=path, **place)

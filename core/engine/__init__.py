@@ -1,0 +1,1 @@
+"""The owners of all changing state: a worker for each folder, and one ordered writer."""

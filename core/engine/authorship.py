@@ -1,0 +1,119 @@
+"""Who changed each path, judged from which tools were running when the change was seen."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..model.records import OUTSIDE, TURNTREE
+from ..workspace.names import EXACT, Folding
+
+
+class Author(NamedTuple):
+    name: str
+    """A session id, `OUTSIDE` or `TURNTREE`."""
+    uncertain: bool = False
+
+    @property
+    def is_session(self) -> bool:
+        return self.name not in (OUTSIDE, TURNTREE)
+
+
+@dataclass(frozen=True)
+class RunningTool:
+    session: str
+    subagent: str | None
+    call: str | None
+    paths: frozenset[str] | None
+    """What it may change. None stands for anything, as with a shell command."""
+    announced: bool = True
+    """Whether the folder was looked at just before it began."""
+
+
+@dataclass(frozen=True)
+class Account:
+    """The changes between one checkpoint of a folder and the next."""
+
+    base: str | None
+    """The snapshot that the checkpoint's own changes start from."""
+    authors: dict[str, Author]
+
+
+@dataclass
+class Ledger:
+    seen: str | None
+    """The snapshot from the latest look."""
+    tools: list[RunningTool] = field(default_factory=list)
+    background: set[str] = field(default_factory=set)
+    """The sessions that have tasks running outside any tool call."""
+    authors: dict[str, Author] = field(default_factory=dict)
+    folding: Folding = EXACT
+
+    def __post_init__(self) -> None:
+        self._previous = self._before_tools = self.seen
+
+    def begin(self, tool: RunningTool) -> None:
+        known = ((t.session, t.subagent, t.call) for t in self.tools)
+        if tool.call is None or (tool.session, tool.subagent, tool.call) not in known:
+            self.tools.append(tool)
+
+    def end(self, session: str, subagent: str | None, calls: Iterable[str] = ()) -> None:
+        """End these calls or, if none is named, all that this agent or subagent has begun."""
+        ended = set(calls)
+        self.tools = [
+            tool
+            for tool in self.tools
+            if (tool.session, tool.subagent) != (session, subagent)
+            or (ended and tool.call is not None and tool.call not in ended)
+        ]
+
+    def forget(self, session: str) -> None:
+        self.tools = [tool for tool in self.tools if tool.session != session]
+        self.background.discard(session)
+
+    def observe(self, snapshot: str, paths: Iterable[str], by: Author | None = None) -> None:
+        for path in paths:
+            author = by or self._judge(path)
+            earlier = self.authors.get(path, author)
+            if earlier.is_session and earlier.name != author.name:
+                author = Author(author.name if author.is_session else earlier.name, True)
+            elif earlier.uncertain or (earlier != author and self._before_tools != self.seen):
+                author = author._replace(uncertain=True)
+            self.authors[path] = author
+        if not self._has_agent_changes():
+            self._before_tools = snapshot
+        self.seen = snapshot
+
+    def changed_by(self, session: str) -> bool:
+        return any(author.name == session for author in self.authors.values())
+
+    def close(self) -> Account:
+        """The account for a checkpoint of the latest look. The next one starts from there."""
+        base = self._before_tools if self._has_agent_changes() else self._previous
+        account = Account(base, self.authors)
+        self.restart(self.seen)
+        return account
+
+    def restart(self, snapshot: str | None) -> None:
+        self.seen = self._previous = self._before_tools = snapshot
+        self.authors = {}
+
+    def rewrite(self, replacement: Callable[[str], str | None]) -> None:
+        known = self.seen, self._previous, self._before_tools
+        self.seen, self._previous, self._before_tools = (s and replacement(s) for s in known)
+
+    def snapshots(self) -> set[str]:
+        return set(filter(None, (self.seen, self._previous, self._before_tools)))
+
+    def _has_agent_changes(self) -> bool:
+        return any(author.is_session for author in self.authors.values())
+
+    def _judge(self, path: str) -> Author:
+        naming = [tool for tool in self.tools if self.folding.match(path, tool.paths or ())]
+        suspects = naming or [tool for tool in self.tools if tool.paths is None]
+        if suspects:
+            doubt = any(t.session != suspects[-1].session or not t.announced for t in suspects)
+            return Author(suspects[-1].session, doubt)
+        if self.background:
+            return Author(min(self.background), True)
+        # An edit tool changes only its own file, but it may have set off a formatter.
+        return Author(OUTSIDE, any(tool.paths for tool in self.tools))

@@ -1,0 +1,1 @@
+"""From an agent's hooks to runs, checkpoints and stored transcripts."""

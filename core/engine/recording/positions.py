@@ -1,0 +1,99 @@
+"""Finding a checkpoint's place in a transcript, from records that were written after its hook."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ...model.records import Anchor, Mark, Message, Role
+
+_STARTS_NEW_WORK = (Role.PROMPT, Role.COMPACTION, Role.CALL)
+_LONGEST_LAG = 100
+"""How many messages of earlier work an agent may still have to write at a hook."""
+
+
+class Place(NamedTuple):
+    position: int
+    final: bool
+    """If not, records still to come may move it."""
+    rewound: bool = False
+    """The agent's own rewind led here."""
+
+
+def locate(anchor: Anchor, messages: Sequence[Message], label: str = "") -> Place:
+    """`messages` are the main agent's, in order, from a little before the hook to the end."""
+    written = max((m.end for m in messages if m.start < anchor.after), default=anchor.after)
+    later = [message for message in messages if message.start >= anchor.after]
+    if place := _written_before_the_hook(anchor, messages, later, label):
+        return place
+    match anchor.mark:
+        case Mark.BEFORE_PROMPT:
+            return _before_prompt(anchor, messages, later) or Place(anchor.after, False)
+        case Mark.AFTER_RESULTS:
+            return _after_results(anchor, messages, later) or Place(written, False)
+        case Mark.TURN_END:
+            return _turn_end(anchor, later, written)
+        case Mark.AS_WRITTEN:
+            return Place(written, bool(later))
+
+
+def _written_before_the_hook(
+    anchor: Anchor, messages: Sequence[Message], later: Sequence[Message], label: str
+) -> Place | None:
+    """With no ids to go by, the search for a record would run on into the next turn."""
+    last = next((message for message in reversed(messages) if message.start < anchor.after), None)
+    if last is None or not later:
+        return None
+    if anchor.mark is Mark.BEFORE_PROMPT and not (anchor.turn and last.turn):
+        answered = last.role is Role.PROMPT and later[0].role is not Role.PROMPT
+        return Place(last.start, True) if answered and last.text.startswith(label) else None
+    if anchor.mark is Mark.AFTER_RESULTS and not anchor.calls and last.role is Role.RESULT:
+        following = next((m.role for m in later if m.role in (Role.PROMPT, Role.RESULT)), None)
+        return Place(last.end, True) if following is Role.PROMPT else None
+    return None
+
+
+def _before_prompt(
+    anchor: Anchor, messages: Sequence[Message], later: Sequence[Message]
+) -> Place | None:
+    # Queued prompts can share a turn, so look first where this one should be.
+    candidates = [*later, *reversed(messages)] if anchor.turn else later
+    for message in candidates:
+        if message.role is Role.PROMPT and _same_turn(anchor, message):
+            if message.follows is not None:
+                return Place(message.follows, True, rewound=True)
+            return Place(message.start, True)
+    return None
+
+
+def _same_turn(anchor: Anchor, message: Message) -> bool:
+    if anchor.turn and message.turn:
+        return anchor.turn == message.turn
+    return message.start >= anchor.after
+
+
+def _after_results(
+    anchor: Anchor, messages: Sequence[Message], later: Sequence[Message]
+) -> Place | None:
+    results = {m.call: m.end for m in messages if m.role is Role.RESULT and m.call in anchor.calls}
+    if anchor.calls and len(results) == len(set(anchor.calls)):
+        return Place(max(results.values()), True)
+    # Take the next run of results, since some hooks name calls that no transcript knows. But a
+    # transcript can lag by whole batches, and then that run is an earlier step's.
+    begun = next((m.start for m in messages if m.role is Role.CALL and m.call in anchor.calls), 0)
+    over = len(later) > _LONGEST_LAG or any(message.role is Role.PROMPT for message in later)
+    awaited = bool(anchor.calls) and not results and not over
+    end = None
+    for message in (each for each in later if each.start >= begun):
+        if message.role is Role.RESULT:
+            end = message.end
+        elif end is not None:
+            return Place(end, not awaited and (not results or message.role is not Role.CALL))
+    return None if end is None else Place(end, False)
+
+
+def _turn_end(anchor: Anchor, later: Sequence[Message], end: int) -> Place:
+    for message in later:
+        other_turn = anchor.turn and message.turn and anchor.turn != message.turn
+        if other_turn or message.role in _STARTS_NEW_WORK:
+            return Place(end, True)
+        end = message.end
+    return Place(end, False)

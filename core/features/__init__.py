@@ -1,0 +1,1 @@
+"""One folder for each thing that a user can do, with its requests, handlers and logic."""

@@ -1,0 +1,1 @@
+"""Finding the first checkpoint at which a command fails."""

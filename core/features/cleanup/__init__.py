@@ -1,0 +1,1 @@
+"""Thinning, packing, deleting and purging."""

@@ -1,0 +1,66 @@
+"""Taking the measurements of a periodic checkpoint. Nothing here writes."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from ...workspace.usergit import ask
+
+
+class GitStatus(NamedTuple):
+    branch: str | None = None
+    staged: tuple[str, ...] = ()
+    modified: tuple[str, ...] = ()
+    untracked: tuple[str, ...] = ()
+
+
+def git_status(root: Path) -> GitStatus:
+    """Empty where there is no repository, or git cannot answer."""
+    if not (root / ".git").exists():
+        return GitStatus()
+    # `status` would run clean filters, and that of LFS writes under .git.
+    filters = _words(ask(root, "config", "-z", "--name-only", "--get-regexp", r"^filter\."))
+    unset = [word for name in filters for word in ("-c", f"{name}=")]
+    options = ("--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=dirty")
+    entries = _words(ask(root, *unset, "status", *options))
+    branch = ask(root, "symbolic-ref", "--quiet", "--short", "HEAD")
+    return GitStatus(
+        branch=os.fsdecode(branch.strip()) if branch else None,
+        staged=tuple(entry[3:] for entry in entries if entry[0] not in " ?"),
+        modified=tuple(entry[3:] for entry in entries if entry[1] not in " ?"),
+        untracked=tuple(entry[3:] for entry in entries if entry[0] == "?"),
+    )
+
+
+def state_files(root: Path, folder: str | None) -> dict[str, int]:
+    """Each file's size. A folder that leads out of the project counts as empty."""
+    top = Path(os.path.realpath(root / (folder or "")))
+    if folder is None or not top.is_relative_to(root):
+        return {}
+    sizes = {}
+    for parent, _, names in os.walk(top):
+        for path in (Path(parent, name) for name in names):
+            with suppress(OSError):  # the agent has just removed it
+                sizes[str(path.relative_to(top))] = path.lstat().st_size
+    return dict(sorted(sizes.items()))
+
+
+def memory_of(pid: int, *, itself: bool) -> int | None:
+    """The resident bytes of a process's descendants, with or without its own."""
+    total = 0
+    with suppress(psutil.Error):
+        top = psutil.Process(pid)
+        family = {*[top] * itself, *top.children(recursive=True)}
+        if (daemon := psutil.Process()) in family:  # that process happened to start it
+            family -= {daemon, *daemon.children(recursive=True)}
+        for process in family:
+            with suppress(psutil.Error):
+                total += process.memory_info().rss
+    return total or None
+
+
+def _words(answer: bytes | None) -> list[str]:
+    return [os.fsdecode(word) for word in (answer or b"").split(b"\0") if word]

@@ -1,0 +1,28 @@
+"""All that the app shows of a session's runs."""
+
+from typing import NamedTuple
+
+from ...db.reader import Reader
+from ...model.context import RunContext
+from ...model.records import ModelCall
+from .progress import Counts, summarise
+from .runs import read_run, started_runs
+
+
+class Overview(NamedTuple):
+    runs: list[RunContext]
+    calls: list[ModelCall]
+    """Those that have a time, in order."""
+    measurements: tuple[Counts, ...]
+    warnings: list[str]
+
+
+def overview(reader: Reader, session: str) -> Overview:
+    readings = [read_run(reader, run) for run in started_runs(reader, session)]
+    progress = summarise(reader, session)
+    return Overview(
+        [reading.context for reading in readings],
+        reader.where(ModelCall, "session = ? AND run IS NOT NULL AND at > '' ORDER BY at", session),
+        progress.checkpoints,
+        [*(warning for reading in readings for warning in reading.warnings), *progress.warnings],
+    )

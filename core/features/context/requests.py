@@ -1,0 +1,11 @@
+"""Requests about run context and periodic checkpoints."""
+
+from ...protocol.requests import Request
+
+
+class TakePeriodicCheckpoint(Request[None]):
+    session: str
+
+
+class StoreContexts(Request[None]):
+    """Answered once the checkpoints so far are measured, and the run contexts stored."""

@@ -1,0 +1,80 @@
+"""A session's context: the cached aggregate of its earlier runs, plus the runs since."""
+
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from ...db.reader import Reader
+from ...db.tree import history
+from ...model.context import SessionContext
+from ...model.records import Checkpoint, ContextCache, Conversation, Kind, Run, Session
+from ...text import plural
+from .aggregate import add_runs, size_warnings
+from .encoding import DAMAGE, decode, encode
+from .runs import Reading, read_run, started_runs
+
+
+@dataclass
+class SessionReading:
+    context: SessionContext
+    warnings: list[str]
+    runs: list[Reading]
+    """Those that the stored cache did not cover."""
+    cache: ContextCache | None = None
+    """A newer cache, if there is one to store. The latest run is left out, as it may yet grow."""
+
+
+def read_session(reader: Reader, session: str) -> SessionReading:
+    warnings = []
+    try:
+        stored = reader.first(ContextCache, session=session)
+        earlier = decode(SessionContext, stored.data) if stored else None
+    except DAMAGE:
+        stored = earlier = None
+        warnings.append("The session's cached context is damaged. It was rebuilt from its runs.")
+    runs = started_runs(reader, session, stored.run if stored else None)
+    readings = [read_run(reader, run) for run in runs]
+    contexts = [reading.context for reading in readings]
+    earlier = add_runs(earlier or _inherited(reader, runs), contexts[:-1])
+    context = add_runs(earlier, contexts[-1:])
+    warnings += [warning for reading in readings for warning in reading.warnings]
+    conversations = reader.where(Conversation, "session = ? AND damaged", session)
+    if unread := max((conversation.damaged for conversation in conversations), default=0):
+        warnings.append(f"{plural(unread, 'record')} of the conversation could not be read.")
+    cache = None
+    if len(runs) > 1:
+        cache = ContextCache(session=session, run=runs[-2].id, data=encode(earlier))
+    return SessionReading(context, warnings + size_warnings(context), readings, cache)
+
+
+def context_at(reader: Reader, session: str, checkpoint: Checkpoint) -> SessionContext:
+    """Only the work that led to a checkpoint: nothing later, and nothing from other branches."""
+    family = lineage_of(reader, session)
+    reached = {c.run: c for c in history(reader, checkpoint) if c.run and c.session in family}
+    contexts = []
+    for run_id, last in reached.items():
+        if run := reader.find(Run, run_id):
+            whole = last.kind is Kind.TURN or (run.ended_at or "~") <= last.created_at
+            contexts.append(read_run(reader, run, None if whole else last).context)
+    return add_runs(SessionContext(), contexts)
+
+
+def lineage_of(reader: Reader, session: str) -> list[str]:
+    """A session and those that it was forked from, the latest first."""
+    family: list[str] = []
+    found = reader.find(Session, session)
+    while found and found.id not in family:
+        family.append(found.id)
+        found = reader.find(Session, found.forked_from)
+    return family
+
+
+def _inherited(reader: Reader, runs: list[Run]) -> SessionContext:
+    """The work on a task that a session took over. Its tokens stay with the session that paid."""
+    if not runs:
+        return SessionContext()
+    where = """task = ? AND session != ? AND started_at IS NOT NULL
+               AND rowid < (SELECT rowid FROM runs WHERE id = ?) ORDER BY rowid"""
+    before = reader.where(Run, where, runs[0].task, runs[0].session, runs[0].id)
+    context = add_runs(SessionContext(), (read_run(reader, run).context for run in before))
+    return replace(context, total_tokens=0, total_turns=0)

@@ -1,0 +1,1 @@
+"""Making a checkpoint a working folder of its own."""

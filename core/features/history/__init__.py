@@ -1,0 +1,1 @@
+"""Looking at the past: the timeline as rows, blame, and who made each change."""

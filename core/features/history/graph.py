@@ -1,0 +1,160 @@
+"""Drawing the checkpoint tree beside rows that run from oldest to newest.
+
+Each branch keeps one lane from top to bottom, and a lane is used again once its branch has
+ended. Branches that leave the same checkpoint share one rail, so trying something thirty times
+takes three lanes. The layout needs only each branch's span, so any row can be drawn on its own.
+"""
+
+from bisect import bisect_left, insort
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from ...model.records import Checkpoint, Kind
+
+UP, DOWN, LEFT, RIGHT = 1, 2, 4, 8
+
+
+class GraphGlyphs(NamedTuple):
+    lines: str
+    """Indexed by the sum of the directions that a line takes from the cell."""
+    crowded: str
+    """Stands for the lanes that there is no room for."""
+    current: str
+    nodes: Mapping[Kind, str]
+
+
+def _nodes(glyphs: str) -> dict[Kind, str]:
+    kinds = (Kind.PROMPT, Kind.STEP, Kind.TURN, Kind.TIMER, Kind.MANUAL, Kind.SAFETY)
+    return dict(zip(kinds, glyphs, strict=True))
+
+
+UNICODE = GraphGlyphs(" │││─╯╮┤─╰╭├─┴┬│", "┊", "@", _nodes("◆○●◦■◌"))
+ASCII = GraphGlyphs(" |||-'.+-'.+-++|", ":", "@", _nodes(">o*t#s"))
+
+
+class Span(NamedTuple):
+    """The rows of one branch, by `seq`."""
+
+    branch: str
+    first: int
+    last: int
+    fork: int | None = None
+    """The row that it leaves from."""
+    parent: str | None = None
+    """The branch of that row."""
+    colour: int = 0
+
+
+class Cell(NamedTuple):
+    text: str
+    colour: int
+    """Equal for the cells of one branch."""
+
+
+class _Line(NamedTuple):
+    """A stretch of a lane: below the row `start`, down to and including the row `end`."""
+
+    end: int
+    start: int
+    colour: int
+
+
+class Graph:
+    def __init__(self, spans: Iterable[Span]) -> None:
+        self.spans = {span.branch: span for span in sorted(spans, key=lambda span: span.first)}
+        self._lanes: list[list[_Line]] = []
+        self._lane: dict[str, int] = {}
+        self._links: dict[int, list[tuple[int, int]]] = {}
+        """For a row, the other lanes that it is joined to, each with the join's colour."""
+        siblings: dict[int, list[Span]] = {}
+        for span in self.spans.values():
+            siblings.setdefault(-span.first if span.fork is None else span.fork, []).append(span)
+        for group in siblings.values():
+            self._place(group)
+
+    @property
+    def lanes(self) -> int:
+        return len(self._lanes)
+
+    def _place(self, siblings: list[Span]) -> None:
+        *earlier, latest = siblings
+        start = latest.first - 1 if latest.fork is None else latest.fork
+        rail = self._claim(latest, start, self._lane.get(latest.parent or ""))
+        if latest.fork is not None:
+            self._links.setdefault(latest.fork, []).append((rail, latest.colour))
+        for span in earlier:
+            self._claim(span, span.first - 1, None)
+            self._links.setdefault(span.first, []).append((rail, span.colour))
+
+    def _claim(self, span: Span, start: int, preferred: int | None) -> int:
+        choices = [*([] if preferred is None else [preferred]), *range(self.lanes)]
+        lane = next((lane for lane in choices if not self._line(lane, start, span.last)), None)
+        if lane is None:
+            lane = self.lanes
+            self._lanes.append([])
+        insort(self._lanes[lane], _Line(span.last, start, span.colour))
+        self._lane[span.branch] = lane
+        return lane
+
+    def _line(self, lane: int, start: int, end: int) -> _Line | None:
+        """The first line in this lane that passes any row after `start`, up to `end`."""
+        lines = self._lanes[lane]
+        index = bisect_left(lines, (start + 1,))
+        return lines[index] if index < len(lines) and lines[index].start < end else None
+
+    def row(self, seq: int, branch: str, node: str, glyphs: GraphGlyphs, limit: int) -> list[Cell]:
+        """Two cells for each of at most `limit` lanes: the lane, then the space to its right."""
+        width = min(self.lanes, limit)
+        ways, colours, crowded = [0] * (2 * width), [0] * (2 * width), False
+        for lane in range(self.lanes):
+            if line := self._line(lane, seq - 1, seq):
+                at = 2 * min(lane, width - 1)
+                ways[at], colours[at] = UP | DOWN, line.colour
+                crowded = lane >= width
+        own = 2 * min(self._lane.get(branch, 0), width - 1)
+        for lane, colour in self._links.get(seq, ()):
+            other = 2 * min(lane, width - 1)
+            for at in range(min(own, other), max(own, other) + 1):
+                colours[at] = colours[at] if ways[at] else colour
+                if at == other:
+                    ways[at] |= DOWN | (LEFT if own < other else RIGHT)
+                else:
+                    ways[at] |= LEFT | RIGHT
+        texts = [glyphs.lines[way] for way in ways]
+        if crowded and ways[-2] == UP | DOWN:
+            texts[-2] = glyphs.crowded
+        texts[own] = node
+        colours[own] = self.spans[branch].colour if branch in self.spans else 0
+        return list(map(Cell, texts, colours))
+
+
+def spans_of(checkpoints: Sequence[Checkpoint]) -> list[Span]:
+    """The spans of these checkpoints, which are oldest first."""
+    by_id = {checkpoint.id: checkpoint for checkpoint in checkpoints}
+    spans: dict[str, Span] = {}
+    for checkpoint in checkpoints:
+        name, seq = checkpoint.branch, checkpoint.seq
+        if name in spans:
+            spans[name] = spans[name]._replace(last=seq)
+        elif parent := by_id.get(checkpoint.parent or ""):
+            spans[name] = Span(name, seq, seq, parent.seq, parent.branch, len(spans))
+        else:
+            spans[name] = Span(name, seq, seq, colour=len(spans))
+    return list(spans.values())
+
+
+def prefixes(
+    checkpoints: Sequence[Checkpoint],
+    current: str | None = None,
+    glyphs: GraphGlyphs = UNICODE,
+    limit: int = 10,
+) -> list[str]:
+    """What to print before each checkpoint. All are equally wide, and end in a space."""
+    graph = Graph(spans_of(checkpoints))
+
+    def prefix(checkpoint: Checkpoint) -> str:
+        node = glyphs.current if checkpoint.id == current else glyphs.nodes[checkpoint.kind]
+        cells = graph.row(checkpoint.seq, checkpoint.branch, node, glyphs, limit)
+        return "".join(cell.text for cell in cells)
+
+    return list(map(prefix, checkpoints))

@@ -1,0 +1,180 @@
+"""A view of the timeline as numbered rows. Only row numbers are held; records are paged in."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import chain
+from typing import NamedTuple
+
+import msgspec
+
+from ...db.messages import messages_at
+from ...db.reader import Reader
+from ...model.records import NO_AGENT, Checkpoint, Conversation, Folder, Kind, Role, Session
+from .graph import Graph, Span
+
+PAGE = 64
+PAGES_KEPT = 64
+IN_TURN = (Kind.PROMPT, Kind.STEP, Kind.TIMER, Kind.TURN)
+_IN_TURN = f"kind IN {tuple(map(str, IN_TURN))}"
+_LAST_OF_TURN = f"(SELECT max(seq) FROM checkpoints WHERE run = c.run AND {_IN_TURN})"
+
+
+class View(NamedTuple):
+    session: str | None = None
+    """None stands for the whole project."""
+    path: str = ""
+    """Keeps the checkpoints that changed a path which holds this text or matches this glob."""
+    kind: Kind | None = None
+    folded: bool = False
+    toggled: frozenset[str] = frozenset()
+    """The runs that are the exception to `folded`."""
+
+    @property
+    def filtered(self) -> bool:
+        return bool(self.path or self.kind)
+
+    def folds(self, run: str | None) -> bool:
+        return run is not None and not self.filtered and self.folded != (run in self.toggled)
+
+
+class Turn(NamedTuple):
+    """A turn, summed up as far as one of its checkpoints."""
+
+    prompt: str
+    outcome: str
+    """The last that was said in it, if that is known."""
+    start: str | None
+    """The snapshot that it began with."""
+    steps: int
+    files_deleted: int
+    lines_added: int
+    lines_removed: int
+
+
+class Listing:
+    """The rows as they were when it was made, oldest first."""
+
+    def __init__(self, reader: Reader, folder: Folder | None, view: View) -> None:
+        self._reader = reader
+        self.view = view
+        self.project = folder.project if folder else ""
+        self.head = reader.find(Checkpoint, folder.head) if folder else None
+        self.session = reader.find(Session, view.session)
+        where, parameters = self._condition()
+        sql = (
+            f"SELECT branch, json_group_array(seq) FROM checkpoints c WHERE {where} GROUP BY branch"
+        )
+        by_branch: dict[str, list[int]] = {
+            branch: sorted(msgspec.json.decode(seqs))
+            for branch, seqs in reader.rows(sql, *parameters)
+        }
+        self._seqs = sorted(chain.from_iterable(by_branch.values()))
+        self.graph = Graph(self._spans(by_branch))
+        self._page = lru_cache(PAGES_KEPT)(self._read_page)
+        self.turn = lru_cache(PAGE * PAGES_KEPT)(self._sum_up)
+
+    def __len__(self) -> int:
+        return len(self._seqs)
+
+    def seq(self, index: int) -> int:
+        return self._seqs[index]
+
+    def at(self, index: int) -> Checkpoint | None:
+        """None if it has been deleted since."""
+        return self._page(index // PAGE).get(self._seqs[index])
+
+    def nearest(self, seq: int) -> int:
+        """The row of this checkpoint, or else of the next one that is shown, or else the last."""
+        return max(0, min(bisect_left(self._seqs, seq), len(self) - 1))
+
+    def holds(self, checkpoint: Checkpoint | None) -> bool:
+        return bool(
+            checkpoint and self and self.seq(self.nearest(checkpoint.seq)) == checkpoint.seq
+        )
+
+    def _condition(self) -> tuple[str, list[object]]:
+        view = self.view
+        terms: list[tuple[str, list[object]]] = [("project = ?", [self.project])]
+        if view.session:
+            carried = "conversation IN (SELECT id FROM conversations WHERE session = ?)"
+            forks = """SELECT f.id FROM sessions s JOIN sessions f ON f.project = s.project
+                       WHERE s.id = ?1 AND f.forked_from = ?1 AND f.folder != s.folder"""
+            terms = [(f"(session = ? OR {carried} OR session IN ({forks}))", [view.session] * 2)]
+        if view.kind:
+            terms.append(("kind = ?", [view.kind]))
+        if view.path:
+            changes = (
+                "SELECT checkpoint FROM changes WHERE instr(lower(path), lower(?)) OR path GLOB ?"
+            )
+            terms.append((f"id IN ({changes})", [view.path] * 2))
+        if not view.filtered and (view.folded or view.toggled):
+            hidden = f"""run IS NOT NULL AND (run IN (SELECT value FROM json_each(?))) != ?
+                AND {_IN_TURN} AND id != ? AND name IS NULL AND gap IS NULL
+                AND NOT pinned AND NOT compacted AND seq < {_LAST_OF_TURN}"""
+            head = self.head.id if self.head else ""
+            terms.append((f"NOT ({hidden})", [list(view.toggled), view.folded, head]))
+        return " AND ".join(term for term, _ in terms), [p for _, given in terms for p in given]
+
+    def _spans(self, by_branch: dict[str, list[int]]) -> Iterator[Span]:
+        """Each branch leaves from the nearest of its ancestors that is shown."""
+        sql = """SELECT b.name, c.branch, c.seq FROM branches b
+                 LEFT JOIN checkpoints c ON c.id = b.parent WHERE b.project = ? ORDER BY b.rowid"""
+        forks = {name: (parent, seq) for name, parent, seq in self._reader.rows(sql, self.project)}
+        colours = {name: number for number, name in enumerate(forks)}
+        for branch, seqs in by_branch.items():
+            span = Span(branch, seqs[0], seqs[-1], colour=colours.get(branch, 0))
+            parent = branch
+            for _ in forks:
+                parent, seq = forks.get(parent, (None, None))
+                if parent is None:
+                    break
+                if before := bisect_right(by_branch.get(parent, ()), seq):
+                    span = span._replace(fork=by_branch[parent][before - 1], parent=parent)
+                    break
+            yield span
+
+    def _read_page(self, page: int) -> dict[int, Checkpoint]:
+        seqs = self._seqs[page * PAGE : (page + 1) * PAGE]
+        found = self._reader.where(Checkpoint, "seq IN (SELECT value FROM json_each(?))", seqs)
+        return {checkpoint.seq: checkpoint for checkpoint in found}
+
+    def _sum_up(self, checkpoint: Checkpoint) -> Turn | None:
+        """The turn that this row stands for: at a turn's end, or as all that a fold leaves."""
+        run, reader = checkpoint.run, self._reader
+        if run is None or checkpoint.kind not in IN_TURN:
+            return None
+        if checkpoint.kind is not Kind.TURN:
+            last = f"SELECT {_LAST_OF_TURN} FROM checkpoints c WHERE seq = ?"
+            if not self.view.folds(run) or reader.value(last, checkpoint.seq) != checkpoint.seq:
+                return None
+        first = reader.first_where(Checkpoint, "run = ? ORDER BY seq", run) or checkpoint
+        sums = f"""SELECT total(kind = 'step'), total(files_deleted), total(lines_added),
+            total(lines_removed) FROM checkpoints
+            WHERE run = ? AND seq <= ? AND kind != 'prompt' AND {_IN_TURN}"""
+        prompted = first.kind is Kind.PROMPT
+        return Turn(
+            first.label if prompted and checkpoint.kind is not Kind.TURN else checkpoint.label,
+            _last_words(reader, checkpoint),
+            first.snapshot if prompted else first.base,
+            *map(int, reader.rows(sums, run, checkpoint.seq)[0]),
+        )
+
+
+def _last_words(reader: Reader, checkpoint: Checkpoint) -> str:
+    said = messages_at(reader, checkpoint, last=1) if checkpoint.position else []
+    return said[0].text if said and said[0].role in (Role.REPLY, Role.NOTICE) else ""
+
+
+def session_showing(reader: Reader, checkpoint: Checkpoint) -> str | None:
+    """The agent's session whose view holds a checkpoint. None if only the project's does."""
+    if conversation := reader.find(Conversation, checkpoint.conversation):
+        return conversation.session
+    session = reader.first_where(Session, "id = ? AND agent != ?", checkpoint.session, NO_AGENT)
+    return session.id if session else None
+
+
+def latest_listing(reader: Reader, folder: Folder | None) -> Listing:
+    """The view to open on: the session that holds the current position."""
+    head = reader.find(Checkpoint, folder.head) if folder else None
+    return Listing(reader, folder, View(session_showing(reader, head) if head else None))

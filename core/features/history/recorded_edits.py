@@ -1,0 +1,37 @@
+"""What an imported turn's tool calls say that they changed. Shell commands say nothing."""
+
+import os
+from collections.abc import Iterable, Iterator
+
+from ...agents.edits import Edit, edits_of
+from ...agents.registry import adapter
+from ...db.reader import Reader
+from ...model.records import Checkpoint, Conversation, Folder, Kind, Message, Role, Status
+
+
+def edits_in(agent: str, root: str, messages: Iterable[Message]) -> Iterator[tuple[Message, Edit]]:
+    """Paths are from the root, or absolute where they lie outside it."""
+    tools = adapter(agent)
+    for message in messages:
+        if message.role is Role.CALL and message.arguments:
+            for edit in edits_of(tools, message.tool or "", message.arguments):
+                path = os.path.normpath(edit.path).removeprefix(f"{root}/")
+                yield message, edit._replace(path=path)
+
+
+def recorded_edits(reader: Reader, checkpoint: Checkpoint) -> list[Edit]:
+    """One for each file, with its fragments joined. Calls that failed are left out."""
+    conversation = reader.find(Conversation, checkpoint.conversation)
+    if conversation is None or checkpoint.snapshot or checkpoint.kind is not Kind.TURN:
+        return []
+    calls = reader.where(Message, "run = ? AND role = 'call' ORDER BY seq", checkpoint.run)
+    sql = "SELECT call FROM messages WHERE conversation = ? AND failed"
+    failed = {call for (call,) in reader.rows(sql, conversation.id)}
+    root = reader.get(Folder, checkpoint.folder).root
+    files: dict[str, Edit] = {}
+    for _, edit in edits_in(conversation.agent, root, (c for c in calls if c.call not in failed)):
+        old, new = (side.removesuffix("\n") + "\n" if side else "" for side in (edit.old, edit.new))
+        if (earlier := files.get(edit.path)) and edit.status is Status.MODIFIED:
+            old, new = f"{earlier.old}...\n{old}", f"{earlier.new}...\n{new}"
+        files[edit.path] = edit._replace(old=old, new=new)
+    return list(files.values())

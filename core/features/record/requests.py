@@ -1,0 +1,53 @@
+"""Requests that add to the timeline, or name its parts."""
+
+from ...model.records import Checkpoint
+from ...model.reports import Taken, WorkingFiles
+from ...protocol.requests import Request
+
+
+class TakeCheckpoint(Request[Taken]):
+    label: str
+
+
+class SaveState(Request[Taken]):
+    """A checkpoint with a program's own state, as JSON, and its own place in the tree."""
+
+    label: str
+    state: str
+    parent: str | None
+    branch: str | None
+
+
+class TakeModelCheckpoint(Request[Checkpoint]):
+    reason: str
+    ancestors: list[int]
+    """The processes above the MCP server, which tell whose model is asking."""
+
+
+class ReadWorkingFiles(Request[WorkingFiles]):
+    """A snapshot of the folder as it is now. No checkpoint is taken."""
+
+
+class AmendCheckpoint(Request[None]):
+    id: str
+    name: str | None = None
+    pinned: bool | None = None
+
+
+class AmendSession(Request[None]):
+    id: str
+    title: str | None = None
+    pinned: bool | None = None
+
+
+class RenameBranch(Request[None]):
+    old: str
+    new: str
+
+
+class RecogniseFolder(Request[None]):
+    """If the folder is a recorded one that was renamed, carry its timeline over."""
+
+
+class MoveFolder(Request[None]):
+    old_root: str

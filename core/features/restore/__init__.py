@@ -1,0 +1,1 @@
+"""Restore, undo, redo and rollback."""

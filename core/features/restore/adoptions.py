@@ -1,0 +1,25 @@
+"""What a checkpoint lacks because an ignored file was first edited, and so covered, only later."""
+
+from ...db.reader import Reader
+from ...model.records import Adoption, Checkpoint
+from ...objects.snapshots import Entry, entry_at
+from ...objects.store import ObjectStore
+from ...workspace.coverage import ancestors
+
+
+def adopted_later(
+    reader: Reader, store: ObjectStore, checkpoint: Checkpoint
+) -> dict[str, Entry | None]:
+    """The files adopted since a checkpoint, as they were just before that. None if absent."""
+    later = reader.where(Adoption, "folder = ? AND seq >= ?", checkpoint.folder, checkpoint.seq)
+    return {
+        adoption.path: entry_at(store, adoption.snapshot, adoption.path)
+        for adoption in later
+        if checkpoint.snapshot and _has_room(store, checkpoint.snapshot, adoption.path)
+    }
+
+
+def _has_room(store: ObjectStore, snapshot: str, path: str) -> bool:
+    """Where a file or a symlink stood in a folder's place, there was nothing below it."""
+    above = (entry_at(store, snapshot, folder) for folder in ancestors(path))
+    return not (entry_at(store, snapshot, path) or any(each and each.blob for each in above))

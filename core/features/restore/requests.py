@@ -1,0 +1,32 @@
+"""Requests to go back. `env` says where the agent keeps conversations, and is never stored."""
+
+from typing import Literal
+
+from ...model.reports import Restoration, Scope
+from ...protocol.requests import Request
+
+
+class Restore(Request[Restoration]):
+    target: str
+    paths: tuple[str, ...]
+    scope: Scope
+    dry_run: bool
+    force: bool
+    env: dict[str, str]
+    hunks: dict[str, list[int]] | None = None
+    previewed: str | None = None
+
+
+class Reverse(Request[Restoration]):
+    kind: Literal["undo", "redo"]
+    dry_run: bool
+    force: bool
+    env: dict[str, str]
+
+
+class Rollback(Request[Restoration]):
+    session: str
+    target: str
+    dry_run: bool
+    force: bool
+    env: dict[str, str]

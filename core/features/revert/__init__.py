@@ -1,0 +1,1 @@
+"""Taking one piece of work out of the files, or bringing one in."""

@@ -1,0 +1,253 @@
+"""The changes that belong to one step, one turn or one session."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache, partial
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ...db.forks import start_of
+from ...db.reader import Reader
+from ...db.tree import files_of, lineage
+from ...model.errors import RefusedError
+from ...model.records import Change, Checkpoint, Kind, Run, Session, short
+from ...model.reports import Extent, Skipped
+from ...objects.diff import file_changes
+from ...objects.snapshots import Entry, compare, same
+from ...objects.store import ObjectStore
+from ...text import one_line
+from ...workspace.coverage import OTHER_VERSION_CONTROL, PastCoverage, ancestors
+from ...workspace.databases import PARTIAL_DATABASE, SIDE_SUFFIXES, holds_data, main_file
+from ...workspace.names import Folding
+from ..cleanup.retention import THINNED
+
+TITLE_WIDTH = 60
+
+
+class Side(Struct, frozen=True):
+    snapshot: str
+    path: str
+    entry: Entry | None
+    side_files: dict[str, Entry] = {}
+    """Of a database, by path. They change with it or not at all."""
+
+    @property
+    def files(self) -> list[str]:
+        return [self.path, *self.side_files]
+
+    @property
+    def by_suffix(self) -> dict[str, Entry]:
+        return {path.removeprefix(main_file(path)): e for path, e in self.side_files.items()}
+
+    def is_same(self, other: "Side") -> bool:
+        suffixes = filter(holds_data, SIDE_SUFFIXES)
+        return same(self.entry, other.entry) and all(
+            same(self.by_suffix.get(each), other.by_suffix.get(each)) for each in suffixes
+        )
+
+
+class Piece(Struct, frozen=True):
+    """A change to one file, one database or one folder."""
+
+    before: Side
+    after: Side
+
+    def reversed(self) -> "Piece":
+        return Piece(self.after, self.before)
+
+    @property
+    def paths(self) -> set[str]:
+        return {self.before.path, self.after.path}
+
+    @property
+    def files(self) -> list[str]:
+        """Its paths, with those of any side files."""
+        return [*self.after.files, *self.before.files]
+
+    @property
+    def is_folder(self) -> bool:
+        return bool(as_folder(self.before.entry or self.after.entry))
+
+
+@dataclass
+class Work:
+    title: str
+    pieces: list[Piece] = field(default_factory=list)
+    """In the order that they were made."""
+    left: dict[str, Skipped] = field(default_factory=dict)
+    """What changed meanwhile, but is no part of it."""
+    uncertain: set[str] = field(default_factory=set)
+    """The paths that someone else may have changed at the same time."""
+    inexact: bool = False
+    thinned: bool = False
+    """Whether some of its steps are no longer stored."""
+
+
+def work_of(
+    reader: Reader,
+    store: ObjectStore,
+    folding: Folding,
+    checkpoint: Checkpoint,
+    extent: Extent,
+    tip: Checkpoint,
+    since: Checkpoint | None = None,
+) -> Work:
+    """A session's steps are those that lead to `tip`, less those that lead to `since`."""
+    files_of(checkpoint)
+    if extent is Extent.STEP:
+        if checkpoint.base is None:
+            raise RefusedError(f"History starts at {short(checkpoint.id)}: it changed nothing.")
+        by_agent = checkpoint.kind in (Kind.STEP, Kind.TURN)
+        noun = "step" if by_agent else "checkpoint"
+        work = Work(_title(noun, checkpoint.id, checkpoint.label))
+        steps = [checkpoint]
+    elif extent is Extent.FORK:
+        start = start_of(reader, checkpoint.folder) or checkpoint
+        work, by_agent = Work(_title("fork", checkpoint.id, start.branch)), False
+        steps = [replace(checkpoint, base=start.snapshot)]
+    elif extent is Extent.TURN:
+        run = reader.find(Run, checkpoint.run)
+        if run is None:
+            raise RefusedError(f"Checkpoint {short(checkpoint.id)} is not part of a turn.")
+        first, *_ = turn = reader.where(Checkpoint, "run = ? ORDER BY seq", run.id)
+        last = turn[-1] if checkpoint.kind is not Kind.TURN else checkpoint
+        work, by_agent = Work(_title("turn", last.id, run.prompt)), True
+        steps = _steps_by(
+            reader, checkpoint.session, last, first if first.kind is Kind.PROMPT else None
+        )
+        steps = [step for step in steps if step.seq >= first.seq]
+    else:
+        session = reader.get(Session, checkpoint.session)
+        work, by_agent = Work(_title("session", session.id, session.title)), True
+        steps = _steps_by(reader, session.id, tip, since)
+
+    pieces: list[Piece] = []
+    for step in steps:
+        work.inexact |= step.inexact
+        work.thinned |= step.snapshot is None or (extent is not Extent.STEP and step.gap == THINNED)
+        author = checkpoint.session if by_agent else None
+        pieces += _own_pieces(reader, store, folding, step, author, work)
+    work.pieces = chained(pieces)
+    for piece in work.pieces:
+        work.left.pop(piece.after.path, None)
+    return work
+
+
+def _title(noun: str, identifier: str, words: str) -> str:
+    line = one_line(words[: TITLE_WIDTH * 4])
+    line = line if len(line) <= TITLE_WIDTH else f"{line[: TITLE_WIDTH - 3]}..."
+    return f"{noun} {short(identifier)}" + (f' "{line}"' if line else "")
+
+
+def _steps_by(
+    reader: Reader, session: str, tip: Checkpoint, since: Checkpoint | None
+) -> list[Checkpoint]:
+    """Another session's checkpoint may be the first to hold a change of this one's."""
+    reach, passed = lineage(reader, tip), lineage(reader, since) if since else {}
+    where = "id IN (SELECT checkpoint FROM changes WHERE author = ?) ORDER BY seq"
+    return [
+        step
+        for step in reader.where(Checkpoint, where, session)
+        if passed.get(step.branch, -1) < step.seq <= reach.get(step.branch, -1)
+    ]
+
+
+def pieces_between(store: ObjectStore, folding: Folding, old: str, new: str) -> list[Piece]:
+    """Folders come and go apart from files, even where one takes the other's place."""
+    views = {snapshot: PastCoverage(store, snapshot) for snapshot in (old, new)}
+
+    def side(snapshot: str, path: str) -> Side:
+        side_files = views[snapshot].side_files(path, folding)
+        entry = as_file(views[snapshot].entry(path))
+        return Side(snapshot, path, entry, side_files if side_files and is_database(path) else {})
+
+    def is_database(path: str) -> bool:
+        return any(view.has_database(path) for view in views.values())
+
+    def owner(path: str) -> str:
+        if main_file(path) == path:
+            return path
+        mains = (views[each].spelling(main_file(path), folding) for each in (new, old))
+        return next(filter(is_database, mains), path)
+
+    moves: dict[str, str] = {}
+    others: set[str] = set()
+    for change in file_changes(store, old, new):
+        ends = change.old_path or change.path, change.path
+        if ends == tuple(map(owner, ends)):
+            moves[change.path] = ends[0]
+        else:
+            others.update(map(owner, ends))
+    moves |= {path: path for path in others - {*moves, *moves.values()}}
+    files = [Piece(side(old, moves[path]), side(new, path)) for path in sorted(moves)]
+    folders = [
+        Piece(Side(old, each.path, as_folder(each.old)), Side(new, each.path, as_folder(each.new)))
+        for each in compare(store, old, new, all_folders=True)
+    ]
+    return [piece for piece in files + folders if piece.before.entry or piece.after.entry]
+
+
+def as_file(entry: Entry | None) -> Entry | None:
+    return entry if entry and entry.blob else None
+
+
+def as_folder(entry: Entry | None) -> Entry | None:
+    return entry if entry and not entry.blob else None
+
+
+def _own_pieces(
+    reader: Reader,
+    store: ObjectStore,
+    folding: Folding,
+    step: Checkpoint,
+    author: str | None,
+    work: Work,
+) -> Iterator[Piece]:
+    if step.base is None or step.snapshot is None:
+        return
+    rows = {row.path: row for row in reader.all(Change, checkpoint=step.id)}
+    coverage = cache(partial(PastCoverage, store))
+    own: list[Piece] = []
+    implied: list[Piece] = []
+    for piece in pieces_between(store, folding, step.base, step.snapshot):
+        path = piece.after.path
+        if not OTHER_VERSION_CONTROL.isdisjoint(path.split("/")):
+            continue  # An earlier release recorded these.
+        row = next((rows[name] for name in piece.files if name in rows), None)
+        # A path that only came into or went out of coverage was neither made nor deleted.
+        absent = next((side for side in (piece.before, piece.after) if not side.entry), None)
+        if absent and (blind := coverage(absent.snapshot).blind_spot(path, piece.is_folder)):
+            work.left[blind.path] = blind
+        elif any(coverage(each).lacks_side_file(path) for each in (step.base, step.snapshot)):
+            work.left[path] = Skipped(path, PARTIAL_DATABASE)
+        elif author and piece.is_folder and row is None:
+            implied.append(piece)
+        # A file has no row if the step only put it back as its parent had it.
+        elif author and (row.author if row else step.session) != author:
+            work.left[path] = Skipped(path, "someone else changed it")
+        else:
+            own.append(piece)
+            if author and row and row.uncertain:
+                work.uncertain.add(path)
+    entered = {folder for piece in own for path in piece.paths for folder in ancestors(path)}
+    yield from own
+    yield from (piece for piece in implied if piece.after.path in entered)
+
+
+def chained(pieces: list[Piece]) -> list[Piece]:
+    """Changes to a file with no one else's between them become one, so they conflict only once."""
+    joined: list[Piece] = []
+    latest: dict[tuple[str, bool], int] = {}
+    for piece in pieces:
+        keys = [(path, piece.is_folder) for path in piece.paths]
+        index = latest.get(keys[0]) if len(keys) == 1 else None
+        if index is not None and joined[index].after.is_same(piece.before):
+            joined[index] = replace(joined[index], after=piece.after)
+            continue
+        for key in keys:
+            latest.pop(key, None)
+        if len(keys) == 1:
+            latest[keys[0]] = len(joined)
+        joined.append(piece)
+    return [p for p in joined if len(p.paths) > 1 or not p.before.is_same(p.after)]

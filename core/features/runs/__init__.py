@@ -1,0 +1,1 @@
+"""The runs that turntree starts, and pausing, resuming and ending any session."""

@@ -1,0 +1,83 @@
+"""Requests to run an agent, to follow its output, and to steer its session."""
+
+from dataclasses import dataclass, field
+
+from ...model.records import Method, Run, Terms
+from ...model.reports import Answer, Output
+from ...protocol.requests import Request
+
+
+@dataclass(frozen=True)
+class Caller:
+    """What an agent inherits from whoever asked for it. It is never stored."""
+
+    env: dict[str, str] = field(repr=False)
+    umask: int = 0o022
+
+
+class Send(Request[Run]):
+    prompt: str
+    session: str | None
+    agent: str | None
+    terms: Terms
+    caller: Caller
+
+
+class Follow(Request[None]):
+    """Its updates are a run's `Output` so far, and then the rest, until the run is over."""
+
+    catches_up = False
+    run: str
+
+
+class ListPermissionRequests(Request[list[Output]]):
+    catches_up = False
+    session: str
+
+
+class Permit(Request[Output]):
+    session: str
+    request: str | None
+    answer: Answer
+
+
+class Pause(Request[bool]):
+    """True if, within `wait` seconds, no tool is running and the checkpoint is taken."""
+
+    session: str
+    reason: str
+    wait: float | None
+
+
+class Resume(Request[str]):
+    """Answered with the session that goes on, which may be a new one."""
+
+    session: str
+    caller: Caller
+    prompt: str | None
+    from_start: bool
+    fresh: bool
+    agent: str | None
+    at: str | None
+    """The checkpoint to restore first, and to carry on from."""
+    method: Method | None
+    allow: tuple[str, ...]
+
+
+class Cancel(Request[None]):
+    session: str
+
+
+class End(Request[None]):
+    session: str
+
+
+class HoldPty(Request[None]):
+    """Count a shell against its session's limit, for as long as the client stays."""
+
+    session: str
+
+
+class CountPtys(Request[int]):
+    catches_up = False
+    session: str

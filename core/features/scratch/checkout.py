@@ -1,0 +1,164 @@
+"""Writing snapshots into a folder of our own. Unlike a restore, this saves nothing first."""
+
+import glob
+import os
+import shutil
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+from ...model.errors import RefusedError
+from ...model.reports import Progress
+from ...objects.diff import content
+from ...objects.listings import FOLDER_MODE
+from ...objects.snapshots import Entry, EntryKind, check_path, join, walk
+from ...objects.store import ObjectStore
+from ...text import legible_name
+from ...workspace.coverage import PastCoverage, ancestors
+from ...workspace.names import LOOSEST, difference, tested_folding
+from .relocation import Relocation
+
+_FOLDER = Entry(EntryKind.FOLDER, None, FOLDER_MODE)
+
+
+class Checkout:
+    def __init__(
+        self, store: ObjectStore, relocation: Relocation, report: Callable[[Progress], None]
+    ) -> None:
+        self.root = relocation.copy
+        self.borrowed: set[str] = set()
+        """Folders that came from elsewhere. A snapshot only adds to them."""
+        self.fixed: set[str] = {".git"}
+        """Paths that stay as they are, whatever a snapshot says."""
+        self.pointing_back: set[str] = set()
+        """The files that still hold the original folder's full path."""
+        self.redirected: set[str] = set()
+        """Those in which it was replaced."""
+        self._store, self._relocation, self._report = store, relocation, report
+        self._written: dict[str, tuple[Entry, tuple[int, ...]]] = {}
+
+    def move_to(self, snapshot: str, overrides: Mapping[str, Entry | None]) -> list[str]:
+        """Write what differs, undo what a command did, and return the files written.
+
+        Ignored files that a command made stay, so that builds are incremental.
+        """
+        wanted = dict(walk(self._store, snapshot))
+        for path, entry in overrides.items():
+            if entry:
+                wanted = dict.fromkeys(reversed(list(ancestors(path))), _FOLDER) | wanted
+                wanted[path] = entry
+        self._check_names(wanted)
+        self._sweep(wanted, PastCoverage(self._store, snapshot), overrides)
+        missing = [
+            path
+            for path in sorted(wanted)
+            if not os.path.lexists(self.root / path) and not self._within(path, self.fixed)
+        ]
+        for done, path in enumerate(missing):
+            self._report(Progress("Writing files", done, len(missing)))
+            self._write(path, wanted[path])
+        for path in reversed(missing):
+            if wanted[path].kind is EntryKind.FOLDER:
+                os.chmod(self.root / path, wanted[path].mode)
+        return [path for path in missing if wanted[path].blob]
+
+    def _check_names(self, paths: Iterable[str]) -> None:
+        alike = defaultdict(list)
+        for path in paths:
+            alike[LOOSEST.key(path)].append(path)
+        for one, other, *_ in (each for each in alike.values() if len(each) > 1):
+            if tested_folding(self.root).match(one, [other]):
+                raise RefusedError(
+                    f"The checkpoint has both '{legible_name(one)}' and '{legible_name(other)}', "
+                    f"but the disk of {self.root} ignores {difference(one, other)} in names.",
+                    "Use a folder on a disk that tells them apart.",
+                )
+
+    def _sweep(
+        self, wanted: dict[str, Entry], then: PastCoverage, overrides: Mapping[str, Entry | None]
+    ) -> None:
+        """Remove all that is not as wanted. No symlink is followed."""
+        leading = {
+            folder
+            for path in (*self.borrowed, *self.fixed, *overrides)
+            for folder in ancestors(path)
+        }
+
+        def visit(folder: str) -> None:
+            os.chmod(self.root / folder, os.stat(self.root / folder).st_mode | 0o700)
+            for item in list(os.scandir(self.root / folder)):
+                path, is_folder = join(folder, item.name), item.is_dir(follow_symlinks=False)
+                entry, ours = wanted.get(path), self._written.get(path)
+                if path in self.fixed:
+                    continue
+                if is_folder and (entry.blob is None if entry else path in leading):
+                    visit(path)
+                elif entry:
+                    if ours != (entry, _stamp(item.path)):
+                        remove(item.path)
+                elif is_folder and self._within(path, self.borrowed):
+                    if ours:
+                        visit(path)
+                elif (
+                    ours
+                    or path in overrides
+                    or not (self._within(path, self.borrowed) or then.blind_spot(path, is_folder))
+                ):
+                    remove(item.path)
+
+        visit("")
+
+    def _write(self, path: str, entry: Entry) -> None:
+        check_path(path)
+        place = self.root / path
+        data = stored = content(self._store, entry)
+        if entry.blob is None:
+            place.mkdir(mode=0o700)
+        elif entry.kind is EntryKind.SYMLINK:
+            data = os.fsencode(self._relocation.link(path, os.fsdecode(stored)))
+            os.symlink(data, place)
+        else:
+            data = self._relocation.file(path, stored)
+            if self._relocation.mentioned_in(data):
+                self.pointing_back.add(path)
+            with place.open("xb") as file:
+                file.write(data)
+            place.chmod(entry.mode)
+            # Finer than the kernel's clock, so that a write in the same tick changes the stamp.
+            os.utime(place, ns=(time.time_ns(),) * 2)
+            if path in self._written:
+                forget_bytecode(place)
+        if data != stored:
+            self.redirected.add(path)
+        self._written[path] = entry, _stamp(str(place))
+
+    @staticmethod
+    def _within(path: str, places: set[str]) -> bool:
+        return path in places or not places.isdisjoint(ancestors(path))
+
+
+def forget_bytecode(source: Path) -> None:
+    """Python trusts a `.pyc` while its source has the same size and the same whole second."""
+    cache = source.with_name("__pycache__")
+    if source.suffix == ".py" and not cache.is_symlink():
+        for compiled in cache.glob(f"{glob.escape(source.stem)}.*.pyc"):
+            compiled.unlink()
+
+
+def remove(path: str | Path) -> None:
+    """Delete a file or a whole folder of ours, read-only parts included."""
+    if os.path.islink(path) or not os.path.isdir(path):
+        os.unlink(path)
+        return
+    os.chmod(path, 0o700)
+    for folder, names, _ in os.walk(path):
+        for below in (os.path.join(folder, name) for name in names):
+            if not os.path.islink(below):
+                os.chmod(below, 0o700)
+    shutil.rmtree(path)
+
+
+def _stamp(path: str) -> tuple[int, ...]:
+    status = os.lstat(path)
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_mode, status.st_ino

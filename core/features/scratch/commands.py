@@ -1,0 +1,100 @@
+"""Running the user's test command, and leaving nothing of it running."""
+
+import os
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from enum import StrEnum, auto
+from pathlib import Path
+
+import psutil
+from msgspec import Struct
+
+from ...model.errors import RefusedError
+
+SKIP_STATUS = 125
+OUTPUT_KEPT = 16_000
+_POLL_SECONDS = 0.05
+
+
+class Verdict(StrEnum):
+    PASS = auto()
+    FAIL = auto()
+    SKIP = auto()
+
+
+class Outcome(Struct, frozen=True, kw_only=True):
+    verdict: Verdict
+    status: int | None
+    """None if it ran out of time, which counts as failing."""
+    seconds: float
+    output: str
+    """The end of what it printed."""
+
+    @property
+    def ending(self) -> str:
+        return "timed out" if self.status is None else f"exit {self.status}"
+
+
+class Stop(threading.Event):
+    """Set from any thread to end the work."""
+
+    def check(self) -> None:
+        if self.is_set():
+            raise RefusedError("Stopped. Your folder is as it was.")
+
+
+def argv_of(command: Sequence[str]) -> list[str]:
+    """A single word is a line for the shell, so that it can hold pipes and `&&`."""
+    return ["/bin/sh", "-c", *command] if len(command) == 1 else list(command)
+
+
+def run_command(
+    argv: Sequence[str], cwd: Path, env: Mapping[str, str], timeout: float, stop: Stop
+) -> Outcome:
+    started = time.monotonic()
+    with tempfile.TemporaryFile() as printed:
+        try:
+            process = subprocess.Popen(
+                argv,
+                cwd=cwd,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                stdout=printed,
+                stderr=printed,
+                start_new_session=True,
+            )
+        except OSError as error:
+            output = f"{argv[0]}: {error.strerror}"
+            return Outcome(verdict=Verdict.FAIL, status=127, seconds=0, output=output)
+        try:
+            while process.returncode is None and time.monotonic() - started < timeout:
+                stop.check()
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(_POLL_SECONDS)
+            status = process.returncode
+        finally:
+            _end(process)
+        printed.seek(max(0, printed.seek(0, os.SEEK_END) - OUTPUT_KEPT))
+        output = printed.read().decode(errors="replace")
+    verdict = {0: Verdict.PASS, SKIP_STATUS: Verdict.SKIP, None: Verdict.FAIL}.get(status)
+    seconds = round(time.monotonic() - started, 3)
+    return Outcome(verdict=verdict or Verdict.FAIL, status=status, seconds=seconds, output=output)
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    """A server left behind would answer the next run with this checkpoint's code."""
+    descendants = []
+    if process.returncode is None:
+        with suppress(psutil.Error):
+            descendants = psutil.Process(process.pid).children(recursive=True)
+    with suppress(ProcessLookupError, PermissionError):  # the group is already empty
+        os.killpg(process.pid, signal.SIGKILL)
+    for descendant in descendants:
+        with suppress(psutil.Error):
+            descendant.kill()
+    process.wait()

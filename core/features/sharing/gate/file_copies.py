@@ -1,0 +1,101 @@
+"""The copies of a file that agents keep in a record: before an edit, as a diff, or as read."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ....agents.instructions import OWN_FILE_TYPES
+
+_PATH_KEYS = ("filePath", "file_path", "absolute_path", "filename", "file", "path")
+_COPY_KEYS = frozenset(
+    {"originalFile", "originalContent", "newContent", "content", "snippet", "preview", "lines"}
+    | {"diff", "unified_diff", "fileDiff", "patch", "text"}
+    | {"old_string", "new_string", "oldString", "newString"}
+)
+_RESULT_KEYS = ("content", "output", "text")
+_PATH_OR_CALL = re.compile(
+    rb'"(?:tool_use_)?id": ?(?P<call>"[\w.:-]{1,200}")|'
+    rb'"(?:%b)": ?("(?:[^"\\\n]|\\.){1,4096}")|("/(?:[^"\\\n]|\\.){1,4096}"): ?\{'
+    % "|".join(_PATH_KEYS).encode()
+)
+_STRING = re.compile(rb'"((?:[^"\\]|\\.)*)"(\s*:)?')
+_LINE = re.compile(rb"(?:[^\\]|\\[^n])+|(\\n)")
+_MARGIN = re.compile(r" *\d+(?:\t|→|: |\| )|[ +>-]|> ")
+
+
+def names_private_file(arguments: dict[str, Any], is_private: Callable[[str], bool]) -> bool:
+    """For the arguments of a tool call."""
+    paths = map(arguments.get, _PATH_KEYS)
+    return any(isinstance(path, str) and is_private(path) for path in paths)
+
+
+class FileCopies:
+    """A result may name no file, so the calls that named a private one are remembered."""
+
+    def __init__(self, is_private: Callable[[str], bool]) -> None:
+        self._is_private = is_private
+        self._calls: set[str] = set()
+
+    def find(self, data: bytes) -> Iterator[tuple[int, int]]:
+        """Where JSON lines hold the lines of a private file."""
+        done = 0
+        for match in _PATH_OR_CALL.finditer(data):
+            named = _parsed(match[match.lastindex or 0])
+            if match.start() < done or not isinstance(named, str):
+                continue
+            if named in self._calls if match["call"] else self._is_private(named):
+                start = data.rfind(b"\n", 0, match.start()) + 1
+                done = data.find(b"\n", match.end()) + 1 or len(data)
+                copies = set(self._copies(_parsed(data[start:done]), False, False))
+                yield from _lines_of(copies, data, start, done)
+
+    def _copies(self, value: Any, private: bool, in_result: bool) -> Iterator[str]:
+        if isinstance(value, list):
+            for item in value:
+                yield from self._copies(item, private, in_result)
+        if not isinstance(value, dict):
+            return
+        given = value.get("input") or value.get("args")
+        holders = (value, given) if isinstance(given, dict) else (value,)
+        named = [holder[key] for holder in holders for key in _PATH_KEYS if key in holder]
+        call = str(value.get("tool_use_id") or value.get("id"))
+        in_result |= call in self._calls
+        if paths := [each for each in named if isinstance(each, str)]:
+            private = any(map(self._is_private, paths)) or value.get("type") in OWN_FILE_TYPES
+            if private and given and "id" in value:
+                self._calls.add(call)
+        for key, item in value.items():
+            texts = [x for x in (item if isinstance(item, list) else [item]) if isinstance(x, str)]
+            if private and key in _COPY_KEYS:
+                yield from texts
+            elif (private or in_result) and key in _RESULT_KEYS:
+                yield from (text for text in texts if "\n" in text)  # one line only says "done"
+            inside = self._is_private(key) if key.startswith("/") else private
+            yield from self._copies(item, inside, in_result)
+
+
+def _lines_of(copies: set[str], data: bytes, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """The record also repeats the lines in its text for the model, with numbers or signs."""
+    lines = {line.strip() for copy in copies for line in copy.split("\n")} - {""}
+    for string in _STRING.finditer(data, start, end):
+        text = _parsed(b'"%b"' % string[1])
+        if string[2] or not isinstance(text, str):
+            continue
+        if text not in copies and "\n" not in text and not re.match(r" *\d+[\t→]", text):
+            continue
+        for line in _LINE.finditer(data, *string.span(1)):
+            shown = _parsed(b'"%b"' % line[0]) or ""
+            margin = _MARGIN.match(shown)
+            bare = shown[margin.end() :].strip() if margin else ""
+            is_heading = shown.startswith(("@@ ", "--- ", "+++ ", "Index: ", "====="))
+            if not is_heading and shown.strip() and (shown.strip() in lines or bare in lines):
+                yield line.start() + (shown[0] in " +-"), line.end()
+
+
+def _parsed(data: bytes) -> Any:
+    """None for a torn record, in which values and patterns are still looked for."""
+    try:
+        return json.loads(data.decode(errors="replace"))
+    except (ValueError, RecursionError):
+        return None

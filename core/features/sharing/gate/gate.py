@@ -1,0 +1,171 @@
+"""What may leave.
+
+Private files, their values and the user's own instructions never do. Other secrets are findings,
+which `redact` masks in text. A file is never altered: it is sent whole or left out.
+"""
+
+import json
+import os
+from collections.abc import Container, Iterator
+from pathlib import Path
+from typing import Any
+
+from ....agents import instructions
+from ....db.reader import Reader
+from ....model.config import Config
+from ....objects.snapshots import Entry
+from ....objects.store import ObjectStore, object_id
+from . import secrets
+from .escapes import View, views
+from .file_copies import FileCopies
+from .file_scan import FileScan
+from .index import ValueIndex
+from .leaks import PRIVATE_VALUE, Leak, hint_of, source_of
+from .masking import Span, overwrite, with_structure, within_strings
+from .paths import IGNORED, PRIVATE, has_private_name, is_key_file, read_if_present
+from .private_files import LARGEST, PrivateFiles
+from .values import SHORTEST_PROSE, Kind, Value, as_repeated
+
+HOLDS_SECRET = "may hold a secret"
+LEFT_OUT = "[left out by turntree]"
+
+
+class Gate:
+    """Pass everything through once, ask for `findings`, and pass it again to be sent.
+
+    The second pass masks a secret even where only another text showed it to be one.
+    """
+
+    def __init__(
+        self, reader: Reader, store: ObjectStore, root: Path, project: str, config: Config
+    ) -> None:
+        self.private = PrivateFiles(reader, store, root, project, config)
+        self.withheld: dict[str, str] = {}
+        """The private files and folders that were met, and why each stays."""
+        self.untracked: set[str] = set()
+        """The files that may leave, and that git does not track."""
+        self.masked_instructions = False
+        self._root, self._made_for = root, (root, project, config)
+        self._findings: dict[object, Leak] = {}
+        self._secrets = ValueIndex()
+        self._files = FileScan(store, self.private, self._secrets)
+        self._copies = FileCopies(self.is_private)
+        self._own_lines = ValueIndex()
+        self.refresh()
+
+    @classmethod
+    def reusing(
+        cls,
+        kept: "Gate | None",
+        reader: Reader,
+        store: ObjectStore,
+        root: Path,
+        project: str,
+        config: Config,
+    ) -> "Gate":
+        """`kept` brought up to date, if it still fits. A new gate reads the whole history."""
+        if kept is None or kept._made_for != (root, project, config):
+            return cls(reader, store, root, project, config)
+        kept.refresh()
+        return kept
+
+    def refresh(self) -> None:
+        """For a gate that is kept: take in what has changed since."""
+        self.private.refresh()
+        # An agent may also print its instructions, or quote them.
+        for file in instructions.own_files(os.environ):
+            for line in map(bytes.strip, read_if_present(file, LARGEST).splitlines()):
+                if len(line) >= SHORTEST_PROSE:
+                    self._own_lines.add(Value(line, Kind.PROSE))
+
+    def findings(self) -> tuple[Leak, ...]:
+        """Those that need a decision come first. A secret in a file is listed only there."""
+        in_text = [leak for key, leak in self._findings.items() if key not in self._files.secrets]
+        return (*self._files.findings(), *sorted(in_text, key=lambda leak: leak.always_masked))
+
+    def withholds(
+        self, path: str, entry: Entry, where: str = "", redact: bool = True, scan: bool = True
+    ) -> str | None:
+        """Why one version of a file or folder stays behind, or None if it may leave."""
+        if entry.blob is None:
+            if entry.private or self.private.paths.is_ignored_folder(path):
+                return self.withheld.setdefault(f"{path}/", PRIVATE if entry.private else IGNORED)
+            return None
+        if reason := self.private.reason(path, entry):
+            return self.withheld.setdefault(path, reason)
+        if not scan:
+            return None
+        if not self.private.paths.is_tracked(path):
+            self.untracked.add(path)
+        holds_secret = self._files.holds_secret(path, entry.blob, where)
+        return HOLDS_SECRET if holds_secret and redact else None
+
+    def is_private(self, place: str) -> bool:
+        """For a path as a tool call gives it, which may lie outside the project."""
+        if (path := self._in_project(place)) is not None:
+            return self.private.hides_contents(path)
+        secret = has_private_name(place) or is_key_file(place)
+        return secret or instructions.looks_like_instructions(place)
+
+    def text(self, text: str, where: str = "", redact: bool = True) -> str:
+        data = self._without_private(text.encode(errors="surrogatepass"), where, is_json=False)
+        data = self._without_secrets(data, where, redact, is_json=False)
+        return data.decode(errors="surrogatepass")
+
+    def json(self, value: Any, where: str = "", redact: bool = True) -> Any:
+        """For turntree's own records."""
+        masked = json.loads(self.json_lines(json.dumps(value).encode(), where, redact))
+        return with_structure(value, masked)
+
+    def json_lines(self, data: bytes, where: str, redact: bool, sent: Container[str] = ()) -> bytes:
+        """They stay JSON, of the same length. `sent` holds the blobs that the other side has."""
+        data = self._without_private(data, where, is_json=True)
+        if object_id("blob", data) in sent:
+            return data
+        return self._without_secrets(data, where, redact, is_json=True)
+
+    def _without_private(self, data: bytes, where: str, is_json: bool) -> bytes:
+        readings = views(data, is_json)
+        spans = [span for _, found in self._own_lines.find(readings) for span in found]
+        self.masked_instructions |= bool(spans)
+        if is_json:
+            spans += self._instructions(readings[0])
+            spans += (Span(*span) for span in self._copies.find(data))
+        for value, found in self.private.find(readings):
+            leak = Leak(PRIVATE_VALUE, source_of(value), where, always_masked=True)
+            self._findings.setdefault(leak.hint, leak)
+            spans += found
+        return overwrite(data, spans)
+
+    def _without_secrets(self, data: bytes, where: str, redact: bool, is_json: bool) -> bytes:
+        readings = views(data, is_json)
+        spans = list(self._patterns(readings[-1], where, is_json))
+        if not redact:
+            return data
+        spans += (span for _, found in self._secrets.find(readings) for span in found)
+        return overwrite(data, spans)
+
+    def _patterns(self, view: View, where: str, is_json: bool) -> Iterator[Span]:
+        for kind, start, end in secrets.find(view.text):
+            secret = view.text[start:end]
+            self._findings.setdefault(secret, Leak(kind, hint_of(secret), where))
+            self._secrets.add(*as_repeated(secret, kind))
+            for first, last in within_strings(view.text, start, end) if is_json else [(start, end)]:
+                yield Span(view.original(first), view.original(last))
+
+    def _instructions(self, view: View) -> Iterator[Span]:
+        shared = read_if_present(self._root / "AGENTS.md", LARGEST)
+        shared = b"" if self.private.reason("AGENTS.md") else shared
+        for start, end in instructions.own_instructions(view.text, self._is_shared, shared):
+            self.masked_instructions |= end > start
+            yield Span(view.original(start), view.original(end), LEFT_OUT.encode())
+
+    def _is_shared(self, place: str) -> bool:
+        return self._in_project(place) is not None and not self.is_private(place)
+
+    def _in_project(self, place: str) -> str | None:
+        for root in self.private.roots:
+            absolute = os.path.normpath(root / place)
+            if absolute.startswith(f"{root}/") and "\0" not in absolute and place[:1] != "~":
+                return absolute.removeprefix(f"{root}/")
+        return None

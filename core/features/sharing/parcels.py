@@ -1,0 +1,132 @@
+"""Sessions on their way out: shown to the gate first, and then written as git trees."""
+
+import json
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from ...db.reader import Reader
+from ...model.records import Session, short
+from ...model.reports import Progress
+from ...objects.store import TREE_MODE, ObjectStore
+from . import records as layout
+from .gate import Gate
+from .gate.snapshots import SnapshotFilter
+from .records import SessionRecords, Transcript, gather, pieces
+
+FILE_MODE = b"100644"
+
+
+class Parcel:
+    """`sent` holds the objects that the other side has, which need no second look."""
+
+    def __init__(
+        self,
+        reader: Reader,
+        store: ObjectStore,
+        gate: Gate,
+        sessions: Sequence[Session],
+        sent: Container[str] = (),
+    ) -> None:
+        self._reader = reader
+        self._store = store
+        self._sent = sent
+        self.sessions = [gather(reader, session) for session in sessions]
+        self._gate = gate
+        self.paths: set[str] = set()
+        """The project's files that `write` put in."""
+        # An agent may still be writing, and only what was scanned may leave.
+        self._sizes: dict[tuple[str, str], int] = {}
+
+    def inspect(self, progress: Callable[[Progress], None]) -> None:
+        for records in self.sessions:
+            for transcript in records.transcripts:
+                for file in transcript.files:
+                    key = transcript.conversation.id, file
+                    self._sizes[key] = sum(map(len, pieces(self._reader, *key)))
+        self._gate.refresh()  # so that it knows every private file that those can quote
+        files = SnapshotFilter(self._gate, self._store, self._sent)
+        for done, records in enumerate(self.sessions):
+            name = f"session {short(records.session.id)}"
+            for transcript in records.transcripts:
+                for file in transcript.files:
+                    for piece in self._pieces(transcript, file):
+                        where = f"the conversation of {name}"
+                        self._gate.json_lines(piece, where, False, self._sent)
+            for snapshot, checkpoint in _snapshots(records).items():
+                progress(Progress("Scanning for secrets", done, len(self.sessions)))
+                files.copy(snapshot, f" at {short(checkpoint)}")
+            self._gate.json(msgspec.to_builtins(records), f"the records of {name}", False)
+
+    def write(self, target: ObjectStore, redact: bool, earlier: Mapping[bytes, bytes]) -> str:
+        """The tree for a commit. `earlier` are sessions from a previous one, which stay in it."""
+        files = SnapshotFilter(self._gate, self._store, self._sent, target, redact)
+        sessions = dict(earlier)
+        for records in self.sessions:
+            tree = self._write_session(records, target, files, redact)
+            sessions[records.session.id.encode()] = bytes.fromhex(tree)
+        self.paths = files.paths
+        manifest = target.write_blob(json.dumps({"format": layout.FORMAT}).encode())
+        listed = target.write_tree((TREE_MODE, name, raw) for name, raw in sessions.items())
+        return target.write_tree(
+            [
+                _entry(FILE_MODE, layout.MANIFEST, manifest),
+                _entry(TREE_MODE, layout.SESSIONS, listed),
+            ]
+        )
+
+    def _write_session(
+        self, records: SessionRecords, target: ObjectStore, files: SnapshotFilter, redact: bool
+    ) -> str:
+        def blobs_of(transcript: Transcript, file: str) -> list[str]:
+            return [
+                target.write_blob(self._gate.json_lines(piece, "", redact, self._sent))
+                for piece in self._pieces(transcript, file)
+            ]
+
+        copies = {snapshot: files.copy(snapshot) for snapshot in _snapshots(records)}
+        transcripts = [
+            replace(each, files={file: blobs_of(each, file) for file in each.files})
+            for each in records.transcripts
+        ]
+        checkpoints = [
+            replace(
+                each, snapshot=copies.get(each.snapshot or ""), base=copies.get(each.base or "")
+            )
+            for each in records.checkpoints
+        ]
+        fields = msgspec.to_builtins(
+            replace(records, checkpoints=checkpoints, transcripts=transcripts)
+        )
+        text = json.dumps(self._gate.json(fields, redact=redact), indent=0).encode()
+        blobs = {blob for each in transcripts for file in each.files.values() for blob in file}
+        parts = {layout.SNAPSHOTS: (TREE_MODE, set(copies.values()))}
+        parts[layout.TRANSCRIPTS] = FILE_MODE, blobs
+        trees = [
+            _entry(TREE_MODE, name, target.write_tree(_entry(mode, i.encode(), i) for i in ids))
+            for name, (mode, ids) in parts.items()
+        ]
+        return target.write_tree(
+            [*trees, _entry(FILE_MODE, layout.RECORDS, target.write_blob(text))]
+        )
+
+    def _pieces(self, transcript: Transcript, file: str) -> Iterator[bytes]:
+        left = self._sizes[transcript.conversation.id, file]
+        for piece in pieces(self._reader, transcript.conversation.id, file):
+            if left > 0:
+                yield piece[:left]
+            left -= len(piece)
+
+
+def _snapshots(records: SessionRecords) -> dict[str, str]:
+    """Each snapshot, with the first checkpoint that has it."""
+    found: dict[str, str] = {}
+    for checkpoint in records.checkpoints:
+        for snapshot in filter(None, (checkpoint.snapshot, checkpoint.base)):
+            found.setdefault(snapshot, checkpoint.id)
+    return found
+
+
+def _entry(mode: bytes, name: bytes, identifier: str) -> tuple[bytes, bytes, bytes]:
+    return mode, name, bytes.fromhex(identifier)

@@ -1,0 +1,60 @@
+"""Which remotes have a file, as far as this machine knows without asking them."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+
+from ...model.reports import RemoteCopy
+from ...objects.store import TREE_MODE, ObjectStore
+from ...workspace.names import EXACT
+from . import records as layout
+from .inspection import sessions_in
+from .notes import add_notes, read_notes, write_notes
+from .remotes import FETCHED
+from .staging_repo import Depot
+
+NOTES = "pushes.json"
+
+
+def note_push(store: Path, copy: RemoteCopy, paths: Iterable[str]) -> None:
+    add_notes(store / NOTES, ((copy.url, copy.ref, path) for path in sorted(paths)))
+
+
+def forget_pushes(store: Path, copy: RemoteCopy) -> None:
+    """For a ref that the remote no longer has."""
+    notes = read_notes(store / NOTES, tuple)
+    if len(kept := [note for note in notes if note[:2] != (copy.url, copy.ref)]) < len(notes):
+        write_notes(store / NOTES, kept)
+
+
+def pushed(store: Path, paths: Collection[str]) -> Iterator[RemoteCopy]:
+    """Where this machine has sent these files or folders."""
+    for url, ref, path in read_notes(store / NOTES, tuple[str, str, str]):
+        if any(EXACT.is_within(path, each) for each in paths):
+            yield RemoteCopy(url, ref)
+
+
+def fetched(depot: Depot, url: str, paths: Collection[str]) -> Iterator[RemoteCopy]:
+    """The refs that have them in our copy of a remote, which holds other machines' pushes too."""
+    # Only git's record of the last fetch names the space, and not before a second exchange.
+    record = depot.store.path / "FETCH_HEAD"
+    named = re.search(rb"refs/turntree/([\w-]+)/", record.read_bytes() if record.exists() else b"")
+    space = named[1].decode() if named else "*"
+    failure = "turntree's copy of the remote cannot be read"
+    for ref in depot.git("for-each-ref", "--format=%(refname)", FETCHED, failure=failure).split():
+        commits = depot.git("rev-list", ref, failure=failure).split()
+        sessions = {raw for each in commits for raw in sessions_in(depot.store, each).values()}
+        if any(_holds(depot.store, session.hex(), path) for session in sessions for path in paths):
+            yield RemoteCopy(url, f"refs/turntree/{space}/{ref.removeprefix(FETCHED)}")
+
+
+def _holds(store: ObjectStore, session: str, path: str) -> bool:
+    snapshots = store.tree_entry(session, layout.SNAPSHOTS)
+    for mode, _, raw in store.read_tree(snapshots[1]) if snapshots else ():
+        found: tuple[bytes, str] | None = mode, raw.hex()
+        for name in (b"files", *os.fsencode(path).split(b"/")):
+            found = store.tree_entry(found[1], name) if found and found[0] == TREE_MODE else None
+        if found:
+            return True
+    return False

@@ -1,0 +1,137 @@
+"""A session as it travels. docs/sharing.md describes the format."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ...db import transcripts
+from ...db.reader import Reader
+from ...model.context import RunContext
+from ...model.records import Change, Checkpoint, Conversation, ModelCall, Run, Session
+from ...model.states import RunState, SessionState
+from ..context.encoding import DAMAGE, decode
+from ..context.runs import read_run
+
+FORMAT = 1
+MANIFEST = b"turntree.json"
+SESSIONS = b"sessions"
+RECORDS = b"records.json"
+SNAPSHOTS = b"snapshots"
+TRANSCRIPTS = b"transcripts"
+
+IDENTIFIER = re.compile(r"\b[0-9a-f]{16}\b")
+# Cut at the same places each time, so that a longer transcript shares its earlier pieces.
+PIECE = 512 * 1024
+
+_AT_REST = (SessionState.IDLE, SessionState.FAILED, SessionState.ENDED)
+
+
+class Transcript(Struct, frozen=True):
+    conversation: Conversation
+    files: dict[str, list[str]]
+    """The blobs that make up each file, in order. The main file's name is empty."""
+    runs: list[tuple[int, str]] = []
+    """Where each run's messages begin."""
+
+
+class Measurement(Struct, frozen=True):
+    number: int
+    at: str
+    data: Any
+
+
+class SessionRecords(Struct, frozen=True, kw_only=True):
+    session: Session
+    runs: list[Run] = []
+    checkpoints: list[Checkpoint] = []
+    ancestors: dict[str, str | None] = {}
+    """For a checkpoint whose parent is another session's, the nearest earlier one of its own."""
+    changes: list[Change] = []
+    transcripts: list[Transcript] = []
+    calls: list[ModelCall] = []
+    contexts: list[RunContext] = []
+    measurements: list[Measurement] = []
+    states: dict[str, Any] = {}
+
+
+def gather(reader: Reader, session: Session) -> SessionRecords:
+    """A session's rows, less what means something on this machine alone."""
+    own = "session = ? ORDER BY rowid"
+    checkpoints = reader.where(Checkpoint, own, session.id)
+    runs = [run for run in reader.where(Run, own, session.id) if run.started_at]
+    used = "session = ?1 OR id IN (SELECT conversation FROM checkpoints WHERE session = ?1)"
+    joined = "SELECT t.* FROM checkpoints c JOIN {} t ON t.checkpoint = c.id WHERE c.session = ?"
+    measured = "SELECT number, at, data FROM progress_records WHERE session = ? ORDER BY number"
+    return SessionRecords(
+        session=replace(
+            session,
+            project="",
+            folder="",
+            state=session.state if session.state in _AT_REST else SessionState.IDLE,
+        ),
+        runs=[run if run.ended_at else replace(run, state=RunState.CANCELLED) for run in runs],
+        checkpoints=[replace(c, project="", folder="", anchor=None) for c in checkpoints],
+        ancestors=_ancestors(reader, checkpoints),
+        changes=reader.query(Change, joined.format("changes"), session.id),
+        transcripts=[
+            _transcript(reader, conversation)
+            for conversation in reader.where(Conversation, f"{used} ORDER BY rowid", session.id)
+        ],
+        calls=reader.where(ModelCall, "session = ? ORDER BY at", session.id),
+        contexts=[read_run(reader, run).context for run in runs],
+        measurements=[
+            Measurement(number, at, value)
+            for number, at, data in reader.rows(measured, session.id)
+            if (value := _readable(data)) is not None
+        ],
+        states={
+            row["checkpoint"]: decode(object, row["data"], compressed=True)
+            for row in reader.rows(joined.format("state_records"), session.id)
+        },
+    )
+
+
+def pieces(reader: Reader, conversation: str, file: str) -> Iterator[bytes]:
+    """One file of a transcript, cut at line ends, so that no secret is cut in two."""
+    waiting = b""
+    for _, data in transcripts.pieces(reader, conversation, file):
+        waiting += data
+        while end := waiting.find(b"\n", PIECE) + 1:
+            yield waiting[:end]
+            waiting = waiting[end:]
+    if waiting:
+        yield waiting
+
+
+def _transcript(reader: Reader, conversation: Conversation) -> Transcript:
+    names = [transcripts.MAIN_FILE, *transcripts.side_files(reader, conversation.id)]
+    starts = """SELECT min(start), run FROM messages WHERE conversation = ? AND subagent IS NULL
+                AND run IS NOT NULL GROUP BY run ORDER BY 1"""
+    return Transcript(
+        replace(conversation, path=None, pid=None, pid_started=None, background=False),
+        {name: [] for name in names},
+        [(start, run) for start, run in reader.rows(starts, conversation.id)],
+    )
+
+
+def _ancestors(reader: Reader, checkpoints: list[Checkpoint]) -> dict[str, str | None]:
+    own = {checkpoint.id for checkpoint in checkpoints}
+    found = {}
+    for checkpoint in checkpoints:
+        ancestor = checkpoint.parent
+        while ancestor and ancestor not in own:
+            ancestor = reader.value("SELECT parent FROM checkpoints WHERE id = ?", ancestor)
+        if ancestor != checkpoint.parent:
+            found[checkpoint.id] = ancestor
+    return found
+
+
+def _readable(data: bytes) -> Any:
+    """A damaged measurement is already skipped, with a warning, by `summary`."""
+    try:
+        return decode(object, data, compressed=True)
+    except DAMAGE:
+        return None

@@ -1,0 +1,1 @@
+"""Recording a command that has no hooks, which `turntree watch` runs."""

@@ -1,0 +1,47 @@
+"""Refusing a request in the user's terms: the session's state, and the commands that it takes."""
+
+from ..model.errors import LimitExceededError, RefusedError, TransitionError
+from ..model.records import Session
+from ..model.states import SessionState
+from . import limits
+
+LONGEST_PROMPT = 4_000_000
+
+COMMANDS = {
+    SessionState.IDLE: ["send", "resume", "end"],
+    SessionState.QUEUED: ["resume", "cancel", "end"],
+    SessionState.RUNNING: ["pause", "cancel", "end"],
+    SessionState.PAUSED: ["resume", "rollback", "cancel", "end"],
+    SessionState.FAILED: ["send", "resume", "end"],
+    SessionState.ENDED: ["send", "resume"],
+}
+
+
+def require(session: Session, command: str) -> None:
+    if command not in COMMANDS[session.state]:
+        raise TransitionError("session", session.state.value, command, COMMANDS[session.state])
+
+
+def require_free(session: Session) -> None:
+    """Refuse a second run."""
+    try:
+        limits.check_new_run(int(session.state in (SessionState.QUEUED, SessionState.RUNNING)))
+    except LimitExceededError as error:
+        commands = ", ".join(COMMANDS[session.state])
+        error.hint = f"The session is {session.state}: wait for it, or use {commands}."
+        raise
+    require(session, "send")
+
+
+def check_prompt(prompt: str) -> None:
+    if not prompt.strip():
+        raise RefusedError("The prompt is empty.", "Say what the agent should do.")
+    if len(prompt) > LONGEST_PROMPT:
+        raise RefusedError(
+            f"The prompt is over {LONGEST_PROMPT:,} characters.",
+            "Put it in a file, and ask the agent to read that.",
+        )
+    if "\0" in prompt:
+        raise RefusedError(
+            "The prompt holds NUL bytes, so it is binary or UTF-16.", "Send it as UTF-8 text."
+        )

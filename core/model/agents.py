@@ -1,0 +1,11 @@
+"""The names of the agents that turntree supports."""
+
+TITLES = {
+    "claude": "Claude Code",
+    "codex": "Codex",
+    "gemini": "Gemini CLI",
+    "opencode": "opencode",
+    "scripted": "Scripted agent",
+}
+NAMES = tuple(name for name in TITLES if name != "scripted")
+"""The agents that users have. The scripted one belongs to the demo."""

@@ -1,0 +1,398 @@
+"""The records that turntree stores. `db.rows.TABLES` names the table of each.
+
+Paths are relative to a folder's root, with `/`, as `os.fsdecode` gives them.
+Times are ISO 8601 in UTC.
+"""
+
+import os
+from datetime import UTC, datetime
+from enum import StrEnum, auto
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from .states import RunState, SessionState
+
+NO_AGENT = "none"
+"""The `agent` of a project's own session, which holds checkpoints made with no agent."""
+
+WATCHED = "watch"
+"""The `agent` of a session that `turntree watch` records."""
+
+OUTSIDE = "outside"
+"""The `author` of a change made while no tool was running."""
+
+TURNTREE = "turntree"
+"""The `author` of a change made by a restore."""
+
+
+def new_id() -> str:
+    return os.urandom(8).hex()
+
+
+def short(identifier: str) -> str:
+    return identifier[:8]
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+class Folder(Struct, frozen=True, kw_only=True):
+    """A working folder. A project is its first folder and the forks of it."""
+
+    id: str
+    project: str
+    root: str
+    inode: int = 0
+    """The root's, by which it is known again after a move."""
+    origin: str | None = None
+    """For a fork, the folder that it was made from."""
+    head: str | None = None
+    """The checkpoint that the next one will follow: the current position."""
+
+
+class Session(Struct, frozen=True, kw_only=True):
+    id: str
+    project: str
+    folder: str
+    agent: str
+    state: SessionState
+    title: str = ""
+    created_at: str
+    updated_at: str
+    forked_from: str | None = None
+    conversation: str | None = None
+    """The conversation that the next prompt continues."""
+    pinned: bool = False
+    error: str | None = None
+
+
+class Run(Struct, frozen=True, kw_only=True):
+    id: str
+    session: str
+    task: str
+    state: RunState
+    prompt: str
+    created_at: str
+    started_at: str | None = None
+    ended_at: str | None = None
+    error: str | None = None
+
+
+class Method(StrEnum):
+    CLI = auto()
+    API = auto()
+
+
+class Terms(Struct, frozen=True, kw_only=True):
+    """How a prompt is to be run."""
+
+    method: Method = Method.CLI
+    allow: tuple[str, ...] = ()
+    unattended: Literal["wait", "deny"] = "wait"
+    """What becomes of a request for permission."""
+    timeout: float | None = None
+
+
+class Dispatch(Struct, frozen=True, kw_only=True):
+    """What a `Run` has besides, if turntree started it. It shares the run's id."""
+
+    id: str
+    session: str
+    terms: Terms
+    fresh: bool = False
+    """Whether it starts a new conversation."""
+    superseded: bool = False
+    """It was taken out of the queue, and never sent."""
+    waiting: str | None = None
+    """What it cannot go on without: a slot, a client or a permission."""
+    pid: int | None = None
+    pid_started: float | None = None
+    """With `pid`, the keeper of its processes."""
+    response: dict[str, Any] | None = None
+
+
+class Conversation(Struct, frozen=True, kw_only=True):
+    """One of the agent's own sessions. Going back starts another within the same `Session`."""
+
+    id: str
+    session: str
+    agent: str
+    native_id: str
+    path: str | None = None
+    """Where the agent keeps its transcript."""
+    tip: str | None = None
+    """The latest checkpoint that this conversation has lived through."""
+    pid: int | None = None
+    pid_started: float | None = None
+    """With `pid`, the agent process that has it open."""
+    background: bool = False
+    """Whether tasks were still running when the last turn ended."""
+    damaged: int = 0
+    """How many records could not be read."""
+
+
+class Kind(StrEnum):
+    PROMPT = auto()
+    STEP = auto()
+    TURN = auto()
+    TIMER = auto()
+    MANUAL = auto()
+    SAFETY = auto()
+
+
+class Mark(StrEnum):
+    BEFORE_PROMPT = auto()
+    AFTER_RESULTS = auto()
+    TURN_END = auto()
+    AS_WRITTEN = auto()
+
+
+class Anchor(Struct, frozen=True, kw_only=True):
+    """How to find a checkpoint in a transcript whose records the agent has yet to write."""
+
+    mark: Mark
+    after: int = 0
+    """The transcript's size at the time of the hook."""
+    turn: str | None = None
+    calls: tuple[str, ...] = ()
+
+
+class Checkpoint(Struct, frozen=True, kw_only=True):
+    id: str
+    seq: int
+    """Its place in the order of recording. A parent's is lower than its children's."""
+    project: str
+    folder: str
+    parent: str | None
+    session: str
+    branch: str
+    kind: Kind
+    label: str
+    created_at: str
+    snapshot: str | None
+    """Its files. None where only the conversation is known."""
+    base: str | None = None
+    """The snapshot that its own changes start from. Usually the parent's."""
+    git_head: str | None = None
+    """The commit that the user's repository was on."""
+    run: str | None = None
+    conversation: str | None = None
+    position: int | None = None
+    """How many bytes of the conversation's transcript belong to this moment."""
+    anchor: Anchor | None = None
+    """Set until `position` is final."""
+    name: str | None = None
+    """The user's own label."""
+    files_changed: int = 0
+    files_deleted: int = 0
+    lines_added: int = 0
+    lines_removed: int = 0
+    pinned: bool = False
+    inexact: bool = False
+    """The agent went on while the files were being read."""
+    out_of_step: bool = False
+    """The conversation remembers files other than these."""
+    compacted: bool = False
+    """The agent compacted its context just before this."""
+    gap: str | None = None
+    """Why checkpoints are missing just before this."""
+    folded: int = 0
+    """How many earlier steps thinning has made part of this one."""
+
+
+class Status(StrEnum):
+    ADDED = auto()
+    MODIFIED = auto()
+    REMOVED = auto()
+    RENAMED = auto()
+    SKIPPED = auto()
+    """Still there, but no longer recorded, as when a file grows too large."""
+
+
+class Change(Struct, frozen=True, kw_only=True):
+    """Who changed one path on the way to a checkpoint. A rename is a removal and an addition."""
+
+    checkpoint: str
+    path: str
+    status: Status
+    author: str
+    """A session id, `OUTSIDE` or `TURNTREE`."""
+    uncertain: bool = False
+
+
+class Adoption(Struct, frozen=True, kw_only=True):
+    """An ignored file as it was just before an edit tool first changed it."""
+
+    folder: str
+    path: str
+    seq: int
+    """The latest checkpoint that does not cover it."""
+    snapshot: str
+
+
+class Branch(Struct, frozen=True, kw_only=True):
+    """A line of checkpoints, each the parent of the next."""
+
+    project: str
+    name: str
+    parent: str | None
+    """The checkpoint that it forks from."""
+    tip: str
+
+
+class Role(StrEnum):
+    PROMPT = auto()
+    REPLY = auto()
+    THINKING = auto()
+    CALL = auto()
+    RESULT = auto()
+    COMPACTION = auto()
+    NOTICE = auto()
+    """Said by the agent's program: an interruption, an error, a gap in the transcript."""
+
+
+class Message(Struct, frozen=True, kw_only=True):
+    """One entry of a conversation, the same for every agent."""
+
+    conversation: str = ""
+    id: str
+    """The agent's id for it, where forks keep that. A later message with this id replaces it."""
+    role: Role
+    text: str
+    """For a call, its one-line subject, such as the command or the path."""
+    start: int
+    end: int
+    """With `start`, its record's bytes in the transcript."""
+    at: str | None = None
+    turn: str | None = None
+    call: str | None = None
+    """Joins a call to its result."""
+    tool: str | None = None
+    arguments: dict[str, Any] | None = None
+    failed: bool = False
+    subagent: str | None = None
+    """Set within a subagent: the call that started it, or else the subagent's own id."""
+    follows: int | None = None
+    """On a prompt after the agent's own rewind: the position that it continues from."""
+    run: str | None = None
+    """The run during which it was stored. Run context is built from this."""
+
+
+class Chunk(Struct, frozen=True, kw_only=True):
+    """A compressed stretch of one file of a transcript."""
+
+    conversation: str
+    file: str
+    start: int
+    size: int
+    data: bytes
+
+
+class Tokens(Struct, frozen=True, kw_only=True):
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.input + self.output + self.cache_read + self.cache_write
+
+
+class ModelCall(Struct, frozen=True, kw_only=True):
+    id: str
+    """The provider's id for the reply, so that copies of it count once."""
+    session: str = ""
+    run: str | None = None
+    model: str
+    at: str | None = None
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    cost_usd: float | None = None
+    estimated: bool = False
+
+
+class Import(Struct, frozen=True, kw_only=True):
+    """A transcript of the agent's own, as it was when `import` read it."""
+
+    path: str
+    conversation: str | None
+    size: int
+    modified: int
+
+
+class Operation(Struct, frozen=True, kw_only=True):
+    """A change that turntree itself made to a folder."""
+
+    id: str
+    folder: str
+    kind: str
+    """`restore`, `undo`, `redo`, or another command's name."""
+    summary: str
+    created_at: str
+    safety: str
+    """The checkpoint that holds what was there before."""
+    head: str
+    """The folder's position afterwards."""
+    paths: tuple[str, ...] | None = None
+    """The paths it was limited to. None stands for the whole folder."""
+    moves_head: bool = False
+    """Whether it went to another checkpoint, or only changed files at the current one."""
+    moves_conversation: bool = False
+    created: tuple[str, ...] = ()
+    """The paths that it brought into being."""
+    conversation: str | None = None
+    """The conversation that it made current."""
+    reverses: str | None = None
+    """For an undo or a redo, the operation that it takes back."""
+    done: bool = False
+    undone: bool = False
+
+
+class Gap(Struct, frozen=True, kw_only=True):
+    """A moment that went unrecorded."""
+
+    id: str
+    folder: str | None
+    at: str
+    cause: str
+    checkpoint: str | None = None
+    """The first checkpoint after it. None while recording has not caught up."""
+
+
+class RunRecord(Struct, frozen=True, kw_only=True):
+    run: str
+    session: str
+    message_seq: int = 0
+    checkpoint_seq: int = 0
+    archived: bool = False
+    data: bytes
+
+
+class ContextCache(Struct, frozen=True, kw_only=True):
+    session: str
+    run: str
+    data: bytes
+
+
+class ProgressRecord(Struct, frozen=True, kw_only=True):
+    session: str
+    number: int
+    at: str
+    data: bytes
+
+
+class StateRecord(Struct, frozen=True, kw_only=True):
+    checkpoint: str
+    size: int
+    data: bytes
+
+
+class Watch(Struct, frozen=True, kw_only=True):
+    session: str
+    pid: int
+    pid_started: float

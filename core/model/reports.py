@@ -1,0 +1,342 @@
+"""What requests answer with. Unlike the records in `model`, these are not stored."""
+
+from enum import StrEnum, auto
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from ..text import one_line, plural
+from .records import Checkpoint, Message, Session, Status, Tokens
+
+
+class Skipped(Struct, frozen=True):
+    """A path that was left alone, and why."""
+
+    path: str
+    reason: str
+
+
+class Progress(Struct, frozen=True):
+    task: str
+    done: int
+    total: int | None = None
+
+    @property
+    def words(self) -> str:
+        return f"{one_line(self.task)}: {self.done:,}" + (
+            f" of {self.total:,}" if self.total else ""
+        )
+
+
+class Taken(Struct, frozen=True):
+    checkpoint: Checkpoint
+    skipped: tuple[Skipped, ...]
+
+
+class WorkingFiles(Struct, frozen=True):
+    snapshot: str
+    changed: int
+    """How many paths differ from the current checkpoint."""
+
+
+class Rename(Struct, frozen=True, rename={"old": "from", "new": "to"}):
+    old: str
+    new: str
+
+
+class Diff(Struct, frozen=True):
+    """The files that differ, by path."""
+
+    added: tuple[str, ...]
+    modified: tuple[str, ...]
+    removed: tuple[str, ...]
+    renamed: tuple[Rename, ...]
+    skipped: tuple[Skipped, ...] = ()
+    """Those that are no longer recorded, such as a file that has grown too large."""
+
+
+class State(Struct, frozen=True):
+    """What a program attached to a checkpoint."""
+
+    state: Any = None
+    metadata: Any = None
+
+
+class KeyChanges(Struct, frozen=True):
+    added: tuple[str, ...]
+    modified: tuple[str, ...]
+    removed: tuple[str, ...]
+
+
+class Comparison(Struct, frozen=True):
+    files: Diff
+    messages_added: tuple[Message, ...]
+    messages_removed: tuple[Message, ...]
+    state: KeyChanges
+
+
+class StorageFigures(Struct, frozen=True):
+    original_size: int
+    stored_size: int
+    compression_ratio: float
+    """The original size over the stored size."""
+
+
+class Scope(StrEnum):
+    BOTH = auto()
+    FILES = auto()
+    CONVERSATION = auto()
+
+
+class PlannedChange(Struct, frozen=True, kw_only=True):
+    path: str
+    status: Status
+    """What the restore does to the path."""
+    authors: tuple[str, ...] = ()
+    """Whose changes that takes away: session ids, `OUTSIDE` or `TURNTREE`."""
+
+
+class Restoration(Struct, frozen=True, kw_only=True):
+    """What a restore, undo or redo would do or, once `safety` is set, has done."""
+
+    summary: str
+    target: str
+    changes: tuple[PlannedChange, ...] = ()
+    kept: tuple[Skipped, ...] = ()
+    warnings: tuple[str, ...] = ()
+    blocked: str | None = None
+    """In a preview, why it would be refused without `force`."""
+    pausable: tuple[str, ...] = ()
+    """The running sessions that are behind `blocked`."""
+    before: str | None = None
+    after: str | None = None
+    """With `before`, the snapshots to compare for the preview's diff."""
+    moves_conversation: bool = False
+    prompt: str | None = None
+    """The prompt that followed the target, to edit and send again."""
+    safety: str | None = None
+    resume: tuple[str, ...] | None = None
+    conflicts: tuple[str, ...] = ()
+    """The paths where a revert or a pick clashes with what is here."""
+    causes: dict[str, str] = {}
+    """Why each of those does."""
+
+
+class Extent(StrEnum):
+    STEP = auto()
+    TURN = auto()
+    SESSION = auto()
+    FORK = auto()
+    """All that has changed in a fork since it was made, whoever changed it."""
+
+
+class Resolution(StrEnum):
+    """What to do where a revert or a pick clashes with the files as they are, which are `MINE`."""
+
+    MINE = auto()
+    THEIRS = auto()
+    MARKERS = auto()
+
+
+class Transfer(Struct, frozen=True, kw_only=True):
+    """A request to take work out of the files, or to bring it in."""
+
+    kind: Literal["revert", "pick"]
+    target: str
+    extent: Extent | None = None
+    """None stands for the whole turn at a turn's checkpoint, and otherwise for the step."""
+    paths: tuple[str, ...] = ()
+    hunks: tuple[int, ...] = ()
+    """Of the work's own diff of one file, from 1."""
+    ticked: dict[str, list[int]] = {}
+    """Hunks of the preview's diff, from 0."""
+    previewed: str | None = None
+    """The preview's `before`. A ticked file that has changed since is refused."""
+    resolution: Resolution | None = None
+
+
+class Origin(StrEnum):
+    AGENT = auto()
+    OUTSIDE = auto()
+    TURNTREE = auto()
+    BEFORE = auto()
+    """It was there when recording began."""
+    UNSAVED = auto()
+    """It is newer than the current checkpoint."""
+
+
+class BlamedLine(Struct, frozen=True, kw_only=True):
+    line: int
+    text: str
+    origin: Origin
+    checkpoint: str | None
+    """The first to hold it. With `created_at`, None for a line from before or after them all."""
+    created_at: str | None
+    step: str | None
+    prompt: str | None
+    agent: str | None
+    session: str | None
+    uncertain: bool
+
+
+class Revision(Struct, kw_only=True):
+    """A change to one file, and the checkpoint that first holds it."""
+
+    checkpoint: str
+    seq: int
+    branch: str
+    label: str
+    created_at: str
+    path: str
+    old_path: str | None = None
+    status: Status
+    author: str
+    uncertain: bool
+    agent: str | None
+    prompt: str | None
+    previous: str | None
+    """The snapshot of the checkpoint's parent."""
+    base: str | None
+    snapshot: str | None
+
+
+class Forked(Struct, frozen=True, kw_only=True):
+    session: str
+    directory: str
+    resume: tuple[str, ...] | None
+    checkpoint: str
+    """The fork's first."""
+    branch: str
+    notes: tuple[str, ...] = ()
+
+
+class SessionSummary(Session, frozen=True, kw_only=True):
+    root: str
+    turns: int = 0
+    files_changed: int = 0
+    tokens: Tokens = Tokens()
+    cost_usd: float | None = None
+    """None where a model's price is unknown."""
+    cost_estimated: bool = False
+    waiting: str | None = None
+    """What its run cannot go on without: a slot, a client or a permission."""
+
+
+class Health(Struct, frozen=True, kw_only=True):
+    daemon_running: bool
+    agents_open: int = 0
+    problems: tuple[str, ...] = ()
+    """Why recording is behind. Empty when all is well."""
+    store_bytes: int = 0
+    budget_bytes: int = 0
+
+
+class Collection(Struct, frozen=True, kw_only=True):
+    """What `gc` has done or, with no `bytes_after`, the most that it would do."""
+
+    bytes_before: int
+    bytes_after: int | None
+    budget_bytes: int
+    steps_folded: int = 0
+    files_dropped: int = 0
+    """How many checkpoints lost their files, and kept only their conversation."""
+
+
+class Deletion(Struct, frozen=True, kw_only=True):
+    session: str
+    title: str
+    checkpoints: int
+    warnings: tuple[str, ...] = ()
+    agent_files: tuple[str, ...] = ()
+    """The agent's own transcripts, which are not ours to delete."""
+    blocked: str | None = None
+    """In a preview, why it would be refused."""
+
+
+class Mention(Struct, frozen=True, kw_only=True):
+    """A session whose conversations speak of a file."""
+
+    session: str
+    quotes: bool = False
+    """Whether some of the file's contents were found there, and not only its name."""
+    agent_files: tuple[str, ...] = ()
+
+
+class RemoteCopy(Struct, frozen=True):
+    url: str
+    ref: str
+
+
+class Purge(Struct, frozen=True, kw_only=True):
+    paths: tuple[str, ...]
+    versions: int
+    checkpoints: int
+    copies: tuple[str, ...] = ()
+    """Other paths that have held the same bytes, which stay."""
+    mentions: tuple[Mention, ...] = ()
+    committed: bool = False
+    """Whether the user's git history has it too."""
+    remotes: tuple[RemoteCopy, ...] = ()
+    """Where a push has taken it."""
+    done: bool = False
+
+
+class OutputKind(StrEnum):
+    PROMPT = auto()
+    TEXT = auto()
+    THINKING = auto()
+    CALL = auto()
+    RESULT = auto()
+    NOTICE = auto()
+    PERMISSION = auto()
+    """The agent waits for leave to use `tool` with `arguments`."""
+    ANSWER = auto()
+    """The permission request with this id is settled."""
+
+
+class Output(Struct, frozen=True):
+    """A piece of a run's output, as it happens."""
+
+    kind: OutputKind
+    text: str
+    id: str = ""
+    """Joins the pieces of one text, a call to its result, and a request to its answer."""
+    tool: str | None = None
+    arguments: dict[str, Any] | None = None
+    failed: bool = False
+    subagent: bool = False
+
+    def continues(self, earlier: "Output") -> bool:
+        flowing = self.kind in (OutputKind.TEXT, OutputKind.THINKING)
+        return flowing and (self.kind, self.id) == (earlier.kind, earlier.id)
+
+
+class Answer(StrEnum):
+    ALLOW = auto()
+    ALWAYS = auto()
+    """Allow this tool for the rest of the run."""
+    DENY = auto()
+
+
+class Received(Struct, frozen=True):
+    """What came from a bundle or a remote."""
+
+    sessions: tuple[str, ...]
+    checkpoints: int
+    """How many were new here."""
+
+    @property
+    def words(self) -> str:
+        if not self.checkpoints:
+            return "Nothing new."
+        new = plural(self.checkpoints, "new checkpoint")
+        return f"{new} in {plural(len(self.sessions), 'session')}."
+
+
+class Imported(Struct, frozen=True):
+    sessions: tuple[str, ...]
+    """Those that are new, or have grown."""
+    skipped: tuple[Skipped, ...]
+    unchanged: int
+    damaged: int
+    """How many records could not be read."""

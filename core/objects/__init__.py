@@ -1,0 +1,1 @@
+"""The git object store: snapshots of files, their diffs and merges, and packing."""

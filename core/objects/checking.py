@@ -1,0 +1,49 @@
+"""Reading back all that a store should hold."""
+
+import os
+from collections.abc import Callable, Iterable
+
+from ..model.errors import StoreError
+from ..model.reports import Progress
+from .store import TREE_MODE, ObjectStore
+
+_SOUND: frozenset[str] = frozenset()
+
+
+class Inspection:
+    """Each object is read once, and checked against its id."""
+
+    def __init__(self, store: ObjectStore, progress: Callable[[Progress], None]) -> None:
+        self._store = store
+        self._progress = progress
+        self._losses: dict[str, frozenset[str]] = {}
+        self.bad: dict[str, str] = {}
+        """Each missing or damaged object, with a path that it had."""
+
+    def losses(self, snapshots: Iterable[str]) -> dict[str, set[str]]:
+        """The paths that each damaged snapshot has lost. An empty path stands for all."""
+        found = {snapshot: self._check(snapshot, True, "") for snapshot in set(snapshots)}
+        return {snapshot: set(map(_in_project, lost)) for snapshot, lost in found.items() if lost}
+
+    def _check(self, identifier: str, is_tree: bool, path: str) -> frozenset[str]:
+        if identifier not in self._losses:
+            self._progress(Progress("Checking the store", len(self._losses)))
+            try:
+                entries = self._store.read_tree(identifier) if is_tree else []
+                if not is_tree:
+                    self._store.read_blob(identifier)
+            except StoreError:
+                self.bad[identifier], lost = _in_project(path), [""]
+            else:
+                lost = [
+                    f"/{name}{below}"
+                    for mode, name, raw in ((m, os.fsdecode(n), r) for m, n, r in entries)
+                    for below in self._check(raw.hex(), mode == TREE_MODE, f"{path}/{name}")
+                ]
+            self._losses[identifier] = frozenset(lost) if lost else _SOUND
+        return self._losses[identifier]
+
+
+def _in_project(path: str) -> str:
+    """The first name on a path is that of a part of the snapshot, such as `files`."""
+    return path[1:].partition("/")[2]

@@ -1,0 +1,235 @@
+"""Reading, comparing and editing snapshots. `listings` has their layout."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ..model.errors import RefusedError
+from ..model.reports import Skipped
+from ..text import legible_name
+from .listings import (
+    FILE_PARTS,
+    FOLDER_MODE,
+    Entry,
+    EntryKind,
+    Listing,
+    Node,
+    PrivateRules,
+    read_differing,
+    read_listing,
+    read_root,
+    read_uncovered,
+    write_listing,
+    write_root,
+)
+from .store import TREE_MODE, ObjectStore
+
+__all__ = [
+    "SELF_IGNORED",
+    "UNREPORTED",
+    "VERSION_CONTROL",
+    "Difference",
+    "Entry",
+    "EntryKind",
+    "blob_at",
+    "check_path",
+    "compare",
+    "edit",
+    "entry_at",
+    "join",
+    "list_folder",
+    "same",
+    "uncovered",
+    "walk",
+    "without_private",
+]
+
+SELF_IGNORED = "ignored by its own .gitignore"
+"""Why a folder such as `.venv` is uncovered."""
+VERSION_CONTROL = "version control's own data"
+UNREPORTED = frozenset({SELF_IGNORED, VERSION_CONTROL})
+"""Like an ignored path or `.git`, what is left out for these reasons is not worth listing."""
+
+
+class Difference(Struct, frozen=True):
+    path: str
+    old: Entry | None
+    new: Entry | None
+    skipped: str | None = None
+    """Why the new side lacks a path that was not deleted, such as its size."""
+
+
+def join(folder: str, name: str) -> str:
+    return f"{folder}/{name}" if folder else name
+
+
+def check_path(path: str) -> None:
+    """Refuse a path that is not plainly inside the root, or that enters a `.git`."""
+    if "\0" in path or not {"", ".", "..", ".git"}.isdisjoint(path.lower().split("/")):
+        raise RefusedError(
+            f"'{legible_name(path)}' is not a path that a checkpoint can hold.",
+            "A path must lie inside the project, and outside .git.",
+        )
+
+
+def same(one: Entry | None, other: Entry | None) -> bool:
+    """Whether two entries are alike on disk, where being private does not show."""
+    if one is None or other is None:
+        return one is other
+    return (one.kind, one.blob, one.mode) == (other.kind, other.blob, other.mode)
+
+
+def entry_at(store: ObjectStore, snapshot: str, path: str) -> Entry | None:
+    folder, _, name = path.rpartition("/")
+    return list_folder(store, snapshot, folder).get(name)
+
+
+def blob_at(store: ObjectStore, snapshot: str, path: str) -> str | None:
+    """A file's blob. It is far quicker than `entry_at`, as it reads no folder's other entries."""
+    names = os.fsencode(path).split(b"/")
+    for part in FILE_PARTS:
+        found: tuple[bytes, str] | None = TREE_MODE, snapshot
+        for name in (part, *names):
+            found = store.tree_entry(found[1], name) if found and found[0] == TREE_MODE else None
+        if found and found[0] != TREE_MODE:
+            return found[1]
+    return None
+
+
+def list_folder(store: ObjectStore, snapshot: str, path: str = "") -> dict[str, Entry]:
+    """A folder's entries in order of name. Empty if there is no such folder."""
+    return dict(sorted(read_listing(store, _node_at(store, snapshot, path)).entries.items()))
+
+
+def walk(store: ObjectStore, snapshot: str, under: str = "") -> Iterator[tuple[str, Entry]]:
+    """Every entry below a folder, each folder before its contents."""
+
+    def visit(node: Node, folder: str) -> Iterator[tuple[str, Entry]]:
+        listing = read_listing(store, node)
+        for name, entry in sorted(listing.entries.items()):
+            yield join(folder, name), entry
+            if name in listing.folders:
+                yield from visit(listing.folders[name], join(folder, name))
+
+    return visit(_node_at(store, snapshot, under), under)
+
+
+def compare(
+    store: ObjectStore, old: str | None, new: str | None, all_folders: bool = False
+) -> list[Difference]:
+    """What differs, in order of path.
+
+    A folder that comes or goes is implied by its contents, so it is reported only if it is
+    empty, or with `all_folders`.
+    """
+    found = []
+
+    def visit(before: Node, after: Node, folder: str, above: str | None) -> tuple[bool, bool]:
+        if before == after:
+            return False, False
+        left, right = read_differing(store, before, after)
+        for name in left.entries.keys() | right.entries.keys():
+            was, now = left.entries.get(name), right.entries.get(name)
+            was_node, now_node = left.folders.get(name), right.folders.get(name)
+            skipped = None if now or name in left.uncovered else right.uncovered.get(name, above)
+            if was_node != now_node:
+                path = join(folder, name)
+                had, has = visit(was_node or Node(), now_node or Node(), path, skipped)
+                if not all_folders:
+                    was = None if had and now_node is None else was
+                    now = None if has and was_node is None else now
+            if was != now and not same(was, now) and skipped != VERSION_CONTROL:
+                found.append(Difference(join(folder, name), was, now, skipped))
+        return bool(left.entries), bool(right.entries)
+
+    visit(read_root(store, old)[0], read_root(store, new)[0], "", None)
+    return sorted(found, key=lambda difference: difference.path)
+
+
+def edit(
+    store: ObjectStore,
+    snapshot: str | None,
+    changes: Mapping[str, Entry | None],
+    prune: bool = True,
+) -> str:
+    """The snapshot with some paths set, or for None removed with all below them.
+
+    Missing folders are made. With `prune`, a folder that this empties goes too, unless it is
+    itself among the changes. Setting a folder keeps its contents.
+    """
+    for path in changes:
+        check_path(path)
+    with store.lock:
+        node, rules = read_root(store, snapshot)
+        listing = read_listing(store, node)
+        _edit(store, listing, changes, prune)
+        return write_root(store, write_listing(store, listing), rules)
+
+
+def without_private(store: ObjectStore, snapshot: str) -> str:
+    """A snapshot that neither holds nor covers private files, so restoring it leaves them be."""
+    with store.lock:
+        node, _ = read_root(store, snapshot)
+        return write_root(store, Node(node.files, node.exceptions), PrivateRules())
+
+
+def uncovered(store: ObjectStore, snapshot: str) -> list[Skipped]:
+    """What was there but left out, apart from ignored paths."""
+
+    def visit(exceptions: str | None, folder: str) -> Iterator[Skipped]:
+        reasons, below = read_uncovered(store, exceptions)
+        for name, reason in reasons.items():
+            if reason not in UNREPORTED:
+                yield Skipped(join(folder, name), reason)
+        for name, inner in below.items():
+            yield from visit(inner, join(folder, name))
+
+    found = visit(read_root(store, snapshot)[0].exceptions, "")
+    return sorted(found, key=lambda skipped: skipped.path)
+
+
+def _node_at(store: ObjectStore, snapshot: str, path: str) -> Node:
+    node, _ = read_root(store, snapshot)
+    for name in filter(None, path.split("/")):
+        node = read_listing(store, node).folders.get(name, Node())
+    return node
+
+
+def _edit(
+    store: ObjectStore, listing: Listing, changes: Mapping[str, Entry | None], prune: bool
+) -> None:
+    deeper: dict[str, dict[str, Entry | None]] = defaultdict(dict)
+    for path, entry in changes.items():
+        name, _, rest = path.partition("/")
+        if rest:
+            deeper[name][rest] = entry
+        elif entry is None:
+            listing.entries.pop(name, None)
+            listing.folders.pop(name, None)
+        else:
+            listing.entries[name] = entry
+            if entry.kind is EntryKind.FOLDER:
+                listing.folders.setdefault(name, Node())
+            else:
+                listing.uncovered.pop(name, None)
+                listing.folders.pop(name, None)
+
+    for name, below in deeper.items():
+        if name not in listing.folders:
+            if not any(below.values()):
+                continue
+            listing.entries[name] = Entry(EntryKind.FOLDER, None, FOLDER_MODE, private=True)
+        inner = read_listing(store, listing.folders.get(name, Node()))
+        had_entries = bool(inner.entries)
+        _edit(store, inner, below, prune)
+        if prune and had_entries and not (inner.entries or inner.uncovered or changes.get(name)):
+            del listing.entries[name], listing.folders[name]
+        else:
+            listing.folders[name] = write_listing(store, inner)
+
+    for name in listing.folders.keys() & (changes.keys() | deeper.keys()):
+        if listing.folders[name].files or listing.folders[name].exceptions:
+            listing.entries[name] = replace(listing.entries[name], private=False)

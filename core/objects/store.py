@@ -1,0 +1,308 @@
+"""A project's bare git repository. One process writes to it; any number may read."""
+
+import hashlib
+import os
+import re
+import threading
+import time
+import weakref
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import pygit2
+
+from ..disk import replace_file, store_errors, sync_all
+from ..model.errors import StoreError
+from ..stages import reach
+from . import loose, repository
+from .refs import Refs
+
+TREE_MODE = b"40000"
+IDENTITY = "turntree <turntree@localhost>"
+
+_BLOCK = 4096
+_KINDS = {1: "commit", 2: "tree", 3: "blob", 4: "tag"}
+_TREE_ENTRY = re.compile(rb"([0-7]+) ([^\0]+)\0(.{20})", re.DOTALL)
+
+# The defaults would let a long-lived daemon keep gigabytes mapped and cached.
+pygit2.settings.cache_max_size(16 << 20)
+pygit2.settings.mwindow_size = 8 << 20
+pygit2.settings.mwindow_mapped_limit = 32 << 20
+
+
+def object_id(kind: str, data: bytes) -> str:
+    digest = hashlib.sha1(f"{kind} {len(data)}\0".encode(), usedforsecurity=False)
+    digest.update(data)
+    return digest.hexdigest()
+
+
+class Lease:
+    """Keeps snapshots that no ref holds through a repack, for as long as it is referred to."""
+
+    def __init__(self, snapshots: tuple[str, ...]) -> None:
+        self.snapshots = snapshots
+
+
+class ObjectStore:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.refs = Refs(path)
+        self.lock = threading.RLock()
+        """Hold it from writing objects until they are held or leased. A repack deletes under it."""
+        self.wanted: set[str] | None = None
+        """During a repack, every object written, held or leased since it began."""
+        self.bytes_written = 0
+        """About how much disk the loose objects written through this instance took."""
+        self._objects = f"{path}/objects"
+        self._leases: weakref.WeakSet[Lease] = weakref.WeakSet()
+        self._leasing = threading.Lock()
+        self._unflushed: set[str] = set()
+        self._flushing = threading.Lock()
+        self.reopen()
+
+    @classmethod
+    def create(cls, path: Path) -> "ObjectStore":
+        """Open the store as its writer, making it if need be."""
+        with store_errors("open the store"):
+            if not (path / "HEAD").exists():
+                repository.initialise(path)
+            (path / "objects" / "pack").mkdir(parents=True, exist_ok=True)
+            store = cls(path)
+            store._check_unflushed()
+        return store
+
+    def reopen(self) -> None:
+        """Forget the packs seen so far, which libgit2 would go on trusting once deleted."""
+        if not os.path.isdir(self._objects):
+            raise StoreError(f"The store {self.path} is missing.", "Run `turntree doctor`.")
+        self._odb = pygit2.Odb(self._objects)
+
+    def describe(self, root: Path) -> None:
+        """Say whose store this is, in git's own place for that."""
+        with store_errors("write to the store"):
+            replace_file(self.path / "description", os.fsencode(f"{root}\n"))
+
+    def has(self, identifier: str) -> bool:
+        try:
+            return self._odb.exists(identifier)
+        except (pygit2.GitError, OSError, ValueError) as error:
+            raise _damaged(identifier) from error
+
+    def read(self, identifier: str) -> tuple[str, bytes]:
+        """An object's kind and bytes, checked against its id."""
+        if found := self._read_loose(identifier):
+            return found
+        try:
+            try:
+                kind, data = self._odb.read(identifier)
+            except (KeyError, pygit2.GitError, OSError):
+                self.reopen()  # The writer may have repacked.
+                kind, data = self._odb.read(identifier)
+        except (KeyError, pygit2.GitError, OSError, ValueError) as error:
+            raise _damaged(identifier) from error
+        return _KINDS[kind], data
+
+    def read_blob(self, identifier: str) -> bytes:
+        return self._read_as("blob", identifier)
+
+    def read_tree(self, identifier: str) -> list[tuple[bytes, bytes, bytes]]:
+        """Each entry's mode, name and raw id."""
+        return _TREE_ENTRY.findall(self._read_as("tree", identifier))
+
+    def tree_entry(self, identifier: str, name: bytes) -> tuple[bytes, str] | None:
+        """One entry's mode and id."""
+        entries = (entry for entry in self.read_tree(identifier) if entry[1] == name)
+        return next(((mode, raw.hex()) for mode, _, raw in entries), None)
+
+    def blob_size(self, identifier: str) -> int:
+        return self._header(identifier)[1]
+
+    def kind(self, identifier: str) -> str:
+        return self._header(identifier)[0]
+
+    def write_blob(self, data: bytes) -> str:
+        return self.write("blob", data)
+
+    def secure_blob(self, data: bytes) -> str:
+        """Write a blob and read it back, replacing a damaged copy. For bytes about to be lost."""
+        identifier = self.write_blob(data)
+        try:
+            self.read(identifier)
+        except StoreError:
+            self.write_loose(identifier, "blob", data)
+            self.read(identifier)
+        return identifier
+
+    def write_tree(self, entries: Iterable[tuple[bytes, bytes, bytes]]) -> str:
+        """Store a tree from each entry's mode, name and raw id, in any order."""
+        rows = {
+            name + b"/" if mode == TREE_MODE else name: b"".join((mode, b" ", name, b"\0", raw))
+            for mode, name, raw in entries
+        }
+        return self.write("tree", b"".join([rows[key] for key in sorted(rows)]))
+
+    def write_commit(self, tree: str, message: str, parents: Iterable[str] = ()) -> str:
+        signature = f"{IDENTITY} {int(time.time())} +0000"
+        lines = [f"tree {tree}", *(f"parent {parent}" for parent in parents)]
+        lines += [f"author {signature}", f"committer {signature}", "", message, ""]
+        return self.write("commit", "\n".join(lines).replace("\0", "").encode(errors="replace"))
+
+    def write(self, kind: str, data: bytes) -> str:
+        identifier = object_id(kind, data)
+        with self.lock:
+            if self.wanted is not None:
+                self.wanted.add(identifier)
+            if not self.has(identifier):
+                self.write_loose(identifier, kind, data)
+        return identifier
+
+    def write_loose(self, identifier: str, kind: str, data: bytes) -> None:
+        file, packed = self.loose_file(identifier), loose.encode(kind, data)
+        with store_errors("write to the store"):
+            reach("store.object")
+            replace_file(file, packed, scratch=self.path)
+        self.bytes_written += max(len(packed), _BLOCK)
+        self._unflushed.add(file)
+
+    def loose_file(self, identifier: str) -> str:
+        return f"{self._objects}/{identifier[:2]}/{identifier[2:]}"
+
+    def loose_objects(self) -> Iterator[str]:
+        return loose.identifiers(self._objects)
+
+    def link_packs(self, objects: Path) -> None:
+        """Share another repository's packs by hard link, so that what they hold needs no writing.
+
+        Where a link cannot be made, as across file systems, the objects are simply written.
+        """
+        with self.lock, suppress(OSError):
+            for link in repository.link_packs(objects, self.path):
+                self._unflushed.add(link)
+
+    def has_linked_packs(self) -> bool:
+        """Whether the store still holds the user's history, which a repack drops."""
+        return repository.has_linked_packs(self.path)
+
+    def hold(self, name: str, snapshot: str, message: str) -> None:
+        """Point `refs/<name>` at a parentless commit of the snapshot."""
+        with self.lock, store_errors("write to the store"):
+            if not self.has(snapshot):
+                raise _damaged(snapshot)
+            commit = self.write_commit(snapshot, message)
+            reach("store.commit")
+            self.refs.write(name, commit)
+            self._unflushed.add(self.refs.file(name))
+
+    def release(self, *names: str) -> None:
+        with self.lock, store_errors("write to the store"):
+            self.refs.delete(names)
+
+    def held(self) -> dict[str, str]:
+        """The snapshot under each ref's name. A ref whose commit is lost holds nothing."""
+        with store_errors("read the store"):
+            refs = self.refs.read()
+        return {name: self.tree_of(commit) for name, commit in refs.items() if self.has(commit)}
+
+    def snapshot_of(self, name: str) -> str | None:
+        with store_errors("read the store"):
+            commit = self.refs.read().get(name)
+        return self.tree_of(commit) if commit and self.has(commit) else None
+
+    def tree_of(self, commit: str) -> str:
+        return self._read_as("commit", commit)[len("tree ") :][:40].decode()
+
+    def lease(self, *snapshots: str) -> Lease:
+        with self.lock:
+            if self.wanted is not None:
+                self.wanted.update(snapshots)
+            return self.share(*snapshots)
+
+    def share(self, *snapshots: str) -> Lease:
+        """Lease what a ref or another lease is keeping now. It never waits for `lock`."""
+        lease = Lease(snapshots)
+        with self._leasing:
+            self._leases.add(lease)
+        return lease
+
+    def leased(self) -> set[str]:
+        with self.lock, self._leasing:
+            return {snapshot for lease in self._leases for snapshot in lease.snapshots}
+
+    def flush(self) -> None:
+        """Make all that has been written so far durable. Other threads may go on writing."""
+        with self._flushing, store_errors("flush the store"):
+            began = time.time_ns()
+            files = self._unflushed.copy()
+            if not files:
+                return
+            self._unflushed.difference_update(files)
+            folders = {os.path.dirname(file) for file in files}
+            try:
+                reach("store.flush")
+                sync_all(files | folders | {os.path.dirname(folder) for folder in folders})
+                os.utime(self.path / "HEAD", ns=(began, began))
+            except OSError:
+                self._unflushed.update(files)
+                raise
+
+    def size(self) -> int:
+        return repository.disk_size(self.path)
+
+    def repack(
+        self, also_keep: Iterable[str] = (), stop: threading.Event | None = None, nice: int = 0
+    ) -> None:
+        """Keep only what refs, leases and `also_keep` need. Other threads may go on writing."""
+        from .packing import Pace, repack
+
+        repack(self, also_keep, Pace(stop or threading.Event(), nice))
+
+    def _read_loose(self, identifier: str) -> tuple[str, bytes] | None:
+        try:
+            kind, data = loose.read(self.loose_file(identifier))
+        except FileNotFoundError:
+            return None
+        except loose.DAMAGE as error:
+            raise _damaged(identifier) from error
+        if object_id(kind, data) != identifier:
+            raise _damaged(identifier)
+        return kind, data
+
+    def _header(self, identifier: str) -> tuple[str, int]:
+        with suppress(*loose.DAMAGE):
+            return loose.header(self.loose_file(identifier))
+        if found := self._read_loose(identifier):
+            return found[0], len(found[1])
+        try:
+            kind, size = self._odb.read_header(identifier)
+        except (KeyError, pygit2.GitError, OSError, ValueError):
+            name, data = self.read(identifier)
+            return name, len(data)
+        return _KINDS[kind], size
+
+    def _read_as(self, expected: str, identifier: str) -> bytes:
+        kind, data = self.read(identifier)
+        if kind != expected:
+            raise _damaged(identifier)
+        return data
+
+    def _check_unflushed(self) -> None:
+        """Take over what an earlier writer left unflushed, and drop what a power cut tore.
+
+        A torn object would otherwise pass for stored. HEAD's time is that of the last flush.
+        """
+        flushed = (self.path / "HEAD").stat().st_mtime - 2  # File times can be this coarse.
+        for identifier in self.loose_objects():
+            file = self.loose_file(identifier)
+            if os.stat(file).st_mtime >= flushed:
+                try:
+                    loose.read(file)
+                    self._unflushed.add(file)
+                except loose.TORN:
+                    os.unlink(file)
+
+
+def _damaged(identifier: str) -> StoreError:
+    return StoreError(
+        f"Object {identifier[:12]} is missing from the store, or damaged.", "Run `turntree doctor`."
+    )

@@ -1,0 +1,1 @@
+"""How clients talk to the daemon: typed requests over its socket."""

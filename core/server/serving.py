@@ -1,0 +1,33 @@
+"""Listening for requests."""
+
+import socket
+
+import uvicorn
+from fastapi import FastAPI
+
+from ..model.errors import RefusedError
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=1024)
+    except (OSError, TypeError) as error:
+        cause = getattr(error, "strerror", None) or str(error)
+        raise RefusedError(
+            f"Cannot listen on {host}, port {port}: {cause.partition(' (')[0]}.",
+            "Choose another with --host or --port.",
+        ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def run(app: FastAPI, listener: socket.socket) -> None:
+    """Serve until a signal comes, and then finish the requests in hand."""
+    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=10)
+    uvicorn.Server(config).run([listener])
