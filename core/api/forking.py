@@ -12,8 +12,8 @@ from ..db.forks import folders_of
 from ..features.forks.requests import Fork
 from ..features.restore.adoptions import adopted_later
 from ..features.scratch import clone
-from ..features.scratch.borrowing import borrow, unrecorded
 from ..features.scratch.checkout import Checkout, remove
+from ..features.scratch.dependencies import copy_into, unrecorded
 from ..features.scratch.relocation import Relocation
 from ..model.errors import RefusedError
 from ..model.records import Checkpoint, Folder, short
@@ -109,9 +109,9 @@ def _copy_repository(relocation: Relocation, source: Checkpoint) -> list[str]:
             remove(copy / ".git")
         return [f"The fork has no git repository. {error.message}"]
     try:
-        clone.stand_at(copy, source.git_head, branch)
+        clone.set_head(copy, source.git_head, branch)
     except RefusedError:
-        clone.stand_at(copy, None, branch)
+        clone.set_head(copy, None, branch)
         return [f"git no longer has commit {short(source.git_head or '')}, so {branch} has none."]
     return []
 
@@ -130,13 +130,15 @@ def _write_files(
         found = unrecorded(store, original, now, way_in.config.scratch.dependencies).dependencies
         # One that was not ignored at the time would become part of the fork's own files.
         then = PastCoverage(store, snapshot)
-        checkout.borrowed.update(path for path in found if then.blind_spot(path, is_folder=True))
-        for path in checkout.borrowed:
-            borrow(relocation, path, onlooker.report)
+        checkout.dependencies.update(
+            path for path in found if then.blind_spot(path, is_folder=True)
+        )
+        for path in checkout.dependencies:
+            copy_into(relocation, path, onlooker.report)
     checkout.move_to(snapshot, adopted_later(way_in.reader, store, source))
-    missing = {skipped.path for skipped in uncovered(store, snapshot)} - checkout.borrowed
+    missing = {skipped.path for skipped in uncovered(store, snapshot)} - checkout.dependencies
     for paths, words in (
-        (checkout.borrowed, "Copied as they are today"),
+        (checkout.dependencies, "Copied as they are today"),
         (checkout.redirected, "Changed to point at the fork, not at the original"),
         (checkout.pointing_back, "These still hold the original's full path"),
         (missing, "Not in the checkpoint, so not in the fork"),

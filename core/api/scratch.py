@@ -9,9 +9,9 @@ from pathlib import Path
 from ..db.rows import text
 from ..db.tree import files_of
 from ..features.restore.adoptions import adopted_later
-from ..features.scratch.borrowing import unrecorded
 from ..features.scratch.commands import Stop
 from ..features.scratch.copy import ScratchCopy, scratch_place
+from ..features.scratch.dependencies import unrecorded
 from ..model.errors import RefusedError
 from ..model.records import Checkpoint, Role
 from ..model.reports import Progress
@@ -65,7 +65,7 @@ def scratch_copy(
         try:
             copy = ScratchCopy(way_in.store, relocation, onlooker.report, onlooker.note)
             extras = unrecorded(way_in.store, project.root, now, names)
-            copy.furnish(extras, list(map(way_in.relative, along)))
+            copy.populate(extras, list(map(way_in.relative, along)))
             yield copy
         except OSError as error:
             raise RefusedError(

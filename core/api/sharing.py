@@ -14,13 +14,13 @@ from pathlib import Path
 from ..db.sessions import find_session
 from ..db.tree import files_of, history, is_ancestor
 from ..features.sharing import documents, pushes
+from ..features.sharing.export import SessionExport
 from ..features.sharing.gate import Gate
 from ..features.sharing.gate.private_files import PrivateFiles
 from ..features.sharing.outgoing import Outgoing
-from ..features.sharing.parcels import Parcel
-from ..features.sharing.remotes import Remote, cached_depot, resolve_url, shown
+from ..features.sharing.remotes import Remote, cached_staging_repo, resolve_url, shown
 from ..features.sharing.requests import Receive
-from ..features.sharing.staging_repo import Depot, is_bundle
+from ..features.sharing.staging_repo import StagingRepo, is_bundle
 from ..model.errors import NotFoundError, RefusedError
 from ..model.records import Checkpoint, Folder, Kind, Session, short
 from ..model.reports import Received, RemoteCopy
@@ -64,15 +64,17 @@ def prepare_export(
     gate = gate_of(here)
     if format is Format.MARKDOWN:
         return _markdown(here, session, gate, file)
-    parcel = Parcel(here.reader, here.store, gate, [session])
-    parcel.inspect(progress)
+    export = SessionExport(here.reader, here.store, gate, [session])
+    export.inspect(progress)
 
     def send(redact: bool) -> bool:
-        with _scratch_depot() as depot, _draft_of(file) as draft:
-            depot.bundle(depot.commit(parcel.write(depot.store, redact, {})), draft)
+        with _temporary_staging_repo() as staging_repo, _draft_of(file) as draft:
+            staging_repo.bundle(
+                staging_repo.commit(export.write(staging_repo.store, redact, {})), draft
+            )
         return True
 
-    return _outgoing(parcel, gate, str(file), send)
+    return _outgoing(export, gate, str(file), send)
 
 
 def import_bundle(project: Project, file: Path) -> Received:
@@ -80,9 +82,9 @@ def import_bundle(project: Project, file: Path) -> Received:
     if file.is_dir() or not is_bundle(file):
         hint = "`turntree export` writes one."
         raise RefusedError(f"{legible_name(str(file))} is not a bundle.", hint)
-    with _scratch_depot() as depot:
-        commit = depot.unbundle(file, here.config.sharing.max_mb)
-        return here.call(Receive(staging_repo=str(depot.store.path), commits=[commit]))
+    with _temporary_staging_repo() as staging_repo:
+        commit = staging_repo.unbundle(file, here.config.sharing.max_mb)
+        return here.call(Receive(staging_repo=str(staging_repo.store.path), commits=[commit]))
 
 
 @contextmanager
@@ -98,15 +100,15 @@ def prepare_push(
         raise RefusedError("Nothing is recorded here, so there is nothing to push.")
     with _connected(here, remote, space) as (url, far):
         gate = gate_of(here)
-        parcel = Parcel(here.reader, here.store, gate, sessions, far.objects())
-        parcel.inspect(progress)
+        export = SessionExport(here.reader, here.store, gate, sessions, far.objects())
+        export.inspect(progress)
 
         def send(redact: bool) -> bool:
-            sent = far.push(parcel.write(far.depot.store, redact, far.pushed_before()))
-            pushes.note_push(here.store.path, RemoteCopy(shown(url), far.ref), parcel.paths)
+            sent = far.push(export.write(far.staging_repo.store, redact, far.pushed_before()))
+            pushes.note_push(here.store.path, RemoteCopy(shown(url), far.ref), export.paths)
             return sent
 
-        yield _outgoing(parcel, gate, shown(url), send)
+        yield _outgoing(export, gate, shown(url), send)
 
 
 def pull(project: Project, remote: str | None, space: str) -> Received:
@@ -116,23 +118,25 @@ def pull(project: Project, remote: str | None, space: str) -> Received:
             raise NotFoundError(
                 f"No sessions have been pushed to {shown(url)} in the space '{space}'."
             )
-        return here.call(Receive(staging_repo=str(far.depot.store.path), commits=far.others()))
+        return here.call(
+            Receive(staging_repo=str(far.staging_repo.store.path), commits=far.others())
+        )
 
 
 def last_remote(project: Project) -> str:
     """What `push` and `pull` use if none is named, without its credentials. Empty if unknown."""
     here = access(project)
-    return shown(_remembered(_depot_of(here, here.root)) or "")
+    return shown(_remembered(_staging_repo_path(here, here.root)) or "")
 
 
 def remote_copies(here: Access, paths: Sequence[str]) -> tuple[RemoteCopy, ...]:
     """The refs on remotes that have these files or folders, as of the last push or pull."""
     copies = list(pushes.pushed(here.store.path, paths))
     for folder in here.reader.all(Folder, project=here.project):
-        path = _depot_of(here, folder.root)
+        path = _staging_repo_path(here, folder.root)
         if path.exists() and (url := _remembered(path)):
-            with cached_depot(path) as depot:
-                copies += pushes.fetched(depot, shown(url), paths)
+            with cached_staging_repo(path) as staging_repo:
+                copies += pushes.fetched(staging_repo, shown(url), paths)
     named = {(copy.url, Path(copy.ref).name) for copy in copies if "*" not in copy.ref}
     vague = {c for c in copies if "*" in c.ref and (c.url, Path(c.ref).name) in named}
     return tuple(copy for copy in dict.fromkeys(copies) if copy not in vague)
@@ -145,14 +149,14 @@ def keep_masking(here: Access, paths: Sequence[str]) -> None:
 
 
 def _outgoing(
-    parcel: Parcel, gate: Gate, destination: str, send: Callable[[bool], bool]
+    export: SessionExport, gate: Gate, destination: str, send: Callable[[bool], bool]
 ) -> Outgoing:
-    count = sum(len(records.checkpoints) for records in parcel.sessions)
+    count = sum(len(records.checkpoints) for records in export.sessions)
     summary = (
-        f"{plural(len(parcel.sessions), 'session')} with {plural(count, 'checkpoint')}: "
+        f"{plural(len(export.sessions), 'session')} with {plural(count, 'checkpoint')}: "
         "files, conversations and run context"
     )
-    ids = tuple(records.session.id for records in parcel.sessions)
+    ids = tuple(records.session.id for records in export.sessions)
     return Outgoing.of(gate, summary, destination, ids, send)
 
 
@@ -221,34 +225,34 @@ def _own_session(here: Access, name: str) -> Session:
 @contextmanager
 def _connected(here: Access, remote: str | None, space: str) -> Iterator[tuple[str, Remote]]:
     """A folder remembers the remote that it last used, and never guesses one."""
-    path = _depot_of(here, here.root)
+    path = _staging_repo_path(here, here.root)
     url = _remembered(path)
     if remote is not None:
         url = resolve_url(here.root, remote)
     if url is None:
         raise RefusedError("No remote is known yet.", "Name one: a URL, a path, or `origin`.")
     here.home.create()
-    with cached_depot(path) as depot:
-        far = Remote(depot, url, space, here.project)
+    with cached_staging_repo(path) as staging_repo:
+        far = Remote(staging_repo, url, space, here.project)
         if here.project not in far.heads:
             pushes.forget_pushes(here.home.store(here.project), RemoteCopy(shown(url), far.ref))
         yield url, far
     path.with_suffix(".remote").write_bytes(os.fsencode(url))
 
 
-def _depot_of(here: Access, root: Path | str) -> Path:
-    return here.home.depots / f"{hashlib.sha256(os.fsencode(root)).hexdigest()[:16]}.git"
+def _staging_repo_path(here: Access, root: Path | str) -> Path:
+    return here.home.staging_repos / f"{hashlib.sha256(os.fsencode(root)).hexdigest()[:16]}.git"
 
 
-def _remembered(depot: Path) -> str | None:
-    memory = depot.with_suffix(".remote")
+def _remembered(staging_repo: Path) -> str | None:
+    memory = staging_repo.with_suffix(".remote")
     return os.fsdecode(memory.read_bytes()) if memory.exists() else None
 
 
 @contextmanager
-def _scratch_depot() -> Iterator[Depot]:
-    with tempfile.TemporaryDirectory(prefix="turntree-depot-") as scratch:
-        yield Depot(Path(scratch, "depot.git"))
+def _temporary_staging_repo() -> Iterator[StagingRepo]:
+    with tempfile.TemporaryDirectory(prefix="turntree-staging-") as scratch:
+        yield StagingRepo(Path(scratch, "staging.git"))
 
 
 @contextmanager

@@ -54,7 +54,7 @@ class Home:
         return self.path / "daemon.running"
 
     @property
-    def depots(self) -> Path:
+    def staging_repos(self) -> Path:
         """Copies of what was pushed and pulled. They only save time, and are safe to delete."""
         return self.path / "depots"
 

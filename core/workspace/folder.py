@@ -19,7 +19,7 @@ from ..stages import reach
 from ..text import legible_name
 from .applying import Applied, Recovery, Restore, intend, working_refs
 from .coverage import HELD_OUT, Coverage
-from .index import Recorder
+from .index import SnapshotWriter
 from .journal import Journal, has_journal
 from .names import EXACT, Folding, real_path
 from .planning import Plan, Planner
@@ -57,9 +57,9 @@ class Workspace:
             self.root, settings, state, [*excluded, store.path, state], purged
         )
         self._may_link = not purged  # the user's own packs may hold what was purged
-        self._recorder = Recorder(self.root, store, state / "stat-cache", self._coverage)
+        self._writer = SnapshotWriter(self.root, store, state / "stat-cache", self._coverage)
         self._watcher = Watcher(settings.watcher == "auto")
-        self._scanner = Scanner(self.root, self._coverage, self._watcher, self._recorder)
+        self._scanner = Scanner(self.root, self._coverage, self._watcher, self._writer)
         self._suspects: deque[str] = deque()
         self._identity: tuple[int, int] | None = None
         """The root's device and inode, or None if the last capture failed and lost its events."""
@@ -92,7 +92,7 @@ class Workspace:
         if self._torn:
             raise RefusedError("A restore was interrupted, and has yet to be finished or undone.")
         with self._store.lock, self._reading():
-            if self._may_link and self._latest is None and not self._recorder.remembered:
+            if self._may_link and self._latest is None and not self._writer.remembered:
                 self._store.link_packs(git_folders(self.root)[1] / "objects")
             self._coverage.learn_folding()
             if self._watcher.active and self.folding != EXACT:
@@ -103,9 +103,9 @@ class Workspace:
             deep = full or changed is None or known is None or identity != known
             self._scanner.mark(changed or (), written=True)
             self._scanner.mark(self._suspects.popleft() for _ in range(len(self._suspects)))
-            self._recorder.met_hard_link = False
+            self._writer.met_hard_link = False
             self._read(deep, progress)
-            if self._recorder.met_hard_link and not deep:
+            if self._writer.met_hard_link and not deep:
                 # A write through one name raises no event for the file's other names.
                 self._read(True, progress)
             when_read()
@@ -200,7 +200,7 @@ class Workspace:
     def save(self) -> None:
         """Write the stat cache, so that a later process need not read every file."""
         if self._unsaved:
-            self._recorder.save(self._scanner.top)
+            self._writer.save(self._scanner.top)
             self._unsaved = False
 
     def close(self) -> None:
@@ -216,14 +216,14 @@ class Workspace:
         reach("capture.scanned")
         if self._latest is None or self._scanner.top.node is None:
             self._latest, self._unsaved = None, True
-            self._recorder.read(self._scanner.top, self._scanner.unread, progress)
+            self._writer.read(self._scanner.top, self._scanner.unread, progress)
 
     def _write(self) -> Capture:
         if self._latest is None:
-            node = self._recorder.write(self._scanner.top)
+            node = self._writer.write(self._scanner.top)
             snapshot = write_root(self._store, node, self._coverage.private_rules)
             self._lease = self._store.lease(snapshot)
-            skipped = [each for group in self._recorder.skipped.values() for each in group]
+            skipped = [each for group in self._writer.skipped.values() for each in group]
             self._latest = Capture(snapshot, tuple(sorted(skipped, key=lambda each: each.path)))
         if self._coverage.held_out:
             # A held-out folder that is ignored again, or gone, needs no holding.

@@ -122,7 +122,7 @@ class KnownFolder:
                 yield Skipped(join(self.path, name), reason)
 
 
-class Recorder:
+class SnapshotWriter:
     """Reads the files that a scan found changed, and rewrites the trees above them."""
 
     def __init__(self, root: Path, store: ObjectStore, cache: Path, coverage: Coverage) -> None:

@@ -1,7 +1,7 @@
 """Bringing what is known of a project into line with the disk, without reading its files.
 
 A scan visits only the marked paths and the folders above them, or with `deep`, everything. It
-leaves work for the `Recorder`: files in `unread`, and folders without a `node`.
+leaves work for the `SnapshotWriter`: files in `unread`, and folders without a `node`.
 """
 
 import os
@@ -27,7 +27,7 @@ from .access import (
 from .coverage import HELD_OUT, Coverage, ancestors
 from .databases import SIDE_SUFFIXES, is_database_on_disk, main_file
 from .ignore import IGNORE_FILE, Rules, parse_patterns
-from .index import KnownFolder, Recorder, Scope, Unread
+from .index import KnownFolder, Scope, SnapshotWriter, Unread
 from .names import EXACT
 from .usergit import Checkout
 from .watcher import Watcher
@@ -37,11 +37,11 @@ _MAX_IGNORE_FILE = 100 << 20  # Git's own limit.
 
 
 class Scanner:
-    def __init__(self, root: Path, coverage: Coverage, watcher: Watcher, recorder: Recorder):
+    def __init__(self, root: Path, coverage: Coverage, watcher: Watcher, writer: SnapshotWriter):
         self._root = root
         self._coverage = coverage
         self._watcher = watcher
-        self._recorder = recorder
+        self._writer = writer
         self._checkouts = {"": Checkout(root)}
         self.top = KnownFolder("", checkout=self._checkouts[""])
         self.unread = 0
@@ -330,11 +330,11 @@ class Scanner:
         listing, child = folder.listing, folder.children.get(name)
         if child or name in listing.entries or name in listing.uncovered or name in folder.unread:
             if child:
-                self._recorder.remembered.update(child.stamped_blobs())
+                self._writer.remembered.update(child.stamped_blobs())
                 for gone in child.descend():
                     self._watcher.forget(gone.path)
                     self._checkouts.pop(gone.path, None)
-                    self._recorder.skipped.pop(gone.path, None)
+                    self._writer.skipped.pop(gone.path, None)
             for known in (listing.entries, listing.folders, listing.uncovered):
                 known.pop(name, None)
             for noted in (folder.stamps, folder.children, folder.unread):

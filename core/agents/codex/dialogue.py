@@ -7,7 +7,7 @@ from ...model.errors import AgentError
 from ...model.reports import Output, OutputKind
 from ..base import Environment
 from ..driving import Turn
-from ..one_way import OneWayDialogue
+from ..headless import HeadlessDialogue
 from ..records import subject_of
 from .hooks import PATCH_TOOL
 from .launch import launch
@@ -16,7 +16,7 @@ SANDBOXES = ("workspace-write", "danger-full-access")
 TOOLS = {"command_execution": "exec_command", "file_change": PATCH_TOOL}
 
 
-class CodexDialogue(OneWayDialogue):
+class CodexDialogue(HeadlessDialogue):
     def __init__(self, program: Path, turn: Turn, env: Environment, cwd: Path, hook: str) -> None:
         if not set(turn.allow) <= set(SANDBOXES):
             raise AgentError(

@@ -6,12 +6,12 @@ from typing import Any
 from ...model.reports import Output, OutputKind
 from ..base import Environment
 from ..driving import Turn
-from ..one_way import OneWayDialogue
+from ..headless import HeadlessDialogue
 from ..records import subject_of
 from .launch import launch
 
 
-class GeminiDialogue(OneWayDialogue):
+class GeminiDialogue(HeadlessDialogue):
     def __init__(self, program: Path, turn: Turn, env: Environment, cwd: Path, hook: str) -> None:
         resume = [f"--resume={turn.resume}"] if turn.resume else []
         allow = [f"--allowed-tools={tool}" for tool in turn.allow]

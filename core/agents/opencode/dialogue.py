@@ -7,14 +7,14 @@ from typing import Any
 from ...model.reports import Output, OutputKind
 from ..base import Environment
 from ..driving import Turn, explain_status
-from ..one_way import OneWayDialogue
+from ..headless import HeadlessDialogue
 from ..records import subject_of
 from .plugin import inline_settings, launch
 
 PERMISSIONS = "OPENCODE_PERMISSION"
 
 
-class OpencodeDialogue(OneWayDialogue):
+class OpencodeDialogue(HeadlessDialogue):
     def __init__(self, program: Path, turn: Turn, env: Environment, cwd: Path, hook: str) -> None:
         env = {**env, "PWD": str(cwd)}  # opencode believes this over its working directory.
         if turn.allow:

@@ -146,8 +146,10 @@ class Upkeep:
         if erasing:
             reach("gc.erasing")
             await scrub(daemon.writer)
-            if daemon.home.depots.exists():  # they hold copies of whatever was pushed or pulled
-                await asyncio.to_thread(shutil.rmtree, daemon.home.depots)
+            if (
+                daemon.home.staging_repos.exists()
+            ):  # they hold copies of whatever was pushed or pulled
+                await asyncio.to_thread(shutil.rmtree, daemon.home.staging_repos)
             async with daemon.writer.transaction() as write:
                 await write.execute("UPDATE cleanups SET erasing = 0 WHERE project = ?", project)
         account.collected, account.problem = await self.size(project, afresh=True), None

@@ -27,7 +27,7 @@ class Checkout:
         self, store: ObjectStore, relocation: Relocation, report: Callable[[Progress], None]
     ) -> None:
         self.root = relocation.copy
-        self.borrowed: set[str] = set()
+        self.dependencies: set[str] = set()
         """Folders that came from elsewhere. A snapshot only adds to them."""
         self.fixed: set[str] = {".git"}
         """Paths that stay as they are, whatever a snapshot says."""
@@ -81,7 +81,7 @@ class Checkout:
         """Remove all that is not as wanted. No symlink is followed."""
         leading = {
             folder
-            for path in (*self.borrowed, *self.fixed, *overrides)
+            for path in (*self.dependencies, *self.fixed, *overrides)
             for folder in ancestors(path)
         }
 
@@ -97,13 +97,15 @@ class Checkout:
                 elif entry:
                     if ours != (entry, _stamp(item.path)):
                         remove(item.path)
-                elif is_folder and self._within(path, self.borrowed):
+                elif is_folder and self._within(path, self.dependencies):
                     if ours:
                         visit(path)
                 elif (
                     ours
                     or path in overrides
-                    or not (self._within(path, self.borrowed) or then.blind_spot(path, is_folder))
+                    or not (
+                        self._within(path, self.dependencies) or then.blind_spot(path, is_folder)
+                    )
                 ):
                     remove(item.path)
 

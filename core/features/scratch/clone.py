@@ -30,7 +30,7 @@ def copy_identity_and_remotes(original: Path, copy: Path) -> None:
         git(copy, "config", "--add", "--", key, value)
 
 
-def stand_at(copy: Path, commit: str | None, branch: str) -> None:
+def set_head(copy: Path, commit: str | None, branch: str) -> None:
     """Put HEAD and the index at a commit, or before the first. The files stay as they are."""
     ref = f"refs/heads/{branch}"
     git(copy, "update-ref", *((ref, commit) if commit else ("-d", ref)))

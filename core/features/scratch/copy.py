@@ -15,10 +15,10 @@ from ...workspace.coverage import ancestors
 from ...workspace.databases import database_files
 from ...workspace.obstacles import has_database_header
 from ...workspace.roots import is_repository
-from .borrowing import Unrecorded, borrow, editable_installs
 from .checkout import Checkout, remove
-from .clone import clone, stand_at
+from .clone import clone, set_head
 from .commands import Outcome, Stop, argv_of, run_command
+from .dependencies import Unrecorded, copy_into, editable_installs
 from .relocation import Relocation
 
 # These would lead git back to the user's repository, and hide bytecode from `forget_bytecode`.
@@ -42,7 +42,7 @@ class ScratchCopy:
         self._commit: str | None = ""
         self._editable: list[str] | None = None
 
-    def furnish(self, unrecorded: Unrecorded, along: Sequence[str]) -> None:
+    def populate(self, unrecorded: Unrecorded, along: Sequence[str]) -> None:
         """Bring in git, the dependencies, and the paths that are to stay as they are now."""
         original = self._relocation.original
         for path in along:
@@ -58,8 +58,8 @@ class ScratchCopy:
         paths = {*unrecorded.dependencies, *(p for p in along if (original / p).exists())}
         for path in sorted(paths):
             if paths.isdisjoint(ancestors(path)):
-                borrow(self._relocation, path, self._report, dependency=path not in along)
-        self._checkout.borrowed.update(unrecorded.dependencies)
+                copy_into(self._relocation, path, self._report, dependency=path not in along)
+        self._checkout.dependencies.update(unrecorded.dependencies)
         self._checkout.fixed.update(along)
         if paths:
             self._note(f"Copied as they are today: {some(sorted(paths))}.")
@@ -74,7 +74,7 @@ class ScratchCopy:
         if commit != self._commit and (self.root / ".git").is_dir():
             self._commit = commit
             try:
-                stand_at(self.root, commit, "turntree-scratch")
+                set_head(self.root, commit, "turntree-scratch")
             except RefusedError as error:
                 self._note(f"git is not at this checkpoint's commit. {error.message}")
         return written

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from ...db.messages import messages_at
 from ...db.reader import Reader
+from ...db.sharing import checkpoints_by_seq
 from ...model.records import Change, Checkpoint, Kind, Message, Role, Run, Session, short
 from ...objects.diff import FileChange, file_changes
 from ...objects.patch import patch
@@ -106,7 +107,7 @@ def _mail(
 
 def markdown(reader: Reader, session: Session, gate: Gate, redact: bool) -> str:
     """Each branch's conversation from where it forks, with the files that each step changed."""
-    checkpoints = reader.where(Checkpoint, "session = ? ORDER BY seq", session.id)
+    checkpoints = checkpoints_by_seq(reader, session.id)
     # Each text passes the gate before it is escaped or cut short, which would hide a value.
     screen = partial(gate.text, where=f"session {short(session.id)}", redact=redact)
     lines = [

@@ -12,7 +12,7 @@ from . import records as layout
 from .inspection import sessions_in
 from .notes import add_notes, read_notes, write_notes
 from .remotes import FETCHED
-from .staging_repo import Depot
+from .staging_repo import StagingRepo
 
 NOTES = "pushes.json"
 
@@ -35,17 +35,25 @@ def pushed(store: Path, paths: Collection[str]) -> Iterator[RemoteCopy]:
             yield RemoteCopy(url, ref)
 
 
-def fetched(depot: Depot, url: str, paths: Collection[str]) -> Iterator[RemoteCopy]:
+def fetched(staging_repo: StagingRepo, url: str, paths: Collection[str]) -> Iterator[RemoteCopy]:
     """The refs that have them in our copy of a remote, which holds other machines' pushes too."""
     # Only git's record of the last fetch names the space, and not before a second exchange.
-    record = depot.store.path / "FETCH_HEAD"
+    record = staging_repo.store.path / "FETCH_HEAD"
     named = re.search(rb"refs/turntree/([\w-]+)/", record.read_bytes() if record.exists() else b"")
     space = named[1].decode() if named else "*"
     failure = "turntree's copy of the remote cannot be read"
-    for ref in depot.git("for-each-ref", "--format=%(refname)", FETCHED, failure=failure).split():
-        commits = depot.git("rev-list", ref, failure=failure).split()
-        sessions = {raw for each in commits for raw in sessions_in(depot.store, each).values()}
-        if any(_holds(depot.store, session.hex(), path) for session in sessions for path in paths):
+    for ref in staging_repo.git(
+        "for-each-ref", "--format=%(refname)", FETCHED, failure=failure
+    ).split():
+        commits = staging_repo.git("rev-list", ref, failure=failure).split()
+        sessions = {
+            raw for each in commits for raw in sessions_in(staging_repo.store, each).values()
+        }
+        if any(
+            _holds(staging_repo.store, session.hex(), path)
+            for session in sessions
+            for path in paths
+        ):
             yield RemoteCopy(url, f"refs/turntree/{space}/{ref.removeprefix(FETCHED)}")
 
 

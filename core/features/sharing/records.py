@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...db import transcripts
+from ...db import sharing, transcripts
 from ...db.reader import Reader
 from ...model.context import RunContext
 from ...model.records import Change, Checkpoint, Conversation, ModelCall, Run, Session
@@ -59,12 +59,9 @@ class SessionRecords(Struct, frozen=True, kw_only=True):
 
 def gather(reader: Reader, session: Session) -> SessionRecords:
     """A session's rows, less what means something on this machine alone."""
-    own = "session = ? ORDER BY rowid"
-    checkpoints = reader.where(Checkpoint, own, session.id)
-    runs = [run for run in reader.where(Run, own, session.id) if run.started_at]
-    used = "session = ?1 OR id IN (SELECT conversation FROM checkpoints WHERE session = ?1)"
-    joined = "SELECT t.* FROM checkpoints c JOIN {} t ON t.checkpoint = c.id WHERE c.session = ?"
-    measured = "SELECT number, at, data FROM progress_records WHERE session = ? ORDER BY number"
+    checkpoints = sharing.checkpoints_as_inserted(reader, session.id)
+    runs = [run for run in sharing.runs_as_inserted(reader, session.id) if run.started_at]
+    conversations = sharing.conversations_used(reader, session.id)
     return SessionRecords(
         session=replace(
             session,
@@ -75,21 +72,18 @@ def gather(reader: Reader, session: Session) -> SessionRecords:
         runs=[run if run.ended_at else replace(run, state=RunState.CANCELLED) for run in runs],
         checkpoints=[replace(c, project="", folder="", anchor=None) for c in checkpoints],
         ancestors=_ancestors(reader, checkpoints),
-        changes=reader.query(Change, joined.format("changes"), session.id),
-        transcripts=[
-            _transcript(reader, conversation)
-            for conversation in reader.where(Conversation, f"{used} ORDER BY rowid", session.id)
-        ],
-        calls=reader.where(ModelCall, "session = ? ORDER BY at", session.id),
+        changes=sharing.changes(reader, session.id),
+        transcripts=[_transcript(reader, conversation) for conversation in conversations],
+        calls=sharing.model_calls(reader, session.id),
         contexts=[read_run(reader, run).context for run in runs],
         measurements=[
             Measurement(number, at, value)
-            for number, at, data in reader.rows(measured, session.id)
+            for number, at, data in sharing.progress_records(reader, session.id)
             if (value := _readable(data)) is not None
         ],
         states={
-            row["checkpoint"]: decode(object, row["data"], compressed=True)
-            for row in reader.rows(joined.format("state_records"), session.id)
+            checkpoint: decode(object, data, compressed=True)
+            for checkpoint, data in sharing.state_records(reader, session.id).items()
         },
     )
 
@@ -108,12 +102,10 @@ def pieces(reader: Reader, conversation: str, file: str) -> Iterator[bytes]:
 
 def _transcript(reader: Reader, conversation: Conversation) -> Transcript:
     names = [transcripts.MAIN_FILE, *transcripts.side_files(reader, conversation.id)]
-    starts = """SELECT min(start), run FROM messages WHERE conversation = ? AND subagent IS NULL
-                AND run IS NOT NULL GROUP BY run ORDER BY 1"""
     return Transcript(
         replace(conversation, path=None, pid=None, pid_started=None, background=False),
         {name: [] for name in names},
-        [(start, run) for start, run in reader.rows(starts, conversation.id)],
+        sharing.run_starts(reader, conversation.id),
     )
 
 
@@ -123,7 +115,7 @@ def _ancestors(reader: Reader, checkpoints: list[Checkpoint]) -> dict[str, str |
     for checkpoint in checkpoints:
         ancestor = checkpoint.parent
         while ancestor and ancestor not in own:
-            ancestor = reader.value("SELECT parent FROM checkpoints WHERE id = ?", ancestor)
+            ancestor = row.parent if (row := reader.find(Checkpoint, ancestor)) else None
         if ancestor != checkpoint.parent:
             found[checkpoint.id] = ancestor
     return found

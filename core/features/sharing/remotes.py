@@ -15,7 +15,7 @@ from pathlib import Path
 from ...model.errors import RefusedError, StoreError
 from ...workspace.usergit import ask
 from .inspection import sessions_in
-from .staging_repo import Depot
+from .staging_repo import StagingRepo
 
 FETCHED = "refs/fetched/"
 _CREDENTIALS = re.compile(r"(?<=://)[^/@]*:[^/]*@|(?:(?<=http://)|(?<=https://))[^/]*@")
@@ -36,10 +36,10 @@ def shown(url: str) -> str:
 
 
 class Remote:
-    def __init__(self, depot: Depot, url: str, space: str, project: str) -> None:
+    def __init__(self, staging_repo: StagingRepo, url: str, space: str, project: str) -> None:
         if not re.fullmatch(r"\w[\w-]*", space, re.ASCII):
             raise RefusedError(f"'{space}' is not a name of letters, digits, - and _.")
-        self.depot = depot
+        self.staging_repo = staging_repo
         self._url = url
         self._prefix = f"refs/turntree/{space}/"
         self._project = project
@@ -60,7 +60,7 @@ class Remote:
 
     def pushed_before(self) -> dict[bytes, bytes]:
         own = self.heads.get(self._project)
-        return sessions_in(self.depot.store, own) if own else {}
+        return sessions_in(self.staging_repo.store, own) if own else {}
 
     def push(self, tree: str) -> bool:
         """False if the remote had all of it."""
@@ -68,28 +68,28 @@ class Remote:
         if own and self._git("rev-parse", f"{own}^{{tree}}").strip() == tree:
             return False
         # With the others' commits as parents, git leaves out the files that they brought.
-        commit = self.depot.commit(tree, list(dict.fromkeys(self.heads.values())))
+        commit = self.staging_repo.commit(tree, list(dict.fromkeys(self.heads.values())))
         self._git("push", "--quiet", "--", self._url, f"{commit}:{self.ref}")
         self._git("update-ref", f"{FETCHED}{self._project}", commit)
         return True
 
     def _git(self, *arguments: str) -> str:
-        return self.depot.git(*arguments, failure=f"git failed on {shown(self._url)}")
+        return self.staging_repo.git(*arguments, failure=f"git failed on {shown(self._url)}")
 
 
 @contextmanager
-def cached_depot(path: Path) -> Iterator[Depot]:
-    """The depot that makes the next push or pull incremental. It is safe to delete."""
+def cached_staging_repo(path: Path) -> Iterator[StagingRepo]:
+    """The repository that makes the next push or pull incremental. It is safe to delete."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with path.with_suffix(".lock").open("wb") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        existed, depot = path.exists(), Depot(path)
+        existed, staging_repo = path.exists(), StagingRepo(path)
         try:
-            yield depot
+            yield staging_repo
         except BaseException as error:
             if not existed:
                 shutil.rmtree(path, ignore_errors=True)
-            elif isinstance(error, RefusedError | StoreError) and not depot.is_sound():
+            elif isinstance(error, RefusedError | StoreError) and not staging_repo.is_sound():
                 shutil.rmtree(path)
                 raise StoreError(
                     "turntree's copy of the remote was damaged, and has been dropped.",

@@ -28,7 +28,7 @@ def is_bundle(path: Path) -> bool:
     return bool(start) and any(signature.startswith(start) for signature in BUNDLE_SIGNATURES)
 
 
-class Depot:
+class StagingRepo:
     def __init__(self, path: Path) -> None:
         self.store = ObjectStore.create(path)
 

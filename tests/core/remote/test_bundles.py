@@ -7,7 +7,7 @@ from support.folders import picture, shell
 from support.machines import Machine
 from support.recording import run, run_json, settled_log
 from turntree.core.demo.agent import ScriptedAgent
-from turntree.core.features.sharing.staging_repo import Depot
+from turntree.core.features.sharing.staging_repo import StagingRepo
 from turntree.core.objects.store import TREE_MODE
 
 PASSWORD = "hunter2-hunter2"
@@ -137,9 +137,9 @@ def test_markdown_keeps_a_commands_lines(project, agent, sandbox):
 
 def rebuilt(bundle, scratch, *, name=None, manifest=None, records=None):
     """The bundle with its first snapshot, manifest or records replaced."""
-    depot = Depot(scratch / "depot")
-    store = depot.store
-    commit = depot.unbundle(bundle, 10)
+    staging_repo = StagingRepo(scratch / "staging_repo")
+    store = staging_repo.store
+    commit = staging_repo.unbundle(bundle, 10)
 
     def entries(tree):
         return {name: (mode, raw.hex()) for mode, name, raw in store.read_tree(tree)}
@@ -163,7 +163,7 @@ def rebuilt(bundle, scratch, *, name=None, manifest=None, records=None):
     if manifest:
         top[b"turntree.json"] = blob(manifest)
     (scratch / "rebuilt").unlink(missing_ok=True)
-    depot.bundle(depot.commit(tree(top)[1]), scratch / "rebuilt")
+    staging_repo.bundle(staging_repo.commit(tree(top)[1]), scratch / "rebuilt")
     return (scratch / "rebuilt").read_bytes()
 
 

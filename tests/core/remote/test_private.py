@@ -202,7 +202,7 @@ def test_purge_names_the_remote_and_the_ref_that_have_the_file(root, home, sandb
     expected = [{"url": str(sandbox / "remote.git"), "ref": ref}]
     there.run("pull", sandbox / "remote.git", "--space", "team")
     assert there.run("purge", "docs", "--dry-run")["remotes"] == expected
-    shutil.rmtree(home.depots)
+    shutil.rmtree(home.staging_repos)
     assert run_json("purge", "docs", "--yes")["remotes"] == expected
     shell(f"git -C ../remote.git update-ref -d {ref}")
     pushed(sandbox, "--space", "team")

@@ -67,7 +67,7 @@ def test_a_damaged_copy_of_the_remote_is_dropped(root, sandbox, home):
     assert "'typo'" in run("pull", "--space", "typo", status=1).stderr
     run("pull")
     objects = "$(find . -path '*/objects/*' -type f)"
-    shell(f"truncate -s 10 {objects}; touch -t 202001010000 {objects}", home.depots)
+    shell(f"truncate -s 10 {objects}; touch -t 202001010000 {objects}", home.staging_repos)
     assert "again" in run("push", "--yes", status=1).stderr
     assert not run_json("push", "--yes")["sent"]
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ....db.folders import purged_paths
 from ....db.reader import Reader
+from ....db.sharing import project_snapshots
 from ....model.config import MEGABYTE, Config
 from ....model.records import Folder
 from ....objects.diff import is_binary
@@ -36,10 +37,6 @@ from .values import Kind, Value, values_in
 LARGEST = MEGABYTE
 """How much of each version is read."""
 
-_SNAPSHOTS = """
-SELECT snapshot FROM checkpoints WHERE project = ?1 UNION
-SELECT base FROM checkpoints WHERE project = ?1 UNION
-SELECT snapshot FROM adoptions WHERE folder IN (SELECT id FROM folders WHERE project = ?1)"""
 _GENERATED = {
     *(".git", ".hg", ".jj", ".svn", "__pycache__", "site-packages", ".tox", ".next", ".cache"),
     *("dist", "build", "target", "coverage"),
@@ -144,8 +141,8 @@ class PrivateFiles:
         def wanted(path: str) -> bool:
             return self._is_purged(path) or not only_purged
 
-        for (snapshot,) in self._reader.rows(_SNAPSHOTS, self._project):
-            if snapshot and snapshot not in self._seen:
+        for snapshot in project_snapshots(self._reader, self._project):
+            if snapshot not in self._seen:
                 for path, blob in self._recorded(read_root(self._store, snapshot)[0], ""):
                     if wanted(path) and (path, blob) not in self._seen:
                         self._take(path, self._store.read_blob(blob)[:LARGEST])

@@ -18,7 +18,7 @@ from .records import SessionRecords, Transcript, gather, pieces
 FILE_MODE = b"100644"
 
 
-class Parcel:
+class SessionExport:
     """`sent` holds the objects that the other side has, which need no second look."""
 
     def __init__(

@@ -16,7 +16,7 @@ from .records import DAMAGE, decode
 _EVENT = Decoder(dict[str, Any])
 
 
-class OneWayDialogue(Dialogue):
+class HeadlessDialogue(Dialogue):
     def __init__(self, launch: Launch, prompt: str) -> None:
         self.launch = launch
         self.native_id: str | None = None

@@ -49,7 +49,7 @@ def unrecorded(store: ObjectStore, root: Path, now: str, names: Collection[str])
     return found
 
 
-def borrow(
+def copy_into(
     relocation: Relocation, path: str, report: Callable[[Progress], None], dependency: bool = True
 ) -> None:
     """Copy a file or folder, as it is now, to the same place in the copy."""
