@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 from ..model.errors import AgentError
 from ..model.records import Message, Method, ModelCall
+from .command_line import Launch
 from .discovery import find_program, program_version
 from .driving import Dialogue, Turn
 
@@ -79,13 +80,6 @@ class HookEvent:
     """The agent's own name for the event, where a reply has to repeat it."""
     replied: bool = False
     """The hook quotes the turn's last reply, which may not be in the transcript yet."""
-
-
-@dataclass(frozen=True)
-class Launch:
-    argv: list[str]
-    env: dict[str, str]
-    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

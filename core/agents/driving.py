@@ -7,13 +7,11 @@ agent's hooks record the turn, just as when the user runs it.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..model.records import Method, Tokens
 from ..model.reports import Output
-
-if TYPE_CHECKING:
-    from .base import Launch
+from .command_line import Launch
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,7 @@ class Outcome:
 
 
 class Dialogue(ABC):
-    launch: "Launch"
+    launch: Launch
     listening: bool = False
     """While this holds, the agent's standard input is kept open."""
 

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.json import Decoder
 
 from ..model.reports import Output
-from .base import Launch
+from .command_line import Launch
 from .driving import Dialogue, Outcome
 from .records import DAMAGE, decode
 

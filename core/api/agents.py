@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..agents.base import Launch, SettingsEdit
+from ..agents.base import SettingsEdit
+from ..agents.command_line import Launch
 from ..agents.hook_command import hook_command
 from ..agents.registry import adapter
 from ..agents.releases import prepare_for_release, release_of, too_old

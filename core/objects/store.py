@@ -1,8 +1,10 @@
 """A project's bare git repository. One process writes to it; any number may read."""
 
+import fcntl
 import hashlib
 import os
 import re
+import tempfile
 import threading
 import time
 import weakref
@@ -12,16 +14,17 @@ from pathlib import Path
 
 import pygit2
 
-from ..disk import replace_file, store_errors, sync_all
+from ..disk import TEMPORARY_PREFIX, replace_file, store_errors, sync_all
 from ..model.errors import StoreError
 from ..stages import reach
-from . import loose, repository
+from . import loose, packing, repository
 from .refs import Refs
 
 TREE_MODE = b"40000"
 IDENTITY = "turntree <turntree@localhost>"
 
 _BLOCK = 4096
+_DELETIONS_PER_TURN = 200
 _KINDS = {1: "commit", 2: "tree", 3: "blob", 4: "tag"}
 _TREE_ENTRY = re.compile(rb"([0-7]+) ([^\0]+)\0(.{20})", re.DOTALL)
 
@@ -50,7 +53,7 @@ class ObjectStore:
         self.refs = Refs(path)
         self.lock = threading.RLock()
         """Hold it from writing objects until they are held or leased. A repack deletes under it."""
-        self.wanted: set[str] | None = None
+        self._wanted: set[str] | None = None
         """During a repack, every object written, held or leased since it began."""
         self.bytes_written = 0
         """About how much disk the loose objects written through this instance took."""
@@ -151,8 +154,8 @@ class ObjectStore:
     def write(self, kind: str, data: bytes) -> str:
         identifier = object_id(kind, data)
         with self.lock:
-            if self.wanted is not None:
-                self.wanted.add(identifier)
+            if self._wanted is not None:
+                self._wanted.add(identifier)
             if not self.has(identifier):
                 self.write_loose(identifier, kind, data)
         return identifier
@@ -214,8 +217,8 @@ class ObjectStore:
 
     def lease(self, *snapshots: str) -> Lease:
         with self.lock:
-            if self.wanted is not None:
-                self.wanted.update(snapshots)
+            if self._wanted is not None:
+                self._wanted.update(snapshots)
             return self.share(*snapshots)
 
     def share(self, *snapshots: str) -> Lease:
@@ -252,10 +255,78 @@ class ObjectStore:
     def repack(
         self, also_keep: Iterable[str] = (), stop: threading.Event | None = None, nice: int = 0
     ) -> None:
-        """Keep only what refs, leases and `also_keep` need. Other threads may go on writing."""
-        from .packing import Pace, repack
+        """Keep only what refs, leases and `also_keep` need. Other threads may go on writing.
 
-        repack(self, also_keep, Pace(stop or threading.Event(), nice))
+        The slow phase, which `stop` abandons, writes one new pack of all that is needed and takes
+        no lock. The short phase holds `lock`: it rescues whatever came to be wanted meanwhile, and
+        only then deletes. Nothing is deleted until its replacement is durable, so a crash leaves
+        only spare copies.
+        """
+        with store_errors("repack the store"), open(self.path / "repack.flock", "w") as turn:
+            fcntl.flock(turn, fcntl.LOCK_EX)
+            with self.lock:
+                packing.remove_leftovers(self.path)
+                self._wanted = set()
+            try:
+                with tempfile.TemporaryDirectory(prefix=TEMPORARY_PREFIX, dir=self.path) as draft:
+                    self._replace_objects(also_keep, Path(draft), stop or threading.Event(), nice)
+            finally:
+                with self.lock:
+                    self._wanted = None
+                    self.reopen()
+                    packing.remove_leftovers(self.path)
+
+    def _replace_objects(
+        self, also_keep: Iterable[str], draft: Path, stop: threading.Event, nice: int
+    ) -> None:
+        packs = self.path / "objects" / "pack"
+        old_packs = set(os.listdir(packs))
+        old_loose = list(self.loose_objects())
+        needed = {*self.refs.read().values(), *self.leased(), *also_keep}
+        (draft / "pack").mkdir()
+        reach("repack.started")
+        packing.write_pack(self.path, sorted(filter(self.has, needed)), draft / "pack", stop, nice)
+        new_pack = sorted((draft / "pack").iterdir(), key=lambda file: file.suffix == ".idx")
+        sync_all(new_pack)
+        reach("repack.packed")
+        packed = pygit2.Odb(str(draft))
+        rescued: set[str] = set()
+        with self.lock:
+            self._rescue(packed, rescued)
+            packing.install(new_pack, old_packs, packs, draft)
+            self.reopen()
+        for start in range(0, len(old_loose), _DELETIONS_PER_TURN):
+            with self.lock:
+                self._rescue(packed, rescued)
+                for identifier in old_loose[start : start + _DELETIONS_PER_TURN]:
+                    if identifier not in rescued:
+                        os.unlink(self.loose_file(identifier))
+                self.reopen()
+            reach("repack.pruning")
+        with self.lock:
+            self.refs.pack()
+        reach("repack.finished")
+
+    def _rescue(self, packed: pygit2.Odb, rescued: set[str]) -> None:
+        """Give a durable loose copy to each newly wanted object that the new pack lacks."""
+        assert self._wanted is not None
+        waiting, self._wanted = self._wanted, set()
+        copied = False
+        while waiting:
+            identifier = waiting.pop()
+            if identifier in rescued or packed.exists(identifier):
+                continue
+            rescued.add(identifier)
+            kind = self.kind(identifier)
+            if not os.path.exists(self.loose_file(identifier)):
+                self.write_loose(identifier, *self.read(identifier))
+                copied = True
+            if kind == "tree":
+                waiting.update(raw.hex() for _, _, raw in self.read_tree(identifier))
+            elif kind == "commit":
+                waiting.add(self.tree_of(identifier))
+        if copied:
+            self.flush()
 
     def _read_loose(self, identifier: str) -> tuple[str, bytes] | None:
         try:

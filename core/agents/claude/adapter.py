@@ -8,12 +8,12 @@ from ..base import (
     Environment,
     Fork,
     HookEvent,
-    Launch,
     Provenance,
     Purpose,
     SavedTranscript,
     TranscriptParser,
 )
+from ..command_line import Launch
 from ..driving import Dialogue, Turn
 from ..hook_settings import SettingsFileAdapter, our_hooks
 from ..releases import Release, release_of

@@ -11,7 +11,8 @@ from typing import Any
 from ...model.errors import AgentError
 from ...model.records import Method, Tokens, new_id
 from ...model.reports import Output, OutputKind
-from ..base import Environment, Launch
+from ..base import Environment
+from ..command_line import Launch
 from ..driving import Dialogue, Outcome, Turn, explain_status
 from ..records import parts_text, subject_of
 from ..releases import Release

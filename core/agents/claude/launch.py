@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ...model.errors import AgentError, ConfigError
-from ..arguments import last_value, options
-from ..base import Environment, Launch
+from ..base import Environment
+from ..command_line import Launch, last_value, options
 from ..files import own_folder, write_private
 from ..hook_settings import our_hooks, records_alike
 from ..releases import Release

@@ -7,13 +7,13 @@ from ..base import (
     Environment,
     Fork,
     HookEvent,
-    Launch,
     Moment,
     Provenance,
     Purpose,
     SavedTranscript,
     TranscriptParser,
 )
+from ..command_line import Launch
 from ..driving import Dialogue, Turn
 from ..hook_settings import SettingsFileAdapter
 from ..records import Unread, denial

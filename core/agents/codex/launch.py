@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...model.errors import AgentError, ConfigError
-from ..arguments import options
-from ..base import Environment, Launch
+from ..base import Environment
+from ..command_line import Launch, options
 from ..hook_settings import records_alike
 from .hooks import SETTINGS
 from .rollouts import hooks_file

@@ -8,13 +8,13 @@ from ..base import (
     Environment,
     Fork,
     HookEvent,
-    Launch,
     Provenance,
     Purpose,
     SavedTranscript,
     SettingsEdit,
     TranscriptParser,
 )
+from ..command_line import Launch
 from ..driving import Dialogue, Turn
 from ..hook_settings import SettingsFileAdapter
 from . import folders, history, hooks

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...model.errors import ConfigError
-from ..arguments import options
-from ..base import Environment, Launch
+from ..base import Environment
+from ..command_line import Launch, options
 from ..files import write_private
 from ..hook_settings import records_alike
 from .folders import extension_folder, settings_file

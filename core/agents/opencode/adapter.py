@@ -10,13 +10,13 @@ from ..base import (
     Environment,
     Fork,
     HookEvent,
-    Launch,
     PastPrompt,
     Purpose,
     SavedTranscript,
     SettingsEdit,
     TranscriptParser,
 )
+from ..command_line import Launch
 from ..driving import Dialogue, Turn
 from . import hooks, plugin, sessions
 from .dialogue import OpencodeDialogue

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ...model.errors import ConfigError
-from ..arguments import options
-from ..base import Environment, Launch, SettingsEdit
+from ..base import Environment, SettingsEdit
+from ..command_line import Launch, options
 from ..discovery import user_home
 from ..files import own_folder, read_settings, write_private
 from ..hook_settings import HookSettings, records_alike

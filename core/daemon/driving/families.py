@@ -12,7 +12,7 @@ from typing import IO, Any
 
 import psutil
 
-from ...agents.base import Launch
+from ...agents.command_line import Launch
 from ...model.records import Dispatch
 from ...processes import Process, identify, names_the_hook
 

@@ -76,7 +76,7 @@ def test_a_repack_drops_the_users_history_but_not_what_a_workspace_relies_on(roo
 @pytest.mark.parametrize("stage", ["started", "packed", "pruning"])
 @pytest.mark.parametrize("packed", [False, True])
 def test_a_checkpoint_during_a_repack_neither_waits_nor_is_lost(store, monkeypatch, stage, packed):
-    monkeypatch.setattr("turntree.core.objects.packing._DELETIONS_PER_TURN", 1)
+    monkeypatch.setattr("turntree.core.objects.store._DELETIONS_PER_TURN", 1)
     garbage = snapshot_of(store, "wanted again")
     if packed:
         store.repack(also_keep=[garbage])

@@ -1,7 +1,15 @@
-"""Looking at the command line that a user gave an agent."""
+"""An agent's command line: the one that the user gave, and the one that is run."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise, takewhile
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: list[str]
+    env: dict[str, str]
+    warnings: tuple[str, ...] = ()
 
 
 def options(arguments: Sequence[str]) -> list[str]:
