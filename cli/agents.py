@@ -17,7 +17,7 @@ from .common import confirm, confirmation_options
 from .output import paint
 
 if TYPE_CHECKING:
-    from turntree.core.agents.base import SettingsEdit
+    from turntree.core.api.agents import SettingsEdit
 
 
 class AgentCommand(click.Command):
@@ -66,8 +66,13 @@ def setup(
 
     The agent's other settings are left as they are.
     """
-    from turntree.core.agents.files import apply_edit
-    from turntree.core.api.agents import awaited_trust, hook_settings, plan_setup, trust_hooks
+    from turntree.core.api.agents import (
+        apply_edit,
+        awaited_trust,
+        hook_settings,
+        plan_setup,
+        trust_hooks,
+    )
 
     if only_print:
         return click.echo(hook_settings(agent).rstrip("\n"))

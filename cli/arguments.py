@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from turntree.core.api import Project
-from turntree.core.api.access import access, unwaiting
+from turntree.core.api import Project, timeline
+from turntree.core.api.access import without_waiting
 from turntree.core.model.errors import TurntreeError
-from turntree.core.model.records import Checkpoint, Session, short
+from turntree.core.model.records import short
 from turntree.core.text import clip, legible_name
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class Name(click.types.StringParamType):
 
         try:
             project = Project(ctx.find_root().params.get("directory") or ".")
-            known = list(self._known(unwaiting(project), incomplete))
+            known = list(self._known(without_waiting(project), incomplete))
         except TurntreeError:  # the command itself will report it
             return []
         return [
@@ -54,17 +54,13 @@ class Name(click.types.StringParamType):
 
 
 def _checkpoints(project: Project, start: str) -> Iterable[tuple[str, str]]:
-    here = access(project)
-    where = f"project = ? AND instr(id, ?) = 1 ORDER BY seq DESC LIMIT {OFFERED}"
-    for each in here.reader.where(Checkpoint, where, here.project, start):
+    for each in timeline.checkpoints_starting(project, start, OFFERED):
         yield short(each.id), each.name or each.label
     yield from ((branch.name, "branch") for branch in project.branches())
 
 
 def _sessions(project: Project, start: str) -> Iterable[tuple[str, str]]:
-    here = access(project)
-    where = f"project = ? AND instr(id, ?) = 1 ORDER BY updated_at DESC LIMIT {OFFERED}"
-    return ((short(s.id), s.title) for s in here.reader.where(Session, where, here.project, start))
+    return ((short(s.id), s.title) for s in timeline.sessions_starting(project, start, OFFERED))
 
 
 ID = Name(_checkpoints)

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import click
 
 from turntree.core.api import history
-from turntree.core.api.access import access
-from turntree.core.features.history.credit import who_changed, who_wrote, why_changed, why_written
+from turntree.core.model.credit import who_changed, who_wrote, why_changed, why_written
 from turntree.core.model.records import Status, short
 from turntree.core.model.reports import BlamedLine, Origin, Revision
 from turntree.core.text import legible, legible_name
@@ -35,7 +34,7 @@ def blame(path: str, at: str | None) -> None:
     else may have written at the same time.
     """
     project = current_project()
-    lines = history.blame(access(project), path, project.load(at) if at else None)
+    lines = history.blame(project, path, project.load(at) if at else None)
     output.result(lines, lambda: _annotated(lines))
 
 
@@ -49,7 +48,7 @@ def file_history(path: str, at: str | None) -> None:
     It follows renames. FILE starts from the project's root.
     """
     project = current_project()
-    revisions = history.file_history(access(project), path, project.load(at) if at else None)
+    revisions = history.file_history(project, path, project.load(at) if at else None)
     unchanged = ["It has not changed since recording began."]
     rows = [_row(revision) for revision in reversed(revisions)]
     output.result(revisions[::-1], lambda: output.table(rows) if rows else unchanged)

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import click
 
 from turntree.core.api import Project
-from turntree.core.api.access import UNSETTLED, unwaiting
-from turntree.core.model.errors import RefusedError
+from turntree.core.api.access import without_waiting
+from turntree.core.model.errors import UNSETTLED, RefusedError
 
 from . import output
 
@@ -20,7 +20,7 @@ def current_project() -> Project:
     project = Project()
     if not project.settle():
         output.warn(UNSETTLED)
-    return unwaiting(project)
+    return without_waiting(project)
 
 
 def confirmation_options(command: Function) -> Function:

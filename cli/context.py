@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from turntree.core.api import Project
+from turntree.core.model.context import ContextReply
 from turntree.core.model.errors import NotFoundError
 from turntree.core.model.records import short
 from turntree.core.text import byte_size, duration, legible, legible_name, plural
@@ -20,8 +21,7 @@ from .common import current_project
 from .output import paint
 
 if TYPE_CHECKING:
-    from turntree.core.features.context.progress import Counts, Summary
-    from turntree.core.model.context import ContextReply
+    from turntree.core.api.context import Counts, Summary
 
 UNITS = {"h": 3600, "m": 60, "s": 1}
 LONGEST_INTERVAL = 365 * 24 * 3600
@@ -113,7 +113,7 @@ def _latest(project: Project) -> str:
     raise NotFoundError("No session has run here yet.", "Start one with `turntree claude`.")
 
 
-def _context_lines(reply: "ContextReply") -> Iterator[str]:
+def _context_lines(reply: ContextReply) -> Iterator[str]:
     if not reply.has_context:
         yield "This session has had no runs."
         return

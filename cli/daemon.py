@@ -2,8 +2,8 @@
 
 import click
 
+from turntree.core.api.daemon import daemon_pid, stop_daemon
 from turntree.core.model.home import Home
-from turntree.core.protocol.control import daemon_pid, stop_daemon
 
 from . import output
 

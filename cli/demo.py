@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
+from turntree.core.api.daemon import stop_daemon
 from turntree.core.model.home import Home
-from turntree.core.protocol.control import stop_daemon
 from turntree.core.text import legible_name, one_line
 
 from . import output
@@ -26,7 +26,7 @@ from .output import paint
 @output.json_option
 def demo(keep: Path | None) -> None:
     """Try the app on a scratch project. Needs no agent, key or network."""
-    from turntree.core.demo import TROUBLE, build_demo
+    from turntree.core.api.demo import TROUBLE, build_demo
 
     if keep:
         root = str(build_demo(keep.resolve(), Home.default()))
@@ -47,8 +47,7 @@ def demo(keep: Path | None) -> None:
 @click.option("--resume", metavar="ID")
 def scripted(resume: str | None) -> None:
     """Stand in for an agent when a conversation of the demo is resumed."""
-    from turntree.core.demo.agent import ScriptedAgent
-    from turntree.core.demo.story import LAST_PROMPT, last_turn
+    from turntree.core.api.demo import LAST_PROMPT, ScriptedAgent, last_turn
 
     with ScriptedAgent(Path.cwd(), Home.default(), resume=resume) as agent:
         click.echo(paint("A scripted agent stands in for yours here. It remembers:", bold=True))

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 import click
 
 from turntree.core.api import Diff
-from turntree.core.api.access import access
 from turntree.core.text import legible, legible_name, one_line
 
 from . import output
@@ -27,22 +26,21 @@ def diff(old: str, new: str | None, names: bool) -> None:
 
     When piped, it is a patch that `git apply` takes.
     """
-    from turntree.core.objects.diff import file_changes, summarise
-    from turntree.core.objects.patch import patch
+    from turntree.core.api import files
 
-    project = access(current_project())
+    project = current_project()
     with output.progress() as progress:
-        snapshots = project.snapshot(old), project.snapshot(new, progress)
-    changes = file_changes(project.store, *snapshots)
-    summary = summarise(changes)
+        snapshots = files.snapshot(project, old), files.snapshot(project, new, progress)
+    changes = files.file_changes(project, *snapshots)
+    summary = files.summarise(changes)
     if names or output.wants_json():
         output.result(summary, lambda: _names(summary))
         return
     if not sys.stdout.isatty():
-        sys.stdout.buffer.writelines(patch(project.store, changes))
+        sys.stdout.buffer.writelines(files.patch(project, changes))
         sys.stdout.buffer.flush()
     elif changes:
-        click.echo_via_pager(_coloured(patch(project.store, changes)))
+        click.echo_via_pager(_coloured(files.patch(project, changes)))
     else:
         output.say("No changes.")
     for line in left_alone("Not covered", summary.skipped):

@@ -5,7 +5,6 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 from msgspec.structs import replace
@@ -13,6 +12,7 @@ from msgspec.structs import replace
 from turntree.core.model.errors import RefusedError, TurntreeError
 from turntree.core.model.records import short
 from turntree.core.model.reports import Forked
+from turntree.core.model.scratch import Standing
 from turntree.core.text import cost, legible, legible_name, plural
 
 from . import output
@@ -21,9 +21,6 @@ from .common import current_project
 from .output import LISTED, paint
 from .scratch import last_words, timeout_option, verdict, watching
 from .send import run_options
-
-if TYPE_CHECKING:
-    from turntree.core.api.forks import Standing
 
 NO_FORKS = "This project has no forks. Make one with `turntree fork ID --to DIR`."
 
@@ -45,11 +42,11 @@ def fork(id: str, directory: Path, no_dependencies: bool) -> None:
 
     It has its own clone of your git repository, and its own branch of the project's tree.
     """
-    from turntree.core.api import forking
+    from turntree.core.api import forks as forking
 
     project = current_project()
-    with watching() as onlooker:
-        forked = forking.fork(project, id, directory, onlooker, not no_dependencies)
+    with watching() as monitor:
+        forked = forking.fork(project, id, directory, monitor, not no_dependencies)
     output.result(forked, lambda: _forked(forked))
 
 
@@ -76,9 +73,9 @@ def forks(ctx: click.Context, check: str | None, timeout: float | None) -> None:
     project = current_project()
     standings = forked.standings(project)
     if check:
-        with watching() as onlooker:
+        with watching() as monitor:
             standings = [
-                replace(each, check=forked.check(project, each, [check], onlooker, timeout))
+                replace(each, check=forked.check(project, each, [check], monitor, timeout))
                 for each in standings
             ]
     output.result(standings, lambda: _side_by_side(standings) if standings else [NO_FORKS])
@@ -151,7 +148,7 @@ def _replies(replies: Iterable[dict[str, str]]) -> Iterator[str]:
     yield f"Compare them with: {paint('turntree forks --check CMD', 'cyan')}"
 
 
-def _side_by_side(standings: list["Standing"]) -> Iterator[str]:
+def _side_by_side(standings: list[Standing]) -> Iterator[str]:
     def lines(counts: tuple[int, int] | None) -> str:
         if counts is None:
             return paint("-", dim=True)

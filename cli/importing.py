@@ -25,18 +25,17 @@ def import_(paths: tuple[Path, ...]) -> None:
     session in the project that it was held in. The originals are not changed, and running it
     again adds only what is new. A bundle goes into this folder's project.
     """
-    from turntree.core.api import past, sharing
-    from turntree.core.features.sharing.staging_repo import is_bundle
+    from turntree.core.api import importing, sharing
 
     project = current_project()
-    if any(path.is_file() and is_bundle(path) for path in paths):
+    if any(path.is_file() and sharing.is_bundle(path) for path in paths):
         if len(paths) > 1:
             raise click.UsageError("Import a bundle by itself.")
         received = sharing.import_bundle(project, paths[0])
         report = output.fields(received, skipped=[])
         return output.result(report, lambda: [describe_received(received)])
     with output.progress() as progress:
-        done = past.import_transcripts(project, paths, progress)
+        done = importing.import_transcripts(project, paths, progress)
     if len(paths) == 1 and paths[0].is_file() and done.skipped:
         raise RefusedError(f"{paths[0]} cannot be imported: {done.skipped[0].reason}.")
     if done.damaged:

@@ -13,6 +13,6 @@ def mcp() -> None:
 
         claude mcp add turntree -- turntree mcp
     """
-    from turntree.core.mcp import serve
+    from turntree.core.api.mcp import serve
 
     serve(Path.cwd())

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from turntree.core.api import curation
+from turntree.core.api import timeline
 from turntree.core.model.records import short
 from turntree.core.text import legible_name, one_line
 
@@ -20,7 +20,7 @@ from .common import current_project
 def label(id: str, text: str) -> None:
     """Give a checkpoint a name of your own. Empty TEXT removes it."""
     project = current_project()
-    curation.label_checkpoint(project, id, text)
+    timeline.label_checkpoint(project, id, text)
     found = project.load(id)
     output.result(found, lambda: [f"{short(found.id)}: {one_line(found.name or 'no name')}"])
 
@@ -32,7 +32,7 @@ def label(id: str, text: str) -> None:
 @output.json_option
 def rename(what: str, old: str, new: str) -> None:
     """Rename a branch, or give a session a title."""
-    change = curation.rename_branch if what == "branch" else curation.rename_session
+    change = timeline.rename_branch if what == "branch" else timeline.rename_session
     change(current_project(), old, new)
     output.result({what: old, "name": new}, lambda: [one_line(f"{old} is now called {new}.")])
 
@@ -45,7 +45,7 @@ def rename(what: str, old: str, new: str) -> None:
 def pin(id: str, session: bool, remove: bool) -> None:
     """Keep a checkpoint, or a whole session, from being thinned."""
     project = current_project()
-    (curation.pin_session if session else curation.pin_checkpoint)(project, id, not remove)
+    (timeline.pin_session if session else timeline.pin_checkpoint)(project, id, not remove)
     found = project.session(id) if session else project.load(id)
     output.result(found, lambda: [f"{short(found.id)} is {'not ' if remove else ''}pinned."])
 
@@ -59,6 +59,6 @@ def moved(old_folder: Path) -> None:
     A folder that was renamed within one file system is recognised without this.
     """
     project = current_project()
-    curation.take_over(project, old_folder)
+    timeline.take_over(project, old_folder)
     root = str(project.root)
     output.result({"root": root}, lambda: [f"The timeline now belongs to {legible_name(root)}."])

@@ -5,7 +5,7 @@ from typing import Literal
 import click
 
 from turntree.core.api import Project, Restoration, history
-from turntree.core.api.access import access
+from turntree.core.api.access import relative_paths
 from turntree.core.model.errors import ConflictError, NotFoundError
 from turntree.core.model.records import Checkpoint
 from turntree.core.model.reports import Extent, Resolution, Transfer
@@ -70,14 +70,14 @@ def _command(kind: Literal["revert", "pick"], summary: str) -> click.Command:
             kind=kind,
             target=(_in_session(project, id) if session else project.load(id)).id,
             extent=next((extent for extent, chosen in extents.items() if chosen), None),
-            paths=tuple(map(access(project).relative, paths)),
+            paths=relative_paths(project, paths),
             hunks=hunks,
             resolution=Resolution(on_conflict) if on_conflict else None,
         )
 
         def act(dry_run: bool) -> Restoration:
             with output.progress() as progress:
-                outcome = history.transfer(access(project), request, dry_run, force, progress)
+                outcome = history.transfer(project, request, dry_run, force, progress)
             if outcome.conflicts and not on_conflict:
                 raise ConflictError(outcome.causes)
             return outcome

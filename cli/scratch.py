@@ -5,14 +5,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from turntree.core.api import Checkpoint, Project
-from turntree.core.api.access import access
+from turntree.core.api import Checkpoint, Project, timeline
 from turntree.core.model.errors import RefusedError
-from turntree.core.model.records import Run, short
+from turntree.core.model.records import short
+from turntree.core.model.scratch import Bisection, BisectRequest, Monitor, Outcome, Trial
 from turntree.core.text import legible, plural
 
 from . import output
@@ -20,11 +19,6 @@ from .arguments import ID, PATH, SECONDS
 from .common import Function, current_project
 from .output import paint
 from .timeline import counts
-
-if TYPE_CHECKING:
-    from turntree.core.api.bisect import Bisection, Trial
-    from turntree.core.api.scratch import Onlooker
-    from turntree.core.features.scratch.commands import Outcome
 
 LAST_LINES = 12
 COLOURS = {"pass": "green", "fail": "red", "skip": "yellow"}
@@ -43,30 +37,29 @@ def timeout_option(command: Function) -> Function:
 
 
 @contextmanager
-def watching() -> Iterator["Onlooker"]:
+def watching() -> Iterator[Monitor]:
     """Show progress and notes. Ctrl-C, a hang-up or a kill stops the work, and lets it clear up."""
-    from turntree.core.api.scratch import Onlooker
 
     def note(words: str) -> None:
         output.say(("\r\x1b[K" if sys.stderr.isatty() else "") + paint(legible(words), "yellow"))
 
     with output.progress() as progress:
-        onlooker = Onlooker(progress, note)
+        monitor = Monitor(progress, note)
         endings = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
-        before = [signal.signal(number, lambda *_: onlooker.stop.set()) for number in endings]
+        before = [signal.signal(number, lambda *_: monitor.stop.set()) for number in endings]
         try:
-            yield onlooker
+            yield monitor
         finally:
             for number, handler in zip(endings, before, strict=True):
                 signal.signal(number, handler)
 
 
-def verdict(outcome: "Outcome") -> str:
+def verdict(outcome: Outcome) -> str:
     details = f"{outcome.ending}, " * (outcome.status != 0) + f"{outcome.seconds:.1f}s"
     return f"{paint(outcome.verdict, COLOURS[outcome.verdict], bold=True)} ({details})"
 
 
-def last_words(outcome: "Outcome") -> list[str]:
+def last_words(outcome: Outcome) -> list[str]:
     lines = click.unstyle(outcome.output).strip().splitlines()[-LAST_LINES:]
     return [paint(f"  | {legible(line)}", dim=True) for line in lines]
 
@@ -94,10 +87,10 @@ def bisect(
     It runs in a scratch copy, never in your folder. Exit status 0 passes, 125 skips a checkpoint
     that cannot be tested, and any other fails. One quoted CMD is run by the shell.
     """
-    from turntree.core.api import bisect as bisecting
+    from turntree.core.api import scratch
 
     project = current_project()
-    request = bisecting.Request(command, good, bad, timeout, along, Path.cwd())
+    request = BisectRequest(command, good, bad, timeout, along, Path.cwd())
     trials: list[Trial] = []
 
     def trying(checkpoint: Checkpoint, suspects: int) -> None:
@@ -105,17 +98,17 @@ def bisect(
             words = f"Testing {short(checkpoint.id)}, with {plural(suspects, 'suspect')} left"
             click.echo(f"\r\x1b[K{words}", err=True, nl=False)
 
-    def tried(trial: "Trial") -> None:
+    def tried(trial: Trial) -> None:
         trials.append(trial)
         label = output.clip(project.load(trial.checkpoint).label, 48)
         line = f"{paint(short(trial.checkpoint), 'yellow')} {verdict(trial)} {label}"
         output.say("\r\x1b[K" * sys.stderr.isatty() + line)
 
-    with watching() as onlooker:
+    with watching() as monitor:
         try:
-            found = bisecting.bisect(project, request, onlooker, trying, tried)
+            found = scratch.bisect(project, request, monitor, trying, tried)
         except RefusedError:
-            if onlooker.stop.is_set():
+            if monitor.stop.is_set():
                 output.say("")
             elif trials and (lines := last_words(trials[-1])):
                 output.say("\n".join(lines))
@@ -123,7 +116,7 @@ def bisect(
     output.result(found, lambda: _finding(project, found))
 
 
-def _finding(project: Project, found: "Bisection") -> Iterator[str]:
+def _finding(project: Project, found: Bisection) -> Iterator[str]:
     culprit = project.load(found.first_bad)
     name = short(culprit.id)
     yield ""
@@ -131,8 +124,8 @@ def _finding(project: Project, found: "Bisection") -> Iterator[str]:
     yield f"  {culprit.kind}: {output.clip(culprit.label, 70)}  {counts(culprit)}"
     if culprit.kind == "prompt":
         yield "  Its changes were made outside the agent, before that prompt."
-    elif run := access(project).reader.find(Run, culprit.run):
-        yield f"  after the prompt: {output.clip(run.prompt, 70)}"
+    elif (prompt := timeline.prompt_of(project, culprit)) is not None:
+        yield f"  after the prompt: {output.clip(prompt, 70)}"
     yield from last_words(found.failure)
     if found.skipped:
         earlier = ", ".join(map(short, found.skipped))
@@ -152,11 +145,11 @@ def shell(id: str, line: str | None, along: tuple[str, ...]) -> None:
 
     The copy is deleted when you leave the shell. To keep one, use `turntree fork`.
     """
-    from turntree.core.api.shell import open_shell
+    from turntree.core.api.scratch import open_shell
 
     project = current_project()
-    with output.making_way(), watching() as onlooker:
-        status = open_shell(project, id, onlooker, along, line)
+    with output.making_way(), watching() as monitor:
+        status = open_shell(project, id, monitor, along, line)
     output.result({"status": status}, tuple)
     # At a terminal the status is only that of whatever the user happened to run last.
     sys.exit(0 if line is None and sys.stdin.isatty() else status)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import click
 
 from turntree.core.api import search as searching
-from turntree.core.db.search import Hit, Query
 from turntree.core.model.records import short
+from turntree.core.model.search import Hit, Query
 from turntree.core.text import legible_name, one_line
 
 from . import output

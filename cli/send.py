@@ -7,7 +7,6 @@ from typing import Literal
 import click
 
 from turntree.core.api import Answer, SessionSummary, runs
-from turntree.core.lifecycle.refusals import LONGEST_PROMPT
 from turntree.core.model.agents import NAMES
 from turntree.core.model.records import short
 from turntree.core.text import one_line
@@ -83,7 +82,7 @@ def send(
     """
     if prompt == "-":
         # Enough to be over the limit in any script, so that an endless pipe is refused too.
-        piped = sys.stdin.buffer.read(4 * (LONGEST_PROMPT + 2))
+        piped = sys.stdin.buffer.read(4 * (runs.LONGEST_PROMPT + 2))
         prompt = piped.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")
     project = current_project()
     run = runs.post(

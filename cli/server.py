@@ -1,7 +1,7 @@
 """Commands that run the context server, and look after its tokens."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -17,8 +17,7 @@ from .arguments import Number
 from .output import paint
 
 if TYPE_CHECKING:
-    from turntree.core.server.database import Database
-    from turntree.core.server.tokens import Token
+    from turntree.core.api.server import Database, Token
 
 EXTRA = ("fastapi", "psycopg", "sqlalchemy", "uvicorn")
 
@@ -38,7 +37,7 @@ def _opened(location: str | None) -> Iterator["Database"]:
             "The context server is not installed.",
             "Install turntree with its extra: pip install 'turntree[server]'.",
         )
-    from turntree.core.server.database import Database
+    from turntree.core.api.server import Database
 
     if not location:
         Home.default().create()
@@ -72,17 +71,15 @@ def serve(
     `turntree token create ACCOUNT` makes the tokens that its clients need.
     """
     with _opened(database) as opened:
-        from turntree.core.server import app, serving
+        from turntree.core.api.server import serve
 
-        largest = int(max_body_mb * MEGABYTE)
-        served = app.create_app(opened, allow_anonymous=allow_anonymous, largest_body=largest)
-        with serving.listen(host, port) as listener, suppress(KeyboardInterrupt):
-            url = serving.url_of(listener)
+        def listening(url: str) -> None:
             if not (host == "localhost" or host == "::1" or host.startswith("127.")):
                 output.warn("This is plain HTTP. Put a TLS proxy in front, as tokens cross it.")
             lines = [f"Serving {url}, with its API described at {url}/docs", f"Data: {opened.name}"]
             output.result({"url": url, "database": opened.name}, lambda: lines)
-            serving.run(served, listener)
+
+        serve(opened, host, port, allow_anonymous, int(max_body_mb * MEGABYTE), listening)
 
 
 @click.group()
@@ -98,7 +95,7 @@ def token() -> None:
 def create(account: str, label: str, database: str | None) -> None:
     """Print a new token. Tokens of one ACCOUNT see the same sessions."""
     with _opened(database) as opened:
-        from turntree.core.server.tokens import create_token
+        from turntree.core.api.server import create_token
 
         record, secret = create_token(opened, account, label)
     output.result(output.fields(record, token=secret), lambda: [secret])
@@ -111,7 +108,7 @@ def create(account: str, label: str, database: str | None) -> None:
 def list_(database: str | None) -> None:
     """List the tokens, without their secrets."""
     with _opened(database) as opened:
-        from turntree.core.server.tokens import list_tokens
+        from turntree.core.api.server import list_tokens
 
         found = list_tokens(opened)
     header = ("ID", "ACCOUNT", "CREATED", "STATE", "LABEL")
@@ -126,7 +123,7 @@ def list_(database: str | None) -> None:
 def revoke(id: str, database: str | None) -> None:
     """Stop a token working, at once. ID is its id, or the token itself."""
     with _opened(database) as opened:
-        from turntree.core.server.tokens import revoke_token
+        from turntree.core.api.server import revoke_token
 
         revoked = revoke_token(opened, id)
     output.result(revoked, lambda: [f"Revoked {short(revoked.id)}, of {revoked.account}."])

@@ -18,7 +18,7 @@ from .common import Function, confirm, confirmation_options, current_project
 from .output import abridged, paint
 
 if TYPE_CHECKING:
-    from turntree.core.features.sharing.outgoing import Outgoing
+    from turntree.core.api.sharing import Outgoing
 
 space_option = click.option(
     "--space",
@@ -112,7 +112,7 @@ def describe_received(received: Received) -> str:
 
 
 def _send(outgoing: "Outgoing", redact: bool | None, dry_run: bool, yes: bool) -> None:
-    from turntree.core.features.sharing.gate import SecretsFoundError
+    from turntree.core.api.sharing import SecretsFoundError
 
     if dry_run:
         return output.result(_report(outgoing, bool(redact)), lambda: _preview(outgoing, redact))

@@ -3,14 +3,14 @@
 import shutil
 from collections.abc import Iterator, Sequence
 from difflib import unified_diff
-from typing import TYPE_CHECKING
 
 import click
 
-from turntree.core.api import Checkpoint, Project, Role, curation
-from turntree.core.api.access import access
-from turntree.core.db.tree import NO_FILES
-from turntree.core.features.history import graph
+from turntree.core.api import Checkpoint, Project, Role, history, timeline
+from turntree.core.api.access import settings
+from turntree.core.model import graph
+from turntree.core.model.errors import NO_FILES
+from turntree.core.model.files import Edit
 from turntree.core.model.records import OUTSIDE, Change, Message, Status, short
 from turntree.core.model.reports import Skipped
 from turntree.core.text import legible, legible_name, one_line, plural
@@ -19,9 +19,6 @@ from . import output
 from .arguments import ID, SESSION
 from .common import current_project
 from .output import abridged, left_alone, paint
-
-if TYPE_CHECKING:
-    from turntree.core.agents.edits import Edit
 
 NOTHING_YET = "Nothing is recorded here yet. Run `turntree claude`, or `turntree checkpoint`."
 MESSAGES_SHOWN = 200
@@ -70,21 +67,17 @@ def show(id: str) -> None:
     """Show one checkpoint: who changed what, and what was said."""
     project = current_project()
     found = project.load(id)
-    changes = curation.changes(project, found.id)
+    changes = timeline.changes(project, found.id)
     messages = project.messages(found.id, last=MESSAGES_SHOWN)
     if found.parent:
         before = {message.id for message in project.messages(found.parent, last=MESSAGES_SHOWN)}
         messages = [message for message in messages if message.id not in before]
-    edits = []
-    if found.snapshot is None:
-        from turntree.core.features.history.recorded_edits import recorded_edits
-
-        edits = recorded_edits(access(project).reader, found)
+    edits = [] if found.snapshot else history.recorded_edits(project, found)
     skipped = []
     if found.snapshot and any(change.status is Status.SKIPPED for change in changes):
-        from turntree.core.objects.snapshots import uncovered
+        from turntree.core.api.files import uncovered
 
-        skipped = uncovered(access(project).store, found.snapshot)
+        skipped = uncovered(project, found.snapshot)
     output.result(
         output.fields(
             found, changes=changes, messages=messages, edits=[edit._asdict() for edit in edits]
@@ -146,7 +139,7 @@ def _flags(checkpoint: Checkpoint) -> str:
 
 def _tree(project: Project, checkpoints: list[Checkpoint]) -> list[str]:
     here = project.current()
-    glyphs = graph.ASCII if access(project).config.app.ascii else graph.UNICODE
+    glyphs = graph.ASCII if settings(project).app.ascii else graph.UNICODE
     tips = {branch.tip: branch.name for branch in project.branches()}
     width = max(30, shutil.get_terminal_size((160, 24)).columns - 64)
     prefixes = graph.prefixes(checkpoints, here.id if here else None, glyphs)
@@ -200,7 +193,7 @@ def _details(
             yield paint(f"\n{output.clip(f'{message.tool} {message.text}', 100)}", "cyan")
 
 
-def _recorded(found: Checkpoint, edits: Sequence["Edit"]) -> Iterator[str]:
+def _recorded(found: Checkpoint, edits: Sequence[Edit]) -> Iterator[str]:
     if found.snapshot is None:
         yield paint(f"\n{NO_FILES}", "yellow")
     for edit in edits:

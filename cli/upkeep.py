@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 import click
 
-from turntree.core.api import upkeep
+from turntree.core.api import cleanup
 from turntree.core.model.errors import RefusedError
 from turntree.core.model.records import short
 from turntree.core.model.reports import Deletion, Purge
+from turntree.core.model.usage import describe_collection
 from turntree.core.text import legible_name, one_line, plural
 
 from . import output
@@ -37,11 +38,11 @@ def gc(older_than: float | None, dry_run: bool, yes: bool) -> None:
     """
     project = current_project()
     if older_than is not None and not (yes or dry_run):
-        preview = upkeep.collect(project, older_than=older_than, dry_run=True)
-        confirm(lambda: upkeep.describe_collection(preview), FOR_GOOD)
+        preview = cleanup.collect(project, older_than=older_than, dry_run=True)
+        confirm(lambda: describe_collection(preview), FOR_GOOD)
     with output.progress() as progress:
-        done = upkeep.collect(project, older_than=older_than, dry_run=dry_run, progress=progress)
-    output.result(done, lambda: upkeep.describe_collection(done))
+        done = cleanup.collect(project, older_than=older_than, dry_run=dry_run, progress=progress)
+    output.result(done, lambda: describe_collection(done))
 
 
 @click.command()
@@ -56,14 +57,14 @@ def delete(session: str, force: bool, dry_run: bool, yes: bool) -> None:
     """
     project = current_project()
     if dry_run or not yes:
-        preview = upkeep.delete_session(project, session, dry_run=True, force=force)
+        preview = cleanup.delete_session(project, session, dry_run=True, force=force)
         if dry_run:
             return output.result(preview, lambda: _deletion(preview, "Delete"))
         if preview.blocked:
             raise RefusedError(preview.blocked)
         confirm(lambda: _deletion(preview, "Delete"), FOR_GOOD)
     with output.progress() as progress:
-        done = upkeep.delete_session(project, session, force=force, progress=progress)
+        done = cleanup.delete_session(project, session, force=force, progress=progress)
     return output.result(done, lambda: list(_deletion(done, "Deleted"))[: None if yes else 1])
 
 
@@ -82,7 +83,7 @@ def purge(paths: tuple[str, ...], dry_run: bool, yes: bool) -> None:
 
     def act(dry_run: bool) -> Purge:
         with output.progress() as progress:
-            return upkeep.purge(project, paths, dry_run=dry_run, progress=progress)
+            return cleanup.purge(project, paths, dry_run=dry_run, progress=progress)
 
     if not (dry_run or yes):
         confirm(lambda: _purge(act(True)), FOR_GOOD)
@@ -99,8 +100,8 @@ def include(paths: tuple[str, ...]) -> None:
     With no PATH, lists those that are waiting for this.
     """
     project = current_project()
-    before = upkeep.held_out(project)
-    after = upkeep.include(project, paths) if paths else before
+    before = cleanup.held_out(project)
+    after = cleanup.include(project, paths) if paths else before
     included = [each.path for each in before if each not in after]
 
     def lines() -> list[str]:

@@ -14,17 +14,21 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from .api import Checkpoint, Project, runs
-from .api.access import access, unwaiting
-from .api.sharing import gate_of
-from .db.search import Hit, Query, search
+from .db.search import search
 from .db.tree import history
+from .features.access import Access
 from .features.history.occurrences import changes_of
+from .features.record.client import open_folder, snapshot_of
 from .features.record.requests import TakeModelCheckpoint
+from .features.runs.requests import Pause
+from .features.sharing.exchange import gate_of
 from .features.sharing.gate import Gate
 from .model.errors import RefusedError, TurntreeError
-from .model.records import short
-from .objects.diff import FileChange, file_changes
+from .model.files import FileChange
+from .model.home import Home
+from .model.records import Checkpoint, short
+from .model.search import Hit, Query
+from .objects.diff import file_changes
 from .objects.patch import patch
 from .objects.store import ObjectStore
 from .text import legible, legible_name, one_line
@@ -58,27 +62,27 @@ class Tools:
         `reason` is what was decided or is about to be tried; it is kept as a key decision.
         With `pause`, your work is held here until the user has looked and resumed it.
         """
-        with self._project() as project:
+        with self._opened() as access:
             if not reason.strip():
                 raise RefusedError("A checkpoint needs a reason.")
             ancestors = [process.pid for process in psutil.Process().parents()]
-            taken = access(project).call(TakeModelCheckpoint(reason, ancestors))
+            taken = access.call(TakeModelCheckpoint(reason, ancestors))
             done = f"Took checkpoint {short(taken.id)}."
             if not pause:
                 return done
             if taken.run is None:
                 raise RefusedError(f"{done} This session is not recorded, so it cannot be paused.")
             # The hook that follows this call is what holds the agent.
-            runs.pause(project, taken.session, f"the model asks you to look: {reason}", wait=0)
+            access.call(Pause(taken.session, f"the model asks you to look: {reason}", wait=0))
             return f"{done} When you read this, the user has looked and resumed you."
 
     def timeline(self, limit: Limit = 30) -> str:
         """List the latest checkpoints that lead to the files as they are, oldest first."""
-        with self._project() as project, self._lock:
-            if not (head := project.current()):
+        with self._opened() as access, self._lock:
+            if not (head := access.current()):
                 return "Nothing is recorded yet."
-            gate = self._gate(project)
-            line = history(access(project).reader, head)[-limit:]
+            gate = self._gate(access)
+            line = history(access.reader, head)[-limit:]
             return "\n".join(_describe(checkpoint, gate) for checkpoint in line)
 
     def diff(self, old: str, new: str | None = None, path: str | None = None) -> str:
@@ -87,16 +91,17 @@ class Tools:
         `path` narrows it to one file or folder. Private files, such as .env, and files that
         hold a secret are named but not shown.
         """
-        with self._project() as project, self._lock:
-            way_in = access(project)
-            under, folding = way_in.relative(path) if path else ".", folding_of(way_in.root)
+        with self._opened() as access, self._lock:
+            under, folding = access.relative(path) if path else ".", folding_of(access.root)
             changes = [
                 change
-                for change in file_changes(way_in.store, way_in.snapshot(old), way_in.snapshot(new))
+                for change in file_changes(
+                    access.store, snapshot_of(access, old), snapshot_of(access, new)
+                )
                 if under == "." or folding.is_within(change.path, under)
             ]
-            gate, shown = self._gate(project), ""
-            for piece in _pieces(way_in.store, changes, gate):
+            gate, shown = self._gate(access), ""
+            for piece in _pieces(access.store, changes, gate):
                 text, binary, _ = piece.partition(b"\nGIT binary patch\n")
                 shown += text.decode(errors="replace") + "\nBinary file\n" * bool(binary)
                 if len(shown) > DIFF_LIMIT:
@@ -109,28 +114,28 @@ class Tools:
         Every word must occur. With `in_changes`, find instead the steps that added this exact
         string to a file or removed it.
         """
-        with self._project() as project, self._lock:
-            way_in = access(project)
-            if not way_in.project:
+        with self._opened() as access, self._lock:
+            if not access.project:
                 return "Nothing matches."
-            reader, gate = way_in.reader, self._gate(project)
+            reader, gate = access.reader, self._gate(access)
             if in_changes:
-                found = changes_of(reader, way_in.store, way_in.project, text, hides=gate.withholds)
+                found = changes_of(reader, access.store, access.project, text, hides=gate.withholds)
                 hits = list(islice(found, limit))
             else:
-                hits = search(reader, way_in.project, _MaskedQuery(text, gate), limit)
+                hits = search(reader, access.project, _MaskedQuery(text, gate), limit)
             return "\n".join(map(_found, hits)) or "Nothing matches."
 
-    def _gate(self, project: Project) -> Gate:
-        self._kept = gate_of(access(project), self._kept)
+    def _gate(self, access: Access) -> Gate:
+        self._kept = gate_of(access, self._kept)
         return self._kept
 
     @contextmanager
-    def _project(self) -> Iterator[Project]:
+    def _opened(self) -> Iterator[Access]:
         try:
-            project = Project(self._directory)
-            project.settle()
-            yield unwaiting(project)
+            access = open_folder(self._directory, Home.default())
+            access.settle()
+            access.waits = False
+            yield access
         except TurntreeError as error:
             raise ToolError(legible(f"{error.message} {error.hint or ''}".strip())) from error
 

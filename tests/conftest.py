@@ -50,7 +50,7 @@ def sandbox(tmp_path_factory, tools, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", None)
     monkeypatch.chdir(base)
     # A user is told when a daemon or a diff has not caught up in time. A test must simply wait.
-    monkeypatch.setattr("turntree.core.api.access.SETTLE_SECONDS", 60)
+    monkeypatch.setattr("turntree.core.features.access.SETTLE_SECONDS", 60)
     monkeypatch.setattr("turntree.core.api.context.SETTLE_SECONDS", 60)
     monkeypatch.setattr("turntree.tui.widgets.pager.pager.TYPE_AHEAD_SECONDS", 60)
     reports = {name: os.environ[name] for name in os.environ.keys() & SNAPSHOT_REPORTS}

@@ -9,7 +9,7 @@ from unittest import mock
 from support.driving import SMALL, driving
 from support.isolation import clean_environment, link_tools
 from turntree.core.api import Project
-from turntree.core.demo import build_demo
+from turntree.core.demo.story import build_demo
 from turntree.core.model.home import Home
 from turntree.core.protocol.control import stop_daemon
 

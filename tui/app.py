@@ -5,9 +5,9 @@ import sys
 from functools import partial
 
 from turntree.core.api import Project
-from turntree.core.api.access import access, unwaiting
+from turntree.core.api.access import access, without_waiting
+from turntree.core.db.listing import Listing, View, latest_listing
 from turntree.core.db.sessions import find_session
-from turntree.core.features.history.listing import Listing, View, latest_listing
 
 from .base import BaseApp
 from .screens.main import MainScreen
@@ -36,7 +36,7 @@ class TurntreeApp(BaseApp):
             listing = latest_listing(reader, folder)
         else:
             listing = Listing(reader, folder, View(find_session(reader, session).id))
-        self._opening = unwaiting(project), listing, trouble
+        self._opening = without_waiting(project), listing, trouble
 
     def on_mount(self) -> None:
         # Textual throws away whatever is drawn while the app itself is mounting.

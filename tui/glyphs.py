@@ -6,7 +6,7 @@ from rich.segment import Segment
 from textual.color import Color
 from textual.filter import LineFilter
 
-from turntree.core.features.history import graph
+from turntree.core.model import graph
 
 
 class Glyphs(NamedTuple):

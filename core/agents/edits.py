@@ -2,22 +2,15 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
+from ..model.files import Edit
 from ..model.records import Status
 from .base import Adapter, Purpose
 from .tools import meaning_of
 
 _PATCH_SECTION = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+?)\s*$", re.MULTILINE)
 _STATUSES = {"add": Status.ADDED, "update": Status.MODIFIED, "delete": Status.REMOVED}
-
-
-class Edit(NamedTuple):
-    path: str
-    status: Status
-    old: str
-    new: str
-    """With `old`, only the fragment that the call names."""
 
 
 def edits_of(agent: Adapter, tool: str, arguments: Mapping[str, Any]) -> list[Edit]:

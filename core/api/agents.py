@@ -1,4 +1,4 @@
-"""Getting the user's own agent recorded."""
+"""Starting the user's own agent with hooks, or installing the hooks in its settings."""
 
 import os
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..agents.base import SettingsEdit
 from ..agents.command_line import Launch
+from ..agents.files import apply_edit
 from ..agents.hook_command import hook_command
 from ..agents.registry import adapter
 from ..agents.releases import prepare_for_release, release_of, too_old
@@ -15,10 +16,13 @@ from ..features.doctor.requests import NoteLaunch
 from ..model.config import Config, load_config
 from ..model.errors import AgentError, TurntreeError
 from ..model.home import Home
+from ..model.reports import OnProgress
 from ..workspace.roots import check_root, find_root
-from .access import OnProgress, access
-from .curation import working_files
+from .access import access
 from .project import Project
+from .timeline import working_files
+
+__all__ = ["SettingsEdit", "apply_edit"]
 
 
 def find_agent(name: str, config: Config) -> Path:

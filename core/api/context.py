@@ -3,73 +3,83 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from ..db.sessions import find_session
-from ..features.context.progress import Summary, summarise
-from ..features.context.prompt import reply_for
+from ..db.sessions import any_session_starts, find_session, unsent_runs
+from ..features.access import SETTLE_SECONDS, Access
+from ..features.context import overview, resumption
+from ..features.context.aggregate import latest_last
+from ..features.context.overview import Overview
+from ..features.context.progress import Counts, Summary, summarise
+from ..features.context.prompt import reply_for, tool_counts
 from ..features.context.requests import StoreContexts
 from ..features.context.sessions import read_session
 from ..features.sharing.requests import AdoptSession
 from ..model.context import ContextReply
 from ..model.errors import ConfigError, DaemonError, NotFoundError
 from ..text import plural
-from .access import SETTLE_SECONDS, Access, Connected, access
+from .access import Connected, access
 
 if TYPE_CHECKING:
     from ..features.sharing.context_client import ContextClient
 
-_UNSENT = """SELECT count(*), max(o.error) FROM outbox o JOIN runs r ON r.id = o.run
-             WHERE r.session = ? AND o.error IS NOT NULL"""
+
+__all__ = ["Counts", "Overview", "Summary", "latest_last", "tool_counts"]
 
 
 def session_context(project: Connected, session: str, *, from_server: bool = False) -> ContextReply:
     """From this machine's store or, if that never saw the session, from the context server."""
-    reach = access(project)
-    known = _known_here(reach, session)
+    here = access(project)
+    known = _known_here(here, session)
     if known is None or from_server:
-        client = _client(reach)
+        client = _client(here)
         return client.context(known or client.find(session))
-    reading = read_session(reach.reader, known)
-    [(unsent, cause)] = reach.reader.rows(_UNSENT, known)
-    if unsent and reach.config.server.url:
+    reading = read_session(here.reader, known)
+    unsent, cause = unsent_runs(here.reader, known)
+    if unsent and here.config.server.url:
         reading.warnings.append(f"The server lacks the latest of {plural(unsent, 'run')}. {cause}")
     return reply_for(reading.context, "cli", reading.warnings)
 
 
 def session_to_resume(project: Connected, session: str) -> str:
-    """The session's id. One that only the context server knows is first taken up here."""
-    reach = access(project)
-    if known := _known_here(reach, session):
+    """The session's id. One that only the context server knows is first copied to this machine."""
+    here = access(project)
+    if known := _known_here(here, session):
         return known
-    client = _client(reach)
+    client = _client(here)
     deployment = client.find(session)
     if contexts := client.runs(deployment):
-        return reach.call(AdoptSession(deployment, contexts))
+        return here.call(AdoptSession(deployment, contexts))
     raise NotFoundError(f"The context server has no runs of session '{session}'.")
 
 
 def session_summary(project: Connected, session: str) -> Summary:
-    reach = access(project)
-    found = find_session(reach.reader, session)
+    here = access(project)
+    found = find_session(here.reader, session)
     with suppress(DaemonError):  # what has been measured so far is still worth showing
-        reach.client.ask(StoreContexts(), reach.root, timeout=SETTLE_SECONDS)
-    return summarise(reach.reader, found.id)
+        here.client.ask(StoreContexts(), here.root, timeout=SETTLE_SECONDS)
+    return summarise(here.reader, found.id)
 
 
-def _known_here(reach: Access, session: str) -> str | None:
+def session_overview(project: Connected, session: str) -> Overview:
+    return overview.overview(access(project).reader, session)
+
+
+def resumption_prompt(project: Connected, session: str) -> str:
+    return resumption.resumption_prompt(access(project).reader, session)
+
+
+def _known_here(here: Access, session: str) -> str | None:
     """None if the context server is to be asked."""
-    reach.catch_up()
     try:
-        return find_session(reach.reader, session).id
+        return here.session(session).id
     except NotFoundError:
-        ambiguous = reach.reader.value("SELECT 1 FROM sessions WHERE instr(id, ?) = 1", session)
-        if ambiguous or not reach.config.server.url:
+        if any_session_starts(here.reader, session) or not here.config.server.url:  # ambiguous
             raise
     return None
 
 
-def _client(reach: Access) -> "ContextClient":
+def _client(here: Access) -> "ContextClient":
     from ..features.sharing.context_client import ContextClient  # urllib is slow to import
 
-    if not reach.config.server.url:
-        raise ConfigError("No context server is set.", f"Set server.url in {reach.home.config}.")
-    return ContextClient(reach.config.server)
+    if not here.config.server.url:
+        raise ConfigError("No context server is set.", f"Set server.url in {here.home.config}.")
+    return ContextClient(here.config.server)

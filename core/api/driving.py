@@ -7,14 +7,14 @@ from contextlib import closing, suppress
 from ..db import sessions
 from ..features.restore.requests import Rollback
 from ..features.runs.requests import Cancel, End, Permit, Resume
+from ..model.checking import checked
 from ..model.errors import DaemonError, NotFoundError, TransitionError
 from ..model.records import Run, short
-from ..model.reports import Answer, Output, OutputKind, Restoration, SessionSummary
+from ..model.reports import Answer, OnProgress, Output, OutputKind, Restoration, SessionSummary
 from ..model.response import Response
 from ..protocol.requests import Settle
 from . import runs
-from .access import Connected, OnProgress
-from .checking import checked
+from .access import Connected
 
 OnOutput = Callable[[Output], None]
 OnPermission = Callable[[Output], bool | Answer]

@@ -1,43 +1,58 @@
-"""Who changed what, and taking single pieces of work out or bringing them in. Not public."""
+"""Who changed what, and taking single pieces of work out or bringing them in."""
 
+from ..db import tree
+from ..features.access import AnyPath
+from ..features.record.client import snapshot_of
 from ..features.revert.requests import RevertOrPick
 from ..model.errors import NotFoundError
+from ..model.files import Edit
 from ..model.records import Checkpoint
-from ..model.reports import BlamedLine, Restoration, Revision, Transfer
+from ..model.reports import BlamedLine, OnProgress, Restoration, Revision, Transfer
 from ..workspace.names import folding_of
-from .access import Access, AnyPath, OnProgress
+from .access import Connected, access
 
 
 def transfer(
-    access: Access,
+    project: Connected,
     request: Transfer,
     dry_run: bool = False,
     force: bool = False,
     progress: OnProgress | None = None,
 ) -> Restoration:
     """Unless it is a dry run, conflicts with no resolution raise `ConflictError`."""
-    return access.call(RevertOrPick(request, dry_run, force), progress)
+    return access(project).call(RevertOrPick(request, dry_run, force), progress)
 
 
-def blame(access: Access, path: AnyPath, at: Checkpoint | None = None) -> list[BlamedLine]:
+def blame(project: Connected, path: AnyPath, at: Checkpoint | None = None) -> list[BlamedLine]:
     """Of the file as it is now, or at a checkpoint."""
     from ..features.history.blame import blame  # pygit2 is slow to import
 
-    tip, path = at or _head(access), access.relative(path)
-    now = None if at else access.snapshot(None)
-    return blame(access.reader, access.store, tip, path, now, folding_of(access.root))
+    here = access(project)
+    tip, path = at or _head(project), here.relative(path)
+    now = None if at else snapshot_of(here, None)
+    return blame(here.reader, here.store, tip, path, now, folding_of(here.root))
 
 
-def file_history(access: Access, path: str, at: Checkpoint | None = None) -> list[Revision]:
+def file_history(project: Connected, path: str, at: Checkpoint | None = None) -> list[Revision]:
     from ..features.history.blame import file_history
 
-    tip, path = at or _head(access), access.relative(path)
-    return file_history(access.reader, access.store, tip, path, folding_of(access.root))
+    here = access(project)
+    tip, path = at or _head(project), here.relative(path)
+    return file_history(here.reader, here.store, tip, path, folding_of(here.root))
 
 
-def _head(access: Access) -> Checkpoint:
-    access.catch_up()
-    folder = access.folder
-    if folder is None or folder.head is None:
-        raise NotFoundError(f"Nothing has been recorded in {access.root}.")
-    return access.reader.get(Checkpoint, folder.head)
+def recorded_edits(project: Connected, checkpoint: Checkpoint) -> list[Edit]:
+    """What an imported turn's tool calls say that they changed."""
+    from ..features.history.recorded_edits import recorded_edits  # the adapters are slow too
+
+    return recorded_edits(access(project).reader, checkpoint)
+
+
+def is_ancestor(project: Connected, ancestor: Checkpoint, checkpoint: Checkpoint) -> bool:
+    return tree.is_ancestor(access(project).reader, ancestor, checkpoint)
+
+
+def _head(project: Connected) -> Checkpoint:
+    if head := access(project).current():
+        return head
+    raise NotFoundError(f"Nothing has been recorded in {access(project).root}.")

@@ -5,8 +5,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ..db import messages, sessions
+from ..db.tree import branches_of, checkpoints_of
+from ..features.access import AnyPath, Paths
+from ..features.record.client import open_folder, snapshot_of
 from ..features.record.requests import SaveState, TakeCheckpoint
 from ..features.restore.requests import Restore, Reverse
+from ..model.checking import checked
 from ..model.home import Home
 from ..model.records import Branch, Checkpoint, Message
 from ..model.reports import (
@@ -14,6 +18,7 @@ from ..model.reports import (
     Comparison,
     Diff,
     Extent,
+    OnProgress,
     Resolution,
     Restoration,
     Scope,
@@ -24,9 +29,9 @@ from ..model.reports import (
     Transfer,
 )
 from . import history
-from .access import Access, AnyPath, OnProgress, Paths, Subscription
-from .checking import checked
+from .access import price_calls
 from .driving import Driving
+from .events import Subscription
 
 
 @checked
@@ -40,7 +45,7 @@ class Project(Driving):
 
     def __init__(self, directory: str | Path = ".", *, home: str | Path | None = None) -> None:
         chosen = Home(Path(home).expanduser().resolve()) if home else Home.default()
-        self._access = Access(Path(directory).expanduser(), chosen)
+        self._access = open_folder(Path(directory).expanduser(), chosen)
 
     @property
     def root(self) -> Path:
@@ -52,16 +57,16 @@ class Project(Driving):
 
     def subscribe(self, *types: str) -> Subscription:
         """Events from every project, as they happen: those of these types, or else all."""
-        return self._access.subscribe(types)
+        return Subscription(self._access.client, types)
 
     def sessions(self, *, everywhere: bool = False) -> list[SessionSummary]:
         """The latest first."""
-        self._access.price_calls()
+        price_calls(self)
         return sessions.summaries(self._access.reader, None if everywhere else self._access.project)
 
     def session(self, id: str) -> SessionSummary:
         reader = self._access.reader
-        self._access.price_calls()
+        price_calls(self)
         return sessions.summary(reader, sessions.find_session(reader, id).id)
 
     def log(self, session: str | None = None) -> list[Checkpoint]:
@@ -69,19 +74,16 @@ class Project(Driving):
         self._access.catch_up()
         reader = self._access.reader
         if session is None:
-            return reader.where(Checkpoint, "project = ? ORDER BY seq", self._access.project)
-        found = sessions.find_session(reader, session)
-        return reader.where(Checkpoint, "session = ? ORDER BY seq", found.id)
+            return checkpoints_of(reader, "project", self._access.project)
+        return checkpoints_of(reader, "session", sessions.find_session(reader, session).id)
 
     def branches(self) -> list[Branch]:
         self._access.catch_up()
-        return self._access.reader.where(Branch, "project = ? ORDER BY rowid", self._access.project)
+        return branches_of(self._access.reader, self._access.project)
 
     def current(self) -> Checkpoint | None:
         """The checkpoint that the next one will follow."""
-        self._access.catch_up()
-        folder = self._access.folder
-        return self._access.reader.get(Checkpoint, folder.head) if folder and folder.head else None
+        return self._access.current()
 
     def load(self, id: str) -> Checkpoint:
         return self._access.find(id)
@@ -94,7 +96,7 @@ class Project(Driving):
         """What changed from one checkpoint to another, or to the files as they are now."""
         from ..objects.diff import file_changes, summarise  # pygit2 is slow to import
 
-        before, after = self._access.snapshot(old), self._access.snapshot(new)
+        before, after = snapshot_of(self._access, old), snapshot_of(self._access, new)
         return summarise(file_changes(self._access.store, before, after))
 
     def compare(self, old: str, new: str) -> Comparison:
@@ -195,7 +197,7 @@ class Project(Driving):
         Without a `resolution`, a conflict raises `ConflictError`; a dry run only lists it.
         """
         request = self._request("revert", id, paths, extent, resolution)
-        return history.transfer(self._access, request, dry_run, force)
+        return history.transfer(self, request, dry_run, force)
 
     def pick(
         self,
@@ -209,7 +211,7 @@ class Project(Driving):
     ) -> Restoration:
         """Bring in work from another branch or fork. In all else it is like `revert`."""
         request = self._request("pick", id, paths, extent, resolution)
-        return history.transfer(self._access, request, dry_run, force)
+        return history.transfer(self, request, dry_run, force)
 
     def _request(
         self,
@@ -226,7 +228,7 @@ class Project(Driving):
 
     def blame(self, path: AnyPath, *, at: str | None = None) -> list[BlamedLine]:
         """Who wrote each line of a file, as it is now or at a checkpoint."""
-        return history.blame(self._access, path, None if at is None else self.load(at))
+        return history.blame(self, path, None if at is None else self.load(at))
 
     def undo(self, *, dry_run: bool = False, force: bool = False) -> Restoration:
         """Take back turntree's last change to this folder."""

@@ -1,4 +1,4 @@
-"""Driving sessions, beyond the public `Project`."""
+"""Sending prompts and following runs, beyond what the public `Project` offers."""
 
 import os
 import sys
@@ -9,8 +9,10 @@ from typing import Literal
 
 import msgspec
 
-from ..db.sessions import find_session
+from ..db.sessions import latest_run
 from ..features.runs.requests import Caller, Follow, HoldPty, ListPermissionRequests, Pause, Send
+from ..lifecycle.refusals import LONGEST_PROMPT as LONGEST_PROMPT
+from ..model.checking import wrong
 from ..model.errors import NotFoundError, RefusedError, RunError
 from ..model.records import Dispatch, Method, Run, Terms, short
 from ..model.reports import Output
@@ -18,7 +20,6 @@ from ..model.response import Response
 from ..model.states import RunState
 from ..protocol.requests import Status
 from .access import Connected, access
-from .checking import wrong
 
 _reading_umask = threading.Lock()
 
@@ -37,7 +38,7 @@ class Following:
 
 
 def caller() -> Caller:
-    with _reading_umask:  # or a second thread takes the stand-in for the real one, and keeps it
+    with _reading_umask:  # or a second thread reads the temporary value, and keeps it
         umask = os.umask(0o077)
         os.umask(umask)
     return Caller(dict(os.environ), umask)
@@ -47,8 +48,7 @@ def session_id(project: Connected, session: str | Response) -> str:
     name = session.session_id if isinstance(session, Response) else session
     if name is None:
         raise NotFoundError("This response names no session, so it cannot be continued.")
-    access(project).catch_up()
-    return find_session(access(project).reader, name).id
+    return access(project).session(name).id
 
 
 def method_of(name: str) -> Method:
@@ -91,7 +91,7 @@ def post(
 def latest_sent(project: Connected, session: str) -> Run | None:
     """The session's latest run, if turntree started it."""
     reader = access(project).reader
-    run = reader.first_where(Run, "session = ? ORDER BY rowid DESC", session)
+    run = latest_run(reader, session)
     return run if run and reader.find(Dispatch, run.id) else None
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from itertools import islice
 
 from ..db import search as searching
-from ..db.search import Hit, Query
+from ..model.search import Hit, Query
 from .access import access
 from .project import Project
 
@@ -13,9 +13,9 @@ LIMIT = 50
 
 def search(project: Project, text: str, limit: int = LIMIT, everywhere: bool = False) -> list[Hit]:
     """Prompts, replies, tool calls, labels and changed paths, the latest first."""
-    way_in = access(project)
-    scope = None if everywhere else way_in.project
-    return searching.search(way_in.reader, scope, Query(text), limit)
+    here = access(project)
+    scope = None if everywhere else here.project
+    return searching.search(here.reader, scope, Query(text), limit)
 
 
 def search_changes(
@@ -28,8 +28,8 @@ def search_changes(
     """The steps that added this exact string to a file or removed it, the latest first."""
     from ..features.history.occurrences import changes_of  # pygit2 is slow to import
 
-    way_in = access(project)
-    if not way_in.project:
+    here = access(project)
+    if not here.project:
         return []
-    found = changes_of(way_in.reader, way_in.store, way_in.project, string, check=check)
+    found = changes_of(here.reader, here.store, here.project, string, check=check)
     return list(islice(found, limit))

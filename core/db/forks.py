@@ -11,6 +11,10 @@ def folders_of(reader: Reader, project: str) -> list[Folder]:
     return reader.where(Folder, "project = ? ORDER BY rowid", project)
 
 
+def every_project(reader: Reader) -> list[str]:
+    return [project for (project,) in reader.rows("SELECT DISTINCT project FROM folders")]
+
+
 def off_limits(reader: Reader, folder: Folder | None) -> list[Path]:
     """Where an agent in this folder must not go: from a fork, into any other of the project."""
     if folder is None or folder.origin is None:
@@ -23,3 +27,13 @@ def start_of(reader: Reader, fork: str) -> Checkpoint | None:
     """A fork's first checkpoint, which its own changes are measured from."""
     where = "project = (SELECT project FROM folders WHERE id = ?1) AND folder = ?1 ORDER BY seq"
     return reader.first_where(Checkpoint, where, fork)
+
+
+def spending(reader: Reader, folder: str, since: str) -> tuple[float | None, bool, int]:
+    """The cost of a folder's sessions since a time, whether that is an estimate, and the turns."""
+    here = "session IN (SELECT id FROM sessions WHERE folder = ?1)"
+    sql = f"""SELECT iif(count(*) = count(cost_usd), total(cost_usd), NULL), max(estimated),
+                  (SELECT count(*) FROM runs WHERE {here} AND created_at > ?2)
+              FROM model_calls WHERE {here} AND coalesce(at, ?2) >= ?2"""
+    [(cost, estimated, turns)] = reader.rows(sql, folder, since)
+    return cost, bool(estimated), turns

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from ..model.records import Checkpoint, Message, Role
 from .reader import Reader
+from .rows import text
 
 END = 2**62
 SUBAGENT = "Subagent"
@@ -64,3 +65,15 @@ def with_unannounced_subagents(reader: Reader, messages: list[Message]) -> list[
                 call = {"role": Role.CALL, "tool": SUBAGENT, "call": subagent, "subagent": None}
                 found.insert(index, replace(first, id=f"subagent {subagent}", **call))
     return found
+
+
+def latest_calls(reader: Reader, project: str, limit: int) -> list[str]:
+    """The subject of each tool call, such as its command. The latest first."""
+    sql = """SELECT m.text FROM sessions s JOIN conversations c ON c.session = s.id
+             JOIN messages m ON m.conversation = c.id
+             WHERE s.project = ? AND m.role = ? ORDER BY m.seq DESC LIMIT ?"""
+    return [text(subject) for (subject,) in reader.rows(sql, project, Role.CALL, limit)]
+
+
+def transcript_paths(reader: Reader) -> set[str | None]:
+    return {path for (path,) in reader.rows("SELECT path FROM conversations")}

@@ -4,6 +4,11 @@ from ..model.records import Operation
 from .reader import Reader
 
 
+def finished_operations(reader: Reader, folder: str) -> list[Operation]:
+    """The latest first."""
+    return reader.where(Operation, "folder = ? AND done ORDER BY rowid DESC", folder)
+
+
 def next_to_undo(reader: Reader, folder: str) -> Operation | None:
     where = "folder = ? AND done AND NOT undone AND kind != 'undo' ORDER BY rowid DESC"
     return reader.first_where(Operation, where, folder)

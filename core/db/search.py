@@ -1,16 +1,14 @@
-"""Searching what was said and done. Every word must occur, anywhere, in either case.
+"""Searching what was said and done.
 
-SQL only narrows the field, so no character means anything to it. `Query.matches` decides.
+SQL only finds candidates, so no character is special to it. `Query.matches` decides.
 """
 
 import re
 from collections.abc import Iterator
 from itertools import islice
 
-from msgspec import Struct
-
-from ..model.errors import RefusedError
 from ..model.records import Checkpoint, Kind, Message, Role
+from ..model.search import Hit, Query
 from .messages import END
 from .reader import Reader
 from .rows import text
@@ -18,56 +16,23 @@ from .rows import text
 SEARCHED = "('prompt', 'reply', 'call')"
 """The roles in the index. The triggers of its migration name them too."""
 
-LONGEST_QUERY = 10_000
 _WORDS_IN_SQL = 8
 _TRIGRAMS = 24
-_BEFORE, _EXCERPT = 30, 240
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
-class Hit(Struct, frozen=True, kw_only=True):
-    kind: str
-    """`prompt`, `reply`, `call`, `label` or `path`; or, for a change, `added` or `removed`."""
-    text: str
-    """The part around the match."""
-    checkpoint: str | None
-    session: str
-    root: str
-    at: str | None
-    tool: str | None = None
-    path: str | None = None
+def _like(query: Query, column: str) -> tuple[str, list[str]]:
+    """A condition that holds wherever the query matches, and its parameters."""
+    patterns = [f"%{''.join(map(_for_like, word[:100]))}%" for word in query.words[:_WORDS_IN_SQL]]
+    return " AND ".join([f"CAST({column} AS TEXT) LIKE ?"] * len(patterns)), patterns
 
 
-class Query:
-    def __init__(self, typed: str) -> None:
-        if len(typed) > LONGEST_QUERY:
-            raise RefusedError(f"A search can be at most {LONGEST_QUERY:,} characters long.")
-        self.words = sorted(dict.fromkeys(typed.split()), key=len, reverse=True)
-        self._patterns = [re.compile(re.escape(word), re.IGNORECASE) for word in self.words]
-        self.any_word = re.compile("|".join(map(re.escape, self.words)), re.IGNORECASE)
-
-    def matches(self, candidate: str) -> bool:
-        return all(pattern.search(candidate) for pattern in self._patterns)
-
-    def excerpt(self, whole: str) -> str:
-        found = self._patterns[0].search(whole)
-        start = max(0, found.start() - _BEFORE) if found else 0
-        part = " ".join(whole[start : start + _EXCERPT].split())
-        return "…" * (start > 0) + part + "…" * (start + _EXCERPT < len(whole))
-
-    def like(self, column: str) -> tuple[str, list[str]]:
-        """A condition that holds wherever the query matches, and its parameters."""
-        patterns = [
-            f"%{''.join(map(_for_like, word[:100]))}%" for word in self.words[:_WORDS_IN_SQL]
-        ]
-        return " AND ".join([f"CAST({column} AS TEXT) LIKE ?"] * len(patterns)), patterns
-
-    def trigrams(self) -> str:
-        """The query for the index. Empty if every word is too short for it."""
-        runs = (word[n : n + 3] for word in self.words for n in range(len(word) - 2))
-        usable = [run for run in dict.fromkeys(runs) if not _UNSTORABLE.search(run)]
-        spread = usable[:: len(usable) // _TRIGRAMS + 1]
-        return " ".join('"{}"'.format(run.replace('"', '""')) for run in spread)
+def _trigrams(query: Query) -> str:
+    """The query for the index. Empty if every word is too short for it."""
+    runs = (word[n : n + 3] for word in query.words for n in range(len(word) - 2))
+    usable = [run for run in dict.fromkeys(runs) if not _UNSTORABLE.search(run)]
+    spread = usable[:: len(usable) // _TRIGRAMS + 1]
+    return " ".join('"{}"'.format(run.replace('"', '""')) for run in spread)
 
 
 def _for_like(character: str) -> str:
@@ -86,13 +51,13 @@ def search(reader: Reader, project: str | None, query: Query, limit: int) -> lis
 
 
 def _messages(reader: Reader, project: str | None, query: Query) -> Iterator[Hit]:
-    like, patterns = query.like("m.text")
+    like, patterns = _like(query, "m.text")
     mine = """SELECT c.id FROM conversations c JOIN sessions s ON s.id = c.session
               WHERE s.project = coalesce(?1, s.project)"""
     wanted = f"""m.role IN {SEARCHED} AND +m.conversation IN ({mine}) AND {like} AND NOT EXISTS (
         SELECT 1 FROM messages first WHERE first.id = m.id AND first.seq < m.seq
         AND first.text = m.text AND +first.conversation IN ({mine}))"""
-    trigrams = query.trigrams()
+    trigrams = _trigrams(query)
     reached = reader.value("SELECT reached FROM search_progress") if trigrams else 0
     unindexed = f"""SELECT m.seq, m.text FROM messages m WHERE {wanted}
                     AND m.seq > ? AND m.seq < ? ORDER BY m.seq DESC LIMIT 100"""
@@ -146,7 +111,7 @@ def checkpoint_of(reader: Reader, message: Message) -> Checkpoint | None:
 def _labels(reader: Reader, project: str | None, query: Query) -> Iterator[Hit]:
     """The user's names for checkpoints, and the reasons given for them."""
     words = "trim(coalesce(c.name, '') || ' ' || iif(c.kind = 'manual', c.label, ''))"
-    like, patterns = query.like(words)
+    like, patterns = _like(query, words)
     sql = f"""SELECT CAST({words} AS BLOB), c.id, c.session, f.root, c.created_at
         FROM checkpoints c CROSS JOIN folders f ON f.id = c.folder
         WHERE (c.kind = 'manual' OR c.name IS NOT NULL) AND c.project = coalesce(?, c.project)
@@ -161,7 +126,7 @@ def _labels(reader: Reader, project: str | None, query: Query) -> Iterator[Hit]:
 
 def _paths(reader: Reader, project: str | None, query: Query) -> Iterator[Hit]:
     """Each path's latest change, whether or not a tool call names it."""
-    like, patterns = query.like("h.path")
+    like, patterns = _like(query, "h.path")
     sql = f"""SELECT h.path, c.id, c.session, f.root, c.created_at, max(c.seq) AS latest
         FROM changes h CROSS JOIN checkpoints c ON c.id = h.checkpoint
         CROSS JOIN folders f ON f.id = c.folder

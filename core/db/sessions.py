@@ -1,7 +1,7 @@
 """Finding sessions, and summing them up."""
 
 from ..model.errors import NotFoundError
-from ..model.records import Conversation, Session, short
+from ..model.records import NO_AGENT, Conversation, Run, Session, short
 from ..model.reports import SessionSummary
 from .reader import Reader
 
@@ -43,3 +43,44 @@ def find_session(reader: Reader, name: str) -> Session:
     if conversation := reader.first_where(Conversation, "native_id = ? ORDER BY rowid DESC", name):
         return reader.get(Session, conversation.session)
     raise NotFoundError(f"There is no session '{name}'.", "`turntree sessions` lists them.")
+
+
+def sessions_of(reader: Reader, project: str) -> list[Session]:
+    """The oldest first."""
+    return reader.where(Session, "project = ? ORDER BY rowid", project)
+
+
+def sessions_starting(reader: Reader, project: str, prefix: str, limit: int) -> list[Session]:
+    where = "project = ? AND instr(id, ?) = 1 ORDER BY updated_at DESC LIMIT ?"
+    return reader.where(Session, where, project, prefix, limit)
+
+
+def any_session_starts(reader: Reader, prefix: str) -> bool:
+    return bool(reader.value("SELECT 1 FROM sessions WHERE instr(id, ?) = 1", prefix))
+
+
+def any_session_at_work(reader: Reader) -> bool:
+    return bool(reader.value("SELECT 1 FROM sessions WHERE state IN ('running', 'paused')"))
+
+
+def agent_session(reader: Reader, session: str | None) -> Session | None:
+    """The session, unless it is a project's own, which has no agent."""
+    return reader.first_where(Session, "id = ? AND agent != ?", session, NO_AGENT)
+
+
+def latest_agent_session(reader: Reader, folder: str | None) -> Session | None:
+    """The one that a prompt to this folder continues."""
+    where = "folder = ? AND agent != ? ORDER BY updated_at DESC, rowid DESC"
+    return reader.first_where(Session, where, folder, NO_AGENT)
+
+
+def latest_run(reader: Reader, session: str) -> Run | None:
+    return reader.first_where(Run, "session = ? ORDER BY rowid DESC", session)
+
+
+def unsent_runs(reader: Reader, session: str) -> tuple[int, str | None]:
+    """How many runs could not be posted to the context server, and one of the errors."""
+    sql = """SELECT count(*), max(o.error) FROM outbox o JOIN runs r ON r.id = o.run
+             WHERE r.session = ? AND o.error IS NOT NULL"""
+    [(count, error)] = reader.rows(sql, session)
+    return count, error

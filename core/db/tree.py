@@ -1,5 +1,7 @@
 """Finding checkpoints, and how they are related. Costs follow the branches, not the history."""
 
+from typing import Literal
+
 from ..model.errors import NotFoundError, RefusedError
 from ..model.records import Branch, Checkpoint, Folder, short
 from ..text import one_line
@@ -8,7 +10,6 @@ from .reader import Reader
 CURRENT = "@"
 UNLIKELY_BY_CHANCE = 6
 """A prefix this long that fits another project's checkpoint was meant for it."""
-NO_FILES = "Imported from a transcript, so there are no file checkpoints."
 
 
 def find_checkpoint(reader: Reader, folder: Folder | None, name: str) -> Checkpoint:
@@ -29,6 +30,22 @@ def find_checkpoint(reader: Reader, folder: Folder | None, name: str) -> Checkpo
     other = reader.first_where(Folder, where, name) if len(name) >= UNLIKELY_BY_CHANCE else None
     hint = f"It was recorded in {other.root}." if other else "`turntree log` lists them."
     raise NotFoundError(f"This project has no checkpoint '{name}'.", hint)
+
+
+def checkpoints_of(
+    reader: Reader, owner: Literal["project", "session", "run"], id: str
+) -> list[Checkpoint]:
+    """The oldest first."""
+    return reader.where(Checkpoint, f"{owner} = ? ORDER BY seq", id)
+
+
+def checkpoints_starting(reader: Reader, project: str, prefix: str, limit: int) -> list[Checkpoint]:
+    where = "project = ? AND instr(id, ?) = 1 ORDER BY seq DESC LIMIT ?"
+    return reader.where(Checkpoint, where, project, prefix, limit)
+
+
+def branches_of(reader: Reader, project: str) -> list[Branch]:
+    return reader.where(Branch, "project = ? ORDER BY rowid", project)
 
 
 def files_of(checkpoint: Checkpoint) -> str:

@@ -2,10 +2,8 @@
 
 from enum import StrEnum, auto
 
-from msgspec import Struct
-
 from ..model.records import Tokens
-from ..text import cost
+from ..model.usage import Usage, UsageReport
 from .reader import Reader
 
 UNPRICED = "cost_usd IS NULL AND NOT estimated"
@@ -19,25 +17,9 @@ class Grouping(StrEnum):
     PROJECT = auto()
 
 
-class Usage(Struct, frozen=True, kw_only=True):
-    key: str
-    """The day in local time, the model, the session's id or the project's root."""
-    title: str = ""
-    calls: int
-    tokens: Tokens
-    cost_usd: float | None
-    """None if the price of any call is unknown."""
-    known_cost_usd: float
-    estimated: bool
-
-    @property
-    def cost(self) -> str:
-        known = cost(self.known_cost_usd, self.estimated)
-        if self.cost_usd is None:
-            return f"{known} + {cost(None)}" if self.known_cost_usd else cost(None)
-        return known
-
-
+_NOTHING = Usage(
+    key="total", calls=0, tokens=Tokens(), cost_usd=0, known_cost_usd=0, estimated=False
+)
 _KEYS = {
     None: "'total'",
     Grouping.DAY: "coalesce(date(m.at, 'localtime'), date(s.created_at, 'localtime'))",
@@ -60,7 +42,7 @@ WHERE {where} GROUP BY 1 ORDER BY {order}
 
 
 def usage(reader: Reader, project: str | None, by: Grouping | None) -> list[Usage]:
-    """One project's or, given None, every project's. Days are in order; the rest, dearest first."""
+    """One project's or, given None, every project's. Days are in order; the rest, by cost."""
     sql = _SUMS.format(
         key=_KEYS[by],
         title="s.title" if by is Grouping.SESSION else "''",
@@ -68,3 +50,12 @@ def usage(reader: Reader, project: str | None, by: Grouping | None) -> list[Usag
         order="1" if by is Grouping.DAY else "known_cost_usd DESC, calls DESC, 1",
     )
     return reader.query(Usage, sql, project)
+
+
+def usage_report(reader: Reader, project: str | None) -> UsageReport:
+    [total] = usage(reader, project, None) or [_NOTHING]
+    return UsageReport(total, *(usage(reader, project, by) for by in Grouping))
+
+
+def has_unpriced_calls(reader: Reader) -> bool:
+    return bool(reader.value(f"SELECT 1 FROM model_calls WHERE {UNPRICED} LIMIT 1"))

@@ -1,10 +1,13 @@
 """What the scripted agent does: useful work, one disaster, a second try, and one quiet bug."""
 
+import os
 from pathlib import Path
 
-from ..api import Project
+from ..features.access import Access
+from ..features.restore.requests import Restore
 from ..model.errors import RefusedError
 from ..model.home import Home
+from ..model.reports import Scope
 from . import sources
 from .agent import ScriptedAgent
 
@@ -21,18 +24,19 @@ def build_demo(directory: Path, home: Home) -> Path:
     for path, content in sources.START.items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).write_text(content)
-    project = Project(root, home=home.path)
+    access = Access(root, home)
     with ScriptedAgent(root, home) as agent:
         _add_discounts(agent)
-        before_disaster = project.log()[-1]
+        before_disaster = access.find("@").id
         _delete_too_much(agent)
-    resume = project.restore(before_disaster.id).resume
+    restore = Restore(before_disaster, (), Scope.BOTH, False, False, dict(os.environ))
+    resume = access.call(restore).resume
     assert resume is not None
     with ScriptedAgent(root, home, resume=resume[-1]) as agent:
         _clean_up_with_care(agent)
         _tidy_money(agent)
         _add_receipts(agent)
-    project.settle()
+    access.settle()
     return root
 
 

@@ -5,6 +5,8 @@ from typing import Any
 from ..text import some
 
 PATHS_HINT = "Paths start from the project's root, unless they begin with ./ or ../"
+UNSETTLED = "The daemon is busy, so the latest checkpoints may be missing."
+NO_FILES = "Imported from a transcript, so there are no file checkpoints."
 
 
 class TurntreeError(Exception):

@@ -1,5 +1,6 @@
 """What requests answer with. Unlike the records in `model`, these are not stored."""
 
+from collections.abc import Callable
 from enum import StrEnum, auto
 from typing import Any, Literal
 
@@ -26,6 +27,9 @@ class Progress(Struct, frozen=True):
         return f"{one_line(self.task)}: {self.done:,}" + (
             f" of {self.total:,}" if self.total else ""
         )
+
+
+OnProgress = Callable[[Progress], None]
 
 
 class Taken(Struct, frozen=True):

@@ -5,10 +5,10 @@ from bisect import bisect
 from collections.abc import Iterable
 
 import pygit2
-from msgspec import Struct
 from pygit2.enums import DiffOption
 
 from ..model.errors import RefusedError
+from ..model.files import FileChange, Hunk, Line
 from ..model.records import Status
 from ..model.reports import Diff, Rename, Skipped
 from .renames import find_renames
@@ -22,36 +22,6 @@ HUGE = 4 << 20
 
 _MARGIN = 1024
 """The bytes around a change that libgit2 needs to see, to place it well."""
-
-
-class FileChange(Struct, frozen=True):
-    path: str
-    status: Status
-    old_path: str | None
-    """Set for a rename."""
-    old: Entry | None
-    new: Entry | None
-    skipped: str | None = None
-    """Why the new side does not hold it."""
-
-
-class Line(Struct, frozen=True, gc=False):
-    sign: str
-    """`+`, `-` or a space."""
-    data: bytes
-    """With its line ending, if it has one."""
-    old: int | None
-    new: int | None
-    """With `old`, its number on each side, from 1."""
-
-
-class Hunk(Struct, frozen=True, gc=False):
-    old: range
-    new: range
-    """With `old`, the lines that it spans on each side, from 0."""
-    heading: bytes
-    """The nearest line above its first change that looks like the start of a function."""
-    lines: tuple[Line, ...]
 
 
 def file_changes(store: ObjectStore, old: str | None, new: str | None) -> list[FileChange]:

@@ -15,13 +15,13 @@ import json
 import os
 import sys
 from dataclasses import dataclass, field
-from enum import StrEnum, auto
 from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
 
 from ..model.errors import StoreError
+from ..model.files import Entry, EntryKind
 from .store import TREE_MODE, ObjectStore
 
 FOLDER_MODE = 0o755
@@ -35,22 +35,6 @@ FILE_PARTS = _PARTS[::2]
 _PRIVATE_RULES = b"private-rules"
 
 _Row = tuple[bytes, bytes, bytes]
-
-
-class EntryKind(StrEnum):
-    FILE = auto()
-    SYMLINK = auto()
-    FOLDER = auto()
-
-
-class Entry(Struct, frozen=True, gc=False):
-    kind: EntryKind
-    blob: str | None = None
-    """A file's bytes or a symlink's target. None for a folder."""
-    mode: int = 0o644
-    """The permission bits."""
-    private: bool = False
-    """Never exported. A folder is private if it is there only to hold private files."""
 
 
 class Node(NamedTuple):

@@ -9,7 +9,8 @@ import zlib
 from base64 import b85encode
 from collections.abc import Iterable, Iterator
 
-from .diff import FileChange, content, hunks_between, is_binary
+from ..model.files import FileChange
+from .diff import content, hunks_between, is_binary
 from .snapshots import Entry, EntryKind
 from .store import ObjectStore
 

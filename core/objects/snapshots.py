@@ -8,13 +8,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..model.errors import RefusedError
+from ..model.files import Entry, EntryKind
 from ..model.reports import Skipped
 from ..text import legible_name
 from .listings import (
     FILE_PARTS,
     FOLDER_MODE,
-    Entry,
-    EntryKind,
     Listing,
     Node,
     PrivateRules,

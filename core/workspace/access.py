@@ -10,7 +10,8 @@ from operator import attrgetter
 from pathlib import Path
 
 from ..model.config import MEGABYTE
-from ..objects.listings import SYMLINK_MODE, Entry, EntryKind
+from ..model.files import Entry, EntryKind
+from ..objects.listings import SYMLINK_MODE
 
 OPEN_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 GONE = frozenset({errno.ENOENT, errno.ENOTDIR, errno.ELOOP})

@@ -9,16 +9,9 @@ from typing import NamedTuple
 from ..disk import replace_file, store_errors
 from ..model.config import MEGABYTE, Recording
 from ..model.errors import StoreError
+from ..model.files import Entry, EntryKind
 from ..model.reports import Skipped
-from ..objects.listings import (
-    Entry,
-    EntryKind,
-    Listing,
-    Node,
-    PrivateRules,
-    read_listing,
-    read_root,
-)
+from ..objects.listings import Listing, Node, PrivateRules, read_listing, read_root
 from ..objects.snapshots import VERSION_CONTROL, join
 from ..objects.store import ObjectStore
 from .databases import database_files, holds_data, is_database, main_file

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..disk import replace_file, store_errors
+from ..model.files import Entry, EntryKind
 from ..model.reports import Progress, Skipped
-from ..objects.listings import Entry, EntryKind, Listing, Node, write_listing
+from ..objects.listings import Listing, Node, write_listing
 from ..objects.snapshots import SELF_IGNORED, UNREPORTED, join
 from ..objects.store import ObjectStore
 from ..stages import reach

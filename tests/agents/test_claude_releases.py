@@ -15,7 +15,7 @@ from support.recording import run, run_json, settled_log
 from support.runs import all_runs, outcomes
 from support.scripted_model import Gate
 from support.waiting import wait_for
-from turntree.core.api import curation
+from turntree.core.api import timeline
 from turntree.core.daemon.driving.terminals import MTIME_STEP_SECONDS, SILENT_SECONDS
 from turntree.core.db.reader import Reader
 from turntree.core.model.records import OUTSIDE, Kind, Message, Role
@@ -86,7 +86,7 @@ def test_deny_rules_hold_and_every_step_can_be_resumed(
     log = settled_log(project)
     assert [each.kind for each in log] == [Kind.PROMPT, *[Kind.STEP] * 3, Kind.TURN]
     assert not any(each.gap for each in log)
-    assert [c.author for step in log[1:4] for c in curation.changes(project, step.id)] == [
+    assert [c.author for step in log[1:4] for c in timeline.changes(project, step.id)] == [
         log[0].session
     ] * 3
     assert run_json("doctor")["ok"]
@@ -178,7 +178,7 @@ def test_a_refused_tool_is_not_blamed_for_what_the_user_saves_later(claude, star
             (root / "mine").touch()
         finally:
             gate.open()
-    [change] = curation.changes(project, settled_log(project)[-1].id)
+    [change] = timeline.changes(project, settled_log(project)[-1].id)
     assert (change.path, change.author) == ("mine", OUTSIDE)
 
 

@@ -6,7 +6,7 @@ from support.agents import run_to_end
 from support.driving import driving
 from support.folders import picture
 from support.recording import run, run_json, settled_log
-from turntree.core.api import curation
+from turntree.core.api import timeline
 
 
 def tool(name, **arguments):
@@ -91,7 +91,7 @@ def test_a_subagents_changes_are_recorded(claude, project, root):
     claude.run("DELEGATE")
     # It works in the background, so the parent's turn can end first and take the change in.
     [found] = [each for each in settled_log(project) if each.files_changed]
-    assert [(c.path, c.author) for c in curation.changes(project, found.id)] == [
+    assert [(c.path, c.author) for c in timeline.changes(project, found.id)] == [
         ("made", found.session)
     ]
     assert [session.state for session in project.sessions()] == ["idle"]

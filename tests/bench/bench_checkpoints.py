@@ -28,7 +28,7 @@ from support.benchmarks import (
     timed,
 )
 from turntree.core import hook
-from turntree.core.api import Project, upkeep
+from turntree.core.api import Project, cleanup
 from turntree.core.api.access import access
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.model.config import MEGABYTE
@@ -312,7 +312,7 @@ def size():
 
     commit()
     with recorded(small, lambda scene: scene.work(1000, change)) as scene:
-        done = upkeep.collect(scene.project)
+        done = cleanup.collect(scene.project)
         assert not (done.steps_folded or done.files_dropped)
     shadow.git("gc", "-q", "--prune=now")
     ours, git = on_disk(scene.home.path), on_disk(shadow.folder)

@@ -10,7 +10,7 @@ import psutil
 
 from support.benchmarks import at_most, heading, row, sandbox, timed
 from support.past import ClaudePast
-from turntree.core.api import Project, past
+from turntree.core.api import Project, importing
 from turntree.core.api.access import access
 from turntree.core.model.home import Home
 from turntree.core.protocol.control import daemon_pid, stop_daemon
@@ -81,8 +81,8 @@ def main():
         project.subscribe().close()
         try:
             bare = timed(lambda: load_lines(paths))
-            first = timed(lambda: past.import_transcripts(project))
-            second = timed(lambda: past.import_transcripts(project))
+            first = timed(lambda: importing.import_transcripts(project))
+            second = timed(lambda: importing.import_transcripts(project))
             memory = peak_megabytes(daemon_pid(home))
         finally:
             stop_daemon(home)

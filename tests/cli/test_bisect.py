@@ -12,9 +12,9 @@ from support.databases import Server
 from support.folders import picture
 from support.recording import run, run_json
 from support.waiting import wait_for
-from turntree.core.api import bisect as bisecting
-from turntree.core.api.scratch import Onlooker
+from turntree.core.api import scratch as bisecting
 from turntree.core.model.errors import RefusedError
+from turntree.core.model.scratch import BisectRequest, Monitor
 
 BELOW_FIVE = "test $(cat number) -lt 5"
 
@@ -34,8 +34,8 @@ def line(project, root):
 
 
 def bisect(project, command, notes=None, **options):
-    onlooker = Onlooker(note=([] if notes is None else notes).append)
-    return bisecting.bisect(project, bisecting.Request([command], **options), onlooker)
+    monitor = Monitor(note=([] if notes is None else notes).append)
+    return bisecting.bisect(project, BisectRequest([command], **options), monitor)
 
 
 def scratch_copies():

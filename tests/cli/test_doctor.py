@@ -10,7 +10,7 @@ import pytest
 
 from support.recording import run, run_json, settled_log
 from support.soundness import assert_sound
-from turntree.core.api import Project, upkeep
+from turntree.core.api import Project, cleanup
 from turntree.core.api.access import access
 from turntree.core.api.doctor import diagnose
 from turntree.core.demo.agent import ScriptedAgent
@@ -83,7 +83,7 @@ def test_what_is_lost_for_good_is_given_up_only_with_consent(project, root, home
 
     assert run_json("doctor", "--fix", "--yes")["ok"]
 
-    upkeep.collect(project)
+    cleanup.collect(project)
     (root / "b").unlink()
     assert [kept.path for kept in project.restore(two[0].id).kept] == ["a"]
     assert [(root / name).read_text() for name in "ab"] == ["new", "same"]

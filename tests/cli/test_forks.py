@@ -8,8 +8,8 @@ from support.folders import picture
 from support.recording import run, run_json, settled_log
 from turntree.core.api import Project
 from turntree.core.api.access import access
+from turntree.core.db.listing import Listing, View
 from turntree.core.demo.agent import ScriptedAgent
-from turntree.core.features.history.listing import Listing, View
 
 
 def shell(line, cwd=None):

@@ -13,8 +13,8 @@ from support.recording import run, run_json, settled_log
 from support.soundness import bytes_unless_gone
 from support.traps import Traps
 from support.waiting import wait_for
-from turntree.core.api import upkeep
 from turntree.core.api.project import Project
+from turntree.core.api.usage import disk_usage
 from turntree.core.daemon.methods import PROGRESS_INTERVAL
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.model.errors import DaemonError
@@ -85,7 +85,7 @@ def test_a_file_over_the_size_limit_is_skipped_visibly_on_every_step(project, ro
     [skipped] = run_json("checkpoint")["skipped"]
     assert skipped["path"] == "big"
     assert "0.5 MB" in skipped["reason"]
-    assert upkeep.usage(project).store_bytes < 500_000
+    assert disk_usage(project).store_bytes < 500_000
 
 
 def test_too_many_files_are_refused_before_any_is_read(project, root):
@@ -93,7 +93,7 @@ def test_too_many_files_are_refused_before_any_is_read(project, root):
     for number in range(30):
         (root / str(number)).write_text(str(number))
     assert "recording.max_files" in run("checkpoint", status=1).stderr
-    assert not list(Path(upkeep.usage(project).store).glob("objects/??/*"))
+    assert not list(Path(disk_usage(project).store).glob("objects/??/*"))
 
 
 def test_ignored_files_add_no_work_to_a_hook(root, home, sandbox):

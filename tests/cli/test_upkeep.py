@@ -4,7 +4,8 @@ import pytest
 
 from support.recording import run, run_json, settled_log
 from support.soundness import assert_sound, traces
-from turntree.core.api import NotFoundError, RefusedError, Scope, curation, upkeep
+from turntree.core.api import NotFoundError, RefusedError, Scope, cleanup, timeline
+from turntree.core.api.usage import disk_usage
 from turntree.core.demo.agent import ScriptedAgent
 
 SECRET = "hunter2-0123456789"
@@ -28,9 +29,9 @@ def test_stats_and_gc_need_no_terminal(project, agent):
 
 
 def test_an_unrecorded_folder_has_nothing_to_collect(project):
-    assert upkeep.collect(project).bytes_after == 0
-    assert upkeep.usage(project).checkpoints == 0
-    assert upkeep.held_out(project) == []
+    assert cleanup.collect(project).bytes_after == 0
+    assert disk_usage(project).checkpoints == 0
+    assert cleanup.held_out(project) == []
     assert project.current() is None
 
 
@@ -40,7 +41,7 @@ def test_a_purged_secret_leaves_every_file_of_ours(project, root, home):
     (root / "a").write_text("1")
     shell("git init -q && git add . && git commit -qm leak && git gc -q")
     first = project.checkpoint().checkpoint
-    upkeep.collect(project)
+    cleanup.collect(project)
     (root / "conf/key").write_text(f"KEY={SECRET}\nMORE=1\n")
     (root / "a").write_text("2")
     second = project.checkpoint().checkpoint
@@ -54,7 +55,7 @@ def test_a_purged_secret_leaves_every_file_of_ours(project, root, home):
     assert (done["versions"], done["checkpoints"], done["committed"]) == (3, 2, True)
     assert [s.path for s in project.checkpoint().skipped] == ["conf/key"]
     assert traces(home, SECRET.encode()) == []
-    assert [change.path for change in curation.changes(project, second.id)] == ["a"]
+    assert [change.path for change in timeline.changes(project, second.id)] == ["a"]
     assert project.load(second.id).files_changed == 1
     assert_sound(home)
 
@@ -71,7 +72,7 @@ def test_a_purge_drops_packs_that_are_shared_with_the_users_git(project, root, h
     shell("git init -q && git add . && git commit -qm leak && git gc -q")
     project.checkpoint()
     assert list(home.path.glob("projects/*/objects/pack/pack-linked-*"))
-    upkeep.purge(project, ["key"])
+    cleanup.purge(project, ["key"])
     project.checkpoint()
     assert traces(home, SECRET.encode()) == []
     shell("git fsck --full")
@@ -91,7 +92,7 @@ def test_a_purge_names_the_copies_and_conversations_that_remain(project, root, h
     assert "Purge them too:\n  backup" in preview
     assert f"Session {session[:8]} quotes its contents" in preview
     assert str(agent.transcript) in preview and f"{restored}.jsonl" in preview
-    upkeep.purge(project, ["local", "backup"])
+    cleanup.purge(project, ["local", "backup"])
     assert "still holds it in conversations" in run("purge", "backup", "--yes").stdout
 
     assert not any(path.suffix == ".git" for path in traces(home, SECRET.encode()))
@@ -108,8 +109,8 @@ def test_a_purge_of_no_recorded_path_is_refused(project, root, path):
     shell("mkdir conf; touch conf/key; ln -s conf link")
     project.checkpoint()
     with pytest.raises((NotFoundError, RefusedError)):
-        upkeep.purge(project, [path])
-    assert upkeep.usage(project).purged == ()
+        cleanup.purge(project, [path])
+    assert disk_usage(project).purged == ()
 
 
 def test_blame_and_revert_say_no_more_than_thinning_left(project, agent, root):
@@ -118,9 +119,9 @@ def test_blame_and_revert_say_no_more_than_thinning_left(project, agent, root):
             agent.bash(f"echo {turn} a >> lines")
             agent.bash(f"echo {turn} b >> lines; echo {turn} > {turn}")
     log = settled_log(project)
-    curation.pin_checkpoint(project, log[7].id, True)
+    timeline.pin_checkpoint(project, log[7].id, True)
 
-    upkeep.collect(project, older_than=0)
+    cleanup.collect(project, older_than=0)
 
     prompts = [line["prompt"] for line in run_json("blame", "lines")]
     assert prompts == [None, None, None, None, "three", "three"]

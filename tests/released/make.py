@@ -15,7 +15,7 @@ from support.recording import run, run_json
 from support.released import observe
 from turntree.core.api import Project
 from turntree.core.db.schema import VERSION
-from turntree.core.demo import build_demo
+from turntree.core.demo.story import build_demo
 from turntree.core.features.sharing.records import FORMAT
 from turntree.core.model.home import Home
 

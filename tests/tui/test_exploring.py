@@ -6,8 +6,8 @@ from support.driving import SMALL, WIDE, driving, press, settle
 from support.recording import run
 from support.story import record_story
 from turntree.core.api import Project
-from turntree.core.api.forking import fork
-from turntree.core.api.scratch import Onlooker
+from turntree.core.api.forks import fork
+from turntree.core.model.scratch import Monitor
 from turntree.tui import wording
 from turntree.tui.app import TurntreeApp
 
@@ -47,7 +47,7 @@ def test_search_leads_to_a_checkpoint_which_is_forked_checked_and_picked(root, h
 def test_a_forks_request_for_permission_is_answered_where_it_was_sent(project, claude, sandbox):
     claude.script = {"go on": [[claude.shell("touch made")], [{"text": "Done."}]]}
     project.checkpoint()
-    fork(project, "@", sandbox / "warm", Onlooker())
+    fork(project, "@", sandbox / "warm", Monitor())
     with driving(project, SMALL) as app:
         app.press("F", "s", *"go on", "down", *"Edit", "enter")
         app.wait_for("warm waits for permission: Bash touch made")
@@ -65,7 +65,7 @@ def test_looks(snap_compare, root, home, sandbox, monkeypatch, screen, size):
     monkeypatch.setattr(wording, "_local", lambda at: wording.datetime(2025, 3, 4, 9, 30))
     project = record_story(root, home)
     for name in ("plain", "warm") if screen == "forks" else ():
-        fork(project, "@", sandbox / name, Onlooker())
+        fork(project, "@", sandbox / name, Monitor())
         (sandbox / name / "greet.py").write_text(f'def greet(name):\n    return "{name}"\n')
     keys = {"search": "S g r e e t", "bisect": "B l s space s c * enter", "forks": "F"}[screen]
 

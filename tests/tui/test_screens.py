@@ -7,7 +7,7 @@ import pytest
 
 from support.driving import SMALL, WIDE, press, settle
 from support.story import NOW, record_story
-from turntree.core.api import doctor, upkeep
+from turntree.core.api import cleanup, doctor
 from turntree.core.model.config import MEGABYTE
 from turntree.core.model.findings import Diagnosis, Finding, Verdict
 from turntree.core.model.home import Home
@@ -61,7 +61,7 @@ def same_figures(monkeypatch):
         Finding("recording", Verdict.NOTE, "1 gap.", "Its changes are in the next checkpoint."),
         Finding("claude", Verdict.PROBLEM, stale, fix="Do as `turntree setup claude` does."),
     ]
-    monkeypatch.setattr(upkeep, "collect", lambda *_, **__: collection)
+    monkeypatch.setattr(cleanup, "collect", lambda *_, **__: collection)
     monkeypatch.setattr(doctor, "diagnose", lambda *_: Diagnosis.of(findings))
 
 

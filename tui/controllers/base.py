@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from turntree.core.api import Project
-from turntree.core.api.access import OnProgress, access
+from turntree.core.api.access import access
 from turntree.core.db.reader import Reader
 from turntree.core.model.records import Checkpoint
-from turntree.core.model.reports import Progress
+from turntree.core.model.reports import OnProgress, Progress
 
 from ..base import BaseApp
 from ..jobs import off_thread

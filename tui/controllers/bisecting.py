@@ -19,8 +19,7 @@ from .base import Controller
 from .errands import run_errand
 
 if TYPE_CHECKING:
-    from turntree.core.api.bisect import Bisection, Request, Trial
-    from turntree.core.api.scratch import Onlooker
+    from turntree.core.model.scratch import Bisection, BisectRequest, Monitor, Trial
 
     from ..screens.main import MainScreen
 
@@ -38,7 +37,7 @@ class Bisecting(Controller):
         self._along = ""
         self._suggestion = trouble
         """Why the user is invited to bisect. The invitation takes no keys."""
-        self._onlooker: Onlooker | None = None
+        self._monitor: Monitor | None = None
         self._forget()
 
     def _forget(self) -> None:
@@ -52,7 +51,7 @@ class Bisecting(Controller):
 
     @property
     def running(self) -> bool:
-        return self._onlooker is not None
+        return self._monitor is not None
 
     def start(self) -> None:
         self.screen.timeline.taggers.append(self._tag)
@@ -78,11 +77,11 @@ class Bisecting(Controller):
         stretch = f"from {short(good.id)} to {short(bad.id) if bad else 'now'}" if good else ""
 
         def run(command: str, along: str) -> None:
-            from turntree.core.api.bisect import Request
+            from turntree.core.model.scratch import BisectRequest
 
             self.command, self._along = command, along
             ends = good.id if good else None, bad.id if bad else None
-            self.spawn(lambda: self._run(Request([command], *ends, along=_paths(along))))
+            self.spawn(lambda: self._run(BisectRequest([command], *ends, along=_paths(along))))
 
         command = "A command that fails now, and once passed. It runs in a scratch copy."
         await self.app.push_screen(
@@ -94,30 +93,30 @@ class Bisecting(Controller):
             )
         )
 
-    async def _run(self, request: "Request") -> None:
-        from turntree.core.api.bisect import bisect
-        from turntree.core.api.scratch import Onlooker
+    async def _run(self, request: "BisectRequest") -> None:
+        from turntree.core.api.scratch import bisect
+        from turntree.core.model.scratch import Monitor
 
         def heard(handler: Callable[..., None]) -> Callable[..., None]:
             def post(*news: object) -> None:
-                if not onlooker.stop.is_set():
+                if not monitor.stop.is_set():
                     self.screen.call_later(partial(self._update, handler, *news))
 
             return post
 
         self._forget()
         self.showing, self._doing, self._suggestion = True, "making a scratch copy", ""
-        onlooker = self._onlooker = Onlooker(heard(self._progress), heard(self._notes.append))
+        monitor = self._monitor = Monitor(heard(self._progress), heard(self._notes.append))
         self._redraw()
         hearers = heard(self._trying), heard(self._tried)
         try:
             self._found = await run_errand(
-                onlooker, partial(bisect, self.project, request, onlooker, *hearers)
+                monitor, partial(bisect, self.project, request, monitor, *hearers)
             )
         except TurntreeError as error:
             self._refusal = error
         finally:
-            self._onlooker = None
+            self._monitor = None
         self.showing = bool(self._found or self._refusal)
         if self._found:
             self.screen.checkpoint.set_mark(None)
@@ -235,8 +234,8 @@ class Bisecting(Controller):
         await self.app.push_screen(Printed(heading, trial.output))
 
     def action_dismiss(self) -> None:
-        if self._onlooker:
-            self._onlooker.stop.set()
+        if self._monitor:
+            self._monitor.stop.set()
         else:
             self._forget()
             self._redraw()

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from turntree.core.api import curation
+from turntree.core.api import timeline
 from turntree.core.model.records import Checkpoint, short
 
 from .base import Controller
@@ -36,16 +36,16 @@ class SelectedCheckpoint(Controller):
         await self.app.push_screen(FilesScreen(self.project, self.selected))
 
     async def action_label(self) -> None:
-        label = partial(self.change, curation.label_checkpoint, self.selected.id)
+        label = partial(self.change, timeline.label_checkpoint, self.selected.id)
         heading = f"Label {short(self.selected.id)}"
         await self.ask(heading, label, self.selected.name or "", "Leave empty for no label")
 
     async def action_name_branch(self) -> None:
-        rename = partial(self.change, curation.rename_branch, self.selected.branch)
+        rename = partial(self.change, timeline.rename_branch, self.selected.branch)
         await self.ask("Name this branch", rename, self.selected.branch, "")
 
     def action_pin(self) -> None:
-        self.change(curation.pin_checkpoint, self.selected.id, not self.selected.pinned)
+        self.change(timeline.pin_checkpoint, self.selected.id, not self.selected.pinned)
 
     def action_copy_id(self) -> None:
         self.app.copy(self.selected.id, self.selected.id)

@@ -5,10 +5,11 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from turntree.core.api import Answer, Project, Restoration, Scope, SessionSummary, activity, runs
-from turntree.core.api.access import OnProgress, access
-from turntree.core.features.history.listing import View
+from turntree.core.api.access import access
+from turntree.core.db.listing import View
 from turntree.core.model.agents import NAMES, TITLES
 from turntree.core.model.records import Kind, Method, Run, short
+from turntree.core.model.reports import OnProgress
 from turntree.core.model.states import SessionState
 
 from ..jobs import off_thread

@@ -10,12 +10,12 @@ from turntree.core.model.errors import RefusedError
 from ..jobs import off_thread
 
 if TYPE_CHECKING:
-    from turntree.core.api.scratch import Onlooker
+    from turntree.core.model.scratch import Monitor
 
 Result = TypeVar("Result")
 
 
-async def run_errand(onlooker: "Onlooker", work: Callable[[], Result]) -> Result | None:
+async def run_errand(monitor: "Monitor", work: Callable[[], Result]) -> Result | None:
     """None if it was stopped. Being cancelled stops it, and Python waits for that as it exits."""
 
     def guarded() -> Result:
@@ -29,9 +29,9 @@ async def run_errand(onlooker: "Onlooker", work: Callable[[], Result]) -> Result
     try:
         return await off_thread(guarded)
     except asyncio.CancelledError:
-        onlooker.stop.set()
+        monitor.stop.set()
         raise
     except RefusedError:
-        if onlooker.stop.is_set():
+        if monitor.stop.is_set():
             return None
         raise

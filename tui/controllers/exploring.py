@@ -62,7 +62,7 @@ class Exploring(Controller):
         await self.app.push_screen(ForksScreen(self, source))
 
     async def ask_to_fork(self, source: Checkpoint, then: Callable[[], object]) -> None:
-        from turntree.core.api.forking import free_place
+        from turntree.core.api.forks import free_place
 
         from ..screens.forms import Field, Form
 
@@ -75,13 +75,13 @@ class Exploring(Controller):
         await self.app.push_screen(Form(heading, make, Field(label, place)))
 
     async def _fork(self, source: Checkpoint, place: str, then: Callable[[], object]) -> None:
-        from turntree.core.api.forking import fork
-        from turntree.core.api.scratch import Onlooker
+        from turntree.core.api.forks import fork
+        from turntree.core.model.scratch import Monitor
 
         with self.busy("Forking") as progress:
-            onlooker, directory = Onlooker(progress), self.typed_path(place)
-            work = partial(fork, self.project, source.id, directory, onlooker)
-            forked = await run_errand(onlooker, work)
+            monitor, directory = Monitor(progress), self.typed_path(place)
+            work = partial(fork, self.project, source.id, directory, monitor)
+            forked = await run_errand(monitor, work)
         if forked:
             self.app.tell(
                 "\n".join([f"Forked to {wording.place(forked.directory)}.", *forked.notes])

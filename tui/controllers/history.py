@@ -5,10 +5,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-from turntree.core.api import curation
-from turntree.core.api.access import OnProgress
+from turntree.core.api import timeline
 from turntree.core.model.records import short
-from turntree.core.model.reports import Restoration
+from turntree.core.model.reports import OnProgress, Restoration
 from turntree.core.text import legible_name, plural
 
 from .base import Controller
@@ -53,7 +52,7 @@ class History(Controller):
         await self.app.push_screen(RestoreScreen(self, self.selected))
 
     def why_not_undo(self) -> str | None:
-        if self._one_at_a_time.locked() or curation.operations(self.project):
+        if self._one_at_a_time.locked() or timeline.operations(self.project):
             return None
         return "turntree has changed nothing here yet."
 

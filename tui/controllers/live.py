@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from turntree.core.api import curation
-from turntree.core.api.access import Subscription
+from turntree.core.api import timeline
+from turntree.core.api.events import Subscription
 from turntree.core.model.errors import TurntreeError
 from turntree.core.model.events import Event
 from turntree.core.model.reports import Health, WorkingFiles
@@ -121,11 +121,11 @@ class Live(Controller):
 
     def _read(self) -> tuple[Health, WorkingFiles | None]:
         try:
-            health = curation.health(self.project)
+            health = timeline.health(self.project)
         except TurntreeError as error:
             return Health(daemon_running=False, problems=(error.message,)), None
         try:
-            return health, curation.working_files(self.project) if self.project.current() else None
+            return health, timeline.working_files(self.project) if self.project.current() else None
         except TurntreeError as error:
             return Health(daemon_running=True, problems=(*health.problems, error.message)), None
 

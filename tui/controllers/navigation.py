@@ -4,7 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from turntree.core.api.access import access
-from turntree.core.features.history.listing import IN_TURN, Listing, View, session_showing
+from turntree.core.db.listing import IN_TURN, Listing, View, session_showing
 from turntree.core.model.records import Branch, Checkpoint, Kind
 from turntree.core.model.states import SessionState
 from turntree.core.text import one_line

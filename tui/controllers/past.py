@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from turntree.core.api import past
+from turntree.core.api import importing
 from turntree.core.text import plural
 
 from ..jobs import off_thread
@@ -20,7 +20,7 @@ class Past(Controller):
 
     async def _offer(self) -> None:
         """Once, in the banner, which takes no keys."""
-        if count := await off_thread(past.import_offer, self.project):
+        if count := await off_thread(importing.import_offer, self.project):
             key = self.app.keymap.key("past.import")
 
             def words() -> list[Line]:
@@ -41,7 +41,7 @@ class Past(Controller):
         self.screen.banner.show(tuple)
         try:
             done = await self.during(
-                "Importing", partial(past.import_transcripts, self.project, ())
+                "Importing", partial(importing.import_transcripts, self.project, ())
             )
         finally:
             self._importing = False

@@ -10,7 +10,7 @@ from turntree.core.model.reports import Extent
 from .base import Controller
 
 if TYPE_CHECKING:
-    from turntree.core.objects.diff import FileChange
+    from turntree.core.model.files import FileChange
 
 MAX_CHOICES = 500
 

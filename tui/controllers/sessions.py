@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from functools import partial
 
-from turntree.core.api import Project, curation
+from turntree.core.api import Project, timeline
 from turntree.core.api.access import access
-from turntree.core.features.history.listing import Listing, View
+from turntree.core.db.listing import Listing, View
 from turntree.core.model.reports import SessionSummary
 from turntree.core.text import one_line, plural
 
@@ -102,17 +102,17 @@ class Sessions(Controller):
     why_not_rename = why_not_pin = why_not_delete = why_not_copy_id = needs_session
 
     async def action_rename(self) -> None:
-        rename = partial(self.change, curation.rename_session, self._session.id)
+        rename = partial(self.change, timeline.rename_session, self._session.id)
         await self.ask("Rename this session", rename, self._session.title, "")
 
     def action_pin(self) -> None:
-        self.change(curation.pin_session, self._session.id, not self._session.pinned)
+        self.change(timeline.pin_session, self._session.id, not self._session.pinned)
 
     def action_delete(self) -> None:
         self.spawn(partial(self._offer_to_delete, self._session), "delete")
 
     async def _offer_to_delete(self, session: SessionSummary) -> None:
-        from turntree.core.api.upkeep import delete_session
+        from turntree.core.api.cleanup import delete_session
 
         from ..screens.dialogs import Confirm
 

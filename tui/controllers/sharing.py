@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from turntree.core.features.history.listing import View
+from turntree.core.db.listing import View
 from turntree.core.model.records import Checkpoint, Kind, short
 from turntree.core.model.reports import Received
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from functools import partial
 
 from turntree.core.api.access import access
+from turntree.core.api.usage import disk_usage
+from turntree.core.model.usage import describe_collection, describe_usage
 from turntree.core.text import legible_name
 
 from ..jobs import off_thread
@@ -26,24 +28,23 @@ class Upkeep(Controller):
         self.spawn(self._offer_held_out, "include")
 
     async def _stats(self) -> None:
-        from turntree.core.api import upkeep
 
-        usage = await off_thread(upkeep.usage, self.project)
-        rows = (f"{name:<15}{words}" for name, words in upkeep.describe_usage(usage))
+        usage = await off_thread(disk_usage, self.project)
+        rows = (f"{name:<15}{words}" for name, words in describe_usage(usage))
         await self._notice("Disk use", rows)
 
     async def _offer_gc(self) -> None:
-        from turntree.core.api import upkeep
+        from turntree.core.api import cleanup
 
         from ..screens.dialogs import Confirm
 
         async def collect() -> None:
-            done = await self.during("Packing", lambda p: upkeep.collect(self.project, progress=p))
+            done = await self.during("Packing", lambda p: cleanup.collect(self.project, progress=p))
             self.screen.live.refresh()
-            await self._notice("Packed", upkeep.describe_collection(done))
+            await self._notice("Packed", describe_collection(done))
 
-        preview = await off_thread(upkeep.collect, self.project, dry_run=True)
-        words = "\n".join(upkeep.describe_collection(preview))
+        preview = await off_thread(cleanup.collect, self.project, dry_run=True)
+        words = "\n".join(describe_collection(preview))
         await self.app.push_screen(Confirm("Pack the store", words, partial(self.spawn, collect)))
 
     async def _doctor(self, *, consent: bool = False) -> None:
@@ -63,13 +64,13 @@ class Upkeep(Controller):
             await self.app.push_screen(DoctorScreen(diagnosis))
 
     async def _offer_held_out(self) -> None:
-        from turntree.core.api import upkeep
+        from turntree.core.api import cleanup
 
         from ..screens.dialogs import Choice, Picker
 
         choices = [
-            Choice(legible_name(x.path), partial(self.change, upkeep.include, [x.path]), x.reason)
-            for x in await off_thread(upkeep.held_out, self.project)
+            Choice(legible_name(x.path), partial(self.change, cleanup.include, [x.path]), x.reason)
+            for x in await off_thread(cleanup.held_out, self.project)
         ]
         if choices:
             await self.app.push_screen(Picker("Record again", choices))

@@ -8,8 +8,7 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 
 from turntree.core.api import Checkpoint, Project, history
-from turntree.core.api.access import access
-from turntree.core.features.history.credit import who_wrote, why_written
+from turntree.core.model.credit import who_wrote, why_written
 from turntree.core.model.records import short
 from turntree.core.model.reports import BlamedLine, Origin
 from turntree.core.text import legible_name, one_line
@@ -80,7 +79,7 @@ class BlameScreen(FullScreen):
         self.view.load(self._read)
 
     def _read(self) -> Blamed | str:
-        lines = history.blame(access(self.project), self.path, self.at)
+        lines = history.blame(self.project, self.path, self.at)
         if not lines:
             return "An empty file."
         blamed = Blamed(self.path, lines)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from turntree.core.api import Checkpoint, Project, history
 from turntree.core.api.access import access
 from turntree.core.db.tree import is_ancestor
-from turntree.core.features.history.credit import who_changed, why_changed
+from turntree.core.model.credit import who_changed, why_changed
 from turntree.core.model.errors import TurntreeError
 from turntree.core.model.records import Status, short
 from turntree.core.model.reports import Revision
@@ -76,7 +76,7 @@ class FileHistoryScreen(TwoPanes):
         """On the current branch, what came after the checkpoint is shown too."""
         way_in, head = access(self.project), self.project.current()
         behind = self.at and head and is_ancestor(way_in.reader, self.at, head)
-        return history.file_history(way_in, self.path, None if behind else self.at)
+        return history.file_history(self.project, self.path, None if behind else self.at)
 
     async def _load(self) -> None:
         try:

@@ -13,12 +13,10 @@ from textual.containers import Horizontal, Vertical
 from textual.content import Content
 
 from turntree.core.api import forks
-from turntree.core.api.forks import Standing
-from turntree.core.api.scratch import Onlooker
-from turntree.core.features.scratch.commands import Outcome
 from turntree.core.model.events import Event
 from turntree.core.model.records import Checkpoint, short
 from turntree.core.model.reports import Extent
+from turntree.core.model.scratch import Monitor, Outcome, Standing
 from turntree.core.text import cost, legible_name, one_line, plural
 
 from ..controllers.errands import run_errand
@@ -244,16 +242,16 @@ class ForksScreen(FullScreen):
         await self.app.push_screen(Form("Check every fork", check, field))
 
     async def _check(self, command: str) -> None:
-        checks, onlooker, notes = self._exploring.checks, Onlooker(), dict[str, None]()
-        onlooker.note = notes.setdefault
+        checks, monitor, notes = self._exploring.checks, Monitor(), dict[str, None]()
+        monitor.note = notes.setdefault
         checks.clear()
         self._list_frame.border_title = Content(f"Check: {one_line(command)}")
         try:
             for each in self.standings:
                 self.checking = each.directory
                 self._list.redraw()
-                work = partial(forks.check, self.project, each, [command], onlooker)
-                if outcome := await run_errand(onlooker, work):
+                work = partial(forks.check, self.project, each, [command], monitor)
+                if outcome := await run_errand(monitor, work):
                     checks[each.directory, each.snapshot] = outcome
         finally:
             self.checking = None

@@ -7,7 +7,7 @@ from textual.containers import Container, Vertical
 from textual.screen import Screen
 
 from turntree.core.api import Project
-from turntree.core.features.history.listing import Listing
+from turntree.core.db.listing import Listing
 
 from ..controllers.bisecting import Bisecting
 from ..controllers.checkpoint import SelectedCheckpoint

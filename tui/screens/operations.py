@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from turntree.core.api import curation
+from turntree.core.api import timeline
 from turntree.core.api.access import access
 from turntree.core.db.operations import next_to_redo, next_to_undo
 from turntree.core.model.records import short
@@ -40,7 +40,7 @@ def _lines(history: "History") -> Iterator[Line]:
     undo = folder and next_to_undo(history.reader, folder.id)
     redo = folder and next_to_redo(history.reader, folder.id)
     yield (), ()
-    for operation in curation.operations(history.project):
+    for operation in timeline.operations(history.project):
         note = ("undone" if operation.undone else "", style.faint)
         if operation == undo:
             note = (f"{key('history.undo')} undoes this", style.key)

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, TypeVar
 
 from textual.widget import Widget
 
-from turntree.core.api.access import OnProgress
 from turntree.core.model.errors import TurntreeError
 from turntree.core.model.records import OUTSIDE, TURNTREE, Session, Status, short
-from turntree.core.model.reports import Restoration, Skipped
+from turntree.core.model.reports import OnProgress, Restoration, Skipped
 from turntree.core.text import legible_name, one_line, plural
 
 from ..look import app_of, glyphs, ink

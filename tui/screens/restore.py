@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from turntree.core.api import curation
-from turntree.core.api.access import OnProgress
+from turntree.core.api import timeline
 from turntree.core.model.errors import RefusedError
 from turntree.core.model.records import Checkpoint, Kind, short
-from turntree.core.model.reports import Restoration, Scope
+from turntree.core.model.reports import OnProgress, Restoration, Scope
 
 from ..widgets.lines import Line
 from .preview import Plan, PreviewScreen
@@ -39,7 +38,7 @@ class RestoreScreen(PreviewScreen):
             return self._whole
         if not any(ticked):
             raise RefusedError("Nothing is ticked.")
-        return lambda dry_run, force, _: curation.restore_parts(
+        return lambda dry_run, force, _: timeline.restore_parts(
             self.history.project,
             self._target.id,
             *ticked,

@@ -11,9 +11,9 @@ from textual.containers import Vertical
 from textual.content import Content
 
 from turntree.core.api import search as searching
-from turntree.core.db.search import Hit, Query
 from turntree.core.model.errors import RefusedError
 from turntree.core.model.records import short
+from turntree.core.model.search import Hit, Query
 from turntree.core.text import legible_name, one_line, plural
 
 from .. import wording

@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec.structs import replace
 
-from turntree.core.api.access import OnProgress, access
 from turntree.core.api.history import transfer
 from turntree.core.model.errors import RefusedError
 from turntree.core.model.records import Checkpoint, short
-from turntree.core.model.reports import Extent, Resolution, Restoration, Transfer
+from turntree.core.model.reports import Extent, OnProgress, Resolution, Restoration, Transfer
 from turntree.core.text import legible_name, plural
 
 from ..look import app_of, glyphs, ink
@@ -42,7 +41,7 @@ class TransferScreen(PreviewScreen):
     def _ask(
         self, request: Transfer, dry_run: bool, force: bool, progress: OnProgress
     ) -> Restoration:
-        return transfer(access(self.history.project), request, dry_run, force, progress)
+        return transfer(self.history.project, request, dry_run, force, progress)
 
     def chosen(self) -> Plan:
         if self.preview is None or (ticked := self.diff.selection()) is None:

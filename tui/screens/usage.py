@@ -5,9 +5,10 @@ from datetime import date, timedelta
 
 from textual.widget import Widget
 
-from turntree.core.api import Project, past
-from turntree.core.db.usage import Usage
+from turntree.core.api import Project
+from turntree.core.api.usage import usage_report
 from turntree.core.model.records import short
+from turntree.core.model.usage import Usage, UsageReport
 from turntree.core.text import cost, legible_name, one_line, plural
 
 from .. import glyphs as symbols
@@ -32,7 +33,7 @@ class UsageScreen(Dialog):
         self._project = project
         self._everywhere = False
         self._tokens = False
-        self._report: past.UsageReport | None = None
+        self._report: UsageReport | None = None
         self._page = Page()
 
     def body(self) -> Iterator[Widget]:
@@ -52,7 +53,7 @@ class UsageScreen(Dialog):
 
     def _load(self) -> None:
         async def load() -> None:
-            report = await off_thread(past.usage_report, self._project, everywhere=self._everywhere)
+            report = await off_thread(usage_report, self._project, everywhere=self._everywhere)
             self._report, self._tokens = report, self._tokens or not report.total.known_cost_usd
             self._draw()
 

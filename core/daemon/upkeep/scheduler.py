@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING
 from ...db.folders import first_root
 from ...db.scrubbing import scrub
 from ...features.cleanup.damage import LossMeter
-from ...features.cleanup.usage import over_budget
 from ...model.config import MEGABYTE, LiveConfig, Storage
 from ...model.errors import ConfigError, StoreError, TurntreeError
 from ...model.events import Event
 from ...model.failures import describe
 from ...model.reports import Health, Progress
+from ...model.usage import over_budget
 from ...objects.repository import disk_size, packed_size
 from ...objects.store import ObjectStore
 from ...stages import reach

@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from ...agents.edits import Edit
+from ...model.files import Edit, FileChange
 from ...model.records import Status
-from ...objects.diff import FileChange
 from ...objects.snapshots import Entry, EntryKind
 from ...objects.store import ObjectStore, object_id
 

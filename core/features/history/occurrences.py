@@ -7,7 +7,7 @@ from functools import cache
 
 from ...db.reader import Reader
 from ...db.rows import text
-from ...db.search import Hit, Query
+from ...model.search import Hit, Query
 from ...objects.diff import HUGE, content, is_binary, size
 from ...objects.snapshots import Entry, compare
 from ...objects.store import ObjectStore

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from ...agents.edits import Edit, edits_of
+from ...agents.edits import edits_of
 from ...agents.registry import adapter
 from ...db.reader import Reader
+from ...model.files import Edit
 from ...model.records import Checkpoint, Conversation, Folder, Kind, Message, Role, Status
 
 

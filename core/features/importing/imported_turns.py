@@ -5,7 +5,7 @@ from bisect import bisect_right
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from ...agents.edits import Edit
+from ...model.files import Edit
 from ...model.records import Message, Role, Status
 from ..history.recorded_edits import edits_in
 

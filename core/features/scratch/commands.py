@@ -4,48 +4,18 @@ import os
 import signal
 import subprocess
 import tempfile
-import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from enum import StrEnum, auto
 from pathlib import Path
 
 import psutil
-from msgspec import Struct
 
-from ...model.errors import RefusedError
+from ...model.scratch import Outcome, Stop, Verdict
 
 SKIP_STATUS = 125
 OUTPUT_KEPT = 16_000
 _POLL_SECONDS = 0.05
-
-
-class Verdict(StrEnum):
-    PASS = auto()
-    FAIL = auto()
-    SKIP = auto()
-
-
-class Outcome(Struct, frozen=True, kw_only=True):
-    verdict: Verdict
-    status: int | None
-    """None if it ran out of time, which counts as failing."""
-    seconds: float
-    output: str
-    """The end of what it printed."""
-
-    @property
-    def ending(self) -> str:
-        return "timed out" if self.status is None else f"exit {self.status}"
-
-
-class Stop(threading.Event):
-    """Set from any thread to end the work."""
-
-    def check(self) -> None:
-        if self.is_set():
-            raise RefusedError("Stopped. Your folder is as it was.")
 
 
 def argv_of(command: Sequence[str]) -> list[str]:

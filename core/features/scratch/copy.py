@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ...model.errors import NotFoundError, RefusedError
 from ...model.reports import Progress
+from ...model.scratch import Outcome, Stop
 from ...objects.snapshots import Entry, check_path
 from ...objects.store import ObjectStore
 from ...text import legible_name, some
@@ -17,7 +18,7 @@ from ...workspace.obstacles import has_database_header
 from ...workspace.roots import is_repository
 from .checkout import Checkout, remove
 from .clone import clone, set_head
-from .commands import Outcome, Stop, argv_of, run_command
+from .commands import argv_of, run_command
 from .dependencies import Unrecorded, copy_into, editable_installs
 from .relocation import Relocation
 

@@ -13,8 +13,9 @@ from msgspec.structs import replace
 from ...db.messages import messages_at
 from ...db.reader import Reader
 from ...db.sharing import checkpoints_by_seq
+from ...model.files import FileChange
 from ...model.records import Change, Checkpoint, Kind, Message, Role, Run, Session, short
-from ...objects.diff import FileChange, file_changes
+from ...objects.diff import file_changes
 from ...objects.patch import patch
 from ...objects.store import ObjectStore
 from ...text import clip, legible, legible_name, one_line

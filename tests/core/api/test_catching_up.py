@@ -7,7 +7,7 @@ from unittest import mock
 import pytest
 
 from turntree.core.api import Kind
-from turntree.core.api.access import unwaiting
+from turntree.core.api.access import without_waiting
 from turntree.core.protocol.client import Client
 
 
@@ -56,11 +56,11 @@ def test_a_call_sees_every_hook_that_has_returned(project, behind, name):
 
 
 def test_the_app_reads_without_waiting(project, behind):
-    assert unwaiting(project).current().label == "first"
+    assert without_waiting(project).current().label == "first"
     assert project.current().label == "second"
 
 
 def test_a_daemon_that_stays_behind_is_warned_of(project, database, monkeypatch):
-    monkeypatch.setattr("turntree.core.api.access.SETTLE_SECONDS", 0.05)
+    monkeypatch.setattr("turntree.core.features.access.SETTLE_SECONDS", 0.05)
     with pytest.warns(RuntimeWarning, match="latest checkpoints may be missing"):
         assert project.current().label == "first"

@@ -11,8 +11,9 @@ from support.recording import settled_log
 from support.soundness import assert_sound, traces
 from support.traps import Traps
 from support.waiting import wait_for
-from turntree.core.api import Project, Scope, TurntreeError, upkeep
+from turntree.core.api import Project, Scope, TurntreeError, cleanup
 from turntree.core.api.access import access
+from turntree.core.api.usage import disk_usage
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.model.home import Home
 from turntree.core.objects.snapshots import entry_at
@@ -158,7 +159,7 @@ def test_gc(scene):
         kept[project.checkpoint().checkpoint.id] = files
 
     def collect():
-        upkeep.collect(project, older_than=0)
+        cleanup.collect(project, older_than=0)
 
     prepare()
     collect()  # so that there is an old pack to replace
@@ -178,17 +179,17 @@ def test_purge(scene):
     project, secret = scene.project, b"hunter2-0123456789"
 
     def prepare():
-        if upkeep.held_out(project):
-            upkeep.include(project, ["key"])
+        if cleanup.held_out(project):
+            cleanup.include(project, ["key"])
         (scene.root / "key").write_bytes(secret)
         scene.edit()
         project.checkpoint()
 
     def purge():
-        upkeep.purge(project, ["key"])
+        cleanup.purge(project, ["key"])
 
     for _ in scene.trials(prepare, purge, {"purge.committed", "gc.erasing"}):
-        if not upkeep.usage(project).purged or scene.fault == "full":
+        if not disk_usage(project).purged or scene.fault == "full":
             purge()
         wait_for(lambda: not access(project).reader.value("SELECT erasing FROM cleanups"))
         assert traces(scene.home, secret) == []

@@ -12,7 +12,7 @@ import pytest
 from support.recording import run, run_json, settled_log
 from support.waiting import wait_for
 from turntree.core.agents.hook_command import hook_command
-from turntree.core.api import Project, curation
+from turntree.core.api import Project, timeline
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.model.config import Config
 from turntree.core.model.home import Home
@@ -40,9 +40,9 @@ def test_malformed_payloads_become_a_gap(project, home):
     project.checkpoint()
     for payload in (b"", b"\xff\x00", b"[]", b'{"hook_event_name": 7}', b"[" * 100_000):
         call_hook(home, payload)
-    assert curation.health(project).problems
+    assert timeline.health(project).problems
     assert "Claude Code" in project.checkpoint().checkpoint.gap
-    assert not curation.health(project).problems
+    assert not timeline.health(project).problems
 
 
 def test_an_oversized_payload_is_refused_visibly(project, home):
@@ -90,7 +90,7 @@ def test_a_broken_configuration_does_not_stop_the_recording(project, agent, home
     with agent.turn("go on"):
         agent.bash("touch a")
     assert len(settled_log(project)) == 3
-    assert "recording.max_file_mb" in curation.health(project).problems[0]
+    assert "recording.max_file_mb" in timeline.health(project).problems[0]
 
 
 def test_eight_processes_take_eight_checkpoints_each(root):

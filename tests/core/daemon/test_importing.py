@@ -7,7 +7,7 @@ import pytest
 from support.folders import picture
 from support.past import SONNET, ClaudePast, codex_past, gemini_past
 from support.recording import run, run_json
-from turntree.core.api import Project, past
+from turntree.core.api import Project, importing
 from turntree.core.api.access import access
 from turntree.core.db import transcripts
 from turntree.core.demo.agent import ScriptedAgent
@@ -28,7 +28,7 @@ def test_three_agents_come_in_once_and_the_originals_stay(project, root, sandbox
     assert run_json("import")["sessions"] == []
     for path in paths:
         shutil.copy(path, sandbox)
-    past.import_transcripts(project, [sandbox / path.name for path in paths])
+    importing.import_transcripts(project, [sandbox / path.name for path in paths])
     assert (project.log(), picture(sandbox / "home")) == (log, before)
 
     sessions = {s.agent: (s.title, s.turns, s.tokens.output) for s in project.sessions()}
@@ -45,12 +45,12 @@ def test_three_agents_come_in_once_and_the_originals_stay(project, root, sandbox
 def test_a_grown_transcript_adds_only_what_is_new(project, root):
     old = ClaudePast(root).turn("one")
     old.save()
-    past.import_transcripts(project)
+    importing.import_transcripts(project)
     first, after_one = project.log(), old.leaf
     old.turn("two")
     old.leaf = after_one
     path = old.turn("instead").save()
-    past.import_transcripts(project)
+    importing.import_transcripts(project)
 
     log = project.log()
     assert log[:2] == first
@@ -65,7 +65,7 @@ def test_recorded_edits_are_shown_and_the_lack_of_files_is_plain(project, root):
     old.use("Write", file_path=f"{root}/new.txt", content="a\nb\n")
     old.use("Edit", file_path=f"{root}/old.txt", old_string="before", new_string="after")
     old.use("Edit", failed=True, file_path=f"{root}/never.txt", old_string="x", new_string="y")
-    past.import_transcripts(project, [old.save(), codex_past(root)])
+    importing.import_transcripts(project, [old.save(), codex_past(root)])
 
     mine, codex = (c for c in project.log() if c.kind == "turn")
     assert (mine.files_changed, mine.lines_added, mine.lines_removed) == (2, 3, 1)
@@ -120,24 +120,24 @@ def said(project):
 def test_a_copy_under_any_name_is_the_same_session_and_travels(transcript, project, sandbox):
     copy = sandbox / "my chat (1).jsonl"
     copy.write_bytes(b"\xef\xbb\xbf" + transcript.read_bytes().replace(b"\n", b"\r\n").rstrip())
-    [session] = past.import_transcripts(project, [copy]).sessions
+    [session] = importing.import_transcripts(project, [copy]).sessions
     log, messages = project.log(), said(project)
     run("export", session, "--to", sandbox / "bundle", "--yes")
     (sandbox / "second").mkdir()
     run("import", sandbox / "bundle", cwd=sandbox / "second")
     assert said(Project(sandbox / "second")) == messages
 
-    assert past.import_transcripts(project, [transcript]).skipped == ()
+    assert importing.import_transcripts(project, [transcript]).skipped == ()
     assert ([c.id for c in project.log()], said(project)) == ([c.id for c in log], messages)
 
 
 def test_a_damaged_copy_never_replaces_a_whole_one(transcript, project):
     whole = transcript.read_bytes()
-    past.import_transcripts(project)
+    importing.import_transcripts(project)
     messages, reply = said(project), whole.rindex(said(project)[-1][1].encode())
     for damaged in (whole[:reply], whole[:reply] + bytes(3) + whole[reply:]):
         transcript.write_bytes(damaged)
-        [skipped] = past.import_transcripts(project).skipped
+        [skipped] = importing.import_transcripts(project).skipped
         assert "lacks messages" in skipped.reason and said(project) == messages
 
 
@@ -145,7 +145,7 @@ def test_a_damaged_first_record_hides_no_other(transcript, project):
     if ".claude" in transcript.parts:
         transcript.write_bytes(b'{"type": "summary"}\n' + transcript.read_bytes())
     transcript.write_bytes(transcript.read_bytes()[9:])
-    done = past.import_transcripts(project)
+    done = importing.import_transcripts(project)
     assert (done.damaged, said(project)[0][0]) == (1, "prompt")
 
 
@@ -153,7 +153,7 @@ def test_two_sessions_saved_under_one_name_stay_apart(project, root, sandbox):
     for name in ("one", "two"):
         (sandbox / name).mkdir()
         ClaudePast(root, name).turn(name).save().rename(sandbox / name / "chat.jsonl")
-    past.import_transcripts(project, [sandbox / "one", sandbox / "two"])
+    importing.import_transcripts(project, [sandbox / "one", sandbox / "two"])
     assert sorted(session.title for session in project.sessions()) == ["one", "two"]
 
 
@@ -167,13 +167,13 @@ def test_a_recorded_session_is_not_imported_again(project, root, home):
     with ScriptedAgent(root, home, name="claude") as agent, agent.turn("recorded"):
         pass
     project.settle()
-    assert past.import_transcripts(project, [agent.transcript]).sessions == ()
+    assert importing.import_transcripts(project, [agent.transcript]).sessions == ()
     assert len(project.sessions()) == 1
 
 
 def test_a_session_held_in_the_home_folder_does_not_make_it_a_project(project):
     ClaudePast(Path.home()).turn("wide").save()
-    past.import_transcripts(project)
+    importing.import_transcripts(project)
     (Path.home() / "plain").mkdir()
     assert Project(Path.home() / "plain").root.name == "plain"
     assert "allow_roots" in run("-C", Path.home(), "checkpoint", status=1).stderr
@@ -191,7 +191,7 @@ def test_each_call_counts_once_and_is_priced_honestly(project, root):
     totals = {"inputTokens": 1000, "outputTokens": 100, "costUSD": 0.5}
     fork.records.append({"type": "cost-state", "modelUsage": {"brand-new": totals}})
     fork.turn("mystery", model="nobody-knows").save()
-    past.import_transcripts(project)
+    importing.import_transcripts(project)
 
     report = run_json("stats")["usage"]
     assert {u["key"]: (u["calls"], u["cost_usd"], u["estimated"]) for u in report["by_model"]} == {

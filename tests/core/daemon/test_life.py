@@ -14,7 +14,7 @@ import pytest
 
 from support.recording import run_json
 from support.waiting import wait_for
-from turntree.core.api.access import unwaiting
+from turntree.core.api.access import without_waiting
 from turntree.core.daemon.server import LOG_LIMIT
 from turntree.core.daemon.services import Daemon
 from turntree.core.model.errors import DaemonError
@@ -99,7 +99,7 @@ def test_a_frozen_daemon_is_named_and_later_drops_the_request(project, root, hom
     try:
         with monkeypatch.context() as patch, pytest.raises(DaemonError, match=f"process {pid}"):
             patch.setattr(client, "START_SECONDS", 0.2)
-            unwaiting(project).restore(first.id)
+            without_waiting(project).restore(first.id)
     finally:
         os.kill(pid, signal.SIGCONT)
     wait_for(lambda: "A client left early" in home.log.read_text())

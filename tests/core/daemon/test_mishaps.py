@@ -17,7 +17,7 @@ from support.recording import run, run_json, settled_log
 from support.runs import is_alive, runs_of
 from support.traps import Traps
 from support.waiting import wait_for
-from turntree.core.api import RefusedError, Scope, curation
+from turntree.core.api import RefusedError, Scope, timeline
 from turntree.core.demo.agent import PATIENCE_SECONDS, ScriptedAgent
 from turntree.core.model.errors import DaemonError
 from turntree.core.objects.store import ObjectStore
@@ -28,7 +28,7 @@ BASH = {"tool_name": "Bash", "tool_input": {"command": "work"}, "tool_use_id": "
 
 
 def authors(project, checkpoint):
-    return {c.path: (c.author, c.uncertain) for c in curation.changes(project, checkpoint.id)}
+    return {c.path: (c.author, c.uncertain) for c in timeline.changes(project, checkpoint.id)}
 
 
 def test_quitting_the_old_conversation_leaves_the_new_ones_turn_running(project, root, home):

@@ -3,7 +3,7 @@ import sys
 
 from support.recording import kill_daemon, settled_log
 from support.waiting import wait_for
-from turntree.core.api import curation
+from turntree.core.api import timeline
 from turntree.core.api.access import access
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.model.records import Run
@@ -14,7 +14,7 @@ def said(project, checkpoint):
 
 
 def authors(project, checkpoint):
-    return {c.path: (c.author, c.uncertain) for c in curation.changes(project, checkpoint.id)}
+    return {c.path: (c.author, c.uncertain) for c in timeline.changes(project, checkpoint.id)}
 
 
 def test_a_turn_gives_a_prompt_a_step_for_each_change_and_a_turn(project, agent):
@@ -155,7 +155,7 @@ def test_the_agents_own_rewind_branches_at_that_point(project, agent):
     one, two, three = settled_log(project, "turn")
     prompt = settled_log(project, "prompt")[-1]
     assert (prompt.parent, prompt.files_changed) == (one.id, 1)
-    assert [(c.path, c.author) for c in curation.changes(project, prompt.id)] == [
+    assert [(c.path, c.author) for c in timeline.changes(project, prompt.id)] == [
         ("b", two.session)
     ]
     assert [(b.name, b.parent, b.tip) for b in project.branches()] == [

@@ -4,7 +4,7 @@ import pytest
 
 from support.folders import shell
 from support.recording import settled_log
-from turntree.core.api import NotFoundError, Project, RefusedError, Scope, curation, upkeep
+from turntree.core.api import NotFoundError, Project, RefusedError, Scope, cleanup, timeline
 from turntree.core.api.access import access
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.model.records import Conversation
@@ -179,10 +179,10 @@ def test_single_hunks(project, root):
     target = project.checkpoint().checkpoint.id
     (root / "f").write_text("".join(["top\n", *lines, "bottom\n"]))
     seen = project.restore(target, dry_run=True).before
-    curation.restore_parts(project, target, [], {"f": [1]}, previewed=seen)
+    timeline.restore_parts(project, target, [], {"f": [1]}, previewed=seen)
     assert (root / "f").read_text() == "".join(["top\n", *lines])
     with pytest.raises(RefusedError, match="changed since the preview"):
-        curation.restore_parts(project, target, [], {"f": [0]}, previewed=seen)
+        timeline.restore_parts(project, target, [], {"f": [0]}, previewed=seen)
 
 
 def test_refused_while_an_agent_works_unless_forced(project, agent, root):
@@ -270,7 +270,7 @@ def test_a_copied_project_takes_its_timeline_when_told(project, turns, root):
     subprocess.run(["cp", "-a", root, copy], check=True)
     there = Project(copy)
     assert there.log() == []
-    curation.take_over(there, root)
+    timeline.take_over(there, root)
     there.restore(turns[0].id)
     assert (files(copy), files(root)) == (ONE, TWO)
 
@@ -280,7 +280,7 @@ def test_an_undo_goes_ahead_without_a_path_that_was_purged_since(project, root):
     shell("echo 1 | tee a key other")
     project.restore(target, ["other"])
     project.restore(target, ["a", "key"])
-    upkeep.purge(project, ["key", "other"])
+    cleanup.purge(project, ["key", "other"])
     project.undo()
     project.undo()
     assert files(root) == {"a": "1\n"}

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from turntree.core.features.bisect.bisection import next_to_try, suspects
-from turntree.core.features.scratch.commands import Verdict
+from turntree.core.model.scratch import Verdict
 
 
 @settings(derandomize=True, deadline=None)

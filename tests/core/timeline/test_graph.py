@@ -1,7 +1,7 @@
 import random
 
 from support import history
-from turntree.core.features.history.graph import ASCII, prefixes
+from turntree.core.model.graph import ASCII, prefixes
 
 
 def tree(*parents):

@@ -1,8 +1,8 @@
 import pytest
 
 from support.history import FOLDER, SESSION, identifier, seed, session, turns
+from turntree.core.db.listing import PAGE, Listing, View, latest_listing
 from turntree.core.db.reader import Reader
-from turntree.core.features.history.listing import PAGE, Listing, View, latest_listing
 from turntree.core.model.records import Change, Conversation, Folder, Kind, Status
 
 

@@ -8,9 +8,9 @@ from rich.segment import Segment
 from rich.style import Style
 
 from turntree.core.model.errors import TurntreeError
+from turntree.core.model.files import FileChange, Hunk
 from turntree.core.model.records import Status
 from turntree.core.objects import diff
-from turntree.core.objects.diff import FileChange, Hunk
 from turntree.core.objects.snapshots import Entry, EntryKind
 from turntree.core.objects.store import ObjectStore
 from turntree.core.text import byte_size, legible_name, one_line

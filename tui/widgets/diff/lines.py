@@ -7,7 +7,8 @@ from itertools import groupby, zip_longest
 from rich.cells import cell_len
 from rich.segment import Segment
 
-from turntree.core.objects.diff import Hunk, Line, split_lines
+from turntree.core.model.files import Hunk, Line
+from turntree.core.objects.diff import split_lines
 
 from ..pager import Look
 from ..pager.spans import Span, breaks, coloured, readable

@@ -8,7 +8,7 @@ from textual.message import Message
 
 from turntree.core.api import Project
 from turntree.core.api.access import access
-from turntree.core.db.tree import NO_FILES
+from turntree.core.model.errors import NO_FILES
 from turntree.core.model.records import Checkpoint
 
 from ...editor import open_in_editor
@@ -19,7 +19,7 @@ from .state import Listed, Options, Spot, Ticks
 
 if TYPE_CHECKING:
     from turntree.core.features.sharing.gate.paths import PrivatePaths
-    from turntree.core.objects.diff import FileChange
+    from turntree.core.model.files import FileChange
 
     from .files import FileDiff
     from .source import Diff

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
+from turntree.core.model.files import FileChange
 from turntree.core.model.records import Status
-from turntree.core.objects.diff import FileChange
 from turntree.core.objects.store import ObjectStore
 from turntree.core.text import one_line, plural
 

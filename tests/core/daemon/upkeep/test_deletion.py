@@ -5,7 +5,7 @@ import pytest
 
 from support.recording import settled_log
 from support.soundness import assert_sound, traces
-from turntree.core.api import Kind, RefusedError, Scope, curation, upkeep
+from turntree.core.api import Kind, RefusedError, Scope, cleanup, timeline
 from turntree.core.api.access import access
 from turntree.core.db import transcripts
 from turntree.core.demo.agent import ScriptedAgent
@@ -30,13 +30,13 @@ def test_nothing_of_a_deleted_session_stays_on_disk(project, root, home):
     last = project.checkpoint().checkpoint
     assert traces(home, SECRET.encode())
 
-    assert upkeep.delete_session(project, session, dry_run=True).checkpoints == 4
+    assert cleanup.delete_session(project, session, dry_run=True).checkpoints == 4
     assert len(project.log()) == 6
-    upkeep.delete_session(project, session)
+    cleanup.delete_session(project, session)
 
     assert traces(home, SECRET.encode()) == []
     assert [(c.id, c.parent) for c in project.log()] == [(first.id, None), (last.id, first.id)]
-    assert [(c.path, c.author) for c in curation.changes(project, last.id)] == [("a", OUTSIDE)]
+    assert [(c.path, c.author) for c in timeline.changes(project, last.id)] == [("a", OUTSIDE)]
     assert project.messages(last.id) == []
     assert_sound(home)
     project.restore(first.id)
@@ -44,7 +44,7 @@ def test_nothing_of_a_deleted_session_stays_on_disk(project, root, home):
 
 
 def test_recording_goes_on_after_the_only_session_is_deleted(project, root, home):
-    upkeep.delete_session(project, one_turn(project, home, "one", {"a": "1"}))
+    cleanup.delete_session(project, one_turn(project, home, "one", {"a": "1"}))
     assert (project.log(), project.branches(), project.current()) == ([], [], None)
     assert (root / "a").read_text() == "1"
     one_turn(project, home, "two", {"b": "2"})
@@ -60,10 +60,10 @@ def test_another_sessions_interleaved_steps_keep_their_own_changes(project, root
         one.write("a", "one again\n")
     step = settled_log(project, Kind.STEP)[1]
 
-    upkeep.delete_session(project, project.log()[0].session)
+    cleanup.delete_session(project, project.log()[0].session)
 
     assert project.load(step.id).base == step.base
-    authors = {change.path: change.author for change in curation.changes(project, step.id)}
+    authors = {change.path: change.author for change in timeline.changes(project, step.id)}
     assert authors == {"a": OUTSIDE, "b": step.session}
     assert_sound(home)
 
@@ -74,11 +74,11 @@ def test_a_branch_that_forked_from_it_is_joined_on_above(project, root, home):
     project.restore(project.log()[2].id, scope=Scope.FILES)
     kept = one_turn(project, home, "two", {"c": "1"})
 
-    done = upkeep.delete_session(project, doomed)
+    done = cleanup.delete_session(project, doomed)
 
     assert done.warnings == ("1 restore can no longer be undone.",)
     assert project.log(kept)[0].parent == first.id
-    assert curation.operations(project) == []
+    assert timeline.operations(project) == []
     assert_sound(home)
 
 
@@ -88,12 +88,12 @@ def test_an_open_or_pinned_session_is_refused(project, root, home):
             agent.write("a", "1")
         step = settled_log(project, Kind.STEP)[0]
         with pytest.raises(RefusedError, match="still open"):
-            upkeep.delete_session(project, step.session, force=True)
-    curation.pin_checkpoint(project, step.id, True)
+            cleanup.delete_session(project, step.session, force=True)
+    timeline.pin_checkpoint(project, step.id, True)
     with pytest.raises(RefusedError, match="1 pinned checkpoint"):
-        upkeep.delete_session(project, step.session)
+        cleanup.delete_session(project, step.session)
     assert len(project.log()) == 3
-    upkeep.delete_session(project, step.session, force=True)
+    cleanup.delete_session(project, step.session, force=True)
     assert project.log() == []
 
 
@@ -118,7 +118,7 @@ def test_deleting_a_successor_hands_the_conversation_back(project, home, handed_
     before, after = handed_over
     said = project.messages(before.id)
 
-    upkeep.delete_session(project, after.session)
+    cleanup.delete_session(project, after.session)
 
     assert project.messages(before.id) == said
     assert traces(home, SECRET.encode()) == []
@@ -132,7 +132,7 @@ def test_deleting_a_successor_hands_the_conversation_back(project, home, handed_
 def test_deleting_a_predecessor_leaves_its_successor_whole(project, home, handed_over):
     before, after = handed_over
     said = project.messages(after.id)
-    done = upkeep.delete_session(project, before.session)
+    done = cleanup.delete_session(project, before.session)
     assert "lives on" in done.warnings[0]
     assert project.messages(after.id) == said
     assert_sound(home)

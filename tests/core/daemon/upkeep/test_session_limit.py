@@ -4,7 +4,7 @@ import pytest
 
 from support.recording import settled_log
 from support.soundness import assert_sound
-from turntree.core.api import Kind, curation
+from turntree.core.api import Kind, timeline
 from turntree.core.daemon.services import Daemon
 from turntree.core.daemon.upkeep.thinning import thin_session
 from turntree.core.demo.agent import ScriptedAgent
@@ -52,7 +52,7 @@ def test_the_oldest_steps_go_first_and_then_whole_turns(project, thin):
 
 def test_pins_and_tips_outlast_the_limit(project, thin):
     pinned = project.log()[2]
-    curation.pin_checkpoint(project, pinned.id, True)
+    timeline.pin_checkpoint(project, pinned.id, True)
     tip = project.current()
     thin(0)
     assert [each.id for each in project.log()] == [pinned.id, tip.id]

@@ -6,7 +6,7 @@ import pytest
 from support.recording import settled_log
 from support.soundness import assert_sound, losses
 from support.waiting import wait_for
-from turntree.core.api import Kind, RefusedError, Scope, TurntreeError, curation, upkeep
+from turntree.core.api import Kind, RefusedError, Scope, TurntreeError, cleanup, timeline
 from turntree.core.api.access import access
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.model.config import MEGABYTE
@@ -25,7 +25,7 @@ def own_changes(project, checkpoint):
 
 
 def authors(project, checkpoint):
-    return {c.path: (c.author, c.uncertain) for c in curation.changes(project, checkpoint.id)}
+    return {c.path: (c.author, c.uncertain) for c in timeline.changes(project, checkpoint.id)}
 
 
 def rewrite(agent, seed, size=100_000):
@@ -43,7 +43,7 @@ def test_steps_fold_into_their_turn_with_their_authors(project, agent, root, hom
         agent.bash("rm gone; echo 2 >> a")
     prompt, *_, turn = settled_log(project)
 
-    assert upkeep.collect(project, older_than=0).steps_folded == 4
+    assert cleanup.collect(project, older_than=0).steps_folded == 4
 
     first, last = project.log()
     assert (first.id, last.id, last.parent) == (prompt.id, turn.id, prompt.id)
@@ -60,7 +60,7 @@ def test_a_step_does_not_fold_across_the_users_edit(project, agent, root, home):
         agent.write("b", "agent\n")
     session = settled_log(project)[0].session
 
-    done = upkeep.collect(project, older_than=0)
+    done = cleanup.collect(project, older_than=0)
 
     assert (done.steps_folded, done.files_dropped) == (1, 2)
     turn = project.log()[-1]
@@ -77,18 +77,18 @@ def test_protected_checkpoints_survive_and_restore(project, agent, root, home):
                 agent.write("a", f"{number}.{step}")
                 contents[settled_log(project)[-1].id] = f"{number}.{step}"
     pinned, named, target = (list(contents)[index] for index in (0, 2, 4))
-    curation.pin_checkpoint(project, pinned, True)
-    curation.label_checkpoint(project, named, "good")
+    timeline.pin_checkpoint(project, pinned, True)
+    timeline.label_checkpoint(project, named, "good")
     (root / "a").write_text("manual")
     manual = project.checkpoint().checkpoint.id
     (root / "a").write_text("unsaved")
     safety = project.restore(target, scope=Scope.FILES).safety
     configure(home, "[storage]\nbudget_mb = 0.001\n")
 
-    done = upkeep.collect(project)
+    done = cleanup.collect(project)
 
     assert done.steps_folded and done.files_dropped
-    assert "Over the disk budget" in curation.health(project).problems[0]
+    assert "Over the disk budget" in timeline.health(project).problems[0]
     assert_sound(home)
     project.undo()
     assert (root / "a").read_text() == "unsaved"
@@ -107,8 +107,8 @@ def test_a_pinned_session_is_left_whole(project, agent):
         agent.write("a", "1")
         agent.write("a", "2")
     before = settled_log(project)
-    curation.pin_session(project, before[0].session, True)
-    upkeep.collect(project, older_than=0)
+    timeline.pin_session(project, before[0].session, True)
+    cleanup.collect(project, older_than=0)
     assert project.log() == before
 
 
@@ -118,11 +118,11 @@ def test_an_old_safety_checkpoint_goes_with_its_undo(project, root, home):
     (root / "a").write_text("2")
     safety = project.restore(first.id, ["a"]).safety
     project.undo()
-    upkeep.collect(project, older_than=0)
+    cleanup.collect(project, older_than=0)
     assert project.load(safety).snapshot
 
     configure(home, "[storage]\nsafety_days = 0\n")
-    upkeep.collect(project, older_than=0)
+    cleanup.collect(project, older_than=0)
 
     assert project.load(safety).snapshot is None
     with pytest.raises(RefusedError, match="nothing to redo"):
@@ -135,9 +135,9 @@ def test_packing_alone_loses_nothing_and_a_preview_changes_nothing(project, agen
         for number in range(4):
             agent.write("a", str(number))
     before = settled_log(project)
-    preview = upkeep.collect(project, older_than=0, dry_run=True)
+    preview = cleanup.collect(project, older_than=0, dry_run=True)
     assert (preview.steps_folded, preview.files_dropped, preview.bytes_after) == (4, 1, None)
-    done = upkeep.collect(project)
+    done = cleanup.collect(project)
     assert done.bytes_after < done.bytes_before
     assert project.log() == before
     assert not list(access(project).store.loose_objects())
@@ -153,8 +153,8 @@ def test_the_budget_holds_for_a_large_file_rewritten_on_every_step(project, root
 
     wait_for(lambda: access(project).store.size() <= MEGABYTE, "the background to thin")
 
-    upkeep.collect(project)
-    health = curation.health(project)
+    cleanup.collect(project)
+    health = timeline.health(project)
     assert 0 < health.store_bytes <= health.budget_bytes == MEGABYTE
     assert not health.problems
     assert not any(each.gap or each.inexact for each in log)
@@ -171,7 +171,7 @@ def test_a_mistyped_budget_thins_nothing(project, agent, home):
     before = settled_log(project)
     configure(home, '[storage]\nbudget_mb = "lots"\n')
     with pytest.raises(TurntreeError, match=r"storage\.budget_mb"):
-        upkeep.collect(project, older_than=0)
+        cleanup.collect(project, older_than=0)
     assert project.log() == before
 
 

@@ -10,8 +10,9 @@ from support.recording import run, settled_log
 from support.soundness import assert_sound
 from support.traps import Traps
 from support.waiting import wait_for
-from turntree.core.api import Kind, Project, Scope, curation, upkeep
+from turntree.core.api import Kind, Project, Scope, cleanup, timeline
 from turntree.core.api.access import access
+from turntree.core.api.usage import disk_usage
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.features.cleanup.retention import days_ago
 from turntree.core.model.config import MEGABYTE
@@ -78,12 +79,12 @@ def test_overwritten_media_can_be_restored_from_every_earlier_checkpoint(project
         turn(agent, generate("media", 12 * KB))
 
     def has_finished():
-        return curation.health(project).problems or upkeep.usage(project).thinned
+        return timeline.health(project).problems or disk_usage(project).thinned
 
     wait_for(has_finished, "the daemon to act")
     said = run("gc").stdout
 
-    assert upkeep.usage(project).thinned == 0
+    assert disk_usage(project).thinned == 0
     assert file_at(project, earlier[0], "media") == media
     assert OVER in said
     assert OVER in run("stats").stdout
@@ -107,7 +108,7 @@ def test_later_turns_do_not_take_the_way_back(project, agent, root, damage, afte
         turn(agent, command)
     harmless_turns(agent)
 
-    upkeep.collect(project)
+    cleanup.collect(project)
 
     assert file_at(project, way_back, "media") == media
     assert (root / "large").read_bytes() == large
@@ -121,7 +122,7 @@ def test_the_second_smaller_damage_has_a_way_back_too(project, agent, root):
     turn(agent, "rm made")
     way_back = before_step(project, "rm made")
     harmless_turns(agent)
-    upkeep.collect(project)
+    cleanup.collect(project)
     assert file_at(project, way_back, "made") == made
 
 
@@ -134,7 +135,7 @@ def test_a_file_made_and_destroyed_within_a_turn_is_not_folded_away(project, age
         agent.bash("touch last")
     way_back = before_step(project, "rm made")
     harmless_turns(agent)
-    upkeep.collect(project)
+    cleanup.collect(project)
     assert file_at(project, way_back, "made") == made
 
 
@@ -146,7 +147,7 @@ def test_a_file_that_the_user_added_between_two_steps_can_be_reverted(project, a
         step = settled_log(project)[-1]
     turn(agent, "echo changed > first", "echo again > first")
     harmless_turns(agent)
-    upkeep.collect(project)
+    cleanup.collect(project)
     run("revert", step.id, "--yes")
     assert (root / "media").read_bytes() == media
 
@@ -158,7 +159,7 @@ def test_a_small_file_of_the_users_outlasts_larger_rebuilds(project, agent, root
     way_back = before_step(project, "rm draft")
     for _ in range(10):
         turn(agent, generate("build", 300))
-    assert upkeep.collect(project).bytes_after <= 2 * MEGABYTE
+    assert cleanup.collect(project).bytes_after <= 2 * MEGABYTE
     assert file_at(project, way_back, "draft") == draft
 
 
@@ -170,7 +171,7 @@ def test_a_file_stays_the_users_when_an_agent_moves_it(project, agent, root, nam
     way_back = before_step(project, "first")
     turn(agent, generate(name, 1200))
     turn(agent, generate(name, 1200))
-    upkeep.collect(project)
+    cleanup.collect(project)
     assert file_at(project, way_back, name) == media
 
 
@@ -180,7 +181,7 @@ def test_a_move_does_not_pass_for_the_latest_damage(project, agent, root):
     turn(agent, "rm made")
     way_back = before_step(project, "rm made")
     turn(agent, "mv other moved", "echo more >> moved")
-    upkeep.collect(project)
+    cleanup.collect(project)
     assert file_at(project, way_back, "made") == made
 
 
@@ -191,7 +192,7 @@ def test_damage_that_a_manual_checkpoint_records(project, agent, root):
     put(root / "media", 1200)
     project.checkpoint()
     harmless_turns(agent)
-    upkeep.collect(project)
+    cleanup.collect(project)
     assert file_at(project, way_back, "media") == media
 
 
@@ -199,7 +200,7 @@ def test_damage_under_watch(project, root):
     media = put(root / "media", 1200)
     for command in (generate("media", 1200), *(f"touch {number}" for number in range(4))):
         run("watch", "--", "sh", "-c", command)
-    upkeep.collect(project)
+    cleanup.collect(project)
     assert file_at(project, project.log()[0], "media") == media
 
 
@@ -216,7 +217,7 @@ def test_each_fork_keeps_its_own_way_back(project, agent, root, home, sandbox):
         turn(other, ": there; rm theirs")
         here, there = before_step(project, ": here"), before_step(fork, ": there")
         harmless_turns(other)
-    upkeep.collect(fork)
+    cleanup.collect(fork)
     assert file_at(project, here, "ours") == ours
     assert file_at(fork, there, "theirs") == theirs
 
@@ -225,16 +226,16 @@ def test_each_fork_keeps_its_own_way_back(project, agent, root, home, sandbox):
 def test_history_stays_where_the_current_files_fill_the_budget(project, agent, root, kb):
     put(root / "media", kb)
     harmless_turns(agent)
-    done = upkeep.collect(project)
-    assert upkeep.usage(project).thinned == 0
-    assert bool(curation.health(project).problems) == (done.bytes_after > done.budget_bytes)
+    done = cleanup.collect(project)
+    assert disk_usage(project).thinned == 0
+    assert bool(timeline.health(project).problems) == (done.bytes_after > done.budget_bytes)
 
 
 def test_history_is_bounded_where_the_current_files_fill_the_budget(project, agent, root):
     put(root / "media", 3000)
     for _ in range(12):
         turn(agent, generate("build", 150))
-    done = upkeep.collect(project)
+    done = cleanup.collect(project)
     assert done.bytes_after < (3000 + 5 * 150) * KB
     assert all(each.snapshot for each in project.log()[-9:])
 
@@ -247,10 +248,10 @@ def test_only_the_checkpoints_that_hold_the_space_are_thinned(project, agent, ro
         turn(agent, generate("build", 400))
     configure(home)
 
-    done = upkeep.collect(project)
+    done = cleanup.collect(project)
 
     assert done.bytes_after <= done.budget_bytes
-    assert not curation.health(project).problems
+    assert not timeline.health(project).problems
     assert [each.snapshot for each in project.log()[: len(small)]] == small
     assert without_files(project)
     assert all(each.snapshot for each in project.log()[-6:])
@@ -263,7 +264,7 @@ def test_the_budget_holds_while_a_file_of_the_users_is_rebuilt(project, agent, r
     for _ in range(6):
         turn(agent, *[generate("build", kb)] * steps)
         assert project.settle()
-        assert upkeep.collect(project).bytes_after <= 2 * MEGABYTE
+        assert cleanup.collect(project).bytes_after <= 2 * MEGABYTE
     assert file_at(project, project.log()[0], "build") == original
 
 
@@ -271,7 +272,7 @@ def test_the_latest_turns_stay_while_they_fit_in_the_budget(project, agent, root
     put(root / "media", 1500)
     for _ in range(6):
         turn(agent, generate("build", 110))
-    done = upkeep.collect(project)
+    done = cleanup.collect(project)
     assert without_files(project) and done.bytes_after <= done.budget_bytes
     assert all(each.snapshot for each in project.log()[-9:])
 
@@ -280,9 +281,9 @@ def test_a_preview_counts_what_gc_then_thins(project, agent, home):
     configure(home, budget_mb=100)
     for _ in range(6):
         turn(agent, generate("build", 400), generate("build", 400))
-    upkeep.collect(project)
+    cleanup.collect(project)
     configure(home)
-    preview, done = upkeep.collect(project, dry_run=True), upkeep.collect(project)
+    preview, done = cleanup.collect(project, dry_run=True), cleanup.collect(project)
     assert preview.steps_folded == done.steps_folded > 0
     assert preview.files_dropped == done.files_dropped > 0
 
@@ -296,20 +297,20 @@ def test_versions_that_pack_as_deltas_are_not_thinned(project, root, home, sandb
             wait_for(lambda: traps.sprung(("repack.packed", 1)), "a repack")
             for number in range(8):
                 turn(agent, f"printf edit | dd of=media bs=1 seek={number}000 conv=notrunc")
-        upkeep.collect(project)
-        assert upkeep.usage(project).thinned == 0
+        cleanup.collect(project)
+        assert disk_usage(project).thinned == 0
 
 
 def test_earlier_damage_is_let_go_after_safety_days(project, agent, root, home):
     put(root / "media", 1200)
     turn(agent, generate("media", 1200))
     turn(agent, "echo one > small", "echo two > small")
-    assert upkeep.collect(project).bytes_after > 2 * MEGABYTE
+    assert cleanup.collect(project).bytes_after > 2 * MEGABYTE
     stop_daemon(home)
     with closing(sqlite3.connect(home.database)) as database, database:
         database.execute("UPDATE checkpoints SET created_at = ?", [days_ago(15)])
 
-    assert upkeep.collect(project).bytes_after <= 2 * MEGABYTE
+    assert cleanup.collect(project).bytes_after <= 2 * MEGABYTE
 
     assert file_at(project, before_step(project, "echo two"), "small") == b"one\n"
 
@@ -318,22 +319,22 @@ def test_older_than_gives_up_the_way_back_when_asked(project, agent, root):
     put(root / "media", 1200)
     turn(agent, generate("media", 1200))
     harmless_turns(agent, 1)
-    assert upkeep.collect(project).bytes_after > 2 * MEGABYTE
-    assert upkeep.collect(project, older_than=0).bytes_after <= 2 * MEGABYTE
-    assert not curation.health(project).problems
+    assert cleanup.collect(project).bytes_after > 2 * MEGABYTE
+    assert cleanup.collect(project, older_than=0).bytes_after <= 2 * MEGABYTE
+    assert not timeline.health(project).problems
 
 
 def test_a_store_that_stays_over_budget_is_not_repacked_again(project, root, home, sandbox):
     put(root / "media", 30 * KB)
     with ScriptedAgent(root, home) as agent:
         turn(agent, "touch first")
-    upkeep.collect(project)
+    cleanup.collect(project)
     stop_daemon(home)
     configure(home, quiet_seconds=0.1)
     packs = sorted(access(project).store.path.glob("objects/pack/*"))
 
     with Traps(home, sandbox) as traps, traps.armed(None, None):
-        assert OVER in curation.health(project).problems[0]
+        assert OVER in timeline.health(project).problems[0]
         for number in (1, 2, 3):
             put(root / f"new-{number}", 250)
             project.checkpoint()
@@ -347,7 +348,7 @@ def test_a_lowered_budget_is_met_in_a_quiet_moment(project, agent, home):
     configure(home, budget_mb=100)
     for _ in range(8):
         turn(agent, generate("build", 400))
-    upkeep.collect(project)
+    cleanup.collect(project)
     configure(home, quiet_seconds=0.1)
     turn(agent, "touch last")
     wait_for(lambda: access(project).store.size() <= 2 * MEGABYTE, "thinning")

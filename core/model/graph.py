@@ -9,7 +9,7 @@ from bisect import bisect_left, insort
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from ...model.records import Checkpoint, Kind
+from .records import Checkpoint, Kind
 
 UP, DOWN, LEFT, RIGHT = 1, 2, 4, 8
 

@@ -1,8 +1,8 @@
 """The few words that say who made a change, and why."""
 
-from ...model.records import OUTSIDE, TURNTREE
-from ...model.reports import BlamedLine, Origin, Revision
-from ...text import one_line
+from ..text import one_line
+from .records import OUTSIDE, TURNTREE
+from .reports import BlamedLine, Origin, Revision
 
 _REASONS = {
     Origin.OUTSIDE: "no tool was running",

@@ -1,9 +1,11 @@
-"""What the app and the command line do to a project beyond the public `Project`."""
+"""Reading, naming and pinning parts of the timeline, beyond what the public `Project` offers."""
 
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from ..db import sessions, tree
+from ..db.operations import finished_operations
 from ..features.doctor.requests import CheckHealth
 from ..features.record.requests import (
     AmendCheckpoint,
@@ -13,9 +15,9 @@ from ..features.record.requests import (
     RenameBranch,
 )
 from ..features.restore.requests import Restore
-from ..model.records import Change, Operation
-from ..model.reports import Health, Restoration, Scope, WorkingFiles
-from .access import OnProgress, access
+from ..model.records import Change, Checkpoint, Operation, Run, Session
+from ..model.reports import Health, OnProgress, Restoration, Scope, WorkingFiles
+from .access import access
 from .project import Project
 
 
@@ -31,13 +33,27 @@ def working_files(project: Project, progress: OnProgress | None = None) -> Worki
 def operations(project: Project) -> list[Operation]:
     """turntree's own changes to this folder, the latest first."""
     folder = access(project).folder
-    where = "folder = ? AND done ORDER BY rowid DESC"
-    return access(project).reader.where(Operation, where, folder.id) if folder else []
+    return finished_operations(access(project).reader, folder.id) if folder else []
 
 
 def changes(project: Project, id: str) -> list[Change]:
     """Who changed each path on the way to a checkpoint."""
     return access(project).reader.all(Change, checkpoint=project.load(id).id)
+
+
+def prompt_of(project: Project, checkpoint: Checkpoint) -> str | None:
+    run = access(project).reader.find(Run, checkpoint.run)
+    return run.prompt if run else None
+
+
+def checkpoints_starting(project: Project, prefix: str, limit: int) -> list[Checkpoint]:
+    """The latest whose ids start with `prefix`."""
+    return tree.checkpoints_starting(access(project).reader, access(project).project, prefix, limit)
+
+
+def sessions_starting(project: Project, prefix: str, limit: int) -> list[Session]:
+    here = access(project)
+    return sessions.sessions_starting(here.reader, here.project, prefix, limit)
 
 
 def take_over(project: Project, old_root: Path) -> None:
@@ -58,11 +74,11 @@ def rename_branch(project: Project, old: str, new: str) -> None:
 
 
 def rename_session(project: Project, id: str, title: str) -> None:
-    access(project).call(AmendSession(id=project.session(id).id, title=title))
+    access(project).call(AmendSession(id=access(project).session(id).id, title=title))
 
 
 def pin_session(project: Project, id: str, pinned: bool) -> None:
-    access(project).call(AmendSession(id=project.session(id).id, pinned=pinned))
+    access(project).call(AmendSession(id=access(project).session(id).id, pinned=pinned))
 
 
 def restore_parts(

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from ...db.messages import messages_at
-from ...db.reader import Reader
-from ...model.records import NO_AGENT, Checkpoint, Conversation, Folder, Kind, Role, Session
-from .graph import Graph, Span
+from ..model.graph import Graph, Span
+from ..model.records import Checkpoint, Conversation, Folder, Kind, Role, Session
+from .messages import messages_at
+from .reader import Reader
+from .sessions import agent_session
 
 PAGE = 64
 PAGES_KEPT = 64
@@ -170,7 +171,7 @@ def session_showing(reader: Reader, checkpoint: Checkpoint) -> str | None:
     """The agent's session whose view holds a checkpoint. None if only the project's does."""
     if conversation := reader.find(Conversation, checkpoint.conversation):
         return conversation.session
-    session = reader.first_where(Session, "id = ? AND agent != ?", checkpoint.session, NO_AGENT)
+    session = agent_session(reader, checkpoint.session)
     return session.id if session else None
 
 

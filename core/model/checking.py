@@ -8,7 +8,7 @@ from functools import wraps
 from types import NoneType, UnionType
 from typing import Any, TypeVar, get_args
 
-from ..model.errors import RefusedError
+from .errors import RefusedError
 
 Class = TypeVar("Class", bound=type)
 

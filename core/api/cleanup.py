@@ -1,0 +1,70 @@
+"""Thinning the store, deleting sessions and purging files."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from ..features.cleanup.requests import CollectGarbage, DeleteSession, Include, PurgePaths
+from ..model.reports import Collection, Deletion, OnProgress, Purge, Skipped
+from .access import access
+from .project import Project
+from .usage import disk_usage
+
+
+def collect(
+    project: Project,
+    *,
+    older_than: float | None = None,
+    dry_run: bool = False,
+    progress: OnProgress | None = None,
+) -> Collection:
+    """Pack the store, and thin it to its budget. With `older_than` days, thin all before then."""
+    here = access(project)
+    if not here.project:
+        budget = disk_usage(project).budget_bytes
+        return Collection(bytes_before=0, bytes_after=None if dry_run else 0, budget_bytes=budget)
+    return here.call(CollectGarbage(dry_run, older_than), progress)
+
+
+def delete_session(
+    project: Project,
+    id: str,
+    *,
+    dry_run: bool = False,
+    force: bool = False,
+    progress: OnProgress | None = None,
+) -> Deletion:
+    """Delete a session's checkpoints and conversations for good. `force` overrides pins."""
+    session = access(project).session(id).id
+    return access(project).call(DeleteSession(id=session, dry_run=dry_run, force=force), progress)
+
+
+def purge(
+    project: Project,
+    paths: Sequence[str],
+    *,
+    dry_run: bool = False,
+    progress: OnProgress | None = None,
+) -> Purge:
+    """Take files or folders out of every checkpoint, and stop recording them."""
+    from ..features.sharing.exchange import keep_masking, remote_copies  # pygit2 is slow to import
+
+    here = access(project)
+    chosen = sorted(set(map(here.relative, paths)))
+    preview = here.call(PurgePaths(paths=chosen, dry_run=True), progress)
+    remotes = remote_copies(here, preview.paths)
+    if dry_run:
+        return replace(preview, remotes=remotes)
+    keep_masking(here, preview.paths)
+    return replace(here.call(PurgePaths(paths=chosen, dry_run=False), progress), remotes=remotes)
+
+
+def held_out(project: Project) -> list[Skipped]:
+    """What is not recorded until it is included: purged paths, and folders a restore un-ignored."""
+    return include(project, ()) if access(project).project else []
+
+
+def include(project: Project, paths: Sequence[str]) -> list[Skipped]:
+    """Record these from now on. Returns what is still held out."""
+    here = access(project)
+    return here.call(Include(paths=list(map(here.relative, paths))))

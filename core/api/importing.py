@@ -1,0 +1,34 @@
+"""Importing the transcripts that agents already have."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..db.messages import transcript_paths
+from ..features.importing.requests import ImportTranscripts
+from ..model.records import Import
+from ..model.reports import Imported, OnProgress
+from .access import access
+from .project import Project
+
+
+def import_transcripts(
+    project: Project, paths: Sequence[Path] = (), progress: OnProgress | None = None
+) -> Imported:
+    """Each session goes to the project that it was held in. The originals are only read."""
+    named = [str(path.absolute()) for path in paths]
+    return access(project).call(ImportTranscripts(paths=named, env=dict(os.environ)), progress)
+
+
+def import_offer(project: Project) -> int:
+    """How many transcripts there are to import, the first time that this is asked. Later, none."""
+    from ..agents.past import past_files
+
+    here = access(project)
+    mark = here.home.path / "import-offered"
+    if mark.exists() or here.reader.first(Import):
+        return 0
+    here.home.create()
+    mark.touch()
+    recorded = transcript_paths(here.reader)
+    return sum(str(file.path) not in recorded for file in past_files((), os.environ))

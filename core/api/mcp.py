@@ -1,0 +1,3 @@
+"""The MCP server."""
+
+from ..mcp import serve as serve

@@ -1,0 +1,131 @@
+"""A client's access to one folder: it reads the database and the store, and calls the daemon."""
+
+import os
+import warnings
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+from ..db import schema
+from ..db.reader import Reader
+from ..db.sessions import any_session_at_work, find_session
+from ..db.tree import find_checkpoint
+from ..model.checking import wrong
+from ..model.config import Config, load_config
+from ..model.errors import PATHS_HINT, UNSETTLED, DaemonError, NotFoundError, RefusedError
+from ..model.home import Home
+from ..model.records import Checkpoint, Folder, Session
+from ..model.reports import OnProgress
+from ..protocol.client import Client
+from ..protocol.requests import Request, Result, Settle
+from ..workspace.known_roots import root_for
+from ..workspace.names import real_path
+
+if TYPE_CHECKING:
+    from ..objects.store import ObjectStore
+
+AnyPath = str | os.PathLike[str]
+Paths = AnyPath | Iterable[AnyPath]
+
+SETTLE_SECONDS = 3
+
+
+class Access:
+    def __init__(self, directory: Path, home: Home) -> None:
+        if not directory.is_dir():
+            raise NotFoundError(f"{directory} is not a folder.")
+        self.home = home
+        self.waits = True
+        """Whether `catch_up` does anything."""
+        self.client = Client(home)
+        self.reader = Reader(home.database)
+        if (self.reader.version() or schema.VERSION) < schema.VERSION:
+            self.client.call(Settle())  # the daemon migrates as it starts
+        self._directory = real_path(directory)
+        self.root = root_for(self.reader, self._directory)
+
+    @cached_property
+    def config(self) -> Config:
+        return load_config(self.home, self.root)
+
+    @property
+    def folder(self) -> Folder | None:
+        """None until something has been recorded here."""
+        return self.reader.first(Folder, root=str(self.root))
+
+    @property
+    def project(self) -> str:
+        """The project's id, or one that matches nothing."""
+        return folder.project if (folder := self.folder) else ""
+
+    @cached_property
+    def store(self) -> "ObjectStore":
+        from ..objects.store import ObjectStore  # pygit2 is slow to import
+
+        if not self.project:
+            raise NotFoundError(f"Nothing has been recorded in {self.root}.")
+        return ObjectStore(self.home.store(self.project))
+
+    def call(self, request: Request[Result], progress: OnProgress | None = None) -> Result:
+        """Ask the daemon to do something in this folder."""
+        return self.client.call(request, self.root, progress)
+
+    def find(self, name: str) -> Checkpoint:
+        """What `@` or a branch's name means depends on hooks that have only just returned."""
+        self.catch_up()
+        return find_checkpoint(self.reader, self.folder, name)
+
+    def current(self) -> Checkpoint | None:
+        self.catch_up()
+        folder = self.folder
+        return self.reader.get(Checkpoint, folder.head) if folder and folder.head else None
+
+    def session(self, name: str) -> Session:
+        self.catch_up()
+        return find_session(self.reader, name)
+
+    def relative(self, path: AnyPath) -> str:
+        """A path as typed, made relative to the project's root.
+
+        As in git's `HEAD:path`, it starts from the root unless it begins with `.` or `..`.
+        """
+        if not isinstance(path, str | os.PathLike):
+            raise wrong("path", "str or Path", path)
+        path = os.fspath(path)
+        if not path or "\0" in path:
+            raise RefusedError(f"{path!r} is not a path.", PATHS_HINT)
+        start = self._directory if path.split("/")[0] in (".", "..") else self.root
+        absolute = Path(os.path.normpath(start / path))
+        for candidate in (absolute, real_path(absolute.parent) / absolute.name):
+            if candidate.is_relative_to(self.root):
+                return str(candidate.relative_to(self.root))
+        raise RefusedError(f"{path} is outside the project, {self.root}.", PATHS_HINT)
+
+    def relatives(self, paths: Paths) -> tuple[str, ...]:
+        """A lone path is one path, and not a path for each of its letters."""
+        alone = isinstance(paths, str | bytes) or not isinstance(paths, Iterable)
+        return tuple(map(self.relative, cast(Iterable[AnyPath], [paths] if alone else paths)))
+
+    def settle(self) -> bool:
+        """Wait, briefly, until what the daemon has seen is readable. False if it is still busy."""
+        try:
+            answer = self.client.ask(Settle(), self.root, timeout=SETTLE_SECONDS)
+            if answer is None and self._needs_recovery():
+                self.call(Settle())
+        except DaemonError:
+            return False
+        return True
+
+    def catch_up(self) -> None:
+        """Call it before reading: a hook returns before its checkpoint is written."""
+        if self.waits and not self.settle():
+            warnings.warn(UNSETTLED, RuntimeWarning, stacklevel=2)
+
+    def _needs_recovery(self) -> bool:
+        """Whether there is work that only the next daemon can put right."""
+        return (
+            self.home.running_mark.exists()
+            or self.home.missed_hooks.exists()
+            or any_session_at_work(self.reader)
+        )

@@ -1,0 +1,120 @@
+"""Finding a project's forks, and comparing their changes, their cost and a check's result."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ...agents.registry import adapter
+from ...db.forks import folders_of, spending, start_of
+from ...db.sessions import latest_agent_session, summary
+from ...model.errors import NotFoundError, RefusedError
+from ...model.records import Checkpoint, Conversation, Folder
+from ...model.scratch import Monitor, Outcome, Standing
+from ...objects.diff import line_counts
+from ...objects.snapshots import compare
+from ...text import legible_name
+from ...workspace.names import real_path
+from ..access import Access
+from ..record.client import open_folder, snapshot_of
+from ..record.requests import ReadWorkingFiles, TakeCheckpoint
+from ..scratch.checkpoints import scratch_copy
+
+
+def living(access: Access) -> list[Folder]:
+    """The original and its forks, less those that have been deleted. Empty without a fork."""
+    folders = [f for f in folders_of(access.reader, access.project) if Path(f.root).is_dir()]
+    return folders if any(folder.origin for folder in folders) else []
+
+
+def find(access: Access, name: str) -> Folder:
+    """By its folder's name or path."""
+    folders = living(access)
+    found = [f for f in folders if Path(f.root).name == name] or [
+        f for f in folders if Path(f.root) == real_path(Path(name).expanduser())
+    ]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise NotFoundError(f"Several forks are called '{legible_name(name)}'.", "Give its path.")
+    raise NotFoundError(f"There is no fork '{legible_name(name)}'.", "`turntree forks` lists them.")
+
+
+def _opened(access: Access, directory: str) -> Access:
+    there = open_folder(Path(directory), access.home)
+    there.waits = access.waits
+    return there
+
+
+def standings(access: Access) -> list[Standing]:
+    """The original is measured from where its oldest fork left it."""
+    reader, folders = access.reader, living(access)
+    starts = {folder.id: start_of(reader, folder.id) for folder in folders if folder.origin}
+    parents = (start.parent for start in starts.values() if start)
+    parted = reader.find(Checkpoint, next(parents, None))
+    return [_standing(access, folder, starts.get(folder.id, parted)) for folder in folders]
+
+
+def _standing(access: Access, folder: Folder, start: Checkpoint | None) -> Standing:
+    store, now = access.store, snapshot_of(open_folder(Path(folder.root), access.home), None)
+    base = start.snapshot if start and start.snapshot else now
+    since = start.created_at if start and not folder.origin else ""
+    cost, estimated, turns = spending(access.reader, folder.id, since)
+    session = latest_agent_session(access.reader, folder.id)
+    return Standing(
+        name=Path(folder.root).name,
+        directory=folder.root,
+        original=folder.origin is None,
+        session=session.id if session else None,
+        state=session.state if session else None,
+        waiting=summary(access.reader, session.id).waiting if session else None,
+        checkpoint=folder.head,
+        base=base,
+        snapshot=now,
+        files={d.path: line_counts(store, d) for d in compare(store, base, now)},
+        turns=turns,
+        cost_usd=cost,
+        cost_estimated=estimated,
+    )
+
+
+def check(
+    access: Access,
+    standing: Standing,
+    command: Sequence[str],
+    monitor: Monitor,
+    timeout: float | None = None,
+) -> Outcome:
+    """Run a command on a scratch copy, so that it leaves nothing in the fork's diff."""
+    there = _opened(access, standing.directory)
+    head, timeout = there.current(), timeout or access.config.scratch.timeout_seconds
+    others = [Path(folder.root) for folder in living(access)]
+    with scratch_copy(there, monitor, also=others) as copy:
+        copy.move_to(standing.snapshot, {}, head.git_head if head else None)
+        return copy.run(command, there.root, timeout, monitor.stop)
+
+
+def resume_arguments(access: Access, directory: str) -> list[str]:
+    """What follows `turntree` to open a folder's agent on its conversation."""
+    folder = _opened(access, directory).folder
+    session = latest_agent_session(access.reader, folder.id if folder else None)
+    if session is None:
+        raise NotFoundError(f"No agent has worked in {legible_name(directory)}.")
+    conversation = access.reader.find(Conversation, session.conversation)
+    return [
+        session.agent,
+        *(
+            adapter(conversation.agent).resume_arguments(conversation.native_id)
+            if conversation
+            else ()
+        ),
+    ]
+
+
+def final_checkpoint(access: Access, directory: str) -> Checkpoint:
+    """One that holds a fork's files as they are now, to pick from."""
+    there = _opened(access, directory)
+    folder = there.folder
+    if folder is None or folder.origin is None:
+        raise RefusedError("That is the original.", "`turntree pick ID` brings in single steps.")
+    if there.call(ReadWorkingFiles()).changed:
+        there.call(TakeCheckpoint("Before a pick"))
+    return there.find("@")

@@ -1,0 +1,101 @@
+"""Making a scratch copy of a checkpoint, and opening a shell in one."""
+
+import os
+import re
+import signal
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from ...db.messages import latest_calls
+from ...db.tree import files_of
+from ...model.errors import RefusedError
+from ...model.records import Checkpoint, short
+from ...model.scratch import Monitor
+from ..access import Access
+from ..record.client import snapshot_of
+from ..restore.adoptions import adopted_later
+from .copy import ScratchCopy, scratch_place
+from .dependencies import unrecorded
+
+COMMANDS_RECALLED = 500
+
+# No pipe, whose status would be that of `tail`, and nothing chained on.
+_TEST_COMMAND = re.compile(
+    r"((uv|poetry) run |npx |\S*python[\d.]* -m )?"
+    r"((\S*/)?pytest|unittest|jest|vitest run|(npm|pnpm|yarn|bun|cargo|go|make)( run)? test)"
+    r"( [^|;&<>`$\n]*)?"
+)
+_USUAL_COMMANDS = {
+    "package.json": "npm test",
+    "Cargo.toml": "cargo test",
+    "go.mod": "go test ./...",
+    "pyproject.toml": "python3 -m pytest",
+    "Makefile": "make test",
+}
+
+
+@contextmanager
+def scratch_copy(
+    access: Access, monitor: Monitor, along: Sequence[str] = (), also: Sequence[Path] = ()
+) -> Iterator[ScratchCopy]:
+    """An empty copy but for git, the dependencies and `along`. It is deleted afterwards.
+
+    Paths into the folders in `also` lead to it too.
+    """
+    now, names = snapshot_of(access, None, monitor.progress), access.config.scratch.dependencies
+    with scratch_place(access.root) as relocation:
+        for folder in also:
+            relocation.add(folder, relocation.copy)
+        try:
+            copy = ScratchCopy(access.store, relocation, monitor.report, monitor.note)
+            extras = unrecorded(access.store, access.root, now, names)
+            copy.populate(extras, list(map(access.relative, along)))
+            yield copy
+        except OSError as error:
+            raise RefusedError(
+                f"The scratch copy cannot be made: {error}.", "TMPDIR chooses where it goes."
+            ) from error
+
+
+def visit(access: Access, copy: ScratchCopy, checkpoint: Checkpoint) -> list[str]:
+    """Give the copy a checkpoint's files. Returns those that had to be written."""
+    overrides = adopted_later(access.reader, access.store, checkpoint)
+    return copy.move_to(files_of(checkpoint), overrides, checkpoint.git_head)
+
+
+def likely_test_command(access: Access) -> str:
+    """The one that an agent last ran here, or else the usual one for such a project."""
+    for command in latest_calls(access.reader, access.project, COMMANDS_RECALLED):
+        if _TEST_COMMAND.fullmatch(command):
+            return command
+    usual = (line for name, line in _USUAL_COMMANDS.items() if Path(access.root, name).exists())
+    return next(usual, "")
+
+
+def open_shell(
+    access: Access, checkpoint: Checkpoint, monitor: Monitor, along: Sequence[str], line: str | None
+) -> int:
+    """It takes over this process's terminal, and its signals. Returns the shell's exit status."""
+    program = os.environ.get("SHELL") or "/bin/sh"
+    with scratch_copy(access, monitor, along) as copy:
+        visit(access, copy, checkpoint)
+        cwd = copy.place(Path.cwd())
+        env = copy.environment(program, cwd) | {"TURNTREE_CHECKPOINT": checkpoint.id}
+        if line is None:
+            monitor.note(
+                f"This is a scratch copy of {short(checkpoint.id)}. `exit` leaves and deletes it."
+            )
+        monitor.stop.check()
+        try:
+            argv = [program] if line is None else [program, "-c", copy.redirect(line)]
+            shell = subprocess.Popen(argv, cwd=cwd, env=env)
+        except OSError as error:
+            raise RefusedError(
+                f"{program} cannot be run: {error.strerror}.", "Set SHELL."
+            ) from error
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, lambda *_: shell.send_signal(signal.SIGHUP))
+        status = shell.wait()
+    return status if status >= 0 else 128 - status

@@ -1,0 +1,279 @@
+"""Taking sessions to other machines and other readers.
+
+Whatever leaves is prepared first, so that what a scan found can be shown before it is sent.
+"""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from enum import StrEnum, auto
+from pathlib import Path
+
+from ...db.sessions import sessions_of
+from ...db.tree import checkpoints_of, files_of, history, is_ancestor
+from ...model.errors import NotFoundError, RefusedError
+from ...model.records import Checkpoint, Folder, Kind, Session, short
+from ...model.reports import OnProgress, Received, RemoteCopy
+from ...objects.store import IDENTITY
+from ...text import legible_name, plural, some
+from ...workspace.usergit import ask
+from ..access import Access
+from . import documents, pushes
+from .export import SessionExport
+from .gate import Gate
+from .gate.private_files import PrivateFiles
+from .outgoing import Outgoing
+from .remotes import Remote, cached_staging_repo, resolve_url, shown
+from .requests import Receive
+from .staging_repo import StagingRepo, is_bundle
+
+
+class Format(StrEnum):
+    BUNDLE = auto()
+    MARKDOWN = auto()
+    PATCH = auto()
+
+    @classmethod
+    def of(cls, what: str, file: Path) -> "Format":
+        if ".." in what or file.suffix.lower() in (".patch", ".mbox"):
+            return cls.PATCH
+        return cls.MARKDOWN if file.suffix.lower() in (".md", ".markdown") else cls.BUNDLE
+
+
+def gate_of(access: Access, kept: Gate | None = None) -> Gate:
+    return Gate.reusing(
+        kept, access.reader, access.store, access.root, access.project, access.config
+    )
+
+
+def prepare_export(
+    access: Access, what: str, file: Path, format: Format, progress: OnProgress
+) -> Outgoing:
+    """`what` is a session or, for patches, also a range `A..B` of checkpoints."""
+    if str(file) == "-":
+        raise RefusedError("An export goes to a file, not to standard output.", "Name the file.")
+    file = file.absolute()
+    if os.path.lexists(file):
+        raise RefusedError(f"{legible_name(str(file))} already exists.", "Choose another name.")
+    if not file.parent.is_dir():
+        raise NotFoundError(f"There is no folder {legible_name(str(file.parent))}.")
+    if format is Format.PATCH:
+        return _patches(access, what, file)
+    session = _own_session(access, what)
+    gate = gate_of(access)
+    if format is Format.MARKDOWN:
+        return _markdown(access, session, gate, file)
+    export = SessionExport(access.reader, access.store, gate, [session])
+    export.inspect(progress)
+
+    def send(redact: bool) -> bool:
+        with _temporary_staging_repo() as staging_repo, _draft_of(file) as draft:
+            staging_repo.bundle(
+                staging_repo.commit(export.write(staging_repo.store, redact, {})), draft
+            )
+        return True
+
+    return _outgoing(export, gate, str(file), send)
+
+
+def import_bundle(access: Access, file: Path) -> Received:
+    if file.is_dir() or not is_bundle(file):
+        hint = "`turntree export` writes one."
+        raise RefusedError(f"{legible_name(str(file))} is not a bundle.", hint)
+    with _temporary_staging_repo() as staging_repo:
+        commit = staging_repo.unbundle(file, access.config.sharing.max_mb)
+        return access.call(Receive(staging_repo=str(staging_repo.store.path), commits=[commit]))
+
+
+@contextmanager
+def prepare_push(
+    access: Access, remote: str | None, names: Sequence[str], space: str, progress: OnProgress
+) -> Iterator[Outgoing]:
+    """The named sessions, or all of the project's."""
+    sessions = [_own_session(access, name) for name in names] or sessions_of(
+        access.reader, access.project
+    )
+    if not sessions:
+        raise RefusedError("Nothing is recorded here, so there is nothing to push.")
+    with _connected(access, remote, space) as (url, connection):
+        gate = gate_of(access)
+        export = SessionExport(access.reader, access.store, gate, sessions, connection.objects())
+        export.inspect(progress)
+
+        def send(redact: bool) -> bool:
+            sent = connection.push(
+                export.write(connection.staging_repo.store, redact, connection.pushed_before())
+            )
+            pushes.note_push(
+                access.store.path, RemoteCopy(shown(url), connection.ref), export.paths
+            )
+            return sent
+
+        yield _outgoing(export, gate, shown(url), send)
+
+
+def pull(access: Access, remote: str | None, space: str) -> Received:
+    with _connected(access, remote, space) as (url, connection):
+        if not connection.heads:
+            raise NotFoundError(
+                f"No sessions have been pushed to {shown(url)} in the space '{space}'."
+            )
+        return access.call(
+            Receive(
+                staging_repo=str(connection.staging_repo.store.path), commits=connection.others()
+            )
+        )
+
+
+def last_remote(access: Access) -> str:
+    """What `push` and `pull` use if none is named, without its credentials. Empty if unknown."""
+    return shown(_remembered(_staging_repo_path(access, access.root)) or "")
+
+
+def remote_copies(access: Access, paths: Sequence[str]) -> tuple[RemoteCopy, ...]:
+    """The refs on remotes that have these files or folders, as of the last push or pull."""
+    copies = list(pushes.pushed(access.store.path, paths))
+    for folder in access.reader.all(Folder, project=access.project):
+        path = _staging_repo_path(access, folder.root)
+        if path.exists() and (url := _remembered(path)):
+            with cached_staging_repo(path) as staging_repo:
+                copies += pushes.fetched(staging_repo, shown(url), paths)
+    named = {(copy.url, Path(copy.ref).name) for copy in copies if "*" not in copy.ref}
+    vague = {c for c in copies if "*" in c.ref and (c.url, Path(c.ref).name) in named}
+    return tuple(copy for copy in dict.fromkeys(copies) if copy not in vague)
+
+
+def keep_masking(access: Access, paths: Sequence[str]) -> None:
+    """Call it before these are purged, for their values in conversations to stay private."""
+    private = PrivateFiles(access.reader, access.store, access.root, access.project, access.config)
+    private.note_before_purging(tuple(paths))
+
+
+def _outgoing(
+    export: SessionExport, gate: Gate, destination: str, send: Callable[[bool], bool]
+) -> Outgoing:
+    count = sum(len(records.checkpoints) for records in export.sessions)
+    summary = (
+        f"{plural(len(export.sessions), 'session')} with {plural(count, 'checkpoint')}: "
+        "files, conversations and run context"
+    )
+    ids = tuple(records.session.id for records in export.sessions)
+    return Outgoing.of(gate, summary, destination, ids, send)
+
+
+def _markdown(access: Access, session: Session, gate: Gate, file: Path) -> Outgoing:
+    # An agent may still be writing, and only what was scanned may leave.
+    plain, masked = (
+        documents.markdown(access.reader, session, gate, each) for each in (False, True)
+    )
+    return Outgoing.of(
+        gate,
+        f"Session {short(session.id)} as Markdown",
+        str(file),
+        (session.id,),
+        lambda redact: _create(file, (masked if redact else plain).encode()),
+    )
+
+
+def _patches(access: Access, what: str, file: Path) -> Outgoing:
+    start, tip = _range(access, what)
+    identity = (ask(access.root, "var", "GIT_AUTHOR_IDENT") or b"").decode(errors="replace")
+    author = identity[: identity.rfind(">") + 1] or IDENTITY
+    checkpoints, gate = history(access.reader, tip, start), gate_of(access)
+    span = f"from {short(start.id)} to {short(tip.id)}"
+
+    def mails(redact: bool) -> list[bytes]:
+        arguments = access.reader, access.store, files_of(start), checkpoints, author, gate, redact
+        if series := list(documents.patches(*arguments)):
+            return series
+        if names := {*gate.withheld, *(leak.file for leak in gate.findings() if leak.file)}:
+            raise RefusedError(f"All that changed {span} stays behind: {some(sorted(names))}.")
+        raise RefusedError(f"No file changed {span}.")
+
+    summary = f"{plural(len(mails(False)), 'patch', 'patches')} {span}"
+    return Outgoing.of(
+        gate,
+        summary,
+        str(file),
+        (tip.session,),
+        lambda redact: _create(file, b"".join(mails(redact))),
+    )
+
+
+def _range(access: Access, what: str) -> tuple[Checkpoint, Checkpoint]:
+    reader = access.reader
+    first, dots, last = what.partition("..")
+    if dots:
+        start, tip = access.find(first), access.find(last or "@")
+        if not is_ancestor(reader, start, tip):
+            raise RefusedError(f"{short(tip.id)} does not descend from {short(start.id)}.")
+        return start, tip
+    own = checkpoints_of(access.reader, "session", _own_session(access, what).id)
+    if not own:
+        raise RefusedError(f"Session {what} has no checkpoints.")
+    tip = next((each for each in reversed(own) if each.kind is not Kind.SAFETY), own[-1])
+    return next(each for each in own if is_ancestor(reader, each, tip)), tip
+
+
+def _own_session(access: Access, name: str) -> Session:
+    session = access.session(name)
+    if session.project != access.project:
+        raise RefusedError(
+            f"Session {short(session.id)} belongs to another project.", "Run this in its folder."
+        )
+    return session
+
+
+@contextmanager
+def _connected(access: Access, remote: str | None, space: str) -> Iterator[tuple[str, Remote]]:
+    """A folder remembers the remote that it last used, and never guesses one."""
+    path = _staging_repo_path(access, access.root)
+    url = _remembered(path)
+    if remote is not None:
+        url = resolve_url(access.root, remote)
+    if url is None:
+        raise RefusedError("No remote is known yet.", "Name one: a URL, a path, or `origin`.")
+    access.home.create()
+    with cached_staging_repo(path) as staging_repo:
+        connection = Remote(staging_repo, url, space, access.project)
+        if access.project not in connection.heads:
+            pushes.forget_pushes(
+                access.home.store(access.project), RemoteCopy(shown(url), connection.ref)
+            )
+        yield url, connection
+    path.with_suffix(".remote").write_bytes(os.fsencode(url))
+
+
+def _staging_repo_path(access: Access, root: Path | str) -> Path:
+    return access.home.staging_repos / f"{hashlib.sha256(os.fsencode(root)).hexdigest()[:16]}.git"
+
+
+def _remembered(staging_repo: Path) -> str | None:
+    memory = staging_repo.with_suffix(".remote")
+    return os.fsdecode(memory.read_bytes()) if memory.exists() else None
+
+
+@contextmanager
+def _temporary_staging_repo() -> Iterator[StagingRepo]:
+    with tempfile.TemporaryDirectory(prefix="turntree-staging-") as scratch:
+        yield StagingRepo(Path(scratch, "staging.git"))
+
+
+@contextmanager
+def _draft_of(file: Path) -> Iterator[Path]:
+    """The file appears whole or not at all, and readable by its owner alone."""
+    with tempfile.TemporaryDirectory(dir=file.parent, prefix=".turntree-") as scratch:
+        draft = Path(scratch, "draft")
+        yield draft
+        draft.chmod(0o600)
+        if os.path.lexists(file):
+            raise RefusedError(f"{legible_name(str(file))} has appeared in the meantime.")
+        draft.rename(file)
+
+
+def _create(file: Path, data: bytes) -> bool:
+    with _draft_of(file) as draft:
+        draft.write_bytes(data)
+    return True

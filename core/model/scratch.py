@@ -1,0 +1,108 @@
+"""Running a command in a scratch copy, as bisect and the comparison of forks do."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from .errors import RefusedError
+from .reports import OnProgress, Progress
+from .states import SessionState
+
+
+class Verdict(StrEnum):
+    PASS = auto()
+    FAIL = auto()
+    SKIP = auto()
+
+
+class Outcome(Struct, frozen=True, kw_only=True):
+    verdict: Verdict
+    status: int | None
+    """None if it ran out of time, which counts as failing."""
+    seconds: float
+    output: str
+    """The end of what it printed."""
+
+    @property
+    def ending(self) -> str:
+        return "timed out" if self.status is None else f"exit {self.status}"
+
+
+class Stop(threading.Event):
+    """Set from any thread to end the work."""
+
+    def check(self) -> None:
+        if self.is_set():
+            raise RefusedError("Stopped. Your folder is as it was.")
+
+
+@dataclass
+class Monitor:
+    """Receives the progress and notes of work in a copy, and can stop that work."""
+
+    progress: OnProgress = lambda _: None
+    note: Callable[[str], None] = lambda _: None
+    stop: Stop = field(default_factory=Stop)
+
+    def report(self, progress: Progress) -> None:
+        self.stop.check()
+        if progress.done % 200 == 199:
+            self.progress(progress)
+
+
+class Trial(Outcome, frozen=True, kw_only=True):
+    checkpoint: str
+    files_written: int
+
+
+class Bisection(Struct, frozen=True, kw_only=True):
+    first_bad: str
+    """The earliest checkpoint that was seen to fail."""
+    tested: int
+    skipped: tuple[str, ...]
+    """Those just before it that could not be tested. The fault may have begun in one."""
+    failure: Trial
+    """How the command failed there."""
+    trials: tuple[Trial, ...]
+
+
+class BisectRequest(NamedTuple):
+    command: Sequence[str]
+    good: str | None = None
+    bad: str | None = None
+    timeout: float | None = None
+    along: Sequence[str] = ()
+    """Paths to use as they are now at every checkpoint, such as a new test."""
+    directory: Path | None = None
+    """Where in the project to run it."""
+
+
+class Standing(Struct, frozen=True, kw_only=True):
+    """A fork, or the original, and what it has done since they parted."""
+
+    name: str
+    directory: str
+    original: bool
+    session: str | None
+    state: SessionState | None
+    waiting: str | None
+    """What its run waits for, such as a permission."""
+    checkpoint: str | None
+    base: str | None
+    snapshot: str
+    """With `base`, the snapshots that its diff runs between."""
+    files: dict[str, tuple[int, int]]
+    """The lines added to and removed from each changed path."""
+    turns: int
+    cost_usd: float | None
+    cost_estimated: bool
+    check: Outcome | None = None
+
+    @property
+    def lines(self) -> tuple[int, int]:
+        return sum(n for n, _ in self.files.values()), sum(n for _, n in self.files.values())

@@ -1,0 +1,103 @@
+"""Tokens, cost and disk use, and their wording for the command line and the app."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from ..text import byte_size, cost, legible_name, plural
+from .records import Tokens
+from .reports import Collection
+
+
+class Usage(Struct, frozen=True, kw_only=True):
+    key: str
+    """The day in local time, the model, the session's id or the project's root."""
+    title: str = ""
+    calls: int
+    tokens: Tokens
+    cost_usd: float | None
+    """None if the price of any call is unknown."""
+    known_cost_usd: float
+    estimated: bool
+
+    @property
+    def cost(self) -> str:
+        known = cost(self.known_cost_usd, self.estimated)
+        if self.cost_usd is None:
+            return f"{known} + {cost(None)}" if self.known_cost_usd else cost(None)
+        return known
+
+
+class UsageReport(Struct, frozen=True):
+    total: Usage
+    by_day: list[Usage]
+    by_model: list[Usage]
+    by_session: list[Usage]
+    by_project: list[Usage]
+
+
+class DiskUsage(Struct, frozen=True, kw_only=True):
+    """One project's. The budget applies to `store_bytes`, which is its files' history."""
+
+    root: str
+    store: str | None = None
+    store_bytes: int = 0
+    budget_bytes: int
+    transcript_bytes: int = 0
+    transcript_original_bytes: int = 0
+    sessions: int = 0
+    checkpoints: int = 0
+    kinds: dict[str, int] = {}
+    pinned: int = 0
+    thinned: int = 0
+    thinned_at: str | None = None
+    purged: tuple[str, ...] = ()
+
+
+def over_budget(size: int, budget: int) -> str:
+    return (
+        f"Over the disk budget: {byte_size(size)} of {byte_size(budget)}. Thinning keeps the "
+        "current files, branch tips, pinned and manual checkpoints, and the way back from recent "
+        "deletions, overwrites and restores. Raise storage.budget_mb, ignore large files, or give "
+        "up history with `turntree gc --older-than DAYS` or `turntree delete SESSION`."
+    )
+
+
+def describe_usage(usage: DiskUsage) -> Iterator[tuple[str, str]]:
+    used, budget = usage.store_bytes, usage.budget_bytes
+    yield (
+        "Files",
+        f"{byte_size(used)} of a {byte_size(budget)} budget ({used / max(budget, 1):.0%})",
+    )
+    original = byte_size(usage.transcript_original_bytes)
+    yield "Conversations", f"{byte_size(usage.transcript_bytes)}, compressed from {original}"
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in usage.kinds.items())
+    counts = f"{usage.checkpoints:,} in {plural(usage.sessions, 'session')}"
+    yield "Checkpoints", counts + (f": {kinds}" if kinds else "")
+    if usage.pinned:
+        yield "Pinned", f"{usage.pinned:,}"
+    if usage.thinned_at:
+        yield "Thinned", f"{usage.thinned:,} so far, last on {usage.thinned_at[:10]}"
+    if usage.purged:
+        yield "Purged", ", ".join(map(legible_name, usage.purged))
+    if usage.store:
+        yield "Store", legible_name(usage.store)
+
+
+def describe_collection(gc: Collection) -> Iterator[str]:
+    before, budget = byte_size(gc.bytes_before), byte_size(gc.budget_bytes)
+    steps, files = plural(gc.steps_folded, "old step"), plural(gc.files_dropped, "old checkpoint")
+    if gc.bytes_after is None:
+        yield f"The store takes {before} of a {budget} budget. It would be packed."
+        folded, dropped = f"Up to {steps} would be folded", f"Up to {files} would lose"
+    else:
+        yield f"The store went from {before} to {byte_size(gc.bytes_after)}, of a {budget} budget."
+        folded, dropped = f"{steps} folded", f"{files} lost"
+    if gc.steps_folded:
+        yield f"{folded} into the next checkpoint of the same turn."
+    if gc.files_dropped:
+        yield f"{dropped} the files. The conversations stay."
+    if not (gc.steps_folded or gc.files_dropped):
+        yield f"No checkpoint {'would be' if gc.bytes_after is None else 'was'} thinned."
+    if gc.bytes_after and gc.bytes_after > gc.budget_bytes:
+        yield over_budget(gc.bytes_after, gc.budget_bytes)
