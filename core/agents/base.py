@@ -171,6 +171,7 @@ class Adapter(ABC):
     oldest: str
     """The oldest release that turntree works with."""
     prompt_event = "UserPromptSubmit"
+    resume_option = "--resume"
     install_folders: tuple[str, ...] = ()
     """Where, under the home folder, the agent's own installer puts it."""
     obeys_hooks: bool = False
@@ -289,7 +290,7 @@ class Adapter(ABC):
         return
 
     @abstractmethod
-    def parse_hook(self, payload: bytes) -> HookEvent | None:
+    def parse_hook(self, payload: bytes, /) -> HookEvent | None:
         """None for events of no interest. Raises `AgentError` if it is malformed."""
 
     def notice(self, text: str) -> bytes:
@@ -328,6 +329,6 @@ class Adapter(ABC):
     def fork(self, saved: SavedTranscript, directory: Path, env: Environment) -> Fork:
         """Give the agent a new conversation that holds `saved`. No existing file is changed."""
 
-    @abstractmethod
     def resume_arguments(self, native_id: str) -> tuple[str, ...]:
         """What follows `turntree <agent>` to continue a conversation that the agent still has."""
+        return (self.resume_option, native_id)

@@ -6,14 +6,10 @@ What would need the user's permission is refused by the agent itself.
 from abc import abstractmethod
 from typing import Any
 
-from msgspec.json import Decoder
-
 from ..model.reports import Output
 from .command_line import Launch
 from .driving import Dialogue, Outcome
-from .records import DAMAGE, decode
-
-_EVENT = Decoder(dict[str, Any])
+from .records import DAMAGE, OBJECT, decode
 
 
 class HeadlessDialogue(Dialogue):
@@ -31,7 +27,7 @@ class HeadlessDialogue(Dialogue):
 
     def feed(self, line: bytes) -> list[Output]:
         try:
-            event = decode(_EVENT, line)
+            event = decode(OBJECT, line)
         except DAMAGE:
             return []
         output = self.read(event)

@@ -15,6 +15,7 @@ import msgspec
 from msgspec.json import Decoder
 
 from ..model.errors import AgentError
+from ..model.records import Role
 from .base import Parsed, TranscriptParser
 
 T = TypeVar("T")
@@ -26,6 +27,7 @@ AbsolutePath = Annotated[str, msgspec.Meta(pattern=r"\A/[^\x00]*\Z")]
 
 DAMAGE = (ValueError, RecursionError, msgspec.DecodeError)
 COMPACTED = "The conversation was compacted."
+OBJECT = Decoder(dict[str, Any])
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 OPENING_LINES = 1000
 LONGEST_SUBJECT = 300
@@ -73,6 +75,18 @@ def subject_of(arguments: Mapping[str, Any]) -> str:
         if (value := arguments.get(key)) and isinstance(value, str):
             return " ".join(value[: 4 * LONGEST_SUBJECT].split())[:LONGEST_SUBJECT]
     return ""
+
+
+def call_fields(
+    call: str | None, tool: str | None, arguments: dict[str, Any], subject: str | None = None
+) -> dict[str, Any]:
+    """The fields of a tool call's `Message`."""
+    text = subject_of(arguments) if subject is None else subject
+    return {"role": Role.CALL, "text": text, "call": call, "tool": tool, "arguments": arguments}
+
+
+def result_fields(call: str | None, text: str, failed: bool) -> dict[str, Any]:
+    return {"role": Role.RESULT, "text": text, "call": call, "failed": failed}
 
 
 def parts_text(content: Any) -> str:
@@ -146,7 +160,7 @@ class LineParser(TranscriptParser, Generic[T]):
         """Add what one record holds to `parsed`."""
 
 
-class Unread(TranscriptParser):
+class UnparsedFile(TranscriptParser):
     """For a side file that is kept only so that a fork can have it."""
 
     def feed(self, data: bytes, offset: int) -> Parsed:

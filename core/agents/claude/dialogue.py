@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -53,12 +54,10 @@ def sdk_program() -> Path:
 
 
 class ClaudeDialogue(Dialogue):
-    def __init__(
-        self, program: Path, release: Release, turn: Turn, env: Environment, cwd: Path, hook: str
-    ) -> None:
-        self.launch = _command(program, release, turn, env, cwd, hook)
+    def __init__(self, launch: Launch, prompt: str) -> None:
+        self.launch = launch
         self.listening = True
-        self._prompt = turn.prompt
+        self._prompt = prompt
         self._announces_idleness = False
         self._message = ""
         self._streamed: set[str] = set()
@@ -115,13 +114,12 @@ class ClaudeDialogue(Dialogue):
         )
 
     def _read(self, event: dict[str, Any]) -> list[Output]:
-        subagent = bool(event.get("parent_tool_use_id"))
         match event["type"], event.get("subtype"):
-            case "stream_event", _ if not subagent:
+            case "stream_event", _ if not event.get("parent_tool_use_id"):
                 return self._delta(event["event"])
             case "assistant" | "user", _ if isinstance(event["message"]["content"], list):
                 blocks = (self._block(event, block) for block in event["message"]["content"])
-                return [Output(**fields, subagent=subagent) for fields in blocks if fields]
+                return [output for output in blocks if output]
             case "control_request", _ if event["request"]["subtype"] == "can_use_tool":
                 return [self._permission(event["request_id"], event["request"])]
             case "control_cancel_request", _:
@@ -150,19 +148,19 @@ class ClaudeDialogue(Dialogue):
             return [Output(kind, event["delta"][key], id=f"{self._message}/{event['index']}")]
         return []
 
-    def _block(self, event: dict[str, Any], block: dict[str, Any]) -> dict[str, Any] | None:
-        message = event["message"]
+    def _block(self, event: dict[str, Any], block: dict[str, Any]) -> Output | None:
+        output = partial(Output, subagent=bool(event.get("parent_tool_use_id")))
         match block["type"]:
             case "tool_use":
-                call = {"text": subject_of(block["input"]), "tool": block["name"]}
-                return {"kind": OutputKind.CALL, "id": block["id"], **call}
+                return output(
+                    OutputKind.CALL, subject_of(block["input"]), block["id"], block["name"]
+                )
             case "tool_result":
                 text, failed = parts_text(block.get("content")), bool(block.get("is_error"))
-                result = {"id": block["tool_use_id"], "text": text, "failed": failed}
-                return {"kind": OutputKind.RESULT, **result}
+                return output(OutputKind.RESULT, text, block["tool_use_id"], failed=failed)
             case "text" if event["type"] == "assistant" and not event.get("error"):
-                if message["id"] not in self._streamed:
-                    return {"kind": OutputKind.TEXT, "text": block["text"], "id": new_id()}
+                if event["message"]["id"] not in self._streamed:
+                    return output(OutputKind.TEXT, block["text"], new_id())
         return None
 
     def _permission(self, id: str, request: dict[str, Any]) -> Output:
@@ -177,7 +175,7 @@ class ClaudeDialogue(Dialogue):
         )
 
 
-def _command(
+def turn_command(
     program: Path, release: Release, turn: Turn, env: Environment, cwd: Path, hook: str
 ) -> Launch:
     env = {name: value for name, value in env.items() if name != "CLAUDECODE"}

@@ -37,10 +37,6 @@ def settings_file(env: Environment) -> Path:
     return config_folder(env) / "settings.json"
 
 
-def transcript_folder(directory: Path, env: Environment) -> Path:
-    return config_folder(env) / "projects" / project_key(directory)
-
-
 def project_key(directory: Path) -> str:
     """Claude Code's name for a directory. It is JavaScript, so it counts in UTF-16 units."""
     name = unicodedata.normalize("NFC", os.fsencode(directory.resolve()).decode(errors="replace"))

@@ -16,7 +16,7 @@ from msgspec.json import Decoder, encode
 from ..base import Environment, SavedTranscript
 from ..files import write_private
 from ..records import intact_lines
-from .folders import transcript_folder
+from .folders import config_folder, project_key
 
 # These are written out of order, so they can tell of what came after the cut. The rest describe
 # the old session's totals and file backups.
@@ -42,7 +42,7 @@ def write_fork(saved: SavedTranscript, directory: Path, env: Environment) -> Pat
     records = list(_records(saved.data))
     data = b"".join(line for _, line in records)
     cut_at = max((str(link.timestamp) for link, _ in records if link.uuid), default="")
-    path = transcript_folder(directory, env) / f"{uuid.uuid4()}.jsonl"
+    path = config_folder(env) / "projects" / project_key(directory) / f"{uuid.uuid4()}.jsonl"
     for name, content in saved.side_files.items():
         side = PurePosixPath(name)
         mention = side.name.partition(".")[0].removeprefix("agent-").encode()

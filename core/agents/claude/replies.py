@@ -51,6 +51,6 @@ def in_one_reply(transcript: Path, first: str, second: str) -> bool | None:
     return reply_of.get(first) == reply_of[second] if second in reply_of else None
 
 
-def has_written(transcript: Path, start: int, text: str) -> bool:
+def has_written_turn(transcript: Path, start: int, last_call: str | None) -> bool:
     recent, _ = read_tail(transcript, RECENT_BYTES, start)
-    return text.encode() in recent
+    return (last_call or '"user"').encode() in recent

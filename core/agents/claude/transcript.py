@@ -12,7 +12,16 @@ from msgspec.json import Decoder
 
 from ...model.records import Message, ModelCall, Role
 from ..base import Moment, Parsed, TurnEnding
-from ..records import COMPACTED, DAMAGE, Count, LineParser, decode, parts_text, subject_of
+from ..records import (
+    COMPACTED,
+    DAMAGE,
+    Count,
+    LineParser,
+    call_fields,
+    decode,
+    parts_text,
+    result_fields,
+)
 from .costs import Bill, Totals
 
 GAP = "Part of the conversation is missing here: the agent never wrote it, or it is damaged."
@@ -232,13 +241,7 @@ def _assistant(record: _Record, body: _Body) -> Iterator[dict[str, Any]]:
             yield {"role": Role.THINKING, "text": block.thinking}
         elif block.type == "tool_use":
             arguments = block.input if isinstance(block.input, dict) else {}
-            yield {
-                "role": Role.CALL,
-                "text": subject_of(arguments),
-                "call": block.id,
-                "tool": block.name,
-                "arguments": arguments,
-            }
+            yield call_fields(block.id, block.name, arguments)
 
 
 def _user(record: _Record, body: _Body) -> Iterator[dict[str, Any]]:
@@ -247,12 +250,7 @@ def _user(record: _Record, body: _Body) -> Iterator[dict[str, Any]]:
     for block in _blocks(body):
         if block.type == "tool_result":
             answers = True
-            yield {
-                "role": Role.RESULT,
-                "text": parts_text(block.content),
-                "call": block.tool_use_id,
-                "failed": bool(block.is_error),
-            }
+            yield result_fields(block.tool_use_id, parts_text(block.content), bool(block.is_error))
         elif block.type != "text":
             parts.append(f"[{block.type}]")
         elif not _CONTEXT.match(block.text):

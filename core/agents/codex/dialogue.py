@@ -28,7 +28,7 @@ class CodexDialogue(HeadlessDialogue):
         arguments = ["exec", "--json", "--skip-git-repo-check", "-C", str(cwd), *sandbox, *resume]
         # Asking about trust would hold the daemon up, and it notices silent hooks by itself.
         super().__init__(
-            launch(program, [*arguments, "-"], env, hook, check_trust=False), turn.prompt
+            launch(program, [*arguments, "-"], env, cwd, hook, check_trust=False), turn.prompt
         )
         self._announced: set[str] = set()
 

@@ -26,7 +26,12 @@ UNTRUSTED = (
 
 
 def launch(
-    program: Path, arguments: Sequence[str], env: Environment, hook: str, check_trust: bool = True
+    program: Path,
+    arguments: Sequence[str],
+    env: Environment,
+    cwd: Path,
+    hook: str,
+    check_trust: bool = True,
 ) -> Launch:
     if arguments and arguments[0] in OTHER_COMMANDS:
         return Launch([str(program), *arguments], dict(env))

@@ -16,7 +16,7 @@ from ...model.records import now
 from ..base import Environment, Provenance, SavedTranscript
 from ..discovery import user_home
 from ..files import write_private
-from ..records import UUID, AbsolutePath, Count, NativeId, first_record, intact_lines
+from ..records import OBJECT, UUID, AbsolutePath, Count, NativeId, first_record, intact_lines
 from . import subagents
 
 
@@ -44,7 +44,6 @@ class _Header(Struct):
 
 
 _HEADER = Decoder(_Header)
-_RECORD = Decoder(dict[str, Any])
 
 
 def codex_home(env: Environment) -> Path:
@@ -124,7 +123,7 @@ def base_in(data: bytes) -> Base | None:
 
 
 def _whole_history(data: bytes, side_files: dict[str, bytes]) -> list[dict[str, Any]]:
-    records = [record for record, _ in intact_lines(_RECORD, data)]
+    records = [record for record, _ in intact_lines(OBJECT, data)]
     if (base := base_in(data)) is None:
         return records
     if (earlier := side_files.pop(base.name, None)) is None:

@@ -16,6 +16,7 @@ from ..base import Moment, Parsed, TurnEnding
 from ..records import (
     COMPACTED,
     DAMAGE,
+    OBJECT,
     Count,
     LineParser,
     decode,
@@ -97,7 +98,6 @@ class _Record(Struct, gc=False):
 
 
 _PAYLOAD = Decoder(_Payload)
-_ARGUMENTS = Decoder(dict[str, Any])
 _READ = frozenset(
     {"session_meta", "turn_context", "event_msg", "response_item", "token_usage_record"}
 )
@@ -320,7 +320,7 @@ def _arguments(given: Any) -> dict[str, Any]:
     if not isinstance(given, str):
         return given if isinstance(given, dict) else {}
     try:
-        return decode(_ARGUMENTS, given.encode()) if given[:1] == "{" else {"input": given}
+        return decode(OBJECT, given.encode()) if given[:1] == "{" else {"input": given}
     except DAMAGE:
         return {"input": given}
 

@@ -1,25 +1,14 @@
-from collections.abc import Callable, Sequence
+"""The adapter for Gemini CLI."""
+
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
 
 from ...model.agents import TITLES
-from ..base import (
-    Environment,
-    Fork,
-    HookEvent,
-    Provenance,
-    Purpose,
-    SavedTranscript,
-    SettingsEdit,
-    TranscriptParser,
-)
-from ..command_line import Launch
-from ..driving import Dialogue, Turn
+from ..base import Environment, Fork, Purpose, SavedTranscript, SettingsEdit, TranscriptParser
 from ..hook_settings import SettingsFileAdapter
-from . import folders, history, hooks
+from . import folders, hooks
 from .dialogue import GeminiDialogue
-from .fork import write_fork
 from .launch import launch
 from .transcript import GeminiParser
 
@@ -40,19 +29,17 @@ class GeminiCli(SettingsFileAdapter):
         Purpose.DECISION: ("write_todos",),
     }
 
+    settings_file = staticmethod(folders.settings_file)
+    launch = staticmethod(launch)
+    drive = staticmethod(GeminiDialogue)
+    parse_hook = staticmethod(hooks.parse_hook)
+    side_files = staticmethod(folders.subagent_files)
+    past_transcripts = staticmethod(folders.sessions)
+    provenance = staticmethod(folders.provenance)
+    open_past = staticmethod(folders.open_as_lines)
+
     def data_folders(self, env: Environment) -> list[Path]:
         return [folders.gemini_home(env)]
-
-    def launch(
-        self, program: Path, arguments: Sequence[str], env: Environment, cwd: Path, hook: str
-    ) -> Launch:
-        return launch(program, arguments, env, hook)
-
-    def drive(self, program: Path, turn: Turn, env: Environment, cwd: Path, hook: str) -> Dialogue:
-        return GeminiDialogue(program, turn, env, cwd, hook)
-
-    def settings_file(self, env: Environment) -> Path:
-        return folders.settings_file(env)
 
     def setup_notes(self, env: Environment) -> tuple[str, ...]:
         return ("Gemini CLI runs hooks only in folders that you trust.",)
@@ -61,30 +48,12 @@ class GeminiCli(SettingsFileAdapter):
         edit, extension = super().plan_setup(env, hook), folders.extension_folder(env)
         return replace(edit, leftovers=(extension,)) if extension.is_dir() and not hook else edit
 
-    def parse_hook(self, payload: bytes) -> HookEvent | None:
-        return hooks.parse_hook(payload)
-
     def parser(self, side_file: str | None, read: Callable[[str], bytes]) -> TranscriptParser:
         return GeminiParser(side_file and side_file.removesuffix(".jsonl"))
 
-    def side_files(self, transcript: Path) -> dict[str, Path]:
-        return folders.subagent_files(transcript)
-
-    def past_transcripts(self, env: Environment) -> list[Path]:
-        return history.sessions(env)
-
-    def provenance(self, transcript: Path) -> Provenance | None:
-        return history.provenance(transcript)
-
-    def open_past(self, transcript: Path) -> BinaryIO:
-        return history.open_as_lines(transcript)
-
     def fork(self, saved: SavedTranscript, directory: Path, env: Environment) -> Fork:
-        native_id, path = write_fork(saved, directory, env)
+        native_id, path = folders.write_fork(saved, directory, env)
         return Fork(native_id, path, self.resume_arguments(native_id))
-
-    def resume_arguments(self, native_id: str) -> tuple[str, ...]:
-        return ("--resume", native_id)
 
 
 ADAPTER = GeminiCli()

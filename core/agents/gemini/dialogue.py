@@ -16,7 +16,7 @@ class GeminiDialogue(HeadlessDialogue):
         resume = [f"--resume={turn.resume}"] if turn.resume else []
         allow = [f"--allowed-tools={tool}" for tool in turn.allow]
         arguments = ["--output-format=stream-json", *resume, *allow]
-        super().__init__(launch(program, arguments, env, hook), turn.prompt)
+        super().__init__(launch(program, arguments, env, cwd, hook), turn.prompt)
         self._last_call = ""
 
     def read(self, event: dict[str, Any]) -> Output | None:

@@ -1,17 +1,41 @@
-"""Where Gemini CLI keeps things."""
+"""Gemini CLI's files: where they are, finding its sessions, and writing a new one."""
 
 import glob
+import hashlib
+import io
 import os
 import re
+import uuid
+from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
+from typing import BinaryIO, Literal
 
-from ..base import Environment
+from msgspec import Struct
+from msgspec.json import Decoder, encode
+
+from ...model.records import now
+from ..base import Environment, Provenance, SavedTranscript
 from ..discovery import user_home
 from ..files import write_private
+from ..records import DAMAGE, OBJECT, NativeId, decode, first_record, intact_lines
 
 OWNER_FILE = ".project_root"
 PER_PROJECT = ("tmp", "history")
+
+
+class _Header(Struct, rename="camel"):
+    session_id: NativeId
+    project_hash: str = ""
+
+
+class _Message(Struct):
+    id: NativeId
+    type: Literal["user", "gemini"]
+
+
+_MESSAGE = Decoder(_Message)
+_HEADER = Decoder(_Header)
 
 
 def gemini_home(env: Environment) -> Path:
@@ -43,3 +67,66 @@ def subagent_files(transcript: Path) -> dict[str, Path]:
     """They are in a folder named by the session's id, whose start ends the transcript's name."""
     start = glob.escape(transcript.stem.rpartition("-")[2])
     return {path.name: path for path in sorted(transcript.parent.glob(f"{start}*/*.jsonl"))}
+
+
+def sessions(env: Environment) -> list[Path]:
+    found = set(gemini_home(env).glob("tmp/*/chats/session-*.json*"))
+    # Resuming an old `.json` session copies it to `.jsonl`.
+    return sorted(p for p in found if p.suffix == ".jsonl" or p.with_suffix(".jsonl") not in found)
+
+
+def provenance(transcript: Path) -> Provenance | None:
+    if (header := first_record(_HEADER, open_as_lines(transcript))) is None:
+        if (message := first_record(_MESSAGE, open_as_lines(transcript))) is None:
+            return None
+        header = _Header(message.id)  # Its own is damaged.
+    # Old project folders are named by a hash, and say nothing else of their project.
+    project = transcript.parent.parent
+    for marker in (project / OWNER_FILE, *project.parent.glob(f"*/{OWNER_FILE}")):
+        owner = marker.read_bytes().strip() if marker.exists() else b""
+        if owner and (marker.parent == project or _hash(owner) == header.project_hash):
+            return Provenance(header.session_id, Path(os.fsdecode(owner)))
+    return Provenance(header.session_id, None)
+
+
+def open_as_lines(transcript: Path) -> BinaryIO:
+    """The earlier format, `.json`, holds a session as one document."""
+    if transcript.suffix != ".json":
+        return transcript.open("rb")
+    data = transcript.read_bytes()
+    try:
+        header = decode(OBJECT, data)
+        messages = header.pop("messages", [])
+        return io.BytesIO(b"".join(encode(record) + b"\n" for record in [header, *messages]))
+    except (*DAMAGE, TypeError):
+        return io.BytesIO(data.replace(b"\n", b" ") + b"\n")  # It counts as one damaged record.
+
+
+def write_fork(saved: SavedTranscript, directory: Path, env: Environment) -> tuple[str, Path]:
+    """`--session-file` would do this too, but picks the new id only when the user starts it."""
+    directory, native_id = directory.resolve(), str(uuid.uuid4())
+    # The times are new because Gemini CLI deletes sessions that look old.
+    header = {
+        "sessionId": native_id,
+        "projectHash": _hash(os.fsencode(directory)),
+        "startTime": now(),
+        "lastUpdated": now(),
+        "kind": "main",
+    }
+    lines = [encode(header) + b"\n"]
+    for record, line in intact_lines(OBJECT, saved.data):
+        match record:
+            case {"$set": {"messages": messages}} | {"sessionId": _, "messages": messages}:
+                lines.append(encode({"$set": {"messages": messages}}) + b"\n")
+            case {"$set": _} | {"sessionId": _}:
+                continue
+            case _:
+                lines.append(line)
+    name = f"session-{datetime.now(UTC):%Y-%m-%dT%H-%M}-{native_id[:8]}.jsonl"
+    path = chats_folder(directory, env) / name
+    write_private(path, b"".join(lines))
+    return native_id, path
+
+
+def _hash(owner: bytes) -> str:
+    return hashlib.sha256(owner).hexdigest()

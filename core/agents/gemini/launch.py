@@ -25,7 +25,9 @@ HOOK_VARIABLE = "GEMINI_CLI_TURNTREE_HOOK"
 RELAY = f'exec /bin/sh -c "${HOOK_VARIABLE}"'
 
 
-def launch(program: Path, arguments: Sequence[str], env: Environment, hook: str) -> Launch:
+def launch(
+    program: Path, arguments: Sequence[str], env: Environment, cwd: Path, hook: str
+) -> Launch:
     if arguments and arguments[0] in OTHER_COMMANDS:
         return Launch([str(program), *arguments], dict(env))
     words, path, warnings = options(arguments), settings_file(env), []

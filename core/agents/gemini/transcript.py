@@ -8,7 +8,7 @@ from msgspec.json import Decoder
 
 from ...model.records import Message, ModelCall, Role
 from ..base import Moment, Parsed, TurnEnding
-from ..records import COMPACTED, Count, LineParser, parts_text, subject_of
+from ..records import COMPACTED, Count, LineParser, call_fields, parts_text, result_fields
 
 INJECTED = ("<session_context>", "<hook_context>")
 FILLER = "[The previous response was interrupted"
@@ -108,23 +108,10 @@ class GeminiParser(LineParser[_Record]):
             role = {"user": Role.PROMPT, "gemini": Role.REPLY}.get(message.type, Role.NOTICE)
             yield {"id": identifier, "role": role, "text": text, "failed": message.type == "error"}
         for call in message.tool_calls:
-            arguments = call.args or {}
-            yield {
-                "id": call.id,
-                "role": Role.CALL,
-                "text": subject_of(arguments),
-                "call": call.id,
-                "tool": call.name,
-                "arguments": arguments,
-            }
+            yield {"id": call.id} | call_fields(call.id, call.name, call.args or {})
             if call.status not in UNFINISHED:
-                yield {
-                    "id": f"{call.id}:result",
-                    "role": Role.RESULT,
-                    "text": _output(call.result),
-                    "call": call.id,
-                    "failed": call.status != "success",
-                }
+                result = result_fields(call.id, _output(call.result), call.status != "success")
+                yield {"id": f"{call.id}:result"} | result
 
 
 def _ending(message: _Record) -> Moment | None:

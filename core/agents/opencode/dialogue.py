@@ -21,7 +21,9 @@ class OpencodeDialogue(HeadlessDialogue):
             allowed = inline_settings(env, PERMISSIONS) | dict.fromkeys(turn.allow, "allow")
             env[PERMISSIONS] = json.dumps(allowed)
         resume = [f"--session={turn.resume}"] if turn.resume else []
-        super().__init__(launch(program, ["run", "--format=json", *resume], env, hook), turn.prompt)
+        super().__init__(
+            launch(program, ["run", "--format=json", *resume], env, cwd, hook), turn.prompt
+        )
         self._tool_failed = False
 
     def read(self, event: dict[str, Any]) -> Output | list[Output] | None:

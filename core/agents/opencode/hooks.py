@@ -8,7 +8,7 @@ from msgspec.json import Decoder
 
 from ..base import HookEvent, Moment, ToolCall
 from ..records import AbsolutePath, NativeId, absolute, decode_payload, patched_paths, subject_of
-from .journal import ABORTED, lasting
+from .journal import ABORTED, stable_id
 
 MOMENTS = {
     "prompt": Moment.PROMPT,
@@ -55,7 +55,7 @@ def parse_hook(data: bytes) -> HookEvent | None:
         native_id=payload.session,
         cwd=Path(payload.cwd),
         transcript=Path(payload.transcript),
-        turn=payload.turn and lasting(payload.turn),
+        turn=payload.turn and stable_id(payload.turn),
         text=payload.text or payload.error or "",
         calls=(_tool_call(payload),) if payload.tool else (),
         subagent=payload.subagent,

@@ -13,10 +13,18 @@ from msgspec.json import Decoder
 
 from ...model.records import Message, ModelCall, Role
 from ..base import Parsed
-from ..records import COMPACTED, Count, LineParser, patched_paths, subject_of
+from ..records import (
+    COMPACTED,
+    Count,
+    LineParser,
+    call_fields,
+    patched_paths,
+    result_fields,
+    subject_of,
+)
 
 ABORTED = "MessageAbortedError"
-LASTING_LENGTH = 22
+STABLE_ID_LENGTH = 22
 
 Milliseconds = Annotated[float, Meta(ge=0, le=2**47)]
 
@@ -79,9 +87,9 @@ class _Record(Struct):
     """On a subagent's first line: the call that started it."""
 
 
-def lasting(identifier: str) -> str:
-    """The part of an id that a fork keeps: the time, and enough chance to be unique."""
-    return identifier[:LASTING_LENGTH]
+def stable_id(identifier: str) -> str:
+    """The part of an id that a fork keeps: the time, and enough random characters to be unique."""
+    return identifier[:STABLE_ID_LENGTH]
 
 
 class JournalParser(LineParser[_Record]):
@@ -123,7 +131,7 @@ class JournalParser(LineParser[_Record]):
         if (tokens := info.tokens) and (tokens.input or tokens.output):
             parsed.calls.append(
                 ModelCall(
-                    id=lasting(info.id),
+                    id=stable_id(info.id),
                     model=info.model,
                     at=self._at,
                     input=tokens.input,
@@ -135,14 +143,14 @@ class JournalParser(LineParser[_Record]):
             )
         if error := info.error:
             yield {
-                "id": lasting(info.id),
+                "id": stable_id(info.id),
                 "role": Role.NOTICE,
                 "text": str(error.data.get("message", error.name)),
                 "failed": error.name != ABORTED,
             }
 
     def _part(self, part: _Part) -> Iterator[dict[str, Any]]:
-        said = {"id": lasting(part.id), "text": part.text}
+        said = {"id": stable_id(part.id), "text": part.text}
         if part.type == "compaction":
             yield said | {"role": Role.COMPACTION, "text": COMPACTED}
         elif part.state:
@@ -150,32 +158,22 @@ class JournalParser(LineParser[_Record]):
         elif part.synthetic or not part.text:
             return
         elif part.message in self._prompts:
-            self._turn, follows, self._follows = lasting(part.message), self._follows, None
+            self._turn, follows, self._follows = stable_id(part.message), self._follows, None
             place = {"start": self._prompts[part.message], "follows": follows}
             yield said | place | {"role": Role.PROMPT}
         else:
             yield said | {"role": Role.THINKING if part.type == "reasoning" else Role.REPLY}
 
     def _tool(self, part: _Part, state: _State) -> Iterator[dict[str, Any]]:
-        identifier = lasting(part.id)
+        identifier = stable_id(part.id)
         if identifier not in self._calls:
             self._calls.add(identifier)
             patched = ", ".join(patched_paths(state.input.get("patchText")))
-            yield {
-                "id": identifier,
-                "role": Role.CALL,
-                "text": subject_of({"path": patched} | state.input),
-                "call": part.call,
-                "tool": part.tool,
-                "arguments": state.input,
-            }
+            subject = subject_of({"path": patched} | state.input)
+            yield {"id": identifier} | call_fields(part.call, part.tool, state.input, subject)
         # A finished call is written again when opencode prunes its output.
         if state.status in ("completed", "error") and f"{identifier}:result" not in self._calls:
             self._calls.add(f"{identifier}:result")
-            yield {
-                "id": f"{identifier}:result",
-                "role": Role.RESULT,
-                "text": state.output or state.error,
-                "call": part.call,
-                "failed": state.status == "error" or bool(state.metadata.get("exit")),
-            }
+            failed = state.status == "error" or bool(state.metadata.get("exit"))
+            result = result_fields(part.call, state.output or state.error, failed)
+            yield {"id": f"{identifier}:result"} | result

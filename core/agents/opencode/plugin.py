@@ -53,7 +53,9 @@ def plan(env: Environment, hook: str | None) -> SettingsEdit:
     return SettingsEdit(path, read_settings(path), source(hook).encode() if hook else None)
 
 
-def launch(program: Path, arguments: Sequence[str], env: Environment, hook: str) -> Launch:
+def launch(
+    program: Path, arguments: Sequence[str], env: Environment, cwd: Path, hook: str
+) -> Launch:
     argv, warnings = [str(program), *arguments], []
     if arguments and arguments[0] in OTHER_COMMANDS:
         return Launch(argv, dict(env))

@@ -6,7 +6,7 @@ import pytest
 
 from support.transcripts import TWO_TURNS, lines, opencode_turn
 from turntree.core.agents.files import apply_edit
-from turntree.core.agents.opencode.fork import exported
+from turntree.core.agents.opencode.sessions import exported
 from turntree.core.agents.registry import adapter
 from turntree.core.model.errors import ConfigError
 from turntree.core.model.records import Role

@@ -9,7 +9,7 @@ import pytest
 
 from support.transcripts import TWO_TURNS, lines
 from turntree.core.agents.base import SavedTranscript
-from turntree.core.agents.opencode.fork import exported
+from turntree.core.agents.opencode.sessions import exported
 from turntree.core.agents.registry import adapter
 from turntree.core.model.agents import NAMES
 from turntree.core.model.errors import AgentError
