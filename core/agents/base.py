@@ -1,4 +1,4 @@
-"""What turntree needs from an agent."""
+"""`Adapter`, the interface that each agent implements, and the data types that it uses."""
 
 import json
 from abc import ABC, abstractmethod
@@ -136,17 +136,17 @@ class SavedTranscript:
 
 @dataclass(frozen=True)
 class Provenance:
-    """Whose a transcript on disk is."""
+    """Which conversation and folder a transcript on disk belongs to."""
 
     native_id: str
     cwd: Path | None
     side_file: tuple[Path, str] | None = None
-    """Set if it is no conversation itself: the transcript that it belongs with, and as what."""
+    """Set for a side file, such as a subagent's: its main transcript, and its name there."""
 
 
 @dataclass(frozen=True)
 class PastPrompt:
-    """That the agent took a prompt, according to its own files."""
+    """A prompt that the agent's own files show it to have received."""
 
     native_id: str
     cwd: Path
@@ -177,11 +177,11 @@ class Adapter(ABC):
     obeys_hooks: bool = False
     """Whether its hooks can end a turn and redirect one. If not, stopping it ends its process."""
     server_commands: tuple[str, ...] = ()
-    """These hold many conversations, so such a process is never ended. It gets `stop_reply`."""
+    """Subcommands that serve many conversations. They get `stop_reply` and are never ended."""
     prompt_commands: tuple[str, ...] = ()
     """The words after one of these are a prompt, which may well say `serve`."""
     resets_terminal = True
-    """Whether it puts the terminal right when it is terminated."""
+    """Whether it restores the terminal's modes when it is terminated."""
     starts_turns_while_working = False
     """Whether a prompt can begin a turn without the last one having ended."""
     purposes: Mapping[Purpose, tuple[str, ...]] = {}
@@ -262,7 +262,7 @@ class Adapter(ABC):
         return None
 
     def shows_work_only_on_screen(self, transcript: Path, pid: int) -> bool:
-        """Whether only its spinner tells a wait for a turn's first reply from an interruption."""
+        """Whether its files look the same while it awaits a first reply as once interrupted."""
         return False
 
     @abstractmethod
@@ -278,7 +278,7 @@ class Adapter(ABC):
         """The command that `setup` installed. Raises `ConfigError` if the settings are damaged."""
 
     def harm_of_setup(self, env: Environment) -> str | None:
-        """What the installed hooks can do to the user's settings, to follow "The hooks"."""
+        """How the installed hooks can harm the user's settings: words to follow "The hooks"."""
         return None
 
     def distrusts_hooks(self, program: Path, env: Environment) -> bool:

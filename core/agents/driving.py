@@ -1,4 +1,4 @@
-"""What turntree needs from an agent in order to run a turn of it.
+"""The interface for running one turn of an agent without its terminal interface.
 
 A `Dialogue` only translates. The daemon starts `launch`, writes `opening()` to its standard input,
 feeds it each line of its standard output, and asks for the `outcome` once it has exited. The
@@ -21,7 +21,7 @@ class Turn:
     """The agent's own id for the conversation to continue."""
     method: Method = Method.CLI
     allow: tuple[str, ...] = ()
-    """Tools that need no permission, in the agent's terms. Nothing else may be waved through."""
+    """Tools that need no permission, in the agent's terms. No others are pre-approved."""
     checking: bool = False
     """The turn will not be run, and the agent's program must not be asked anything."""
 

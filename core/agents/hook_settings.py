@@ -131,7 +131,7 @@ def our_hooks(settings: dict[str, Any]) -> dict[str, str]:
     return {str(route[1]): command for route, command in _ours(settings)}
 
 
-def records_alike(installed: str | None, hook: str) -> bool:
+def is_equivalent_hook(installed: str | None, hook: str) -> bool:
     """Whether an installed hook still runs, and reports to the same data folder as `hook`."""
     if installed is None or installed == hook:
         return installed is not None

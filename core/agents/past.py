@@ -1,4 +1,4 @@
-"""Finding the transcripts that agents have already written."""
+"""Finding and sampling the transcripts that agents have already written, as for an import."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -31,7 +31,7 @@ def past_files(paths: Sequence[Path], env: Environment) -> list[PastFile]:
 
 
 def recognise(path: Path) -> str | None:
-    """The agent whose parser makes the most of the start of a file."""
+    """The agent whose parser reads the most messages from the start of a file."""
 
     scores = {
         name: len(opening_messages(name, path)) if adapter(name).provenance(path) else 0

@@ -1,4 +1,4 @@
-"""What the readers of hook payloads and transcripts have in common."""
+"""Decoding the JSON records in hook payloads and transcripts, for every adapter."""
 
 import io
 import json

@@ -91,7 +91,7 @@ def prepare_for_release(agent: Adapter, program: Path, env: Environment) -> tupl
 
 
 def upgrade_setup(home: Home, env: Environment) -> tuple[str, ...]:
-    """For those who only start the plain program. Another data folder's hooks are left alone."""
+    """Replace harmful hooks for users who skip the launcher, if they are this data folder's."""
     agent = adapter("claude")  # no other agent's hooks have done harm
     try:
         installed = agent.installed_hook(env)

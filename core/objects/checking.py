@@ -1,4 +1,4 @@
-"""Reading back all that a store should hold."""
+"""Checking a store's snapshots for missing or damaged objects."""
 
 import os
 from collections.abc import Callable, Iterable

@@ -85,14 +85,6 @@ def line_counts(store: ObjectStore, change: Difference | FileChange) -> tuple[in
     return added, removed
 
 
-def hunks(
-    store: ObjectStore, change: FileChange, context: int = CONTEXT, ignore_whitespace: bool = False
-) -> list[Hunk]:
-    """Empty for binaries, folders, and huge or skipped files."""
-    sides = None if change.skipped else texts(store, change.old, change.new)
-    return hunks_between(*sides, context, ignore_whitespace) if sides else []
-
-
 def hunks_between(
     old: bytes, new: bytes, context: int = CONTEXT, ignore_whitespace: bool = False
 ) -> list[Hunk]:

@@ -201,7 +201,7 @@ class _Part:
 def _read_part(
     store: ObjectStore, rows: list[_Row], exceptions: str | None, private: bool
 ) -> tuple[dict[str, Entry], dict[str, str], dict[str, str], _Notes]:
-    notes, below = _read_exceptions(store, exceptions)
+    notes, below = read_exceptions(store, exceptions)
     entries, trees = {}, {}
     for name in notes.empty:
         mode = notes.modes.get(name, FOLDER_MODE) & 0o7777
@@ -223,15 +223,8 @@ def _read_part(
     return entries, trees, below, notes
 
 
-def read_uncovered(
-    store: ObjectStore, exceptions: str | None
-) -> tuple[dict[str, str], dict[str, str]]:
-    """A folder's `uncovered`, and its subfolders' exceptions, without reading its entries."""
-    notes, below = _read_exceptions(store, exceptions)
-    return notes.uncovered, below
-
-
-def _read_exceptions(store: ObjectStore, tree: str | None) -> tuple[_Notes, dict[str, str]]:
+def read_exceptions(store: ObjectStore, tree: str | None) -> tuple[_Notes, dict[str, str]]:
+    """A folder's notes, and its subfolders' exceptions trees, without reading its entries."""
     below = {
         os.fsdecode(name.removeprefix(_NOTES)): raw.hex() for _, name, raw in _rows(store, tree)
     }

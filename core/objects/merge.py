@@ -89,9 +89,8 @@ def merge_text(
     merged = _apply(lines, chosen, 0, len(lines))
     # A last line without an ending may no longer be the last.
     ended = [line if line.endswith(b"\n") else line + ending for line in merged[:-1]]
-    return b"".join(ended + merged[-1:]), OVERLAP if OVERLAP in causes else max(
-        causes, default=None
-    )
+    cause = OVERLAP if OVERLAP in causes else max(causes, default=None)
+    return b"".join(ended + merged[-1:]), cause
 
 
 def _edits(base: bytes, changed: bytes, mine: bool) -> Iterator[Edit]:

@@ -1,4 +1,4 @@
-"""A store as a folder: making it, sharing the user's packs with it, and measuring it."""
+"""A store's folder on disk: making it, sharing the user's packs with it, and measuring it."""
 
 import os
 import re

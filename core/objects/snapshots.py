@@ -16,35 +16,16 @@ from .listings import (
     FOLDER_MODE,
     Listing,
     Node,
-    PrivateRules,
     read_differing,
+    read_exceptions,
     read_listing,
     read_root,
-    read_uncovered,
     write_listing,
     write_root,
 )
+from .listings import Entry as Entry
+from .listings import EntryKind as EntryKind
 from .store import TREE_MODE, ObjectStore
-
-__all__ = [
-    "SELF_IGNORED",
-    "UNREPORTED",
-    "VERSION_CONTROL",
-    "Difference",
-    "Entry",
-    "EntryKind",
-    "blob_at",
-    "check_path",
-    "compare",
-    "edit",
-    "entry_at",
-    "join",
-    "list_folder",
-    "same",
-    "uncovered",
-    "walk",
-    "without_private",
-]
 
 SELF_IGNORED = "ignored by its own .gitignore"
 """Why a folder such as `.venv` is uncovered."""
@@ -90,9 +71,7 @@ def blob_at(store: ObjectStore, snapshot: str, path: str) -> str | None:
     """A file's blob. It is far quicker than `entry_at`, as it reads no folder's other entries."""
     names = os.fsencode(path).split(b"/")
     for part in FILE_PARTS:
-        found: tuple[bytes, str] | None = TREE_MODE, snapshot
-        for name in (part, *names):
-            found = store.tree_entry(found[1], name) if found and found[0] == TREE_MODE else None
+        found = store.tree_entry(snapshot, part, *names)
         if found and found[0] != TREE_MODE:
             return found[1]
     return None
@@ -168,19 +147,12 @@ def edit(
         return write_root(store, write_listing(store, listing), rules)
 
 
-def without_private(store: ObjectStore, snapshot: str) -> str:
-    """A snapshot that neither holds nor covers private files, so restoring it leaves them be."""
-    with store.lock:
-        node, _ = read_root(store, snapshot)
-        return write_root(store, Node(node.files, node.exceptions), PrivateRules())
-
-
 def uncovered(store: ObjectStore, snapshot: str) -> list[Skipped]:
     """What was there but left out, apart from ignored paths."""
 
     def visit(exceptions: str | None, folder: str) -> Iterator[Skipped]:
-        reasons, below = read_uncovered(store, exceptions)
-        for name, reason in reasons.items():
+        notes, below = read_exceptions(store, exceptions)
+        for name, reason in notes.uncovered.items():
             if reason not in UNREPORTED:
                 yield Skipped(join(folder, name), reason)
         for name, inner in below.items():

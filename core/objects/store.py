@@ -113,10 +113,13 @@ class ObjectStore:
         """Each entry's mode, name and raw id."""
         return _TREE_ENTRY.findall(self._read_as("tree", identifier))
 
-    def tree_entry(self, identifier: str, name: bytes) -> tuple[bytes, str] | None:
-        """One entry's mode and id."""
-        entries = (entry for entry in self.read_tree(identifier) if entry[1] == name)
-        return next(((mode, raw.hex()) for mode, _, raw in entries), None)
+    def tree_entry(self, identifier: str, *names: bytes) -> tuple[bytes, str] | None:
+        """The mode and id of the entry that a path of names leads to."""
+        found: tuple[bytes, str] | None = TREE_MODE, identifier
+        for name in names:
+            rows = self.read_tree(found[1]) if found and found[0] == TREE_MODE else []
+            found = next(((mode, raw.hex()) for mode, each, raw in rows if each == name), None)
+        return found
 
     def blob_size(self, identifier: str) -> int:
         return self._header(identifier)[1]

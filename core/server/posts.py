@@ -1,4 +1,4 @@
-"""Reading what a client posts."""
+"""Validating a posted run context, and merging it into the stored run."""
 
 import json
 from datetime import UTC, datetime

@@ -1,4 +1,4 @@
-"""Listening for requests."""
+"""Opening the server's socket, and running it under uvicorn."""
 
 import socket
 

@@ -74,6 +74,15 @@ def settled(status: os.stat_result, now: int | None = None) -> bool:
     return status.st_ctime_ns + tick < (now or time.time_ns())
 
 
+def settled_stamp(path: Path, missing: int | None = None) -> int | None:
+    """None if a later change might not show in it. `missing` if the path cannot be looked at."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return missing
+    return stamp(status) if settled(status) else None
+
+
 def read_file(parent: int, name: str, status: os.stat_result, limit: int) -> bytes:
     """A file's bytes or a symlink's target."""
     if stat.S_ISLNK(status.st_mode):

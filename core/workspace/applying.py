@@ -1,4 +1,4 @@
-"""Carrying out a plan, so that whatever happens the folder ends wholly old or wholly new.
+"""Applying a restore's plan, so that whatever happens the folder ends wholly old or wholly new.
 
 1. Stage: build each new file or folder beside its place. A full disk shows here.
 2. Swap: rename the old one aside and the new one in. Then change the case of names.
@@ -13,7 +13,7 @@ import os
 import posixpath
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -50,7 +50,7 @@ class Recovery(Struct, frozen=True):
     safety: str
 
 
-def intend(root: Path, store: ObjectStore, plan: Plan, hold: str, token: str) -> Intent:
+def make_intent(root: Path, store: ObjectStore, plan: Plan, hold: str, token: str) -> Intent:
     differences = compare(store, plan.safety, plan.swapped, all_folders=True)
     modes = {
         d.path: (d.old.mode, d.new.mode)
@@ -135,7 +135,7 @@ class Restore:
 
     def _unplaced(self) -> Iterator[Swap]:
         for swap in self._swaps:
-            with self._beside(swap) as parent:
+            with self._in_parent(swap) as parent:
                 if not swap.is_placed(parent):
                     yield swap
 
@@ -144,7 +144,7 @@ class Restore:
             self._root.mkdir(parents=True, exist_ok=True)
         self._unlock_folders()
         for swap in swaps:
-            with self._beside(swap) as parent:
+            with self._in_parent(swap) as parent:
                 swap.stage(parent, self._store, durable=self._one_by_one)
                 reach("restore.staging")
         self._sync()
@@ -155,7 +155,7 @@ class Restore:
         self._journal.enter(Phase.SWAPPING)
         # Deletions go first, so that none can take a new file that the disk finds by its name.
         for swap in sorted(swaps, key=lambda swap: bool(swap.new)):
-            with self._beside(swap) as parent:
+            with self._in_parent(swap) as parent:
                 if status_of(parent, swap.displaced) and status_of(parent, swap.name):
                     self._save_displaced([swap])
                     remove(parent, swap.displaced)
@@ -164,7 +164,7 @@ class Restore:
                 swap.place(parent)
                 reach("restore.placed")
         for rename in self._renames:
-            with self._beside(rename) as parent:
+            with self._in_parent(rename) as parent:
                 rename.forward(parent)
         self._sync()
         self._save_displaced(self._swaps)
@@ -188,7 +188,7 @@ class Restore:
         limit = self._coverage.rescue_limit
         with self._store.lock:
             for swap in swaps:
-                with self._beside(swap) as parent:
+                with self._in_parent(swap) as parent:
                     found = swap.survey(parent, swap.displaced, limit, self._store.secure_blob)
                     for path, entry in found:
                         old = swap.old.get(path)
@@ -224,7 +224,10 @@ class Restore:
         """The outcome is settled, so what cannot be tidied is reported and not raised."""
         for swap in self._swaps:
             name = swap.displaced if completed else swap.staged
-            with self._tidying(join(swap.folder, name)), opened(self._root, swap.folder) as parent:
+            with (
+                self._listing_failures(join(swap.folder, name)),
+                opened(self._root, swap.folder) as parent,
+            ):
                 reach("restore.cleaning")
                 try:
                     remove(parent, name)
@@ -235,12 +238,12 @@ class Restore:
                     reason = f"not all of it could be deleted: {error.strerror}"
                     self._leftovers.append(Skipped(swap.path, reason))
         for folder, modes in sorted(self._intent.modes.items(), reverse=True):
-            with self._tidying(folder), opened(self._root, folder) as descriptor:
+            with self._listing_failures(folder), opened(self._root, folder) as descriptor:
                 os.fchmod(descriptor, modes[completed])
 
     def _unlock_folders(self) -> None:
         for folder, (mode, _) in sorted(self._intent.modes.items()):
-            with _about(folder), opened(self._root, folder) as descriptor:
+            with _errors_naming(folder), opened(self._root, folder) as descriptor:
                 os.fchmod(descriptor, mode | stat.S_IRWXU)
 
     def _sync(self) -> None:
@@ -254,22 +257,20 @@ class Restore:
     def _surviving(self, swaps: Iterable[AnySwap]) -> Iterator[tuple[AnySwap, int]]:
         """Each swap whose folder is still there, with a descriptor of it."""
         for swap in swaps:
-            with ExitStack() as stack:
-                try:
-                    parent = stack.enter_context(opened(self._root, swap.folder))
-                except OSError as error:
-                    if error.errno not in GONE:
-                        raise
-                    continue
-                yield swap, parent
+            try:
+                with opened(self._root, swap.folder) as parent:
+                    yield swap, parent
+            except OSError as error:
+                if error.errno not in GONE:
+                    raise
 
     @contextmanager
-    def _beside(self, swap: Swap) -> Iterator[int]:
-        with _about(swap.path), opened(self._root, swap.folder) as parent:
+    def _in_parent(self, swap: Swap) -> Iterator[int]:
+        with _errors_naming(swap.path), opened(self._root, swap.folder) as parent:
             yield parent
 
     @contextmanager
-    def _tidying(self, path: str) -> Iterator[None]:
+    def _listing_failures(self, path: str) -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -284,7 +285,7 @@ def working_refs(root: Path) -> tuple[str, str]:
 
 
 @contextmanager
-def _about(path: str) -> Iterator[None]:
+def _errors_naming(path: str) -> Iterator[None]:
     """Name the path in any error."""
     try:
         yield

@@ -1,4 +1,4 @@
-"""The names that are in a project's folders now, whether or not they are covered."""
+"""Cached listings of a project's folders on disk, with covered and uncovered names alike."""
 
 import os
 from pathlib import Path

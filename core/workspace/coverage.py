@@ -1,4 +1,4 @@
-"""Which paths are covered: now, and at the time of a snapshot."""
+"""Which paths are covered (recorded and restored): now, and at the time of a snapshot."""
 
 import json
 import os
@@ -176,9 +176,8 @@ class PastCoverage:
         """Whether a database had a side file with data in it that was left out."""
         folder, _, name = main.rpartition("/")
         sides = filter(holds_data, database_files(name)[1:])
-        return not self.listing(folder).uncovered.keys().isdisjoint(sides) and self.has_database(
-            main
-        )
+        left_out = self.listing(folder).uncovered.keys()
+        return not left_out.isdisjoint(sides) and self.has_database(main)
 
     def has_database(self, main: str) -> bool:
         entry = self.entry(main)

@@ -33,7 +33,7 @@ def is_data_folder(contents: Contents, folder: str) -> bool:
 def users_of(root: Path, contents: Contents, folders: Iterable[str]) -> dict[str, str]:
     """For each that is a data folder with a program running on it, words that name the program.
 
-    A folder that no marker gives away counts as one while a program holds a lock file in it.
+    A folder with none of the marker files counts as one while a program holds a lock file in it.
     """
     files = {folder: list(_files_held_while_running(contents, folder)) for folder in folders}
     busy = in_use(root, chain.from_iterable(files.values()))  # it asks every process, so only once

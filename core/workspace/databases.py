@@ -37,7 +37,7 @@ def has_header(start: bytes) -> bool:
 
 
 def is_database(main: str, start: bytes) -> bool:
-    """Whether names like a file's side files are that, given the file's first bytes.
+    """Whether `main-wal` and the like belong to this file, given its first bytes.
 
     An encrypted or new database has no header, but `travel-journal` need not belong to `travel`.
     """

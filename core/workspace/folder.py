@@ -17,7 +17,7 @@ from ..objects.listings import write_root
 from ..objects.store import Lease, ObjectStore
 from ..stages import reach
 from ..text import legible_name
-from .applying import Applied, Recovery, Restore, intend, working_refs
+from .applying import Applied, Recovery, Restore, make_intent, working_refs
 from .coverage import HELD_OUT, Coverage
 from .index import SnapshotWriter
 from .journal import Journal, has_journal
@@ -170,7 +170,7 @@ class Workspace:
         """
         if self._journal.phase:
             raise RefusedError("An earlier restore has yet to be finished.")
-        intent = intend(self.root, self._store, plan, hold, token)
+        intent = make_intent(self.root, self._store, plan, hold, token)
         restore = Restore(self.root, self._store, self._coverage, self._journal, intent)
         self._scanner.mark(self._coverage.held_out | plan.held_out)
         try:

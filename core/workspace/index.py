@@ -1,4 +1,4 @@
-"""What is known of a project's folders, and turning that into a snapshot."""
+"""The in-memory index of a project's folders, and writing it to the store as a snapshot."""
 
 import os
 import stat
@@ -48,7 +48,7 @@ class Unread(NamedTuple):
     size: int
 
     @property
-    def turn(self) -> tuple[int, bool]:
+    def priority(self) -> tuple[int, bool]:
         """An agent may be deleting files during a long read, so what is small and has no other
         copy goes first. Large files go by their order of magnitude."""
         return max(self.size, _SMALL).bit_length(), self.in_git
@@ -148,9 +148,9 @@ class SnapshotWriter:
             folder = waiting.pop()
             waiting += [child for child in folder.children.values() if child.node is None]
             for name, unread in folder.unread.items():
-                batches.setdefault(unread.turn, {}).setdefault(folder, []).append(name)
-        for turn in sorted(batches):
-            for folder, names in batches[turn].items():
+                batches.setdefault(unread.priority, {}).setdefault(folder, []).append(name)
+        for priority in sorted(batches):
+            for folder, names in batches[priority].items():
                 for _ in self._read_files(folder, names):
                     done += 1
                     if progress and (done % _FILES_PER_REPORT == 0 or done == total):
@@ -163,7 +163,7 @@ class SnapshotWriter:
             for name, child in folder.children.items():
                 if child.node is None:
                     node = visit(child)
-                    _enter(folder.listing, name, child, node)
+                    _add_to_parent(folder.listing, name, child, node)
                     child.node = node
             return self._write(folder)
 
@@ -283,8 +283,8 @@ def _why_left_out(error: OSError) -> str:
     return _RACED if error.errno in GONE else unreadable(error)
 
 
-def _enter(listing: Listing, name: str, child: KnownFolder, node: Node) -> None:
-    """Give a folder its place in its parent's listing."""
+def _add_to_parent(listing: Listing, name: str, child: KnownFolder, node: Node) -> None:
+    """Update a folder's entry in its parent's listing."""
     inner = child.listing
     ignored = child.scope is not None and child.scope.ignored
     listing.entries.pop(name, None)

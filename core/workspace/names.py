@@ -1,6 +1,6 @@
 """Comparing file names as a disk does. A Mac's ignores case and Unicode normalization.
 
-Every command asks, so this imports little.
+Every command loads this, so it imports little.
 """
 
 import os

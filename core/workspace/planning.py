@@ -146,7 +146,7 @@ class Planner:
                 )
 
     def _save_occupants(self, differences: list[Difference]) -> dict[str, Entry | None]:
-        """Store the uncovered things that stand where the target has an opinion."""
+        """Store the uncovered things at paths that the target would write or delete."""
         paths = {d.path for d in differences if d.old is None and self._chosen(d.path)}
         paths |= {p for p, entry in self._target.overrides.items() if not entry and self._chosen(p)}
         paths |= {folder for path in paths for folder in ancestors(path)}

@@ -1,4 +1,4 @@
-"""Which folder a project is. Every command asks, so this runs no program and imports little."""
+"""Finding a project's root. Every command needs it, so this runs no program and imports little."""
 
 import os
 from collections.abc import Iterable

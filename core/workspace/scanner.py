@@ -1,4 +1,4 @@
-"""Bringing what is known of a project into line with the disk, without reading its files.
+"""Updating the index of a project's folders from the disk, without reading its files.
 
 A scan visits only the marked paths and the folders above them, or with `deep`, everything. It
 leaves work for the `SnapshotWriter`: files in `unread`, and folders without a `node`.

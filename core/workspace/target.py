@@ -1,4 +1,4 @@
-"""What a restore is to achieve, in the names that the disk has now."""
+"""A restore's target: the snapshot and paths asked for, spelled as the disk spells them now."""
 
 import posixpath
 from collections.abc import Iterable, Mapping

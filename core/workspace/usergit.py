@@ -12,7 +12,7 @@ from bisect import bisect_left
 from contextlib import suppress
 from pathlib import Path
 
-from .access import settled, stamp
+from .access import settled_stamp
 from .ignore import parse_patterns
 from .names import EXACT, Folding, all_on_disk, known_folding
 
@@ -178,18 +178,10 @@ class Checkout:
         return all_on_disk(self.root, moved)
 
     def _changed(self, topic: str, *files: Path) -> bool:
-        stamps = tuple(map(_stamp, files))
+        stamps = tuple(settled_stamp(file, missing=0) for file in files)
         changed = None in stamps or stamps != self._stamps.get(topic)
         self._stamps[topic] = stamps
         return changed
-
-
-def _stamp(file: Path) -> int | None:
-    try:
-        status = os.stat(file)
-    except (OSError, ValueError):
-        return 0
-    return stamp(status) if settled(status) else None
 
 
 def _read(file: Path) -> bytes:

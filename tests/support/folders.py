@@ -8,6 +8,7 @@ from pathlib import Path
 from support.soundness import losses
 from turntree.core.model.config import Recording
 from turntree.core.model.records import new_id
+from turntree.core.objects.listings import Node, PrivateRules, read_root, write_root
 from turntree.core.objects.snapshots import walk
 from turntree.core.objects.store import ObjectStore
 from turntree.core.workspace.folder import Target, Workspace
@@ -104,3 +105,10 @@ class Project:
 
 def kept(outcome):
     return [each.path for each in outcome.kept]
+
+
+def without_private(store: ObjectStore, snapshot: str) -> str:
+    """A snapshot that neither holds nor covers private files, so restoring it leaves them be."""
+    with store.lock:
+        node, _ = read_root(store, snapshot)
+        return write_root(store, Node(node.files, node.exceptions), PrivateRules())

@@ -18,15 +18,12 @@ class Totals(Struct, rename="camel", frozen=True):
 
     @property
     def weight(self) -> int:
-        return _weight(
-            self.input_tokens,
-            self.output_tokens,
-            self.cache_read_input_tokens,
-            self.cache_creation_input_tokens,
-        )
+        """Anthropic's usual price ratios. They only divide a known cost between calls."""
+        cache = 2 * self.cache_read_input_tokens + 25 * self.cache_creation_input_tokens
+        return 20 * self.input_tokens + 100 * self.output_tokens + cache
 
 
-class Bill:
+class CostSplitter:
     """Shares each rise in the totals among the calls since the last."""
 
     def __init__(self) -> None:
@@ -37,7 +34,7 @@ class Bill:
         if call.cost_usd is None:
             self._calls[call.id] = call
 
-    def settle(self, totals: dict[str, Totals]) -> Iterator[ModelCall]:
+    def split(self, totals: dict[str, Totals]) -> Iterator[ModelCall]:
         for model, now in totals.items():
             before = self._totals.get(model, Totals())
             weight, cost = now.weight - before.weight, now.cost_usd - before.cost_usd
@@ -46,7 +43,7 @@ class Bill:
             # Newest first: a fork begins with calls that its totals do not count.
             left, shares = weight, []
             for call in reversed(self._calls.values()):
-                share = _weight(call.input, call.output, call.cache_read, call.cache_write)
+                share = Totals(call.input, call.output, call.cache_read, call.cache_write).weight
                 if call.model == model.removesuffix("[1m]") and 0 < share <= left:
                     left -= share
                     shares.append((call, share))
@@ -54,8 +51,3 @@ class Bill:
             for call, share in shares:
                 yield replace(call, cost_usd=cost * share / weight, estimated=left > 0)
         self._calls, self._totals = {}, totals
-
-
-def _weight(input: int, output: int, cache_read: int, cache_write: int) -> int:
-    """Anthropic's usual price ratios. They only divide a known cost between calls."""
-    return 20 * input + 100 * output + 2 * cache_read + 25 * cache_write

@@ -1,4 +1,4 @@
-"""Where Claude Code keeps things."""
+"""Where Claude Code keeps its settings and transcripts."""
 
 import os
 import re

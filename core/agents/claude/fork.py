@@ -58,7 +58,7 @@ def write_fork(saved: SavedTranscript, directory: Path, env: Environment) -> Pat
 
 
 def _records(data: bytes) -> Iterator[tuple[_Link, bytes]]:
-    """The records worth keeping, with the chain mended where one is missing.
+    """The records worth keeping, with `parentUuid` repaired where a parent is missing.
 
     Claude Code walks back from the last record, and forgets all that lies before a break.
     """

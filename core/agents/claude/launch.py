@@ -12,7 +12,7 @@ from ...model.errors import AgentError, ConfigError
 from ..base import Environment
 from ..command_line import Launch, last_value, options
 from ..files import own_folder, write_private
-from ..hook_settings import our_hooks, records_alike
+from ..hook_settings import is_equivalent_hook, our_hooks
 from ..releases import Release
 from .folders import settings_file
 from .hooks import ADDED_IN, OLDEST, SETTINGS, settings_for
@@ -67,7 +67,7 @@ def launch(
     for origin, settings in loaded.items():
         entries = our_hooks(settings)
         _refuse_unknown_hooks(origin, entries, release)
-        installed |= any(records_alike(command, hook) for command in set(entries.values()))
+        installed |= any(is_equivalent_hook(command, hook) for command in set(entries.values()))
         if (silent := settings.get("disableAllHooks")) is not None:
             silenced_by = origin if silent else None
     if silenced_by:

@@ -1,4 +1,4 @@
-"""What a held hook prints to stop or redirect Claude Code, and how far it has got meanwhile."""
+"""Hook replies that stop or redirect Claude Code, and checks on its transcript's latest records."""
 
 import json
 from pathlib import Path

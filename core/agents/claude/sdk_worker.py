@@ -25,18 +25,18 @@ from claude_agent_sdk._internal.transport.subprocess_cli import SubprocessCLITra
 LONGEST_LINE = 256 * 1024 * 1024
 
 
-def say(event: dict[str, Any]) -> None:
+def emit(event: dict[str, Any]) -> None:
     sys.stdout.write(json.dumps(event) + "\n")
     sys.stdout.flush()
 
 
-class Tap(SubprocessCLITransport):
+class PassThroughTransport(SubprocessCLITransport):
     """Passes events on whole. The SDK's own messages leave out the cost of a single turn."""
 
     async def read_messages(self) -> AsyncIterator[dict[str, Any]]:
         async for event in super().read_messages():
             if not event.get("type", "").startswith("control_"):
-                say(event)
+                emit(event)
             yield event
 
 
@@ -52,13 +52,13 @@ class Worker:
             extra_args=as_flags(arguments),
             **fields,
         )
-        transport = Tap("", replace(options, permission_prompt_tool_name="stdio"))
+        transport = PassThroughTransport("", replace(options, permission_prompt_tool_name="stdio"))
         async with ClaudeSDKClient(replace(options, can_use_tool=self._ask), transport) as client:
             reading = asyncio.create_task(self._drain(client))
-            obeying = asyncio.create_task(self._obey(client))
-            await asyncio.wait([reading, obeying], return_when=asyncio.FIRST_COMPLETED)
-            if obeying.done():
-                obeying.result()
+            serving = asyncio.create_task(self._read_requests(client))
+            await asyncio.wait([reading, serving], return_when=asyncio.FIRST_COMPLETED)
+            if serving.done():
+                serving.result()
                 await transport.end_input()
             await reading
 
@@ -66,18 +66,18 @@ class Worker:
         async for _ in client.receive_messages():
             pass
 
-    async def _obey(self, client: ClaudeSDKClient) -> None:
+    async def _read_requests(self, client: ClaudeSDKClient) -> None:
         lines = asyncio.StreamReader(LONGEST_LINE)
         protocol = asyncio.StreamReaderProtocol(lines)
         await asyncio.get_running_loop().connect_read_pipe(lambda: protocol, sys.stdin)
         async for line in lines:
-            order = json.loads(line)
-            if order["type"] == "user":
-                await client.query(order["message"]["content"])
-            elif order["type"] == "control_request":
+            request = json.loads(line)
+            if request["type"] == "user":
+                await client.query(request["message"]["content"])
+            elif request["type"] == "control_request":
                 await client.interrupt()
-            elif asked := self._asked.get(order["response"]["request_id"]):
-                asked.set_result(order["response"]["response"])
+            elif asked := self._asked.get(request["response"]["request_id"]):
+                asked.set_result(request["response"]["response"])
 
     async def _ask(
         self, tool: str, arguments: dict[str, Any], context: ToolPermissionContext
@@ -86,11 +86,11 @@ class Worker:
         request = {"tool_name": tool, "input": arguments, "agent_id": context.agent_id}
         self._asked[id] = asyncio.get_running_loop().create_future()
         request["subtype"] = "can_use_tool"
-        say({"type": "control_request", "request_id": id, "request": request})
+        emit({"type": "control_request", "request_id": id, "request": request})
         try:
             verdict = await self._asked[id]
         except asyncio.CancelledError:
-            say({"type": "control_cancel_request", "request_id": id})
+            emit({"type": "control_cancel_request", "request_id": id})
             raise
         finally:
             del self._asked[id]

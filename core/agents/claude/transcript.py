@@ -22,7 +22,7 @@ from ..records import (
     parts_text,
     result_fields,
 )
-from .costs import Bill, Totals
+from .costs import CostSplitter, Totals
 
 GAP = "Part of the conversation is missing here: the agent never wrote it, or it is damaged."
 NO_MODEL = "<synthetic>"
@@ -30,7 +30,7 @@ INTERRUPTED = "[Request interrupted by user"
 TURN_SUMMARIES = ("stop_hook_summary", "turn_duration")
 
 # Claude Code stores these as if the user had said them.
-_NOT_SAID = re.compile(
+_NOT_A_PROMPT = re.compile(
     r"\s*(\[Request interrupted by user|<(command-(name|message)|local-command-\w+|bash-\w+"
     r"|task-notification|teammate-message|user-prompt-submit-hook)\b)"
 )
@@ -113,7 +113,7 @@ class ClaudeParser(LineParser[_Record]):
         self._prompts: list[tuple[int, int]] = []
         """For each prompt, its start and the end of the last reply or result before it."""
         self._last_answer = 0
-        self._bill = Bill()
+        self._costs = CostSplitter()
         self._rewound: dict[str, int] = {}
         """The records between a rewind and the next prompt, with the position rewound to."""
         self._early: dict[str | None, str | None] = {}
@@ -128,7 +128,7 @@ class ClaudeParser(LineParser[_Record]):
 
     def read(self, record: _Record, start: int, end: int, parsed: Parsed) -> None:
         if record.type == "cost-state":
-            parsed.calls += self._bill.settle(decode(_TOTALS, bytes(record.model_usage)))
+            parsed.calls += self._costs.split(decode(_TOTALS, bytes(record.model_usage)))
         if (uuid := record.uuid) is None:
             return
         subagent = self._subagent
@@ -197,13 +197,13 @@ class ClaudeParser(LineParser[_Record]):
                         cost_usd=record.cost_usd,
                     )
                 )
-                self._bill.add(parsed.calls[-1])
+                self._costs.add(parsed.calls[-1])
         elif record.type == "user":
             yield from _user(record, decode(_BODY, bytes(record.message)))
         elif record.type == "attachment":
             attached = decode(_ATTACHMENT, bytes(record.attachment))
             if attached.type == "queued_command" and attached.command_mode in (None, "prompt"):
-                yield _said(parts_text(attached.prompt))
+                yield _user_text(parts_text(attached.prompt))
         elif record.subtype == "compact_boundary":
             yield {"role": Role.COMPACTION, "text": COMPACTED}
 
@@ -260,11 +260,11 @@ def _user(record: _Record, body: _Body) -> Iterator[dict[str, Any]]:
     if record.is_compact_summary or answers:
         yield {"role": Role.NOTICE, "text": text}
     else:
-        yield _said(text)
+        yield _user_text(text)
 
 
-def _said(text: str) -> dict[str, Any]:
-    if not _NOT_SAID.match(text):
+def _user_text(text: str) -> dict[str, Any]:
+    if not _NOT_A_PROMPT.match(text):
         return {"role": Role.PROMPT, "text": text}
     plain = " ".join(_COMMAND.findall(text)) or _TAG.sub("", text)
     return {"role": Role.NOTICE, "text": plain.strip()}

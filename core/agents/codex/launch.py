@@ -7,7 +7,7 @@ from pathlib import Path
 from ...model.errors import AgentError, ConfigError
 from ..base import Environment
 from ..command_line import Launch, options
-from ..hook_settings import records_alike
+from ..hook_settings import is_equivalent_hook
 from .hooks import SETTINGS
 from .rollouts import hooks_file
 from .trust import distrusted
@@ -38,7 +38,7 @@ def launch(
     words = options(arguments)
     warnings = []
     try:
-        installed = records_alike(SETTINGS.installed(hooks_file(env)), hook)
+        installed = is_equivalent_hook(SETTINGS.installed(hooks_file(env)), hook)
     except ConfigError as error:
         installed = False
         warnings.append(error.message)

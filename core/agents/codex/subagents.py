@@ -1,4 +1,4 @@
-"""Codex's subagents. Each has a rollout of its own, which its parent's names where it starts."""
+"""Finding the rollouts of Codex's subagents, from the spawn records in their parent's rollout."""
 
 import threading
 from datetime import UTC, datetime, timedelta
@@ -37,7 +37,7 @@ _RECORD = Decoder(_Record)
 
 
 class _Spawns:
-    """The threads that a rollout has started. It is asked at every hook, so it reads on."""
+    """The threads that a rollout has started. Each hook asks, so only new lines are read."""
 
     def __init__(self, transcript: Path) -> None:
         self._transcript = transcript

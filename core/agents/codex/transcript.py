@@ -138,7 +138,7 @@ class CodexParser(LineParser[_Record]):
         self._place: dict[str, Any] = {"start": start, "end": end, "at": record.timestamp}
         self._parsed = parsed
         if not record.payload:
-            self._bare(record)
+            self._without_envelope(record)
         elif record.type == "compacted":
             self._add(None, Role.COMPACTION, COMPACTED)
         elif record.type in _READ:
@@ -154,7 +154,7 @@ class CodexParser(LineParser[_Record]):
                 self._has_usage_records = True
                 self._count(payload.response_id or f"{self._thread}:{start}", payload.usage)
 
-    def _bare(self, record: _Record) -> None:
+    def _without_envelope(self, record: _Record) -> None:
         text = parts_text(record.content)
         if record.role == "user" and not text.startswith(INJECTED):
             self._prompt(None, text)
@@ -171,11 +171,11 @@ class CodexParser(LineParser[_Record]):
             case "item_completed":
                 self._item(convert(event.item, _Item))
             case "task_complete":
-                self._release()
+                self._flush_nested()
                 self._opening = None
                 self._complete(event)
             case "turn_aborted":
-                self._release()
+                self._flush_nested()
                 self._add(None, Role.NOTICE, "The turn was interrupted.")
                 self._end(Moment.INTERRUPTED)
             case "error":
@@ -197,7 +197,7 @@ class CodexParser(LineParser[_Record]):
         elif item.id in self._open_calls:
             self._open_calls[item.id] = failed
         elif item.id.startswith("exec-"):
-            self._release()
+            self._flush_nested()
             if item.type == "FileChange":
                 tool, arguments = PATCH_TOOL, {"changes": item.changes}
             elif item.type == "CommandExecution":
@@ -226,7 +226,7 @@ class CodexParser(LineParser[_Record]):
             if item.call_id:
                 self._open_calls[item.call_id] = False
         elif item.type.endswith("_output"):
-            self._release(self._place["end"])
+            self._flush_nested(self._place["end"])
             failed = self._open_calls.pop(item.call_id, False)
             text = parts_text(item.output)
             self._add(f"{item.call_id}:result", Role.RESULT, text, call=item.call_id, failed=failed)
@@ -248,7 +248,7 @@ class CodexParser(LineParser[_Record]):
         subject = subject_of(arguments | {"command": command})
         self._add(call, Role.CALL, subject, call=call, tool=tool, arguments=arguments)
 
-    def _release(self, end: int | None = None) -> None:
+    def _flush_nested(self, end: int | None = None) -> None:
         """A script's last tool ends with the script's output, so that a fork there includes it."""
         if self._nested:
             self._parsed.messages.append(replace(self._nested, end=end or self._nested.end))

@@ -12,7 +12,7 @@ from ...model.errors import ConfigError
 from ..base import Environment
 from ..command_line import Launch, options
 from ..files import write_private
-from ..hook_settings import records_alike
+from ..hook_settings import is_equivalent_hook
 from .folders import extension_folder, settings_file
 from .hooks import SETTINGS
 
@@ -34,7 +34,7 @@ def launch(
     if {"-s", "--sandbox"}.intersection(words):
         warnings.append("Hooks cannot reach turntree from the sandbox, so this may go unrecorded.")
     try:
-        installed = records_alike(SETTINGS.installed(path), hook)
+        installed = is_equivalent_hook(SETTINGS.installed(path), hook)
         match SETTINGS.load(path):
             case {"hooksConfig": {"enabled": False}}:
                 warnings.append(f"Hooks are turned off in {path}, so this session is not recorded.")

@@ -16,7 +16,7 @@ PERMISSIONS = "OPENCODE_PERMISSION"
 
 class OpencodeDialogue(HeadlessDialogue):
     def __init__(self, program: Path, turn: Turn, env: Environment, cwd: Path, hook: str) -> None:
-        env = {**env, "PWD": str(cwd)}  # opencode believes this over its working directory.
+        env = {**env, "PWD": str(cwd)}  # opencode prefers this to its working directory.
         if turn.allow:
             allowed = inline_settings(env, PERMISSIONS) | dict.fromkeys(turn.allow, "allow")
             env[PERMISSIONS] = json.dumps(allowed)

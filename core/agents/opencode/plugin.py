@@ -13,7 +13,7 @@ from ..base import Environment, SettingsEdit
 from ..command_line import Launch, options
 from ..discovery import user_home
 from ..files import own_folder, read_settings, write_private
-from ..hook_settings import HookSettings, records_alike
+from ..hook_settings import HookSettings, is_equivalent_hook
 
 OTHER_COMMANDS = frozenset(
     {"agent", "auth", "completion", "db", "debug", "export", "import", "mcp", "models", "plug"}
@@ -62,7 +62,7 @@ def launch(
     if "--pure" in options(arguments):
         warnings.append("--pure turns opencode's plugins off, so this session is not recorded.")
     try:
-        if records_alike(installed(env), hook):
+        if is_equivalent_hook(installed(env), hook):
             return Launch(argv, dict(env), tuple(warnings))
     except ConfigError as error:
         warnings.append(error.message)

@@ -34,19 +34,19 @@ class _Session(Struct):
 _SESSIONS = Decoder(list[_Session])
 
 
-def run_briefly(
+def run_offline(
     program: Path, arguments: Sequence[str], env: Environment, directory: Path
 ) -> bytes:
     # opencode starts to install its plugin SDK, and exits without waiting for that. The lock
     # that it leaves among its state would hold its next start up for a minute.
     with tempfile.TemporaryDirectory() as scratch:
-        apart = {"XDG_STATE_HOME": scratch, "npm_config_offline": "true", "PWD": str(directory)}
-        return ask(program, arguments, {**env, **apart}, directory)
+        isolated = {"XDG_STATE_HOME": scratch, "npm_config_offline": "true", "PWD": str(directory)}
+        return ask(program, arguments, {**env, **isolated}, directory)
 
 
 def first_prompts(program: Path, env: Environment, root: Path) -> list[PastPrompt]:
     """A session is made at its first prompt. The list leaves out those of subagents."""
-    listed = run_briefly(program, ["session", "list", "--pure", "--format=json"], env, root)
+    listed = run_offline(program, ["session", "list", "--pure", "--format=json"], env, root)
     try:
         sessions = decode(_SESSIONS, listed.strip() or b"[]")
     except DAMAGE as error:
@@ -66,7 +66,7 @@ def write_fork(
         journal += [{"message": message["info"]}, *({"part": part} for part in message["parts"])]
     with tempfile.TemporaryDirectory() as scratch:
         (file := Path(scratch, "session.json")).write_bytes(encode(export))
-        run_briefly(program, ["import", "--pure", str(file)], env, directory)
+        run_offline(program, ["import", "--pure", str(file)], env, directory)
     native_id = export["info"]["id"]
     path = data_folder(env) / "turntree" / f"{native_id}.jsonl"
     write_private(path, b"".join(encode(record) + b"\n" for record in journal))

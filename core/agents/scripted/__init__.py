@@ -1,1 +1,1 @@
-"""The demo's agent. It has no model, and borrows Claude Code's formats."""
+"""The demo's agent. It has no model, and uses Claude Code's formats."""

@@ -28,7 +28,7 @@ class Checkout:
     ) -> None:
         self.root = relocation.copy
         self.dependencies: set[str] = set()
-        """Folders that came from elsewhere. A snapshot only adds to them."""
+        """Folders copied from the original. A snapshot only adds to them."""
         self.fixed: set[str] = {".git"}
         """Paths that stay as they are, whatever a snapshot says."""
         self.pointing_back: set[str] = set()
@@ -49,7 +49,7 @@ class Checkout:
                 wanted = dict.fromkeys(reversed(list(ancestors(path))), _FOLDER) | wanted
                 wanted[path] = entry
         self._check_names(wanted)
-        self._sweep(wanted, PastCoverage(self._store, snapshot), overrides)
+        self._remove_unwanted(wanted, PastCoverage(self._store, snapshot), overrides)
         missing = [
             path
             for path in sorted(wanted)
@@ -75,7 +75,7 @@ class Checkout:
                     "Use a folder on a disk that tells them apart.",
                 )
 
-    def _sweep(
+    def _remove_unwanted(
         self, wanted: dict[str, Entry], then: PastCoverage, overrides: Mapping[str, Entry | None]
     ) -> None:
         """Remove all that is not as wanted. No symlink is followed."""

@@ -90,8 +90,7 @@ class ScratchCopy:
         return self._relocation.text(text)
 
     def environment(self, program: str, cwd: Path) -> dict[str, str]:
-        kept = {name: value for name, value in os.environ.items() if name not in _DROPPED}
-        env = self._relocation.environment(kept)
+        env = {key: self.redirect(text) for key, text in os.environ.items() if key not in _DROPPED}
         env |= {"PWD": str(cwd), "GIT_CEILING_DIRECTORIES": str(self.root.parent)}
         if self._editable is None:
             self._editable = editable_installs(self._relocation, program, env)

@@ -1,6 +1,6 @@
-"""What commands need and no checkpoint holds: installed dependencies, such as `.venv`.
+"""Copying installed dependencies, such as `.venv`, which commands need and no checkpoint holds.
 
-They are copied. Through a link of any kind, an `npm ci` or a `pip install` would change the user's.
+Through a link of any kind, an `npm ci` or a `pip install` would change the user's.
 """
 
 import os

@@ -1,8 +1,7 @@
-"""Making what pointed into the user's folder point into a copy of it."""
+"""Rewriting paths in files, symlinks and variables from the user's folder to a copy of it."""
 
 import os
 import re
-from collections.abc import Mapping
 from pathlib import Path
 
 # Where installers write the full path: scripts, editable installs and local settings.
@@ -39,11 +38,8 @@ class Relocation:
     def text(self, text: str) -> str:
         return os.fsdecode(self._replace(os.fsencode(text)))
 
-    def environment(self, env: Mapping[str, str]) -> dict[str, str]:
-        return {name: self.text(value) for name, value in env.items()}
-
     def file(self, path: str, data: bytes) -> bytes:
-        """In a copy that lasts, the user's own work stays as it was."""
+        """In a permanent copy, only what installers wrote is rewritten."""
         rewrites = self.temporary or is_installed(path)
         return self._replace(data) if rewrites and self.mentioned_in(data) else data
 

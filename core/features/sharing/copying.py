@@ -1,4 +1,4 @@
-"""Copying the snapshots that arrive into the store."""
+"""Copying imported snapshots from a staging repository into the project's store."""
 
 from ...objects.listings import Node, PrivateRules, read_root, write_root
 from ...objects.store import TREE_MODE, ObjectStore

@@ -1,4 +1,4 @@
-"""A session for other readers: as Markdown, or as patches that `git am` takes."""
+"""Exporting a session as Markdown, or as patches that `git am` takes."""
 
 import re
 from base64 import encodebytes
@@ -26,7 +26,7 @@ from .gate.file_copies import names_private_file
 SUBJECT_WIDTH = 70
 RESULT_LINES = 30
 
-Screen = Callable[[str], str]
+Mask = Callable[[str], str]
 
 
 def patches(
@@ -44,13 +44,13 @@ def patches(
         steps.append((checkpoint, file_changes(store, start, checkpoint.snapshot)))
         start = checkpoint.snapshot
     left_out = _left_out(steps, gate, redact)
-    screen = partial(gate.text, where="the patches", redact=redact)
+    mask = partial(gate.text, where="the patches", redact=redact)
     for checkpoint, changes in steps:
         kept = [each for each in changes if left_out.isdisjoint((each.path, main_file(each.path)))]
         if diff := b"".join(patch(store, kept)):
             run = reader.find(Run, checkpoint.run)
             missing = sorted({each.path for each in changes} - {each.path for each in kept})
-            yield _mail(checkpoint, run.prompt if run else "", missing, diff, author, screen)
+            yield _mail(checkpoint, run.prompt if run else "", missing, diff, author, mask)
 
 
 def _left_out(
@@ -83,14 +83,14 @@ def _mail(
     missing: list[str],
     diff: bytes,
     author: str,
-    screen: Screen,
+    mask: Mask,
 ) -> bytes:
     title = checkpoint.name or checkpoint.label or "Checkpoint"
     if checkpoint.kind is Kind.PROMPT:
         title = "Changes made outside the agent"
-    subject = clip(screen(title), SUBJECT_WIDTH)
+    subject = clip(mask(title), SUBJECT_WIDTH)
     # Quoted, so that no line of a prompt can pass for the start of the patch.
-    quoted = "".join(f"> {line}\n" for line in legible(screen(prompt)).splitlines())
+    quoted = "".join(f"> {line}\n" for line in legible(mask(prompt)).splitlines())
     listed = "".join(f"Left out: {legible_name(path)}\n" for path in missing)
     body = f"{quoted}\nCheckpoint: {checkpoint.id}\n{listed}---\n".encode() + diff
     exact = b"\r" in body  # git am drops a carriage return unless the mail is encoded
@@ -110,29 +110,29 @@ def markdown(reader: Reader, session: Session, gate: Gate, redact: bool) -> str:
     """Each branch's conversation from where it forks, with the files that each step changed."""
     checkpoints = checkpoints_by_seq(reader, session.id)
     # Each text passes the gate before it is escaped or cut short, which would hide a value.
-    screen = partial(gate.text, where=f"session {short(session.id)}", redact=redact)
+    mask = partial(gate.text, where=f"session {short(session.id)}", redact=redact)
     lines = [
-        f"# {_inline(screen(session.title) or 'Session')}",
+        f"# {_inline(mask(session.title) or 'Session')}",
         f"Session `{session.id}`, {_inline(session.agent)}, started {session.created_at}.",
     ]
     branches: dict[str, list[Checkpoint]] = {}
     for checkpoint in checkpoints:
         branches.setdefault(checkpoint.branch, []).append(checkpoint)
-    told: set[str] = set()
+    written: set[str] = set()
     for name, members in branches.items():
         if all(member.kind is Kind.SAFETY for member in members):
             continue
         if len(branches) > 1:
             fork = f", from `{short(members[0].parent)}`" if members[0].parent else ""
-            lines.append(f"## Branch {_inline(screen(name))}{fork}")
+            lines.append(f"## Branch {_inline(mask(name))}{fork}")
         for conversation in dict.fromkeys(member.conversation for member in members):
             own = [member for member in members if member.conversation == conversation]
-            messages = _screened(messages_at(reader, own[-1]), gate, screen)
-            lines += _story(reader, own, messages, told)
+            messages = _masked(messages_at(reader, own[-1]), gate, mask)
+            lines += _conversation(reader, own, messages, written)
     return "\n\n".join(lines) + "\n"
 
 
-def _screened(messages: Iterable[Message], gate: Gate, screen: Screen) -> Iterator[Message]:
+def _masked(messages: Iterable[Message], gate: Gate, mask: Mask) -> Iterator[Message]:
     private_calls = set()
     for message in messages:
         arguments = message.arguments or {}
@@ -142,20 +142,18 @@ def _screened(messages: Iterable[Message], gate: Gate, screen: Screen) -> Iterat
         if message.role is Role.RESULT and message.call in private_calls:
             yield replace(message, text=LEFT_OUT)
         elif message.role is not Role.THINKING:
-            yield replace(
-                message, text=screen(command if isinstance(command, str) else message.text)
-            )
+            yield replace(message, text=mask(command if isinstance(command, str) else message.text))
 
 
-def _story(
-    reader: Reader, checkpoints: list[Checkpoint], messages: Iterable[Message], told: set[str]
+def _conversation(
+    reader: Reader, checkpoints: list[Checkpoint], messages: Iterable[Message], written: set[str]
 ) -> Iterator[str]:
     waiting = [checkpoint for checkpoint in checkpoints if checkpoint.files_changed]
     for message in messages:
         while waiting and (waiting[0].position or 0) <= message.start:
             yield _changes(reader, waiting.pop(0))
-        if message.id not in told:
-            told.add(message.id)
+        if message.id not in written:
+            written.add(message.id)
             yield from _message(message)
     yield from (_changes(reader, checkpoint) for checkpoint in waiting)
 

@@ -1,4 +1,4 @@
-"""Sessions on their way out: shown to the gate first, and then written as git trees."""
+"""Exporting sessions: scanning them for secrets, and then writing them as git trees."""
 
 import json
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""What arrives is only data. All of it is checked here before any of it is stored."""
+"""Validating imported sessions. They are untrusted, so all is checked before any is stored."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""What is ready to leave, and the words for its preview in the command line and the app."""
+"""An export or push that is ready to send, and its preview for the command line and the app."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass

@@ -59,10 +59,6 @@ def fetched(staging_repo: StagingRepo, url: str, paths: Collection[str]) -> Iter
 
 def _holds(store: ObjectStore, session: str, path: str) -> bool:
     snapshots = store.tree_entry(session, layout.SNAPSHOTS)
-    for mode, _, raw in store.read_tree(snapshots[1]) if snapshots else ():
-        found: tuple[bytes, str] | None = mode, raw.hex()
-        for name in (b"files", *os.fsencode(path).split(b"/")):
-            found = store.tree_entry(found[1], name) if found and found[0] == TREE_MODE else None
-        if found:
-            return True
-    return False
+    rows = store.read_tree(snapshots[1]) if snapshots else []
+    names = b"files", *os.fsencode(path).split(b"/")
+    return any(mode == TREE_MODE and store.tree_entry(raw.hex(), *names) for mode, _, raw in rows)

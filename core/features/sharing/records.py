@@ -1,4 +1,4 @@
-"""A session as it travels. docs/sharing.md describes the format."""
+"""A session's records in a bundle or on a remote. docs/sharing.md describes the format."""
 
 import re
 from collections.abc import Iterator
@@ -58,7 +58,7 @@ class SessionRecords(Struct, frozen=True, kw_only=True):
 
 
 def gather(reader: Reader, session: Session) -> SessionRecords:
-    """A session's rows, less what means something on this machine alone."""
+    """A session's rows, without the fields that only apply to this machine."""
     checkpoints = sharing.checkpoints_as_inserted(reader, session.id)
     runs = [run for run in sharing.runs_as_inserted(reader, session.id) if run.started_at]
     conversations = sharing.conversations_used(reader, session.id)

@@ -1,4 +1,4 @@
-"""A bare repository apart from the store, where sessions wait on their way in or out.
+"""A bare repository, apart from the store, that holds sessions being exported or imported.
 
 The git program does the moving, so the user's own SSH and credential set-up apply.
 """

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from turntree.core.agents import json_text
 from turntree.core.agents.files import apply_edit
-from turntree.core.agents.hook_settings import HookSettings, records_alike
+from turntree.core.agents.hook_settings import HookSettings, is_equivalent_hook
 from turntree.core.model.errors import ConfigError, RefusedError
 
 HOOK = "/python /hook.py agent 5 /home 2>/dev/null || true # turntree"
@@ -118,10 +118,10 @@ def test_only_a_working_hook_for_the_same_data_folder_counts_as_recording():
     def hook(python=sys.executable, deadline=5, home="/data"):
         return f"{python} -I claude {deadline} {home} 2>/dev/null || true # turntree"
 
-    assert records_alike(hook(deadline=9), hook())
-    assert not records_alike(hook(python="/gone/python"), hook())
-    assert not records_alike(hook(home="/other"), hook())
-    assert not records_alike(None, hook())
+    assert is_equivalent_hook(hook(deadline=9), hook())
+    assert not is_equivalent_hook(hook(python="/gone/python"), hook())
+    assert not is_equivalent_hook(hook(home="/other"), hook())
+    assert not is_equivalent_hook(None, hook())
 
 
 VALUES = st.recursive(

@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from support.folders import without_private
 from turntree.core.model.errors import RefusedError, StoreError
 from turntree.core.objects.snapshots import (
     Difference,
@@ -12,7 +13,6 @@ from turntree.core.objects.snapshots import (
     entry_at,
     list_folder,
     walk,
-    without_private,
 )
 from turntree.core.objects.store import ObjectStore
 

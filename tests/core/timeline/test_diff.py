@@ -90,14 +90,15 @@ def test_line_counts(store, old, new, counts):
 
 def test_hunks_follow_context_and_whitespace(store):
     [change] = changes(store, {"f": numbered(30)}, {"f": numbered(30, _5="x", _20=" line  20")})
-    first, second = diff.hunks(store, change)
+    sides = diff.texts(store, change.old, change.new)
+    first, second = diff.hunks_between(*sides)
     assert (first.old, second.old, second.heading) == (range(1, 8), range(16, 23), b"line 19")
     assert first.lines[3:5] == (
         diff.Line("-", b"line 5\n", 5, None),
         diff.Line("+", b"x\n", None, 5),
     )
-    assert len(diff.hunks(store, change, context=10)) == 1
-    assert diff.hunks(store, change, ignore_whitespace=True) == [first]
+    assert len(diff.hunks_between(*sides, context=10)) == 1
+    assert diff.hunks_between(*sides, ignore_whitespace=True) == [first]
 
 
 def test_applies_only_the_chosen_hunks():

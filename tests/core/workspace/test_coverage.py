@@ -5,9 +5,9 @@ import shutil
 
 import pytest
 
-from support.folders import Project, kept
+from support.folders import Project, kept, without_private
 from turntree.core.model.errors import NotFoundError, RefusedError
-from turntree.core.objects.snapshots import compare, entry_at, uncovered, without_private
+from turntree.core.objects.snapshots import compare, entry_at, uncovered
 
 
 def public(project):

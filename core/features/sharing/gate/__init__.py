@@ -1,4 +1,4 @@
-"""The one gate for all that leaves: bundles, pushes, Markdown, patches, MCP and run context."""
+"""The filter for secrets and private files in all exports, pushes, MCP replies and run context."""
 
 from .gate import HOLDS_SECRET, LEFT_OUT, Gate
 from .leaks import Leak, SecretsFoundError

@@ -1,4 +1,4 @@
-"""What may leave.
+"""`Gate` decides which text and files may leave the machine.
 
 Private files, their values and the user's own instructions never do. Other secrets are findings,
 which `redact` masks in text. A file is never altered: it is sent whole or left out.

@@ -1,4 +1,4 @@
-"""What the gate found in all that is about to leave."""
+"""Secrets that the gate found, and how they are reported without revealing them."""
 
 from msgspec import Struct
 

@@ -48,7 +48,7 @@ class Span(NamedTuple):
 def occurrences(text: bytes, value: Value) -> Iterator[tuple[int, int]]:
     """Where a value stands. Its start counts where a title or a label cuts it short."""
     needle = value.lead + value.text
-    opening = needle[: _telling_start(value)]
+    opening = needle[: _revealing_length(value)]
     at = -1
     while (at := text.find(opening, at + 1)) >= 0:
         end = at + _common_length(needle, text[at : at + len(needle)])
@@ -58,11 +58,11 @@ def occurrences(text: bytes, value: Value) -> Iterator[tuple[int, int]]:
         is_cut = _ELLIPSIS.match(text, end) or (
             _END.match(text, end) and not text[at:end].isalpha()
         )
-        if (end - at == len(needle) or is_cut) and _counts(text, at, end, value):
+        if (end - at == len(needle) or is_cut) and _is_real_match(text, at, end, value):
             yield at + len(value.lead), end
 
 
-def _telling_start(value: Value) -> int | None:
+def _revealing_length(value: Value) -> int | None:
     """How much of a value gives part of it away. None if only the whole of it does."""
     if value.kind < Kind.DISTINCT:
         return None
@@ -76,7 +76,7 @@ def _common_length(one: bytes, other: bytes) -> int:
     return bisect_left(range(len(other)), True, key=lambda n: not one.startswith(other[: n + 1]))
 
 
-def _counts(text: bytes, start: int, end: int, value: Value) -> bool:
+def _is_real_match(text: bytes, start: int, end: int, value: Value) -> bool:
     is_number, before = text[start:end].replace(b".", b"").isdigit(), max(start - 60, 0)
     if (value.kind is not Kind.SECRET or is_number) and text[end : end + 1].isalnum():
         return False

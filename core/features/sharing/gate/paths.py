@@ -148,8 +148,8 @@ class PrivatePaths:
                 folder = self._above(path)._replace(ignored=self._is_ignored(path, is_folder=True))
             else:
                 folder = self._top_of_checkout(path)
-            folder = _with_patterns(folder, path, _read_patterns(self._root / path / IGNORE_FILE))
-            self._folders[path] = folder
+            patterns = parse_patterns(read_if_present(self._root / path / IGNORE_FILE, 1 << 24))
+            folder = self._folders[path] = _with_patterns(folder, path, patterns)
         return folder
 
     def _top_of_checkout(self, path: str) -> _Folder:
@@ -166,10 +166,6 @@ class PrivatePaths:
 
 def _with_patterns(folder: _Folder, path: str, patterns: tuple[str, ...]) -> _Folder:
     return folder._replace(rules=folder.rules.extended(path, patterns))
-
-
-def _read_patterns(file: Path) -> tuple[str, ...]:
-    return parse_patterns(read_if_present(file, 1 << 24))
 
 
 def read_if_present(file: Path, size: int) -> bytes:

@@ -14,7 +14,7 @@ from ....objects.diff import is_binary
 from ....objects.listings import Node, read_listing, read_root
 from ....objects.snapshots import Entry, EntryKind, join
 from ....objects.store import ObjectStore, object_id
-from ....workspace.access import settled, stamp
+from ....workspace.access import settled_stamp
 from ....workspace.databases import main_file
 from ....workspace.names import LOOSEST
 from ....workspace.usergit import ask
@@ -155,7 +155,7 @@ class PrivateFiles:
             found = {*self._on_disk(root, ""), *above, *self._flagged, *purged}
             for path in filter(wanted, sorted(found)):
                 if self.hides_contents(path):
-                    version = root, path, _stamp_of(root / path)
+                    version = root, path, settled_stamp(root / path)
                     if version[-1] is None or version not in self._seen:
                         self._take(path, read_if_present(root / path, LARGEST))
                         self._seen.add(version)
@@ -195,7 +195,7 @@ class PrivateFiles:
     def _list(self, root: Path, folder: str) -> tuple[list[str], list[str]]:
         """A folder is read again only when it has changed, as the daemon asks often."""
         place = root / folder
-        version = _stamp_of(place)
+        version = settled_stamp(place)
         if version is None or self._listed.get(place, (None,))[0] != version:
             names: tuple[object, list[str], list[str]] = next(os.walk(place), (None, [], []))
             folders = (join(folder, name) for name in names[1] if name not in self._generated)
@@ -235,15 +235,6 @@ class PrivateFiles:
             self.blobs.setdefault(blob, path)
         self.values.add(*(value._replace(source=path) for value in values))
         self._seen.add((blob, path))
-
-
-def _stamp_of(place: Path) -> int | None:
-    """None if it cannot tell a later change, and for what is missing or closed to this user."""
-    try:
-        status = place.stat()
-    except OSError:
-        return None
-    return stamp(status) if settled(status) else None
 
 
 def _at_or_below(root: Path, path: str) -> Iterator[str]:

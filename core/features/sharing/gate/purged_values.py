@@ -1,4 +1,4 @@
-"""The values of purged files, which conversations still hold.
+"""Keeping the values of purged files masked in the conversations that still hold them.
 
 A purge takes them out of the store, so the gate could no longer look for them. Where they stand
 in each conversation is noted instead, and they are read from there. No secret is stored again.

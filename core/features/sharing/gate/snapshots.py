@@ -1,4 +1,4 @@
-"""Snapshots without the files that stay behind.
+"""Copying snapshots without the files that the gate withholds.
 
 Each is marked as uncovered, so that a restore at the other end lists it and leaves it alone.
 """

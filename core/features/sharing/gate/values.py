@@ -1,4 +1,4 @@
-"""The values in a private file that are worth looking for elsewhere."""
+"""Extracting from a private file the values that must be masked wherever else they appear."""
 
 import re
 from collections.abc import Iterator
