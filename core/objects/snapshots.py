@@ -8,7 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..model.errors import RefusedError
-from ..model.files import Entry, EntryKind
+from ..model.files import Entry as Entry
+from ..model.files import EntryKind as EntryKind
 from ..model.reports import Skipped
 from ..text import legible_name
 from .listings import (
@@ -23,8 +24,6 @@ from .listings import (
     write_listing,
     write_root,
 )
-from .listings import Entry as Entry
-from .listings import EntryKind as EntryKind
 from .store import TREE_MODE, ObjectStore
 
 SELF_IGNORED = "ignored by its own .gitignore"
