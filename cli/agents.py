@@ -1,4 +1,4 @@
-"""Commands that get an agent recorded."""
+"""Commands that start an agent with recording, or install its hooks."""
 
 import difflib
 import os
@@ -45,14 +45,14 @@ class AgentCommand(click.Command):
 
 
 AGENT_COMMANDS = [
-    AgentCommand(name, help=f"Run {TITLES[name]}, recorded. All arguments are its own.")
+    AgentCommand(name, help=f"Run {TITLES[name]}, recorded. All arguments are passed to it.")
     for name in NAMES
 ]
 
 
 @click.command()
 @click.argument("agent", type=click.Choice(NAMES), default=NAMES[0])
-@click.option("--remove", is_flag=True, help="Take turntree's hooks out again.")
+@click.option("--remove", is_flag=True, help="Remove turntree's hooks.")
 @click.option("--print", "only_print", is_flag=True, help="Only print the agent's settings.")
 @click.option(
     "--trust", is_flag=True, help="Also approve the hooks, where the agent asks for that."

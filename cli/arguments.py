@@ -15,7 +15,7 @@ from turntree.core.text import clip, legible_name
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
-OFFERED = 30
+COMPLETIONS = 30
 
 
 class Number(click.FloatRange):
@@ -31,7 +31,7 @@ class Number(click.FloatRange):
 
 
 class Name(click.types.StringParamType):
-    """Any text, completed from what the project has: names, each with a few words on it."""
+    """Any text, completed from what the project has: names, each with a short description."""
 
     def __init__(self, known: Callable[[Project, str], Iterable[tuple[str, str]]]) -> None:
         self._known = known
@@ -54,13 +54,13 @@ class Name(click.types.StringParamType):
 
 
 def _checkpoints(project: Project, start: str) -> Iterable[tuple[str, str]]:
-    for each in timeline.checkpoints_starting(project, start, OFFERED):
+    for each in timeline.checkpoints_starting(project, start, COMPLETIONS):
         yield short(each.id), each.name or each.label
     yield from ((branch.name, "branch") for branch in project.branches())
 
 
 def _sessions(project: Project, start: str) -> Iterable[tuple[str, str]]:
-    return ((short(s.id), s.title) for s in timeline.sessions_starting(project, start, OFFERED))
+    return ((short(s.id), s.title) for s in timeline.sessions_starting(project, start, COMPLETIONS))
 
 
 ID = Name(_checkpoints)

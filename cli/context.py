@@ -43,19 +43,19 @@ def _seconds(ctx: click.Context, param: click.Parameter, typed: str | None) -> f
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.option("--every", metavar="TIME", callback=_seconds, help="The interval. By default, 30m.")
 @click.option(
-    "--session", type=SESSION, metavar="S", help="Carry on a watched session, and its numbers."
+    "--session", type=SESSION, metavar="S", help="Continue a watched session and its numbering."
 )
 @click.argument("command", nargs=-1, required=True, metavar="-- CMD...")
 @output.json_option
 def watch(every: float | None, session: str | None, command: tuple[str, ...]) -> None:
     """Run any command, with a checkpoint at intervals.
 
-    There is also one at its start and one at its stop. Its input, output, Ctrl-C and exit
-    status are its own. With --json, its output goes to standard error.
+    There is also one at its start and one at its stop. Input, output, Ctrl-C and the exit
+    status pass through. With --json, its output goes to standard error.
     """
     from turntree.core.api.watch import watch as run_watched
 
-    with output.making_way(), output.progress() as progress:
+    with output.stdout_to_stderr(), output.progress() as progress:
         watched = run_watched(current_project(), command, every, session, progress)
     for problem in dict.fromkeys(watched.problems):
         output.warn(problem)
@@ -125,7 +125,7 @@ def _context_lines(reply: ContextReply) -> Iterator[str]:
         *(["read from the context server"] if reply.source == "database" else []),
     ]
     yield paint(", ".join(figures), dim=True) + "\n"
-    # A server's reply is no more to be trusted with the terminal than an agent's.
+    # A server's reply may hold terminal escapes, as an agent's may.
     for line in legible(reply.context_prompt).split("\n"):
         yield paint(line, bold=True) if line.startswith("## ") else line
 

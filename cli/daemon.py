@@ -10,13 +10,13 @@ from . import output
 
 @click.group()
 def daemon() -> None:
-    """Ask after the background process, or stop it."""
+    """Show whether the daemon is running, or stop it."""
 
 
 @daemon.command()
 @output.json_option
 def status() -> None:
-    """Say whether it is running. It starts on demand, and exits when idle."""
+    """Show whether the daemon is running. It starts on demand, and exits when idle."""
     pid = daemon_pid(Home.default())
     text = f"The daemon is running, as process {pid}." if pid else "The daemon is not running."
     output.result({"running": pid is not None, "pid": pid}, lambda: [text])
@@ -25,6 +25,6 @@ def status() -> None:
 @daemon.command()
 @output.json_option
 def stop() -> None:
-    """Stop it, once it has finished what it is writing."""
+    """Stop the daemon, once it has finished what it is writing."""
     text = "The daemon has stopped." if stop_daemon(Home.default()) else "It was not running."
     output.result({"running": False, "pid": None}, lambda: [text])

@@ -11,7 +11,7 @@ from turntree.core.text import legible, legible_name, one_line
 from . import output
 from .arguments import ID
 from .common import current_project
-from .output import left_alone, paint
+from .output import list_skipped, paint
 
 COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -43,7 +43,7 @@ def diff(old: str, new: str | None, names: bool) -> None:
         click.echo_via_pager(_coloured(files.patch(project, changes)))
     else:
         output.say("No changes.")
-    for line in left_alone("Not covered", summary.skipped):
+    for line in list_skipped("Not covered", summary.skipped):
         click.echo(line, err=True)
 
 

@@ -19,7 +19,7 @@ from . import output
 from .arguments import ID
 from .common import current_project
 from .output import LISTED, paint
-from .scratch import last_words, timeout_option, verdict, watching
+from .scratch import monitored, output_tail, timeout_option, verdict
 from .send import run_options
 
 NO_FORKS = "This project has no forks. Make one with `turntree fork ID --to DIR`."
@@ -45,7 +45,7 @@ def fork(id: str, directory: Path, no_dependencies: bool) -> None:
     from turntree.core.api import forks as forking
 
     project = current_project()
-    with watching() as monitor:
+    with monitored() as monitor:
         forked = forking.fork(project, id, directory, monitor, not no_dependencies)
     output.result(forked, lambda: _forked(forked))
 
@@ -73,7 +73,7 @@ def forks(ctx: click.Context, check: str | None, timeout: float | None) -> None:
     project = current_project()
     standings = forked.standings(project)
     if check:
-        with watching() as monitor:
+        with monitored() as monitor:
             standings = [
                 replace(each, check=forked.check(project, each, [check], monitor, timeout))
                 for each in standings
@@ -111,17 +111,17 @@ def send(
     waiting: dict[str, str] = {}
     try:
         for root, reply in replies.items():
-            with _noting(reply):
+            with _recording_error(reply):
                 unattended = "wait" if detach else "deny"
                 run = forked.send(project, root, prompt, unattended=unattended, **terms)
                 reply["session_id"] = waiting[root] = run.session
         for root in [] if detach else list(waiting):
-            with _noting(replies[root]):
+            with _recording_error(replies[root]):
                 replies[root]["text"] = project.wait(waiting[root]).text
             del waiting[root]
     except KeyboardInterrupt:
         for root, session in waiting.items():
-            with _noting(replies[root]):
+            with _recording_error(replies[root]):
                 project.cancel(session)
         raise
     output.result(list(replies.values()), lambda: _replies(replies.values()))
@@ -130,7 +130,7 @@ def send(
 
 
 @contextmanager
-def _noting(reply: dict[str, str]) -> Iterator[None]:
+def _recording_error(reply: dict[str, str]) -> Iterator[None]:
     """One fork's failure is no reason to give up on the others."""
     try:
         yield
@@ -174,6 +174,6 @@ def _side_by_side(standings: list[Standing]) -> Iterator[str]:
     if len(paths) > LISTED:
         yield f"  and {len(paths) - LISTED:,} more (--json lists all)"
     for each in standings:
-        if each.check and each.check.status != 0 and (said := last_words(each.check)):
+        if each.check and each.check.status != 0 and (said := output_tail(each.check)):
             yield from ("", f"The check in {legible_name(each.name)}:", *said)
     yield paint("\n`turntree pick --fork NAME` brings one's changes into this folder.", dim=True)

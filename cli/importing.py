@@ -11,7 +11,7 @@ from turntree.core.text import plural
 
 from . import output
 from .common import current_project
-from .output import left_alone
+from .output import list_skipped
 from .sharing import describe_received
 
 
@@ -22,7 +22,7 @@ def import_(paths: tuple[Path, ...]) -> None:
     """Bring in agents' existing transcripts, or a bundle.
 
     With no PATH, it reads the usual folders of Claude Code, Codex and Gemini CLI, and puts each
-    session in the project that it was held in. The originals are not changed, and running it
+    session in the project where it ran. The originals are not changed, and running it
     again adds only what is new. A bundle goes into this folder's project.
     """
     from turntree.core.api import importing, sharing
@@ -50,4 +50,4 @@ def _describe(done: Imported) -> Iterator[str]:
         yield "They have conversations, costs and recorded edits, but no file checkpoints."
     else:
         yield "Nothing new." if done.unchanged else "No transcripts were found."
-    yield from left_alone("Skipped", done.skipped)
+    yield from list_skipped("Skipped", done.skipped)

@@ -1,4 +1,4 @@
-"""Commands that steer a session."""
+"""Commands that pause, resume, roll back, cancel and end a session."""
 
 import sys
 
@@ -16,7 +16,9 @@ from .send import describe, run_options
 
 @click.command()
 @click.argument("session", type=SESSION, metavar="[S]", required=False)
-@click.option("-m", "--reason", default="", metavar="TEXT", help="Why, for the checkpoint's label.")
+@click.option(
+    "-m", "--reason", default="", metavar="TEXT", help="The reason, for the checkpoint's label."
+)
 @output.json_option
 def pause(session: str | None, reason: str) -> None:
     """Hold an agent at its next tool call, and take a checkpoint.
@@ -33,8 +35,10 @@ def pause(session: str | None, reason: str) -> None:
 @click.command()
 @click.argument("session", type=SESSION, metavar="S")
 @click.option("--prompt", metavar="TEXT", help="The edited request, or what to do next.")
-@click.option("--from-start", is_flag=True, help="Send the original request alone, afresh.")
-@click.option("--fresh", is_flag=True, help="Start a new conversation, told of the work so far.")
+@click.option(
+    "--from-start", is_flag=True, help="Send only the original request, in a new conversation."
+)
+@click.option("--fresh", is_flag=True, help="Start a new conversation, given the work so far.")
 @click.option(
     "--at", type=ID, metavar="ID", help="Restore this checkpoint, and carry on from there."
 )
@@ -53,7 +57,7 @@ def resume(
     allow: tuple[str, ...],
     detach: bool,
 ) -> None:
-    """Go on with a paused, queued, stopped or failed session.
+    """Continue a paused, queued, stopped or failed session.
 
     A new run continues the agent's own conversation where it can. With --agent, the work is
     handed to another agent. At a terminal the run is then shown; otherwise this returns at once.
@@ -63,7 +67,7 @@ def resume(
         preview = project.restore(at, scope=Scope.FILES, dry_run=True)
         if preview.changes:
             confirm(lambda: restore.describe(preview))
-    going_on = project.resume(
+    resumed = project.resume(
         session,
         prompt=prompt,
         from_start=from_start,
@@ -74,10 +78,10 @@ def resume(
         allow=allow,
     )
     watching = sys.stdout.isatty() and not (detach or output.wants_json())
-    active = going_on.state in (SessionState.RUNNING, SessionState.QUEUED)
-    if watching and active and runs.latest_sent(project, going_on.id):
-        return stream.follow(project, going_on.id, cancels=True)
-    return _report(project, going_on.id)
+    active = resumed.state in (SessionState.RUNNING, SessionState.QUEUED)
+    if watching and active and runs.latest_sent(project, resumed.id):
+        return stream.follow(project, resumed.id, cancels=True)
+    return _report(project, resumed.id)
 
 
 @click.command()

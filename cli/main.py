@@ -30,7 +30,7 @@ SECTIONS: dict[str, dict[str, str]] = {
         "mcp": "mcp",
         "demo": "demo",
     },
-    "Look back": {
+    "Inspect": {
         "show": "timeline",
         "blame": "blame",
         "history": "blame",
@@ -42,14 +42,14 @@ SECTIONS: dict[str, dict[str, str]] = {
         "bisect": "scratch",
         "shell": "scratch",
     },
-    "Change course": {
+    "Revert and fork": {
         "revert": "revert",
         "pick": "revert",
         "redo": "restore",
         "fork": "forks",
         "forks": "forks",
     },
-    "Drive": {
+    "Run agents": {
         "send": "send",
         "attach": "send",
         "permit": "send",
@@ -67,13 +67,13 @@ SECTIONS: dict[str, dict[str, str]] = {
         "serve": "server",
         "token": "server",
     },
-    "Look after": {
+    "Maintain": {
         "stats": "stats",
         "doctor": "doctor",
-        "gc": "upkeep",
-        "delete": "upkeep",
-        "purge": "upkeep",
-        "include": "upkeep",
+        "gc": "cleanup",
+        "delete": "cleanup",
+        "purge": "cleanup",
+        "include": "cleanup",
         "label": "naming",
         "rename": "naming",
         "pin": "naming",

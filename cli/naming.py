@@ -39,8 +39,8 @@ def rename(what: str, old: str, new: str) -> None:
 
 @click.command()
 @click.argument("id", type=ID)
-@click.option("--session", is_flag=True, help="ID is a session's.")
-@click.option("--remove", is_flag=True, help="Take the pin off.")
+@click.option("--session", is_flag=True, help="ID names a session.")
+@click.option("--remove", is_flag=True, help="Remove the pin.")
 @output.json_option
 def pin(id: str, session: bool, remove: bool) -> None:
     """Keep a checkpoint, or a whole session, from being thinned."""
@@ -54,11 +54,11 @@ def pin(id: str, session: bool, remove: bool) -> None:
 @click.argument("old_folder", type=click.Path(path_type=Path))
 @output.json_option
 def moved(old_folder: Path) -> None:
-    """Carry on here the timeline of a project that was in OLD_FOLDER.
+    """Move the timeline of a project that was in OLD_FOLDER to this folder.
 
     A folder that was renamed within one file system is recognised without this.
     """
     project = current_project()
-    timeline.take_over(project, old_folder)
+    timeline.move_here(project, old_folder)
     root = str(project.root)
     output.result({"root": root}, lambda: [f"The timeline now belongs to {legible_name(root)}."])

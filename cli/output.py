@@ -46,7 +46,7 @@ def result(value: Any, lines: Callable[[], Iterable[str]]) -> None:
 
 
 @contextmanager
-def making_way() -> Iterator[None]:
+def stdout_to_stderr() -> Iterator[None]:
     """Where standard output is for JSON, what other programs print goes to standard error."""
     if not wants_json():
         yield
@@ -110,7 +110,7 @@ def table(rows: Sequence[Sequence[str]], header: Sequence[str] = ()) -> Iterator
         yield "  ".join(cell + " " * (width - n) for cell, width, n in cells if width).rstrip()
 
 
-def left_alone(heading: str, skipped: Sequence[Skipped]) -> list[str]:
+def list_skipped(heading: str, skipped: Sequence[Skipped]) -> list[str]:
     rows = [f"  {legible_name(s.path)}  {paint(one_line(s.reason), dim=True)}" for s in skipped]
     return [f"{heading}:", *abridged(rows)] if rows else []
 

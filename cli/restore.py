@@ -15,7 +15,7 @@ from turntree.core.text import legible, legible_name, one_line, plural
 from . import output
 from .arguments import ID, PATH
 from .common import Function, confirm, confirmation_options, current_project
-from .output import abridged, left_alone, paint
+from .output import abridged, list_skipped, paint
 
 PAUSE = "turntree.pause"
 VERBS = {
@@ -147,7 +147,7 @@ def describe(plan: Restoration) -> Iterator[str]:
         yield "  No file changes."
     if plan.moves_conversation:
         yield "  The conversation goes back to that moment."
-    yield from left_alone("Kept", plan.kept)
+    yield from list_skipped("Kept", plan.kept)
     for warning in filter(None, (*plan.warnings, plan.blocked)):
         yield paint(one_line(warning), "yellow")
 

@@ -29,7 +29,7 @@ def _command(kind: Literal["revert", "pick"], summary: str) -> click.Command:
     @click.argument("paths", type=PATH, metavar="[PATH]...", nargs=-1)
     @click.option("--turn", is_flag=True, help="The whole turn that ID is part of.")
     @click.option(
-        "--session", is_flag=True, help="All of one session's changes. ID may be its own."
+        "--session", is_flag=True, help="All of one session's changes. ID may name the session."
     )
     @click.option("--fork", is_flag=True, help="All of a fork's changes. ID is its folder's name.")
     @click.option(

@@ -37,7 +37,7 @@ def timeout_option(command: Function) -> Function:
 
 
 @contextmanager
-def watching() -> Iterator[Monitor]:
+def monitored() -> Iterator[Monitor]:
     """Show progress and notes. Ctrl-C, a hang-up or a kill stops the work, and lets it clear up."""
 
     def note(words: str) -> None:
@@ -59,7 +59,7 @@ def verdict(outcome: Outcome) -> str:
     return f"{paint(outcome.verdict, COLOURS[outcome.verdict], bold=True)} ({details})"
 
 
-def last_words(outcome: Outcome) -> list[str]:
+def output_tail(outcome: Outcome) -> list[str]:
     lines = click.unstyle(outcome.output).strip().splitlines()[-LAST_LINES:]
     return [paint(f"  | {legible(line)}", dim=True) for line in lines]
 
@@ -67,10 +67,13 @@ def last_words(outcome: Outcome) -> list[str]:
 @click.command()
 @click.argument("command", metavar="-- CMD...", nargs=-1, required=True)
 @click.option(
-    "--good", type=ID, metavar="ID", help="One where it passes. The default is the oldest."
+    "--good", type=ID, metavar="ID", help="A checkpoint where it passes. The default is the oldest."
 )
 @click.option(
-    "--bad", type=ID, metavar="ID", help="One where it fails. The default is the files now."
+    "--bad",
+    type=ID,
+    metavar="ID",
+    help="A checkpoint where it fails. The default is the files now.",
 )
 @timeout_option
 @along_option
@@ -104,13 +107,13 @@ def bisect(
         line = f"{paint(short(trial.checkpoint), 'yellow')} {verdict(trial)} {label}"
         output.say("\r\x1b[K" * sys.stderr.isatty() + line)
 
-    with watching() as monitor:
+    with monitored() as monitor:
         try:
             found = scratch.bisect(project, request, monitor, trying, tried)
         except RefusedError:
             if monitor.stop.is_set():
                 output.say("")
-            elif trials and (lines := last_words(trials[-1])):
+            elif trials and (lines := output_tail(trials[-1])):
                 output.say("\n".join(lines))
             raise
     output.result(found, lambda: _finding(project, found))
@@ -126,7 +129,7 @@ def _finding(project: Project, found: Bisection) -> Iterator[str]:
         yield "  Its changes were made outside the agent, before that prompt."
     elif (prompt := timeline.prompt_of(project, culprit)) is not None:
         yield f"  after the prompt: {output.clip(prompt, 70)}"
-    yield from last_words(found.failure)
+    yield from output_tail(found.failure)
     if found.skipped:
         earlier = ", ".join(map(short, found.skipped))
         yield paint(f"It may have begun in one that was skipped: {earlier}.", "yellow")
@@ -148,7 +151,7 @@ def shell(id: str, line: str | None, along: tuple[str, ...]) -> None:
     from turntree.core.api.scratch import open_shell
 
     project = current_project()
-    with output.making_way(), watching() as monitor:
+    with output.stdout_to_stderr(), monitored() as monitor:
         status = open_shell(project, id, monitor, along, line)
     output.result({"status": status}, tuple)
     # At a terminal the status is only that of whatever the user happened to run last.

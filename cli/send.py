@@ -33,7 +33,7 @@ def run_options(command: Function) -> Function:
     return command
 
 
-class Prompted(click.Command):
+class PromptCommand(click.Command):
     """No option has a space in its name, so `- fix this` and `-s is broken` are prompts."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -43,7 +43,7 @@ class Prompted(click.Command):
         return super().parse_args(ctx, args)
 
 
-@click.command(cls=Prompted)
+@click.command(cls=PromptCommand)
 @click.argument("prompt")
 @click.option("-s", "--session", type=SESSION, metavar="S", help="Continue this session.")
 @click.option(
@@ -53,15 +53,12 @@ class Prompted(click.Command):
     help="Your own agent program (cli, the default), or claude-agent-sdk (api).",
 )
 @click.option(
-    "--timeout",
-    type=SECONDS,
-    metavar="SECONDS",
-    help="Cancel the run if it takes longer.",
+    "--timeout", type=SECONDS, metavar="SECONDS", help="Cancel the run if it takes longer."
 )
 @click.option(
     "--unattended",
     type=click.Choice(["wait", "deny"]),
-    help="What becomes of requests for permission. By default they are asked at a terminal, "
+    help="What to do with requests for permission. By default they are asked at a terminal, "
     "wait for `turntree permit` if detached, and are denied otherwise.",
 )
 @run_options
@@ -93,7 +90,7 @@ def send(
         method=method,
         allow=allow,
         timeout=timeout,
-        unattended=unattended or ("wait" if detach or stream.attended() else "deny"),
+        unattended=unattended or ("wait" if detach or stream.at_terminal() else "deny"),
     )
     if not detach:
         return stream.follow(project, run.session, cancels=True)
@@ -106,7 +103,7 @@ def send(
 @click.argument("session", type=SESSION, metavar="S")
 @output.json_option
 def attach(session: str) -> None:
-    """Pick up a run's output, and wait for its response."""
+    """Show a run's output, and wait for its response."""
     project = current_project()
     stream.follow(project, project.session(session).id, cancels=False)
 
@@ -127,7 +124,7 @@ def permit(session: str, deny: bool, always: bool) -> None:
     known = project.session(session).id
     answer = Answer.DENY if deny else Answer.ALWAYS if always else Answer.ALLOW
     oldest = next(iter(runs.open_requests(project, known)), None)
-    if oldest and answer is Answer.ALLOW and stream.attended():
+    if oldest and answer is Answer.ALLOW and stream.at_terminal():
         answer = stream.ask_permission(oldest)
     asked = project.permit(known, answer, request=oldest.id if oldest else None)
     verdict = "Denied" if answer is Answer.DENY else "Allowed"

@@ -1,4 +1,4 @@
-"""Commands that run the context server, and look after its tokens."""
+"""Commands that run the context server, and manage its tokens."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -54,13 +54,13 @@ def _opened(location: str | None) -> Iterator["Database"]:
     "--port", type=click.IntRange(0, 65535), default=8471, show_default=True, help="0 picks one."
 )
 @database_option
-@click.option("--allow-anonymous", is_flag=True, help="Take posts that carry no token.")
+@click.option("--allow-anonymous", is_flag=True, help="Accept posts that have no token.")
 @click.option(
     "--max-body-mb",
     type=Number(0.001, 256),
     default=4,
     show_default=True,
-    help="The largest post.",
+    help="The size limit for a post.",
 )
 @output.json_option
 def serve(

@@ -23,20 +23,14 @@ def sessions(everywhere: bool) -> None:
     """List this project's sessions, the latest first."""
     found = current_project().sessions(everywhere=everywhere)
     header = (*HEADER, "FOLDER") if everywhere else HEADER
+    rows = (_row(session)[: len(header)] for session in found)
     output.result(
         found,
-        lambda: (
-            [
-                *output.table([_row(session)[: len(header)] for session in found], header),
-                *_calls_for_attention(found),
-            ]
-            if found
-            else [NOTHING_YET]
-        ),
+        lambda: [*output.table(list(rows), header), *_warnings(found)] if found else [NOTHING_YET],
     )
 
 
-def _calls_for_attention(sessions: list[SessionSummary]) -> Iterator[str]:
+def _warnings(sessions: list[SessionSummary]) -> Iterator[str]:
     continued = {session.forked_from for session in sessions}
     for session in sessions:
         name = short(session.id)

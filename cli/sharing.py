@@ -21,14 +21,11 @@ if TYPE_CHECKING:
     from turntree.core.api.sharing import Outgoing
 
 space_option = click.option(
-    "--space",
-    default="default",
-    metavar="NAME",
-    help="Keeps projects apart that share one remote.",
+    "--space", default="default", metavar="NAME", help="Keeps projects apart that share one remote."
 )
 
 
-def leaving_options(command: Function) -> Function:
+def sharing_options(command: Function) -> Function:
     secrets = click.option(
         "--redact/--allow-secrets",
         default=None,
@@ -45,14 +42,14 @@ def leaving_options(command: Function) -> Function:
     type=click.Choice(["bundle", "markdown", "patch"]),
     help="By default markdown for .md, patch for .patch or a range, and otherwise bundle.",
 )
-@leaving_options
+@sharing_options
 def export(
     what: str, file: Path, format: str | None, redact: bool | None, dry_run: bool, yes: bool
 ) -> None:
     """Write a session to one file: a bundle, Markdown or patches.
 
-    `turntree import` reads a bundle on another machine, and `git am` takes the patches. All is
-    scanned for secrets first, and private files such as .env stay behind.
+    `turntree import` reads a bundle on another machine, and `git am` takes the patches. Everything
+    is scanned for secrets first, and private files such as .env are left out.
     """
     from turntree.core.api.sharing import Format, prepare_export
 
@@ -68,7 +65,7 @@ def export(
     "--session", "sessions", multiple=True, type=SESSION, metavar="S", help="Only this session."
 )
 @space_option
-@leaving_options
+@sharing_options
 def push(
     remote: str | None,
     sessions: tuple[str, ...],
@@ -124,7 +121,7 @@ def _send(outgoing: "Outgoing", redact: bool | None, dry_run: bool, yes: bool) -
         output.say("`redact` masks them in text, and leaves out the files that hold them.")
         answer = click.prompt("These may be secrets", "redact", type=choices, err=True)
         if answer == "stop":
-            raise RefusedError("Nothing has left.")
+            raise RefusedError("Nothing was sent.")
         redact = answer == "redact"
     elif not yes:
         confirm(lambda: _preview(outgoing, redact))

@@ -19,7 +19,7 @@ SHOWN = 10
 
 
 @click.command()
-@click.option("--all", "everywhere", is_flag=True, help="Take in every project.")
+@click.option("--all", "everywhere", is_flag=True, help="Include every project.")
 @output.json_option
 def stats(everywhere: bool) -> None:
     """Show this project's disk use, tokens and cost."""

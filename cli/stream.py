@@ -16,11 +16,11 @@ ANSWERS = {"y": Answer.ALLOW, "a": Answer.ALWAYS, "n": Answer.DENY}
 WIDTH = 160
 
 
-def attended() -> bool:
+def at_terminal() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty()
 
 
-class Narrator:
+class RunPrinter:
     """At a terminal the reply streams to standard output. Piped, that holds just the last reply."""
 
     def __init__(self, session: str) -> None:
@@ -28,7 +28,7 @@ class Narrator:
         self._live = sys.stdout.isatty() and not output.wants_json()
         self._last: Output | None = None
         self._mid_line = False
-        self._spoke = False
+        self._printed_reply = False
 
     def show(self, piece: Output) -> None:
         if not (self._last and piece.continues(self._last)):
@@ -38,7 +38,7 @@ class Narrator:
         match piece.kind:
             case OutputKind.TEXT if self._live and not piece.subagent:
                 click.echo(legible(piece.text), nl=False)
-                self._mid_line, self._spoke = not piece.text.endswith("\n"), True
+                self._mid_line, self._printed_reply = not piece.text.endswith("\n"), True
             case OutputKind.CALL:
                 subject = paint(output.clip(piece.text, WIDTH), dim=True)
                 output.say(
@@ -48,9 +48,9 @@ class Narrator:
                 output.say(paint(f"{indent}  {output.clip(piece.text, WIDTH)}", "red"))
             case OutputKind.NOTICE:
                 output.warn(one_line(piece.text))
-            case OutputKind.ANSWER if piece.failed and piece.tool and not attended():
+            case OutputKind.ANSWER if piece.failed and piece.tool and not at_terminal():
                 output.warn(one_line(f"{piece.text}. To permit it, pass --allow {piece.tool}."))
-            case OutputKind.PERMISSION if not attended():
+            case OutputKind.PERMISSION if not at_terminal():
                 asked = one_line(f"{piece.tool} {piece.text}")
                 output.warn(f"Waiting for `turntree permit {self._session}`: {asked}")
 
@@ -59,8 +59,8 @@ class Narrator:
             click.echo()
         self._mid_line = False
 
-    def conclude(self, response: Response) -> None:
-        output.result(response, lambda: [] if self._spoke else [legible(response.text)])
+    def finish(self, response: Response) -> None:
+        output.result(response, lambda: [] if self._printed_reply else [legible(response.text)])
         if not output.wants_json():
             spent = "" if response.cost_usd is None else f"{cost(response.cost_usd)}. "
             again = f"turntree send --session {self._session} PROMPT"
@@ -83,12 +83,12 @@ def ask_permission(request: Output) -> Answer:
 
 def follow(project: Project, session: str, *, cancels: bool) -> None:
     """Show a session's run to its end. Ctrl-C cancels it, or else only stops showing it."""
-    narrator = Narrator(session)
+    printer = RunPrinter(session)
     try:
-        asking = ask_permission if attended() else None
-        response = project.wait(session, on_output=narrator.show, on_permission=asking)
+        asking = ask_permission if at_terminal() else None
+        response = project.wait(session, on_output=printer.show, on_permission=asking)
     except (KeyboardInterrupt, EOFError):
-        narrator.end_line()
+        printer.end_line()
         if cancels:
             project.cancel(session)
             output.say(f"\nCancelled. `turntree resume {short(session)}` carries on.")
@@ -96,5 +96,5 @@ def follow(project: Project, session: str, *, cancels: bool) -> None:
             output.say(f"\nThe run goes on. `turntree attach {short(session)}` shows it again.")
         sys.exit(130)
     finally:
-        narrator.end_line()
-    narrator.conclude(response)
+        printer.end_line()
+    printer.finish(response)

@@ -18,7 +18,7 @@ from turntree.core.text import legible, legible_name, one_line, plural
 from . import output
 from .arguments import ID, SESSION
 from .common import current_project
-from .output import abridged, left_alone, paint
+from .output import abridged, list_skipped, paint
 
 NOTHING_YET = "Nothing is recorded here yet. Run `turntree claude`, or `turntree checkpoint`."
 MESSAGES_SHOWN = 200
@@ -45,7 +45,7 @@ def checkpoint(message: str) -> None:
         lambda: [
             f"Checkpoint {paint(short(made.id), 'yellow')} on {one_line(made.branch)} "
             + counts(made),
-            *left_alone("Not covered", taken.skipped),
+            *list_skipped("Not covered", taken.skipped),
         ],
     )
 
@@ -143,24 +143,21 @@ def _tree(project: Project, checkpoints: list[Checkpoint]) -> list[str]:
     tips = {branch.tip: branch.name for branch in project.branches()}
     width = max(30, shutil.get_terminal_size((160, 24)).columns - 64)
     prefixes = graph.prefixes(checkpoints, here.id if here else None, glyphs)
-    return [
-        " ".join(
-            filter(
-                None,
-                [
-                    prefix + paint(short(each.id), "yellow"),
-                    paint(output.local_time(each.created_at), dim=True),
-                    paint(f"{each.kind:6}", "cyan"),
-                    paint(f"({one_line(tips[each.id])})", "green") if each.id in tips else "",
-                    paint(one_line(each.name or ""), "magenta", bold=True),
-                    output.clip(each.label, width),
-                    counts(each),
-                    paint(_flags(each), "yellow"),
-                ],
-            )
-        )
-        for prefix, each in zip(prefixes, checkpoints, strict=True)
-    ]
+
+    def line(prefix: str, each: Checkpoint) -> str:
+        parts = [
+            prefix + paint(short(each.id), "yellow"),
+            paint(output.local_time(each.created_at), dim=True),
+            paint(f"{each.kind:6}", "cyan"),
+            paint(f"({one_line(tips[each.id])})", "green") if each.id in tips else "",
+            paint(one_line(each.name or ""), "magenta", bold=True),
+            output.clip(each.label, width),
+            counts(each),
+            paint(_flags(each), "yellow"),
+        ]
+        return " ".join(filter(None, parts))
+
+    return list(map(line, prefixes, checkpoints))
 
 
 def _details(
@@ -185,7 +182,7 @@ def _details(
         for change in changes
     ]
     yield from ["", *abridged(rows)] if rows else []
-    yield from left_alone("Not covered", skipped)
+    yield from list_skipped("Not covered", skipped)
     for message in messages:
         if message.role in (Role.PROMPT, Role.REPLY):
             yield f"\n{paint(message.role, bold=True)}\n{legible(message.text)}"

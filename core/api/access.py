@@ -33,10 +33,10 @@ def on_project(
 
 def without_waiting(project: Same) -> Same:
     """A copy whose reads do not wait for the daemon. Use it after settling, or with events."""
-    twin = copy.copy(project)
-    twin._access = copy.copy(project._access)
-    twin._access.waits = False
-    return twin
+    clone = copy.copy(project)
+    clone._access = copy.copy(project._access)
+    clone._access.waits = False
+    return clone
 
 
 def settings(project: Connected) -> Config:

@@ -1,4 +1,4 @@
-"""What is running, what waits, and how near the limits are."""
+"""Which sessions are running or queued, and how much of each limit is in use."""
 
 from typing import NamedTuple
 

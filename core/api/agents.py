@@ -50,7 +50,7 @@ def prepare_launch(name: str, arguments: Sequence[str], progress: OnProgress) ->
         working_files(project, progress)
         access(project).call(NoteLaunch(agent=name, pid=os.getpid()))
     except TurntreeError as error:
-        # turntree's trouble is no reason to keep the user from their agent.
+        # The agent must start even if turntree cannot record it.
         warning = f"This session may go unrecorded. {error.message} {error.hint or ''}".strip()
         return replace(launch, warnings=(*launch.warnings, warning))
     return launch

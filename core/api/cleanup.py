@@ -65,6 +65,6 @@ def held_out(project: Project) -> list[Skipped]:
 
 
 def include(project: Project, paths: Sequence[str]) -> list[Skipped]:
-    """Record these from now on. Returns what is still held out."""
+    """Record these from now on. Returns the paths that are still left out."""
     here = access(project)
     return here.call(Include(paths=list(map(here.relative, paths))))

@@ -1,4 +1,4 @@
-"""The part of `Project` that runs agents and steers their sessions."""
+"""The part of `Project` that runs agents, and pauses, resumes and stops them."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -36,7 +36,7 @@ class Driving(Connected):
     ) -> Response:
         """Run one turn, in a new session or in `session`, and wait for its response.
 
-        A tool that neither `allow` nor the agent's settings permit is put to `on_permission`, and
+        A tool that neither `allow` nor the agent's settings permit goes to `on_permission`, and
         without that is denied. Raises `RunError` if the run fails, times out or is cancelled.
         Ctrl-C cancels it, as does an exception from a callback.
         """
@@ -127,11 +127,11 @@ class Driving(Connected):
         method: str | None = None,
         allow: Sequence[str] = (),
     ) -> SessionSummary:
-        """Go on with a paused or queued session, or else start a run that carries its task on.
+        """Continue a paused or queued session, or else start a new run on its task.
 
         That run continues the agent's conversation if it can. With `fresh` or another `agent` it
         gets a resumption prompt instead, and with `from_start` the original request alone. `at`
-        first restores that checkpoint. Returns the session that goes on, which may be a new one.
+        first restores that checkpoint. Returns the session that continues, which may be a new one.
         """
         from .context import session_to_resume
 
@@ -139,8 +139,8 @@ class Driving(Connected):
         target = None if at is None else access.find(at).id
         terms = None if method is None else runs.method_of(method), runs.tools(allow)
         request = Resume(known, runs.caller(), prompt, from_start, fresh, agent, target, *terms)
-        going_on = access.call(request)
-        return sessions.summary(access.reader, going_on)
+        resumed = access.call(request)
+        return sessions.summary(access.reader, resumed)
 
     def rollback(
         self,
@@ -166,13 +166,13 @@ class Driving(Connected):
 
     def cancel(self, session: str) -> SessionSummary:
         """Stop the run, or discard the queued message. The session becomes idle."""
-        return self._steer(Cancel, session)
+        return self._stop(Cancel, session)
 
     def end(self, session: str) -> SessionSummary:
         """Close a session, and end every process that its runs have left."""
-        return self._steer(End, session)
+        return self._stop(End, session)
 
-    def _steer(self, request: type[Cancel | End], session: str) -> SessionSummary:
+    def _stop(self, request: type[Cancel | End], session: str) -> SessionSummary:
         known = runs.session_id(self, session)
         self._access.client.call(request(known))
         return sessions.summary(self._access.reader, known)
@@ -186,12 +186,12 @@ class Driving(Connected):
                     if on_output:
                         on_output(output)
                     if output.kind is OutputKind.PERMISSION and on_permission:
-                        self._put(run.session, output, on_permission)
+                        self._ask_permission(run.session, output, on_permission)
         except DaemonError:
-            # The next daemon ends the orphans, and writes down what became of the run.
+            # The next daemon ends the leftover processes, and records how the run ended.
             self._access.call(Settle())
 
-    def _put(self, session: str, request: Output, on_permission: OnPermission) -> None:
+    def _ask_permission(self, session: str, request: Output, on_permission: OnPermission) -> None:
         if request in runs.open_requests(self, session):
             said = on_permission(request)
             answer = said if isinstance(said, Answer) else said is True  # "no" is truthy

@@ -15,7 +15,7 @@ from .project import Project
 def import_transcripts(
     project: Project, paths: Sequence[Path] = (), progress: OnProgress | None = None
 ) -> Imported:
-    """Each session goes to the project that it was held in. The originals are only read."""
+    """Each session goes to the project where it ran. The originals are only read."""
     named = [str(path.absolute()) for path in paths]
     return access(project).call(ImportTranscripts(paths=named, env=dict(os.environ)), progress)
 

@@ -65,8 +65,8 @@ class Project(Driving):
         return sessions.summaries(self._access.reader, None if everywhere else self._access.project)
 
     def session(self, id: str) -> SessionSummary:
-        reader = self._access.reader
         price_calls(self)
+        reader = self._access.reader
         return sessions.summary(reader, sessions.find_session(reader, id).id)
 
     def log(self, session: str | None = None) -> list[Checkpoint]:

@@ -128,7 +128,7 @@ def pause(project: Connected, session: str, reason: str = "", wait: float | None
 
 @contextmanager
 def pty_slot(project: Connected, session: str) -> Iterator[None]:
-    """Take up one of a session's shells. Raises `LimitExceededError` if all are in use."""
+    """Reserve one of a session's shells. Raises `LimitExceededError` if all are in use."""
     access(project).client.call(Status())
     exchange = access(project).client.open(HoldPty(session))
     updates = iter(exchange)

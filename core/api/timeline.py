@@ -56,8 +56,8 @@ def sessions_starting(project: Project, prefix: str, limit: int) -> list[Session
     return sessions.sessions_starting(here.reader, here.project, prefix, limit)
 
 
-def take_over(project: Project, old_root: Path) -> None:
-    """Carry on the timeline of a project that has been moved here."""
+def move_here(project: Project, old_root: Path) -> None:
+    """Attach to this folder the timeline of a project that was in `old_root`."""
     access(project).call(MoveFolder(old_root=str(old_root.resolve())))
 
 

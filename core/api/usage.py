@@ -1,9 +1,11 @@
 """Tokens, cost and disk use."""
 
+from ..db import disk_usage as disk
 from ..db import usage
+from ..db.folders import first_root
 from ..db.forks import every_project
-from ..features.cleanup import usage as disk
-from ..model.config import MEGABYTE
+from ..features.access import Access
+from ..model.config import MEGABYTE, load_config
 from ..model.usage import DiskUsage, UsageReport
 from .access import Connected, access, price_calls
 
@@ -17,7 +19,7 @@ def usage_report(project: Connected, *, everywhere: bool = False) -> UsageReport
 def disk_usage(project: Connected) -> DiskUsage:
     here = access(project)
     if here.project:
-        return disk.disk_usage(here.home, here.reader, here.project)
+        return _disk_usage(here, here.project)
     budget = int(here.config.storage.budget_mb * MEGABYTE)
     return DiskUsage(root=str(here.root), budget_bytes=budget)
 
@@ -25,5 +27,16 @@ def disk_usage(project: Connected) -> DiskUsage:
 def disk_usage_everywhere(project: Connected) -> list[DiskUsage]:
     """Every project's, the largest first."""
     here = access(project)
-    found = [disk.disk_usage(here.home, here.reader, each) for each in every_project(here.reader)]
+    found = [_disk_usage(here, each) for each in every_project(here.reader)]
     return sorted(found, key=lambda each: -each.store_bytes - each.transcript_bytes)
+
+
+def _disk_usage(here: Access, project: str) -> DiskUsage:
+    from ..objects.store import ObjectStore  # pygit2 is slow to import
+
+    path, config = (
+        here.home.store(project),
+        load_config(here.home, first_root(here.reader, project)),
+    )
+    budget = int(config.storage.budget_mb * MEGABYTE)
+    return disk.disk_usage(here.reader, project, path, ObjectStore(path).size(), budget)

@@ -11,6 +11,12 @@ def folders_of(reader: Reader, project: str) -> list[Folder]:
     return reader.where(Folder, "project = ? ORDER BY rowid", project)
 
 
+def recorded_folders(reader: Reader, roots: list[str]) -> list[Folder]:
+    """A session that was imported from a wide folder does not make that folder a project."""
+    where = f"head IS NOT NULL AND root IN ({', '.join('?' * len(roots))})"
+    return reader.where(Folder, where, *roots)
+
+
 def every_project(reader: Reader) -> list[str]:
     return [project for (project,) in reader.rows("SELECT DISTINCT project FROM folders")]
 

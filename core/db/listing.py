@@ -156,13 +156,13 @@ class Listing:
         prompted = first.kind is Kind.PROMPT
         return Turn(
             first.label if prompted and checkpoint.kind is not Kind.TURN else checkpoint.label,
-            _last_words(reader, checkpoint),
+            _last_reply(reader, checkpoint),
             first.snapshot if prompted else first.base,
             *map(int, reader.rows(sums, run, checkpoint.seq)[0]),
         )
 
 
-def _last_words(reader: Reader, checkpoint: Checkpoint) -> str:
+def _last_reply(reader: Reader, checkpoint: Checkpoint) -> str:
     said = messages_at(reader, checkpoint, last=1) if checkpoint.position else []
     return said[0].text if said and said[0].role in (Role.REPLY, Role.NOTICE) else ""
 

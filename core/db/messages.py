@@ -1,8 +1,8 @@
-"""What had been said at a checkpoint."""
+"""The messages of conversations, such as what had been said at a checkpoint."""
 
 from msgspec.structs import replace
 
-from ..model.records import Checkpoint, Message, Role
+from ..model.records import Checkpoint, Conversation, Message, Role
 from .reader import Reader
 from .rows import text
 
@@ -77,3 +77,23 @@ def latest_calls(reader: Reader, project: str, limit: int) -> list[str]:
 
 def transcript_paths(reader: Reader) -> set[str | None]:
     return {path for (path,) in reader.rows("SELECT path FROM conversations")}
+
+
+def successful_calls(reader: Reader, conversation: str, run: str | None) -> list[Message]:
+    calls = reader.where(Message, "run = ? AND role = 'call' ORDER BY seq", run)
+    sql = "SELECT call FROM messages WHERE conversation = ? AND failed"
+    failed = {call for (call,) in reader.rows(sql, conversation)}
+    return [each for each in calls if each.call not in failed]
+
+
+def stored_under(reader: Reader, conversation: Conversation) -> str:
+    """Its own id or, if a restore wrote it and it has not been resumed, that of its source."""
+    sql = """SELECT conversation FROM checkpoints
+             WHERE id = ?2 AND NOT EXISTS (SELECT 1 FROM chunks WHERE conversation = ?1)"""
+    return reader.value(sql, conversation.id, conversation.tip) or conversation.id
+
+
+def has_prompt_at(reader: Reader, agent: str, at: str) -> bool:
+    sql = """SELECT 1 FROM conversations c JOIN messages m ON m.conversation = c.id
+             WHERE c.agent = ? AND m.role = 'prompt' AND m.at = ? LIMIT 1"""
+    return bool(reader.value(sql, agent, at))

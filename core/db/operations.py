@@ -1,6 +1,6 @@
-"""The order in which turntree's own changes are undone and redone."""
+"""turntree's own changes to a folder, and the order in which they are undone and redone."""
 
-from ..model.records import Operation
+from ..model.records import Checkpoint, Operation
 from .reader import Reader
 
 
@@ -27,3 +27,22 @@ def origin_of(reader: Reader, operation: Operation) -> Operation:
     while operation.reverses:
         operation = reader.get(Operation, operation.reverses)
     return operation
+
+
+def result_of(reader: Reader, operation: Operation) -> Checkpoint | None:
+    """The checkpoint that first holds what it changed."""
+    where = "parent = ? AND created_at >= ? ORDER BY seq"
+    return reader.first_where(Checkpoint, where, operation.safety, operation.created_at)
+
+
+def unreported_operations(reader: Reader, folder: str, session: str, after: str) -> list[Operation]:
+    """Those since `after` and the last prompt. Empty if the folder has had no revert or pick."""
+    merges = "SELECT 1 FROM operations WHERE folder = ? AND kind IN ('revert', 'pick') LIMIT 1"
+    if not reader.value(merges, folder):
+        return []
+    latest = "SELECT created_at FROM checkpoints WHERE kind = 'prompt' AND {} = ? ORDER BY seq DESC"
+    since = reader.value(f"{latest.format('session')} LIMIT 1", session) or reader.value(
+        f"{latest.format('folder')} LIMIT 1", folder
+    )
+    where = "folder = ? AND done AND created_at > ? ORDER BY rowid"
+    return reader.where(Operation, where, folder, max(since or "", after))

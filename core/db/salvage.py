@@ -17,7 +17,7 @@ _TABLES = "SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = '
 
 
 def damage(database: Path) -> str | None:
-    """SQLite's first complaint, if it has any."""
+    """SQLite's first error, if it has any."""
     if not database.exists():
         return None
     try:

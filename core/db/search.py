@@ -1,4 +1,4 @@
-"""Searching what was said and done.
+"""Searching messages, labels and changed paths.
 
 SQL only finds candidates, so no character is special to it. `Query.matches` decides.
 """

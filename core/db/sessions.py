@@ -78,6 +78,19 @@ def latest_run(reader: Reader, session: str) -> Run | None:
     return reader.first_where(Run, "session = ? ORDER BY rowid DESC", session)
 
 
+def prompt_at(reader: Reader, session: str, time: str) -> str | None:
+    where = "session = ? AND created_at <= ? ORDER BY rowid DESC"
+    run = reader.first_where(Run, where, session, time)
+    return run.prompt if run else None
+
+
+def last_prompt_and_erasure(reader: Reader, folder: str | None, agent: str) -> list[str | None]:
+    """When an agent's prompt was last recorded here, and when any session was last erased."""
+    sql = """SELECT max(r.created_at) FROM runs r JOIN sessions s ON s.id = r.session
+             WHERE s.folder = ? AND s.agent = ?"""
+    return [reader.value(sql, folder, agent), reader.value("SELECT max(erased_at) FROM cleanups")]
+
+
 def unsent_runs(reader: Reader, session: str) -> tuple[int, str | None]:
     """How many runs could not be posted to the context server, and one of the errors."""
     sql = """SELECT count(*), max(o.error) FROM outbox o JOIN runs r ON r.id = o.run

@@ -8,10 +8,6 @@ _PER_CHECKPOINT = (
 )
 
 
-def checkpoints_by_seq(reader: Reader, session: str) -> list[Checkpoint]:
-    return reader.where(Checkpoint, "session = ? ORDER BY seq", session)
-
-
 def checkpoints_as_inserted(reader: Reader, session: str) -> list[Checkpoint]:
     return reader.where(Checkpoint, "session = ? ORDER BY rowid", session)
 

@@ -59,16 +59,16 @@ def files_of(checkpoint: Checkpoint) -> str:
 
 def lineage(reader: Reader, checkpoint: Checkpoint) -> dict[str, int]:
     """The branches that lead to a checkpoint, newest first, each with the last `seq` passed."""
-    reach = {checkpoint.branch: checkpoint.seq}
+    last_seqs = {checkpoint.branch: checkpoint.seq}
     branch = checkpoint.branch
     sql = """SELECT c.branch, c.seq FROM branches b JOIN checkpoints c ON c.id = b.parent
              WHERE b.project = ? AND b.name = ?"""
     while found := reader.rows(sql, checkpoint.project, branch):
         branch, seq = found[0]
-        if branch in reach:
+        if branch in last_seqs:
             break
-        reach[branch] = seq
-    return reach
+        last_seqs[branch] = seq
+    return last_seqs
 
 
 def is_ancestor(reader: Reader, ancestor: Checkpoint, checkpoint: Checkpoint) -> bool:

@@ -1,4 +1,4 @@
-"""Refusing a public call's wrong argument by name, before the database or the daemon meets it."""
+"""Checking the types of a public call's arguments, so that the error names the wrong one."""
 
 import inspect
 import reprlib
@@ -14,7 +14,7 @@ Class = TypeVar("Class", bound=type)
 
 
 def checked(cls: Class) -> Class:
-    """Hold the public methods' arguments to their annotations, where those are plain classes."""
+    """Check public methods' arguments against their annotations, where those are plain classes."""
     for name, member in list(vars(cls).items()):
         if inspect.isfunction(member) and not name.startswith("_"):
             setattr(cls, name, _checking(member))

@@ -29,10 +29,10 @@ def leaves(table: dict[str, Any], prefix: str = "") -> Iterator[str]:
 
 
 def explain(settings: dict[str, Any], kind: type[Any], path: Path) -> ConfigError:
-    """Narrow the settings down to the one key that draws the same complaint by itself."""
+    """Narrow the settings down to the one key that gives the same error by itself."""
     from difflib import get_close_matches
 
-    def complaint(keys: list[str], value: Any) -> str | None:
+    def error_for(keys: list[str], value: Any) -> str | None:
         for key in reversed(keys):
             value = {key: value}
         try:
@@ -43,9 +43,9 @@ def explain(settings: dict[str, Any], kind: type[Any], path: Path) -> ConfigErro
 
     keys: list[str] = []
     value: Any = settings
-    cause = complaint(keys, value) or ""
-    while isinstance(value, dict) and complaint(keys, {}) != cause:
-        key = next((k for k in value if complaint([*keys, k], value[k]) == cause), None)
+    cause = error_for(keys, value) or ""
+    while isinstance(value, dict) and error_for(keys, {}) != cause:
+        key = next((k for k in value if error_for([*keys, k], value[k]) == cause), None)
         if key is None:
             break
         keys, value = [*keys, key], value[key]

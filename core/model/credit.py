@@ -1,4 +1,4 @@
-"""The few words that say who made a change, and why."""
+"""The labels that blame and file history show: who made a change, and why."""
 
 from ..text import one_line
 from .records import OUTSIDE, TURNTREE

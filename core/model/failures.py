@@ -1,4 +1,4 @@
-"""Putting a failure into words."""
+"""The message for any exception."""
 
 from .errors import TurntreeError
 

@@ -105,23 +105,23 @@ class Graph:
     def row(self, seq: int, branch: str, node: str, glyphs: GraphGlyphs, limit: int) -> list[Cell]:
         """Two cells for each of at most `limit` lanes: the lane, then the space to its right."""
         width = min(self.lanes, limit)
-        ways, colours, crowded = [0] * (2 * width), [0] * (2 * width), False
+        directions, colours, crowded = [0] * (2 * width), [0] * (2 * width), False
         for lane in range(self.lanes):
             if line := self._line(lane, seq - 1, seq):
                 at = 2 * min(lane, width - 1)
-                ways[at], colours[at] = UP | DOWN, line.colour
+                directions[at], colours[at] = UP | DOWN, line.colour
                 crowded = lane >= width
         own = 2 * min(self._lane.get(branch, 0), width - 1)
         for lane, colour in self._links.get(seq, ()):
             other = 2 * min(lane, width - 1)
             for at in range(min(own, other), max(own, other) + 1):
-                colours[at] = colours[at] if ways[at] else colour
+                colours[at] = colours[at] if directions[at] else colour
                 if at == other:
-                    ways[at] |= DOWN | (LEFT if own < other else RIGHT)
+                    directions[at] |= DOWN | (LEFT if own < other else RIGHT)
                 else:
-                    ways[at] |= LEFT | RIGHT
-        texts = [glyphs.lines[way] for way in ways]
-        if crowded and ways[-2] == UP | DOWN:
+                    directions[at] |= LEFT | RIGHT
+        texts = [glyphs.lines[direction] for direction in directions]
+        if crowded and directions[-2] == UP | DOWN:
             texts[-2] = glyphs.crowded
         texts[own] = node
         colours[own] = self.spans[branch].colour if branch in self.spans else 0

@@ -1,4 +1,4 @@
-"""Putting a request for permission to the user."""
+"""Formatting an agent's request for permission, for the user to read."""
 
 import json
 

@@ -45,7 +45,7 @@ class Folder(Struct, frozen=True, kw_only=True):
     project: str
     root: str
     inode: int = 0
-    """The root's, by which it is known again after a move."""
+    """The root's, which identifies it after a move."""
     origin: str | None = None
     """For a fork, the folder that it was made from."""
     head: str | None = None
@@ -91,12 +91,12 @@ class Terms(Struct, frozen=True, kw_only=True):
     method: Method = Method.CLI
     allow: tuple[str, ...] = ()
     unattended: Literal["wait", "deny"] = "wait"
-    """What becomes of a request for permission."""
+    """What to do with a request for permission."""
     timeout: float | None = None
 
 
 class Dispatch(Struct, frozen=True, kw_only=True):
-    """What a `Run` has besides, if turntree started it. It shares the run's id."""
+    """The extra fields of a `Run` that turntree started. It shares the run's id."""
 
     id: str
     session: str
@@ -106,10 +106,10 @@ class Dispatch(Struct, frozen=True, kw_only=True):
     superseded: bool = False
     """It was taken out of the queue, and never sent."""
     waiting: str | None = None
-    """What it cannot go on without: a slot, a client or a permission."""
+    """What it is waiting for: a slot, a client or a permission."""
     pid: int | None = None
     pid_started: float | None = None
-    """With `pid`, the keeper of its processes."""
+    """With `pid`, the process that supervises the run."""
     response: dict[str, Any] | None = None
 
 
@@ -123,7 +123,7 @@ class Conversation(Struct, frozen=True, kw_only=True):
     path: str | None = None
     """Where the agent keeps its transcript."""
     tip: str | None = None
-    """The latest checkpoint that this conversation has lived through."""
+    """The latest checkpoint in this conversation."""
     pid: int | None = None
     pid_started: float | None = None
     """With `pid`, the agent process that has it open."""
@@ -193,7 +193,7 @@ class Checkpoint(Struct, frozen=True, kw_only=True):
     inexact: bool = False
     """The agent went on while the files were being read."""
     out_of_step: bool = False
-    """The conversation remembers files other than these."""
+    """These files are not the ones that the conversation last saw, as after a restore."""
     compacted: bool = False
     """The agent compacted its context just before this."""
     gap: str | None = None
@@ -344,7 +344,7 @@ class Operation(Struct, frozen=True, kw_only=True):
     """Whether it went to another checkpoint, or only changed files at the current one."""
     moves_conversation: bool = False
     created: tuple[str, ...] = ()
-    """The paths that it brought into being."""
+    """The paths that it created."""
     conversation: str | None = None
     """The conversation that it made current."""
     reverses: str | None = None

@@ -1,4 +1,4 @@
-"""What requests answer with. Unlike the records in `model`, these are not stored."""
+"""The results of requests. Unlike those in `records`, these are not stored."""
 
 from collections.abc import Callable
 from enum import StrEnum, auto
@@ -223,7 +223,7 @@ class SessionSummary(Session, frozen=True, kw_only=True):
     """None where a model's price is unknown."""
     cost_estimated: bool = False
     waiting: str | None = None
-    """What its run cannot go on without: a slot, a client or a permission."""
+    """What its run is waiting for: a slot, a client or a permission."""
 
 
 class Health(Struct, frozen=True, kw_only=True):
@@ -258,7 +258,7 @@ class Deletion(Struct, frozen=True, kw_only=True):
 
 
 class Mention(Struct, frozen=True, kw_only=True):
-    """A session whose conversations speak of a file."""
+    """A session whose conversations name or quote a file."""
 
     session: str
     quotes: bool = False
@@ -293,7 +293,7 @@ class OutputKind(StrEnum):
     RESULT = auto()
     NOTICE = auto()
     PERMISSION = auto()
-    """The agent waits for leave to use `tool` with `arguments`."""
+    """The agent waits for permission to use `tool` with `arguments`."""
     ANSWER = auto()
     """The permission request with this id is settled."""
 

@@ -83,7 +83,7 @@ class BisectRequest(NamedTuple):
 
 
 class Standing(Struct, frozen=True, kw_only=True):
-    """A fork, or the original, and what it has done since they parted."""
+    """A fork, or the original, and what it has done since the fork was made."""
 
     name: str
     directory: str

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from ..db.forks import recorded_folders
 from ..db.reader import Reader
 from ..model.records import Folder
 from .names import on_disk, real_path
@@ -12,9 +13,7 @@ from .roots import find_root
 def root_for(reader: Reader, directory: Path) -> Path:
     directory = on_disk(directory)
     enclosing = [str(path) for path in (directory, *directory.parents)]
-    # A session that was imported from a wide folder does not make that folder a project.
-    where = f"head IS NOT NULL AND root IN ({', '.join('?' * len(enclosing))})"
-    known = reader.where(Folder, where, *enclosing)
+    known = recorded_folders(reader, enclosing)
     return find_root(directory, [Path(folder.root) for folder in known])
 
 
@@ -23,7 +22,9 @@ def moved_from(reader: Reader, root: Path) -> Folder | None:
 
     Its old name may have become a symlink.
     """
-    candidates = reader.where(Folder, "inode = ? AND root != ?", inode_of(root), str(root))
+    candidates = (
+        each for each in reader.all(Folder, inode=inode_of(root)) if each.root != str(root)
+    )
     return next((folder for folder in candidates if not _is_in_place(folder.root)), None)
 
 

@@ -92,10 +92,9 @@ class Collector:
         """The user has seen a preview and agreed, so the way back from damage goes too."""
         if days is None:
             return []
-        where = "project = ?2 AND snapshot IS NOT NULL"
-        free = retention.unprotected(self._daemon.reader, self._settings, where, self._project)
+        free = retention.unprotected(self._daemon.reader, self._settings, "project", self._project)
         limit = retention.days_ago(days)
-        return [each for each in free if each.created_at < limit]
+        return [each for each in free if each.snapshot and each.created_at < limit]
 
     async def _take(self, way: Way, chosen: list[Checkpoint]) -> int:
         if chosen and self._progress:
@@ -134,9 +133,7 @@ async def thin_session(daemon: "Daemon", session: str, keep: int) -> int:
         return occupancy.checkpoints(reader, session) - keep
 
     def can_thin() -> bool:
-        return excess() > 0 and any(
-            retention.unprotected(reader, settings, "session = ?2", session)
-        )
+        return excess() > 0 and any(retention.unprotected(reader, settings, "session", session))
 
     def choose(
         way: Way, expendable: list[Checkpoint], spared: list[Checkpoint]

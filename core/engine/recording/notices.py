@@ -1,6 +1,6 @@
-"""What to tell an agent whose files a revert or a pick has changed behind its back."""
+"""What to tell an agent whose files a revert or a pick has changed since its last prompt."""
 
-from ...db.operations import origin_of
+from ...db.operations import origin_of, result_of, unreported_operations
 from ...db.reader import Reader
 from ...db.tree import is_ancestor
 from ...model.records import Checkpoint, Operation
@@ -14,20 +14,12 @@ _ADVICE = "Read these files again before you edit them. Do not redo reverted wor
 
 
 def notice_for(reader: Reader, head: Checkpoint, session: str, prompted_at: str = "") -> str | None:
-    """For a prompt that has yet to be recorded. A new session hears only what none has heard.
+    """For a prompt that has yet to be recorded. A new session is told only what none was told.
 
     `prompted_at` is the time of the prompt before, whose checkpoint may be unwritten too.
     """
-    merges = "SELECT 1 FROM operations WHERE folder = ? AND kind IN ('revert', 'pick') LIMIT 1"
-    if not reader.value(merges, head.folder):
-        return None
-    latest = "SELECT created_at FROM checkpoints WHERE kind = 'prompt' AND {} = ? ORDER BY seq DESC"
-    since = reader.value(f"{latest.format('session')} LIMIT 1", session) or reader.value(
-        f"{latest.format('folder')} LIMIT 1", head.folder
-    )
-    where = "folder = ? AND done AND created_at > ? ORDER BY rowid"
     news: dict[str, Operation] = {}
-    for operation in reader.where(Operation, where, head.folder, max(since or "", prompted_at)):
+    for operation in unreported_operations(reader, head.folder, session, prompted_at):
         original = origin_of(reader, operation)
         # A change and its undo cancel out.
         if original.kind in ("revert", "pick") and not news.pop(original.id, None):
@@ -41,8 +33,7 @@ def notice_for(reader: Reader, head: Checkpoint, session: str, prompted_at: str 
 
 def _led_to(reader: Reader, operation: Operation, head: Checkpoint) -> bool:
     """False once a restore has left the operation on another branch."""
-    where = "parent = ? AND created_at >= ? ORDER BY seq"
-    result = reader.first_where(Checkpoint, where, operation.safety, operation.created_at)
+    result = result_of(reader, operation)
     return result is not None and is_ancestor(reader, result, head)
 
 

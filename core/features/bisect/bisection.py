@@ -77,7 +77,9 @@ def _candidates(access: Access, request: BisectRequest, monitor: Monitor) -> lis
         )
     line = distinct([good, *history(reader, bad, good)] if good else history(reader, bad))
     if len(line) < 2:
-        raise RefusedError(f"No file changed on the way to {short(bad.id)}: there is no suspect.")
+        raise RefusedError(
+            f"No file changed on the way to {short(bad.id)}, so there is nothing to test."
+        )
     return line
 
 
@@ -95,7 +97,7 @@ def _check_end(checkpoint: Checkpoint, trial: Trial, oldest: bool, newest: bool)
     if oldest and trial.verdict is Verdict.FAIL:
         raise RefusedError(
             f"The command fails even at {name}, the oldest checkpoint ({trial.ending}).",
-            "Name a later one that passes with --good, or take a newer test along with --with.",
+            "Name a later one that passes with --good, or bring in a newer test with --with.",
         )
 
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from posixpath import basename
 
+from ...db.changes import authors
 from ...db.reader import Reader
-from ...db.rows import text
 from ...model.errors import StoreError
 from ...model.records import OUTSIDE, TURNTREE, Checkpoint, Kind, Status
 from ...objects.snapshots import compare
@@ -22,15 +22,12 @@ _SOURCES = 20
 _SAMPLES = 16
 _SAMPLE_BYTES = 32
 
-_AUTHORS = """SELECT seq, path, author, status FROM checkpoints JOIN changes ON checkpoint = id
-              WHERE project = ? ORDER BY seq"""
-
 
 @dataclass(frozen=True)
 class Damage:
     checkpoint: Checkpoint
     """The first one after it."""
-    way_back: Checkpoint
+    before: Checkpoint
     """The one that holds what was lost: the parent, or else `checkpoint` itself, in its `base`."""
     lost: dict[str, int]
     """About how many bytes each path lost."""
@@ -88,7 +85,7 @@ def find_damage(
     """
     meter.forget_all_but({snapshot for each in log for snapshot in (each.snapshot, each.base)})
     by_id = {each.id: each for each in log}
-    authors = _Authors(reader, project)
+    writers = _Authors(reader, project)
     next_files: dict[str | None, str] = {}
     found: dict[str, list[Damage]] = defaultdict(list)
     for checkpoint in reversed(log):
@@ -100,17 +97,13 @@ def find_damage(
         if checkpoint.created_at < since and checkpoint.folder in found:
             continue
         parent = by_id.get(checkpoint.parent or "")
-        for way_back, old, new in _changes(parent, checkpoint, after):
-            # What turntree itself overwrites is the business of its safety checkpoint.
-            if (
-                old != new
-                and way_back.kind is not Kind.SAFETY
-                and (lost := meter.between(old, new))
-            ):
+        for before, old, new in _changes(parent, checkpoint, after):
+            # What turntree itself overwrites is protected by its safety checkpoint.
+            if old != new and before.kind is not Kind.SAFETY and (lost := meter.between(old, new)):
                 by_user = sum(
-                    lost[path] for path in lost if not authors.by_agent(path, checkpoint.seq)
+                    lost[path] for path in lost if not writers.by_agent(path, checkpoint.seq)
                 )
-                found[checkpoint.folder].append(Damage(checkpoint, way_back, lost, by_user))
+                found[checkpoint.folder].append(Damage(checkpoint, before, lost, by_user))
     return found
 
 
@@ -130,10 +123,10 @@ class _Authors:
         self._changes: dict[str, list[tuple[int, str, str]]] = defaultdict(list)
         self._removed: dict[int, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         """By checkpoint and last name."""
-        for seq, path, author, status in reader.rows(_AUTHORS, project):
-            self._changes[text(path)].append((seq, author, status))
+        for seq, path, author, status in authors(reader, project):
+            self._changes[path].append((seq, author, status))
             if status == Status.REMOVED:
-                self._removed[seq][basename(text(path))].append(text(path))
+                self._removed[seq][basename(path)].append(path)
 
     def by_agent(self, path: str, before: int) -> bool:
         """Whether an agent was the last to write a file. To move it is not to write it.

@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterable
 
 from ...db import transcripts
+from ...db.messages import stored_under
 from ...db.reader import Reader
-from ...model.records import Conversation
+from ...db.sharing import project_conversations
 from ...model.reports import Mention
 
 QUOTED_BYTES = 64 * 1024
@@ -17,9 +18,6 @@ SHORTEST_PHRASE = 8
 
 _VALUE = re.compile(r"""[=:]\s*["']?([^\s"']+)""")
 _OVERLAP = 1024
-# A restore writes the agent a conversation from another, and it is not copied until it is resumed.
-_WRITTEN_FROM = """SELECT conversation FROM checkpoints
-                   WHERE id = ?2 AND NOT EXISTS (SELECT 1 FROM chunks WHERE conversation = ?1)"""
 
 
 def phrases_in(contents: Iterable[bytes]) -> list[str]:
@@ -38,9 +36,8 @@ def mentions(
 ) -> list[Mention]:
     names, quotes = _as_in_json(map(posixpath.basename, paths)), _as_in_json(phrases)
     found: dict[str, Mention] = {}
-    where = "session IN (SELECT id FROM sessions WHERE project = ?)"
-    for conversation in reader.where(Conversation, where, project):
-        stored = reader.value(_WRITTEN_FROM, conversation.id, conversation.tip) or conversation.id
+    for conversation in project_conversations(reader, project):
+        stored = stored_under(reader, conversation)
         quoted = _holds(reader, stored, quotes)
         if quoted or _holds(reader, stored, names):
             known = found.get(conversation.session) or Mention(session=conversation.session)

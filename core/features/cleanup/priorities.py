@@ -1,9 +1,11 @@
-"""What automatic thinning must leave, and what it takes last."""
+"""Which checkpoints automatic thinning must keep, and which it removes last."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ...db.reader import Reader
+from ...db.retention import latest_editing_runs
+from ...db.tree import checkpoints_of
 from ...model.config import Storage
 from ...model.records import Checkpoint, Kind
 from . import retention
@@ -14,11 +16,6 @@ AS_LARGE = 0.9
 """Later damage replaces earlier damage as the one to guard if it is at least this share of it."""
 REPEATED = 0.5
 """A path's loss is routine, like a rebuild's, if it later loses this share of it again."""
-
-_LATEST_EDITING_RUNS = """SELECT run, max(seq) FROM checkpoints c
-    WHERE project = ? AND run IS NOT NULL AND kind != 'prompt'
-        AND EXISTS (SELECT 1 FROM changes WHERE checkpoint = c.id AND status != 'added')
-    GROUP BY folder"""
 
 
 @dataclass(frozen=True)
@@ -35,11 +32,11 @@ class Priorities:
 
 def prioritise(reader: Reader, meter: LossMeter, settings: Storage, project: str) -> Priorities:
     # Read first, so that damage which is recorded meanwhile follows none of these.
-    free = retention.unprotected(reader, settings, "project = ?2", project)
-    log = reader.where(Checkpoint, "project = ? ORDER BY seq", project)
+    free = retention.unprotected(reader, settings, "project", project)
+    log = checkpoints_of(reader, "project", project)
     since = retention.days_ago(settings.safety_days)
     kept: set[str] = set()
-    runs = {run for run, _ in reader.rows(_LATEST_EDITING_RUNS, project)} | _open_runs(log)
+    runs = latest_editing_runs(reader, project) | _open_runs(log)
     guarded: list[Damage] = []
     others: list[Damage] = []
     for damage in find_damage(reader, meter, project, log, since).values():
@@ -49,7 +46,7 @@ def prioritise(reader: Reader, meter: LossMeter, settings: Storage, project: str
         to_user = _larger_than_all_later((each, each.lost_by_user) for each in damage)
         guarded += [*overall[:2], *overall[-2:], *to_user[:1], *to_user[-1:]]
         others += [each for each, _ in one_off]
-    kept |= {each.way_back.id for each in guarded}
+    kept |= {each.before.id for each in guarded}
     runs |= {each.checkpoint.run for each in guarded if each.checkpoint.kind is not Kind.PROMPT}
     kept |= {each.id for each in log if each.kind is Kind.PROMPT and each.run and each.run in runs}
     others.sort(key=lambda each: -each.checkpoint.seq)
@@ -57,7 +54,7 @@ def prioritise(reader: Reader, meter: LossMeter, settings: Storage, project: str
         log=log,
         expendable=[each for each in free if each.id not in kept],
         latest_turns=list(_latest_turns(log)),
-        around_damage=[side for each in others for side in (each.way_back, each.checkpoint)],
+        around_damage=[side for each in others for side in (each.before, each.checkpoint)],
     )
 
 

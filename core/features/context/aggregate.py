@@ -1,4 +1,4 @@
-"""Adding runs up, and keeping the result small. Nothing here reads or writes."""
+"""Combining run contexts into a session's, and compacting both. Nothing here reads or writes."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,4 @@
-"""Taking the measurements of a periodic checkpoint. Nothing here writes."""
+"""What a periodic checkpoint measures: git status, state files and memory. Nothing here writes."""
 
 import os
 from contextlib import suppress
@@ -53,10 +53,10 @@ def memory_of(pid: int, *, itself: bool) -> int | None:
     total = 0
     with suppress(psutil.Error):
         top = psutil.Process(pid)
-        family = {*[top] * itself, *top.children(recursive=True)}
-        if (daemon := psutil.Process()) in family:  # that process happened to start it
-            family -= {daemon, *daemon.children(recursive=True)}
-        for process in family:
+        related = {*[top] * itself, *top.children(recursive=True)}
+        if (daemon := psutil.Process()) in related:  # that process happened to start it
+            related -= {daemon, *daemon.children(recursive=True)}
+        for process in related:
             with suppress(psutil.Error):
                 total += process.memory_info().rss
     return total or None

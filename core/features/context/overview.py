@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 from ...db.reader import Reader
+from ...db.run_context import started_runs, timed_model_calls
 from ...model.context import RunContext
 from ...model.records import ModelCall
 from .progress import Counts, summarise
-from .runs import read_run, started_runs
+from .runs import read_run
 
 
 class Overview(NamedTuple):
@@ -22,7 +23,7 @@ def overview(reader: Reader, session: str) -> Overview:
     progress = summarise(reader, session)
     return Overview(
         [reading.context for reading in readings],
-        reader.where(ModelCall, "session = ? AND run IS NOT NULL AND at > '' ORDER BY at", session),
+        timed_model_calls(reader, session),
         progress.checkpoints,
         [*(warning for reading in readings for warning in reading.warnings), *progress.warnings],
     )

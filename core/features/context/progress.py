@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from ...db.reader import Reader
+from ...db.sharing import progress_records
 from ...text import duration
 from .encoding import DAMAGE, decode
 
@@ -63,8 +64,7 @@ class Summary(Struct, frozen=True, kw_only=True):
 
 def summarise(reader: Reader, session: str) -> Summary:
     counts, warnings, latest = [], [], None
-    sql = "SELECT number, data FROM progress_records WHERE session = ? ORDER BY number"
-    for number, data in reader.rows(sql, session):
+    for number, _, data in progress_records(reader, session):
         try:
             latest = decode(Measurement, data, compressed=True)
             counts.append(Counts.of(latest))

@@ -1,4 +1,4 @@
-"""A session's context as words for an agent, and as the reply to a request for it."""
+"""Formatting a session's context as a resumption prompt, and as a `ContextReply`."""
 
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence

@@ -8,11 +8,11 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from ...agents.registry import adapter
-from ...db import rows
+from ...db import run_context
 from ...db.messages import END
 from ...db.reader import Reader
 from ...model.context import Command, FileAccess, RunContext, RunStatus
-from ...model.records import Checkpoint, Folder, Message, Run, RunRecord, Session, short
+from ...model.records import Checkpoint, Folder, Run, RunRecord, Session, short
 from ...model.states import RunState
 from ...text import clip, shorten
 from .aggregate import BRIEF, compact_run, latest_last
@@ -26,31 +26,6 @@ STATUSES = {
     RunState.CANCELLED: RunStatus.STOPPED,
     RunState.FAILED: RunStatus.FAILED,
 }
-
-# Going back copies a conversation, and the copies of its calls are not new work.
-_CALLS = """
-SELECT m.*, c.agent FROM messages m JOIN conversations c ON c.id = m.conversation
-WHERE m.run = ?1 AND m.role = 'call' AND m.seq > ?2
-    AND (?3 IS NULL OR iif(m.subagent IS NULL, m.start < ?3, coalesce(m.at, '') <= ?4))
-    AND NOT EXISTS (SELECT 1 FROM messages o WHERE o.id = m.id AND o.at IS m.at AND o.seq < m.seq)
-ORDER BY m.seq
-"""
-# Where sessions share a folder, one's change can land in another's checkpoint.
-_CHANGES = """
-SELECT c.path FROM checkpoints k CROSS JOIN changes c ON c.checkpoint = k.id
-WHERE k.seq > max(?3, (SELECT min(seq) - 1 FROM checkpoints WHERE run = ?1)) AND k.seq <= ?4
-    AND +c.author = ?2
-ORDER BY k.seq
-"""
-_USAGE = """
-SELECT count(*), coalesce(sum(input + output + cache_read + cache_write), 0) FROM model_calls
-WHERE session = ?1 AND run = ?2 AND (?3 IS NULL OR at <= ?3)
-"""
-
-
-class _Call(Message, frozen=True, kw_only=True):
-    seq: int
-    agent: str
 
 
 @dataclass
@@ -72,19 +47,6 @@ class Reading:
         )
 
 
-def started_runs(reader: Reader, session: str, after: str | None = None) -> list[Run]:
-    """A session's runs in order, less any that never left the queue."""
-    where = """session = ? AND started_at IS NOT NULL
-               AND rowid > coalesce((SELECT rowid FROM runs WHERE id = ?), 0) ORDER BY rowid"""
-    return reader.where(Run, where, session, after)
-
-
-def request_of(reader: Reader, run: Run) -> str:
-    """The prompt that began a run's task. A run that resumes it has another."""
-    first = reader.first_where(Run, "task = ? ORDER BY rowid", run.task)
-    return (first or run).prompt
-
-
 def read_run(reader: Reader, run: Run, until: Checkpoint | None = None) -> Reading:
     """A run's context now, or as it stood at one of its checkpoints."""
     session = reader.get(Session, run.session)
@@ -95,24 +57,23 @@ def read_run(reader: Reader, run: Run, until: Checkpoint | None = None) -> Readi
         return reading
     position, at = (until.position or END, until.created_at) if until else (None, None)
 
-    calls = reader.query(_Call, _CALLS, run.id, reading.message_seq, position, at)
+    calls = run_context.new_calls(reader, run.id, reading.message_seq, position, at)
     if calls:
         root = reader.get(Folder, session.folder).root
         reading.context = _with_calls(reading.context, calls, root)
         reading.message_seq = calls[-1].seq
 
-    latest = reader.value("SELECT max(seq) FROM checkpoints WHERE run = ?", run.id) or 0
-    last = until.seq if until else latest
-    changed = reader.rows(_CHANGES, run.id, run.session, reading.checkpoint_seq, last)
+    last = until.seq if until else run_context.last_seq(reader, run.id)
+    changed = run_context.paths_changed(reader, run, reading.checkpoint_seq, last)
     reading.checkpoint_seq = max(last, reading.checkpoint_seq)
 
-    [(turns, tokens)] = reader.rows(_USAGE, run.session, run.id, at)
+    turns, tokens = run_context.turns_and_tokens(reader, run, at)
     context = replace(
         reading.context,
         task_id=run.task,
         agent_type=session.agent,
         deployed_id=run.session,
-        request=request_of(reader, run),
+        request=run_context.request_of(reader, run),
         started_at=run.started_at,
         completed_at=at or run.ended_at,
         status=RunStatus.STOPPED if until else status,
@@ -120,9 +81,7 @@ def read_run(reader: Reader, run: Run, until: Checkpoint | None = None) -> Readi
         duration=seconds_between(run.started_at, at or run.ended_at),
         turn_count=turns,
         total_tokens=tokens,
-        files_modified=latest_last(
-            reading.context.files_modified, (rows.text(path) for (path,) in changed)
-        ),
+        files_modified=latest_last(reading.context.files_modified, changed),
     )
     reading.context = compact_run(context)
     reading.changed = reading.context != stored
@@ -151,7 +110,7 @@ def _stored(reader: Reader, run: Run) -> Reading:
     return Reading(context, record.message_seq, record.checkpoint_seq)
 
 
-def _with_calls(context: RunContext, calls: list[_Call], root: str) -> RunContext:
+def _with_calls(context: RunContext, calls: list[run_context.Call], root: str) -> RunContext:
     # The adapters are slow to import, and a context that is up to date needs none.
     from ...agents.base import Purpose
     from ...agents.tools import meaning_of

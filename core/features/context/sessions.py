@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from ...db.reader import Reader
+from ...db.run_context import earlier_runs_of_task, started_runs
 from ...db.tree import history
 from ...model.context import SessionContext
 from ...model.records import Checkpoint, ContextCache, Conversation, Kind, Run, Session
 from ...text import plural
 from .aggregate import add_runs, size_warnings
 from .encoding import DAMAGE, decode, encode
-from .runs import Reading, read_run, started_runs
+from .runs import Reading, read_run
 
 
 @dataclass
@@ -38,7 +39,7 @@ def read_session(reader: Reader, session: str) -> SessionReading:
     earlier = add_runs(earlier or _inherited(reader, runs), contexts[:-1])
     context = add_runs(earlier, contexts[-1:])
     warnings += [warning for reading in readings for warning in reading.warnings]
-    conversations = reader.where(Conversation, "session = ? AND damaged", session)
+    conversations = reader.all(Conversation, session=session)
     if unread := max((conversation.damaged for conversation in conversations), default=0):
         warnings.append(f"{plural(unread, 'record')} of the conversation could not be read.")
     cache = None
@@ -49,8 +50,8 @@ def read_session(reader: Reader, session: str) -> SessionReading:
 
 def context_at(reader: Reader, session: str, checkpoint: Checkpoint) -> SessionContext:
     """Only the work that led to a checkpoint: nothing later, and nothing from other branches."""
-    family = lineage_of(reader, session)
-    reached = {c.run: c for c in history(reader, checkpoint) if c.run and c.session in family}
+    related = lineage_of(reader, session)
+    reached = {c.run: c for c in history(reader, checkpoint) if c.run and c.session in related}
     contexts = []
     for run_id, last in reached.items():
         if run := reader.find(Run, run_id):
@@ -61,20 +62,18 @@ def context_at(reader: Reader, session: str, checkpoint: Checkpoint) -> SessionC
 
 def lineage_of(reader: Reader, session: str) -> list[str]:
     """A session and those that it was forked from, the latest first."""
-    family: list[str] = []
+    related: list[str] = []
     found = reader.find(Session, session)
-    while found and found.id not in family:
-        family.append(found.id)
+    while found and found.id not in related:
+        related.append(found.id)
         found = reader.find(Session, found.forked_from)
-    return family
+    return related
 
 
 def _inherited(reader: Reader, runs: list[Run]) -> SessionContext:
-    """The work on a task that a session took over. Its tokens stay with the session that paid."""
+    """The work on a task that a session took over. Its tokens count for the earlier session."""
     if not runs:
         return SessionContext()
-    where = """task = ? AND session != ? AND started_at IS NOT NULL
-               AND rowid < (SELECT rowid FROM runs WHERE id = ?) ORDER BY rowid"""
-    before = reader.where(Run, where, runs[0].task, runs[0].session, runs[0].id)
+    before = earlier_runs_of_task(reader, runs[0])
     context = add_runs(SessionContext(), (read_run(reader, run).context for run in before))
     return replace(context, total_tokens=0, total_turns=0)

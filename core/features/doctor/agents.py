@@ -1,4 +1,4 @@
-"""The user's agents, and whether their hooks reach us."""
+"""Checking that each agent is installed, and that its hooks run."""
 
 import os
 import shlex

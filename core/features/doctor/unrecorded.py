@@ -1,4 +1,4 @@
-"""Finding a prompt that an agent took while it should have been recorded, and that we lack."""
+"""Finding a prompt in an agent's own transcripts that should have been recorded, and was not."""
 
 import os
 from datetime import UTC, datetime
@@ -7,7 +7,9 @@ from pathlib import Path
 from ...agents.base import Adapter, PastPrompt
 from ...agents.past import past_prompts
 from ...agents.records import parse_time
+from ...db.messages import has_prompt_at
 from ...db.reader import Reader
+from ...db.sessions import last_prompt_and_erasure
 from ...model.home import Home
 from ...model.records import Conversation, Folder
 from ...workspace.known_roots import root_for
@@ -15,10 +17,6 @@ from .launches import launches_in
 
 LONG_AGO = datetime.min.replace(tzinfo=UTC)
 NEVER = datetime.max.replace(tzinfo=UTC)
-_LATEST_PROMPT = """SELECT max(r.created_at) FROM runs r JOIN sessions s ON s.id = r.session
-                    WHERE s.folder = ? AND s.agent = ?"""
-_STORED = """SELECT 1 FROM conversations c JOIN messages m ON m.conversation = c.id
-             WHERE c.agent = ? AND m.role = 'prompt' AND m.at = ? LIMIT 1"""
 
 
 def unrecorded_prompt(
@@ -31,9 +29,8 @@ def unrecorded_prompt(
 ) -> PastPrompt | None:
     """One that came after `setup` or during a launch, and after the last that was recorded here."""
     folder = reader.first(Folder, root=str(root))
-    recorded = reader.value(_LATEST_PROMPT, folder.id if folder else None, agent.name)
-    erased = reader.value("SELECT max(erased_at) FROM cleanups")  # as a deleted session would be
-    floor = max(filter(None, map(parse_time, (recorded, erased))), default=LONG_AGO)
+    times = last_prompt_and_erasure(reader, folder.id if folder else None, agent.name)
+    floor = max(filter(None, map(parse_time, times)), default=LONG_AGO)
     periods = [
         (launch.at, launch.until or NEVER)
         for launch in (launches_in(home, folder.id) if folder else [])
@@ -57,5 +54,5 @@ def unrecorded_prompt(
 def _is_stored(reader: Reader, agent: Adapter, prompt: PastPrompt) -> bool:
     """A restored or forked conversation repeats prompts, which keep their times."""
     if prompt.written_at:
-        return bool(reader.value(_STORED, agent.name, prompt.written_at))
+        return has_prompt_at(reader, agent.name, prompt.written_at)
     return reader.first(Conversation, native_id=prompt.native_id) is not None

@@ -49,8 +49,8 @@ def standings(access: Access) -> list[Standing]:
     reader, folders = access.reader, living(access)
     starts = {folder.id: start_of(reader, folder.id) for folder in folders if folder.origin}
     parents = (start.parent for start in starts.values() if start)
-    parted = reader.find(Checkpoint, next(parents, None))
-    return [_standing(access, folder, starts.get(folder.id, parted)) for folder in folders]
+    forked_at = reader.find(Checkpoint, next(parents, None))
+    return [_standing(access, folder, starts.get(folder.id, forked_at)) for folder in folders]
 
 
 def _standing(access: Access, folder: Folder, start: Checkpoint | None) -> Standing:
@@ -98,15 +98,8 @@ def resume_arguments(access: Access, directory: str) -> list[str]:
     session = latest_agent_session(access.reader, folder.id if folder else None)
     if session is None:
         raise NotFoundError(f"No agent has worked in {legible_name(directory)}.")
-    conversation = access.reader.find(Conversation, session.conversation)
-    return [
-        session.agent,
-        *(
-            adapter(conversation.agent).resume_arguments(conversation.native_id)
-            if conversation
-            else ()
-        ),
-    ]
+    last = access.reader.find(Conversation, session.conversation)
+    return [session.agent, *(adapter(last.agent).resume_arguments(last.native_id) if last else ())]
 
 
 def final_checkpoint(access: Access, directory: str) -> Checkpoint:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from ...db.changes import changed_paths, changes_to
 from ...db.reader import Reader
-from ...db.rows import text
+from ...db.sessions import prompt_at
 from ...db.tree import files_of, lineage
 from ...model.errors import NotFoundError, RefusedError
-from ...model.records import OUTSIDE, TURNTREE, Checkpoint, Run, Status, short
+from ...model.records import OUTSIDE, TURNTREE, Checkpoint, Status, short
 from ...model.reports import BlamedLine, Origin, Revision
 from ...objects.diff import HUGE, content, file_changes, is_binary, quick_edits, split_lines
 from ...objects.snapshots import EntryKind, blob_at, entry_at
@@ -15,34 +16,16 @@ from ...text import legible_name
 from ...workspace.names import EXACT, Folding
 from ...workspace.spelling import in_snapshot
 
-_CHANGES = """
-SELECT c.id AS checkpoint, c.seq, c.branch, c.label, c.created_at, c.snapshot, c.base,
-    p.snapshot AS previous, h.path, h.status, h.author, h.uncertain, s.agent,
-    iif(c.session = h.author, r.prompt, NULL) AS prompt
-FROM changes h INDEXED BY changes_by_path
-    JOIN checkpoints c ON c.id = h.checkpoint
-    LEFT JOIN checkpoints p ON p.id = c.parent
-    LEFT JOIN sessions s ON s.id = h.author
-    LEFT JOIN runs r ON r.id = c.run
-WHERE h.path = ? AND c.project = ? AND c.seq <= ? ORDER BY c.seq DESC
-"""
-_CHANGED_PATHS = """
-SELECT path FROM changes JOIN checkpoints ON id = checkpoint
-WHERE project = ? GROUP BY path ORDER BY max(seq) DESC
-"""
-
 
 def revisions(reader: Reader, store: ObjectStore, tip: Checkpoint, path: str) -> Iterator[Revision]:
     """The changes to a path on the way to a checkpoint, the latest first."""
-    reach, last = lineage(reader, tip), tip.seq
+    last_seqs, last = lineage(reader, tip), tip.seq
     while True:
-        for revision in reader.query(Revision, _CHANGES, path, tip.project, last):
-            if revision.seq > reach.get(revision.branch, -1):
+        for revision in changes_to(reader, tip.project, path, last):
+            if revision.seq > last_seqs.get(revision.branch, -1):
                 continue
             if revision.agent and revision.prompt is None:
-                where = "session = ? AND created_at <= ? ORDER BY rowid DESC"
-                run = reader.first_where(Run, where, revision.author, revision.created_at)
-                revision.prompt = run.prompt if run else None
+                revision.prompt = prompt_at(reader, revision.author, revision.created_at)
             if revision.status is Status.ADDED:
                 revision.old_path = _source(store, revision.previous, revision.snapshot, path)
             if revision.old_path:
@@ -60,7 +43,7 @@ def file_history(
 ) -> list[Revision]:
     path = in_snapshot(store, files_of(tip), path, folding) if tip.snapshot else path
     if folding != EXACT and not (tip.snapshot and entry_at(store, tip.snapshot, path)):
-        changed = (text(each) for (each,) in reader.rows(_CHANGED_PATHS, tip.project))
+        changed = changed_paths(reader, tip.project)
         path = next((each for each in changed if folding.match(path, [each])), path)
     found = list(revisions(reader, store, tip, path))
     if not (found or entry_at(store, files_of(tip), path)):

@@ -5,16 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache
 
+from ...db.changes import snapshot_pairs
 from ...db.reader import Reader
-from ...db.rows import text
 from ...model.search import Hit, Query
 from ...objects.diff import HUGE, content, is_binary, size
 from ...objects.snapshots import Entry, compare
 from ...objects.store import ObjectStore
-
-_STEPS = """SELECT c.id, c.session, f.root, c.created_at, p.snapshot, c.snapshot
-    FROM checkpoints c JOIN checkpoints p ON p.id = c.parent JOIN folders f ON f.id = c.folder
-    WHERE c.project = ? AND c.snapshot != p.snapshot ORDER BY c.seq DESC"""
 
 
 def changes_of(
@@ -44,7 +40,7 @@ def changes_of(
             at = data.find(needle, at + len(needle))
         return lines
 
-    for id, session, root, at, old, new in reader.rows(_STEPS, project):
+    for id, session, root, at, old, new in snapshot_pairs(reader, project):
         check()
         differences = compare(store, old, new)
         gone = {each.old.blob for each in differences if each.old and not each.new}
@@ -63,7 +59,7 @@ def changes_of(
                     text=query.excerpt(os.fsdecode(line)),
                     checkpoint=id,
                     session=session,
-                    root=text(root),
+                    root=root,
                     at=at,
                     path=each.path,
                 )

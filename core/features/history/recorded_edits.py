@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from ...agents.edits import edits_of
 from ...agents.registry import adapter
+from ...db.messages import successful_calls
 from ...db.reader import Reader
 from ...model.files import Edit
 from ...model.records import Checkpoint, Conversation, Folder, Kind, Message, Role, Status
@@ -25,12 +26,10 @@ def recorded_edits(reader: Reader, checkpoint: Checkpoint) -> list[Edit]:
     conversation = reader.find(Conversation, checkpoint.conversation)
     if conversation is None or checkpoint.snapshot or checkpoint.kind is not Kind.TURN:
         return []
-    calls = reader.where(Message, "run = ? AND role = 'call' ORDER BY seq", checkpoint.run)
-    sql = "SELECT call FROM messages WHERE conversation = ? AND failed"
-    failed = {call for (call,) in reader.rows(sql, conversation.id)}
+    calls = successful_calls(reader, conversation.id, checkpoint.run)
     root = reader.get(Folder, checkpoint.folder).root
     files: dict[str, Edit] = {}
-    for _, edit in edits_in(conversation.agent, root, (c for c in calls if c.call not in failed)):
+    for _, edit in edits_in(conversation.agent, root, calls):
         old, new = (side.removesuffix("\n") + "\n" if side else "" for side in (edit.old, edit.new))
         if (earlier := files.get(edit.path)) and edit.status is Status.MODIFIED:
             old, new = f"{earlier.old}...\n{old}", f"{earlier.new}...\n{new}"

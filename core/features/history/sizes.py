@@ -1,33 +1,23 @@
-"""What a project's checkpoints would take as plain copies, against what they do take."""
+"""The size of a project's checkpoints as plain copies, and as stored."""
 
+from ...db.disk_usage import bytes_in_database
 from ...db.reader import Reader
-from ...model.records import Checkpoint
+from ...db.tree import checkpoints_of
 from ...model.reports import StorageFigures
-from ...objects.snapshots import Entry, compare
+from ...objects.diff import size
+from ...objects.snapshots import compare
 from ...objects.store import ObjectStore
-
-_BESIDE_FILES = """
-SELECT total(size), total(length(data)) FROM (
-    SELECT size, data FROM state_records WHERE checkpoint IN (
-        SELECT id FROM checkpoints WHERE project = ?1)
-    UNION ALL
-    SELECT size, data FROM chunks WHERE conversation IN (
-        SELECT c.id FROM conversations c JOIN sessions s ON s.id = c.session WHERE s.project = ?1))
-"""
 
 
 def storage_figures(reader: Reader, store: ObjectStore, project: str) -> StorageFigures:
-    def size(entry: Entry | None) -> int:
-        return store.blob_size(entry.blob) if entry and entry.blob else 0
-
     files = folder_size = 0
     previous = None
-    for each in reader.where(
-        Checkpoint, "project = ? AND snapshot IS NOT NULL ORDER BY seq", project
-    ):
+    for each in checkpoints_of(reader, "project", project):
+        if each.snapshot is None:
+            continue
         changes = compare(store, previous, each.snapshot)
-        folder_size += sum(size(change.new) - size(change.old) for change in changes)
+        folder_size += sum(size(store, change.new) - size(store, change.old) for change in changes)
         files, previous = files + folder_size, each.snapshot
-    [(plain, packed)] = reader.rows(_BESIDE_FILES, project)
-    original, stored = files + int(plain), store.size() + int(packed)
+    plain, packed = bytes_in_database(reader, project)
+    original, stored = files + plain, store.size() + packed
     return StorageFigures(original, stored, original / stored if stored else 1.0)

@@ -1,4 +1,4 @@
-"""Cutting a transcript that was never recorded into turns, each with a prompt and an end."""
+"""Splitting an imported transcript into turns, each with a prompt and an end."""
 
 import hashlib
 from bisect import bisect_right

@@ -6,7 +6,7 @@ from typing import Any
 from ...db.reader import Reader
 from ...model.config import MEGABYTE
 from ...model.errors import RefusedError, StoreError
-from ...model.records import Checkpoint, short
+from ...model.records import Checkpoint, StateRecord, short
 from ...model.reports import KeyChanges, State
 from ..context.encoding import DAMAGE, decode
 
@@ -32,9 +32,9 @@ def state_json(state: Any, metadata: Any) -> str:
 
 
 def load_state(reader: Reader, checkpoint: Checkpoint) -> State:
-    data = reader.value("SELECT data FROM state_records WHERE checkpoint = ?", checkpoint.id)
+    record = reader.first(StateRecord, checkpoint=checkpoint.id)
     try:
-        return State() if data is None else decode(State, data, compressed=True)
+        return State() if record is None else decode(State, record.data, compressed=True)
     except DAMAGE as error:
         raise StoreError(f"The state of checkpoint {short(checkpoint.id)} is damaged.") from error
 

@@ -1,7 +1,8 @@
-"""What a checkpoint lacks because an ignored file was first edited, and so covered, only later."""
+"""Ignored files that a checkpoint lacks, because recording them began at a later edit."""
 
+from ...db.changes import adoptions_since
 from ...db.reader import Reader
-from ...model.records import Adoption, Checkpoint
+from ...model.records import Checkpoint
 from ...objects.snapshots import Entry, entry_at
 from ...objects.store import ObjectStore
 from ...workspace.coverage import ancestors
@@ -11,10 +12,9 @@ def adopted_later(
     reader: Reader, store: ObjectStore, checkpoint: Checkpoint
 ) -> dict[str, Entry | None]:
     """The files adopted since a checkpoint, as they were just before that. None if absent."""
-    later = reader.where(Adoption, "folder = ? AND seq >= ?", checkpoint.folder, checkpoint.seq)
     return {
         adoption.path: entry_at(store, adoption.snapshot, adoption.path)
-        for adoption in later
+        for adoption in adoptions_since(reader, checkpoint)
         if checkpoint.snapshot and _has_room(store, checkpoint.snapshot, adoption.path)
     }
 

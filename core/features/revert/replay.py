@@ -1,4 +1,7 @@
-"""Making changes from another time to the files as they are now. Only the store is written."""
+"""Merging reverted or picked changes into a snapshot of the current files.
+
+Only the store is written.
+"""
 
 import os
 from collections.abc import Collection, Sequence
@@ -41,7 +44,7 @@ class Replay:
         """The pieces at or under these paths, by any name they have had, and the folders above."""
         key = self._folding.key
         chosen = set(map(key, paths))
-        names = [set(map(key, (*p.files, self._whereabouts(p.before)))) for p in pieces]
+        names = [set(map(key, (*p.files, self._current_path(p.before)))) for p in pieces]
         while True:
             hits = [any(_within(name, chosen) for name in each) for each in names]
             more = {name for each, hit in zip(names, hits, strict=True) if hit for name in each}
@@ -64,7 +67,7 @@ class Replay:
             if before.entry is None or as_folder(there):
                 self._folders[after.path] = after.entry
             return
-        path = self._whereabouts(before)
+        path = self._current_path(before)
         if len(piece.paths) > 1 and self._file(path) is None and self._file(after.path):
             path = after.path
         mine = self._here(path, piece)
@@ -153,7 +156,7 @@ class Replay:
     def _file(self, path: str) -> Entry | None:
         return self._files.get(path, as_file(self._view(self._now).entry(path)))
 
-    def _whereabouts(self, side: Side) -> str:
+    def _current_path(self, side: Side) -> str:
         """Where a file is now, if it has been renamed."""
         if not as_file(side.entry) or self._file(side.path):
             return side.path

@@ -7,9 +7,10 @@ from functools import cache, partial
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ...db.changes import checkpoints_changed_by
 from ...db.forks import start_of
 from ...db.reader import Reader
-from ...db.tree import files_of, lineage
+from ...db.tree import checkpoints_of, files_of, lineage
 from ...model.errors import RefusedError
 from ...model.records import Change, Checkpoint, Kind, Run, Session, short
 from ...model.reports import Extent, Skipped
@@ -110,7 +111,7 @@ def work_of(
         run = reader.find(Run, checkpoint.run)
         if run is None:
             raise RefusedError(f"Checkpoint {short(checkpoint.id)} is not part of a turn.")
-        first, *_ = turn = reader.where(Checkpoint, "run = ? ORDER BY seq", run.id)
+        first, *_ = turn = checkpoints_of(reader, "run", run.id)
         last = turn[-1] if checkpoint.kind is not Kind.TURN else checkpoint
         work, by_agent = Work(_title("turn", last.id, run.prompt)), True
         steps = _steps_by(
@@ -144,12 +145,11 @@ def _steps_by(
     reader: Reader, session: str, tip: Checkpoint, since: Checkpoint | None
 ) -> list[Checkpoint]:
     """Another session's checkpoint may be the first to hold a change of this one's."""
-    reach, passed = lineage(reader, tip), lineage(reader, since) if since else {}
-    where = "id IN (SELECT checkpoint FROM changes WHERE author = ?) ORDER BY seq"
+    up_to, after = lineage(reader, tip), lineage(reader, since) if since else {}
     return [
         step
-        for step in reader.where(Checkpoint, where, session)
-        if passed.get(step.branch, -1) < step.seq <= reach.get(step.branch, -1)
+        for step in checkpoints_changed_by(reader, session)
+        if after.get(step.branch, -1) < step.seq <= up_to.get(step.branch, -1)
     ]
 
 

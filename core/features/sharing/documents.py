@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ...db.messages import messages_at
 from ...db.reader import Reader
-from ...db.sharing import checkpoints_by_seq
+from ...db.tree import checkpoints_of
 from ...model.files import FileChange
 from ...model.records import Change, Checkpoint, Kind, Message, Role, Run, Session, short
 from ...objects.diff import file_changes
@@ -108,7 +108,7 @@ def _mail(
 
 def markdown(reader: Reader, session: Session, gate: Gate, redact: bool) -> str:
     """Each branch's conversation from where it forks, with the files that each step changed."""
-    checkpoints = checkpoints_by_seq(reader, session.id)
+    checkpoints = checkpoints_of(reader, "session", session.id)
     # Each text passes the gate before it is escaped or cut short, which would hide a value.
     mask = partial(gate.text, where=f"session {short(session.id)}", redact=redact)
     lines = [

@@ -1,6 +1,6 @@
-"""Taking sessions to other machines and other readers.
+"""Exporting, importing, pushing and pulling sessions.
 
-Whatever leaves is prepared first, so that what a scan found can be shown before it is sent.
+An export or a push is prepared first, so that the user sees what the scan found before it is sent.
 """
 
 import hashlib

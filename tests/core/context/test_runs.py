@@ -11,12 +11,13 @@ from turntree.core.agents.registry import adapter
 from turntree.core.agents.tools import meaning_of
 from turntree.core.api.access import access
 from turntree.core.api.context import session_context
+from turntree.core.db.run_context import started_runs
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.features.context.aggregate import add_runs, compact_run, size_warnings
 from turntree.core.features.context.encoding import encode
 from turntree.core.features.context.prompt import prompt_for
 from turntree.core.features.context.requests import StoreContexts
-from turntree.core.features.context.runs import read_run, started_runs
+from turntree.core.features.context.runs import read_run
 from turntree.core.model.context import Command, FileAccess, RunContext, RunStatus, SessionContext
 from turntree.core.model.records import Kind, RunRecord
 

@@ -270,7 +270,7 @@ def test_a_copied_project_takes_its_timeline_when_told(project, turns, root):
     subprocess.run(["cp", "-a", root, copy], check=True)
     there = Project(copy)
     assert there.log() == []
-    timeline.take_over(there, root)
+    timeline.move_here(there, root)
     there.restore(turns[0].id)
     assert (files(copy), files(root)) == (ONE, TWO)
 

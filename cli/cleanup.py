@@ -1,4 +1,4 @@
-"""Commands that look after the store."""
+"""Commands that thin the store, or take things out of it."""
 
 import shlex
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ from .arguments import PATH, SESSION, Number
 from .common import confirm, confirmation_options, current_project
 from .output import abridged, paint
 
-FOR_GOOD = "This cannot be undone. Go ahead?"
+IRREVERSIBLE = "This cannot be undone. Go ahead?"
 
 
 @click.command()
@@ -32,14 +32,14 @@ FOR_GOOD = "This cannot be undone. Go ahead?"
 def gc(older_than: float | None, dry_run: bool, yes: bool) -> None:
     """Pack the store, and thin it to its disk budget.
 
-    This also happens by itself. Old steps go first. Branch tips, pinned, labelled and manual
-    checkpoints and recent safety checkpoints are never thinned. Nor is the way back from the
+    This also runs automatically. Old steps go first. Branch tips, pinned, labelled and manual
+    checkpoints and recent safety checkpoints are never thinned. Nor is the checkpoint before the
     latest deletion or overwrite, except by --older-than, which asks first.
     """
     project = current_project()
     if older_than is not None and not (yes or dry_run):
         preview = cleanup.collect(project, older_than=older_than, dry_run=True)
-        confirm(lambda: describe_collection(preview), FOR_GOOD)
+        confirm(lambda: describe_collection(preview), IRREVERSIBLE)
     with output.progress() as progress:
         done = cleanup.collect(project, older_than=older_than, dry_run=dry_run, progress=progress)
     output.result(done, lambda: describe_collection(done))
@@ -62,7 +62,7 @@ def delete(session: str, force: bool, dry_run: bool, yes: bool) -> None:
             return output.result(preview, lambda: _deletion(preview, "Delete"))
         if preview.blocked:
             raise RefusedError(preview.blocked)
-        confirm(lambda: _deletion(preview, "Delete"), FOR_GOOD)
+        confirm(lambda: _deletion(preview, "Delete"), IRREVERSIBLE)
     with output.progress() as progress:
         done = cleanup.delete_session(project, session, force=force, progress=progress)
     return output.result(done, lambda: list(_deletion(done, "Deleted"))[: None if yes else 1])
@@ -86,7 +86,7 @@ def purge(paths: tuple[str, ...], dry_run: bool, yes: bool) -> None:
             return cleanup.purge(project, paths, dry_run=dry_run, progress=progress)
 
     if not (dry_run or yes):
-        confirm(lambda: _purge(act(True)), FOR_GOOD)
+        confirm(lambda: _purge(act(True)), IRREVERSIBLE)
     outcome = act(dry_run)
     output.result(outcome, lambda: _purge(outcome))
 
@@ -108,7 +108,7 @@ def include(paths: tuple[str, ...]) -> None:
         if paths:
             return [f"{legible_name(path)} is recorded from now on." for path in included]
         rows = [(legible_name(each.path), paint(each.reason, dim=True)) for each in after]
-        return list(output.table(rows)) or ["Nothing is being held out."]
+        return list(output.table(rows)) or ["No path is waiting to be included."]
 
     output.result({"included": included, "held_out": after}, lines)
 

@@ -1,30 +1,36 @@
 """How much disk a project takes."""
 
-from ...db.folders import first_root, purged_paths
-from ...db.reader import Reader
-from ...model.config import MEGABYTE, load_config
-from ...model.home import Home
-from ...model.usage import DiskUsage
+from pathlib import Path
 
+from ..model.usage import DiskUsage
+from .folders import first_root, purged_paths
+from .reader import Reader
+
+_BESIDE_FILES = """
+SELECT total(size), total(length(data)) FROM (
+    SELECT size, data FROM state_records WHERE checkpoint IN (
+        SELECT id FROM checkpoints WHERE project = ?1)
+    UNION ALL
+    SELECT size, data FROM chunks WHERE conversation IN (
+        SELECT c.id FROM conversations c JOIN sessions s ON s.id = c.session WHERE s.project = ?1))
+"""
 _TRANSCRIPTS = """SELECT total(k.size), total(length(k.data)) FROM sessions s
     JOIN conversations c ON c.session = s.id JOIN chunks k ON k.conversation = c.id
     WHERE s.project = ?"""
 
 
-def disk_usage(home: Home, reader: Reader, project: str) -> DiskUsage:
-    from ...objects.store import ObjectStore  # pygit2 is slow to import
-
-    root, path = first_root(reader, project), home.store(project)
+def disk_usage(reader: Reader, project: str, store: Path, size: int, budget: int) -> DiskUsage:
+    """`size` and `budget` are those of the store, in bytes."""
     sql = "SELECT kind, count(*), sum(pinned) FROM checkpoints WHERE project = ? GROUP BY kind"
     kinds = reader.rows(sql, project)
     [(original, stored)] = reader.rows(_TRANSCRIPTS, project)
     sql = "SELECT thinned, thinned_at FROM cleanups WHERE project = ?"
     thinned, thinned_at = next(map(tuple, reader.rows(sql, project)), (0, None))
     return DiskUsage(
-        root=str(root),
-        store=str(path),
-        store_bytes=ObjectStore(path).size(),
-        budget_bytes=int(load_config(home, root).storage.budget_mb * MEGABYTE),
+        root=str(first_root(reader, project)),
+        store=str(store),
+        store_bytes=size,
+        budget_bytes=budget,
         transcript_bytes=int(stored),
         transcript_original_bytes=int(original),
         sessions=reader.value("SELECT count(*) FROM sessions WHERE project = ?", project),
@@ -35,3 +41,9 @@ def disk_usage(home: Home, reader: Reader, project: str) -> DiskUsage:
         thinned_at=thinned_at,
         purged=purged_paths(reader, project),
     )
+
+
+def bytes_in_database(reader: Reader, project: str) -> tuple[int, int]:
+    """The size of its transcripts and saved states, before and after compression."""
+    [(plain, packed)] = reader.rows(_BESIDE_FILES, project)
+    return int(plain), int(packed)

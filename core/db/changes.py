@@ -1,0 +1,52 @@
+"""Which paths changed at which checkpoints, and who changed them."""
+
+from ..model.records import Adoption, Checkpoint
+from ..model.reports import Revision
+from .reader import Reader
+from .rows import text
+
+_CHANGES = """
+SELECT c.id AS checkpoint, c.seq, c.branch, c.label, c.created_at, c.snapshot, c.base,
+    p.snapshot AS previous, h.path, h.status, h.author, h.uncertain, s.agent,
+    iif(c.session = h.author, r.prompt, NULL) AS prompt
+FROM changes h INDEXED BY changes_by_path
+    JOIN checkpoints c ON c.id = h.checkpoint
+    LEFT JOIN checkpoints p ON p.id = c.parent
+    LEFT JOIN sessions s ON s.id = h.author
+    LEFT JOIN runs r ON r.id = c.run
+WHERE h.path = ? AND c.project = ? AND c.seq <= ? ORDER BY c.seq DESC
+"""
+
+
+def changes_to(reader: Reader, project: str, path: str, last_seq: int) -> list[Revision]:
+    """On every branch, the latest first."""
+    return reader.query(Revision, _CHANGES, path, project, last_seq)
+
+
+def changed_paths(reader: Reader, project: str) -> list[str]:
+    sql = """SELECT path FROM changes JOIN checkpoints ON id = checkpoint
+             WHERE project = ? GROUP BY path ORDER BY max(seq) DESC"""
+    return [text(path) for (path,) in reader.rows(sql, project)]
+
+
+def authors(reader: Reader, project: str) -> list[tuple[int, str, str, str]]:
+    sql = """SELECT seq, path, author, status FROM checkpoints JOIN changes ON checkpoint = id
+             WHERE project = ? ORDER BY seq"""
+    return [(seq, text(path), by, status) for seq, path, by, status in reader.rows(sql, project)]
+
+
+def checkpoints_changed_by(reader: Reader, author: str) -> list[Checkpoint]:
+    where = "id IN (SELECT checkpoint FROM changes WHERE author = ?) ORDER BY seq"
+    return reader.where(Checkpoint, where, author)
+
+
+def snapshot_pairs(reader: Reader, project: str) -> list[tuple[str, ...]]:
+    """The checkpoints whose files differ from their parent's, the latest first."""
+    sql = """SELECT c.id, c.session, f.root, c.created_at, p.snapshot, c.snapshot
+        FROM checkpoints c JOIN checkpoints p ON p.id = c.parent JOIN folders f ON f.id = c.folder
+        WHERE c.project = ? AND c.snapshot != p.snapshot ORDER BY c.seq DESC"""
+    return [tuple(map(text, row)) for row in reader.rows(sql, project)]
+
+
+def adoptions_since(reader: Reader, checkpoint: Checkpoint) -> list[Adoption]:
+    return reader.where(Adoption, "folder = ? AND seq >= ?", checkpoint.folder, checkpoint.seq)
