@@ -84,7 +84,7 @@ diagrams: dev
 	PYTHONPATH=tests $(BIN)/python -m support.diagrams
 
 keys: dev
-	$(BIN)/python -m turntree.tui.actions.reference > docs/keys.md
+	$(BIN)/python -m turntree.tui.shell.key_reference > docs/keys.md
 
 screenshots: dev
 	$(BIN)/python tests/screenshots.py

@@ -14,6 +14,6 @@ def require_terminal() -> None:
 
 def open_app(directory: Path, trouble: str = "") -> None:
     require_terminal()
-    from turntree.tui.app import run
+    from turntree.tui.shell.app import run
 
-    run(Project(directory), trouble=trouble)
+    run(Project(directory), failure=trouble)

@@ -51,7 +51,7 @@ def test_the_app_opens_with_its_stylesheets(installed, root):
     script = """
 import asyncio
 from turntree.core.api import Project
-from turntree.tui.app import TurntreeApp
+from turntree.tui.shell.app import TurntreeApp
 
 async def main():
     project = Project()

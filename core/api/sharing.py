@@ -3,11 +3,12 @@
 from ..features.sharing import exchange
 from ..features.sharing.exchange import Format
 from ..features.sharing.gate import SecretsFoundError
+from ..features.sharing.gate.paths import PrivatePaths
 from ..features.sharing.outgoing import Outgoing
 from ..features.sharing.staging_repo import is_bundle
 from .access import on_project
 
-__all__ = ["Format", "Outgoing", "SecretsFoundError", "is_bundle"]
+__all__ = ["Format", "Outgoing", "PrivatePaths", "SecretsFoundError", "is_bundle"]
 
 prepare_export = on_project(exchange.prepare_export)
 import_bundle = on_project(exchange.import_bundle)

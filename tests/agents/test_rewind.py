@@ -22,7 +22,7 @@ def restore_by_keys(project, target):
                 app.press("j")
         assert app.selected.id == target.id
         app.press("r", "y")
-        resume = app.main.history.report.done.resume
+        resume = app.main.features["restore"].report.done.resume
     assert resume[:2] == ("turntree", "claude")
     return resume[2:]
 

@@ -4,8 +4,8 @@ import asyncio
 import time
 from contextlib import contextmanager
 
-from turntree.tui.app import TurntreeApp
-from turntree.tui.screens.main import MainScreen
+from turntree.tui.shell.app import TurntreeApp
+from turntree.tui.shell.main_screen import MainScreen
 
 WIDE, SMALL = (140, 40), (80, 24)
 

@@ -13,7 +13,8 @@ from turntree.core.model import config
 from turntree.core.model.home import Home
 from turntree.core.model.records import Checkpoint, Conversation, Folder, Kind, Message
 from turntree.core.objects.store import ObjectStore
-from turntree.tui.base import BaseApp
+from turntree.tui.base.app import BaseApp
+from turntree.tui.shell.registry import GROUPS
 
 from .contents import snapshot_of
 
@@ -90,7 +91,7 @@ class Host(BaseApp):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]
 
     def __init__(self, shown, start=lambda: None, **settings):
-        super().__init__(config.App(**settings))
+        super().__init__(GROUPS, config.App(**settings))
         self.shown, self._begin = shown, start
         self.told = []
 

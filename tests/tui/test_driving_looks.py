@@ -11,8 +11,8 @@ from support.story import NOW, record_story
 from turntree.core.api import Output, OutputKind, activity, runs
 from turntree.core.model.home import Home
 from turntree.core.protocol.control import stop_daemon
-from turntree.tui import wording
-from turntree.tui.app import TurntreeApp
+from turntree.tui.base import formats
+from turntree.tui.shell.app import TurntreeApp
 
 REQUEST = Output(
     OutputKind.PERMISSION,
@@ -51,7 +51,7 @@ def recordings():
 @pytest.fixture
 def story(recordings, sandbox, monkeypatch):
     time.tzset()
-    monkeypatch.setattr(wording, "_local", lambda at: min(datetime.fromisoformat(at), NOW))
+    monkeypatch.setattr(formats, "_local", lambda at: min(datetime.fromisoformat(at), NOW))
     if not recordings:
         home = Home(sandbox / "shared")
         recordings[home] = record_story(sandbox / "greeter", home)
@@ -77,7 +77,7 @@ def test_screen(snap_compare, story, monkeypatch, screen, size):
 
     async def steps(pilot):
         await settle(pilot)
-        main_screen(pilot.app).driving.stream.output.add(OUTPUT)
+        main_screen(pilot.app).features["runs"].output.lines.add(OUTPUT)
         await press(pilot, *keys.split())
         assert not pilot.app._notifications
 

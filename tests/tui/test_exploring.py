@@ -8,8 +8,8 @@ from support.story import record_story
 from turntree.core.api import Project
 from turntree.core.api.forks import fork
 from turntree.core.model.scratch import Monitor
-from turntree.tui import wording
-from turntree.tui.app import TurntreeApp
+from turntree.tui.base import formats
+from turntree.tui.shell.app import TurntreeApp
 
 sizes = pytest.mark.parametrize("size", [WIDE, SMALL], ids=["wide", "small"])
 
@@ -62,7 +62,7 @@ def test_a_forks_request_for_permission_is_answered_where_it_was_sent(project, c
 @sizes
 @pytest.mark.parametrize("screen", ["search", "bisect", "forks"])
 def test_looks(snap_compare, root, home, sandbox, monkeypatch, screen, size):
-    monkeypatch.setattr(wording, "_local", lambda at: wording.datetime(2025, 3, 4, 9, 30))
+    monkeypatch.setattr(formats, "_local", lambda at: formats.datetime(2025, 3, 4, 9, 30))
     project = record_story(root, home)
     for name in ("plain", "warm") if screen == "forks" else ():
         fork(project, "@", sandbox / name, Monitor())

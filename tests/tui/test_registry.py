@@ -5,9 +5,10 @@ import pytest
 from support.driving import driving
 from support.history import seed, turns
 from turntree.core.model.errors import ConfigError
-from turntree.tui.actions.reference import reference
-from turntree.tui.actions.registry import GROUPS, Keymap
-from turntree.tui.app import TurntreeApp
+from turntree.tui.base.actions import Keymap
+from turntree.tui.shell.app import TurntreeApp
+from turntree.tui.shell.key_reference import reference
+from turntree.tui.shell.registry import GROUPS
 
 SWALLOWED = {"ctrl+b", "ctrl+a", "ctrl+s", "ctrl+q"}  # by tmux, screen and flow control
 
@@ -26,7 +27,9 @@ def test_no_group_repeats_a_key_or_needs_one_that_is_swallowed():
 
 
 def test_every_default_key_is_one_that_a_user_could_write():
-    Keymap({f"{g.scope}.{action.name}": action.keys for g in GROUPS for action in g.actions})
+    Keymap(
+        GROUPS, {f"{g.scope}.{action.name}": action.keys for g in GROUPS for action in g.actions}
+    )
 
 
 @pytest.mark.parametrize("line", ['"move.up" = "r, ctrl+k"', 'move.up = "r ctrl+k"'])

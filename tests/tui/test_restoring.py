@@ -60,7 +60,7 @@ def test_only_what_is_ticked_is_restored(root, project, damaged):
 def test_ticks_typed_ahead_of_a_slow_preview_do_not_restore_everything(root, project, damaged):
     with driving(project) as app:
         app.press("k", "k", "k")
-        slow = app.main.history._one_at_a_time
+        slow = app.main.services.work.files_lock
         app.run(slow.acquire())
         app.run(app.pilot.press("r", "a", "y"))
         slow.release()

@@ -6,6 +6,7 @@ from support.history import AT, SESSION, insert, seed
 from support.recording import settled_log
 from support.terminal import Terminal
 from support.viewing import SMALL, WIDE, Host, drive, press, text_of
+from turntree.core.api import Project
 from turntree.core.db.reader import Reader
 from turntree.core.features.context.encoding import compress, encode
 from turntree.core.features.context.progress import Measurement
@@ -18,7 +19,8 @@ from turntree.core.model.records import (
     Run,
     Session,
 )
-from turntree.tui.screens.runs import RunsScreen
+from turntree.tui.features.context.screen import RunsScreen
+from turntree.tui.features.signals import Signal
 from turntree.tui.widgets import charts
 
 CALLS = [
@@ -86,7 +88,7 @@ def screen(home, root):
             )
             insert(home, ProgressRecord(number=minute, data=compress(encode(measured)), **when))
     reader = Reader(home.database)
-    return RunsScreen(reader, reader.get(Session, SESSION), None, [])
+    return RunsScreen(Project(root), reader.get(Session, SESSION), None, Signal())
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,8 @@ from turntree.core.model.findings import Diagnosis, Finding, Verdict
 from turntree.core.model.home import Home
 from turntree.core.model.reports import Collection
 from turntree.core.protocol.control import stop_daemon
-from turntree.tui import wording
-from turntree.tui.app import TurntreeApp
+from turntree.tui.base import formats
+from turntree.tui.shell.app import TurntreeApp
 
 sizes = pytest.mark.parametrize("size", [WIDE, SMALL], ids=["wide", "small"])
 
@@ -42,7 +42,7 @@ SCREENS = {
 @pytest.fixture(autouse=True)
 def stopped_clock(monkeypatch):
     time.tzset()
-    monkeypatch.setattr(wording, "_local", lambda at: min(datetime.fromisoformat(at), NOW))
+    monkeypatch.setattr(formats, "_local", lambda at: min(datetime.fromisoformat(at), NOW))
 
 
 @pytest.fixture(autouse=True)

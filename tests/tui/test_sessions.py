@@ -48,4 +48,4 @@ def test_opening_another_projects_session(sandbox, project):
     with driving(project) as app:
         app.press("1", "a", "j", "enter")
         app.wait_for("over there")
-        assert app.main.project.root == other
+        assert app.main.services.project.root == other

@@ -7,7 +7,7 @@ import pytest
 
 from support.story import record_story
 from support.terminal import Terminal
-from turntree.tui.controllers.live import POLL_SECONDS
+from turntree.tui.features.timeline.live import POLL_SECONDS
 
 
 @pytest.fixture

@@ -1,1 +1,1 @@
-"""Widgets, grouped by the part of the screen that they draw."""
+"""Widgets and dialogs. They draw what they are given, and read nothing from a project."""

@@ -1,4 +1,4 @@
-"""The main screen's bars: where you are, what is selected, and what has just happened."""
+"""The top bar, captions and banners."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,7 +9,7 @@ from turntree.core.model.records import Session
 from turntree.core.model.reports import Health
 from turntree.core.text import legible_name, one_line, plural
 
-from ..look import app_of, glyphs, ink
+from ..base.app import app_of, glyphs, ink
 from .lines import BOLD, PLAIN, Bar, Line, Part, joined
 from .sessions import title_of
 
@@ -52,7 +52,7 @@ class TopBar(Bar):
 
 
 class Caption(Bar):
-    """Lines that someone else words."""
+    """A bar whose lines come from a function."""
 
     def __init__(
         self, words: Callable[[], Sequence[Line]] = tuple, *, id: str | None = None

@@ -3,13 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from textual.message import Message
-
+from turntree.core.api.files import join
+from turntree.core.model.files import Entry, EntryKind
 from turntree.core.model.records import Status
-from turntree.core.objects.snapshots import Entry, EntryKind, join
 from turntree.core.text import legible_name
 
-from ..look import glyphs, ink
+from ..base.app import glyphs, ink
 from .lines import BOLD, PLAIN, Line, LineList, Part, Parts
 
 
@@ -23,9 +22,6 @@ class Item(NamedTuple):
 
 
 class FileTree(LineList):
-    class Moved(Message):
-        pass
-
     def __init__(self) -> None:
         super().__init__()
         self.listings: dict[str, dict[str, Entry]] = {}
@@ -49,9 +45,6 @@ class FileTree(LineList):
         items = (Item(join(folder, name), entry) for name, entry in entries.items())
         ordered = sorted(items, key=lambda item: (not item.is_folder, item.path.casefold()))
         return [each for item in ordered for each in (item, *self._below(item.path))]
-
-    def moved(self) -> None:
-        self.post_message(self.Moved())
 
     def placeholder(self) -> Sequence[Parts]:
         return [[(" No files." if self.listings else "", ink(self).muted)]]

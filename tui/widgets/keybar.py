@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from textual import events
+from textual.dom import DOMNode
 
-from ..actions.registry import Offer
-from ..look import app_of, ink
+from ..base.actions import Offer
+from ..base.app import app_of, ink
 from .lines import PLAIN, Bar, Line, Part, width_of
 
 ALWAYS_SHOWN = ("app", "dialog")
@@ -13,6 +14,15 @@ ALWAYS_SHOWN = ("app", "dialog")
 
 def spelled(key: str) -> str:
     return "esc" if key == "escape" else key
+
+
+def key_hints(node: DOMNode, scope: str, **words: str) -> list[Part]:
+    """For a banner: each named action's key and its words, unless they are empty."""
+    style, key, parts = ink(node), app_of(node).keymap.key, list[Part]()
+    for name, word in words.items():
+        if word:
+            parts += (f" {spelled(key(f'{scope}.{name}'))}", style.key), (f" {word} ", style.muted)
+    return parts
 
 
 class KeyBar(Bar):

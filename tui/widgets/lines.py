@@ -1,19 +1,20 @@
 """Lists and bars drawn on the Line API, from plain text and styles. Nothing is read as markup."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
 from rich.style import Style
 from textual import events
 from textual.cache import LRUCache
+from textual.dom import DOMNode
 from textual.geometry import Region, Size
 from textual.message import Message
+from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widget import Widget
 
-from ..look import glyphs, ink
-from .scrolling import LineView
+from ..base.app import glyphs, ink
 
 Part = tuple[str, Style]
 Parts = Sequence[Part]
@@ -26,7 +27,7 @@ BOLD = Style(bold=True)
 ROWS_AROUND_CURSOR = 2
 
 
-def width_of(parts: Parts) -> int:
+def width_of(parts: Iterable[tuple[str, object]]) -> int:
     return sum(cell_len(text) for text, _ in parts)
 
 
@@ -56,9 +57,9 @@ def draw(widget: Widget, line: Line, width: int, under: Style = PLAIN) -> Strip:
     return Strip(styled, width).simplify()
 
 
-def joined(widget: Widget, parts: Parts) -> list[Part]:
+def joined(node: DOMNode, parts: Parts) -> list[Part]:
     """The parts that have text, with a dot between each two."""
-    dot = (f" {glyphs(widget).separator} ", ink(widget).faint)
+    dot = (f" {glyphs(node).separator} ", ink(node).faint)
     return [each for part in parts if part[0] for each in (dot, part)][1:]
 
 
@@ -92,6 +93,15 @@ class Bar(Widget):
         return draw(self, line, self.size.width, self.background_style())
 
 
+class LineView(ScrollView):
+    """The base of the scrolling widgets that draw their own lines."""
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        # Textual skips a hidden scrollbar, which would then appear at the top.
+        self.vertical_scrollbar.position = new_value
+
+
 class LineList(LineView, can_focus=True, inherit_bindings=False):
     """A list with a cursor. Only the rows in sight are ever asked for."""
 
@@ -107,6 +117,8 @@ class LineList(LineView, can_focus=True, inherit_bindings=False):
         super().__init__(id=id)
         self.count = 0
         self.cursor = 0
+        self.moved: Callable[[], object] = lambda: None
+        """Called when the user has moved the cursor."""
         self._height = 0
         self._strips: LRUCache[tuple[int, int, Style], Strip] = LRUCache(512)
 
@@ -117,9 +129,6 @@ class LineList(LineView, can_focus=True, inherit_bindings=False):
     def placeholder(self) -> Sequence[Parts]:
         """What to say when there are no rows."""
         return ()
-
-    def moved(self) -> None:
-        """The user has moved the cursor."""
 
     def cursor_style(self) -> Style:
         return ink(self).cursor if self.has_focus else ink(self).blurred_cursor

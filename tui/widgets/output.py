@@ -1,4 +1,4 @@
-"""A run's output as it streams, with the latest in sight."""
+"""The pane that shows a run's output as it streams, scrolled to the end."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -11,7 +11,7 @@ from textual.widget import Widget
 from turntree.core.model.reports import Output, OutputKind
 from turntree.core.text import legible, one_line
 
-from ..look import glyphs, ink
+from ..base.app import glyphs, ink
 from .lines import BOLD, PLAIN, Line, Page, Part, Parts
 
 KEPT_ENTRIES = 300

@@ -1,6 +1,6 @@
 """The list of sessions, under a row for the whole project."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from turntree.core.model.records import NO_AGENT, Session
@@ -8,8 +8,8 @@ from turntree.core.model.reports import SessionSummary
 from turntree.core.model.states import SessionState
 from turntree.core.text import cost, legible_name, one_line, plural
 
-from .. import wording
-from ..look import glyphs, ink
+from ..base import formats
+from ..base.app import glyphs, ink
 from .lines import BOLD, PLAIN, Line, LineList, Part, joined, width_of
 
 
@@ -21,11 +21,10 @@ def title_of(session: Session) -> str:
 class SessionList(LineList):
     ROW_HEIGHT = 2
 
-    def __init__(self, root: Path, on_move: Callable[[], None]) -> None:
+    def __init__(self, root: Path) -> None:
         super().__init__(id="sessions")
         self.sessions: Sequence[SessionSummary] = ()
         self._root = root
-        self._on_move = on_move
 
     @property
     def selected(self) -> SessionSummary | None:
@@ -36,9 +35,6 @@ class SessionList(LineList):
         self.sessions = sessions
         rows = {session.id: row for row, session in enumerate(sessions, 1)}
         self.set_rows(len(sessions) + 1, rows.get(selected or "", 0))
-
-    def moved(self) -> None:
-        self._on_move()
 
     def row(self, index: int, width: int) -> Sequence[Line]:
         style = ink(self)
@@ -61,7 +57,7 @@ class SessionList(LineList):
         ]
         state = [
             (f" {session.state}", colour),
-            (f" {wording.age(session.updated_at)}", style.faint),
+            (f" {formats.age(session.updated_at)}", style.faint),
         ]
         facts = joined(self, [(fact, style.muted) for fact in _facts(session)])
         if width_of(facts) > width - 2:  # the cost comes last, and would be the one to go
@@ -89,7 +85,7 @@ def _facts(session: SessionSummary) -> list[str]:
     facts = [one_line(session.agent), plural(session.turns, "turn")]
     facts.append(plural(session.files_changed, "file"))
     if tokens:
-        facts.append(f"{wording.amount(tokens)} tok")
+        facts.append(f"{formats.amount(tokens)} tok")
         facts.append(
             "cost " * (session.cost_usd is None) + cost(session.cost_usd, session.cost_estimated)
         )

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 
 from rich.style import Style
 
-from turntree.core.db.listing import Listing, Turn
+from turntree.core.api.listing import Listing, Turn
 from turntree.core.model.records import Checkpoint, Kind
 from turntree.core.model.reports import WorkingFiles
 from turntree.core.text import one_line, plural
 
-from .. import wording
-from ..look import app_of, glyphs, ink
+from ..base import formats
+from ..base.app import app_of, glyphs, ink
 from .lines import BOLD, PLAIN, Line, LineList, Part, Parts, shorten
 
 LONGEST_LABEL = 300
@@ -20,14 +20,13 @@ ITALIC = Style(italic=True)
 
 
 class Timeline(LineList):
-    def __init__(self, listing: Listing, on_move: Callable[[], None]) -> None:
+    def __init__(self, listing: Listing) -> None:
         super().__init__(id="timeline")
         self.listing = listing
         self.working: WorkingFiles | None = None
         self.mark: Checkpoint | None = None
         self.taggers: list[Callable[[Checkpoint], Part | None]] = []
         """Other features add their own marks to rows here."""
-        self._on_move = on_move
 
     @property
     def selected(self) -> Checkpoint | None:
@@ -43,8 +42,9 @@ class Timeline(LineList):
         changed = bool(self.working and self.working.changed and listing.holds(listing.head))
         self.set_rows(len(listing) + changed, cursor)
 
-    def moved(self) -> None:
-        self._on_move()
+    def filters(self) -> list[str]:
+        path, kind = self.listing.view.path, self.listing.view.kind
+        return [f"file: {one_line(path)}"] * bool(path) + [f"kind: {kind}"] * bool(kind)
 
     def placeholder(self) -> Sequence[Parts]:
         muted, key = ink(self).muted, app_of(self).keymap.key
@@ -83,7 +83,7 @@ class Timeline(LineList):
         counted = turn if turn and self.listing.view.folds(checkpoint.run) else checkpoint
         right = [*self._tags(checkpoint), *self._counts(counted)]
         if width >= ROOM_FOR_TIMES:
-            right.append((f" {wording.clock(checkpoint.created_at):>6}", ink(self).faint))
+            right.append((f" {formats.clock(checkpoint.created_at):>6}", ink(self).faint))
         return [([*self._graph(checkpoint, lanes), *self._label(checkpoint, turn)], right)]
 
     def _working_row(self, lanes: int) -> Line:
@@ -151,7 +151,7 @@ class Timeline(LineList):
 
     def _counts(self, of: Checkpoint | Turn) -> list[Part]:
         style = ink(self)
-        if isinstance(of, Checkpoint) and wording.is_baseline(of):
+        if isinstance(of, Checkpoint) and formats.is_baseline(of):
             return [(" baseline", style.muted)]
         counts = [
             (f" {glyphs(self).failed}", of.files_deleted, style.error),

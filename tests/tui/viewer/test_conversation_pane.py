@@ -1,7 +1,7 @@
 from support.viewing import Host, drive, lines_of, press, text_of, under_cursor
+from turntree.core.api.browsing import WINDOW
 from turntree.core.model.records import Role
-from turntree.tui.widgets.conversation import ConversationPane
-from turntree.tui.widgets.conversation.source import WINDOW
+from turntree.tui.features.viewer.conversation import ConversationPane
 
 
 def showing(stage, checkpoint):
@@ -72,10 +72,10 @@ def test_a_long_conversation_is_read_as_far_as_it_is_looked_at(stage):
 
     async def steps(pilot):
         assert "the latest" in marked(pane)
-        assert len(pane.source.messages) == WINDOW
+        assert len(pane.source.excerpt.messages) == WINDOW
         pane.scroll_lines(-10_000)
         await press(pilot)
-        assert len(pane.source.messages) > WINDOW
+        assert len(pane.source.excerpt.messages) > WINDOW
         assert "prompt 2801." in text_of(pane)
         pane.search("prompt 17.")
         await press(pilot)

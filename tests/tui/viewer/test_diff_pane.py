@@ -9,7 +9,7 @@ import pytest
 from support.contents import numbered
 from support.viewing import Host, drive, lines_of, press, text_of, under_cursor
 from turntree.core.objects import diff
-from turntree.tui.widgets.diff import DiffPane
+from turntree.tui.features.viewer.diff import DiffPane
 from turntree.tui.widgets.diff.words import changed_words
 
 OLD = {"a.txt": numbered(90), "b.txt": numbered(90, _1="b"), "from": "moved\n"}
@@ -119,7 +119,7 @@ def test_a_long_diff_reads_only_what_is_near_the_screen(showing, monkeypatch):
         await press(pilot, "G")
         assert "text 499" in text_of(pane)
         for _ in range(4):
-            pane.page_diff(-1)
+            pane.scroll_pages(-1)
             await press(pilot)
         assert sum("text" in line for line in lines_of(pane)) >= 7
         assert len(read) < 100
@@ -212,7 +212,8 @@ def test_changed_words_come_from_the_most_alike_line():
 
 def test_importing_the_panes_leaves_pygit2_for_later():
     code = (
-        "import sys, turntree.tui.widgets.diff, turntree.tui.widgets.conversation;"
+        "import sys, turntree.tui.features.viewer.diff;"
+        "import turntree.tui.features.viewer.conversation;"
         "sys.exit('pygit2' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,12 +1,12 @@
 from support.contents import Link
 from support.viewing import Host, drive, press, text_of, under_cursor
-from turntree.tui.screens.files import FilesScreen
+from turntree.tui.features.history.files import FilesScreen
 
 FILES = {"a/deep/x.py": "x = 1\ny = 2\n", "a/y.bin": b"\0" * 2000, "link": Link("a"), "z": ""}
 
 
 def test_walks_the_tree_and_reads_files(stage):
-    screen = FilesScreen(stage.project, stage.checkpoint(FILES))
+    screen = FilesScreen(stage.project, None, stage.checkpoint(FILES))
 
     async def steps(pilot):
         await press(pilot, "enter", "j", "l", "j", "enter", "j")
@@ -25,7 +25,7 @@ def test_walks_the_tree_and_reads_files(stage):
 
 
 def test_goes_to_a_file_by_name(stage):
-    screen = FilesScreen(stage.project, stage.checkpoint(FILES))
+    screen = FilesScreen(stage.project, None, stage.checkpoint(FILES))
 
     async def steps(pilot):
         await press(pilot, "f", *"X.PY", "enter")

@@ -4,11 +4,10 @@ from support import history
 from support.contents import bytes_in
 from support.viewing import SMALL, WIDE, Host, press
 from turntree.core.model.records import OUTSIDE, Change, Run, Status
-from turntree.tui.screens.blame import BlameScreen
-from turntree.tui.screens.file_history import FileHistoryScreen
-from turntree.tui.screens.files import FilesScreen
-from turntree.tui.widgets.conversation import ConversationPane
-from turntree.tui.widgets.diff import DiffPane
+from turntree.tui.features.history.files import FilesScreen
+from turntree.tui.features.history.screens import BlameScreen, FileHistoryScreen
+from turntree.tui.features.viewer.conversation import ConversationPane
+from turntree.tui.features.viewer.diff import DiffPane
 
 sizes = pytest.mark.parametrize("size", [WIDE, SMALL], ids=["wide", "small"])
 
@@ -60,7 +59,7 @@ def test_files(looks_right, stage, edited, size):
     checkpoint = stage.checkpoint(snapshot=edited[1], label="Edit src/ledger.py")
     change = {"path": "src/ledger.py", "status": Status.MODIFIED, "author": "s"}
     stage.insert(Change(checkpoint=checkpoint.id, **change))
-    assert looks_right(Host(FilesScreen(stage.project, checkpoint)), size)
+    assert looks_right(Host(FilesScreen(stage.project, None, checkpoint)), size)
 
 
 @pytest.fixture
@@ -81,9 +80,11 @@ def reworked(stage, edited):
 
 @sizes
 def test_blame(looks_right, stage, reworked, size):
-    assert looks_right(Host(BlameScreen(stage.project, reworked, "src/ledger.py", 12)), size)
+    assert looks_right(Host(BlameScreen(stage.project, None, reworked, "src/ledger.py", 12)), size)
 
 
 @sizes
 def test_file_history(looks_right, stage, reworked, size):
-    assert looks_right(Host(FileHistoryScreen(stage.project, reworked, "src/ledger.py")), size, "k")
+    assert looks_right(
+        Host(FileHistoryScreen(stage.project, None, reworked, "src/ledger.py")), size, "k"
+    )

@@ -1,5 +1,1 @@
-"""What had been said at a checkpoint."""
-
-from .pane import ConversationPane
-
-__all__ = ["ConversationPane"]
+"""Laying out a conversation's messages for a pager."""

@@ -9,12 +9,13 @@ from functools import partial
 from rich.segment import Segment
 from rich.style import Style
 
-from turntree.core.db.messages import SUBAGENT
+from turntree.core.api.browsing import SUBAGENT
 from turntree.core.model.records import Message, Role
 from turntree.core.text import legible, one_line, plural
 
-from ..pager import Block, Look, Row, Stop
-from ..pager.spans import TAB, Part, breaks, spread, width_of
+from ..lines import width_of
+from ..pager import Block, Canvas, Row, Stop
+from ..pager.spans import TAB, Part, breaks, spread
 
 PROMPT_ROWS = 10
 """A longer prompt is folded."""
@@ -53,11 +54,11 @@ class Entry(Block):
     def may_hold(self, pattern: re.Pattern[str]) -> bool:
         return bool(pattern.search(self.text) or pattern.search(self.message.tool or ""))
 
-    def rows(self, look: Look) -> list[Row]:
-        ink, bar = look.ink, look.glyphs.vertical
+    def rows(self, canvas: Canvas) -> list[Row]:
+        ink, bar = canvas.ink, canvas.glyphs.vertical
         margin: list[Part] = [(f"{bar} " if self.marked else "  ", ink.accent)]
-        margin.append((f"  {bar} " * min(self.depth, look.width // 16), ink.faint))
-        inner = look._replace(width=max(look.width - width_of(margin), 8))
+        margin.append((f"  {bar} " * min(self.depth, canvas.width // 16), ink.faint))
+        inner = canvas._replace(width=max(canvas.width - width_of(margin), 8))
         lines = [*self._lines(inner), *([[]] if self.spaced else [])]
         start = [Segment(*part) for part in margin]
         rows = [
@@ -69,18 +70,18 @@ class Entry(Block):
         rows[0].hidden = self.text
         return rows
 
-    def _lines(self, look: Look) -> Iterator[Cells]:
+    def _lines(self, canvas: Canvas) -> Iterator[Cells]:
         role, text = self.message.role, self.message.text
-        ink, glyphs = look.ink, look.glyphs
+        ink, glyphs = canvas.ink, canvas.glyphs
         fold = (f"{glyphs.unfolded if self.unfolded else glyphs.folded} ", ink.faint)
         if role is Role.PROMPT:
-            yield from self._prompt(look)
+            yield from self._prompt(canvas)
         elif role is Role.REPLY:
-            yield from self._reply(look)
+            yield from self._reply(canvas)
         elif role is Role.CALL:
-            yield from self._call(look, fold)
+            yield from self._call(canvas, fold)
         elif role is Role.NOTICE:
-            yield from _hang((f"{glyphs.warning} ", ink.warning), _plain(text, look, ink.warning))
+            yield from _hang((f"{glyphs.warning} ", ink.warning), _plain(text, canvas, ink.warning))
         else:
             name, style = {
                 Role.THINKING: ("Thinking", ink.comment),
@@ -88,33 +89,33 @@ class Entry(Block):
                 Role.RESULT: ("Result", ink.error if self.message.failed else ink.muted),
             }[role]
             preview = "" if self.unfolded else f"  {one_line(text[:400])}"
-            yield spread(look, [fold, (name, style), (preview, ink.faint)])
+            yield spread(canvas, [fold, (name, style), (preview, ink.faint)])
             if self.unfolded:
-                yield from _hang(("  ", None), _plain(text, look, ink.muted))
+                yield from _hang(("  ", None), _plain(text, canvas, ink.muted))
 
-    def _prompt(self, look: Look) -> Iterator[Cells]:
-        ink = look.ink
-        lines = _plain(self.message.text, look, None)
+    def _prompt(self, canvas: Canvas) -> Iterator[Cells]:
+        ink = canvas.ink
+        lines = _plain(self.message.text, canvas, None)
         if len(lines) > PROMPT_ROWS and not self.unfolded:
-            more = f"{look.glyphs.folded} {len(lines) - PROMPT_ROWS + 1:,} more lines"
+            more = f"{canvas.glyphs.folded} {len(lines) - PROMPT_ROWS + 1:,} more lines"
             lines[PROMPT_ROWS - 1 :] = [[Segment(more, ink.muted)]]
-        for line in _hang((f"{look.glyphs.prompt} ", ink.accent), lines):
+        for line in _hang((f"{canvas.glyphs.prompt} ", ink.accent), lines):
             yield list(
-                Segment.apply_style(Segment.adjust_line_length(line, look.width), ink.heading)
+                Segment.apply_style(Segment.adjust_line_length(line, canvas.width), ink.heading)
             )
 
-    def _reply(self, look: Look) -> Iterator[Cells]:
+    def _reply(self, canvas: Canvas) -> Iterator[Cells]:
         from .markdown import render  # slow to import
 
         text = self.message.text
         if len(text) > MAX_MARKDOWN:
-            lines = _plain(text, look, None)
+            lines = _plain(text, canvas, None)
         else:
-            lines = render(text, look, look.width - 3)
-        return _hang((f"{look.glyphs.bullet} ", look.ink.muted), lines)
+            lines = render(text, canvas, canvas.width - 3)
+        return _hang((f"{canvas.glyphs.bullet} ", canvas.ink.muted), lines)
 
-    def _call(self, look: Look, fold: Part) -> Iterator[Cells]:
-        ink, glyphs, result = look.ink, look.glyphs, self.result
+    def _call(self, canvas: Canvas, fold: Part) -> Iterator[Cells]:
+        ink, glyphs, result = canvas.ink, canvas.glyphs, self.result
         if result is None:
             outcome = [("" if self.message.tool == SUBAGENT else f" {glyphs.ellipsis} ", ink.faint)]
         elif result.failed:
@@ -124,11 +125,11 @@ class Entry(Block):
             length = f" {plural(count, 'line')}" if count > 1 else ""
             outcome = [(length, ink.faint), (f" {glyphs.ok} ", ink.added)]
         tool = (f"{one_line(self.message.tool or 'Tool')} ", ink.info + Style(bold=True))
-        yield spread(look, [fold, tool, (one_line(self.message.text[:1000]), ink.muted)], outcome)
+        yield spread(canvas, [fold, tool, (one_line(self.message.text[:1000]), ink.muted)], outcome)
         if not self.unfolded:
             return
         indent = (f"  {glyphs.vertical} ", ink.faint)
-        inner = look._replace(width=look.width - 2)
+        inner = canvas._replace(width=canvas.width - 2)
         for name, value in self._arguments():
             style = {"old": ink.removed, "new": ink.added}.get(name[:3].lower())
             label = Segment(f"{one_line(name)}: ", ink.faint)
@@ -158,19 +159,19 @@ class Rule(Block):
     def may_hold(self, pattern: re.Pattern[str]) -> bool:
         return False
 
-    def rows(self, look: Look) -> list[Row]:
-        style = look.ink.accent if self.marked else look.ink.faint
-        rule = look.glyphs.horizontal
-        paint = partial(spread, look, [(f"{rule} {self.title} ", style)], filler=(rule, style))
+    def rows(self, canvas: Canvas) -> list[Row]:
+        style = canvas.ink.accent if self.marked else canvas.ink.faint
+        rule = canvas.glyphs.horizontal
+        paint = partial(spread, canvas, [(f"{rule} {self.title} ", style)], filler=(rule, style))
         return [Row(paint, target=self)]
 
 
-def _plain(text: str, look: Look, style: Style | None) -> list[Cells]:
+def _plain(text: str, canvas: Canvas, style: Style | None) -> list[Cells]:
     lines = legible(text.replace("\r\n", "\n").rstrip()).expandtabs(TAB).split("\n")
     return [
         [Segment(line[start:end], style)]
         for line in lines
-        for start, end in breaks(line, look.width - 2)
+        for start, end in breaks(line, canvas.width - 2)
     ]
 
 

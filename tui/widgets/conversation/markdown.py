@@ -12,11 +12,11 @@ from rich.style import Style
 from rich.text import Text
 from rich.theme import Theme
 
-from turntree.core.objects.diff import split_lines
+from turntree.core.api.files import split_lines
 from turntree.core.text import legible
 from turntree.styles.themes import Ink
 
-from ..pager import Look
+from ..pager import Canvas
 from ..pager.spans import breaks, coloured, readable
 from ..pager.syntax import Highlighter, lexer_for
 
@@ -81,12 +81,12 @@ def _theme(ink: Ink) -> Theme:
     return Theme({f"markdown.{name}": style for name, style in styles.items()})
 
 
-def render(text: str, look: Look, width: int) -> list[list[Segment]]:
-    console = Console(file=io.StringIO(), width=width, height=25, theme=_theme(look.ink))
+def render(text: str, canvas: Canvas, width: int) -> list[list[Segment]]:
+    console = Console(file=io.StringIO(), width=width, height=25, theme=_theme(canvas.ink))
     lines = [
         # Entities such as &#x202e; are decoded after the text was first made legible.
         [Segment(legible(text), style) for text, style, _ in line]
-        for line in console.render_lines(_Document(legible(text), look.ink), pad=False)
+        for line in console.render_lines(_Document(legible(text), canvas.ink), pad=False)
     ]
     filled = [index for index, line in enumerate(lines) if any(s.text.strip() for s in line)]
     return lines[filled[0] : filled[-1] + 1] if filled else []

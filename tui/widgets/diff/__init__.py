@@ -1,5 +1,1 @@
-"""The diff between two snapshots."""
-
-from .pane import DiffPane
-
-__all__ = ["DiffPane"]
+"""Laying out a diff for a pager."""

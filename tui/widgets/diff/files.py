@@ -1,4 +1,4 @@
-"""One changed file: its heading, what there is to say about it, and its hunks."""
+"""One changed file of a diff: its heading, notes and hunks."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -7,17 +7,16 @@ from functools import cached_property, partial
 from rich.segment import Segment
 from rich.style import Style
 
+from turntree.core.api.files import HUGE, Contents, edits, hunks_between
 from turntree.core.model.errors import TurntreeError
-from turntree.core.model.files import FileChange, Hunk
+from turntree.core.model.files import Entry, EntryKind, FileChange, Hunk
 from turntree.core.model.records import Status
-from turntree.core.objects import diff
-from turntree.core.objects.snapshots import Entry, EntryKind
-from turntree.core.objects.store import ObjectStore
 from turntree.core.text import byte_size, legible_name, one_line
 
-from ..pager import Block, Look, Row, Stop
+from ..lines import width_of
+from ..pager import Block, Canvas, Row, Stop
 from ..pager.document import LAST
-from ..pager.spans import Part, breaks, readable, shorten, spread, width_of
+from ..pager.spans import Part, breaks, readable, shorten, spread
 from .lines import HunkLines, Sides
 from .state import Options, Spot, Ticks
 
@@ -27,7 +26,7 @@ class FileDiff(Block):
     sticky = True
 
     def __init__(
-        self, store: ObjectStore, change: FileChange, options: Options, ticks: Ticks | None
+        self, contents: Contents, change: FileChange, options: Options, ticks: Ticks | None
     ) -> None:
         self.key = self.path = change.path
         self.change = change
@@ -37,12 +36,12 @@ class FileDiff(Block):
         """The words that stand in place of a private file's lines. Only files in view are asked."""
         self.hunk_count = 0
         """As last laid out."""
-        self._store, self._options, self._ticks = store, options, ticks
+        self._contents, self._options, self._ticks = contents, options, ticks
 
     @cached_property
     def counts(self) -> tuple[int, int]:
         try:
-            return diff.line_counts(self._store, self.change)
+            return self._contents.line_counts(self.change)
         except TurntreeError:
             return 0, 0  # its body reports the damage
 
@@ -50,7 +49,7 @@ class FileDiff(Block):
     def _sides(self) -> Sides | None:
         if self.change.skipped:
             return None
-        texts = diff.texts(self._store, self.change.old, self.change.new)
+        texts = self._contents.texts(self.change.old, self.change.new)
         return texts and Sides(self.path, *texts)
 
     @property
@@ -67,8 +66,8 @@ class FileDiff(Block):
         return self.change.status is Status.MODIFIED and self._kinds == {EntryKind.FILE}
 
     def first_changed_line(self) -> int | None:
-        edits = diff.edits(self._sides.old, self._sides.new) if self._sides else []
-        return edits[0][1].start + 1 if edits else None
+        found = edits(self._sides.old, self._sides.new) if self._sides else []
+        return found[0][1].start + 1 if found else None
 
     def may_hold(self, pattern: re.Pattern[str]) -> bool:
         if pattern.search(self.path):
@@ -76,37 +75,37 @@ class FileDiff(Block):
         if self.hidden:
             return False
         try:
-            texts = diff.texts(self._store, self.change.old, self.change.new) or ()
+            texts = self._contents.texts(self.change.old, self.change.new) or ()
         except TurntreeError:
             return False
         return any(pattern.search(readable(text)) for text in texts)
 
-    def rows(self, look: Look) -> Iterator[Row]:
+    def rows(self, canvas: Canvas) -> Iterator[Row]:
         here = Spot(self.path)
-        fold = look.glyphs.folded if self.folded else look.glyphs.unfolded
-        title = partial(self.title, look, (f"{fold} ", look.ink.faint), look.ink.heading)
+        fold = canvas.glyphs.folded if self.folded else canvas.glyphs.unfolded
+        title = partial(self.title, canvas, (f"{fold} ", canvas.ink.faint), canvas.ink.heading)
         yield Row(title, self.path, 0, Stop.MAJOR, here)
         if self.folded:
             return
         try:
             hunks = self._hunks()
-            remarks = [(remark, look.ink.muted) for remark in self._remarks(look, bool(hunks))]
+            remarks = [(remark, canvas.ink.muted) for remark in self._remarks(canvas, bool(hunks))]
         except TurntreeError as error:
-            hunks, remarks = [], [(error.message, look.ink.error)]
+            hunks, remarks = [], [(error.message, canvas.ink.error)]
         for remark, style in remarks:
-            for start, end in breaks(remark, look.width - 2):
-                paint = partial(spread, look, [(f"  {remark[start:end]}", style)])
+            for start, end in breaks(remark, canvas.width - 2):
+                paint = partial(spread, canvas, [(f"  {remark[start:end]}", style)])
                 yield Row(paint, remark[start:end], 1, target=here)
         self.hunk_count = len(hunks)
         for index, hunk in enumerate(hunks):
-            yield from self._hunk_rows(look, index, hunk)
+            yield from self._hunk_rows(canvas, index, hunk)
         yield Row(list, order=LAST, target=here)
 
     def title(
-        self, look: Look, lead: Part, base: Style | None, tail: tuple[Part, ...] = ()
+        self, canvas: Canvas, lead: Part, base: Style | None, tail: tuple[Part, ...] = ()
     ) -> list[Segment]:
         """Its status, name and counts, for its heading and for the file list."""
-        ink, change = look.ink, self.change
+        ink, change = canvas.ink, self.change
         letter, style = {
             Status.ADDED: ("A", ink.added),
             Status.MODIFIED: ("M", ink.warning),
@@ -114,39 +113,39 @@ class FileDiff(Block):
             Status.RENAMED: ("R", ink.info),
             Status.SKIPPED: ("S", ink.warning),
         }[change.status]
-        left = [lead, *self._tick(look, None), (f"{letter} ", style)]
-        note = shorten(self.note, look.width // 3, look.glyphs.ellipsis)
-        right = [(f" {note}" if note else "", ink.muted), *counted(look, *self.counts), *tail]
+        left = [lead, *self._tick(canvas, None), (f"{letter} ", style)]
+        note = shorten(self.note, canvas.width // 3, canvas.glyphs.ellipsis)
+        right = [(f" {note}" if note else "", ink.muted), *counted(canvas, *self.counts), *tail]
         right.append((" ", None))
         name = legible_name(self.path) + ("/" if self._kinds == {EntryKind.FOLDER} else "")
-        room = look.width - width_of((*left, *right))
-        name = shorten(name, room, look.glyphs.ellipsis, keep_end=True)
+        room = canvas.width - width_of((*left, *right))
+        name = shorten(name, room, canvas.glyphs.ellipsis, keep_end=True)
         cut = name.rstrip("/").rfind("/") + 1
         own = ink.removed if change.status is Status.REMOVED else None
-        return spread(look, [*left, (name[:cut], ink.muted), (name[cut:], own)], right, base)
+        return spread(canvas, [*left, (name[:cut], ink.muted), (name[cut:], own)], right, base)
 
-    def _tick(self, look: Look, hunk: int | None) -> list[Part]:
+    def _tick(self, canvas: Canvas, hunk: int | None) -> list[Part]:
         if self._ticks is None or not (hunk is None or self.divisible):
             return []
         if self._ticks.has(self.path, hunk):
-            return [(f"{look.glyphs.ticked} ", look.ink.accent)]
+            return [(f"{canvas.glyphs.ticked} ", canvas.ink.accent)]
         if hunk is None and self.path in self._ticks.partly:
-            return [(f"{look.glyphs.partly_ticked} ", look.ink.warning)]
-        return [(f"{look.glyphs.unticked} ", look.ink.muted)]
+            return [(f"{canvas.glyphs.partly_ticked} ", canvas.ink.warning)]
+        return [(f"{canvas.glyphs.unticked} ", canvas.ink.muted)]
 
     def _hunks(self) -> list[Hunk]:
         if EntryKind.FILE not in self._kinds or self.hidden or self._sides is None:
             return []
         sides, options = self._sides, self._options
-        return diff.hunks_between(sides.old, sides.new, options.context, options.ignore_whitespace)
+        return hunks_between(sides.old, sides.new, options.context, options.ignore_whitespace)
 
-    def _remarks(self, look: Look, has_hunks: bool) -> Iterator[str]:
+    def _remarks(self, canvas: Canvas, has_hunks: bool) -> Iterator[str]:
         if self.change.skipped:
             yield f"no longer covered: {one_line(self.change.skipped)}"
             return
         old, new = self.change.old, self.change.new
         entries = [entry for entry in (old, new) if entry]
-        arrow = f" {look.glyphs.arrow} "
+        arrow = f" {canvas.glyphs.arrow} "
         if self.change.old_path:
             yield f"renamed from {legible_name(self.change.old_path)}"
         if self._kinds != {EntryKind.FILE}:
@@ -160,8 +159,8 @@ class FileDiff(Block):
         if self.hidden:
             yield self.if_hidden(self.change)
         elif self._sides is None:
-            sizes = [diff.size(self._store, entry) for entry in entries]
-            kind = "too large to show" if max(sizes) > diff.HUGE else "binary"
+            sizes = [self._contents.size(entry) for entry in entries]
+            kind = "too large to show" if max(sizes) > HUGE else "binary"
             yield f"{kind}, {arrow.join(map(byte_size, sizes))}"
         elif not (self._sides.old or self._sides.new):
             yield "empty file"
@@ -173,41 +172,41 @@ class FileDiff(Block):
 
     def _describe(self, entry: Entry) -> str:
         if entry.kind is EntryKind.SYMLINK:
-            target = diff.content(self._store, entry).decode(errors="surrogateescape")
+            target = self._contents.content(entry).decode(errors="surrogateescape")
             return f"symlink to {legible_name(target)}"
         came_or_went = not (self.change.old and self.change.new)
         return "empty folder" if entry.kind is EntryKind.FOLDER and came_or_went else entry.kind
 
-    def _hunk_rows(self, look: Look, index: int, hunk: Hunk) -> Iterator[Row]:
+    def _hunk_rows(self, canvas: Canvas, index: int, hunk: Hunk) -> Iterator[Row]:
         assert self._sides is not None
         two_sided = bool(self._sides.old and self._sides.new)
         first = hunk.new.start + 1
         stop = Stop.MINOR
         if two_sided:
-            header = partial(self._hunk_header, look, index, hunk)
+            header = partial(self._hunk_header, canvas, index, hunk)
             yield Row(header, "", first * 2, stop, Spot(self.path, index, first))
             stop = Stop.NONE
-        lines = HunkLines(self._sides, look)
+        lines = HunkLines(self._sides, canvas)
         layout = lines.side_by_side if self._options.side_by_side and two_sided else lines.unified
         for paint, text, line in layout(hunk):
             yield Row(paint, text, line * 2 + 1, stop, Spot(self.path, index, line))
             stop = Stop.NONE
 
-    def _hunk_header(self, look: Look, index: int, hunk: Hunk) -> list[Segment]:
-        ink, rule = look.ink, look.glyphs.horizontal
+    def _hunk_header(self, canvas: Canvas, index: int, hunk: Hunk) -> list[Segment]:
+        ink, rule = canvas.ink, canvas.glyphs.horizontal
         heading = readable(hunk.heading[:200])
         left = [
             (f"{rule} ", ink.faint),
-            *self._tick(look, index),
+            *self._tick(canvas, index),
             (f"line {hunk.new.start + 1} ", ink.info),
             (f"{heading} " if heading else "", ink.muted),
         ]
         count = f" {index + 1}/{self.hunk_count} " if self.hunk_count > 1 else ""
-        return spread(look, left, [(count, ink.faint)], filler=(rule, ink.faint))
+        return spread(canvas, left, [(count, ink.faint)], filler=(rule, ink.faint))
 
 
-def counted(look: Look, added: int, removed: int) -> list[Part]:
+def counted(canvas: Canvas, added: int, removed: int) -> list[Part]:
     return [
-        (f" +{added:,}" if added else "", look.ink.added),
-        (f" -{removed:,}" if removed else "", look.ink.removed),
+        (f" +{added:,}" if added else "", canvas.ink.added),
+        (f" -{removed:,}" if removed else "", canvas.ink.removed),
     ]

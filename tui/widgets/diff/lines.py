@@ -7,10 +7,10 @@ from itertools import groupby, zip_longest
 from rich.cells import cell_len
 from rich.segment import Segment
 
+from turntree.core.api.files import split_lines
 from turntree.core.model.files import Hunk, Line
-from turntree.core.objects.diff import split_lines
 
-from ..pager import Look
+from ..pager import Canvas
 from ..pager.spans import Span, breaks, coloured, readable
 from ..pager.syntax import LONG_LINE, Highlighter, lexer_for
 from .words import abridge, best_shift, changed_words
@@ -47,13 +47,13 @@ class Shown:
 
     __slots__ = ("index", "line", "others", "spans", "text")
 
-    def __init__(self, line: Line, others: Sequence[Line], index: int, look: Look) -> None:
+    def __init__(self, line: Line, others: Sequence[Line], index: int, canvas: Canvas) -> None:
         self.line, self.others, self.index = line, others, index
         self.spans: list[Span] | None = None
         self.text = readable(line.data)
         if len(self.text) > LONG_LINE:
             other = readable(others[index].data) if index < len(others) else None
-            self.text = abridge(self.text, other, look.glyphs.ellipsis)
+            self.text = abridge(self.text, other, canvas.glyphs.ellipsis)
 
 
 def _lined_up(old: list[Shown], new: list[Shown]) -> Iterator[tuple[Shown | None, Shown | None]]:
@@ -65,9 +65,9 @@ def _lined_up(old: list[Shown], new: list[Shown]) -> Iterator[tuple[Shown | None
 
 
 class HunkLines:
-    def __init__(self, sides: Sides, look: Look) -> None:
+    def __init__(self, sides: Sides, canvas: Canvas) -> None:
         self._sides = sides
-        self._look = look
+        self._look = canvas
         self._mark_returns = sides.endings not in (["LF"], ["CRLF"])
 
     def unified(self, hunk: Hunk) -> Iterator[tuple[Painter, str, int]]:

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
+from turntree.core.api.files import Contents
 from turntree.core.model.files import FileChange
 from turntree.core.model.records import Status
-from turntree.core.objects.store import ObjectStore
 from turntree.core.text import one_line, plural
 
-from ..pager import Block, Look, Row, Source
+from ..pager import Block, Canvas, Row, Source
 from ..pager.spans import Part, spread
 from .files import FileDiff, counted
 from .state import DEFAULT_CONTEXT, Listed, Options, Ticks
@@ -26,14 +26,14 @@ _BAR = 5
 class Diff(Source):
     def __init__(
         self,
-        store: ObjectStore,
+        contents: Contents,
         changes: Sequence[FileChange],
         options: Options,
         ticks: Ticks | None,
         notes: Mapping[str, str],
     ) -> None:
-        self.store, self.options, self.ticks = store, options, ticks
-        self.files = {change.path: FileDiff(store, change, options, ticks) for change in changes}
+        self.options, self.ticks = options, ticks
+        self.files = {change.path: FileDiff(contents, change, options, ticks) for change in changes}
         for path in notes.keys() & self.files.keys():
             self.files[path].note = one_line(notes[path])
         self.list_all = False
@@ -69,16 +69,16 @@ class _Summary(_Unsearched):
     def __init__(self, diff: Diff) -> None:
         self._diff = diff
 
-    def rows(self, look: Look) -> list[Row]:
-        ink, files = look.ink, self._diff.files.values()
+    def rows(self, canvas: Canvas) -> list[Row]:
+        ink, files = canvas.ink, self._diff.files.values()
         left: list[Part] = [(plural(len(files), "file"), ink.key)]
         if len(files) <= MAX_TOTALLED:
-            left += counted(look, *map(sum, zip(*(file.counts for file in files), strict=True)))
-        gap = f" {look.glyphs.separator} "
+            left += counted(canvas, *map(sum, zip(*(file.counts for file in files), strict=True)))
+        gap = f" {canvas.glyphs.separator} "
         if deleted := Counter(file.change.status for file in files)[Status.REMOVED]:
             left += [(gap, ink.faint), (f"{deleted:,} deleted", ink.error)]
         left.append(("".join(gap + mode for mode in self._diff.modes()), ink.warning))
-        return [Row(partial(spread, look, left), target=Listed(None))]
+        return [Row(partial(spread, canvas, left), target=Listed(None))]
 
 
 class _ListedFile(_Unsearched):
@@ -86,18 +86,18 @@ class _ListedFile(_Unsearched):
         self.key = ("listed", file.path)
         self._file = file
 
-    def rows(self, look: Look) -> list[Row]:
+    def rows(self, canvas: Canvas) -> list[Row]:
         added, removed = self._file.counts
         length = min((added + removed).bit_length(), _BAR)
         green = round(length * added / (added + removed)) if length else 0
         if added and removed:
             green = min(max(green, 1), length - 1)
-        plus, minus = "+-" if look.glyphs.bullet.isascii() else "■■"
+        plus, minus = "+-" if canvas.glyphs.bullet.isascii() else "■■"
         bar = (
-            (" " + plus * green, look.ink.added),
-            ((minus * (length - green)).ljust(_BAR - green), look.ink.removed),
+            (" " + plus * green, canvas.ink.added),
+            ((minus * (length - green)).ljust(_BAR - green), canvas.ink.removed),
         )
-        title = partial(self._file.title, look, ("  ", None), None, bar)
+        title = partial(self._file.title, canvas, ("  ", None), None, bar)
         return [Row(title, target=Listed(self._file.path))]
 
 
@@ -107,7 +107,7 @@ class _EndOfList(_Unsearched):
     def __init__(self, hidden: int) -> None:
         self._hidden = hidden
 
-    def rows(self, look: Look) -> list[Row]:
-        more = Row.of((f"{look.glyphs.folded} {self._hidden:,} more files", look.ink.muted))
-        more.target = Listed(None)
+    def rows(self, canvas: Canvas) -> list[Row]:
+        more = Row.of((f"{canvas.glyphs.folded} {self._hidden:,} more files", canvas.ink.muted))
+        more.text, more.target = "", Listed(None)
         return [more, Row(list, order=1)] if self._hidden else [Row(list)]

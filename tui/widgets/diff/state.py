@@ -1,4 +1,4 @@
-"""How the user has asked to see a diff, and what they have ticked."""
+"""A diff's display options, and which of its files and hunks are ticked."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple

@@ -34,16 +34,16 @@ def _compare(text: str, other: str) -> tuple[float, list[tuple[int, int]]]:
     for tag, first, last, _, _ in SequenceMatcher(None, words, others, False).get_opcodes():
         start, end = offsets[first], offsets[last]
         if tag == "equal":
-            shared += _ink(text[start:end])
+            shared += _non_spaces(text[start:end])
         elif stretches and text[stretches[-1][1] : start].isspace() and start < end:
             stretches[-1] = stretches[-1][0], end
         elif start < end:
             stretches.append((start, end))
-    total = _ink(text) + _ink(other)
+    total = _non_spaces(text) + _non_spaces(other)
     return 2 * shared / total if total else 1, stretches
 
 
-def _ink(text: str) -> int:
+def _non_spaces(text: str) -> int:
     return len(text) - text.count(" ")
 
 

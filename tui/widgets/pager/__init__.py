@@ -1,6 +1,6 @@
-"""The base of the panes that are read: laid out lazily, off the UI's thread, and searchable."""
+"""A searchable, scrolling text pane that is laid out lazily, off the UI's thread."""
 
-from .document import Block, Look, Row, Source, Stop
+from .document import Block, Canvas, Row, Source, Stop
 from .pager import Pager
 
-__all__ = ["Block", "Look", "Pager", "Row", "Source", "Stop"]
+__all__ = ["Block", "Canvas", "Pager", "Row", "Source", "Stop"]

@@ -1,4 +1,4 @@
-"""What a pager shows.
+"""The lazily laid out document that a pager shows.
 
 A source gives blocks, such as files or messages. A block gives rows once it comes near the
 screen, and a row is painted once it comes nearer still. Any of that may be slow, so all of it
@@ -23,12 +23,14 @@ from turntree.core.model.errors import TurntreeError
 from turntree.core.text import one_line
 from turntree.styles.themes import Ink
 
-from ...glyphs import Glyphs
+from ...base.glyphs import Glyphs
 
 LAST = 2**62
 
 
-class Look(NamedTuple):
+class Canvas(NamedTuple):
+    """The colours, symbols and width that rows are drawn with."""
+
     ink: Ink
     glyphs: Glyphs
     width: int
@@ -57,8 +59,8 @@ class Row:
     strip: Strip | None = None
 
     @classmethod
-    def of(cls, *parts: tuple[str, Style | None], order: int = 0) -> "Row":
-        return cls(lambda: [Segment(*part) for part in parts], order=order)
+    def of(cls, *parts: tuple[str, Style | None]) -> "Row":
+        return cls(lambda: [Segment(*part) for part in parts], "".join(text for text, _ in parts))
 
 
 class Block(ABC):
@@ -69,7 +71,7 @@ class Block(ABC):
     """Whether its first row stays in sight while the rest scrolls."""
 
     @abstractmethod
-    def rows(self, look: Look) -> Iterable[Row]:
+    def rows(self, canvas: Canvas) -> Iterable[Row]:
         """At least one. If there can be very many, yield them, so that it can be given up."""
 
     def may_hold(self, pattern: re.Pattern[str]) -> bool:
@@ -92,22 +94,22 @@ class Place(NamedTuple):
 
 
 class Document:
-    def __init__(self, blocks: Sequence[Block], look: Look, unwanted: threading.Event) -> None:
-        self._unwanted = unwanted
+    def __init__(self, blocks: Sequence[Block], canvas: Canvas, cancelled: threading.Event) -> None:
+        self._cancelled = cancelled
         self.blocks = blocks
-        self.look = look
+        self.canvas = canvas
         self.laid_out: dict[int, list[Row]] = {}
 
     def rows(self, index: int) -> list[Row]:
         if index not in self.laid_out:
             try:
                 rows = []
-                for row in self.blocks[index].rows(self.look):
-                    if self._unwanted.is_set():
+                for row in self.blocks[index].rows(self.canvas):
+                    if self._cancelled.is_set():
                         raise CancelledError
                     rows.append(row)
             except TurntreeError as error:
-                rows = [Row.of((one_line(error.message), self.look.ink.error))]
+                rows = [Row.of((one_line(error.message), self.canvas.ink.error))]
             self.laid_out.setdefault(index, rows)
         return self.laid_out[index]
 

@@ -15,20 +15,20 @@ from textual.worker import get_current_worker
 
 from turntree.core.model.errors import TurntreeError
 
-from ...jobs import off_thread
-from ...look import app_of, glyphs
-from .document import LAST, Block, Document, Look, Place, Row, Source, Stop
+from ...base.app import app_of, glyphs
+from ...base.threads import off_thread
+from .document import LAST, Block, Canvas, Document, Place, Row, Source, Stop
 from .viewport import Viewport
 
 Shown = TypeVar("Shown", bound=Source)
 
 HELD_KEY_SECONDS = 0.1
-"""Requests that come faster than this wait for a lull, so that a held key loads nothing."""
+"""Requests that come faster than this wait for a pause, so that a held key loads nothing."""
 
 YIELD_SECONDS = 0.01
 """Lets the pane that asked repaint before a thread competes with it."""
 
-PATIENCE_SECONDS = 0.4
+STALE_SECONDS = 0.4
 """How long the last document stays up while the next one loads."""
 
 TYPE_AHEAD_SECONDS = 1
@@ -38,8 +38,8 @@ TYPE_AHEAD_SECONDS = 1
 class Pager(Viewport, Generic[Shown]):
     SCOPES: tuple[str, ...] = ("find", "move")
 
-    def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
-        super().__init__(id=id, classes=classes)
+    def __init__(self) -> None:
+        super().__init__()
         self.source: Shown | None = None
         self._pending: tuple[Callable[[], Shown | str], bool] | None = None
         self._loaded = asyncio.Event()
@@ -52,9 +52,9 @@ class Pager(Viewport, Generic[Shown]):
         """Show what `read` returns on a thread: a source, or a message. A hidden pane waits."""
         self._pending = read, keep_place and (self._pending is None or self._pending[1])
         self._loaded.clear()
-        hurried = time.monotonic() - self._asked_at < HELD_KEY_SECONDS
+        key_held = time.monotonic() - self._asked_at < HELD_KEY_SECONDS
         self._asked_at = time.monotonic()
-        self._catch_up(HELD_KEY_SECONDS if hurried else YIELD_SECONDS)
+        self._update_view(HELD_KEY_SECONDS if key_held else YIELD_SECONDS)
 
     def show_message(self, text: str) -> None:
         self.workers.cancel_group(self, "load")
@@ -64,25 +64,25 @@ class Pager(Viewport, Generic[Shown]):
         self._loaded.set()
 
     def on_mount(self) -> None:
-        self.app.theme_changed_signal.subscribe(self, lambda _: self._catch_up())
+        self.app.theme_changed_signal.subscribe(self, lambda _: self._update_view())
 
     def on_resize(self) -> None:
         # The same view, whether another pane opened before this one had loaded or after.
-        if self._document and self._as_opened and self.size.area:
+        if self._document and self._unmoved and self.size.area:
             self._present(self._document, self._cursor)
-        self._catch_up()
+        self._update_view()
 
     def on_show(self) -> None:
-        self._catch_up()
+        self._update_view()
 
-    def _catch_up(self, delay: float = 0) -> None:
+    def _update_view(self, delay: float = 0) -> None:
         if not (self.is_mounted and self.size.area):
             return
         if self._pending:
             self.workers.cancel_group(self, "search")
             app_of(self).spawn(self, partial(self._load, delay), "load")
         elif self._document and (
-            self._document.look != self.look or not self._is_painted(self.scroll_offset.y)
+            self._document.canvas != self.canvas or not self._is_painted(self.scroll_offset.y)
         ):
             app_of(self).spawn(self, self.lay_out, "load")
 
@@ -92,13 +92,13 @@ class Pager(Viewport, Generic[Shown]):
             return
         read, keep_place = self._pending
         waiting = partial(self._clear, f"Loading{glyphs(self).ellipsis}")
-        timer = self.set_timer(PATIENCE_SECONDS, waiting, pause=keep_place)
+        timer = self.set_timer(STALE_SECONDS, waiting, pause=keep_place)
         try:
             source = await off_thread(read)
             if isinstance(source, str):
                 self.show_message(source)
                 return
-            await self._lay_out(source, None, afresh=not keep_place)
+            await self._lay_out(source, None, from_start=not keep_place)
         except TurntreeError as error:
             self.show_message("\n".join(filter(None, (error.message, error.hint))))
             return
@@ -120,19 +120,19 @@ class Pager(Viewport, Generic[Shown]):
             await self._lay_out(self.source, go_to)
 
     async def _lay_out(
-        self, source: Shown, go_to: tuple[Hashable, int] | None, afresh: bool = False
+        self, source: Shown, go_to: tuple[Hashable, int] | None, from_start: bool = False
     ) -> None:
         self._layouts += 1
         mine, fallback = self._layouts, 0
-        line = None if afresh else 0
-        if go_to is None and self._document and not afresh:
-            fallback, line = self._cursor.block, None if self._as_opened else self._cursor_line
+        line = None if from_start else 0
+        if go_to is None and self._document and not from_start:
+            fallback, line = self._cursor.block, None if self._unmoved else self._cursor_line
             go_to = self._document.blocks[fallback].key, self.row.order if self.row else 0
 
-        unwanted = threading.Event()
+        cancelled = threading.Event()
 
-        def build(look: Look, reach: int) -> tuple[Document, Place]:
-            document = Document(source.blocks(), look, unwanted)
+        def build(canvas: Canvas, reach: int) -> tuple[Document, Place]:
+            document = Document(source.blocks(), canvas, cancelled)
             wanted = go_to or source.start
             place = wanted and document.locate(*wanted)
             place = place or Place(min(fallback, len(document.blocks) - 1), 0)
@@ -140,9 +140,9 @@ class Pager(Viewport, Generic[Shown]):
             return document, place
 
         try:
-            document, place = await off_thread(build, self.look, self._height * 2)
+            document, place = await off_thread(build, self.canvas, self._height * 2)
         except asyncio.CancelledError:
-            unwanted.set()
+            cancelled.set()
             raise
         if mine == self._layouts:
             self.source = source
@@ -165,6 +165,9 @@ class Pager(Viewport, Generic[Shown]):
 
     def scroll_lines(self, lines: int) -> None:
         self.scroll_to(y=self.scroll_offset.y + lines, animate=False)
+
+    def scroll_pages(self, pages: int) -> None:
+        self.scroll_lines(pages * max(self._height - 2, 1))
 
     async def _step(self, lines: int, scroll: bool = False) -> None:
         if await self.ready():
@@ -204,13 +207,13 @@ class Pager(Viewport, Generic[Shown]):
         """The cursor has been put on a row with the mouse."""
 
     async def action_search(self) -> None:
-        from ...screens.dialogs import Ask
+        from ..dialogs import Ask
 
         hint = "A capital makes it match case. Nothing clears the marks."
         await self.app.push_screen(Ask("Search", self.search, self._query, hint))
 
     def search(self, query: str) -> None:
-        """Look for text. It ignores case unless it has a capital. No text clears the marks."""
+        """Canvas for text. It ignores case unless it has a capital. No text clears the marks."""
         self._query = query
         flags = re.IGNORECASE if query == query.lower() else re.NOFLAG
         self._pattern = re.compile(re.escape(query), flags) if query else None

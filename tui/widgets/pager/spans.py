@@ -1,6 +1,6 @@
-"""Fitting and colouring text by the cell."""
+"""Wrapping, shortening and colouring text by terminal cell."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 from rich.cells import cell_len, chop_cells
@@ -9,7 +9,8 @@ from rich.style import Style
 
 from turntree.core.text import legible
 
-from .document import Look
+from ..lines import width_of
+from .document import Canvas
 
 Span = tuple[int, int, Style]
 Part = tuple[str, Style | None]
@@ -58,12 +59,8 @@ def shorten(text: str, width: int, ellipsis: str, *, keep_end: bool = False) -> 
     return chop_cells(text[: room * 4], room)[0] + ellipsis
 
 
-def width_of(parts: Iterable[Part]) -> int:
-    return sum(cell_len(text) for text, _ in parts)
-
-
 def spread(
-    look: Look,
+    canvas: Canvas,
     left: Sequence[Part],
     right: Sequence[Part] = (),
     base: Style | None = None,
@@ -71,7 +68,7 @@ def spread(
 ) -> list[Segment]:
     """A whole row, with parts against each edge. The last on the left gives way to the rest."""
     *fixed, (text, style) = left
-    room = look.width - width_of((*fixed, *right))
-    text = shorten(text, room, look.glyphs.ellipsis)
+    room = canvas.width - width_of((*fixed, *right))
+    text = shorten(text, room, canvas.glyphs.ellipsis)
     parts = (*fixed, (text, style), (filler[0] * (room - cell_len(text)), filler[1]), *right)
     return list(Segment.apply_style((Segment(*part) for part in parts), base))

@@ -1,4 +1,4 @@
-"""Drawing a document, and keeping the reader's place while its true height comes to light."""
+"""Drawing a document, and keeping the scroll position as estimated heights become exact."""
 
 import re
 from bisect import bisect_right
@@ -12,10 +12,10 @@ from textual.strip import Strip
 
 from turntree.core.text import legible
 
-from ...jobs import off_thread
-from ...look import app_of, glyphs, ink
-from ..scrolling import LineView
-from .document import Document, Look, Place, Row
+from ...base.app import app_of, glyphs, ink
+from ...base.threads import off_thread
+from ..lines import LineView
+from .document import Canvas, Document, Place, Row
 from .spans import breaks
 
 
@@ -24,17 +24,12 @@ class Viewport(LineView, can_focus=True, inherit_bindings=False):
     DEFAULT_CSS = """
     Viewport { overflow-x: hidden; scrollbar-size-vertical: 1; scrollbar-gutter: stable; }
     """
-    ALWAYS_SHOW_CURSOR = False
 
     class Moved(Message):
         """The cursor is on another row."""
 
-        def __init__(self, viewport: "Viewport") -> None:
-            super().__init__()
-            self.viewport = viewport
-
-    def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
-        super().__init__(id=id, classes=classes)
+    def __init__(self) -> None:
+        super().__init__()
         self._document: Document | None = None
         self._notice = ""
         self._pattern: re.Pattern[str] | None = None
@@ -44,12 +39,12 @@ class Viewport(LineView, can_focus=True, inherit_bindings=False):
         self._starts = [0]
         self._placing = False
         self._preparing = False
-        self._as_opened = False
+        self._unmoved = False
         """Whether the reader has yet to move in this document."""
 
     @property
-    def look(self) -> Look:
-        return Look(ink(self), glyphs(self), max(self.scrollable_content_region.width - 1, 8))
+    def canvas(self) -> Canvas:
+        return Canvas(ink(self), glyphs(self), max(self.scrollable_content_region.width - 1, 8))
 
     @property
     def row(self) -> Row | None:
@@ -77,14 +72,14 @@ class Viewport(LineView, can_focus=True, inherit_bindings=False):
 
     def _present(self, document: Document, cursor: Place, line: int | None = None) -> None:
         """Show a document with its cursor on this line of the screen, or as near as can be."""
-        self._document, self._as_opened = document, line is None
+        self._document, self._unmoved = document, line is None
         line = self._opening_line() if line is None else line
         self._measure(document)
         self._cursor = self._clamp(cursor)
         line = max(min(line, self._height - 1), self._covered(self._cursor))
         self._scroll(self._offset(self._cursor) - line)
         self.refresh()
-        self.post_message(self.Moved(self))
+        self.post_message(self.Moved())
 
     def _measure(self, document: Document) -> None:
         self._measured = measured = document.laid_out.copy()
@@ -127,14 +122,14 @@ class Viewport(LineView, can_focus=True, inherit_bindings=False):
     def _move_cursor(self, offset: int) -> None:
         if self._document is None:
             return
-        self._as_opened = False
+        self._unmoved = False
         self.refresh_line(self._offset(self._cursor))
         self._cursor = self._place(offset)
         offset = self._offset(self._cursor)
         highest, lowest = offset - self._height + 1, offset - self._covered(self._cursor)
         self._scroll(min(max(self.scroll_offset.y, highest), lowest))
         self.refresh_line(offset)
-        self.post_message(self.Moved(self))
+        self.post_message(self.Moved())
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
@@ -142,11 +137,11 @@ class Viewport(LineView, can_focus=True, inherit_bindings=False):
             return
         top = round(new_value)
         if not self._placing:
-            self._as_opened = False
+            self._unmoved = False
             first = top + self._covered(self._place(top))
-            offset = self._offset(self._cursor) if self._shows_cursor else first
+            offset = self._offset(self._cursor) if self.has_focus else first
             self._cursor = self._place(min(max(offset, first), top + self._height - 1))
-            self.post_message(self.Moved(self))
+            self.post_message(self.Moved())
         if not self._preparing and not self._is_painted(top):
             self._preparing = True
             app_of(self).spawn(self, self._prepare)
@@ -170,10 +165,6 @@ class Viewport(LineView, can_focus=True, inherit_bindings=False):
         finally:
             self._preparing = False
 
-    @property
-    def _shows_cursor(self) -> bool:
-        return self.has_focus or self.ALWAYS_SHOW_CURSOR
-
     def render_line(self, y: int) -> Strip:
         colours, width = ink(self), self.scrollable_content_region.width
         offset = self.scroll_offset.y + y
@@ -186,9 +177,9 @@ class Viewport(LineView, can_focus=True, inherit_bindings=False):
         if row is None or row.strip is None:
             return Strip.blank(width, colours.text)
         base, margin = colours.text, Segment(" ")
-        if place == self._cursor and self._shows_cursor:
-            base += colours.cursor if self.has_focus else colours.blurred_cursor
-            margin = Segment(glyphs(self).cursor, colours.accent if self.has_focus else None)
+        if place == self._cursor and self.has_focus:
+            base += colours.cursor
+            margin = Segment(glyphs(self).cursor, colours.accent)
         strip = Strip([margin, *self._mark_matches(row.strip)])
         if base.reverse:  # each colour would become a background
             strip = Strip(Segment.remove_color(strip))

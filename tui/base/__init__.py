@@ -1,0 +1,1 @@
+"""What every layer of the app uses: actions and keys, symbols, formats and threads."""

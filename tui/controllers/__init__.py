@@ -1,1 +1,0 @@
-"""The main screen's behaviour, one feature to a module."""

@@ -1,0 +1,1 @@
+"""Finding the step that broke a command."""

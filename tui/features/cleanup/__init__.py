@@ -1,0 +1,1 @@
+"""Disk use, `gc`, and paths that are held out of the recording."""

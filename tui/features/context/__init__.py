@@ -1,0 +1,1 @@
+"""Reports on what a session's runs did and used."""

@@ -1,0 +1,1 @@
+"""Checking and repairing the installation and the store."""

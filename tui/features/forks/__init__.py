@@ -1,0 +1,1 @@
+"""Forking a checkpoint into a new folder, and comparing the forks."""

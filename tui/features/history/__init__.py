@@ -1,0 +1,1 @@
+"""Browsing a checkpoint's files, blame, and the versions of one file."""

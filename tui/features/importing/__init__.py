@@ -1,0 +1,1 @@
+"""Importing the sessions that agents already have."""

@@ -1,0 +1,98 @@
+"""Restoring, undoing, redoing, and taking a checkpoint by hand."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from turntree.core.api import timeline
+from turntree.core.model.records import short
+from turntree.core.model.reports import OnProgress, Restoration
+from turntree.core.text import legible_name, plural
+
+from ..controller import Controller, Services
+from .report import Report
+
+
+class RestoreController(Controller):
+    def __init__(self, services: Services) -> None:
+        super().__init__(services)
+        self.report = Report(services)
+        self.signals.confirmed.connect(lambda change: self.work.spawn(partial(self._apply, change)))
+
+    def owners(self) -> Iterator[tuple[str, object]]:
+        yield "history", self
+        if self.report.showing and self.report.done:
+            yield "restored", self.report
+            if self.report.done.resume:
+                yield "restored", self
+
+    async def _apply(self, change: Callable[[OnProgress], Restoration]) -> None:
+        self.report.show(None)
+        self.report.show(await self.work.on_files("Working", change))
+        self.signals.focus.emit("timeline")
+        self.selection.following = True
+        self.signals.refresh.emit()
+
+    why_not_restore = Controller.needs_checkpoint
+
+    async def action_restore(self) -> None:
+        from .screen import RestoreScreen
+
+        await self.app.push_screen(RestoreScreen(self.services, self.selected))
+
+    def why_not_undo(self) -> str | None:
+        if self.work.files_lock.locked() or timeline.operations(self.project):
+            return None
+        return "turntree has changed nothing here yet."
+
+    why_not_redo = why_not_operations = why_not_undo
+
+    async def action_undo(self) -> None:
+        await self._reverse("Undo", self.project.undo)
+
+    async def action_redo(self) -> None:
+        await self._reverse("Redo", self.project.redo)
+
+    async def _reverse(self, heading: str, reverse: Callable[..., Restoration]) -> None:
+        from .preview import PreviewScreen
+
+        def plan(dry_run: bool, force: bool, _: OnProgress) -> Restoration:
+            return reverse(dry_run=dry_run, force=force)
+
+        await self.app.push_screen(PreviewScreen(self.services, heading, plan))
+
+    async def action_operations(self) -> None:
+        from .operations import OperationsScreen
+
+        screen = OperationsScreen(self.project, self.action_undo, self.action_redo)
+        await self.app.push_screen(screen)
+
+    def why_not_resume_agent(self) -> str | None:
+        done = self.report.done
+        return None if done and done.resume else "Restore a conversation first."
+
+    def action_resume_agent(self) -> None:
+        done = self.report.done
+        assert done and done.resume
+        note = f"At this point you said:\n\n{done.prompt}\n" if done.prompt else ""
+        self.selection.following = True
+        if self.work.run_turntree(*done.resume[1:], note=note).returncode == 0:
+            self.report.show(None)
+
+    action_resume = action_resume_agent
+
+    async def action_checkpoint(self) -> None:
+        def take(label: str) -> None:
+            self.work.spawn(partial(self._take_checkpoint, label))
+
+        await self.ask("Take a checkpoint", take, "", "What is this moment? (optional)")
+
+    async def _take_checkpoint(self, label: str) -> None:
+        save = partial(self.project.checkpoint, label)
+        taken = await self.work.on_files("Saving", lambda progress: save(progress=progress))
+        lines = [f"Took checkpoint {short(taken.checkpoint.id)}."]
+        if skipped := taken.skipped:
+            first = f"{legible_name(skipped[0].path)} ({skipped[0].reason})"
+            lines.append(f"Skipped {plural(len(skipped), 'path')}, such as {first}.")
+        self.app.tell("\n".join(lines), warning=bool(skipped))
+        self.selection.following = True
+        self.selection.reload()

@@ -1,0 +1,74 @@
+"""The preview of a restore: choose files, conversation or both, and tick files or hunks."""
+
+from collections.abc import Sequence
+
+from turntree.core.api import timeline
+from turntree.core.model.errors import RefusedError
+from turntree.core.model.records import Checkpoint, Kind, short
+from turntree.core.model.reports import OnProgress, Restoration, Scope
+
+from ...widgets.lines import Line
+from ..controller import Services
+from .preview import Plan, PreviewScreen
+
+SCOPES = {
+    Scope.BOTH: "files and conversation",
+    Scope.FILES: "files only",
+    Scope.CONVERSATION: "conversation only",
+}
+
+
+class RestoreScreen(PreviewScreen):
+    def __init__(self, services: Services, target: Checkpoint) -> None:
+        super().__init__(services, f"Restore {short(target.id)}", self._whole, selectable=True)
+        self._target = target
+        self._scope = Scope.BOTH if target.snapshot else Scope.CONVERSATION
+
+    def _whole(self, dry_run: bool, force: bool, progress: OnProgress) -> Restoration:
+        return self.services.project.restore(
+            self._target.id, scope=self._scope, dry_run=dry_run, force=force, progress=progress
+        )
+
+    def chosen(self) -> Plan:
+        preview = self.preview
+        if not preview or not preview.changes or (ticked := self.diff.selection()) is None:
+            return self._whole
+        if not any(ticked):
+            raise RefusedError("Nothing is ticked.")
+        return lambda dry_run, force, _: timeline.restore_parts(
+            self.services.project,
+            self._target.id,
+            *ticked,
+            previewed=preview.before,
+            dry_run=dry_run,
+            force=force,
+        )
+
+    def subject(self, preview: Restoration) -> str:
+        when = "before" if self._target.kind is Kind.PROMPT else "after"
+        return f"Go back to just {when}: {self._target.label[:400] or short(self._target.id)}"
+
+    def options(self) -> Sequence[Line]:
+        return [self.option_row("restore", SCOPES, self._scope)]
+
+    def _choose(self, scope: Scope) -> None:
+        if scope is not self._scope:
+            self._scope = scope
+            self.load()
+
+    def why_not_files(self) -> str | None:
+        return None if self._target.snapshot else "Only the conversation is known here."
+
+    why_not_both = why_not_files
+
+    def why_not_conversation(self) -> str | None:
+        return None if self._target.conversation else "This checkpoint has no conversation."
+
+    def action_both(self) -> None:
+        self._choose(Scope.BOTH)
+
+    def action_files(self) -> None:
+        self._choose(Scope.FILES)
+
+    def action_conversation(self) -> None:
+        self._choose(Scope.CONVERSATION)

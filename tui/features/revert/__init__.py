@@ -1,0 +1,1 @@
+"""Reverting or picking one step, turn or session."""

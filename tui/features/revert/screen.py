@@ -1,0 +1,128 @@
+"""The preview of a revert or a pick: choose a step, turn or session, and resolve conflicts."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Literal
+
+from msgspec.structs import replace
+
+from turntree.core.api.history import transfer
+from turntree.core.model.errors import RefusedError
+from turntree.core.model.records import Checkpoint, short
+from turntree.core.model.reports import Extent, OnProgress, Resolution, Restoration, Transfer
+from turntree.core.text import legible_name, plural
+
+from ...base.app import app_of, glyphs, ink
+from ...widgets.lines import Line, Part
+from ..controller import Services
+from ..restore.preview import Plan, PreviewScreen
+
+EXTENTS = {Extent.STEP: "this step", Extent.TURN: "whole turn", Extent.SESSION: "whole session"}
+LISTED_CONFLICTS = 2
+
+
+class TransferScreen(PreviewScreen):
+    SCOPES = ("transfer", *PreviewScreen.SCOPES)
+
+    def __init__(
+        self,
+        services: Services,
+        kind: Literal["revert", "pick"],
+        target: Checkpoint,
+        extent: Extent = Extent.STEP,
+    ) -> None:
+        self._target = target
+        self._request = Transfer(kind=kind, target=target.id, extent=extent)
+        heading = f"{kind.capitalize()} {short(target.id)}"
+        super().__init__(services, heading, partial(self._ask, self._request), selectable=True)
+
+    def _ask(
+        self, request: Transfer, dry_run: bool, force: bool, progress: OnProgress
+    ) -> Restoration:
+        return transfer(self.services.project, request, dry_run, force, progress)
+
+    def chosen(self) -> Plan:
+        if self.preview is None or (ticked := self.diff.selection()) is None:
+            return self.plan
+        if not any(ticked):
+            raise RefusedError("Nothing is ticked.")
+        paths, hunks = ticked
+        parts = replace(
+            self._request, paths=tuple(paths), ticked=hunks, previewed=self.preview.before
+        )
+        return partial(self._ask, parts)
+
+    def _undecided(self) -> str | None:
+        conflicts = set(self.preview.conflicts if self.preview else ())
+        if ticked := self.diff.selection():
+            conflicts &= {*ticked[0], *ticked[1]}
+        if self._request.resolution or not conflicts:
+            return None
+        keys = ", ".join(app_of(self).keymap.key(f"transfer.{each}") for each in Resolution)
+        return f"Decide the conflicts first ({keys}), or untick those files."
+
+    def why_not_confirm(self) -> str | None:
+        return self._undecided() or super().why_not_confirm()
+
+    def why_not_force(self) -> str | None:
+        return self._undecided() or super().why_not_force()
+
+    def _effects(self, preview: Restoration) -> list[Part]:
+        if self.diff.selection() is not None:
+            return [(f"{self._request.kind}s only what is ticked", ink(self).warning)]
+        if self._undecided():
+            return [("both sides are shown below", ink(self).muted)]
+        return super()._effects(preview)
+
+    def _notes(self, preview: Restoration) -> dict[str, str]:
+        return dict.fromkeys(preview.conflicts, "conflict")
+
+    def options(self) -> Sequence[Line]:
+        extent = self._request.extent
+        lines = [] if extent is Extent.FORK else [self.option_row("transfer", EXTENTS, extent)]
+        causes = self.preview.causes if self.preview else {}
+        if not causes:
+            return lines
+        style = ink(self).muted if self._request.resolution else ink(self).error
+        words = [f"{legible_name(path)}: {cause}" for path, cause in causes.items()]
+        if len(words) > LISTED_CONFLICTS + 1:
+            words[LISTED_CONFLICTS:] = [plural(len(words) - LISTED_CONFLICTS, "more file")]
+        lines += [([(f" {glyphs(self).failed} Conflict in {each}", style)], ()) for each in words]
+        sides = {
+            Resolution.MINE: "keep what is here",
+            Resolution.THEIRS: f"let the {self._request.kind} win",
+            Resolution.MARKERS: "write markers",
+        }
+        return [*lines, self.option_row("transfer", sides, self._request.resolution)]
+
+    def _choose(self, extent: Extent | None, resolution: Resolution | None = None) -> None:
+        request = replace(self._request, extent=extent, resolution=resolution)
+        if request != self._request:
+            self._request, self.plan = request, partial(self._ask, request)
+            self.load()
+
+    def action_step(self) -> None:
+        self._choose(Extent.STEP)
+
+    def why_not_turn(self) -> str | None:
+        return None if self._target.run else "This checkpoint is not part of a turn."
+
+    def action_turn(self) -> None:
+        self._choose(Extent.TURN)
+
+    def action_session(self) -> None:
+        self._choose(Extent.SESSION)
+
+    def why_not_mine(self) -> str | None:
+        return "There is no conflict." if self.preview and not self.preview.conflicts else None
+
+    why_not_theirs = why_not_markers = why_not_mine
+
+    def action_mine(self) -> None:
+        self._choose(self._request.extent, Resolution.MINE)
+
+    def action_theirs(self) -> None:
+        self._choose(self._request.extent, Resolution.THEIRS)
+
+    def action_markers(self) -> None:
+        self._choose(self._request.extent, Resolution.MARKERS)

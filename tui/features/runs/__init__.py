@@ -1,0 +1,1 @@
+"""Running an agent from the app: prompts, pausing, permissions and the queue."""

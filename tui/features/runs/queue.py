@@ -1,0 +1,102 @@
+"""The dialog that lists running and queued sessions, and the limits."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from textual.widget import Widget
+
+from turntree.core.api import Project, SessionSummary, activity
+from turntree.core.model.states import SessionState
+from turntree.core.text import one_line
+
+from ...base.app import app_of, ink
+from ...base.threads import off_thread
+from ...widgets.bars import Caption
+from ...widgets.dialogs import Dialog
+from ...widgets.lines import BOLD, PLAIN, FixedList, Line, Parts
+from ...widgets.sessions import title_of
+from ..controller import Services
+
+POLL_SECONDS = 0.5
+
+
+class _Sessions(FixedList):
+    def placeholder(self) -> Sequence[Parts]:
+        return [[(" Nothing is running or queued.", ink(self).muted)]]
+
+
+class QueueScreen(Dialog):
+    SCOPES = ("queue", "dialog")
+
+    def __init__(self, services: Services, situation: Callable[[], activity.Situation]) -> None:
+        super().__init__("Queue and limits")
+        self._services, self._situation = services, situation
+        self._entries: Sequence[activity.Active] = ()
+        self._usage: Sequence[activity.Usage] = ()
+        self._list = _Sessions()
+        self._limits = Caption(self._limit_lines, id="limits")
+
+    def body(self) -> Iterator[Widget]:
+        yield from (self._list, self._limits)
+
+    def on_mount(self) -> None:
+        self._list.styles.height = 1
+        app_of(self).spawn(self, self._load, "queue")
+        self.set_interval(POLL_SECONDS, self._poll)
+
+    def _poll(self) -> None:
+        if self._situation().active != self._entries:
+            app_of(self).spawn(self, self._load, "queue")
+
+    async def _load(self) -> None:
+        project, subject = self._services.project, self._situation().subject
+        self._usage = await off_thread(activity.usage, project, subject.id if subject else None)
+        chosen, self._entries = self._chosen, self._situation().active
+        rows = {entry.session.id: row for row, entry in enumerate(self._entries)}
+        self._list.styles.height = max(1, len(self._entries))
+        self._list.show(list(map(self._line, self._entries)), rows.get(chosen and chosen.id, 0))  # type: ignore[arg-type]
+        self._limits.styles.height = len(self._usage)
+        self._limits.redraw()
+
+    @property
+    def _chosen(self) -> SessionSummary | None:
+        return self._entries[self._list.cursor].session if self._entries else None
+
+    def _line(self, entry: activity.Active) -> Line:
+        style, session = ink(self), entry.session
+        calm = session.state is SessionState.RUNNING and not session.waiting
+        state = f"{session.state:8}", style.added if calm else style.warning
+        waits = f" waits for {one_line(session.waiting).split(':')[0]}" if session.waiting else ""
+        prompt = one_line(entry.prompt[:300]) or title_of(session)
+        return [state, (prompt, PLAIN)], [(waits, style.muted)]
+
+    def _limit_lines(self) -> Sequence[Line]:
+        style = ink(self)
+        return [
+            (
+                [(f" limits.{each.resource}", style.muted)],
+                [
+                    (f"{each.current:,}", style.warning if each.current >= each.limit else BOLD),
+                    (f" of {each.limit:<7,}", style.muted),
+                ],
+            )
+            for each in self._usage
+        ]
+
+    def why_not_start(self) -> str | None:
+        queued = self._chosen and self._chosen.state is SessionState.QUEUED
+        return None if queued else "No queued message is selected."
+
+    why_not_discard = why_not_start
+
+    def action_start(self) -> None:
+        assert self._chosen
+        self._services.work.change(Project.resume, self._chosen.id)
+
+    def action_discard(self) -> None:
+        assert self._chosen
+        self._services.work.change(Project.cancel, self._chosen.id)
+
+    def action_choose(self) -> None:
+        self.action_close()
+        if self._chosen:
+            self._services.selection.follow_session(self._chosen.id)

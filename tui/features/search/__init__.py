@@ -1,0 +1,1 @@
+"""Searching every session of the project."""

@@ -1,0 +1,12 @@
+"""Keys of the search screen."""
+
+from ...base.actions import Action, Group
+
+SEARCH = Group(
+    "search",
+    "Searching every session",
+    (
+        Action("go", "enter", "Go to this checkpoint", "go there"),
+        Action("switch", "tab", "Search what was said, or the changes", "said/changed"),
+    ),
+)

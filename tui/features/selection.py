@@ -1,0 +1,104 @@
+"""What is selected in the sessions and the timeline, and which rows the timeline shows."""
+
+from turntree.core.api import Checkpoint, Project
+from turntree.core.api.listing import Listing, View, listing_of, session_showing
+
+from ..base.app import app_of
+from ..base.threads import off_thread
+from ..widgets.sessions import SessionList
+from ..widgets.timeline import Timeline
+from .signals import Signals
+
+
+class Selection:
+    def __init__(self, project: Project, listing: Listing, signals: Signals) -> None:
+        self._project, self._signals = project, signals
+        self.timeline = Timeline(listing)
+        self.timeline.moved = self._moved
+        self.session_list = SessionList(project.root)
+        self.view = listing.view
+        """The view that was last asked for. The timeline's own follows once it has been read."""
+        self.following = listing.holds(listing.head) or not listing
+        """Whether the cursor goes wherever the current position does."""
+        self._destination: Checkpoint | None = None
+        signals.refresh.connect(self.reload)
+
+    def start(self) -> None:
+        listing = self.timeline.listing
+        self._display(listing, listing.head if self.following else None, fresh=True)
+
+    def _moved(self) -> None:
+        self.following = self.timeline.selected == self.timeline.listing.head
+        self._signals.selection_changed.emit()
+
+    def mark(self, checkpoint: Checkpoint | None) -> None:
+        self.timeline.mark = checkpoint
+        self.timeline.redraw()
+        self._signals.selection_changed.emit()
+
+    def show(self, view: View, at: Checkpoint | None = None) -> None:
+        if view.session != self.view.session:
+            self.following = False
+        self.view, self._destination = view, at or self._destination
+        self.reload()
+
+    def follow_session(self, session: str) -> None:
+        self.following = True
+        self.show(View(session))
+        self._signals.session_shown.emit(session)
+        self._signals.refresh.emit()
+
+    def go_to(self, checkpoint: Checkpoint | None) -> None:
+        """Select a checkpoint, changing the view as far as it takes to show it."""
+        if checkpoint and self.timeline.listing.holds(checkpoint):
+            self.timeline.move_to(self.timeline.listing.nearest(checkpoint.seq))
+        elif checkpoint:
+            self.following, self._destination = False, checkpoint
+            self.reload()
+
+    def reload(self) -> None:
+        app_of(self.timeline).spawn(self.timeline, self._reload, "listing")
+
+    async def _reload(self) -> None:
+        listing = await off_thread(self._read, self.view, self._destination, self.following)
+        fresh = listing.view.session != self.timeline.listing.view.session
+        at_head = self.following or (fresh and not self._destination)
+        self.following = at_head and (listing.holds(listing.head) or not listing.head)
+        goal = self._destination or (listing.head if self.following else None)
+        self.view, self._destination = listing.view, None
+        self._display(listing, goal, fresh=fresh)
+
+    def _read(self, view: View, destination: Checkpoint | None, following: bool) -> Listing:
+        project = self._project
+        listing = listing_of(project, view)
+        head = listing.head
+        if following and head and not self.timeline.listing.head:  # the first checkpoint ever
+            return listing_of(project, View(session_showing(project, head)))
+        # Two sessions at work in one folder would otherwise take turns at the screen.
+        busy = listing.session is not None and listing.session.state == "running"
+        goal = destination or (head if following and not busy and not view.filtered else None)
+        if goal is None or listing.holds(goal):
+            return listing
+        view = view._replace(path="", kind=None)
+        if goal.run and view.folds(goal.run):
+            view = view._replace(toggled=view.toggled ^ {goal.run})
+        if (listing := listing_of(project, view)).holds(goal):
+            return listing
+        session = None if destination else session_showing(project, goal)
+        return listing_of(project, view._replace(session=session))
+
+    def _display(self, listing: Listing, goal: Checkpoint | None, *, fresh: bool) -> None:
+        timeline, before = self.timeline, self.timeline.listing
+        if goal:
+            cursor = listing.nearest(goal.seq)
+        elif fresh or not before:
+            cursor = len(listing) - 1
+        elif timeline.on_working_row:
+            cursor = len(listing)
+        else:
+            cursor = listing.nearest(before.seq(timeline.cursor))
+        timeline.show(listing, None if cursor == timeline.cursor and not fresh else cursor)
+        if fresh:
+            self._signals.session_shown.emit(listing.view.session)
+        self._signals.selection_changed.emit()
+        self._signals.rows_shown.emit()

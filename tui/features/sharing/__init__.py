@@ -1,0 +1,1 @@
+"""Exporting, importing, pushing and pulling sessions."""

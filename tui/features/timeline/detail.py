@@ -1,0 +1,191 @@
+"""Keeping the diff and the conversation in step with the timeline."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
+
+from textual.containers import Vertical
+from textual.timer import Timer
+
+from turntree.core.api import Event
+from turntree.core.model.records import Checkpoint, Kind, short
+from turntree.core.text import one_line
+
+from ...base import formats
+from ...base.app import glyphs, ink
+from ...base.threads import off_thread
+from ...widgets.bars import Caption
+from ...widgets.lines import BOLD, Line, joined
+from ..controller import Controller, Services
+
+if TYPE_CHECKING:
+    from ..viewer.conversation import ConversationPane
+    from ..viewer.diff import DiffPane
+
+# Longer than a held key takes to repeat, so that nothing is loaded for the rows that fly by.
+SETTLE_SECONDS = 0.06
+
+BASELINE = "The baseline: the project as it was when recording began. Press {} to browse its files."
+NO_CHANGES = {
+    Kind.PROMPT: "No files changed between the last checkpoint and this prompt.",
+    Kind.SAFETY: "Nothing was unsaved: these files were already in a checkpoint.",
+}
+
+
+class Comparison(NamedTuple):
+    old: str | None
+    new: str | None
+    title: str
+    if_equal: str = "No files changed."
+    imported: Checkpoint | None = None
+
+
+class DetailController(Controller):
+    SCOPES = ("detail",)
+
+    def __init__(self, services: Services) -> None:
+        super().__init__(services)
+        self._caption = Caption(self._caption_lines, id="caption")
+        self.diff_frame = Vertical(self._caption, id="diff-pane", classes="pane")
+        self.conversation_frame = Vertical(id="conversation-pane", classes="pane")
+        self.diff: DiffPane | None = None
+        self.conversation: ConversationPane | None = None
+        self._timer: Timer | None = None
+        self._compared: Comparison | None = None
+        self._conversation_at: Checkpoint | None = None
+        self.signals.selection_changed.connect(self._follow_cursor)
+        self.signals.event.connect(self._on_event)
+
+    @property
+    def settled(self) -> bool:
+        return self.conversation is not None and self._timer is None
+
+    async def mount_panes(self) -> None:
+        """The panes are slow to import, so they arrive after the timeline has been painted."""
+        module = await off_thread(import_module, "..viewer.diff", __package__)
+        diff: DiffPane = module.DiffPane(self.project)
+        await self.diff_frame.mount(diff)
+        self.diff = diff
+        self._show()
+        module = await off_thread(import_module, "..viewer.conversation", __package__)
+        conversation: ConversationPane = module.ConversationPane(self.project)
+        await self.conversation_frame.mount(conversation)
+        self.conversation = conversation
+        self._show()
+        self.signals.redraw.emit()
+        # Or, if this row has no changes, the first that has would wait for pygit2.
+        self.work.spawn(partial(off_thread, self._import_diff_modules))
+
+    def _import_diff_modules(self) -> None:
+        import_module("turntree.tui.widgets.diff.source")
+        import_module("turntree.core.api.files").private_paths(self.project)
+
+    def _follow_cursor(self) -> None:
+        if self._timer:
+            self._timer.stop()
+        self._timer = self.work.set_timer(SETTLE_SECONDS, self._show)
+
+    async def loaded_diff(self) -> "DiffPane | None":
+        """The pane, once it shows the selected row, even if the cursor has only just got there."""
+        self._show()
+        if self.diff:
+            self.signals.show_conversation.emit(False)
+            await self.diff.ready(hidden_too=True)
+        return self.diff
+
+    def _on_event(self, event: Event) -> None:
+        at = self._conversation_at
+        if event.type == "conversation" and at and (at.anchor or at == self.timeline.listing.head):
+            self._conversation_at = None
+
+    def _show(self) -> None:
+        self._timer = None
+        with self.app.reporting():
+            self._caption.redraw()
+            comparison, timeline = self._comparison(), self.timeline
+            if self.diff and comparison != self._compared:
+                self._compared = comparison
+                if comparison.imported:
+                    self.diff.show_recorded(comparison.imported)
+                elif comparison.old == comparison.new:
+                    self.diff.show_message(comparison.if_equal)
+                else:
+                    self.diff.show(comparison.old, comparison.new)
+            checkpoint = timeline.listing.head if timeline.on_working_row else timeline.selected
+            if self.conversation and checkpoint and checkpoint != self._conversation_at:
+                self._conversation_at = checkpoint
+                self.conversation.show(checkpoint)
+
+    def _comparison(self) -> Comparison:
+        timeline = self.timeline
+        checkpoint, mark, head = timeline.selected, timeline.mark, timeline.listing.head
+        if timeline.on_working_row and timeline.working and (since := mark or head):
+            return Comparison(since.snapshot, timeline.working.snapshot, f"since {short(since.id)}")
+        if checkpoint is None:
+            return Comparison(None, None, "", "Each checkpoint's changes will show here.")
+        if checkpoint.snapshot is None:
+            return Comparison(None, None, "", imported=checkpoint)
+        if mark:
+            title = f"{short(mark.id)} {glyphs(self.app).arrow} {short(checkpoint.id)}"
+            same = "Marked. Move to another checkpoint to compare the two."
+            equal = same if mark.id == checkpoint.id else "The files are the same in both."
+            return Comparison(mark.snapshot, checkpoint.snapshot, title, equal)
+        if (turn := timeline.listing.turn(checkpoint)) and turn.start:
+            return Comparison(turn.start, checkpoint.snapshot, "the whole turn")
+        if formats.is_baseline(checkpoint):
+            browse = self.app.keymap.key("checkpoint.browse")
+            return Comparison(None, None, "", BASELINE.format(browse))
+        outside = checkpoint.kind is Kind.PROMPT and checkpoint.base is not None
+        return Comparison(
+            checkpoint.base,
+            checkpoint.snapshot,
+            "changed outside the agent" if outside else "",
+            NO_CHANGES.get(checkpoint.kind, "No files changed."),
+        )
+
+    def _caption_lines(self) -> Sequence[Line]:
+        style, timeline = ink(self.app), self.timeline
+        comparison = self._comparison()
+        titled = comparison.old != comparison.new and comparison.title
+        title = [(f" {comparison.title} " if titled else "", style.accent)]
+        if timeline.on_working_row:
+            return [([(" The files as they are now", BOLD)], title)]
+        if (checkpoint := timeline.selected) is None:
+            return []
+        facts = [
+            (f" {short(checkpoint.id)}", style.warning),
+            (checkpoint.kind, style.muted),
+            (one_line(checkpoint.branch), style.muted),
+            (formats.moment(checkpoint.created_at), style.muted),
+        ]
+        cautions = [(caution, style.warning) for caution in _cautions(checkpoint)]
+        label = (f" {one_line(checkpoint.label[:400])}", BOLD)
+        return [(joined(self.app, [facts[0], *cautions, *facts[1:]]), title), ([label], ())]
+
+    def action_diff_down(self) -> None:
+        if self.diff:
+            self.diff.scroll_lines(1)
+
+    def action_diff_up(self) -> None:
+        if self.diff:
+            self.diff.scroll_lines(-1)
+
+    def action_diff_page_down(self) -> None:
+        if self.diff:
+            self.diff.scroll_pages(1)
+
+    def action_diff_page_up(self) -> None:
+        if self.diff:
+            self.diff.scroll_pages(-1)
+
+
+def _cautions(checkpoint: Checkpoint) -> Iterator[str]:
+    if checkpoint.snapshot is None:
+        yield "imported: no file checkpoint"
+    if checkpoint.gap:
+        yield f"steps are missing before this: {one_line(checkpoint.gap)}"
+    if checkpoint.inexact:
+        yield "the agent went on while this was read"
+    if checkpoint.out_of_step:
+        yield "the conversation remembers other files"

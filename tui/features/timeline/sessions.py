@@ -1,0 +1,133 @@
+"""The sessions pane: choosing, filtering and deleting sessions."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from turntree.core.api import Project, timeline
+from turntree.core.api.listing import Listing, View, listing_of
+from turntree.core.model.reports import SessionSummary
+from turntree.core.text import one_line, plural
+
+from ...base.threads import off_thread
+from ...widgets.sessions import title_of
+from ..controller import Controller, Services
+
+
+class SessionsController(Controller):
+    SCOPES = ("sessions",)
+
+    def __init__(self, services: Services) -> None:
+        super().__init__(services)
+        self._list = self.selection.session_list
+        self._list.moved = self._moved
+        self._all: Sequence[SessionSummary] = ()
+        self._everywhere = False
+        self._filter = ""
+        self._chosen: str | None = None
+        self.signals.refresh.connect(self.reload)
+        self.signals.session_shown.connect(self._select)
+
+    @property
+    def _session(self) -> SessionSummary:
+        assert self._list.selected is not None
+        return self._list.selected
+
+    def reload(self) -> None:
+        self.work.spawn(self._reload, "sessions")
+
+    async def _reload(self) -> None:
+        found = await off_thread(self.project.sessions, everywhere=self._everywhere)
+        if found != self._all:
+            self._all = found
+            self._display()
+        viewed = self.selection.view.session
+        if viewed and not self.timeline.listing.session and all(s.id != viewed for s in found):
+            self.selection.show(View())  # it has been deleted
+
+    def _select(self, session: str | None) -> None:
+        self._chosen = session
+        self._display()
+
+    def _display(self) -> None:
+        words = self._filter.lower().split()
+        matching = [
+            s
+            for s in self._all
+            if all(word in f"{title_of(s)} {s.agent} {s.state} {s.id}".lower() for word in words)
+        ]
+        self._list.show(sorted(matching, key=lambda s: not s.pinned), self._chosen)
+        self.signals.redraw.emit()
+
+    def filters(self) -> list[str]:
+        notes = ["all projects" * self._everywhere, self._filter and f"/{one_line(self._filter)}"]
+        return [note for note in notes if note]
+
+    def _moved(self) -> None:
+        session = self._list.selected
+        self._chosen = session.id if session else None
+        if session is None or session.project == self.timeline.listing.project:
+            self.selection.show(self.selection.view._replace(session=self._chosen))
+
+    def action_open(self) -> None:
+        session = self._list.selected
+        if session and session.root != str(self.project.root):
+            self.work.spawn(partial(self._open_elsewhere, session), "sessions")
+            return
+        if self.selection.view.session != (session and session.id):
+            self._moved()
+        self.signals.focus.emit("timeline")
+
+    async def _open_elsewhere(self, session: SessionSummary) -> None:
+        def read() -> tuple[Project, Listing]:
+            from turntree.core.api.forks import opened  # pygit2 is slow to import
+
+            project = opened(self.project, session.root)
+            return project, listing_of(project, View(session.id))
+
+        self.signals.open_project.emit(*await off_thread(read))
+
+    def action_everywhere(self) -> None:
+        self._everywhere = not self._everywhere
+        self.signals.redraw.emit()
+        self.reload()
+
+    async def action_filter(self) -> None:
+        def apply(words: str) -> None:
+            self._filter = words
+            self._display()
+
+        await self.ask("Filter sessions", apply, self._filter, "Title, agent, state or id")
+
+    def needs_session(self) -> str | None:
+        return None if self._list.selected else "No session is selected."
+
+    why_not_rename = why_not_pin = why_not_delete = why_not_copy_id = needs_session
+
+    async def action_rename(self) -> None:
+        rename = partial(self.work.change, timeline.rename_session, self._session.id)
+        await self.ask("Rename this session", rename, self._session.title, "")
+
+    def action_pin(self) -> None:
+        self.work.change(timeline.pin_session, self._session.id, not self._session.pinned)
+
+    def action_delete(self) -> None:
+        self.work.spawn(partial(self._offer_to_delete, self._session), "delete")
+
+    async def _offer_to_delete(self, session: SessionSummary) -> None:
+        from turntree.core.api.cleanup import delete_session
+
+        preview = await off_thread(delete_session, self.project, session.id, dry_run=True)
+        if preview.blocked:
+            self.app.tell(preview.blocked, warning=True)
+            return
+        count = plural(preview.checkpoints, "checkpoint")
+        lines = [
+            f"Delete '{title_of(session)}', with its {count} and its conversations?\n",
+            *preview.warnings,
+            "The project's files stay as they are. This cannot be undone.",
+        ]
+        delete = partial(self.work.change, delete_session, session.id)
+        await self.confirm("Delete this session", "\n".join(lines), delete)
+
+    def action_copy_id(self) -> None:
+        self.app.copy(self._session.id, self._session.id)

@@ -1,0 +1,1 @@
+"""The diff and conversation panes, which several features show."""

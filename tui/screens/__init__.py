@@ -1,1 +1,0 @@
-"""Screens and dialogs. Each has a stylesheet of its name in `turntree.styles`."""

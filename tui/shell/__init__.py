@@ -1,0 +1,1 @@
+"""The app itself: its list of features, its key map and its main screen."""
