@@ -3,13 +3,13 @@
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from turntree.core.api import browsing
 from turntree.core.model.errors import RefusedError, TurntreeError
 from turntree.core.model.events import Event
 from turntree.core.model.records import Checkpoint, short
 from turntree.core.model.reports import Progress
-from turntree.core.model.scratch import Bisection, BisectRequest, Monitor, Trial
 from turntree.core.text import one_line, plural
 
 from ...base.app import glyphs, ink
@@ -18,6 +18,9 @@ from ...widgets.keybar import key_hints
 from ...widgets.lines import BOLD, PLAIN, Line, Part
 from ..controller import Controller, Services
 from ..scratch.jobs import run_in_scratch, test_command
+
+if TYPE_CHECKING:
+    from turntree.core.model.scratch import Bisection, Monitor, Trial
 
 NOTES_SHOWN = 3
 
@@ -72,9 +75,7 @@ class BisectController(Controller):
             self._command = self.work.test_command = command
             self._along = along
             ends = good.id if good else None, bad.id if bad else None
-            self.work.spawn(
-                partial(self._run, BisectRequest([command], *ends, along=_paths(along)))
-            )
+            self.work.spawn(partial(self._run, *ends))
 
         command = "A command that fails now, and once passed. It runs in a scratch copy."
         await self.app.push_screen(
@@ -86,8 +87,11 @@ class BisectController(Controller):
             )
         )
 
-    async def _run(self, request: BisectRequest) -> None:
+    async def _run(self, good: str | None, bad: str | None) -> None:
         from turntree.core.api.scratch import bisect
+        from turntree.core.model.scratch import BisectRequest, Monitor
+
+        request = BisectRequest([self._command], good, bad, along=_paths(self._along))
 
         def on_ui(handler: Callable[..., None]) -> Callable[..., None]:
             def post(*arguments: object) -> None:
@@ -125,7 +129,7 @@ class BisectController(Controller):
         self._testing = checkpoint.id
         self._doing = f"testing {short(checkpoint.id)}, {plural(suspects, 'suspect')} left"
 
-    def _tried(self, trial: Trial) -> None:
+    def _tried(self, trial: "Trial") -> None:
         self._trials[trial.checkpoint] = trial
 
     def _on_event(self, event: Event) -> None:
@@ -177,7 +181,7 @@ class BisectController(Controller):
         status.append((one_line(self._command), style.muted))
         return [(status, key_hints(self.app, "bisect", dismiss="stop")), *notes]
 
-    def _finding(self, found: Bisection) -> list[Line]:
+    def _finding(self, found: "Bisection") -> list[Line]:
         style, key = ink(self.app), self.app.keymap.key("bisect.revert")
         culprit = browsing.find(self.project, Checkpoint, found.first_bad)
         label = one_line(culprit.label[:200]) if culprit else ""

@@ -6,7 +6,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from turntree.core.model.records import Checkpoint, short
-from turntree.core.model.scratch import Monitor
 from turntree.core.text import one_line
 
 from ...base import formats
@@ -57,6 +56,7 @@ class ForksController(Controller):
 
     async def _fork(self, source: Checkpoint, place: str, then: Callable[[], object]) -> None:
         from turntree.core.api.forks import fork
+        from turntree.core.model.scratch import Monitor
 
         with self.work.busy("Forking") as progress:
             monitor, directory = Monitor(progress), self.typed_path(place)

@@ -3,18 +3,20 @@
 import asyncio
 import threading
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from turntree.core.model.errors import RefusedError
-from turntree.core.model.scratch import Monitor
 
 from ...base.threads import off_thread
 from ..controller import Services
 
+if TYPE_CHECKING:
+    from turntree.core.model.scratch import Monitor
+
 Result = TypeVar("Result")
 
 
-async def run_in_scratch(monitor: Monitor, work: Callable[[], Result]) -> Result | None:
+async def run_in_scratch(monitor: "Monitor", work: Callable[[], Result]) -> Result | None:
     """None if it was stopped. Being cancelled stops it, and Python waits for that as it exits."""
 
     def guarded() -> Result:
