@@ -29,9 +29,9 @@ def behind(database):
     """The daemon stays behind until somebody waits for it."""
     ask = Client.ask
 
-    def let_it_write(client, method, **options):
+    def let_it_write(*arguments, **options):
         database.rollback()
-        return ask(client, method, **options)
+        return ask(*arguments, **options)
 
     with mock.patch.object(Client, "ask", let_it_write):
         yield
