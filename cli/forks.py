@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from turntree.core.model.errors import RefusedError, TurntreeError
 from turntree.core.model.records import short
 from turntree.core.model.reports import Forked
-from turntree.core.model.scratch import Standing
+from turntree.core.model.scratch import ForkSummary
 from turntree.core.text import cost, legible, legible_name, plural
 
 from . import output
@@ -71,14 +71,14 @@ def forks(ctx: click.Context, check: str | None, timeout: float | None) -> None:
     from turntree.core.api import forks as forked
 
     project = current_project()
-    standings = forked.standings(project)
+    summaries = forked.summaries(project)
     if check:
         with monitored() as monitor:
-            standings = [
+            summaries = [
                 replace(each, check=forked.check(project, each, [check], monitor, timeout))
-                for each in standings
+                for each in summaries
             ]
-    output.result(standings, lambda: _side_by_side(standings) if standings else [NO_FORKS])
+    output.result(summaries, lambda: _side_by_side(summaries) if summaries else [NO_FORKS])
 
 
 @forks.command()
@@ -103,7 +103,7 @@ def send(
 
     project = current_project()
     named = [forked.find(project, name) for name in dict.fromkeys(names)]
-    folders = named or [folder for folder in forked.living(project) if folder.origin]
+    folders = named or [folder for folder in forked.existing(project) if folder.origin]
     if not folders:
         raise RefusedError(NO_FORKS)
     terms = {"method": method, "agent": agent, "allow": allow}
@@ -148,13 +148,13 @@ def _replies(replies: Iterable[dict[str, str]]) -> Iterator[str]:
     yield f"Compare them with: {paint('turntree forks --check CMD', 'cyan')}"
 
 
-def _side_by_side(standings: list[Standing]) -> Iterator[str]:
+def _side_by_side(summaries: list[ForkSummary]) -> Iterator[str]:
     def lines(counts: tuple[int, int] | None) -> str:
         if counts is None:
             return paint("-", dim=True)
         return f"{paint(f'+{counts[0]}', 'green')} {paint(f'-{counts[1]}', 'red')}"
 
-    paths = sorted({path for each in standings for path in each.files})
+    paths = sorted({path for each in summaries for path in each.files})
     columns = [
         [
             paint(legible_name(each.name) + " (original)" * each.original, bold=True),
@@ -166,14 +166,14 @@ def _side_by_side(standings: list[Standing]) -> Iterator[str]:
             f"{plural(len(each.files), 'file')} {lines(each.lines)}",
             *(lines(each.files.get(path)) for path in paths[:LISTED]),
         ]
-        for each in standings
+        for each in summaries
     ]
-    facts = ["", "session", "checkpoint", "turns", "cost", *["check"] * bool(standings[0].check)]
+    facts = ["", "session", "checkpoint", "turns", "cost", *["check"] * bool(summaries[0].check)]
     names = [*facts, "changes", *(f"  {legible_name(path)}" for path in paths[:LISTED])]
     yield from output.table(list(zip([paint(n, dim=True) for n in names], *columns, strict=True)))
     if len(paths) > LISTED:
         yield f"  and {len(paths) - LISTED:,} more (--json lists all)"
-    for each in standings:
+    for each in summaries:
         if each.check and each.check.status != 0 and (said := output_tail(each.check)):
             yield from ("", f"The check in {legible_name(each.name)}:", *said)
     yield paint("\n`turntree pick --fork NAME` brings one's changes into this folder.", dim=True)

@@ -5,23 +5,23 @@ from typing import Any
 from ..db.sessions import latest_agent_session
 from ..features.forks import comparing, creating
 from ..model.records import Run
-from ..model.scratch import Standing
+from ..model.scratch import ForkSummary
 from . import runs
 from .access import access, on_project, price_calls, without_waiting
 from .project import Project
 
 fork = on_project(creating.fork)
 free_place = on_project(creating.free_place)
-living = on_project(comparing.living)
+existing = on_project(comparing.existing)
 find = on_project(comparing.find)
 check = on_project(comparing.check)
 resume_arguments = on_project(comparing.resume_arguments)
 final_checkpoint = on_project(comparing.final_checkpoint)
 
 
-def standings(project: Project) -> list[Standing]:
+def summaries(project: Project) -> list[ForkSummary]:
     price_calls(project)
-    return comparing.standings(access(project))
+    return comparing.summaries(access(project))
 
 
 def opened(project: Project, directory: str) -> Project:

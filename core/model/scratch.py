@@ -82,7 +82,7 @@ class BisectRequest(NamedTuple):
     """Where in the project to run it."""
 
 
-class Standing(Struct, frozen=True, kw_only=True):
+class ForkSummary(Struct, frozen=True, kw_only=True):
     """A fork, or the original, and what it has done since the fork was made."""
 
     name: str

@@ -8,7 +8,7 @@ from ...db.forks import folders_of, spending, start_of
 from ...db.sessions import latest_agent_session, summary
 from ...model.errors import NotFoundError, RefusedError
 from ...model.records import Checkpoint, Conversation, Folder
-from ...model.scratch import Monitor, Outcome, Standing
+from ...model.scratch import ForkSummary, Monitor, Outcome
 from ...objects.diff import line_counts
 from ...objects.snapshots import compare
 from ...text import legible_name
@@ -19,7 +19,7 @@ from ..record.requests import ReadWorkingFiles, TakeCheckpoint
 from ..scratch.checkpoints import scratch_copy
 
 
-def living(access: Access) -> list[Folder]:
+def existing(access: Access) -> list[Folder]:
     """The original and its forks, less those that have been deleted. Empty without a fork."""
     folders = [f for f in folders_of(access.reader, access.project) if Path(f.root).is_dir()]
     return folders if any(folder.origin for folder in folders) else []
@@ -27,7 +27,7 @@ def living(access: Access) -> list[Folder]:
 
 def find(access: Access, name: str) -> Folder:
     """By its folder's name or path."""
-    folders = living(access)
+    folders = existing(access)
     found = [f for f in folders if Path(f.root).name == name] or [
         f for f in folders if Path(f.root) == real_path(Path(name).expanduser())
     ]
@@ -44,22 +44,22 @@ def _opened(access: Access, directory: str) -> Access:
     return there
 
 
-def standings(access: Access) -> list[Standing]:
+def summaries(access: Access) -> list[ForkSummary]:
     """The original is measured from where its oldest fork left it."""
-    reader, folders = access.reader, living(access)
+    reader, folders = access.reader, existing(access)
     starts = {folder.id: start_of(reader, folder.id) for folder in folders if folder.origin}
     parents = (start.parent for start in starts.values() if start)
     forked_at = reader.find(Checkpoint, next(parents, None))
-    return [_standing(access, folder, starts.get(folder.id, forked_at)) for folder in folders]
+    return [_summarise(access, folder, starts.get(folder.id, forked_at)) for folder in folders]
 
 
-def _standing(access: Access, folder: Folder, start: Checkpoint | None) -> Standing:
+def _summarise(access: Access, folder: Folder, start: Checkpoint | None) -> ForkSummary:
     store, now = access.store, snapshot_of(open_folder(Path(folder.root), access.home), None)
     base = start.snapshot if start and start.snapshot else now
     since = start.created_at if start and not folder.origin else ""
     cost, estimated, turns = spending(access.reader, folder.id, since)
     session = latest_agent_session(access.reader, folder.id)
-    return Standing(
+    return ForkSummary(
         name=Path(folder.root).name,
         directory=folder.root,
         original=folder.origin is None,
@@ -78,17 +78,17 @@ def _standing(access: Access, folder: Folder, start: Checkpoint | None) -> Stand
 
 def check(
     access: Access,
-    standing: Standing,
+    fork: ForkSummary,
     command: Sequence[str],
     monitor: Monitor,
     timeout: float | None = None,
 ) -> Outcome:
     """Run a command on a scratch copy, so that it leaves nothing in the fork's diff."""
-    there = _opened(access, standing.directory)
+    there = _opened(access, fork.directory)
     head, timeout = there.current(), timeout or access.config.scratch.timeout_seconds
-    others = [Path(folder.root) for folder in living(access)]
+    others = [Path(folder.root) for folder in existing(access)]
     with scratch_copy(there, monitor, also=others) as copy:
-        copy.move_to(standing.snapshot, {}, head.git_head if head else None)
+        copy.move_to(fork.snapshot, {}, head.git_head if head else None)
         return copy.run(command, there.root, timeout, monitor.stop)
 
 

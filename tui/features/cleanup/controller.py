@@ -56,7 +56,7 @@ class CleanupController(Controller):
         if choices:
             await self.app.push_screen(Picker("Record again", choices))
         else:
-            self.app.tell("Nothing is being held out.")
+            self.app.tell("No path is waiting to be included.")
 
     async def _notice(self, heading: str, lines: Iterable[str]) -> None:
         from ...widgets.dialogs import Notice

@@ -15,7 +15,7 @@ from turntree.core.api import forks
 from turntree.core.model.events import Event
 from turntree.core.model.records import short
 from turntree.core.model.reports import Extent
-from turntree.core.model.scratch import Monitor, Outcome, Standing
+from turntree.core.model.scratch import ForkSummary, Monitor, Outcome
 from turntree.core.text import cost, legible_name, one_line, plural
 
 from ...base.app import app_of, glyphs, ink
@@ -52,7 +52,7 @@ class ForkList(LineList):
 
     def row(self, index: int, width: int) -> Sequence[Line]:
         owner, style, glyph = self._owner, ink(self), glyphs(self)
-        each = owner.standings[index]
+        each = owner.summaries[index]
         tick = glyph.ticked if owner.is_ticked(each) else glyph.unticked
         name = [(f"{tick} ", style.muted), (legible_name(each.name), BOLD)]
         added, removed = each.lines
@@ -69,7 +69,7 @@ class ForkList(LineList):
         place = [(" original" * each.original, style.muted)]
         return [([*name, *place], [*facts, (f"  {set_cell_size(words, 11)}", colour)])]
 
-    def _check(self, each: Standing) -> Part:
+    def _check(self, each: ForkSummary) -> Part:
         style, glyph = ink(self), glyphs(self)
         if each.directory == self._owner.checking:
             return f"{glyph.running} checking", style.warning
@@ -88,7 +88,7 @@ class ForksScreen(FullScreen):
         super().__init__("forks")
         self._services, self.project = services, services.project
         self._checks, self._new_fork = checks, new_fork
-        self.standings: Sequence[Standing] = ()
+        self.summaries: Sequence[ForkSummary] = ()
         self.checking: str | None = None
         self._toggled: set[str] = set()
         self._stale = self._reading = False
@@ -106,9 +106,9 @@ class ForksScreen(FullScreen):
         yield Horizontal(*self._frames)
         yield self._banner
 
-    def _waiting(self) -> list[Standing]:
+    def _waiting(self) -> list[ForkSummary]:
         """The selected one first."""
-        waiting = [each for each in self.standings if each.waiting]
+        waiting = [each for each in self.summaries if each.waiting]
         return sorted(waiting, key=lambda each: each is not self._selected)
 
     def _banner_lines(self) -> Sequence[Line]:
@@ -146,8 +146,8 @@ class ForksScreen(FullScreen):
         try:
             while self._stale:
                 self._stale = False
-                found = await off_thread(forks.standings, self.project)
-                self.standings = sorted(found, key=lambda each: each.original)
+                found = await off_thread(forks.summaries, self.project)
+                self.summaries = sorted(found, key=lambda each: each.original)
                 self._list_frame.styles.height = min(len(found), MOST_ROWS) + 2
                 self._list.set_rows(len(found))
                 self.show_diffs()
@@ -157,9 +157,9 @@ class ForksScreen(FullScreen):
 
     def _shown(self) -> range:
         """As many as fit, the selected one among them."""
-        fitting = max(1, min(self.size.width // DIFF_WIDTH, MOST_DIFFS, len(self.standings)))
+        fitting = max(1, min(self.size.width // DIFF_WIDTH, MOST_DIFFS, len(self.summaries)))
         first = max(0, self._list.cursor - fitting + 1)
-        return range(first, min(first + fitting, len(self.standings)))
+        return range(first, min(first + fitting, len(self.summaries)))
 
     def show_diffs(self) -> None:
         self._banner.show(self._banner_lines)
@@ -167,23 +167,23 @@ class ForksScreen(FullScreen):
         for place, (frame, diff) in enumerate(zip(self._frames, self._diffs, strict=True)):
             frame.display = place < len(shown)
             if frame.display:
-                each = self.standings[shown[place]]
+                each = self.summaries[shown[place]]
                 pointer = f"{glyphs(self).folded} " * (shown[place] == self._list.cursor)
                 frame.border_title = Content(pointer + legible_name(each.name))
                 diff.show(each.base, each.snapshot)
 
     @property
-    def _selected(self) -> Standing:
-        return self.standings[self._list.cursor]
+    def _selected(self) -> ForkSummary:
+        return self.summaries[self._list.cursor]
 
-    def is_ticked(self, each: Standing) -> bool:
+    def is_ticked(self, each: ForkSummary) -> bool:
         return each.original == (each.directory in self._toggled)
 
-    def outcome(self, each: Standing) -> Outcome | None:
+    def outcome(self, each: ForkSummary) -> Outcome | None:
         return self._checks.get((each.directory, each.snapshot))
 
     def why_not_tick(self) -> str | None:
-        return None if self.standings else "There is no fork to choose."
+        return None if self.summaries else "There is no fork to choose."
 
     def action_tick(self) -> None:
         self._toggled ^= {self._selected.directory}
@@ -193,10 +193,10 @@ class ForksScreen(FullScreen):
         await self._new_fork(self.reload)
 
     def why_not_send(self) -> str | None:
-        return None if any(map(self.is_ticked, self.standings)) else "Tick a fork first."
+        return None if any(map(self.is_ticked, self.summaries)) else "Tick a fork first."
 
     async def action_send(self) -> None:
-        chosen = [each.directory for each in self.standings if self.is_ticked(each)]
+        chosen = [each.directory for each in self.summaries if self.is_ticked(each)]
 
         def send(prompt: str, allowed: str) -> None:
             tools = re.findall(r"(?:[^\s,(]|\([^)]*\))+", allowed)
@@ -241,7 +241,7 @@ class ForksScreen(FullScreen):
         checks.clear()
         self._list_frame.border_title = Content(f"Check: {one_line(command)}")
         try:
-            for each in self.standings:
+            for each in self.summaries:
                 self.checking = each.directory
                 self._list.redraw()
                 work = partial(forks.check, self.project, each, [command], monitor)
