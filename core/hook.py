@@ -36,8 +36,7 @@ def main(agent: str, deadline: float, home: str) -> None:
     def give_up(cause: str) -> None:
         # The daemon turns these lines into gaps once it can.
         try:
-            with open(f"{home}/{MISSED}", "ab") as missed:
-                missed.write(ascii((began, directory, cause)).encode() + b"\n")
+            append(f"{home}/{MISSED}", ascii((began, directory, cause)).encode() + b"\n")
         finally:
             posix._exit(0)
 
@@ -53,6 +52,15 @@ def main(agent: str, deadline: float, home: str) -> None:
         give_up("the daemon stopped before it answered")
     except OSError as error:
         give_up(f"the daemon could not be reached: {error}")
+
+
+def append(path: str, line: bytes) -> None:
+    """The daemon unlinks the file and then reads it, so a line that came too late goes in again."""
+    while True:
+        with open(path, "ab", buffering=0) as file:
+            file.write(line)
+            if posix.fstat(file.fileno()).st_nlink:
+                return
 
 
 def exchange(daemon: _socket.socket, request: bytes, deadline: float) -> bool:

@@ -6,14 +6,9 @@ from typing import Self
 import msgspec
 
 from ..model.errors import RefusedError
-from ..model.events import Event
+from ..model.events import EVENT_TYPES, AnyEvent, Event
 from ..protocol.client import Client
 from ..protocol.requests import Status, Subscribe
-
-EVENT_TYPES = (
-    *("started", "checkpoint", "stopped", "session", "run", "conversation", "restored"),
-    *("changed", "agent", "measured", "stored", "problem"),
-)
 
 
 class Subscription:
@@ -31,7 +26,7 @@ class Subscription:
         next(self._updates, None)  # the daemon confirms that no later event will be missed
 
     def __iter__(self) -> Iterator[Event]:
-        events = (msgspec.convert(update, Event) for update in self._updates)
+        events = (msgspec.convert(update, AnyEvent) for update in self._updates)
         return (event for event in events if not self._types or event.type in self._types)
 
     def __enter__(self) -> Self:

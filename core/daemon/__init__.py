@@ -1,1 +1,1 @@
-"""The one process that writes, and the way to reach it."""
+"""The background process: its socket, its lifetime, and the wiring of features to the engine."""

@@ -1,5 +1,6 @@
 """The daemon's life: it answers its socket until it is stopped or has long been idle."""
 
+import ast
 import asyncio
 import gc
 import json
@@ -14,19 +15,22 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import Any
 
-from ..model.errors import TurntreeError
+from ..agents.registry import adapter
+from ..db.connection import WriteConnection
+from ..engine.engine import Engine
+from ..engine.recording.waiting_hook import WaitingHook
+from ..model.config import MEGABYTE
+from ..model.errors import RefusedError, TurntreeError
 from ..model.failures import describe
 from ..model.home import Home
 from ..protocol import wire
-from . import handlers
-from .methods import Call, dispatch
-from .recording.hook_requests import answer_hook
-from .services import Daemon
-from .touches import touches
+from ..protocol.requests import DaemonProcess, Status, Stop, Subscribe
+from .calls import SocketCall, decode_request
+from .socket_watch import watch_for_removal
+from .wiring import Features
 
-REQUEST_LIMIT = 64 * 1024 * 1024
-LOG_LIMIT = 4 * 1024 * 1024
-NEEDS_NO_STORE = ("status", "stop", "diagnose")
+REQUEST_LIMIT = 64 * MEGABYTE
+LOG_LIMIT = 4 * MEGABYTE
 
 
 def serve(folder: str, listener: socket.socket) -> None:
@@ -40,55 +44,62 @@ def serve(folder: str, listener: socket.socket) -> None:
     logging.getLogger("asyncio").setLevel(logging.WARNING)
     # A hook should not wait behind background threads for the interpreter's usual 5 ms.
     sys.setswitchinterval(0.001)
-    handlers.load()
     gc.freeze()  # or each full collection would walk every module while a hook waits
     asyncio.run(Server(home).run(listener))
 
 
 class Server:
     def __init__(self, home: Home) -> None:
-        self._daemon = Daemon(home)
-        self._build = wire.build()
+        self._home, self._build = home, wire.build()
+        self._database = WriteConnection(home.database)
+        self._engine = Engine(home, self._database)
+        self._features = Features(self._engine)
+        self._opening, self._opened, self._stopping = asyncio.Lock(), False, asyncio.Event()
         self._connections: set[asyncio.Task[Any]] = set()
         self._last_used = time.monotonic()
         self._socket_inode = home.socket.stat().st_ino
 
     async def run(self, listener: socket.socket) -> None:
-        daemon = self._daemon
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self._stop)
         server = await asyncio.start_unix_server(
             self._accept, sock=listener, limit=REQUEST_LIMIT, backlog=512
         )
-        daemon.spawn(self._stay_while_needed())
-        await daemon.stopping.wait()
+        self._engine.spawn(self._stay_while_needed())
+        await self._stopping.wait()
         self._stop()
         try:
-            await daemon.runs.stop_all()
-            daemon.pauses.release_all()
+            await self._features.stop_runs()
             await asyncio.sleep(0.02)  # for clients that connected just before the socket went
             while self._connections:
                 await asyncio.wait(self._connections)
         finally:
             server.close()
-            await daemon.close()
+            await (self._features if self._opened else self._engine).close()
+
+    async def _open(self) -> None:
+        """Not at start-up, so that a client is told why it fails, and the next one tries again."""
+        async with self._opening:
+            if not self._opened:
+                await self._database.open()
+                await self._features.start()
+                self._opened = True
 
     def _stop(self) -> None:
         if self._owns_socket():
-            self._daemon.home.socket.unlink()
-        self._daemon.stopping.set()
+            self._home.socket.unlink()
+        self._stopping.set()
 
     def _owns_socket(self) -> bool:
         with suppress(OSError):
-            return os.stat(self._daemon.home.socket).st_ino == self._socket_inode
+            return os.stat(self._home.socket).st_ino == self._socket_inode
         return False
 
     async def _stay_while_needed(self) -> None:
         """Sleep until the idle time could be up, so that an idle daemon takes no CPU at all."""
-        daemon = self._daemon
-        with touches(daemon.home.socket) as touched:
+        with watch_for_removal(self._home.socket) as touched:
             while self._owns_socket():
-                limit = daemon.config.daemon.idle_seconds
-                if self._connections or daemon.busy():
+                limit = self._engine.config.daemon.idle_seconds
+                if self._connections or self._engine.busy():
                     self._last_used = time.monotonic()
                 left = self._last_used + limit - time.monotonic()
                 if left <= 0:
@@ -96,7 +107,7 @@ class Server:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(touched.wait(), left)
                 touched.clear()
-                await daemon.stations.close_unused(limit)
+                await self._engine.close_unused_folders(limit)
         self._stop()
 
     async def _accept(self, incoming: asyncio.StreamReader, outgoing: asyncio.StreamWriter) -> None:
@@ -106,7 +117,7 @@ class Server:
         try:
             line = await incoming.readline()
             if line.startswith(b"("):
-                await answer_hook(self._daemon, line, incoming, outgoing)
+                await self._answer_hook(line, incoming, outgoing)
             elif line:
                 outgoing.write(wire.RECEIPT)
                 await outgoing.drain()  # fails if the client gave up, and was told that it had
@@ -119,23 +130,62 @@ class Server:
             self._connections.discard(task)
             self._last_used = time.monotonic()
 
+    async def _answer_hook(
+        self, header: bytes, incoming: asyncio.StreamReader, outgoing: asyncio.StreamWriter
+    ) -> None:
+        _, agent, size, parent_pid, deadline, directory, *_ = ast.literal_eval(header.decode())
+        hook = WaitingHook(agent, parent_pid, deadline - time.time(), outgoing)
+        try:
+            if size > (limit := self._engine.config.recording.max_payload_mb) * MEGABYTE:
+                for left in range(size, 0, -MEGABYTE):
+                    await incoming.readexactly(min(left, MEGABYTE))
+                cause = f"A hook's payload was over recording.max_payload_mb ({limit:g} MB)."
+                raise RefusedError(cause)
+            payload = await incoming.readexactly(size)
+            hook.release_by_deadline()
+            if event := adapter(agent).parse_hook(payload):
+                directory = event.cwd
+                await self._open()
+                await self._engine.agents.hear(event, hook)
+        except asyncio.IncompleteReadError:
+            raise  # the hook gave up, and has reported that itself
+        except Exception as error:
+            unexpected = not isinstance(error, TurntreeError)
+            logging.warning("A hook failed: %s", error, exc_info=unexpected)
+            self._engine.gaps.note(directory, describe(error))
+        finally:
+            hook.release()
+
     async def _answer(
         self, line: bytes, incoming: asyncio.StreamReader, outgoing: asyncio.StreamWriter
     ) -> bytes:
-        daemon = self._daemon
         try:
-            request = json.loads(line)
-            if request["build"] > self._build and not daemon.owns_processes():
+            sent = json.loads(line)
+            if sent["build"] > self._build and not self._engine.owns_processes():
                 self._stop()
                 return wire.encode(**{wire.OUTDATED: True})
-            if request["method"] not in NEEDS_NO_STORE:
-                await daemon.open()
-            params = request["params"]
-            call = Call(daemon, params.pop("root", None), incoming, outgoing)
-            return wire.encode(result=await dispatch(call, request["method"], params))
+            call = SocketCall(sent["params"].pop("root", None), incoming, outgoing, self._stopping)
+            return wire.encode(result=await self._handle(sent["method"], sent["params"], call))
         except TurntreeError as error:
             return wire.encode(error=error.to_json())
         except Exception as error:
             logging.exception("A request failed")
-            failure = TurntreeError(describe(error), f"The details are in {daemon.home.log}.")
+            failure = TurntreeError(describe(error), f"The details are in {self._home.log}.")
             return wire.encode(error=failure.to_json())
+
+    async def _handle(self, name: str, params: dict[str, Any], call: SocketCall) -> object:
+        request, subscribers = decode_request(name, params), self._engine.events.subscribers
+        if isinstance(request, Status | Stop):
+            if isinstance(request, Stop):
+                self._stopping.set()
+            return DaemonProcess(os.getpid())
+        await self._open()
+        if not isinstance(request, Subscribe):
+            return await self._features.handle(request, call)
+        subscribers.append(call.update)
+        call.update(None)
+        try:
+            await call.hung_up()
+        finally:
+            subscribers.remove(call.update)
+        return None

@@ -1,14 +1,22 @@
 """Our copy of the agents' transcripts: compressed chunks, in the order that they were appended."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import zstandard
 
 from ..model.errors import StoreError
-from ..model.records import Chunk
+from ..model.records import Chunk, Message, ModelCall
 from .reader import Reader
+from .transaction import Transaction
 
 MAIN_FILE = ""
+
+# A reply is written in parts with growing counts, copied into forks, and priced afterwards.
+_BETTER_KNOWN = """(id) DO UPDATE SET input = excluded.input, output = excluded.output,
+    cache_read = excluded.cache_read, cache_write = excluded.cache_write,
+    cost_usd = excluded.cost_usd, estimated = excluded.estimated
+    WHERE excluded.output > output OR (excluded.output = output
+        AND excluded.cost_usd IS NOT NULL AND (cost_usd IS NULL OR estimated))"""
 
 
 def pack(conversation: str, file: str, start: int, data: bytes) -> Chunk:
@@ -23,9 +31,14 @@ def unpack(chunk: Chunk) -> bytes:
         raise StoreError(f"Our copy of a transcript is damaged: {error}.") from error
 
 
+def last_chunk(reader: Reader, conversation: str, file: str = MAIN_FILE) -> Chunk | None:
+    where = "conversation = ? AND file = ? ORDER BY start DESC"
+    return reader.first_where(Chunk, where, conversation, file)
+
+
 def stored_size(reader: Reader, conversation: str, file: str = MAIN_FILE) -> int:
-    sql = "SELECT start + size FROM chunks WHERE conversation = ? AND file = ? ORDER BY start DESC"
-    return reader.value(f"{sql} LIMIT 1", conversation, file) or 0
+    last = last_chunk(reader, conversation, file)
+    return last.start + last.size if last else 0
 
 
 def side_files(reader: Reader, conversation: str) -> list[str]:
@@ -49,3 +62,11 @@ def read(reader: Reader, conversation: str, file: str = MAIN_FILE, end: int | No
             break
         data += piece
     return bytes(data[:end])
+
+
+def add_piece(
+    tx: Transaction, chunk: Chunk, messages: Sequence[Message], calls: Sequence[ModelCall]
+) -> None:
+    tx.insert(chunk)
+    tx.upsert(*messages, update=["text", "end", "arguments", "failed"])
+    tx.insert_or(_BETTER_KNOWN, calls)

@@ -1,7 +1,7 @@
 """Who changed each path, judged from which tools were running when the change was seen."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ..model.records import OUTSIDE, TURNTREE
@@ -27,6 +27,10 @@ class RunningTool:
     """What it may change. None stands for anything, as with a shell command."""
     announced: bool = True
     """Whether the folder was looked at just before it began."""
+
+    @property
+    def may_write(self) -> bool:
+        return self.paths != frozenset()
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,12 @@ class Ledger:
     def forget(self, session: str) -> None:
         self.tools = [tool for tool in self.tools if tool.session != session]
         self.background.discard(session)
+
+    def rename(self, old: str, new: str) -> None:
+        """A session has gone on as a new one."""
+        self.tools = [replace(t, session=new) if t.session == old else t for t in self.tools]
+        self.background = {new if each == old else each for each in self.background}
+        self.authors = renamed(self.authors, old, new)
 
     def observe(self, snapshot: str, paths: Iterable[str], by: Author | None = None) -> None:
         for path in paths:
@@ -117,3 +127,7 @@ class Ledger:
             return Author(min(self.background), True)
         # An edit tool changes only its own file, but it may have set off a formatter.
         return Author(OUTSIDE, any(tool.paths for tool in self.tools))
+
+
+def renamed(authors: dict[str, Author], old: str, new: str) -> dict[str, Author]:
+    return {path: by._replace(name=new) if by.name == old else by for path, by in authors.items()}

@@ -1,7 +1,6 @@
 """Refusing a request in the user's terms: the session's state, and the commands that it takes."""
 
 from ..model.errors import LimitExceededError, RefusedError, TransitionError
-from ..model.records import Session
 from ..model.states import SessionState
 from . import limits
 
@@ -17,20 +16,20 @@ COMMANDS = {
 }
 
 
-def require(session: Session, command: str) -> None:
-    if command not in COMMANDS[session.state]:
-        raise TransitionError("session", session.state.value, command, COMMANDS[session.state])
+def require(state: SessionState, command: str) -> None:
+    if command not in COMMANDS[state]:
+        raise TransitionError("session", state.value, command, COMMANDS[state])
 
 
-def require_free(session: Session) -> None:
+def require_free(state: SessionState) -> None:
     """Refuse a second run."""
     try:
-        limits.check_new_run(int(session.state in (SessionState.QUEUED, SessionState.RUNNING)))
+        limits.check_new_run(int(state in (SessionState.QUEUED, SessionState.RUNNING)))
     except LimitExceededError as error:
-        commands = ", ".join(COMMANDS[session.state])
-        error.hint = f"The session is {session.state}: wait for it, or use {commands}."
+        commands = ", ".join(COMMANDS[state])
+        error.hint = f"The session is {state}: wait for it, or use {commands}."
         raise
-    require(session, "send")
+    require(state, "send")
 
 
 def check_prompt(prompt: str) -> None:

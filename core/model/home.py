@@ -49,6 +49,11 @@ class Home:
         return self.path / hook.MISSED
 
     @property
+    def unwritten_turns(self) -> Path:
+        """The starts and ends of turns that hooks have reported, until the database has them."""
+        return self.path / "unwritten-turns.json"
+
+    @property
     def running_mark(self) -> Path:
         """Left behind by a daemon that did not stop in good order."""
         return self.path / "daemon.running"

@@ -18,3 +18,7 @@ class RunState(StrEnum):
     DONE = auto()
     FAILED = auto()
     CANCELLED = auto()
+
+
+AT_WORK = (SessionState.QUEUED, SessionState.RUNNING, SessionState.PAUSED)
+FINISHED = (SessionState.FAILED, SessionState.ENDED)

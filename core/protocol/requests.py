@@ -17,11 +17,13 @@ Service = TypeVar("Service")
 class Call(Protocol):
     """A handler's view of the client. A request is carried through even if the client leaves."""
 
+    optional_root: Path | None
+
     @property
     def root(self) -> Path: ...
     def update(self, value: Event | Output | None, /) -> None: ...
     def progress(self, progress: Progress, /) -> None: ...
-    async def hung_up(self) -> None: ...
+    async def hung_up(self, *, or_stopping: bool = True) -> None: ...
 
 
 class Routes(dict[type["Request[Any]"], Callable[[Service, Any, Call], Awaitable[Any]]]):
@@ -33,7 +35,6 @@ class Request(Struct, Generic[Result]):
 
     catches_up: ClassVar[bool] = True
     """Whether every hook that has returned is written to the database before the handler runs."""
-    needs_database: ClassVar[bool] = True
 
     @classmethod
     def wire_name(cls) -> str:
@@ -58,11 +59,11 @@ class DaemonProcess(Struct):
 
 # A client sends these to an older daemon too, so their names and results must not change.
 class Status(Request[DaemonProcess]):
-    catches_up = needs_database = False
+    pass
 
 
 class Stop(Request[DaemonProcess]):
-    catches_up = needs_database = False
+    pass
 
 
 class Settle(Request[bool]):

@@ -6,6 +6,7 @@ that got no receipt was not begun, and is safe to send again.
 """
 
 import json
+import os
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -31,4 +32,8 @@ def encode_request(request: Request[Any], root: Path | None, build: int) -> byte
 @cache
 def build() -> int:
     """When this was installed, so that a newer client can retire an older daemon."""
-    return max(path.stat().st_mtime_ns for path in Path(__file__).parent.glob("*.py"))
+    found = os.walk(Path(__file__).parents[1])
+    sources = (
+        f"{folder}/{name}" for folder, _, names in found for name in names if name[-3:] == ".py"
+    )
+    return max(os.stat(source).st_mtime_ns for source in sources)

@@ -145,3 +145,9 @@ def _other_form(name: str) -> str:
 
 def _nearest_folder(path: Path) -> Path:
     return next(place for place in (path, *path.parents) if os.path.isdir(place))
+
+
+def relative_to_root(root: Path, path: str) -> str | None:
+    """An absolute path as the project knows it, or None if it lies outside."""
+    real, root = real_path(path), on_disk(root)
+    return str(real.relative_to(root)) if root in real.parents else None

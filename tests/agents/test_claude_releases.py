@@ -16,8 +16,8 @@ from support.runs import all_runs, outcomes
 from support.scripted_model import Gate
 from support.waiting import wait_for
 from turntree.core.api import timeline
-from turntree.core.daemon.driving.terminals import MTIME_STEP_SECONDS, SILENT_SECONDS
 from turntree.core.db.reader import Reader
+from turntree.core.engine.terminals import MTIME_STEP_SECONDS, SILENT_SECONDS
 from turntree.core.model.records import OUTSIDE, Kind, Message, Role
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]

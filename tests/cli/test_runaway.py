@@ -15,7 +15,7 @@ from support.traps import Traps
 from support.waiting import wait_for
 from turntree.core.api.project import Project
 from turntree.core.api.usage import disk_usage
-from turntree.core.daemon.methods import PROGRESS_INTERVAL
+from turntree.core.daemon.calls import PROGRESS_INTERVAL
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.model.errors import DaemonError
 from turntree.core.protocol.client import Client

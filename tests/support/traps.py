@@ -96,10 +96,9 @@ class Traps:
 
 
 def launch(home, notes):
-    from turntree.core.daemon import __main__, handlers, server  # noqa: F401
+    from turntree.core.daemon import __main__, server  # noqa: F401
     from turntree.core.model.home import Home
 
-    handlers.load()
     stages.observer = Traps(Home(Path(home)), Path(notes)).observe
     while sys.stdin.readline():
         if (pid := os.fork()) == 0:

@@ -30,7 +30,7 @@ def locate(anchor: Anchor, messages: Sequence[Message], label: str = "") -> Plac
         case Mark.AFTER_RESULTS:
             return _after_results(anchor, messages, later) or Place(written, False)
         case Mark.TURN_END:
-            return _turn_end(anchor, later, written)
+            return _turn_end(anchor, messages, later, written)
         case Mark.AS_WRITTEN:
             return Place(written, bool(later))
 
@@ -90,10 +90,19 @@ def _after_results(
     return None if end is None else Place(end, False)
 
 
-def _turn_end(anchor: Anchor, later: Sequence[Message], end: int) -> Place:
-    for message in later:
+def _turn_end(
+    anchor: Anchor, messages: Sequence[Message], later: Sequence[Message], end: int
+) -> Place:
+    """`anchor.calls` has the turn's last call. Up to it, no record is the start of new work."""
+    last = next((m for m in messages if m.role is Role.CALL and m.call in anchor.calls), None)
+    for index, message in enumerate(later):
         other_turn = anchor.turn and message.turn and anchor.turn != message.turn
-        if other_turn or message.role in _STARTS_NEW_WORK:
-            return Place(end, True)
+        own = last is not None and message.start <= last.start
+        if not own and (other_turn or message.role in _STARTS_NEW_WORK):
+            # The last call may be still to come, unless no transcript knows it by that name.
+            over = len(later) > _LONGEST_LAG or any(
+                m.role is Role.PROMPT for m in later[index + 1 :]
+            )
+            return Place(end, bool(last or other_turn or over or not anchor.calls))
         end = message.end
     return Place(end, False)

@@ -6,7 +6,6 @@ from ...protocol.requests import Request
 
 
 class Diagnose(Request[list[Finding]]):
-    needs_database = False  # so that a database that cannot be opened is a finding
     repair: Repair
 
 

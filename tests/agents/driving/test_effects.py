@@ -1,4 +1,4 @@
-"""Every effect that the machines declare has a handler, and a result that a user can see."""
+"""Every effect that the machines declare has a result that a user can see."""
 
 import pytest
 
@@ -8,13 +8,8 @@ from support.scripted_model import Gate
 from support.waiting import wait_for
 from turntree.core.api import RunError
 from turntree.core.api.access import access
-from turntree.core.daemon.interpreter import Interpreter
 from turntree.core.lifecycle.effects import Effect as E
 from turntree.core.model.records import Dispatch
-
-
-def test_every_effect_has_a_handler():
-    assert [effect for effect in E if not hasattr(Interpreter, f"_{effect}")] == []
 
 
 @pytest.mark.slow
@@ -45,7 +40,7 @@ def test_every_effect_has_an_observable_result(claude, project, root, home, sand
         "fourth": [[claude.shell(latch.command)]],
     }
     configure(home, runs_per_project=0)
-    with project.subscribe("session", "run") as events:
+    with project.subscribe("session", "stopped") as events:
         session = project.start("discarded").id
         saw(E.SESSION_CREATED, project.sessions()[0].id == session)
         saw(E.CREATE_RUN, latest().state == "pending")
@@ -54,7 +49,7 @@ def test_every_effect_has_an_observable_result(claude, project, root, home, sand
         saw(E.SUPERSEDE_QUEUED_MESSAGE, reader.get(Dispatch, latest().id).superseded)
         news = ((event.type, event.text) for event in events)
         saw(E.EMIT_STATE, ("session", "queued") in news)
-        saw(E.EMIT_RUN_STATE, ("run", "cancelled") in news)
+        saw(E.EMIT_RUN_STATE, ("stopped", "cancelled") in news)
 
     configure(home)
     run_until("first", thinking)

@@ -16,7 +16,8 @@ from support.recording import run_json
 from support.waiting import wait_for
 from turntree.core.api.access import without_waiting
 from turntree.core.daemon.server import LOG_LIMIT
-from turntree.core.daemon.services import Daemon
+from turntree.core.db.connection import WriteConnection
+from turntree.core.engine.engine import Engine
 from turntree.core.model.errors import DaemonError
 from turntree.core.processes import identify
 from turntree.core.protocol import client, wire
@@ -128,8 +129,8 @@ def test_a_full_log_is_set_aside(project, agent, home):
 
 def test_callers_that_need_a_new_store_at_once_all_get_it(home):
     async def open_together():
-        stations = Daemon(home).stations
-        return await asyncio.gather(*(stations.store("project") for _ in range(6)))
+        folders = Engine(home, WriteConnection(home.database)).folders
+        return await asyncio.gather(*(folders.store("project") for _ in range(6)))
 
     home.create()
     assert len(set(asyncio.run(open_together()))) == 1

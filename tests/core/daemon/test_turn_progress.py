@@ -10,7 +10,7 @@ import pytest
 from support.runs import outcomes
 from support.waiting import wait_for
 from turntree.core.agents.base import Moment, Parsed, TurnEnding
-from turntree.core.daemon.recording.progress import TurnProgress
+from turntree.core.engine.turn_progress import TurnProgress
 from turntree.core.model.records import Message, Role
 
 BEGAN, LATER = "2026-01-05T09:00:00+00:00", "2026-01-05T09:00:01+00:00"

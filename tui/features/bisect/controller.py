@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from turntree.core.api import browsing
 from turntree.core.model.errors import RefusedError, TurntreeError
-from turntree.core.model.events import Event
+from turntree.core.model.events import Event, Restored
 from turntree.core.model.records import Checkpoint, short
 from turntree.core.model.reports import Progress
 from turntree.core.text import one_line, plural
@@ -133,7 +133,7 @@ class BisectController(Controller):
         self._trials[trial.checkpoint] = trial
 
     def _on_event(self, event: Event) -> None:
-        if event.type == "restored" and not self.running:
+        if isinstance(event, Restored) and not self.running:
             self._suggestion = ""
             self.action_dismiss()
 

@@ -9,6 +9,7 @@ from textual.containers import Vertical
 from textual.timer import Timer
 
 from turntree.core.api import Event
+from turntree.core.model.events import ConversationGrew
 from turntree.core.model.records import Checkpoint, Kind, short
 from turntree.core.text import one_line
 
@@ -96,7 +97,11 @@ class DetailController(Controller):
 
     def _on_event(self, event: Event) -> None:
         at = self._conversation_at
-        if event.type == "conversation" and at and (at.anchor or at == self.timeline.listing.head):
+        if (
+            isinstance(event, ConversationGrew)
+            and at
+            and (at.anchor or at == self.timeline.listing.head)
+        ):
             self._conversation_at = None
 
     def _show(self) -> None:

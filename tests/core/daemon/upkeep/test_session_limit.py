@@ -5,15 +5,17 @@ import pytest
 from support.recording import settled_log
 from support.soundness import assert_sound
 from turntree.core.api import Kind, timeline
-from turntree.core.daemon.services import Daemon
-from turntree.core.daemon.upkeep.thinning import thin_session
+from turntree.core.db.connection import WriteConnection
 from turntree.core.demo.agent import ScriptedAgent
+from turntree.core.engine.engine import Engine
+from turntree.core.features.cleanup.packing import Packer
+from turntree.core.features.cleanup.thinning import thin_session
 from turntree.core.protocol.control import stop_daemon
 
 
 @pytest.fixture
 def thin(project, root, home):
-    """Three turns of three steps, and a way to thin them in a daemon of the test's own."""
+    """Three turns of three steps, and a way to thin them in an engine of the test's own."""
     with ScriptedAgent(root, home) as agent:
         for turn in range(3):
             with agent.turn(f"turn {turn}"):
@@ -22,12 +24,12 @@ def thin(project, root, home):
     session = settled_log(project)[0].session
 
     async def work(keep):
-        daemon = Daemon(home)
-        await daemon.open()
+        await (database := WriteConnection(home.database)).open()
+        engine = Engine(home, database)
         try:
-            return await thin_session(daemon, session, keep)
+            return await thin_session(Packer(engine), session, keep)
         finally:
-            await daemon.close()
+            await engine.close()
 
     def run(keep):
         stop_daemon(home)

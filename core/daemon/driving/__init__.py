@@ -1,1 +1,0 @@
-"""Starting, holding and stopping agents."""

@@ -1,1 +1,0 @@
-"""Sessions that were recorded elsewhere: by the agent itself, or on another machine."""

@@ -1,1 +1,0 @@
-"""Following agents that run by themselves: their hooks, turns and transcripts."""

@@ -1,1 +1,0 @@
-"""Changing a user's files, and giving conversations back. `restores` is the one way in."""

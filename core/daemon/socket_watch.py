@@ -1,0 +1,36 @@
+"""Hearing that the daemon's socket may have been deleted or moved, without polling for it."""
+
+import asyncio
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def watch_for_removal(file: Path) -> Iterator[asyncio.Event]:
+    """An event that is set when the file, or its folder, goes. Without inotify it never is."""
+    touched = asyncio.Event()
+    with ExitStack() as stack:
+        try:
+            _watch(file, touched, stack)
+        except OSError as error:
+            logging.info("%s is not watched: %s", file, error)
+        yield touched
+
+
+def _watch(file: Path, touched: asyncio.Event, stack: ExitStack) -> None:
+    if sys.platform == "linux":
+        from inotify_simple import INotify, flags
+
+        inotify, loop = stack.enter_context(INotify(nonblocking=True)), asyncio.get_running_loop()
+        inotify.add_watch(file, flags.ATTRIB | flags.MOVE_SELF)  # unlinking changes its link count
+        inotify.add_watch(file.parent, flags.MOVE_SELF)
+
+        def hear() -> None:
+            inotify.read(timeout=0)
+            touched.set()
+
+        loop.add_reader(inotify, hear)
+        stack.callback(loop.remove_reader, inotify)

@@ -1,0 +1,100 @@
+"""Builds the features on an engine, and starts and stops them in order."""
+
+import logging
+import os
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
+
+from ..agents.releases import upgrade_setup
+from ..engine.engine import Engine
+from ..features.cleanup import handlers as cleanup
+from ..features.cleanup.packing import Packer
+from ..features.cleanup.scheduler import CleanupScheduler
+from ..features.context import handlers as context
+from ..features.context.periodic import Periodic
+from ..features.doctor import handlers as doctor
+from ..features.forks import handlers as forks
+from ..features.history import handlers as history
+from ..features.importing import handlers as importing
+from ..features.record import handlers as record
+from ..features.restore import handlers as restore
+from ..features.revert import handlers as revert
+from ..features.runs import handlers as runs
+from ..features.runs import recovery
+from ..features.runs.queue import RunQueue
+from ..features.sharing import handlers as sharing
+from ..features.sharing.outbox import Outbox
+from ..features.watch import handlers as watch
+from ..protocol.requests import Call, Request, Routes, Service, Settle
+
+Handler = Callable[[Any, Call], Awaitable[Any]]
+
+
+class Features:
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        packer = Packer(engine)
+        self._runs, self._cleanup = RunQueue(engine), CleanupScheduler(packer)
+        self._periodic, self._outbox = Periodic(engine), Outbox(engine)
+        self._contexts = context.ContextWriter(engine)
+        self._handlers: dict[type[Request[Any]], Handler] = {Settle: _settled}
+        for plain in (
+            forks.routes,
+            history.routes,
+            importing.routes,
+            record.routes,
+            restore.routes,
+            revert.routes,
+            sharing.routes,
+            watch.routes,
+        ):
+            self._add(plain, engine)
+        self._add(context.routes, self._contexts)
+        self._add(runs.routes, self._runs)
+        self._add(cleanup.routes, packer)
+        self._add(doctor.routes, packer)
+
+    async def handle(self, request: Request[Any], call: Call) -> Any:
+        if request.catches_up:
+            await self.engine.catch_up(call.optional_root)
+        return await self._handlers[type(request)](request, call)
+
+    async def start(self) -> None:
+        """Put right what the last daemon left, before anything else is done."""
+        engine, home = self.engine, self.engine.home
+        for note in upgrade_setup(home, os.environ):
+            logging.warning(note)
+        crashed = home.running_mark.exists()
+        await engine.finish_interrupted_restores()
+        await engine.agents.readmit()
+        await watch.readmit(engine)
+        await recovery.recover(engine, crashed)
+        self._periodic.resume()
+        await self._outbox.resume()
+        if crashed:
+            self._contexts.resume()
+        self._cleanup.resume()
+        engine.spawn(history.keep_indexing(engine))
+        home.running_mark.touch()
+
+    async def stop_runs(self) -> None:
+        await self._runs.stop_all()
+        for session in self.engine.sessions.pauses:
+            self.engine.sessions.pauses.release(session)
+
+    async def close(self) -> None:
+        try:
+            await self.engine.catch_up(None)
+            await self._contexts.store()
+            await self._outbox.finish()
+        finally:
+            await self.engine.close()
+        self.engine.home.running_mark.unlink(missing_ok=True)
+
+    def _add(self, routes: Routes[Service], service: Service) -> None:
+        self._handlers |= {kind: partial(handler, service) for kind, handler in routes.items()}
+
+
+async def _settled(_request: Settle, _: Call) -> bool:
+    return True

@@ -1,0 +1,95 @@
+"""The one connection that writes. Only the engine's writer uses it."""
+
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import aiosqlite
+
+from ..model.errors import StoreError
+from . import rows, schema
+from .transaction import Transaction
+
+Result = TypeVar("Result")
+
+_LOG_KEPT = 8 << 20
+_FULL_TEXT = "SELECT name FROM sqlite_schema WHERE sql LIKE 'CREATE VIRTUAL TABLE % USING fts5%'"
+_SCRUB_ATTEMPTS = 5
+
+
+class WriteConnection:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._opened: aiosqlite.Connection | None = None
+
+    async def open(self) -> None:
+        """Create or migrate the database as needed."""
+        self._opened = self._opened or await aiosqlite.Connection(partial(connect, self._path), 64)
+
+    async def call(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
+        """Run a whole function in aiosqlite's thread, for which it has no public method."""
+        assert self._opened is not None
+        result: Result = await self._opened._execute(work, self._opened._conn)  # type: ignore[no-untyped-call]
+        return result
+
+    async def close(self) -> None:
+        if self._opened:
+            await self._opened.close()
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    with rows.store_errors(path):
+        connection = sqlite3.connect(path, isolation_level=None)
+        connection.row_factory = sqlite3.Row
+        try:
+            [(version,)] = connection.execute("PRAGMA user_version")
+            schema.refuse_newer(version, path)
+            connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+            if version < schema.VERSION:
+                connection.executescript(schema.upgrade_script(version))
+            connection.executescript(
+                f"PRAGMA journal_size_limit = {_LOG_KEPT}; PRAGMA foreign_keys = ON"
+            )
+        except BaseException:
+            connection.close()
+            raise
+    return connection
+
+
+@contextmanager
+def transaction(path: Path, connection: sqlite3.Connection, durable: bool) -> Iterator[Transaction]:
+    """Any commit survives a killed daemon. A durable one survives a power cut too."""
+    with rows.store_errors(path):
+        connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+        with connection:
+            connection.execute("BEGIN IMMEDIATE")
+            yield Transaction(path, connection)
+
+
+def set_bulk(connection: sqlite3.Connection, on: bool) -> None:
+    """For many large commits, each of which rewrites pages from all over the indexes."""
+    cache_kb, log_pages = (48_000, 16_000) if on else (2000, 1000)
+    connection.executescript(
+        f"PRAGMA cache_size = -{cache_kb}; PRAGMA wal_autocheckpoint = {log_pages}"
+    )
+
+
+def scrub(path: Path, connection: sqlite3.Connection) -> None:
+    """Erase deleted rows from the full-text indexes, the free pages and the write-ahead log."""
+    with rows.store_errors(path):
+        for (index,) in connection.execute(_FULL_TEXT).fetchall():
+            connection.execute(f"""INSERT INTO "{index}" ("{index}") VALUES ('optimize')""")
+        connection.execute("VACUUM")
+        for _ in range(_SCRUB_ATTEMPTS):
+            [(busy, *_)] = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            if not busy:
+                return
+            time.sleep(0.1)
+    raise StoreError(
+        "Another program is reading the database, so its log still holds what was deleted.",
+        "Close that program, and run `turntree gc`.",
+    )

@@ -1,0 +1,47 @@
+"""A session's runs, and the processes of those that turntree started."""
+
+from ..model.records import Dispatch, Run, Session
+from ..model.states import RunState
+from .reader import Reader
+
+_DISPATCHES = "SELECT d.* FROM dispatches d JOIN runs r USING (id) WHERE "
+_ACTIVE = "IN (SELECT id FROM sessions WHERE state IN ('running', 'paused'))"
+
+
+def latest_run(reader: Reader, session: str) -> Run | None:
+    return reader.first_where(Run, "session = ? ORDER BY rowid DESC", session)
+
+
+def open_run(reader: Reader, session: str) -> Run | None:
+    run = latest_run(reader, session)
+    return run if run and run.state in (RunState.PENDING, RunState.RUNNING) else None
+
+
+def last_started_run(reader: Reader, session: Session) -> Run | None:
+    """Of this session, or else of those that it was forked from."""
+    where = "session = ? AND started_at IS NOT NULL ORDER BY rowid DESC"
+    run = reader.first_where(Run, where, session.id)
+    origin = None if run else reader.find(Session, session.forked_from)
+    return last_started_run(reader, origin) if origin else run
+
+
+def first_run_of_task(reader: Reader, task: str) -> Run | None:
+    return reader.first_where(Run, "task = ? ORDER BY rowid", task)
+
+
+def running_runs(reader: Reader) -> list[Run]:
+    return reader.where(Run, f"session {_ACTIVE} AND state = 'running'")
+
+
+def dispatches_with_processes(
+    reader: Reader, session: str, since: str, run: str | None
+) -> list[Dispatch]:
+    """Those of a session's runs that began after `since`, and that of `run`."""
+    where = "d.session = ? AND pid IS NOT NULL AND (r.created_at > ? OR r.id = ?)"
+    return reader.query(Dispatch, _DISPATCHES + where, session, since, run)
+
+
+def unfinished_dispatches(reader: Reader) -> list[Dispatch]:
+    running = f"{_DISPATCHES} d.session {_ACTIVE} AND r.state IN ('pending', 'running')"
+    unanswered = reader.where(Dispatch, "response IS NULL AND pid IS NOT NULL")
+    return reader.query(Dispatch, running) + unanswered

@@ -1,0 +1,86 @@
+"""A write transaction. Its reads see its own writes, and no other writer can come between."""
+
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from ..model.events import Event
+from . import rows
+from .reader import Reader
+
+_ROWS_AT_ONCE = 32
+
+
+class Transaction(Reader):
+    def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
+        super().__init__(path)
+        self._local.connection = connection
+        self.after_commit: list[Event | Callable[[], object]] = []
+        """Events to publish, and functions to call on the event loop, if it commits."""
+
+    def publish(self, event: Event) -> None:
+        self.after_commit.append(event)
+
+    def execute(self, sql: str, *parameters: Any) -> None:
+        self.rows(sql, *parameters)
+
+    def insert(self, *records: Struct) -> None:
+        """The records are of one type, here and below."""
+        self.insert_or("", records)
+
+    def insert_new(self, *records: Struct) -> None:
+        """Rows that are there already stay as they are."""
+        self.insert_or("DO NOTHING", records)
+
+    def upsert(self, *records: Struct, update: Sequence[str]) -> None:
+        """Rows that are there already get the fields named in `update`."""
+        columns = ", ".join(f"[{name}] = excluded.[{name}]" for name in update)
+        self.insert_or(f"DO UPDATE SET {columns}", records)
+
+    def insert_or(self, on_conflict: str, records: Sequence[Struct]) -> None:
+        if not records:
+            return
+        names = records[0].__struct_fields__
+        start = f"INSERT INTO {rows.TABLES[type(records[0])]} ([{'], ['.join(names)}]) VALUES "
+        row, end = f"({', '.join('?' * len(names))})", on_conflict and f" ON CONFLICT {on_conflict}"
+        # After each statement, this thread has to win the interpreter's lock back.
+        for first in range(0, len(records), _ROWS_AT_ONCE):
+            batch = records[first : first + _ROWS_AT_ONCE]
+            values = chain.from_iterable(map(astuple, batch))
+            self.execute(start + ", ".join([row] * len(batch)) + end, *values)
+
+    def update(self, kind: type[Struct], id: str, /, **fields: object) -> None:
+        self.update_all(kind, {"id": id}, **fields)
+
+    def update_all(self, kind: type[Struct], equal: dict[str, str], /, **fields: object) -> None:
+        columns = ", ".join(f"[{name}] = ?" for name in fields)
+        sql = f"UPDATE {rows.TABLES[kind]} SET {columns} WHERE {rows.matching(equal)}"
+        self.execute(sql, *fields.values(), *equal.values())
+
+    def delete(self, kind: type[Struct], /, **equal: str) -> None:
+        sql = f"DELETE FROM {rows.TABLES[kind]} WHERE {rows.matching(equal)}"
+        self.execute(sql, *equal.values())
+
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """If the block fails, only its own writes are undone."""
+        kept = len(self.after_commit)
+        self.execute("SAVEPOINT part")
+        try:
+            yield
+        except Exception:
+            del self.after_commit[kept:]
+            if self.is_open:
+                self.execute("ROLLBACK TO part")
+            raise
+
+    @property
+    def is_open(self) -> bool:
+        """After some failures, such as a full disk, SQLite has undone the whole transaction."""
+        return self._connection().in_transaction

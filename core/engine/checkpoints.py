@@ -1,0 +1,207 @@
+"""Adding a checkpoint: its objects first, durably, and then its rows."""
+
+import logging
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple, TypedDict
+
+from ..db.folders import head_of, latest_seq, open_gaps
+from ..db.transaction import Transaction
+from ..db.tree import branch_after
+from ..model.errors import StoreError
+from ..model.events import CheckpointTaken
+from ..model.records import (
+    OUTSIDE,
+    TURNTREE,
+    Anchor,
+    Change,
+    Checkpoint,
+    Folder,
+    Gap,
+    Kind,
+    Session,
+    Status,
+    new_id,
+)
+from ..objects.diff import line_counts, status_of
+from ..objects.snapshots import Difference, compare
+from ..objects.store import Lease, ObjectStore
+from ..stages import reach
+from ..workspace.usergit import head_commit
+from .authorship import Account, Author, renamed
+
+LABEL_LIMIT = 2000
+COUNT_INLINE = 200
+"""With more changed files than this, a checkpoint's lines are counted after it is written."""
+
+
+@dataclass(frozen=True)
+class Observation:
+    """A folder as its worker saw it at one moment, and who had changed what."""
+
+    folder: Folder
+    store: ObjectStore
+    snapshot: str
+    account: Account
+    at: str
+    lease: Lease
+    """Keeps the objects from a repack until a checkpoint holds them."""
+
+    def with_session_renamed(self, old: str, new: str) -> "Observation":
+        account = Account(self.account.base, renamed(self.account.authors, old, new))
+        return replace(self, account=account)
+
+
+class ConversationPoint(NamedTuple):
+    """The fields of `Checkpoint` that say what had been said."""
+
+    conversation: str | None = None
+    position: int | None = None
+    anchor: Anchor | None = None
+    out_of_step: bool = False
+
+    @classmethod
+    def of(cls, kept: Checkpoint | None) -> "ConversationPoint":
+        return cls(*(getattr(kept, name) for name in cls._fields)) if kept else cls()
+
+
+class Counts(TypedDict):
+    files_changed: int
+    files_deleted: int
+    lines_added: int
+    lines_removed: int
+
+
+def ref_name(checkpoint: str) -> str:
+    return f"checkpoints/{checkpoint}"
+
+
+def base_ref_name(checkpoint: str) -> str:
+    """Holds a checkpoint's `base`, where that is not its parent's snapshot."""
+    return f"bases/{checkpoint}"
+
+
+def adoption_ref_name(snapshot: str) -> str:
+    return f"adopted/{snapshot}"
+
+
+def commit_message(kind: Kind, label: str, at: str) -> str:
+    """For stock git, and for `doctor` should the database be lost."""
+    return f"{kind}: {label}\n\nTaken: {at}"
+
+
+def move_head(tx: Transaction, folder: str, checkpoint: str | None) -> None:
+    """The only way that a folder's position changes."""
+    tx.update(Folder, folder, head=checkpoint)
+
+
+def add_checkpoint(
+    tx: Transaction,
+    seen: Observation,
+    kind: Kind,
+    label: str,
+    session: str,
+    *,
+    run: str | None = None,
+    parent: Checkpoint | None = None,
+    said: ConversationPoint | None = None,
+    new_branch: str | None = None,
+    inexact: bool = False,
+    compacted: bool = False,
+    pinned: bool = False,
+) -> Checkpoint:
+    """By default it follows the folder's head, and keeps its parent's conversation."""
+    folder, store, base = seen.folder, seen.store, seen.account.base
+    parent, identifier, label = parent or head_of(tx, folder.id), new_id(), label[:LABEL_LIMIT]
+    before, said = parent.snapshot if parent else None, said or ConversationPoint.of(parent)
+    store.hold(ref_name(identifier), seen.snapshot, commit_message(kind, label, seen.at))
+    if base and base != before:
+        store.hold(base_ref_name(identifier), base, "what a step began from")
+    store.flush()
+    reach("checkpoint.flushed")
+    differences, counts = count_changes(store, before, seen.snapshot, COUNT_INLINE)
+    # What was missed while this waited to be written belongs to the next checkpoint.
+    gaps = [gap for gap in open_gaps(tx, folder.id) if gap.at <= seen.at]
+    branch = branch_after(tx, folder.project, parent, identifier, new_branch)
+    checkpoint = Checkpoint(
+        id=identifier,
+        seq=latest_seq(tx) + 1,
+        project=folder.project,
+        folder=folder.id,
+        parent=parent.id if parent else None,
+        session=session,
+        branch=branch.name,
+        kind=kind,
+        label=label,
+        created_at=seen.at,
+        snapshot=seen.snapshot,
+        base=base,
+        git_head=head_commit(Path(folder.root)),
+        run=run,
+        inexact=inexact,
+        compacted=compacted,
+        pinned=pinned,
+        gap=" ".join(gap.cause for gap in gaps) or None,
+        **counts,
+        **said._asdict(),
+    )
+    unexplained = Author(OUTSIDE, True) if gaps or base == before else Author(TURNTREE)
+    authors = [seen.account.authors.get(each.path, unexplained) for each in differences]
+    tx.insert(checkpoint)
+    tx.insert(*map(change_of, [identifier] * len(authors), differences, authors))
+    tx.upsert(branch, update=["tip"])
+    move_head(tx, folder.id, identifier)
+    tx.update(Session, session, updated_at=seen.at)
+    for gap in gaps:
+        tx.update(Gap, gap.id, checkpoint=identifier)
+    reach("checkpoint.inserted")
+    tx.publish(CheckpointTaken(identifier, project=folder.project, session=session))
+    return checkpoint
+
+
+def change_of(checkpoint: str, difference: Difference, author: Author) -> Change:
+    return Change(
+        checkpoint=checkpoint,
+        path=difference.path,
+        status=status_of(difference),
+        author=author.name,
+        uncertain=author.uncertain,
+    )
+
+
+def count_changes(
+    store: ObjectStore, before: str | None, after: str, most: int | None = None
+) -> tuple[list[Difference], Counts]:
+    """What differs between two snapshots. Past `most` files, lines are not counted.
+
+    The first checkpoint is where history starts, so nothing counts as changed in it.
+    """
+    differences: list[Difference] = []
+    edits: list[Difference] = []
+    lines: list[tuple[int, int]] = []
+    try:
+        differences = compare(store, before, after) if before else []
+        edits = _without_moves(differences)
+        if most is None or len(differences) <= most:
+            lines = [line_counts(store, each) for each in edits]
+    except StoreError as error:
+        logging.warning("A checkpoint's changes cannot be counted: %s", error)
+    return differences, Counts(
+        files_changed=len(differences),
+        files_deleted=sum(map(_deletes_a_file, edits)),
+        lines_added=sum(added for added, _ in lines),
+        lines_removed=sum(removed for _, removed in lines),
+    )
+
+
+def _without_moves(differences: list[Difference]) -> list[Difference]:
+    """A file that was only moved has not been deleted, and none of its lines has changed."""
+    gone = {each.old.blob: each for each in differences if each.old and not each.new}
+    come = {each.new.blob: each for each in differences if each.new and not each.old}
+    moved = {side[blob].path for blob in gone.keys() & come.keys() if blob for side in (gone, come)}
+    return [each for each in differences if each.path not in moved]
+
+
+def _deletes_a_file(difference: Difference) -> bool:
+    old = difference.old
+    return status_of(difference) is Status.REMOVED and bool(old and old.blob)

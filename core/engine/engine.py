@@ -1,0 +1,185 @@
+"""What features are given: the ways to read, to write, and to reach a folder or a session."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from functools import partial
+from pathlib import Path
+
+from ..db.connection import WriteConnection
+from ..db.forks import folders_of
+from ..db.reader import Reader
+from ..model.config import Config, LiveConfig
+from ..model.errors import TurntreeError
+from ..model.events import CheckpointTaken, Event, TimelineChanged
+from ..model.home import Home
+from ..model.records import Checkpoint, Folder, Operation
+from ..workspace.folder import has_journal
+from .checkpoints import COUNT_INLINE, count_changes
+from .folder_worker import FolderWorker
+from .folders import Folders
+from .gaps import Gaps
+from .locked_folder import LockedFolder
+from .recording.agents import RecordedAgents
+from .sessions import Sessions
+from .tasks import Background, Events, Mailboxes, Result
+from .working_folder import WorkingFolder
+from .writer import Writer
+
+Job = Callable[[], Awaitable[Result]]
+
+
+class Engine:
+    """It knows no feature. Its clock and its threads are those of the running event loop."""
+
+    def __init__(self, home: Home, connection: WriteConnection) -> None:
+        # Each thread has a cache of its own, which every commit makes useless.
+        self.home, self.reader = home, Reader(home.database, cache_kb=200)
+        self.events = Events()
+        self._background = Background(self.events)
+        self._writer = writer = Writer(home.database, connection, self.events)
+        self.gaps = Gaps(home, writer, self.events)
+        self.folders = Folders(home, self.reader, writer, self.gaps, self._background)
+        self.sessions = Sessions(self.reader, writer)
+        self.agents = RecordedAgents(
+            home, self.reader, writer, self.folders, self.sessions, self.gaps, self._background
+        )
+        self.conversations, self.checkpoint = (
+            self.agents.conversations,
+            self.agents.reporter.checkpoint,
+        )
+        self.write, self.scrub_database, self.spawn = (
+            writer.submit,
+            writer.scrub,
+            self._background.spawn,
+        )
+        self._jobs, self._changes, self._cleanups = Mailboxes(), Mailboxes(), Mailboxes()
+        self._config = LiveConfig(home, None)
+        self.events.subscribers.append(self._count_lines_later)
+
+    @property
+    def config(self) -> Config:
+        return self._config.latest()
+
+    def in_order(self, queue: str, job: Job[Result]) -> Awaitable[Result]:
+        """Run a job after the others of the same name."""
+        return self._jobs.post(queue, job)
+
+    def in_bulk(self, job: Job[Result]) -> Awaitable[Result]:
+        """Run a job that makes many large writes, after any other such."""
+
+        async def run() -> Result:
+            await self._writer.set_bulk(True)
+            try:
+                return await job()
+            finally:
+                await self._writer.set_bulk(False)
+
+        return self.in_order("bulk", run)
+
+    def clean(self, project: str, job: Job[Result]) -> Awaitable[Result]:
+        """Run a job that takes something out of a project, after any other such."""
+        return self._cleanups.post(project, job)
+
+    def between_changes(self, project: str, job: Job[Result]) -> Awaitable[Result]:
+        """Run a job while none of the project's folders is locked or half restored. Hooks go on."""
+
+        async def run() -> Result:
+            for folder in folders_of(self.reader, project):
+                await self._recover(folder)
+            return await job()
+
+        return self._changes.post(project, run)
+
+    async def lock(
+        self, worker: FolderWorker, work: Callable[[LockedFolder], Awaitable[Result]]
+    ) -> Result:
+        """Have a folder and its timeline to oneself, with all that agents have done written."""
+        if error := worker.config_error:
+            raise error
+        await self.catch_up(worker.root)
+        return await self._changes.post(worker.project, partial(worker.lock, work))
+
+    async def lock_project(
+        self, project: str, work: Callable[[list[LockedFolder]], Awaitable[Result]]
+    ) -> Result:
+        async def lock_rest(*locked: LockedFolder) -> Result:
+            if rest := folders_of(self.reader, project)[len(locked) :]:
+                return await (await self.folders.of(rest[0].id)).lock(partial(lock_rest, *locked))
+            return await work(list(locked))
+
+        return await self._changes.post(project, lock_rest)
+
+    async def catch_up(self, root: Path | None) -> None:
+        """Return once the database has all that agents have done. The daemon calls it for features.
+
+        With a `root`, it does not wait for a folder of another project that is being scanned.
+        """
+        stored = self.reader.first(Folder, root=str(root))
+        here = stored or next((each for each in self.folders if each.root == root), None)
+        await self.agents.catch_up(here.project if here else "" if root else None)
+        for control in list(self.sessions.controls.values()):
+            await control.poll()
+        for worker in self.folders:
+            await worker.retry_recovery()
+        await self.gaps.collect()
+        await self._writer.wait_until_applied()
+
+    async def finish_interrupted_restores(self) -> None:
+        for folder in self.reader.all(Folder):
+            try:
+                await self._recover(folder)
+            except TurntreeError as error:
+                # One folder's trouble must not stop the others being recorded.
+                logging.error("A restore in %s cannot be finished yet: %s", folder.root, error)
+                self.gaps.note(folder.root, error.message)
+
+    def busy(self) -> bool:
+        """An open agent counts, since its next hook must not have to wait for a full scan."""
+        agents, controls = self.agents, self.sessions.controls.values()
+        attended = any(each.alive for each in agents.conversations.all())
+        working = (
+            agents.conversations.any_at_work() or agents.leftovers.running() or self._cleanups.busy
+        )
+        return bool(
+            attended or working or any(c.watcher for c in controls) or self.owns_processes()
+        )
+
+    def owns_processes(self) -> bool:
+        """Whether stopping would cut a run short. A recorded agent simply meets the next daemon."""
+        holding = any(pause.held for pause in self.sessions.pauses.values())
+        return holding or any(control.owned for control in self.sessions.controls.values())
+
+    async def close_unused_folders(self, seconds: float) -> None:
+        for worker in self.folders:
+            if not any(each.alive for each in self.agents.conversations.all(worker.id)):
+                await worker.close_if_unused(seconds)
+
+    async def close(self) -> None:
+        try:
+            await self._background.cancel()
+            for worker in self.folders:
+                await worker.post(WorkingFolder.close)
+        finally:
+            # Its thread would keep the process alive, holding the lock against the next daemon.
+            await self._writer.close()
+            self.gaps.put_aside()
+
+    async def _recover(self, folder: Folder) -> None:
+        unfinished = self.reader.first(Operation, folder=folder.id, done=False)
+        if unfinished or has_journal(self.home.folder_state(folder.id)):
+            await (await self.folders.of(folder.id)).recover()
+
+    def _count_lines_later(self, event: Event) -> None:
+        async def count(taken: Checkpoint, before: str | None, after: str) -> None:
+            store = await self.folders.store(taken.project)
+            _, counts = await asyncio.to_thread(count_changes, store, before, after)
+            await self.write(lambda tx: tx.update(Checkpoint, taken.id, **counts))
+            self.events.publish(TimelineChanged(project=taken.project))
+
+        taken = isinstance(event, CheckpointTaken) and self.reader.find(
+            Checkpoint, event.checkpoint
+        )
+        if taken and taken.parent and taken.snapshot and taken.files_changed > COUNT_INLINE:
+            before = self.reader.get(Checkpoint, taken.parent).snapshot
+            self.spawn(count(taken, before, taken.snapshot))

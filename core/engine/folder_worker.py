@@ -1,0 +1,79 @@
+"""The owner of one folder's state. Hooks, requests and timers reach it as messages."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from ..model.errors import ConfigError, TurntreeError
+from .authorship import RunningTool
+from .locked_folder import LockedFolder
+from .tasks import Mailbox, Result
+from .working_folder import WorkingFolder
+from .writer import Writer
+
+Message = Callable[[WorkingFolder], Awaitable[Result]]
+
+
+class FolderWorker:
+    def __init__(self, folder: LockedFolder, writer: Writer) -> None:
+        self.record, self.store, self.settings = folder.record, folder.store, folder.settings
+        self.id, self.project, self.root = folder.id, folder.project, folder.root
+        self._folder, self._writer, self._mailbox = folder, writer, Mailbox()
+
+    @property
+    def busy(self) -> bool:
+        return self._mailbox.busy
+
+    @property
+    def running_tools(self) -> tuple[RunningTool, ...]:
+        return tuple(self._folder.ledger.tools)
+
+    @property
+    def snapshots_in_use(self) -> set[str]:
+        return self._folder.ledger.snapshots()
+
+    @property
+    def config_error(self) -> ConfigError | None:
+        self.settings.latest()
+        return self.settings.error
+
+    def post(self, message: Message[Result]) -> asyncio.Future[Result]:
+        """A message must not wait for the database, because hooks queue behind it."""
+        return asyncio.shield(self._mailbox.post(lambda: message(self._folder)))
+
+    async def request(self, message: Message[Result]) -> Result:
+        """For the user, who is told of a mistake in the configuration. Hooks go on despite one."""
+        if error := self.config_error:
+            raise error
+        return await self.post(message)
+
+    async def lock(self, work: Callable[[LockedFolder], Awaitable[Result]]) -> Result:
+        """Features use `Engine.lock`, which also keeps cleanup away."""
+        folder = self._folder
+
+        async def attempt(_: WorkingFolder) -> tuple[Result] | None:
+            if not self._writer.has_applied(folder.last_write):
+                return None  # to wait outside the mailbox, where it holds up no hook
+            await folder.finish_interrupted()
+            return (await work(folder),)
+
+        while (done := await self.post(attempt)) is None:
+            await self._writer.wait_until_applied(folder.last_write)
+        return done[0]
+
+    async def recover(self) -> None:
+        """Finish an interrupted restore, if there is one."""
+        await self.lock(lambda _: asyncio.sleep(0))
+
+    async def retry_recovery(self) -> None:
+        if self._folder.pending_recovery and not self.busy:
+            with suppress(TurntreeError):  # the next look reports it
+                await self.recover()
+
+    async def close_if_unused(self, seconds: float) -> None:
+        """Watchers are a scarce resource, so a folder that nobody works in gives its own up."""
+        ledger, unused = self._folder.ledger, asyncio.get_running_loop().time() - seconds
+        if self._folder.looked_at <= unused and not (
+            self.busy or ledger.tools or ledger.background
+        ):
+            await self.post(WorkingFolder.close)

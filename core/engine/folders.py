@@ -1,0 +1,147 @@
+"""The folders that have a worker, and the object stores of their projects."""
+
+import asyncio
+import os
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ..db.folders import first_root, head_of
+from ..db.reader import Reader
+from ..db.transaction import Transaction
+from ..model.config import LiveConfig
+from ..model.home import Home
+from ..model.records import Folder, new_id
+from ..objects.snapshots import list_folder
+from ..objects.store import ObjectStore
+from ..workspace.known_roots import inode_of, moved_from
+from ..workspace.roots import check_root
+from .folder_worker import FolderWorker
+from .gaps import Gaps
+from .locked_folder import LockedFolder
+from .tasks import Background, Mailbox, finish
+from .working_folder import WorkingFolder
+from .writer import Writer
+
+
+class Folders:
+    def __init__(
+        self, home: Home, reader: Reader, writer: Writer, gaps: Gaps, background: Background
+    ) -> None:
+        self._home, self._reader, self._writer, self._gaps = home, reader, writer, gaps
+        self._background, self._config = background, LiveConfig(home, None)
+        self._workers: dict[str, FolderWorker] = {}
+        self._stores: dict[str, ObjectStore] = {}
+        self._lookups, self._store_openings = Mailbox(), Mailbox()
+
+    def __iter__(self) -> Iterator[FolderWorker]:
+        return iter(list(self._workers.values()))
+
+    async def of(self, folder: str) -> FolderWorker:
+        return self._workers.get(folder) or await self._start(self._reader.get(Folder, folder))
+
+    async def open(self, root: Path) -> FolderWorker:
+        """The worker for a root folder, which becomes a project if it is new.
+
+        For hooks: it does not wait until a new or moved folder is in the database.
+        """
+        return await self._lookups.post(partial(self._find_or_add, root, checked=True))
+
+    async def at(self, root: Path, *, checked: bool = True) -> FolderWorker:
+        """Like `open`, for requests. Unchecked, the folder may be anywhere, or gone."""
+        return await self._saved(
+            await self._lookups.post(partial(self._find_or_add, root, checked))
+        )
+
+    async def known(self, root: Path) -> FolderWorker | None:
+        """The folder recorded at this root, or recorded elsewhere and since renamed to it."""
+        worker = await self._lookups.post(partial(self._find, root))
+        return worker and await self._saved(worker)
+
+    async def store(self, project: str) -> ObjectStore:
+        async def open_once() -> None:  # opening makes or repairs it, so only one caller may
+            if project not in self._stores:
+                path = self._home.store(project)
+                self._stores[project] = await asyncio.to_thread(ObjectStore.create, path)
+
+        if project not in self._stores:
+            await self._store_openings.post(open_once)
+        return self._stores[project]
+
+    async def move(self, folder: Folder, root: Path) -> None:
+        await self._saved(await self._lookups.post(partial(self._move, folder, root)))
+
+    async def remove(self, folder: str, command: Callable[[Transaction], None]) -> None:
+        """Stop a folder's worker, and then apply a command that frees its root."""
+        if worker := self._workers.pop(folder, None):
+            await worker.post(WorkingFolder.close)
+        await self._writer.submit(command)
+
+    async def _find(self, root: Path) -> FolderWorker | None:
+        if worker := next((each for each in self if each.root == root), None):
+            return worker
+        if folder := self._reader.first(Folder, root=str(root)):
+            return await self._start(folder)
+        if root.is_dir() and (folder := moved_from(self._reader, root)):
+            if await self._resembles(folder, root):
+                return await self._move(folder, root)
+            identifier = folder.id
+            self._background.spawn(
+                self._writer.submit(lambda tx: tx.update(Folder, identifier, inode=0))
+            )
+        return None
+
+    async def _find_or_add(self, root: Path, checked: bool) -> FolderWorker:
+        if worker := await self._find(root):
+            return worker
+        if checked:
+            check_root(root, self._config.latest().recording)
+        inode = inode_of(root) if root.is_dir() else 0
+        worker = await self._start(
+            Folder(id=new_id(), project=new_id(), root=str(root), inode=inode)
+        )
+        self._save_soon(worker)
+        return worker
+
+    async def _move(self, folder: Folder, root: Path) -> FolderWorker:
+        await self.store(folder.project)
+        old = self._workers.pop(folder.id, None)
+        worker = await self._start(replace(folder, root=str(root), inode=inode_of(root)))
+        if old:  # they share a stat cache
+            closed = self._background.spawn(old.post(WorkingFolder.close))
+            worker.post(lambda _: finish(closed))
+        self._save_soon(worker)
+        return worker
+
+    async def _start(self, folder: Folder) -> FolderWorker:
+        store = await self.store(folder.project)
+        if folder.id not in self._workers:
+            shared = self._home, self._reader, self._writer, self._gaps, self._background
+            self._workers[folder.id] = FolderWorker(
+                LockedFolder(folder, store, *shared), self._writer
+            )
+        return self._workers[folder.id]
+
+    def _save_soon(self, worker: FolderWorker) -> None:
+        failed = partial(self._gaps.note_failure, worker.root, None)
+        self._writer.submit(partial(_save, worker), on_failure=failed)
+
+    async def _saved(self, worker: FolderWorker) -> FolderWorker:
+        if not self._reader.first(Folder, id=worker.id, root=str(worker.root)):
+            await self._writer.submit(partial(_save, worker))
+        return worker
+
+    async def _resembles(self, folder: Folder, root: Path) -> bool:
+        """A deleted folder's inode is soon used again, so most of its names must be here too."""
+        head = head_of(self._reader, folder.id)
+        if head is None or head.snapshot is None:
+            return False
+        names = list_folder(await self.store(folder.project), head.snapshot).keys()
+        return 2 * len(names & set(os.listdir(root))) > len(names)
+
+
+def _save(worker: FolderWorker, tx: Transaction) -> None:
+    tx.upsert(worker.record, update=["root", "inode"])
+    worker.store.describe(first_root(tx, worker.project))

@@ -1,0 +1,80 @@
+"""The commands that a killed agent leaves running, which may still be writing to its folder.
+
+Nothing is tracked while the agent lives. Once it has died, its commands are the processes that
+began while it was at work, are in its folder, and have been handed to whatever adopts orphans.
+"""
+
+import asyncio
+import os
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from ..model.records import Folder
+from ..processes import Process, identify, names_the_hook
+from .conversations import OpenConversations
+
+
+class Leftover(NamedTuple):
+    process: Process
+    command: str
+    session: str
+    folder: str
+
+
+class LeftoverProcesses:
+    def __init__(self, conversations: OpenConversations) -> None:
+        self._conversations = conversations
+        self._known: list[Leftover] = []
+
+    async def gather(self, folder: Folder, session: str, since: float) -> None:
+        """Note what a session's process, now dead, has started since a time on `uptime`."""
+        agents = {each.process for each in self._conversations.all()}
+        found = await asyncio.to_thread(_orphans_in, Path(folder.root), since, agents)
+        self._known += [Leftover(*each, session, folder.id) for each in found.items()]
+
+    def running(self, folder: str | None = None) -> list[Leftover]:
+        self._known = [each for each in self._known if each.process.alive()]
+        return [each for each in self._known if folder in (None, each.folder)]
+
+
+def _orphans_in(root: Path, since: float, agents: Collection[Process | None]) -> dict[Process, str]:
+    found: dict[Process, str] = {}
+    for orphan in psutil.process_iter():
+        with suppress(psutil.Error):  # it has ended, or is another user's
+            known = identify(orphan)
+            if not known.started_since(since) or known in agents or not _is_adopted(orphan):
+                continue
+            tree = [] if _is_ours(orphan) else [orphan, *orphan.children(recursive=True)]
+            if any(_works_in(member, root) for member in tree):
+                found |= _commands(tree)
+    return found
+
+
+def _is_adopted(process: psutil.Process) -> bool:
+    """A daemon is an orphan too, so its own parent is the one that adopts them here."""
+    parent = process.parent()
+    return parent is not None and (parent.pid in (1, os.getppid()) or parent.name() == "systemd")
+
+
+def _is_ours(process: psutil.Process) -> bool:
+    """Where the user's shell is what adopts orphans, as in a container, `turntree` is its child."""
+    is_client = any(Path(word).name == "turntree" for word in process.cmdline()[:4])
+    return process.pid == os.getpid() or is_client or names_the_hook(process)
+
+
+def _works_in(process: psutil.Process, root: Path) -> bool:
+    with suppress(psutil.Error):
+        return Path(process.cwd()).is_relative_to(root)
+    return False
+
+
+def _commands(tree: list[psutil.Process]) -> dict[Process, str]:
+    commands = {}
+    for member in tree:
+        with suppress(psutil.Error):
+            commands[identify(member)] = member.name()
+    return commands

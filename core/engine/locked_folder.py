@@ -1,0 +1,143 @@
+"""The only type that can change a user's files. Each change is an operation with a journal."""
+
+import asyncio
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from ..db.conversations import session_for
+from ..db.transaction import Transaction
+from ..model.errors import StoreError
+from ..model.events import Restored
+from ..model.records import Checkpoint, Conversation, Kind, Operation, Session, now
+from ..model.reports import Skipped
+from ..objects.snapshots import compare
+from ..stages import reach
+from ..workspace.folder import Plan, Target, Workspace, has_journal
+from .checkpoints import add_checkpoint, move_head
+from .working_folder import WorkingFolder
+
+
+class LockedFolder(WorkingFolder):
+    """A folder with all of its observations written. Hooks wait while it is in use."""
+
+    async def plan(self, target: Callable[[], Target], full: bool) -> Plan:
+        return await self._use(lambda workspace: workspace.plan(target(), full=full))
+
+    async def held_out(self) -> list[str]:
+        return await self._use(Workspace.held_out)
+
+    async def include(self, path: str) -> None:
+        await self._use(lambda workspace: workspace.include(path))
+
+    async def replace_snapshots(self, replacement: Callable[[str], str | None]) -> None:
+        """History has been rewritten, so let go of the old snapshots."""
+        await self.close()
+        await asyncio.to_thread(self.ledger.rewrite, replacement)
+        self._lease_ledger()
+
+    def restart_from_head(self) -> None:
+        head = self.head()
+        self.ledger.restart(head.snapshot if head else None)
+        self._lease_ledger()
+
+    async def change(
+        self, operation: Operation, plan: Plan | None, moved: str | None
+    ) -> tuple[Operation, list[Skipped]]:
+        """Apply the plan, and only then move the head and the conversation of the session `moved`.
+
+        The operation's safety checkpoint must be durable. Returns the paths left alone too.
+        """
+        await self.write(lambda tx: tx.insert(operation), durable=True)
+        self.pending_recovery, hold = self.finish_interrupted, f"restoring/{operation.id}"
+        applied = None
+        try:
+            if plan:
+                applied = await self._use(lambda files: files.apply(plan, hold, operation.id))
+        except Exception:
+            await self.finish_interrupted()
+            raise
+        reach("restore.applied")
+        try:
+            if applied:
+                operation = await self._save_late_writes(operation, applied.safety)
+            await self._complete(operation, moved)
+        except StoreError as error:
+            if not plan:
+                raise
+            raise StoreError(
+                f"The files have been changed, but that cannot be recorded yet: {error.message}",
+                "Nothing is lost. It will be recorded, and can be undone, once the store has room.",
+            ) from error
+        reach("restore.committed")
+        if plan:
+            await self._use(Workspace.finish)
+        self.pending_recovery = None
+        return operation, list(applied.kept) if applied else []
+
+    async def finish_interrupted(self) -> None:
+        """Finish or roll back an operation that a crash or a failed write cut short."""
+        recovery, self.pending_recovery = None, self.finish_interrupted
+        if has_journal(self._home.folder_state(self.id)):
+            recovery = await self._use(Workspace.recover)
+        for operation in self.reader.all(Operation, folder=self.id, done=False):
+            if recovery and recovery.token == operation.id:
+                operation = await self._save_late_writes(operation, recovery.safety)
+            if recovery and recovery.token == operation.id and recovery.completed:
+                await self._complete(operation, self._session_moved_by(operation))
+            else:
+                await self._abandon(operation)
+        if recovery:
+            await self._use(Workspace.finish)
+        self.pending_recovery = None
+
+    async def _abandon(self, operation: Operation) -> None:
+        await self.write(lambda tx: tx.delete(Operation, id=operation.id))
+
+    async def _complete(self, operation: Operation, moved: str | None) -> None:
+        def complete(tx: Transaction) -> None:
+            tx.update(Operation, operation.id, done=True)
+            move_head(tx, self.id, operation.head)
+            if operation.reverses:
+                tx.update(Operation, operation.reverses, undone=True)
+            if operation.conversation:
+                session = tx.get(Conversation, operation.conversation).session
+                tx.update(Session, session, conversation=operation.conversation, updated_at=now())
+            elif moved:  # nothing had been said yet
+                tx.update(Session, moved, conversation=None)
+            tx.publish(Restored(project=self.project))
+
+        await self.write(complete, durable=True)
+        if operation.paths is None:
+            self.restart_from_head()
+
+    async def _save_late_writes(self, operation: Operation, snapshot: str) -> Operation:
+        """A file that changed between the plan and its write gets a second safety checkpoint.
+
+        The first stays as it is, since an earlier operation may rest on it too.
+        """
+        first = self.reader.get(Checkpoint, operation.safety)
+        if first.snapshot == snapshot:
+            return operation
+        self.ledger.restart(first.snapshot)
+        seen = self.observe(snapshot)
+        self.ledger.restart(snapshot)
+
+        def save(tx: Transaction) -> Operation:
+            second = add_checkpoint(tx, seen, Kind.SAFETY, first.label, first.session, parent=first)
+            head, paths = operation.head if operation.moves_head else second.id, operation.paths
+            if paths is not None:  # a file that came late into a folder went with it
+                late = compare(self.store, first.snapshot, snapshot)
+                paths = tuple(dict.fromkeys([*paths, *(each.path for each in late)]))
+            tx.update(Operation, operation.id, safety=second.id, head=head, paths=paths)
+            return replace(operation, safety=second.id, head=head, paths=paths)
+
+        return await self.write(save, durable=True)
+
+    def _session_moved_by(self, operation: Operation) -> str | None:
+        """After a crash: the session whose conversation is on both sides of the operation."""
+        before, after = (
+            session_for(self.reader, self.id, self.reader.get(Checkpoint, side).conversation)
+            for side in (operation.safety, operation.head)
+        )
+        return after.id if operation.moves_conversation and after and after == before else None

@@ -1,0 +1,164 @@
+"""Starting an agent under a keeper, and ending all the processes that descend from one."""
+
+import asyncio
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import psutil
+
+from ..agents.command_line import Launch
+from ..model.records import Dispatch
+from ..processes import Process, identify, names_the_hook
+
+KEEPER = Path(__file__).with_name("keeper.py")
+LONGEST_LINE = 256 * 1024 * 1024
+DYING_SECONDS = 5
+
+
+@dataclass
+class ProcessTree:
+    keeper: Process
+    stdin: asyncio.WriteTransport
+    stdout: asyncio.StreamReader
+    stderr: asyncio.StreamReader
+    report: asyncio.StreamReader
+    """The agent's process id, and then its exit status, a line each."""
+    pipes: list[asyncio.ReadTransport]
+    popen: subprocess.Popen[bytes]
+
+    def close(self) -> None:
+        for pipe in (self.stdin, *self.pipes):
+            pipe.close()
+        self.popen.poll()
+
+
+async def start(launch: Launch, cwd: Path, umask: int) -> ProcessTree:
+    loop, pipes = asyncio.get_running_loop(), []
+
+    async def reader(pipe: IO[Any] | None) -> asyncio.StreamReader:
+        stream = asyncio.StreamReader(LONGEST_LINE)
+        transport, _ = await loop.connect_read_pipe(
+            lambda: asyncio.StreamReaderProtocol(stream), pipe
+        )
+        pipes.append(transport)
+        return stream
+
+    ours, its = os.pipe()
+    report = os.fdopen(ours, "rb")
+    try:
+        # asyncio's own subprocesses are killed with their transport, and the keeper must stay.
+        popen = subprocess.Popen(
+            [sys.executable, "-I", "-S", KEEPER, str(its), *launch.argv],
+            env=launch.env | {"PWD": str(cwd)},
+            cwd=cwd,
+            umask=umask,
+            pass_fds=[its],
+            start_new_session=True,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        )
+    finally:
+        os.close(its)
+    keeper = identify(psutil.Process(popen.pid))
+    stdin, _ = await loop.connect_write_pipe(asyncio.Protocol, popen.stdin)
+    stdout, stderr = await reader(popen.stdout), await reader(popen.stderr)
+    return ProcessTree(keeper, stdin, stdout, stderr, await reader(report), pipes, popen)
+
+
+def ancestors(pid: int) -> set[int]:
+    try:
+        return {pid, *(parent.pid for parent in psutil.Process(pid).parents())}
+    except psutil.Error:
+        return set()
+
+
+def kill_tree(keeper: Process) -> None:
+    """End a keeper and all that it keeps, and wait until they have gone."""
+    if keeper.alive():
+        _kill_descendants(keeper, lambda _: True)
+        with suppress(psutil.Error):
+            psutil.Process(keeper.pid).kill()
+        keeper.wait(DYING_SECONDS)
+
+
+def kill_remains(dispatches: Iterable[Dispatch]) -> None:
+    """End what is left of stored runs. After a reboot, another process may have a keeper's id."""
+    for each in dispatches:
+        with suppress(psutil.Error):
+            if each.pid and any(KEEPER.name in word for word in psutil.Process(each.pid).cmdline()):
+                kill_tree(Process(each.pid, each.pid_started or 0))
+
+
+def kill_agent(agent: Process) -> None:
+    """End an agent in the user's terminal, leaving it the chance to put the terminal right."""
+    with suppress(psutil.Error):
+        if agent.alive():
+            tools = _descendants(agent, lambda _: True)
+            psutil.Process(agent.pid).terminate()
+            with suppress(psutil.NoSuchProcess):
+                psutil.Process(agent.pid).resume()  # a stopped process would not act on it
+            if not agent.wait(DYING_SECONDS):
+                psutil.Process(agent.pid).kill()
+            for tool in tools:
+                kill_tree(tool)
+
+
+def kill_tools(agent: Process, since: float, mark: str | None = None) -> None:
+    """End what an agent has started since a time. A killed hook would let its tool run.
+
+    Given a `mark`, only processes that have it in their environment are ended.
+    """
+
+    def chosen(process: psutil.Process) -> bool:
+        marked = mark is None or mark in process.environ().values()
+        return identify(process).started_since(since) and marked and not names_the_hook(process)
+
+    _kill_descendants(agent, chosen)
+
+
+def kill_marked(session: str, since: float) -> None:
+    """End what was started since a time with a session's id in its environment."""
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):  # it has ended, or is another user's
+            known = identify(process)
+            marked = known.started >= since and process.environ().get("TURNTREE_SESSION") == session
+            # The command may have started this very daemon.
+            if marked and os.getpid() not in ancestors(process.pid):
+                kill_tree(known)
+
+
+def _kill_descendants(root: Process, chosen: Callable[[psutil.Process], bool]) -> None:
+    """All are stopped before any is killed, so that none can start another meanwhile."""
+    stopped: dict[Process, psutil.Process] = {}
+    while fresh := {k: v for k, v in _descendants(root, chosen).items() if k not in stopped}:
+        for process in fresh.values():
+            with suppress(psutil.Error):
+                process.suspend()
+        stopped |= fresh
+    for process in stopped.values():
+        with suppress(psutil.Error):
+            process.kill()
+    for identity in stopped:
+        identity.wait(DYING_SECONDS)
+
+
+def _descendants(
+    root: Process, chosen: Callable[[psutil.Process], bool]
+) -> dict[Process, psutil.Process]:
+    # An orphan's hook can start the very daemon that then ends it.
+    ourselves = {os.getpid(), *(child.pid for child in psutil.Process().children())}
+    ourselves.discard(root.pid)
+    found = {}
+    with suppress(psutil.NoSuchProcess):
+        for process in psutil.Process(root.pid).children(recursive=True) if root.alive() else ():
+            with suppress(psutil.Error):
+                if process.pid not in ourselves and chosen(process):
+                    found[identify(process)] = process
+    return found

@@ -1,0 +1,90 @@
+"""Gives checkpoints their positions as the transcript arrives, and follows the agent's rewinds."""
+
+from msgspec.structs import replace
+
+from ...db import placement as queries
+from ...db.messages import END, messages_at, messages_between
+from ...db.reader import Reader
+from ...db.transaction import Transaction
+from ...db.tree import new_branch_name
+from ...model.events import TimelineChanged
+from ...model.records import Branch, Change, Checkpoint, Conversation, Kind, Role
+from ...objects.diff import status_of
+from ...objects.store import ObjectStore
+from ..checkpoints import count_changes
+from .positions import Place, locate
+
+MESSAGES_BEFORE_HOOK = 64
+# A place that is still open after so many later checkpoints will not be settled by more records.
+PATIENCE = 8
+
+
+def place_checkpoints(tx: Transaction, store: ObjectStore, conversation: str) -> None:
+    waiting = queries.unplaced_checkpoints(tx, conversation)
+    anchors = [checkpoint.anchor for checkpoint in waiting if checkpoint.anchor]
+    if not anchors:
+        return
+    earliest = min(anchor.after for anchor in anchors)
+    start = queries.start_of_last_messages(tx, conversation, earliest, MESSAGES_BEFORE_HOOK)
+    messages = messages_between(tx, conversation, start, END)
+    for index, (checkpoint, anchor) in enumerate(zip(waiting, anchors, strict=True)):
+        place = locate(anchor, messages, checkpoint.label)
+        final = place.final or any(
+            later.after > anchor.after for later in anchors[index + PATIENCE :]
+        )
+        if final or place.position != checkpoint.position:
+            origin, left = _rewound_to(tx, checkpoint, place), None if final else anchor
+            tx.update(Checkpoint, checkpoint.id, position=place.position, anchor=left)
+            if origin and (parent := _branch_off(tx, tx.get(Checkpoint, checkpoint.id), *origin)):
+                _recount(tx, store, checkpoint, parent)
+                tx.publish(TimelineChanged(project=checkpoint.project))
+
+
+def _rewound_to(reader: Reader, prompt: Checkpoint, place: Place) -> tuple[str, int] | None:
+    """The conversation and position that the agent's own rewind led to, just before a prompt."""
+    if prompt.kind is not Kind.PROMPT or prompt.conversation is None or not place.final:
+        return None
+    if place.rewound:
+        return prompt.conversation, place.position
+    # Some agents rewind by going on in a new file, which lacks the prompts that were taken back.
+    current = reader.get(Conversation, prompt.conversation)
+    previous = queries.checkpoint_in_any_copy(reader, current, before=prompt.seq)
+    if previous is None or previous.conversation == current.id:
+        return None
+    kept = {message.id for message in messages_between(reader, current.id, 0, END)}
+    for message in messages_at(reader, previous):
+        if message.role is Role.PROMPT and message.id not in kept:
+            written = queries.message_in_any_copy(reader, current, message.id)
+            return (written.conversation, written.start) if written else None
+    return None
+
+
+def _branch_off(
+    tx: Transaction, prompt: Checkpoint, conversation: str, position: int
+) -> Checkpoint | None:
+    """Move a prompt, and what has followed it, to where the agent rewound. Returns that parent."""
+    parent = queries.checkpoint_at(tx, conversation, position, before=prompt.seq)
+    old = tx.first(Branch, project=prompt.project, name=prompt.branch)
+    if parent is None or old is None or parent.id == prompt.parent:
+        return None
+    tx.update(Checkpoint, prompt.id, parent=parent.id)
+    if old.parent == prompt.parent:
+        tx.upsert(replace(old, parent=parent.id), update=["parent"])
+    else:
+        name = new_branch_name(tx, prompt.project)
+        tx.insert(replace(old, name=name, parent=parent.id))
+        tx.update_all(Branch, {"project": old.project, "name": old.name}, tip=prompt.parent)
+        queries.move_to_branch(tx, prompt, name)
+    return parent
+
+
+def _recount(tx: Transaction, store: ObjectStore, moved: Checkpoint, parent: Checkpoint) -> None:
+    """An agent's rewind leaves files behind, which are now changes since the new parent."""
+    if moved.snapshot:
+        differences, counts = count_changes(store, parent.snapshot, moved.snapshot)
+        latest = {each.path: each for each in queries.changes_between(tx, parent, moved)}
+        tx.delete(Change, checkpoint=moved.id)
+        for each in differences:
+            if each.path in latest:
+                tx.insert(replace(latest[each.path], checkpoint=moved.id, status=status_of(each)))
+        tx.update(Checkpoint, moved.id, **counts)

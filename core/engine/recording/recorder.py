@@ -1,0 +1,292 @@
+"""What a folder's worker does about each hook: look at the files, and begin or end turns."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from ...agents.base import HookEvent, Moment, ToolCall
+from ...agents.registry import adapter
+from ...lifecycle.run import RunEvent
+from ...model.records import Kind, Mark, new_id, now
+from ...processes import uptime_at
+from ...workspace.names import relative_to_root
+from ..authorship import RunningTool
+from ..conversations import OpenConversation, OpenConversations
+from ..leftover_processes import LeftoverProcesses
+from ..pauses import Pauses
+from ..turn_progress import TurnProgress
+from ..working_folder import WorkingFolder
+from .notices import notice_for
+from .reporter import Reporter, anchor_at
+from .unreported import cut_short_by_a_prompt, unreported_prompt
+from .updates import AgentDied, Closed, TurnBegan, TurnEnded
+from .waiting_hook import WaitingHook
+
+OUTCOMES = {
+    Moment.TURN_ENDED: RunEvent.COMPLETE,
+    Moment.INTERRUPTED: RunEvent.CANCEL,
+    Moment.CLOSED: RunEvent.CANCEL,
+    Moment.TURN_FAILED: RunEvent.FAIL,
+}
+LABELLED_CALLS = 3
+SUBAGENT_LABEL = "Subagent: "
+
+
+class Recorder:
+    """Each public method is a message to the worker of the conversation's folder."""
+
+    def __init__(
+        self,
+        conversations: OpenConversations,
+        pauses: Pauses,
+        reporter: Reporter,
+        leftovers: LeftoverProcesses,
+    ) -> None:
+        self._conversations, self._pauses = conversations, pauses
+        self._reporter, self._leftovers = reporter, leftovers
+
+    async def handle_hook(
+        self,
+        conversation: OpenConversation,
+        event: HookEvent,
+        hook: WaitingHook,
+        folder: WorkingFolder,
+    ) -> None:
+        if event.moment is not Moment.OPENED:  # its path may be that of a file never written
+            conversation.transcript = event.transcript or conversation.transcript
+        if event.background is not None:
+            conversation.background = event.background
+        conversation.compacted |= event.moment is Moment.COMPACTING
+        written = folder.last_write
+        try:
+            await self._react(folder, conversation, event, hook)
+        finally:
+            if any(
+                each.background for each in self._conversations.all(session=conversation.session)
+            ):
+                folder.ledger.background.add(conversation.session)
+            else:
+                folder.ledger.background.discard(conversation.session)
+            if folder.last_write == written:
+                await self.report(conversation, folder)
+
+    async def report(self, conversation: OpenConversation, folder: WorkingFolder) -> None:
+        if not conversation.closed:
+            self._reporter.report(folder, conversation)
+
+    async def end_turn(
+        self,
+        conversation: OpenConversation,
+        moment: Moment,
+        cause: str,
+        hook: WaitingHook | None,
+        folder: WorkingFolder,
+    ) -> None:
+        """There is no hook if the transcript showed the end."""
+        closed, at = moment is Moment.CLOSED, hook.arrived_at if hook else now()
+        try:
+            if conversation.working or not closed or conversation.background:
+                await self._last_checkpoint(folder, conversation, hook)
+        finally:
+            if not self._session_goes_on(conversation):
+                folder.ledger.end(conversation.session, None)
+                if not conversation.background:  # an interrupted subagent's tools report no end
+                    folder.ledger.forget(conversation.session)
+                ended = TurnEnded(at, OUTCOMES[moment], cause or None)
+                self._reporter.report(folder, conversation, ended)
+            if closed:
+                self._close(folder, conversation)
+
+    async def turn_was_stopped(self, conversation: OpenConversation, folder: WorkingFolder) -> None:
+        """turntree has ended a turn of the user's own agent, which calls no hook to say so."""
+        if not conversation.closed:
+            conversation.background = False
+            await self._last_checkpoint(folder, conversation, None)
+            folder.ledger.forget(conversation.session)
+
+    async def agent_exited(self, conversation: OpenConversation, folder: WorkingFolder) -> None:
+        """An agent's process has gone without a hook. What it had done so far is kept."""
+        if conversation.closed:
+            return
+        was_working, process = conversation.working, conversation.process
+        try:
+            if was_working or conversation.background:
+                if process and not conversation.managed:  # a keeper ends a managed one's
+                    since = max(conversation.busy_since, process.started)
+                    await self._leftovers.gather(folder.record, conversation.session, since)
+                await self._last_checkpoint(folder, conversation, None)
+        finally:
+            if was_working and not self._session_goes_on(conversation):
+                self._reporter.report(folder, conversation, AgentDied(now()))
+            self._close(folder, conversation)
+
+    async def _react(
+        self,
+        folder: WorkingFolder,
+        conversation: OpenConversation,
+        event: HookEvent,
+        hook: WaitingHook,
+    ) -> None:
+        if prompt := await unreported_prompt(folder.reader, conversation, event):
+            asked = replace(event, moment=Moment.PROMPT, text=prompt.text)
+            await self._begin_turn(folder, conversation, asked, hook, prompt.start)
+            hook.notice = b""  # it is in the form that only a prompt's hook takes
+        match event.moment:
+            case Moment.OPENED:
+                await folder.look()
+            case Moment.PROMPT if (
+                conversation.working and event.turn and event.turn == conversation.turn
+            ):
+                conversation.progress.queue_prompt(
+                    event.text, datetime.fromisoformat(hook.arrived_at)
+                )
+            case Moment.PROMPT:
+                await self._begin_turn(folder, conversation, event, hook)
+            case Moment.BEFORE_TOOL:
+                if event.subagent is None:
+                    self._note_tool(folder, conversation, event, hook.arrived_at)
+                await self._begin_step(folder, conversation, event, hook)
+            case Moment.AFTER_TOOLS | Moment.SUBAGENT_ENDED:
+                await self._end_step(folder, conversation, event, hook)
+            case Moment.TURN_ENDED | Moment.INTERRUPTED | Moment.TURN_FAILED | Moment.CLOSED:
+                await self.end_turn(conversation, event.moment, event.text, hook, folder)
+
+    async def _begin_turn(
+        self,
+        folder: WorkingFolder,
+        conversation: OpenConversation,
+        event: HookEvent,
+        hook: WaitingHook,
+        written: int | None = None,
+    ) -> None:
+        """`written` is where the prompt starts, if it is in the transcript already."""
+        at, session = hook.arrived_at, conversation.session
+        start = conversation.transcript_size() if written is None else written
+        progress = TurnProgress(datetime.fromisoformat(at), event.turn, start, event.text)
+        if not event.synthetic and cut_short_by_a_prompt(conversation):
+            await self.end_turn(conversation, Moment.INTERRUPTED, "", hook, folder)
+            progress.awaited_prompt, progress.cut_another_short = (
+                conversation.transcript_size(),
+                True,
+            )
+        if not (conversation.working or conversation.background):
+            conversation.busy_since = uptime_at(at)
+        conversation.progress, conversation.turn, conversation.working = progress, event.turn, True
+        if not conversation.managed:
+            self._pauses.release(session)  # now, so that no tool waits for the new run's commit
+        head = folder.head()
+        if head and (notice := notice_for(folder.reader, head, session, conversation.prompted_at)):
+            hook.notice = adapter(hook.agent).notice(notice)
+        anchor = anchor_at(conversation, Mark.BEFORE_PROMPT, size=written)
+        began = TurnBegan(new_id(), at, event.text, anchor.after, event.synthetic)
+        self._reporter.report(folder, conversation, began)
+        # The agent has gone on during an earlier look, which may alone hold what it has deleted.
+        if not (hook.returned and folder.looked_at > hook.arrived):
+            await folder.look()
+        folder.ledger.end(session, None)
+        self._reporter.checkpoint(
+            folder, conversation, Kind.PROMPT, event.text, anchor, hook.returned
+        )
+        conversation.prompted_at = now()
+
+    def _note_tool(
+        self, folder: WorkingFolder, conversation: OpenConversation, event: HookEvent, at: str
+    ) -> None:
+        """Tools can follow a turn's end, as when a hook of the user's sends the agent back."""
+        if not conversation.working:
+            conversation.working, conversation.turn = True, event.turn or conversation.turn
+            conversation.progress = TurnProgress(datetime.fromisoformat(at))
+            began = TurnBegan(new_id(), at, None, conversation.transcript_size(), same_task=True)
+            self._reporter.report(folder, conversation, began)
+        conversation.progress.begin_tool(event.turn, event.calls[-1].id if event.calls else None)
+
+    async def _begin_step(
+        self,
+        folder: WorkingFolder,
+        conversation: OpenConversation,
+        event: HookEvent,
+        hook: WaitingHook,
+    ) -> None:
+        tools = [_running(folder, conversation, event, call) for call in event.calls]
+
+        def allow_for_a_race() -> None:
+            """Past the deadline the tools have started, so what was seen may be their work."""
+            for tool in tools if hook.returned else ():
+                folder.ledger.begin(replace(tool, announced=False))
+
+        await folder.look(when_read=allow_for_a_race)
+        await folder.adopt([edit for call in event.calls for edit in call.edits])
+        for tool in tools:
+            folder.ledger.begin(tool)
+
+    async def _end_step(
+        self,
+        folder: WorkingFolder,
+        conversation: OpenConversation,
+        event: HookEvent,
+        hook: WaitingHook,
+    ) -> None:
+        ledger, session = folder.ledger, conversation.session
+        begun = any((t.session, t.subagent) == (session, event.subagent) for t in ledger.tools)
+        if event.moment is Moment.AFTER_TOOLS and not begun:
+            ledger.begin(RunningTool(session, event.subagent, None, None, announced=False))
+        calls = tuple(call.id for call in event.calls if call.id)
+        size, inexact = 0, False
+
+        def let_the_agent_go() -> None:
+            nonlocal size, inexact
+            size, inexact = conversation.transcript_size(), hook.returned
+            if event.moment is Moment.AFTER_TOOLS and session not in self._pauses:
+                hook.release()
+
+        try:
+            await folder.look(when_read=let_the_agent_go)
+        finally:
+            ledger.end(session, event.subagent, calls)
+        if ledger.changed_by(session):
+            own = event.subagent is None and event.moment is Moment.AFTER_TOOLS
+            anchor = anchor_at(
+                conversation, Mark.AFTER_RESULTS if own else Mark.AS_WRITTEN, calls, size
+            )
+            label = _step_label(folder, event)
+            self._reporter.checkpoint(folder, conversation, Kind.STEP, label, anchor, inexact)
+
+    async def _last_checkpoint(
+        self, folder: WorkingFolder, conversation: OpenConversation, hook: WaitingHook | None
+    ) -> None:
+        was_working, conversation.working = conversation.working, False
+        last_call = conversation.progress.last_call
+        anchor = anchor_at(conversation, Mark.TURN_END, (last_call,) if last_call else ())
+        await folder.look()
+        if was_working or folder.ledger.changed_by(conversation.session):
+            inexact = hook is not None and hook.returned
+            self._reporter.checkpoint(folder, conversation, Kind.TURN, None, anchor, inexact)
+            folder.audit_soon()
+
+    def _close(self, folder: WorkingFolder, conversation: OpenConversation) -> None:
+        conversation.process, conversation.closed = None, True
+        conversation.working = conversation.background = False
+        if not self._session_goes_on(conversation):
+            folder.ledger.forget(conversation.session)
+        self._reporter.report(folder, conversation, Closed())
+
+    def _session_goes_on(self, conversation: OpenConversation) -> bool:
+        """After a restore, a session's old conversation can still be open beside its new one."""
+        others = self._conversations.all(session=conversation.session)
+        return any(each is not conversation and each.working and not each.gone for each in others)
+
+
+def _running(
+    folder: WorkingFolder, conversation: OpenConversation, event: HookEvent, call: ToolCall
+) -> RunningTool:
+    named = frozenset(filter(None, (relative_to_root(folder.root, path) for path in call.edits)))
+    paths = named if call.edits or call.read_only else None
+    return RunningTool(conversation.session, event.subagent, call.id, paths)
+
+
+def _step_label(folder: WorkingFolder, event: HookEvent) -> str:
+    calls = [call for call in event.calls if not call.read_only] or event.calls
+    names = [f"{call.name} {call.subject.replace(f'{folder.root}/', '')}".strip() for call in calls]
+    label = "; ".join(names[:LABELLED_CALLS]) or "Background work"
+    if len(names) > LABELLED_CALLS:
+        label += f"; and {len(names) - LABELLED_CALLS} more"
+    return SUBAGENT_LABEL + label if event.subagent else label

@@ -1,0 +1,185 @@
+"""Sends a worker's updates and checkpoints to the writer, and brings the results back."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from time import time
+
+from ...db.runs import latest_run
+from ...db.transaction import Transaction
+from ...model.errors import StoreError
+from ...model.records import Anchor, Checkpoint, Kind, Mark
+from ...objects.store import ObjectStore
+from ..checkpoints import add_checkpoint
+from ..conversations import OpenConversation, OpenConversations
+from ..folders import Folders
+from ..gaps import Gaps
+from ..sessions import Sessions
+from ..tasks import Background
+from ..transitions import EffectContext, own_session
+from ..working_folder import WorkingFolder
+from ..writer import Writer
+from .transcripts import TranscriptCopier
+from .turn_writer import NewCheckpoint, TurnWriter
+from .updates import Change, UnwrittenChanges, Update
+
+
+class Reporter:
+    """Its methods that take a `WorkingFolder` return at once. Call them from a message."""
+
+    def __init__(
+        self,
+        unwritten: UnwrittenChanges,
+        conversations: OpenConversations,
+        folders: Folders,
+        sessions: Sessions,
+        writer: Writer,
+        gaps: Gaps,
+        background: Background,
+    ) -> None:
+        self._unwritten, self._conversations, self._folders = unwritten, conversations, folders
+        self._sessions, self._writer, self._gaps = sessions, writer, gaps
+        self._background = background
+        self.copier = TranscriptCopier()
+
+    def report(
+        self, folder: WorkingFolder, conversation: OpenConversation, change: Change | None = None
+    ) -> None:
+        """Store the change, the conversation's process, and what its transcript has gained."""
+        update = _update(folder, conversation, conversation.transcript_size(), change)
+        if change:
+            self._unwritten.add(update)
+        command, failed = self._command(update, folder.store, None, conversation)
+        folder.write(command, on_failure=failed)
+
+    def checkpoint(
+        self,
+        folder: WorkingFolder,
+        owner: OpenConversation | str | None,
+        kind: Kind,
+        label: str | None,
+        anchor: Anchor | None = None,
+        inexact: bool = False,
+    ) -> asyncio.Future[Checkpoint]:
+        """Checkpoint the latest look, for a conversation, a session, or else the folder's own.
+
+        With no `label` it has its run's prompt. With no `anchor` it holds all that has been said.
+        """
+        seen, durable = folder.observe(), kind is Kind.MANUAL
+        if not isinstance(owner, OpenConversation):
+
+            def add(tx: Transaction) -> Checkpoint:
+                session = owner or own_session(tx, folder.record)
+                run = None if kind is Kind.MANUAL else latest_run(tx, session)
+                text = label if label is not None else run.prompt if run else ""
+                return add_checkpoint(tx, seen, kind, text, session, run=run.id if run else None)
+
+            return folder.write(add, durable=durable)
+        anchor = anchor or anchor_at(owner, Mark.AS_WRITTEN)
+        wanted = NewCheckpoint(seen, kind, label, anchor, inexact, owner.compacted)
+        owner.compacted = False
+        update = _update(folder, owner, owner.transcript_size(), None)
+        command, failed = self._command(update, folder.store, wanted, owner)
+        return folder.write(
+            lambda tx: tx.get(Checkpoint, str(command(tx))), durable=durable, on_failure=failed
+        )
+
+    async def retry(self) -> None:
+        """Apply the changes that a failed write, or a daemon that died, has left."""
+        for update in {each.key: each for each in self._unwritten.updates}.values():
+            store = await self._folders.store(update.folder.project)
+            if update in self._unwritten.updates:
+                command, failed = self._command(update, store, None, None)
+                self._writer.submit(command, on_failure=failed)
+
+    def _command(
+        self,
+        update: Update,
+        store: ObjectStore,
+        wanted: NewCheckpoint | None,
+        conversation: OpenConversation | None,
+    ) -> tuple[Callable[[Transaction], str | None], Callable[[Exception], None]]:
+        """A command that returns the new checkpoint's id, and what to do if it fails."""
+        due = [each for each in self._unwritten.updates if each.key == update.key]
+        note_gap = partial(self._gaps.note_failure, update.folder.root, time())
+
+        def command(tx: Transaction) -> str | None:
+            writer = TurnWriter(tx, store, self.copier)
+            if (
+                not (left := [each for each in due if each in self._unwritten.updates])
+                and update.change
+            ):
+                return None  # an earlier attempt has succeeded
+            for each in left:
+                writer.apply(each)
+            if update.change is None:
+                writer.apply(update, wanted)
+            tx.after_commit.append(partial(committed, writer))
+            return writer.checkpoint.id if writer.checkpoint else None
+
+        def committed(writer: TurnWriter) -> None:
+            self._unwritten.remove(due)
+            if writer.transcript_error:
+                note_gap(writer.transcript_error)
+            if writer.transitions:
+                self._background.spawn(self._carry_out(writer.transitions))
+            if conversation:
+                self._send_back(conversation, writer)
+
+        def failed(error: Exception) -> None:
+            self.copier.forget(update.key)
+            note_gap(error)
+            if not isinstance(error, StoreError):  # it would fail again, and block all that follows
+                self._unwritten.remove(due)
+
+        return command, failed
+
+    async def _carry_out(self, transitions: list[EffectContext]) -> None:
+        for context in transitions:
+            await self._sessions.carry_out(context)
+
+    def _send_back(self, conversation: OpenConversation, writer: TurnWriter) -> None:
+        stored, records, key = writer.stored, writer.records, conversation.key
+
+        async def take_in(folder: WorkingFolder) -> None:
+            if stored.session != conversation.session:
+                folder.ledger.rename(conversation.session, stored.session)
+            conversation.id, conversation.session = stored.id, stored.session
+            for parsed, main_file in records:
+                conversation.progress.read(parsed, main_file)
+
+        if conversation.closed:
+            written = all(each.key != key for each in self._unwritten.updates)
+            if written and self._conversations.get(key) is conversation:
+                del self._conversations[key]
+        elif records or (stored.id, stored.session) != (conversation.id, conversation.session):
+            for worker in self._folders:
+                if worker.id == conversation.folder:
+                    conversation.write_result = worker.post(take_in)
+
+
+def anchor_at(
+    conversation: OpenConversation, mark: Mark, calls: tuple[str, ...] = (), size: int | None = None
+) -> Anchor:
+    """`size` is the transcript's at the hook, if the agent has gone on since."""
+    after = conversation.transcript_size() if size is None else size
+    return Anchor(mark=mark, after=after, turn=conversation.turn, calls=calls)
+
+
+def _update(
+    folder: WorkingFolder, conversation: OpenConversation, size: int, change: Change | None
+) -> Update:
+    return Update(
+        folder=folder.record,
+        conversation=conversation.id,
+        agent=conversation.agent,
+        native_id=conversation.native_id,
+        session=conversation.session,
+        forked_from=conversation.forked_from,
+        transcript=str(conversation.transcript) if conversation.transcript else None,
+        size=size,
+        process=conversation.process,
+        background=conversation.background,
+        managed=conversation.managed,
+        change=change,
+    )

@@ -1,0 +1,158 @@
+"""Copies agents' transcripts into the database as they grow, and parses the new part."""
+
+import os
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ...agents.base import Parsed, TranscriptParser, TurnEnding
+from ...agents.registry import adapter
+from ...db import transcripts
+from ...db.conversations import session_that_said
+from ...db.reader import Reader
+from ...db.transaction import Transaction
+from ...db.transcripts import MAIN_FILE
+from ...model.errors import StoreError
+from ...model.events import ConversationGrew
+from ...model.records import Conversation, Message, Role, Session
+from ..conversations import OpenConversation
+from ..turn_progress import WORK
+
+PIECE = 2 * 1024 * 1024
+TAIL = 256
+TEXT_LIMIT = 20_000
+RESULT_LIMIT = 4_000
+
+NewRecords = list[tuple[Parsed, bool]]
+"""The latest pieces of each file, and whether it is the main one."""
+
+
+@dataclass
+class Cursor:
+    """How far one file of a transcript has been stored and parsed."""
+
+    parser: TranscriptParser
+    size: int = 0
+    unfinished: bytes = b""
+    """The start of a line whose end has not been written yet."""
+    ending: TurnEnding | None = None
+    """The latest ending of a turn, unless more work has followed it."""
+
+    def feed(self, data: bytes) -> Parsed:
+        offset = self.size - len(self.unfinished)
+        self.size += len(data)
+        lines, newline, self.unfinished = (self.unfinished + data).rpartition(b"\n")
+        parsed = self.parser.feed(lines + newline, offset) if newline else Parsed()
+        ending = parsed.endings[-1] if parsed.endings else self.ending
+        work = (m.start for m in parsed.messages if m.role in WORK and not m.subagent)
+        self.ending = None if ending and any(start > ending.start for start in work) else ending
+        return parsed
+
+    def finish(self, parsed: Parsed) -> None:
+        """At the end of a file that nobody is writing, add its last line although it has no end."""
+        last = self.parser.feed(self.unfinished, self.size - len(self.unfinished))
+        parsed.messages += last.messages
+        parsed.calls += last.calls
+        parsed.damaged += last.damaged
+
+
+class TranscriptCopier:
+    """Only the writer changes it. After a failed write, `forget` the conversation."""
+
+    def __init__(self) -> None:
+        self._cursors: dict[tuple[str, str], tuple[str, dict[str, Cursor]]] = {}
+        """By the agent's id for a conversation: ours, and a cursor for each file."""
+
+    def is_behind(self, conversation: OpenConversation) -> bool:
+        _, cursors = self._cursors.get(conversation.key, ("", {}))
+        for name, path in _files(conversation.agent, conversation.transcript).items():
+            with suppress(OSError):
+                if path.stat().st_size != (cursors[name].size if name in cursors else 0):
+                    return True
+        return False
+
+    def last_ending(self, key: tuple[str, str]) -> TurnEnding | None:
+        _, cursors = self._cursors.get(key, ("", {}))
+        return cursors[MAIN_FILE].ending if MAIN_FILE in cursors else None
+
+    def forget(self, key: tuple[str, str]) -> None:
+        self._cursors.pop(key, None)
+
+    def copy(
+        self, tx: Transaction, stored: Conversation, run: str | None, until: int
+    ) -> NewRecords:
+        """Store what is new, in the main file only as far as `until`."""
+        key, new = (stored.agent, stored.native_id), NewRecords()
+        if self._cursors.get(key, ("", {}))[0] != stored.id:
+            self._cursors[key] = stored.id, {}
+        cursors = self._cursors[key][1]
+        for name, path in _files(stored.agent, Path(stored.path) if stored.path else None).items():
+            cursor = cursors[name] = cursors.get(name) or _replay(tx, stored, name)
+            latest: deque[Parsed] = deque(maxlen=2)  # enough for the present turn's state
+            with suppress(FileNotFoundError):
+                size = min(until, path.stat().st_size) if name == MAIN_FILE else path.stat().st_size
+                while cursor.size < size and (data := _read(path, cursor.size, size)):
+                    latest.append(_store(tx, stored, name, run, cursor, data))
+            new += [(parsed, name == MAIN_FILE) for parsed in latest]
+        if new:
+            project = tx.get(Session, stored.session).project
+            tx.publish(ConversationGrew(project=project, session=stored.session))
+        return new
+
+
+def continues_in(reader: Reader, conversation: str, path: Path) -> bool:
+    """Whether the file still begins with what we have. If either cannot be read, assume so."""
+    with suppress(OSError, StoreError):
+        if last := transcripts.last_chunk(reader, conversation):
+            tail, end = transcripts.unpack(last)[-TAIL:], last.start + last.size
+            return _read(path, end - len(tail), end) == tail
+    return True
+
+
+def prepared(message: Message, conversation: str, run: str | None) -> Message:
+    """A message as its row holds it. The stored transcript has a long text whole."""
+    text, limit = message.text, RESULT_LIMIT if message.role is Role.RESULT else TEXT_LIMIT
+    if len(text) > limit:
+        text = f"{text[:limit]}\n[{len(text) - limit:,} more characters]"
+    return replace(message, conversation=conversation, text=text, run=run)
+
+
+def _files(agent: str, transcript: Path | None) -> dict[str, Path]:
+    return {MAIN_FILE: transcript, **adapter(agent).side_files(transcript)} if transcript else {}
+
+
+def _read(path: Path, start: int, end: int) -> bytes:
+    with path.open("rb") as file:
+        return os.pread(file.fileno(), min(PIECE, end - start), start)
+
+
+def _replay(tx: Transaction, stored: Conversation, name: str) -> Cursor:
+    def read_side_file(other: str) -> bytes:
+        with suppress(KeyError, OSError):
+            return _files(stored.agent, Path(str(stored.path)))[other].read_bytes()
+        return transcripts.read(tx, stored.id, other)
+
+    cursor = Cursor(adapter(stored.agent).parser(name or None, read_side_file))
+    for _, data in transcripts.pieces(tx, stored.id, name):
+        cursor.feed(data)
+    return cursor
+
+
+def _store(
+    tx: Transaction, stored: Conversation, name: str, run: str | None, cursor: Cursor, data: bytes
+) -> Parsed:
+    chunk, parsed = transcripts.pack(stored.id, name, cursor.size, data), cursor.feed(data)
+    messages = [prepared(message, stored.id, run) for message in parsed.messages]
+    calls = [replace(call, session=stored.session, run=run) for call in parsed.calls]
+    opens = messages and chunk.start == 0 and name == MAIN_FILE
+    if opens and not tx.get(Session, stored.session).forked_from:
+        origin = session_that_said(tx, messages[0].id, other_than=stored.session)
+        tx.update(Session, stored.session, forked_from=origin)
+    transcripts.add_piece(tx, chunk, messages, calls)
+    if parsed.damaged:
+        damaged = tx.get(Conversation, stored.id).damaged + parsed.damaged
+        tx.update(Conversation, stored.id, damaged=damaged)
+    return parsed

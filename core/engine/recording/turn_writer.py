@@ -1,0 +1,217 @@
+"""The writer's side of recording: each update of a conversation is applied as one transaction."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ...agents.base import Moment
+from ...agents.records import parse_time
+from ...db.conversations import was_compacted_since_last_turn
+from ...db.folders import head_of
+from ...db.runs import latest_run, open_run
+from ...db.transaction import Transaction
+from ...db.tree import is_ancestor
+from ...lifecycle.run import RunEvent
+from ...lifecycle.session import SessionEvent
+from ...model.events import SessionChanged
+from ...model.records import Anchor, Checkpoint, Conversation, Dispatch, Kind, Run, Session
+from ...model.states import SessionState
+from ...objects.store import ObjectStore
+from .. import transitions
+from ..checkpoints import ConversationPoint, Observation, add_checkpoint
+from ..transitions import Details, EffectContext
+from .placement import place_checkpoints
+from .transcripts import NewRecords, TranscriptCopier, continues_in
+from .updates import AgentDied, Claimed, Closed, TurnBegan, TurnEnded, Update
+
+DIED = "The agent's process died during the run."
+
+
+@dataclass(frozen=True)
+class NewCheckpoint:
+    seen: Observation
+    kind: Kind
+    label: str | None
+    """None stands for its run's prompt."""
+    anchor: Anchor
+    inexact: bool
+    compacted: bool
+
+
+@dataclass
+class TurnWriter:
+    """Lasts for one transaction. Its last fields are the results, for the folder's worker."""
+
+    tx: Transaction
+    store: ObjectStore
+    copier: TranscriptCopier
+    stored: Conversation = field(init=False)
+    """Its id and session differ from the update's once either has gone on as a new one."""
+    checkpoint: Checkpoint | None = None
+    records: NewRecords = field(default_factory=list)
+    transitions: list[EffectContext] = field(default_factory=list)
+    transcript_error: Exception | None = None
+
+    def apply(self, update: Update, wanted: NewCheckpoint | None = None) -> None:
+        change = update.change
+        self.stored = self._follow_transcript(update, self._find_or_create(update))
+        self._save_process(update)
+        if isinstance(change, Claimed):
+            self._move_to(update.session)
+        if isinstance(change, TurnBegan) and not self.tx.find(Run, change.run):
+            with self._tolerating_failure(update):
+                self._copy(change.start)
+            if not update.managed:
+                self._begin_run(change)
+        if wanted:
+            self.checkpoint = self._add_checkpoint(update, wanted)
+        with self._tolerating_failure(update):
+            self._copy(update.size)
+            place_checkpoints(self.tx, self.store, self.stored.id)
+        if isinstance(change, TurnEnded | AgentDied) and not update.managed:
+            self._end_run(update, change)
+        if isinstance(change, Closed):
+            self._close(update)
+
+    def _find_or_create(self, update: Update) -> Conversation:
+        tx = self.tx
+        if stored := tx.find(Conversation, update.conversation):
+            while later := tx.find(Conversation, _successor_id(stored)):
+                stored = later
+            return stored
+        tx.insert_new(update.folder)
+        if not tx.find(Session, update.session):
+            origin = update.forked_from
+            transitions.create_session(tx, update.folder, update.agent, "", origin, update.session)
+        stored = Conversation(
+            id=update.conversation,
+            session=update.session,
+            agent=update.agent,
+            native_id=update.native_id,
+        )
+        tx.insert(stored)
+        transitions.make_current(tx, stored.session, stored.id)
+        return stored
+
+    def _follow_transcript(self, update: Update, stored: Conversation) -> Conversation:
+        """If the agent has rewritten its transcript, or moved to another, start a new copy."""
+        tx, path = self.tx, update.transcript
+        if path and not continues_in(tx, stored.id, Path(path)):
+            tx.update(Conversation, stored.id, pid=None, background=False)
+            stored = replace(stored, id=_successor_id(stored), path=path, damaged=0)
+            tx.insert(stored)
+            transitions.make_current(tx, stored.session, stored.id)
+        elif path and path != stored.path:
+            tx.update(Conversation, stored.id, path=path)
+        return replace(stored, path=path or stored.path)
+
+    def _save_process(self, update: Update) -> None:
+        stored, (pid, started) = self.stored, update.process or (None, None)
+        if (stored.pid, stored.background) != (pid, update.background):
+            self.tx.update(
+                Conversation, stored.id, pid=pid, pid_started=started, background=update.background
+            )
+            self.tx.publish(SessionChanged(project=update.folder.project, session=stored.session))
+
+    def _move_to(self, session: str) -> None:
+        transitions.make_current(self.tx, session, self.stored.id)
+        self.stored = replace(self.stored, session=session)
+
+    def _begin_run(self, began: TurnBegan) -> None:
+        """The user has typed a prompt into their own agent, which no state may keep unrecorded."""
+        tx, session = self.tx, self.tx.get(Session, self.stored.session)
+        if began.prompt is None and session.state in (SessionState.RUNNING, SessionState.PAUSED):
+            return
+        last = latest_run(tx, session.id)
+        if session.state is SessionState.PAUSED:
+            self._fire(SessionEvent.RESUME, Details())
+        if session.state is SessionState.QUEUED or self._recorded_run():  # prompt after prompt
+            self.transitions.append(transitions.end_run(tx, session.id, Details(at=began.at)))
+        self._move_to(transitions.continue_session(tx, session).id)
+        prompt = began.prompt if began.prompt is not None else last.prompt if last else ""
+        task = last.task if last and began.same_task and self.stored.session == session.id else None
+        details = Details(run=began.run, prompt=prompt, task=task, at=began.at)
+        self._fire(SessionEvent.POST_MESSAGE, details)
+
+    def _end_run(self, update: Update, change: TurnEnded | AgentDied) -> None:
+        # A long pause cancels the run and ends some agents' processes, which is no failure.
+        if not (run := self._recorded_run()):
+            return
+        at = max(change.at, run.created_at)
+        if isinstance(change, AgentDied):
+            self._fire(SessionEvent.FAIL, Details(error=DIED, at=at))
+            return
+        outcome, error = change.outcome, change.error
+        # A release with no hook for a failed model call only stops or exits after one.
+        ending = None if outcome is RunEvent.FAIL else self.copier.last_ending(update.key)
+        if ending and ending.moment is Moment.TURN_FAILED and not ending.guessed:
+            failed_at = parse_time(ending.at)
+            if failed_at and failed_at >= datetime.fromisoformat(run.created_at):
+                outcome, error = RunEvent.FAIL, ending.text
+        details = Details(outcome=outcome, error=error if outcome is RunEvent.FAIL else None, at=at)
+        self.transitions.append(transitions.end_run(self.tx, run.session, details))
+
+    def _recorded_run(self) -> Run | None:
+        """The session's open run, unless turntree started it."""
+        run = open_run(self.tx, self.stored.session)
+        return None if run is None or self.tx.find(Dispatch, run.id) else run
+
+    def _fire(self, event: SessionEvent, details: Details) -> None:
+        self.transitions.append(transitions.fire(self.tx, self.stored.session, event, details))
+
+    def _add_checkpoint(self, update: Update, wanted: NewCheckpoint) -> Checkpoint:
+        tx, stored, anchor = self.tx, self.stored, wanted.anchor
+        run = latest_run(tx, stored.session)
+        checkpoint = add_checkpoint(
+            tx,
+            wanted.seen.with_session_renamed(update.session, stored.session),
+            wanted.kind,
+            wanted.label if wanted.label is not None else run.prompt if run else "",
+            stored.session,
+            run=run.id if run else None,
+            said=ConversationPoint(stored.id, anchor.after, anchor, self._out_of_step(update)),
+            inexact=wanted.inexact,
+            compacted=wanted.compacted or was_compacted_since_last_turn(tx, stored.id),
+        )
+        tx.update(Conversation, stored.id, tip=checkpoint.id)
+        return checkpoint
+
+    def _out_of_step(self, update: Update) -> bool:
+        """Whether the files have been taken back past something that this conversation saw."""
+        tip, head = self.tx.find(Checkpoint, self.stored.tip), head_of(self.tx, update.folder.id)
+        if tip is None or head is None or tip.snapshot is None:
+            return False
+        return tip.out_of_step or not is_ancestor(self.tx, tip, head)
+
+    def _copy(self, until: int) -> None:
+        run = latest_run(self.tx, self.stored.session)
+        self.records += self.copier.copy(self.tx, self.stored, run.id if run else None, until)
+
+    @contextmanager
+    def _tolerating_failure(self, update: Update) -> Iterator[None]:
+        """A transcript that cannot be read must not cost the run or the files' checkpoint."""
+        try:
+            with self.tx.savepoint():
+                yield
+        except Exception as error:
+            if not self.tx.is_open:
+                raise
+            self.copier.forget(update.key)
+            self.transcript_error = error
+
+    def _close(self, update: Update) -> None:
+        tx, session = self.tx, self.stored.session
+        self.copier.forget(update.key)
+        if not (tx.first(Checkpoint, session=session) or tx.first(Run, session=session)):
+            tx.delete(Session, id=session)
+            tx.publish(SessionChanged(project=update.folder.project, session=session))
+
+
+def _successor_id(conversation: Conversation) -> str:
+    """Derived, so that an update that names the old conversation finds the new one."""
+    return hashlib.sha256(conversation.id.encode()).hexdigest()[:16]

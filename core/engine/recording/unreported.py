@@ -1,0 +1,75 @@
+"""Working out what an agent calls no hook for, such as an Esc or its first prompt."""
+
+import asyncio
+from datetime import UTC, datetime
+
+from ...agents.base import HookEvent, Moment, TurnEnding
+from ...agents.past import latest_prompt
+from ...agents.records import parse_time
+from ...agents.registry import adapter
+from ...db.reader import Reader
+from ...db.runs import latest_run
+from ...model.records import Message
+from ...processes import uptime_at
+from ..conversations import OpenConversation
+from ..terminals import silent_since
+
+TRANSCRIPT_LAG_SECONDS = 0.5
+POLL_SECONDS = 0.02
+
+
+async def unreported_prompt(
+    reader: Reader, conversation: OpenConversation, event: HookEvent
+) -> Message | None:
+    """Claude Code 2.0 has no hook for a prompt on its command line. Its first tool shows it."""
+    work = event.moment in (Moment.BEFORE_TOOL, Moment.TURN_ENDED) and not event.subagent
+    process, transcript = conversation.process, conversation.transcript
+    if not (work and process and transcript) or conversation.prompted_at or conversation.managed:
+        return None
+    run = latest_run(reader, conversation.session)
+    if conversation.working or (run and uptime_at(run.created_at) > process.started):
+        return None
+    prompt = await asyncio.to_thread(latest_prompt, conversation.agent, transcript)
+    at = parse_time(prompt.at) if prompt else None
+    return prompt if at and uptime_at(at.isoformat()) > process.started else None
+
+
+async def wait_for_transcript(conversation: OpenConversation, event: HookEvent) -> None:
+    """After a very quick reply. A prompt or call written later would count as the next turn's."""
+    agent, progress = adapter(conversation.agent), conversation.progress
+    if transcript := event.transcript or conversation.transcript:
+        for _ in range(round(TRANSCRIPT_LAG_SECONDS / POLL_SECONDS)):
+            if agent.has_written_turn(transcript, progress.start, progress.last_call):
+                return
+            await asyncio.sleep(POLL_SECONDS)
+
+
+def cut_short_by_a_prompt(conversation: OpenConversation) -> bool:
+    """Whether the prompt that has just come follows a turn that was stopped without a hook."""
+    progress = conversation.progress
+    return (
+        _in_own_turn(conversation)
+        and not adapter(conversation.agent).starts_turns_while_working
+        and (progress.used_tools or progress.ending is not None)
+    )
+
+
+def written_ending(conversation: OpenConversation) -> TurnEnding | None:
+    return conversation.progress.ending if _in_own_turn(conversation) else None
+
+
+def idle_since(conversation: OpenConversation) -> datetime | None:
+    """Since when the agent has waited for the user, although no hook has ended its turn."""
+    transcript, process = conversation.transcript, conversation.process
+    if not (_in_own_turn(conversation) and process and transcript):
+        return None
+    agent, progress = adapter(conversation.agent), conversation.progress
+    since = agent.idle_since(conversation.native_id, transcript, process.pid)
+    # Once there has been a tool, a still screen may be a question, and an Esc is written down.
+    if not progress.used_tools and agent.shows_work_only_on_screen(transcript, process.pid):
+        since = silent_since(process)
+    return since if since and progress.is_ended_by_idle(since, datetime.now(UTC)) else None
+
+
+def _in_own_turn(conversation: OpenConversation) -> bool:
+    return conversation.working and not conversation.managed

@@ -1,0 +1,62 @@
+"""A hook that waits for its answer. The agent is released by its deadline, whatever happens."""
+
+import asyncio
+from contextlib import suppress
+
+from ... import hook
+from ...model.records import now
+from ...processes import Process, agent_behind
+
+# Release a little early, so that the hook need not give up by itself and report a miss.
+MARGIN_SECONDS = 0.1
+HOLD_SECONDS = 0.5
+
+
+class WaitingHook:
+    def __init__(
+        self, agent: str, parent_pid: int, seconds_left: float, outgoing: asyncio.StreamWriter
+    ) -> None:
+        self.agent, self.parent_pid, self._outgoing = agent, parent_pid, outgoing
+        self._loop = asyncio.get_running_loop()
+        self.arrived_at, self.arrived = now(), self._loop.time()
+        self.notice = b""
+        """What the hook is to print."""
+        self._deadline, self._patience = (
+            self.arrived + seconds_left,
+            max(seconds_left, HOLD_SECONDS),
+        )
+        self._released = False
+        self._timer: asyncio.TimerHandle | None = None
+
+    @property
+    def returned(self) -> bool:
+        """Whether the agent has already gone on."""
+        return self._released or self._loop.time() > self._deadline
+
+    def agent_process(self) -> Process | None:
+        return agent_behind(self.parent_pid)
+
+    def release_by_deadline(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = self._loop.call_at(self._deadline - MARGIN_SECONDS, self.release)
+
+    def hold(self) -> float | None:
+        """Start the hook's deadline afresh. Returns how soon to do so again, or None if it left."""
+        if self.returned or self._outgoing.is_closing():
+            return None
+        self._outgoing.write(hook.HOLD)
+        self._deadline = self._loop.time() + self._patience
+        self.release_by_deadline()
+        return min(self._patience / 4, HOLD_SECONDS)
+
+    def release(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        if not self._released:
+            self._released = True
+            self._outgoing.write(hook.RELEASE + self.notice)
+            # The hook reads to the end, and `close` alone would wait behind all queued work.
+            with suppress(OSError):  # it has given up and gone
+                self._outgoing.write_eof()
+            self._outgoing.close()

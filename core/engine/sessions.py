@@ -1,0 +1,168 @@
+"""Changing a session's state, and carrying out the effects on its processes after the commit."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from ..db.reader import Reader
+from ..db.runs import dispatches_with_processes
+from ..lifecycle.effects import Effect
+from ..lifecycle.session import SessionEvent
+from ..model.records import Kind
+from ..model.states import SessionState
+from ..processes import Process
+from . import process_tree, transitions
+from .folder_worker import FolderWorker
+from .pauses import Pauses
+from .tasks import Mailboxes
+from .transitions import Details, EffectContext
+from .writer import Writer
+
+Continuation = Callable[[], Awaitable[object]]
+
+
+class Control:
+    """The handle on a session's processes. By default, they start and stop by themselves."""
+
+    run: str | None = None
+    """Set if it controls only this run."""
+    folder: str | None = None
+    owned = False
+    """Whether the daemon is running the agent, so that stopping the daemon would cut it short."""
+    keeper: Process | None = None
+    """The parent of all of an owned agent's processes."""
+    claimed = False
+    """Whether that agent has called a hook."""
+    watcher: Process | None = None
+    """The `turntree watch` process, for a command that has no hooks."""
+
+    @property
+    def at_work(self) -> bool:
+        return False
+
+    def waits_for_permission(self, subagent: bool) -> bool:
+        return False
+
+    def start(self) -> None:
+        """The run has left the queue."""
+
+    def discard(self) -> None:
+        """The run is over, or will never start."""
+
+    async def change_prompt(self, prompt: str) -> None:
+        """The user has edited the prompt during a pause."""
+
+    async def abort(self) -> None:
+        """Cut the turn short."""
+
+    async def kill(self) -> None:
+        """End all of the run's processes."""
+
+    async def flush(self) -> None:
+        """Checkpoint what a stopped agent had done."""
+
+    async def poll(self) -> None:
+        """Notice processes that have gone without a word."""
+
+
+class Sessions:
+    def __init__(self, reader: Reader, writer: Writer) -> None:
+        self._reader, self._writer = reader, writer
+        self.pauses = Pauses()
+        self.controls: dict[str, Control] = {}
+        """Of the sessions that turntree runs or watches, oldest first."""
+        self.in_order = Mailboxes().post
+        """Runs a request that changes a session's state, after those before it have finished."""
+
+    async def fire(
+        self,
+        session: str,
+        event: SessionEvent,
+        details: Details | None = None,
+        control: Control | None = None,
+        then: Continuation | None = None,
+    ) -> None:
+        command = partial(
+            transitions.fire, session=session, event=event, details=details or Details()
+        )
+        await self.carry_out(await self._writer.submit(command), control, then)
+
+    async def end_run(self, session: str, details: Details, control: Control | None = None) -> None:
+        context = await self._writer.submit(lambda tx: transitions.end_run(tx, session, details))
+        await self.carry_out(context, control)
+
+    async def carry_out(
+        self,
+        context: EffectContext,
+        control: Control | None = None,
+        then: Continuation | None = None,
+    ) -> None:
+        """`then` is the caller's part: a pause's checkpoint, a rollback's restore, a new run."""
+        control = control or self.controls.get(context.session.id)
+        if control is None or (context.run and control.run not in (None, context.run.id)):
+            control = Control()
+        try:
+            for effect in context.effects:
+                await self._apply(effect, context, control, then)
+        finally:
+            if context.ends_pause:  # subagents can be held after their run is over
+                self.pauses.release(context.session.id)
+
+    def is_still(self, worker: FolderWorker, session: str) -> bool:
+        """Whether the session is paused, and has no tool running that could write."""
+        control = self.controls.get(session) or Control()
+        if not self.pauses.is_paused(session) or (control.at_work and not control.claimed):
+            return False  # nothing shows that an agent will wait, until it has called a hook
+        held = self.pauses[session].held
+        return all(
+            tool.subagent in held or control.waits_for_permission(bool(tool.subagent))
+            for tool in worker.running_tools
+            if tool.session == session and tool.may_write
+        )
+
+    async def _apply(
+        self, effect: Effect, context: EffectContext, control: Control, then: Continuation | None
+    ) -> None:
+        session, details = context.session.id, context.details
+        match effect:
+            case Effect.CREATE_RUN:
+                self.pauses.forget(session)
+            case Effect.START_PRIMARY:
+                control.start()
+            case Effect.SUPERSEDE_QUEUED_MESSAGE:
+                control.discard()
+            case Effect.SUSPEND_SUBAGENTS:
+                self.pauses.suspend(session)
+            case Effect.RESUME_SUBAGENTS:
+                # Held hooks wake only when this task next waits. By then an edit is in place.
+                self.pauses.release(session)
+            case Effect.APPLY_PROMPT_EDITS if context.run:
+                self.pauses.steer(session, details.prompt)
+                await control.change_prompt(details.prompt)
+            case (
+                Effect.APPLY_PROMPT_EDITS
+                | Effect.CAPTURE_CHECKPOINT
+                | Effect.SUPERSEDE_MESSAGES_AFTER
+            ) if then:
+                await then()
+            case Effect.ABORT_LLM_REQUEST:
+                await control.abort()
+            case Effect.KILL_RUN_SUBAGENTS:
+                await control.kill()
+            case Effect.KILL_SUBAGENTS:
+                if context.session.state is SessionState.ENDED:
+                    await control.abort()
+                await control.kill()
+                await self._kill_leftovers(session)
+            case Effect.KILL_POST_CHECKPOINT_SUBAGENTS if target := details.target:
+                await control.kill()
+                within = None if target.kind is Kind.TURN else target.run
+                await self._kill_leftovers(session, target.created_at, within)
+                await control.flush()
+            case Effect.FLUSH_OUTPUT | Effect.CLOSE_STREAMS:
+                await control.flush()
+
+    async def _kill_leftovers(self, session: str, since: str = "", run: str | None = None) -> None:
+        """End what runs that are over have left running, such as a server."""
+        if left := dispatches_with_processes(self._reader, session, since, run):
+            await asyncio.to_thread(process_tree.kill_remains, left)

@@ -1,0 +1,52 @@
+"""The terminal of a full-screen program: whether it is drawn on, and putting it right."""
+
+import os
+import termios
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+
+import psutil
+
+from ..processes import Process
+
+_KEYS_OFF = "\x1b[<u"  # each screen has its own stack of keyboard modes
+_MODES_OFF = "\x1b[?1000;1002;1003;1004;1006;1007;2004l"  # mouse, focus and paste reports
+_RESET = f"{_KEYS_OFF}\x1b[?1049l{_KEYS_OFF}{_MODES_OFF}\x1b[0m\x1b[?25h\r\n".encode()
+MTIME_STEP_SECONDS = 8  # Linux updates a terminal's time no more often
+SILENT_SECONDS = 2
+
+
+def silent_since(program: Process) -> datetime | None:
+    """The latest time at which its terminal can have been written to, once that is well past."""
+    with suppress(psutil.Error, OSError):
+        if device := _device(program):
+            written = os.stat(device).st_mtime + MTIME_STEP_SECONDS
+            if time.time() > written + SILENT_SECONDS:
+                return datetime.fromtimestamp(written, UTC)
+    return None
+
+
+def hand_back(program: Process) -> None:
+    """Do it before the program ends, as its shell then takes over. The program is left stopped."""
+    with suppress(psutil.Error, OSError, termios.error):  # it or its terminal has gone
+        process = psutil.Process(program.pid)
+        if not (program.alive() and (device := _device(program))):
+            return
+        with open(os.open(device, os.O_WRONLY | os.O_NOCTTY | os.O_NONBLOCK), "wb", 0) as terminal:
+            modes = termios.tcgetattr(terminal)
+            if not modes[3] & termios.ISIG:  # a shell's line editor leaves this on
+                process.suspend()
+                modes[0] |= termios.ICRNL | termios.IXON
+                modes[1] |= termios.OPOST
+                modes[3] |= termios.ICANON | termios.ECHO | termios.ISIG | termios.IEXTEN
+                termios.tcsetattr(terminal, termios.TCSANOW, modes)
+                terminal.write(_RESET)
+
+
+def _device(program: Process) -> str | None:
+    # psutil lists the terminals once, and would miss one that was opened later.
+    with suppress(OSError):
+        if (output := os.readlink(f"/proc/{program.pid}/fd/1")).startswith("/dev/pts/"):
+            return output
+    return psutil.Process(program.pid).terminal()

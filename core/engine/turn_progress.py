@@ -1,0 +1,80 @@
+"""What an agent's transcript says of the current turn, for the things that it has no hook for."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+
+from ..agents.base import Parsed, TurnEnding
+from ..agents.records import parse_time
+from ..model.records import Role
+
+# Not a call: one that was cancelled can be written after the ending.
+WORK = (Role.PROMPT, Role.THINKING, Role.REPLY)
+QUEUED_PROMPT_WAIT = timedelta(seconds=10)
+"""How long an idle agent has to take up a queued prompt. The user may have taken it back."""
+
+
+@dataclass
+class TurnProgress:
+    began: datetime = field(default_factory=lambda: datetime.fromtimestamp(0, UTC))
+    turn: str | None = None
+    start: int = 0
+    """The transcript's size when the turn began."""
+    prompt: str | None = None
+    queued_at: datetime | None = None
+    """When the latest prompt was typed in mid-turn."""
+    dequeued_at: datetime | None = None
+    """When the agent took that prompt up."""
+    last_call: str | None = None
+    awaited_prompt: int | None = None
+    """Where this turn's prompt is still to be written, after a turn that it cut short. That turn's
+    ending can be written first."""
+    cut_another_short: bool = False
+    after_late_result: bool = False
+    """Whether the latest record is the result of that turn's tool. Its ending is written next."""
+    used_tools: bool = False
+    ending: TurnEnding | None = None
+    failed_calls: set[str] = field(default_factory=set)
+
+    def begin_tool(self, turn: str | None, call: str | None) -> None:
+        self.used_tools, self.turn, self.last_call, self.ending = True, turn, call, None
+
+    def queue_prompt(self, text: str, at: datetime) -> None:
+        if self.used_tools or text != self.prompt:  # or else its hook is installed twice
+            self.queued_at, self.dequeued_at = at, None
+
+    def is_ended_by_idle(self, since: datetime, now: datetime) -> bool:
+        """Claude Code says idle between an Esc and a queued prompt, and can say busy late."""
+        if self.queued_at and not self.dequeued_at and now - since < QUEUED_PROMPT_WAIT:
+            return False
+        return since > (self.dequeued_at or self.began)
+
+    def read(self, parsed: Parsed, main_file: bool) -> None:
+        for message in parsed.messages:
+            if message.role is Role.RESULT and message.failed and message.call:
+                self.failed_calls.add(message.call)
+        if not main_file:
+            return
+        endings = {ending.start: ending for ending in parsed.endings}
+        said = [m for m in parsed.messages if not m.subagent and m.role is not Role.RESULT]
+        for at in (parse_time(message.at) for message in said if message.role is Role.PROMPT):
+            if at and self.queued_at and at >= self.queued_at:
+                self.dequeued_at = at
+        work = {message.start for message in said if message.role in WORK}
+        results = {m.start for m in parsed.messages if not m.subagent and m.role is Role.RESULT}
+        for start in sorted({message.start for message in said} | endings.keys() | results):
+            if start in endings:
+                if self._ends_this_turn(endings[start]) and not self.after_late_result:
+                    self.ending = endings[start]
+                self.after_late_result = False
+            elif start in results and start not in work:
+                self.after_late_result = self.cut_another_short and not self.used_tools
+            else:
+                if start in work:
+                    self.ending, self.after_late_result = None, False
+                if self.awaited_prompt is not None and start >= self.awaited_prompt:
+                    self.awaited_prompt = None
+
+    def _ends_this_turn(self, ending: TurnEnding) -> bool:
+        at = parse_time(ending.at)
+        other_turn = self.turn and ending.turn and self.turn != ending.turn
+        return at is not None and at >= self.began and not other_turn and not self.awaited_prompt

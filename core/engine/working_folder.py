@@ -1,0 +1,205 @@
+"""The state of one folder: its watcher, and who has changed what. Only its worker hands it out."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Awaitable, Callable
+from functools import partial
+from pathlib import Path
+from time import time
+
+from ..agents.registry import adapter
+from ..db.folders import head_of, latest_seq, purged_paths
+from ..db.reader import Reader
+from ..db.transaction import Transaction
+from ..model.agents import NAMES
+from ..model.config import LiveConfig, Recording
+from ..model.errors import StoreError
+from ..model.home import Home
+from ..model.records import Adoption, Checkpoint, Folder, now
+from ..model.reports import Progress
+from ..objects.snapshots import compare, edit, entry_at
+from ..objects.store import Lease, ObjectStore
+from ..workspace.folder import Capture, Workspace
+from ..workspace.names import relative_to_root
+from ..workspace.roots import check_root
+from .authorship import Author, Ledger
+from .checkpoints import Observation, adoption_ref_name
+from .gaps import Gaps
+from .tasks import Background, Result
+from .writer import Command, Writer
+
+
+class WorkingFolder:
+    def __init__(
+        self,
+        record: Folder,
+        store: ObjectStore,
+        home: Home,
+        reader: Reader,
+        writer: Writer,
+        gaps: Gaps,
+        background: Background,
+    ) -> None:
+        self.record, self.store, self.reader = record, store, reader
+        self.id, self.project, self.root = record.id, record.project, Path(record.root)
+        self.settings = LiveConfig(home, self.root)
+        head = self.head()
+        self.ledger = Ledger(head.snapshot if head else None)
+        self.pending_recovery: Callable[[], Awaitable[None]] | None = None
+        """Finishes a restore that a full disk cut short. No look may come before it."""
+        self.looked_at = 0.0
+        """When the latest look ended, on the event loop's clock."""
+        self.last_write = 0
+        """The writer's number for the latest write from here."""
+        self._home, self._writer, self._gaps, self._background = home, writer, gaps, background
+        self._opened: tuple[Recording, Workspace] | None = None
+        self._lease: Lease | None = None
+        self._audit: asyncio.Future[None] | None = None
+
+    def head(self) -> Checkpoint | None:
+        """As committed so far. Observations that are still to be written will move it."""
+        return head_of(self.reader, self.id)
+
+    async def look(
+        self,
+        *,
+        full: bool = False,
+        progress: Callable[[Progress], None] | None = None,
+        by: Author | None = None,
+        when_read: Callable[[], None] = lambda: None,
+    ) -> Capture:
+        """Capture the files, and note who changed what.
+
+        `when_read` runs as soon as the files are free to change again, before any is judged.
+        """
+        loop = asyncio.get_running_loop()
+
+        def report_read() -> None:
+            loop.call_soon_threadsafe(when_read)
+
+        def capture() -> tuple[Capture, list[str]]:
+            self._notice_a_lost_store(full)
+            captured = self._workspace().capture(full, progress, report_read)
+            self.ledger.folding = self._workspace().folding
+            return captured, self._changed_paths(captured.snapshot)
+
+        if self.pending_recovery:
+            await self.pending_recovery()
+        captured, paths = await asyncio.to_thread(capture)
+        self.ledger.observe(captured.snapshot, paths, by)
+        self._lease_ledger()
+        self.looked_at = loop.time()
+        return captured
+
+    def observe(self, snapshot: str | None = None) -> Observation:
+        """The latest look, for a checkpoint. The authors of the next one are counted from here."""
+        snapshot = snapshot or self.ledger.seen
+        assert snapshot is not None, "look first"
+        account = self.ledger.close()
+        lease = self.store.share(snapshot, account.base or snapshot)
+        return Observation(self.record, self.store, snapshot, account, now(), lease)
+
+    def write(
+        self,
+        command: Command[Result],
+        *,
+        durable: bool = False,
+        on_failure: Callable[[Exception], None] | None = None,
+    ) -> asyncio.Future[Result]:
+        """Wait for it only after the message has returned, or hooks would wait too."""
+
+        def apply(tx: Transaction) -> Result:
+            tx.insert_new(self.record)  # a hook opens a new folder without waiting for its row
+            self._gaps.store(tx)
+            return command(tx)
+
+        written = self._writer.submit(apply, durable=durable, on_failure=on_failure)
+        self.last_write = self._writer.submitted
+        return written
+
+    async def adopt(self, edits: list[str]) -> None:
+        """Cover the ignored files among these absolute paths, from just before their first edit."""
+        paths = [path for each in edits if (path := relative_to_root(self.root, each))]
+        adopted = paths and await self._use(lambda workspace: workspace.adopt(paths))
+        if not adopted:
+            return
+        store, whole = self.store, (await self.look()).snapshot
+
+        def alone() -> Lease:
+            """Holding the whole folder would keep its other files from ever being thinned."""
+            with store.lock:
+                entries = {path: entry_at(store, whole, path) for path in adopted}
+                return store.lease(edit(store, None, entries))
+
+        def save(tx: Transaction) -> None:
+            (snapshot,), seq = lease.snapshots, latest_seq(tx)
+            store.hold(adoption_ref_name(snapshot), snapshot, "before a first edit")
+            store.flush()
+            for path in adopted:
+                tx.insert_new(Adoption(folder=self.id, path=path, seq=seq, snapshot=snapshot))
+
+        lease = await asyncio.to_thread(alone)
+        self.write(save, on_failure=partial(self._gaps.note_failure, self.root, time()))
+
+    def audit_soon(self) -> None:
+        """Scan for writes that the watcher cannot see, without making any hook wait."""
+        if self._opened and (self._audit is None or self._audit.done()):
+            self._audit = self._background.spawn(asyncio.to_thread(self._opened[1].audit))
+
+    async def watcher_in_use(self) -> str:
+        return await self._use(lambda workspace: workspace.watching)
+
+    async def save_stat_cache(self) -> None:
+        """So that a daemon that is killed need not read every file again."""
+        if self._opened:
+            await asyncio.to_thread(self._opened[1].save)
+
+    async def close(self) -> None:
+        """Give up the watcher and all that is cached, until the next look."""
+        if self._opened:
+            await asyncio.to_thread(self._close)
+
+    async def _use(self, work: Callable[[Workspace], Result]) -> Result:
+        return await asyncio.to_thread(lambda: work(self._workspace()))
+
+    def _workspace(self) -> Workspace:
+        settings, home = self.settings.latest().recording, self._home
+        if self._opened is None or self._opened[0] != settings:
+            check_root(self.root, settings)
+            self._close()
+            agents = [path for name in NAMES for path in adapter(name).data_folders(os.environ)]
+            state, purged = home.folder_state(self.id), purged_paths(self.reader, self.project)
+            opened = Workspace(self.root, self.store, settings, state, [home.path, *agents], purged)
+            self._opened = settings, opened
+        return self._opened[1]
+
+    def _close(self) -> None:
+        opened, self._opened = self._opened, None
+        if opened:
+            opened[1].close()
+
+    def _lease_ledger(self) -> None:
+        """Until a checkpoint holds them, only this lease keeps the ledger's snapshots."""
+        self._lease = self.store.share(*self.ledger.snapshots())
+
+    def _notice_a_lost_store(self, thorough: bool) -> None:
+        """With the store deleted, what the workspace remembers as stored would be missing."""
+        if not (self.store.path / "objects").is_dir():
+            ObjectStore.create(self.store.path).describe(self.root)
+            thorough = True
+        if thorough:
+            with self.store.lock:
+                self.store.reopen()
+        if self.ledger.seen and not self.store.has(self.ledger.seen):
+            self._close()
+
+    def _changed_paths(self, snapshot: str) -> list[str]:
+        if self.ledger.seen in (None, snapshot):
+            return []
+        try:
+            return [change.path for change in compare(self.store, self.ledger.seen, snapshot)]
+        except StoreError as error:
+            # Damage to an earlier checkpoint must not stop new ones being taken.
+            logging.warning("Authors are unknown: %s", error)
+            return []

@@ -1,0 +1,80 @@
+"""Freeing space, and taking something out for good.
+
+Every job goes in one order, so that a crash leaves at worst spare objects: change the database,
+bring the refs into line with it, and only then repack.
+"""
+
+from functools import partial
+
+from ...db.cleanup import unpurge_path
+from ...db.folders import purged_paths
+from ...engine.folder_worker import FolderWorker
+from ...engine.locked_folder import LockedFolder
+from ...model.errors import NotFoundError
+from ...model.reports import Collection, Deletion, Purge, Skipped
+from ...protocol.requests import Call, Routes
+from ...text import legible_name
+from ...workspace.coverage import HELD_OUT, PURGED
+from ...workspace.names import folding_of
+from . import deletion, purging
+from .packing import Packer
+from .requests import CollectGarbage, DeleteSession, Include, PurgePaths
+from .thinning import Collector
+
+routes = Routes[Packer]()
+
+
+@CollectGarbage.handler(routes)
+async def collect_garbage(packer: Packer, request: CollectGarbage, call: Call) -> Collection:
+    worker = await _recorded(packer, call)
+    collector = Collector(packer, worker.project, worker.store, call.progress)
+    work = collector.preview if request.dry_run else collector.run
+    return await packer.engine.clean(worker.project, lambda: work(request.older_than))
+
+
+@DeleteSession.handler(routes)
+async def delete_session(packer: Packer, request: DeleteSession, call: Call) -> Deletion:
+    return await deletion.delete(packer, request, call.progress)
+
+
+@PurgePaths.handler(routes)
+async def purge(packer: Packer, request: PurgePaths, call: Call) -> Purge:
+    worker = await _recorded(packer, call)
+    work = partial(purging.purge, packer, worker, request, call.progress)
+    return await packer.engine.clean(worker.project, work)
+
+
+@Include.handler(routes)
+async def include(packer: Packer, request: Include, call: Call) -> list[Skipped]:
+    engine, worker = packer.engine, await _recorded(packer, call)
+    within, project = folding_of(worker.root).is_within, worker.project
+
+    async def record_again(folders: list[LockedFolder]) -> list[Skipped]:
+        here, chosen = next(each for each in folders if each.id == worker.id), set()
+        held = dict.fromkeys(await here.held_out(), HELD_OUT)
+        held |= dict.fromkeys(purged_paths(engine.reader, project), PURGED)
+        for path in request.paths:
+            if not (below := {each for each in held if path == "." or within(each, path)}):
+                raise NotFoundError(
+                    f"'{legible_name(path)}' was neither purged nor left out by a restore.",
+                    "`turntree include` lists what was. For an ignored file, see recording.keep.",
+                )
+            chosen |= below
+        for path in chosen:
+            if held[path] == HELD_OUT:
+                await here.include(path)
+            else:
+                await engine.write(partial(unpurge_path, project=project, path=path), durable=True)
+        for each in folders if any(held[path] == PURGED for path in chosen) else ():
+            await each.close()
+        return [
+            Skipped(path, reason) for path, reason in sorted(held.items()) if path not in chosen
+        ]
+
+    return await engine.lock_project(project, record_again)
+
+
+async def _recorded(packer: Packer, call: Call) -> FolderWorker:
+    if worker := await packer.engine.folders.known(call.root):
+        return worker
+    raise NotFoundError(f"Nothing has been recorded in {call.root}.")

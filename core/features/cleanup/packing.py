@@ -1,0 +1,105 @@
+"""Packing a project's store, and keeping track of its size against its budget."""
+
+import asyncio
+import shutil
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from ...db.cleanup import end_erasing, erasing_projects
+from ...db.folders import first_root
+from ...engine.engine import Engine
+from ...model.config import MEGABYTE, LiveConfig, Storage
+from ...model.errors import ConfigError
+from ...model.events import StoreChanged
+from ...model.reports import Health, Progress
+from ...model.usage import over_budget
+from ...objects.repository import packed_size
+from ...stages import reach
+from .damage import LossMeter
+from .refs import reconcile
+
+
+@dataclass
+class StoreState:
+    """What is known of one project's store without looking at the disk."""
+
+    measured: int | None = None
+    written_then: int = 0
+    """The store's `bytes_written` at the time of `measured`."""
+    collected: int = 0
+    """Its size after the last `gc`. For one by an earlier daemon, that of its packs."""
+    meter: LossMeter | None = None
+    problem: str | None = None
+
+
+class Packer:
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.states: defaultdict[str, StoreState] = defaultdict(StoreState)
+        self._configs: dict[Path, LiveConfig] = {}
+
+    async def health(self, project: str) -> Health:
+        state, size = self.states[project], await self.size(project)
+        try:
+            budget = int(self.settings(project).budget_mb * MEGABYTE)
+        except ConfigError as error:
+            return Health(daemon_running=True, problems=(error.message,), store_bytes=size)
+        over = min(size, state.collected) > budget
+        problem = state.problem or (over_budget(size, budget) if over else None)
+        problems = (problem,) if problem else ()
+        return Health(daemon_running=True, problems=problems, store_bytes=size, budget_bytes=budget)
+
+    def settings(self, project: str) -> Storage:
+        root = first_root(self.engine.reader, project)
+        live = self._configs.setdefault(root, LiveConfig(self.engine.home, root))
+        config = live.latest()
+        if live.error:
+            raise live.error  # never thin by a default that the user meant to change
+        return config.storage
+
+    async def size(self, project: str, *, afresh: bool = False) -> int:
+        state, store = self.states[project], await self.engine.folders.store(project)
+        if state.measured is None:
+            state.collected = await asyncio.to_thread(packed_size, store.path)
+        if afresh or state.measured is None:
+            written = store.bytes_written
+            state.measured, state.written_then = await asyncio.to_thread(store.size), written
+        return state.measured + store.bytes_written - state.written_then
+
+    async def loss_meter(self, project: str) -> LossMeter:
+        """Use it within `Engine.clean`."""
+        state = self.states[project]
+        state.meter = state.meter or LossMeter(await self.engine.folders.store(project))
+        return state.meter
+
+    async def pack(self, project: str, progress: Callable[[Progress], None] | None) -> int:
+        """Drop what no checkpoint needs, and return the size. Call it within `Engine.clean`.
+
+        With no `progress` nobody is waiting, so the agent and the user's builds come first.
+        """
+        engine, state, stop = self.engine, self.states[project], threading.Event()
+        store, erasing = (
+            await engine.folders.store(project),
+            project in erasing_projects(engine.reader),
+        )
+        if progress:
+            progress(Progress("Packing the store, in MB", await self.size(project) // MEGABYTE))
+        await reconcile(engine, project)
+        try:
+            repack = partial(store.repack, stop=stop, nice=0 if progress else 19)
+            await engine.in_order("packing", partial(asyncio.to_thread, repack))
+        finally:
+            stop.set()  # a daemon that is stopping does not wait for it
+        if erasing:
+            reach("gc.erasing")
+            await engine.scrub_database()
+            if engine.home.staging_repos.exists():  # they hold copies of what was pushed or pulled
+                await asyncio.to_thread(shutil.rmtree, engine.home.staging_repos)
+            await engine.write(partial(end_erasing, project=project))
+        state.collected, state.problem = await self.size(project, afresh=True), None
+        engine.events.publish(StoreChanged(project=project))
+        return state.collected

@@ -1,0 +1,190 @@
+"""Taking paths, such as a leaked secret, out of all of a project's history."""
+
+import asyncio
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ...db import cleanup as queries
+from ...db.folders import purged_paths
+from ...db.reader import Reader
+from ...db.transaction import Transaction
+from ...engine.checkpoints import count_changes
+from ...engine.engine import Engine
+from ...engine.folder_worker import FolderWorker
+from ...engine.locked_folder import LockedFolder
+from ...engine.tasks import Result
+from ...engine.writer import Command
+from ...model.errors import PATHS_HINT, NotFoundError
+from ...model.events import TimelineChanged
+from ...model.records import Adoption, Checkpoint
+from ...model.reports import Progress, Purge
+from ...objects.purging import Finder, Purger
+from ...objects.snapshots import check_path
+from ...objects.store import ObjectStore, object_id
+from ...stages import reach
+from ...text import legible_name
+from ...workspace.coverage import PURGED
+from ...workspace.databases import database_files, is_database
+from ...workspace.names import all_on_disk, folding_of, relative_to_root
+from ...workspace.usergit import ask
+from .mentions import QUOTED_BYTES, mentions, phrases_in
+from .packing import Packer
+from .refs import OURS, needed
+from .requests import PurgePaths
+
+_EMPTY = object_id("blob", b"")
+
+
+async def purge(
+    packer: Packer, worker: FolderWorker, request: PurgePaths, progress: Callable[[Progress], None]
+) -> Purge:
+    engine, store, project = packer.engine, worker.store, worker.project
+    for path in request.paths:
+        check_path(path)
+    snapshots = {*(await asyncio.to_thread(needed, engine.reader, project)).values()}
+    snapshots |= worker.snapshots_in_use
+    report = await asyncio.to_thread(
+        _survey, engine.reader, worker, snapshots, request.paths, progress
+    )
+    if request.dry_run:
+        return report
+    purger = Purger(store, list(report.paths), PURGED)
+    # Most of the work is done here, before any hook is made to wait.
+    await asyncio.to_thread(lambda: [purger.without(each) for each in snapshots])
+    reach("purge.rewritten")
+
+    def forget(tx: Transaction) -> set[str]:
+        queries.begin_erasing(tx, project)
+        return {id for path in report.paths for id in queries.purge_path(tx, project, path)}
+
+    changed = await rewrite_history(engine, worker, purger.without, forget)
+    await asyncio.to_thread(_rewrite_other_refs, store, purger)
+    for checkpoint in changed:
+        await engine.write(partial(_count_again, store, checkpoint))
+    engine.events.publish(TimelineChanged(project=project))
+    await packer.pack(project, progress)
+    return replace(report, done=True)
+
+
+async def rewrite_history(
+    engine: Engine,
+    worker: FolderWorker,
+    rewrite: Callable[[str], str | None],
+    also: Command[Result],
+) -> Result:
+    """Put each snapshot's replacement, made durable, wherever the project names it."""
+
+    def save(tx: Transaction) -> Result:
+        rewritten = [
+            (id, *new)
+            for id, snapshot, base, _ in queries.snapshots_in(tx, worker.project)
+            if (new := (snapshot and rewrite(snapshot), base and rewrite(base))) != (snapshot, base)
+        ]
+        queries.replace_snapshots(tx, rewritten)
+        for adoption in queries.adoptions_in(tx, worker.project):
+            if (left := rewrite(adoption.snapshot)) != adoption.snapshot:
+                # What it held is gone, which is not to say that the file was absent.
+                tx.delete(Adoption, folder=adoption.folder, path=adoption.path)
+                if left and Finder(worker.store).search(left, [adoption.path]):
+                    tx.insert(replace(adoption, snapshot=left))
+        worker.store.flush()
+        return also(tx)
+
+    async def replace_all(folders: list[LockedFolder]) -> Result:
+        result = await engine.write(save, durable=True)
+        reach("purge.committed")
+        for folder in folders:
+            await folder.replace_snapshots(rewrite)
+        return result
+
+    return await engine.lock_project(worker.project, replace_all)
+
+
+def _survey(
+    reader: Reader,
+    worker: FolderWorker,
+    snapshots: set[str],
+    typed: list[str],
+    progress: Callable[[Progress], None],
+) -> Purge:
+    store, project = worker.store, worker.project
+    chosen, everything = Finder(store), Finder(store)
+    for done, snapshot in enumerate(snapshots):
+        progress(Progress("Searching checkpoints", done, len(snapshots)))
+        everything.search(snapshot)
+    paths = _as_recorded(worker, typed, everything)
+    holding = {snapshot for snapshot in snapshots if chosen.search(snapshot, paths)}
+    found = {path for places in chosen.blobs.values() for path in places}
+    known = [*found, *purged_paths(reader, project)]
+    for path in paths:
+        recorded = any(f"{each}/".startswith(f"{path}/") for each in known)
+        if not recorded:
+            _check_unrecorded(worker, path)
+    copies = {path for blob in chosen.blobs.keys() - {_EMPTY} for path in everything.blobs[blob]}
+    phrases = phrases_in(chain(_on_disk(worker.root, paths), map(store.read_blob, chosen.blobs)))
+    held = queries.snapshots_in(reader, project)
+    committed = ask(worker.root, "--literal-pathspecs", "rev-list", "-1", "--all", "--", *paths)
+    return Purge(
+        paths=tuple(paths),
+        versions=len(chosen.blobs),
+        checkpoints=sum(snapshot in holding for _, snapshot, _, _ in held),
+        copies=tuple(sorted(copies - found)),
+        mentions=tuple(mentions(reader, project, paths, phrases)),
+        committed=bool(committed),
+    )
+
+
+def _as_recorded(worker: FolderWorker, typed: list[str], everything: Finder) -> list[str]:
+    """Each path in every spelling that the disk takes for it, and a database's side files."""
+    folding, found = folding_of(worker.root), []
+    recorded = [(path, blob) for blob, places in everything.blobs.items() for path in places]
+    for path in typed:
+        within = [(each, blob) for each, blob in recorded if folding.is_within(each, path)]
+        depth = path.count("/") + 1
+        spellings = {"/".join(each.split("/")[:depth]) for each, _ in within}
+        found += sorted(spellings) or all_on_disk(worker.root, [path])
+        versions = (worker.store.read_blob(blob) for each, blob in within if each in spellings)
+        sides = {e for e, _ in recorded if folding.match(e, database_files(path)[1:])}
+        if sides and (is_database(path, b"") or any(is_database(path, v) for v in versions)):
+            found += sorted(sides)
+    return list(dict.fromkeys(found))
+
+
+def _check_unrecorded(worker: FolderWorker, path: str) -> None:
+    """A file may be purged to keep it out, but a slip must not pass for a purge."""
+    there = os.path.lexists(worker.root / path)
+    real = relative_to_root(worker.root, str(worker.root / path))
+    if not there or real != path:
+        raise NotFoundError(
+            f"No checkpoint holds '{legible_name(path)}', so nothing was purged.",
+            f"A symlink leads there. Purge '{legible_name(real)}'."
+            if there and real
+            else PATHS_HINT,
+        )
+
+
+def _on_disk(root: Path, paths: list[str]) -> Iterator[bytes]:
+    """A conversation can quote a file that no checkpoint holds, or holds any longer."""
+    for file in filter(Path.is_file, (root / path for path in paths)):
+        with suppress(PermissionError), file.open("rb") as opened:
+            yield opened.read(QUOTED_BYTES)
+
+
+def _count_again(store: ObjectStore, id: str, tx: Transaction) -> None:
+    checkpoint = tx.get(Checkpoint, id)
+    parent = tx.find(Checkpoint, checkpoint.parent)
+    if checkpoint.snapshot:
+        before = (parent.snapshot if parent else None) or checkpoint.base
+        tx.update(Checkpoint, id, **count_changes(store, before, checkpoint.snapshot)[1])
+
+
+def _rewrite_other_refs(store: ObjectStore, purger: Purger) -> None:
+    for name, snapshot in store.held().items():
+        if not name.startswith(OURS) and purger.without(snapshot) != snapshot:
+            store.hold(name, purger.without(snapshot), "Purged")

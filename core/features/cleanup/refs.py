@@ -1,0 +1,83 @@
+"""Bringing a store's refs into line with the database, which is the authority."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+
+from ...db.cleanup import adoptions_in, snapshots_in
+from ...db.reader import Reader
+from ...engine.checkpoints import adoption_ref_name, base_ref_name, commit_message, ref_name
+from ...engine.engine import Engine
+from ...model.errors import StoreError
+from ...model.records import Checkpoint
+from ...objects.store import ObjectStore
+from ...stages import reach
+
+# With no restore under way, `restoring/` holds only what a crash left.
+OURS = (ref_name(""), base_ref_name(""), adoption_ref_name(""), "restoring/")
+"""The database says what the refs that start with these should hold."""
+_RELEASES_AT_ONCE = 500
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    unheld: dict[str, str]
+    """The snapshot that each of these refs should hold, and does not."""
+    spare: list[str]
+
+
+def needed(reader: Reader, project: str) -> dict[str, str]:
+    """Every snapshot that the database refers to, under the name of its ref."""
+    refs: dict[str, str | None] = {}
+    for id, snapshot, base, is_parents in snapshots_in(reader, project):
+        refs |= {ref_name(id): snapshot, base_ref_name(id): None if is_parents else base}
+    refs |= {
+        adoption_ref_name(each.snapshot): each.snapshot for each in adoptions_in(reader, project)
+    }
+    return {name: snapshot for name, snapshot in refs.items() if snapshot}
+
+
+async def mismatch(engine: Engine, project: str) -> Mismatch:
+    store = await engine.folders.store(project)
+
+    def compare(wanted: dict[str, str], refs: dict[str, str]) -> Mismatch:
+        return Mismatch(
+            {name: tree for name, tree in wanted.items() if _tree(store, refs.get(name)) != tree},
+            [name for name in refs if name.startswith(OURS) and name not in wanted],
+        )
+
+    # A checkpoint's ref and its row are written by one command, so another sees both or neither.
+    found = await engine.between_changes(
+        project, lambda: engine.write(lambda tx: (needed(tx, project), store.refs.read()))
+    )
+    return await asyncio.to_thread(compare, *found)
+
+
+async def reconcile(engine: Engine, project: str) -> Mismatch:
+    """Call it within `Engine.clean`, and before any repack. Returns what it found."""
+    store, found = await engine.folders.store(project), await mismatch(engine, project)
+
+    def mend() -> None:
+        # A snapshot can pass from one ref to another, so all are held before any is let go.
+        for name, snapshot in found.unheld.items():
+            if store.has(snapshot):
+                store.hold(name, snapshot, _message(engine.reader, name))
+        store.flush()
+        reach("gc.held")
+        for start in range(0, len(found.spare), _RELEASES_AT_ONCE):
+            store.release(*found.spare[start : start + _RELEASES_AT_ONCE])
+        reach("gc.released")
+
+    await asyncio.to_thread(mend)
+    return found
+
+
+def _message(reader: Reader, ref: str) -> str:
+    of = reader.find(Checkpoint, ref.removeprefix(ref_name("")))
+    return commit_message(of.kind, of.label, of.created_at) if of else "what a step began from"
+
+
+def _tree(store: ObjectStore, commit: str | None) -> str | None:
+    with suppress(StoreError):  # a damaged commit holds nothing, and is replaced
+        return store.tree_of(commit) if commit else None
+    return None

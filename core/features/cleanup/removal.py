@@ -1,0 +1,141 @@
+"""Taking checkpoints out of the tree, so that all that refers to them still makes sense."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cache, partial
+from typing import Any
+
+from msgspec.structs import replace
+
+from ...db import cleanup as queries
+from ...db.reader import Reader
+from ...db.transaction import Transaction
+from ...engine.checkpoints import count_changes, move_head
+from ...model.records import OUTSIDE, Change, Checkpoint, Conversation, Folder
+from ...objects.diff import status_of
+from ...objects.store import ObjectStore
+from ...text import plural
+from .retention import STEPS, THINNED
+
+
+class Way(Enum):
+    FOLD = auto()
+    """The next checkpoint takes over the changes, as its own."""
+    STRIP = auto()
+    """The files go. The row stays, with its place in the conversation."""
+    CUT = auto()
+    """The row goes. The next checkpoint keeps its own changes apart, by its `base`."""
+    ERASE = auto()
+    """As `CUT`, but the next checkpoint remembers as little as it can."""
+
+
+@dataclass(frozen=True)
+class Heir:
+    """A checkpoint whose parent goes, and what becomes of it."""
+
+    id: str
+    fields: dict[str, Any]
+    changes: list[Change]
+    lost: list[str]
+
+
+class Removal:
+    def __init__(self, store: ObjectStore, way: Way) -> None:
+        self._way = way
+        self._count = cache(partial(count_changes, store))
+
+    def rehearse(self, reader: Reader, doomed: list[Checkpoint]) -> None:
+        """Compare the snapshots beforehand, so that the transaction is short."""
+        if self._way is not Way.STRIP:
+            self._heirs(reader, doomed)
+
+    def apply(self, tx: Transaction, doomed: list[Checkpoint]) -> None:
+        """`doomed` was read during this transaction."""
+        above: dict[str | None, str | None] = {}
+        ids = [each.id for each in doomed]
+        if self._way is not Way.STRIP:
+            for heir in self._heirs(tx, doomed):
+                tx.update(Checkpoint, heir.id, **heir.fields)
+                tx.delete(Change, checkpoint=heir.id)
+                tx.insert(*heir.changes)
+                queries.move_gaps(tx, heir.lost, heir.id)
+            for each in sorted(doomed, key=lambda each: each.seq):
+                above[each.id] = above.get(each.parent, each.parent)
+            for folder in tx.all(Folder):
+                if folder.head in above:
+                    move_head(tx, folder.id, above[folder.head])
+            for conversation in queries.conversations_at(tx, ids):
+                tx.update(Conversation, conversation.id, tip=above[conversation.tip])
+        queries.remove_checkpoints(tx, ids, only_files=self._way is Way.STRIP)
+
+    def _heirs(self, reader: Reader, doomed: list[Checkpoint]) -> list[Heir]:
+        by_id = {checkpoint.id: checkpoint for checkpoint in doomed}
+        children = queries.children_of(reader, list(by_id))
+
+        def line_above(child: Checkpoint) -> Iterator[Checkpoint]:
+            while child.parent in by_id:
+                yield (child := by_id[child.parent])
+
+        return [self._heir(reader, c, list(line_above(c))) for c in children if c.id not in by_id]
+
+    def _heir(self, reader: Reader, child: Checkpoint, lost: list[Checkpoint]) -> Heir:
+        """`lost` runs from the child's parent upwards."""
+        parent = reader.find(Checkpoint, lost[-1].parent)
+        before = parent.snapshot if parent else None
+        own = _changes(reader, child)
+        fields: dict[str, Any] = {"parent": lost[-1].parent, "base": child.base}
+        if self._way is Way.FOLD:
+            fields |= _folded(child, lost)
+        elif self._way is Way.CUT and child.session == lost[0].session:
+            fields["gap"] = child.gap or THINNED
+        elif self._way is Way.ERASE and all(c.author == OUTSIDE for c in own.values()):
+            fields["base"], own = child.snapshot and before, {}
+        known = own if self._way is Way.ERASE else self._inherited(reader, lost, own)
+        if child.snapshot:
+            differences, counts = self._count(before or fields["base"], child.snapshot)
+            fields |= counts
+            # A base keeps the child's own changes apart, even those that now cancel others out.
+            kept = dict(known if before is None else {} if self._way is Way.FOLD else own)
+            for difference in differences:
+                path, status = difference.path, status_of(difference)
+                outside = Change(checkpoint="", path=path, status=status, author=OUTSIDE)
+                kept[path] = replace(known.get(path, outside), status=status)
+            known = kept
+        changes = [replace(change, checkpoint=child.id) for change in known.values()]
+        return Heir(child.id, fields, changes, [checkpoint.id for checkpoint in lost])
+
+    def _inherited(
+        self, reader: Reader, lost: list[Checkpoint], own: dict[str, Change]
+    ) -> dict[str, Change]:
+        """Each path's latest author. One that follows another's work is uncertain."""
+        known = dict(own) if self._way is Way.FOLD else {}
+        for checkpoint in lost:
+            for path, change in _changes(reader, checkpoint).items():
+                later = known.setdefault(path, change)
+                if change.uncertain or change.author != later.author:
+                    known[path] = replace(later, uncertain=True)
+        return known if self._way is Way.FOLD else known | own
+
+
+def _changes(reader: Reader, checkpoint: Checkpoint) -> dict[str, Change]:
+    return {change.path: change for change in reader.all(Change, checkpoint=checkpoint.id)}
+
+
+def _folded(child: Checkpoint, lost: list[Checkpoint]) -> dict[str, Any]:
+    line = [*reversed(lost), child]
+    folded = len(lost) + sum(each.folded for each in line)
+    label = child.label
+    if child.kind in STEPS:
+        label = _folded_prefix(folded) + label.removeprefix(_folded_prefix(child.folded))
+    return {
+        "base": lost[-1].base,
+        "folded": folded,
+        "label": label,
+        "compacted": any(each.compacted for each in line),
+        "gap": " ".join(dict.fromkeys(each.gap for each in line if each.gap)) or None,
+    }
+
+
+def _folded_prefix(folded: int) -> str:
+    return f"{plural(folded, 'thinned step')}, then " if folded else ""

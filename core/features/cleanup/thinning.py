@@ -1,0 +1,191 @@
+"""Thinning a project to its disk budget, or a session to a number of checkpoints."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from ...db import occupancy
+from ...db.cleanup import count_thinned
+from ...db.reader import Reader
+from ...db.transaction import Transaction
+from ...engine.engine import Engine
+from ...model.config import MEGABYTE, Storage
+from ...model.events import TimelineChanged
+from ...model.records import Checkpoint, Folder, Session
+from ...model.reports import Collection, Progress
+from ...objects.store import ObjectStore
+from ...stages import reach
+from . import retention
+from .budget import Plan, plan_for_budget
+from .packing import Packer
+from .priorities import prioritise
+from .removal import Removal, Way
+
+BATCH = 200
+
+
+class Collector:
+    """One `gc` of a project. Use it within `Engine.clean`."""
+
+    def __init__(
+        self,
+        packer: Packer,
+        project: str,
+        store: ObjectStore,
+        progress: Callable[[Progress], None] | None = None,
+    ) -> None:
+        self._packer, self._reader = packer, packer.engine.reader
+        self._project = project
+        self._store = store
+        self._progress = progress
+        self._settings = packer.settings(project)
+        self._budget = int(self._settings.budget_mb * MEGABYTE)
+        self._taken = {Way.FOLD: 0, Way.STRIP: 0}
+        self._packed_heads: set[str | None] = set()
+
+    async def preview(self, older_than: float | None) -> Collection:
+        """The most that `run` would thin. Packing alone may be enough."""
+        size = await asyncio.to_thread(self._store.size)
+        chosen = await asyncio.to_thread(self._older_than, older_than)
+        if size > self._budget:
+            plan = await self._plan()
+            chosen = list({each.id: each for each in [*chosen, *plan.fold, *plan.strip]}.values())
+            chosen.sort(key=lambda each: each.seq)
+        folds = len(await asyncio.to_thread(retention.foldable, self._reader, chosen))
+        self._taken = {Way.FOLD: folds, Way.STRIP: len(chosen) - folds}
+        return self._report(size, None)
+
+    async def run(self, older_than: float | None = None, *, pack: bool = True) -> Collection:
+        """Without `pack`, the store is packed only if that or thinning would free space."""
+        size = before = await asyncio.to_thread(self._store.size)
+        reach("gc.started")
+        for way in (Way.FOLD, Way.STRIP):
+            await self._take(way, await asyncio.to_thread(self._older_than, older_than))
+        if pack or (size > self._budget and (await self._plan()).frees_space):
+            size = await self._thin_to_budget(await self._pack())
+        reach("gc.finished")
+        return self._report(before, size)
+
+    async def _thin_to_budget(self, size: int) -> int:
+        """Deltas can grow when their bases go, so one round may not be enough."""
+        while size > self._budget:
+            plan = await self._plan(packed_only=True)
+            if not await self._take(Way.FOLD, plan.fold) + await self._take(Way.STRIP, plan.strip):
+                break
+            size = await self._pack()
+        return size
+
+    async def _plan(self, *, packed_only: bool = False) -> Plan:
+        """What was written during a repack may shrink to almost nothing in the next. So with
+        `packed_only` it is not counted, and the files as they were before it stand in for it."""
+        reader, meter = self._reader, await self._packer.loss_meter(self._project)
+
+        def plan() -> Plan:
+            priorities = prioritise(reader, meter, self._settings, self._project)
+            if packed_only:
+                free = [each for each in priorities.expendable if each.id not in self._packed_heads]
+                priorities = replace(priorities, expendable=free)
+            return plan_for_budget(reader, self._store, priorities, self._budget, packed_only)
+
+        return await asyncio.to_thread(plan)
+
+    def _older_than(self, days: float | None) -> list[Checkpoint]:
+        """The user has seen a preview and agreed, so the way back from damage goes too."""
+        if days is None:
+            return []
+        free = retention.unprotected(self._reader, self._settings, "project", self._project)
+        limit = retention.days_ago(days)
+        return [each for each in free if each.snapshot and each.created_at < limit]
+
+    async def _take(self, way: Way, chosen: list[Checkpoint]) -> int:
+        if chosen and self._progress:
+            self._progress(Progress("Thinning checkpoints", len(chosen)))
+        taken = await take(self._packer.engine, self._project, self._settings, way, chosen)
+        self._taken[way] += taken
+        return taken
+
+    async def _pack(self) -> int:
+        self._packed_heads = {each.head for each in self._reader.all(Folder, project=self._project)}
+        return await self._packer.pack(self._project, self._progress)
+
+    def _report(self, before: int, after: int | None) -> Collection:
+        return Collection(
+            bytes_before=before,
+            bytes_after=after,
+            budget_bytes=self._budget,
+            steps_folded=self._taken[Way.FOLD],
+            files_dropped=self._taken[Way.STRIP],
+        )
+
+
+async def thin_session(packer: Packer, session: str, keep: int) -> int:
+    """Bring a session down to `keep` checkpoints, if protection allows. Returns how many went."""
+    reader = packer.engine.reader
+    project = reader.get(Session, session).project
+    settings = packer.settings(project)
+    meter = await packer.loss_meter(project)
+
+    def excess() -> int:
+        return occupancy.checkpoints(reader, session) - keep
+
+    def can_thin() -> bool:
+        return excess() > 0 and any(retention.unprotected(reader, settings, "session", session))
+
+    def choose(
+        way: Way, expendable: list[Checkpoint], spared: list[Checkpoint]
+    ) -> list[Checkpoint]:
+        ids = {each.id for each in spared}
+        own = (each for each in expendable if each.session == session and each.id not in ids)
+        candidates, count = retention.still_unprotected(reader, settings, own), max(excess(), 0)
+        if way is Way.FOLD:
+            return retention.foldable(reader, candidates)[:count]
+        return retention.with_rest_of_turn(candidates[:count], candidates)
+
+    async def thin() -> int:
+        if not await asyncio.to_thread(can_thin):
+            return 0
+        ranked = await asyncio.to_thread(prioritise, reader, meter, settings, project)
+        last_to_go, taken = ranked.latest_turns + ranked.around_damage, 0
+        for way, spared in (
+            (Way.FOLD, last_to_go),
+            (Way.CUT, last_to_go),
+            (Way.FOLD, ranked.around_damage),
+            (Way.CUT, ranked.latest_turns),
+            (Way.FOLD, []),
+            (Way.CUT, []),
+        ):
+            if excess() > 0:
+                chosen = await asyncio.to_thread(choose, way, ranked.expendable, spared)
+                taken += await take(packer.engine, project, settings, way, chosen)
+        return taken
+
+    return await packer.engine.clean(project, thin)
+
+
+async def take(
+    engine: Engine, project: str, settings: Storage, way: Way, chosen: list[Checkpoint]
+) -> int:
+    """Thin those that are still unprotected when their moment comes. Returns how many."""
+    store, taken = await engine.folders.store(project), 0
+
+    def allowed(reader: Reader, batch: list[Checkpoint]) -> list[Checkpoint]:
+        free = retention.still_unprotected(reader, settings, batch)
+        return retention.foldable(reader, free) if way is Way.FOLD else free
+
+    def remove(removal: Removal, batch: list[Checkpoint], tx: Transaction) -> int:
+        if doomed := allowed(tx, batch):
+            removal.apply(tx, doomed)
+            count_thinned(tx, project, len(doomed))
+            tx.publish(TimelineChanged(project=project))
+            reach("gc.thinning")
+        return len(doomed)
+
+    for start in range(0, len(chosen), BATCH):
+        batch, removal = chosen[start : start + BATCH], Removal(store, way)
+        likely = await asyncio.to_thread(allowed, engine.reader, batch)
+        await asyncio.to_thread(removal.rehearse, engine.reader, likely)
+        write = partial(engine.write, partial(remove, removal, batch), durable=True)
+        taken += await engine.between_changes(project, write)
+        reach("gc.thinned")
+    return taken

@@ -1,0 +1,102 @@
+"""Stores run contexts as sessions go on, so that a reader has little left to add."""
+
+import asyncio
+import logging
+from functools import partial
+
+from ...db import derived, outbox
+from ...db.transaction import Transaction
+from ...engine.engine import Engine
+from ...model.errors import TurntreeError
+from ...model.events import (
+    CheckpointTaken,
+    ContextStored,
+    ConversationGrew,
+    Event,
+    RunStarted,
+    RunStopped,
+)
+from ...model.records import RunRecord, Session
+from ...protocol.requests import Call, Routes
+from .encoding import compress
+from .periodic import QUEUE, take_periodic_checkpoint
+from .requests import StoreContexts, TakePeriodicCheckpoint
+from .sessions import SessionReading, read_session
+
+GATHER_SECONDS = 1
+UNARCHIVED_RUNS = 10
+RECENT_SESSIONS = 100
+
+
+class ContextWriter:
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self._stale: set[str] = set()
+        self._gathering: asyncio.Future[None] | None = None
+        engine.events.subscribers.append(self._hear)
+
+    def resume(self) -> None:
+        """A daemon that was killed may not have stored its last moments."""
+        for session in derived.recently_measured_sessions(self.engine.reader, RECENT_SESSIONS):
+            self._note(session)
+
+    async def store(self) -> None:
+        await self.engine.in_order(QUEUE, self._store_stale)
+
+    def _hear(self, event: Event) -> None:
+        news = ConversationGrew | CheckpointTaken | RunStarted | RunStopped
+        if event.session and isinstance(event, news):
+            self._note(event.session)
+
+    def _note(self, session: str) -> None:
+        async def store_soon() -> None:
+            while self._stale:
+                await asyncio.sleep(GATHER_SECONDS)
+                await self.store()
+
+        self._stale.add(session)
+        if self._gathering is None or self._gathering.done():
+            self._gathering = self.engine.spawn(store_soon())
+
+    async def _store_stale(self) -> None:
+        stale, self._stale, engine = self._stale, set[str](), self.engine
+        for session in stale:
+            try:
+                reading = await asyncio.to_thread(read_session, engine.reader, session)
+                if reading.runs:
+                    await engine.write(
+                        partial(_save, session, reading, bool(engine.config.server.url))
+                    )
+            except TurntreeError as error:
+                # Readers work the context out for themselves until a later try succeeds.
+                logging.warning("The context of %s was not stored: %s", session, error)
+
+
+def _save(session: str, reading: SessionReading, has_server: bool, tx: Transaction) -> None:
+    if not (known := tx.find(Session, session)):
+        return
+    records = (run.record() for run in reading.runs)
+    tx.upsert(*records, update=["message_seq", "checkpoint_seq", "data", "archived"])
+    for run in reading.runs:
+        if run.changed and has_server:
+            outbox.add(tx, run.context.run_id)
+    if reading.cache:
+        tx.upsert(reading.cache, update=["run", "data"])
+    for old in derived.unarchived_records(tx, session, after_latest=UNARCHIVED_RUNS):
+        tx.update_all(RunRecord, {"run": old.run}, archived=True, data=compress(old.data))
+    tx.publish(ContextStored(project=known.project, session=session))
+
+
+routes = Routes[ContextWriter]()
+
+
+@StoreContexts.handler(routes)
+async def store_contexts(contexts: ContextWriter, _request: StoreContexts, _: Call) -> None:
+    await contexts.store()
+
+
+@TakePeriodicCheckpoint.handler(routes)
+async def take_now(contexts: ContextWriter, request: TakePeriodicCheckpoint, _: Call) -> None:
+    await take_periodic_checkpoint(
+        contexts.engine, contexts.engine.reader.get(Session, request.session)
+    )

@@ -1,0 +1,170 @@
+"""Finding the transcripts that are new or have grown, and the session that each belongs to."""
+
+import asyncio
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ...agents.base import Provenance
+from ...agents.past import PastFile, opening_messages, past_files, recognise
+from ...agents.registry import adapter
+from ...db import imports as queries
+from ...db.conversations import latest_copy
+from ...db.transaction import Transaction
+from ...engine.engine import Engine
+from ...engine.recording.transcripts import prepared
+from ...model.events import TimelineChanged
+from ...model.records import Conversation, Folder, Import, ModelCall, Role, Run, Session, new_id
+from ...model.reports import Skipped
+from ...workspace.known_roots import root_for
+from .transcript_import import TranscriptImport
+
+UNFINISHED = -1
+
+
+@dataclass
+class _Found:
+    path: Path
+    agent: str
+    provenance: Provenance
+    named: bool
+    """The user gave its path."""
+    side_files: dict[str, Path] = field(default_factory=dict)
+
+
+class Importer:
+    def __init__(self, engine: Engine, root: Path) -> None:
+        self._engine, self._reader, self._default_root = engine, engine.reader, root
+        self._stamps: dict[Path, tuple[int, int]] = {}
+        self.sessions: dict[str, None] = {}
+        self.skipped: list[Skipped] = []
+        self.unchanged = 0
+        self.damaged = 0
+
+    def skip(self, path: Path, cause: Exception | str) -> None:
+        reason = cause.strerror if isinstance(cause, OSError) else None
+        self.skipped.append(Skipped(str(path), reason or str(cause)))
+
+    def survey(self, paths: list[Path], env: dict[str, str]) -> list[_Found]:
+        """What is new or has changed. The oldest is first, so a fork comes after its original."""
+        known = {each.path: (each.size, each.modified) for each in self._reader.all(Import)}
+        files, changed = list(dict.fromkeys(past_files(paths, env))), []
+        for file in files:
+            try:
+                status = file.path.stat()
+            except OSError as error:
+                self.skip(file.path, error)
+                continue
+            self._stamps[file.path] = status.st_size, status.st_mtime_ns
+            if known.get(str(file.path)) == self._stamps[file.path]:
+                self.unchanged += 1
+            else:
+                changed.append(file)
+        found = list(filter(None, map(self._identify, changed)))
+        self._attach_side_files(found, files)
+        sessions = [each for each in found if not each.provenance.side_file]
+        return sorted(sessions, key=lambda each: self._stamps[each.path][1])
+
+    def _identify(self, file: PastFile) -> _Found | None:
+        try:
+            agent = file.agent or recognise(file.path)
+            if agent and (provenance := adapter(agent).provenance(file.path)):
+                return _Found(file.path, agent, provenance, named=file.agent is None)
+            self.skip(file.path, "it holds no conversation of a known agent, as JSON in UTF-8")
+        except OSError as error:
+            self.skip(file.path, error)
+        return None
+
+    def _attach_side_files(self, found: list[_Found], files: list[PastFile]) -> None:
+        """Some agents keep a subagent's transcript among those of sessions."""
+        loose: dict[Path, dict[str, Path]] = defaultdict(dict)
+        for each in found:
+            if each.provenance.side_file:
+                path, name = each.provenance.side_file
+                loose[path][name] = each.path
+        sessions = {each.path: each for each in found}
+        for path, side_files in loose.items():
+            listed = next((file for file in files if file.path == path), None)
+            owner = sessions.get(path) or (self._identify(listed) if listed else None)
+            if owner is None:
+                for side_file in side_files.values():
+                    self.skip(side_file, "it is a subagent's, and its session is not here")
+                continue
+            owner.side_files = side_files
+            if path not in sessions:
+                found.append(owner)
+
+    async def read(self, found: _Found) -> None:
+        engine, reader, native_id, path = (
+            self._engine,
+            self._reader,
+            found.provenance.native_id,
+            str(found.path),
+        )
+        known = latest_copy(reader, found.agent, native_id, path)
+        if known and queries.is_recorded(reader, known):
+            await self._note(found, None)
+            self.unchanged += 1
+            return
+        if known:
+            folder = reader.get(Folder, reader.get(Session, known.session).folder)
+        else:
+            folder = (await engine.folders.at(self._root(found), checked=False)).record
+        conversation = known
+        if known and known.path != path:
+            # Otherwise it goes on from the first file, as a session of Codex's can.
+            is_copy = await asyncio.to_thread(self._is_copy, found, known)
+            conversation = replace(known, path=path) if is_copy else None
+        conversation = conversation or Conversation(
+            id=new_id(),
+            session=known.session if known else new_id(),
+            agent=found.agent,
+            native_id=native_id,
+            path=path,
+        )
+        begun = Import(path=path, conversation=conversation.id, size=UNFINISHED, modified=0)
+        await self._save(begun)
+        job = TranscriptImport(engine, folder, conversation, found.side_files)
+        if await job.run():
+            self.sessions[conversation.session] = None
+        else:
+            await engine.write(partial(_drop_if_empty, conversation.session))
+            self.skip(found.path, "it holds no prompt")
+        self.damaged += job.damaged
+        await self._note(found, conversation.id)
+        engine.events.publish(TimelineChanged(project=folder.project))
+
+    def _is_copy(self, found: _Found, known: Conversation) -> bool:
+        if Path(known.path or "").name == found.path.name:
+            return True
+        first = next(
+            (m for m in opening_messages(found.agent, found.path) if m.role is Role.PROMPT), None
+        )
+        return bool(first and queries.has_prompt(self._reader, known.id, prepared(first, "", None)))
+
+    def _root(self, found: _Found) -> Path:
+        cwd = found.provenance.cwd
+        if cwd is None or not cwd.is_absolute() or (found.named and not cwd.is_dir()):
+            return self._default_root
+        return root_for(self._reader, cwd.resolve())
+
+    async def _save(self, *rows: Import) -> None:
+        await self._engine.write(
+            lambda tx: tx.upsert(*rows, update=["conversation", "size", "modified"])
+        )
+
+    async def _note(self, found: _Found, conversation: str | None) -> None:
+        rows = [
+            Import(path=str(path), conversation=conversation, size=size, modified=modified)
+            for path in (found.path, *found.side_files.values())
+            for size, modified in [self._stamps[path]]
+        ]
+        await self._save(*rows)
+
+
+def _drop_if_empty(session: str, tx: Transaction) -> None:
+    if not (tx.first(Run, session=session) or tx.first(ModelCall, session=session)):
+        tx.delete(Session, id=session)

@@ -1,0 +1,191 @@
+"""Taking checkpoints on request, and naming the parts of the timeline."""
+
+import asyncio
+
+from ...db import occupancy
+from ...db.transaction import Transaction
+from ...db.tree import branch_name
+from ...engine.checkpoints import add_checkpoint
+from ...engine.conversations import OpenConversation
+from ...engine.engine import Engine
+from ...engine.recording.reporter import anchor_at
+from ...engine.transitions import own_session
+from ...engine.working_folder import WorkingFolder
+from ...lifecycle import limits
+from ...model.errors import NotFoundError, RefusedError
+from ...model.events import SessionChanged, TimelineChanged
+from ...model.records import (
+    NO_AGENT,
+    Branch,
+    Checkpoint,
+    Folder,
+    Kind,
+    Mark,
+    Session,
+    StateRecord,
+    short,
+)
+from ...model.reports import Skipped, Taken, WorkingFiles
+from ...objects.snapshots import compare
+from ...protocol.requests import Call, Routes
+from ...text import one_line
+from ..context.encoding import compress
+from . import requests
+
+routes = Routes[Engine]()
+
+Written = asyncio.Future[Checkpoint]
+
+
+@requests.TakeCheckpoint.handler(routes)
+async def take_checkpoint(engine: Engine, request: requests.TakeCheckpoint, call: Call) -> Taken:
+    async def take(folder: WorkingFolder) -> tuple[Written, tuple[Skipped, ...]]:
+        capture = await folder.look(full=True, progress=call.progress)
+        owner = next(reversed(_working(engine, folder)), None)
+        _require_room(engine, folder, owner)
+        inexact = any(tool.may_write for tool in folder.ledger.tools)
+        written = engine.checkpoint(folder, owner, Kind.MANUAL, request.label, inexact=inexact)
+        return written, capture.skipped
+
+    written, skipped = await (await engine.folders.at(call.root)).request(take)
+    return Taken(await written, skipped)
+
+
+@requests.TakeModelCheckpoint.handler(routes)
+async def take_for_model(
+    engine: Engine, request: requests.TakeModelCheckpoint, call: Call
+) -> Checkpoint:
+    async def take(folder: WorkingFolder) -> Written:
+        await folder.look(full=True)
+        by_pid = {each.process.pid: each for each in _working(engine, folder) if each.process}
+        owner = next((by_pid[pid] for pid in request.ancestors if pid in by_pid), None)
+        _require_room(engine, folder, owner)
+        if owner is None:
+            return engine.checkpoint(folder, None, Kind.MANUAL, request.reason)
+        tools = folder.ledger.tools
+        # The conversation is cut after this very call's result, so that it can be continued.
+        own = (tool for tool in tools if tool.session == owner.session and not tool.subagent)
+        calls = tuple(tool.call for tool in own if tool.call)
+        anchor = anchor_at(owner, Mark.AFTER_RESULTS if calls else Mark.AS_WRITTEN, calls)
+        inexact = sum(tool.may_write for tool in tools) > 1
+        return engine.checkpoint(folder, owner, Kind.MANUAL, request.reason, anchor, inexact)
+
+    return await (await (await engine.folders.at(call.root)).request(take))
+
+
+@requests.SaveState.handler(routes)
+async def save_state(engine: Engine, request: requests.SaveState, call: Call) -> Taken:
+    name = None if request.branch is None else branch_name(request.branch)
+    size, data = len(request.state), compress(request.state.encode())
+
+    async def take(folder: WorkingFolder) -> Taken:
+        capture = await folder.look(full=True, progress=call.progress)
+        known = engine.reader.first(Branch, project=folder.project, name=name)
+        if known and request.parent not in (None, known.tip):
+            raise RefusedError(
+                f"Branch '{name}' goes on from {short(known.tip)}, not from that parent.",
+                "Leave the parent out, or name a new branch.",
+            )
+        _require_room(engine, folder, None)
+        seen, after = folder.observe(), known.tip if known else request.parent
+
+        def save(tx: Transaction) -> Checkpoint:
+            taken = add_checkpoint(
+                tx,
+                seen,
+                Kind.MANUAL,
+                request.label,
+                own_session(tx, folder.record),
+                parent=tx.get(Checkpoint, after) if after else None,
+                new_branch=None if known else name,
+            )
+            tx.insert(StateRecord(checkpoint=taken.id, size=size, data=data))
+            return taken
+
+        return Taken(await folder.write(save, durable=True), capture.skipped)
+
+    # It can move the head to another branch, as a restore does.
+    return await engine.lock(await engine.folders.at(call.root), take)
+
+
+@requests.ReadWorkingFiles.handler(routes)
+async def working_files(engine: Engine, _: requests.ReadWorkingFiles, call: Call) -> WorkingFiles:
+    async def look(folder: WorkingFolder) -> tuple[str, Checkpoint | None]:
+        return (await folder.look(progress=call.progress)).snapshot, folder.head()
+
+    worker = await engine.folders.at(call.root)
+    snapshot, head = await engine.lock(worker, look)
+    if head is None or head.snapshot is None:
+        return WorkingFiles(snapshot, 0)
+    changes = await asyncio.to_thread(compare, worker.store, head.snapshot, snapshot)
+    return WorkingFiles(snapshot, len(changes))
+
+
+@requests.RecogniseFolder.handler(routes)
+async def recognise_folder(engine: Engine, _: requests.RecogniseFolder, call: Call) -> None:
+    await engine.folders.known(call.root)
+
+
+@requests.MoveFolder.handler(routes)
+async def move_folder(engine: Engine, request: requests.MoveFolder, call: Call) -> None:
+    folder = engine.reader.first(Folder, root=request.old_root)
+    if folder is None:
+        hint = "`turntree sessions --all` shows the folders."
+        raise NotFoundError(f"Nothing was recorded in {request.old_root}.", hint)
+    if here := engine.reader.first(Folder, root=str(call.root)):
+        if engine.reader.first(Session, folder=here.id):
+            raise RefusedError(f"{call.root} already has a timeline of its own.")
+        await engine.folders.remove(here.id, lambda tx: tx.delete(Folder, id=here.id))
+    await engine.folders.move(folder, call.root)
+
+
+@requests.AmendCheckpoint.handler(routes)
+async def amend_checkpoint(engine: Engine, request: requests.AmendCheckpoint, _: Call) -> None:
+    def amend(tx: Transaction) -> None:
+        known = tx.get(Checkpoint, request.id)
+        name = known.name if request.name is None else one_line(request.name) or None
+        pinned = known.pinned if request.pinned is None else request.pinned
+        tx.update(Checkpoint, known.id, name=name, pinned=pinned)
+        tx.publish(TimelineChanged(project=known.project, session=known.session))
+
+    await engine.write(amend)
+
+
+@requests.AmendSession.handler(routes)
+async def amend_session(engine: Engine, request: requests.AmendSession, _: Call) -> None:
+    def amend(tx: Transaction) -> None:
+        known = tx.get(Session, request.id)
+        title = known.title if request.title is None else one_line(request.title)
+        pinned = known.pinned if request.pinned is None else request.pinned
+        tx.update(Session, known.id, title=title, pinned=pinned)
+        tx.publish(SessionChanged(known.state, project=known.project, session=known.id))
+
+    await engine.write(amend)
+
+
+@requests.RenameBranch.handler(routes)
+async def rename_branch(engine: Engine, request: requests.RenameBranch, call: Call) -> None:
+    project = (await engine.folders.at(call.root)).project
+    old, new = request.old, branch_name(request.new)
+
+    def rename(tx: Transaction) -> None:
+        if not tx.first(Branch, project=project, name=old):
+            raise NotFoundError(f"There is no branch '{old}'.", "`turntree branches` lists them.")
+        if new != old and tx.first(Branch, project=project, name=new):
+            raise RefusedError(f"There is already a branch '{new}'.")
+        tx.update_all(Branch, {"project": project, "name": old}, name=new)
+        tx.update_all(Checkpoint, {"project": project, "branch": old}, branch=new)
+        tx.publish(TimelineChanged(project=project))
+
+    await engine.between_changes(project, lambda: engine.write(rename))
+
+
+def _working(engine: Engine, folder: WorkingFolder) -> list[OpenConversation]:
+    return [each for each in engine.conversations.all(folder.id) if each.working]
+
+
+def _require_room(engine: Engine, folder: WorkingFolder, owner: OpenConversation | None) -> None:
+    """Refuse a checkpoint that was asked for, if thinning has left no room for it."""
+    own = engine.reader.first(Session, folder=folder.id, agent=NO_AGENT)
+    session = owner.session if owner else own.id if own else ""
+    limits.check_new_checkpoint(engine.config.limits, occupancy.checkpoints(engine.reader, session))

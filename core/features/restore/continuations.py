@@ -1,0 +1,100 @@
+"""Giving a conversation back to its agent, as it stood at a checkpoint."""
+
+import asyncio
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ...agents.base import Environment, Fork, SavedTranscript
+from ...agents.registry import adapter
+from ...db import transcripts
+from ...db.conversations import latest_checkpoint
+from ...db.messages import messages_at
+from ...db.reader import Reader
+from ...db.transaction import Transaction
+from ...engine.engine import Engine
+from ...engine.transitions import create_session
+from ...model.records import Checkpoint, Conversation, Folder, Session, new_id
+
+
+@dataclass(frozen=True)
+class Continuation:
+    resume: tuple[str, ...] | None = None
+    conversation: Conversation | None = None
+    """The new one, with the session of the one that it was made from."""
+
+    def save(self, tx: Transaction, folder: Folder, session: str | None) -> str | None:
+        """Returns the new conversation's id. With no `session`, it gets a new one in the folder."""
+        if self.conversation is None:
+            return None
+        origin, agent = tx.get(Session, self.conversation.session), self.conversation.agent
+        session = session or create_session(tx, folder, agent, origin.title, origin.id).id
+        tx.insert(replace(self.conversation, session=session))
+        return self.conversation.id
+
+
+async def fork_conversation(
+    reader: Reader, checkpoint: Checkpoint, directory: Path, env: Environment
+) -> Continuation:
+    """Write a new conversation among the agent's files, from our own copy."""
+    source = reader.find(Conversation, checkpoint.conversation)
+    if source is None:
+        return Continuation()
+    command = ("turntree", source.agent)
+    if not messages_at(reader, checkpoint, last=1):
+        return Continuation(command)
+
+    def write() -> Fork:
+        saved = SavedTranscript(
+            source.native_id,
+            transcripts.read(reader, source.id, end=checkpoint.position),
+            {
+                name: transcripts.read(reader, source.id, name)
+                for name in transcripts.side_files(reader, source.id)
+            },
+        )
+        return adapter(source.agent).fork(saved, directory, env)
+
+    fork = await asyncio.to_thread(write)
+    conversation = Conversation(
+        id=new_id(),
+        session=source.session,
+        agent=source.agent,
+        native_id=fork.native_id,
+        path=str(fork.path) if fork.path else None,
+        tip=checkpoint.id,
+    )
+    return Continuation((*command, *fork.arguments), conversation)
+
+
+def can_continue(reader: Reader, session: Session) -> bool:
+    """Whether the agent still has the session's conversation, or can be given our copy."""
+    known = reader.find(Conversation, session.conversation)
+    if known is None:
+        return False
+    tip = reader.find(Checkpoint, known.tip)
+    return _agent_has(known) or bool(tip and messages_at(reader, tip, last=1))
+
+
+async def conversation_to_continue(engine: Engine, session: str, env: Environment) -> str | None:
+    """The agent's own id for a session's conversation, which is written anew if it has gone."""
+    reader, owner = engine.reader, engine.reader.get(Session, session)
+    if not can_continue(reader, owner):
+        return None
+    known = reader.get(Conversation, str(owner.conversation))
+    if _agent_has(known) and known.session == session:
+        return known.native_id
+    tip = reader.find(Checkpoint, known.tip)
+    if known.session != session:  # it has gone on in another session since
+        tip = latest_checkpoint(reader, owner.forked_from)
+    folder = reader.get(Folder, owner.folder)
+    made = await fork_conversation(reader, tip, Path(folder.root), env) if tip else Continuation()
+    await engine.write(lambda tx: made.save(tx, folder, session))
+    return made.conversation.native_id if made.conversation else None
+
+
+def _agent_has(conversation: Conversation) -> bool:
+    if conversation.path is None:  # no hook has told us of one
+        return conversation.tip is None
+    return Path(conversation.path).exists()

@@ -1,0 +1,138 @@
+"""Requests to go back, and to take that back."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from ...db.operations import next_to_redo, next_to_undo, origin_of
+from ...db.tree import files_of
+from ...engine.engine import Engine
+from ...lifecycle.refusals import require
+from ...model.errors import RefusedError
+from ...model.records import Checkpoint, Session, short
+from ...model.reports import Restoration, Scope
+from ...objects.diff import apply_hunks
+from ...objects.snapshots import Entry, EntryKind, entry_at
+from ...objects.store import ObjectStore
+from ...protocol.requests import Call, Routes
+from ...text import plural
+from ...workspace.folder import Target
+from .adoptions import adopted_later
+from .intent import Intent, Options
+from .requests import Restore, Reverse, Rollback
+from .restoring import perform, return_to
+
+routes = Routes[Engine]()
+
+
+@Restore.handler(routes)
+async def restore(engine: Engine, request: Restore, call: Call) -> Restoration:
+    worker, reader = await engine.folders.at(call.root), engine.reader
+    target, paths, scope, hunks = request.target, request.paths, request.scope, request.hunks
+    partial = bool(paths) or hunks is not None
+    if "." in paths:
+        paths, partial, scope = (), False, Scope.FILES
+    chosen = (*paths, *(hunks or ()))
+    if partial and scope is Scope.CONVERSATION:
+        raise RefusedError("Paths choose files, so they cannot go with the conversation alone.")
+    if partial and not chosen:
+        raise RefusedError("Nothing is chosen to restore.")
+
+    def intend() -> Intent:
+        checkpoint = reader.get(Checkpoint, target)
+        if scope is Scope.CONVERSATION and checkpoint.conversation is None:
+            raise RefusedError(f"Checkpoint {short(target)} has no conversation.")
+        only_talk = scope is Scope.BOTH and not partial and checkpoint.snapshot is None
+        snapshot = "" if only_talk or scope is Scope.CONVERSATION else files_of(checkpoint)
+
+        def files(now: str) -> Target:
+            overrides = adopted_later(reader, worker.store, checkpoint)
+            if not partial:
+                return Target(snapshot, None, overrides)
+            whole = Target(snapshot, chosen, overrides)
+            parts = entries_with_hunks(worker.store, whole, hunks or {}, now, request.previewed)
+            return Target(snapshot, chosen, overrides | parts)
+
+        what = {Scope.FILES: "the files of ", Scope.CONVERSATION: "the conversation of "}
+        some = f"{chosen[0] if len(chosen) == 1 else plural(len(chosen), 'path')} from "
+        return Intent(
+            "restore",
+            f"Restore {some if partial else what.get(scope, '')}{short(target)}",
+            checkpoint,
+            files if snapshot else None,
+            moves_head=not partial,
+            moves_conversation=not partial and scope is not Scope.FILES,
+        )
+
+    return await perform(engine, worker, intend, _options(request, call))
+
+
+@Rollback.handler(routes)
+async def rollback(engine: Engine, request: Rollback, call: Call) -> Restoration:
+    session, target = (
+        engine.reader.get(Session, request.session),
+        engine.reader.get(Checkpoint, request.target),
+    )
+    require(session.state, "rollback")
+    return await return_to(engine, session, target, "rollback", _options(request, call))
+
+
+@Reverse.handler(routes)
+async def reverse(engine: Engine, request: Reverse, call: Call) -> Restoration:
+    reader, kind = engine.reader, request.kind
+    if (worker := await engine.folders.known(call.root)) is None:
+        raise RefusedError(f"There is nothing to {kind}.")
+
+    def intend() -> Intent:
+        operation = (next_to_undo if kind == "undo" else next_to_redo)(reader, worker.id)
+        if operation is None:
+            raise RefusedError(f"There is nothing to {kind}.")
+        safety = reader.get(Checkpoint, operation.safety)
+        snapshot = files_of(safety)
+
+        def files(now: str) -> Target:
+            absent = [p for p in operation.created if not entry_at(worker.store, snapshot, p)]
+            if operation.paths is None:
+                earlier = adopted_later(reader, worker.store, safety)
+                return Target(snapshot, None, earlier | dict.fromkeys(absent))
+            # A path that has been purged or lost since must not hold up the rest for ever.
+            held = [p for p in operation.paths if entry_at(worker.store, snapshot, p)]
+            return Target(snapshot, (*held, *absent), dict.fromkeys(absent))
+
+        return Intent(
+            kind,
+            f"{kind.capitalize()}: {origin_of(reader, operation).summary}",
+            safety,
+            None if operation.paths == () else files,
+            moves_head=operation.moves_head,
+            moves_conversation=operation.moves_conversation,
+            reverses=operation,
+        )
+
+    return await perform(engine, worker, intend, _options(request, call))
+
+
+def _options(request: Restore | Reverse | Rollback, call: Call) -> Options:
+    return Options(request.dry_run, request.force, request.env, call.progress)
+
+
+def entries_with_hunks(
+    store: ObjectStore,
+    target: Target,
+    hunks: Mapping[str, Sequence[int]],
+    now: str,
+    previewed: str | None,
+) -> dict[str, Entry | None]:
+    entries: dict[str, Entry | None] = {}
+    for path, chosen in hunks.items():
+        current = entry_at(store, now, path)
+        if previewed and current != entry_at(store, previewed, path):
+            raise RefusedError(f"{path} has changed since the preview.", "Preview it again.")
+        wanted = target.overrides.get(path) or entry_at(store, target.snapshot, path)
+        if not (current and wanted and current.blob and wanted.blob) or (
+            {current.kind, wanted.kind} != {EntryKind.FILE}
+        ):
+            raise RefusedError(f"{path} can only be restored whole.")
+        data = apply_hunks(store.read_blob(current.blob), store.read_blob(wanted.blob), chosen)
+        entries[path] = replace(current, blob=store.write_blob(data))
+    return entries

@@ -1,0 +1,195 @@
+"""What a restore would do, whose work it would take back, and what stands in its way."""
+
+from collections import defaultdict
+
+from ...db.conversations import later_steps_at_same_position
+from ...db.folders import head_of
+from ...db.messages import messages_at
+from ...db.reader import Reader
+from ...db.restores import changes_since
+from ...engine.engine import Engine
+from ...engine.folder_worker import FolderWorker
+from ...engine.recording.recorder import SUBAGENT_LABEL
+from ...engine.working_folder import WorkingFolder
+from ...model.agents import TITLES
+from ...model.records import WATCHED, Checkpoint, Kind, Run, Session, short
+from ...model.reports import PlannedChange, Restoration
+from ...model.states import SessionState
+from ...objects.diff import status_of
+from ...text import legible_name, one_line, plural
+from ...workspace.coverage import PastCoverage
+from ...workspace.folder import Plan
+from ...workspace.usergit import head_commit, is_linked_worktree
+from .intent import Intent
+
+TITLE_WIDTH = 40
+
+
+def paused_in(reader: Reader, folder: str) -> list[str]:
+    return sorted(each.id for each in reader.all(Session, folder=folder, state=SessionState.PAUSED))
+
+
+def blocker(engine: Engine, worker: FolderWorker, *, stopping_paused: bool = False) -> str | None:
+    """Why the folder should not be changed just now."""
+    reader = engine.reader
+    for place in (worker, *(each for each in engine.folders if _covers(reader, worker, each))):
+        where = "this folder" if place is worker else legible_name(str(place.root))
+        for session, doing in _at_work(engine, place).items():
+            if not (
+                place is worker and stopping_paused and engine.sessions.pauses.is_paused(session)
+            ):
+                return f"{_name(reader, session)} {doing} in {where}."
+        for left in engine.agents.leftovers.running(place.id):
+            return (
+                f"{_name(reader, left.session)} has died, but left {one_line(left.command)} "
+                f"(process {left.process.pid}) running in {where}."
+            )
+    return None
+
+
+def open_database(plan: Plan | None) -> str | None:
+    """Code that goes back without its database is likely to be wrong for it."""
+    if not (plan and plan.open_databases):
+        return None
+    first = plan.open_databases[0]
+    name = legible_name(first.path)
+    return f"The database {name} would be left as it is, because it is {first.reason}."
+
+
+def pausable(engine: Engine, worker: FolderWorker) -> tuple[str, ...]:
+    sessions = (engine.reader.find(Session, each) for each in _at_work(engine, worker))
+    return tuple(
+        s.id for s in sessions if s and s.state is SessionState.RUNNING and s.agent != WATCHED
+    )
+
+
+def _covers(reader: Reader, worker: FolderWorker, other: FolderWorker) -> bool:
+    """An agent that was started in a submodule has a project of its own, inside this one."""
+    if worker.root not in other.root.parents:
+        return False
+    head, inner = head_of(reader, worker.id), str(other.root.relative_to(worker.root))
+    if is_linked_worktree(other.root) or head is None or head.snapshot is None:
+        return False
+    return not PastCoverage(worker.store, head.snapshot).blind_spot(inner, is_folder=True)
+
+
+def _at_work(engine: Engine, worker: FolderWorker) -> dict[str, str]:
+    sessions, doing = engine.sessions, {}
+    for session, control in sessions.controls.items():
+        if control.folder == worker.id and (control.at_work or control.watcher):
+            doing[session] = "is still running" if control.watcher else "is in the middle of a turn"
+    delegating = {tool.session for tool in worker.running_tools if tool.subagent}
+    for each in engine.conversations.all(worker.id):
+        if (each.working or each.background or each.session in delegating) and not each.gone:
+            doing[each.session] = (
+                "is in the middle of a turn" if each.working else "has background tasks"
+            )
+    return {
+        session: "is paused, but still running a tool"
+        if sessions.pauses.is_paused(session)
+        else what
+        for session, what in doing.items()
+        if not sessions.is_still(worker, session)
+    }
+
+
+def describe(
+    engine: Engine, folder: WorkingFolder, intent: Intent, plan: Plan | None
+) -> Restoration:
+    reader, target = engine.reader, intent.target
+    authors = _authors_since(folder, target) if plan and not intent.is_merge else {}
+    changes = tuple(
+        PlannedChange(
+            path=change.path,
+            status=status_of(change),
+            authors=tuple(sorted(authors.get(change.path, ()))),
+        )
+        for change in (plan.changes if plan else ())
+    )
+    moves_conversation = intent.moves_conversation and target.conversation is not None
+    run = reader.find(Run, target.run) if target.kind is Kind.PROMPT else None
+    warnings = [] if intent.is_merge else _warnings(engine, folder, intent, changes)
+    return Restoration(
+        summary=intent.summary,
+        target=target.id,
+        changes=changes,
+        kept=tuple(plan.kept) if plan else (),
+        warnings=(*(plan.warnings if plan else ()), *warnings),
+        before=plan.safety if plan else None,
+        after=plan.result if plan else None,
+        moves_conversation=moves_conversation,
+        prompt=run.prompt if run and moves_conversation else None,
+    )
+
+
+def _warnings(
+    engine: Engine, folder: WorkingFolder, intent: Intent, changes: tuple[PlannedChange, ...]
+) -> list[str]:
+    reader, target, warnings = engine.reader, intent.target, []
+    others = defaultdict(list)
+    for change in changes:
+        for author in change.authors:
+            if author != target.session and target.conversation:
+                others[author].append(change.path)
+    for author, paths in others.items():
+        if reader.find(Session, author):
+            files = plural(len(paths), "file")
+            warnings.append(f"This also takes back what {_name(reader, author)} did to {files}.")
+    if changes and target.git_head and (commit := head_commit(folder.root)) != target.git_head:
+        moved = f"from {short(target.git_head)} to {short(commit)}" if commit else "or is gone"
+        warnings.append(f"git's HEAD has moved {moved} since then. It is left as it is.")
+    if target.snapshot is None:
+        warnings.append(
+            "This was imported, and has no file checkpoint: the files stay as they are."
+        )
+    if target.inexact:
+        warnings.append("The agent was writing while this checkpoint was taken: it may be inexact.")
+    if intent.moves_conversation and (later := _steps_sharing_a_position(reader, target)):
+        warnings.append(
+            "The agent wrote this step and the next down together, so the conversation "
+            f"will also remember {plural(later, 'later step')}."
+        )
+    if intent.moves_conversation and _transcript_is_missing(reader, target):
+        warnings.append("The agent's transcript was never found, so its conversation starts anew.")
+    for paused in paused_in(reader, folder.id):
+        if intent.moves_conversation:
+            warnings.append(f"{_name(reader, paused)} is paused, and will be stopped first.")
+        elif changes:
+            warnings.append(f"{_name(reader, paused)} is paused, and is not told of this.")
+    if intent.moves_head:
+        warnings += [
+            f"{_name(reader, conversation.session)} is still open with the old conversation. "
+            "Quit it; what you type there will be out of step with the files."
+            for conversation in engine.conversations.all(folder.id)
+            if conversation.alive and not conversation.managed
+        ]
+    return warnings
+
+
+def _transcript_is_missing(reader: Reader, target: Checkpoint) -> bool:
+    spoken = target.conversation is not None and target.kind in (Kind.STEP, Kind.TURN)
+    return spoken and not messages_at(reader, target, last=1)
+
+
+def _steps_sharing_a_position(reader: Reader, target: Checkpoint) -> int:
+    if target.kind is not Kind.STEP or target.label.startswith(SUBAGENT_LABEL):
+        return 0
+    return later_steps_at_same_position(reader, target, SUBAGENT_LABEL)
+
+
+def _authors_since(folder: WorkingFolder, target: Checkpoint) -> dict[str, set[str]]:
+    """Who has changed each path on the way from the target's line to the files as they are."""
+    head, authors = folder.head(), defaultdict(set)
+    for path, author in folder.ledger.authors.items():
+        authors[path].add(author.name)
+    for change in changes_since(folder.reader, target, head) if head else ():
+        authors[change.path].add(change.author)
+    return authors
+
+
+def _name(reader: Reader, session_id: str) -> str:
+    session = reader.find(Session, session_id)
+    if session is None:
+        return "The agent of a deleted session"
+    title = f' "{one_line(session.title)[:TITLE_WIDTH]}"' if session.title else ""
+    return f"{TITLES.get(session.agent, session.agent)} (session {short(session.id)}{title})"

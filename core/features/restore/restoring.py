@@ -1,0 +1,171 @@
+"""The one path by which turntree changes a user's files.
+
+Plan, take a durable safety checkpoint, write the conversation's fork, apply under a journal, and
+only then move the folder's position. A fork that is never made current is a harmless extra file.
+"""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from msgspec.structs import replace
+
+from ...db.conversations import checkpoints_in_own_conversations, session_for
+from ...db.tree import files_of, is_ancestor
+from ...engine.authorship import Author
+from ...engine.engine import Engine
+from ...engine.folder_worker import FolderWorker
+from ...engine.locked_folder import LockedFolder
+from ...engine.transitions import Details
+from ...lifecycle.session import SessionEvent
+from ...model.errors import RefusedError, at_work
+from ...model.records import TURNTREE, Checkpoint, Kind, Operation, Session, new_id, now, short
+from ...model.reports import Restoration
+from ...model.states import SessionState
+from ...stages import reach
+from ...workspace.folder import Plan, Target
+from . import previews
+from .adoptions import adopted_later
+from .continuations import Continuation, fork_conversation
+from .intent import Intent, Options
+from .safety import safety_checkpoint
+
+
+async def perform(
+    engine: Engine, worker: FolderWorker, intend: Callable[[], Intent], options: Options
+) -> Restoration:
+    """`intend` is called once the timeline can no longer change under it."""
+
+    def attempt(options: Options) -> Awaitable[Restoration]:
+        return engine.lock(worker, partial(_perform, engine, worker, intend, options))
+
+    paused = previews.paused_in(engine.reader, worker.id)
+    if options.dry_run or not paused or not (intent := intend()).moves_conversation:
+        return await attempt(options)
+    # Whatever would refuse the restore must do so before the agents are stopped.
+    preview = await attempt(Options(True, options.force, options.env))
+    if preview.blocked and not options.force:
+        raise at_work(preview.blocked, pausable=bool(preview.pausable))
+    return await _roll_back(engine, paused, intent.target, partial(attempt, options))
+
+
+async def return_to(
+    engine: Engine, session: Session, target: Checkpoint, kind: str, options: Options
+) -> Restoration:
+    """Restore the target's files, and the session's own conversation as it stood by then."""
+    if target.project != session.project:
+        raise RefusedError(f"Checkpoint {short(target.id)} is of another project than the session.")
+    reader, worker, snapshot = (
+        engine.reader,
+        await engine.folders.of(session.folder),
+        files_of(target),
+    )
+
+    def intend() -> Intent:
+        placed = reader.get(Checkpoint, target.id)
+        own = checkpoints_in_own_conversations(reader, session, placed.seq)
+        said = next((each for each in own if is_ancestor(reader, each, placed)), None)
+        conversation, position = (said.conversation, said.position) if said else (None, None)
+        return Intent(
+            kind,
+            f"{'Roll back to' if kind == 'rollback' else 'Restore'} {short(target.id)}",
+            replace(target, conversation=conversation, position=position),
+            lambda _: Target(snapshot, None, adopted_later(reader, worker.store, target)),
+            moves_head=True,
+            moves_conversation=True,
+            session=session.id,
+        )
+
+    return await perform(engine, worker, intend, options)
+
+
+async def _roll_back(
+    engine: Engine,
+    paused: list[str],
+    target: Checkpoint,
+    restore: Callable[[], Awaitable[Restoration]],
+) -> Restoration:
+    """Stop each paused agent, and hold up its session's requests until the restore is done."""
+    if not paused:
+        return await restore()
+    session, done = paused[0], []
+
+    async def rest() -> None:
+        done.append(await _roll_back(engine, paused[1:], target, restore))
+
+    async def stop() -> None:
+        if engine.reader.get(Session, session).state is SessionState.PAUSED:
+            control, details = engine.agents.control_of(session), Details(target=target)
+            await engine.sessions.fire(session, SessionEvent.ROLLBACK, details, control, rest)
+        else:
+            await rest()
+
+    await engine.sessions.in_order(session, stop)
+    return done[0]
+
+
+async def _perform(
+    engine: Engine,
+    worker: FolderWorker,
+    intend: Callable[[], Intent],
+    options: Options,
+    folder: LockedFolder,
+) -> Restoration:
+    intent = intend()
+    blocked = previews.blocker(engine, worker, stopping_paused=intent.moves_conversation)
+    if blocked and not (options.dry_run or options.force):
+        raise at_work(blocked, pausable=bool(previews.pausable(engine, worker)))
+    seen, plan = (await folder.look(progress=options.progress)).snapshot, None
+    if intent.files:
+        plan = await folder.plan(partial(intent.files, seen), full=not options.dry_run)
+    blocked = blocked or previews.open_database(plan)
+    preview = previews.describe(engine, folder, intent, plan)
+    preview = replace(preview, pausable=previews.pausable(engine, worker))
+    if options.dry_run:
+        return replace(preview, blocked=blocked)
+    if blocked and not options.force:
+        raise at_work(blocked, pausable=False)
+    await folder.look()  # the plan's full scan may have found more
+    return await _carry_out(engine, folder, intent, plan, preview, options)
+
+
+async def _carry_out(
+    engine: Engine,
+    folder: LockedFolder,
+    intent: Intent,
+    plan: Plan | None,
+    preview: Restoration,
+    options: Options,
+) -> Restoration:
+    reader, moved = engine.reader, intent.session
+    if intent.moves_conversation and not moved:
+        found = session_for(reader, folder.id, intent.target.conversation)
+        moved = found.id if found else None
+    seen = folder.observe(plan.safety if plan else None)
+    safety = await folder.write(partial(safety_checkpoint, seen, intent, moved), durable=True)
+    reach("restore.saved")
+    continuation, conversation = Continuation(), None
+    if intent.moves_conversation:
+        continuation = await fork_conversation(reader, intent.target, folder.root, options.env)
+        conversation = await folder.write(lambda tx: continuation.save(tx, folder.record, moved))
+    reach("restore.forked")
+    changes = plan.changes if plan else []
+    operation = Operation(
+        id=new_id(),
+        folder=folder.id,
+        kind=intent.kind,
+        summary=intent.summary,
+        created_at=now(),
+        safety=safety.id,
+        head=intent.target.id if intent.moves_head else safety.id,
+        paths=None if plan and intent.moves_head else tuple(change.path for change in changes),
+        moves_head=intent.moves_head,
+        moves_conversation=intent.moves_conversation,
+        created=tuple(change.path for change in changes if change.old is None),
+        conversation=conversation,
+        reverses=intent.reverses.id if intent.reverses else None,
+    )
+    operation, kept = await folder.change(operation, plan, moved)
+    if plan and not intent.moves_head:
+        await folder.look(by=Author(TURNTREE))
+        await engine.checkpoint(folder, safety.session, Kind.MANUAL, intent.summary)
+    return replace(preview, kept=tuple(kept), safety=operation.safety, resume=continuation.resume)

@@ -1,0 +1,178 @@
+"""Admitting the runs that turntree starts, and queueing those that a limit holds back."""
+
+import asyncio
+from dataclasses import dataclass, field
+from functools import partial
+
+from ...agents.driving import Turn
+from ...db.occupancy import open_sessions
+from ...db.transaction import Transaction
+from ...engine import transitions
+from ...engine.engine import Engine
+from ...engine.folder_worker import FolderWorker
+from ...engine.transitions import Details, EffectContext
+from ...lifecycle import limits
+from ...lifecycle.refusals import check_prompt, require_free
+from ...lifecycle.session import SessionEvent
+from ...model.agents import TITLES
+from ...model.errors import RefusedError
+from ...model.records import WATCHED, Conversation, Dispatch, Run, Session, Terms, new_id, short
+from ...model.states import FINISHED
+from .managed_run import TICK_SECONDS, ManagedRun, open_dialogue
+from .requests import Caller
+
+
+@dataclass(frozen=True)
+class RunRequest:
+    prompt: str
+    caller: Caller
+    terms: Terms = field(default_factory=Terms)
+    task: str | None = None
+    """The task that it resumes. None begins a new one."""
+    agent: str | None = None
+    """By default the session's, or else the configured one."""
+    fresh: bool = False
+    """Whether to start a new conversation although the session has one."""
+
+
+class RunQueue:
+    """A run takes its slot before anything is awaited, so two cannot take the last one."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self._starter: asyncio.Future[None] | None = None
+        self._stopping = False
+
+    def all(self) -> list[ManagedRun]:
+        """Those that are queued or running, oldest first."""
+        return [c for c in self.engine.sessions.controls.values() if isinstance(c, ManagedRun)]
+
+    def of(self, session: str) -> ManagedRun | None:
+        return next((each for each in self.all() if each.session == session), None)
+
+    async def post(self, worker: FolderWorker, request: RunRequest, known: Session | None) -> Run:
+        """Start or queue a run, in a new session or in `known`.
+
+        A finished session, or one of another agent, goes on as a new one that is forked from it.
+        """
+        engine, agent = self.engine, self.check(worker, request, known)
+        if known:
+            require_free(known.state)
+        goes_on = known if known and known.state not in FINISHED and known.agent == agent else None
+        limit = self._limit_in_the_way(worker.project, behind_others=True)
+        sent = Dispatch(
+            id=new_id(),
+            session=goes_on.id if goes_on else new_id(),
+            terms=request.terms,
+            fresh=request.fresh,
+            waiting=limit and f"a free slot: {limit}",
+        )
+        allowed, managed = engine.config.limits, ManagedRun(engine, worker, agent, sent)
+        managed.owned = not limit
+
+        def save(tx: Transaction) -> EffectContext:
+            if not goes_on:
+                limits.check_new_session(allowed, open_sessions(tx, worker.project))
+                _open_session(tx, worker, sent.session, agent, known)
+            event = SessionEvent.QUEUE if limit else SessionEvent.POST_MESSAGE
+            details = Details(run=sent.id, prompt=request.prompt, task=request.task, dispatch=sent)
+            return transitions.fire(tx, sent.session, event, details)
+
+        try:
+            context = await engine.write(save, durable=True)
+        except Exception:
+            managed.discard()
+            raise
+        managed.attach(request.caller)
+        await engine.sessions.carry_out(context, managed)
+        if limit:
+            managed.output.notice(f"Queued until a slot is free: {limit}.")
+            if self._starter is None or self._starter.done():
+                self._starter = engine.spawn(self._start_queued())
+        assert context.run is not None
+        return context.run
+
+    def check(self, worker: FolderWorker, request: RunRequest, session: Session | None) -> str:
+        """Refuse, before anything has changed, what could not be run. Returns the agent."""
+        check_prompt(request.prompt)
+        if error := worker.config_error:
+            raise error
+        agent = request.agent or (session.agent if session else self.engine.config.send.agent)
+        if session and agent not in TITLES and agent == session.agent:
+            name = short(session.id)
+            again = f", or run `turntree watch --session {name} -- CMD`" * (agent == WATCHED)
+            raise RefusedError(
+                f"Session {name} has no agent to send to.", f"Name one with --agent{again}."
+            )
+        turn = Turn(request.prompt, None, request.terms.method, request.terms.allow, checking=True)
+        open_dialogue(self.engine, worker, agent, turn, request.caller)
+        if session and session.agent == agent and (pid := self.held_open(session.id)):
+            raise RefusedError(
+                f"Session {short(session.id)} is open in {TITLES[agent]} (process {pid}).",
+                "Type the prompt there, or quit it first.",
+            )
+        return agent
+
+    def held_open(self, session: str) -> int | None:
+        """The process of the user's own agent, if it has this session open."""
+        own = (each for each in self.engine.conversations.all(session=session) if not each.managed)
+        return next((each.process.pid for each in own if each.process and each.alive), None)
+
+    async def start_now(self, managed: ManagedRun) -> None:
+        managed.owned, details = True, Details(run=managed.run)
+        try:
+            await self.engine.sessions.fire(
+                managed.session, SessionEvent.RESUME_FROM_QUEUE, details
+            )
+        except Exception:
+            managed.owned = False
+            raise
+
+    async def stop_all(self) -> None:
+        """The daemon is stopping. Queued messages stay for the next one."""
+        self._stopping = True
+        for managed in [each for each in self.all() if each.owned]:
+            await managed.fail("The daemon was stopped during the run.")
+            await managed.done.wait()
+        for managed in self.all():
+            managed.discard()
+
+    def _queued(self) -> list[ManagedRun]:
+        return [each for each in self.all() if each.caller and not each.owned]
+
+    def _limit_in_the_way(self, project: str, *, behind_others: bool = False) -> str | None:
+        projects = [each.project for each in self.all() if each.owned]
+        if behind_others:  # a slot that has just come free is theirs
+            projects += [q.project for q in self._queued() if not self._limit_in_the_way(q.project)]
+        allowed = self.engine.config.limits
+        name = limits.reason_to_queue(
+            allowed, limits.Counts(projects.count(project), len(projects))
+        )
+        return name and f"limits.{name} is {getattr(allowed, name)}"
+
+    async def _start_queued(self) -> None:
+        """A slot comes free when a run ends, and also when the configuration changes."""
+
+        async def start_if_free(managed: ManagedRun) -> None:
+            full = self._stopping or self._limit_in_the_way(managed.project)
+            if managed in self._queued() and not full:
+                await self.start_now(managed)
+
+        while self._queued():
+            await asyncio.sleep(TICK_SECONDS)
+            for managed in self._queued():
+                await self.engine.sessions.in_order(
+                    managed.session, partial(start_if_free, managed)
+                )
+
+
+def _open_session(
+    tx: Transaction, worker: FolderWorker, session: str, agent: str, origin: Session | None
+) -> None:
+    title, forked_from = (origin.title, origin.id) if origin else ("", None)
+    transitions.create_session(tx, worker.record, agent, title, forked_from, session)
+    if origin and origin.agent == agent and origin.conversation:
+        tx.update(Session, session, conversation=origin.conversation)
+        # If the session has been continued before, the conversation has moved on with that one.
+        if tx.first(Conversation, id=origin.conversation, session=origin.id):
+            transitions.make_current(tx, session, origin.conversation)

@@ -1,0 +1,67 @@
+"""What a new daemon does about the runs, pauses and queue that the last one left."""
+
+import asyncio
+
+from ...db.runs import open_run, unfinished_dispatches
+from ...db.transaction import Transaction
+from ...engine import process_tree
+from ...engine.engine import Engine
+from ...engine.transitions import Details
+from ...lifecycle.session import SessionEvent
+from ...model.records import Dispatch, Folder, Session
+from ...model.states import SessionState
+from .managed_run import ManagedRun
+
+LOST = "The daemon was killed during the run."
+NEEDS_A_CLIENT = "a client to resume it: the daemon has restarted, and stores no environment"
+
+
+async def recover(engine: Engine, crashed: bool) -> None:
+    """Call it once the open conversations and the watched commands have been taken up."""
+    reader, fire = engine.reader, engine.sessions.fire
+    await _end_orphans(engine)
+    for paused in reader.all(Session, state=SessionState.PAUSED):
+        if open_run(reader, paused.id):  # the user's own agent is held only while a daemon lives
+            await fire(paused.id, SessionEvent.RESUME)
+            for conversation in engine.conversations.all(session=paused.id):
+                conversation.working = conversation.id == paused.conversation
+    for queued in sorted(
+        reader.all(Session, state=SessionState.QUEUED), key=lambda s: s.updated_at
+    ):
+        if run := open_run(reader, queued.id):
+            worker, sent = await engine.folders.of(queued.folder), reader.get(Dispatch, run.id)
+            await ManagedRun(engine, worker, queued.agent, sent).wait_for(NEEDS_A_CLIENT)
+        else:
+            await fire(queued.id, SessionEvent.FAIL, Details(error=LOST))
+    for running in reader.all(Session, state=SessionState.RUNNING):
+        if crashed:
+            root = reader.get(Folder, running.folder).root
+            engine.gaps.note(root, "The daemon was killed, and may have missed a checkpoint.")
+        if not (
+            running.id in engine.sessions.controls or engine.conversations.all(session=running.id)
+        ):
+            cause = "The agent's process was lost during the run."
+            await fire(running.id, SessionEvent.FAIL, Details(error=cause))
+
+
+async def _end_orphans(engine: Engine) -> None:
+    """End the agents that nobody is listening to any more, and keep what they had done."""
+
+    def forget_processes(tx: Transaction) -> None:
+        for orphan in orphans:
+            tx.update(Dispatch, orphan.id, pid=None, waiting=None)
+
+    if not (orphans := unfinished_dispatches(engine.reader)):
+        return
+    sessions = {orphan.session for orphan in orphans}
+    for conversation in engine.conversations.all():
+        if conversation.session in sessions:
+            conversation.managed = conversation.working = True
+    await asyncio.to_thread(process_tree.kill_remains, orphans)
+    await engine.write(forget_processes)
+    for session in sessions:
+        await engine.agents.managed_agent_exited(
+            session, engine.reader.get(Session, session).folder
+        )
+        if open_run(engine.reader, session):
+            await engine.sessions.fire(session, SessionEvent.FAIL, Details(error=LOST))

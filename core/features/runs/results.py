@@ -1,0 +1,105 @@
+"""Storing what a run that turntree started has left: its response, and its changes."""
+
+import logging
+from typing import NamedTuple
+
+import msgspec
+
+from ...agents.driving import Outcome
+from ...db.transaction import Transaction
+from ...engine.authorship import Author
+from ...engine.checkpoints import add_checkpoint
+from ...engine.engine import Engine
+from ...engine.folder_worker import FolderWorker
+from ...engine.transitions import make_current
+from ...engine.working_folder import WorkingFolder
+from ...model.errors import TurntreeError
+from ...model.events import SessionChanged
+from ...model.records import (
+    Checkpoint,
+    Conversation,
+    Dispatch,
+    Kind,
+    ModelCall,
+    Run,
+    Session,
+    Tokens,
+    new_id,
+    now,
+)
+from ...model.response import Response
+from ...objects.store import Lease
+from ..history.pricing import price_calls
+
+
+class Start(NamedTuple):
+    """The folder's position and files as a run began."""
+
+    head: Checkpoint | None
+    snapshot: str
+    lease: Lease
+
+
+async def save_response(engine: Engine, run: str, outcome: Outcome) -> None:
+    def save(tx: Transaction) -> None:
+        sent = tx.get(Dispatch, run)
+        session, calls = (
+            tx.get(Session, sent.session),
+            tx.all(ModelCall, session=sent.session, run=run),
+        )
+        usage = Tokens(**{n: sum(getattr(c, n) for c in calls) for n in Tokens.__struct_fields__})
+        costs = [call.cost_usd for call in calls if call.cost_usd is not None]
+        cost = round(sum(costs), 9) if calls and len(costs) == len(calls) else None
+        response = Response(
+            timestamp=now(),
+            text=outcome.text,
+            session_id=session.id,
+            method=sent.terms.method.value,
+            provider=session.agent,
+            cost_usd=cost if outcome.cost_usd is None else outcome.cost_usd,
+            usage=outcome.usage or usage,
+            raw_response=outcome.raw,
+        )
+        tx.update(Dispatch, run, waiting=None, response=msgspec.to_builtins(response))
+        tx.publish(SessionChanged(project=session.project, session=session.id))
+
+    if outcome.cost_usd is None:
+        try:
+            await price_calls(engine)
+        except TurntreeError as error:  # the response matters more than its cost
+            logging.warning("A run's cost is unknown: %s", error)
+    await engine.write(save)
+
+
+async def record_unhooked(
+    engine: Engine, worker: FolderWorker, run_id: str, start: Start, outcome: Outcome
+) -> None:
+    """With the agent's hooks turned off, there are still the turn's two ends to keep."""
+    run = engine.reader.get(Run, run_id)
+
+    def save_conversation(tx: Transaction) -> None:
+        agent, native = tx.get(Session, run.session).agent, outcome.native_id
+        if native and not tx.first(Conversation, native_id=native):
+            made = Conversation(id=new_id(), session=run.session, agent=agent, native_id=native)
+            tx.insert(made)
+            make_current(tx, run.session, made.id)
+
+    async def checkpoint(folder: WorkingFolder, kind: Kind, snapshot: str | None = None) -> None:
+        seen = folder.observe(snapshot)
+        await folder.write(
+            lambda tx: add_checkpoint(tx, seen, kind, run.prompt, run.session, run=run.id)
+        )
+
+    async def record(folder: WorkingFolder) -> None:
+        if (await folder.look()).snapshot == start.snapshot:
+            return
+        head = folder.head()
+        if (head and head.id) == (start.head and start.head.id):
+            folder.ledger.restart(head.snapshot if head else None)
+            await checkpoint(folder, Kind.PROMPT, start.snapshot)
+            folder.ledger.restart(start.snapshot)
+            await folder.look(by=Author(run.session, uncertain=True))
+        await checkpoint(folder, Kind.TURN)
+
+    await engine.write(save_conversation)
+    await engine.lock(worker, record)

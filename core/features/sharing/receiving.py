@@ -1,0 +1,272 @@
+"""Adding sessions from another machine to a project. Twice is the same as once."""
+
+import asyncio
+import hashlib
+import json
+from bisect import bisect_right
+from dataclasses import dataclass, field
+
+import msgspec
+from msgspec.structs import replace
+
+from ...agents.registry import adapter
+from ...db import transcripts
+from ...db.folders import latest_seq, purged_paths
+from ...db.imports import merge_session
+from ...db.messages import END
+from ...db.transaction import Transaction
+from ...engine.checkpoints import base_ref_name, commit_message, ref_name
+from ...engine.locked_folder import LockedFolder
+from ...engine.recording.transcripts import Cursor, prepared
+from ...model.errors import RefusedError
+from ...model.events import SessionChanged, TimelineChanged
+from ...model.records import (
+    Branch,
+    Checkpoint,
+    ContextCache,
+    Conversation,
+    ProgressRecord,
+    Role,
+    Run,
+    RunRecord,
+    Session,
+    StateRecord,
+    short,
+)
+from ...model.states import AT_WORK, RunState, SessionState
+from ...objects.purging import Purger
+from ...objects.store import ObjectStore
+from ...workspace.coverage import PURGED
+from ...workspace.names import EXACT
+from ..context.encoding import compress, encode
+from .copying import Copier
+from .records import IDENTIFIER, SessionRecords, Transcript
+
+
+@dataclass
+class Arrival:
+    """One machine's sessions."""
+
+    folder: LockedFolder
+    source: ObjectStore
+    sessions: list[SessionRecords]
+    new: dict[str, Checkpoint] = field(default_factory=dict)
+    branches: dict[str, Branch] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._reader = self.folder.reader
+        self._purged = purged_paths(self._reader, self.folder.project)
+        self.sessions = _renamed_if_taken(self.folder, self.sessions)
+
+    async def merge(self) -> None:
+        for records in self.sessions:
+            local = self._reader.find(Session, records.session.id)
+            if local and local.state in AT_WORK and self._new_runs(records):
+                raise RefusedError(
+                    f"Session {short(local.id)} is {local.state} here.",
+                    "Try again once it is idle.",
+                )
+        self._place_checkpoints()
+        await asyncio.to_thread(self._copy_files)
+        await self.folder.write(self._write, durable=True)
+
+    def _write(self, tx: Transaction) -> None:
+        project, written = self.folder.project, set()
+        for records in self.sessions:
+            state = SessionState.IDLE if records.session.state in AT_WORK else records.session.state
+            session = replace(records.session, project=project, folder=self.folder.id, state=state)
+            merge_session(tx, session, list(records.runs))
+            tx.insert_new(*records.calls)
+            tx.publish(SessionChanged(project=project, session=session.id))
+        numbered = enumerate(self.new.values(), latest_seq(tx) + 1)
+        tx.insert(*(replace(checkpoint, seq=seq) for seq, checkpoint in numbered))
+        tx.upsert(*self.branches.values(), update=["tip"])
+        for records in self.sessions:
+            self._write_details(tx, records)
+            for transcript in records.transcripts:
+                if transcript.conversation.id not in written:
+                    written.add(transcript.conversation.id)
+                    self._write_transcript(tx, records, transcript)
+            self._write_contexts(tx, records)
+        tx.publish(TimelineChanged(project=project))
+
+    def _new_runs(self, records: SessionRecords) -> list[Run]:
+        return [run for run in records.runs if not self._reader.find(Run, run.id)]
+
+    def _known(self, identifier: str | None) -> Checkpoint | None:
+        found = self.new.get(identifier or "") or self._reader.find(Checkpoint, identifier)
+        return found if found and found.project == self.folder.project else None
+
+    def _place_checkpoints(self) -> None:
+        """Where both machines went on from one checkpoint, what arrives becomes a branch."""
+        project = self.folder.project
+        self.branches = {b.name: b for b in self._reader.all(Branch, project=project)}
+        arriving = {c.id: c for records in self.sessions for c in records.checkpoints}
+        ancestors = {k: v for records in self.sessions for k, v in records.ancestors.items()}
+        for checkpoint in sorted(arriving.values(), key=lambda each: each.seq):
+            if self._known(checkpoint.id):
+                continue
+            parent = self._known(checkpoint.parent) or self._known(ancestors.get(checkpoint.id))
+            theirs = arriving.get(parent.id) if parent else None
+            forks = theirs is not None and theirs.branch != checkpoint.branch
+            line = self.branches.get(parent.branch) if parent else None
+            if parent and line and line.tip == parent.id and not forks:
+                line = replace(line, tip=checkpoint.id)
+            else:
+                name, start = self._free_name(checkpoint.branch), parent.id if parent else None
+                line = Branch(project=project, name=name, parent=start, tip=checkpoint.id)
+            self.branches[line.name] = line
+            self.new[checkpoint.id] = replace(
+                checkpoint,
+                project=project,
+                folder=self.folder.id,
+                parent=parent.id if parent else None,
+                branch=line.name,
+                anchor=None,
+            )
+
+    def _free_name(self, wanted: str) -> str:
+        name, number = wanted, len(self.branches)
+        while name in self.branches or name in ("", "@"):
+            number += 1
+            name = f"branch-{number}"
+        return name
+
+    def _copy_files(self) -> None:
+        store = self.folder.store
+        copier, purger = Copier(self.source, store), Purger(self.source, self._purged, PURGED)
+        for identifier, checkpoint in self.new.items():
+            with store.lock:
+                snapshot, base = (
+                    each and copier.snapshot(purger.without(each))
+                    for each in (checkpoint.snapshot, checkpoint.base)
+                )
+                parent = self._known(checkpoint.parent)
+                if snapshot:
+                    message = commit_message(checkpoint.kind, "imported", checkpoint.created_at)
+                    store.hold(ref_name(identifier), snapshot, message)
+                if base and base != (parent and parent.snapshot):
+                    store.hold(base_ref_name(identifier), base, "what a step began from")
+            self.new[identifier] = replace(checkpoint, snapshot=snapshot, base=base)
+        store.flush()
+
+    def _write_details(self, tx: Transaction, records: SessionRecords) -> None:
+        changes = [
+            change
+            for change in records.changes
+            if change.checkpoint in self.new
+            and not any(EXACT.is_within(change.path, each) for each in self._purged)
+        ]
+        tx.insert_new(*changes)
+        for each in records.measurements:
+            data = compress(encode(each.data))
+            tx.insert_new(
+                ProgressRecord(
+                    session=records.session.id, number=each.number, at=each.at, data=data
+                )
+            )
+        for checkpoint in records.states.keys() & self.new.keys():
+            data = encode(records.states[checkpoint])
+            tx.insert_new(StateRecord(checkpoint=checkpoint, size=len(data), data=compress(data)))
+
+    def _write_transcript(
+        self, tx: Transaction, records: SessionRecords, transcript: Transcript
+    ) -> None:
+        """Only the machine that a conversation began on adds to it; the others fork it."""
+        identifier = transcript.conversation.id
+        local = self._reader.find(Conversation, identifier)
+        if local and local.path:
+            return
+        owner = transcript.conversation.session
+        if all(each.session.id != owner for each in self.sessions):
+            owner = records.session.id
+        unplaced = {"path": None, "pid": None, "pid_started": None, "background": False}
+        tx.upsert(replace(transcript.conversation, session=owner, **unplaced), update=["tip"])
+        runs_of_calls: dict[str | None, str | None] = {}
+        for name in transcript.files:
+            self._write_file(tx, transcript, name, runs_of_calls)
+        for checkpoint in records.checkpoints if local else ():
+            tx.update_all(
+                Checkpoint,
+                {"id": checkpoint.id, "conversation": identifier},
+                position=checkpoint.position,
+            )
+
+    def _write_file(
+        self,
+        tx: Transaction,
+        transcript: Transcript,
+        name: str,
+        runs_of_calls: dict[str | None, str | None],
+    ) -> None:
+        identifier, blobs = transcript.conversation.id, transcript.files[name]
+        stored = transcripts.stored_size(self._reader, identifier, name)
+        if sum(map(self.source.blob_size, blobs)) <= stored:
+            return
+
+        def read(other: str) -> bytes:
+            return b"".join(map(self.source.read_blob, transcript.files.get(other, ())))
+
+        cursor = Cursor(adapter(transcript.conversation.agent).parser(name or None, read))
+        for number, blob in enumerate(blobs, 1):
+            start, data = cursor.size, self.source.read_blob(blob)
+            parsed = cursor.feed(data)
+            if number == len(blobs):
+                cursor.finish(parsed)
+            messages = []
+            for message in parsed.messages:
+                run = runs_of_calls.get(message.subagent)
+                if message.subagent is None:
+                    place = bisect_right(transcript.runs, message.start, key=lambda each: each[0])
+                    run = transcript.runs[place - 1][1] if place else None
+                if message.role is Role.CALL and message.call:
+                    runs_of_calls[message.call] = run
+                messages.append(prepared(message, identifier, run))
+            if cursor.size > stored:
+                begin = max(start, stored)
+                chunk = transcripts.pack(identifier, name, begin, data[begin - start :])
+                transcripts.add_piece(tx, chunk, messages, ())
+
+    def _write_contexts(self, tx: Transaction, records: SessionRecords) -> None:
+        """They come whole, with paths as seen from the other root, so nothing is added to them."""
+        local = self._reader.all(Run, session=records.session.id)
+        open_to_news = {run.id for run in records.runs} - {
+            run.id for run in local if run.ended_at or run.state is RunState.RUNNING
+        }
+        tx.upsert(
+            *(
+                RunRecord(
+                    run=context.run_id,
+                    session=records.session.id,
+                    message_seq=END,
+                    checkpoint_seq=END,
+                    data=encode(context),
+                )
+                for context in records.contexts
+                if context.run_id in open_to_news
+            ),
+            update=["data", "archived"],
+        )
+        tx.delete(ContextCache, session=records.session.id)
+
+
+def _renamed_if_taken(folder: LockedFolder, sessions: list[SessionRecords]) -> list[SessionRecords]:
+    """Ids are unique in the whole store, so a second project here gets a copy with its own."""
+    reader, taken = folder.reader, set()
+    for records in sessions:
+        if (known := reader.find(Session, records.session.id)) and known.project != folder.project:
+            groups = (
+                records.runs,
+                records.checkpoints,
+                [t.conversation for t in records.transcripts],
+            )
+            taken |= {records.session.id, *(each.id for group in groups for each in group)}
+    if not taken:
+        return sessions
+
+    def rename(identifier: str) -> str:
+        digest = hashlib.sha256(f"{folder.project}{identifier}".encode()).hexdigest()
+        return digest[:16] if identifier in taken else identifier
+
+    text = IDENTIFIER.sub(lambda match: rename(match[0]), json.dumps(msgspec.to_builtins(sessions)))
+    return msgspec.convert(json.loads(text), list[SessionRecords])

@@ -1,0 +1,147 @@
+"""Beginning and ending the session of a watched command."""
+
+import asyncio
+import os
+from contextlib import suppress
+
+import psutil
+
+from ...db.transaction import Transaction
+from ...engine import process_tree, transitions
+from ...engine.checkpoints import add_checkpoint
+from ...engine.engine import Engine
+from ...engine.folder_worker import FolderWorker
+from ...engine.sessions import Control
+from ...engine.transitions import TITLE_LIMIT, Details
+from ...engine.working_folder import WorkingFolder
+from ...lifecycle.run import RunEvent
+from ...lifecycle.session import SessionEvent
+from ...model.errors import RefusedError
+from ...model.records import WATCHED, Checkpoint, Kind, Session, Watch, new_id, short
+from ...model.states import FINISHED
+from ...processes import Process, identify
+from ...protocol.requests import Call, Routes
+from ...text import one_line
+from .requests import BeginWatch, EndWatch
+
+routes = Routes[Engine]()
+
+POLL_SECONDS = 0.5
+LOST = "`turntree watch` was killed while its command ran."
+
+
+class WatchedCommand(Control):
+    """The handle on a command under `turntree watch`. It is asked to stop before it is killed."""
+
+    watcher: Process
+
+    def __init__(
+        self, engine: Engine, worker: FolderWorker, session: str, watcher: Process
+    ) -> None:
+        self._engine, self._worker, self._session = engine, worker, session
+        self.folder, self.watcher = worker.id, watcher
+        self._ended: asyncio.Future[None] | None = None
+
+    async def follow(self, folder: WorkingFolder) -> None:
+        async def keep_polling() -> None:
+            while not self._ended:
+                await self.poll()
+                await asyncio.sleep(POLL_SECONDS)
+
+        self._engine.sessions.controls[self._session] = self
+        folder.ledger.background.add(self._session)
+        self._engine.spawn(keep_polling())
+
+    async def poll(self) -> None:
+        if not (self._ended or self.watcher.alive()):
+            leftovers = self._engine.agents.leftovers
+            await leftovers.gather(self._worker.record, self._session, self.watcher.started)
+            await self.end(None, LOST)
+
+    async def kill(self) -> None:
+        with suppress(psutil.Error):  # it has ended by itself
+            for child in (
+                psutil.Process(self.watcher.pid).children() if self.watcher.alive() else ()
+            ):
+                if child.pid != os.getpid():  # the watcher may have started this daemon
+                    await asyncio.to_thread(process_tree.kill_agent, identify(child))
+        await asyncio.to_thread(process_tree.kill_marked, self._session, self.watcher.started)
+
+    async def flush(self) -> None:
+        await self.end(RunEvent.CANCEL, None)
+
+    async def end(self, outcome: RunEvent | None, error: str | None) -> None:
+        """Take the last checkpoint. With no outcome, the session fails."""
+        engine, session, details = self._engine, self._session, Details(error=error)
+
+        async def take(folder: WorkingFolder) -> asyncio.Future[Checkpoint]:
+            try:
+                await folder.look(full=True)
+                return engine.checkpoint(folder, session, Kind.TURN, None)
+            finally:
+                folder.ledger.forget(session)
+
+        def finish(tx: Transaction) -> None:
+            tx.delete(Watch, session=session)
+            if outcome:
+                transitions.end_run(
+                    tx, session, Details(outcome=outcome, error=error, at=details.at)
+                )
+            elif tx.get(Session, session).state not in FINISHED:
+                transitions.fire(tx, session, SessionEvent.FAIL, details)
+
+        async def conclude() -> None:
+            try:
+                await (await self._worker.post(take))
+            finally:
+                del engine.sessions.controls[session]
+                await engine.write(finish)
+
+        self._ended = self._ended or asyncio.ensure_future(conclude())
+        await self._ended
+
+
+@BeginWatch.handler(routes)
+async def begin_watch(engine: Engine, request: BeginWatch, call: Call) -> Session:
+    worker, command = await engine.folders.at(call.root), request.command
+    watcher = identify(psutil.Process(request.pid))
+
+    async def begin(folder: WorkingFolder) -> Session:
+        known = engine.reader.get(Session, request.session) if request.session else None
+        if known and (known.agent != WATCHED or known.folder != folder.id):
+            raise RefusedError(f"Session {short(known.id)} is not a watched one of this folder.")
+        if known and known.id in engine.sessions.controls:
+            raise RefusedError(f"Session {short(known.id)} is still being watched.")
+        await folder.look(full=True, progress=call.progress)
+        seen, details = folder.observe(), Details(run=new_id(), prompt=command)
+
+        def save(tx: Transaction) -> Session:
+            if known:
+                session = transitions.continue_session(tx, tx.get(Session, known.id))
+            else:
+                title = one_line(command[:TITLE_LIMIT])
+                session = transitions.create_session(tx, folder.record, WATCHED, title)
+            transitions.fire(tx, session.id, SessionEvent.POST_MESSAGE, details)
+            tx.insert(Watch(session=session.id, pid=watcher.pid, pid_started=watcher.started))
+            add_checkpoint(tx, seen, Kind.PROMPT, command, session.id, run=details.run)
+            return session
+
+        session = await folder.write(save)
+        await WatchedCommand(engine, worker, session.id, watcher).follow(folder)
+        return session
+
+    return await engine.lock(worker, begin)
+
+
+@EndWatch.handler(routes)
+async def end_watch(engine: Engine, request: EndWatch, _: Call) -> None:
+    if isinstance(watched := engine.sessions.controls.get(request.session), WatchedCommand):
+        await watched.end(request.outcome, request.error)
+
+
+async def readmit(engine: Engine) -> None:
+    """Take up the watches that began under an earlier daemon."""
+    for watch in engine.reader.all(Watch):
+        worker = await engine.folders.of(engine.reader.get(Session, watch.session).folder)
+        watcher = Process(watch.pid, watch.pid_started)
+        await worker.post(WatchedCommand(engine, worker, watch.session, watcher).follow)
