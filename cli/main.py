@@ -9,8 +9,7 @@ from typing import Any
 import click
 
 from turntree.core.model.agents import NAMES
-from turntree.core.model.errors import TurntreeError
-from turntree.core.model.failures import describe
+from turntree.core.model.errors import TurntreeError, describe
 
 from . import output
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import click
 
-from turntree.core.api import search as searching
+from turntree.core.api import history
 from turntree.core.model.records import short
 from turntree.core.model.search import Hit, Query
 from turntree.core.text import legible_name, one_line
@@ -22,7 +22,7 @@ COLOURS = {"added": "green", "removed": "red"}
 @click.option("--changes", is_flag=True, help="Find the steps that added or removed TEXT.")
 @click.option("--all", "everywhere", is_flag=True, help="Search every project.")
 @click.option(
-    "--limit", type=click.IntRange(1, 10**9), default=searching.LIMIT, help="At most this many."
+    "--limit", type=click.IntRange(1, 10**9), default=history.LIMIT, help="At most this many."
 )
 @output.json_option
 def search(words: tuple[str, ...], changes: bool, everywhere: bool, limit: int) -> None:
@@ -35,9 +35,9 @@ def search(words: tuple[str, ...], changes: bool, everywhere: bool, limit: int) 
         raise click.UsageError("--changes cannot go with --all.")
     project, text = current_project(), " ".join(words)
     if changes:
-        hits = searching.search_changes(project, text, limit)
+        hits = history.search_changes(project, text, limit)
     else:
-        hits = searching.search(project, text, limit, everywhere)
+        hits = history.search(project, text, limit, everywhere)
     output.result(hits, lambda: _table(hits, Query(text), everywhere))
     if not hits and not output.wants_json():
         others = " --changes looks in the files, and --all in every project."

@@ -5,8 +5,8 @@ import sys
 import click
 
 from turntree.core.api import Answer, Output, OutputKind, Project, Response
-from turntree.core.model.permissions import spell_out
 from turntree.core.model.records import short
+from turntree.core.model.reports import spell_out
 from turntree.core.text import cost, legible, one_line
 
 from . import output

@@ -14,8 +14,8 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
+from .db.checkpoints import history
 from .db.search import search
-from .db.tree import history
 from .features.access import Access
 from .features.history.occurrences import changes_of
 from .features.record.client import open_folder, snapshot_of

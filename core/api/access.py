@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable
 from typing import Concatenate, ParamSpec, TypeVar
 
+from ..db.reader import Reader
 from ..db.usage import has_unpriced_calls
 from ..features.access import Access
 from ..features.history.requests import PriceCalls
@@ -29,6 +30,22 @@ def on_project(
 ) -> Callable[Concatenate[Connected, Rest], Result]:
     """A feature's function, taking a project in place of its `Access`."""
     return lambda project, /, *values, **named: function(access(project), *values, **named)
+
+
+def on_reader(
+    query: Callable[Concatenate[Reader, Rest], Result],
+) -> Callable[Concatenate[Connected, Rest], Result]:
+    """A query, taking a project in place of its reader."""
+    return on_project(lambda here, /, *values, **named: query(here.reader, *values, **named))
+
+
+def in_project(
+    query: Callable[Concatenate[Reader, str, Rest], Result],
+) -> Callable[Concatenate[Connected, Rest], Result]:
+    """A query, taking a project in place of its reader and its id."""
+    return on_project(
+        lambda here, /, *rest, **named: query(here.reader, here.project, *rest, **named)
+    )
 
 
 def without_waiting(project: Same) -> Same:

@@ -11,7 +11,7 @@ from ..agents.files import apply_edit
 from ..agents.hook_command import hook_command
 from ..agents.registry import adapter
 from ..agents.releases import prepare_for_release, release_of, too_old
-from ..db.forks import off_limits
+from ..db.folders import off_limits
 from ..features.doctor.requests import NoteLaunch
 from ..model.config import Config, load_config
 from ..model.errors import AgentError, TurntreeError

@@ -3,7 +3,8 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from ..db.sessions import any_session_starts, find_session, unsent_runs
+from ..db.outbox import unsent_runs
+from ..db.sessions import any_session_starts, find_session
 from ..features.access import SETTLE_SECONDS, Access
 from ..features.context import overview, resumption
 from ..features.context.aggregate import latest_last

@@ -1,6 +1,10 @@
-"""Who changed what, and taking single pieces of work out or bringing them in."""
+"""Searching the past, finding who changed what, and reverting or picking single changes."""
 
-from ..db import tree
+from collections.abc import Callable
+from itertools import islice
+
+from ..db import checkpoints
+from ..db import search as searching
 from ..features.access import AnyPath
 from ..features.record.client import snapshot_of
 from ..features.revert.requests import RevertOrPick
@@ -8,8 +12,13 @@ from ..model.errors import NotFoundError
 from ..model.files import Edit
 from ..model.records import Checkpoint
 from ..model.reports import BlamedLine, OnProgress, Restoration, Revision, Transfer
+from ..model.search import Hit, Query
 from ..workspace.names import folding_of
-from .access import Connected, access
+from .access import Connected, access, on_reader
+
+LIMIT = 50
+
+is_ancestor = on_reader(checkpoints.is_ancestor)
 
 
 def transfer(
@@ -48,11 +57,33 @@ def recorded_edits(project: Connected, checkpoint: Checkpoint) -> list[Edit]:
     return recorded_edits(access(project).reader, checkpoint)
 
 
-def is_ancestor(project: Connected, ancestor: Checkpoint, checkpoint: Checkpoint) -> bool:
-    return tree.is_ancestor(access(project).reader, ancestor, checkpoint)
-
-
 def _head(project: Connected) -> Checkpoint:
     if head := access(project).current():
         return head
     raise NotFoundError(f"Nothing has been recorded in {access(project).root}.")
+
+
+def search(
+    project: Connected, text: str, limit: int = LIMIT, everywhere: bool = False
+) -> list[Hit]:
+    """Prompts, replies, tool calls, labels and changed paths, the latest first."""
+    here = access(project)
+    scope = None if everywhere else here.project
+    return searching.search(here.reader, scope, Query(text), limit)
+
+
+def search_changes(
+    project: Connected,
+    string: str,
+    limit: int = LIMIT,
+    *,
+    check: Callable[[], None] = lambda: None,
+) -> list[Hit]:
+    """The steps that added this exact string to a file or removed it, the latest first."""
+    from ..features.history.occurrences import changes_of  # pygit2 is slow to import
+
+    here = access(project)
+    if not here.project:
+        return []
+    found = changes_of(here.reader, here.store, here.project, string, check=check)
+    return list(islice(found, limit))

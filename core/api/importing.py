@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..db.messages import transcript_paths
+from ..db.conversations import transcript_paths
 from ..features.importing.requests import ImportTranscripts
 from ..model.records import Import
 from ..model.reports import Imported, OnProgress

@@ -1,16 +1,22 @@
 """A project's timeline: reading it, adding to it, and going back."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from ..db import messages, sessions
-from ..db.tree import branches_of, checkpoints_of
+import msgspec
+
+from ..db import sessions
+from ..db.checkpoints import branches_of, checkpoints_of
+from ..db.conversations import messages_at
 from ..features.access import AnyPath, Paths
 from ..features.record.client import open_folder, snapshot_of
 from ..features.record.requests import SaveState, TakeCheckpoint
 from ..features.restore.requests import Restore, Reverse
 from ..model.checking import checked
+from ..model.errors import RefusedError
+from ..model.events import EVENT_TYPES, AnyEvent, Event
 from ..model.home import Home
 from ..model.records import Branch, Checkpoint, Message
 from ..model.reports import (
@@ -28,10 +34,39 @@ from ..model.reports import (
     Taken,
     Transfer,
 )
+from ..protocol.client import Client
+from ..protocol.requests import Status, Subscribe
 from . import history
 from .access import price_calls
 from .driving import Driving
-from .events import Subscription
+
+
+class Subscription:
+    """Events as they happen. Iterating blocks; `close` ends it, from any thread."""
+
+    def __init__(self, client: Client, types: tuple[str, ...]) -> None:
+        for each in types:
+            if each not in EVENT_TYPES:  # it would wait for ever
+                known = f"The types are: {', '.join(EVENT_TYPES)}."
+                raise RefusedError(f"There is no event of the type {each!r}.", known)
+        client.call(Status())
+        self._types = types
+        self._exchange = client.open(Subscribe())
+        self._updates = iter(self._exchange)
+        next(self._updates, None)  # the daemon confirms that no later event will be missed
+
+    def __iter__(self) -> Iterator[Event]:
+        events = (msgspec.convert(update, AnyEvent) for update in self._updates)
+        return (event for event in events if not self._types or event.type in self._types)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._exchange.close()
 
 
 @checked
@@ -90,7 +125,7 @@ class Project(Driving):
 
     def messages(self, id: str, *, last: int | None = None) -> list[Message]:
         """The conversation as it stood at a checkpoint."""
-        return messages.messages_at(self._access.reader, self.load(id), last)
+        return messages_at(self._access.reader, self.load(id), last)
 
     def diff(self, old: str, new: str | None = None) -> Diff:
         """What changed from one checkpoint to another, or to the files as they are now."""

@@ -9,7 +9,7 @@ from typing import Literal
 
 import msgspec
 
-from ..db.sessions import latest_run
+from ..db.runs import latest_run
 from ..features.runs.requests import Caller, Follow, HoldPty, ListPermissionRequests, Pause, Send
 from ..lifecycle.refusals import LONGEST_PROMPT as LONGEST_PROMPT
 from ..model.checking import wrong

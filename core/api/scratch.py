@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..db.tree import files_of
+from ..db.checkpoints import files_of
 from ..features.bisect import bisection
 from ..features.scratch import checkpoints
 from ..model.scratch import Monitor

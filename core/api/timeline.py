@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ..db import sessions, tree
+from ..db import checkpoints, sessions
 from ..db.operations import finished_operations
 from ..features.doctor.requests import CheckHealth
 from ..features.record.requests import (
@@ -15,10 +15,13 @@ from ..features.record.requests import (
     RenameBranch,
 )
 from ..features.restore.requests import Restore
-from ..model.records import Change, Checkpoint, Operation, Run, Session
+from ..model.records import Change, Checkpoint, Operation, Run
 from ..model.reports import Health, OnProgress, Restoration, Scope, WorkingFiles
-from .access import access
+from .access import access, in_project
 from .project import Project
+
+checkpoints_starting = in_project(checkpoints.checkpoints_starting)
+sessions_starting = in_project(sessions.sessions_starting)
 
 
 def health(project: Project) -> Health:
@@ -44,16 +47,6 @@ def changes(project: Project, id: str) -> list[Change]:
 def prompt_of(project: Project, checkpoint: Checkpoint) -> str | None:
     run = access(project).reader.find(Run, checkpoint.run)
     return run.prompt if run else None
-
-
-def checkpoints_starting(project: Project, prefix: str, limit: int) -> list[Checkpoint]:
-    """The latest whose ids start with `prefix`."""
-    return tree.checkpoints_starting(access(project).reader, access(project).project, prefix, limit)
-
-
-def sessions_starting(project: Project, prefix: str, limit: int) -> list[Session]:
-    here = access(project)
-    return sessions.sessions_starting(here.reader, here.project, prefix, limit)
 
 
 def move_here(project: Project, old_root: Path) -> None:

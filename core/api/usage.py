@@ -1,9 +1,7 @@
 """Tokens, cost and disk use."""
 
-from ..db import disk_usage as disk
 from ..db import usage
-from ..db.folders import first_root
-from ..db.forks import every_project
+from ..db.folders import every_project, first_root
 from ..features.access import Access
 from ..model.config import MEGABYTE, load_config
 from ..model.usage import DiskUsage, UsageReport
@@ -39,4 +37,4 @@ def _disk_usage(here: Access, project: str) -> DiskUsage:
         load_config(here.home, first_root(here.reader, project)),
     )
     budget = int(config.storage.budget_mb * MEGABYTE)
-    return disk.disk_usage(here.reader, project, path, ObjectStore(path).size(), budget)
+    return usage.disk_usage(here.reader, project, path, ObjectStore(path).size(), budget)

@@ -20,8 +20,7 @@ from ..db.connection import WriteConnection
 from ..engine.engine import Engine
 from ..engine.recording.waiting_hook import WaitingHook
 from ..model.config import MEGABYTE
-from ..model.errors import RefusedError, TurntreeError
-from ..model.failures import describe
+from ..model.errors import RefusedError, TurntreeError, describe
 from ..model.home import Home
 from ..protocol import wire
 from ..protocol.requests import DaemonProcess, Status, Stop, Subscribe

@@ -1,7 +1,8 @@
 """Which paths changed at which checkpoints, and who changed them."""
 
-from ..model.records import Adoption, Checkpoint
+from ..model.records import Adoption, Change, Checkpoint, Status
 from ..model.reports import Revision
+from .checkpoints import lineage
 from .reader import Reader
 from .rows import text
 
@@ -50,3 +51,32 @@ def snapshot_pairs(reader: Reader, project: str) -> list[tuple[str, ...]]:
 
 def adoptions_since(reader: Reader, checkpoint: Checkpoint) -> list[Adoption]:
     return reader.where(Adoption, "folder = ? AND seq >= ?", checkpoint.folder, checkpoint.seq)
+
+
+def written_files(reader: Reader, checkpoint: Checkpoint) -> list[Change]:
+    where = "checkpoint = ? AND status NOT IN (?, ?) ORDER BY path"
+    return reader.where(Change, where, checkpoint.id, Status.REMOVED, Status.SKIPPED)
+
+
+def changes_between(reader: Reader, earlier: Checkpoint, later: Checkpoint) -> list[Change]:
+    """In the later one's folder, on any branch, oldest first."""
+    sql = """SELECT h.* FROM checkpoints c JOIN changes h ON h.checkpoint = c.id
+             WHERE c.seq > ? AND c.seq <= ? AND +c.folder = ? ORDER BY c.seq"""
+    return reader.query(Change, sql, earlier.seq, later.seq, later.folder)
+
+
+def changes_since(reader: Reader, target: Checkpoint, head: Checkpoint) -> list[Change]:
+    """Those on the way to `head` that are not on the way to `target`."""
+    shared = lineage(reader, target)
+    sql = """SELECT h.* FROM checkpoints c JOIN changes h ON h.checkpoint = c.id
+             WHERE c.project = ? AND c.branch = ? AND c.seq > ? AND c.seq <= ?"""
+    return [
+        change
+        for branch, seq in lineage(reader, head).items()
+        for change in reader.query(Change, sql, head.project, branch, shared.get(branch, -1), seq)
+    ]
+
+
+def changes_in_session(reader: Reader, session: str) -> list[Change]:
+    sql = "SELECT t.* FROM checkpoints c JOIN changes t ON t.checkpoint = c.id WHERE c.session = ?"
+    return reader.query(Change, sql, session)

@@ -1,7 +1,21 @@
-"""Conversations, and the sessions that they belong to."""
+"""Conversations, their messages, and where checkpoints lie in them."""
 
-from ..model.records import Checkpoint, Conversation, Session
+from msgspec.structs import replace
+
+from ..model.records import (
+    Checkpoint,
+    Conversation,
+    Import,
+    Message,
+    Role,
+    Session,
+)
 from .reader import Reader
+from .rows import text
+
+END = 2**62
+SUBAGENT = "Subagent"
+_COPIES = "conversation IN (SELECT id FROM conversations WHERE native_id = ? AND agent = ?)"
 
 
 def latest_copy(reader: Reader, agent: str, native_id: str, path: str = "") -> Conversation | None:
@@ -50,15 +64,6 @@ def was_compacted_since_last_turn(reader: Reader, conversation: str) -> bool:
     return bool(reader.value(sql, conversation))
 
 
-def opening_checkpoint(reader: Reader, session: str) -> Checkpoint | None:
-    where = "session = ? AND kind = 'prompt' AND conversation IS NOT NULL ORDER BY seq"
-    return reader.first_where(Checkpoint, where, session)
-
-
-def latest_checkpoint(reader: Reader, session: str | None) -> Checkpoint | None:
-    return reader.first_where(Checkpoint, "session = ? ORDER BY seq DESC", session)
-
-
 def checkpoints_in_own_conversations(
     reader: Reader, session: Session, seq: int
 ) -> list[Checkpoint]:
@@ -76,3 +81,168 @@ def later_steps_at_same_position(reader: Reader, step: Checkpoint, except_label:
     sql = """SELECT count(*) FROM checkpoints WHERE conversation = ? AND position = ? AND seq > ?
              AND kind = 'step' AND instr(label, ?) != 1"""
     return int(reader.value(sql, step.conversation, step.position, step.seq, except_label))
+
+
+def is_recorded(reader: Reader, conversation: Conversation) -> bool:
+    """It came through hooks or a bundle, or was imported and has since been resumed."""
+    with_files = "conversation = ? AND snapshot IS NOT NULL"
+    return bool(
+        conversation.pid
+        or not reader.first(Import, conversation=conversation.id)
+        or reader.first_where(Checkpoint, with_files, conversation.id)
+    )
+
+
+def conversations_used(reader: Reader, session: str) -> list[Conversation]:
+    """The session's own, and any other that its checkpoints point into."""
+    used = "session = ?1 OR id IN (SELECT conversation FROM checkpoints WHERE session = ?1)"
+    return reader.where(Conversation, f"{used} ORDER BY rowid", session)
+
+
+def transcript_paths(reader: Reader) -> set[str | None]:
+    return {path for (path,) in reader.rows("SELECT path FROM conversations")}
+
+
+def stored_under(reader: Reader, conversation: Conversation) -> str:
+    """Its own id or, if a restore wrote it and it has not been resumed, that of its source."""
+    sql = """SELECT conversation FROM checkpoints
+             WHERE id = ?2 AND NOT EXISTS (SELECT 1 FROM chunks WHERE conversation = ?1)"""
+    return reader.value(sql, conversation.id, conversation.tip) or conversation.id
+
+
+def previous_in_conversation(reader: Reader, this: Checkpoint) -> Checkpoint | None:
+    parent = "id = ? AND session = ? AND conversation NOT NULL"
+    earlier = "conversation = ? AND seq < ? ORDER BY seq DESC"
+    found = reader.first_where(Checkpoint, parent, this.parent, this.session)
+    return found or reader.first_where(Checkpoint, earlier, this.conversation, this.seq)
+
+
+def unplaced_checkpoints(reader: Reader, conversation: str) -> list[Checkpoint]:
+    return reader.where(
+        Checkpoint, "conversation = ? AND anchor IS NOT NULL ORDER BY seq", conversation
+    )
+
+
+def checkpoint_in_any_copy(reader: Reader, of: Conversation, before: int) -> Checkpoint | None:
+    where = f"{_COPIES} AND seq < ? ORDER BY seq DESC"
+    return reader.first_where(Checkpoint, where, of.native_id, of.agent, before)
+
+
+def checkpoint_at(
+    reader: Reader, conversation: str, position: int, before: int
+) -> Checkpoint | None:
+    # Records that hold no message can lie between a turn's end and the next prompt.
+    where = """conversation = ?1 AND seq < ?3 AND position <= (
+                   SELECT coalesce(min(start), ?2) FROM messages
+                   WHERE conversation = ?1 AND subagent IS NULL AND start >= ?2)
+               ORDER BY kind = 'prompt', position DESC, seq DESC"""
+    return reader.first_where(Checkpoint, where, conversation, position, before)
+
+
+def message_in_any_copy(reader: Reader, of: Conversation, message: str) -> Message | None:
+    where = f'id = ? AND "end" > 0 AND {_COPIES} ORDER BY seq DESC'
+    return reader.first_where(Message, where, message, of.native_id, of.agent)
+
+
+def start_of_last_messages(reader: Reader, conversation: str, before: int, count: int) -> int:
+    sql = """SELECT min(start) FROM (
+                 SELECT start FROM messages WHERE conversation = ? AND subagent IS NULL
+                 AND start < ? ORDER BY start DESC LIMIT ?)"""
+    return reader.value(sql, conversation, before, count) or 0
+
+
+def messages_between(reader: Reader, conversation: str, start: int, end: int) -> list[Message]:
+    """The main agent's messages in this stretch of a transcript."""
+    where = "conversation = ? AND subagent IS NULL AND start >= ? AND start < ? ORDER BY start, seq"
+    return reader.where(Message, where, conversation, start, end)
+
+
+def messages_at(reader: Reader, checkpoint: Checkpoint, last: int | None = None) -> list[Message]:
+    """The conversation up to a checkpoint, or its `last` messages, less what was rewound."""
+    if checkpoint.conversation is None:
+        return []
+    end = END if checkpoint.position is None else checkpoint.position
+    where = "conversation = ? AND subagent IS NULL AND start < ? ORDER BY start DESC, seq DESC"
+    found: list[Message] = []
+    while True:
+        wanted = -1 if last is None else last - len(found)
+        for message in reader.where(
+            Message, f"{where} LIMIT ?", checkpoint.conversation, end, wanted
+        ):
+            found.append(message)
+            if message.follows is not None and message.follows < message.start:
+                end = message.follows
+                break
+        else:
+            return found[::-1]
+
+
+def subagent_messages(reader: Reader, call: Message) -> list[Message]:
+    """What the subagent that a call started went on to say and do."""
+    if call.role is not Role.CALL or call.call is None:
+        return []
+    where = "conversation = ? AND subagent = ? ORDER BY start, seq"
+    return reader.where(Message, where, call.conversation, call.call)
+
+
+def with_unannounced_subagents(reader: Reader, messages: list[Message]) -> list[Message]:
+    """Some transcripts do not say which call started a subagent. Each such subagent that began
+    during these messages gets a call of its own, placed by its time."""
+    if not messages:
+        return []
+    conversation, calls = messages[0].conversation, {message.call for message in messages}
+    every = "SELECT DISTINCT subagent FROM messages WHERE conversation = ? AND subagent NOT NULL"
+    where = "conversation = ? AND subagent = ? ORDER BY start, seq"
+    found = list(messages)
+    for (subagent,) in reader.rows(every, conversation):
+        first = (
+            None
+            if subagent in calls
+            else reader.first_where(Message, where, conversation, subagent)
+        )
+        if first and first.at:
+            later = (index for index, each in enumerate(found) if each.at and each.at > first.at)
+            if index := next(later, 0):
+                call = {"role": Role.CALL, "tool": SUBAGENT, "call": subagent, "subagent": None}
+                found.insert(index, replace(first, id=f"subagent {subagent}", **call))
+    return found
+
+
+def latest_calls(reader: Reader, project: str, limit: int) -> list[str]:
+    """The subject of each tool call, such as its command. The latest first."""
+    sql = """SELECT m.text FROM sessions s JOIN conversations c ON c.session = s.id
+             JOIN messages m ON m.conversation = c.id
+             WHERE s.project = ? AND m.role = ? ORDER BY m.seq DESC LIMIT ?"""
+    return [text(subject) for (subject,) in reader.rows(sql, project, Role.CALL, limit)]
+
+
+def successful_calls(reader: Reader, conversation: str, run: str | None) -> list[Message]:
+    calls = reader.where(Message, "run = ? AND role = 'call' ORDER BY seq", run)
+    sql = "SELECT call FROM messages WHERE conversation = ? AND failed"
+    failed = {call for (call,) in reader.rows(sql, conversation)}
+    return [each for each in calls if each.call not in failed]
+
+
+def has_prompt_at(reader: Reader, agent: str, at: str) -> bool:
+    sql = """SELECT 1 FROM conversations c JOIN messages m ON m.conversation = c.id
+             WHERE c.agent = ? AND m.role = 'prompt' AND m.at = ? LIMIT 1"""
+    return bool(reader.value(sql, agent, at))
+
+
+def has_prompt(reader: Reader, conversation: str, prompt: Message) -> bool:
+    sql = (
+        "SELECT 1 FROM messages WHERE conversation = ? AND role = 'prompt' AND text = ? AND at IS ?"
+    )
+    return bool(reader.value(sql, conversation, prompt.text, prompt.at))
+
+
+def main_message_ids(reader: Reader, conversation: str) -> set[str]:
+    sql = "SELECT id FROM messages WHERE conversation = ? AND subagent IS NULL"
+    return {identifier for (identifier,) in reader.rows(sql, conversation)}
+
+
+def run_starts(reader: Reader, conversation: str) -> list[tuple[int, str]]:
+    """Where each run's messages begin in the transcript, in order."""
+    sql = """SELECT min(start), run FROM messages WHERE conversation = ? AND subagent IS NULL
+             AND run IS NOT NULL GROUP BY run ORDER BY 1"""
+    return [(start, run) for start, run in reader.rows(sql, conversation)]

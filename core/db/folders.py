@@ -1,8 +1,8 @@
-"""Working folders and their projects."""
+"""Working folders, their projects and forks, and the gaps in their recording."""
 
 from pathlib import Path
 
-from ..model.records import Checkpoint, Gap
+from ..model.records import Folder, Gap
 from .reader import Reader
 from .rows import text
 
@@ -18,14 +18,6 @@ def purged_paths(reader: Reader, project: str) -> tuple[str, ...]:
     return tuple(text(path) for (path,) in reader.rows(sql, project))
 
 
-def head_of(reader: Reader, folder: str) -> Checkpoint | None:
-    return reader.first_where(Checkpoint, "id = (SELECT head FROM folders WHERE id = ?)", folder)
-
-
-def latest_seq(reader: Reader) -> int:
-    return reader.value("SELECT max(seq) FROM checkpoints") or 0
-
-
 def open_gaps(reader: Reader, folder: str | None) -> list[Gap]:
     """Those that no checkpoint has followed yet."""
     return reader.where(Gap, "folder IS ? AND checkpoint IS NULL", folder)
@@ -34,3 +26,26 @@ def open_gaps(reader: Reader, folder: str | None) -> list[Gap]:
 def all_gaps(reader: Reader, folder: str | None) -> list[Gap]:
     """The folder's and those of no known folder, latest first."""
     return reader.where(Gap, "folder IS ? OR folder IS NULL ORDER BY at DESC", folder)
+
+
+def folders_of(reader: Reader, project: str) -> list[Folder]:
+    """The original first."""
+    return reader.where(Folder, "project = ? ORDER BY rowid", project)
+
+
+def recorded_folders(reader: Reader, roots: list[str]) -> list[Folder]:
+    """A session that was imported from a wide folder does not make that folder a project."""
+    where = f"head IS NOT NULL AND root IN ({', '.join('?' * len(roots))})"
+    return reader.where(Folder, where, *roots)
+
+
+def every_project(reader: Reader) -> list[str]:
+    return [project for (project,) in reader.rows("SELECT DISTINCT project FROM folders")]
+
+
+def off_limits(reader: Reader, folder: Folder | None) -> list[Path]:
+    """Where an agent in this folder must not go: from a fork, into any other of the project."""
+    if folder is None or folder.origin is None:
+        return []
+    roots = (Path(other.root) for other in folders_of(reader, folder.project))
+    return [root for root in roots if not Path(folder.root).is_relative_to(root)]

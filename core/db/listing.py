@@ -10,7 +10,7 @@ import msgspec
 
 from ..model.graph import Graph, Span
 from ..model.records import Checkpoint, Conversation, Folder, Kind, Role, Session
-from .messages import messages_at
+from .conversations import messages_at
 from .reader import Reader
 from .sessions import agent_session
 

@@ -34,3 +34,11 @@ def note_attempt(
         tx.execute(sql, revision, problem, run)
     else:
         tx.execute("UPDATE outbox SET error = ? WHERE NOT rejected", problem)
+
+
+def unsent_runs(reader: Reader, session: str) -> tuple[int, str | None]:
+    """How many runs could not be posted to the context server, and one of the errors."""
+    sql = """SELECT count(*), max(o.error) FROM outbox o JOIN runs r ON r.id = o.run
+             WHERE r.session = ? AND o.error IS NOT NULL"""
+    [(count, error)] = reader.rows(sql, session)
+    return count, error

@@ -1,6 +1,10 @@
 """A session's runs, and the processes of those that turntree started."""
 
-from ..model.records import Dispatch, Run, Session
+from ..model.records import (
+    Dispatch,
+    Run,
+    Session,
+)
 from ..model.states import RunState
 from .reader import Reader
 
@@ -45,3 +49,37 @@ def unfinished_dispatches(reader: Reader) -> list[Dispatch]:
     running = f"{_DISPATCHES} d.session {_ACTIVE} AND r.state IN ('pending', 'running')"
     unanswered = reader.where(Dispatch, "response IS NULL AND pid IS NOT NULL")
     return reader.query(Dispatch, running) + unanswered
+
+
+def started_runs(reader: Reader, session: str, after: str | None = None) -> list[Run]:
+    """A session's runs in order, less any that never left the queue."""
+    where = """session = ? AND started_at IS NOT NULL
+               AND rowid > coalesce((SELECT rowid FROM runs WHERE id = ?), 0) ORDER BY rowid"""
+    return reader.where(Run, where, session, after)
+
+
+def earlier_runs_of_task(reader: Reader, run: Run) -> list[Run]:
+    """Those that other sessions started."""
+    where = """task = ? AND session != ? AND started_at IS NOT NULL
+               AND rowid < (SELECT rowid FROM runs WHERE id = ?) ORDER BY rowid"""
+    return reader.where(Run, where, run.task, run.session, run.id)
+
+
+def request_of(reader: Reader, run: Run) -> str:
+    """The prompt that began a run's task. A run that resumes it has another."""
+    first = reader.first_where(Run, "task = ? ORDER BY rowid", run.task)
+    return (first or run).prompt
+
+
+def runs_as_inserted(reader: Reader, session: str) -> list[Run]:
+    return reader.where(Run, "session = ? ORDER BY rowid", session)
+
+
+def first_start(reader: Reader, session: str) -> str | None:
+    return reader.value("SELECT min(started_at) FROM runs WHERE session = ?", session) or None
+
+
+def prompt_at(reader: Reader, session: str, time: str) -> str | None:
+    where = "session = ? AND created_at <= ? ORDER BY rowid DESC"
+    run = reader.first_where(Run, where, session, time)
+    return run.prompt if run else None

@@ -9,9 +9,10 @@ from itertools import islice
 
 from ..model.records import Checkpoint, Kind, Message, Role
 from ..model.search import Hit, Query
-from .messages import END
+from .conversations import END
 from .reader import Reader
 from .rows import text
+from .transaction import Transaction
 
 SEARCHED = "('prompt', 'reply', 'call')"
 """The roles in the index. The triggers of its migration name them too."""
@@ -19,6 +20,7 @@ SEARCHED = "('prompt', 'reply', 'call')"
 _WORDS_IN_SQL = 8
 _TRIGRAMS = 24
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+INDEX_BATCH = 500
 
 
 def _like(query: Query, column: str) -> tuple[str, list[str]]:
@@ -136,3 +138,25 @@ def _paths(reader: Reader, project: str | None, query: Query) -> Iterator[Hit]:
         if query.matches(path := text(stored)):
             place = {"checkpoint": id, "session": session, "root": text(root), "at": at}
             yield Hit(kind="path", text=path, path=path, **place)
+
+
+def newest_message(reader: Reader) -> int:
+    return reader.value("SELECT max(seq) FROM messages") or 0
+
+
+def index_is_behind(reader: Reader) -> bool:
+    sql = "SELECT stale OR reached < ? FROM search_progress"
+    return bool(reader.value(sql, newest_message(reader)))
+
+
+def index_some(tx: Transaction) -> None:
+    """Do one short piece of the work."""
+    if tx.value("SELECT stale FROM search_progress"):
+        # A deletion only masks an entry, until the index is merged.
+        tx.execute("INSERT INTO search_index (search_index) VALUES ('optimize')")
+    batch = f"""(SELECT seq, role, text FROM messages
+        WHERE seq > (SELECT reached FROM search_progress) ORDER BY seq LIMIT {INDEX_BATCH})"""
+    searched = f"SELECT seq, text FROM {batch} WHERE role IN {SEARCHED}"
+    tx.execute(f"INSERT INTO search_index (rowid, text) {searched}")
+    last = f"SELECT coalesce(max(seq), reached) FROM {batch}"
+    tx.execute(f"UPDATE search_progress SET stale = 0, reached = ({last})")

@@ -1,9 +1,22 @@
-"""Finding sessions, and summing them up."""
+"""Finding sessions, counting them and summing them up."""
 
+from typing import NamedTuple
+
+from ..lifecycle.limits import Counts
 from ..model.errors import NotFoundError
-from ..model.records import NO_AGENT, Conversation, Run, Session, short
+from ..model.records import (
+    NO_AGENT,
+    Conversation,
+    Dispatch,
+    Folder,
+    Run,
+    Session,
+    short,
+)
 from ..model.reports import SessionSummary
 from .reader import Reader
+from .runs import latest_run
+from .transaction import Transaction
 
 _SUMMARIES = """
 SELECT s.*, f.root,
@@ -19,6 +32,8 @@ SELECT s.*, f.root,
 FROM sessions s JOIN folders f ON f.id = s.folder LEFT JOIN model_calls m ON m.session = s.id
 WHERE {} GROUP BY s.id ORDER BY s.updated_at DESC, s.rowid DESC
 """
+_DRIVEN = """SELECT count(*) FILTER (WHERE project = ?), count(*) FROM sessions s
+             WHERE state IN ({}) AND id IN (SELECT session FROM dispatches WHERE {})"""
 
 
 def summaries(reader: Reader, project: str | None) -> list[SessionSummary]:
@@ -74,16 +89,6 @@ def latest_agent_session(reader: Reader, folder: str | None) -> Session | None:
     return reader.first_where(Session, where, folder, NO_AGENT)
 
 
-def latest_run(reader: Reader, session: str) -> Run | None:
-    return reader.first_where(Run, "session = ? ORDER BY rowid DESC", session)
-
-
-def prompt_at(reader: Reader, session: str, time: str) -> str | None:
-    where = "session = ? AND created_at <= ? ORDER BY rowid DESC"
-    run = reader.first_where(Run, where, session, time)
-    return run.prompt if run else None
-
-
 def last_prompt_and_erasure(reader: Reader, folder: str | None, agent: str) -> list[str | None]:
     """When an agent's prompt was last recorded here, and when any session was last erased."""
     sql = """SELECT max(r.created_at) FROM runs r JOIN sessions s ON s.id = r.session
@@ -91,9 +96,67 @@ def last_prompt_and_erasure(reader: Reader, folder: str | None, agent: str) -> l
     return [reader.value(sql, folder, agent), reader.value("SELECT max(erased_at) FROM cleanups")]
 
 
-def unsent_runs(reader: Reader, session: str) -> tuple[int, str | None]:
-    """How many runs could not be posted to the context server, and one of the errors."""
-    sql = """SELECT count(*), max(o.error) FROM outbox o JOIN runs r ON r.id = o.run
-             WHERE r.session = ? AND o.error IS NOT NULL"""
-    [(count, error)] = reader.rows(sql, session)
-    return count, error
+def merge_session(tx: Transaction, session: Session, runs: list[Run]) -> None:
+    """What is here already changes only if the other machine knows of something later."""
+    newer = """(id) DO UPDATE SET updated_at = excluded.updated_at,
+        conversation = excluded.conversation WHERE excluded.updated_at > updated_at"""
+    finished = """(id) DO UPDATE SET state = excluded.state, ended_at = excluded.ended_at,
+        error = excluded.error WHERE runs.ended_at IS NULL AND excluded.ended_at IS NOT NULL"""
+    tx.insert_or(newer, [session])
+    tx.insert_or(finished, runs)
+
+
+def open_sessions(reader: Reader, project: str) -> Counts:
+    """The sessions that turntree has run and that are not over. Recorded ones do not count."""
+    return Counts(
+        *reader.rows(_DRIVEN.format("'idle', 'queued', 'running', 'paused'", 1), project)[0]
+    )
+
+
+def running_sessions(reader: Reader, project: str) -> Counts:
+    unanswered = "response IS NULL AND NOT superseded"
+    return Counts(*reader.rows(_DRIVEN.format("'running', 'paused'", unanswered), project)[0])
+
+
+class Active(NamedTuple):
+    session: SessionSummary
+    prompt: str
+
+
+class Situation(NamedTuple):
+    active: tuple[Active, ...] = ()
+    """The project's running and paused sessions, and then the queued ones in their order."""
+    subject: SessionSummary | None = None
+    latest: Run | None = None
+    """The subject's latest run."""
+    run: Run | None = None
+    """The same, if turntree started it."""
+    continued: bool = False
+    """Whether the subject has gone on as another session."""
+
+
+def situation(reader: Reader, folder: Folder | None, viewed: str | None) -> Situation:
+    """The subject is the `viewed` session, or else one at work, or else the latest one."""
+    where = """state IN ('queued', 'running', 'paused') AND +project = ?
+               ORDER BY state = 'queued',
+                   (SELECT max(rowid) FROM runs WHERE session = sessions.id)"""
+    active = []
+    for each in reader.where(Session, where, folder and folder.project):
+        run = latest_run(reader, each.id)
+        active.append(Active(summary(reader, each.id), run.prompt if run else ""))
+    found = agent_session(reader, viewed)
+    if found is None and folder:
+        here = [entry.session for entry in active if entry.session.folder == folder.id]
+        found = here[0] if here else latest_agent_session(reader, folder.id)
+    if found is None:
+        return Situation(tuple(active))
+    known = (entry.session for entry in active if entry.session.id == found.id)
+    run = latest_run(reader, found.id)
+    return Situation(
+        tuple(active),
+        next(known, None) or summary(reader, found.id),
+        run,
+        run if run and reader.find(Dispatch, run.id) else None,
+        found.state == "failed"
+        and bool(reader.first(Session, project=found.project, forked_from=found.id)),
+    )

@@ -1,13 +1,32 @@
-"""Tokens and cost, added up. Each model call is one row, so each counts once."""
+"""Tokens, cost and disk use. Each model call is one row, so each counts once."""
 
+from collections.abc import Sequence
 from enum import StrEnum, auto
+from pathlib import Path
 
-from ..model.records import Tokens
-from ..model.usage import Usage, UsageReport
+from ..model.records import (
+    ModelCall,
+    Tokens,
+)
+from ..model.usage import DiskUsage, Usage, UsageReport
+from .folders import first_root, purged_paths
 from .reader import Reader
+from .rows import text
+from .transaction import Transaction
 
 UNPRICED = "cost_usd IS NULL AND NOT estimated"
 """A call that has been looked up in vain has `estimated` set, and still no cost."""
+_BESIDE_FILES = """
+SELECT total(size), total(length(data)) FROM (
+    SELECT size, data FROM state_records WHERE checkpoint IN (
+        SELECT id FROM checkpoints WHERE project = ?1)
+    UNION ALL
+    SELECT size, data FROM chunks WHERE conversation IN (
+        SELECT c.id FROM conversations c JOIN sessions s ON s.id = c.session WHERE s.project = ?1))
+"""
+_TRANSCRIPTS = """SELECT total(k.size), total(length(k.data)) FROM sessions s
+    JOIN conversations c ON c.session = s.id JOIN chunks k ON k.conversation = c.id
+    WHERE s.project = ?"""
 
 
 class Grouping(StrEnum):
@@ -59,3 +78,78 @@ def usage_report(reader: Reader, project: str | None) -> UsageReport:
 
 def has_unpriced_calls(reader: Reader) -> bool:
     return bool(reader.value(f"SELECT 1 FROM model_calls WHERE {UNPRICED} LIMIT 1"))
+
+
+def spending(reader: Reader, folder: str, since: str) -> tuple[float | None, bool, int]:
+    """The cost of a folder's sessions since a time, whether that is an estimate, and the turns."""
+    here = "session IN (SELECT id FROM sessions WHERE folder = ?1)"
+    sql = f"""SELECT iif(count(*) = count(cost_usd), total(cost_usd), NULL), max(estimated),
+                  (SELECT count(*) FROM runs WHERE {here} AND created_at > ?2)
+              FROM model_calls WHERE {here} AND coalesce(at, ?2) >= ?2"""
+    [(cost, estimated, turns)] = reader.rows(sql, folder, since)
+    return cost, bool(estimated), turns
+
+
+def model_calls(reader: Reader, session: str) -> list[ModelCall]:
+    return reader.where(ModelCall, "session = ? ORDER BY at", session)
+
+
+def timed_model_calls(reader: Reader, session: str) -> list[ModelCall]:
+    where = "session = ? AND run IS NOT NULL AND at > '' ORDER BY at"
+    return reader.where(ModelCall, where, session)
+
+
+def use_price_table(tx: Transaction, version: str) -> None:
+    """A new table may know the models that the last one did not."""
+    if tx.value("SELECT version FROM price_table") != version:
+        tx.execute("UPDATE model_calls SET estimated = 0 WHERE cost_usd IS NULL")
+        tx.execute("UPDATE price_table SET version = ?", version)
+
+
+def unpriced_models(reader: Reader) -> list[tuple[str, str | None]]:
+    """Each with the day of its use."""
+    sql = f"SELECT DISTINCT model, date(at) FROM model_calls WHERE {UNPRICED}"
+    return [(text(model), day) for model, day in reader.rows(sql)]
+
+
+def price_calls(
+    tx: Transaction, model: str, day: str | None, tiers: Sequence[Sequence[float]]
+) -> None:
+    """A tier is a least size of input, and four rates. With none, the cost stays unknown."""
+    these = f"WHERE {UNPRICED} AND model = ?1 AND date(at) IS ?2"
+    apply = f"""UPDATE model_calls SET estimated = 1,
+        cost_usd = (input * ?4 + output * ?5 + cache_read * ?6 + cache_write * ?7) / 1e6
+        {these} AND input + cache_read + cache_write > ?3"""
+    for tier in reversed(tiers):
+        tx.execute(apply, model, day, *tier)
+    tx.execute(f"UPDATE model_calls SET estimated = 1 {these}", model, day)
+
+
+def disk_usage(reader: Reader, project: str, store: Path, size: int, budget: int) -> DiskUsage:
+    """`size` and `budget` are those of the store, in bytes."""
+    sql = "SELECT kind, count(*), sum(pinned) FROM checkpoints WHERE project = ? GROUP BY kind"
+    kinds = reader.rows(sql, project)
+    [(original, stored)] = reader.rows(_TRANSCRIPTS, project)
+    sql = "SELECT thinned, thinned_at FROM cleanups WHERE project = ?"
+    thinned, thinned_at = next(map(tuple, reader.rows(sql, project)), (0, None))
+    return DiskUsage(
+        root=str(first_root(reader, project)),
+        store=str(store),
+        store_bytes=size,
+        budget_bytes=budget,
+        transcript_bytes=int(stored),
+        transcript_original_bytes=int(original),
+        sessions=reader.value("SELECT count(*) FROM sessions WHERE project = ?", project),
+        checkpoints=sum(count for _, count, _ in kinds),
+        kinds={kind: count for kind, count, _ in kinds},
+        pinned=sum(pinned for _, _, pinned in kinds),
+        thinned=thinned,
+        thinned_at=thinned_at,
+        purged=purged_paths(reader, project),
+    )
+
+
+def bytes_in_database(reader: Reader, project: str) -> tuple[int, int]:
+    """The size of its transcripts and saved states, before and after compression."""
+    [(plain, packed)] = reader.rows(_BESIDE_FILES, project)
+    return int(plain), int(packed)

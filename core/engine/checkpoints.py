@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, TypedDict
 
-from ..db.folders import head_of, latest_seq, open_gaps
+from ..db.checkpoints import branch_after, head_of, latest_seq
+from ..db.folders import open_gaps
 from ..db.transaction import Transaction
-from ..db.tree import branch_after
 from ..model.errors import StoreError
 from ..model.events import CheckpointTaken
 from ..model.records import (

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from ..db.connection import WriteConnection
-from ..db.forks import folders_of
+from ..db.folders import folders_of
 from ..db.reader import Reader
 from ..model.config import Config, LiveConfig
 from ..model.errors import TurntreeError

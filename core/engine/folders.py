@@ -8,7 +8,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..db.folders import first_root, head_of
+from ..db.checkpoints import head_of
+from ..db.folders import first_root
 from ..db.reader import Reader
 from ..db.transaction import Transaction
 from ..model.config import LiveConfig

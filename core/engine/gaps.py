@@ -10,9 +10,8 @@ from time import time
 
 from ..db.folders import open_gaps
 from ..db.transaction import Transaction
-from ..model.errors import StoreError, TurntreeError
+from ..model.errors import StoreError, TurntreeError, describe
 from ..model.events import Problem
-from ..model.failures import describe
 from ..model.home import Home
 from ..model.records import Folder, Gap, new_id
 from ..workspace.known_roots import root_for

@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
+from ..model.errors import describe
 from ..model.events import Event, Problem
-from ..model.failures import describe
 
 Result = TypeVar("Result")
 

@@ -9,7 +9,8 @@ from pathlib import Path
 from time import time
 
 from ..agents.registry import adapter
-from ..db.folders import head_of, latest_seq, purged_paths
+from ..db.checkpoints import head_of, latest_seq
+from ..db.folders import purged_paths
 from ..db.reader import Reader
 from ..db.transaction import Transaction
 from ..model.agents import NAMES

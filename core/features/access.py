@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from ..db import schema
+from ..db.checkpoints import find_checkpoint
 from ..db.reader import Reader
 from ..db.sessions import any_session_at_work, find_session
-from ..db.tree import find_checkpoint
 from ..model.checking import wrong
 from ..model.config import Config, load_config
 from ..model.errors import PATHS_HINT, UNSETTLED, DaemonError, NotFoundError, RefusedError

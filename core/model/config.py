@@ -1,7 +1,9 @@
 """The TOML configuration: the user's file, with some keys overridden by the project's own."""
 
+import re
 import stat
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -9,7 +11,6 @@ import msgspec
 from msgspec import Meta, Struct
 
 from .agents import NAMES, TITLES
-from .config_errors import explain, leaves
 from .errors import ConfigError
 from .home import Home
 
@@ -25,6 +26,14 @@ PROJECT_KEYS = frozenset(
 
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 Count = Annotated[int, Meta(ge=0)]
+_TYPES = {
+    "float": "a number",
+    "int": "a whole number",
+    "str": "text",
+    "bool": "true or false",
+    "object": "a table",
+    "array": "a list",
+}
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
@@ -183,3 +192,48 @@ def _validate(settings: dict[str, Any], path: Path) -> Config:
         hint = f"The agents are: {', '.join(NAMES)}."
         raise ConfigError(f"{path}: agents.{name} is not an agent.", hint)
     return config
+
+
+def leaves(table: dict[str, Any], prefix: str = "") -> Iterator[str]:
+    """Each value's dotted key."""
+    for key, value in table.items():
+        if value and isinstance(value, dict):
+            yield from leaves(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}"
+
+
+def explain(settings: dict[str, Any], kind: type[Any], path: Path) -> ConfigError:
+    """Narrow the settings down to the one key that gives the same error by itself."""
+    from difflib import get_close_matches
+
+    def error_for(keys: list[str], value: Any) -> str | None:
+        for key in reversed(keys):
+            value = {key: value}
+        try:
+            msgspec.convert(value, kind)
+        except msgspec.ValidationError as error:
+            return str(error)
+        return None
+
+    keys: list[str] = []
+    value: Any = settings
+    cause = error_for(keys, value) or ""
+    while isinstance(value, dict) and error_for(keys, {}) != cause:
+        key = next((k for k in value if error_for([*keys, k], value[k]) == cause), None)
+        if key is None:
+            break
+        keys, value = [*keys, key], value[key]
+    name, hint = ".".join(keys), "The settings are listed in docs/configuration.md."
+    if "unknown field" not in cause:
+        words = re.sub("`([^`]*)`", _in_words, cause.partition(" - at `")[0])
+        return ConfigError(f"{path}: {name}: {words[0].lower()}{words[1:]}.", hint)
+    defaults = msgspec.to_builtins(kind())
+    close = get_close_matches(name, [*defaults, *leaves(defaults)], n=1, cutoff=0.65)
+    return ConfigError(
+        f"{path}: {name} is not a setting.", f"Did you mean {close[0]}?" if close else hint
+    )
+
+
+def _in_words(types: re.Match[str]) -> str:
+    return " or ".join(_TYPES.get(name, name) for name in types[1].split(" | ") if name != "null")

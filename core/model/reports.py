@@ -1,13 +1,14 @@
-"""The results of requests. Unlike those in `records`, these are not stored."""
+"""The results of requests, and their wording. Unlike those in `records`, these are not stored."""
 
+import json
 from collections.abc import Callable
 from enum import StrEnum, auto
 from typing import Any, Literal
 
 from msgspec import Struct
 
-from ..text import one_line, plural
-from .records import Checkpoint, Message, Session, Status, Tokens
+from ..text import legible, legible_name, one_line, plural
+from .records import OUTSIDE, TURNTREE, Checkpoint, Message, Session, Status, Tokens
 
 
 class Skipped(Struct, frozen=True):
@@ -204,6 +205,33 @@ class Revision(Struct, kw_only=True):
     snapshot: str | None
 
 
+_REASONS = {
+    Origin.OUTSIDE: "no tool was running",
+    Origin.BEFORE: "older than the recording",
+    Origin.UNSAVED: "in no checkpoint yet",
+}
+
+
+def who_wrote(line: BlamedLine) -> str:
+    return one_line(line.agent or line.origin) + "?" * line.uncertain
+
+
+def why_written(line: BlamedLine) -> str:
+    return line.prompt or line.step or _REASONS.get(line.origin, "")
+
+
+def who_changed(revision: Revision) -> str:
+    known = revision.author in (OUTSIDE, TURNTREE)
+    name = revision.agent or (revision.author if known else "agent")
+    return one_line(name) + "?" * revision.uncertain
+
+
+def why_changed(revision: Revision) -> str:
+    if revision.author == OUTSIDE:
+        return _REASONS[Origin.OUTSIDE]
+    return revision.prompt or revision.label
+
+
 class Forked(Struct, frozen=True, kw_only=True):
     session: str
     directory: str
@@ -313,6 +341,17 @@ class Output(Struct, frozen=True):
     def continues(self, earlier: "Output") -> bool:
         flowing = self.kind in (OutputKind.TEXT, OutputKind.THINKING)
         return flowing and (self.kind, self.id) == (earlier.kind, earlier.id)
+
+
+def spell_out(request: Output) -> str:
+    """All of a request's arguments, legibly. Nothing is cut, as what is left out could matter."""
+    lines = []
+    for name, value in (request.arguments or {}).items():
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        first, *rest = legible(text).rstrip("\n").split("\n")
+        lines += [f"{legible_name(name)}:{'' if rest else f' {first}'}"]
+        lines += [f"  {line}" for line in (first, *rest)] if rest else []
+    return "\n".join(lines) or legible(request.text)
 
 
 class Answer(StrEnum):

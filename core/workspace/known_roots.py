@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from ..db.forks import recorded_folders
+from ..db.folders import recorded_folders
 from ..db.reader import Reader
 from ..model.records import Folder
 from .names import on_disk, real_path

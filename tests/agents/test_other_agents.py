@@ -15,7 +15,7 @@ from support.waiting import wait_for
 from turntree.core.agents.base import SavedTranscript
 from turntree.core.agents.codex.trust import app_server
 from turntree.core.agents.registry import adapter
-from turntree.core.db.messages import subagent_messages
+from turntree.core.db.conversations import subagent_messages
 from turntree.core.db.reader import Reader
 from turntree.core.model.records import Kind, Role
 

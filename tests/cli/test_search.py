@@ -9,7 +9,7 @@ from support.recording import run, run_json, settled_log
 from support.waiting import wait_for
 from turntree.core.api import Project
 from turntree.core.api.access import access
-from turntree.core.api.search import search, search_changes
+from turntree.core.api.history import search, search_changes
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.features.history.requests import UpdateIndex
 from turntree.core.protocol.control import stop_daemon

@@ -8,7 +8,7 @@ import pytest
 
 from support.driving import SMALL, WIDE, main_screen, press, settle
 from support.story import NOW, record_story
-from turntree.core.api import Output, OutputKind, activity, runs
+from turntree.core.api import Output, OutputKind, browsing, runs
 from turntree.core.model.home import Home
 from turntree.core.protocol.control import stop_daemon
 from turntree.tui.base import formats
@@ -62,17 +62,17 @@ def story(recordings, sandbox, monkeypatch):
 @pytest.mark.parametrize("screen", SCREENS)
 def test_screen(snap_compare, story, monkeypatch, screen, size):
     """A live agent would change the picture, so only its session's state and output are staged."""
-    (fields, keys), real = SCREENS[screen], activity.situation
+    (fields, keys), real = SCREENS[screen], browsing.situation
 
     def staged(project, viewed):
         found = real(project, viewed)
         subject = msgspec.convert(msgspec.to_builtins(found.subject) | fields, type(found.subject))
         if subject.state in ("idle", "failed"):
             return found._replace(subject=subject)
-        active = (activity.Active(subject, OUTPUT[0].text),)
+        active = (browsing.Active(subject, OUTPUT[0].text),)
         return found._replace(active=active, subject=subject, run=found.latest)
 
-    monkeypatch.setattr(activity, "situation", staged)
+    monkeypatch.setattr(browsing, "situation", staged)
     monkeypatch.setattr(runs, "open_requests", lambda *_: [REQUEST])
 
     async def steps(pilot):

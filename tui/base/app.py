@@ -13,8 +13,7 @@ from textual.filter import LineFilter
 from textual.screen import Screen
 
 from turntree.core.model import config
-from turntree.core.model.errors import ConfigError, TurntreeError
-from turntree.core.model.failures import describe
+from turntree.core.model.errors import ConfigError, TurntreeError, describe
 from turntree.core.text import legible
 from turntree.styles import STYLESHEETS
 from turntree.styles.themes import THEMES, Ink

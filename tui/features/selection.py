@@ -1,7 +1,7 @@
 """What is selected in the sessions and the timeline, and which rows the timeline shows."""
 
 from turntree.core.api import Checkpoint, Project
-from turntree.core.api.listing import Listing, View, listing_of, session_showing
+from turntree.core.api.browsing import Listing, View, listing_of, session_showing
 
 from ..base.app import app_of
 from ..base.threads import off_thread

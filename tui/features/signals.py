@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Generic, ParamSpec
 
 from turntree.core.api import Event, Project, Restoration
-from turntree.core.api.listing import Listing
+from turntree.core.api.browsing import Listing
 from turntree.core.model.reports import OnProgress
 
 Arguments = ParamSpec("Arguments")

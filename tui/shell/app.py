@@ -6,7 +6,7 @@ from functools import partial
 
 from turntree.core.api import Project
 from turntree.core.api.access import settings, without_waiting
-from turntree.core.api.listing import first_listing
+from turntree.core.api.browsing import first_listing
 
 from ..base.app import BaseApp
 from .main_screen import MainScreen

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.containers import Container, Vertical
 
 from turntree.core.api import Project
-from turntree.core.api.listing import Listing
+from turntree.core.api.browsing import Listing
 
 from ..base.actions import Scoped
 from ..base.app import app_of

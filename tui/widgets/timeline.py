@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from rich.style import Style
 
-from turntree.core.api.listing import Listing, Turn
+from turntree.core.api.browsing import Listing, Turn
 from turntree.core.model.records import Checkpoint, Kind
 from turntree.core.model.reports import WorkingFiles
 from turntree.core.text import one_line, plural

@@ -1,8 +1,8 @@
 """What to tell an agent whose files a revert or a pick has changed since its last prompt."""
 
+from ...db.checkpoints import is_ancestor
 from ...db.operations import origin_of, result_of, unreported_operations
 from ...db.reader import Reader
-from ...db.tree import is_ancestor
 from ...model.records import Checkpoint, Operation
 from ...text import some
 

@@ -2,11 +2,20 @@
 
 from msgspec.structs import replace
 
-from ...db import placement as queries
-from ...db.messages import END, messages_at, messages_between
+from ...db.changes import changes_between
+from ...db.checkpoints import move_to_branch, new_branch_name
+from ...db.conversations import (
+    END,
+    checkpoint_at,
+    checkpoint_in_any_copy,
+    message_in_any_copy,
+    messages_at,
+    messages_between,
+    start_of_last_messages,
+    unplaced_checkpoints,
+)
 from ...db.reader import Reader
 from ...db.transaction import Transaction
-from ...db.tree import new_branch_name
 from ...model.events import TimelineChanged
 from ...model.records import Branch, Change, Checkpoint, Conversation, Kind, Role
 from ...objects.diff import status_of
@@ -20,12 +29,12 @@ PATIENCE = 8
 
 
 def place_checkpoints(tx: Transaction, store: ObjectStore, conversation: str) -> None:
-    waiting = queries.unplaced_checkpoints(tx, conversation)
+    waiting = unplaced_checkpoints(tx, conversation)
     anchors = [checkpoint.anchor for checkpoint in waiting if checkpoint.anchor]
     if not anchors:
         return
     earliest = min(anchor.after for anchor in anchors)
-    start = queries.start_of_last_messages(tx, conversation, earliest, MESSAGES_BEFORE_HOOK)
+    start = start_of_last_messages(tx, conversation, earliest, MESSAGES_BEFORE_HOOK)
     messages = messages_between(tx, conversation, start, END)
     for index, (checkpoint, anchor) in enumerate(zip(waiting, anchors, strict=True)):
         place = locate(anchor, messages, checkpoint.label)
@@ -48,13 +57,13 @@ def _rewound_to(reader: Reader, prompt: Checkpoint, place: Place) -> tuple[str, 
         return prompt.conversation, place.position
     # Some agents rewind by going on in a new file, which lacks the prompts that were taken back.
     current = reader.get(Conversation, prompt.conversation)
-    previous = queries.checkpoint_in_any_copy(reader, current, before=prompt.seq)
+    previous = checkpoint_in_any_copy(reader, current, before=prompt.seq)
     if previous is None or previous.conversation == current.id:
         return None
     kept = {message.id for message in messages_between(reader, current.id, 0, END)}
     for message in messages_at(reader, previous):
         if message.role is Role.PROMPT and message.id not in kept:
-            written = queries.message_in_any_copy(reader, current, message.id)
+            written = message_in_any_copy(reader, current, message.id)
             return (written.conversation, written.start) if written else None
     return None
 
@@ -63,7 +72,7 @@ def _branch_off(
     tx: Transaction, prompt: Checkpoint, conversation: str, position: int
 ) -> Checkpoint | None:
     """Move a prompt, and what has followed it, to where the agent rewound. Returns that parent."""
-    parent = queries.checkpoint_at(tx, conversation, position, before=prompt.seq)
+    parent = checkpoint_at(tx, conversation, position, before=prompt.seq)
     old = tx.first(Branch, project=prompt.project, name=prompt.branch)
     if parent is None or old is None or parent.id == prompt.parent:
         return None
@@ -74,7 +83,7 @@ def _branch_off(
         name = new_branch_name(tx, prompt.project)
         tx.insert(replace(old, name=name, parent=parent.id))
         tx.update_all(Branch, {"project": old.project, "name": old.name}, tip=prompt.parent)
-        queries.move_to_branch(tx, prompt, name)
+        move_to_branch(tx, prompt, name)
     return parent
 
 
@@ -82,7 +91,7 @@ def _recount(tx: Transaction, store: ObjectStore, moved: Checkpoint, parent: Che
     """An agent's rewind leaves files behind, which are now changes since the new parent."""
     if moved.snapshot:
         differences, counts = count_changes(store, parent.snapshot, moved.snapshot)
-        latest = {each.path: each for each in queries.changes_between(tx, parent, moved)}
+        latest = {each.path: each for each in changes_between(tx, parent, moved)}
         tx.delete(Change, checkpoint=moved.id)
         for each in differences:
             if each.path in latest:

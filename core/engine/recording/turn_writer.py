@@ -11,11 +11,10 @@ from msgspec.structs import replace
 
 from ...agents.base import Moment
 from ...agents.records import parse_time
+from ...db.checkpoints import head_of, is_ancestor
 from ...db.conversations import was_compacted_since_last_turn
-from ...db.folders import head_of
 from ...db.runs import latest_run, open_run
 from ...db.transaction import Transaction
-from ...db.tree import is_ancestor
 from ...lifecycle.run import RunEvent
 from ...lifecycle.session import SessionEvent
 from ...model.events import SessionChanged

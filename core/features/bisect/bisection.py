@@ -5,7 +5,7 @@ from itertools import groupby, pairwise
 
 from msgspec.structs import asdict
 
-from ...db.tree import files_of, history, is_ancestor
+from ...db.checkpoints import files_of, history, is_ancestor
 from ...model.errors import NotFoundError, RefusedError
 from ...model.records import Checkpoint, short
 from ...model.scratch import Bisection, BisectRequest, Monitor, Trial, Verdict

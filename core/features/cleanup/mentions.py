@@ -6,9 +6,8 @@ import re
 from collections.abc import Iterable
 
 from ...db import transcripts
-from ...db.messages import stored_under
+from ...db.conversations import conversations_of_project, stored_under
 from ...db.reader import Reader
-from ...db.sharing import project_conversations
 from ...model.reports import Mention
 
 QUOTED_BYTES = 64 * 1024
@@ -36,7 +35,7 @@ def mentions(
 ) -> list[Mention]:
     names, quotes = _as_in_json(map(posixpath.basename, paths)), _as_in_json(phrases)
     found: dict[str, Mention] = {}
-    for conversation in project_conversations(reader, project):
+    for conversation in conversations_of_project(reader, project):
         stored = stored_under(reader, conversation)
         quoted = _holds(reader, stored, quotes)
         if quoted or _holds(reader, stored, names):

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from ...db.checkpoints import checkpoints_of
+from ...db.cleanup import latest_editing_runs
 from ...db.reader import Reader
-from ...db.retention import latest_editing_runs
-from ...db.tree import checkpoints_of
 from ...model.config import Storage
 from ...model.records import Checkpoint, Kind
 from . import retention

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
+from ...db.cleanup import unprotected_checkpoints
 from ...db.reader import Reader
-from ...db.retention import unprotected_checkpoints
 from ...model.config import Storage
 from ...model.records import Change, Checkpoint, Kind
 

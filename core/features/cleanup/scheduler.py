@@ -4,13 +4,12 @@ import asyncio
 import logging
 import shutil
 
-from ...db import occupancy
+from ...db.checkpoints import count_checkpoints
 from ...db.cleanup import erasing_projects
 from ...engine.working_folder import WorkingFolder
 from ...model.config import MEGABYTE, Storage
-from ...model.errors import StoreError, TurntreeError
+from ...model.errors import StoreError, TurntreeError, describe
 from ...model.events import CheckpointTaken, Event, StoreChanged
-from ...model.failures import describe
 from ...objects.repository import disk_size, packed_size
 from ...objects.store import ObjectStore
 from ...text import byte_size
@@ -44,7 +43,7 @@ class CleanupScheduler:
         if isinstance(event, CheckpointTaken) and event.project and (session := event.session):
             self._wake(event.project)
             limit = self._engine.config.limits.checkpoints_per_session
-            if occupancy.checkpoints(self._engine.reader, session) >= limit:
+            if count_checkpoints(self._engine.reader, session) >= limit:
                 if session not in self._full:
                     self._engine.spawn(self._thin(session))
                 self._full[session] = True

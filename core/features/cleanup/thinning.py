@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from ...db import occupancy
+from ...db.checkpoints import count_checkpoints
 from ...db.cleanup import count_thinned
 from ...db.reader import Reader
 from ...db.transaction import Transaction
@@ -127,7 +127,7 @@ async def thin_session(packer: Packer, session: str, keep: int) -> int:
     meter = await packer.loss_meter(project)
 
     def excess() -> int:
-        return occupancy.checkpoints(reader, session) - keep
+        return count_checkpoints(reader, session) - keep
 
     def can_thin() -> bool:
         return excess() > 0 and any(retention.unprotected(reader, settings, "session", session))

@@ -4,7 +4,8 @@ import asyncio
 import logging
 from functools import partial
 
-from ...db import derived, outbox
+from ...db import outbox
+from ...db.context import recently_measured_sessions, unarchived_records
 from ...db.transaction import Transaction
 from ...engine.engine import Engine
 from ...model.errors import TurntreeError
@@ -37,7 +38,7 @@ class ContextWriter:
 
     def resume(self) -> None:
         """A daemon that was killed may not have stored its last moments."""
-        for session in derived.recently_measured_sessions(self.engine.reader, RECENT_SESSIONS):
+        for session in recently_measured_sessions(self.engine.reader, RECENT_SESSIONS):
             self._note(session)
 
     async def store(self) -> None:
@@ -82,7 +83,7 @@ def _save(session: str, reading: SessionReading, has_server: bool, tx: Transacti
             outbox.add(tx, run.context.run_id)
     if reading.cache:
         tx.upsert(reading.cache, update=["run", "data"])
-    for old in derived.unarchived_records(tx, session, after_latest=UNARCHIVED_RUNS):
+    for old in unarchived_records(tx, session, after_latest=UNARCHIVED_RUNS):
         tx.update_all(RunRecord, {"run": old.run}, archived=True, data=compress(old.data))
     tx.publish(ContextStored(project=known.project, session=session))
 

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from ...db.reader import Reader
-from ...db.run_context import started_runs, timed_model_calls
+from ...db.runs import started_runs
+from ...db.usage import timed_model_calls
 from ...model.context import RunContext
 from ...model.records import ModelCall
 from .progress import Counts, summarise

@@ -9,8 +9,8 @@ import logging
 from contextlib import suppress
 from functools import partial
 
-from ...db import derived
-from ...db.runs import open_run, running_runs
+from ...db.context import last_measurement_number, last_timer_checkpoint_at
+from ...db.runs import first_start, open_run, running_runs
 from ...engine.engine import Engine
 from ...engine.working_folder import WorkingFolder
 from ...model.errors import TurntreeError
@@ -85,7 +85,7 @@ class Periodic:
 
     async def _keep_time(self, run: Run) -> None:
         engine, clock = self._engine, asyncio.get_running_loop().time
-        previous = derived.last_timer_checkpoint_at(engine.reader, run.id) or run.started_at
+        previous = last_timer_checkpoint_at(engine.reader, run.id) or run.started_at
         since = clock() - (seconds_between(previous, now()) or 0)
         while engine.reader.first(Run, id=run.id, state=RunState.RUNNING):
             if (left := since + engine.config.periodic.every_seconds - clock()) > 0:
@@ -108,7 +108,7 @@ class Periodic:
         state_folder = worker.settings.latest().periodic.state_folder
         agents = (each.process for each in engine.conversations.all(session=session.id))
         process = watcher or next(filter(None, agents), None)
-        number, at = derived.last_measurement_number(reader, session) + 1, checkpoint.created_at
+        number, at = last_measurement_number(reader, session) + 1, checkpoint.created_at
 
         def measure() -> Measurement:
             memory = gauges.memory_of(process.pid, itself=not watcher) if process else None
@@ -120,7 +120,7 @@ class Periodic:
                 run=checkpoint.run,
                 occasion=OCCASIONS[checkpoint.kind],
                 at=at,
-                elapsed_seconds=seconds_between(derived.first_start(reader, session.id), at) or 0,
+                elapsed_seconds=seconds_between(first_start(reader, session.id), at) or 0,
                 git_branch=git.branch,
                 memory_bytes=memory,
                 staged=git.staged,

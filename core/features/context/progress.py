@@ -4,8 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ...db.context import progress_records
 from ...db.reader import Reader
-from ...db.sharing import progress_records
 from ...text import duration
 from .encoding import DAMAGE, decode
 

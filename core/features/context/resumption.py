@@ -1,7 +1,7 @@
 """What a new run is told when it cannot continue the agent's own conversation."""
 
 from ...db.reader import Reader
-from ...db.run_context import request_of, started_runs
+from ...db.runs import request_of, started_runs
 from ...model.context import SessionContext
 from ...model.records import Checkpoint
 from .prompt import prompt_for

@@ -8,9 +8,10 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from ...agents.registry import adapter
-from ...db import run_context
-from ...db.messages import END
+from ...db.context import Call, last_seq, new_calls, paths_changed, turns_and_tokens
+from ...db.conversations import END
 from ...db.reader import Reader
+from ...db.runs import request_of
 from ...model.context import Command, FileAccess, RunContext, RunStatus
 from ...model.records import Checkpoint, Folder, Run, RunRecord, Session, short
 from ...model.states import RunState
@@ -57,23 +58,23 @@ def read_run(reader: Reader, run: Run, until: Checkpoint | None = None) -> Readi
         return reading
     position, at = (until.position or END, until.created_at) if until else (None, None)
 
-    calls = run_context.new_calls(reader, run.id, reading.message_seq, position, at)
+    calls = new_calls(reader, run.id, reading.message_seq, position, at)
     if calls:
         root = reader.get(Folder, session.folder).root
         reading.context = _with_calls(reading.context, calls, root)
         reading.message_seq = calls[-1].seq
 
-    last = until.seq if until else run_context.last_seq(reader, run.id)
-    changed = run_context.paths_changed(reader, run, reading.checkpoint_seq, last)
+    last = until.seq if until else last_seq(reader, run.id)
+    changed = paths_changed(reader, run, reading.checkpoint_seq, last)
     reading.checkpoint_seq = max(last, reading.checkpoint_seq)
 
-    turns, tokens = run_context.turns_and_tokens(reader, run, at)
+    turns, tokens = turns_and_tokens(reader, run, at)
     context = replace(
         reading.context,
         task_id=run.task,
         agent_type=session.agent,
         deployed_id=run.session,
-        request=run_context.request_of(reader, run),
+        request=request_of(reader, run),
         started_at=run.started_at,
         completed_at=at or run.ended_at,
         status=RunStatus.STOPPED if until else status,
@@ -110,7 +111,7 @@ def _stored(reader: Reader, run: Run) -> Reading:
     return Reading(context, record.message_seq, record.checkpoint_seq)
 
 
-def _with_calls(context: RunContext, calls: list[run_context.Call], root: str) -> RunContext:
+def _with_calls(context: RunContext, calls: list[Call], root: str) -> RunContext:
     # The adapters are slow to import, and a context that is up to date needs none.
     from ...agents.base import Purpose
     from ...agents.tools import meaning_of

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from ...db.checkpoints import history
 from ...db.reader import Reader
-from ...db.run_context import earlier_runs_of_task, started_runs
-from ...db.tree import history
+from ...db.runs import earlier_runs_of_task, started_runs
 from ...model.context import SessionContext
 from ...model.records import Checkpoint, ContextCache, Conversation, Kind, Run, Session
 from ...text import plural

@@ -9,8 +9,7 @@ from ...agents.registry import adapter
 from ...db.reader import Reader
 from ...model.agents import NAMES
 from ...model.config import PROJECT_FILE, Config, load_config
-from ...model.errors import ConfigError, TurntreeError
-from ...model.failures import describe
+from ...model.errors import ConfigError, TurntreeError, describe
 from ...model.findings import Diagnosis, Finding, Repair, Verdict
 from ...model.home import Home
 from ...model.reports import OnProgress

@@ -9,8 +9,7 @@ import psutil
 from msgspec.structs import replace
 
 from ...db.folders import open_gaps
-from ...model.errors import TurntreeError
-from ...model.failures import describe
+from ...model.errors import TurntreeError, describe
 from ...model.findings import Finding, Verdict
 from ...model.reports import Health
 from ...processes import identify

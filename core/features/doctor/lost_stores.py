@@ -10,9 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from ...db.folders import head_of, latest_seq
+from ...db.checkpoints import head_of, latest_seq, new_branch_name
 from ...db.transaction import Transaction
-from ...db.tree import new_branch_name
 from ...engine.authorship import Author
 from ...engine.checkpoints import change_of, commit_message, count_changes, move_head, ref_name
 from ...engine.engine import Engine

@@ -7,7 +7,7 @@ from pathlib import Path
 from ...agents.base import Adapter, PastPrompt
 from ...agents.past import past_prompts
 from ...agents.records import parse_time
-from ...db.messages import has_prompt_at
+from ...db.conversations import has_prompt_at
 from ...db.reader import Reader
 from ...db.sessions import last_prompt_and_erasure
 from ...model.home import Home

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...agents.registry import adapter
-from ...db.forks import folders_of, spending, start_of
+from ...db.checkpoints import start_of
+from ...db.folders import folders_of
 from ...db.sessions import latest_agent_session, summary
+from ...db.usage import spending
 from ...model.errors import NotFoundError, RefusedError
 from ...model.records import Checkpoint, Conversation, Folder
 from ...model.scratch import ForkSummary, Monitor, Outcome

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ...db.forks import folders_of
+from ...db.folders import folders_of
 from ...model.errors import RefusedError
 from ...model.records import Checkpoint, Folder, short
 from ...model.reports import Forked

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from ...db.checkpoints import unused_branch_name
 from ...db.transaction import Transaction
-from ...db.tree import unused_branch_name
 from ...engine.checkpoints import add_checkpoint, move_head
 from ...engine.engine import Engine
 from ...engine.locked_folder import LockedFolder

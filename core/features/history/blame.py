@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from ...db.changes import changed_paths, changes_to
+from ...db.checkpoints import files_of, lineage
 from ...db.reader import Reader
-from ...db.sessions import prompt_at
-from ...db.tree import files_of, lineage
+from ...db.runs import prompt_at
 from ...model.errors import NotFoundError, RefusedError
 from ...model.records import OUTSIDE, TURNTREE, Checkpoint, Status, short
 from ...model.reports import BlamedLine, Origin, Revision

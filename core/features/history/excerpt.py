@@ -2,8 +2,13 @@
 
 from typing import NamedTuple
 
-from ...db.browsing import previous_in_conversation
-from ...db.messages import END, messages_at, messages_between, with_unannounced_subagents
+from ...db.conversations import (
+    END,
+    messages_at,
+    messages_between,
+    previous_in_conversation,
+    with_unannounced_subagents,
+)
 from ...model.records import Checkpoint, Conversation, Folder, Message
 from ..access import Access
 

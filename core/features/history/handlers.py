@@ -2,7 +2,7 @@
 
 import asyncio
 
-from ...db import derived
+from ...db import search
 from ...engine.engine import Engine
 from ...protocol.requests import Call, Routes
 from .pricing import price_calls
@@ -20,8 +20,8 @@ async def price(engine: Engine, _request: PriceCalls, _: Call) -> None:
 
 @UpdateIndex.handler(routes)
 async def update_index(engine: Engine, _request: UpdateIndex, _: Call) -> None:
-    while derived.index_is_behind(engine.reader):
-        await engine.write(derived.index_some)
+    while search.index_is_behind(engine.reader):
+        await engine.write(search.index_some)
 
 
 async def keep_indexing(engine: Engine) -> None:
@@ -30,8 +30,8 @@ async def keep_indexing(engine: Engine) -> None:
     engine.events.subscribers.append(lambda _: news.set())
     while True:
         news.clear()
-        newest = derived.newest_message(reader)
+        newest = search.newest_message(reader)
         await asyncio.sleep(QUIET_SECONDS)
-        while derived.newest_message(reader) == newest and derived.index_is_behind(reader):
-            await engine.write(derived.index_some)
+        while search.newest_message(reader) == newest and search.index_is_behind(reader):
+            await engine.write(search.index_some)
         await news.wait()

@@ -5,7 +5,7 @@ import json
 import sys
 from functools import partial
 
-from ...db import derived
+from ...db import usage
 from ...db.transaction import Transaction
 from ...engine.engine import Engine
 from ...model.errors import TurntreeError
@@ -23,10 +23,10 @@ async def _price_calls(engine: Engine) -> None:
 
     def save(tx: Transaction) -> None:
         for model, day in wanted:
-            derived.price_calls(tx, model, day, _rates[model, day])
+            usage.price_calls(tx, model, day, _rates[model, day])
 
-    await engine.write(partial(derived.use_price_table, version=version("genai-prices")))
-    wanted = derived.unpriced_models(engine.reader)
+    await engine.write(partial(usage.use_price_table, version=version("genai-prices")))
+    wanted = usage.unpriced_models(engine.reader)
     if missing := [pair for pair in wanted if pair not in _rates]:
         _rates.update(zip(missing, await _look_up(missing), strict=True))
     await engine.write(save)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from ...agents.edits import edits_of
 from ...agents.registry import adapter
-from ...db.messages import successful_calls
+from ...db.conversations import successful_calls
 from ...db.reader import Reader
 from ...model.files import Edit
 from ...model.records import Checkpoint, Conversation, Folder, Kind, Message, Role, Status

@@ -1,8 +1,8 @@
 """The size of a project's checkpoints as plain copies, and as stored."""
 
-from ...db.disk_usage import bytes_in_database
+from ...db.checkpoints import checkpoints_of
 from ...db.reader import Reader
-from ...db.tree import checkpoints_of
+from ...db.usage import bytes_in_database
 from ...model.reports import StorageFigures
 from ...objects.diff import size
 from ...objects.snapshots import compare

@@ -11,8 +11,7 @@ from msgspec.structs import replace
 from ...agents.base import Provenance
 from ...agents.past import PastFile, opening_messages, past_files, recognise
 from ...agents.registry import adapter
-from ...db import imports as queries
-from ...db.conversations import latest_copy
+from ...db.conversations import has_prompt, is_recorded, latest_copy
 from ...db.transaction import Transaction
 from ...engine.engine import Engine
 from ...engine.recording.transcripts import prepared
@@ -105,7 +104,7 @@ class Importer:
             str(found.path),
         )
         known = latest_copy(reader, found.agent, native_id, path)
-        if known and queries.is_recorded(reader, known):
+        if known and is_recorded(reader, known):
             await self._note(found, None)
             self.unchanged += 1
             return
@@ -143,7 +142,7 @@ class Importer:
         first = next(
             (m for m in opening_messages(found.agent, found.path) if m.role is Role.PROMPT), None
         )
-        return bool(first and queries.has_prompt(self._reader, known.id, prepared(first, "", None)))
+        return bool(first and has_prompt(self._reader, known.id, prepared(first, "", None)))
 
     def _root(self, found: _Found) -> Path:
         cwd = found.provenance.cwd

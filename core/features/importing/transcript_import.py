@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from ...agents.base import Parsed
 from ...agents.registry import adapter
 from ...db import transcripts
-from ...db.folders import latest_seq
-from ...db.imports import main_message_ids
+from ...db.checkpoints import latest_seq
+from ...db.conversations import main_message_ids
 from ...db.reader import Reader
 from ...db.transaction import Transaction
 from ...db.transcripts import MAIN_FILE

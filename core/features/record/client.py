@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ...db.tree import files_of
+from ...db.checkpoints import files_of
 from ...model.home import Home
 from ...model.reports import OnProgress
 from ...workspace.known_roots import moved_from

@@ -2,9 +2,8 @@
 
 import asyncio
 
-from ...db import occupancy
+from ...db.checkpoints import branch_name, count_checkpoints
 from ...db.transaction import Transaction
-from ...db.tree import branch_name
 from ...engine.checkpoints import add_checkpoint
 from ...engine.conversations import OpenConversation
 from ...engine.engine import Engine
@@ -188,4 +187,4 @@ def _require_room(engine: Engine, folder: WorkingFolder, owner: OpenConversation
     """Refuse a checkpoint that was asked for, if thinning has left no room for it."""
     own = engine.reader.first(Session, folder=folder.id, agent=NO_AGENT)
     session = owner.session if owner else own.id if own else ""
-    limits.check_new_checkpoint(engine.config.limits, occupancy.checkpoints(engine.reader, session))
+    limits.check_new_checkpoint(engine.config.limits, count_checkpoints(engine.reader, session))

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from ...agents.base import Environment, Fork, SavedTranscript
 from ...agents.registry import adapter
 from ...db import transcripts
-from ...db.conversations import latest_checkpoint
-from ...db.messages import messages_at
+from ...db.checkpoints import latest_checkpoint
+from ...db.conversations import messages_at
 from ...db.reader import Reader
 from ...db.transaction import Transaction
 from ...engine.engine import Engine

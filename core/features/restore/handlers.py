@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
+from ...db.checkpoints import files_of
 from ...db.operations import next_to_redo, next_to_undo, origin_of
-from ...db.tree import files_of
 from ...engine.engine import Engine
 from ...lifecycle.refusals import require
 from ...model.errors import RefusedError

@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 
-from ...db.conversations import later_steps_at_same_position
-from ...db.folders import head_of
-from ...db.messages import messages_at
+from ...db.changes import changes_since
+from ...db.checkpoints import head_of
+from ...db.conversations import later_steps_at_same_position, messages_at
 from ...db.reader import Reader
-from ...db.restores import changes_since
 from ...engine.engine import Engine
 from ...engine.folder_worker import FolderWorker
 from ...engine.recording.recorder import SUBAGENT_LABEL

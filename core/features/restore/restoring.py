@@ -9,8 +9,8 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from ...db.checkpoints import files_of, is_ancestor
 from ...db.conversations import checkpoints_in_own_conversations, session_for
-from ...db.tree import files_of, is_ancestor
 from ...engine.authorship import Author
 from ...engine.engine import Engine
 from ...engine.folder_worker import FolderWorker

@@ -1,10 +1,8 @@
 """The checkpoint that holds what a change to the folder replaces: files and conversation."""
 
-from ...db.conversations import opening_checkpoint, session_for
-from ...db.folders import head_of
-from ...db.restores import same_safety_checkpoint
+from ...db.checkpoints import head_of, is_ancestor, opening_checkpoint, same_safety_checkpoint
+from ...db.conversations import session_for
 from ...db.transaction import Transaction
-from ...db.tree import is_ancestor
 from ...engine.checkpoints import ConversationPoint, Observation, add_checkpoint, move_head
 from ...engine.transitions import own_session
 from ...model.records import Checkpoint, Conversation, Kind, Session

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from ...db.folders import head_of
+from ...db.checkpoints import head_of
 from ...db.reader import Reader
 from ...engine.engine import Engine
 from ...engine.folder_worker import FolderWorker

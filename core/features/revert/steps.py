@@ -8,9 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ...db.changes import checkpoints_changed_by
-from ...db.forks import start_of
+from ...db.checkpoints import checkpoints_of, files_of, lineage, start_of
 from ...db.reader import Reader
-from ...db.tree import checkpoints_of, files_of, lineage
 from ...model.errors import RefusedError
 from ...model.records import Change, Checkpoint, Kind, Run, Session, short
 from ...model.reports import Extent, Skipped

@@ -9,7 +9,7 @@ from ...agents.driving import Dialogue, Outcome, Turn
 from ...agents.hook_command import hook_command
 from ...agents.registry import adapter
 from ...agents.releases import prepare_for_release
-from ...db.forks import off_limits
+from ...db.folders import off_limits
 from ...db.transaction import Transaction
 from ...engine import process_tree
 from ...engine.engine import Engine
@@ -19,9 +19,8 @@ from ...engine.transitions import Details
 from ...engine.working_folder import WorkingFolder
 from ...lifecycle.run import RunEvent
 from ...lifecycle.session import SessionEvent
-from ...model.errors import TurntreeError
+from ...model.errors import TurntreeError, describe
 from ...model.events import SessionChanged
-from ...model.failures import describe
 from ...model.records import Dispatch, Run
 from ...model.reports import OutputKind
 from ..restore.continuations import conversation_to_continue

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from ...agents.driving import Turn
-from ...db.occupancy import open_sessions
+from ...db.sessions import open_sessions
 from ...db.transaction import Transaction
 from ...engine import transitions
 from ...engine.engine import Engine

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from ...db.messages import latest_calls
-from ...db.tree import files_of
+from ...db.checkpoints import files_of
+from ...db.conversations import latest_calls
 from ...model.errors import RefusedError
 from ...model.records import Checkpoint, short
 from ...model.scratch import Monitor

@@ -10,9 +10,9 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from ...db.messages import messages_at
+from ...db.checkpoints import checkpoints_of
+from ...db.conversations import messages_at
 from ...db.reader import Reader
-from ...db.tree import checkpoints_of
 from ...model.files import FileChange
 from ...model.records import Change, Checkpoint, Kind, Message, Role, Run, Session, short
 from ...objects.diff import file_changes

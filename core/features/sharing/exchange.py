@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from enum import StrEnum, auto
 from pathlib import Path
 
+from ...db.checkpoints import checkpoints_of, files_of, history, is_ancestor
 from ...db.sessions import sessions_of
-from ...db.tree import checkpoints_of, files_of, history, is_ancestor
 from ...model.errors import NotFoundError, RefusedError
 from ...model.records import Checkpoint, Folder, Kind, Session, short
 from ...model.reports import OnProgress, Received, RemoteCopy

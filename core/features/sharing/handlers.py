@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ...db.messages import END
+from ...db.conversations import END
 from ...db.transaction import Transaction
 from ...engine.engine import Engine
 from ...engine.locked_folder import LockedFolder

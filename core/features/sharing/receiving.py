@@ -11,9 +11,10 @@ from msgspec.structs import replace
 
 from ...agents.registry import adapter
 from ...db import transcripts
-from ...db.folders import latest_seq, purged_paths
-from ...db.imports import merge_session
-from ...db.messages import END
+from ...db.checkpoints import latest_seq
+from ...db.conversations import END
+from ...db.folders import purged_paths
+from ...db.sessions import merge_session
 from ...db.transaction import Transaction
 from ...engine.checkpoints import base_ref_name, commit_message, ref_name
 from ...engine.locked_folder import LockedFolder

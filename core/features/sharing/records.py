@@ -7,8 +7,14 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...db import sharing, transcripts
+from ...db import transcripts
+from ...db.changes import changes_in_session
+from ...db.checkpoints import checkpoints_as_inserted, state_records
+from ...db.context import progress_records
+from ...db.conversations import conversations_used, run_starts
 from ...db.reader import Reader
+from ...db.runs import runs_as_inserted
+from ...db.usage import model_calls
 from ...model.context import RunContext
 from ...model.records import Change, Checkpoint, Conversation, ModelCall, Run, Session
 from ...model.states import RunState, SessionState
@@ -59,9 +65,9 @@ class SessionRecords(Struct, frozen=True, kw_only=True):
 
 def gather(reader: Reader, session: Session) -> SessionRecords:
     """A session's rows, without the fields that only apply to this machine."""
-    checkpoints = sharing.checkpoints_as_inserted(reader, session.id)
-    runs = [run for run in sharing.runs_as_inserted(reader, session.id) if run.started_at]
-    conversations = sharing.conversations_used(reader, session.id)
+    checkpoints = checkpoints_as_inserted(reader, session.id)
+    runs = [run for run in runs_as_inserted(reader, session.id) if run.started_at]
+    conversations = conversations_used(reader, session.id)
     return SessionRecords(
         session=replace(
             session,
@@ -72,18 +78,18 @@ def gather(reader: Reader, session: Session) -> SessionRecords:
         runs=[run if run.ended_at else replace(run, state=RunState.CANCELLED) for run in runs],
         checkpoints=[replace(c, project="", folder="", anchor=None) for c in checkpoints],
         ancestors=_ancestors(reader, checkpoints),
-        changes=sharing.changes(reader, session.id),
+        changes=changes_in_session(reader, session.id),
         transcripts=[_transcript(reader, conversation) for conversation in conversations],
-        calls=sharing.model_calls(reader, session.id),
+        calls=model_calls(reader, session.id),
         contexts=[read_run(reader, run).context for run in runs],
         measurements=[
             Measurement(number, at, value)
-            for number, at, data in sharing.progress_records(reader, session.id)
+            for number, at, data in progress_records(reader, session.id)
             if (value := _readable(data)) is not None
         ],
         states={
             checkpoint: decode(object, data, compressed=True)
-            for checkpoint, data in sharing.state_records(reader, session.id).items()
+            for checkpoint, data in state_records(reader, session.id).items()
         },
     )
 
@@ -105,7 +111,7 @@ def _transcript(reader: Reader, conversation: Conversation) -> Transcript:
     return Transcript(
         replace(conversation, path=None, pid=None, pid_started=None, background=False),
         {name: [] for name in names},
-        sharing.run_starts(reader, conversation.id),
+        run_starts(reader, conversation.id),
     )
 
 

@@ -11,7 +11,7 @@ from turntree.core.agents.registry import adapter
 from turntree.core.agents.tools import meaning_of
 from turntree.core.api.access import access
 from turntree.core.api.context import session_context
-from turntree.core.db.run_context import started_runs
+from turntree.core.db.runs import started_runs
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.features.context.aggregate import add_runs, compact_run, size_warnings
 from turntree.core.features.context.encoding import encode

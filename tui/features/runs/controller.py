@@ -9,7 +9,7 @@ from turntree.core.api import (
     Restoration,
     Scope,
     SessionSummary,
-    activity,
+    browsing,
     timeline,
 )
 from turntree.core.api.access import settings
@@ -55,7 +55,7 @@ class RunsController(Controller):
 
     async def _reload(self) -> None:
         viewed = self.selection.view.session
-        self.output.show(await off_thread(activity.situation, self.project, viewed))
+        self.output.show(await off_thread(browsing.situation, self.project, viewed))
 
     def _start(self, start: Callable[[], SessionSummary], prompt: str = "") -> None:
         """Start a run off the UI's thread, and show the session that it is in."""

@@ -9,7 +9,7 @@ from functools import partial
 from textual.containers import Vertical
 from textual.content import Content
 
-from turntree.core.api import Output, SessionSummary, TurntreeError, activity, runs
+from turntree.core.api import Output, SessionSummary, TurntreeError, browsing, runs
 from turntree.core.model.agents import TITLES
 from turntree.core.model.states import SessionState
 from turntree.core.text import one_line, plural
@@ -36,7 +36,7 @@ class RunOutput(Controller):
         self.run: str | None = None
         """The run whose output the pane holds."""
         self.hidden = False
-        self.situation = activity.Situation()
+        self.situation = browsing.Situation()
         self._dismissed: set[tuple[str, str]] = set()
         self._following: runs.Following | None = None
 
@@ -46,7 +46,7 @@ class RunOutput(Controller):
         over = subject is not None and subject.state not in ACTIVE
         return over and bool(self.run or self.trouble())
 
-    def show(self, situation: activity.Situation) -> None:
+    def show(self, situation: browsing.Situation) -> None:
         self.situation, run = situation, situation.run
         if run is None or run.id != self.run:
             self.stop()

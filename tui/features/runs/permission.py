@@ -7,8 +7,7 @@ from textual.widget import Widget
 
 from turntree.core.api import Project, SessionSummary, runs
 from turntree.core.model.agents import TITLES
-from turntree.core.model.permissions import spell_out
-from turntree.core.model.reports import Answer, Output
+from turntree.core.model.reports import Answer, Output, spell_out
 
 from ...base.threads import off_thread
 from ...widgets.dialogs import Dialog

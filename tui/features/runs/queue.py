@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from textual.widget import Widget
 
-from turntree.core.api import Project, SessionSummary, activity
+from turntree.core.api import Project, SessionSummary, browsing
 from turntree.core.model.states import SessionState
 from turntree.core.text import one_line
 
@@ -27,11 +27,11 @@ class _Sessions(FixedList):
 class QueueScreen(Dialog):
     SCOPES = ("queue", "dialog")
 
-    def __init__(self, services: Services, situation: Callable[[], activity.Situation]) -> None:
+    def __init__(self, services: Services, situation: Callable[[], browsing.Situation]) -> None:
         super().__init__("Queue and limits")
         self._services, self._situation = services, situation
-        self._entries: Sequence[activity.Active] = ()
-        self._usage: Sequence[activity.Usage] = ()
+        self._entries: Sequence[browsing.Active] = ()
+        self._usage: Sequence[browsing.Usage] = ()
         self._list = _Sessions()
         self._limits = Caption(self._limit_lines, id="limits")
 
@@ -49,7 +49,7 @@ class QueueScreen(Dialog):
 
     async def _load(self) -> None:
         project, subject = self._services.project, self._situation().subject
-        self._usage = await off_thread(activity.usage, project, subject.id if subject else None)
+        self._usage = await off_thread(browsing.usage, project, subject.id if subject else None)
         chosen, self._entries = self._chosen, self._situation().active
         rows = {entry.session.id: row for row, entry in enumerate(self._entries)}
         self._list.styles.height = max(1, len(self._entries))
@@ -61,7 +61,7 @@ class QueueScreen(Dialog):
     def _chosen(self) -> SessionSummary | None:
         return self._entries[self._list.cursor].session if self._entries else None
 
-    def _line(self, entry: activity.Active) -> Line:
+    def _line(self, entry: browsing.Active) -> Line:
         style, session = ink(self), entry.session
         calm = session.state is SessionState.RUNNING and not session.waiting
         state = f"{session.state:8}", style.added if calm else style.warning

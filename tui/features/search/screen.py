@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
 
-from turntree.core.api import search as searching
+from turntree.core.api import history
 from turntree.core.model.errors import RefusedError
 from turntree.core.model.records import short
 from turntree.core.model.search import Hit, Query
@@ -126,8 +126,8 @@ class SearchScreen(FullScreen):
 
         def read() -> list[Hit]:
             if in_changes:
-                return searching.search_changes(project, text, LIMIT, check=check)
-            return searching.search(project, text, LIMIT)
+                return history.search_changes(project, text, LIMIT, check=check)
+            return history.search(project, text, LIMIT)
 
         if in_changes:
             self._frame.border_title = Content(f"Reading the changes{glyphs(self).ellipsis}")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from turntree.core.api import browsing
-from turntree.core.api.listing import View
+from turntree.core.api.browsing import View
 from turntree.core.model.records import short
 from turntree.core.model.reports import Received
 

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from turntree.core.api import browsing, timeline
-from turntree.core.api.listing import IN_TURN, View, session_showing
+from turntree.core.api.browsing import IN_TURN, View, session_showing
 from turntree.core.model.records import Checkpoint, Kind, short
 
 from ...base import formats

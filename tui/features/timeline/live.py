@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 
 from turntree.core.api import timeline
-from turntree.core.api.events import Subscription
+from turntree.core.api.project import Subscription
 from turntree.core.model.errors import TurntreeError
 from turntree.core.model.events import Event
 from turntree.core.model.reports import Health, WorkingFiles

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from turntree.core.api import Project, timeline
-from turntree.core.api.listing import Listing, View, listing_of
+from turntree.core.api.browsing import Listing, View, listing_of
 from turntree.core.model.reports import SessionSummary
 from turntree.core.text import one_line, plural
 

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from ....db.checkpoints import project_snapshots
 from ....db.folders import purged_paths
 from ....db.reader import Reader
-from ....db.sharing import project_snapshots
 from ....model.config import MEGABYTE, Config
 from ....model.records import Folder
 from ....objects.diff import is_binary

@@ -9,8 +9,8 @@ from functools import cache
 from pathlib import Path
 
 from ....db import transcripts
+from ....db.conversations import conversations_of_project
 from ....db.reader import Reader
-from ....db.sharing import project_conversations
 from ..notes import add_notes, read_notes
 from ..records import pieces
 from .escapes import views
@@ -25,7 +25,7 @@ _Place = tuple[str, str, int, int, int, str, str, str]
 
 def note_places(reader: Reader, store: Path, project: str, values: ValueIndex) -> None:
     places: dict[tuple[str, Value], _Place] = {}
-    for conversation in (each.id for each in project_conversations(reader, project)):
+    for conversation in (each.id for each in conversations_of_project(reader, project)):
         for file in (transcripts.MAIN_FILE, *transcripts.side_files(reader, conversation)):
             offset = 0
             for piece in pieces(reader, conversation, file):

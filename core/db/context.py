@@ -1,6 +1,6 @@
-"""The rows that a run's context is built from."""
+"""The rows that run contexts and progress measurements are built from."""
 
-from ..model.records import Message, ModelCall, Run
+from ..model.records import Message, Run, RunRecord, Session
 from .reader import Reader
 from .rows import text
 
@@ -30,26 +30,6 @@ class Call(Message, frozen=True, kw_only=True):
     agent: str
 
 
-def started_runs(reader: Reader, session: str, after: str | None = None) -> list[Run]:
-    """A session's runs in order, less any that never left the queue."""
-    where = """session = ? AND started_at IS NOT NULL
-               AND rowid > coalesce((SELECT rowid FROM runs WHERE id = ?), 0) ORDER BY rowid"""
-    return reader.where(Run, where, session, after)
-
-
-def request_of(reader: Reader, run: Run) -> str:
-    """The prompt that began a run's task. A run that resumes it has another."""
-    first = reader.first_where(Run, "task = ? ORDER BY rowid", run.task)
-    return (first or run).prompt
-
-
-def earlier_runs_of_task(reader: Reader, run: Run) -> list[Run]:
-    """Those that other sessions started."""
-    where = """task = ? AND session != ? AND started_at IS NOT NULL
-               AND rowid < (SELECT rowid FROM runs WHERE id = ?) ORDER BY rowid"""
-    return reader.where(Run, where, run.task, run.session, run.id)
-
-
 def new_calls(reader: Reader, run: str, after: int, end: int | None, at: str | None) -> list[Call]:
     """The tool calls after a message's `seq`, up to a position in the transcript and its time."""
     return reader.query(Call, _CALLS, run, after, end, at)
@@ -68,6 +48,29 @@ def turns_and_tokens(reader: Reader, run: Run, until: str | None) -> tuple[int, 
     return turns, tokens
 
 
-def timed_model_calls(reader: Reader, session: str) -> list[ModelCall]:
-    where = "session = ? AND run IS NOT NULL AND at > '' ORDER BY at"
-    return reader.where(ModelCall, where, session)
+def unarchived_records(reader: Reader, session: str, after_latest: int) -> list[RunRecord]:
+    sql = """SELECT c.* FROM run_records c JOIN runs r ON r.id = c.run
+             WHERE c.session = ? AND NOT c.archived ORDER BY r.rowid DESC LIMIT -1 OFFSET ?"""
+    return reader.query(RunRecord, sql, session, after_latest)
+
+
+def last_timer_checkpoint_at(reader: Reader, run: str) -> str | None:
+    sql = "SELECT max(created_at) FROM checkpoints WHERE run = ? AND kind = 'timer'"
+    return reader.value(sql, run) or None
+
+
+def last_measurement_number(reader: Reader, session: Session) -> int:
+    """A session that carries on a failed or ended one carries on its numbers too."""
+    sql = """SELECT max(number) FROM progress_records WHERE session IN (?1, (
+        SELECT id FROM sessions WHERE id = ?2 AND folder = ?3 AND state IN ('failed', 'ended')))"""
+    return reader.value(sql, session.id, session.forked_from, session.folder) or 0
+
+
+def recently_measured_sessions(reader: Reader, most: int) -> list[str]:
+    where = "id IN (SELECT session FROM progress_records) ORDER BY updated_at DESC LIMIT ?"
+    return [session.id for session in reader.where(Session, where, most)]
+
+
+def progress_records(reader: Reader, session: str) -> list[tuple[int, str, bytes]]:
+    sql = "SELECT number, at, data FROM progress_records WHERE session = ? ORDER BY number"
+    return [(number, at, data) for number, at, data in reader.rows(sql, session)]

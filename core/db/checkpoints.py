@@ -1,11 +1,18 @@
-"""Finding checkpoints, and how they are related. Costs follow the branches, not the history."""
+"""Checkpoints, their ancestry and their branches. Ancestry costs a query for each branch."""
 
 from typing import Literal
 
 from ..model.errors import NotFoundError, RefusedError
-from ..model.records import Branch, Checkpoint, Folder, short
+from ..model.records import (
+    Branch,
+    Checkpoint,
+    Folder,
+    Kind,
+    short,
+)
 from ..text import one_line
 from .reader import Reader
+from .transaction import Transaction
 
 CURRENT = "@"
 UNLIKELY_BY_CHANCE = 6
@@ -44,10 +51,6 @@ def checkpoints_starting(reader: Reader, project: str, prefix: str, limit: int) 
     return reader.where(Checkpoint, where, project, prefix, limit)
 
 
-def branches_of(reader: Reader, project: str) -> list[Branch]:
-    return reader.where(Branch, "project = ? ORDER BY rowid", project)
-
-
 def files_of(checkpoint: Checkpoint) -> str:
     if checkpoint.snapshot is None:
         raise RefusedError(
@@ -55,6 +58,65 @@ def files_of(checkpoint: Checkpoint) -> str:
             "Its conversation can be read, and restored with --conversation.",
         )
     return checkpoint.snapshot
+
+
+def head_of(reader: Reader, folder: str) -> Checkpoint | None:
+    return reader.first_where(Checkpoint, "id = (SELECT head FROM folders WHERE id = ?)", folder)
+
+
+def latest_seq(reader: Reader) -> int:
+    return reader.value("SELECT max(seq) FROM checkpoints") or 0
+
+
+def children(reader: Reader, parent: Checkpoint) -> list[Checkpoint]:
+    return reader.where(Checkpoint, "parent = ? ORDER BY seq", parent.id)
+
+
+def latest_in_session(reader: Reader, session: str) -> Checkpoint | None:
+    """Safety checkpoints do not count."""
+    where = "session = ? AND kind != ? ORDER BY seq DESC"
+    return reader.first_where(Checkpoint, where, session, Kind.SAFETY)
+
+
+def latest_checkpoint(reader: Reader, session: str | None) -> Checkpoint | None:
+    return reader.first_where(Checkpoint, "session = ? ORDER BY seq DESC", session)
+
+
+def opening_checkpoint(reader: Reader, session: str) -> Checkpoint | None:
+    where = "session = ? AND kind = 'prompt' AND conversation IS NOT NULL ORDER BY seq"
+    return reader.first_where(Checkpoint, where, session)
+
+
+def checkpoints_as_inserted(reader: Reader, session: str) -> list[Checkpoint]:
+    return reader.where(Checkpoint, "session = ? ORDER BY rowid", session)
+
+
+def count_checkpoints(reader: Reader, session: str) -> int:
+    count: int = reader.value("SELECT count(*) FROM checkpoints WHERE session = ?", session)
+    return count
+
+
+def start_of(reader: Reader, fork: str) -> Checkpoint | None:
+    """A fork's first checkpoint, which its own changes are measured from."""
+    where = "project = (SELECT project FROM folders WHERE id = ?1) AND folder = ?1 ORDER BY seq"
+    return reader.first_where(Checkpoint, where, fork)
+
+
+def same_safety_checkpoint(
+    reader: Reader, head: str, snapshot: str, folder: str, conversation: str | None, at: int | None
+) -> Checkpoint | None:
+    """One at or just after the head that holds these files and this much of the conversation."""
+    where = """kind = 'safety' AND (id = ?1 OR parent = ?1) AND snapshot = ?2 AND +folder = ?3
+               AND +conversation IS ?4 AND position IS ?5"""
+    return reader.first_where(Checkpoint, where, head, snapshot, folder, conversation, at)
+
+
+def project_snapshots(reader: Reader, project: str) -> list[str]:
+    sql = """SELECT snapshot FROM checkpoints WHERE project = ?1 UNION
+             SELECT base FROM checkpoints WHERE project = ?1 UNION
+             SELECT snapshot FROM adoptions
+             WHERE folder IN (SELECT id FROM folders WHERE project = ?1)"""
+    return [snapshot for (snapshot,) in reader.rows(sql, project) if snapshot]
 
 
 def lineage(reader: Reader, checkpoint: Checkpoint) -> dict[str, int]:
@@ -89,6 +151,15 @@ def history(reader: Reader, tip: Checkpoint, since: Checkpoint | None = None) ->
             Checkpoint, where, tip.project, branch, excluded.get(branch, -1), seq
         )
     ]
+
+
+def branches_of(reader: Reader, project: str) -> list[Branch]:
+    return reader.where(Branch, "project = ? ORDER BY rowid", project)
+
+
+def branch_tips(reader: Reader, project: str) -> list[Checkpoint]:
+    where = "id IN (SELECT tip FROM branches WHERE project = ?) ORDER BY seq DESC"
+    return reader.where(Checkpoint, where, project)
 
 
 def branch_name(typed: str) -> str:
@@ -127,3 +198,16 @@ def branch_after(
             return Branch(project=project, name=branch.name, parent=branch.parent, tip=child)
     name = name or new_branch_name(reader, project)
     return Branch(project=project, name=name, parent=parent.id if parent else None, tip=child)
+
+
+def move_to_branch(tx: Transaction, first: Checkpoint, branch: str) -> None:
+    """The checkpoint, and those after it on its branch."""
+    sql = "UPDATE checkpoints SET branch = ? WHERE project = ? AND branch = ? AND seq >= ?"
+    tx.execute(sql, branch, first.project, first.branch, first.seq)
+
+
+def state_records(reader: Reader, session: str) -> dict[str, bytes]:
+    """By checkpoint, still compressed."""
+    sql = """SELECT t.* FROM checkpoints c JOIN state_records t ON t.checkpoint = c.id
+             WHERE c.session = ?"""
+    return {row["checkpoint"]: row["data"] for row in reader.rows(sql, session)}
