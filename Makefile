@@ -4,8 +4,8 @@ BIN := .venv/bin
 AGENTS := tests/agents/programs
 
 # What `make test` covers. `make test-commands` has the rest of tests/cli and tests/core.
-QUICK := $(addprefix tests/core/,agents lifecycle storage timeline workspace test_config.py \
-	test_response.py daemon/test_hook.py daemon/test_life.py \
+QUICK := $(addprefix tests/core/,agents engine lifecycle storage timeline workspace test_config.py \
+	test_response.py test_structure.py daemon/test_hook.py daemon/test_life.py \
 	daemon/test_recording.py daemon/test_restoring.py) \
 	tests/cli/test_commands.py tests/agents/test_rewind.py tests/released
 
@@ -16,7 +16,7 @@ RESTORING := $(addprefix tests/core/workspace/test_,coverage.py crashes.py exact
 
 .PHONY: demo check format bench dev lock commands diagrams keys screenshots snapshots
 .PHONY: test test-commands test-app test-agents test-crashes test-package test-ssh test-postgres
-.PHONY: test-caseless test-tools
+.PHONY: test-caseless test-tools test-interleavings test-delays
 
 demo: $(UV)
 	$(UV) sync --quiet --frozen --inexact --no-dev --python .tools/bin/python
@@ -51,6 +51,16 @@ $(AGENTS)/node_modules: $(AGENTS)/package-lock.json
 
 test-crashes: dev
 	$(BIN)/pytest -n auto -m slow tests/core/daemon/test_crashes.py
+
+test-interleavings: dev
+	$(BIN)/pytest -n auto --dist worksteal -m slow tests/core/engine/test_interleavings.py
+
+# Any tests: make test-delays DELAYED=tests/agents
+DELAYED ?= tests/core/api $(addprefix tests/core/daemon/test_,mishaps.py recording.py restoring.py)
+test-delays: $(UV)
+	UV_PROJECT_ENVIRONMENT=.venv-delays $(UV) sync --quiet --frozen --all-extras --python .tools/bin/python
+	cd .venv-delays/lib/*/site-packages && ln -sf $(CURDIR)/tests/support/delays.py . && echo 'import delays' > delays.pth
+	.venv-delays/bin/pytest -n 6 --dist worksteal -m 'not caseless' $(DELAYED)
 
 test-caseless: dev
 	$(BIN)/pytest -n auto --dist worksteal --caseless -m 'not slow' -k 'not watcher and not Watching' $(RESTORING)

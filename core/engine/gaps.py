@@ -6,14 +6,13 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from time import time
 
 from ..db.folders import open_gaps
 from ..db.transaction import Transaction
 from ..model.errors import StoreError, TurntreeError, describe
 from ..model.events import Problem
 from ..model.home import Home
-from ..model.records import Folder, Gap, new_id
+from ..model.records import Folder, Gap, new_id, now
 from ..workspace.known_roots import root_for
 from .tasks import Events
 from .writer import Writer
@@ -22,13 +21,13 @@ from .writer import Writer
 class Gaps:
     def __init__(self, home: Home, writer: Writer, events: Events) -> None:
         self._missed_hooks, self._writer, self._events = home.missed_hooks, writer, events
-        self._unwritten: dict[tuple[str, str], float] = {}
+        self._unwritten: dict[tuple[str, str], str] = {}
 
-    def note(self, directory: str | Path, cause: str, when: float | None = None) -> None:
-        self._unwritten.setdefault((str(directory), cause), when or time())
+    def note(self, directory: str | Path, cause: str, when: str | None = None) -> None:
+        self._unwritten.setdefault((str(directory), cause), when or now())
         self._events.publish(Problem(cause))
 
-    def note_failure(self, directory: str | Path, when: float | None, error: Exception) -> None:
+    def note_failure(self, directory: str | Path, when: str | None, error: Exception) -> None:
         unexpected = None if isinstance(error, TurntreeError) else error
         logging.error("Recording failed: %s", error, exc_info=unexpected)
         self.note(directory, describe(error), when)
@@ -50,13 +49,13 @@ class Gaps:
             folder = tx.first(Folder, root=str(root_for(tx, Path(directory))))
             folder_id = folder.id if folder else None
             if all(gap.cause != cause for gap in open_gaps(tx, folder_id)):
-                at = datetime.fromtimestamp(when, UTC).isoformat(timespec="milliseconds")
-                tx.insert(Gap(id=new_id(), folder=folder_id, at=at, cause=cause))
+                tx.insert(Gap(id=new_id(), folder=folder_id, at=when, cause=cause))
             tx.after_commit.append(partial(self._unwritten.pop, (directory, cause), None))
 
     def put_aside(self) -> None:
         """Leave what could not be stored for the next daemon."""
-        if lines := [f"{(when, *key)!a}\n" for key, when in self._unwritten.items()]:
+        times = {key: datetime.fromisoformat(at).timestamp() for key, at in self._unwritten.items()}
+        if lines := [f"{(when, *key)!a}\n" for key, when in times.items()]:
             try:
                 with self._missed_hooks.open("a") as missed:
                     missed.writelines(lines)
@@ -70,6 +69,7 @@ class Gaps:
             for line in missed:
                 try:
                     when, directory, cause = ast.literal_eval(line)
-                    self._unwritten.setdefault((directory, cause), when)
+                    at = datetime.fromtimestamp(when, UTC).isoformat(timespec="milliseconds")
+                    self._unwritten.setdefault((directory, cause), at)
                 except (ValueError, SyntaxError, TypeError):
                     logging.warning("A line of %s is damaged: %r", missed.name, line)

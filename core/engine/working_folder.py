@@ -6,7 +6,6 @@ import os
 from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
-from time import time
 
 from ..agents.registry import adapter
 from ..db.checkpoints import head_of, latest_seq
@@ -141,7 +140,7 @@ class WorkingFolder:
                 tx.insert_new(Adoption(folder=self.id, path=path, seq=seq, snapshot=snapshot))
 
         lease = await asyncio.to_thread(alone)
-        self.write(save, on_failure=partial(self._gaps.note_failure, self.root, time()))
+        self.write(save, on_failure=partial(self._gaps.note_failure, self.root, now()))
 
     def audit_soon(self) -> None:
         """Scan for writes that the watcher cannot see, without making any hook wait."""

@@ -3,12 +3,11 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
-from time import time
 
 from ...db.runs import latest_run
 from ...db.transaction import Transaction
 from ...model.errors import StoreError
-from ...model.records import Anchor, Checkpoint, Kind, Mark
+from ...model.records import Anchor, Checkpoint, Kind, Mark, now
 from ...objects.store import ObjectStore
 from ..checkpoints import add_checkpoint
 from ..conversations import OpenConversation, OpenConversations
@@ -101,7 +100,7 @@ class Reporter:
     ) -> tuple[Callable[[Transaction], str | None], Callable[[Exception], None]]:
         """A command that returns the new checkpoint's id, and what to do if it fails."""
         due = [each for each in self._unwritten.updates if each.key == update.key]
-        note_gap = partial(self._gaps.note_failure, update.folder.root, time())
+        note_gap = partial(self._gaps.note_failure, update.folder.root, now())
 
         def command(tx: Transaction) -> str | None:
             writer = TurnWriter(tx, store, self.copier)
