@@ -1,5 +1,6 @@
 """`Adapter`, the interface that each agent implements, and the data types that it uses."""
 
+import io
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -7,13 +8,15 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum, auto
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Generic
 
+from ..model.agents import TITLES
 from ..model.errors import AgentError
 from ..model.records import Message, Method, ModelCall
-from .command_line import Launch
+from .command_line import Launch, LaunchContext
 from .discovery import find_program, program_version
 from .driving import Dialogue, Turn
+from .records import DAMAGE, T, decode
 
 Environment = Mapping[str, str]
 
@@ -125,6 +128,33 @@ class TranscriptParser(ABC):
         """Read whole lines that begin at `offset`. Damage is counted, never raised."""
 
 
+class LineParser(TranscriptParser, Generic[T]):
+    """Reads a transcript that has one JSON record on each line."""
+
+    record_type: type[T]
+
+    def feed(self, data: bytes, offset: int) -> Parsed:
+        parsed = Parsed()
+        for line in io.BytesIO(data):
+            start, offset = offset, offset + len(line)
+            try:
+                self.read(decode(self.record_type, line), start, offset, parsed)
+            except DAMAGE:
+                parsed.damaged += not line.isspace()
+        return parsed
+
+    @abstractmethod
+    def read(self, record: T, start: int, end: int, parsed: Parsed) -> None:
+        """Add what one record holds to `parsed`."""
+
+
+class UnparsedFile(TranscriptParser):
+    """For a side file that is kept only so that a fork can have it."""
+
+    def feed(self, data: bytes, offset: int) -> Parsed:
+        return Parsed()
+
+
 @dataclass(frozen=True)
 class SavedTranscript:
     """Our copy of a conversation, cut at a checkpoint."""
@@ -165,7 +195,6 @@ class Fork:
 
 class Adapter(ABC):
     name: str
-    title: str
     package: str
     """The npm package that provides the program."""
     oldest: str
@@ -190,6 +219,10 @@ class Adapter(ABC):
     asks_for_trust = False
     """Whether it runs a hook only once the user has approved it."""
 
+    @property
+    def title(self) -> str:
+        return TITLES[self.name]
+
     def find(self, env: Environment, configured: str | None) -> Path:
         """The user's program. Raises `AgentError` if there is none."""
         if program := find_program(self.name, env, configured, self.install_folders):
@@ -208,10 +241,8 @@ class Adapter(ABC):
         """The agent's own folders, which are never recorded."""
 
     @abstractmethod
-    def launch(
-        self, program: Path, arguments: Sequence[str], env: Environment, cwd: Path, hook: str
-    ) -> Launch:
-        """How to run the user's command line so that it calls the shell command `hook`."""
+    def launch(self, context: LaunchContext, arguments: Sequence[str]) -> Launch:
+        """How to run the user's command line so that it calls our hook."""
 
     def keep_out(self, launch: Launch, folders: Sequence[Path]) -> Launch:
         """The launch with these folders closed to the agent's tools, or with a warning if not.
@@ -234,8 +265,8 @@ class Adapter(ABC):
         """The agent's own program, given what `find_for` found."""
         return program
 
-    def drive(self, program: Path, turn: Turn, env: Environment, cwd: Path, hook: str) -> Dialogue:
-        """How to run one turn unattended, calling `hook`. It is also called just to check."""
+    def drive(self, context: LaunchContext, turn: Turn) -> Dialogue:
+        """How to run one turn unattended, calling our hook. It is also called just to check."""
         raise AgentError(f"turntree cannot send prompts to {self.title}.")
 
     def stop_reply(self, event: HookEvent, reason: str) -> bytes | None:

@@ -12,6 +12,7 @@ from typing import Any
 from ..model.records import Method, Tokens
 from ..model.reports import Output
 from .command_line import Launch
+from .records import DAMAGE, OBJECT, decode
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,38 @@ class Dialogue(ABC):
     @abstractmethod
     def outcome(self) -> Outcome | None:
         """None if the agent exited without having ended its turn, which counts as dying."""
+
+
+class HeadlessDialogue(Dialogue):
+    """For a mode that takes a prompt, streams events, and refuses what needs permission."""
+
+    def __init__(self, launch: Launch, prompt: str) -> None:
+        self.launch = launch
+        self.native_id: str | None = None
+        self.text = ""
+        self.error: str | None = None
+        self.ending: dict[str, Any] | None = None
+        """The event that ended the turn."""
+        self._prompt = prompt
+
+    def opening(self) -> bytes:
+        return self._prompt.encode(errors="replace")
+
+    def feed(self, line: bytes) -> list[Output]:
+        try:
+            event = decode(OBJECT, line)
+        except DAMAGE:
+            return []
+        output = self.read(event)
+        return [output] if isinstance(output, Output) else output or []
+
+    @abstractmethod
+    def read(self, event: dict[str, Any]) -> Output | list[Output] | None: ...
+
+    def outcome(self) -> Outcome | None:
+        if self.ending is None:
+            return None
+        return Outcome(text=self.text, error=self.error, native_id=self.native_id, raw=self.ending)
 
 
 def explain_status(status: int | None, detail: str) -> str:

@@ -1,4 +1,4 @@
-"""Our entries in a JSON settings file, in the shape that most agents share:
+"""Our hook command, and its entries in a JSON settings file, in the shape that most agents share:
 
 {"hooks": {"<event>": [{"hooks": [{"type": "command", "command": "..."}]}]}}
 """
@@ -7,13 +7,17 @@ import codecs
 import json
 import os
 import shlex
+import sys
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..hook import __file__ as hook_program
+from ..model.config import Config
 from ..model.errors import ConfigError
+from ..model.home import Home
 from . import json_text
 from .base import HOOK_MARK, Adapter, Environment, SettingsEdit
 from .files import read_settings
@@ -129,6 +133,13 @@ class SettingsFileAdapter(Adapter):
 def our_hooks(settings: dict[str, Any]) -> dict[str, str]:
     """Our command for each event that has one."""
     return {str(route[1]): command for route, command in _ours(settings)}
+
+
+def hook_command(agent: str, home: Home, config: Config) -> str:
+    deadline = f"{config.recording.hook_deadline_seconds:g}"
+    words = [sys.executable, "-I", "-S", hook_program, agent, deadline, str(home.path)]
+    # Once turntree is uninstalled the command fails, and some agents would then block the tool.
+    return f"{shlex.join(words)} 2>/dev/null || true {HOOK_MARK}"
 
 
 def is_equivalent_hook(installed: str | None, hook: str) -> bool:

@@ -2,21 +2,18 @@
 
 import io
 import json
-import os
 import re
-from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any, BinaryIO, Generic, TypeVar
+from typing import Annotated, Any, BinaryIO, TypeVar
 
 import msgspec
 from msgspec.json import Decoder
 
 from ..model.errors import AgentError
-from ..model.records import Role
-from .base import Parsed, TranscriptParser
 
 T = TypeVar("T")
 
@@ -27,17 +24,17 @@ AbsolutePath = Annotated[str, msgspec.Meta(pattern=r"\A/[^\x00]*\Z")]
 
 DAMAGE = (ValueError, RecursionError, msgspec.DecodeError)
 COMPACTED = "The conversation was compacted."
-OBJECT = Decoder(dict[str, Any])
+OBJECT = dict[str, Any]
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 OPENING_LINES = 1000
-LONGEST_SUBJECT = 300
-SUBJECT_KEYS = ("command", "cmd", "file_path", "filePath", "notebook_path", "pattern", "query")
-VAGUER_SUBJECT_KEYS = ("url", "path", "dir_path", "description", "skill", "subject", "prompt")
-_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$", re.MULTILINE)
 
 
-def decode(decoder: Decoder[T], data: bytes) -> T:
+_decoder_for = cache(Decoder)
+
+
+def decode(kind: type[T], data: bytes) -> T:
     """Raises one of `DAMAGE`."""
+    decoder: Decoder[T] = _decoder_for(kind)  # type: ignore[arg-type]  # a type is hashable
     try:
         return decoder.decode(data)
     except msgspec.ValidationError:
@@ -48,9 +45,9 @@ def decode(decoder: Decoder[T], data: bytes) -> T:
         return decoder.decode(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
 
 
-def decode_payload(decoder: Decoder[T], payload: bytes, agent: str) -> T:
+def decode_payload(kind: type[T], payload: bytes, agent: str) -> T:
     try:
-        return decode(decoder, payload)
+        return decode(kind, payload)
     except DAMAGE as error:
         raise AgentError(f"{agent} sent a hook payload that cannot be read: {error}") from error
 
@@ -63,30 +60,20 @@ def parse_time(text: str | None) -> datetime | None:
         return None
 
 
+def utc_timestamp(text: str | None) -> str | None:
+    """A time as turntree stores it. One with no zone is in UTC. None if it cannot be read."""
+    try:
+        moment = datetime.fromisoformat(text or "")
+        in_utc = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError):
+        return None
+    return in_utc.isoformat(timespec="milliseconds")
+
+
 def denial(reason: str) -> dict[str, Any]:
     """What a `PreToolUse` hook prints to refuse the call."""
     decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
     return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
-
-
-def subject_of(arguments: Mapping[str, Any]) -> str:
-    """The argument that says most about a tool call, on one line."""
-    for key in SUBJECT_KEYS + VAGUER_SUBJECT_KEYS:
-        if (value := arguments.get(key)) and isinstance(value, str):
-            return " ".join(value[: 4 * LONGEST_SUBJECT].split())[:LONGEST_SUBJECT]
-    return ""
-
-
-def call_fields(
-    call: str | None, tool: str | None, arguments: dict[str, Any], subject: str | None = None
-) -> dict[str, Any]:
-    """The fields of a tool call's `Message`."""
-    text = subject_of(arguments) if subject is None else subject
-    return {"role": Role.CALL, "text": text, "call": call, "tool": tool, "arguments": arguments}
-
-
-def result_fields(call: str | None, text: str, failed: bool) -> dict[str, Any]:
-    return {"role": Role.RESULT, "text": text, "call": call, "failed": failed}
 
 
 def parts_text(content: Any) -> str:
@@ -100,11 +87,11 @@ def parts_text(content: Any) -> str:
     )
 
 
-def intact_lines(decoder: Decoder[T], data: bytes | Iterable[bytes]) -> Iterator[tuple[T, bytes]]:
+def intact_lines(kind: type[T], data: bytes | Iterable[bytes]) -> Iterator[tuple[T, bytes]]:
     """Each readable record with its line. The others were counted when they were parsed."""
     for line in io.BytesIO(data) if isinstance(data, bytes) else data:
         try:
-            yield decode(decoder, line), line.rstrip() + b"\n"
+            yield decode(kind, line), line.rstrip() + b"\n"
         except DAMAGE:
             continue
 
@@ -119,49 +106,8 @@ def read_tail(path: Path, size: int, start: int = 0) -> tuple[bytes, int]:
         return b"", start
 
 
-def patched_paths(patch: object) -> list[str]:
-    """The files that a text in OpenAI's `apply_patch` format names."""
-    return _PATCHED.findall(patch) if isinstance(patch, str) else []
-
-
-def first_record(decoder: Decoder[T], file: BinaryIO) -> T | None:
-    """The first record of the decoder's shape near the start. The file is closed afterwards."""
+def first_record(kind: type[T], file: BinaryIO) -> T | None:
+    """The first record of this type near the start. The file is closed afterwards."""
     with file:
-        records = intact_lines(decoder, islice(file, OPENING_LINES))
+        records = intact_lines(kind, islice(file, OPENING_LINES))
         return next((record for record, _ in records), None)
-
-
-def absolute(cwd: Path | str, *paths: object) -> tuple[str, ...]:
-    """Those of a tool's arguments that are paths, made absolute."""
-    return tuple(
-        os.path.normpath(os.path.join(cwd, path))
-        for path in paths
-        if isinstance(path, str) and path and "\0" not in path
-    )
-
-
-class LineParser(TranscriptParser, Generic[T]):
-    """Reads a transcript that has one JSON record on each line."""
-
-    decoder: Decoder[T]
-
-    def feed(self, data: bytes, offset: int) -> Parsed:
-        parsed = Parsed()
-        for line in io.BytesIO(data):
-            start, offset = offset, offset + len(line)
-            try:
-                self.read(decode(self.decoder, line), start, offset, parsed)
-            except DAMAGE:
-                parsed.damaged += not line.isspace()
-        return parsed
-
-    @abstractmethod
-    def read(self, record: T, start: int, end: int, parsed: Parsed) -> None:
-        """Add what one record holds to `parsed`."""
-
-
-class UnparsedFile(TranscriptParser):
-    """For a side file that is kept only so that a fork can have it."""
-
-    def feed(self, data: bytes, offset: int) -> Parsed:
-        return Parsed()

@@ -1,10 +1,14 @@
-"""What a tool call means, in terms that are the same for every agent."""
+"""Reading a tool call's arguments, in terms that are the same for every agent."""
 
-from collections.abc import Mapping
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..model.files import Edit
+from ..model.records import Role, Status
 from .base import Adapter, Purpose
-from .records import patched_paths, subject_of
 
 
 class Meaning(NamedTuple):
@@ -13,10 +17,50 @@ class Meaning(NamedTuple):
     """The paths, the command, the query, or the decision as the agent stated it."""
 
 
+LONGEST_SUBJECT = 300
+SUBJECT_KEYS = ("command", "cmd", "file_path", "filePath", "notebook_path", "pattern", "query")
+VAGUER_SUBJECT_KEYS = ("url", "path", "dir_path", "description", "skill", "subject", "prompt")
+_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$", re.MULTILINE)
+_PATCH_SECTION = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+?)\s*$", re.MULTILINE)
+_STATUSES = {"add": Status.ADDED, "update": Status.MODIFIED, "delete": Status.REMOVED}
 _PATH_KEYS = ("file_path", "filePath", "notebook_path", "absolute_path", "path", "paths", "include")
 _PATCH_KEYS = ("input", "patchText", "command")
 _DECISION_KEYS = ("explanation", "plan", "todos", "subject", "reason", "label", "message")
 _ITEM_KEYS = ("content", "step", "description")
+
+
+def subject_of(arguments: Mapping[str, Any]) -> str:
+    """The argument that says most about a tool call, on one line."""
+    for key in SUBJECT_KEYS + VAGUER_SUBJECT_KEYS:
+        if (value := arguments.get(key)) and isinstance(value, str):
+            return " ".join(value[: 4 * LONGEST_SUBJECT].split())[:LONGEST_SUBJECT]
+    return ""
+
+
+def call_fields(
+    call: str | None, tool: str | None, arguments: dict[str, Any], subject: str | None = None
+) -> dict[str, Any]:
+    """The fields of a tool call's `Message`."""
+    text = subject_of(arguments) if subject is None else subject
+    return {"role": Role.CALL, "text": text, "call": call, "tool": tool, "arguments": arguments}
+
+
+def result_fields(call: str | None, text: str, failed: bool) -> dict[str, Any]:
+    return {"role": Role.RESULT, "text": text, "call": call, "failed": failed}
+
+
+def patched_paths(patch: object) -> list[str]:
+    """The files that a text in OpenAI's `apply_patch` format names."""
+    return _PATCHED.findall(patch) if isinstance(patch, str) else []
+
+
+def absolute(cwd: Path | str, *paths: object) -> tuple[str, ...]:
+    """Those of a tool's arguments that are paths, made absolute."""
+    return tuple(
+        os.path.normpath(os.path.join(cwd, path))
+        for path in paths
+        if isinstance(path, str) and path and "\0" not in path
+    )
 
 
 def meaning_of(agent: Adapter, tool: str, arguments: Mapping[str, Any]) -> Meaning:
@@ -35,6 +79,32 @@ def meaning_of(agent: Adapter, tool: str, arguments: Mapping[str, Any]) -> Meani
         case _:
             subjects = [subject_of(arguments)]
     return Meaning(purpose, tuple(filter(None, subjects)))
+
+
+def edits_of(agent: Adapter, tool: str, arguments: Mapping[str, Any]) -> list[Edit]:
+    """The edits that a call describes, for sessions that have no file checkpoints."""
+    purpose, paths = meaning_of(agent, tool, arguments)
+    if purpose not in (Purpose.WRITE, Purpose.EDIT, Purpose.COMMAND) or not paths:
+        return []
+    if isinstance(changes := arguments.get("changes"), dict):
+        return [_change(path, c) for path, c in changes.items() if isinstance(c, dict)]
+    # Codex's older versions run apply_patch as a shell command.
+    patch = paths[0] if purpose is Purpose.COMMAND else _text(arguments, "input", "patchText")
+    if purpose is Purpose.COMMAND or patch:
+        return list(_patched(patch)) if "*** Begin Patch" in patch else []
+    if purpose is Purpose.WRITE:
+        return [Edit(paths[0], Status.ADDED, "", _text(arguments, "content"))]
+    parts = arguments.get("edits")
+    return [
+        Edit(
+            paths[0],
+            Status.MODIFIED,
+            _text(part, "old_string", "oldString"),
+            _text(part, "new_string", "newString", "new_source"),
+        )
+        for part in (parts if isinstance(parts, list) else [arguments])
+        if isinstance(part, Mapping)
+    ]
 
 
 def _paths(arguments: Mapping[str, Any]) -> list[str]:
@@ -60,3 +130,26 @@ def _stated(value: Any) -> list[str]:
         for key in _ITEM_KEYS
         for text in _texts(item.get(key))
     ]
+
+
+def _text(fields: Mapping[str, Any], *keys: str) -> str:
+    return next((fields[key] for key in keys if isinstance(fields.get(key), str)), "")
+
+
+def _change(path: str, change: Mapping[str, Any]) -> Edit:
+    status = _STATUSES.get(_text(change, "type"), Status.MODIFIED)
+    content = _text(change, "content")
+    sides = {Status.ADDED: ("", content), Status.REMOVED: (content, "")}
+    return Edit(path, status, *sides.get(status, _sides(_text(change, "unified_diff"))))
+
+
+def _patched(patch: str) -> Iterator[Edit]:
+    _, *parts = _PATCH_SECTION.split(patch.partition("*** End Patch")[0])
+    for verb, path, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+        yield Edit(path, _STATUSES[verb.lower()], *_sides(body))
+
+
+def _sides(hunks: str) -> tuple[str, str]:
+    lines = hunks.splitlines(keepends=True)
+    old, new = ("".join(x[1:] for x in lines if x[0] in signs) for signs in (" -", " +"))
+    return old, new

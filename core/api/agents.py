@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..agents.base import SettingsEdit
-from ..agents.command_line import Launch
+from ..agents.command_line import Launch, LaunchContext
 from ..agents.files import apply_edit
-from ..agents.hook_command import hook_command
+from ..agents.hook_settings import hook_command
 from ..agents.registry import adapter
 from ..agents.releases import prepare_for_release, release_of, too_old
 from ..db.folders import off_limits
@@ -41,7 +41,8 @@ def prepare_launch(name: str, arguments: Sequence[str], progress: OnProgress) ->
     if os.path.realpath(env.get("PWD", cwd)) != str(cwd):
         env["PWD"] = str(cwd)
     notes = prepare_for_release(adapter(name), program, env)
-    launch = adapter(name).launch(program, arguments, env, cwd, hook_command(name, home, config))
+    context = LaunchContext(program, env, cwd, hook_command(name, home, config))
+    launch = adapter(name).launch(context, arguments)
     launch = replace(launch, warnings=(*notes, *launch.warnings))
     try:
         project = Project(cwd)

@@ -22,7 +22,7 @@ def import_transcripts(
 
 def import_offer(project: Project) -> int:
     """How many transcripts there are to import, the first time that this is asked. Later, none."""
-    from ..agents.past import past_files
+    from ..agents.past_transcripts import past_files
 
     here = access(project)
     mark = here.home.path / "import-offered"

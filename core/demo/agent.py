@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from msgspec.structs import replace
 
-from ..agents.hook_command import hook_command
+from ..agents.hook_settings import hook_command
 from ..agents.registry import adapter
 from ..model.config import Recording, load_config
 from ..model.home import Home

@@ -9,6 +9,7 @@ import pytest
 
 from support.agents import logging_hook, run_to_end
 from turntree.core.agents.base import Moment, SavedTranscript
+from turntree.core.agents.command_line import LaunchContext
 from turntree.core.agents.files import apply_edit
 from turntree.core.agents.registry import adapter
 from turntree.core.model.records import Role
@@ -29,7 +30,9 @@ def turn(claude, root, sandbox, hook):
         log = sandbox / "hooks.log"
         log.write_bytes(b"")
         program = CLAUDE.find(os.environ, None)
-        launch = CLAUDE.launch(program, claude.headless(prompt, *arguments), os.environ, cwd, hook)
+        launch = CLAUDE.launch(
+            LaunchContext(program, os.environ, cwd, hook), claude.headless(prompt, *arguments)
+        )
         if succeeds:
             run_to_end(launch.argv, env=launch.env, cwd=cwd)
         else:

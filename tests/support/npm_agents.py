@@ -13,7 +13,7 @@ from support.agents import Agent
 from support.dialects import ChatCompletions, Gemini, Responses
 from turntree.core.agents.codex import launch, trust
 from turntree.core.agents.discovery import program_version
-from turntree.core.agents.hook_command import hook_command
+from turntree.core.agents.hook_settings import hook_command
 from turntree.core.model.config import Config
 from turntree.core.model.home import Home
 

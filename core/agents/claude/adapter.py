@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...model.agents import TITLES
 from ...model.records import Method
 from ..base import Environment, Fork, Purpose, SavedTranscript
-from ..command_line import Launch
+from ..command_line import Launch, LaunchContext
 from ..driving import Dialogue, Turn
 from ..hook_settings import SettingsFileAdapter, our_hooks
 from ..releases import Release, release_of
-from . import folders, hooks, replies, status
+from . import folders, hooks, status
 from .dialogue import ClaudeDialogue, sdk_program, sdk_python, turn_command
 from .fork import write_fork
 from .launch import keep_out, launch
@@ -19,7 +18,6 @@ from .transcript import ClaudeParser
 
 class ClaudeCode(SettingsFileAdapter):
     name = "claude"
-    title = TITLES[name]
     package = "@anthropic-ai/claude-code"
     oldest = hooks.OLDEST
     install_folders = (".claude/local",)
@@ -37,10 +35,10 @@ class ClaudeCode(SettingsFileAdapter):
     settings_file = staticmethod(folders.settings_file)
     keep_out = staticmethod(keep_out)
     parse_hook = staticmethod(hooks.parse_hook)
-    stop_reply = staticmethod(replies.stop_reply)
-    steer_reply = staticmethod(replies.steer_reply)
-    in_one_reply = staticmethod(replies.in_one_reply)
-    has_written_turn = staticmethod(replies.has_written_turn)
+    stop_reply = staticmethod(hooks.stop_reply)
+    steer_reply = staticmethod(hooks.steer_reply)
+    in_one_reply = staticmethod(status.in_one_reply)
+    has_written_turn = staticmethod(status.has_written_turn)
     idle_since = staticmethod(status.idle_since)
     shows_work_only_on_screen = staticmethod(status.shows_work_only_on_screen)
     parser = staticmethod(ClaudeParser)
@@ -50,10 +48,8 @@ class ClaudeCode(SettingsFileAdapter):
     def data_folders(self, env: Environment) -> list[Path]:
         return [folders.config_folder(env)]
 
-    def launch(
-        self, program: Path, arguments: Sequence[str], env: Environment, cwd: Path, hook: str
-    ) -> Launch:
-        return launch(program, release_of(self, program, env), arguments, env, cwd, hook)
+    def launch(self, context: LaunchContext, arguments: Sequence[str]) -> Launch:
+        return launch(context, release_of(self, context.program, context.env), arguments)
 
     def find_for(self, method: Method, env: Environment, configured: str | None) -> Path:
         return sdk_python() if method is Method.API else self.find(env, configured)
@@ -61,10 +57,10 @@ class ClaudeCode(SettingsFileAdapter):
     def program_behind(self, method: Method, program: Path) -> Path:
         return sdk_program() if method is Method.API else program
 
-    def drive(self, program: Path, turn: Turn, env: Environment, cwd: Path, hook: str) -> Dialogue:
-        claude = self.program_behind(turn.method, program)
-        release = Release() if turn.checking else release_of(self, claude, env)
-        return ClaudeDialogue(turn_command(program, release, turn, env, cwd, hook), turn.prompt)
+    def drive(self, context: LaunchContext, turn: Turn) -> Dialogue:
+        claude = self.program_behind(turn.method, context.program)
+        release = Release() if turn.checking else release_of(self, claude, context.env)
+        return ClaudeDialogue(turn_command(context, release, turn), turn.prompt)
 
     def setup_notes(self, env: Environment) -> tuple[str, ...]:
         path = self.settings_file(env)

@@ -12,11 +12,11 @@ from typing import Any
 from ...model.errors import AgentError
 from ...model.records import Method, Tokens, new_id
 from ...model.reports import Output, OutputKind
-from ..base import Environment
-from ..command_line import Launch
+from ..command_line import Launch, LaunchContext
 from ..driving import Dialogue, Outcome, Turn, explain_status
-from ..records import parts_text, subject_of
+from ..records import parts_text
 from ..releases import Release
+from ..tools import subject_of
 from .launch import SDK_WORKER, launch
 
 # Its questions need a form that only its own interface has. Without it, it asks in words.
@@ -152,9 +152,8 @@ class ClaudeDialogue(Dialogue):
         output = partial(Output, subagent=bool(event.get("parent_tool_use_id")))
         match block["type"]:
             case "tool_use":
-                return output(
-                    OutputKind.CALL, subject_of(block["input"]), block["id"], block["name"]
-                )
+                subject = subject_of(block["input"])
+                return output(OutputKind.CALL, subject, block["id"], block["name"])
             case "tool_result":
                 text, failed = parts_text(block.get("content")), bool(block.get("is_error"))
                 return output(OutputKind.RESULT, text, block["tool_use_id"], failed=failed)
@@ -175,18 +174,16 @@ class ClaudeDialogue(Dialogue):
         )
 
 
-def turn_command(
-    program: Path, release: Release, turn: Turn, env: Environment, cwd: Path, hook: str
-) -> Launch:
-    env = {name: value for name, value in env.items() if name != "CLAUDECODE"}
-    env["CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS"] = "1"
+def turn_command(context: LaunchContext, release: Release, turn: Turn) -> Launch:
+    env = {name: value for name, value in context.env.items() if name != "CLAUDECODE"}
+    context = replace(context, env=env | {"CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1"})
     resume = [f"--resume={turn.resume}"] if turn.resume else []
     if turn.method is Method.CLI:
         allow = [f"--allowedTools={tool}" for tool in turn.allow]
-        return launch(program, release, [*STREAMING, *resume, *allow], env, cwd, hook)
-    recorded = launch(program, release, resume, env, cwd, hook)
+        return launch(context, release, [*STREAMING, *resume, *allow])
+    recorded = launch(context, release, resume)
     options = {"allowed_tools": turn.allow, "disallowed_tools": [WITHHELD]}
-    worker = [str(program), "-P", str(SDK_WORKER), json.dumps(options)]
+    worker = [str(context.program), "-P", str(SDK_WORKER), json.dumps(options)]
     return replace(recorded, argv=[*worker, *recorded.argv[1:]])
 
 

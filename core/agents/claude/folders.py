@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
-from msgspec.json import Decoder
 
 from ..base import Environment, Provenance
 from ..discovery import user_home
@@ -24,9 +23,6 @@ class _Opening(Struct, rename="camel"):
     cwd: AbsolutePath | None = None
     session_id: NativeId | None = None
     version: Any = None
-
-
-_OPENING = Decoder(_Opening)
 
 
 def config_folder(env: Environment) -> Path:
@@ -81,13 +77,13 @@ def _opening(transcript: Path) -> _Opening | None:
 @lru_cache(maxsize=4096)
 def _written_opening(transcript: Path) -> _Opening:
     """It raises while there is none, so that only a record is cached."""
-    if (opening := first_record(_OPENING, transcript.open("rb"))) is None:
+    if (opening := first_record(_Opening, transcript.open("rb"))) is None:
         raise LookupError(transcript)
     return opening
 
 
 def provenance(transcript: Path) -> Provenance | None:
-    if (opening := first_record(_OPENING, transcript.open("rb"))) is None:
+    if (opening := first_record(_Opening, transcript.open("rb"))) is None:
         return None
     cwd = Path(opening.cwd) if opening.cwd else None
     # Older versions put a subagent's transcript beside its session's.

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from msgspec import Struct
-from msgspec.json import Decoder, encode
+from msgspec.json import encode
 
 from ..base import Environment, SavedTranscript
 from ..files import write_private
@@ -33,9 +33,6 @@ class _Link(Struct, rename="camel"):
     parent_uuid: str | None = None
     is_sidechain: bool | None = None
     timestamp: Any = None
-
-
-_LINK = Decoder(_Link)
 
 
 def write_fork(saved: SavedTranscript, directory: Path, env: Environment) -> Path:
@@ -62,7 +59,7 @@ def _records(data: bytes) -> Iterator[tuple[_Link, bytes]]:
 
     Claude Code walks back from the last record, and forgets all that lies before a break.
     """
-    links = list(intact_lines(_LINK, data))
+    links = list(intact_lines(_Link, data))
     known = {link.uuid for link, _ in links} | {None}
     previous: dict[bool, str] = {}
     for link, line in links:

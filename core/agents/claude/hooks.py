@@ -1,15 +1,16 @@
-"""Claude Code's hook payloads."""
+"""Claude Code's hook payloads, and the replies that stop or redirect it."""
 
+import json
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
-from msgspec.json import Decoder
 
 from ..base import HOOK_TIMEOUT_SECONDS, HookEvent, Moment, ToolCall
 from ..hook_settings import HookSettings
-from ..records import AbsolutePath, NativeId, absolute, decode_payload, subject_of
+from ..records import AbsolutePath, NativeId, decode_payload, denial
 from ..releases import Release
+from ..tools import absolute, subject_of
 
 MOMENTS = {
     "SessionStart": Moment.OPENED,
@@ -65,9 +66,6 @@ class _Payload(_Call, kw_only=True):
     background_tasks: list[Any] | None = None
 
 
-_DECODER = Decoder(_Payload)
-
-
 def settings_for(release: Release) -> HookSettings:
     """The hooks for one run of a known release."""
     names = [name for name in MOMENTS if name not in ADDED_IN or release.at_least(ADDED_IN[name])]
@@ -77,7 +75,7 @@ def settings_for(release: Release) -> HookSettings:
 
 
 def parse_hook(data: bytes) -> HookEvent | None:
-    payload = decode_payload(_DECODER, data, "Claude Code")
+    payload = decode_payload(_Payload, data, "Claude Code")
     moment = MOMENTS.get(payload.hook_event_name)
     if moment is None or (moment is Moment.SUBAGENT_ENDED and _ends_no_work(payload)):
         return None
@@ -101,6 +99,22 @@ def parse_hook(data: bytes) -> HookEvent | None:
     )
 
 
+def stop_reply(event: HookEvent, reason: str) -> bytes:
+    refusal = denial(reason) if event.moment is Moment.BEFORE_TOOL else {}
+    return json.dumps({"continue": False, "stopReason": reason, **refusal}).encode()
+
+
+def steer_reply(event: HookEvent, text: str) -> bytes:
+    replies = {
+        Moment.BEFORE_TOOL: denial(f"Not run. {text}"),
+        Moment.AFTER_TOOLS: {
+            "hookSpecificOutput": {"hookEventName": event.hook_name, "additionalContext": text}
+        },
+        Moment.TURN_ENDED: {"decision": "block", "reason": text},
+    }
+    return json.dumps(replies[event.moment]).encode()
+
+
 def _ends_no_work(payload: _Payload) -> bool:
     """A compaction has an empty type. 2.0 gives none, and reports subagents that only warmed up."""
     untyped = payload.agent_type is None and payload.agent_transcript_path is not None
@@ -110,10 +124,6 @@ def _ends_no_work(payload: _Payload) -> bool:
 def _tool_call(call: _Call, cwd: str) -> ToolCall:
     arguments = call.tool_input if isinstance(call.tool_input, dict) else {}
     paths = absolute(cwd, arguments.get("file_path"), arguments.get("notebook_path"))
-    return ToolCall(
-        id=call.tool_use_id,
-        name=call.tool_name,
-        subject=subject_of(arguments),
-        edits=paths if call.tool_name in EDIT_TOOLS else (),
-        read_only=call.tool_name in READ_ONLY_TOOLS,
-    )
+    name, read_only = call.tool_name, call.tool_name in READ_ONLY_TOOLS
+    edits = paths if name in EDIT_TOOLS else ()
+    return ToolCall(call.tool_use_id, name, subject_of(arguments), edits, read_only)

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ...model.errors import AgentError, ConfigError
-from ..base import Environment
-from ..command_line import Launch, last_value, options
+from ..command_line import Launch, LaunchContext, last_value, options
 from ..files import own_folder, write_private
 from ..hook_settings import is_equivalent_hook, our_hooks
 from ..releases import Release
@@ -29,16 +28,9 @@ SKIPS_ONLY_UNKNOWN_HOOKS = "2.1.200"
 """From this release on, the rest of a settings file is known to hold."""
 
 
-def launch(
-    program: Path,
-    release: Release,
-    arguments: Sequence[str],
-    env: Environment,
-    cwd: Path,
-    hook: str,
-) -> Launch:
+def launch(context: LaunchContext, release: Release, arguments: Sequence[str]) -> Launch:
     if arguments and arguments[0] in OTHER_COMMANDS:
-        return Launch([str(program), *arguments], dict(env))
+        return context.command(arguments)
     warnings = [
         f"{flag} turns Claude Code's hooks off, so this session is not recorded."
         for flag in WITHOUT_HOOKS
@@ -46,9 +38,9 @@ def launch(
     ]
     sources = last_value(arguments, "--setting-sources")
     files = {
-        "user": settings_file(env),
-        "project": cwd / ".claude" / "settings.json",
-        "local": cwd / ".claude" / "settings.local.json",
+        "user": settings_file(context.env),
+        "project": context.cwd / ".claude" / "settings.json",
+        "local": context.cwd / ".claude" / "settings.local.json",
     }
     loaded: dict[Path | str, dict[str, Any]] = {}
     for source, path in files.items():
@@ -59,15 +51,15 @@ def launch(
         except ConfigError as error:
             warnings.append(error.message)
     if (theirs := last_value(arguments, "--settings")) is not None:
-        inline = theirs.lstrip().startswith("{")
-        given = SETTINGS.parse(theirs, "--settings") if inline else SETTINGS.load(cwd / theirs)
+        inline, file = theirs.lstrip().startswith("{"), context.cwd / theirs
+        given = SETTINGS.parse(theirs, "--settings") if inline else SETTINGS.load(file)
         loaded["--settings"] = given
     installed = False
     silenced_by: Path | str | None = None
     for origin, settings in loaded.items():
         entries = our_hooks(settings)
         _refuse_unknown_hooks(origin, entries, release)
-        installed |= any(is_equivalent_hook(command, hook) for command in set(entries.values()))
+        installed |= any(is_equivalent_hook(each, context.hook) for each in set(entries.values()))
         if (silent := settings.get("disableAllHooks")) is not None:
             silenced_by = origin if silent else None
     if silenced_by:
@@ -79,10 +71,10 @@ def launch(
     if installed:
         ours = []
     elif theirs is None:
-        ours = ["--settings", json.dumps({"hooks": wanted.groups(hook)})]
+        ours = ["--settings", json.dumps({"hooks": wanted.groups(context.hook)})]
     else:
-        ours = [f"--plugin-dir={_plugin(wanted.document(hook))}"]
-    return Launch([str(program), *ours, *arguments], dict(env), tuple(warnings))
+        ours = [f"--plugin-dir={_plugin(wanted.document(context.hook))}"]
+    return context.command([*ours, *arguments], warnings)
 
 
 def keep_out(launch: Launch, folders: Sequence[Path]) -> Launch:

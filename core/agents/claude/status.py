@@ -1,12 +1,13 @@
-"""The file in which a running Claude Code describes itself. Early releases write none."""
+"""What a running Claude Code is doing, from its status file and its transcript's latest records."""
 
 from datetime import UTC, datetime
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.json import Decoder
 
-from ..records import DAMAGE, Milliseconds, decode
+from ..records import DAMAGE, Milliseconds, decode, intact_lines, read_tail
+
+RECENT_BYTES = 4 * 1024 * 1024
 
 
 class _Status(Struct, rename="camel"):
@@ -17,7 +18,29 @@ class _Status(Struct, rename="camel"):
     updated_at: Milliseconds = 0
 
 
-_STATUS = Decoder(_Status)
+class _Block(Struct):
+    id: str | None = None
+
+
+class _Message(Struct):
+    id: str
+    content: list[_Block]
+
+
+class _Reply(Struct):
+    message: _Message
+
+
+def in_one_reply(transcript: Path, first: str, second: str) -> bool | None:
+    recent, _ = read_tail(transcript, RECENT_BYTES)
+    records = [record.message for record, _ in intact_lines(_Reply, recent)]
+    reply_of = {block.id: message.id for message in records for block in message.content}
+    return reply_of.get(first) == reply_of[second] if second in reply_of else None
+
+
+def has_written_turn(transcript: Path, start: int, last_call: str | None) -> bool:
+    recent, _ = read_tail(transcript, RECENT_BYTES, start)
+    return (last_call or '"user"').encode() in recent
 
 
 def idle_since(native_id: str, transcript: Path, pid: int) -> datetime | None:
@@ -34,8 +57,9 @@ def shows_work_only_on_screen(transcript: Path, pid: int) -> bool:
 
 
 def _read(transcript: Path, pid: int) -> _Status | None:
+    """Early releases write no status file."""
     config_folder = transcript.parent.parent.parent
     try:
-        return decode(_STATUS, (config_folder / "sessions" / f"{pid}.json").read_bytes())
+        return decode(_Status, (config_folder / "sessions" / f"{pid}.json").read_bytes())
     except (OSError, *DAMAGE):
         return None

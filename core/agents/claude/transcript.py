@@ -3,25 +3,17 @@
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
-from msgspec.json import Decoder
 
 from ...model.records import Message, ModelCall, Role
-from ..base import Moment, Parsed, TurnEnding
-from ..records import (
-    COMPACTED,
-    DAMAGE,
-    Count,
-    LineParser,
-    call_fields,
-    decode,
-    parts_text,
-    result_fields,
-)
+from ..base import LineParser, Moment, Parsed, TurnEnding
+from ..records import COMPACTED, DAMAGE, Count, decode, parts_text
+from ..tools import call_fields, result_fields
 from .costs import CostSplitter, Totals
 
 GAP = "Part of the conversation is missing here: the agent never wrote it, or it is damaged."
@@ -94,14 +86,8 @@ class _SubagentMeta(Struct, rename="camel"):
     tool_use_id: str | None = None
 
 
-_BODY = Decoder(_Body)
-_ATTACHMENT = Decoder(_Attachment)
-_TOTALS = Decoder(dict[str, Totals])
-_META = Decoder(_SubagentMeta)
-
-
 class ClaudeParser(LineParser[_Record]):
-    decoder = Decoder(_Record)
+    record_type = _Record
 
     def __init__(self, side_file: str | None, read: Callable[[str], bytes]) -> None:
         self._side_file = side_file
@@ -128,7 +114,7 @@ class ClaudeParser(LineParser[_Record]):
 
     def read(self, record: _Record, start: int, end: int, parsed: Parsed) -> None:
         if record.type == "cost-state":
-            parsed.calls += self._costs.split(decode(_TOTALS, bytes(record.model_usage)))
+            parsed.calls += self._costs.split(decode(dict[str, Totals], bytes(record.model_usage)))
         if (uuid := record.uuid) is None:
             return
         subagent = self._subagent
@@ -137,13 +123,7 @@ class ClaudeParser(LineParser[_Record]):
         if record.prompt_id and (self._side_file or not subagent):
             self._turn = record.prompt_id
         at = record.timestamp if isinstance(record.timestamp, str) else None
-        common: dict[str, Any] = {
-            "start": start,
-            "end": end,
-            "at": at,
-            "turn": self._turn,
-            "subagent": subagent,
-        }
+        located = partial(Message, start=start, end=end, at=at, turn=self._turn, subagent=subagent)
         parent = self._early.get(record.parent_uuid, record.parent_uuid)
         parent_end = self._ends.get(hash(parent)) if parent else 0
         if parent_end is None and record.subtype in TURN_SUMMARIES:
@@ -152,7 +132,7 @@ class ClaudeParser(LineParser[_Record]):
         repeated = hash(uuid) in self._ends
         self._ends[hash(uuid)] = end
         if parent_end is None:
-            parsed.messages.append(Message(id=f"{uuid}:gap", role=Role.NOTICE, text=GAP, **common))
+            parsed.messages.append(located(id=f"{uuid}:gap", role=Role.NOTICE, text=GAP))
         follows = None
         if not (subagent or repeated or parent_end is None or record.subtype == "compact_boundary"):
             follows = self._rewind(parent, parent_end)
@@ -167,7 +147,7 @@ class ClaudeParser(LineParser[_Record]):
             elif fields["role"] is not Role.NOTICE and not subagent:
                 self._last_answer = end
             identifier = f"{uuid}:{index}" if index else uuid
-            parsed.messages.append(message := Message(id=identifier, **fields, **common))
+            parsed.messages.append(message := located(id=identifier, **fields))
             if not subagent and (ending := _ending(message)):
                 parsed.endings.append(ending)
 
@@ -182,26 +162,25 @@ class ClaudeParser(LineParser[_Record]):
 
     def _entries(self, record: _Record, at: str | None, parsed: Parsed) -> Iterator[dict[str, Any]]:
         if record.type == "assistant":
-            body = decode(_BODY, bytes(record.message))
+            body = decode(_Body, bytes(record.message))
             yield from _assistant(record, body)
             if body.usage and body.model and body.model != NO_MODEL:
-                parsed.calls.append(
-                    ModelCall(
-                        id=body.id or str(record.uuid),
-                        model=body.model,
-                        at=at,
-                        input=body.usage.input_tokens or 0,
-                        output=body.usage.output_tokens or 0,
-                        cache_read=body.usage.cache_read_input_tokens or 0,
-                        cache_write=body.usage.cache_creation_input_tokens or 0,
-                        cost_usd=record.cost_usd,
-                    )
+                call = ModelCall(
+                    id=body.id or str(record.uuid),
+                    model=body.model,
+                    at=at,
+                    input=body.usage.input_tokens or 0,
+                    output=body.usage.output_tokens or 0,
+                    cache_read=body.usage.cache_read_input_tokens or 0,
+                    cache_write=body.usage.cache_creation_input_tokens or 0,
+                    cost_usd=record.cost_usd,
                 )
-                self._costs.add(parsed.calls[-1])
+                parsed.calls.append(call)
+                self._costs.add(call)
         elif record.type == "user":
-            yield from _user(record, decode(_BODY, bytes(record.message)))
+            yield from _user(record, decode(_Body, bytes(record.message)))
         elif record.type == "attachment":
-            attached = decode(_ATTACHMENT, bytes(record.attachment))
+            attached = decode(_Attachment, bytes(record.attachment))
             if attached.type == "queued_command" and attached.command_mode in (None, "prompt"):
                 yield _user_text(parts_text(attached.prompt))
         elif record.subtype == "compact_boundary":
@@ -210,7 +189,7 @@ class ClaudeParser(LineParser[_Record]):
     def _starting_call(self, side_file: str) -> str:
         name = PurePosixPath(side_file)
         try:
-            meta = decode(_META, self._read_side_file(str(name.with_suffix(".meta.json"))))
+            meta = decode(_SubagentMeta, self._read_side_file(str(name.with_suffix(".meta.json"))))
         except DAMAGE:
             meta = _SubagentMeta()  # Older versions write none.
         return meta.tool_use_id or name.stem.removeprefix("agent-")

@@ -4,10 +4,9 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-from ...model.agents import TITLES
-from ..base import Environment, Fork, HookEvent, Moment, Purpose, SavedTranscript, TranscriptParser
+from ..base import Environment, Fork, HookEvent, Moment, Purpose, SavedTranscript, UnparsedFile
 from ..hook_settings import SettingsFileAdapter
-from ..records import UnparsedFile, denial
+from ..records import denial
 from . import hooks, rollouts, subagents, trust
 from .dialogue import CodexDialogue
 from .launch import launch
@@ -16,7 +15,6 @@ from .transcript import CodexParser, SubagentParser
 
 class Codex(SettingsFileAdapter):
     name = "codex"
-    title = TITLES[name]
     package = "@openai/codex"
     oldest = "0.129.0"
     settings = hooks.SETTINGS
@@ -48,7 +46,9 @@ class Codex(SettingsFileAdapter):
         # No hook of Codex's can end a turn, and it runs the tool if one tries.
         return json.dumps(denial(reason)).encode() if event.moment is Moment.BEFORE_TOOL else None
 
-    def parser(self, side_file: str | None, read: Callable[[str], bytes]) -> TranscriptParser:
+    def parser(
+        self, side_file: str | None, read: Callable[[str], bytes]
+    ) -> CodexParser | UnparsedFile:
         if side_file is None:
             return CodexParser(read)
         call = subagents.starting_call(side_file)

@@ -1,14 +1,12 @@
 """One turn of Codex, through `codex exec --json`."""
 
-from pathlib import Path
 from typing import Any
 
 from ...model.errors import AgentError
 from ...model.reports import Output, OutputKind
-from ..base import Environment
-from ..driving import Turn
-from ..headless import HeadlessDialogue
-from ..records import subject_of
+from ..command_line import LaunchContext
+from ..driving import HeadlessDialogue, Turn
+from ..tools import subject_of
 from .hooks import PATCH_TOOL
 from .launch import launch
 
@@ -17,7 +15,7 @@ TOOLS = {"command_execution": "exec_command", "file_change": PATCH_TOOL}
 
 
 class CodexDialogue(HeadlessDialogue):
-    def __init__(self, program: Path, turn: Turn, env: Environment, cwd: Path, hook: str) -> None:
+    def __init__(self, context: LaunchContext, turn: Turn) -> None:
         if not set(turn.allow) <= set(SANDBOXES):
             raise AgentError(
                 "Codex gives permission by sandbox, not by tool.",
@@ -25,11 +23,10 @@ class CodexDialogue(HeadlessDialogue):
             )
         sandbox = [f"--sandbox={name}" for name in turn.allow[-1:]]
         resume = ["resume", turn.resume] if turn.resume else []
-        arguments = ["exec", "--json", "--skip-git-repo-check", "-C", str(cwd), *sandbox, *resume]
+        arguments = ["exec", "--json", "--skip-git-repo-check", "-C", str(context.cwd), *sandbox]
         # Asking about trust would hold the daemon up, and it notices silent hooks by itself.
-        super().__init__(
-            launch(program, [*arguments, "-"], env, cwd, hook, check_trust=False), turn.prompt
-        )
+        command = launch(context, [*arguments, *resume, "-"], check_trust=False)
+        super().__init__(command, turn.prompt)
         self._announced: set[str] = set()
 
     def read(self, event: dict[str, Any]) -> Output | list[Output] | None:

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
-from msgspec.json import Decoder
 
 from ..base import HOOK_TIMEOUT_SECONDS, HookEvent, Moment, ToolCall
 from ..hook_settings import HookSettings
-from ..records import AbsolutePath, NativeId, absolute, decode_payload, patched_paths, subject_of
+from ..records import AbsolutePath, NativeId, decode_payload
+from ..tools import absolute, patched_paths, subject_of
 
 MOMENTS = {
     "SessionStart": Moment.OPENED,
@@ -49,11 +49,8 @@ class _Payload(Struct):
     tool_use_id: str | None = None
 
 
-_DECODER = Decoder(_Payload)
-
-
 def parse_hook(data: bytes) -> HookEvent | None:
-    payload = decode_payload(_DECODER, data, "Codex")
+    payload = decode_payload(_Payload, data, "Codex")
     moment = MOMENTS.get(payload.hook_event_name)
     # A session with no transcript is a helper of Codex's own, or `--ephemeral`.
     if moment is None or payload.transcript_path is None:
@@ -76,10 +73,6 @@ def _tool_call(payload: _Payload) -> ToolCall:
     arguments = payload.tool_input if isinstance(payload.tool_input, dict) else {}
     name = payload.tool_name.removeprefix(NAMESPACE)
     paths = patched_paths(arguments.get("command")) if name == PATCH_TOOL else []
-    return ToolCall(
-        id=payload.tool_use_id,
-        name=name,
-        subject=subject_of({"path": ", ".join(paths)} if paths else arguments),
-        edits=absolute(payload.cwd, *paths),
-        read_only=name in READ_ONLY_TOOLS,
-    )
+    subject = subject_of({"path": ", ".join(paths)} if paths else arguments)
+    edits = absolute(payload.cwd, *paths)
+    return ToolCall(payload.tool_use_id, name, subject, edits, read_only=name in READ_ONLY_TOOLS)

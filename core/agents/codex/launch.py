@@ -2,11 +2,9 @@
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
 
 from ...model.errors import AgentError, ConfigError
-from ..base import Environment
-from ..command_line import Launch, options
+from ..command_line import Launch, LaunchContext, options
 from ..hook_settings import is_equivalent_hook
 from .hooks import SETTINGS
 from .rollouts import hooks_file
@@ -25,34 +23,27 @@ UNTRUSTED = (
 )
 
 
-def launch(
-    program: Path,
-    arguments: Sequence[str],
-    env: Environment,
-    cwd: Path,
-    hook: str,
-    check_trust: bool = True,
-) -> Launch:
+def launch(context: LaunchContext, arguments: Sequence[str], check_trust: bool = True) -> Launch:
     if arguments and arguments[0] in OTHER_COMMANDS:
-        return Launch([str(program), *arguments], dict(env))
+        return context.command(arguments)
     words = options(arguments)
     warnings = []
     try:
-        installed = is_equivalent_hook(SETTINGS.installed(hooks_file(env)), hook)
+        installed = is_equivalent_hook(SETTINGS.installed(hooks_file(context.env)), context.hook)
     except ConfigError as error:
         installed = False
         warnings.append(error.message)
-    ours = [] if installed else overrides(hook)
+    ours = [] if installed else overrides(context.hook)
     if "--ephemeral" in words:
         warnings.append("--ephemeral keeps no transcript, so this run is not recorded.")
     # The interactive screen asks for trust by itself. A headless run skips the hooks in silence.
     elif check_trust and HEADLESS_COMMANDS.intersection(words) and BYPASS not in words:
         try:
-            if distrusted(program, env, ours):
+            if distrusted(context.program, context.env, ours):
                 warnings.append(UNTRUSTED)
         except AgentError as error:
             warnings.append(error.message)
-    return Launch([str(program), *ours, *arguments], dict(env), tuple(warnings))
+    return context.command([*ours, *arguments], warnings)
 
 
 def overrides(hook: str) -> list[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
-from msgspec.json import Decoder, encode
+from msgspec.json import encode
 
 from ...model.errors import AgentError
 from ...model.records import now
@@ -43,9 +43,6 @@ class _Header(Struct):
     payload: _Meta
 
 
-_HEADER = Decoder(_Header)
-
-
 def codex_home(env: Environment) -> Path:
     return Path(env.get("CODEX_HOME") or user_home(env) / ".codex")
 
@@ -60,7 +57,7 @@ def every_rollout(home: Path, ending: str = "") -> list[Path]:
 
 
 def provenance(transcript: Path) -> Provenance | None:
-    header = first_record(_HEADER, transcript.open("rb"))
+    header = first_record(_Header, transcript.open("rb"))
     meta = header.payload if header else _Meta()
     named = UUID.search(transcript.name)
     thread = named[0] if named else meta.id
@@ -82,9 +79,7 @@ def ancestors(transcript: Path) -> dict[str, Path]:
     while home and transcript.is_file():
         with transcript.open("rb") as file:
             base = base_in(file.readline())
-        if base is None or base.name in found:
-            break
-        if not (paths := every_rollout(home, base.thread_id)):
+        if base is None or base.name in found or not (paths := every_rollout(home, base.thread_id)):
             break
         transcript = found[base.name] = paths[0]
     return found
@@ -118,7 +113,7 @@ def write_fork(saved: SavedTranscript, directory: Path, env: Environment) -> tup
 
 
 def base_in(data: bytes) -> Base | None:
-    header = first_record(_HEADER, io.BytesIO(io.BytesIO(data).readline()))
+    header = first_record(_Header, io.BytesIO(io.BytesIO(data).readline()))
     return header.payload.history_base if header else None
 
 
@@ -128,9 +123,8 @@ def _whole_history(data: bytes, side_files: dict[str, bytes]) -> list[dict[str, 
         return records
     if (earlier := side_files.pop(base.name, None)) is None:
         raise AgentError(f"The start of this Codex conversation, {base.thread_id}, is missing.")
-    return (
-        records[:1] + _whole_history(earlier[: base.end_byte_offset], side_files)[1:] + records[1:]
-    )
+    inherited = _whole_history(earlier[: base.end_byte_offset], side_files)
+    return records[:1] + inherited[1:] + records[1:]
 
 
 def _time_ordered_id() -> str:

@@ -6,7 +6,6 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
-from msgspec.json import Decoder
 
 from ..records import UUID, NativeId, intact_lines
 
@@ -33,9 +32,6 @@ class _Record(Struct):
     payload: _Event
 
 
-_RECORD = Decoder(_Record)
-
-
 class _Spawns:
     """The threads that a rollout has started. Each hook asks, so only new lines are read."""
 
@@ -56,7 +52,7 @@ class _Spawns:
             return dict(self._calls)
 
     def _take(self, data: bytes) -> None:
-        for record, _ in intact_lines(_RECORD, filter(_is_marked, data.splitlines())):
+        for record, _ in intact_lines(_Record, filter(_is_marked, data.splitlines())):
             item = record.payload.item
             if item.tool == "spawn_agent" or item.kind == "started":
                 for thread in filter(None, (*item.receiver_thread_ids, item.agent_thread_id)):
@@ -96,10 +92,8 @@ def rollout_near(other: Path, thread: str) -> Path | None:
     if home := home_above(other):
         seconds = min(int(thread[:13].replace("-", ""), 16) // 1000, 2**33)
         days = (datetime.fromtimestamp(seconds, UTC) + timedelta(n) for n in (0, -1, 1))
-        folders += [
-            *(home / f"sessions/{day:%Y/%m/%d}" for day in days),
-            home / "archived_sessions",
-        ]
+        folders += (home / f"sessions/{day:%Y/%m/%d}" for day in days)
+        folders.append(home / "archived_sessions")
     return next((p for folder in folders for p in folder.glob(f"rollout-*{thread}.jsonl")), None)
 
 

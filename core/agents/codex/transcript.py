@@ -8,22 +8,12 @@ from collections.abc import Callable
 from typing import Any
 
 from msgspec import Raw, Struct, convert, to_builtins
-from msgspec.json import Decoder
 from msgspec.structs import replace
 
 from ...model.records import Message, ModelCall, Role
-from ..base import Moment, Parsed, TurnEnding
-from ..records import (
-    COMPACTED,
-    DAMAGE,
-    OBJECT,
-    Count,
-    LineParser,
-    decode,
-    parts_text,
-    patched_paths,
-    subject_of,
-)
+from ..base import LineParser, Moment, Parsed, TurnEnding
+from ..records import COMPACTED, DAMAGE, OBJECT, Count, decode, parts_text
+from ..tools import patched_paths, subject_of
 from .hooks import PATCH_TOOL
 from .rollouts import base_in
 
@@ -57,54 +47,49 @@ class _Item(Struct, gc=False):
     arguments: Any = None
 
 
-class _Payload(Struct, gc=False):
+class _ModelItem(Struct, gc=False):
+    """The model's side, which the first versions wrote alone, with no envelope."""
+
     type: str = ""
-    id: str | None = None
-    turn_id: str | None = None
     role: str | None = None
-    model: str | None = None
     name: str | None = None
     call_id: str | None = None
+    content: Any = None
+    summary: Any = None
+    arguments: Any = None
+    output: Any = None
+
+
+class _Payload(_ModelItem):
+    id: str | None = None
+    turn_id: str | None = None
+    model: str | None = None
     response_id: str | None = None
     usage: _Usage | None = None
     num_turns: Count = 0
     subagent_history_start_ordinal: Count | None = None
-    content: Any = None
-    summary: Any = None
     message: Any = None
-    arguments: Any = None
     input: Any = None
     action: Any = None
-    output: Any = None
     info: Any = None
     item: Any = None
     error: Any = None
     last_agent_message: Any = None
 
 
-class _Record(Struct, gc=False):
-    type: str = ""
+class _Record(_ModelItem):
     timestamp: str | None = None
     ordinal: Count | None = None
     payload: Raw = Raw()
-    # The first versions wrote the model's side alone, with no envelope.
-    role: str | None = None
-    name: str | None = None
-    call_id: str | None = None
-    content: Any = None
-    summary: Any = None
-    arguments: Any = None
-    output: Any = None
 
 
-_PAYLOAD = Decoder(_Payload)
 _READ = frozenset(
     {"session_meta", "turn_context", "event_msg", "response_item", "token_usage_record"}
 )
 
 
 class CodexParser(LineParser[_Record]):
-    decoder = Decoder(_Record)
+    record_type = _Record
 
     def __init__(self, read: Callable[[str], bytes], descendants: tuple[str, ...] = ()) -> None:
         self._read_side_file = read
@@ -142,7 +127,7 @@ class CodexParser(LineParser[_Record]):
         elif record.type == "compacted":
             self._add(None, Role.COMPACTION, COMPACTED)
         elif record.type in _READ:
-            payload = decode(_PAYLOAD, bytes(record.payload))
+            payload = decode(_Payload, bytes(record.payload))
             self._model = payload.model or self._model
             if record.type == "session_meta":
                 self._thread = payload.id or ""
@@ -275,17 +260,16 @@ class CodexParser(LineParser[_Record]):
 
     def _count(self, identifier: str, usage: _Usage) -> None:
         cached = usage.cached_input_tokens + usage.cache_write_input_tokens
-        self._parsed.calls.append(
-            ModelCall(
-                id=identifier,
-                model=self._model,
-                at=self._place["at"],
-                input=max(usage.input_tokens - cached, 0),
-                output=usage.output_tokens,
-                cache_read=usage.cached_input_tokens,
-                cache_write=usage.cache_write_input_tokens,
-            )
+        call = ModelCall(
+            id=identifier,
+            model=self._model,
+            at=self._place["at"],
+            input=max(usage.input_tokens - cached, 0),
+            output=usage.output_tokens,
+            cache_read=usage.cached_input_tokens,
+            cache_write=usage.cache_write_input_tokens,
         )
+        self._parsed.calls.append(call)
 
 
 class SubagentParser(CodexParser):
@@ -298,7 +282,7 @@ class SubagentParser(CodexParser):
 
     def read(self, record: _Record, start: int, end: int, parsed: Parsed) -> None:
         if start == 0 and record.payload:
-            header = decode(_PAYLOAD, bytes(record.payload))
+            header = decode(_Payload, bytes(record.payload))
             self._first_own = header.subagent_history_start_ordinal or 0
         if record.ordinal is None or not 0 < record.ordinal < self._first_own:
             super().read(record, start, end, parsed)

@@ -1,11 +1,9 @@
 """The adapter for Gemini CLI."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from ...model.agents import TITLES
-from ..base import Environment, Fork, Purpose, SavedTranscript, SettingsEdit, TranscriptParser
+from ..base import Environment, Fork, Purpose, SavedTranscript, SettingsEdit
 from ..hook_settings import SettingsFileAdapter
 from . import folders, hooks
 from .dialogue import GeminiDialogue
@@ -16,7 +14,6 @@ from .transcript import GeminiParser
 class GeminiCli(SettingsFileAdapter):
     name = "gemini"
     prompt_event = "BeforeAgent"
-    title = TITLES[name]
     package = "@google/gemini-cli"
     oldest = "0.39.0"
     settings = hooks.SETTINGS
@@ -33,6 +30,7 @@ class GeminiCli(SettingsFileAdapter):
     launch = staticmethod(launch)
     drive = staticmethod(GeminiDialogue)
     parse_hook = staticmethod(hooks.parse_hook)
+    parser = staticmethod(GeminiParser)
     side_files = staticmethod(folders.subagent_files)
     past_transcripts = staticmethod(folders.sessions)
     provenance = staticmethod(folders.provenance)
@@ -47,9 +45,6 @@ class GeminiCli(SettingsFileAdapter):
     def plan_setup(self, env: Environment, hook: str | None) -> SettingsEdit:
         edit, extension = super().plan_setup(env, hook), folders.extension_folder(env)
         return replace(edit, leftovers=(extension,)) if extension.is_dir() and not hook else edit
-
-    def parser(self, side_file: str | None, read: Callable[[str], bytes]) -> TranscriptParser:
-        return GeminiParser(side_file and side_file.removesuffix(".jsonl"))
 
     def fork(self, saved: SavedTranscript, directory: Path, env: Environment) -> Fork:
         native_id, path = folders.write_fork(saved, directory, env)

@@ -1,22 +1,20 @@
 """One turn of Gemini CLI, through `--output-format stream-json`."""
 
-from pathlib import Path
 from typing import Any
 
 from ...model.reports import Output, OutputKind
-from ..base import Environment
-from ..driving import Turn
-from ..headless import HeadlessDialogue
-from ..records import subject_of
+from ..command_line import LaunchContext
+from ..driving import HeadlessDialogue, Turn
+from ..tools import subject_of
 from .launch import launch
 
 
 class GeminiDialogue(HeadlessDialogue):
-    def __init__(self, program: Path, turn: Turn, env: Environment, cwd: Path, hook: str) -> None:
+    def __init__(self, context: LaunchContext, turn: Turn) -> None:
         resume = [f"--resume={turn.resume}"] if turn.resume else []
         allow = [f"--allowed-tools={tool}" for tool in turn.allow]
         arguments = ["--output-format=stream-json", *resume, *allow]
-        super().__init__(launch(program, arguments, env, cwd, hook), turn.prompt)
+        super().__init__(launch(context, arguments), turn.prompt)
         self._last_call = ""
 
     def read(self, event: dict[str, Any]) -> Output | None:

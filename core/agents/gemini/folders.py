@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import BinaryIO, Literal
 
 from msgspec import Struct
-from msgspec.json import Decoder, encode
+from msgspec.json import encode
 
 from ...model.records import now
 from ..base import Environment, Provenance, SavedTranscript
@@ -32,10 +32,6 @@ class _Header(Struct, rename="camel"):
 class _Message(Struct):
     id: NativeId
     type: Literal["user", "gemini"]
-
-
-_MESSAGE = Decoder(_Message)
-_HEADER = Decoder(_Header)
 
 
 def gemini_home(env: Environment) -> Path:
@@ -76,8 +72,8 @@ def sessions(env: Environment) -> list[Path]:
 
 
 def provenance(transcript: Path) -> Provenance | None:
-    if (header := first_record(_HEADER, open_as_lines(transcript))) is None:
-        if (message := first_record(_MESSAGE, open_as_lines(transcript))) is None:
+    if (header := first_record(_Header, open_as_lines(transcript))) is None:
+        if (message := first_record(_Message, open_as_lines(transcript))) is None:
             return None
         header = _Header(message.id)  # Its own is damaged.
     # Old project folders are named by a hash, and say nothing else of their project.

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
-from msgspec.json import Decoder
 
 from ..base import HOOK_TIMEOUT_SECONDS, HookEvent, Moment, ToolCall
 from ..hook_settings import HookSettings
-from ..records import AbsolutePath, NativeId, absolute, decode_payload, subject_of
+from ..records import AbsolutePath, NativeId, decode_payload
+from ..tools import absolute, subject_of
 
 MOMENTS = {
     "SessionStart": Moment.OPENED,
@@ -38,30 +38,22 @@ class _Payload(Struct):
     tool_input: Any = None
 
 
-_DECODER = Decoder(_Payload)
-
-
 def parse_hook(data: bytes) -> HookEvent | None:
-    payload = decode_payload(_DECODER, data, "Gemini CLI")
+    payload = decode_payload(_Payload, data, "Gemini CLI")
     if (moment := MOMENTS.get(payload.hook_event_name)) is None:
         return None
     # Until a resumed session's first prompt, the path can be that of a stub that is thrown away.
     stub = moment in (Moment.OPENED, Moment.CLOSED)
     transcript = () if stub else absolute(payload.cwd, payload.transcript_path)
     arguments = payload.tool_input if isinstance(payload.tool_input, dict) else {}
-    edited = arguments.get("file_path") if payload.tool_name in EDIT_TOOLS else None
-    call = ToolCall(
-        id=None,
-        name=payload.tool_name,
-        subject=subject_of(arguments),
-        edits=absolute(payload.cwd, edited),
-        read_only=payload.tool_name in READ_ONLY_TOOLS,
-    )
+    name = payload.tool_name
+    edits = absolute(payload.cwd, arguments.get("file_path")) if name in EDIT_TOOLS else ()
+    call = ToolCall(None, name, subject_of(arguments), edits, read_only=name in READ_ONLY_TOOLS)
     return HookEvent(
         moment=moment,
         native_id=payload.session_id,
         cwd=Path(payload.cwd),
         transcript=Path(*transcript) if transcript else None,
         text=payload.prompt if moment is Moment.PROMPT else "",
-        calls=(call,) if payload.tool_name else (),
+        calls=(call,) if name else (),
     )

@@ -6,11 +6,9 @@ So they live in an extension, which does nothing unless turntree started the pro
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
 
 from ...model.errors import ConfigError
-from ..base import Environment
-from ..command_line import Launch, options
+from ..command_line import Launch, LaunchContext, options
 from ..files import write_private
 from ..hook_settings import is_equivalent_hook
 from .folders import extension_folder, settings_file
@@ -25,16 +23,14 @@ HOOK_VARIABLE = "GEMINI_CLI_TURNTREE_HOOK"
 RELAY = f'exec /bin/sh -c "${HOOK_VARIABLE}"'
 
 
-def launch(
-    program: Path, arguments: Sequence[str], env: Environment, cwd: Path, hook: str
-) -> Launch:
+def launch(context: LaunchContext, arguments: Sequence[str]) -> Launch:
     if arguments and arguments[0] in OTHER_COMMANDS:
-        return Launch([str(program), *arguments], dict(env))
-    words, path, warnings = options(arguments), settings_file(env), []
+        return context.command(arguments)
+    words, path, warnings = options(arguments), settings_file(context.env), []
     if {"-s", "--sandbox"}.intersection(words):
         warnings.append("Hooks cannot reach turntree from the sandbox, so this may go unrecorded.")
     try:
-        installed = is_equivalent_hook(SETTINGS.installed(path), hook)
+        installed = is_equivalent_hook(SETTINGS.installed(path), context.hook)
         match SETTINGS.load(path):
             case {"hooksConfig": {"enabled": False}}:
                 warnings.append(f"Hooks are turned off in {path}, so this session is not recorded.")
@@ -42,9 +38,9 @@ def launch(
         installed = False
         warnings.append(error.message)
     if installed:
-        return Launch([str(program), *arguments], {**env, HOOK_VARIABLE: ""}, tuple(warnings))
+        return context.command(arguments, warnings, **{HOOK_VARIABLE: ""})
 
-    folder = extension_folder(env)
+    folder = extension_folder(context.env)
     if not folder.exists():
         warnings.append(
             f"Added the extension {folder}, which acts only under 'turntree gemini'. "
@@ -54,5 +50,4 @@ def launch(
     write_private(folder / "gemini-extension.json", json.dumps(manifest).encode())
     write_private(folder / "hooks" / "hooks.json", SETTINGS.document(RELAY).encode())
     chosen = [f"--extensions={folder.name}"] if {"-e", "--extensions"}.intersection(words) else []
-    argv = [str(program), *chosen, *arguments]
-    return Launch(argv, {**env, HOOK_VARIABLE: hook}, tuple(warnings))
+    return context.command([*chosen, *arguments], warnings, **{HOOK_VARIABLE: context.hook})

@@ -1,14 +1,14 @@
 """Gemini CLI's transcripts: a log of updates, in which a repeated id replaces a message."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from msgspec import Struct, field
-from msgspec.json import Decoder
 
 from ...model.records import Message, ModelCall, Role
-from ..base import Moment, Parsed, TurnEnding
-from ..records import COMPACTED, Count, LineParser, call_fields, parts_text, result_fields
+from ..base import LineParser, Moment, Parsed, TurnEnding
+from ..records import COMPACTED, Count, parts_text
+from ..tools import call_fields, result_fields
 
 INJECTED = ("<session_context>", "<hook_context>")
 FILLER = "[The previous response was interrupted"
@@ -54,10 +54,10 @@ class _Record(Struct, rename="camel", gc=False):
 
 
 class GeminiParser(LineParser[_Record]):
-    decoder = Decoder(_Record)
+    record_type = _Record
 
-    def __init__(self, subagent: str | None) -> None:
-        self._subagent = subagent
+    def __init__(self, side_file: str | None, read: Callable[[str], bytes]) -> None:
+        self._subagent = side_file and side_file.removesuffix(".jsonl")
         self._turn: str | None = None
         self._starts: dict[int, int] = {}
         """Where each entry first appeared, by the hash of its id. A repeat keeps that place."""
@@ -84,16 +84,15 @@ class GeminiParser(LineParser[_Record]):
                 text = _words(message.content)
                 parsed.endings.append(TurnEnding(moment, start, message.timestamp, text=text))
             if tokens := message.tokens:
-                parsed.calls.append(
-                    ModelCall(
-                        id=message.id,
-                        model=message.model or "unknown",
-                        at=message.timestamp,
-                        input=max(tokens.input - tokens.cached, 0) + tokens.tool,
-                        output=tokens.output + tokens.thoughts,
-                        cache_read=tokens.cached,
-                    )
+                call = ModelCall(
+                    id=message.id,
+                    model=message.model or "unknown",
+                    at=message.timestamp,
+                    input=max(tokens.input - tokens.cached, 0) + tokens.tool,
+                    output=tokens.output + tokens.thoughts,
+                    cache_read=tokens.cached,
                 )
+                parsed.calls.append(call)
 
     def _entries(self, message: _Record, identifier: str) -> Iterator[dict[str, Any]]:
         text = _words(message.display_content or message.content)

@@ -1,13 +1,11 @@
 """The adapter for opencode."""
 
 import json
-from collections.abc import Callable
 from pathlib import Path
 
-from ...model.agents import TITLES
 from ...model.config import Agent, load_config
 from ...model.home import Home
-from ..base import Adapter, Environment, Fork, HookEvent, Purpose, SavedTranscript, TranscriptParser
+from ..base import Adapter, Environment, Fork, HookEvent, Purpose, SavedTranscript
 from . import hooks, plugin, sessions
 from .dialogue import OpencodeDialogue
 from .journal import JournalParser
@@ -15,7 +13,6 @@ from .journal import JournalParser
 
 class Opencode(Adapter):
     name = "opencode"
-    title = TITLES[name]
     package = "opencode-ai"
     oldest = "1.14.34"
     install_folders = (".opencode/bin",)
@@ -38,6 +35,7 @@ class Opencode(Adapter):
     plan_setup = staticmethod(plugin.plan)
     installed_hook = staticmethod(plugin.installed)
     parse_hook = staticmethod(hooks.parse_hook)
+    parser = staticmethod(JournalParser)
     listed_prompts = staticmethod(sessions.first_prompts)
 
     def data_folders(self, env: Environment) -> list[Path]:
@@ -45,9 +43,6 @@ class Opencode(Adapter):
 
     def stop_reply(self, event: HookEvent, reason: str) -> bytes | None:
         return json.dumps({"stop": reason}).encode()
-
-    def parser(self, side_file: str | None, read: Callable[[str], bytes]) -> TranscriptParser:
-        return JournalParser(side_file and side_file.removesuffix(".jsonl"))
 
     def side_files(self, transcript: Path) -> dict[str, Path]:
         return {path.name: path for path in sorted(transcript.with_suffix("").glob("*.jsonl"))}

@@ -1,29 +1,27 @@
 """One turn of opencode, through `opencode run --format json`."""
 
 import json
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 from ...model.reports import Output, OutputKind
-from ..base import Environment
-from ..driving import Turn, explain_status
-from ..headless import HeadlessDialogue
-from ..records import subject_of
+from ..command_line import LaunchContext
+from ..driving import HeadlessDialogue, Turn, explain_status
+from ..tools import subject_of
 from .plugin import inline_settings, launch
 
 PERMISSIONS = "OPENCODE_PERMISSION"
 
 
 class OpencodeDialogue(HeadlessDialogue):
-    def __init__(self, program: Path, turn: Turn, env: Environment, cwd: Path, hook: str) -> None:
-        env = {**env, "PWD": str(cwd)}  # opencode prefers this to its working directory.
+    def __init__(self, context: LaunchContext, turn: Turn) -> None:
+        env = {**context.env, "PWD": str(context.cwd)}  # opencode prefers it to the real one.
         if turn.allow:
             allowed = inline_settings(env, PERMISSIONS) | dict.fromkeys(turn.allow, "allow")
             env[PERMISSIONS] = json.dumps(allowed)
         resume = [f"--session={turn.resume}"] if turn.resume else []
-        super().__init__(
-            launch(program, ["run", "--format=json", *resume], env, cwd, hook), turn.prompt
-        )
+        arguments = ["run", "--format=json", *resume]
+        super().__init__(launch(replace(context, env=env), arguments), turn.prompt)
         self._tool_failed = False
 
     def read(self, event: dict[str, Any]) -> Output | list[Output] | None:

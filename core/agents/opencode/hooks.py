@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
-from msgspec.json import Decoder
 
 from ..base import HookEvent, Moment, ToolCall
-from ..records import AbsolutePath, NativeId, absolute, decode_payload, patched_paths, subject_of
+from ..records import AbsolutePath, NativeId, decode_payload
+from ..tools import absolute, patched_paths, subject_of
 from .journal import ABORTED, stable_id
 
 MOMENTS = {
@@ -38,11 +38,8 @@ class _Payload(Struct):
     input: Any = None
 
 
-_DECODER = Decoder(_Payload)
-
-
 def parse_hook(data: bytes) -> HookEvent | None:
-    payload = decode_payload(_DECODER, data, "opencode")
+    payload = decode_payload(_Payload, data, "opencode")
     moment = MOMENTS.get(payload.event)
     if moment is None or (moment is Moment.COMPACTING and payload.subagent):
         return None
@@ -66,10 +63,6 @@ def _tool_call(payload: _Payload) -> ToolCall:
     arguments = payload.input if isinstance(payload.input, dict) else {}
     patched = patched_paths(arguments.get("patchText"))
     edited = arguments.get("filePath") if payload.tool in EDIT_TOOLS else None
-    return ToolCall(
-        id=payload.call,
-        name=payload.tool,
-        subject=subject_of({"path": ", ".join(patched)} | arguments),
-        edits=absolute(payload.cwd, edited, *patched),
-        read_only=payload.tool in READ_ONLY_TOOLS,
-    )
+    subject = subject_of({"path": ", ".join(patched)} | arguments)
+    edits = absolute(payload.cwd, edited, *patched)
+    return ToolCall(payload.call, payload.tool, subject, edits, payload.tool in READ_ONLY_TOOLS)

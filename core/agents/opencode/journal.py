@@ -4,24 +4,16 @@ Each line is `{"session"}`, `{"message"}` or `{"part"}`, in the shapes of `openc
 `{"removed": id}`. A later line with the same id replaces the earlier.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
-from msgspec.json import Decoder
 
 from ...model.records import Message, ModelCall, Role
-from ..base import Parsed
-from ..records import (
-    COMPACTED,
-    Count,
-    LineParser,
-    call_fields,
-    patched_paths,
-    result_fields,
-    subject_of,
-)
+from ..base import LineParser, Parsed
+from ..records import COMPACTED, Count
+from ..tools import call_fields, patched_paths, result_fields, subject_of
 
 ABORTED = "MessageAbortedError"
 STABLE_ID_LENGTH = 22
@@ -93,10 +85,10 @@ def stable_id(identifier: str) -> str:
 
 
 class JournalParser(LineParser[_Record]):
-    decoder = Decoder(_Record)
+    record_type = _Record
 
-    def __init__(self, subagent: str | None) -> None:
-        self._subagent = subagent
+    def __init__(self, side_file: str | None, read: Callable[[str], bytes]) -> None:
+        self._subagent = side_file and side_file.removesuffix(".jsonl")
         self._turn: str | None = None
         self._at: str | None = None
         self._prompts: dict[str, int] = {}
@@ -129,25 +121,20 @@ class JournalParser(LineParser[_Record]):
         if info.role == "user":
             self._prompts[info.id] = start
         if (tokens := info.tokens) and (tokens.input or tokens.output):
-            parsed.calls.append(
-                ModelCall(
-                    id=stable_id(info.id),
-                    model=info.model,
-                    at=self._at,
-                    input=tokens.input,
-                    output=tokens.output + tokens.reasoning,
-                    cache_read=tokens.cache.read,
-                    cache_write=tokens.cache.write,
-                    cost_usd=info.cost or None,  # opencode gives 0 when it has no price.
-                )
+            call = ModelCall(
+                id=stable_id(info.id),
+                model=info.model,
+                at=self._at,
+                input=tokens.input,
+                output=tokens.output + tokens.reasoning,
+                cache_read=tokens.cache.read,
+                cache_write=tokens.cache.write,
+                cost_usd=info.cost or None,  # opencode gives 0 when it has no price.
             )
+            parsed.calls.append(call)
         if error := info.error:
-            yield {
-                "id": stable_id(info.id),
-                "role": Role.NOTICE,
-                "text": str(error.data.get("message", error.name)),
-                "failed": error.name != ABORTED,
-            }
+            text, failed = str(error.data.get("message", error.name)), error.name != ABORTED
+            yield {"id": stable_id(info.id), "role": Role.NOTICE, "text": text, "failed": failed}
 
     def _part(self, part: _Part) -> Iterator[dict[str, Any]]:
         said = {"id": stable_id(part.id), "text": part.text}

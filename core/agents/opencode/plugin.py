@@ -10,7 +10,7 @@ from typing import Any
 
 from ...model.errors import ConfigError
 from ..base import Environment, SettingsEdit
-from ..command_line import Launch, options
+from ..command_line import Launch, LaunchContext, options
 from ..discovery import user_home
 from ..files import own_folder, read_settings, write_private
 from ..hook_settings import HookSettings, is_equivalent_hook
@@ -53,17 +53,15 @@ def plan(env: Environment, hook: str | None) -> SettingsEdit:
     return SettingsEdit(path, read_settings(path), source(hook).encode() if hook else None)
 
 
-def launch(
-    program: Path, arguments: Sequence[str], env: Environment, cwd: Path, hook: str
-) -> Launch:
-    argv, warnings = [str(program), *arguments], []
+def launch(context: LaunchContext, arguments: Sequence[str]) -> Launch:
+    env, hook, warnings = context.env, context.hook, []
     if arguments and arguments[0] in OTHER_COMMANDS:
-        return Launch(argv, dict(env))
+        return context.command(arguments)
     if "--pure" in options(arguments):
         warnings.append("--pure turns opencode's plugins off, so this session is not recorded.")
     try:
         if is_equivalent_hook(installed(env), hook):
-            return Launch(argv, dict(env), tuple(warnings))
+            return context.command(arguments, warnings)
     except ConfigError as error:
         warnings.append(error.message)
     path = own_folder("opencode") / f"{hashlib.sha256(ascii(hook).encode()).hexdigest()[:16]}.js"
@@ -73,7 +71,7 @@ def launch(
         raise ConfigError(f'{INLINE_CONFIG}: "plugin" must be a list.')
     if path.as_uri() not in plugins:
         plugins.append(path.as_uri())
-    return Launch(argv, {**env, INLINE_CONFIG: json.dumps(config)}, tuple(warnings))
+    return context.command(arguments, warnings, **{INLINE_CONFIG: json.dumps(config)})
 
 
 def inline_settings(env: Environment, variable: str) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
-from msgspec.json import Decoder, encode
+from msgspec.json import encode
 
 from ...model.errors import AgentError
 from ..base import Environment, PastPrompt, SavedTranscript
@@ -31,9 +31,6 @@ class _Session(Struct):
     created: Milliseconds
 
 
-_SESSIONS = Decoder(list[_Session])
-
-
 def run_offline(
     program: Path, arguments: Sequence[str], env: Environment, directory: Path
 ) -> bytes:
@@ -48,7 +45,7 @@ def first_prompts(program: Path, env: Environment, root: Path) -> list[PastPromp
     """A session is made at its first prompt. The list leaves out those of subagents."""
     listed = run_offline(program, ["session", "list", "--pure", "--format=json"], env, root)
     try:
-        sessions = decode(_SESSIONS, listed.strip() or b"[]")
+        sessions = decode(list[_Session], listed.strip() or b"[]")
     except DAMAGE as error:
         raise AgentError(f"opencode's list of sessions cannot be read: {error}") from error
     return [

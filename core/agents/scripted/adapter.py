@@ -11,7 +11,6 @@ from ..files import own_folder, write_private
 
 class ScriptedAdapter(ClaudeCode):
     name = "scripted"
-    title = "Scripted agent"
 
     def find_for(self, method: Method, env: Environment, configured: str | None) -> Path:
         raise AgentError(

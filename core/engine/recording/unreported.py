@@ -4,7 +4,7 @@ import asyncio
 from datetime import UTC, datetime
 
 from ...agents.base import HookEvent, Moment, TurnEnding
-from ...agents.past import latest_prompt
+from ...agents.past_transcripts import latest_prompt
 from ...agents.records import parse_time
 from ...agents.registry import adapter
 from ...db.reader import Reader

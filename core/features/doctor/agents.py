@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...agents.base import Adapter
 from ...agents.files import apply_edit
-from ...agents.hook_command import hook_command
+from ...agents.hook_settings import hook_command
 from ...agents.releases import Release, too_old
 from ...db.reader import Reader
 from ...model.config import Config

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from ...agents.base import Adapter, PastPrompt
-from ...agents.past import past_prompts
+from ...agents.past_transcripts import past_prompts
 from ...agents.records import parse_time
 from ...db.conversations import has_prompt_at
 from ...db.reader import Reader

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from ...agents.edits import edits_of
 from ...agents.registry import adapter
+from ...agents.tools import edits_of
 from ...db.conversations import successful_calls
 from ...db.reader import Reader
 from ...model.files import Edit

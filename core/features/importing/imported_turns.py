@@ -5,6 +5,7 @@ from bisect import bisect_right
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from ...agents.records import utc_timestamp
 from ...model.files import Edit
 from ...model.records import Message, Role, Status
 from ..history.recorded_edits import edits_in
@@ -32,7 +33,7 @@ class Turns:
         self._conversation = conversation
         self._agent = agent
         self._root = root
-        self._undated = _iso(datetime.fromtimestamp(modified, UTC))
+        self._undated = datetime.fromtimestamp(modified, UTC).isoformat(timespec="milliseconds")
         self._compacted = False
         self._prompts: set[str] = set()
         self._callers: dict[str | None, Turn] = {}
@@ -60,11 +61,7 @@ class Turns:
         return turn.run if turn else None
 
     def dated(self, time: str | None) -> str:
-        try:
-            moment = datetime.fromisoformat(time or "")
-            return _iso(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
-        except (ValueError, OverflowError):
-            return self._undated
+        return utc_timestamp(time) or self._undated
 
     def _main_turn(self, message: Message) -> Turn | None:
         if message.role is Role.PROMPT and message.id not in self._prompts:
@@ -86,10 +83,6 @@ class Turns:
     def _turn_at(self, time: str | None) -> Turn | None:
         place = bisect_right(self.turns, time, key=lambda t: t.began) if time else len(self.turns)
         return self.turns[max(place, 1) - 1] if self.turns else None
-
-
-def _iso(moment: datetime) -> str:
-    return moment.astimezone(UTC).isoformat(timespec="milliseconds")
 
 
 def _counted(edit: Edit) -> tuple[str, Status, int, int]:

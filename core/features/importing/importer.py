@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ...agents.base import Provenance
-from ...agents.past import PastFile, opening_messages, past_files, recognise
+from ...agents.past_transcripts import PastFile, opening_messages, past_files, recognise
 from ...agents.registry import adapter
 from ...db.conversations import has_prompt, is_recorded, latest_copy
 from ...db.transaction import Transaction

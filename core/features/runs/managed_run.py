@@ -5,8 +5,9 @@ import logging
 from dataclasses import replace
 from functools import partial
 
+from ...agents.command_line import LaunchContext
 from ...agents.driving import Dialogue, Outcome, Turn
-from ...agents.hook_command import hook_command
+from ...agents.hook_settings import hook_command
 from ...agents.registry import adapter
 from ...agents.releases import prepare_for_release
 from ...db.folders import off_limits
@@ -44,7 +45,7 @@ def open_dialogue(
     if not turn.checking:
         notes = prepare_for_release(driver, driver.program_behind(turn.method, program), env)
     hook = hook_command(agent, engine.home, config)
-    dialogue = driver.drive(program, turn, env, worker.root, hook)
+    dialogue = driver.drive(LaunchContext(program, env, worker.root, hook), turn)
     dialogue.launch = replace(dialogue.launch, warnings=(*notes, *dialogue.launch.warnings))
     if barred := off_limits(engine.reader, worker.record):
         dialogue.launch = driver.keep_out(dialogue.launch, barred)

@@ -2,11 +2,11 @@
 
 import asyncio
 import hashlib
-from datetime import UTC, datetime
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from ...agents.records import utc_timestamp
 from ...db.conversations import END
 from ...db.transaction import Transaction
 from ...engine.engine import Engine
@@ -123,9 +123,4 @@ def _local(name: str, within: str = "") -> str:
 
 
 def _time(time: str | None) -> str:
-    try:
-        parsed = datetime.fromisoformat(time or "")
-        in_utc = parsed.replace(tzinfo=parsed.tzinfo or UTC).astimezone(UTC)
-    except (ValueError, OverflowError):  # a run that never ended, or a time out of range
-        return now()
-    return in_utc.isoformat(timespec="milliseconds")
+    return utc_timestamp(time) or now()  # a run that never ended, or a time out of range

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from turntree.core.agents.base import Moment, SavedTranscript
+from turntree.core.agents.command_line import LaunchContext
 from turntree.core.agents.files import apply_edit
 from turntree.core.agents.registry import adapter
 from turntree.core.model.errors import AgentError, ConfigError
@@ -112,7 +113,7 @@ def test_a_fork_takes_only_the_side_files_that_it_knows_of(root):
 
 
 def launch(*arguments):
-    return CLAUDE.launch(Path("/claude"), arguments, os.environ, Path.cwd(), HOOK)
+    return CLAUDE.launch(LaunchContext(Path("/claude"), os.environ, Path.cwd(), HOOK), arguments)
 
 
 @pytest.mark.parametrize("arguments", [("mcp", "list"), ("--version",)])

@@ -7,6 +7,7 @@ import pytest
 
 from support.transcripts import codex_turn, lines, rollout
 from turntree.core.agents.base import SavedTranscript
+from turntree.core.agents.command_line import LaunchContext
 from turntree.core.agents.registry import adapter
 from turntree.core.model.errors import AgentError
 from turntree.core.model.records import Role
@@ -115,7 +116,7 @@ def test_subagents_are_found_as_the_rollout_grows_and_on_later_days(sandbox):
 
 def test_the_hook_survives_being_written_as_toml(root):
     hook = """'/my "odd" päth/🌳\\python' hook # turntree"""
-    launch = CODEX.launch(Path("/codex"), ["resume"], os.environ, root, hook)
+    launch = CODEX.launch(LaunchContext(Path("/codex"), os.environ, root, hook), ["resume"])
     assert launch.argv[-1] == "resume"
     settings = tomllib.loads(
         "\n".join(word.removeprefix("--config=") for word in launch.argv[1:-1])
@@ -124,5 +125,7 @@ def test_the_hook_survives_being_written_as_toml(root):
 
 
 def test_a_program_that_cannot_say_what_it_trusts_still_starts(root):
-    launch = CODEX.launch(Path("/bin/false"), ["exec", "hi"], os.environ, root, "x # turntree")
+    launch = CODEX.launch(
+        LaunchContext(Path("/bin/false"), os.environ, root, "x # turntree"), ["exec", "hi"]
+    )
     assert "could not be asked" in launch.warnings[0]

@@ -3,6 +3,7 @@ from pathlib import Path
 
 from support.transcripts import TWO_TURNS, gemini_turn, lines
 from turntree.core.agents.base import SavedTranscript
+from turntree.core.agents.command_line import LaunchContext
 from turntree.core.agents.files import apply_edit
 from turntree.core.agents.registry import adapter
 from turntree.core.model.records import Role
@@ -31,7 +32,7 @@ def test_a_fork_forgets_the_old_id_and_never_takes_another_projects_folder(sandb
 
 def test_the_extension_is_announced_once_silent_after_setup_and_removable(root):
     def launch(*arguments):
-        return GEMINI.launch(Path("/gemini"), arguments, os.environ, root, HOOK)
+        return GEMINI.launch(LaunchContext(Path("/gemini"), os.environ, root, HOOK), arguments)
 
     assert "Added the extension" in launch().warnings[0]
     assert launch().warnings == ()

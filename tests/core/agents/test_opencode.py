@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from support.transcripts import TWO_TURNS, lines, opencode_turn
+from turntree.core.agents.command_line import LaunchContext
 from turntree.core.agents.files import apply_edit
 from turntree.core.agents.opencode.sessions import exported
 from turntree.core.agents.registry import adapter
@@ -31,7 +32,7 @@ def test_its_own_undo_is_followed_and_left_out_of_a_fork(root):
 
 def test_the_users_inline_configuration_is_kept(root):
     env = {**os.environ, "OPENCODE_CONFIG_CONTENT": '{"model": "x", "plugin": ["theirs"]}'}
-    launch = OPENCODE.launch(Path("/opencode"), [], env, root, HOOK)
+    launch = OPENCODE.launch(LaunchContext(Path("/opencode"), env, root, HOOK), [])
     config = json.loads(launch.env["OPENCODE_CONFIG_CONTENT"])
     assert (config["model"], config["plugin"][0], len(config["plugin"])) == ("x", "theirs", 2)
 
@@ -40,7 +41,9 @@ def test_setup_adds_one_file_and_never_replaces_one_of_the_users(root):
     edit = OPENCODE.plan_setup(os.environ, HOOK)
     apply_edit(edit)
     assert OPENCODE.installed_hook(os.environ) == HOOK
-    assert OPENCODE.launch(Path("/opencode"), [], os.environ, root, HOOK).env == dict(os.environ)
+    assert OPENCODE.launch(
+        LaunchContext(Path("/opencode"), os.environ, root, HOOK), []
+    ).env == dict(os.environ)
     apply_edit(OPENCODE.plan_setup(os.environ, None))
     assert not edit.path.exists()
     edit.path.write_text("// mine")

@@ -11,7 +11,7 @@ import pytest
 
 from support.recording import run, run_json, settled_log
 from support.waiting import wait_for
-from turntree.core.agents.hook_command import hook_command
+from turntree.core.agents.hook_settings import hook_command
 from turntree.core.api import Project, timeline
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.model.config import Config

@@ -32,7 +32,6 @@ def past_files(paths: Sequence[Path], env: Environment) -> list[PastFile]:
 
 def recognise(path: Path) -> str | None:
     """The agent whose parser reads the most messages from the start of a file."""
-
     scores = {
         name: len(opening_messages(name, path)) if adapter(name).provenance(path) else 0
         for name in NAMES
