@@ -93,13 +93,9 @@ class Tools:
         """
         with self._opened() as access, self._lock:
             under, folding = access.relative(path) if path else ".", folding_of(access.root)
-            changes = [
-                change
-                for change in file_changes(
-                    access.store, snapshot_of(access, old), snapshot_of(access, new)
-                )
-                if under == "." or folding.is_within(change.path, under)
-            ]
+            changes = file_changes(access.store, snapshot_of(access, old), snapshot_of(access, new))
+            if under != ".":
+                changes = [change for change in changes if folding.is_within(change.path, under)]
             gate, shown = self._gate(access), ""
             for piece in _pieces(access.store, changes, gate):
                 text, binary, _ = piece.partition(b"\nGIT binary patch\n")
@@ -167,10 +163,8 @@ def _pieces(store: ObjectStore, changes: list[FileChange], gate: Gate) -> Iterat
 def _describe(checkpoint: Checkpoint, gate: Gate) -> str:
     counts = f" (+{checkpoint.lines_added} -{checkpoint.lines_removed})"
     label = one_line(gate.text(checkpoint.name or checkpoint.label))[:LABEL_WIDTH]
-    return (
-        f"{short(checkpoint.id)} {checkpoint.created_at} {checkpoint.kind}: {label}"
-        + counts * bool(checkpoint.files_changed)
-    )
+    line = f"{short(checkpoint.id)} {checkpoint.created_at} {checkpoint.kind}: {label}"
+    return line + counts if checkpoint.files_changed else line
 
 
 def _found(hit: Hit) -> str:

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, Generic, ParamSpec, TypeVar
 
 from ..db.reader import Reader
 from ..db.usage import has_unpriced_calls
@@ -11,6 +11,7 @@ from ..features.history.requests import PriceCalls
 from ..model.config import Config
 
 Same = TypeVar("Same", bound="Connected")
+Part = TypeVar("Part")
 Result = TypeVar("Result")
 Rest = ParamSpec("Rest")
 
@@ -25,27 +26,28 @@ def access(project: Connected) -> Access:
     return project._access
 
 
-def on_project(
-    function: Callable[Concatenate[Access, Rest], Result],
-) -> Callable[Concatenate[Connected, Rest], Result]:
-    """A feature's function, taking a project in place of its `Access`."""
-    return lambda project, /, *values, **named: function(access(project), *values, **named)
+class _Binder(Generic[Part]):
+    """Turns a function that takes a part of an `Access` into one that takes a project."""
+
+    def __init__(self, part: Callable[[Access], Part]) -> None:
+        self._part = part
+
+    def __call__(
+        self, function: Callable[Concatenate[Part, Rest], Result]
+    ) -> Callable[Concatenate[Connected, Rest], Result]:
+        return lambda to, /, *rest, **named: function(self._part(access(to)), *rest, **named)
 
 
-def on_reader(
-    query: Callable[Concatenate[Reader, Rest], Result],
-) -> Callable[Concatenate[Connected, Rest], Result]:
-    """A query, taking a project in place of its reader."""
-    return on_project(lambda here, /, *values, **named: query(here.reader, *values, **named))
+on_project = _Binder(lambda here: here)
+on_reader = _Binder(lambda here: here.reader)
+on_store = _Binder(lambda here: here.store)
 
 
 def in_project(
     query: Callable[Concatenate[Reader, str, Rest], Result],
 ) -> Callable[Concatenate[Connected, Rest], Result]:
-    """A query, taking a project in place of its reader and its id."""
-    return on_project(
-        lambda here, /, *rest, **named: query(here.reader, here.project, *rest, **named)
-    )
+    """The same for a query that takes a reader and the project's id."""
+    return on_project(lambda at, /, *rest, **named: query(at.reader, at.project, *rest, **named))
 
 
 def without_waiting(project: Same) -> Same:

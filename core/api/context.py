@@ -17,13 +17,15 @@ from ..features.sharing.requests import AdoptSession
 from ..model.context import ContextReply
 from ..model.errors import ConfigError, DaemonError, NotFoundError
 from ..text import plural
-from .access import Connected, access
+from .access import Connected, access, on_reader
 
 if TYPE_CHECKING:
     from ..features.sharing.context_client import ContextClient
 
-
 __all__ = ["Counts", "Overview", "Summary", "latest_last", "tool_counts"]
+
+session_overview = on_reader(overview.overview)
+resumption_prompt = on_reader(resumption.resumption_prompt)
 
 
 def session_context(project: Connected, session: str, *, from_server: bool = False) -> ContextReply:
@@ -58,14 +60,6 @@ def session_summary(project: Connected, session: str) -> Summary:
     with suppress(DaemonError):  # what has been measured so far is still worth showing
         here.client.ask(StoreContexts(), here.root, timeout=SETTLE_SECONDS)
     return summarise(here.reader, found.id)
-
-
-def session_overview(project: Connected, session: str) -> Overview:
-    return overview.overview(access(project).reader, session)
-
-
-def resumption_prompt(project: Connected, session: str) -> str:
-    return resumption.resumption_prompt(access(project).reader, session)
 
 
 def _known_here(here: Access, session: str) -> str | None:

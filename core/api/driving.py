@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
+from typing import Literal
 
 from ..db import sessions
 from ..features.restore.requests import Rollback
@@ -40,16 +41,8 @@ class Driving(Connected):
         without that is denied. Raises `RunError` if the run fails, times out or is cancelled.
         Ctrl-C cancels it, as does an exception from a callback.
         """
-        run = runs.post(
-            self,
-            prompt,
-            session=session,
-            agent=agent,
-            method=method,
-            allow=allow,
-            timeout=timeout,
-            unattended="wait" if on_permission else "deny",
-        )
+        unattended: Literal["wait", "deny"] = "wait" if on_permission else "deny"
+        run = runs.post(self, prompt, session, agent, method, allow, timeout, unattended)
         try:
             self._follow(run, on_output, on_permission)
         except (KeyboardInterrupt, Exception):
@@ -81,9 +74,7 @@ class Driving(Connected):
         timeout: float | None = None,
     ) -> SessionSummary:
         """Like `send`, without waiting. A request for permission waits for `permit`."""
-        run = runs.post(
-            self, prompt, session=session, agent=agent, method=method, allow=allow, timeout=timeout
-        )
+        run = runs.post(self, prompt, session, agent, method, allow, timeout)
         return sessions.summary(self._access.reader, run.session)
 
     def wait(
@@ -139,8 +130,7 @@ class Driving(Connected):
         target = None if at is None else access.find(at).id
         terms = None if method is None else runs.method_of(method), runs.tools(allow)
         request = Resume(known, runs.caller(), prompt, from_start, fresh, agent, target, *terms)
-        resumed = access.call(request)
-        return sessions.summary(access.reader, resumed)
+        return sessions.summary(access.reader, access.call(request))
 
     def rollback(
         self,
@@ -152,17 +142,9 @@ class Driving(Connected):
         progress: OnProgress | None = None,
     ) -> Restoration:
         """Stop a paused session's agent, and take the files and the conversation back."""
-        access = self._access
-        return access.call(
-            Rollback(
-                session=runs.session_id(self, session),
-                target=access.find(id).id,
-                dry_run=dry_run,
-                force=force,
-                env=dict(os.environ),
-            ),
-            progress,
-        )
+        known, target = runs.session_id(self, session), self._access.find(id).id
+        request = Rollback(known, target, dry_run, force, dict(os.environ))
+        return self._access.call(request, progress)
 
     def cancel(self, session: str) -> SessionSummary:
         """Stop the run, or discard the queued message. The session becomes idle."""

@@ -1,26 +1,23 @@
 """The files in snapshots, and their diffs. It imports pygit2, which is slow, so import it late."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
 from ..features.history.fragments import fragment_changes
 from ..features.record.client import snapshot_of
-from ..model.files import Edit, Entry, FileChange
-from ..model.reports import Skipped
+from ..model.files import Edit, FileChange
 from ..objects import diff, snapshots
 from ..objects import patch as patches
 from ..objects.diff import HUGE, edits, hunks_between, split_lines, summarise
 from ..objects.snapshots import join
 from ..objects.store import ObjectStore
-from .access import Connected, access, on_project
+from .access import Connected, access, on_project, on_store
 
 if TYPE_CHECKING:
     from ..features.sharing.gate.paths import PrivatePaths
 
 __all__ = ["HUGE", "edits", "hunks_between", "join", "split_lines", "summarise"]
-
-snapshot = on_project(snapshot_of)
 
 
 class Contents:
@@ -33,8 +30,13 @@ class Contents:
         self.line_counts = partial(diff.line_counts, store)
 
 
-def contents(project: Connected) -> Contents:
-    return Contents(access(project).store)
+contents = on_store(Contents)
+snapshot = on_project(snapshot_of)
+file_changes = on_store(diff.file_changes)
+patch = on_store(patches.patch)
+list_folder = on_store(snapshots.list_folder)
+walk = on_store(snapshots.walk)
+uncovered = on_store(snapshots.uncovered)
 
 
 def private_paths(project: Connected) -> "PrivatePaths":
@@ -43,27 +45,7 @@ def private_paths(project: Connected) -> "PrivatePaths":
     return PrivatePaths(access(project).root, access(project).config.recording.keep)
 
 
-def file_changes(project: Connected, old: str | None, new: str | None) -> list[FileChange]:
-    return diff.file_changes(access(project).store, old, new)
-
-
 def changes_of_edits(recorded: Sequence[Edit]) -> tuple[Contents, list[FileChange]]:
     """The fragments from `history.recorded_edits`, as if they were whole files."""
     store, changes = fragment_changes(recorded)
     return Contents(store), changes
-
-
-def patch(project: Connected, changes: list[FileChange]) -> Iterator[bytes]:
-    return patches.patch(access(project).store, changes)
-
-
-def list_folder(project: Connected, snapshot: str, path: str) -> dict[str, Entry]:
-    return snapshots.list_folder(access(project).store, snapshot, path)
-
-
-def walk(project: Connected, snapshot: str) -> Iterator[tuple[str, Entry]]:
-    return snapshots.walk(access(project).store, snapshot)
-
-
-def uncovered(project: Connected, snapshot: str) -> list[Skipped]:
-    return snapshots.uncovered(access(project).store, snapshot)

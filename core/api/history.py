@@ -73,11 +73,7 @@ def search(
 
 
 def search_changes(
-    project: Connected,
-    string: str,
-    limit: int = LIMIT,
-    *,
-    check: Callable[[], None] = lambda: None,
+    project: Connected, string: str, limit: int = LIMIT, *, check: Callable[[], None] = lambda: None
 ) -> list[Hit]:
     """The steps that added this exact string to a file or removed it, the latest first."""
     from ..features.history.occurrences import changes_of  # pygit2 is slow to import

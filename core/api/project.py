@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import msgspec
 
@@ -106,11 +106,10 @@ class Project(Driving):
 
     def log(self, session: str | None = None) -> list[Checkpoint]:
         """The project's checkpoints, or one session's, oldest first."""
+        if session is not None:
+            return checkpoints_of(self._access.reader, "session", self._access.session(session).id)
         self._access.catch_up()
-        reader = self._access.reader
-        if session is None:
-            return checkpoints_of(reader, "project", self._access.project)
-        return checkpoints_of(reader, "session", sessions.find_session(reader, session).id)
+        return checkpoints_of(self._access.reader, "project", self._access.project)
 
     def branches(self) -> list[Branch]:
         self._access.catch_up()
@@ -180,15 +179,10 @@ class Project(Driving):
             return self._access.call(TakeCheckpoint(label), progress)
         from ..features.record.states import state_json
 
-        return self._access.call(
-            SaveState(
-                label=label,
-                state=state_json(state, metadata),
-                parent=None if parent is None else self.load(parent).id,
-                branch=branch,
-            ),
-            progress,
-        )
+        saved = state_json(state, metadata)
+        follows = None if parent is None else self.load(parent).id
+        request = SaveState(label=label, state=saved, parent=follows, branch=branch)
+        return self._access.call(request, progress)
 
     def restore(
         self,
@@ -205,17 +199,9 @@ class Project(Driving):
         With `paths`, only those are restored, and the conversation stays. `force` goes ahead
         although an agent is at work in the folder.
         """
-        return self._access.call(
-            Restore(
-                target=self.load(id).id,
-                paths=self._access.relatives(paths),
-                scope=scope,
-                dry_run=dry_run,
-                force=force,
-                env=dict(os.environ),
-            ),
-            progress,
-        )
+        target, chosen = self.load(id).id, self._access.relatives(paths)
+        request = Restore(target, chosen, scope, dry_run, force, dict(os.environ))
+        return self._access.call(request, progress)
 
     def revert(
         self,
@@ -231,7 +217,8 @@ class Project(Driving):
 
         Without a `resolution`, a conflict raises `ConflictError`; a dry run only lists it.
         """
-        request = self._request("revert", id, paths, extent, resolution)
+        target, chosen = self.load(id).id, self._access.relatives(paths)
+        request = Transfer("revert", target, extent, chosen, resolution=resolution)
         return history.transfer(self, request, dry_run, force)
 
     def pick(
@@ -245,21 +232,9 @@ class Project(Driving):
         force: bool = False,
     ) -> Restoration:
         """Bring in work from another branch or fork. In all else it is like `revert`."""
-        request = self._request("pick", id, paths, extent, resolution)
-        return history.transfer(self, request, dry_run, force)
-
-    def _request(
-        self,
-        kind: Literal["revert", "pick"],
-        id: str,
-        paths: Paths,
-        extent: Extent | None,
-        resolution: Resolution | None,
-    ) -> Transfer:
         target, chosen = self.load(id).id, self._access.relatives(paths)
-        return Transfer(
-            kind=kind, target=target, paths=chosen, extent=extent, resolution=resolution
-        )
+        request = Transfer("pick", target, extent, chosen, resolution=resolution)
+        return history.transfer(self, request, dry_run, force)
 
     def blame(self, path: AnyPath, *, at: str | None = None) -> list[BlamedLine]:
         """Who wrote each line of a file, as it is now or at a checkpoint."""
@@ -267,13 +242,8 @@ class Project(Driving):
 
     def undo(self, *, dry_run: bool = False, force: bool = False) -> Restoration:
         """Take back turntree's last change to this folder."""
-        return self._reverse("undo", dry_run, force)
+        return self._access.call(Reverse("undo", dry_run, force, dict(os.environ)))
 
     def redo(self, *, dry_run: bool = False, force: bool = False) -> Restoration:
         """Take back the last undo."""
-        return self._reverse("redo", dry_run, force)
-
-    def _reverse(self, kind: Literal["undo", "redo"], dry_run: bool, force: bool) -> Restoration:
-        return self._access.call(
-            Reverse(kind=kind, dry_run=dry_run, force=force, env=dict(os.environ))
-        )
+        return self._access.call(Reverse("redo", dry_run, force, dict(os.environ)))

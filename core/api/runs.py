@@ -9,7 +9,7 @@ from typing import Literal
 
 import msgspec
 
-from ..db.runs import latest_run
+from ..db import runs
 from ..features.runs.requests import Caller, Follow, HoldPty, ListPermissionRequests, Pause, Send
 from ..lifecycle.refusals import LONGEST_PROMPT as LONGEST_PROMPT
 from ..model.checking import wrong
@@ -19,9 +19,11 @@ from ..model.reports import Output
 from ..model.response import Response
 from ..model.states import RunState
 from ..protocol.requests import Status
-from .access import Connected, access
+from .access import Connected, access, on_reader
 
 _reading_umask = threading.Lock()
+
+latest_sent = on_reader(runs.latest_sent)
 
 
 class Following:
@@ -68,7 +70,6 @@ def tools(allow: Sequence[str]) -> tuple[str, ...]:
 def post(
     project: Connected,
     prompt: str,
-    *,
     session: str | Response | None = None,
     agent: str | None = None,
     method: str = "cli",
@@ -79,20 +80,9 @@ def post(
     """Hand a prompt to the daemon, which starts or queues it."""
     if timeout is not None and not 0 < timeout <= sys.float_info.max:
         raise RefusedError(f"A timeout is a number of seconds above 0, not {timeout}.")
-    terms = Terms(
-        method=method_of(method), allow=tools(allow), unattended=unattended, timeout=timeout
-    )
+    terms = Terms(method_of(method), tools(allow), unattended, timeout)
     known = None if session is None else session_id(project, session)
-    return access(project).call(
-        Send(prompt=prompt, session=known, agent=agent, terms=terms, caller=caller())
-    )
-
-
-def latest_sent(project: Connected, session: str) -> Run | None:
-    """The session's latest run, if turntree started it."""
-    reader = access(project).reader
-    run = latest_run(reader, session)
-    return run if run and reader.find(Dispatch, run.id) else None
+    return access(project).call(Send(prompt, known, agent, terms, caller()))
 
 
 def response_of(project: Connected, run_id: str) -> Response:

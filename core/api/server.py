@@ -1,7 +1,6 @@
 """The context server and its tokens. Importing this needs the `server` extra."""
 
 from collections.abc import Callable
-from contextlib import suppress
 
 from ..server.database import Database
 from ..server.tokens import Token, create_token, list_tokens, revoke_token
@@ -21,6 +20,4 @@ def serve(
     from ..server import app, serving  # FastAPI is slow to import
 
     served = app.create_app(database, allow_anonymous=allow_anonymous, largest_body=largest_body)
-    with serving.listen(host, port) as listener, suppress(KeyboardInterrupt):
-        listening(serving.url_of(listener))
-        serving.run(served, listener)
+    serving.run(served, host, port, listening)

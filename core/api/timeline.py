@@ -7,13 +7,7 @@ from pathlib import Path
 from ..db import checkpoints, sessions
 from ..db.operations import finished_operations
 from ..features.doctor.requests import CheckHealth
-from ..features.record.requests import (
-    AmendCheckpoint,
-    AmendSession,
-    MoveFolder,
-    ReadWorkingFiles,
-    RenameBranch,
-)
+from ..features.record import requests
 from ..features.restore.requests import Restore
 from ..model.records import Change, Checkpoint, Operation, Run
 from ..model.reports import Health, OnProgress, Restoration, Scope, WorkingFiles
@@ -30,7 +24,7 @@ def health(project: Project) -> Health:
 
 def working_files(project: Project, progress: OnProgress | None = None) -> WorkingFiles:
     """The folder as it is now, as a snapshot to compare. No checkpoint is taken."""
-    return access(project).call(ReadWorkingFiles(), progress)
+    return access(project).call(requests.ReadWorkingFiles(), progress)
 
 
 def operations(project: Project) -> list[Operation]:
@@ -51,27 +45,27 @@ def prompt_of(project: Project, checkpoint: Checkpoint) -> str | None:
 
 def move_here(project: Project, old_root: Path) -> None:
     """Attach to this folder the timeline of a project that was in `old_root`."""
-    access(project).call(MoveFolder(old_root=str(old_root.resolve())))
+    access(project).call(requests.MoveFolder(old_root=str(old_root.resolve())))
 
 
 def label_checkpoint(project: Project, id: str, name: str) -> None:
-    access(project).call(AmendCheckpoint(id=project.load(id).id, name=name))
+    access(project).call(requests.AmendCheckpoint(id=project.load(id).id, name=name))
 
 
 def pin_checkpoint(project: Project, id: str, pinned: bool) -> None:
-    access(project).call(AmendCheckpoint(id=project.load(id).id, pinned=pinned))
+    access(project).call(requests.AmendCheckpoint(id=project.load(id).id, pinned=pinned))
 
 
 def rename_branch(project: Project, old: str, new: str) -> None:
-    access(project).call(RenameBranch(old, new))
+    access(project).call(requests.RenameBranch(old, new))
 
 
 def rename_session(project: Project, id: str, title: str) -> None:
-    access(project).call(AmendSession(id=access(project).session(id).id, title=title))
+    access(project).call(requests.AmendSession(id=access(project).session(id).id, title=title))
 
 
 def pin_session(project: Project, id: str, pinned: bool) -> None:
-    access(project).call(AmendSession(id=access(project).session(id).id, pinned=pinned))
+    access(project).call(requests.AmendSession(id=access(project).session(id).id, pinned=pinned))
 
 
 def restore_parts(
@@ -89,15 +83,7 @@ def restore_parts(
     `hunks` are indexes into the diff of the preview, whose `before` snapshot is `previewed`.
     A file that has changed since then is refused, as its hunks may have moved.
     """
-    return access(project).call(
-        Restore(
-            target=project.load(id).id,
-            paths=tuple(paths),
-            hunks={path: list(chosen) for path, chosen in hunks.items()},
-            previewed=previewed,
-            scope=Scope.FILES,
-            dry_run=dry_run,
-            force=force,
-            env=dict(os.environ),
-        )
-    )
+    target, env = project.load(id).id, dict(os.environ)
+    chosen = {path: list(indexes) for path, indexes in hunks.items()}
+    request = Restore(target, tuple(paths), Scope.FILES, dry_run, force, env, chosen, previewed)
+    return access(project).call(request)

@@ -32,9 +32,7 @@ def disk_usage_everywhere(project: Connected) -> list[DiskUsage]:
 def _disk_usage(here: Access, project: str) -> DiskUsage:
     from ..objects.store import ObjectStore  # pygit2 is slow to import
 
-    path, config = (
-        here.home.store(project),
-        load_config(here.home, first_root(here.reader, project)),
-    )
+    path = here.home.store(project)
+    config = load_config(here.home, first_root(here.reader, project))
     budget = int(config.storage.budget_mb * MEGABYTE)
     return usage.disk_usage(here.reader, project, path, ObjectStore(path).size(), budget)

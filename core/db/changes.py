@@ -70,11 +70,10 @@ def changes_since(reader: Reader, target: Checkpoint, head: Checkpoint) -> list[
     shared = lineage(reader, target)
     sql = """SELECT h.* FROM checkpoints c JOIN changes h ON h.checkpoint = c.id
              WHERE c.project = ? AND c.branch = ? AND c.seq > ? AND c.seq <= ?"""
-    return [
-        change
-        for branch, seq in lineage(reader, head).items()
-        for change in reader.query(Change, sql, head.project, branch, shared.get(branch, -1), seq)
-    ]
+    found = []
+    for branch, seq in lineage(reader, head).items():
+        found += reader.query(Change, sql, head.project, branch, shared.get(branch, -1), seq)
+    return found
 
 
 def changes_in_session(reader: Reader, session: str) -> list[Change]:

@@ -3,13 +3,7 @@
 from typing import Literal
 
 from ..model.errors import NotFoundError, RefusedError
-from ..model.records import (
-    Branch,
-    Checkpoint,
-    Folder,
-    Kind,
-    short,
-)
+from ..model.records import Branch, Checkpoint, Folder, short
 from ..text import one_line
 from .reader import Reader
 from .transaction import Transaction
@@ -72,14 +66,11 @@ def children(reader: Reader, parent: Checkpoint) -> list[Checkpoint]:
     return reader.where(Checkpoint, "parent = ? ORDER BY seq", parent.id)
 
 
-def latest_in_session(reader: Reader, session: str) -> Checkpoint | None:
-    """Safety checkpoints do not count."""
-    where = "session = ? AND kind != ? ORDER BY seq DESC"
-    return reader.first_where(Checkpoint, where, session, Kind.SAFETY)
-
-
-def latest_checkpoint(reader: Reader, session: str | None) -> Checkpoint | None:
-    return reader.first_where(Checkpoint, "session = ? ORDER BY seq DESC", session)
+def latest_checkpoint(reader: Reader, session: str | None, but: str = "") -> Checkpoint | None:
+    """Those of the kind `but` do not count."""
+    return reader.first_where(
+        Checkpoint, "session = ? AND kind != ? ORDER BY seq DESC", session, but
+    )
 
 
 def opening_checkpoint(reader: Reader, session: str) -> Checkpoint | None:
@@ -87,13 +78,8 @@ def opening_checkpoint(reader: Reader, session: str) -> Checkpoint | None:
     return reader.first_where(Checkpoint, where, session)
 
 
-def checkpoints_as_inserted(reader: Reader, session: str) -> list[Checkpoint]:
-    return reader.where(Checkpoint, "session = ? ORDER BY rowid", session)
-
-
 def count_checkpoints(reader: Reader, session: str) -> int:
-    count: int = reader.value("SELECT count(*) FROM checkpoints WHERE session = ?", session)
-    return count
+    return int(reader.value("SELECT count(*) FROM checkpoints WHERE session = ?", session))
 
 
 def start_of(reader: Reader, fork: str) -> Checkpoint | None:
@@ -121,8 +107,8 @@ def project_snapshots(reader: Reader, project: str) -> list[str]:
 
 def lineage(reader: Reader, checkpoint: Checkpoint) -> dict[str, int]:
     """The branches that lead to a checkpoint, newest first, each with the last `seq` passed."""
-    last_seqs = {checkpoint.branch: checkpoint.seq}
     branch = checkpoint.branch
+    last_seqs = {branch: checkpoint.seq}
     sql = """SELECT c.branch, c.seq FROM branches b JOIN checkpoints c ON c.id = b.parent
              WHERE b.project = ? AND b.name = ?"""
     while found := reader.rows(sql, checkpoint.project, branch):
@@ -144,13 +130,10 @@ def history(reader: Reader, tip: Checkpoint, since: Checkpoint | None = None) ->
     """The tip and its ancestors, oldest first, less `since` and its ancestors."""
     excluded = lineage(reader, since) if since else {}
     where = "project = ? AND branch = ? AND seq > ? AND seq <= ? ORDER BY seq"
-    return [
-        checkpoint
-        for branch, seq in reversed(lineage(reader, tip).items())
-        for checkpoint in reader.where(
-            Checkpoint, where, tip.project, branch, excluded.get(branch, -1), seq
-        )
-    ]
+    found = []
+    for branch, seq in reversed(lineage(reader, tip).items()):
+        found += reader.where(Checkpoint, where, tip.project, branch, excluded.get(branch, -1), seq)
+    return found
 
 
 def branches_of(reader: Reader, project: str) -> list[Branch]:

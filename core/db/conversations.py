@@ -2,19 +2,13 @@
 
 from msgspec.structs import replace
 
-from ..model.records import (
-    Checkpoint,
-    Conversation,
-    Import,
-    Message,
-    Role,
-    Session,
-)
+from ..model.records import Checkpoint, Conversation, Import, Message, Role, Session
 from .reader import Reader
 from .rows import text
 
 END = 2**62
 SUBAGENT = "Subagent"
+_OF_SUBAGENT = "conversation = ? AND subagent = ? ORDER BY start, seq"
 _COPIES = "conversation IN (SELECT id FROM conversations WHERE native_id = ? AND agent = ?)"
 
 
@@ -51,8 +45,7 @@ def session_for(reader: Reader, folder: str, conversation: str | None) -> Sessio
 def session_that_said(reader: Reader, message: str, other_than: str) -> str | None:
     sql = """SELECT session FROM messages m JOIN conversations c ON c.id = m.conversation
              WHERE m.id = ? AND session != ? ORDER BY m.seq DESC"""
-    found: str | None = reader.value(sql, message, other_than)
-    return found
+    return reader.value(sql, message, other_than) or None
 
 
 def was_compacted_since_last_turn(reader: Reader, conversation: str) -> bool:
@@ -118,9 +111,8 @@ def previous_in_conversation(reader: Reader, this: Checkpoint) -> Checkpoint | N
 
 
 def unplaced_checkpoints(reader: Reader, conversation: str) -> list[Checkpoint]:
-    return reader.where(
-        Checkpoint, "conversation = ? AND anchor IS NOT NULL ORDER BY seq", conversation
-    )
+    where = "conversation = ? AND anchor IS NOT NULL ORDER BY seq"
+    return reader.where(Checkpoint, where, conversation)
 
 
 def checkpoint_in_any_copy(reader: Reader, of: Conversation, before: int) -> Checkpoint | None:
@@ -166,9 +158,8 @@ def messages_at(reader: Reader, checkpoint: Checkpoint, last: int | None = None)
     found: list[Message] = []
     while True:
         wanted = -1 if last is None else last - len(found)
-        for message in reader.where(
-            Message, f"{where} LIMIT ?", checkpoint.conversation, end, wanted
-        ):
+        page = reader.where(Message, f"{where} LIMIT ?", checkpoint.conversation, end, wanted)
+        for message in page:
             found.append(message)
             if message.follows is not None and message.follows < message.start:
                 end = message.follows
@@ -181,8 +172,7 @@ def subagent_messages(reader: Reader, call: Message) -> list[Message]:
     """What the subagent that a call started went on to say and do."""
     if call.role is not Role.CALL or call.call is None:
         return []
-    where = "conversation = ? AND subagent = ? ORDER BY start, seq"
-    return reader.where(Message, where, call.conversation, call.call)
+    return reader.where(Message, _OF_SUBAGENT, call.conversation, call.call)
 
 
 def with_unannounced_subagents(reader: Reader, messages: list[Message]) -> list[Message]:
@@ -192,14 +182,11 @@ def with_unannounced_subagents(reader: Reader, messages: list[Message]) -> list[
         return []
     conversation, calls = messages[0].conversation, {message.call for message in messages}
     every = "SELECT DISTINCT subagent FROM messages WHERE conversation = ? AND subagent NOT NULL"
-    where = "conversation = ? AND subagent = ? ORDER BY start, seq"
     found = list(messages)
     for (subagent,) in reader.rows(every, conversation):
-        first = (
-            None
-            if subagent in calls
-            else reader.first_where(Message, where, conversation, subagent)
-        )
+        if subagent in calls:
+            continue
+        first = reader.first_where(Message, _OF_SUBAGENT, conversation, subagent)
         if first and first.at:
             later = (index for index, each in enumerate(found) if each.at and each.at > first.at)
             if index := next(later, 0):
@@ -230,10 +217,8 @@ def has_prompt_at(reader: Reader, agent: str, at: str) -> bool:
 
 
 def has_prompt(reader: Reader, conversation: str, prompt: Message) -> bool:
-    sql = (
-        "SELECT 1 FROM messages WHERE conversation = ? AND role = 'prompt' AND text = ? AND at IS ?"
-    )
-    return bool(reader.value(sql, conversation, prompt.text, prompt.at))
+    where = "conversation = ? AND role = 'prompt' AND text = ? AND at IS ?"
+    return bool(reader.first_where(Message, where, conversation, prompt.text, prompt.at))
 
 
 def main_message_ids(reader: Reader, conversation: str) -> set[str]:

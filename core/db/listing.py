@@ -63,9 +63,8 @@ class Listing:
         self.head = reader.find(Checkpoint, folder.head) if folder else None
         self.session = reader.find(Session, view.session)
         where, parameters = self._condition()
-        sql = (
-            f"SELECT branch, json_group_array(seq) FROM checkpoints c WHERE {where} GROUP BY branch"
-        )
+        sql = f"""SELECT branch, json_group_array(seq) FROM checkpoints c
+                  WHERE {where} GROUP BY branch"""
         by_branch: dict[str, list[int]] = {
             branch: sorted(msgspec.json.decode(seqs))
             for branch, seqs in reader.rows(sql, *parameters)
@@ -90,9 +89,8 @@ class Listing:
         return max(0, min(bisect_left(self._seqs, seq), len(self) - 1))
 
     def holds(self, checkpoint: Checkpoint | None) -> bool:
-        return bool(
-            checkpoint and self and self.seq(self.nearest(checkpoint.seq)) == checkpoint.seq
-        )
+        seq = checkpoint.seq if checkpoint else None
+        return seq is not None and bool(self) and self.seq(self.nearest(seq)) == seq
 
     def _condition(self) -> tuple[str, list[object]]:
         view = self.view
@@ -105,10 +103,8 @@ class Listing:
         if view.kind:
             terms.append(("kind = ?", [view.kind]))
         if view.path:
-            changes = (
-                "SELECT checkpoint FROM changes WHERE instr(lower(path), lower(?)) OR path GLOB ?"
-            )
-            terms.append((f"id IN ({changes})", [view.path] * 2))
+            fits = "instr(lower(path), lower(?)) OR path GLOB ?"
+            terms.append((f"id IN (SELECT checkpoint FROM changes WHERE {fits})", [view.path] * 2))
         if not view.filtered and (view.folded or view.toggled):
             hidden = f"""run IS NOT NULL AND (run IN (SELECT value FROM json_each(?))) != ?
                 AND {_IN_TURN} AND id != ? AND name IS NULL AND gap IS NULL
@@ -154,17 +150,13 @@ class Listing:
             total(lines_removed) FROM checkpoints
             WHERE run = ? AND seq <= ? AND kind != 'prompt' AND {_IN_TURN}"""
         prompted = first.kind is Kind.PROMPT
+        said = messages_at(reader, checkpoint, last=1) if checkpoint.position else []
         return Turn(
             first.label if prompted and checkpoint.kind is not Kind.TURN else checkpoint.label,
-            _last_reply(reader, checkpoint),
+            said[0].text if said and said[0].role in (Role.REPLY, Role.NOTICE) else "",
             first.snapshot if prompted else first.base,
             *map(int, reader.rows(sums, run, checkpoint.seq)[0]),
         )
-
-
-def _last_reply(reader: Reader, checkpoint: Checkpoint) -> str:
-    said = messages_at(reader, checkpoint, last=1) if checkpoint.position else []
-    return said[0].text if said and said[0].role in (Role.REPLY, Role.NOTICE) else ""
 
 
 def session_showing(reader: Reader, checkpoint: Checkpoint) -> str | None:

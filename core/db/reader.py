@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -55,12 +56,8 @@ class Reader:
         """The schema version on disk, or None if there is no database yet."""
         if not self._path.exists():
             return None
-        with rows.store_errors(self._path):
-            connection = self._connect(f"{self._path.as_uri()}?mode=rw")
-            try:
-                version: int = connection.execute("PRAGMA user_version").fetchone()[0]
-            finally:
-                connection.close()
+        with rows.store_errors(self._path), closing(self._connect()) as connection:
+            version: int = connection.execute("PRAGMA user_version").fetchone()[0]
         schema.refuse_newer(version, self._path)
         return version or None
 
@@ -68,16 +65,16 @@ class Reader:
         connection: sqlite3.Connection | None = getattr(self._local, "connection", None)
         if connection is None:
             if self.version() is None:
-                connection = self._connect(":memory:")
+                connection = self._connect(in_memory=True)
                 connection.executescript(schema.upgrade_script(0))
                 return connection
-            connection = self._local.connection = self._connect(f"{self._path.as_uri()}?mode=rw")
+            connection = self._local.connection = self._connect()
             connection.execute("PRAGMA query_only = ON")
             connection.execute(f"PRAGMA cache_size = -{self._cache_kb}")
         return connection
 
-    @staticmethod
-    def _connect(uri: str) -> sqlite3.Connection:
+    def _connect(self, in_memory: bool = False) -> sqlite3.Connection:
+        uri = ":memory:" if in_memory else f"{self._path.as_uri()}?mode=rw"
         connection = sqlite3.connect(uri, uri=True, isolation_level=None)
         connection.row_factory = sqlite3.Row
         return connection

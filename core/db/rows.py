@@ -84,11 +84,7 @@ def store_errors(database: Path) -> Iterator[None]:
 
 def _encode(value: Any) -> Any:
     if isinstance(value, str):
-        if value.isascii():
-            return str(value)
-        if not _SURROGATE.search(value):
-            return value
-        return value.encode("utf-8", "surrogatepass")
+        return value.encode("utf-8", "surrogatepass") if _SURROGATE.search(value) else str(value)
     if isinstance(value, Struct | dict | tuple | list):
         return json.dumps(msgspec.to_builtins(value))
     return value

@@ -1,10 +1,6 @@
 """A session's runs, and the processes of those that turntree started."""
 
-from ..model.records import (
-    Dispatch,
-    Run,
-    Session,
-)
+from ..model.records import Dispatch, Run, Session
 from ..model.states import RunState
 from .reader import Reader
 
@@ -14,6 +10,12 @@ _ACTIVE = "IN (SELECT id FROM sessions WHERE state IN ('running', 'paused'))"
 
 def latest_run(reader: Reader, session: str) -> Run | None:
     return reader.first_where(Run, "session = ? ORDER BY rowid DESC", session)
+
+
+def latest_sent(reader: Reader, session: str) -> Run | None:
+    """The session's latest run, if turntree started it."""
+    run = latest_run(reader, session)
+    return run if run and reader.find(Dispatch, run.id) else None
 
 
 def open_run(reader: Reader, session: str) -> Run | None:
@@ -27,10 +29,6 @@ def last_started_run(reader: Reader, session: Session) -> Run | None:
     run = reader.first_where(Run, where, session.id)
     origin = None if run else reader.find(Session, session.forked_from)
     return last_started_run(reader, origin) if origin else run
-
-
-def first_run_of_task(reader: Reader, task: str) -> Run | None:
-    return reader.first_where(Run, "task = ? ORDER BY rowid", task)
 
 
 def running_runs(reader: Reader) -> list[Run]:
@@ -69,10 +67,6 @@ def request_of(reader: Reader, run: Run) -> str:
     """The prompt that began a run's task. A run that resumes it has another."""
     first = reader.first_where(Run, "task = ? ORDER BY rowid", run.task)
     return (first or run).prompt
-
-
-def runs_as_inserted(reader: Reader, session: str) -> list[Run]:
-    return reader.where(Run, "session = ? ORDER BY rowid", session)
 
 
 def first_start(reader: Reader, session: str) -> str | None:

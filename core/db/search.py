@@ -20,7 +20,7 @@ SEARCHED = "('prompt', 'reply', 'call')"
 _WORDS_IN_SQL = 8
 _TRIGRAMS = 24
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-INDEX_BATCH = 500
+_INDEX_BATCH = 500
 
 
 def _like(query: Query, column: str) -> tuple[str, list[str]]:
@@ -120,10 +120,7 @@ def _labels(reader: Reader, project: str | None, query: Query) -> Iterator[Hit]:
         AND {like} ORDER BY c.seq DESC"""
     for label, id, session, root, at in reader.rows(sql, project, *patterns):
         if query.matches(text(label)):
-            found = query.excerpt(text(label))
-            yield Hit(
-                kind="label", text=found, checkpoint=id, session=session, root=text(root), at=at
-            )
+            yield Hit("label", query.excerpt(text(label)), id, session, text(root), at)
 
 
 def _paths(reader: Reader, project: str | None, query: Query) -> Iterator[Hit]:
@@ -136,8 +133,7 @@ def _paths(reader: Reader, project: str | None, query: Query) -> Iterator[Hit]:
         GROUP BY h.path, c.project ORDER BY latest DESC"""
     for stored, id, session, root, at, _ in reader.rows(sql, project, *patterns):
         if query.matches(path := text(stored)):
-            place = {"checkpoint": id, "session": session, "root": text(root), "at": at}
-            yield Hit(kind="path", text=path, path=path, **place)
+            yield Hit("path", path, id, session, text(root), at, path=path)
 
 
 def newest_message(reader: Reader) -> int:
@@ -155,7 +151,7 @@ def index_some(tx: Transaction) -> None:
         # A deletion only masks an entry, until the index is merged.
         tx.execute("INSERT INTO search_index (search_index) VALUES ('optimize')")
     batch = f"""(SELECT seq, role, text FROM messages
-        WHERE seq > (SELECT reached FROM search_progress) ORDER BY seq LIMIT {INDEX_BATCH})"""
+        WHERE seq > (SELECT reached FROM search_progress) ORDER BY seq LIMIT {_INDEX_BATCH})"""
     searched = f"SELECT seq, text FROM {batch} WHERE role IN {SEARCHED}"
     tx.execute(f"INSERT INTO search_index (rowid, text) {searched}")
     last = f"SELECT coalesce(max(seq), reached) FROM {batch}"

@@ -4,15 +4,7 @@ from typing import NamedTuple
 
 from ..lifecycle.limits import Counts
 from ..model.errors import NotFoundError
-from ..model.records import (
-    NO_AGENT,
-    Conversation,
-    Dispatch,
-    Folder,
-    Run,
-    Session,
-    short,
-)
+from ..model.records import NO_AGENT, Conversation, Dispatch, Folder, Run, Session, short
 from ..model.reports import SessionSummary
 from .reader import Reader
 from .runs import latest_run
@@ -108,14 +100,13 @@ def merge_session(tx: Transaction, session: Session, runs: list[Run]) -> None:
 
 def open_sessions(reader: Reader, project: str) -> Counts:
     """The sessions that turntree has run and that are not over. Recorded ones do not count."""
-    return Counts(
-        *reader.rows(_DRIVEN.format("'idle', 'queued', 'running', 'paused'", 1), project)[0]
-    )
+    sql = _DRIVEN.format("'idle', 'queued', 'running', 'paused'", 1)
+    return Counts(*reader.rows(sql, project)[0])
 
 
 def running_sessions(reader: Reader, project: str) -> Counts:
-    unanswered = "response IS NULL AND NOT superseded"
-    return Counts(*reader.rows(_DRIVEN.format("'running', 'paused'", unanswered), project)[0])
+    sql = _DRIVEN.format("'running', 'paused'", "response IS NULL AND NOT superseded")
+    return Counts(*reader.rows(sql, project)[0])
 
 
 class Active(NamedTuple):
@@ -151,12 +142,8 @@ def situation(reader: Reader, folder: Folder | None, viewed: str | None) -> Situ
     if found is None:
         return Situation(tuple(active))
     known = (entry.session for entry in active if entry.session.id == found.id)
-    run = latest_run(reader, found.id)
-    return Situation(
-        tuple(active),
-        next(known, None) or summary(reader, found.id),
-        run,
-        run if run and reader.find(Dispatch, run.id) else None,
-        found.state == "failed"
-        and bool(reader.first(Session, project=found.project, forked_from=found.id)),
-    )
+    subject, run = next(known, None) or summary(reader, found.id), latest_run(reader, found.id)
+    sent = run if run and reader.find(Dispatch, run.id) else None
+    failed = found.state == "failed"
+    continued = failed and bool(reader.first(Session, project=found.project, forked_from=found.id))
+    return Situation(tuple(active), subject, run, sent, continued)

@@ -1,13 +1,9 @@
 """Tokens, cost and disk use. Each model call is one row, so each counts once."""
 
 from collections.abc import Sequence
-from enum import StrEnum, auto
 from pathlib import Path
 
-from ..model.records import (
-    ModelCall,
-    Tokens,
-)
+from ..model.records import ModelCall
 from ..model.usage import DiskUsage, Usage, UsageReport
 from .folders import first_root, purged_paths
 from .reader import Reader
@@ -16,35 +12,14 @@ from .transaction import Transaction
 
 UNPRICED = "cost_usd IS NULL AND NOT estimated"
 """A call that has been looked up in vain has `estimated` set, and still no cost."""
-_BESIDE_FILES = """
-SELECT total(size), total(length(data)) FROM (
-    SELECT size, data FROM state_records WHERE checkpoint IN (
-        SELECT id FROM checkpoints WHERE project = ?1)
-    UNION ALL
-    SELECT size, data FROM chunks WHERE conversation IN (
-        SELECT c.id FROM conversations c JOIN sessions s ON s.id = c.session WHERE s.project = ?1))
-"""
-_TRANSCRIPTS = """SELECT total(k.size), total(length(k.data)) FROM sessions s
-    JOIN conversations c ON c.session = s.id JOIN chunks k ON k.conversation = c.id
-    WHERE s.project = ?"""
 
 
-class Grouping(StrEnum):
-    DAY = auto()
-    MODEL = auto()
-    SESSION = auto()
-    PROJECT = auto()
-
-
-_NOTHING = Usage(
-    key="total", calls=0, tokens=Tokens(), cost_usd=0, known_cost_usd=0, estimated=False
-)
 _KEYS = {
-    None: "'total'",
-    Grouping.DAY: "coalesce(date(m.at, 'localtime'), date(s.created_at, 'localtime'))",
-    Grouping.MODEL: "m.model",
-    Grouping.SESSION: "s.id",
-    Grouping.PROJECT: "(SELECT root FROM folders WHERE project = s.project ORDER BY rowid)",
+    "total": "'total'",
+    "day": "coalesce(date(m.at, 'localtime'), date(s.created_at, 'localtime'))",
+    "model": "m.model",
+    "session": "s.id",
+    "project": "(SELECT root FROM folders WHERE project = s.project ORDER BY rowid)",
 }
 _SUMS = """
 SELECT {key} AS key, {title} AS title, count(*) AS calls,
@@ -58,22 +33,33 @@ SELECT {key} AS key, {title} AS title, count(*) AS calls,
 FROM sessions s JOIN model_calls m ON m.session = s.id
 WHERE {where} GROUP BY 1 ORDER BY {order}
 """
-
-
-def usage(reader: Reader, project: str | None, by: Grouping | None) -> list[Usage]:
-    """One project's or, given None, every project's. Days are in order; the rest, by cost."""
-    sql = _SUMS.format(
-        key=_KEYS[by],
-        title="s.title" if by is Grouping.SESSION else "''",
-        where="?1 IS NULL" if project is None else "s.project = ?1",
-        order="1" if by is Grouping.DAY else "known_cost_usd DESC, calls DESC, 1",
-    )
-    return reader.query(Usage, sql, project)
+_BESIDE_FILES = """
+SELECT total(size), total(length(data)) FROM (
+    SELECT size, data FROM state_records WHERE checkpoint IN (
+        SELECT id FROM checkpoints WHERE project = ?1)
+    UNION ALL
+    SELECT size, data FROM chunks WHERE conversation IN (
+        SELECT c.id FROM conversations c JOIN sessions s ON s.id = c.session WHERE s.project = ?1))
+"""
+_TRANSCRIPTS = """SELECT total(k.size), total(length(k.data)) FROM sessions s
+    JOIN conversations c ON c.session = s.id JOIN chunks k ON k.conversation = c.id
+    WHERE s.project = ?"""
 
 
 def usage_report(reader: Reader, project: str | None) -> UsageReport:
-    [total] = usage(reader, project, None) or [_NOTHING]
-    return UsageReport(total, *(usage(reader, project, by) for by in Grouping))
+    """One project's or, given None, every project's. Days are in order; the rest, by cost."""
+    total, *groups = (_usage(reader, project, by) for by in _KEYS)
+    return UsageReport(total[0] if total else Usage(key="total"), *groups)
+
+
+def _usage(reader: Reader, project: str | None, by: str) -> list[Usage]:
+    sql = _SUMS.format(
+        key=_KEYS[by],
+        title="s.title" if by == "session" else "''",
+        where="?1 IS NULL" if project is None else "s.project = ?1",
+        order="1" if by == "day" else "known_cost_usd DESC, calls DESC, 1",
+    )
+    return reader.query(Usage, sql, project)
 
 
 def has_unpriced_calls(reader: Reader) -> bool:

@@ -13,7 +13,6 @@ from .agent import ScriptedAgent
 
 LAST_PROMPT = "Add the opening hours to the README"
 TROUBLE = "One of the bakery's tests now fails."
-TEST_COMMAND = "python3 -m unittest"
 
 
 def build_demo(directory: Path, home: Home) -> Path:
@@ -100,4 +99,4 @@ def _add_receipts(agent: ScriptedAgent) -> None:
     with agent.turn("Print a receipt for each basket", reply):
         agent.write("receipt.py", sources.RECEIPT)
         agent.edit("README.md", "bakery. Run", "bakery, with discount codes and receipts.\nRun")
-        agent.bash(TEST_COMMAND)
+        agent.bash("python3 -m unittest")

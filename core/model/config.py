@@ -129,11 +129,9 @@ def load_config(home: Home, root: Path | None = None) -> Config:
     for section, values in overrides.items():
         for key, value in values.items():
             if f"{section}.{key}" not in PROJECT_KEYS:
-                name = next(leaves({key: value}, f"{section}."))
-                raise ConfigError(
-                    f"{path}: a project's own file cannot set {name}.",
-                    f"Move it to {home.config}.",
-                )
+                name = next(_leaves({key: value}, f"{section}."))
+                cause = f"{path}: a project's own file cannot set {name}."
+                raise ConfigError(cause, f"Move it to {home.config}.")
             settings.setdefault(section, {})[key] = value
     return _validate(settings, path)
 
@@ -187,31 +185,31 @@ def _validate(settings: dict[str, Any], path: Path) -> Config:
     try:
         config = msgspec.convert(settings, Config)
     except msgspec.ValidationError as error:
-        raise explain(settings, Config, path) from error
+        raise _explain(settings, path) from error
     for name in config.agents.keys() - TITLES.keys():
         hint = f"The agents are: {', '.join(NAMES)}."
         raise ConfigError(f"{path}: agents.{name} is not an agent.", hint)
     return config
 
 
-def leaves(table: dict[str, Any], prefix: str = "") -> Iterator[str]:
+def _leaves(table: dict[str, Any], prefix: str = "") -> Iterator[str]:
     """Each value's dotted key."""
     for key, value in table.items():
         if value and isinstance(value, dict):
-            yield from leaves(value, f"{prefix}{key}.")
+            yield from _leaves(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}"
 
 
-def explain(settings: dict[str, Any], kind: type[Any], path: Path) -> ConfigError:
-    """Narrow the settings down to the one key that gives the same error by itself."""
+def _explain(settings: dict[str, Any], path: Path) -> ConfigError:
+    """msgspec names no key inside a mapping, so find the one that gives this error by itself."""
     from difflib import get_close_matches
 
     def error_for(keys: list[str], value: Any) -> str | None:
         for key in reversed(keys):
             value = {key: value}
         try:
-            msgspec.convert(value, kind)
+            msgspec.convert(value, Config)
         except msgspec.ValidationError as error:
             return str(error)
         return None
@@ -228,11 +226,10 @@ def explain(settings: dict[str, Any], kind: type[Any], path: Path) -> ConfigErro
     if "unknown field" not in cause:
         words = re.sub("`([^`]*)`", _in_words, cause.partition(" - at `")[0])
         return ConfigError(f"{path}: {name}: {words[0].lower()}{words[1:]}.", hint)
-    defaults = msgspec.to_builtins(kind())
-    close = get_close_matches(name, [*defaults, *leaves(defaults)], n=1, cutoff=0.65)
-    return ConfigError(
-        f"{path}: {name} is not a setting.", f"Did you mean {close[0]}?" if close else hint
-    )
+    defaults = msgspec.to_builtins(Config())
+    close = get_close_matches(name, [*defaults, *_leaves(defaults)], n=1, cutoff=0.65)
+    hint = f"Did you mean {close[0]}?" if close else hint
+    return ConfigError(f"{path}: {name} is not a setting.", hint)
 
 
 def _in_words(types: re.Match[str]) -> str:

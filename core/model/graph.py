@@ -128,7 +128,7 @@ class Graph:
         return list(map(Cell, texts, colours))
 
 
-def spans_of(checkpoints: Sequence[Checkpoint]) -> list[Span]:
+def _spans_of(checkpoints: Sequence[Checkpoint]) -> list[Span]:
     """The spans of these checkpoints, which are oldest first."""
     by_id = {checkpoint.id: checkpoint for checkpoint in checkpoints}
     spans: dict[str, Span] = {}
@@ -150,11 +150,9 @@ def prefixes(
     limit: int = 10,
 ) -> list[str]:
     """What to print before each checkpoint. All are equally wide, and end in a space."""
-    graph = Graph(spans_of(checkpoints))
-
-    def prefix(checkpoint: Checkpoint) -> str:
+    graph, drawn = Graph(_spans_of(checkpoints)), []
+    for checkpoint in checkpoints:
         node = glyphs.current if checkpoint.id == current else glyphs.nodes[checkpoint.kind]
         cells = graph.row(checkpoint.seq, checkpoint.branch, node, glyphs, limit)
-        return "".join(cell.text for cell in cells)
-
-    return list(map(prefix, checkpoints))
+        drawn.append("".join(cell.text for cell in cells))
+    return drawn

@@ -1,7 +1,6 @@
 """Where turntree keeps its data."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
@@ -9,9 +8,22 @@ import platformdirs
 from .. import hook
 
 
-@dataclass(frozen=True)
 class Home:
-    path: Path
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = path / "config.toml"
+        self.database = path / "turntree.db"
+        self.log = path / "daemon.log"
+        self.socket = path / hook.SOCKET
+        self.lock = path / hook.LOCK
+        """Held by the running daemon, whose process id is in it."""
+        self.missed_hooks = path / hook.MISSED
+        self.unwritten_turns = path / "unwritten-turns.json"
+        """The starts and ends of turns that hooks have reported, until the database has them."""
+        self.running_mark = path / "daemon.running"
+        """Left behind by a daemon that did not stop in good order."""
+        self.staging_repos = path / "depots"
+        """Copies of what was pushed and pulled. They only save time, and are safe to delete."""
 
     @classmethod
     def default(cls) -> "Home":
@@ -22,46 +34,6 @@ class Home:
         """Make the folder, readable by its owner alone."""
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.path.chmod(0o700)
-
-    @property
-    def config(self) -> Path:
-        return self.path / "config.toml"
-
-    @property
-    def database(self) -> Path:
-        return self.path / "turntree.db"
-
-    @property
-    def log(self) -> Path:
-        return self.path / "daemon.log"
-
-    @property
-    def socket(self) -> Path:
-        return self.path / hook.SOCKET
-
-    @property
-    def lock(self) -> Path:
-        """Held by the running daemon, whose process id is in it."""
-        return self.path / hook.LOCK
-
-    @property
-    def missed_hooks(self) -> Path:
-        return self.path / hook.MISSED
-
-    @property
-    def unwritten_turns(self) -> Path:
-        """The starts and ends of turns that hooks have reported, until the database has them."""
-        return self.path / "unwritten-turns.json"
-
-    @property
-    def running_mark(self) -> Path:
-        """Left behind by a daemon that did not stop in good order."""
-        return self.path / "daemon.running"
-
-    @property
-    def staging_repos(self) -> Path:
-        """Copies of what was pushed and pulled. They only save time, and are safe to delete."""
-        return self.path / "depots"
 
     def store(self, project: str) -> Path:
         """The bare git repository that holds a project's files."""

@@ -85,7 +85,7 @@ class Method(StrEnum):
     API = auto()
 
 
-class Terms(Struct, frozen=True, kw_only=True):
+class Terms(Struct, frozen=True):
     """How a prompt is to be run."""
 
     method: Method = Method.CLI

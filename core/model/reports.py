@@ -1,4 +1,4 @@
-"""The results of requests, and their wording. Unlike those in `records`, these are not stored."""
+"""The results of requests. Unlike those in `records`, these are not stored."""
 
 import json
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from ..text import legible, legible_name, one_line, plural
-from .records import OUTSIDE, TURNTREE, Checkpoint, Message, Session, Status, Tokens
+from .records import Checkpoint, Message, Session, Status, Tokens
 
 
 class Skipped(Struct, frozen=True):
@@ -25,9 +25,8 @@ class Progress(Struct, frozen=True):
 
     @property
     def words(self) -> str:
-        return f"{one_line(self.task)}: {self.done:,}" + (
-            f" of {self.total:,}" if self.total else ""
-        )
+        total = f" of {self.total:,}" if self.total else ""
+        return f"{one_line(self.task)}: {self.done:,}{total}"
 
 
 OnProgress = Callable[[Progress], None]
@@ -143,7 +142,7 @@ class Resolution(StrEnum):
     MARKERS = auto()
 
 
-class Transfer(Struct, frozen=True, kw_only=True):
+class Transfer(Struct, frozen=True):
     """A request to take work out of the files, or to bring it in."""
 
     kind: Literal["revert", "pick"]
@@ -203,33 +202,6 @@ class Revision(Struct, kw_only=True):
     """The snapshot of the checkpoint's parent."""
     base: str | None
     snapshot: str | None
-
-
-_REASONS = {
-    Origin.OUTSIDE: "no tool was running",
-    Origin.BEFORE: "older than the recording",
-    Origin.UNSAVED: "in no checkpoint yet",
-}
-
-
-def who_wrote(line: BlamedLine) -> str:
-    return one_line(line.agent or line.origin) + "?" * line.uncertain
-
-
-def why_written(line: BlamedLine) -> str:
-    return line.prompt or line.step or _REASONS.get(line.origin, "")
-
-
-def who_changed(revision: Revision) -> str:
-    known = revision.author in (OUTSIDE, TURNTREE)
-    name = revision.agent or (revision.author if known else "agent")
-    return one_line(name) + "?" * revision.uncertain
-
-
-def why_changed(revision: Revision) -> str:
-    if revision.author == OUTSIDE:
-        return _REASONS[Origin.OUTSIDE]
-    return revision.prompt or revision.label
 
 
 class Forked(Struct, frozen=True, kw_only=True):

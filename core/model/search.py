@@ -10,7 +10,7 @@ LONGEST_QUERY = 10_000
 _BEFORE, _EXCERPT = 30, 240
 
 
-class Hit(Struct, frozen=True, kw_only=True):
+class Hit(Struct, frozen=True):
     kind: str
     """`prompt`, `reply`, `call`, `label` or `path`; or, for a change, `added` or `removed`."""
     text: str

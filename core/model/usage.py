@@ -13,12 +13,12 @@ class Usage(Struct, frozen=True, kw_only=True):
     key: str
     """The day in local time, the model, the session's id or the project's root."""
     title: str = ""
-    calls: int
-    tokens: Tokens
-    cost_usd: float | None
+    calls: int = 0
+    tokens: Tokens = Tokens()
+    cost_usd: float | None = 0
     """None if the price of any call is unknown."""
-    known_cost_usd: float
-    estimated: bool
+    known_cost_usd: float = 0
+    estimated: bool = False
 
     @property
     def cost(self) -> str:
@@ -65,10 +65,8 @@ def over_budget(size: int, budget: int) -> str:
 
 def describe_usage(usage: DiskUsage) -> Iterator[tuple[str, str]]:
     used, budget = usage.store_bytes, usage.budget_bytes
-    yield (
-        "Files",
-        f"{byte_size(used)} of a {byte_size(budget)} budget ({used / max(budget, 1):.0%})",
-    )
+    share = used / max(budget, 1)
+    yield "Files", f"{byte_size(used)} of a {byte_size(budget)} budget ({share:.0%})"
     original = byte_size(usage.transcript_original_bytes)
     yield "Conversations", f"{byte_size(usage.transcript_bytes)}, compressed from {original}"
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in usage.kinds.items())

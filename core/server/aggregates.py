@@ -4,8 +4,8 @@ One is stored after every `STRIDE` runs, and one before the latest run, which ma
 read adds only a few runs, whichever run it asks for.
 """
 
-from dataclasses import dataclass
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import sqlalchemy as sql
 from sqlalchemy import ColumnElement, Connection, RowMapping
@@ -23,8 +23,7 @@ Place = tuple[int, int]
 """A run's start and its row's id, which put the runs in order."""
 
 
-@dataclass(frozen=True)
-class Total:
+class Total(NamedTuple):
     context: SessionContext
     warnings: list[str]
     fresh: list[dict[str, Any]]
@@ -36,11 +35,9 @@ def add_up(connection: Connection, deployment: int, until: Place | None) -> Tota
     context, covered, warnings, fresh = SessionContext(), 0, list[str](), []
     after = None
     if stored := _nearest(connection, deployment, until):
-        try:
+        with suppress(*DAMAGE):  # it is only a cache, and the runs make it again
             context = decode(SessionContext, stored["data"], compressed=True)
             covered, after = stored["covered"], (stored["started"], stored["run"])
-        except DAMAGE:
-            pass  # it is only a cache, and the runs make it again
     query = sql.select(runs).where(*_between(deployment, after, until)).order_by(*RUN_ORDER)
     found = connection.execute(query).mappings().all()
     done = 0

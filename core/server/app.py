@@ -20,12 +20,13 @@ from .tokens import account_of
 
 Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 Deployment = Annotated[str, Path(description="The deployment, which is a session's id.")]
+AuthStatus = Literal["authenticated", "unauthenticated"]
 
 
 class Receipt(Camel, frozen=True, kw_only=True):
     success: bool
     message: str
-    auth_status: Literal["authenticated", "unauthenticated"]
+    auth_status: AuthStatus
 
 
 _REFERENCES, _SCHEMAS = msgspec.json.schema_components(
@@ -64,13 +65,9 @@ def create_app(database: Database, *, allow_anonymous: bool, largest_body: int) 
         new = await run_in_threadpool(
             lambda: deployments.save_run(database, caller, name, posts.fields_of(body))
         )
-        return _json(
-            Receipt(
-                success=True,
-                message="The run was created." if new else "The run was updated.",
-                auth_status="authenticated" if caller else "unauthenticated",
-            )
-        )
+        message = "The run was created." if new else "The run was updated."
+        status: AuthStatus = "authenticated" if caller else "unauthenticated"
+        return _json(Receipt(success=True, message=message, auth_status=status))
 
     @app.get("/api/deployments/{id}/context", responses={200: _REPLY})
     def read_context(

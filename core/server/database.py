@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -87,9 +87,7 @@ class Database:
             url, connect_args=wait, pool_pre_ping=not self.is_sqlite, pool_size=10
         )
         # SQLite's own way to wait for a lock is to sleep and try again, which starves some.
-        self._turn: AbstractContextManager[Any] = (
-            threading.Lock() if self.is_sqlite else nullcontext()
-        )
+        self._turn = threading.Lock() if self.is_sqlite else nullcontext()
         if self.is_sqlite:
             Path(self.name).touch(mode=0o600)
         self._prepare()
@@ -164,12 +162,9 @@ def _upgrade_from_1(connection: Connection) -> None:
 
 def _url_of(location: str) -> sql.URL:
     hint = "Give a file's path, or postgresql://user:password@host/database."
+    is_url = "://" in location
     try:
-        url = (
-            sql.make_url(location)
-            if "://" in location
-            else sql.URL.create("sqlite", database=location)
-        )
+        url = sql.make_url(location) if is_url else sql.URL.create("sqlite", database=location)
     except (ArgumentError, ValueError) as error:
         raise ConfigError("The database's URL cannot be read.", hint) from error
     if url.get_backend_name() in ("postgres", "postgresql"):

@@ -92,6 +92,4 @@ def names_from(database: Database, account: str, prefix: str) -> list[str]:
 
 
 def _named(account: str, name: str) -> sql.Select[Any]:
-    return sql.select(deployments).where(
-        deployments.c.account == account, deployments.c.name == name
-    )
+    return sql.select(deployments).filter_by(account=account, name=name)

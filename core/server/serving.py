@@ -1,6 +1,8 @@
 """Opening the server's socket, and running it under uvicorn."""
 
 import socket
+from collections.abc import Callable
+from contextlib import suppress
 
 import uvicorn
 from fastapi import FastAPI
@@ -22,12 +24,10 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def url_of(listener: socket.socket) -> str:
-    host, port = listener.getsockname()[:2]
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-
-
-def run(app: FastAPI, listener: socket.socket) -> None:
+def run(app: FastAPI, host: str, port: int, listening: Callable[[str], None]) -> None:
     """Serve until a signal comes, and then finish the requests in hand."""
-    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=10)
-    uvicorn.Server(config).run([listener])
+    with listen(host, port) as listener, suppress(KeyboardInterrupt):
+        host, port = listener.getsockname()[:2]
+        listening(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
+        config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=10)
+        uvicorn.Server(config).run([listener])

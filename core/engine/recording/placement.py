@@ -2,18 +2,10 @@
 
 from msgspec.structs import replace
 
+from ...db import conversations
 from ...db.changes import changes_between
 from ...db.checkpoints import move_to_branch, new_branch_name
-from ...db.conversations import (
-    END,
-    checkpoint_at,
-    checkpoint_in_any_copy,
-    message_in_any_copy,
-    messages_at,
-    messages_between,
-    start_of_last_messages,
-    unplaced_checkpoints,
-)
+from ...db.conversations import END, messages_at, messages_between
 from ...db.reader import Reader
 from ...db.transaction import Transaction
 from ...model.events import TimelineChanged
@@ -29,12 +21,12 @@ PATIENCE = 8
 
 
 def place_checkpoints(tx: Transaction, store: ObjectStore, conversation: str) -> None:
-    waiting = unplaced_checkpoints(tx, conversation)
+    waiting = conversations.unplaced_checkpoints(tx, conversation)
     anchors = [checkpoint.anchor for checkpoint in waiting if checkpoint.anchor]
     if not anchors:
         return
     earliest = min(anchor.after for anchor in anchors)
-    start = start_of_last_messages(tx, conversation, earliest, MESSAGES_BEFORE_HOOK)
+    start = conversations.start_of_last_messages(tx, conversation, earliest, MESSAGES_BEFORE_HOOK)
     messages = messages_between(tx, conversation, start, END)
     for index, (checkpoint, anchor) in enumerate(zip(waiting, anchors, strict=True)):
         place = locate(anchor, messages, checkpoint.label)
@@ -57,13 +49,13 @@ def _rewound_to(reader: Reader, prompt: Checkpoint, place: Place) -> tuple[str, 
         return prompt.conversation, place.position
     # Some agents rewind by going on in a new file, which lacks the prompts that were taken back.
     current = reader.get(Conversation, prompt.conversation)
-    previous = checkpoint_in_any_copy(reader, current, before=prompt.seq)
+    previous = conversations.checkpoint_in_any_copy(reader, current, before=prompt.seq)
     if previous is None or previous.conversation == current.id:
         return None
     kept = {message.id for message in messages_between(reader, current.id, 0, END)}
     for message in messages_at(reader, previous):
         if message.role is Role.PROMPT and message.id not in kept:
-            written = message_in_any_copy(reader, current, message.id)
+            written = conversations.message_in_any_copy(reader, current, message.id)
             return (written.conversation, written.start) if written else None
     return None
 
@@ -72,7 +64,7 @@ def _branch_off(
     tx: Transaction, prompt: Checkpoint, conversation: str, position: int
 ) -> Checkpoint | None:
     """Move a prompt, and what has followed it, to where the agent rewound. Returns that parent."""
-    parent = checkpoint_at(tx, conversation, position, before=prompt.seq)
+    parent = conversations.checkpoint_at(tx, conversation, position, before=prompt.seq)
     old = tx.first(Branch, project=prompt.project, name=prompt.branch)
     if parent is None or old is None or parent.id == prompt.parent:
         return None

@@ -2,13 +2,8 @@
 
 from typing import NamedTuple
 
-from ...db.conversations import (
-    END,
-    messages_at,
-    messages_between,
-    previous_in_conversation,
-    with_unannounced_subagents,
-)
+from ...db import conversations
+from ...db.conversations import END, messages_at, messages_between
 from ...model.records import Checkpoint, Conversation, Folder, Message
 from ..access import Access
 
@@ -31,7 +26,7 @@ class Excerpt(NamedTuple):
 def read_excerpt(here: Access, checkpoint: Checkpoint, window: int | None) -> Excerpt:
     """Read this many of the latest messages, or more if the checkpoint added more."""
     reader = here.reader
-    before = previous_in_conversation(reader, checkpoint)
+    before = conversations.previous_in_conversation(reader, checkpoint)
     known = next((each.id for each in messages_at(reader, before, 1)), None) if before else None
     while True:
         messages = messages_at(reader, checkpoint, window)
@@ -40,7 +35,7 @@ def read_excerpt(here: Access, checkpoint: Checkpoint, window: int | None) -> Ex
             break
         window *= 4
     window = window if window == len(messages) else None
-    messages = with_unannounced_subagents(reader, messages)
+    messages = conversations.with_unannounced_subagents(reader, messages)
     ids = [message.id for message in messages]
     added = set(ids[ids.index(known) + 1 :] if known in ids else ids)
     later = []

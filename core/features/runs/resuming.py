@@ -4,7 +4,7 @@ from functools import partial
 
 from ...agents.registry import adapter
 from ...db.reader import Reader
-from ...db.runs import first_run_of_task, last_started_run, latest_run, open_run
+from ...db.runs import last_started_run, latest_run, open_run, request_of
 from ...engine.transitions import Details
 from ...lifecycle.refusals import check_prompt, require
 from ...lifecycle.run import RunEvent
@@ -98,9 +98,7 @@ def _next_run(reader: Reader, session: Session, asked: Resume) -> RunRequest:
     agent, last = asked.agent or session.agent, last_started_run(reader, session)
     at = reader.get(Checkpoint, asked.at) if asked.at else None
     run = (reader.find(Run, at.run) if at else None) or last
-    request = original_request(reader, session.id)
-    if at and run and (first := first_run_of_task(reader, run.task)):
-        request = first.prompt
+    request = request_of(reader, run) if at and run else original_request(reader, session.id)
     if not (request or asked.prompt):
         raise RefusedError(
             f"Session {short(session.id)} has no run to resume.", "Give it one with --prompt."

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from ...db import transcripts
 from ...db.changes import changes_in_session
-from ...db.checkpoints import checkpoints_as_inserted, state_records
+from ...db.checkpoints import checkpoints_of, state_records
 from ...db.context import progress_records
 from ...db.conversations import conversations_used, run_starts
 from ...db.reader import Reader
-from ...db.runs import runs_as_inserted
+from ...db.runs import started_runs
 from ...db.usage import model_calls
 from ...model.context import RunContext
 from ...model.records import Change, Checkpoint, Conversation, ModelCall, Run, Session
@@ -65,8 +65,8 @@ class SessionRecords(Struct, frozen=True, kw_only=True):
 
 def gather(reader: Reader, session: Session) -> SessionRecords:
     """A session's rows, without the fields that only apply to this machine."""
-    checkpoints = checkpoints_as_inserted(reader, session.id)
-    runs = [run for run in runs_as_inserted(reader, session.id) if run.started_at]
+    checkpoints = checkpoints_of(reader, "session", session.id)
+    runs = started_runs(reader, session.id)
     conversations = conversations_used(reader, session.id)
     return SessionRecords(
         session=replace(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from turntree.core.api import browsing
+from turntree.core.api import Kind, browsing
 from turntree.core.api.browsing import View
 from turntree.core.model.records import short
 from turntree.core.model.reports import Received
@@ -95,7 +95,8 @@ class SharingController(Controller):
         self.app.tell(f"{received.words}\n{key} brings the files and conversation of any.")
         session = received.sessions[-1]
         self.selection.following = False
-        self.selection.show(View(session), browsing.latest_in_session(self.project, session))
+        latest = browsing.latest_checkpoint(self.project, session, but=Kind.SAFETY)
+        self.selection.show(View(session), latest)
         self.signals.refresh.emit()
 
     def why_not_push(self) -> str | None:

@@ -1,0 +1,31 @@
+"""The labels that blame and file history show: who made a change, and why."""
+
+from ..text import one_line
+from .records import OUTSIDE, TURNTREE
+from .reports import BlamedLine, Origin, Revision
+
+_REASONS = {
+    Origin.OUTSIDE: "no tool was running",
+    Origin.BEFORE: "older than the recording",
+    Origin.UNSAVED: "in no checkpoint yet",
+}
+
+
+def who_wrote(line: BlamedLine) -> str:
+    return one_line(line.agent or line.origin) + "?" * line.uncertain
+
+
+def why_written(line: BlamedLine) -> str:
+    return line.prompt or line.step or _REASONS.get(line.origin, "")
+
+
+def who_changed(revision: Revision) -> str:
+    known = revision.author in (OUTSIDE, TURNTREE)
+    name = revision.agent or (revision.author if known else "agent")
+    return one_line(name) + "?" * revision.uncertain
+
+
+def why_changed(revision: Revision) -> str:
+    if revision.author == OUTSIDE:
+        return _REASONS[Origin.OUTSIDE]
+    return revision.prompt or revision.label
