@@ -34,7 +34,7 @@ def has_sql(text):
 def test_sql_is_only_in_the_database_layer_and_the_server():
     with_sql = {name for name, text in SOURCES.items() if has_sql(text)}
     raw = files_with(r"\b(reader|tx)\.(rows|value|query|where|first_where|execute|insert_or)\b")
-    assert "core/db/tree.py" in with_sql & raw
+    assert "core/db/checkpoints.py" in with_sql & raw
     assert not outside(with_sql | raw, "core/db/", "core/server/")
 
 
