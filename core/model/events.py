@@ -1,6 +1,8 @@
 """What the daemon tells its subscribers. An event about stored data follows its commit."""
 
-from typing import get_args
+from functools import reduce
+from operator import or_
+from typing import Any
 
 from msgspec import Struct
 
@@ -70,16 +72,5 @@ class Problem(Event, frozen=True, tag="problem"):
     cause: str
 
 
-AnyEvent = (
-    RunStarted
-    | RunStopped
-    | CheckpointTaken
-    | SessionChanged
-    | ConversationGrew
-    | Restored
-    | TimelineChanged
-    | StoreChanged
-    | ContextStored
-    | Problem
-)
-EVENT_TYPES = tuple(str(kind.__struct_config__.tag) for kind in get_args(AnyEvent))
+AnyEvent: Any = reduce(or_, Event.__subclasses__())
+EVENT_TYPES = tuple(str(kind.__struct_config__.tag) for kind in Event.__subclasses__())
