@@ -6,13 +6,11 @@ from typing import TYPE_CHECKING
 from ..db.outbox import unsent_runs
 from ..db.sessions import any_session_starts, find_session
 from ..features.access import SETTLE_SECONDS, Access
-from ..features.context import overview, resumption
+from ..features.context import sessions
 from ..features.context.aggregate import latest_last
-from ..features.context.overview import Overview
-from ..features.context.progress import Counts, Summary, summarise
+from ..features.context.progress import Counts, Overview, Summary, overview, summarise
 from ..features.context.prompt import reply_for, tool_counts
 from ..features.context.requests import StoreContexts
-from ..features.context.sessions import read_session
 from ..features.sharing.requests import AdoptSession
 from ..model.context import ContextReply
 from ..model.errors import ConfigError, DaemonError, NotFoundError
@@ -24,8 +22,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Counts", "Overview", "Summary", "latest_last", "tool_counts"]
 
-session_overview = on_reader(overview.overview)
-resumption_prompt = on_reader(resumption.resumption_prompt)
+session_overview = on_reader(overview)
+resumption_prompt = on_reader(sessions.resumption_prompt)
 
 
 def session_context(project: Connected, session: str, *, from_server: bool = False) -> ContextReply:
@@ -35,7 +33,7 @@ def session_context(project: Connected, session: str, *, from_server: bool = Fal
     if known is None or from_server:
         client = _client(here)
         return client.context(known or client.find(session))
-    reading = read_session(here.reader, known)
+    reading = sessions.read_session(here.reader, known)
     unsent, cause = unsent_runs(here.reader, known)
     if unsent and here.config.server.url:
         reading.warnings.append(f"The server lacks the latest of {plural(unsent, 'run')}. {cause}")

@@ -17,8 +17,7 @@ from ..model.home import Home
 from ..model.records import Folder, new_id
 from ..objects.snapshots import list_folder
 from ..objects.store import ObjectStore
-from ..workspace.known_roots import inode_of, moved_from
-from ..workspace.roots import check_root
+from ..workspace.roots import check_root, inode_of, moved_from
 from .folder_worker import FolderWorker
 from .gaps import Gaps
 from .locked_folder import LockedFolder

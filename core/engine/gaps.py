@@ -13,7 +13,7 @@ from ..model.errors import StoreError, TurntreeError, describe
 from ..model.events import Problem
 from ..model.home import Home
 from ..model.records import Folder, Gap, new_id, now
-from ..workspace.known_roots import root_for
+from ..workspace.roots import root_for
 from .tasks import Events
 from .writer import Writer
 

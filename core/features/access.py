@@ -19,8 +19,8 @@ from ..model.records import Checkpoint, Folder, Session
 from ..model.reports import OnProgress
 from ..protocol.client import Client
 from ..protocol.requests import Request, Result, Settle
-from ..workspace.known_roots import root_for
 from ..workspace.names import real_path
+from ..workspace.roots import root_for
 
 if TYPE_CHECKING:
     from ..objects.store import ObjectStore

@@ -1,10 +1,10 @@
 """Checking a store's snapshots for missing or damaged objects."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from ..model.errors import StoreError
-from ..model.reports import Progress
+from ..model.reports import OnProgress, Progress
 from .store import TREE_MODE, ObjectStore
 
 _SOUND: frozenset[str] = frozenset()
@@ -13,9 +13,8 @@ _SOUND: frozenset[str] = frozenset()
 class Inspection:
     """Each object is read once, and checked against its id."""
 
-    def __init__(self, store: ObjectStore, progress: Callable[[Progress], None]) -> None:
-        self._store = store
-        self._progress = progress
+    def __init__(self, store: ObjectStore, progress: OnProgress) -> None:
+        self._store, self._progress = store, progress
         self._losses: dict[str, frozenset[str]] = {}
         self.bad: dict[str, str] = {}
         """Each missing or damaged object, with a path that it had."""

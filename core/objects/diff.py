@@ -8,11 +8,11 @@ import pygit2
 from pygit2.enums import DiffOption
 
 from ..model.errors import RefusedError
-from ..model.files import FileChange, Hunk, Line
+from ..model.files import Entry, FileChange, Hunk, Line
 from ..model.records import Status
 from ..model.reports import Diff, Rename, Skipped
 from .renames import find_renames
-from .snapshots import Difference, Entry, compare
+from .snapshots import Difference, compare
 from .store import ObjectStore
 
 CONTEXT = 3

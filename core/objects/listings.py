@@ -26,6 +26,7 @@ from .store import TREE_MODE, ObjectStore
 
 FOLDER_MODE = 0o755
 SYMLINK_MODE = 0o777
+PLAIN_FOLDER = Entry(EntryKind.FOLDER, None, FOLDER_MODE)
 
 _FILE, _EXECUTABLE, _SYMLINK = b"100644", b"100755", b"120000"
 _USUAL_MODES = {_FILE: 0o644, _EXECUTABLE: 0o755, _SYMLINK: SYMLINK_MODE, TREE_MODE: FOLDER_MODE}
@@ -178,8 +179,8 @@ def write_listing(store: ObjectStore, listing: Listing) -> Node:
 class _Part:
     def __init__(self, notes: _Notes) -> None:
         self.notes = notes
-        self.tree: list[tuple[bytes, bytes, bytes]] = []
-        self.exceptions: list[tuple[bytes, bytes, bytes]] = []
+        self.tree: list[_Row] = []
+        self.exceptions: list[_Row] = []
 
     def add_folder(self, name: bytes, tree: str | None, exceptions: str | None) -> None:
         if tree:

@@ -4,9 +4,7 @@ libgit2 is no use for them. It never returns from reading a truncated one. Its w
 hard-linked pack, which is the user's file too, and keep the interpreter's lock while it compresses.
 """
 
-import os
 import zlib
-from collections.abc import Iterator
 
 TORN = (ValueError, zlib.error)
 DAMAGE = (OSError, *TORN)
@@ -34,10 +32,3 @@ def header(file: str) -> tuple[str, int]:
         start = zlib.decompressobj().decompress(stream.read(1024), 32)
     kind, size = start[: start.index(b"\0")].decode().split()
     return kind, int(size)
-
-
-def identifiers(objects: str) -> Iterator[str]:
-    for prefix in os.listdir(objects):
-        if len(prefix) == 2:
-            names = os.listdir(f"{objects}/{prefix}")
-            yield from (prefix + name for name in names if len(name) == 38)

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from ..model.files import Entry, EntryKind
 from ..model.reports import Resolution
 from .diff import content, edits, is_binary, split_lines
-from .snapshots import Entry, EntryKind, same
+from .snapshots import same
 from .store import ObjectStore
 
 OVERLAP = "the same lines have changed here"

@@ -9,9 +9,8 @@ import zlib
 from base64 import b85encode
 from collections.abc import Iterable, Iterator
 
-from ..model.files import FileChange
+from ..model.files import Entry, EntryKind, FileChange
 from .diff import content, hunks_between, is_binary
-from .snapshots import Entry, EntryKind
 from .store import ObjectStore
 
 _NO_BLOB = "0" * 40

@@ -17,9 +17,7 @@ class Purger:
     """
 
     def __init__(self, store: ObjectStore, paths: Iterable[str], reason: str) -> None:
-        self._store = store
-        self._paths = frozenset(paths)
-        self._reason = reason
+        self._store, self._paths, self._reason = store, frozenset(paths), reason
         self._folders: dict[tuple[Node, frozenset[str]], Node] = {}
         self._snapshots: dict[str, str] = {}
         self._leases: list[Lease] = []
@@ -75,9 +73,8 @@ class Finder:
                 if entry.blob and whole:
                     self.blobs[entry.blob].add(path)
                 elif not entry.blob and (whole or name in deeper):
-                    found |= self._visit(
-                        listing.folders[name], path, None if whole else deeper[name]
-                    )
+                    below = None if whole else deeper[name]
+                    found |= self._visit(listing.folders[name], path, below)
             self._seen[node, folder] = found
         return self._seen[node, folder]
 

@@ -5,10 +5,10 @@ and a reader may write none, so the pairing is done here, by git's measure.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from posixpath import basename
 
-from .snapshots import Entry, EntryKind
+from ..model.files import Entry, EntryKind
 from .store import ObjectStore
 
 SIMILAR = 0.5
@@ -26,9 +26,7 @@ def find_renames(
     if not (removed and added):
         return {}
     sources = _exact(removed, added)
-    used = set(sources.values())
-    gone = _files({path: entry for path, entry in removed.items() if path not in used})
-    come = _files({path: entry for path, entry in added.items() if path not in sources})
+    gone, come = _files(removed, paired=set(sources.values())), _files(added, paired=sources)
     return sources | _similar(store, gone, come)
 
 
@@ -47,11 +45,11 @@ def _exact(removed: Mapping[str, Entry], added: Mapping[str, Entry]) -> dict[str
     return sources
 
 
-def _files(entries: Mapping[str, Entry]) -> dict[str, str]:
+def _files(entries: Mapping[str, Entry], paired: Container[str]) -> dict[str, str]:
     return {
         path: entry.blob
         for path, entry in entries.items()
-        if entry.blob and entry.kind is EntryKind.FILE
+        if entry.blob and entry.kind is EntryKind.FILE and path not in paired
     }
 
 

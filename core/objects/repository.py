@@ -51,6 +51,7 @@ def link_packs(objects: Path, path: Path) -> Iterator[str]:
 
 
 def has_linked_packs(path: Path) -> bool:
+    """Whether the store still holds the user's history, which a repack drops."""
     return any((path / "objects" / "pack").glob(f"{_LINKED_PACK}*"))
 
 

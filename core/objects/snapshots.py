@@ -8,22 +8,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..model.errors import RefusedError
-from ..model.files import Entry as Entry
-from ..model.files import EntryKind as EntryKind
+from ..model.files import Entry, EntryKind
 from ..model.reports import Skipped
 from ..text import legible_name
-from .listings import (
-    FILE_PARTS,
-    FOLDER_MODE,
-    Listing,
-    Node,
-    read_differing,
-    read_exceptions,
-    read_listing,
-    read_root,
-    write_listing,
-    write_root,
-)
+from . import listings
+from .listings import Listing, Node, read_listing, read_root, write_listing, write_root
 from .store import TREE_MODE, ObjectStore
 
 SELF_IGNORED = "ignored by its own .gitignore"
@@ -69,7 +58,7 @@ def entry_at(store: ObjectStore, snapshot: str, path: str) -> Entry | None:
 def blob_at(store: ObjectStore, snapshot: str, path: str) -> str | None:
     """A file's blob. It is far quicker than `entry_at`, as it reads no folder's other entries."""
     names = os.fsencode(path).split(b"/")
-    for part in FILE_PARTS:
+    for part in listings.FILE_PARTS:
         found = store.tree_entry(snapshot, part, *names)
         if found and found[0] != TREE_MODE:
             return found[1]
@@ -107,7 +96,7 @@ def compare(
     def visit(before: Node, after: Node, folder: str, above: str | None) -> tuple[bool, bool]:
         if before == after:
             return False, False
-        left, right = read_differing(store, before, after)
+        left, right = listings.read_differing(store, before, after)
         for name in left.entries.keys() | right.entries.keys():
             was, now = left.entries.get(name), right.entries.get(name)
             was_node, now_node = left.folders.get(name), right.folders.get(name)
@@ -150,7 +139,7 @@ def uncovered(store: ObjectStore, snapshot: str) -> list[Skipped]:
     """What was there but left out, apart from ignored paths."""
 
     def visit(exceptions: str | None, folder: str) -> Iterator[Skipped]:
-        notes, below = read_exceptions(store, exceptions)
+        notes, below = listings.read_exceptions(store, exceptions)
         for name, reason in notes.uncovered.items():
             if reason not in UNREPORTED:
                 yield Skipped(join(folder, name), reason)
@@ -191,7 +180,7 @@ def _edit(
         if name not in listing.folders:
             if not any(below.values()):
                 continue
-            listing.entries[name] = Entry(EntryKind.FOLDER, None, FOLDER_MODE, private=True)
+            listing.entries[name] = replace(listings.PLAIN_FOLDER, private=True)
         inner = read_listing(store, listing.folders.get(name, Node()))
         had_entries = bool(inner.entries)
         _edit(store, inner, below, prune)

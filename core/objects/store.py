@@ -175,7 +175,10 @@ class ObjectStore:
         return f"{self._objects}/{identifier[:2]}/{identifier[2:]}"
 
     def loose_objects(self) -> Iterator[str]:
-        return loose.identifiers(self._objects)
+        for prefix in os.listdir(self._objects):
+            if len(prefix) == 2:
+                names = os.listdir(f"{self._objects}/{prefix}")
+                yield from (prefix + name for name in names if len(name) == 38)
 
     def link_packs(self, objects: Path) -> None:
         """Share another repository's packs by hard link, so that what they hold needs no writing.
@@ -185,10 +188,6 @@ class ObjectStore:
         with self.lock, suppress(OSError):
             for link in repository.link_packs(objects, self.path):
                 self._unflushed.add(link)
-
-    def has_linked_packs(self) -> bool:
-        """Whether the store still holds the user's history, which a repack drops."""
-        return repository.has_linked_packs(self.path)
 
     def hold(self, name: str, snapshot: str, message: str) -> None:
         """Point `refs/<name>` at a parentless commit of the snapshot."""
@@ -255,10 +254,8 @@ class ObjectStore:
     def size(self) -> int:
         return repository.disk_size(self.path)
 
-    def repack(
-        self, also_keep: Iterable[str] = (), stop: threading.Event | None = None, nice: int = 0
-    ) -> None:
-        """Keep only what refs, leases and `also_keep` need. Other threads may go on writing.
+    def repack(self, stop: threading.Event | None = None, nice: int = 0) -> None:
+        """Keep only what refs and leases need. Other threads may go on writing.
 
         The slow phase, which `stop` abandons, writes one new pack of all that is needed and takes
         no lock. The short phase holds `lock`: it rescues whatever came to be wanted meanwhile, and
@@ -272,20 +269,18 @@ class ObjectStore:
                 self._wanted = set()
             try:
                 with tempfile.TemporaryDirectory(prefix=TEMPORARY_PREFIX, dir=self.path) as draft:
-                    self._replace_objects(also_keep, Path(draft), stop or threading.Event(), nice)
+                    self._replace_objects(Path(draft), stop or threading.Event(), nice)
             finally:
                 with self.lock:
                     self._wanted = None
                     self.reopen()
                     packing.remove_leftovers(self.path)
 
-    def _replace_objects(
-        self, also_keep: Iterable[str], draft: Path, stop: threading.Event, nice: int
-    ) -> None:
+    def _replace_objects(self, draft: Path, stop: threading.Event, nice: int) -> None:
         packs = self.path / "objects" / "pack"
         old_packs = set(os.listdir(packs))
         old_loose = list(self.loose_objects())
-        needed = {*self.refs.read().values(), *self.leased(), *also_keep}
+        needed = {*self.refs.read().values(), *self.leased()}
         (draft / "pack").mkdir()
         reach("repack.started")
         packing.write_pack(self.path, sorted(filter(self.has, needed)), draft / "pack", stop, nice)

@@ -1,4 +1,4 @@
-"""Reading a project's files without ever passing through a symlink."""
+"""Reading and deleting files without ever passing through a symlink."""
 
 import errno
 import os
@@ -35,6 +35,15 @@ def unreadable(error: OSError) -> str:
 
 
 @contextmanager
+def unless_gone() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in GONE:
+            raise
+
+
+@contextmanager
 def opened(root: Path, folder: str) -> Iterator[int]:
     """A descriptor for a folder of the project."""
     descriptor = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
@@ -48,7 +57,7 @@ def opened(root: Path, folder: str) -> Iterator[int]:
 
 
 @contextmanager
-def entered(parent: int, name: str) -> Iterator[int]:
+def entered(parent: int | None, name: str) -> Iterator[int]:
     descriptor = os.open(name, OPEN_FOLDER, dir_fd=parent)
     try:
         yield descriptor
@@ -56,7 +65,7 @@ def entered(parent: int, name: str) -> Iterator[int]:
         os.close(descriptor)
 
 
-def status_of(parent: int, name: str) -> os.stat_result | None:
+def status_of(parent: int | None, name: str) -> os.stat_result | None:
     try:
         return os.lstat(name, dir_fd=parent)
     except FileNotFoundError:
@@ -125,3 +134,19 @@ def read_entry(parent: int, name: str, limit: int, save: Callable[[bytes], str])
     if stat.S_ISDIR(status.st_mode):
         return describe(status, None, private=True)
     return describe(status, save(read_file(parent, name, status, limit)), private=True)
+
+
+def remove(path: str | Path, parent: int | None = None) -> None:
+    """Delete a file or a whole folder of ours, if it is there, even where it is read-only."""
+    status = status_of(parent, name := str(path))
+    if status is None:
+        return
+    if not stat.S_ISDIR(status.st_mode):
+        os.unlink(name, dir_fd=parent)
+        return
+    if status.st_mode & stat.S_IRWXU != stat.S_IRWXU:
+        os.chmod(name, stat.S_IRWXU, dir_fd=parent)
+    with entered(parent, name) as inner:
+        for child in os.listdir(inner):
+            remove(child, inner)
+    os.rmdir(name, dir_fd=parent)

@@ -22,17 +22,18 @@ from msgspec.structs import replace
 
 from ..disk import MANY_FILES, store_errors
 from ..model.errors import RefusedError, StoreError, TurntreeError
+from ..model.files import Entry, EntryKind
 from ..model.reports import Skipped
-from ..objects.snapshots import Difference, Entry, EntryKind, compare, edit, join, same
+from ..objects.snapshots import Difference, compare, edit, join, same
 from ..objects.store import ObjectStore
 from ..stages import reach
 from ..text import legible_name
-from .access import GONE, UnreadableError, opened, status_of
+from .access import GONE, UnreadableError, opened, remove, status_of, unless_gone
 from .coverage import Coverage
 from .journal import Intent, Journal, Phase
 from .obstacles import in_use
 from .planning import Plan
-from .swaps import Rename, Swap, plan_swaps, remove
+from .swaps import Rename, Swap, plan_swaps
 
 AnySwap = TypeVar("AnySwap", bound=Swap)
 
@@ -76,14 +77,9 @@ def make_intent(root: Path, store: ObjectStore, plan: Plan, hold: str, token: st
 
 
 class Restore:
-    def __init__(
-        self, root: Path, store: ObjectStore, coverage: Coverage, journal: Journal, intent: Intent
-    ) -> None:
-        self._root = root
-        self._store = store
-        self._coverage = coverage
-        self._journal = journal
-        self._intent = intent
+    def __init__(self, store: ObjectStore, coverage: Coverage, journal: Journal, intent: Intent):
+        self._root, self._store, self._coverage = coverage.root, store, coverage
+        self._journal, self._intent = journal, intent
         self._safety = intent.safety
         self._lease = store.lease()
         differences = compare(store, intent.safety, intent.result, all_folders=True)
@@ -97,7 +93,10 @@ class Restore:
 
     def apply(self, plan: Plan) -> Applied:
         # Recovery needs both after a repack, and the safety snapshot may yet be amended.
-        self._hold_working_snapshots()
+        snapshots = self._intent.safety, self._intent.result
+        for name, snapshot in zip(working_refs(self._root), snapshots, strict=True):
+            self._store.hold(name, snapshot, "A restore under way")
+        self._store.flush()
         with store_errors("begin the restore, so no file was changed"):
             self._journal.begin(self._intent)
         try:
@@ -127,12 +126,6 @@ class Restore:
             self._go_back()
         return Recovery(self._intent.token, completed, self._safety)
 
-    def _hold_working_snapshots(self) -> None:
-        snapshots = self._intent.safety, self._intent.result
-        for name, snapshot in zip(working_refs(self._root), snapshots, strict=True):
-            self._store.hold(name, snapshot, "A restore under way")
-        self._store.flush()
-
     def _unplaced(self) -> Iterator[Swap]:
         for swap in self._swaps:
             with self._in_parent(swap) as parent:
@@ -142,7 +135,9 @@ class Restore:
     def _go_forward(self, swaps: list[Swap]) -> None:
         if swaps:
             self._root.mkdir(parents=True, exist_ok=True)
-        self._unlock_folders()
+        for folder, (mode, _) in sorted(self._intent.modes.items()):  # it may be read-only
+            with _errors_naming(folder), opened(self._root, folder) as descriptor:
+                os.fchmod(descriptor, mode | stat.S_IRWXU)
         for swap in swaps:
             with self._in_parent(swap) as parent:
                 swap.stage(parent, self._store, durable=self._one_by_one)
@@ -158,7 +153,7 @@ class Restore:
             with self._in_parent(swap) as parent:
                 if status_of(parent, swap.displaced) and status_of(parent, swap.name):
                     self._save_displaced([swap])
-                    remove(parent, swap.displaced)
+                    remove(swap.displaced, parent)
                 swap.displace(parent)
                 reach("restore.displaced")
                 swap.place(parent)
@@ -230,7 +225,7 @@ class Restore:
             ):
                 reach("restore.cleaning")
                 try:
-                    remove(parent, name)
+                    remove(name, parent)
                 except PermissionError as error:
                     if not completed or status_of(parent, swap.name):
                         raise
@@ -240,11 +235,6 @@ class Restore:
         for folder, modes in sorted(self._intent.modes.items(), reverse=True):
             with self._listing_failures(folder), opened(self._root, folder) as descriptor:
                 os.fchmod(descriptor, modes[completed])
-
-    def _unlock_folders(self) -> None:
-        for folder, (mode, _) in sorted(self._intent.modes.items()):
-            with _errors_naming(folder), opened(self._root, folder) as descriptor:
-                os.fchmod(descriptor, mode | stat.S_IRWXU)
 
     def _sync(self) -> None:
         if not self._one_by_one:
@@ -257,12 +247,8 @@ class Restore:
     def _surviving(self, swaps: Iterable[AnySwap]) -> Iterator[tuple[AnySwap, int]]:
         """Each swap whose folder is still there, with a descriptor of it."""
         for swap in swaps:
-            try:
-                with opened(self._root, swap.folder) as parent:
-                    yield swap, parent
-            except OSError as error:
-                if error.errno not in GONE:
-                    raise
+            with unless_gone(), opened(self._root, swap.folder) as parent:
+                yield swap, parent
 
     @contextmanager
     def _in_parent(self, swap: Swap) -> Iterator[int]:
@@ -286,7 +272,6 @@ def working_refs(root: Path) -> tuple[str, str]:
 
 @contextmanager
 def _errors_naming(path: str) -> Iterator[None]:
-    """Name the path in any error."""
     try:
         yield
     except (OSError, UnreadableError, ValueError) as error:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from .access import GONE, opened
+from .access import opened, unless_gone
 from .coverage import OTHER_VERSION_CONTROL
 
 _REPOSITORY_MARKERS = OTHER_VERSION_CONTROL | {".git"}
@@ -14,20 +14,16 @@ class Contents:
     """Each folder is listed once."""
 
     def __init__(self, root: Path) -> None:
-        self._root = root
+        self.root = root
         self._names: dict[str, set[str]] = {}
 
     def names_in(self, folder: str) -> set[str]:
         """Empty unless the folder is spelled exactly so, which on a Mac only a listing can tell."""
         if folder not in self._names:
             names: set[str] = set()
-            try:
-                if not folder or self.has(folder):
-                    with opened(self._root, folder) as descriptor:
-                        names = set(os.listdir(descriptor))
-            except OSError as error:
-                if error.errno not in GONE:
-                    raise
+            if not folder or self.has(folder):
+                with unless_gone(), opened(self.root, folder) as descriptor:
+                    names = set(os.listdir(descriptor))
             self._names[folder] = names
         return self._names[folder]
 

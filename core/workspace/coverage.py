@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,6 +38,11 @@ def ancestors(path: str) -> Iterator[str]:
         yield path
 
 
+def is_under(path: str, places: Set[str]) -> bool:
+    """Whether a path is one of the places, or lies in one."""
+    return path in places or not places.isdisjoint(ancestors(path))
+
+
 class Coverage:
     """A folder's own exceptions to git's rules."""
 
@@ -53,7 +58,7 @@ class Coverage:
         self.size_limit = int(settings.max_file_mb * MEGABYTE)
         self.rescue_limit = max(self.size_limit, _LEAST_RESCUE_LIMIT)
         """The largest uncovered file that a restore will save in order to overwrite it."""
-        self._root = root
+        self.root = root
         self._folding = known_folding(root)
         self._reasons = dict.fromkeys(purged, PURGED) | {
             str(path.relative_to(root)): DATA_FOLDER
@@ -77,7 +82,7 @@ class Coverage:
     def learn_folding(self) -> None:
         """An empty disk has no name to try, so it is asked again."""
         if self._folding is None:
-            self._folding = known_folding(self._root)
+            self._folding = known_folding(self.root)
             self._set(self.adopted, self.held_out)
 
     def exclusion(self, path: str) -> str | None:
@@ -150,12 +155,11 @@ class PastCoverage:
             return Skipped(path, f"not in the checkpoint ({reason})")
         if not is_folder and (main := main_file(path)) != path and self.has_database(main):
             return None
-        if path in self._adopted and (
-            parent.hidden is None or parent.hidden.reason == IGNORED_THEN
-        ):
+        hidden = parent.hidden
+        if path in self._adopted and (hidden is None or hidden.reason == IGNORED_THEN):
             return None
-        if parent.hidden:
-            return parent.hidden
+        if hidden:
+            return hidden
         if parent.rules.match(path, is_folder) and (is_folder or not self._keep.match(path, False)):
             return Skipped(path, IGNORED_THEN)
         return None

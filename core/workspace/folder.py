@@ -11,8 +11,8 @@ from msgspec import Struct
 
 from ..disk import store_errors
 from ..model.config import Recording
-from ..model.errors import NotFoundError, RefusedError, StoreError
-from ..model.reports import Progress, Skipped
+from ..model.errors import RefusedError, StoreError
+from ..model.reports import OnProgress, Skipped
 from ..objects.listings import write_root
 from ..objects.store import Lease, ObjectStore
 from ..stages import reach
@@ -21,7 +21,7 @@ from .applying import Applied, Recovery, Restore, make_intent, working_refs
 from .coverage import HELD_OUT, Coverage
 from .index import SnapshotWriter
 from .journal import Journal, has_journal
-from .names import EXACT, Folding, real_path
+from .names import EXACT, Folding, real_path, relative_to_root
 from .planning import Plan, Planner
 from .scanner import Scanner
 from .target import Target
@@ -57,9 +57,9 @@ class Workspace:
             self.root, settings, state, [*excluded, store.path, state], purged
         )
         self._may_link = not purged  # the user's own packs may hold what was purged
-        self._writer = SnapshotWriter(self.root, store, state / "stat-cache", self._coverage)
+        self._writer = SnapshotWriter(store, state / "stat-cache", self._coverage)
         self._watcher = Watcher(settings.watcher == "auto")
-        self._scanner = Scanner(self.root, self._coverage, self._watcher, self._writer)
+        self._scanner = Scanner(self._coverage, self._watcher, self._writer)
         self._suspects: deque[str] = deque()
         self._identity: tuple[int, int] | None = None
         """The root's device and inode, or None if the last capture failed and lost its events."""
@@ -82,7 +82,7 @@ class Workspace:
     def capture(
         self,
         full: bool = False,
-        progress: Callable[[Progress], None] | None = None,
+        progress: OnProgress | None = None,
         when_read: Callable[[], None] = lambda: None,
     ) -> Capture:
         """The folder as it is now. Flush the store to make it durable.
@@ -145,22 +145,16 @@ class Workspace:
             self.capture()
         return sorted(self._coverage.held_out)
 
-    def include(self, path: str) -> None:
-        """Cover a held-out folder, or all those below a path."""
-        place, within = os.path.normpath(path), self.folding.is_within
-        chosen = {held for held in self.held_out() if place == "." or within(held, place)}
-        if not chosen:
-            raise NotFoundError(f"'{legible_name(path)}' is not a folder that a restore left out.")
-        self._coverage.update(held_out=self._coverage.held_out - chosen)
-        self._scanner.mark(chosen)
+    def include(self, folder: str) -> None:
+        """Cover one of the `held_out` folders."""
+        self._coverage.update(held_out=self._coverage.held_out - {folder})
+        self._scanner.mark([folder])
 
     def plan(self, target: Target, full: bool = True) -> Plan:
         """What restoring the target would do. Without `full`, it is good only for a preview."""
         with self._store.lock, self._reading():
             current = self.capture(full).snapshot
-            return Planner(
-                self.root, self._store, self._coverage, self._scanner, target, current
-            ).plan()
+            return Planner(self._store, self._coverage, self._scanner, target, current).plan()
 
     def apply(self, plan: Plan, hold: str, token: str) -> Applied:
         """Carry out a plan whose safety snapshot is held under the ref name `hold`.
@@ -171,7 +165,7 @@ class Workspace:
         if self._journal.phase:
             raise RefusedError("An earlier restore has yet to be finished.")
         intent = make_intent(self.root, self._store, plan, hold, token)
-        restore = Restore(self.root, self._store, self._coverage, self._journal, intent)
+        restore = Restore(self._store, self._coverage, self._journal, intent)
         self._scanner.mark(self._coverage.held_out | plan.held_out)
         try:
             return restore.apply(plan)
@@ -184,7 +178,7 @@ class Workspace:
         intent = self._journal.read()
         if intent is None:
             return None
-        recovery = Restore(self.root, self._store, self._coverage, self._journal, intent).recover()
+        recovery = Restore(self._store, self._coverage, self._journal, intent).recover()
         self._torn, self._identity = False, None
         self._scanner.mark(intent.held_out)
         return recovery
@@ -211,7 +205,7 @@ class Workspace:
         finally:
             self._watcher.give_up("closed")
 
-    def _read(self, deep: bool, progress: Callable[[Progress], None] | None) -> None:
+    def _read(self, deep: bool, progress: OnProgress | None) -> None:
         self._scanner.scan(deep)
         reach("capture.scanned")
         if self._latest is None or self._scanner.top.node is None:
@@ -233,12 +227,9 @@ class Workspace:
         return self._latest
 
     def _resolve(self, path: str) -> str | None:
-        if "\0" in path:
+        relative = None if "\0" in path else relative_to_root(self.root, str(self.root / path))
+        if relative is None or os.path.isdir(self.root / relative):
             return None
-        real = real_path(self.root / path)
-        if not real.is_relative_to(self.root) or os.path.isdir(real):
-            return None
-        relative = str(real.relative_to(self.root))
         return None if ".git" in relative.lower().split("/") else relative
 
     @contextmanager

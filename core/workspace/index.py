@@ -4,7 +4,7 @@ import os
 import stat
 import struct
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,22 +12,13 @@ from typing import NamedTuple
 
 from ..disk import replace_file, store_errors
 from ..model.files import Entry, EntryKind
-from ..model.reports import Progress, Skipped
+from ..model.reports import OnProgress, Progress, Skipped
 from ..objects.listings import Listing, Node, write_listing
 from ..objects.snapshots import SELF_IGNORED, UNREPORTED, join
 from ..objects.store import ObjectStore
 from ..stages import reach
-from .access import (
-    GONE,
-    UnreadableError,
-    describe,
-    opened,
-    read_file,
-    settled,
-    stamp,
-    status_of,
-    unreadable,
-)
+from . import access
+from .access import stamp
 from .coverage import HELD_OUT, LINKED_WORKTREE, Coverage
 from .databases import database_files, has_header, is_database_on_disk, main_file, write_marker
 from .ignore import IGNORE_FILE, Rules
@@ -126,11 +117,8 @@ class KnownFolder:
 class SnapshotWriter:
     """Reads the files that a scan found changed, and rewrites the trees above them."""
 
-    def __init__(self, root: Path, store: ObjectStore, cache: Path, coverage: Coverage) -> None:
-        self._root = root
-        self._store = store
-        self._cache = cache
-        self._coverage = coverage
+    def __init__(self, store: ObjectStore, cache: Path, coverage: Coverage) -> None:
+        self._root, self._store, self._cache, self._coverage = coverage.root, store, cache, coverage
         self.remembered: dict[int, str] = self._load()
         """Blobs by stamp, from an earlier process or from folders that may only have moved."""
         self.met_hard_link = False
@@ -138,9 +126,7 @@ class SnapshotWriter:
         self.skipped: dict[str, list[Skipped]] = {}
         """By folder."""
 
-    def read(
-        self, top: KnownFolder, total: int, progress: Callable[[Progress], None] | None
-    ) -> None:
+    def read(self, top: KnownFolder, total: int, progress: OnProgress | None) -> None:
         """Store the unread files. Nothing after this looks at the project."""
         batches: dict[tuple[int, bool], dict[KnownFolder, list[str]]] = {}
         done, waiting = 0, [top]
@@ -189,7 +175,7 @@ class SnapshotWriter:
     def _read_files(self, folder: KnownFolder, names: list[str]) -> Iterator[None]:
         with ExitStack() as stack:
             try:
-                descriptor = stack.enter_context(opened(self._root, folder.path))
+                descriptor = stack.enter_context(access.opened(self._root, folder.path))
             except OSError as error:
                 for name in folder.unread.keys() & names:
                     folder.drop(name, _why_left_out(error))
@@ -226,7 +212,7 @@ class SnapshotWriter:
         for _ in range(_DATABASE_READS):
             marker, found = write_marker(descriptor, main), {}
             for name in names:
-                if (status := status_of(descriptor, name)) is None:
+                if (status := access.status_of(descriptor, name)) is None:
                     folder.drop(name)
                 elif not stat.S_ISDIR(status.st_mode) and folder.stamps.get(name) != stamp(status):
                     found[name] = self._read(descriptor, name)
@@ -250,10 +236,10 @@ class SnapshotWriter:
             blob = self.remembered.get(stamp(status))
             if blob and status.st_size <= limit and self._store.has(blob):
                 return _Read(status, now, b"", blob)
-            return _Read(status, now, read_file(descriptor, name, status, limit), None)
+            return _Read(status, now, access.read_file(descriptor, name, status, limit), None)
         except OSError as error:
             return _why_left_out(error)
-        except UnreadableError as reason:
+        except access.UnreadableError as reason:
             return str(reason)
 
     def _store_file(self, folder: KnownFolder, name: str, read: _Read | str, private: bool) -> None:
@@ -262,8 +248,8 @@ class SnapshotWriter:
             return
         blob = read.blob or self._store.write_blob(read.data)
         folder.drop(name)
-        folder.listing.entries[name] = describe(read.status, blob, private)
-        if settled(read.status, read.at):
+        folder.listing.entries[name] = access.describe(read.status, blob, private)
+        if access.settled(read.status, read.at):
             folder.stamps[name] = stamp(read.status)
         self.met_hard_link |= read.status.st_nlink > 1
 
@@ -280,7 +266,7 @@ class SnapshotWriter:
 
 
 def _why_left_out(error: OSError) -> str:
-    return _RACED if error.errno in GONE else unreadable(error)
+    return _RACED if error.errno in access.GONE else access.unreadable(error)
 
 
 def _add_to_parent(listing: Listing, name: str, child: KnownFolder, node: Node) -> None:

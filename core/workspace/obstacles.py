@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from ..objects.snapshots import Entry, EntryKind, join
+from ..model.files import Entry, EntryKind
+from ..objects.snapshots import join
 from ..text import legible_name, some
-from .access import GONE, opened, status_of
+from .access import opened, status_of, unless_gone
 from .databases import first_bytes, has_header
 from .open_files import writers
 
@@ -82,9 +83,5 @@ def _by_folder(root: Path, paths: Iterable[str]) -> Iterator[tuple[str, int, lis
         folder, _, name = path.rpartition("/")
         folders[folder].append(name)
     for folder, names in folders.items():
-        try:
-            with opened(root, folder) as descriptor:
-                yield folder, descriptor, names
-        except OSError as error:
-            if error.errno not in GONE:
-                raise
+        with unless_gone(), opened(root, folder) as descriptor:
+            yield folder, descriptor, names

@@ -6,37 +6,26 @@ target would have covered it. Everything else stays, and is listed.
 
 import os
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
-from pathlib import Path
 
 from msgspec import Struct
 
 from ..model.errors import PATHS_HINT, NotFoundError, StoreError
+from ..model.files import Entry, EntryKind
 from ..model.reports import Skipped
-from ..objects.snapshots import (
-    Difference,
-    Entry,
-    EntryKind,
-    check_path,
-    compare,
-    edit,
-    entry_at,
-    join,
-    uncovered,
-)
+from ..objects.snapshots import Difference, check_path, compare, edit, entry_at, join, uncovered
 from ..objects.store import Lease, ObjectStore
 from ..text import legible_name
 from . import obstacles
 from .access import GONE, UnreadableError, opened, read_entry, unreadable
-from .contents import Contents
 from .coverage import LINKED_WORKTREE, OTHER_VERSION_CONTROL, Coverage, ancestors
 from .ignore import IGNORE_FILE
 from .scanner import Scanner
 from .spelling import renamed
 from .target import ResolvedTarget, Target
 from .usergit import is_linked_worktree
-from .whole_databases import DatabaseCheck
+from .whole_databases import Steps, left_files, left_folders
 
 NEW_REPOSITORY = "a repository that was not there at the checkpoint"
 BARE_REPOSITORY = "a bare git repository, which would lose commits"
@@ -65,23 +54,13 @@ class Plan(Struct, frozen=True, kw_only=True):
 
 class Planner:
     def __init__(
-        self,
-        root: Path,
-        store: ObjectStore,
-        coverage: Coverage,
-        scanner: Scanner,
-        target: Target,
-        current: str,
+        self, store: ObjectStore, coverage: Coverage, scanner: Scanner, target: Target, current: str
     ) -> None:
-        self._root = root
-        self._store = store
-        self._coverage = coverage
-        self._scanner = scanner
-        self._current = current
-        self._disk = Contents(root)
-        self._target = ResolvedTarget(root, store, self._disk, coverage.folding, target, current)
-        self._past, self._chosen = self._target.past, self._target.is_chosen
-        self._databases = DatabaseCheck(root, store, self._disk, scanner, self._target)
+        self._root, self._store, self._coverage = coverage.root, store, coverage
+        self._scanner, self._current = scanner, current
+        self._target = ResolvedTarget(store, coverage, target, current)
+        self._disk, self._past = self._target.disk, self._target.past
+        self._chosen, self._overrides = self._target.is_chosen, self._target.overrides
         self._kept = dict(self._target.clashes)
         self._open_databases: list[Skipped] = []
         self._listed: set[tuple[str, str]] = set()
@@ -90,7 +69,7 @@ class Planner:
 
     def plan(self) -> Plan:
         current, wanted = self._current, self._target.wanted
-        self._check_chosen_paths(current)
+        self._check_chosen_paths()
         differences = compare(self._store, current, wanted, all_folders=True)
         for difference in differences:
             if difference.new:
@@ -104,10 +83,9 @@ class Planner:
         while self._leave_obstructed(steps, safety):
             steps = self._choose_steps(differences)
         self._check_objects(steps)
-        rules_differ = self._past.listing("").excludes != self._scanner.top.listing.excludes or any(
-            posixpath.basename(difference.path) == IGNORE_FILE for difference in differences
-        )
-        self._list_uncovered(current, steps, rules_differ)
+        excludes_differ = self._past.listing("").excludes != self._scanner.top.listing.excludes
+        rules_differ = excludes_differ or _has_ignore_file(each.path for each in differences)
+        self._list_uncovered(steps, rules_differ)
         swapped = edit(self._store, safety, steps, prune=False)
         renames = dict(self._choose_renames(swapped))
         result = renamed(self._store, swapped, renames)
@@ -133,12 +111,11 @@ class Planner:
             elif self._target.has_chosen_below(path):
                 self._kept[path] = f"not renamed to {legible_name(name)}: it has other files in it"
 
-    def _check_chosen_paths(self, current: str) -> None:
-        for path in sorted((self._target.paths or set()) - self._target.overrides.keys()):
-            known = any(
-                entry_at(self._store, side, path) for side in (current, self._target.wanted)
-            )
-            above = not known and any(path in ancestors(other) for other in self._target.overrides)
+    def _check_chosen_paths(self) -> None:
+        sides = self._current, self._target.wanted
+        for path in sorted((self._target.paths or set()) - self._overrides.keys()):
+            known = any(entry_at(self._store, side, path) for side in sides)
+            above = not known and any(path in ancestors(other) for other in self._overrides)
             if not (known or above or os.path.lexists(self._root / path)):
                 raise NotFoundError(
                     f"'{legible_name(path)}' is neither in the checkpoint nor in the folder.",
@@ -148,7 +125,7 @@ class Planner:
     def _save_occupants(self, differences: list[Difference]) -> dict[str, Entry | None]:
         """Store the uncovered things at paths that the target would write or delete."""
         paths = {d.path for d in differences if d.old is None and self._chosen(d.path)}
-        paths |= {p for p, entry in self._target.overrides.items() if not entry and self._chosen(p)}
+        paths |= {p for p, entry in self._overrides.items() if not entry and self._chosen(p)}
         paths |= {folder for path in paths for folder in ancestors(path)}
         occupants: dict[str, Entry | None] = {}
         for path in sorted(paths):
@@ -181,7 +158,7 @@ class Planner:
                 continue
             if old and old.kind is EntryKind.FOLDER:
                 if new and new.kind is EntryKind.FOLDER:
-                    go = chosen and (path in self._target.overrides or bool(self._past.entry(path)))
+                    go = chosen and (path in self._overrides or bool(self._past.entry(path)))
                 else:
                     go = self._may_remove_folder(difference, steps, path in busy)
                     new = new if chosen else None
@@ -192,10 +169,12 @@ class Planner:
                 busy.update(ancestors(path))
         return steps
 
-    def _leave_obstructed(self, steps: dict[str, Entry | None], safety: str) -> bool:
+    def _leave_obstructed(self, steps: Steps, safety: str) -> bool:
         """Rule out some steps that cannot be taken safely. True if there were any."""
         before = len(self._untouchable)
-        for database in self._databases.left(steps, safety):
+        # Folders come first. Files are judged in the next round, without those folders' steps.
+        folders = list(left_folders(self._disk, self._scanner, steps))
+        for database in folders or left_files(self._target, steps, safety):
             self._untouchable.update(database.parts)
             if database.reason and database.is_open:
                 self._leave_open_database(database.path, database.reason)
@@ -217,7 +196,7 @@ class Planner:
         self._open_databases.append(Skipped(path, reason))
 
     def _may_delete(self, path: str, old: Entry | None) -> bool:
-        if path in self._target.overrides:
+        if path in self._overrides:
             return True
         private = (old and old.private) or self._coverage.keep.match(path, False)
         if blind := self._past.blind_spot(path, is_folder=False):
@@ -230,9 +209,7 @@ class Planner:
             return True
         return False
 
-    def _may_remove_folder(
-        self, difference: Difference, steps: dict[str, Entry | None], emptied: bool
-    ) -> bool:
+    def _may_remove_folder(self, difference: Difference, steps: Steps, emptied: bool) -> bool:
         path, new = difference.path, difference.new
         blind = None if new else self._past.blind_spot(path, is_folder=True)
         left = [name for name in self._disk.names_in(path) if join(path, name) not in steps]
@@ -245,7 +222,7 @@ class Planner:
                     self._keep(join(path, name), "not covered")
         if left:
             return False
-        if blind and not emptied and path not in self._target.overrides:
+        if blind and not emptied and path not in self._overrides:
             if difference.old and not difference.old.private:
                 self._keep(path if self._past.entry(blind.path) else blind.path, blind.reason)
             return False
@@ -281,25 +258,23 @@ class Planner:
         named = self._target.paths or set()
         within = [step for step in (path, *ancestors(path)) if len(step) >= len(repository)]
         existed = self._past.entry(repository) is not None
-        return path in self._target.overrides or (existed and not named.isdisjoint(within))
+        return path in self._overrides or (existed and not named.isdisjoint(within))
 
     def _is_new_repository(self, path: str) -> bool:
         if not self._disk.is_repository(path):
             return False
-        then = self._past.listing(path)
+        then, existed = self._past.listing(path), self._past.entry(path)
         markers = OTHER_VERSION_CONTROL & self._disk.readable_names_in(path)
-        if then.repository or (
-            self._past.entry(path)
-            and any(
-                name in then.entries or self._past.blind_spot(join(path, name), is_folder=True)
-                for name in markers
-            )
-        ):
+        may_have_had_marker = existed and any(
+            name in then.entries or self._past.blind_spot(join(path, name), is_folder=True)
+            for name in markers
+        )
+        if then.repository or may_have_had_marker:
             return False
         # A snapshot does not notice a repository in a folder that it entered only for a few files.
-        return not (self._past.entry(path) and self._past.blind_spot(path, is_folder=True))
+        return not (existed and self._past.blind_spot(path, is_folder=True))
 
-    def _check_objects(self, steps: dict[str, Entry | None]) -> None:
+    def _check_objects(self, steps: Steps) -> None:
         for path, entry in steps.items():
             if entry and entry.blob and not self._store.has(entry.blob):
                 raise StoreError(
@@ -307,42 +282,36 @@ class Planner:
                     "Nothing was changed. Run `turntree doctor`, or restore other paths.",
                 )
 
-    def _list_uncovered(
-        self, current: str, steps: dict[str, Entry | None], rules_differ: bool
-    ) -> None:
+    def _list_uncovered(self, steps: Steps, rules_differ: bool) -> None:
         """List what one side left out, so that the restore could do nothing about it."""
         found = {
             skipped.path: f"not in the checkpoint ({skipped.reason})"
             for skipped in uncovered(self._store, self._target.snapshot)
         }
-        for skipped in uncovered(self._store, current):
+        for skipped in uncovered(self._store, self._current):
             if not self._past.entry(skipped.path):
                 found[skipped.path] = skipped.reason
         for path, reason in found.items():
-            if self._chosen(path) and path not in steps and path not in self._target.overrides:
+            if self._chosen(path) and path not in steps and path not in self._overrides:
                 self._kept[path] = reason
         waiting = list(self._scanner.ignored_paths()) if rules_differ else []
         while waiting:
             path, is_folder = waiting.pop()
-            if (
-                path in steps
-                or path in self._target.overrides
-                or self._past.blind_spot(path, is_folder)
-            ):
+            if path in steps or path in self._overrides or self._past.blind_spot(path, is_folder):
                 continue
             if is_folder and self._past.entry(path):
                 waiting += self._contents(path)
             elif self._chosen(path) and not self._past.entry(path):
                 self._keep(path, "ignored now")
-        for path in (self._target.paths or set()) - steps.keys() - self._target.overrides.keys():
-            if not (self._past.entry(path) or entry_at(self._store, current, path)):
+        for path in (self._target.paths or set()) - steps.keys() - self._overrides.keys():
+            if not (self._past.entry(path) or entry_at(self._store, self._current, path)):
                 self._keep(path, "not covered")
 
-    def _hold_out(self, steps: dict[str, Entry | None]) -> frozenset[str]:
+    def _hold_out(self, steps: Steps) -> frozenset[str]:
         """The folders uncovered now, less those that the target covers."""
         held = {path for path in self._coverage.held_out if not self._chosen(path)}
         waiting = list(self._coverage.held_out - held)
-        if any(posixpath.basename(path) == IGNORE_FILE for path in steps):
+        if _has_ignore_file(steps):
             waiting += [path for path, is_folder in self._scanner.ignored_paths() if is_folder]
         while waiting:
             path = waiting.pop()
@@ -375,3 +344,7 @@ class Planner:
         self._kept[path] = reason
         if reason != NEW_REPOSITORY:
             self._untouchable.add(path)
+
+
+def _has_ignore_file(paths: Iterable[str]) -> bool:
+    return IGNORE_FILE in map(posixpath.basename, paths)

@@ -4,10 +4,13 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from ..db.folders import recorded_folders
+from ..db.reader import Reader
 from ..model.config import Recording
 from ..model.errors import NotFoundError, RefusedError
+from ..model.records import Folder
 from ..text import legible_name
-from .names import real_path
+from .names import on_disk, real_path
 
 
 def find_root(cwd: Path, known: Iterable[Path]) -> Path:
@@ -23,6 +26,29 @@ def find_root(cwd: Path, known: Iterable[Path]) -> Path:
             return folder
     projects = set(known)
     return next((folder for folder in enclosing if folder in projects), cwd)
+
+
+def root_for(reader: Reader, directory: Path) -> Path:
+    directory = on_disk(directory)
+    enclosing = [str(path) for path in (directory, *directory.parents)]
+    known = recorded_folders(reader, enclosing)
+    return find_root(directory, [Path(folder.root) for folder in known])
+
+
+def moved_from(reader: Reader, root: Path) -> Folder | None:
+    """A known folder that has vanished and had this one's inode: perhaps this one, renamed.
+
+    Its old name may have become a symlink.
+    """
+    for folder in reader.all(Folder, inode=inode_of(root)):
+        in_place = os.path.exists(folder.root) and str(real_path(folder.root)) == folder.root
+        if folder.root != str(root) and not in_place:
+            return folder
+    return None
+
+
+def inode_of(root: Path) -> int:
+    return root.stat().st_ino % 2**63  # SQLite's integers are signed
 
 
 def check_root(root: Path, settings: Recording) -> None:

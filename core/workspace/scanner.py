@@ -8,22 +8,12 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path
 
 from ..model.errors import RefusedError
 from ..objects.snapshots import join
 from ..text import legible_name
-from .access import (
-    GONE,
-    OPEN_FOLDER,
-    STAMP_FIELDS,
-    UnreadableError,
-    opened,
-    read_file,
-    stamp,
-    status_of,
-    unreadable,
-)
+from . import access
+from .access import STAMP_FIELDS, stamp
 from .coverage import HELD_OUT, Coverage, ancestors
 from .databases import SIDE_SUFFIXES, is_database_on_disk, main_file
 from .ignore import IGNORE_FILE, Rules, parse_patterns
@@ -35,14 +25,14 @@ from .watcher import Watcher
 MAX_DEPTH = 200
 _MAX_IGNORE_FILE = 100 << 20  # Git's own limit.
 
+_Items = dict[str, os.DirEntry[str]]
+
 
 class Scanner:
-    def __init__(self, root: Path, coverage: Coverage, watcher: Watcher, writer: SnapshotWriter):
-        self._root = root
-        self._coverage = coverage
-        self._watcher = watcher
-        self._writer = writer
-        self._checkouts = {"": Checkout(root)}
+    def __init__(self, coverage: Coverage, watcher: Watcher, writer: SnapshotWriter) -> None:
+        self._root, self._coverage = coverage.root, coverage
+        self._watcher, self._writer = watcher, writer
+        self._checkouts = {"": Checkout(self._root)}
         self.top = KnownFolder("", checkout=self._checkouts[""])
         self.unread = 0
         """How many files the last scan found that have to be read."""
@@ -71,7 +61,7 @@ class Scanner:
         if deep or self._marks:
             outermost = Scope(Rules(), self._checkouts[""], "")
             try:
-                with opened(self._root, "") as descriptor:
+                with access.opened(self._root, "") as descriptor:
                     self._visit(self.top, descriptor, outermost, deep)
             except FileNotFoundError:
                 if os.path.exists(self._root):
@@ -119,9 +109,9 @@ class Scanner:
         """For each folder, the known files whose stamps are out of date. This changes nothing."""
         for folder in self.top.descend():
             stale = []
-            with suppress(OSError), opened(self._root, folder.path) as descriptor:
+            with suppress(OSError), access.opened(self._root, folder.path) as descriptor:
                 for name, entry in folder.listing.entries.copy().items():
-                    status = status_of(descriptor, name) if entry.blob else None
+                    status = access.status_of(descriptor, name) if entry.blob else None
                     if status and stamp(status) != folder.stamps.get(name):
                         stale.append(join(folder.path, name))
             yield stale
@@ -151,7 +141,8 @@ class Scanner:
         if not judged:
             folder.scope, folder.node = None, None
         if items is not None or not judged:
-            self._list(folder, descriptor, scope, items or _items(descriptor), judged)
+            for name in self._names_to_look_at(folder, items or _items(descriptor), judged):
+                self._look(folder, descriptor, scope, name, marks.get(name, False), deep=True)
         else:
             for name, written in (dict.fromkeys(folder.side_files, False) | marks).items():
                 self._look(folder, descriptor, scope, name, written, deep=written)
@@ -161,15 +152,8 @@ class Scanner:
             folder.files = len(listing.entries) - len(listing.folders) + len(folder.unread)
             folder.files += sum(child.files for child in folder.children.values())
 
-    def _list(
-        self,
-        folder: KnownFolder,
-        descriptor: int,
-        scope: Scope,
-        items: dict[str, os.DirEntry[str]],
-        judged: bool,
-    ) -> None:
-        """Look at every name. With `judged`, earlier verdicts on what is ignored still hold."""
+    def _names_to_look_at(self, folder: KnownFolder, items: _Items, judged: bool) -> Iterable[str]:
+        """Forget the names that are gone. With `judged`, what was ignored before still is."""
         marks = self._marks.get(folder.path, {})
         listing, ignored = folder.listing, folder.ignored
         for known in (listing.entries, listing.uncovered, ignored, folder.children, folder.unread):
@@ -178,37 +162,29 @@ class Scanner:
                     self._forget(folder, name)
         folder.side_files &= items.keys()
         again = folder.side_files | (marks.keys() & items.keys())
-        names = _doubtful(folder, items) | again if judged else items.keys()
-        for name in names:
-            self._look(folder, descriptor, scope, name, marks.get(name, False), deep=True)
+        return _doubtful(folder, items) | again if judged else items
 
     def _look(
-        self,
-        folder: KnownFolder,
-        descriptor: int,
-        scope: Scope,
-        name: str,
-        written: bool,
-        deep: bool,
+        self, folder: KnownFolder, parent: int, scope: Scope, name: str, written: bool, deep: bool
     ) -> None:
         if name.lower() == ".git":
             return
         try:
-            status = os.lstat(name, dir_fd=descriptor)
+            status = os.lstat(name, dir_fd=parent)
             if stat.S_ISDIR(status.st_mode):
-                self._look_at_folder(folder, descriptor, scope, name, deep)
+                self._look_at_folder(folder, parent, scope, name, deep)
             else:
-                self._look_at_file(folder, descriptor, scope, name, status, written)
+                self._look_at_file(folder, parent, scope, name, status, written)
         except OSError as error:
             self._forget(folder, name)
             folder.side_files.discard(name)
-            if error.errno not in GONE:
-                _leave_out(folder, name, unreadable(error))
+            if error.errno not in access.GONE:
+                _leave_out(folder, name, access.unreadable(error))
 
     def _look_at_file(
         self,
         folder: KnownFolder,
-        descriptor: int,
+        parent: int,
         scope: Scope,
         name: str,
         status: os.stat_result,
@@ -217,7 +193,7 @@ class Scanner:
         path = judged_as = join(folder.path, name)
         if name.endswith(SIDE_SUFFIXES) and (main := main_file(name)) != name:
             folder.side_files.add(name)
-            if is_database_on_disk(descriptor, main):
+            if is_database_on_disk(parent, main):
                 judged_as = join(folder.path, main)
         tracked = scope.checkout.tracks(_within(scope.top, judged_as))
         private = not tracked and (scope.ignored or scope.rules.match(judged_as, False))
@@ -238,7 +214,7 @@ class Scanner:
         self._check_count(self.unread)
 
     def _look_at_folder(
-        self, folder: KnownFolder, descriptor: int, scope: Scope, name: str, deep: bool
+        self, folder: KnownFolder, parent: int, scope: Scope, name: str, deep: bool
     ) -> None:
         path = join(folder.path, name)
         if folder.scope and name in folder.children:  # judged before, by the same rules
@@ -265,7 +241,7 @@ class Scanner:
         if not wanted:
             return
         child = folder.children.get(name) or folder.children.setdefault(name, KnownFolder(path))
-        inner = os.open(name, OPEN_FOLDER, dir_fd=descriptor)
+        inner = os.open(name, access.OPEN_FOLDER, dir_fd=parent)
         try:
             self._visit(child, inner, scope._replace(ignored=True) if hidden else scope, deep)
         finally:
@@ -294,7 +270,7 @@ class Scanner:
             return False
         before = folder.checkout, folder.linked_worktree
         submodule = outer.ignored and outer.checkout.tracks(_within(outer.top, folder.path))
-        if (submodule or not outer.ignored) and status_of(descriptor, ".git"):
+        if (submodule or not outer.ignored) and access.status_of(descriptor, ".git"):
             if folder.checkout is None:
                 folder.checkout = self._checkouts[folder.path] = Checkout(self._root / folder.path)
                 folder.checkout.refresh()
@@ -309,10 +285,10 @@ class Scanner:
         folder.patterns = ()
         if folder.checkout or not outer.ignored:
             # Like git, take an ignore file that is a symlink or unreadable to say nothing.
-            with suppress(PermissionError, FileNotFoundError, UnreadableError):
+            with suppress(PermissionError, FileNotFoundError, access.UnreadableError):
                 status = os.lstat(IGNORE_FILE, dir_fd=descriptor)
                 if stat.S_ISREG(status.st_mode):
-                    text = read_file(descriptor, IGNORE_FILE, status, _MAX_IGNORE_FILE)
+                    text = access.read_file(descriptor, IGNORE_FILE, status, _MAX_IGNORE_FILE)
                     folder.patterns = parse_patterns(text)
 
     def _scope(self, folder: KnownFolder, scope: Scope) -> Scope:
@@ -335,10 +311,9 @@ class Scanner:
                     self._watcher.forget(gone.path)
                     self._checkouts.pop(gone.path, None)
                     self._writer.skipped.pop(gone.path, None)
-            for known in (listing.entries, listing.folders, listing.uncovered):
-                known.pop(name, None)
-            for noted in (folder.stamps, folder.children, folder.unread):
-                noted.pop(name, None)
+            folder.drop(name)
+            listing.folders.pop(name, None)
+            folder.children.pop(name, None)
             folder.node = None
         folder.ignored.pop(name, None)
 
@@ -360,12 +335,12 @@ class Scanner:
             )
 
 
-def _items(descriptor: int) -> dict[str, os.DirEntry[str]]:
+def _items(descriptor: int) -> _Items:
     with os.scandir(descriptor) as found:
         return {item.name: item for item in found}
 
 
-def _doubtful(folder: KnownFolder, items: dict[str, os.DirEntry[str]]) -> set[str]:
+def _doubtful(folder: KnownFolder, items: _Items) -> set[str]:
     """The names that need a closer look. A full scan spends most of its time here."""
     stamps, ignored = folder.stamps, folder.ignored
     try:

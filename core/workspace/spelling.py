@@ -6,7 +6,6 @@ a folder whose case changes takes its uncovered files along.
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -52,12 +51,10 @@ def renamed(store: ObjectStore, snapshot: str, names: Mapping[str, str]) -> str:
 class Respelling:
     """Rewrites a target in the disk's present spelling, with one entry for each name there."""
 
-    def __init__(
-        self, root: Path, store: ObjectStore, contents: Contents, preferred: Collection[str]
-    ) -> None:
+    def __init__(self, store: ObjectStore, disk: Contents, preferred: Collection[str]) -> None:
         """Of a target's paths that clash, a `preferred` one stays, else the one on the disk."""
-        self._root, self._store = root, store
-        self._names_in, self._preferred = contents.readable_names_in, preferred
+        self._root, self._store = disk.root, store
+        self._names_in, self._preferred = disk.readable_names_in, preferred
         self._foldings: dict[str, Folding] = {}
         self.renames: dict[str, str] = {}
         """The target's own last name for each path that the disk spells otherwise."""

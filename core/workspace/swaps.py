@@ -1,7 +1,6 @@
 """Replacing one path, with all that is below it, by two renames within its folder."""
 
 import os
-import stat
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -9,11 +8,12 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from ..model.errors import StoreError
-from ..objects.snapshots import Difference, Entry, EntryKind, join
+from ..model.files import Entry, EntryKind
+from ..objects.snapshots import Difference, join
 from ..objects.store import ObjectStore, object_id
 from ..stages import reach
 from ..text import legible_name
-from .access import UnreadableError, entered, read_entry, status_of
+from .access import UnreadableError, entered, read_entry, remove, status_of
 from .coverage import OTHER_VERSION_CONTROL, ancestors
 
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW
@@ -35,7 +35,7 @@ class Swap:
 
     def stage(self, parent: int, store: ObjectStore, durable: bool) -> None:
         """Build the new contents beside the path, and check them."""
-        remove(parent, self.staged)
+        remove(self.staged, parent)
         if not self.new:
             return
         inside: dict[str, list[str]] = {}
@@ -168,22 +168,6 @@ def plan_swaps(differences: list[Difference], tag: str) -> list[Swap]:
         if new:
             swap.new[path] = new
     return list(swaps.values())
-
-
-def remove(parent: int, name: str) -> None:
-    """Delete a staged or displaced path, even where its folders are read-only."""
-    status = status_of(parent, name)
-    if status is None:
-        return
-    if not stat.S_ISDIR(status.st_mode):
-        os.unlink(name, dir_fd=parent)
-        return
-    if status.st_mode & stat.S_IRWXU != stat.S_IRWXU:
-        os.chmod(name, stat.S_IRWXU, dir_fd=parent)
-    with entered(parent, name) as inner:
-        for child in os.listdir(inner):
-            remove(inner, child)
-    os.rmdir(name, dir_fd=parent)
 
 
 def _rename(parent: int, old: str, new: str) -> None:

@@ -2,16 +2,17 @@
 
 import posixpath
 from collections.abc import Iterable, Mapping
-from pathlib import Path
+from itertools import filterfalse
 
 from msgspec import Struct
 
-from ..objects.snapshots import Difference, Entry, check_path, edit, entry_at, join, walk
+from ..model.files import Entry
+from ..objects.snapshots import Difference, check_path, edit, entry_at, join, walk
 from ..objects.store import ObjectStore
 from .contents import Contents
-from .coverage import PastCoverage, ancestors
+from .coverage import Coverage, PastCoverage, ancestors, is_under
 from .databases import SIDE_SUFFIXES, is_database, main_file
-from .names import EXACT, Folding, all_on_disk
+from .names import EXACT, all_on_disk
 from .obstacles import has_database_header
 from .spelling import Respelling, in_snapshot
 
@@ -25,21 +26,13 @@ class Target(Struct, frozen=True):
 
 
 class ResolvedTarget:
-    def __init__(
-        self,
-        root: Path,
-        store: ObjectStore,
-        contents: Contents,
-        folding: Folding,
-        target: Target,
-        current: str,
-    ) -> None:
-        self._root, self._store, self._contents, self._folding = root, store, contents, folding
+    def __init__(self, store: ObjectStore, coverage: Coverage, target: Target, current: str):
+        self.store, self.disk, self._folding = store, Contents(coverage.root), coverage.folding
         self.databases: list[list[str]] = []
         """The files of each that is to change, the main one first."""
         self._side_files: dict[str, list[str]] = {}
         typed = _chosen_paths(target)
-        respelling = Respelling(root, store, contents, typed or ())
+        respelling = Respelling(store, self.disk, typed or ())
         self.snapshot = respelling.of(target.snapshot, current)
         self.renames = respelling.renames
         self.past = PastCoverage(store, self.snapshot)
@@ -54,13 +47,13 @@ class ResolvedTarget:
         }
 
     def is_chosen(self, path: str) -> bool:
-        return self.paths is None or not self.paths.isdisjoint([path, *ancestors(path)])
+        return self.paths is None or is_under(path, self.paths)
 
     def is_all_chosen(self, path: str, snapshot: str) -> bool:
         """Whether a path is chosen, or is a folder with chosen paths in it and no other files."""
         if self.is_chosen(path):
             return True
-        files = (inner for inner, entry in walk(self._store, snapshot, path) if entry.blob)
+        files = (inner for inner, entry in walk(self.store, snapshot, path) if entry.blob)
         return self.has_chosen_below(path) and all(map(self.is_chosen, files))
 
     def has_chosen_below(self, folder: str) -> bool:
@@ -79,15 +72,16 @@ class ResolvedTarget:
             self.databases.append(files)
             if self.paths is not None:
                 self.paths.update(files)
-            if self.past.entry(main) or self._is_on_disk(main):
-                absent = [path for path in files[1:] if not self.past.entry(path)]
-                self.overrides = dict.fromkeys(absent) | self.overrides
+            folder, _, name = main.rpartition("/")
+            if self.past.entry(main) or name in self.disk.readable_names_in(folder):
+                for absent in filterfalse(self.past.entry, files[1:]):
+                    self.overrides.setdefault(absent, None)
 
     def _database_at(self, main: str) -> list[str]:
         """Its main file and then its side files. Empty unless it is a database that has some."""
         folder = main.rpartition("/")[0]
         if folder not in self._side_files:
-            names = {*self._contents.readable_names_in(folder), *self.past.listing(folder).entries}
+            names = {*self.disk.readable_names_in(folder), *self.past.listing(folder).entries}
             paths = (join(folder, name) for name in sorted(names) if name.endswith(SIDE_SUFFIXES))
             self._side_files[folder] = [path for path in paths if not self._is_folder(path)]
         key = self._folding.key
@@ -96,14 +90,10 @@ class ResolvedTarget:
         if len(files) == 1 or self._is_folder(main):
             return []
         known = is_database(main, b"") or self.past.has_database(main)
-        return files if known or has_database_header(self._root, main) else []
+        return files if known or has_database_header(self.disk.root, main) else []
 
     def _is_folder(self, path: str) -> bool:
-        return bool(self._contents.readable_names_in(path) or self.past.listing(path).entries)
-
-    def _is_on_disk(self, path: str) -> bool:
-        folder, _, name = path.rpartition("/")
-        return name in self._contents.readable_names_in(folder)
+        return bool(self.disk.readable_names_in(path) or self.past.listing(path).entries)
 
     def _overrides(self, target: Target) -> dict[str, Entry | None]:
         found: dict[str, Entry | None] = {}
@@ -111,7 +101,7 @@ class ResolvedTarget:
             entry = target.overrides[path]
             # Where a file and a folder change places, a `Difference` has None for the folder.
             replaced_by_folder = self.past.listing(place).entries
-            respelled = self.past.entry(place) and not entry_at(self._store, target.snapshot, path)
+            respelled = self.past.entry(place) and not entry_at(self.store, target.snapshot, path)
             if entry or not (replaced_by_folder or respelled or found.get(place)):
                 found[place] = entry
         return found
@@ -122,8 +112,8 @@ class ResolvedTarget:
         if self._folding == EXACT and not self.renames:
             return dict(zip(paths, paths, strict=True))
         return {
-            path: in_snapshot(self._store, self.snapshot, there, self._folding)
-            for path, there in zip(paths, all_on_disk(self._root, paths), strict=True)
+            path: in_snapshot(self.store, self.snapshot, there, self._folding)
+            for path, there in zip(paths, all_on_disk(self.disk.root, paths), strict=True)
         }
 
 

@@ -1,22 +1,44 @@
-"""Finding the databases that a restore must leave, since it cannot change them as a whole."""
+"""Finding the databases that a restore must leave, since it cannot change them as a whole.
 
+One is either a file with its side files, or a data folder such as PostgreSQL's or LevelDB's.
+"""
+
+import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from ..objects.snapshots import Entry, entry_at, same
-from ..objects.store import ObjectStore
+import psutil
+
+from ..model.files import Entry
+from ..objects.snapshots import entry_at, join, same
 from .contents import Contents
 from .coverage import ancestors
-from .data_folders import is_data_folder, users_of
 from .databases import PARTIAL_DATABASE, holds_data
 from .obstacles import in_use
+from .open_files import describe_process
 from .scanner import Scanner
 from .target import ResolvedTarget
+
+Steps = Mapping[str, Entry | None]
 
 PARTIAL_FOLDER = (
     "a database with files that are ignored or too large, so it cannot be restored whole"
 )
+
+_MARKERS = (
+    {"PG_VERSION", "global"},
+    {"ibdata1"},  # MySQL and MariaDB
+    {"WiredTiger"},  # MongoDB
+    {"CURRENT", "LOCK"},  # LevelDB, RocksDB and Pebble
+    {"MANIFEST", "KEYREGISTRY"},  # Badger
+    {"data.mdb", "lock.mdb"},
+    {"chroma.sqlite3"},
+    {"appendonly.aof.manifest"},  # Redis
+)
+_LOCK = re.compile(r"lock|.*[._]lock|.*\.lck", re.IGNORECASE)
 
 
 class LeftDatabase(NamedTuple):
@@ -27,61 +49,71 @@ class LeftDatabase(NamedTuple):
     is_open: bool = False
 
 
-class DatabaseCheck:
-    def __init__(
-        self,
-        root: Path,
-        store: ObjectStore,
-        contents: Contents,
-        scanner: Scanner,
-        target: ResolvedTarget,
-    ) -> None:
-        self._root, self._store, self._contents = root, store, contents
-        self._scanner, self._target = scanner, target
+def left_folders(disk: Contents, scanner: Scanner, steps: Steps) -> Iterator[LeftDatabase]:
+    folders = sorted({above for path in steps for above in ancestors(path)})
+    files = {folder: list(_files_held_while_running(disk, folder)) for folder in folders}
+    busy = in_use(disk.root, chain(*files.values()))  # it asks every process, so only once
+    for folder, paths in files.items():
+        user = min(filter(None, map(busy.get, paths)), default=None)
+        is_data_folder = _is_data_folder(disk, folder)
+        if user or (is_data_folder and (user := _postgres_in(disk.root / folder))):
+            yield LeftDatabase(folder, [folder], user, is_open=True)
+        elif is_data_folder and _is_partly_covered(scanner, folder):
+            yield LeftDatabase(folder, [folder], PARTIAL_FOLDER)
 
-    def left(self, steps: Mapping[str, Entry | None], safety: str) -> Iterator[LeftDatabase]:
-        """Folders first. The planner asks again without their steps, and then files are judged."""
-        folders = list(self._left_folders(steps))
-        yield from folders
-        if not folders:
-            yield from self._left_files(steps, safety)
 
-    def _left_folders(self, steps: Mapping[str, Entry | None]) -> Iterator[LeftDatabase]:
-        folders = sorted({above for path in steps for above in ancestors(path)})
-        users = users_of(self._root, self._contents, folders)
-        for folder in folders:
-            if user := users.get(folder):
-                yield LeftDatabase(folder, [folder], user, is_open=True)
-            elif is_data_folder(self._contents, folder) and self._is_partly_covered(folder):
-                yield LeftDatabase(folder, [folder], PARTIAL_FOLDER)
+def left_files(target: ResolvedTarget, steps: Steps, safety: str) -> Iterator[LeftDatabase]:
+    changing = [files for files in target.databases if not steps.keys().isdisjoint(files)]
+    busy = in_use(target.disk.root, chain(*changing))
+    for files in changing:
+        if user := next(filter(None, map(busy.get, files)), None):
+            matters = any(map(holds_data, steps.keys() & files))
+            yield LeftDatabase(files[0], files, user if matters else None, is_open=matters)
+        elif not _is_restored_whole(target, files, steps, safety):
+            yield LeftDatabase(files[0], files, PARTIAL_DATABASE)
 
-    def _is_partly_covered(self, folder: str) -> bool:
-        known = self._scanner.find(folder)
-        return known.path == folder and any(
-            {*each.ignored, *each.listing.uncovered} - {".DS_Store"} for each in known.descend()
-        )
 
-    def _left_files(self, steps: Mapping[str, Entry | None], safety: str) -> Iterator[LeftDatabase]:
-        changing = [files for files in self._target.databases if not steps.keys().isdisjoint(files)]
-        busy = in_use(self._root, (path for files in changing for path in files))
-        for files in changing:
-            if user := next(filter(None, map(busy.get, files)), None):
-                matters = any(map(holds_data, steps.keys() & files))
-                yield LeftDatabase(files[0], files, user if matters else None, is_open=matters)
-            elif not self._is_restored_whole(files, steps, safety):
-                yield LeftDatabase(files[0], files, PARTIAL_DATABASE)
-
-    def _is_restored_whole(
-        self, files: list[str], steps: Mapping[str, Entry | None], safety: str
-    ) -> bool:
-        """Whether the steps leave a database just as the target knew it."""
-        main, past = files[0], self._target.past
-        for path in files:
-            had = entry_at(self._store, safety, path)
-            wanted = entry_at(self._store, self._target.wanted, path)
-            if (self._contents.has(path) and not had) or not same(steps.get(path, had), wanted):
-                return False
-        if past.lacks_side_file(main):
+def _is_restored_whole(target: ResolvedTarget, files: list[str], steps: Steps, safety: str) -> bool:
+    """Whether the steps leave a database just as the target knew it."""
+    main, past = files[0], target.past
+    for path in files:
+        had, wanted = (entry_at(target.store, side, path) for side in (safety, target.wanted))
+        if (target.disk.has(path) and not had) or not same(steps.get(path, had), wanted):
             return False
-        unknown = past.entry(main) is None and past.blind_spot(main, is_folder=False)
-        return main in self._target.overrides or not unknown
+    if past.lacks_side_file(main):
+        return False
+    unknown = past.entry(main) is None and past.blind_spot(main, is_folder=False)
+    return main in target.overrides or not unknown
+
+
+def _is_data_folder(disk: Contents, folder: str) -> bool:
+    return any(marker <= disk.readable_names_in(folder) for marker in _MARKERS)
+
+
+def _is_partly_covered(scanner: Scanner, folder: str) -> bool:
+    known = scanner.find(folder)
+    return known.path == folder and any(
+        {*each.ignored, *each.listing.uncovered} - {".DS_Store"} for each in known.descend()
+    )
+
+
+def _files_held_while_running(disk: Contents, folder: str) -> Iterator[str]:
+    """A folder with none of the marker files is a database while a program holds a lock in it."""
+    if _is_data_folder(disk, folder):
+        return _paths_below(disk, folder)
+    return (join(folder, name) for name in disk.readable_names_in(folder) if _LOCK.fullmatch(name))
+
+
+def _paths_below(disk: Contents, folder: str) -> Iterator[str]:
+    for name in disk.readable_names_in(folder):
+        yield (path := join(folder, name))
+        yield from _paths_below(disk, path)
+
+
+def _postgres_in(folder: Path) -> str | None:
+    """An idle server has no file open."""
+    with suppress(OSError, ValueError, psutil.Error):  # It is not running.
+        pid = (folder / "postmaster.pid").read_text().partition("\n")[0]
+        if (name := psutil.Process(int(pid)).name()).startswith(("postgres", "postmaster")):
+            return f"in use by {describe_process(name, pid)}"
+    return None

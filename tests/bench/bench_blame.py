@@ -8,9 +8,10 @@ from support import history
 from support.benchmarks import CACHE, at_most, heading, medians, sandbox, timed
 from turntree.core.api import Project
 from turntree.core.db import schema
+from turntree.core.model.files import Entry, EntryKind
 from turntree.core.model.home import Home
 from turntree.core.model.records import Change, Status
-from turntree.core.objects.snapshots import Entry, EntryKind, edit
+from turntree.core.objects.snapshots import edit
 from turntree.core.objects.store import ObjectStore
 
 CHECKPOINTS, EVERY, LINES = 10_000, 20, 1000

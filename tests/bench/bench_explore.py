@@ -15,9 +15,10 @@ from support.benchmarks import at_most, duration, heading, medians, row, sandbox
 from turntree.core.api import Project
 from turntree.core.api.access import access
 from turntree.core.features.history.requests import UpdateIndex
+from turntree.core.model.files import Entry, EntryKind
 from turntree.core.model.home import Home
 from turntree.core.model.records import Change, Conversation, Message, Role, Status
-from turntree.core.objects.snapshots import Entry, EntryKind, compare, edit
+from turntree.core.objects.snapshots import compare, edit
 from turntree.core.objects.store import ObjectStore
 from turntree.core.protocol.control import stop_daemon
 

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from turntree.core.objects.snapshots import Entry, EntryKind, edit, walk
+from turntree.core.model.files import Entry, EntryKind
+from turntree.core.objects.snapshots import edit, walk
 
 
 class Link(NamedTuple):

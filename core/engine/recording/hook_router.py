@@ -7,8 +7,8 @@ from ...agents.base import HookEvent, Moment
 from ...db.conversations import latest_copy
 from ...db.reader import Reader
 from ...model.records import Session, new_id
-from ...workspace.known_roots import root_for
 from ...workspace.names import real_path
+from ...workspace.roots import root_for
 from .. import process_tree
 from ..conversations import OpenConversation, OpenConversations
 from ..folders import Folders

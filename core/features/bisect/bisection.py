@@ -38,7 +38,7 @@ def bisect(
                     trying(checkpoint, len(suspects(len(line), verdicts)))
                     written = len(visit(access, copy, checkpoint))
                     directory = request.directory or access.root
-                    ran = copy.run(request.command, directory, timeout, monitor.stop)
+                    ran = copy.run(request.command, directory, timeout)
                     trial = Trial(checkpoint=checkpoint.id, files_written=written, **asdict(ran))
                     trials[files] = trial
                     tried(trial)

@@ -4,7 +4,7 @@ What is protected is counted first. The other checkpoints then stay, the most va
 long as they fit. So one that holds nothing of its own always stays.
 """
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 from ...db.reader import Reader
 from ...engine.checkpoints import base_ref_name, ref_name
@@ -12,8 +12,7 @@ from ...model.records import Checkpoint
 from ...objects.footprint import Footprint
 from ...objects.repository import disk_size, packed_size
 from ...objects.store import ObjectStore
-from . import retention
-from .priorities import Priorities
+from .retention import Priorities, foldable
 
 # Shares of the budget.
 LOW_WATER = 0.8
@@ -30,19 +29,18 @@ UNUSED_SHARE = 0.05
 COMMIT_BYTES = 200
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Struct, frozen=True):
     frees_space: bool
     """Whether following it and packing would. Packs may hold what was thinned earlier."""
-    fold: list[Checkpoint] = field(default_factory=list)
-    strip: list[Checkpoint] = field(default_factory=list)
+    fold: list[Checkpoint] = []
+    strip: list[Checkpoint] = []
 
 
 def plan_for_budget(
     reader: Reader, store: ObjectStore, priorities: Priorities, budget: int, packed_only: bool
 ) -> Plan:
     candidates = {each.id: each for each in priorities.expendable if each.snapshot}
-    steps = {each.id for each in retention.foldable(reader, list(candidates.values()))}
+    steps = {each.id for each in foldable(reader, list(candidates.values()))}
     holds = _snapshots_after_folding(priorities.log, steps)
     commits = COMMIT_BYTES * sum(1 for each in priorities.log if each.snapshot)
     footprint = Footprint(store, packed_only=packed_only)

@@ -4,9 +4,9 @@ import logging
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import chain, islice
 from posixpath import basename
+from typing import NamedTuple
 
 from ...db.changes import authors
 from ...db.reader import Reader
@@ -23,8 +23,7 @@ _SAMPLES = 16
 _SAMPLE_BYTES = 32
 
 
-@dataclass(frozen=True)
-class Damage:
+class Damage(NamedTuple):
     checkpoint: Checkpoint
     """The first one after it."""
     before: Checkpoint
@@ -100,9 +99,8 @@ def find_damage(
         for before, old, new in _changes(parent, checkpoint, after):
             # What turntree itself overwrites is protected by its safety checkpoint.
             if old != new and before.kind is not Kind.SAFETY and (lost := meter.between(old, new)):
-                by_user = sum(
-                    lost[path] for path in lost if not writers.by_agent(path, checkpoint.seq)
-                )
+                users_files = [path for path in lost if not writers.by_agent(path, checkpoint.seq)]
+                by_user = sum(lost[path] for path in users_files)
                 found[checkpoint.folder].append(Damage(checkpoint, before, lost, by_user))
     return found
 

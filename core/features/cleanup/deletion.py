@@ -1,7 +1,6 @@
 """Deleting a session for good."""
 
 import asyncio
-from collections.abc import Callable
 
 from ...db import cleanup as queries
 from ...db.reader import Reader
@@ -11,7 +10,7 @@ from ...engine.locked_folder import LockedFolder
 from ...model.errors import RefusedError
 from ...model.events import SessionChanged, TimelineChanged
 from ...model.records import Checkpoint, Conversation, Session, short
-from ...model.reports import Deletion, Progress
+from ...model.reports import Deletion, OnProgress
 from ...model.states import AT_WORK
 from ...stages import reach
 from ...text import plural
@@ -20,9 +19,7 @@ from .removal import Removal, Way
 from .requests import DeleteSession
 
 
-async def delete(
-    packer: Packer, request: DeleteSession, progress: Callable[[Progress], None]
-) -> Deletion:
+async def delete(packer: Packer, request: DeleteSession, progress: OnProgress) -> Deletion:
     engine, id = packer.engine, request.id
     session = engine.reader.get(Session, id)
     if request.dry_run:
@@ -53,9 +50,8 @@ async def delete(
         return deletion
 
     async def run() -> Deletion:
-        await asyncio.to_thread(
-            removal.rehearse, engine.reader, engine.reader.all(Checkpoint, session=id)
-        )
+        doomed = engine.reader.all(Checkpoint, session=id)
+        await asyncio.to_thread(removal.rehearse, engine.reader, doomed)
         deletion = await engine.lock(worker, erase)
         reach("delete.committed")
         await packer.pack(session.project, progress)

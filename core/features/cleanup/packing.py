@@ -4,7 +4,6 @@ import asyncio
 import shutil
 import threading
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,7 +14,7 @@ from ...engine.engine import Engine
 from ...model.config import MEGABYTE, LiveConfig, Storage
 from ...model.errors import ConfigError
 from ...model.events import StoreChanged
-from ...model.reports import Health, Progress
+from ...model.reports import Health, OnProgress, Progress
 from ...model.usage import over_budget
 from ...objects.repository import packed_size
 from ...stages import reach
@@ -76,16 +75,14 @@ class Packer:
         state.meter = state.meter or LossMeter(await self.engine.folders.store(project))
         return state.meter
 
-    async def pack(self, project: str, progress: Callable[[Progress], None] | None) -> int:
+    async def pack(self, project: str, progress: OnProgress | None) -> int:
         """Drop what no checkpoint needs, and return the size. Call it within `Engine.clean`.
 
         With no `progress` nobody is waiting, so the agent and the user's builds come first.
         """
         engine, state, stop = self.engine, self.states[project], threading.Event()
-        store, erasing = (
-            await engine.folders.store(project),
-            project in erasing_projects(engine.reader),
-        )
+        store = await engine.folders.store(project)
+        erasing = project in erasing_projects(engine.reader)
         if progress:
             progress(Progress("Packing the store, in MB", await self.size(project) // MEGABYTE))
         await reconcile(engine, project)

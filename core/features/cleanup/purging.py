@@ -23,7 +23,7 @@ from ...engine.writer import Command
 from ...model.errors import PATHS_HINT, NotFoundError
 from ...model.events import TimelineChanged
 from ...model.records import Adoption, Checkpoint
-from ...model.reports import Progress, Purge
+from ...model.reports import OnProgress, Progress, Purge
 from ...objects.purging import Finder, Purger
 from ...objects.snapshots import check_path
 from ...objects.store import ObjectStore, object_id
@@ -31,7 +31,7 @@ from ...stages import reach
 from ...text import legible_name
 from ...workspace.coverage import PURGED
 from ...workspace.databases import database_files, is_database
-from ...workspace.names import all_on_disk, folding_of, relative_to_root
+from ...workspace.names import EXACT, all_on_disk, folding_of, relative_to_root
 from ...workspace.usergit import ask
 from .mentions import QUOTED_BYTES, mentions, phrases_in
 from .packing import Packer
@@ -42,16 +42,15 @@ _EMPTY = object_id("blob", b"")
 
 
 async def purge(
-    packer: Packer, worker: FolderWorker, request: PurgePaths, progress: Callable[[Progress], None]
+    packer: Packer, worker: FolderWorker, request: PurgePaths, progress: OnProgress
 ) -> Purge:
     engine, store, project = packer.engine, worker.store, worker.project
     for path in request.paths:
         check_path(path)
     snapshots = {*(await asyncio.to_thread(needed, engine.reader, project)).values()}
     snapshots |= worker.snapshots_in_use
-    report = await asyncio.to_thread(
-        _survey, engine.reader, worker, snapshots, request.paths, progress
-    )
+    survey = partial(_survey, engine.reader, worker, snapshots, request.paths, progress)
+    report = await asyncio.to_thread(survey)
     if request.dry_run:
         return report
     purger = Purger(store, list(report.paths), PURGED)
@@ -111,7 +110,7 @@ def _survey(
     worker: FolderWorker,
     snapshots: set[str],
     typed: list[str],
-    progress: Callable[[Progress], None],
+    progress: OnProgress,
 ) -> Purge:
     store, project = worker.store, worker.project
     chosen, everything = Finder(store), Finder(store)
@@ -123,8 +122,7 @@ def _survey(
     found = {path for places in chosen.blobs.values() for path in places}
     known = [*found, *purged_paths(reader, project)]
     for path in paths:
-        recorded = any(f"{each}/".startswith(f"{path}/") for each in known)
-        if not recorded:
+        if not any(EXACT.is_within(each, path) for each in known):
             _check_unrecorded(worker, path)
     copies = {path for blob in chosen.blobs.keys() - {_EMPTY} for path in everything.blobs[blob]}
     phrases = phrases_in(chain(_on_disk(worker.root, paths), map(store.read_blob, chosen.blobs)))

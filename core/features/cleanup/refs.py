@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ...db.cleanup import adoptions_in, snapshots_in
 from ...db.reader import Reader
@@ -19,8 +19,7 @@ OURS = (ref_name(""), base_ref_name(""), adoption_ref_name(""), "restoring/")
 _RELEASES_AT_ONCE = 500
 
 
-@dataclass(frozen=True)
-class Mismatch:
+class Mismatch(NamedTuple):
     unheld: dict[str, str]
     """The snapshot that each of these refs should hold, and does not."""
     spare: list[str]
@@ -31,9 +30,8 @@ def needed(reader: Reader, project: str) -> dict[str, str]:
     refs: dict[str, str | None] = {}
     for id, snapshot, base, is_parents in snapshots_in(reader, project):
         refs |= {ref_name(id): snapshot, base_ref_name(id): None if is_parents else base}
-    refs |= {
-        adoption_ref_name(each.snapshot): each.snapshot for each in adoptions_in(reader, project)
-    }
+    for adoption in adoptions_in(reader, project):
+        refs[adoption_ref_name(adoption.snapshot)] = adoption.snapshot
     return {name: snapshot for name, snapshot in refs.items() if snapshot}
 
 
@@ -41,10 +39,8 @@ async def mismatch(engine: Engine, project: str) -> Mismatch:
     store = await engine.folders.store(project)
 
     def compare(wanted: dict[str, str], refs: dict[str, str]) -> Mismatch:
-        return Mismatch(
-            {name: tree for name, tree in wanted.items() if _tree(store, refs.get(name)) != tree},
-            [name for name in refs if name.startswith(OURS) and name not in wanted],
-        )
+        unheld = {ref: tree for ref, tree in wanted.items() if _tree(store, refs.get(ref)) != tree}
+        return Mismatch(unheld, [ref for ref in refs if ref.startswith(OURS) and ref not in wanted])
 
     # A checkpoint's ref and its row are written by one command, so another sees both or neither.
     found = await engine.between_changes(

@@ -1,10 +1,9 @@
 """Taking checkpoints out of the tree, so that all that refers to them still makes sense."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -30,8 +29,7 @@ class Way(Enum):
     """As `CUT`, but the next checkpoint remembers as little as it can."""
 
 
-@dataclass(frozen=True)
-class Heir:
+class Heir(NamedTuple):
     """A checkpoint whose parent goes, and what becomes of it."""
 
     id: str

@@ -1,16 +1,23 @@
-"""Which checkpoints thinning may remove."""
+"""Which checkpoints thinning may remove, and which it removes last."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from ...db.cleanup import unprotected_checkpoints
+from ...db.checkpoints import checkpoints_of
+from ...db.cleanup import latest_editing_runs, unprotected_checkpoints
 from ...db.reader import Reader
 from ...model.config import Storage
 from ...model.records import Change, Checkpoint, Kind
+from .damage import Damage, LossMeter, find_damage
 
 STEPS = (Kind.STEP, Kind.TIMER)
 THINNED = "Earlier checkpoints of this session were thinned."
+LATEST_TURNS = 3
+AS_LARGE = 0.9
+"""Later damage replaces earlier damage as the one to guard if it is at least this share of it."""
+REPEATED = 0.5
+"""A path's loss is routine, like a rebuild's, if it later loses this share of it again."""
 
 
 def days_ago(days: float) -> str:
@@ -72,3 +79,75 @@ def _carries_on(step: Checkpoint, child: Checkpoint) -> bool:
 def _authors(reader: Reader, checkpoint: Checkpoint) -> dict[str, str]:
     changes = reader.all(Change, checkpoint=checkpoint.id)
     return {change.path: change.author for change in changes}
+
+
+class Priorities(NamedTuple):
+    log: list[Checkpoint]
+    """All of the project's checkpoints, oldest first."""
+    expendable: list[Checkpoint]
+    """Those that may be thinned, oldest first."""
+    latest_turns: list[Checkpoint]
+    """All of each folder's latest turns, newest first."""
+    around_damage: list[Checkpoint]
+    """Just before and after recent damage, newest first."""
+
+
+def prioritise(reader: Reader, meter: LossMeter, settings: Storage, project: str) -> Priorities:
+    # Read first, so that damage which is recorded meanwhile follows none of these.
+    free = unprotected(reader, settings, "project", project)
+    log = checkpoints_of(reader, "project", project)
+    since = days_ago(settings.safety_days)
+    kept: set[str] = set()
+    runs = latest_editing_runs(reader, project) | _open_runs(log)
+    guarded: list[Damage] = []
+    others: list[Damage] = []
+    for damage in find_damage(reader, meter, project, log, since).values():
+        kept.add(damage[0].checkpoint.id)  # for `revert`
+        one_off = list(_not_repeated(damage))
+        overall = _larger_than_all_later(one_off)
+        to_user = _larger_than_all_later((each, each.lost_by_user) for each in damage)
+        guarded += [*overall[:2], *overall[-2:], *to_user[:1], *to_user[-1:]]
+        others += [each for each, _ in one_off]
+    kept |= {each.before.id for each in guarded}
+    runs |= {each.checkpoint.run for each in guarded if each.checkpoint.kind is not Kind.PROMPT}
+    kept |= {each.id for each in log if each.kind is Kind.PROMPT and each.run and each.run in runs}
+    others.sort(key=lambda each: -each.checkpoint.seq)
+    return Priorities(
+        log=log,
+        expendable=[each for each in free if each.id not in kept],
+        latest_turns=list(_latest_turns(log)),
+        around_damage=[side for each in others for side in (each.before, each.checkpoint)],
+    )
+
+
+def _not_repeated(damage: list[Damage]) -> Iterator[tuple[Damage, int]]:
+    """Each with the bytes that it lost from paths that were not overwritten again."""
+    later: dict[str, int] = {}
+    for each in damage:
+        if size := sum(n for path, n in each.lost.items() if later.get(path, 0) < n * REPEATED):
+            yield each, size
+        later |= {path: max(n, later.get(path, 0)) for path, n in each.lost.items()}
+
+
+def _larger_than_all_later(sized: Iterable[tuple[Damage, int]]) -> list[Damage]:
+    """From the latest to the largest."""
+    found, largest = [], 0
+    for damage, size in sized:
+        if size * AS_LARGE > largest:
+            found.append(damage)
+            largest = size
+    return found
+
+
+def _open_runs(log: list[Checkpoint]) -> set[str | None]:
+    latest = {each.folder: each for each in log if each.run}
+    return {each.run for each in latest.values() if each.kind is not Kind.TURN}
+
+
+def _latest_turns(log: list[Checkpoint]) -> Iterator[Checkpoint]:
+    runs: dict[str, set[str]] = {each.folder: set() for each in log}
+    for each in reversed(log):
+        if each.run and len(runs[each.folder]) < LATEST_TURNS:
+            runs[each.folder].add(each.run)
+        if each.run in runs[each.folder]:
+            yield each

@@ -10,7 +10,7 @@ from ...engine.working_folder import WorkingFolder
 from ...model.config import MEGABYTE, Storage
 from ...model.errors import StoreError, TurntreeError, describe
 from ...model.events import CheckpointTaken, Event, StoreChanged
-from ...objects.repository import disk_size, packed_size
+from ...objects.repository import disk_size, has_linked_packs, packed_size
 from ...objects.store import ObjectStore
 from ...text import byte_size
 from .packing import Packer
@@ -60,9 +60,8 @@ class CleanupScheduler:
 
     def _wake(self, project: str) -> None:
         if project not in self._news:
-            self._engine.spawn(
-                self._look_after(project, self._news.setdefault(project, asyncio.Event()))
-            )
+            self._news[project] = asyncio.Event()
+            self._engine.spawn(self._look_after(project, self._news[project]))
         self._news[project].set()
 
     async def _look_after(self, project: str, news: asyncio.Event) -> None:
@@ -79,19 +78,16 @@ class CleanupScheduler:
                     await self._tidy(project)
         except (TurntreeError, OSError) as error:
             logging.warning("Cleanup failed: %s", error)
-            self._packer.states[
-                project
-            ].problem = f"The store is not being packed. {describe(error)}"
+            state = self._packer.states[project]
+            state.problem = f"The store is not being packed. {describe(error)}"
             self._engine.events.publish(StoreChanged(project=project))
             await asyncio.sleep(Storage().quiet_seconds)  # or every step would try again
         finally:
             del self._news[project]
 
     async def _urgent(self, project: str) -> bool:
-        budget, size = (
-            self._packer.settings(project).budget_mb * MEGABYTE,
-            await self._packer.size(project),
-        )
+        budget = self._packer.settings(project).budget_mb * MEGABYTE
+        size = await self._packer.size(project)
         collected = self._packer.states[project].collected
         has_grown = size - collected > max(budget, collected) * URGENT_GROWTH
         return project in erasing_projects(self._engine.reader) or (size > budget and has_grown)
@@ -125,7 +121,7 @@ def _worth_packing(store: ObjectStore, size: int, budget: float) -> bool:
     packed = packed_size(store.path)
     loose = disk_size(store.path / "objects") - packed
     return (
-        store.has_linked_packs()
+        has_linked_packs(store.path)
         or loose > max(LOOSE_BYTES, packed * LOOSE_SHARE)
         or (packed <= budget < size and loose > size * LOOSE_SHARE_NEAR_BUDGET)
         or (budget < size and loose > size * URGENT_GROWTH)

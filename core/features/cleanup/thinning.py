@@ -1,8 +1,6 @@
 """Thinning a project to its disk budget, or a session to a number of checkpoints."""
 
 import asyncio
-from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 from ...db.checkpoints import count_checkpoints
@@ -13,13 +11,12 @@ from ...engine.engine import Engine
 from ...model.config import MEGABYTE, Storage
 from ...model.events import TimelineChanged
 from ...model.records import Checkpoint, Folder, Session
-from ...model.reports import Collection, Progress
+from ...model.reports import Collection, OnProgress, Progress
 from ...objects.store import ObjectStore
 from ...stages import reach
 from . import retention
 from .budget import Plan, plan_for_budget
 from .packing import Packer
-from .priorities import prioritise
 from .removal import Removal, Way
 
 BATCH = 200
@@ -29,16 +26,10 @@ class Collector:
     """One `gc` of a project. Use it within `Engine.clean`."""
 
     def __init__(
-        self,
-        packer: Packer,
-        project: str,
-        store: ObjectStore,
-        progress: Callable[[Progress], None] | None = None,
+        self, packer: Packer, project: str, store: ObjectStore, progress: OnProgress | None = None
     ) -> None:
         self._packer, self._reader = packer, packer.engine.reader
-        self._project = project
-        self._store = store
-        self._progress = progress
+        self._project, self._store, self._progress = project, store, progress
         self._settings = packer.settings(project)
         self._budget = int(self._settings.budget_mb * MEGABYTE)
         self._taken = {Way.FOLD: 0, Way.STRIP: 0}
@@ -82,10 +73,10 @@ class Collector:
         reader, meter = self._reader, await self._packer.loss_meter(self._project)
 
         def plan() -> Plan:
-            priorities = prioritise(reader, meter, self._settings, self._project)
+            priorities = retention.prioritise(reader, meter, self._settings, self._project)
             if packed_only:
                 free = [each for each in priorities.expendable if each.id not in self._packed_heads]
-                priorities = replace(priorities, expendable=free)
+                priorities = priorities._replace(expendable=free)
             return plan_for_budget(reader, self._store, priorities, self._budget, packed_only)
 
         return await asyncio.to_thread(plan)
@@ -132,11 +123,9 @@ async def thin_session(packer: Packer, session: str, keep: int) -> int:
     def can_thin() -> bool:
         return excess() > 0 and any(retention.unprotected(reader, settings, "session", session))
 
-    def choose(
-        way: Way, expendable: list[Checkpoint], spared: list[Checkpoint]
-    ) -> list[Checkpoint]:
+    def choose(way: Way, free: list[Checkpoint], spared: list[Checkpoint]) -> list[Checkpoint]:
         ids = {each.id for each in spared}
-        own = (each for each in expendable if each.session == session and each.id not in ids)
+        own = (each for each in free if each.session == session and each.id not in ids)
         candidates, count = retention.still_unprotected(reader, settings, own), max(excess(), 0)
         if way is Way.FOLD:
             return retention.foldable(reader, candidates)[:count]
@@ -145,7 +134,7 @@ async def thin_session(packer: Packer, session: str, keep: int) -> int:
     async def thin() -> int:
         if not await asyncio.to_thread(can_thin):
             return 0
-        ranked = await asyncio.to_thread(prioritise, reader, meter, settings, project)
+        ranked = await asyncio.to_thread(retention.prioritise, reader, meter, settings, project)
         last_to_go, taken = ranked.latest_turns + ranked.around_damage, 0
         for way, spared in (
             (Way.FOLD, last_to_go),

@@ -3,32 +3,27 @@
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import psutil
+from msgspec.structs import replace
 
 from ...workspace.usergit import ask
+from .progress import Measurement
 
 
-class GitStatus(NamedTuple):
-    branch: str | None = None
-    staged: tuple[str, ...] = ()
-    modified: tuple[str, ...] = ()
-    untracked: tuple[str, ...] = ()
-
-
-def git_status(root: Path) -> GitStatus:
-    """Empty where there is no repository, or git cannot answer."""
+def with_git_status(measured: Measurement, root: Path) -> Measurement:
+    """It adds nothing where there is no repository, or git cannot answer."""
     if not (root / ".git").exists():
-        return GitStatus()
+        return measured
     # `status` would run clean filters, and that of LFS writes under .git.
     filters = _words(ask(root, "config", "-z", "--name-only", "--get-regexp", r"^filter\."))
     unset = [word for name in filters for word in ("-c", f"{name}=")]
     options = ("--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=dirty")
     entries = _words(ask(root, *unset, "status", *options))
     branch = ask(root, "symbolic-ref", "--quiet", "--short", "HEAD")
-    return GitStatus(
-        branch=os.fsdecode(branch.strip()) if branch else None,
+    return replace(
+        measured,
+        git_branch=os.fsdecode(branch.strip()) if branch else None,
         staged=tuple(entry[3:] for entry in entries if entry[0] not in " ?"),
         modified=tuple(entry[3:] for entry in entries if entry[1] not in " ?"),
         untracked=tuple(entry[3:] for entry in entries if entry[0] == "?"),

@@ -8,15 +8,8 @@ from ...db import outbox
 from ...db.context import recently_measured_sessions, unarchived_records
 from ...db.transaction import Transaction
 from ...engine.engine import Engine
+from ...model import events
 from ...model.errors import TurntreeError
-from ...model.events import (
-    CheckpointTaken,
-    ContextStored,
-    ConversationGrew,
-    Event,
-    RunStarted,
-    RunStopped,
-)
 from ...model.records import RunRecord, Session
 from ...protocol.requests import Call, Routes
 from .encoding import compress
@@ -27,6 +20,7 @@ from .sessions import SessionReading, read_session
 GATHER_SECONDS = 1
 UNARCHIVED_RUNS = 10
 RECENT_SESSIONS = 100
+_NEWS = events.ConversationGrew | events.CheckpointTaken | events.RunStarted | events.RunStopped
 
 
 class ContextWriter:
@@ -44,9 +38,8 @@ class ContextWriter:
     async def store(self) -> None:
         await self.engine.in_order(QUEUE, self._store_stale)
 
-    def _hear(self, event: Event) -> None:
-        news = ConversationGrew | CheckpointTaken | RunStarted | RunStopped
-        if event.session and isinstance(event, news):
+    def _hear(self, event: events.Event) -> None:
+        if event.session and isinstance(event, _NEWS):
             self._note(event.session)
 
     def _note(self, session: str) -> None:
@@ -65,9 +58,8 @@ class ContextWriter:
             try:
                 reading = await asyncio.to_thread(read_session, engine.reader, session)
                 if reading.runs:
-                    await engine.write(
-                        partial(_save, session, reading, bool(engine.config.server.url))
-                    )
+                    has_server = bool(engine.config.server.url)
+                    await engine.write(partial(_save, session, reading, has_server))
             except TurntreeError as error:
                 # Readers work the context out for themselves until a later try succeeds.
                 logging.warning("The context of %s was not stored: %s", session, error)
@@ -85,7 +77,7 @@ def _save(session: str, reading: SessionReading, has_server: bool, tx: Transacti
         tx.upsert(reading.cache, update=["run", "data"])
     for old in unarchived_records(tx, session, after_latest=UNARCHIVED_RUNS):
         tx.update_all(RunRecord, {"run": old.run}, archived=True, data=compress(old.data))
-    tx.publish(ContextStored(project=known.project, session=session))
+    tx.publish(events.ContextStored(project=known.project, session=session))
 
 
 routes = Routes[ContextWriter]()
@@ -98,6 +90,5 @@ async def store_contexts(contexts: ContextWriter, _request: StoreContexts, _: Ca
 
 @TakePeriodicCheckpoint.handler(routes)
 async def take_now(contexts: ContextWriter, request: TakePeriodicCheckpoint, _: Call) -> None:
-    await take_periodic_checkpoint(
-        contexts.engine, contexts.engine.reader.get(Session, request.session)
-    )
+    engine = contexts.engine
+    await take_periodic_checkpoint(engine, engine.reader.get(Session, request.session))

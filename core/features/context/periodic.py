@@ -17,7 +17,6 @@ from ...model.errors import TurntreeError
 from ...model.events import CheckpointTaken, Event, RunStarted, RunStopped, SessionChanged
 from ...model.records import WATCHED, Checkpoint, Kind, ProgressRecord, Run, Session, now
 from ...model.states import RunState, SessionState
-from ...processes import Process
 from ...text import duration
 from . import gauges
 from .encoding import compress, encode
@@ -72,10 +71,6 @@ class Periodic:
             if checkpoint.run and checkpoint.kind in OCCASIONS:
                 engine.spawn(engine.in_order(QUEUE, partial(self._measure, checkpoint)))
 
-    def _watcher(self, session: str) -> Process | None:
-        control = self._engine.sessions.controls.get(session)
-        return control.watcher if control else None
-
     def _time(self, run: Run) -> None:
         # `watch` keeps its own time, so that it goes on even if the daemon does not.
         watched = self._engine.reader.get(Session, run.session).agent == WATCHED
@@ -104,7 +99,9 @@ class Periodic:
     async def _measure(self, checkpoint: Checkpoint) -> None:
         engine, reader = self._engine, self._engine.reader
         session = reader.get(Session, checkpoint.session)
-        worker, watcher = await engine.folders.of(session.folder), self._watcher(session.id)
+        worker = await engine.folders.of(session.folder)
+        control = engine.sessions.controls.get(session.id)
+        watcher = control.watcher if control else None
         state_folder = worker.settings.latest().periodic.state_folder
         agents = (each.process for each in engine.conversations.all(session=session.id))
         process = watcher or next(filter(None, agents), None)
@@ -112,23 +109,19 @@ class Periodic:
 
         def measure() -> Measurement:
             memory = gauges.memory_of(process.pid, itself=not watcher) if process else None
-            git = gauges.git_status(worker.root)
             modified = read_session(reader, session.id).context.files_modified
-            return Measurement(
+            measured = Measurement(
                 number=number,
                 checkpoint=checkpoint.id,
                 run=checkpoint.run,
                 occasion=OCCASIONS[checkpoint.kind],
                 at=at,
                 elapsed_seconds=seconds_between(first_start(reader, session.id), at) or 0,
-                git_branch=git.branch,
                 memory_bytes=memory,
-                staged=git.staged,
-                modified=git.modified,
-                untracked=git.untracked,
                 state_files=gauges.state_files(worker.root, state_folder),
                 files_modified=tuple(sorted(modified)),
             )
+            return gauges.with_git_status(measured, worker.root)
 
         data = compress(encode(await asyncio.to_thread(measure)))
         record = ProgressRecord(session=session.id, number=number, at=at, data=data)

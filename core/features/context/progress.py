@@ -1,13 +1,18 @@
-"""What is measured at each periodic checkpoint, and the summary of those measurements."""
+"""What is measured at each periodic checkpoint, and the summaries of a session's progress."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from ...db.context import progress_records
 from ...db.reader import Reader
+from ...db.runs import started_runs
+from ...db.usage import timed_model_calls
+from ...model.context import RunContext
+from ...model.records import ModelCall
 from ...text import duration
 from .encoding import DAMAGE, decode
+from .runs import read_run
 
 Occasion = Literal["start", "interval", "stop"]
 
@@ -80,4 +85,25 @@ def summarise(reader: Reader, session: str) -> Summary:
         checkpoints=tuple(counts),
         latest=latest,
         warnings=tuple(warnings),
+    )
+
+
+class Overview(NamedTuple):
+    """All that the app shows of a session's runs."""
+
+    runs: list[RunContext]
+    calls: list[ModelCall]
+    """Those that have a time, in order."""
+    measurements: tuple[Counts, ...]
+    warnings: list[str]
+
+
+def overview(reader: Reader, session: str) -> Overview:
+    readings = [read_run(reader, run) for run in started_runs(reader, session)]
+    progress = summarise(reader, session)
+    return Overview(
+        [reading.context for reading in readings],
+        timed_model_calls(reader, session),
+        progress.checkpoints,
+        [*(warning for reading in readings for warning in reading.warnings), *progress.warnings],
     )

@@ -57,20 +57,16 @@ def reply_for(
     if not context.tasks:
         return ContextReply(has_context=False, source="none", warnings=tuple(warnings))
     current, prompt = context.tasks[-1], prompt_for(context)
+    requests = (t.request or t.id for t in context.tasks if t.status is RunStatus.COMPLETE)
+    finished = current.status is RunStatus.COMPLETE
     activities = (task.last_activity for task in reversed(context.tasks))
     return ContextReply(
         has_context=True,
         source=source,
         last_run=context.last_run,
         summary=ContextSummary(
-            tasks_completed=tuple(
-                task.request or task.id
-                for task in context.tasks
-                if task.status is RunStatus.COMPLETE
-            ),
-            current_task=None
-            if current.status is RunStatus.COMPLETE
-            else current.request or current.id,
+            tasks_completed=tuple(requests),
+            current_task=None if finished else current.request or current.id,
             files_modified=tuple(sorted(context.files_modified)),
             files_read=tuple(sorted(context.files_read)),
             tools_used=context.tools_used,

@@ -124,13 +124,11 @@ def _with_calls(context: RunContext, calls: list[Call], root: str) -> RunContext
             match purpose:
                 case Purpose.READ | Purpose.WRITE | Purpose.EDIT:
                     path = os.path.normpath(subject).removeprefix(f"{root}/")
-                    accessed.append(
-                        FileAccess(path=path, operation=purpose.value, timestamp=call.at)
-                    )
+                    access = FileAccess(path=path, operation=purpose.value, timestamp=call.at)
+                    accessed.append(access)
                 case Purpose.COMMAND:
-                    commands.append(
-                        Command(command=shorten(subject, LONGEST_COMMAND), timestamp=call.at)
-                    )
+                    command = shorten(subject, LONGEST_COMMAND)
+                    commands.append(Command(command=command, timestamp=call.at))
                 case Purpose.SEARCH:
                     searches.append(subject)
                 case Purpose.DECISION:

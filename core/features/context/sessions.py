@@ -1,22 +1,22 @@
 """A session's context: the cached aggregate of its earlier runs, plus the runs since."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from ...db.checkpoints import history
 from ...db.reader import Reader
-from ...db.runs import earlier_runs_of_task, started_runs
+from ...db.runs import earlier_runs_of_task, request_of, started_runs
 from ...model.context import SessionContext
 from ...model.records import Checkpoint, ContextCache, Conversation, Kind, Run, Session
 from ...text import plural
 from .aggregate import add_runs, size_warnings
 from .encoding import DAMAGE, decode, encode
+from .prompt import prompt_for
 from .runs import Reading, read_run
 
 
-@dataclass
-class SessionReading:
+class SessionReading(NamedTuple):
     context: SessionContext
     warnings: list[str]
     runs: list[Reading]
@@ -48,9 +48,25 @@ def read_session(reader: Reader, session: str) -> SessionReading:
     return SessionReading(context, warnings + size_warnings(context), readings, cache)
 
 
-def context_at(reader: Reader, session: str, checkpoint: Checkpoint) -> SessionContext:
+def resumption_prompt(reader: Reader, session_id: str, at: Checkpoint | None = None) -> str:
+    """Tells a new run the work so far, or that which led to `at`. Empty if no run had started."""
+    if at is not None:
+        return prompt_for(_context_at(reader, session_id, at))
+    contexts = (read_session(reader, each).context for each in _lineage_of(reader, session_id))
+    return prompt_for(next((each for each in contexts if each.tasks), SessionContext()))
+
+
+def original_request(reader: Reader, session_id: str) -> str:
+    """The prompt that began the latest task. Empty if no run has started."""
+    for session in _lineage_of(reader, session_id):
+        if runs := started_runs(reader, session):
+            return request_of(reader, runs[-1])
+    return ""
+
+
+def _context_at(reader: Reader, session: str, checkpoint: Checkpoint) -> SessionContext:
     """Only the work that led to a checkpoint: nothing later, and nothing from other branches."""
-    related = lineage_of(reader, session)
+    related = _lineage_of(reader, session)
     reached = {c.run: c for c in history(reader, checkpoint) if c.run and c.session in related}
     contexts = []
     for run_id, last in reached.items():
@@ -60,7 +76,7 @@ def context_at(reader: Reader, session: str, checkpoint: Checkpoint) -> SessionC
     return add_runs(SessionContext(), contexts)
 
 
-def lineage_of(reader: Reader, session: str) -> list[str]:
+def _lineage_of(reader: Reader, session: str) -> list[str]:
     """A session and those that it was forked from, the latest first."""
     related: list[str] = []
     found = reader.find(Session, session)

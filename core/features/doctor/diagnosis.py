@@ -15,8 +15,7 @@ from ...model.home import Home
 from ...model.reports import OnProgress
 from ...protocol.client import Client
 from ...protocol.control import daemon_pid
-from ...workspace.known_roots import root_for
-from ...workspace.roots import find_root
+from ...workspace.roots import find_root, root_for
 from .agents import check_agent
 from .installation import check_data_folder, check_database
 from .requests import Diagnose

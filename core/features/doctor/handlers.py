@@ -16,10 +16,10 @@ from ...processes import identify
 from ...protocol.requests import Call, Routes
 from ..cleanup.packing import Packer
 from . import project_checks as checks
-from .launches import Started, save_launch
 from .lost_stores import check_lost_stores
 from .requests import CheckHealth, Diagnose, NoteLaunch
 from .store_repair import check_store
+from .unrecorded import Started, save_launch
 
 POLL_SECONDS = 0.1
 
@@ -46,9 +46,8 @@ async def diagnose(packer: Packer, request: Diagnose, call: Call) -> list[Findin
         await engine.clean(worker.project, lambda: run("store", examination))
         await run("watcher", checks.check_folder(worker, call.progress))
         await run("budget", checks.check_budget(packer, worker.project))
-        findings += await asyncio.to_thread(
-            list, checks.check_transcripts(engine.reader, worker.project)
-        )
+        transcripts = checks.check_transcripts(engine.reader, worker.project)
+        findings += await asyncio.to_thread(list, transcripts)
     else:
         await run("store", checks.check_unknown(engine, call.root))
     return [*findings, *checks.check_gaps(engine, worker.id if worker else None)]

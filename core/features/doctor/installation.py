@@ -48,11 +48,8 @@ def check_database(home: Home, repair: Repair) -> Iterator[Finding]:
         if damage and repair is Repair.FULLY:
             stop_daemon(home)
             aside, partial = salvage.rebuild(home)
-            loss = (
-                "Nothing was lost."
-                if not partial
-                else f"Rows were lost from: {', '.join(partial)}."
-            )
+            tables = ", ".join(partial)
+            loss = f"Rows were lost from: {tables}." if partial else "Nothing was lost."
             loss = "Its timeline could not be read." if "checkpoints" in partial else loss
             hint = "Run `turntree doctor --fix` in each other project." if partial else None
             message = f"Built it again, and moved the damaged one to {aside}. {loss}"

@@ -48,9 +48,8 @@ async def check_lost_stores(engine: Engine, root: Path, repair: Repair) -> Async
             count = plural(len(found), "checkpoint")
             if repair is Repair.FULLY:
                 worker = await engine.folders.at(root)
-                branch = await engine.clean(
-                    worker.project, partial(_take_in, engine, worker, orphan, found)
-                )
+                take_in = partial(_take_in, engine, worker, orphan, found)
+                branch = await engine.clean(worker.project, take_in)
                 await asyncio.to_thread(shutil.rmtree, path)
                 yield Finding("store", Verdict.REPAIRED, f"Brought back {count}, as {branch}.")
             else:

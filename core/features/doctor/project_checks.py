@@ -1,6 +1,6 @@
 """The daemon's checks of one project: its watcher, budget, transcripts and gaps."""
 
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 
 from ...db import transcripts
@@ -13,7 +13,7 @@ from ...engine.working_folder import WorkingFolder
 from ...model.errors import StoreError, TurntreeError
 from ...model.findings import Finding, Verdict
 from ...model.records import short
-from ...model.reports import Progress
+from ...model.reports import OnProgress
 from ...text import byte_size, plural
 from ...workspace.roots import check_root
 from ..cleanup.packing import Packer
@@ -30,9 +30,7 @@ async def check_unknown(engine: Engine, root: Path) -> AsyncIterator[Finding]:
         yield Finding("store", Verdict.OK, f"Nothing has been recorded in {root} yet.")
 
 
-async def check_folder(
-    worker: FolderWorker, progress: Callable[[Progress], None]
-) -> AsyncIterator[Finding]:
+async def check_folder(worker: FolderWorker, progress: OnProgress) -> AsyncIterator[Finding]:
     skipped = (await worker.post(lambda folder: folder.look(progress=progress))).skipped
     watching = await worker.post(WorkingFolder.watcher_in_use)
     if watching == "inotify":

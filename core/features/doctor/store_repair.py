@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
@@ -16,7 +16,7 @@ from ...model.errors import StoreError
 from ...model.events import TimelineChanged
 from ...model.findings import Finding, Repair, Verdict
 from ...model.records import short
-from ...model.reports import Progress
+from ...model.reports import OnProgress
 from ...objects.checking import Inspection
 from ...objects.purging import Purger
 from ...objects.store import ObjectStore, object_id
@@ -31,7 +31,7 @@ GIT_LOOKUPS = 1000
 
 
 async def check_store(
-    packer: Packer, worker: FolderWorker, repair: Repair, progress: Callable[[Progress], None]
+    packer: Packer, worker: FolderWorker, repair: Repair, progress: OnProgress
 ) -> AsyncIterator[Finding]:
     """Call it within `Engine.clean`."""
     engine, project, store = packer.engine, worker.project, worker.store
@@ -100,10 +100,7 @@ def _likely_bytes(root: Path, path: str, blob: str, ask_git: bool) -> Iterator[b
 
 
 async def _give_up(
-    engine: Engine,
-    worker: FolderWorker,
-    losses: dict[str, set[str]],
-    progress: Callable[[Progress], None],
+    engine: Engine, worker: FolderWorker, losses: dict[str, set[str]], progress: OnProgress
 ) -> None:
     store = worker.store
     inspection = Inspection(store, progress)

@@ -1,10 +1,16 @@
-"""Finding a prompt in an agent's own transcripts that should have been recorded, and was not."""
+"""Finding a prompt in an agent's own transcripts that should have been recorded, and was not.
+
+One is expected after `setup`, and during a launch through turntree, so launches are noted here.
+"""
 
 import os
 from datetime import UTC, datetime
 from pathlib import Path
 
+import msgspec
+
 from ...agents.base import Adapter, PastPrompt
+from ...agents.files import write_private
 from ...agents.past_transcripts import past_prompts
 from ...agents.records import parse_time
 from ...db.conversations import has_prompt_at
@@ -12,11 +18,34 @@ from ...db.reader import Reader
 from ...db.sessions import last_prompt_and_erasure
 from ...model.home import Home
 from ...model.records import Conversation, Folder
-from ...workspace.known_roots import root_for
-from .launches import launches_in
+from ...workspace.roots import root_for
 
+LAUNCHES_KEPT = 50
 LONG_AGO = datetime.min.replace(tzinfo=UTC)
 NEVER = datetime.max.replace(tzinfo=UTC)
+
+
+class Started(msgspec.Struct, frozen=True):
+    agent: str
+    at: datetime
+    until: datetime | None = None
+    """When it exited, or a prompt was recorded. None if neither has been seen."""
+
+
+def _launches_in(home: Home, folder: str) -> list[Started]:
+    try:
+        return msgspec.json.decode(_file(home, folder).read_bytes(), type=list[Started])
+    except (FileNotFoundError, msgspec.DecodeError):
+        return []
+
+
+def save_launch(home: Home, folder: str, launch: Started) -> None:
+    others = [each for each in _launches_in(home, folder) if each.at != launch.at]
+    write_private(_file(home, folder), msgspec.json.encode([*others, launch][-LAUNCHES_KEPT:]))
+
+
+def _file(home: Home, folder: str) -> Path:
+    return home.folder_state(folder) / "launches.json"
 
 
 def unrecorded_prompt(
@@ -33,7 +62,7 @@ def unrecorded_prompt(
     floor = max(filter(None, map(parse_time, times)), default=LONG_AGO)
     periods = [
         (launch.at, launch.until or NEVER)
-        for launch in (launches_in(home, folder.id) if folder else [])
+        for launch in (_launches_in(home, folder.id) if folder else [])
         if launch.agent == agent.name and launch.at > floor
     ]
     periods += [(max(installed_at, floor), NEVER)] if installed_at else []

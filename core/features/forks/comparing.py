@@ -90,8 +90,9 @@ def check(
     head, timeout = there.current(), timeout or access.config.scratch.timeout_seconds
     others = [Path(folder.root) for folder in existing(access)]
     with scratch_copy(there, monitor, also=others) as copy:
-        copy.move_to(fork.snapshot, {}, head.git_head if head else None)
-        return copy.run(command, there.root, timeout, monitor.stop)
+        copy.move_to(fork.snapshot, {})
+        copy.follow_commit(head.git_head if head else None)
+        return copy.run(command, there.root, timeout)
 
 
 def resume_arguments(access: Access, directory: str) -> list[str]:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -15,6 +16,7 @@ from ...model.reports import Forked
 from ...model.scratch import Monitor
 from ...objects.snapshots import uncovered
 from ...text import legible_name, some
+from ...workspace.access import remove
 from ...workspace.coverage import PastCoverage
 from ...workspace.names import real_path
 from ...workspace.roots import find_root, is_repository
@@ -22,7 +24,7 @@ from ..access import Access
 from ..record.client import open_folder, snapshot_of
 from ..restore.adoptions import adopted_later
 from ..scratch import clone
-from ..scratch.checkout import Checkout, remove
+from ..scratch.checkout import Checkout
 from ..scratch.dependencies import copy_into, unrecorded
 from ..scratch.relocation import Relocation
 from .requests import Fork
@@ -41,15 +43,15 @@ def fork(
     with _removed_on_failure(directory):
         if source.snapshot:
             notes += _copy_repository(relocation, source)
-            notes += _write_files(access, relocation, source, monitor, dependencies)
+            checkout = Checkout(access.store, relocation, monitor)
+            notes += _write_files(access, checkout, source, dependencies)
         else:
             notes.append(f"Only the conversation of {short(source.id)} is known, not its files.")
         if find_root(directory, ()) != directory:  # or it would count as part of that repository
             clone.git(directory, "init", "--quiet")
         monitor.stop.check()
         forked = access.call(
-            Fork(target=source.id, directory=str(directory), env=dict(os.environ)),
-            monitor.progress,
+            Fork(target=source.id, directory=str(directory), env=dict(os.environ)), monitor.progress
         )
     return replace(forked, notes=tuple(notes))
 
@@ -57,12 +59,9 @@ def fork(
 def free_place(access: Access) -> Path:
     """A folder beside the original for the next fork."""
     taken = [Path(folder.root) for folder in folders_of(access.reader, access.project)]
-    original, number = next(iter(taken), access.root), 1
-    while (place := original.with_name(f"{original.name}-fork-{number}")) in taken or (
-        os.path.lexists(place)
-    ):
-        number += 1
-    return place
+    original = next(iter(taken), access.root)
+    places = (original.with_name(f"{original.name}-fork-{number}") for number in count(1))
+    return next(place for place in places if place not in taken and not os.path.lexists(place))
 
 
 def _check_place(access: Access, directory: Path) -> None:
@@ -104,8 +103,7 @@ def _copy_repository(relocation: Relocation, source: Checkpoint) -> list[str]:
         clone.clone(original, copy)
         clone.copy_identity_and_remotes(original, copy)
     except RefusedError as error:
-        if (copy / ".git").exists():
-            remove(copy / ".git")
+        remove(copy / ".git")
         return [f"The fork has no git repository. {error.message}"]
     try:
         clone.set_head(copy, source.git_head, branch)
@@ -116,24 +114,18 @@ def _copy_repository(relocation: Relocation, source: Checkpoint) -> list[str]:
 
 
 def _write_files(
-    access: Access,
-    relocation: Relocation,
-    source: Checkpoint,
-    monitor: Monitor,
-    dependencies: bool,
+    access: Access, checkout: Checkout, source: Checkpoint, dependencies: bool
 ) -> Iterator[str]:
-    store, snapshot, original = access.store, snapshot_of(access, source.id), relocation.original
-    checkout = Checkout(store, relocation, monitor.report)
+    store, snapshot, monitor = access.store, snapshot_of(access, source.id), checkout.monitor
+    original = checkout.relocation.original
     if dependencies:
         now = snapshot_of(open_folder(original, access.home), None, monitor.progress)
         found = unrecorded(store, original, now, access.config.scratch.dependencies).dependencies
         # One that was not ignored at the time would become part of the fork's own files.
         then = PastCoverage(store, snapshot)
-        checkout.dependencies.update(
-            path for path in found if then.blind_spot(path, is_folder=True)
-        )
+        checkout.dependencies = {path for path in found if then.blind_spot(path, is_folder=True)}
         for path in checkout.dependencies:
-            copy_into(relocation, path, monitor.report)
+            copy_into(checkout.relocation, path, monitor.report)
     checkout.move_to(snapshot, adopted_later(access.reader, store, source))
     missing = {skipped.path for skipped in uncovered(store, snapshot)} - checkout.dependencies
     for paths, words in (

@@ -11,8 +11,7 @@ from ...engine.transitions import create_session, make_current
 from ...model.records import NO_AGENT, Checkpoint, Conversation, Folder, Kind, new_id, short
 from ...model.reports import Forked
 from ...protocol.requests import Call, Routes
-from ...workspace.known_roots import inode_of
-from ...workspace.roots import check_root
+from ...workspace.roots import check_root, inode_of
 from ..restore.continuations import fork_conversation
 from .requests import Fork
 
@@ -43,10 +42,8 @@ async def fork(engine: Engine, request: Fork, call: Call) -> Forked:
 
     async def start(folder: LockedFolder) -> Forked:
         await folder.look(full=True, progress=call.progress)
-        continued, seen = (
-            await fork_conversation(reader, source, root, request.env),
-            folder.observe(),
-        )
+        continued = await fork_conversation(reader, source, root, request.env)
+        seen = folder.observe()
 
         def save(tx: Transaction) -> Checkpoint:
             talk = tx.find(Conversation, source.conversation)

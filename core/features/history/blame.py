@@ -7,10 +7,11 @@ from ...db.checkpoints import files_of, lineage
 from ...db.reader import Reader
 from ...db.runs import prompt_at
 from ...model.errors import NotFoundError, RefusedError
+from ...model.files import EntryKind
 from ...model.records import OUTSIDE, TURNTREE, Checkpoint, Status, short
 from ...model.reports import BlamedLine, Origin, Revision
 from ...objects.diff import HUGE, content, file_changes, is_binary, quick_edits, split_lines
-from ...objects.snapshots import EntryKind, blob_at, entry_at
+from ...objects.snapshots import blob_at, entry_at
 from ...objects.store import ObjectStore
 from ...text import legible_name
 from ...workspace.names import EXACT, Folding

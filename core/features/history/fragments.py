@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from ...model.files import Edit, FileChange
+from ...model.files import Edit, Entry, EntryKind, FileChange
 from ...model.records import Status
-from ...objects.snapshots import Entry, EntryKind
 from ...objects.store import ObjectStore, object_id
 
 

@@ -7,9 +7,10 @@ from functools import cache
 
 from ...db.changes import snapshot_pairs
 from ...db.reader import Reader
+from ...model.files import Entry
 from ...model.search import Hit, Query
 from ...objects.diff import HUGE, content, is_binary, size
-from ...objects.snapshots import Entry, compare
+from ...objects.snapshots import compare
 from ...objects.store import ObjectStore
 
 

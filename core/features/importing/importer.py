@@ -18,7 +18,7 @@ from ...engine.recording.transcripts import prepared
 from ...model.events import TimelineChanged
 from ...model.records import Conversation, Folder, Import, ModelCall, Role, Run, Session, new_id
 from ...model.reports import Skipped
-from ...workspace.known_roots import root_for
+from ...workspace.roots import root_for
 from .transcript_import import TranscriptImport
 
 UNFINISHED = -1

@@ -5,7 +5,7 @@ from pathlib import Path
 from ...db.checkpoints import files_of
 from ...model.home import Home
 from ...model.reports import OnProgress
-from ...workspace.known_roots import moved_from
+from ...workspace.roots import moved_from
 from ..access import Access
 from .requests import ReadWorkingFiles, RecogniseFolder
 

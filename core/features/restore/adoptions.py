@@ -2,8 +2,9 @@
 
 from ...db.changes import adoptions_since
 from ...db.reader import Reader
+from ...model.files import Entry
 from ...model.records import Checkpoint
-from ...objects.snapshots import Entry, entry_at
+from ...objects.snapshots import entry_at
 from ...objects.store import ObjectStore
 from ...workspace.coverage import ancestors
 

@@ -9,10 +9,11 @@ from ...db.operations import next_to_redo, next_to_undo, origin_of
 from ...engine.engine import Engine
 from ...lifecycle.refusals import require
 from ...model.errors import RefusedError
+from ...model.files import Entry, EntryKind
 from ...model.records import Checkpoint, Session, short
 from ...model.reports import Restoration, Scope
 from ...objects.diff import apply_hunks
-from ...objects.snapshots import Entry, EntryKind, entry_at
+from ...objects.snapshots import entry_at
 from ...objects.store import ObjectStore
 from ...protocol.requests import Call, Routes
 from ...text import plural

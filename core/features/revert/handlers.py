@@ -21,7 +21,7 @@ from ..restore.intent import Intent, Options
 from ..restore.restoring import perform
 from .replay import Replay, with_hunks
 from .requests import RevertOrPick
-from .steps import Work, work_of
+from .steps import Work
 
 routes = Routes[Engine]()
 
@@ -33,8 +33,7 @@ async def revert_or_pick(engine: Engine, request: RevertOrPick, call: Call) -> R
     if not request.dry_run:  # the merge starts from the latest look, so that must miss nothing
         await worker.request(lambda folder: folder.look(full=True, progress=call.progress))
     options = Options(request.dry_run, request.force, progress=call.progress)
-    outcome = await perform(engine, worker, merge.intend, options)
-    return merge.report(outcome)
+    return merge.report(await perform(engine, worker, merge.intend, options))
 
 
 @dataclass
@@ -54,8 +53,8 @@ class _Merge:
             raise RefusedError("Nothing has been recorded in this folder.")
         extent = request.extent or (Extent.TURN if checkpoint.kind is Kind.TURN else Extent.STEP)
         line = (head, None) if request.kind == "revert" else (checkpoint, head)
-        folding = folding_of(worker.root)
-        self.work = work_of(reader, worker.store, folding, checkpoint, extent, *line)
+        self.work = Work(reader, worker.store, folding_of(worker.root))
+        self.work.gather(checkpoint, extent, *line)
         if not self.work.pieces:
             in_turn = checkpoint.run and extent is Extent.STEP
             raise RefusedError(

@@ -5,18 +5,20 @@ Only the store is written.
 
 import os
 from collections.abc import Collection, Sequence
+from functools import cache, partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from ...model.errors import PATHS_HINT, RefusedError
+from ...model.files import Entry, EntryKind
 from ...model.reports import Resolution
 from ...objects.diff import CONTEXT, apply_hunks, edits, file_changes, texts
 from ...objects.merge import merge_entry
-from ...objects.snapshots import Entry, EntryKind, edit, join, same, walk
+from ...objects.snapshots import edit, join, same, walk
 from ...objects.store import ObjectStore
 from ...text import legible_name, plural
-from ...workspace.coverage import PastCoverage, ancestors
+from ...workspace.coverage import PastCoverage, ancestors, is_under
 from ...workspace.databases import SIDE_SUFFIXES
 from ...workspace.names import folding_of
 from ...workspace.spelling import in_snapshot
@@ -34,7 +36,7 @@ class Replay:
         self._files: dict[str, Entry | None] = {}
         self._sources: dict[str, str] = {}
         self._folders: dict[str, Entry | None] = {}
-        self._views: dict[str, PastCoverage] = {}
+        self._view = cache(partial(PastCoverage, store))
         self._moves: dict[str, dict[str, str]] = {}
         self._databases: dict[str, str] = {}
         """The main file for each file of a database that is to change."""
@@ -46,7 +48,7 @@ class Replay:
         chosen = set(map(key, paths))
         names = [set(map(key, (*p.files, self._current_path(p.before)))) for p in pieces]
         while True:
-            hits = [any(_within(name, chosen) for name in each) for each in names]
+            hits = [any(is_under(name, chosen) for name in each) for each in names]
             more = {name for each, hit in zip(names, hits, strict=True) if hit for name in each}
             if more <= chosen:
                 break
@@ -129,8 +131,7 @@ class Replay:
                 self._databases |= {old.path: old.path, path: old.path}
 
     def _side_paths(self, main: str) -> list[str]:
-        now = self._view(self._now)
-        return [now.spelling(main + suffix, self._folding) for suffix in SIDE_SUFFIXES]
+        return [self._view(self._now).spelling(main + end, self._folding) for end in SIDE_SUFFIXES]
 
     def _drop(self, path: str) -> None:
         main = self._databases.get(path)
@@ -147,11 +148,6 @@ class Replay:
             if not (blocked or same(entry, view.entry(path))) and (entry or empty):
                 changes[path] = entry
         return changes
-
-    def _view(self, snapshot: str) -> PastCoverage:
-        if snapshot not in self._views:
-            self._views[snapshot] = PastCoverage(self._store, snapshot)
-        return self._views[snapshot]
 
     def _file(self, path: str) -> Entry | None:
         return self._files.get(path, as_file(self._view(self._now).entry(path)))
@@ -209,7 +205,3 @@ def with_hunks(
     data = apply_hunks(*sides, every - chosen if backwards else chosen)
     entry = replace(piece.before.entry, blob=store.write_blob(data))
     return Piece(piece.before, replace(piece.before, entry=entry))
-
-
-def _within(path: str, chosen: Collection[str]) -> bool:
-    return any(each in chosen for each in (path, *ancestors(path)))

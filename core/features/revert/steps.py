@@ -11,10 +11,11 @@ from ...db.changes import checkpoints_changed_by
 from ...db.checkpoints import checkpoints_of, files_of, lineage, start_of
 from ...db.reader import Reader
 from ...model.errors import RefusedError
+from ...model.files import Entry
 from ...model.records import Change, Checkpoint, Kind, Run, Session, short
 from ...model.reports import Extent, Skipped
 from ...objects.diff import file_changes
-from ...objects.snapshots import Entry, compare, same
+from ...objects.snapshots import compare, same
 from ...objects.store import ObjectStore
 from ...text import one_line
 from ...workspace.coverage import OTHER_VERSION_CONTROL, PastCoverage, ancestors
@@ -72,7 +73,10 @@ class Piece(Struct, frozen=True):
 
 @dataclass
 class Work:
-    title: str
+    reader: Reader
+    store: ObjectStore
+    folding: Folding
+    title: str = ""
     pieces: list[Piece] = field(default_factory=list)
     """In the order that they were made."""
     left: dict[str, Skipped] = field(default_factory=dict)
@@ -83,55 +87,78 @@ class Work:
     thinned: bool = False
     """Whether some of its steps are no longer stored."""
 
+    def gather(
+        self, checkpoint: Checkpoint, extent: Extent, tip: Checkpoint, since: Checkpoint | None
+    ) -> None:
+        """A session's steps are those that lead to `tip`, less those that lead to `since`."""
+        files_of(checkpoint)
+        reader = self.reader
+        author: str | None = checkpoint.session  # with None, everyone's changes count
+        if extent is Extent.STEP:
+            if checkpoint.base is None:
+                raise RefusedError(f"History starts at {short(checkpoint.id)}: it changed nothing.")
+            author = author if checkpoint.kind in (Kind.STEP, Kind.TURN) else None
+            self.title = _title("step" if author else "checkpoint", checkpoint.id, checkpoint.label)
+            steps = [checkpoint]
+        elif extent is Extent.FORK:
+            start = start_of(reader, checkpoint.folder) or checkpoint
+            self.title, author = _title("fork", checkpoint.id, start.branch), None
+            steps = [replace(checkpoint, base=start.snapshot)]
+        elif extent is Extent.TURN:
+            run = reader.find(Run, checkpoint.run)
+            if run is None:
+                raise RefusedError(f"Checkpoint {short(checkpoint.id)} is not part of a turn.")
+            first, *_ = turn = checkpoints_of(reader, "run", run.id)
+            last = turn[-1] if checkpoint.kind is not Kind.TURN else checkpoint
+            self.title = _title("turn", last.id, run.prompt)
+            prompt = first if first.kind is Kind.PROMPT else None
+            steps = _steps_by(reader, checkpoint.session, last, prompt)
+            steps = [step for step in steps if step.seq >= first.seq]
+        else:
+            session = reader.get(Session, checkpoint.session)
+            self.title = _title("session", session.id, session.title)
+            steps = _steps_by(reader, session.id, tip, since)
 
-def work_of(
-    reader: Reader,
-    store: ObjectStore,
-    folding: Folding,
-    checkpoint: Checkpoint,
-    extent: Extent,
-    tip: Checkpoint,
-    since: Checkpoint | None = None,
-) -> Work:
-    """A session's steps are those that lead to `tip`, less those that lead to `since`."""
-    files_of(checkpoint)
-    if extent is Extent.STEP:
-        if checkpoint.base is None:
-            raise RefusedError(f"History starts at {short(checkpoint.id)}: it changed nothing.")
-        by_agent = checkpoint.kind in (Kind.STEP, Kind.TURN)
-        noun = "step" if by_agent else "checkpoint"
-        work = Work(_title(noun, checkpoint.id, checkpoint.label))
-        steps = [checkpoint]
-    elif extent is Extent.FORK:
-        start = start_of(reader, checkpoint.folder) or checkpoint
-        work, by_agent = Work(_title("fork", checkpoint.id, start.branch)), False
-        steps = [replace(checkpoint, base=start.snapshot)]
-    elif extent is Extent.TURN:
-        run = reader.find(Run, checkpoint.run)
-        if run is None:
-            raise RefusedError(f"Checkpoint {short(checkpoint.id)} is not part of a turn.")
-        first, *_ = turn = checkpoints_of(reader, "run", run.id)
-        last = turn[-1] if checkpoint.kind is not Kind.TURN else checkpoint
-        work, by_agent = Work(_title("turn", last.id, run.prompt)), True
-        steps = _steps_by(
-            reader, checkpoint.session, last, first if first.kind is Kind.PROMPT else None
-        )
-        steps = [step for step in steps if step.seq >= first.seq]
-    else:
-        session = reader.get(Session, checkpoint.session)
-        work, by_agent = Work(_title("session", session.id, session.title)), True
-        steps = _steps_by(reader, session.id, tip, since)
+        pieces: list[Piece] = []
+        for step in steps:
+            self.inexact |= step.inexact
+            follows_gap = extent is not Extent.STEP and step.gap == THINNED
+            self.thinned |= step.snapshot is None or follows_gap
+            pieces += self._own_pieces(step, author)
+        self.pieces = chained(pieces)
+        for piece in self.pieces:
+            self.left.pop(piece.after.path, None)
 
-    pieces: list[Piece] = []
-    for step in steps:
-        work.inexact |= step.inexact
-        work.thinned |= step.snapshot is None or (extent is not Extent.STEP and step.gap == THINNED)
-        author = checkpoint.session if by_agent else None
-        pieces += _own_pieces(reader, store, folding, step, author, work)
-    work.pieces = chained(pieces)
-    for piece in work.pieces:
-        work.left.pop(piece.after.path, None)
-    return work
+    def _own_pieces(self, step: Checkpoint, author: str | None) -> Iterator[Piece]:
+        if step.base is None or step.snapshot is None:
+            return
+        rows = {row.path: row for row in self.reader.all(Change, checkpoint=step.id)}
+        coverage = cache(partial(PastCoverage, self.store))
+        own: list[Piece] = []
+        implied: list[Piece] = []
+        for piece in pieces_between(self.store, self.folding, step.base, step.snapshot):
+            path = piece.after.path
+            if not OTHER_VERSION_CONTROL.isdisjoint(path.split("/")):
+                continue  # An earlier release recorded these.
+            row = next((rows[name] for name in piece.files if name in rows), None)
+            # A path that only came into or went out of coverage was neither made nor deleted.
+            absent = next((side for side in (piece.before, piece.after) if not side.entry), None)
+            if absent and (blind := coverage(absent.snapshot).blind_spot(path, piece.is_folder)):
+                self.left[blind.path] = blind
+            elif any(coverage(each).lacks_side_file(path) for each in (step.base, step.snapshot)):
+                self.left[path] = Skipped(path, PARTIAL_DATABASE)
+            elif author and piece.is_folder and row is None:
+                implied.append(piece)
+            # A file has no row if the step only put it back as its parent had it.
+            elif author and (row.author if row else step.session) != author:
+                self.left[path] = Skipped(path, "someone else changed it")
+            else:
+                own.append(piece)
+                if author and row and row.uncertain:
+                    self.uncertain.add(path)
+        entered = {folder for piece in own for path in piece.paths for folder in ancestors(path)}
+        yield from own
+        yield from (piece for piece in implied if piece.after.path in entered)
 
 
 def _title(noun: str, identifier: str, words: str) -> str:
@@ -193,45 +220,6 @@ def as_file(entry: Entry | None) -> Entry | None:
 
 def as_folder(entry: Entry | None) -> Entry | None:
     return entry if entry and not entry.blob else None
-
-
-def _own_pieces(
-    reader: Reader,
-    store: ObjectStore,
-    folding: Folding,
-    step: Checkpoint,
-    author: str | None,
-    work: Work,
-) -> Iterator[Piece]:
-    if step.base is None or step.snapshot is None:
-        return
-    rows = {row.path: row for row in reader.all(Change, checkpoint=step.id)}
-    coverage = cache(partial(PastCoverage, store))
-    own: list[Piece] = []
-    implied: list[Piece] = []
-    for piece in pieces_between(store, folding, step.base, step.snapshot):
-        path = piece.after.path
-        if not OTHER_VERSION_CONTROL.isdisjoint(path.split("/")):
-            continue  # An earlier release recorded these.
-        row = next((rows[name] for name in piece.files if name in rows), None)
-        # A path that only came into or went out of coverage was neither made nor deleted.
-        absent = next((side for side in (piece.before, piece.after) if not side.entry), None)
-        if absent and (blind := coverage(absent.snapshot).blind_spot(path, piece.is_folder)):
-            work.left[blind.path] = blind
-        elif any(coverage(each).lacks_side_file(path) for each in (step.base, step.snapshot)):
-            work.left[path] = Skipped(path, PARTIAL_DATABASE)
-        elif author and piece.is_folder and row is None:
-            implied.append(piece)
-        # A file has no row if the step only put it back as its parent had it.
-        elif author and (row.author if row else step.session) != author:
-            work.left[path] = Skipped(path, "someone else changed it")
-        else:
-            own.append(piece)
-            if author and row and row.uncertain:
-                work.uncertain.add(path)
-    entered = {folder for piece in own for path in piece.paths for folder in ancestors(path)}
-    yield from own
-    yield from (piece for piece in implied if piece.after.path in entered)
 
 
 def chained(pieces: list[Piece]) -> list[Piece]:

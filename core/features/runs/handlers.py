@@ -13,7 +13,7 @@ from ...model.records import Run, Session, short
 from ...model.reports import Answer, Output
 from ...model.states import SessionState
 from ...protocol.requests import Call, Routes
-from ..context.resumption import resumption_prompt
+from ..context.sessions import resumption_prompt
 from . import pausing, requests, resuming
 from .queue import RunQueue, RunRequest
 

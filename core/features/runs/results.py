@@ -29,7 +29,7 @@ from ...model.records import (
 )
 from ...model.response import Response
 from ...objects.store import Lease
-from ..history.pricing import price_calls
+from ..history.handlers import price_calls
 
 
 class Start(NamedTuple):

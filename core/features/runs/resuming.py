@@ -13,7 +13,7 @@ from ...model.agents import TITLES
 from ...model.errors import RefusedError
 from ...model.records import Checkpoint, Dispatch, Run, Session, Terms, short
 from ...model.states import RunState, SessionState
-from ..context.resumption import original_request, resumption_prompt
+from ..context.sessions import original_request, resumption_prompt
 from ..restore.continuations import can_continue
 from ..restore.intent import Options
 from ..restore.restoring import return_to

@@ -2,30 +2,28 @@
 
 import glob
 import os
-import shutil
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ...model.errors import RefusedError
+from ...model.files import Entry, EntryKind
 from ...model.reports import Progress
+from ...model.scratch import Monitor
 from ...objects.diff import content
-from ...objects.listings import FOLDER_MODE
-from ...objects.snapshots import Entry, EntryKind, check_path, join, walk
+from ...objects.listings import PLAIN_FOLDER
+from ...objects.snapshots import check_path, join, walk
 from ...objects.store import ObjectStore
 from ...text import legible_name
-from ...workspace.coverage import PastCoverage, ancestors
+from ...workspace.access import remove
+from ...workspace.coverage import PastCoverage, ancestors, is_under
 from ...workspace.names import LOOSEST, difference, tested_folding
 from .relocation import Relocation
 
-_FOLDER = Entry(EntryKind.FOLDER, None, FOLDER_MODE)
-
 
 class Checkout:
-    def __init__(
-        self, store: ObjectStore, relocation: Relocation, report: Callable[[Progress], None]
-    ) -> None:
+    def __init__(self, store: ObjectStore, relocation: Relocation, monitor: Monitor) -> None:
         self.root = relocation.copy
         self.dependencies: set[str] = set()
         """Folders copied from the original. A snapshot only adds to them."""
@@ -35,7 +33,7 @@ class Checkout:
         """The files that still hold the original folder's full path."""
         self.redirected: set[str] = set()
         """Those in which it was replaced."""
-        self._store, self._relocation, self._report = store, relocation, report
+        self._store, self.relocation, self.monitor = store, relocation, monitor
         self._written: dict[str, tuple[Entry, tuple[int, ...]]] = {}
 
     def move_to(self, snapshot: str, overrides: Mapping[str, Entry | None]) -> list[str]:
@@ -46,17 +44,17 @@ class Checkout:
         wanted = dict(walk(self._store, snapshot))
         for path, entry in overrides.items():
             if entry:
-                wanted = dict.fromkeys(reversed(list(ancestors(path))), _FOLDER) | wanted
+                wanted = dict.fromkeys(reversed(list(ancestors(path))), PLAIN_FOLDER) | wanted
                 wanted[path] = entry
         self._check_names(wanted)
         self._remove_unwanted(wanted, PastCoverage(self._store, snapshot), overrides)
         missing = [
             path
             for path in sorted(wanted)
-            if not os.path.lexists(self.root / path) and not self._within(path, self.fixed)
+            if not os.path.lexists(self.root / path) and not is_under(path, self.fixed)
         ]
         for done, path in enumerate(missing):
-            self._report(Progress("Writing files", done, len(missing)))
+            self.monitor.report(Progress("Writing files", done, len(missing)))
             self._write(path, wanted[path])
         for path in reversed(missing):
             if wanted[path].kind is EntryKind.FOLDER:
@@ -79,11 +77,11 @@ class Checkout:
         self, wanted: dict[str, Entry], then: PastCoverage, overrides: Mapping[str, Entry | None]
     ) -> None:
         """Remove all that is not as wanted. No symlink is followed."""
-        leading = {
-            folder
-            for path in (*self.dependencies, *self.fixed, *overrides)
-            for folder in ancestors(path)
-        }
+        special = *self.dependencies, *self.fixed, *overrides
+        leading = {folder for path in special for folder in ancestors(path)}
+
+        def is_unrecorded(path: str, is_folder: bool) -> bool:
+            return is_under(path, self.dependencies) or bool(then.blind_spot(path, is_folder))
 
         def visit(folder: str) -> None:
             os.chmod(self.root / folder, os.stat(self.root / folder).st_mode | 0o700)
@@ -97,16 +95,10 @@ class Checkout:
                 elif entry:
                     if ours != (entry, _stamp(item.path)):
                         remove(item.path)
-                elif is_folder and self._within(path, self.dependencies):
+                elif is_folder and is_under(path, self.dependencies):
                     if ours:
                         visit(path)
-                elif (
-                    ours
-                    or path in overrides
-                    or not (
-                        self._within(path, self.dependencies) or then.blind_spot(path, is_folder)
-                    )
-                ):
+                elif ours or path in overrides or not is_unrecorded(path, is_folder):
                     remove(item.path)
 
         visit("")
@@ -118,11 +110,11 @@ class Checkout:
         if entry.blob is None:
             place.mkdir(mode=0o700)
         elif entry.kind is EntryKind.SYMLINK:
-            data = os.fsencode(self._relocation.link(path, os.fsdecode(stored)))
+            data = os.fsencode(self.relocation.link(path, os.fsdecode(stored)))
             os.symlink(data, place)
         else:
-            data = self._relocation.file(path, stored)
-            if self._relocation.mentioned_in(data):
+            data = self.relocation.file(path, stored)
+            if self.relocation.mentioned_in(data):
                 self.pointing_back.add(path)
             with place.open("xb") as file:
                 file.write(data)
@@ -135,10 +127,6 @@ class Checkout:
             self.redirected.add(path)
         self._written[path] = entry, _stamp(str(place))
 
-    @staticmethod
-    def _within(path: str, places: set[str]) -> bool:
-        return path in places or not places.isdisjoint(ancestors(path))
-
 
 def forget_bytecode(source: Path) -> None:
     """Python trusts a `.pyc` while its source has the same size and the same whole second."""
@@ -146,19 +134,6 @@ def forget_bytecode(source: Path) -> None:
     if source.suffix == ".py" and not cache.is_symlink():
         for compiled in cache.glob(f"{glob.escape(source.stem)}.*.pyc"):
             compiled.unlink()
-
-
-def remove(path: str | Path) -> None:
-    """Delete a file or a whole folder of ours, read-only parts included."""
-    if os.path.islink(path) or not os.path.isdir(path):
-        os.unlink(path)
-        return
-    os.chmod(path, 0o700)
-    for folder, names, _ in os.walk(path):
-        for below in (os.path.join(folder, name) for name in names):
-            if not os.path.islink(below):
-                os.chmod(below, 0o700)
-    shutil.rmtree(path)
 
 
 def _stamp(path: str) -> tuple[int, ...]:

@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,11 +14,13 @@ from ...db.conversations import latest_calls
 from ...model.errors import RefusedError
 from ...model.records import Checkpoint, short
 from ...model.scratch import Monitor
+from ...workspace.access import remove
 from ..access import Access
 from ..record.client import snapshot_of
 from ..restore.adoptions import adopted_later
-from .copy import ScratchCopy, scratch_place
+from .copy import ScratchCopy
 from .dependencies import unrecorded
+from .relocation import Relocation
 
 COMMANDS_RECALLED = 500
 
@@ -45,24 +48,32 @@ def scratch_copy(
     Paths into the folders in `also` lead to it too.
     """
     now, names = snapshot_of(access, None, monitor.progress), access.config.scratch.dependencies
-    with scratch_place(access.root) as relocation:
+    holder = Path(tempfile.mkdtemp(prefix="turntree-scratch-")).resolve()  # only for its owner
+    try:
+        if holder.is_relative_to(access.root):
+            raise RefusedError("TMPDIR lies inside the project.", "Point it somewhere else.")
+        relocation = Relocation(access.root, holder / access.root.name, temporary=True)
+        relocation.copy.mkdir()
         for folder in also:
             relocation.add(folder, relocation.copy)
-        try:
-            copy = ScratchCopy(access.store, relocation, monitor.report, monitor.note)
-            extras = unrecorded(access.store, access.root, now, names)
-            copy.populate(extras, list(map(access.relative, along)))
-            yield copy
-        except OSError as error:
-            raise RefusedError(
-                f"The scratch copy cannot be made: {error}.", "TMPDIR chooses where it goes."
-            ) from error
+        copy = ScratchCopy(access.store, relocation, monitor)
+        extras = unrecorded(access.store, access.root, now, names)
+        copy.populate(extras, list(map(access.relative, along)))
+        yield copy
+    except OSError as error:
+        raise RefusedError(
+            f"The scratch copy cannot be made: {error}.", "TMPDIR chooses where it goes."
+        ) from error
+    finally:
+        remove(holder)
 
 
 def visit(access: Access, copy: ScratchCopy, checkpoint: Checkpoint) -> list[str]:
     """Give the copy a checkpoint's files. Returns those that had to be written."""
     overrides = adopted_later(access.reader, access.store, checkpoint)
-    return copy.move_to(files_of(checkpoint), overrides, checkpoint.git_head)
+    written = copy.move_to(files_of(checkpoint), overrides)
+    copy.follow_commit(checkpoint.git_head)
+    return written
 
 
 def likely_test_command(access: Access) -> str:
@@ -89,7 +100,7 @@ def open_shell(
             )
         monitor.stop.check()
         try:
-            argv = [program] if line is None else [program, "-c", copy.redirect(line)]
+            argv = [program] if line is None else [program, "-c", copy.relocation.text(line)]
             shell = subprocess.Popen(argv, cwd=cwd, env=env)
         except OSError as error:
             raise RefusedError(

@@ -13,14 +13,9 @@ import psutil
 
 from ...model.scratch import Outcome, Stop, Verdict
 
-SKIP_STATUS = 125
 OUTPUT_KEPT = 16_000
 _POLL_SECONDS = 0.05
-
-
-def argv_of(command: Sequence[str]) -> list[str]:
-    """A single word is a line for the shell, so that it can hold pipes and `&&`."""
-    return ["/bin/sh", "-c", *command] if len(command) == 1 else list(command)
+_VERDICTS: dict[int | None, Verdict] = {0: Verdict.PASS, 125: Verdict.SKIP}
 
 
 def run_command(
@@ -51,9 +46,9 @@ def run_command(
             _end(process)
         printed.seek(max(0, printed.seek(0, os.SEEK_END) - OUTPUT_KEPT))
         output = printed.read().decode(errors="replace")
-    verdict = {0: Verdict.PASS, SKIP_STATUS: Verdict.SKIP, None: Verdict.FAIL}.get(status)
+    verdict = _VERDICTS.get(status, Verdict.FAIL)
     seconds = round(time.monotonic() - started, 3)
-    return Outcome(verdict=verdict or Verdict.FAIL, status=status, seconds=seconds, output=output)
+    return Outcome(verdict=verdict, status=status, seconds=seconds, output=output)
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:

@@ -7,13 +7,14 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from ...model.reports import Progress
+from ...model.files import EntryKind
+from ...model.reports import OnProgress, Progress
 from ...objects.diff import HUGE
-from ...objects.snapshots import EntryKind, join, walk
+from ...objects.snapshots import join, walk
 from ...objects.store import ObjectStore
 from .checkout import forget_bytecode
 from .relocation import Relocation, is_installed
@@ -50,7 +51,7 @@ def unrecorded(store: ObjectStore, root: Path, now: str, names: Collection[str])
 
 
 def copy_into(
-    relocation: Relocation, path: str, report: Callable[[Progress], None], dependency: bool = True
+    relocation: Relocation, path: str, report: OnProgress, dependency: bool = True
 ) -> None:
     """Copy a file or folder, as it is now, to the same place in the copy."""
     source = (relocation.original / path).resolve()

@@ -1,7 +1,7 @@
 import pytest
 from genai_prices import Usage, calc_price
 
-from turntree.core.features.context.prices import tiers
+from turntree.core.features.history.prices import tiers
 
 
 @pytest.mark.parametrize("model", ["claude-sonnet-4-5", "gpt-5.5", "gemini-2.5-pro"])

@@ -1,6 +1,6 @@
 from support.recording import settled_log
 from turntree.core.api.access import access
-from turntree.core.features.context.resumption import original_request, resumption_prompt
+from turntree.core.features.context.sessions import original_request, resumption_prompt
 from turntree.core.model.records import Kind
 
 

@@ -4,10 +4,11 @@ import random
 import pytest
 
 from support.soundness import git_on
+from turntree.core.model.files import Entry, EntryKind
 from turntree.core.objects.footprint import Footprint
 from turntree.core.objects.object_sizes import object_sizes
 from turntree.core.objects.repository import packed_size
-from turntree.core.objects.snapshots import Entry, EntryKind, edit
+from turntree.core.objects.snapshots import edit
 from turntree.core.objects.store import ObjectStore
 
 SIZE = 200_000

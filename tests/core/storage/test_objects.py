@@ -10,7 +10,9 @@ from support.folders import Project, shell
 from support.soundness import losses
 from turntree.core import stages
 from turntree.core.model.errors import StoreError
-from turntree.core.objects.snapshots import Entry, EntryKind, edit, entry_at
+from turntree.core.model.files import Entry, EntryKind
+from turntree.core.objects.repository import has_linked_packs
+from turntree.core.objects.snapshots import edit, entry_at
 from turntree.core.objects.store import ObjectStore
 
 
@@ -50,13 +52,13 @@ def test_a_repack_keeps_only_what_is_needed(store, monkeypatch, git):
     held, kept, leased, dropped = (snapshot_of(store, name) for name in names)
     store.hold("checkpoints/held", held, "")
     store.hold("checkpoints/dropped", dropped, "")
-    lease = store.lease(leased)
-    store.repack(also_keep=[kept])
+    lease = store.lease(kept, leased)
+    store.repack()
     reader = ObjectStore(store.path)
     assert reader.has(dropped)
     store.release("checkpoints/dropped")
-    store.repack(also_keep=[kept])
-    assert [text_in(reader, each) for each in (held, kept, *lease.snapshots)] == names[:3]
+    store.repack()
+    assert [text_in(reader, each) for each in (held, *lease.snapshots)] == names[:3]
     assert (store.has(dropped), list(store.loose_objects())) == (False, [])
     assert text_in(store, snapshot_of(store, "dropped")) == "dropped"
 
@@ -68,7 +70,7 @@ def test_a_repack_drops_the_users_history_but_not_what_a_workspace_relies_on(roo
     gone = shell("git rev-parse HEAD:f").strip()
     assert project.store.has(gone)
     project.store.repack()
-    assert not (project.store.has(gone) or project.store.has_linked_packs())
+    assert not (project.store.has(gone) or has_linked_packs(project.store.path))
     project.write({"g": ""})
     assert project.files() == {"f": b"now\n", "g": b""}
 
@@ -79,7 +81,9 @@ def test_a_checkpoint_during_a_repack_neither_waits_nor_is_lost(store, monkeypat
     monkeypatch.setattr("turntree.core.objects.store._DELETIONS_PER_TURN", 1)
     garbage = snapshot_of(store, "wanted again")
     if packed:
-        store.repack(also_keep=[garbage])
+        store.hold("checkpoints/garbage", garbage, "")
+        store.repack()
+        store.release("checkpoints/garbage")
     store.hold("checkpoints/other", snapshot_of(store, "other"), "")
 
     def checkpoint():

@@ -4,16 +4,8 @@ import pytest
 
 from support.folders import without_private
 from turntree.core.model.errors import RefusedError, StoreError
-from turntree.core.objects.snapshots import (
-    Difference,
-    Entry,
-    EntryKind,
-    compare,
-    edit,
-    entry_at,
-    list_folder,
-    walk,
-)
+from turntree.core.model.files import Entry, EntryKind
+from turntree.core.objects.snapshots import Difference, compare, edit, entry_at, list_folder, walk
 from turntree.core.objects.store import ObjectStore
 
 FOLDER = Entry(EntryKind.FOLDER, None, 0o755)

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from support.folders import Project, kept, without_private
-from turntree.core.model.errors import NotFoundError, RefusedError
+from turntree.core.model.errors import RefusedError
 from turntree.core.objects.snapshots import compare, entry_at, uncovered
 
 
@@ -94,9 +94,7 @@ def test_a_folder_that_a_restore_unignored_is_neither_deleted_nor_recorded(proje
     project.undo(applied)
     assert project.workspace.held_out() == []
     project.restore(bare)
-    with pytest.raises(NotFoundError):
-        project.workspace.include("a")
-    project.workspace.include("node_modules/")
+    project.workspace.include("node_modules")
     assert set(project.files()) == {"a", "node_modules/pkg/index.js"}
     project.restore(held)
     assert (project.root / "node_modules/pkg/index.js").exists()

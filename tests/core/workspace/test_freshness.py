@@ -70,7 +70,7 @@ def test_a_restart_or_a_moved_folder_reads_no_file_again(project, monkeypatch):
     snapshot = settle(project)
     project.reopen()
     with monkeypatch.context() as patch:
-        patch.delattr("turntree.core.workspace.index.read_file")
+        patch.delattr("turntree.core.workspace.access.read_file")
         assert project.snap() == snapshot
         (project.root / "a").rename(project.root / "moved")
         assert project.files() == {"moved/b": b"1", "c": b"2"}

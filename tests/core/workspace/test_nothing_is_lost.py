@@ -8,7 +8,8 @@ import pytest
 from support.folders import kept, picture, without_private
 from turntree.core import stages
 from turntree.core.model.errors import NotFoundError, RefusedError, StoreError
-from turntree.core.objects.snapshots import Entry, EntryKind, edit, entry_at
+from turntree.core.model.files import Entry, EntryKind
+from turntree.core.objects.snapshots import edit, entry_at
 from turntree.core.workspace.folder import Target
 
 BIG = b"x" * 20_000

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.folders import picture, shell
+from turntree.core.objects.repository import has_linked_packs
 from turntree.core.workspace.usergit import head_commit
 
 COMMIT = "echo 1 > f; echo 1 > a.log; echo '*.log' > .gitignore; git add -Af; git commit -qm one"
@@ -50,7 +51,7 @@ def test_inherited_git_variables_are_ignored(project, sandbox, monkeypatch):
 def test_a_snapshot_that_shares_the_users_packs_outlives_them(project, purge):
     project.shell(f"git init -qb main; {COMMIT}; git gc -q")
     before, snapshot = project.picture(), project.snap()
-    assert project.store.has_linked_packs()
+    assert has_linked_packs(project.store.path)
     assert "blob" not in {
         project.store.kind(name)
         for name in project.store.loose_objects()

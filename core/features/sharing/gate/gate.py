@@ -13,7 +13,7 @@ from typing import Any
 from ....agents import instructions
 from ....db.reader import Reader
 from ....model.config import Config
-from ....objects.snapshots import Entry
+from ....model.files import Entry
 from ....objects.store import ObjectStore, object_id
 from . import secrets
 from .escapes import View, views

@@ -9,10 +9,11 @@ from ....db.checkpoints import project_snapshots
 from ....db.folders import purged_paths
 from ....db.reader import Reader
 from ....model.config import MEGABYTE, Config
+from ....model.files import Entry, EntryKind
 from ....model.records import Folder
 from ....objects.diff import is_binary
 from ....objects.listings import Node, read_listing, read_root
-from ....objects.snapshots import Entry, EntryKind, join
+from ....objects.snapshots import join
 from ....objects.store import ObjectStore, object_id
 from ....workspace.access import settled_stamp
 from ....workspace.databases import main_file

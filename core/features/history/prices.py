@@ -1,7 +1,7 @@
 """Rates from genai-prices' bundled table, which is never updated over the network.
 
 The table takes over a second and 70 MB to load, so the daemon asks a short-lived process:
-`python -m turntree.core.features.context.prices` maps each model and day to its rates.
+`python -m turntree.core.features.history.prices` maps each model and day to its rates.
 """
 
 import json
