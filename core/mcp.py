@@ -22,7 +22,7 @@ from .features.record.client import open_folder, snapshot_of
 from .features.record.requests import TakeModelCheckpoint
 from .features.runs.requests import Pause
 from .features.sharing.exchange import gate_of
-from .features.sharing.gate import Gate
+from .features.sharing.gate.gate import Gate
 from .model.errors import RefusedError, TurntreeError
 from .model.files import FileChange
 from .model.home import Home

@@ -2,7 +2,7 @@
 
 from ..features.sharing import exchange
 from ..features.sharing.exchange import Format
-from ..features.sharing.gate import SecretsFoundError
+from ..features.sharing.gate.leaks import SecretsFoundError
 from ..features.sharing.gate.paths import PrivatePaths
 from ..features.sharing.outgoing import Outgoing
 from ..features.sharing.staging_repo import is_bundle

@@ -1,7 +1,7 @@
 """A gate for a folder in which nothing is recorded."""
 
 from turntree.core.db.reader import Reader
-from turntree.core.features.sharing.gate import Gate
+from turntree.core.features.sharing.gate.gate import Gate
 from turntree.core.model.config import Config, Server
 from turntree.core.objects.store import ObjectStore
 

@@ -77,8 +77,7 @@ class ClaudeDialogue(Dialogue):
             return []
 
     def answer(self, request: str, allow: bool, reason: str) -> bytes:
-        asked = self._inputs.pop(request)
-        allowed = {"behavior": "allow", "updatedInput": asked}
+        allowed = {"behavior": "allow", "updatedInput": self._inputs.pop(request)}
         verdict = allowed if allow else {"behavior": "deny", "message": reason}
         response = {"subtype": "success", "request_id": request, "response": verdict}
         return _line(type="control_response", response=response)
@@ -164,14 +163,8 @@ class ClaudeDialogue(Dialogue):
 
     def _permission(self, id: str, request: dict[str, Any]) -> Output:
         arguments = self._inputs[id] = request["input"]
-        return Output(
-            OutputKind.PERMISSION,
-            subject_of(arguments),
-            id=id,
-            tool=request["tool_name"],
-            arguments=arguments,
-            subagent=bool(request.get("agent_id")),
-        )
+        output = partial(Output, arguments=arguments, subagent=bool(request.get("agent_id")))
+        return output(OutputKind.PERMISSION, subject_of(arguments), id, request["tool_name"])
 
 
 def turn_command(context: LaunchContext, release: Release, turn: Turn) -> Launch:

@@ -16,12 +16,10 @@ routes = Routes[Engine]()
 
 @ImportTranscripts.handler(routes)
 async def import_transcripts(engine: Engine, request: ImportTranscripts, call: Call) -> Imported:
-    importer = Importer(engine, call.root)
+    importer, paths = Importer(engine, call.root), list(map(Path, request.paths))
 
     async def run() -> None:
-        found = await asyncio.to_thread(
-            importer.survey, list(map(Path, request.paths)), request.env
-        )
+        found = await asyncio.to_thread(importer.survey, paths, request.env)
         for done, each in enumerate(found):
             call.progress(Progress("Importing transcripts", done, len(found)))
             try:

@@ -97,12 +97,8 @@ class Importer:
                 found.append(owner)
 
     async def read(self, found: _Found) -> None:
-        engine, reader, native_id, path = (
-            self._engine,
-            self._reader,
-            found.provenance.native_id,
-            str(found.path),
-        )
+        engine, reader = self._engine, self._reader
+        native_id, path = found.provenance.native_id, str(found.path)
         known = latest_copy(reader, found.agent, native_id, path)
         if known and is_recorded(reader, known):
             await self._note(found, None)
@@ -139,9 +135,8 @@ class Importer:
     def _is_copy(self, found: _Found, known: Conversation) -> bool:
         if Path(known.path or "").name == found.path.name:
             return True
-        first = next(
-            (m for m in opening_messages(found.agent, found.path) if m.role is Role.PROMPT), None
-        )
+        messages = opening_messages(found.agent, found.path)
+        first = next((message for message in messages if message.role is Role.PROMPT), None)
         return bool(first and has_prompt(self._reader, known.id, prepared(first, "", None)))
 
     def _root(self, found: _Found) -> Path:
@@ -151,9 +146,8 @@ class Importer:
         return root_for(self._reader, cwd.resolve())
 
     async def _save(self, *rows: Import) -> None:
-        await self._engine.write(
-            lambda tx: tx.upsert(*rows, update=["conversation", "size", "modified"])
-        )
+        fields = ["conversation", "size", "modified"]
+        await self._engine.write(lambda tx: tx.upsert(*rows, update=fields))
 
     async def _note(self, found: _Found, conversation: str | None) -> None:
         rows = [

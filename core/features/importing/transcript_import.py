@@ -43,15 +43,12 @@ from ...text import one_line
 from .imported_turns import Turn, Turns
 
 Piece = tuple[Chunk, list[Message], list[ModelCall]]
+SideFiles = Mapping[str, Path]
 
 
 class TranscriptImport:
     def __init__(
-        self,
-        engine: Engine,
-        folder: Folder,
-        conversation: Conversation,
-        side_files: Mapping[str, Path],
+        self, engine: Engine, folder: Folder, conversation: Conversation, side_files: SideFiles
     ) -> None:
         assert conversation.path is not None
         self._engine, self._reader = engine, engine.reader
@@ -91,9 +88,8 @@ class TranscriptImport:
         pieces = self._pieces()
         piece = await asyncio.to_thread(next, pieces, None)
         while piece:
-            piece, _ = await asyncio.gather(
-                asyncio.to_thread(next, pieces, None), self._store(piece)
-            )
+            reading = asyncio.to_thread(next, pieces, None)
+            piece, _ = await asyncio.gather(reading, self._store(piece))
         await self._engine.write(self._write_turns)
         return bool(self._turns.turns)
 
@@ -167,13 +163,8 @@ class TranscriptImport:
         tx.insert_new(*changes)
         tx.update(Conversation, self._conversation.id, tip=checkpoints[-1].id)
         title = tx.get(Session, session).title or one_line(runs[0].prompt[:TITLE_LIMIT])
-        tx.update(
-            Session,
-            session,
-            created_at=runs[0].created_at,
-            updated_at=runs[-1].ended_at,
-            title=title,
-        )
+        began, ended = runs[0].created_at, runs[-1].ended_at
+        tx.update(Session, session, created_at=began, updated_at=ended, title=title)
         tx.delete(ContextCache, session=session)
 
     def _id(self, turn: Turn, kind: Kind) -> str:
@@ -212,34 +203,32 @@ class TranscriptImport:
                     line = self._extend(branches, parent, identifier)
                     branches[line.name], name = line, line.name
                 seq += 1
-                checkpoints.append(
-                    Checkpoint(
-                        id=identifier,
-                        seq=seq,
-                        project=project,
-                        folder=self._folder.id,
-                        parent=parent.id if parent else None,
-                        session=run.session,
-                        branch=name,
-                        kind=kind,
-                        label=turn.prompt[:LABEL_LIMIT],
-                        created_at=(kind is Kind.TURN and run.ended_at) or run.created_at,
-                        snapshot=None,
-                        run=run.id,
-                        conversation=self._conversation.id,
-                        position=position,
-                        compacted=turn.compacted and kind is Kind.PROMPT,
-                        **(_counts(turn) if kind is Kind.TURN else {}),
-                    )
+                checkpoint = Checkpoint(
+                    id=identifier,
+                    seq=seq,
+                    project=project,
+                    folder=self._folder.id,
+                    parent=parent.id if parent else None,
+                    session=run.session,
+                    branch=name,
+                    kind=kind,
+                    label=turn.prompt[:LABEL_LIMIT],
+                    created_at=(kind is Kind.TURN and run.ended_at) or run.created_at,
+                    snapshot=None,
+                    run=run.id,
+                    conversation=self._conversation.id,
+                    position=position,
+                    compacted=turn.compacted and kind is Kind.PROMPT,
+                    **(_counts(turn) if kind is Kind.TURN else {}),
                 )
+                checkpoints.append(checkpoint)
         return checkpoints, list(branches.values())
 
     def _extend(self, made: dict[str, Branch], parent: Checkpoint | None, child: str) -> Branch:
         project = self._folder.project
         if parent:
-            line = made.get(parent.branch) or self._reader.first(
-                Branch, project=project, name=parent.branch
-            )
+            name = parent.branch
+            line = made.get(name) or self._reader.first(Branch, project=project, name=name)
             if line and line.tip == parent.id:
                 return replace(line, tip=child)
         name = f"imported-{short(child)}"

@@ -19,7 +19,7 @@ from ...text import clip
 from ..context.encoding import DAMAGE, decode
 
 if TYPE_CHECKING:
-    from .gate import Gate
+    from .gate.gate import Gate
 
 Answer = TypeVar("Answer")
 

@@ -2,7 +2,7 @@
 
 import re
 from base64 import encodebytes
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from email.header import Header
 from email.utils import format_datetime
@@ -20,42 +20,38 @@ from ...objects.patch import patch
 from ...objects.store import ObjectStore
 from ...text import clip, legible, legible_name, one_line
 from ...workspace.databases import main_file
-from .gate import LEFT_OUT, Gate
+from ..access import Access
 from .gate.file_copies import names_private_file
+from .gate.gate import LEFT_OUT, Gate
 
 SUBJECT_WIDTH = 70
 RESULT_LINES = 30
 
 Mask = Callable[[str], str]
+Steps = list[tuple[Checkpoint, list[FileChange]]]
 
 
-def patches(
-    reader: Reader,
-    store: ObjectStore,
-    start: str | None,
-    checkpoints: Sequence[Checkpoint],
-    author: str,
-    gate: Gate,
-    redact: bool,
-) -> Iterator[bytes]:
-    """An mbox with a patch for each checkpoint that changed files."""
+def steps_from(store: ObjectStore, start: str | None, checkpoints: Iterable[Checkpoint]) -> Steps:
     steps = []
     for checkpoint in (each for each in checkpoints if each.snapshot):
         steps.append((checkpoint, file_changes(store, start, checkpoint.snapshot)))
         start = checkpoint.snapshot
+    return steps
+
+
+def patches(access: Access, steps: Steps, author: str, gate: Gate, redact: bool) -> Iterator[bytes]:
+    """An mbox with a patch for each checkpoint that changed files."""
     left_out = _left_out(steps, gate, redact)
     mask = partial(gate.text, where="the patches", redact=redact)
     for checkpoint, changes in steps:
         kept = [each for each in changes if left_out.isdisjoint((each.path, main_file(each.path)))]
-        if diff := b"".join(patch(store, kept)):
-            run = reader.find(Run, checkpoint.run)
+        if diff := b"".join(patch(access.store, kept)):
+            run = access.reader.find(Run, checkpoint.run)
             missing = sorted({each.path for each in changes} - {each.path for each in kept})
             yield _mail(checkpoint, run.prompt if run else "", missing, diff, author, mask)
 
 
-def _left_out(
-    steps: list[tuple[Checkpoint, list[FileChange]]], gate: Gate, redact: bool
-) -> set[str]:
+def _left_out(steps: Steps, gate: Gate, redact: bool) -> set[str]:
     """A file is in every patch or in none, under each of its names, or later ones would fail."""
     paths, renames = set(), []
     for checkpoint, changes in steps:
@@ -78,12 +74,7 @@ def _left_out(
 
 
 def _mail(
-    checkpoint: Checkpoint,
-    prompt: str,
-    missing: list[str],
-    diff: bytes,
-    author: str,
-    mask: Mask,
+    checkpoint: Checkpoint, prompt: str, missing: list[str], diff: bytes, author: str, mask: Mask
 ) -> bytes:
     title = checkpoint.name or checkpoint.label or "Checkpoint"
     if checkpoint.kind is Kind.PROMPT:

@@ -22,9 +22,9 @@ from ...workspace.usergit import ask
 from ..access import Access
 from . import documents, pushes
 from .export import SessionExport
-from .gate import Gate
+from .gate.gate import Gate, current_gate
 from .gate.private_files import PrivateFiles
-from .outgoing import Outgoing
+from .outgoing import Outgoing, Send
 from .remotes import Remote, cached_staging_repo, resolve_url, shown
 from .requests import Receive
 from .staging_repo import StagingRepo, is_bundle
@@ -43,7 +43,7 @@ class Format(StrEnum):
 
 
 def gate_of(access: Access, kept: Gate | None = None) -> Gate:
-    return Gate.reusing(
+    return current_gate(
         kept, access.reader, access.store, access.root, access.project, access.config
     )
 
@@ -65,14 +65,13 @@ def prepare_export(
     gate = gate_of(access)
     if format is Format.MARKDOWN:
         return _markdown(access, session, gate, file)
-    export = SessionExport(access.reader, access.store, gate, [session])
+    export = SessionExport(access, gate, [session])
     export.inspect(progress)
 
     def send(redact: bool) -> bool:
         with _temporary_staging_repo() as staging_repo, _draft_of(file) as draft:
-            staging_repo.bundle(
-                staging_repo.commit(export.write(staging_repo.store, redact, {})), draft
-            )
+            tree = export.write(staging_repo.store, redact, {})
+            staging_repo.bundle(staging_repo.commit(tree), draft)
         return True
 
     return _outgoing(export, gate, str(file), send)
@@ -92,39 +91,30 @@ def prepare_push(
     access: Access, remote: str | None, names: Sequence[str], space: str, progress: OnProgress
 ) -> Iterator[Outgoing]:
     """The named sessions, or all of the project's."""
-    sessions = [_own_session(access, name) for name in names] or sessions_of(
-        access.reader, access.project
-    )
-    if not sessions:
+    named = [_own_session(access, name) for name in names]
+    if not (sessions := named or sessions_of(access.reader, access.project)):
         raise RefusedError("Nothing is recorded here, so there is nothing to push.")
-    with _connected(access, remote, space) as (url, connection):
+    with _connected(access, remote, space) as connection:
         gate = gate_of(access)
-        export = SessionExport(access.reader, access.store, gate, sessions, connection.objects())
+        export = SessionExport(access, gate, sessions, connection.objects())
         export.inspect(progress)
 
         def send(redact: bool) -> bool:
-            sent = connection.push(
-                export.write(connection.staging_repo.store, redact, connection.pushed_before())
-            )
-            pushes.note_push(
-                access.store.path, RemoteCopy(shown(url), connection.ref), export.paths
-            )
+            tree = export.write(connection.staging_repo.store, redact, connection.pushed_before())
+            sent = connection.push(tree)
+            pushes.note_push(access.store.path, connection.ours, export.paths)
             return sent
 
-        yield _outgoing(export, gate, shown(url), send)
+        yield _outgoing(export, gate, connection.ours.url, send)
 
 
 def pull(access: Access, remote: str | None, space: str) -> Received:
-    with _connected(access, remote, space) as (url, connection):
+    with _connected(access, remote, space) as connection:
         if not connection.heads:
-            raise NotFoundError(
-                f"No sessions have been pushed to {shown(url)} in the space '{space}'."
-            )
-        return access.call(
-            Receive(
-                staging_repo=str(connection.staging_repo.store.path), commits=connection.others()
-            )
-        )
+            url = connection.ours.url
+            raise NotFoundError(f"No sessions have been pushed to {url} in the space '{space}'.")
+        path = str(connection.staging_repo.store.path)
+        return access.call(Receive(staging_repo=path, commits=connection.others()))
 
 
 def last_remote(access: Access) -> str:
@@ -151,16 +141,14 @@ def keep_masking(access: Access, paths: Sequence[str]) -> None:
     private.note_before_purging(tuple(paths))
 
 
-def _outgoing(
-    export: SessionExport, gate: Gate, destination: str, send: Callable[[bool], bool]
-) -> Outgoing:
+def _outgoing(export: SessionExport, gate: Gate, destination: str, send: Send) -> Outgoing:
     count = sum(len(records.checkpoints) for records in export.sessions)
     summary = (
         f"{plural(len(export.sessions), 'session')} with {plural(count, 'checkpoint')}: "
         "files, conversations and run context"
     )
     ids = tuple(records.session.id for records in export.sessions)
-    return Outgoing.of(gate, summary, destination, ids, send)
+    return Outgoing(gate, summary, destination, ids, send)
 
 
 def _markdown(access: Access, session: Session, gate: Gate, file: Path) -> Outgoing:
@@ -168,13 +156,9 @@ def _markdown(access: Access, session: Session, gate: Gate, file: Path) -> Outgo
     plain, masked = (
         documents.markdown(access.reader, session, gate, each) for each in (False, True)
     )
-    return Outgoing.of(
-        gate,
-        f"Session {short(session.id)} as Markdown",
-        str(file),
-        (session.id,),
-        lambda redact: _create(file, (masked if redact else plain).encode()),
-    )
+    send = _creating(file, lambda redact: (masked if redact else plain).encode())
+    summary = f"Session {short(session.id)} as Markdown"
+    return Outgoing(gate, summary, str(file), (session.id,), send)
 
 
 def _patches(access: Access, what: str, file: Path) -> Outgoing:
@@ -182,24 +166,19 @@ def _patches(access: Access, what: str, file: Path) -> Outgoing:
     identity = (ask(access.root, "var", "GIT_AUTHOR_IDENT") or b"").decode(errors="replace")
     author = identity[: identity.rfind(">") + 1] or IDENTITY
     checkpoints, gate = history(access.reader, tip, start), gate_of(access)
+    steps = documents.steps_from(access.store, files_of(start), checkpoints)
     span = f"from {short(start.id)} to {short(tip.id)}"
 
     def mails(redact: bool) -> list[bytes]:
-        arguments = access.reader, access.store, files_of(start), checkpoints, author, gate, redact
-        if series := list(documents.patches(*arguments)):
+        if series := list(documents.patches(access, steps, author, gate, redact)):
             return series
         if names := {*gate.withheld, *(leak.file for leak in gate.findings() if leak.file)}:
             raise RefusedError(f"All that changed {span} stays behind: {some(sorted(names))}.")
         raise RefusedError(f"No file changed {span}.")
 
     summary = f"{plural(len(mails(False)), 'patch', 'patches')} {span}"
-    return Outgoing.of(
-        gate,
-        summary,
-        str(file),
-        (tip.session,),
-        lambda redact: _create(file, b"".join(mails(redact))),
-    )
+    send = _creating(file, lambda redact: b"".join(mails(redact)))
+    return Outgoing(gate, summary, str(file), (tip.session,), send)
 
 
 def _range(access: Access, what: str) -> tuple[Checkpoint, Checkpoint]:
@@ -227,7 +206,7 @@ def _own_session(access: Access, name: str) -> Session:
 
 
 @contextmanager
-def _connected(access: Access, remote: str | None, space: str) -> Iterator[tuple[str, Remote]]:
+def _connected(access: Access, remote: str | None, space: str) -> Iterator[Remote]:
     """A folder remembers the remote that it last used, and never guesses one."""
     path = _staging_repo_path(access, access.root)
     url = _remembered(path)
@@ -239,10 +218,8 @@ def _connected(access: Access, remote: str | None, space: str) -> Iterator[tuple
     with cached_staging_repo(path) as staging_repo:
         connection = Remote(staging_repo, url, space, access.project)
         if access.project not in connection.heads:
-            pushes.forget_pushes(
-                access.home.store(access.project), RemoteCopy(shown(url), connection.ref)
-            )
-        yield url, connection
+            pushes.forget_pushes(access.home.store(access.project), connection.ours)
+        yield connection
     path.with_suffix(".remote").write_bytes(os.fsencode(url))
 
 
@@ -273,7 +250,11 @@ def _draft_of(file: Path) -> Iterator[Path]:
         draft.rename(file)
 
 
-def _create(file: Path, data: bytes) -> bool:
-    with _draft_of(file) as draft:
-        draft.write_bytes(data)
-    return True
+def _creating(file: Path, content: Callable[[bool], bytes]) -> Send:
+    def send(redact: bool) -> bool:
+        data = content(redact)
+        with _draft_of(file) as draft:
+            draft.write_bytes(data)
+        return True
+
+    return send

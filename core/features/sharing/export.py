@@ -1,17 +1,17 @@
 """Exporting sessions: scanning them for secrets, and then writing them as git trees."""
 
 import json
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 from msgspec.structs import replace
 
-from ...db.reader import Reader
 from ...model.records import Session, short
 from ...model.reports import Progress
 from ...objects.store import TREE_MODE, ObjectStore
+from ..access import Access
 from . import records as layout
-from .gate import Gate
+from .gate.gate import Gate
 from .gate.snapshots import SnapshotFilter
 from .records import SessionRecords, Transcript, gather, pieces
 
@@ -22,18 +22,10 @@ class SessionExport:
     """`sent` holds the objects that the other side has, which need no second look."""
 
     def __init__(
-        self,
-        reader: Reader,
-        store: ObjectStore,
-        gate: Gate,
-        sessions: Sequence[Session],
-        sent: Container[str] = (),
+        self, access: Access, gate: Gate, sessions: Sequence[Session], sent: Container[str] = ()
     ) -> None:
-        self._reader = reader
-        self._store = store
-        self._sent = sent
-        self.sessions = [gather(reader, session) for session in sessions]
-        self._gate = gate
+        self._reader, self._store, self._gate, self._sent = access.reader, access.store, gate, sent
+        self.sessions = [gather(access.reader, session) for session in sessions]
         self.paths: set[str] = set()
         """The project's files that `write` put in."""
         # An agent may still be writing, and only what was scanned may leave.
@@ -54,7 +46,7 @@ class SessionExport:
                     for piece in self._pieces(transcript, file):
                         where = f"the conversation of {name}"
                         self._gate.json_lines(piece, where, False, self._sent)
-            for snapshot, checkpoint in _snapshots(records).items():
+            for snapshot, checkpoint in records.snapshots().items():
                 progress(Progress("Scanning for secrets", done, len(self.sessions)))
                 files.copy(snapshot, f" at {short(checkpoint)}")
             self._gate.json(msgspec.to_builtins(records), f"the records of {name}", False)
@@ -69,12 +61,8 @@ class SessionExport:
         self.paths = files.paths
         manifest = target.write_blob(json.dumps({"format": layout.FORMAT}).encode())
         listed = target.write_tree((TREE_MODE, name, raw) for name, raw in sessions.items())
-        return target.write_tree(
-            [
-                _entry(FILE_MODE, layout.MANIFEST, manifest),
-                _entry(TREE_MODE, layout.SESSIONS, listed),
-            ]
-        )
+        entries = (FILE_MODE, layout.MANIFEST, manifest), (TREE_MODE, layout.SESSIONS, listed)
+        return _write_tree(target, entries)
 
     def _write_session(
         self, records: SessionRecords, target: ObjectStore, files: SnapshotFilter, redact: bool
@@ -85,31 +73,23 @@ class SessionExport:
                 for piece in self._pieces(transcript, file)
             ]
 
-        copies = {snapshot: files.copy(snapshot) for snapshot in _snapshots(records)}
+        copies: dict[str | None, str] = {each: files.copy(each) for each in records.snapshots()}
         transcripts = [
             replace(each, files={file: blobs_of(each, file) for file in each.files})
             for each in records.transcripts
         ]
         checkpoints = [
-            replace(
-                each, snapshot=copies.get(each.snapshot or ""), base=copies.get(each.base or "")
-            )
+            replace(each, snapshot=copies.get(each.snapshot), base=copies.get(each.base))
             for each in records.checkpoints
         ]
-        fields = msgspec.to_builtins(
-            replace(records, checkpoints=checkpoints, transcripts=transcripts)
-        )
-        text = json.dumps(self._gate.json(fields, redact=redact), indent=0).encode()
+        copy = replace(records, checkpoints=checkpoints, transcripts=transcripts)
+        fields = self._gate.json(msgspec.to_builtins(copy), redact=redact)
+        text = json.dumps(fields, indent=0).encode()
         blobs = {blob for each in transcripts for file in each.files.values() for blob in file}
-        parts = {layout.SNAPSHOTS: (TREE_MODE, set(copies.values()))}
-        parts[layout.TRANSCRIPTS] = FILE_MODE, blobs
-        trees = [
-            _entry(TREE_MODE, name, target.write_tree(_entry(mode, i.encode(), i) for i in ids))
-            for name, (mode, ids) in parts.items()
-        ]
-        return target.write_tree(
-            [*trees, _entry(FILE_MODE, layout.RECORDS, target.write_blob(text))]
-        )
+        snapshots = _write_tree(target, ((TREE_MODE, i.encode(), i) for i in set(copies.values())))
+        texts = _write_tree(target, ((FILE_MODE, i.encode(), i) for i in blobs))
+        trees = (TREE_MODE, layout.SNAPSHOTS, snapshots), (TREE_MODE, layout.TRANSCRIPTS, texts)
+        return _write_tree(target, [*trees, (FILE_MODE, layout.RECORDS, target.write_blob(text))])
 
     def _pieces(self, transcript: Transcript, file: str) -> Iterator[bytes]:
         left = self._sizes[transcript.conversation.id, file]
@@ -119,14 +99,5 @@ class SessionExport:
             left -= len(piece)
 
 
-def _snapshots(records: SessionRecords) -> dict[str, str]:
-    """Each snapshot, with the first checkpoint that has it."""
-    found: dict[str, str] = {}
-    for checkpoint in records.checkpoints:
-        for snapshot in filter(None, (checkpoint.snapshot, checkpoint.base)):
-            found.setdefault(snapshot, checkpoint.id)
-    return found
-
-
-def _entry(mode: bytes, name: bytes, identifier: str) -> tuple[bytes, bytes, bytes]:
-    return mode, name, bytes.fromhex(identifier)
+def _write_tree(store: ObjectStore, entries: Iterable[tuple[bytes, bytes, str]]) -> str:
+    return store.write_tree((mode, name, bytes.fromhex(target)) for mode, name, target in entries)

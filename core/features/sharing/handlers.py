@@ -7,7 +7,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ...agents.records import utc_timestamp
-from ...db.conversations import END
 from ...db.transaction import Transaction
 from ...engine.engine import Engine
 from ...engine.locked_folder import LockedFolder
@@ -16,20 +15,18 @@ from ...model.agents import TITLES
 from ...model.config import load_config
 from ...model.context import RunStatus
 from ...model.events import SessionChanged
-from ...model.records import Run, RunRecord, Session, now
+from ...model.records import Run, Session, now
 from ...model.reports import Received
 from ...model.states import RunState, SessionState
 from ...objects.store import ObjectStore
 from ...protocol.requests import Call, Routes
 from ...text import clip
-from ..context.encoding import encode
 from .inspection import inspect
 from .receiving import Arrival
-from .records import IDENTIFIER
+from .records import IDENTIFIER, final_record
 from .requests import AdoptSession, Receive
 
 _STATES = {RunStatus.COMPLETE: RunState.DONE, RunStatus.FAILED: RunState.FAILED}
-
 
 routes = Routes[Engine]()
 
@@ -56,11 +53,8 @@ async def receive(engine: Engine, request: Receive, call: Call) -> Received:
 @AdoptSession.handler(routes)
 async def adopt_session(engine: Engine, request: AdoptSession, call: Call) -> str:
     """It keeps its ids, so that the runs that follow join the same deployment on the server."""
-    worker, deployment, contexts = (
-        await engine.folders.at(call.root),
-        request.deployment,
-        request.contexts,
-    )
+    worker = await engine.folders.at(call.root)
+    deployment, contexts = request.deployment, request.contexts
     agent = contexts[-1].agent_type
     session = Session(
         id=_local(deployment),
@@ -101,15 +95,7 @@ async def adopt_session(engine: Engine, request: AdoptSession, call: Call) -> st
                 completed_at=run.ended_at,
             )
             tx.insert(run)
-            tx.insert(
-                RunRecord(
-                    run=run.id,
-                    session=session.id,
-                    message_seq=END,
-                    checkpoint_seq=END,
-                    data=encode(own),
-                )
-            )
+            tx.insert(final_record(own, session.id))
         tx.publish(SessionChanged(session.state, project=session.project, session=session.id))
 
     await engine.write(save)

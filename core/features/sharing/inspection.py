@@ -84,9 +84,8 @@ class _Inspector:
         fields = json.loads(self._store.read_blob(blob), parse_int=_integer)
         records = msgspec.convert(fields, SessionRecords)
         _check_records(records)
-        for checkpoint in records.checkpoints:
-            for snapshot in filter(None, (checkpoint.snapshot, checkpoint.base)):
-                self._snapshot(snapshot)
+        for snapshot in records.snapshots():
+            self._snapshot(snapshot)
         for transcript in records.transcripts:
             for name, blobs in transcript.files.items():
                 if name:
@@ -154,8 +153,7 @@ class _Inspector:
 
 def _check_records(records: SessionRecords) -> None:
     session, runs, checkpoints = records.session, records.runs, records.checkpoints
-    conversations = [transcript.conversation for transcript in records.transcripts]
-    ids = [session.id, *(each.id for group in (runs, checkpoints, conversations) for each in group)]
+    ids = records.ids()
     _require(all(map(IDENTIFIER.fullmatch, ids)), "an id is malformed")
     _require(len(set(ids)) == len(ids), "an id is used twice")
     owners = {each.session for group in (runs, checkpoints, records.calls) for each in group}
@@ -163,7 +161,7 @@ def _check_records(records: SessionRecords) -> None:
     times = [session.created_at, session.updated_at, *(each.created_at for each in checkpoints)]
     times += [t for run in runs for t in (run.created_at, run.started_at, run.ended_at) if t]
     _require(all(datetime.fromisoformat(time).tzinfo for time in times), "a time has no zone")
-    for conversation in conversations:
+    for conversation in (transcript.conversation for transcript in records.transcripts):
         _require(conversation.agent in TITLES, f"the agent '{conversation.agent}' is unknown here")
         _require(_NATIVE_ID.fullmatch(conversation.native_id), "a conversation's id is malformed")
     heads = filter(None, (checkpoint.git_head for checkpoint in checkpoints))

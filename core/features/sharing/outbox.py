@@ -20,7 +20,7 @@ from ..context.runs import read_run
 
 if TYPE_CHECKING:
     from ...objects.store import ObjectStore
-    from .gate import Gate
+    from .gate.gate import Gate
 
 PACE_SECONDS = 2
 LONGEST_WAIT = 30
@@ -100,11 +100,11 @@ class Outbox:
         return problem is None or rejected
 
     def _gate(self, session: Session, store: "ObjectStore") -> "Gate":
-        from .gate import Gate
+        from .gate.gate import current_gate
 
         reader, project = self._engine.reader, session.project
         root = Path(reader.get(Folder, session.folder).root)
         config = load_config(self._engine.home, root)
-        gate = Gate.reusing(self._gates.get(project), reader, store, root, project, config)
+        gate = current_gate(self._gates.get(project), reader, store, root, project, config)
         self._gates[project] = gate
         return gate

@@ -1,12 +1,11 @@
 """An export or push that is ready to send, and its preview for the command line and the app."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from ...model.reports import Skipped
 from ...text import legible_name, plural, some
-from .gate import HOLDS_SECRET, Gate, Leak
+from .gate.gate import HOLDS_SECRET, Gate
 
 
 class Section(NamedTuple):
@@ -15,30 +14,22 @@ class Section(NamedTuple):
     alarming: bool = False
 
 
-@dataclass(frozen=True)
-class Outgoing:
-    summary: str
-    destination: str
-    sessions: tuple[str, ...]
-    send: Callable[[bool], bool]
-    """Told whether to redact. It answers False if there was nothing new to send."""
-    findings: tuple[Leak, ...]
-    withheld: Mapping[str, str]
-    not_in_git: frozenset[str]
-    masks_instructions: bool
+Send = Callable[[bool], bool]
+"""Told whether to redact. It answers False if there was nothing new to send."""
 
-    @classmethod
-    def of(
-        cls,
-        gate: Gate,
-        summary: str,
-        destination: str,
-        sessions: tuple[str, ...],
-        send: Callable[[bool], bool],
-    ) -> "Outgoing":
-        """Once all of it has passed the gate."""
-        seen = gate.findings(), dict(gate.withheld), frozenset(gate.untracked)
-        return cls(summary, destination, sessions, send, *seen, gate.masked_instructions)
+
+class Outgoing:
+    """Make it once all that is to be sent has passed the gate."""
+
+    def __init__(
+        self, gate: Gate, summary: str, destination: str, sessions: tuple[str, ...], send: Send
+    ) -> None:
+        self.summary, self.destination, self.sessions = summary, destination, sessions
+        self.send = send
+        self.findings = gate.findings()
+        self.withheld = dict(gate.withheld)
+        self.not_in_git = frozenset(gate.untracked)
+        self.masks_instructions = gate.masked_instructions
 
     @property
     def undecided(self) -> int:
@@ -76,9 +67,8 @@ class Outgoing:
         """Sentences to follow the one that says it has left."""
         masked = sum(leak.always_masked or (redact and not leak.file) for leak in self.findings)
         left_out = some(each.path for each in self.left_out(redact))
-        return f" Masked: {plural(masked, 'secret')}." * bool(masked) + (
-            f" Left out: {left_out}." if left_out else ""
-        )
+        said = f" Masked: {plural(masked, 'secret')}." if masked else ""
+        return f"{said} Left out: {left_out}." if left_out else said
 
 
 def _legible(rows: Iterable[tuple[str, ...]]) -> list[tuple[str, ...]]:

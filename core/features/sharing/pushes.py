@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 from ...model.reports import RemoteCopy
@@ -37,23 +38,16 @@ def pushed(store: Path, paths: Collection[str]) -> Iterator[RemoteCopy]:
 
 def fetched(staging_repo: StagingRepo, url: str, paths: Collection[str]) -> Iterator[RemoteCopy]:
     """The refs that have them in our copy of a remote, which holds other machines' pushes too."""
+    store = staging_repo.store
     # Only git's record of the last fetch names the space, and not before a second exchange.
-    record = staging_repo.store.path / "FETCH_HEAD"
+    record = store.path / "FETCH_HEAD"
     named = re.search(rb"refs/turntree/([\w-]+)/", record.read_bytes() if record.exists() else b"")
     space = named[1].decode() if named else "*"
-    failure = "turntree's copy of the remote cannot be read"
-    for ref in staging_repo.git(
-        "for-each-ref", "--format=%(refname)", FETCHED, failure=failure
-    ).split():
-        commits = staging_repo.git("rev-list", ref, failure=failure).split()
-        sessions = {
-            raw for each in commits for raw in sessions_in(staging_repo.store, each).values()
-        }
-        if any(
-            _holds(staging_repo.store, session.hex(), path)
-            for session in sessions
-            for path in paths
-        ):
+    git = partial(staging_repo.git, failure="turntree's copy of the remote cannot be read")
+    for ref in git("for-each-ref", "--format=%(refname)", FETCHED).split():
+        commits = git("rev-list", ref).split()
+        sessions = {raw for each in commits for raw in sessions_in(store, each).values()}
+        if any(_holds(store, session.hex(), path) for session in sessions for path in paths):
             yield RemoteCopy(url, f"refs/turntree/{space}/{ref.removeprefix(FETCHED)}")
 
 

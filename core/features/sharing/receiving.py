@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from ...agents.registry import adapter
 from ...db import transcripts
 from ...db.checkpoints import latest_seq
-from ...db.conversations import END
 from ...db.folders import purged_paths
 from ...db.sessions import merge_session
 from ...db.transaction import Transaction
@@ -29,19 +28,20 @@ from ...model.records import (
     ProgressRecord,
     Role,
     Run,
-    RunRecord,
     Session,
     StateRecord,
     short,
 )
 from ...model.states import AT_WORK, RunState, SessionState
+from ...objects.listings import Node, PrivateRules, read_root, write_root
 from ...objects.purging import Purger
-from ...objects.store import ObjectStore
+from ...objects.store import TREE_MODE, ObjectStore
 from ...workspace.coverage import PURGED
 from ...workspace.names import EXACT
 from ..context.encoding import compress, encode
-from .copying import Copier
-from .records import IDENTIFIER, SessionRecords, Transcript
+from .records import IDENTIFIER, SessionRecords, Transcript, final_record
+
+RunsOfCalls = dict[str | None, str | None]
 
 
 @dataclass
@@ -57,16 +57,15 @@ class Arrival:
     def __post_init__(self) -> None:
         self._reader = self.folder.reader
         self._purged = purged_paths(self._reader, self.folder.project)
+        self._copies: dict[str, str] = {}
         self.sessions = _renamed_if_taken(self.folder, self.sessions)
 
     async def merge(self) -> None:
         for records in self.sessions:
             local = self._reader.find(Session, records.session.id)
             if local and local.state in AT_WORK and self._new_runs(records):
-                raise RefusedError(
-                    f"Session {short(local.id)} is {local.state} here.",
-                    "Try again once it is idle.",
-                )
+                hint = "Try again once it is idle."
+                raise RefusedError(f"Session {short(local.id)} is {local.state} here.", hint)
         self._place_checkpoints()
         await asyncio.to_thread(self._copy_files)
         await self.folder.write(self._write, durable=True)
@@ -135,11 +134,11 @@ class Arrival:
 
     def _copy_files(self) -> None:
         store = self.folder.store
-        copier, purger = Copier(self.source, store), Purger(self.source, self._purged, PURGED)
+        purger = Purger(self.source, self._purged, PURGED)
         for identifier, checkpoint in self.new.items():
             with store.lock:
                 snapshot, base = (
-                    each and copier.snapshot(purger.without(each))
+                    each and self._copy_snapshot(purger.without(each))
                     for each in (checkpoint.snapshot, checkpoint.base)
                 )
                 parent = self._known(checkpoint.parent)
@@ -151,6 +150,24 @@ class Arrival:
             self.new[identifier] = replace(checkpoint, snapshot=snapshot, base=base)
         store.flush()
 
+    def _copy_snapshot(self, snapshot: str) -> str:
+        """Private files are never copied."""
+        node, _ = read_root(self.source, snapshot)
+        files, exceptions = (part and self._copy_object(part, tree=True) for part in node[:2])
+        return write_root(self.folder.store, Node(files, exceptions), PrivateRules())
+
+    def _copy_object(self, identifier: str, tree: bool) -> str:
+        if identifier not in self._copies:
+            if tree:
+                copy = self.folder.store.write_tree(
+                    (mode, name, bytes.fromhex(self._copy_object(raw.hex(), mode == TREE_MODE)))
+                    for mode, name, raw in self.source.read_tree(identifier)
+                )
+            else:
+                copy = self.folder.store.write_blob(self.source.read_blob(identifier))
+            self._copies[identifier] = copy
+        return self._copies[identifier]
+
     def _write_details(self, tx: Transaction, records: SessionRecords) -> None:
         changes = [
             change
@@ -160,12 +177,9 @@ class Arrival:
         ]
         tx.insert_new(*changes)
         for each in records.measurements:
-            data = compress(encode(each.data))
-            tx.insert_new(
-                ProgressRecord(
-                    session=records.session.id, number=each.number, at=each.at, data=data
-                )
-            )
+            session, data = records.session.id, compress(encode(each.data))
+            row = ProgressRecord(session=session, number=each.number, at=each.at, data=data)
+            tx.insert_new(row)
         for checkpoint in records.states.keys() & self.new.keys():
             data = encode(records.states[checkpoint])
             tx.insert_new(StateRecord(checkpoint=checkpoint, size=len(data), data=compress(data)))
@@ -183,22 +197,15 @@ class Arrival:
             owner = records.session.id
         unplaced = {"path": None, "pid": None, "pid_started": None, "background": False}
         tx.upsert(replace(transcript.conversation, session=owner, **unplaced), update=["tip"])
-        runs_of_calls: dict[str | None, str | None] = {}
+        runs_of_calls: RunsOfCalls = {}
         for name in transcript.files:
             self._write_file(tx, transcript, name, runs_of_calls)
         for checkpoint in records.checkpoints if local else ():
-            tx.update_all(
-                Checkpoint,
-                {"id": checkpoint.id, "conversation": identifier},
-                position=checkpoint.position,
-            )
+            same = {"id": checkpoint.id, "conversation": identifier}
+            tx.update_all(Checkpoint, same, position=checkpoint.position)
 
     def _write_file(
-        self,
-        tx: Transaction,
-        transcript: Transcript,
-        name: str,
-        runs_of_calls: dict[str | None, str | None],
+        self, tx: Transaction, transcript: Transcript, name: str, runs_of_calls: RunsOfCalls
     ) -> None:
         identifier, blobs = transcript.conversation.id, transcript.files[name]
         stored = transcripts.stored_size(self._reader, identifier, name)
@@ -234,20 +241,9 @@ class Arrival:
         open_to_news = {run.id for run in records.runs} - {
             run.id for run in local if run.ended_at or run.state is RunState.RUNNING
         }
-        tx.upsert(
-            *(
-                RunRecord(
-                    run=context.run_id,
-                    session=records.session.id,
-                    message_seq=END,
-                    checkpoint_seq=END,
-                    data=encode(context),
-                )
-                for context in records.contexts
-                if context.run_id in open_to_news
-            ),
-            update=["data", "archived"],
-        )
+        news = (each for each in records.contexts if each.run_id in open_to_news)
+        rows = (final_record(context, records.session.id) for context in news)
+        tx.upsert(*rows, update=["data", "archived"])
         tx.delete(ContextCache, session=records.session.id)
 
 
@@ -256,12 +252,7 @@ def _renamed_if_taken(folder: LockedFolder, sessions: list[SessionRecords]) -> l
     reader, taken = folder.reader, set()
     for records in sessions:
         if (known := reader.find(Session, records.session.id)) and known.project != folder.project:
-            groups = (
-                records.runs,
-                records.checkpoints,
-                [t.conversation for t in records.transcripts],
-            )
-            taken |= {records.session.id, *(each.id for group in groups for each in group)}
+            taken.update(records.ids())
     if not taken:
         return sessions
 

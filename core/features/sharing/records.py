@@ -11,14 +11,14 @@ from ...db import transcripts
 from ...db.changes import changes_in_session
 from ...db.checkpoints import checkpoints_of, state_records
 from ...db.context import progress_records
-from ...db.conversations import conversations_used, run_starts
+from ...db.conversations import END, conversations_used, run_starts
 from ...db.reader import Reader
 from ...db.runs import started_runs
 from ...db.usage import model_calls
 from ...model.context import RunContext
-from ...model.records import Change, Checkpoint, Conversation, ModelCall, Run, Session
+from ...model.records import Change, Checkpoint, Conversation, ModelCall, Run, RunRecord, Session
 from ...model.states import RunState, SessionState
-from ..context.encoding import DAMAGE, decode
+from ..context.encoding import DAMAGE, decode, encode
 from ..context.runs import read_run
 
 FORMAT = 1
@@ -62,19 +62,28 @@ class SessionRecords(Struct, frozen=True, kw_only=True):
     measurements: list[Measurement] = []
     states: dict[str, Any] = {}
 
+    def ids(self) -> list[str]:
+        conversations = [transcript.conversation for transcript in self.transcripts]
+        groups = self.runs, self.checkpoints, conversations
+        return [self.session.id, *(each.id for group in groups for each in group)]
+
+    def snapshots(self) -> dict[str, str]:
+        """Each snapshot, with the first checkpoint that has it."""
+        found: dict[str, str] = {}
+        for checkpoint in self.checkpoints:
+            for snapshot in filter(None, (checkpoint.snapshot, checkpoint.base)):
+                found.setdefault(snapshot, checkpoint.id)
+        return found
+
 
 def gather(reader: Reader, session: Session) -> SessionRecords:
     """A session's rows, without the fields that only apply to this machine."""
     checkpoints = checkpoints_of(reader, "session", session.id)
     runs = started_runs(reader, session.id)
     conversations = conversations_used(reader, session.id)
+    state = session.state if session.state in _AT_REST else SessionState.IDLE
     return SessionRecords(
-        session=replace(
-            session,
-            project="",
-            folder="",
-            state=session.state if session.state in _AT_REST else SessionState.IDLE,
-        ),
+        session=replace(session, project="", folder="", state=state),
         runs=[run if run.ended_at else replace(run, state=RunState.CANCELLED) for run in runs],
         checkpoints=[replace(c, project="", folder="", anchor=None) for c in checkpoints],
         ancestors=_ancestors(reader, checkpoints),
@@ -92,6 +101,12 @@ def gather(reader: Reader, session: Session) -> SessionRecords:
             for checkpoint, data in state_records(reader, session.id).items()
         },
     )
+
+
+def final_record(context: RunContext, session: str) -> RunRecord:
+    """The row for a run's context that came whole, so that nothing is ever added to it."""
+    run, data = context.run_id, encode(context)
+    return RunRecord(run=run, session=session, message_seq=END, checkpoint_seq=END, data=data)
 
 
 def pieces(reader: Reader, conversation: str, file: str) -> Iterator[bytes]:

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ...model.errors import RefusedError, StoreError
+from ...model.reports import RemoteCopy
 from ...workspace.usergit import ask
 from .inspection import sessions_in
 from .staging_repo import StagingRepo
@@ -41,10 +42,10 @@ class Remote:
             raise RefusedError(f"'{space}' is not a name of letters, digits, - and _.")
         self.staging_repo = staging_repo
         self._url = url
-        self._prefix = f"refs/turntree/{space}/"
         self._project = project
-        self.ref = f"{self._prefix}{project}"
-        refspec = f"+{self._prefix}*:{FETCHED}*"
+        self.ours = RemoteCopy(shown(url), f"refs/turntree/{space}/{project}")
+        """The ref that this project pushes to."""
+        refspec = f"+refs/turntree/{space}/*:{FETCHED}*"
         options = ["--quiet", "--prune", "--no-tags", "--no-recurse-submodules"]
         self._git("fetch", *options, "--", url, refspec)
         listed = self._git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", FETCHED)
@@ -69,12 +70,12 @@ class Remote:
             return False
         # With the others' commits as parents, git leaves out the files that they brought.
         commit = self.staging_repo.commit(tree, list(dict.fromkeys(self.heads.values())))
-        self._git("push", "--quiet", "--", self._url, f"{commit}:{self.ref}")
+        self._git("push", "--quiet", "--", self._url, f"{commit}:{self.ours.ref}")
         self._git("update-ref", f"{FETCHED}{self._project}", commit)
         return True
 
     def _git(self, *arguments: str) -> str:
-        return self.staging_repo.git(*arguments, failure=f"git failed on {shown(self._url)}")
+        return self.staging_repo.git(*arguments, failure=f"git failed on {self.ours.url}")
 
 
 @contextmanager

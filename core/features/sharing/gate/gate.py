@@ -45,29 +45,13 @@ class Gate:
         self.untracked: set[str] = set()
         """The files that may leave, and that git does not track."""
         self.masked_instructions = False
-        self._root, self._made_for = root, (root, project, config)
+        self._root, self.made_for = root, (root, project, config)
         self._findings: dict[object, Leak] = {}
         self._secrets = ValueIndex()
         self._files = FileScan(store, self.private, self._secrets)
         self._copies = FileCopies(self.is_private)
         self._own_lines = ValueIndex()
         self.refresh()
-
-    @classmethod
-    def reusing(
-        cls,
-        kept: "Gate | None",
-        reader: Reader,
-        store: ObjectStore,
-        root: Path,
-        project: str,
-        config: Config,
-    ) -> "Gate":
-        """`kept` brought up to date, if it still fits. A new gate reads the whole history."""
-        if kept is None or kept._made_for != (root, project, config):
-            return cls(reader, store, root, project, config)
-        kept.refresh()
-        return kept
 
     def refresh(self) -> None:
         """For a gate that is kept: take in what has changed since."""
@@ -169,3 +153,13 @@ class Gate:
             if absolute.startswith(f"{root}/") and "\0" not in absolute and place[:1] != "~":
                 return absolute.removeprefix(f"{root}/")
         return None
+
+
+def current_gate(
+    kept: Gate | None, reader: Reader, store: ObjectStore, root: Path, project: str, config: Config
+) -> Gate:
+    """`kept` brought up to date, if it still fits. A new gate reads the whole history."""
+    if kept is None or kept.made_for != (root, project, config):
+        return Gate(reader, store, root, project, config)
+    kept.refresh()
+    return kept

@@ -72,10 +72,8 @@ def private_part(path: str) -> str:
 
 def has_private_name(path: str) -> bool:
     name = name_of(path)
-    in_private_folder = not _PRIVATE_FOLDERS.isdisjoint(path.lower().split("/")[:-1])
-    usual = (
-        in_private_folder or _ENV_FILE.fullmatch(name) or _PRIVATE_UNLESS_TRACKED.fullmatch(name)
-    )
+    in_folder = not _PRIVATE_FOLDERS.isdisjoint(path.lower().split("/")[:-1])
+    usual = in_folder or _ENV_FILE.fullmatch(name) or _PRIVATE_UNLESS_TRACKED.fullmatch(name)
     return bool(usual) and not (is_template(path) or is_source(path) or name == "secrets.md")
 
 
@@ -149,7 +147,9 @@ class PrivatePaths:
             else:
                 folder = self._top_of_checkout(path)
             patterns = parse_patterns(read_if_present(self._root / path / IGNORE_FILE, 1 << 24))
-            folder = self._folders[path] = _with_patterns(folder, path, patterns)
+            folder = self._folders[path] = folder._replace(
+                rules=folder.rules.extended(path, patterns)
+            )
         return folder
 
     def _top_of_checkout(self, path: str) -> _Folder:
@@ -158,14 +158,8 @@ class PrivatePaths:
         checkout = self._checkouts[path]
         checkout.refresh()
         ignored = bool(path) and self.is_ignored_folder(path)
-        folder = _Folder(
-            checkout, f"{path}/" if path else "", Rules(folding=checkout.folding), ignored
-        )
-        return _with_patterns(folder, path, checkout.excludes)
-
-
-def _with_patterns(folder: _Folder, path: str, patterns: tuple[str, ...]) -> _Folder:
-    return folder._replace(rules=folder.rules.extended(path, patterns))
+        rules = Rules(folding=checkout.folding).extended(path, checkout.excludes)
+        return _Folder(checkout, f"{path}/" if path else "", rules, ignored)
 
 
 def read_if_present(file: Path, size: int) -> bytes:

@@ -23,15 +23,7 @@ from . import paths
 from .escapes import View, as_utf8
 from .index import ValueIndex
 from .masking import Span
-from .paths import (
-    PRIVATE,
-    PrivatePaths,
-    is_key_file,
-    is_source,
-    is_template,
-    name_of,
-    read_if_present,
-)
+from .paths import PRIVATE, PrivatePaths, is_key_file, is_source, is_template, read_if_present
 from .purged_values import note_places, noted_values
 from .values import Kind, Value, values_in
 
@@ -225,12 +217,13 @@ class PrivateFiles:
         blob = object_id("blob", data)
         if (blob, path) in self._seen or not self.hides_contents(path):
             return
-        unlike_settings = is_source(path) or is_template(path) or _TOOL_OUTPUT.match(name_of(path))
+        name = paths.name_of(path)
+        unlike_settings = is_source(path) or is_template(path) or _TOOL_OUTPUT.match(name)
         every_line = (path in self._flagged or self._is_chosen(path)) and not unlike_settings
         text = as_utf8(data)
         if paths.is_env_file(path):
             text = text.replace(b"\0", b"")  # PowerShell's `>>` adds UTF-16 to any file
-        bare_strings = bool(_BARE_STRINGS.fullmatch(name_of(path))) and not unlike_settings
+        bare_strings = bool(_BARE_STRINGS.fullmatch(name)) and not unlike_settings
         values = [] if is_binary(text) else list(values_in(text, every_line, bare_strings))
         if every_line and len(data) >= _SHORTEST_COPY and (values or is_binary(text)):
             self.blobs.setdefault(blob, path)

@@ -160,12 +160,8 @@ def _setting(name: bytes, value: bytes, lead: bytes, shown: bytes | None = None)
     if kind >= Kind.DISTINCT:
         # As a program that has loaded the file prints it, and as it stands in a URL.
         loaded = re.sub(rb"\\(.)", lambda each: b"\n" if each[1] == b"n" else each[1], value)
-        forms = {
-            *loaded.splitlines(),
-            quote_from_bytes(value, "").encode(),
-            unquote_to_bytes(value),
-        }
-        for form in sorted(forms - {value}):
+        in_url = quote_from_bytes(value, "").encode(), unquote_to_bytes(value)
+        for form in sorted({*loaded.splitlines(), *in_url} - {value}):
             if len(form) >= SHORTEST_WORD and not form.startswith(b"-----") and b"\n" not in form:
                 yield Value(form, kind, shown)
 
