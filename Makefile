@@ -94,7 +94,7 @@ diagrams: dev
 	PYTHONPATH=tests $(BIN)/python -m support.diagrams
 
 keys: dev
-	$(BIN)/python -m turntree.tui.shell.key_reference > docs/keys.md
+	PYTHONPATH=tests $(BIN)/python -m support.key_reference > docs/keys.md
 
 screenshots: dev
 	$(BIN)/python tests/screenshots.py

@@ -1,9 +1,10 @@
-"""Commands that start an agent with recording, or install its hooks."""
+"""Commands that start an agent with recording, install its hooks, or serve it the timeline."""
 
 import difflib
 import os
 import signal
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -14,7 +15,7 @@ from turntree.core.text import legible, legible_name
 
 from . import output
 from .common import confirm, confirmation_options
-from .output import paint
+from .output import JsonCommand, paint
 
 if TYPE_CHECKING:
     from turntree.core.api.agents import SettingsEdit
@@ -50,7 +51,7 @@ AGENT_COMMANDS = [
 ]
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("agent", type=click.Choice(NAMES), default=NAMES[0])
 @click.option("--remove", is_flag=True, help="Remove turntree's hooks.")
 @click.option("--print", "only_print", is_flag=True, help="Only print the agent's settings.")
@@ -58,7 +59,6 @@ AGENT_COMMANDS = [
     "--trust", is_flag=True, help="Also approve the hooks, where the agent asks for that."
 )
 @confirmation_options
-@output.json_option
 def setup(
     agent: str, remove: bool, only_print: bool, trust: bool, dry_run: bool, yes: bool
 ) -> None:
@@ -66,28 +66,22 @@ def setup(
 
     The agent's other settings are left as they are.
     """
-    from turntree.core.api.agents import (
-        apply_edit,
-        awaited_trust,
-        hook_settings,
-        plan_setup,
-        trust_hooks,
-    )
+    from turntree.core.api import agents
 
     if only_print:
-        return click.echo(hook_settings(agent).rstrip("\n"))
-    edit = plan_setup(agent, remove=remove)
+        return click.echo(agents.hook_settings(agent).rstrip("\n"))
+    edit = agents.plan_setup(agent, remove=remove)
     path, notes = legible_name(str(edit.path)), list(edit.notes)
     changes = edit.before != edit.after or bool(edit.leftovers)
     if changes and not dry_run:
         if not yes:
             confirm(lambda: _preview(edit))
-        apply_edit(edit)
+        agents.apply_edit(edit)
     untrusted = None
     if not (remove or dry_run):
         if trust:
-            trust_hooks(agent)
-        untrusted = awaited_trust(agent)
+            agents.trust_hooks(agent)
+        untrusted = agents.awaited_trust(agent)
     if not changes:
         lines = [f"{path} {'has none of' if remove else 'already has'} turntree's hooks."]
     elif dry_run:
@@ -112,3 +106,16 @@ def _preview(edit: "SettingsEdit") -> Iterator[str]:
         yield paint(legible(line), {"+": "green", "-": "red"}.get(line[:1]))
     for folder in edit.leftovers:
         yield paint(f"Remove {legible_name(str(folder))}", "red")
+
+
+@click.command()
+def mcp() -> None:
+    """Serve the timeline to a model, over MCP.
+
+    The model can take a checkpoint, list, diff and search. It cannot restore. To add it:
+
+        claude mcp add turntree -- turntree mcp
+    """
+    from turntree.core.api.mcp import serve
+
+    serve(Path.cwd())

@@ -13,7 +13,7 @@ from turntree.core.text import legible, legible_name
 from . import output
 from .arguments import ID, PATH
 from .common import current_project
-from .output import clip, paint
+from .output import JsonCommand, clip, paint
 
 WHY_WIDTH = 32
 COLOURS = {Status.ADDED: "green", Status.REMOVED: "red", Status.RENAMED: "cyan"}
@@ -23,10 +23,9 @@ at_option = click.option(
 )
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("path", type=PATH, metavar="FILE")
 @at_option
-@output.json_option
 def blame(path: str, at: str | None) -> None:
     """Show the step, agent and prompt behind each line.
 
@@ -38,10 +37,9 @@ def blame(path: str, at: str | None) -> None:
     output.result(lines, lambda: _annotated(lines))
 
 
-@click.command("history")
+@click.command("history", cls=JsonCommand)
 @click.argument("path", type=PATH, metavar="FILE")
 @at_option
-@output.json_option
 def file_history(path: str, at: str | None) -> None:
     """List the changes to one file, even a deleted one.
 

@@ -15,12 +15,12 @@ from turntree.core.text import legible_name, one_line, plural
 from . import output
 from .arguments import PATH, SESSION, Number
 from .common import confirm, confirmation_options, current_project
-from .output import abridged, paint
+from .output import JsonCommand, abridged, paint
 
 IRREVERSIBLE = "This cannot be undone. Go ahead?"
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.option(
     "--older-than",
     type=Number(0, 36500),
@@ -28,7 +28,6 @@ IRREVERSIBLE = "This cannot be undone. Go ahead?"
     help="Also thin all that is older than this, even within the budget.",
 )
 @confirmation_options
-@output.json_option
 def gc(older_than: float | None, dry_run: bool, yes: bool) -> None:
     """Pack the store, and thin it to its disk budget.
 
@@ -45,11 +44,10 @@ def gc(older_than: float | None, dry_run: bool, yes: bool) -> None:
     output.result(done, lambda: describe_collection(done))
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("session", type=SESSION)
 @click.option("--force", is_flag=True, help="Delete it although it has pins.")
 @confirmation_options
-@output.json_option
 def delete(session: str, force: bool, dry_run: bool, yes: bool) -> None:
     """Delete a session for good, with its checkpoints and conversations.
 
@@ -68,10 +66,9 @@ def delete(session: str, force: bool, dry_run: bool, yes: bool) -> None:
     return output.result(done, lambda: list(_deletion(done, "Deleted"))[: None if yes else 1])
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("paths", type=PATH, metavar="PATH...", nargs=-1, required=True)
 @confirmation_options
-@output.json_option
 def purge(paths: tuple[str, ...], dry_run: bool, yes: bool) -> None:
     """Take files out of every checkpoint for good, such as a leaked secret.
 
@@ -91,9 +88,8 @@ def purge(paths: tuple[str, ...], dry_run: bool, yes: bool) -> None:
     output.result(outcome, lambda: _purge(outcome))
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("paths", type=PATH, metavar="[PATH]...", nargs=-1)
-@output.json_option
 def include(paths: tuple[str, ...]) -> None:
     """Record a folder that a restore un-ignored, or a purged path.
 

@@ -1,7 +1,8 @@
-"""What many commands share: the project, and asking before a change."""
+"""What many commands share: the project, asking before a change, and opening the app."""
 
 import sys
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -39,3 +40,15 @@ def confirm(preview: Callable[[], Iterable[str]], question: str = "Go ahead?") -
     output.say("\n".join(lines))
     if not click.confirm(question, err=True):
         raise RefusedError("Nothing was changed.")
+
+
+def require_terminal() -> None:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise RefusedError("The app needs a terminal.", "`turntree --help` lists the commands.")
+
+
+def open_app(directory: Path, trouble: str = "") -> None:
+    require_terminal()
+    from turntree.tui.shell.app import run
+
+    run(Project(directory), failure=trouble)

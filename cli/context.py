@@ -18,7 +18,7 @@ from turntree.core.text import byte_size, duration, legible, legible_name, plura
 from . import output
 from .arguments import SESSION
 from .common import current_project
-from .output import paint
+from .output import JsonCommand, paint
 
 if TYPE_CHECKING:
     from turntree.core.api.context import Counts, Summary
@@ -40,13 +40,12 @@ def _seconds(ctx: click.Context, param: click.Parameter, typed: str | None) -> f
     return seconds
 
 
-@click.command(context_settings={"allow_interspersed_args": False})
+@click.command(context_settings={"allow_interspersed_args": False}, cls=JsonCommand)
 @click.option("--every", metavar="TIME", callback=_seconds, help="The interval. By default, 30m.")
 @click.option(
     "--session", type=SESSION, metavar="S", help="Continue a watched session and its numbering."
 )
 @click.argument("command", nargs=-1, required=True, metavar="-- CMD...")
-@output.json_option
 def watch(every: float | None, session: str | None, command: tuple[str, ...]) -> None:
     """Run any command, with a checkpoint at intervals.
 
@@ -69,10 +68,9 @@ def watch(every: float | None, session: str | None, command: tuple[str, ...]) ->
     sys.exit(status)
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("session", type=SESSION, metavar="[S]", required=False)
 @click.option("--server", is_flag=True, help="Ask the context server, even if S is known here.")
-@output.json_option
 def context(session: str | None, server: bool) -> None:
     """Show what a session's runs did, as the prompt that would resume it.
 
@@ -82,17 +80,14 @@ def context(session: str | None, server: bool) -> None:
     from turntree.core.api.context import session_context
 
     project = current_project()
-    reply = session_context(
-        project, _latest(project) if session is None else session, from_server=server
-    )
+    reply = session_context(project, _or_latest(project, session), from_server=server)
     for warning in reply.warnings:
         output.warn(warning)
     output.result(reply, lambda: _context_lines(reply))
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("session", type=SESSION, metavar="[S]", required=False)
-@output.json_option
 def summary(session: str | None) -> None:
     """Show a session's progress over its periodic checkpoints.
 
@@ -101,13 +96,15 @@ def summary(session: str | None) -> None:
     from turntree.core.api.context import session_summary
 
     project = current_project()
-    found = session_summary(project, _latest(project) if session is None else session)
+    found = session_summary(project, _or_latest(project, session))
     for warning in found.warnings:
         output.warn(warning)
     output.result(found, lambda: _summary_lines(found))
 
 
-def _latest(project: Project) -> str:
+def _or_latest(project: Project, session: str | None) -> str:
+    if session is not None:
+        return session
     if found := next((each for each in project.sessions() if each.turns), None):
         return found.id
     raise NotFoundError("No session has run here yet.", "Start one with `turntree claude`.")

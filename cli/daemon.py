@@ -6,6 +6,7 @@ from turntree.core.api.daemon import daemon_pid, stop_daemon
 from turntree.core.model.home import Home
 
 from . import output
+from .output import JsonCommand
 
 
 @click.group()
@@ -13,8 +14,7 @@ def daemon() -> None:
     """Show whether the daemon is running, or stop it."""
 
 
-@daemon.command()
-@output.json_option
+@daemon.command(cls=JsonCommand)
 def status() -> None:
     """Show whether the daemon is running. It starts on demand, and exits when idle."""
     pid = daemon_pid(Home.default())
@@ -22,8 +22,7 @@ def status() -> None:
     output.result({"running": pid is not None, "pid": pid}, lambda: [text])
 
 
-@daemon.command()
-@output.json_option
+@daemon.command(cls=JsonCommand)
 def stop() -> None:
     """Stop the daemon, once it has finished what it is writing."""
     text = "The daemon has stopped." if stop_daemon(Home.default()) else "It was not running."

@@ -12,18 +12,17 @@ from turntree.core.model.home import Home
 from turntree.core.text import legible_name, one_line
 
 from . import output
-from .app import open_app, require_terminal
-from .output import paint
+from .common import open_app, require_terminal
+from .output import JsonCommand, paint
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.option(
     "--keep",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
     help="Record it in DIR and in your own store, to try commands on. The app is not opened.",
 )
-@output.json_option
 def demo(keep: Path | None) -> None:
     """Try the app on a scratch project. Needs no agent, key or network."""
     from turntree.core.api.demo import TROUBLE, build_demo

@@ -11,16 +11,15 @@ from turntree.core.text import legible, legible_name, one_line
 from . import output
 from .arguments import ID
 from .common import current_project
-from .output import list_skipped, paint
+from .output import JsonCommand, list_skipped, paint
 
 COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("old", type=ID, metavar="A")
 @click.argument("new", type=ID, metavar="[B]", required=False)
 @click.option("--names", is_flag=True, help="List the files, not their changes.")
-@output.json_option
 def diff(old: str, new: str | None, names: bool) -> None:
     """Show what changed from A to B, or to the files now.
 

@@ -12,7 +12,7 @@ from turntree.core.text import one_line, plural
 
 from . import output
 from .common import confirm, confirmation_options
-from .output import paint
+from .output import JsonCommand, paint
 
 COLOURS = {
     Verdict.OK: "green",
@@ -22,10 +22,9 @@ COLOURS = {
 }
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.option("--fix", is_flag=True, help="Also make the repairs that need your consent.")
 @confirmation_options
-@output.json_option
 def doctor(fix: bool, dry_run: bool, yes: bool) -> None:
     """Check the store, hooks, agents and watcher, and repair what can be.
 
@@ -54,9 +53,8 @@ def doctor(fix: bool, dry_run: bool, yes: bool) -> None:
 def _describe(diagnosis: Diagnosis) -> Iterator[str]:
     rows = []
     for each in diagnosis.findings:
-        rows.append(
-            (paint(each.verdict, COLOURS[each.verdict]), each.check, one_line(each.message))
-        )
+        verdict = paint(each.verdict, COLOURS[each.verdict])
+        rows.append((verdict, each.check, one_line(each.message)))
         rows += [("", "", paint(one_line(words), dim=True)) for words in each.advice]
     yield from output.table(rows)
     if diagnosis.ok:

@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import click
 from msgspec.structs import replace
@@ -18,14 +19,14 @@ from turntree.core.text import cost, legible, legible_name, plural
 from . import output
 from .arguments import ID
 from .common import current_project
-from .output import LISTED, paint
+from .output import LISTED, JsonCommand, paint
 from .scratch import monitored, output_tail, timeout_option, verdict
 from .send import run_options
 
 NO_FORKS = "This project has no forks. Make one with `turntree fork ID --to DIR`."
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("id", type=ID)
 @click.option(
     "--to",
@@ -36,7 +37,6 @@ NO_FORKS = "This project has no forks. Make one with `turntree fork ID --to DIR`
     help="A new or empty folder, outside the project.",
 )
 @click.option("--no-dependencies", is_flag=True, help="Do not copy .venv, node_modules and such.")
-@output.json_option
 def fork(id: str, directory: Path, no_dependencies: bool) -> None:
     """Make a checkpoint a working folder with its own conversation.
 
@@ -81,19 +81,12 @@ def forks(ctx: click.Context, check: str | None, timeout: float | None) -> None:
     output.result(summaries, lambda: _side_by_side(summaries) if summaries else [NO_FORKS])
 
 
-@forks.command()
+@forks.command(cls=JsonCommand)
 @click.argument("prompt")
 @click.argument("names", metavar="[NAME]...", nargs=-1)
 @click.option("--method", type=click.Choice(["cli", "api"]), default="cli", help="As for send.")
 @run_options
-def send(
-    prompt: str,
-    names: tuple[str, ...],
-    method: str,
-    agent: str | None,
-    allow: tuple[str, ...],
-    detach: bool,
-) -> None:
+def send(prompt: str, names: tuple[str, ...], detach: bool, **terms: Any) -> None:
     """Send a prompt to every fork, or to those named, at once.
 
     Each continues its own conversation. A tool that is not allowed is denied or, with --detach,
@@ -106,7 +99,6 @@ def send(
     folders = named or [folder for folder in forked.existing(project) if folder.origin]
     if not folders:
         raise RefusedError(NO_FORKS)
-    terms = {"method": method, "agent": agent, "allow": allow}
     replies = {folder.root: {"name": Path(folder.root).name} for folder in folders}
     waiting: dict[str, str] = {}
     try:
@@ -141,10 +133,8 @@ def _recording_error(reply: dict[str, str]) -> Iterator[None]:
 def _replies(replies: Iterable[dict[str, str]]) -> Iterator[str]:
     for reply in replies:
         yield paint(legible_name(reply["name"]), bold=True)
-        said = paint(legible(reply.get("error", "")), "red") or legible(
-            reply.get("text", "Started.")
-        )
-        yield textwrap.indent(said, "  ")
+        error = paint(legible(reply.get("error", "")), "red")
+        yield textwrap.indent(error or legible(reply.get("text", "Started.")), "  ")
     yield f"Compare them with: {paint('turntree forks --check CMD', 'cyan')}"
 
 

@@ -1,25 +1,27 @@
 """Commands that pause, resume, roll back, cancel and end a session."""
 
 import sys
+from functools import partial
+from typing import Any
 
 import click
 
-from turntree.core.api import Project, Restoration, Scope, runs
+from turntree.core.api import Project, Scope, runs
 from turntree.core.model.errors import NotFoundError
 from turntree.core.model.states import SessionState
 
 from . import output, restore, stream
 from .arguments import ID, SESSION
 from .common import confirm, current_project
+from .output import JsonCommand
 from .send import describe, run_options
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("session", type=SESSION, metavar="[S]", required=False)
 @click.option(
     "-m", "--reason", default="", metavar="TEXT", help="The reason, for the checkpoint's label."
 )
-@output.json_option
 def pause(session: str | None, reason: str) -> None:
     """Hold an agent at its next tool call, and take a checkpoint.
 
@@ -32,7 +34,7 @@ def pause(session: str | None, reason: str) -> None:
     _report(project, known)
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("session", type=SESSION, metavar="S")
 @click.option("--prompt", metavar="TEXT", help="The edited request, or what to do next.")
 @click.option(
@@ -45,18 +47,7 @@ def pause(session: str | None, reason: str) -> None:
 @click.option("-y", "--yes", is_flag=True, help="With --at, restore without asking.")
 @click.option("--method", type=click.Choice(["cli", "api"]), help="By default, the last run's.")
 @run_options
-def resume(
-    session: str,
-    prompt: str | None,
-    from_start: bool,
-    fresh: bool,
-    at: str | None,
-    yes: bool,
-    method: str | None,
-    agent: str | None,
-    allow: tuple[str, ...],
-    detach: bool,
-) -> None:
+def resume(session: str, at: str | None, yes: bool, detach: bool, **terms: Any) -> None:
     """Continue a paused, queued, stopped or failed session.
 
     A new run continues the agent's own conversation where it can. With --agent, the work is
@@ -67,16 +58,7 @@ def resume(
         preview = project.restore(at, scope=Scope.FILES, dry_run=True)
         if preview.changes:
             confirm(lambda: restore.describe(preview))
-    resumed = project.resume(
-        session,
-        prompt=prompt,
-        from_start=from_start,
-        fresh=fresh,
-        agent=agent,
-        at=at,
-        method=method,
-        allow=allow,
-    )
+    resumed = project.resume(session, at=at, **terms)
     watching = sys.stdout.isatty() and not (detach or output.wants_json())
     active = resumed.state in (SessionState.RUNNING, SessionState.QUEUED)
     if watching and active and runs.latest_sent(project, resumed.id):
@@ -84,36 +66,30 @@ def resume(
     return _report(project, resumed.id)
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("session", type=SESSION, metavar="S")
 @click.argument("id", type=ID)
 @restore.change_options
-def rollback(session: str, id: str, dry_run: bool, yes: bool, force: bool) -> None:
+def rollback(session: str, id: str, **flags: Any) -> None:
     """Stop a paused session's run, and go back to a checkpoint.
 
     What is there now is saved first, and `turntree undo` brings it back.
     """
     project = current_project()
-
-    def act(dry_run: bool) -> Restoration:
-        with output.progress() as progress:
-            return project.rollback(session, id, dry_run=dry_run, force=force, progress=progress)
-
-    restore.change(act, dry_run, yes, force, about=lambda: project.session(session))
+    plan = partial(project.rollback, session, id)
+    restore.change(plan, about=lambda: project.session(session), **flags)
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("session", type=SESSION, metavar="S")
-@output.json_option
 def cancel(session: str) -> None:
     """Stop a session's run, or discard its queued message."""
     project = current_project()
     _report(project, project.cancel(session).id)
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("session", type=SESSION, metavar="S")
-@output.json_option
 def end(session: str) -> None:
     """Close a session, and end all that its runs have left running."""
     project = current_project()

@@ -26,7 +26,7 @@ SECTIONS: dict[str, dict[str, str]] = {
         "setup": "agents",
         "watch": "context",
         "checkpoint": "timeline",
-        "mcp": "mcp",
+        "mcp": "agents",
         "demo": "demo",
     },
     "Inspect": {
@@ -34,7 +34,7 @@ SECTIONS: dict[str, dict[str, str]] = {
         "blame": "blame",
         "history": "blame",
         "branches": "timeline",
-        "sessions": "sessions",
+        "sessions": "timeline",
         "context": "context",
         "summary": "context",
         "search": "search",
@@ -60,7 +60,7 @@ SECTIONS: dict[str, dict[str, str]] = {
     },
     "Share": {
         "export": "sharing",
-        "import": "importing",
+        "import": "sharing",
         "push": "sharing",
         "pull": "sharing",
         "serve": "server",
@@ -160,7 +160,7 @@ def turntree(ctx: click.Context, directory: Path | None) -> None:
         hint = "Change to the project's folder. If that has gone too, make it again first."
         raise TurntreeError("The folder that you are in has been deleted.", hint) from error
     if ctx.invoked_subcommand is None:
-        from .app import open_app
+        from .common import open_app
 
         open_app(Path())
 

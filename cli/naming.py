@@ -11,12 +11,12 @@ from turntree.core.text import legible_name, one_line
 from . import output
 from .arguments import ID
 from .common import current_project
+from .output import JsonCommand
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("id", type=ID)
 @click.argument("text")
-@output.json_option
 def label(id: str, text: str) -> None:
     """Give a checkpoint a name of your own. Empty TEXT removes it."""
     project = current_project()
@@ -25,11 +25,10 @@ def label(id: str, text: str) -> None:
     output.result(found, lambda: [f"{short(found.id)}: {one_line(found.name or 'no name')}"])
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("what", type=click.Choice(["branch", "session"]))
 @click.argument("old")
 @click.argument("new")
-@output.json_option
 def rename(what: str, old: str, new: str) -> None:
     """Rename a branch, or give a session a title."""
     change = timeline.rename_branch if what == "branch" else timeline.rename_session
@@ -37,11 +36,10 @@ def rename(what: str, old: str, new: str) -> None:
     output.result({what: old, "name": new}, lambda: [one_line(f"{old} is now called {new}.")])
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("id", type=ID)
 @click.option("--session", is_flag=True, help="ID names a session.")
 @click.option("--remove", is_flag=True, help="Remove the pin.")
-@output.json_option
 def pin(id: str, session: bool, remove: bool) -> None:
     """Keep a checkpoint, or a whole session, from being thinned."""
     project = current_project()
@@ -50,9 +48,8 @@ def pin(id: str, session: bool, remove: bool) -> None:
     output.result(found, lambda: [f"{short(found.id)} is {'not ' if remove else ''}pinned."])
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("old_folder", type=click.Path(path_type=Path))
-@output.json_option
 def moved(old_folder: Path) -> None:
     """Move the timeline of a project that was in OLD_FOLDER to this folder.
 

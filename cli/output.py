@@ -33,6 +33,14 @@ json_option = click.option(
 )
 
 
+class JsonCommand(click.Command):
+    """A command that takes --json, after its own options."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        json_option(self)
+
+
 def wants_json() -> bool:
     return bool(click.get_current_context().meta.get(_JSON))
 

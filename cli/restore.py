@@ -3,6 +3,8 @@
 import shlex
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
 
 import click
 from msgspec import Struct
@@ -15,9 +17,8 @@ from turntree.core.text import legible, legible_name, one_line, plural
 from . import output
 from .arguments import ID, PATH
 from .common import Function, confirm, confirmation_options, current_project
-from .output import abridged, list_skipped, paint
+from .output import JsonCommand, abridged, list_skipped, paint
 
-PAUSE = "turntree.pause"
 VERBS = {
     Status.ADDED: ("create", "green"),
     Status.MODIFIED: ("write ", "yellow"),
@@ -26,37 +27,20 @@ VERBS = {
 
 
 def change_options(command: Function) -> Function:
-    """--dry-run, --yes, --force, --pause and --json."""
-    pause = click.option(
-        "--pause",
-        is_flag=True,
-        expose_value=False,
-        callback=lambda ctx, _, wanted: ctx.meta.update({PAUSE: wanted}),
-        help="Pause an agent that is at work first.",
-    )
-    force = click.option(
-        "--force",
-        is_flag=True,
-        help="Go ahead although an agent is at work, or a database is open and will be kept.",
-    )
-    return confirmation_options(force(pause(output.json_option(command))))
+    """--dry-run, --yes, --force and --pause, which the command passes on to `change`."""
+    pause = click.option("--pause", is_flag=True, help="Pause an agent that is at work first.")
+    words = "Go ahead although an agent is at work, or a database is open and will be kept."
+    force = click.option("--force", is_flag=True, help=words)
+    return confirmation_options(force(pause(command)))
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("id", type=ID)
 @click.argument("paths", type=PATH, metavar="[PATH]...", nargs=-1)
 @click.option("--files", is_flag=True, help="Only the files.")
 @click.option("--conversation", is_flag=True, help="Only the conversation.")
 @change_options
-def restore(
-    id: str,
-    paths: tuple[str, ...],
-    files: bool,
-    conversation: bool,
-    dry_run: bool,
-    yes: bool,
-    force: bool,
-) -> None:
+def restore(id: str, paths: tuple[str, ...], files: bool, conversation: bool, **flags: Any) -> None:
     """Go back to a checkpoint: files and conversation.
 
     What is there now is saved first, and `turntree undo` brings it back. With PATHs, which start
@@ -65,51 +49,49 @@ def restore(
     if conversation and (files or paths):
         raise click.UsageError("--conversation cannot go with --files or with paths.")
     scope = Scope.FILES if files else Scope.CONVERSATION if conversation else Scope.BOTH
-    project = current_project()
-
-    def act(dry_run: bool) -> Restoration:
-        with output.progress() as progress:
-            return project.restore(
-                id, paths, scope=scope, dry_run=dry_run, force=force, progress=progress
-            )
-
-    change(act, dry_run, yes, force)
+    change(partial(current_project().restore, id, paths, scope=scope), **flags)
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @change_options
-def undo(dry_run: bool, yes: bool, force: bool) -> None:
+def undo(**flags: Any) -> None:
     """Take back turntree's last change."""
     project = current_project()
-    change(lambda dry_run: project.undo(dry_run=dry_run, force=force), dry_run, yes, force, "redo")
+    change(lambda progress, **how: project.undo(**how), "redo", **flags)
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @change_options
-def redo(dry_run: bool, yes: bool, force: bool) -> None:
+def redo(**flags: Any) -> None:
     """Repeat the change that was last undone."""
     project = current_project()
-    change(lambda dry_run: project.redo(dry_run=dry_run, force=force), dry_run, yes, force)
+    change(lambda progress, **how: project.redo(**how), **flags)
 
 
 def change(
-    act: Callable[[bool], Restoration],
+    plan: Callable[..., Restoration],
+    back: str = "undo",
+    about: Callable[[], Struct] | None = None,
+    *,
     dry_run: bool,
     yes: bool,
     force: bool,
-    back: str = "undo",
-    about: Callable[[], Struct] | None = None,
+    pause: bool,
 ) -> None:
-    """Preview, ask and go ahead. `act` is told whether it is only to preview.
+    """Preview, ask and go ahead. `plan` takes the keywords `dry_run`, `force` and `progress`.
 
     The JSON result also holds the fields of `about`.
     """
-    pausing = click.get_current_context().meta.get(PAUSE, False)
-    if dry_run or pausing or not yes:
+
+    def act(dry_run: bool) -> Restoration:
+        with output.progress() as progress:
+            return plan(dry_run=dry_run, force=force, progress=progress)
+
+    if dry_run or pause or not yes:
         preview = act(True)
         if dry_run:
             return output.result(preview, lambda: describe(preview))
-        if preview.pausable and (pausing or (not force and _offer_to_pause(preview))):
+        if preview.pausable and (pause or (not force and _offer_to_pause(preview))):
             _pause(preview.pausable)
             preview = act(True)
         if preview.blocked and not force:

@@ -1,6 +1,6 @@
 """Commands that take one piece of work out of the files, or bring one in."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import click
 
@@ -10,9 +10,9 @@ from turntree.core.model.errors import ConflictError, NotFoundError
 from turntree.core.model.records import Checkpoint
 from turntree.core.model.reports import Extent, Resolution, Transfer
 
-from . import output
 from .arguments import ID, PATH
 from .common import current_project
+from .output import JsonCommand
 from .restore import change, change_options
 
 SHARED_HELP = """
@@ -24,7 +24,7 @@ only those files are changed. It is a three-way merge: on a conflict nothing is 
 
 
 def _command(kind: Literal["revert", "pick"], summary: str) -> click.Command:
-    @click.command(kind, help=summary + SHARED_HELP)
+    @click.command(kind, help=summary + SHARED_HELP, cls=JsonCommand)
     @click.argument("id", type=ID)
     @click.argument("paths", type=PATH, metavar="[PATH]...", nargs=-1)
     @click.option("--turn", is_flag=True, help="The whole turn that ID is part of.")
@@ -54,9 +54,7 @@ def _command(kind: Literal["revert", "pick"], summary: str) -> click.Command:
         fork: bool,
         hunks: tuple[int, ...],
         on_conflict: str | None,
-        dry_run: bool,
-        yes: bool,
-        force: bool,
+        **flags: Any,
     ) -> None:
         if turn + session + fork > 1:
             raise click.UsageError("Only one of --turn, --session and --fork can be given.")
@@ -75,14 +73,13 @@ def _command(kind: Literal["revert", "pick"], summary: str) -> click.Command:
             resolution=Resolution(on_conflict) if on_conflict else None,
         )
 
-        def act(dry_run: bool) -> Restoration:
-            with output.progress() as progress:
-                outcome = history.transfer(project, request, dry_run, force, progress)
+        def plan(**how: Any) -> Restoration:
+            outcome = history.transfer(project, request, **how)
             if outcome.conflicts and not on_conflict:
                 raise ConflictError(outcome.causes)
             return outcome
 
-        change(act, dry_run, yes, force)
+        change(plan, **flags)
 
     return command
 

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -17,7 +18,7 @@ from turntree.core.text import legible, plural
 from . import output
 from .arguments import ID, PATH, SECONDS
 from .common import Function, current_project
-from .output import paint
+from .output import JsonCommand, paint
 from .timeline import counts
 
 LAST_LINES = 12
@@ -26,9 +27,8 @@ COLOURS = {"pass": "green", "fail": "red", "skip": "yellow"}
 
 def along_option(command: Function) -> Function:
     words = "Use this file or folder as it is now, such as a new test. Can be repeated."
-    return click.option("--with", "along", type=PATH, metavar="PATH", multiple=True, help=words)(
-        command
-    )
+    option = click.option("--with", "along", type=PATH, metavar="PATH", multiple=True, help=words)
+    return option(command)
 
 
 def timeout_option(command: Function) -> Function:
@@ -64,7 +64,7 @@ def output_tail(outcome: Outcome) -> list[str]:
     return [paint(f"  | {legible(line)}", dim=True) for line in lines]
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("command", metavar="-- CMD...", nargs=-1, required=True)
 @click.option(
     "--good", type=ID, metavar="ID", help="A checkpoint where it passes. The default is the oldest."
@@ -77,14 +77,7 @@ def output_tail(outcome: Outcome) -> list[str]:
 )
 @timeout_option
 @along_option
-@output.json_option
-def bisect(
-    command: tuple[str, ...],
-    good: str | None,
-    bad: str | None,
-    timeout: float | None,
-    along: tuple[str, ...],
-) -> None:
+def bisect(**options: Any) -> None:
     """Find the first checkpoint where a command fails.
 
     It runs in a scratch copy, never in your folder. Exit status 0 passes, 125 skips a checkpoint
@@ -93,7 +86,7 @@ def bisect(
     from turntree.core.api import scratch
 
     project = current_project()
-    request = BisectRequest(command, good, bad, timeout, along, Path.cwd())
+    request = BisectRequest(directory=Path.cwd(), **options)
     trials: list[Trial] = []
 
     def trying(checkpoint: Checkpoint, suspects: int) -> None:
@@ -138,11 +131,10 @@ def _finding(project: Project, found: Bisection) -> Iterator[str]:
     yield f"Take it out with:  {paint(f'turntree revert {name}', 'cyan')}"
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("id", type=ID)
 @click.option("-c", "line", metavar="LINE", help="Run this line in the shell, and leave.")
 @along_option
-@output.json_option
 def shell(id: str, line: str | None, along: tuple[str, ...]) -> None:
     """Open a shell in a scratch copy of a checkpoint.
 

@@ -12,19 +12,21 @@ from turntree.core.text import legible_name, one_line
 
 from . import output
 from .common import current_project
-from .output import paint
+from .output import JsonCommand, paint
 
 COLOURS = {"added": "green", "removed": "red"}
 
 
-@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.command(
+    context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]},
+    cls=JsonCommand,
+)
 @click.argument("words", metavar="TEXT...", nargs=-1, required=True, type=click.UNPROCESSED)
 @click.option("--changes", is_flag=True, help="Find the steps that added or removed TEXT.")
 @click.option("--all", "everywhere", is_flag=True, help="Search every project.")
 @click.option(
     "--limit", type=click.IntRange(1, 10**9), default=history.LIMIT, help="At most this many."
 )
-@output.json_option
 def search(words: tuple[str, ...], changes: bool, everywhere: bool, limit: int) -> None:
     """Search prompts, replies, commands and paths, the latest first.
 

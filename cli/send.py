@@ -2,7 +2,7 @@
 
 import re
 import sys
-from typing import Literal
+from typing import Any, Literal
 
 import click
 
@@ -14,26 +14,19 @@ from turntree.core.text import one_line
 from . import output, stream
 from .arguments import SECONDS, SESSION
 from .common import Function, current_project
+from .output import JsonCommand
 
 
 def run_options(command: Function) -> Function:
-    """--agent, --allow, --detach and --json."""
-    for option in (
-        output.json_option,
-        click.option("-d", "--detach", is_flag=True, help="Return at once. The run goes on."),
-        click.option(
-            "--allow",
-            multiple=True,
-            metavar="TOOL",
-            help="A tool that needs no permission, such as Edit or 'Bash(npm test)'. Repeatable.",
-        ),
-        click.option("--agent", type=click.Choice(NAMES), help="The agent to run."),
-    ):
-        command = option(command)
-    return command
+    """--agent, --allow and --detach."""
+    agent = click.option("--agent", type=click.Choice(NAMES), help="The agent to run.")
+    words = "A tool that needs no permission, such as Edit or 'Bash(npm test)'. Repeatable."
+    allow = click.option("--allow", multiple=True, metavar="TOOL", help=words)
+    detach = click.option("-d", "--detach", is_flag=True, help="Return at once. The run goes on.")
+    return agent(allow(detach(command)))
 
 
-class PromptCommand(click.Command):
+class PromptCommand(JsonCommand):
     """No option has a space in its name, so `- fix this` and `-s is broken` are prompts."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -63,14 +56,7 @@ class PromptCommand(click.Command):
 )
 @run_options
 def send(
-    prompt: str,
-    session: str | None,
-    method: str,
-    timeout: float | None,
-    unattended: Literal["wait", "deny"] | None,
-    agent: str | None,
-    allow: tuple[str, ...],
-    detach: bool,
+    prompt: str, unattended: Literal["wait", "deny"] | None, detach: bool, **terms: Any
 ) -> None:
     """Run one turn of an agent.
 
@@ -82,16 +68,8 @@ def send(
         piped = sys.stdin.buffer.read(4 * (runs.LONGEST_PROMPT + 2))
         prompt = piped.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")
     project = current_project()
-    run = runs.post(
-        project,
-        prompt,
-        session=session,
-        agent=agent,
-        method=method,
-        allow=allow,
-        timeout=timeout,
-        unattended=unattended or ("wait" if detach or stream.at_terminal() else "deny"),
-    )
+    unattended = unattended or ("wait" if detach or stream.at_terminal() else "deny")
+    run = runs.post(project, prompt, unattended=unattended, **terms)
     if not detach:
         return stream.follow(project, run.session, cancels=True)
     started = project.session(run.session)
@@ -99,20 +77,18 @@ def send(
     return output.result(report, lambda: describe(started))
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("session", type=SESSION, metavar="S")
-@output.json_option
 def attach(session: str) -> None:
     """Show a run's output, and wait for its response."""
     project = current_project()
     stream.follow(project, project.session(session).id, cancels=False)
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("session", type=SESSION, metavar="S")
 @click.option("--deny", is_flag=True, help="Refuse it.")
 @click.option("--always", is_flag=True, help="Allow this tool for the rest of the run.")
-@output.json_option
 def permit(session: str, deny: bool, always: bool) -> None:
     """Answer the request for permission that a run is waiting on.
 

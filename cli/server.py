@@ -14,7 +14,7 @@ from turntree.core.model.records import short
 
 from . import output
 from .arguments import Number
-from .output import paint
+from .output import JsonCommand, paint
 
 if TYPE_CHECKING:
     from turntree.core.api.server import Database, Token
@@ -48,7 +48,7 @@ def _opened(location: str | None) -> Iterator["Database"]:
         database.close()
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=8471, show_default=True, help="0 picks one."
@@ -62,7 +62,6 @@ def _opened(location: str | None) -> Iterator["Database"]:
     show_default=True,
     help="The size limit for a post.",
 )
-@output.json_option
 def serve(
     host: str, port: int, database: str | None, allow_anonymous: bool, max_body_mb: float
 ) -> None:
@@ -87,11 +86,10 @@ def token() -> None:
     """Create, list and revoke the context server's tokens."""
 
 
-@token.command()
+@token.command(cls=JsonCommand)
 @click.argument("account")
 @click.option("--label", default="", metavar="TEXT", help="Whom or what it is for.")
 @database_option
-@output.json_option
 def create(account: str, label: str, database: str | None) -> None:
     """Print a new token. Tokens of one ACCOUNT see the same sessions."""
     with _opened(database) as opened:
@@ -102,9 +100,8 @@ def create(account: str, label: str, database: str | None) -> None:
     output.say("It is not shown again. Set it as `token` under [server] in a client's config.toml.")
 
 
-@token.command("list")
+@token.command("list", cls=JsonCommand)
 @database_option
-@output.json_option
 def list_(database: str | None) -> None:
     """List the tokens, without their secrets."""
     with _opened(database) as opened:
@@ -116,10 +113,9 @@ def list_(database: str | None) -> None:
     output.result(found, lambda: output.table(rows, header) if rows else ["There are no tokens."])
 
 
-@token.command()
+@token.command(cls=JsonCommand)
 @click.argument("id")
 @database_option
-@output.json_option
 def revoke(id: str, database: str | None) -> None:
     """Stop a token working, at once. ID is its id, or the token itself."""
     with _opened(database) as opened:

@@ -11,16 +11,15 @@ from turntree.core.text import byte_size, clip, legible_name
 
 from . import output
 from .common import current_project
-from .output import paint
+from .output import JsonCommand, paint
 
 PROJECTS = ("STORE", "BUDGET", "CONVERSATIONS", "CHECKPOINTS", "PROJECT")
 COLUMNS = ("CALLS", "INPUT", "OUTPUT", "CACHE READ", "CACHE WRITE", "COST")
 SHOWN = 10
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.option("--all", "everywhere", is_flag=True, help="Include every project.")
-@output.json_option
 def stats(everywhere: bool) -> None:
     """Show this project's disk use, tokens and cost."""
     project = current_project()

@@ -41,9 +41,8 @@ class RunPrinter:
                 self._mid_line, self._printed_reply = not piece.text.endswith("\n"), True
             case OutputKind.CALL:
                 subject = paint(output.clip(piece.text, WIDTH), dim=True)
-                output.say(
-                    f"{indent}{paint(f'> {one_line(piece.tool or str())}', 'cyan')} {subject}"
-                )
+                tool = paint(f"> {one_line(piece.tool or '')}", "cyan")
+                output.say(f"{indent}{tool} {subject}")
             case OutputKind.RESULT if piece.failed:
                 output.say(paint(f"{indent}  {output.clip(piece.text, WIDTH)}", "red"))
             case OutputKind.NOTICE:

@@ -1,4 +1,4 @@
-"""Commands that take and list checkpoints."""
+"""Commands that take a checkpoint, and list checkpoints, branches and sessions."""
 
 import shutil
 from collections.abc import Iterator, Sequence
@@ -6,22 +6,23 @@ from difflib import unified_diff
 
 import click
 
-from turntree.core.api import Checkpoint, Project, Role, history, timeline
+from turntree.core.api import Checkpoint, Project, Role, SessionSummary, history, timeline
 from turntree.core.api.access import settings
 from turntree.core.model import graph
 from turntree.core.model.errors import NO_FILES
 from turntree.core.model.files import Edit
-from turntree.core.model.records import OUTSIDE, Change, Message, Status, short
+from turntree.core.model.records import OUTSIDE, WATCHED, Change, Message, Status, short
 from turntree.core.model.reports import Skipped
-from turntree.core.text import legible, legible_name, one_line, plural
+from turntree.core.text import cost, legible, legible_name, one_line, plural
 
 from . import output
 from .arguments import ID, SESSION
 from .common import current_project
-from .output import abridged, list_skipped, paint
+from .output import JsonCommand, abridged, list_skipped, paint
 
 NOTHING_YET = "Nothing is recorded here yet. Run `turntree claude`, or `turntree checkpoint`."
 MESSAGES_SHOWN = 200
+HEADER = ("ID", "AGENT", "STATE", "UPDATED", "TURNS", "FILES", "TOKENS", "COST", "TITLE")
 
 STATUS_MARKS = {
     Status.ADDED: ("A", "green"),
@@ -32,9 +33,8 @@ STATUS_MARKS = {
 }
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.option("-m", "--message", default="", metavar="TEXT", help="A label for it.")
-@output.json_option
 def checkpoint(message: str) -> None:
     """Take a checkpoint now."""
     with output.progress() as progress:
@@ -50,9 +50,8 @@ def checkpoint(message: str) -> None:
     )
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.option("--session", type=SESSION, metavar="S", help="Only this session's checkpoints.")
-@output.json_option
 def log(session: str | None) -> None:
     """Show the project's tree of checkpoints, oldest first."""
     project = current_project()
@@ -60,9 +59,8 @@ def log(session: str | None) -> None:
     output.result(checkpoints, lambda: _tree(project, checkpoints) or [NOTHING_YET])
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("id", type=ID)
-@output.json_option
 def show(id: str) -> None:
     """Show one checkpoint: who changed what, and what was said."""
     project = current_project()
@@ -86,8 +84,7 @@ def show(id: str) -> None:
     )
 
 
-@click.command()
-@output.json_option
+@click.command(cls=JsonCommand)
 def branches() -> None:
     """List the branches of the tree."""
     project = current_project()
@@ -203,3 +200,52 @@ def _author(found: Checkpoint, change: Change) -> str:
     names = {found.session: "", OUTSIDE: "from outside"}
     name = names.get(change.author, f"by {short(change.author)}")
     return f"{name} (uncertain)".strip() if change.uncertain else name
+
+
+@click.command(cls=JsonCommand)
+@click.option("--all", "everywhere", is_flag=True, help="Every project's sessions.")
+def sessions(everywhere: bool) -> None:
+    """List this project's sessions, the latest first."""
+    found = current_project().sessions(everywhere=everywhere)
+    header = (*HEADER, "FOLDER") if everywhere else HEADER
+    rows = (_session_row(session)[: len(header)] for session in found)
+    output.result(
+        found,
+        lambda: (
+            [*output.table(list(rows), header), *_session_warnings(found)]
+            if found
+            else [NOTHING_YET]
+        ),
+    )
+
+
+def _session_warnings(sessions: list[SessionSummary]) -> Iterator[str]:
+    continued = {session.forked_from for session in sessions}
+    for session in sessions:
+        name = short(session.id)
+        if session.waiting:
+            command = "resume" if session.state == "queued" else "permit"
+            what = output.clip(session.waiting, 200)
+            yield paint(f"{name} waits for {what} (`turntree {command} {name}`)", "yellow")
+        elif session.state == "failed" and session.id not in continued:
+            cause = output.clip(session.error or "", 200)
+            offer = f"`turntree resume {name}` continues from its latest checkpoint."
+            if session.agent == WATCHED:
+                offer = f"`turntree watch --session {name} -- CMD` carries it on."
+            yield paint(f"{name} failed. {cause} {offer}", "yellow")
+
+
+def _session_row(session: SessionSummary) -> tuple[str, ...]:
+    total = session.tokens.total
+    return (
+        paint(short(session.id), "yellow"),
+        session.agent,
+        session.state,
+        output.local_time(session.updated_at),
+        str(session.turns),
+        str(session.files_changed),
+        f"{total:,}" if total else "",
+        cost(session.cost_usd, session.cost_estimated) if total else "",
+        ("[pinned] " if session.pinned else "") + output.clip(session.title, 50),
+        legible_name(session.root),
+    )

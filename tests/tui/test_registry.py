@@ -4,10 +4,10 @@ import pytest
 
 from support.driving import driving
 from support.history import seed, turns
+from support.key_reference import reference
 from turntree.core.model.errors import ConfigError
 from turntree.tui.base.actions import Keymap
 from turntree.tui.shell.app import TurntreeApp
-from turntree.tui.shell.key_reference import reference
 from turntree.tui.shell.registry import GROUPS
 
 SWALLOWED = {"ctrl+b", "ctrl+a", "ctrl+s", "ctrl+q"}  # by tmux, screen and flow control

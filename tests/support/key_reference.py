@@ -2,7 +2,7 @@
 
 import sys
 
-from .registry import GROUPS
+from turntree.tui.shell.registry import GROUPS
 
 INTRODUCTION = """\
 # Keys
