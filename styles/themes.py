@@ -7,78 +7,64 @@ from textual.theme import BUILTIN_THEMES, Theme
 
 
 class Ink(NamedTuple):
-    """Rich styles by meaning. `text` goes under the others, and gives the background."""
+    """Rich styles by meaning, by default in the terminal's colours."""
 
-    text: Style
-    muted: Style
-    faint: Style
-    accent: Style
-    info: Style
-    warning: Style
-    error: Style
-    added: Style
-    removed: Style
-    added_line: Style
-    removed_line: Style
-    added_word: Style
-    removed_word: Style
-    heading: Style
+    text: Style = Style.parse("default on default")
+    """It goes under the others, and gives the background."""
+    muted: Style = Style.parse("none")
+    faint: Style = Style.parse("bright_black")
+    accent: Style = Style.parse("cyan")
+    info: Style = Style.parse("blue")
+    warning: Style = Style.parse("yellow")
+    error: Style = Style.parse("bold red")
+    added: Style = Style.parse("green")
+    removed: Style = Style.parse("red")
+    added_line: Style = Style.parse("green")
+    removed_line: Style = Style.parse("red")
+    added_word: Style = Style.parse("reverse green")
+    removed_word: Style = Style.parse("reverse red")
+    heading: Style = Style.parse("bold")
     """A band across a pane, such as a file's name in a diff."""
-    match: Style
-    cursor: Style
-    blurred_cursor: Style
-    badge: Style
-    key: Style
-    keyword: Style
-    string: Style
-    number: Style
-    function: Style
-    type: Style
-    comment: Style
-    lanes: tuple[Style, ...]
+    match: Style = Style.parse("reverse yellow")
+    cursor: Style = Style.parse("reverse default")
+    blurred_cursor: Style = Style.parse("bold")
+    badge: Style = Style.parse("bold reverse cyan")
+    key: Style = Style.parse("bold cyan")
+    keyword: Style = Style.parse("magenta")
+    string: Style = Style.parse("yellow")
+    number: Style = Style.parse("cyan")
+    function: Style = Style.parse("blue")
+    type: Style = Style.parse("cyan")
+    comment: Style = Style.parse("bright_black")
+    lanes: tuple[Style, ...] = tuple(
+        map(Style.parse, ("cyan", "magenta", "yellow", "blue", "green"))
+    )
 
 
 class Colours(NamedTuple):
-    background: str
-    panel: str
-    selection: str
-    border: str
-    faint: str
-    muted: str
-    text: str
-    red: str
-    orange: str
-    yellow: str
-    green: str
-    teal: str
-    blue: str
-    purple: str
-    added_line: str
-    added_word: str
-    removed_line: str
-    removed_word: str
+    """The defaults are the dark theme's."""
+
+    background: str = "#14171c"
+    panel: str = "#20252e"
+    selection: str = "#2b3a52"
+    border: str = "#363e4c"
+    faint: str = "#667085"
+    muted: str = "#949eb2"
+    text: str = "#d9dee8"
+    red: str = "#f7808a"
+    orange: str = "#f5a36c"
+    yellow: str = "#e8c775"
+    green: str = "#8fd694"
+    teal: str = "#5fd4c0"
+    blue: str = "#7db4f7"
+    purple: str = "#c3a0f5"
+    added_line: str = "#172b21"
+    added_word: str = "#245536"
+    removed_line: str = "#331c22"
+    removed_word: str = "#6b2a35"
 
 
-_DARK = Colours(
-    background="#14171c",
-    panel="#20252e",
-    selection="#2b3a52",
-    border="#363e4c",
-    faint="#667085",
-    muted="#949eb2",
-    text="#d9dee8",
-    red="#f7808a",
-    orange="#f5a36c",
-    yellow="#e8c775",
-    green="#8fd694",
-    teal="#5fd4c0",
-    blue="#7db4f7",
-    purple="#c3a0f5",
-    added_line="#172b21",
-    added_word="#245536",
-    removed_line="#331c22",
-    removed_word="#6b2a35",
-)
+_DARK = Colours()
 
 _LIGHT = Colours(
     background="#fbfaf7",
@@ -180,34 +166,7 @@ def _terminal_colours() -> tuple[Theme, Ink]:
     }
     changed = {"name": "ansi", "primary": "ansi_cyan", "accent": "ansi_cyan"}
     theme = Theme(**{**vars(base), **changed, "variables": base.variables | variables})
-    return theme, _ink(
-        lanes=("cyan", "magenta", "yellow", "blue", "green"),
-        text="default on default",
-        muted="none",
-        faint="bright_black",
-        accent="cyan",
-        info="blue",
-        warning="yellow",
-        error="bold red",
-        added="green",
-        removed="red",
-        added_line="green",
-        removed_line="red",
-        added_word="reverse green",
-        removed_word="reverse red",
-        heading="bold",
-        match="reverse yellow",
-        cursor="reverse default",
-        blurred_cursor="bold",
-        badge="bold reverse cyan",
-        key="bold cyan",
-        keyword="magenta",
-        string="yellow",
-        number="cyan",
-        function="blue",
-        type="cyan",
-        comment="bright_black",
-    )
+    return theme, Ink()
 
 
 THEMES: dict[str, tuple[Theme, Ink]] = {

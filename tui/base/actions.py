@@ -36,11 +36,10 @@ class Action(NamedTuple):
     """A word or two, if it is shown in the footer."""
 
 
-class Group(NamedTuple):
-    scope: str
-    title: str
-    actions: tuple[Action, ...]
-    in_palette: bool = True
+class Group:
+    def __init__(self, scope: str, title: str, *actions: Action, in_palette: bool = True) -> None:
+        self.scope, self.title, self.actions = scope, title, actions
+        self.in_palette = in_palette
 
 
 class Scoped(NamedTuple):

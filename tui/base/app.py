@@ -4,7 +4,8 @@ import inspect
 import os
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, cast
+from functools import partial, wraps
+from typing import Any, ParamSpec, cast
 
 from textual import events
 from textual.app import App
@@ -20,6 +21,8 @@ from turntree.styles.themes import THEMES, Ink
 
 from .actions import Group, Keymap, Offer, scopes_of
 from .glyphs import ASCII, UNICODE, AsciiLines, Glyphs
+
+Arguments = ParamSpec("Arguments")
 
 
 class BaseApp(App[None], inherit_bindings=False):
@@ -150,6 +153,22 @@ class BaseApp(App[None], inherit_bindings=False):
 
 def app_of(node: DOMNode) -> BaseApp:
     return cast(BaseApp, node.app)
+
+
+def background(
+    group: str = "",
+) -> Callable[[Callable[Arguments, Awaitable[object]]], Callable[Arguments, None]]:
+    """Calling the method spawns it as a job of its widget, or of its object's `job_owner`."""
+
+    def decorate(method: Callable[Arguments, Awaitable[object]]) -> Callable[Arguments, None]:
+        @wraps(method)
+        def start(*args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
+            owner = cast(DOMNode, getattr(args[0], "job_owner", args[0]))
+            app_of(owner).spawn(owner, partial(method, *args, **kwargs), group)
+
+        return start
+
+    return decorate
 
 
 def ink(node: DOMNode) -> Ink:

@@ -6,56 +6,34 @@ from rich.segment import Segment
 from textual.color import Color
 from textual.filter import LineFilter
 
-from turntree.core.model import graph
+from turntree.core.model import graph as graphs
 
 
 class Glyphs(NamedTuple):
-    folded: str
-    unfolded: str
-    ticked: str
-    unticked: str
-    partly_ticked: str
-    arrow: str
-    ellipsis: str
-    separator: str
-    vertical: str
-    horizontal: str
-    bullet: str
-    prompt: str
-    ok: str
-    failed: str
-    warning: str
-    running: str
-    paused: str
-    pinned: str
-    marked: str
-    cursor: str
-    graph: graph.GraphGlyphs
+    folded: str = "▸"
+    unfolded: str = "▾"
+    ticked: str = "[✓]"
+    unticked: str = "[ ]"
+    partly_ticked: str = "[~]"
+    arrow: str = "→"
+    ellipsis: str = "…"
+    separator: str = "·"
+    vertical: str = "│"
+    horizontal: str = "─"
+    bullet: str = "●"
+    prompt: str = "❯"
+    ok: str = "✓"
+    failed: str = "✗"
+    warning: str = "▲"
+    running: str = "▶"
+    paused: str = "‖"
+    pinned: str = "★"
+    marked: str = "◈"
+    cursor: str = "▌"
+    graph: graphs.GraphGlyphs = graphs.UNICODE
 
 
-UNICODE = Glyphs(
-    folded="▸",
-    unfolded="▾",
-    ticked="[✓]",
-    unticked="[ ]",
-    partly_ticked="[~]",
-    arrow="→",
-    ellipsis="…",
-    separator="·",
-    vertical="│",
-    horizontal="─",
-    bullet="●",
-    prompt="❯",
-    ok="✓",
-    failed="✗",
-    warning="▲",
-    running="▶",
-    paused="‖",
-    pinned="★",
-    marked="◈",
-    cursor="▌",
-    graph=graph.UNICODE,
-)
+UNICODE = Glyphs()
 
 ASCII = Glyphs(
     folded="+",
@@ -78,7 +56,7 @@ ASCII = Glyphs(
     pinned="*",
     marked="#",
     cursor=">",
-    graph=graph.ASCII,
+    graph=graphs.ASCII,
 )
 
 _PLAIN_LINES = (

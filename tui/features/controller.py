@@ -1,7 +1,7 @@
 """The base class of the features' controllers, and what each of them is given."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,7 +36,7 @@ class Controller:
     def __init__(self, services: Services) -> None:
         self.services = services
         self.app, self.project, self.selection, self.signals, self.work, *_ = services
-        self.timeline = self.selection.timeline
+        self.timeline = self.job_owner = self.selection.timeline
 
     def owners(self) -> Iterator[tuple[str, object]]:
         """Each scope whose keys work now, and the object that has its actions."""
@@ -80,6 +80,11 @@ class Controller:
         from ..widgets.dialogs import Confirm
 
         await self.app.push_screen(Confirm(heading, question, then))
+
+    async def notice(self, heading: str, lines: Iterable[str]) -> None:
+        from ..widgets.dialogs import Notice
+
+        await self.app.push_screen(Notice(heading, "\n".join(lines)))
 
     def typed_path(self, typed: str) -> Path:
         """It starts from the project's root, or from `~`."""

@@ -3,7 +3,7 @@
 from turntree.core.api import Checkpoint, Project
 from turntree.core.api.browsing import Listing, View, listing_of, session_showing
 
-from ..base.app import app_of
+from ..base.app import background
 from ..base.threads import off_thread
 from ..widgets.sessions import SessionList
 from ..widgets.timeline import Timeline
@@ -13,7 +13,7 @@ from .signals import Signals
 class Selection:
     def __init__(self, project: Project, listing: Listing, signals: Signals) -> None:
         self._project, self._signals = project, signals
-        self.timeline = Timeline(listing)
+        self.timeline = self.job_owner = Timeline(listing)
         self.timeline.moved = self._moved
         self.session_list = SessionList(project.root)
         self.view = listing.view
@@ -56,10 +56,8 @@ class Selection:
             self.following, self._destination = False, checkpoint
             self.reload()
 
-    def reload(self) -> None:
-        app_of(self.timeline).spawn(self.timeline, self._reload, "listing")
-
-    async def _reload(self) -> None:
+    @background("listing")
+    async def reload(self) -> None:
         listing = await off_thread(self._read, self.view, self._destination, self.following)
         fresh = listing.view.session != self.timeline.listing.view.session
         at_head = self.following or (fresh and not self._destination)

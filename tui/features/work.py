@@ -14,7 +14,7 @@ from textual.widget import Widget
 from turntree.core.api import Project, runs
 from turntree.core.model.reports import OnProgress, Progress
 
-from ..base.app import app_of
+from ..base.app import app_of, background
 from ..base.terminal import run_in_terminal
 from ..base.threads import off_thread
 from .signals import Signals
@@ -28,20 +28,17 @@ class Work:
     def __init__(self, owner: Widget, project: Project, signals: Signals) -> None:
         self._app, self._project, self._signals = app_of(owner), project, signals
         self.spawn = partial(self._app.spawn, owner)
-        self.call_later = owner.call_later
+        self.job_owner, self.call_later = owner, owner.call_later
         self.set_timer, self.set_interval = owner.set_timer, owner.set_interval
         self.files_lock = asyncio.Lock()
         self.test_command = ""
         """The one that was last run in a scratch copy, to offer again."""
 
-    def change(self, work: Callable[..., object], *arguments: object) -> None:
+    @background()
+    async def change(self, work: Callable[..., object], *arguments: object) -> None:
         """Call `work(project, *arguments)` off the UI's thread, then show what it changed."""
-
-        async def job() -> None:
-            await off_thread(work, self._project, *arguments)
-            self._signals.refresh.emit()
-
-        self.spawn(job)
+        await off_thread(work, self._project, *arguments)
+        self._signals.refresh.emit()
 
     @contextmanager
     def busy(self, activity: str) -> Iterator[OnProgress]:

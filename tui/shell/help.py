@@ -24,9 +24,8 @@ class HelpScreen(TextDialog):
                 if reason:
                     words.append((f" {glyphs(app).separator} {reason}", style.faint))
                 if keys:
-                    lines.append(
-                        ([(f"{keys:>17}  ", style.key if offer.keys else style.muted), *words], ())
-                    )
+                    colour = style.key if offer.keys else style.muted
+                    lines.append(([(f"{keys:>17}  ", colour), *words], ()))
             lines.append(((), ()))
         if any(offer.group.scope == "timeline" for offer in offers):
             lines += _legend(app)

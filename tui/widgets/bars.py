@@ -31,11 +31,10 @@ class TopBar(Bar):
         title = title_of(self.session) if self.session else "whole project"
         place = joined(self, [(legible_name(self._root.name), BOLD), (title, ink(self).muted)])
         left = [(" turntree ", ink(self).badge), (" ", PLAIN), *place]
-        activity = (
-            self._activity and f"  {self._activity}{glyphs(self).ellipsis}",
-            ink(self).warning,
-        )
-        return [(left, [activity, ("  ", PLAIN), self._health(), (" ", PLAIN)])]
+        activity = self._activity and f"  {self._activity}{glyphs(self).ellipsis}"
+        return [
+            (left, [(activity, ink(self).warning), ("  ", PLAIN), self._health(), (" ", PLAIN)])
+        ]
 
     def _health(self) -> Part:
         style, glyph, health = ink(self), glyphs(self), self.health

@@ -1,9 +1,8 @@
 """Small dialogs: ask for a line, confirm, pick from a list, or read a page."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from rich.style import Style
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Vertical
@@ -16,7 +15,7 @@ from turntree.core.text import legible, one_line
 
 from ..base.app import app_of, ink
 from .keybar import KeyBar
-from .lines import PLAIN, FixedList, Line, Page, Parts
+from .lines import PLAIN, FixedList, Line, Page
 
 MOST_CHOICES_SHOWN = 16
 
@@ -24,17 +23,14 @@ MOST_CHOICES_SHOWN = 16
 class Dialog(ModalScreen[None], inherit_bindings=False):
     SCOPES: tuple[str, ...] = ("dialog",)
 
-    def __init__(self, heading: str) -> None:
+    def __init__(self, heading: str, *body: Widget) -> None:
         super().__init__()
-        self.heading = heading
-
-    def body(self) -> Iterator[Widget]:
-        raise NotImplementedError
+        self.heading, self._body = heading, body
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as box:
             box.border_title = Content(one_line(self.heading))
-            yield from self.body()
+            yield from self._body
             yield KeyBar()
 
     def on_mount(self) -> None:
@@ -79,12 +75,9 @@ class Ask(Dialog):
     def __init__(
         self, heading: str, then: Callable[[str], object], value: str = "", hint: str = ""
     ) -> None:
-        super().__init__(heading)
-        self._then = then
         self._input = LineInput(value, hint)
-
-    def body(self) -> Iterator[Widget]:
-        yield self._input
+        super().__init__(heading, self._input)
+        self._then = then
 
     def action_choose(self) -> None:
         self.action_close()
@@ -93,11 +86,7 @@ class Ask(Dialog):
 
 class Notice(Dialog):
     def __init__(self, heading: str, words: str) -> None:
-        super().__init__(heading)
-        self._words = words
-
-    def body(self) -> Iterator[Widget]:
-        yield Static(Content(legible(self._words)))
+        super().__init__(heading, Static(Content(legible(words))))
 
 
 class Confirm(Notice):
@@ -121,15 +110,11 @@ class Picker(Dialog):
     """A list that narrows as you type."""
 
     def __init__(self, heading: str, choices: Sequence[Choice]) -> None:
-        super().__init__(heading)
-        self._choices = self._matching = choices
         self._input = LineInput("", "Type to narrow the list")
         self._list = _Choices()
+        super().__init__(heading, self._input, self._list)
+        self._choices = self._matching = choices
         self.delegates = [self._list]
-
-    def body(self) -> Iterator[Widget]:
-        yield self._input
-        yield self._list
 
     def on_mount(self) -> None:
         self.fit(3 + min(max(1, len(self._choices)), MOST_CHOICES_SHOWN))
@@ -144,12 +129,10 @@ class Picker(Dialog):
 
     def _line(self, choice: Choice) -> Line:
         style, title = ink(self), one_line(choice.title)
-        left = [(title, PLAIN)]
+        note = f" {one_line(choice.note)}"
         if choice.why_not:
-            left = [(f"{title}: {one_line(choice.why_not)}", style.faint)]
-        return left, [
-            (f" {one_line(choice.note)}", style.faint if choice.why_not else style.accent)
-        ]
+            return [(f"{title}: {one_line(choice.why_not)}", style.faint)], [(note, style.faint)]
+        return [(title, PLAIN)], [(note, style.accent)]
 
     def on_line_list_chosen(self) -> None:
         self.action_choose()
@@ -167,24 +150,17 @@ class Picker(Dialog):
 
 
 class _Choices(FixedList, can_focus=False):
-    def cursor_style(self) -> Style:
-        return ink(self).cursor
-
-    def placeholder(self) -> Sequence[Parts]:
-        return [[(" Nothing matches.", ink(self).muted)]]
+    if_empty = "Nothing matches."
 
 
 class TextDialog(Dialog):
     def __init__(self, heading: str, lines: Sequence[Line] = ()) -> None:
-        super().__init__(heading)
-        self._lines = lines
         self.page = Page()
+        super().__init__(heading, self.page)
+        self._lines = lines
 
     def lines(self, width: int) -> Iterable[Line]:
         return self._lines
-
-    def body(self) -> Iterator[Widget]:
-        yield self.page
 
     def on_mount(self) -> None:
         self.on_resize()

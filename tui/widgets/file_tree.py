@@ -9,7 +9,7 @@ from turntree.core.model.records import Status
 from turntree.core.text import legible_name
 
 from ..base.app import glyphs, ink
-from .lines import BOLD, PLAIN, Line, LineList, Part, Parts
+from .lines import BOLD, PLAIN, Line, LineList, Part
 
 
 class Item(NamedTuple):
@@ -35,7 +35,7 @@ class FileTree(LineList):
         return self._items[self.cursor] if self._items else None
 
     def rebuild(self, select: str | None) -> None:
-        self._items = self._below("")
+        self._items, self.if_empty = self._below(""), "No files."
         paths = [item.path for item in self._items]
         self.set_rows(len(paths), paths.index(select) if select in paths else 0)
         self.moved()
@@ -45,9 +45,6 @@ class FileTree(LineList):
         items = (Item(join(folder, name), entry) for name, entry in entries.items())
         ordered = sorted(items, key=lambda item: (not item.is_folder, item.path.casefold()))
         return [each for item in ordered for each in (item, *self._below(item.path))]
-
-    def placeholder(self) -> Sequence[Parts]:
-        return [[(" No files." if self.listings else "", ink(self).muted)]]
 
     def row(self, index: int, width: int) -> Sequence[Line]:
         item, style, glyph = self._items[index], ink(self), glyphs(self)

@@ -60,9 +60,8 @@ class _Lines(Block):
 
     def rows(self, canvas: Canvas) -> list[Row]:
         digits = max(len(str(len(self._file.lines))), 2)
-        room = (
-            canvas.width - digits - 2 - Segment.get_line_length(self._file.margin(canvas, 0, True))
-        )
+        margin = Segment.get_line_length(self._file.margin(canvas, 0, True))
+        room = canvas.width - digits - 2 - margin
         rows = []
         for index, line in enumerate(self._lines, self._first):
             whole = readable(line)

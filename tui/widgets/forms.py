@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from rich.cells import chop_cells
 from rich.text import Text
 from textual.content import Content
-from textual.widget import Widget
 from textual.widgets import Static
 
 from turntree.core.text import legible
@@ -33,17 +33,12 @@ class Form(Dialog):
     """
 
     def __init__(self, heading: str, then: Callable[..., object], *fields: Field) -> None:
-        super().__init__(heading)
+        labels = [Static(Content(legible(field.label)), classes="label") for field in fields]
+        self._inputs = [LineInput(field.value, field.hint).add_class("field") for field in fields]
+        super().__init__(heading, *chain(*zip(labels, self._inputs, strict=True)))
         self._then = then
-        self._labels = [field.label for field in fields]
-        self._inputs = [LineInput(field.value, field.hint) for field in fields]
         if len(fields) > 1:
             self.SCOPES = ("form", *self.SCOPES)
-
-    def body(self) -> Iterator[Widget]:
-        for label, box in zip(self._labels, self._inputs, strict=True):
-            yield Static(Content(legible(label)), classes="label")
-            yield box.add_class("field")
 
     def on_mount(self) -> None:
         self.query_one("KeyBar").add_class("footer")
@@ -61,9 +56,8 @@ class Form(Dialog):
 
     def action_choose(self) -> None:
         self.action_close()
-        app_of(self).call_after_action(
-            partial(self._then, *(box.value.strip() for box in self._inputs))
-        )
+        typed = [box.value.strip() for box in self._inputs]
+        app_of(self).call_after_action(partial(self._then, *typed))
 
 
 class CommandOutput(TextDialog):

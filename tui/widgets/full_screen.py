@@ -19,20 +19,17 @@ class FullScreen(ModalScreen[None], inherit_bindings=False):
     CSS_PATH = str(files("turntree.styles") / "full.tcss")
     SCOPES: tuple[str, ...] = ("dialog",)
 
-    def __init__(self, badge: str) -> None:
+    def __init__(self, badge: str, *body: Widget) -> None:
         super().__init__()
-        self._badge = badge
+        self._badge, self._body = badge, body
 
     def subject(self) -> Parts:
         """The words at the top."""
         raise NotImplementedError
 
-    def body(self) -> ComposeResult:
-        raise NotImplementedError
-
     def compose(self) -> ComposeResult:
         yield Caption(self._top_line)
-        yield from self.body()
+        yield from self._body
         yield KeyBar()
 
     def _top_line(self) -> Sequence[Line]:
@@ -45,13 +42,10 @@ class FullScreen(ModalScreen[None], inherit_bindings=False):
 
 class TwoPanes(FullScreen):
     def __init__(self, badge: str, listing: Widget, reading: Widget) -> None:
-        super().__init__(badge)
-        self._listing, self._reading = listing, reading
         self._list_frame = Vertical(listing, id="list", classes="pane")
         self._reading_frame = Vertical(reading, id="reading", classes="pane")
-
-    def body(self) -> ComposeResult:
-        yield Container(self._list_frame, self._reading_frame, id="panes")
+        super().__init__(badge, Container(self._list_frame, self._reading_frame, id="panes"))
+        self._listing, self._reading = listing, reading
 
     def on_mount(self) -> None:
         self.set_focus(self._listing)

@@ -109,6 +109,7 @@ class LineList(LineView, can_focus=True, inherit_bindings=False):
     ALLOW_SELECT = False
     SCOPES: tuple[str, ...] = ("move",)
     ROW_HEIGHT = 1
+    if_empty = ""
 
     class Chosen(Message):
         """A row was double-clicked."""
@@ -128,10 +129,12 @@ class LineList(LineView, can_focus=True, inherit_bindings=False):
 
     def placeholder(self) -> Sequence[Parts]:
         """What to say when there are no rows."""
-        return ()
+        return [[(f" {self.if_empty}", ink(self).muted)]] if self.if_empty else ()
 
     def cursor_style(self) -> Style:
-        return ink(self).cursor if self.has_focus else ink(self).blurred_cursor
+        """A list that cannot have the focus gets its keys from a text box, so it is never dim."""
+        blurred = self.can_focus and not self.has_focus
+        return ink(self).blurred_cursor if blurred else ink(self).cursor
 
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self.redraw())

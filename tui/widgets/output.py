@@ -1,6 +1,6 @@
 """The pane that shows a run's output as it streams, scrolled to the end."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,7 +12,7 @@ from turntree.core.model.reports import Output, OutputKind
 from turntree.core.text import legible, one_line
 
 from ..base.app import glyphs, ink
-from .lines import BOLD, PLAIN, Line, Page, Part, Parts
+from .lines import BOLD, PLAIN, Line, Page, Part
 
 KEPT_ENTRIES = 300
 KEPT_CHARACTERS = 8000
@@ -26,6 +26,8 @@ def wrapped(widget: Widget, text: str, width: int) -> list[str]:
 
 
 class OutputPane(Page, can_focus=False):
+    if_empty = "Nothing yet."
+
     def __init__(self, root: Path) -> None:
         super().__init__(id="output")
         self._root = f"{root}/"
@@ -56,9 +58,6 @@ class OutputPane(Page, can_focus=False):
     def on_resize(self) -> None:
         self._drawn = []
         self._draw(to_end=True)
-
-    def placeholder(self) -> Sequence[Parts]:
-        return [[(" Nothing yet.", ink(self).muted)]]
 
     def _reveal(self, rows_below: int = 0) -> bool:
         return False  # there is no cursor to follow

@@ -86,7 +86,6 @@ def _facts(session: SessionSummary) -> list[str]:
     facts.append(plural(session.files_changed, "file"))
     if tokens:
         facts.append(f"{formats.amount(tokens)} tok")
-        facts.append(
-            "cost " * (session.cost_usd is None) + cost(session.cost_usd, session.cost_estimated)
-        )
+        spent = cost(session.cost_usd, session.cost_estimated)
+        facts.append(f"cost {spent}" if session.cost_usd is None else spent)
     return facts

@@ -73,7 +73,7 @@ def test_a_long_conversation_is_read_as_far_as_it_is_looked_at(stage):
     async def steps(pilot):
         assert "the latest" in marked(pane)
         assert len(pane.source.excerpt.messages) == WINDOW
-        pane.scroll_lines(-10_000)
+        pane.scroll_by(lines=-10_000)
         await press(pilot)
         assert len(pane.source.excerpt.messages) > WINDOW
         assert "prompt 2801." in text_of(pane)

@@ -119,7 +119,7 @@ def test_a_long_diff_reads_only_what_is_near_the_screen(showing, monkeypatch):
         await press(pilot, "G")
         assert "text 499" in text_of(pane)
         for _ in range(4):
-            pane.scroll_pages(-1)
+            pane.scroll_by(pages=-1)
             await press(pilot)
         assert sum("text" in line for line in lines_of(pane)) >= 7
         assert len(read) < 100

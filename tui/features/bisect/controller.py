@@ -12,7 +12,7 @@ from turntree.core.model.records import Checkpoint, short
 from turntree.core.model.reports import Progress
 from turntree.core.text import one_line, plural
 
-from ...base.app import glyphs, ink
+from ...base.app import background, glyphs, ink
 from ...widgets.bars import Banner
 from ...widgets.keybar import key_hints
 from ...widgets.lines import BOLD, PLAIN, Line, Part
@@ -74,8 +74,7 @@ class BisectController(Controller):
         def run(command: str, along: str) -> None:
             self._command = self.work.test_command = command
             self._along = along
-            ends = good.id if good else None, bad.id if bad else None
-            self.work.spawn(partial(self._run, *ends))
+            self._run(good.id if good else None, bad.id if bad else None)
 
         command = "A command that fails now, and once passed. It runs in a scratch copy."
         await self.app.push_screen(
@@ -87,6 +86,7 @@ class BisectController(Controller):
             )
         )
 
+    @background()
     async def _run(self, good: str | None, bad: str | None) -> None:
         from turntree.core.api.scratch import bisect
         from turntree.core.model.scratch import BisectRequest, Monitor
@@ -190,9 +190,8 @@ class BisectController(Controller):
             (f"It first fails at {short(found.first_bad)}: {label}", BOLD),
         ]
         offer = [(f"   {key}", style.key), (" reverts it, and keeps all that came later", PLAIN)]
-        doubt = (
-            f"   It may have begun in the {plural(len(found.skipped), 'skipped one')} before it."
-        )
+        skipped = plural(len(found.skipped), "skipped one")
+        doubt = f"   It may have begun in the {skipped} before it."
         return [
             (verdict, [(f" {plural(found.tested, 'run')} ", style.muted)]),
             *[([(doubt, style.warning)], ())] * bool(found.skipped),

@@ -5,10 +5,8 @@ from ...base.actions import Action, Group
 MAINTENANCE = Group(
     "upkeep",
     "Looking after the store",
-    (
-        Action("stats", "", "Show disk use and the budget (stats)"),
-        Action("gc", "", "Pack and thin the store (gc)"),
-        Action("doctor", "", "Check and repair everything (doctor)"),
-        Action("include", "", "Record a held-out or purged path again (include)"),
-    ),
+    Action("stats", "", "Show disk use and the budget (stats)"),
+    Action("gc", "", "Pack and thin the store (gc)"),
+    Action("doctor", "", "Check and repair everything (doctor)"),
+    Action("include", "", "Record a held-out or purged path again (include)"),
 )

@@ -1,11 +1,11 @@
 """Showing the store's size, running `gc`, and recording held-out paths again."""
 
-from collections.abc import Iterable
 from functools import partial
 
 from turntree.core.model.usage import describe_collection, describe_usage
 from turntree.core.text import legible_name
 
+from ...base.app import background
 from ...base.threads import off_thread
 from ..controller import Controller
 
@@ -13,23 +13,16 @@ from ..controller import Controller
 class CleanupController(Controller):
     SCOPES = ("upkeep",)
 
-    def action_stats(self) -> None:
-        self.work.spawn(self._stats, "stats")
-
-    def action_gc(self) -> None:
-        self.work.spawn(self._offer_gc, "gc")
-
-    def action_include(self) -> None:
-        self.work.spawn(self._offer_held_out, "include")
-
-    async def _stats(self) -> None:
+    @background("stats")
+    async def action_stats(self) -> None:
         from turntree.core.api.usage import disk_usage
 
         usage = await off_thread(disk_usage, self.project)
         rows = (f"{name:<15}{words}" for name, words in describe_usage(usage))
-        await self._notice("Disk use", rows)
+        await self.notice("Disk use", rows)
 
-    async def _offer_gc(self) -> None:
+    @background("gc")
+    async def action_gc(self) -> None:
         from turntree.core.api import cleanup
 
         pack = partial(cleanup.collect, self.project)
@@ -37,13 +30,14 @@ class CleanupController(Controller):
         async def collect() -> None:
             done = await self.work.during("Packing", lambda progress: pack(progress=progress))
             self.signals.refresh.emit()
-            await self._notice("Packed", describe_collection(done))
+            await self.notice("Packed", describe_collection(done))
 
         preview = await off_thread(pack, dry_run=True)
         words = "\n".join(describe_collection(preview))
         await self.confirm("Pack the store", words, partial(self.work.spawn, collect))
 
-    async def _offer_held_out(self) -> None:
+    @background("include")
+    async def action_include(self) -> None:
         from turntree.core.api import cleanup
 
         from ...widgets.dialogs import Choice, Picker
@@ -57,8 +51,3 @@ class CleanupController(Controller):
             await self.app.push_screen(Picker("Record again", choices))
         else:
             self.app.tell("No path is waiting to be included.")
-
-    async def _notice(self, heading: str, lines: Iterable[str]) -> None:
-        from ...widgets.dialogs import Notice
-
-        await self.app.push_screen(Notice(heading, "\n".join(lines)))

@@ -112,8 +112,7 @@ class RunsScreen(TwoPanes):
     def action_read(self) -> None:
         self.set_focus(self.report)
 
-    def on_line_list_chosen(self) -> None:
-        self.action_read()
+    on_line_list_chosen = action_read
 
     def why_not_copy_prompt(self) -> str | None:
         return None if self.runs.runs else "This session has had no runs."

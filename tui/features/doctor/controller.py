@@ -4,16 +4,15 @@ from functools import partial
 
 from turntree.core.api.access import access
 
+from ...base.app import background
 from ..controller import Controller
 
 
 class DoctorController(Controller):
     SCOPES = ("upkeep",)
 
-    def action_doctor(self, consent: bool = False) -> None:
-        self.work.spawn(partial(self._diagnose, consent), "doctor")
-
-    async def _diagnose(self, consent: bool) -> None:
+    @background("doctor")
+    async def action_doctor(self, consent: bool = False) -> None:
         from turntree.core.api.doctor import diagnose
         from turntree.core.model.findings import Repair
 

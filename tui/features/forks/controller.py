@@ -9,6 +9,7 @@ from turntree.core.model.records import Checkpoint, short
 from turntree.core.text import one_line
 
 from ...base import formats
+from ...base.app import background
 from ...base.threads import off_thread
 from ..controller import Controller, Services
 from ..scratch.jobs import run_in_scratch
@@ -46,15 +47,15 @@ class ForksController(Controller):
 
         from ...widgets.forms import Field, Form
 
-        def make(place: str) -> None:
-            self.work.spawn(partial(self._fork, source, place, then))
-
         label = "A new folder, outside the project. It gets its own git and conversation."
         place = f"../{free_place(self.project).name}"
         heading = f"Fork {short(source.id)}: {one_line(source.label[:50])}"
-        await self.app.push_screen(Form(heading, make, Field(label, place)))
+        await self.app.push_screen(
+            Form(heading, partial(self._fork, source, then), Field(label, place))
+        )
 
-    async def _fork(self, source: Checkpoint, place: str, then: Callable[[], object]) -> None:
+    @background()
+    async def _fork(self, source: Checkpoint, then: Callable[[], object], place: str) -> None:
         from turntree.core.api.forks import fork
         from turntree.core.model.scratch import Monitor
 
@@ -63,7 +64,6 @@ class ForksController(Controller):
             work = partial(fork, self.project, source.id, directory, monitor)
             forked = await run_in_scratch(monitor, work)
         if forked:
-            self.app.tell(
-                "\n".join([f"Forked to {formats.place(forked.directory)}.", *forked.notes])
-            )
+            place = formats.place(forked.directory)
+            self.app.tell("\n".join([f"Forked to {place}.", *forked.notes]))
             self.app.call_after_action(then)

@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 
 from rich.cells import set_cell_size
-from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
 
@@ -46,9 +45,7 @@ class ForkList(LineList):
         super().__init__()
         self._owner = owner
         self.moved = owner.show_diffs
-
-    def placeholder(self) -> Sequence[Parts]:
-        return [[(f" Looking at the forks{glyphs(self).ellipsis}", ink(self).muted)]]
+        self.if_empty = f"Looking at the forks{glyphs(self).ellipsis}"
 
     def row(self, index: int, width: int) -> Sequence[Line]:
         owner, style, glyph = self._owner, ink(self), glyphs(self)
@@ -85,7 +82,6 @@ class ForksScreen(FullScreen):
     DEFAULT_CSS = "ForksScreen #forks { height: 4; }"
 
     def __init__(self, services: Services, checks: Checks, new_fork: NewFork) -> None:
-        super().__init__("forks")
         self._services, self.project = services, services.project
         self._checks, self._new_fork = checks, new_fork
         self.summaries: Sequence[ForkSummary] = ()
@@ -97,14 +93,10 @@ class ForksScreen(FullScreen):
         self._banner = Banner()
         self._diffs = [DiffPane(self.project) for _ in range(MOST_DIFFS)]
         self._frames = [Vertical(diff, classes="pane") for diff in self._diffs]
+        super().__init__("forks", self._list_frame, Horizontal(*self._frames), self._banner)
 
     def subject(self) -> Parts:
         return [(" What each has done since they parted", ink(self).muted)]
-
-    def body(self) -> ComposeResult:
-        yield self._list_frame
-        yield Horizontal(*self._frames)
-        yield self._banner
 
     def _waiting(self) -> list[ForkSummary]:
         """The selected one first."""

@@ -5,9 +5,7 @@ from ...base.actions import Action, Group
 TRACE = Group(
     "trace",
     "A file's past",
-    (
-        Action("moment", "enter", "Go to that moment of the conversation", "go to that moment"),
-        Action("blame", "b", "Blame: who wrote each line of this file", "blame"),
-        Action("file_history", "V", "List this file's versions"),
-    ),
+    Action("moment", "enter", "Go to that moment of the conversation", "go to that moment"),
+    Action("blame", "b", "Blame: who wrote each line of this file", "blame"),
+    Action("file_history", "V", "List this file's versions"),
 )

@@ -7,7 +7,7 @@ from turntree.core.api import Checkpoint, Project, browsing, files
 from turntree.core.model.records import short
 from turntree.core.text import legible_name, one_line
 
-from ...base.app import app_of, ink
+from ...base.app import app_of, background, ink
 from ...base.threads import off_thread
 from ...widgets.dialogs import Ask, Choice, Picker
 from ...widgets.file_tree import FileTree, Item
@@ -39,10 +39,8 @@ class FilesScreen(TwoPanes):
         label = one_line(self.checkpoint.label[:400])
         return [(f" {short(self.checkpoint.id)} ", ink(self).warning), (label, BOLD)]
 
-    def on_mount(self) -> None:
-        app_of(self).spawn(self, self._start)
-
-    async def _start(self) -> None:
+    @background()
+    async def on_mount(self) -> None:
         changes = await off_thread(browsing.written_files, self.project, self.checkpoint)
         self.files.changed = {
             path: change.status
@@ -144,11 +142,10 @@ class FilesScreen(TwoPanes):
         app_of(self).copy(self._item.path, "the path")
 
     async def action_go_to(self) -> None:
-        def find(words: str) -> None:
-            app_of(self).spawn(self, partial(self._find, words), "go to")
 
-        await self.app.push_screen(Ask("Go to a file", find, "", "Words in its path"))
+        await self.app.push_screen(Ask("Go to a file", self._find, "", "Words in its path"))
 
+    @background("go to")
     async def _find(self, words: str) -> None:
         def matching() -> list[str]:
             entries = files.walk(self.project, self._snapshot)

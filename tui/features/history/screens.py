@@ -1,10 +1,10 @@
 """Who changed a file: its blame and its versions. Each opens the other."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partialmethod
 
 from rich.cells import set_cell_size
 from rich.segment import Segment
-from textual.app import ComposeResult
 from textual.containers import Vertical
 
 from turntree.core.api import Checkpoint, Project, history
@@ -62,27 +62,18 @@ class BlameScreen(FullScreen):
     SCOPES = ("trace", "rework", "dialog")
 
     def __init__(
-        self,
-        project: Project,
-        go_to: GoTo,
-        at: Checkpoint | None,
-        path: str,
-        line: int | None = None,
+        self, project: Project, go_to: GoTo, at: Checkpoint | None, path: str, line: int | None
     ) -> None:
         """With no checkpoint, it is of the file as it is now."""
-        super().__init__("blame")
-        self.project, self._go_to, self.at, self.path = project, go_to, at, path
         self.view: Pager[BlamedFile] = Pager()
-        self._line = line or 1
         self._credit = Caption(self._credit_lines, id="credit")
+        super().__init__("blame", Vertical(self.view, classes="pane"), self._credit)
+        self.project, self._go_to, self.at, self.path = project, go_to, at, path
+        self._line = line or 1
 
     def subject(self) -> Parts:
         when = f"at {short(self.at.id)}" if self.at else "now"
         return [(f" {legible_name(self.path)} ", BOLD), (when, ink(self).muted)]
-
-    def body(self) -> ComposeResult:
-        yield Vertical(self.view, classes="pane")
-        yield self._credit
 
     def on_mount(self) -> None:
         self.set_focus(self.view)
@@ -119,10 +110,6 @@ class BlameScreen(FullScreen):
         said = [(" You said: ", style.muted), (why, BOLD)] if line.prompt else [(f" {why}", PLAIN)]
         return [([(" ", PLAIN), *joined(self, facts)], ()), (said, ())]
 
-    async def _checkpoint(self) -> str | None:
-        await self.view.ready()
-        return self.line.checkpoint if self.line else None
-
     def why_not_moment(self) -> str | None:
         line = self.line
         return f"This line is {why_written(line)}." if line and not line.checkpoint else None
@@ -131,13 +118,12 @@ class BlameScreen(FullScreen):
         outside = self.line and self.line.origin is Origin.OUTSIDE
         return "No step wrote this line." if outside else self.why_not_moment()
 
-    async def action_moment(self) -> None:
-        if checkpoint := await self._checkpoint():
-            await self._go_to(checkpoint, False)
+    async def action_moment(self, revert: bool = False) -> None:
+        await self.view.ready()
+        if self.line and self.line.checkpoint:
+            await self._go_to(self.line.checkpoint, revert)
 
-    async def action_revert(self) -> None:
-        if checkpoint := await self._checkpoint():
-            await self._go_to(checkpoint, True)
+    action_revert = partialmethod(action_moment, revert=True)
 
     async def action_file_history(self) -> None:
 

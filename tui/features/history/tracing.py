@@ -75,9 +75,8 @@ class TracingController(Controller):
         if change.new is None:
             await self._history(change, None)
         else:
-            screen = BlameScreen(
-                self.project, self._go_to, self.timeline.selected, change.path, line
-            )
+            at = self.timeline.selected
+            screen = BlameScreen(self.project, self._go_to, at, change.path, line)
             await self.app.push_screen(screen)
 
     async def _history(self, change: FileChange, _: int | None) -> None:

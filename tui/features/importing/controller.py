@@ -5,7 +5,7 @@ from functools import partial
 from turntree.core.api import importing
 from turntree.core.text import plural
 
-from ...base.app import ink
+from ...base.app import background, ink
 from ...base.threads import off_thread
 from ...widgets.lines import PLAIN, Line
 from ..controller import Controller
@@ -15,10 +15,8 @@ class ImportingController(Controller):
     SCOPES = ("past",)
     _importing = False
 
-    def start(self) -> None:
-        self.work.spawn(self._offer)
-
-    async def _offer(self) -> None:
+    @background()
+    async def start(self) -> None:
         """The offer is made once, in the banner."""
         if count := await off_thread(importing.import_offer, self.project):
             key = self.app.keymap.key("past.import")
@@ -33,10 +31,8 @@ class ImportingController(Controller):
     def why_not_import(self) -> str | None:
         return "An import is under way." if self._importing else None
 
-    def action_import(self) -> None:
-        self.work.spawn(self._import)
-
-    async def _import(self) -> None:
+    @background()
+    async def action_import(self) -> None:
         self._importing = True
         self.services.banner.show(tuple)
         try:

@@ -8,6 +8,7 @@ from turntree.core.model.records import short
 from turntree.core.model.reports import OnProgress, Restoration
 from turntree.core.text import legible_name, plural
 
+from ...base.app import background
 from ..controller import Controller, Services
 from .report import Report
 
@@ -16,7 +17,7 @@ class RestoreController(Controller):
     def __init__(self, services: Services) -> None:
         super().__init__(services)
         self.report = Report(services)
-        self.signals.confirmed.connect(lambda change: self.work.spawn(partial(self._apply, change)))
+        self.signals.confirmed.connect(self._apply)
 
     def owners(self) -> Iterator[tuple[str, object]]:
         yield "history", self
@@ -25,6 +26,7 @@ class RestoreController(Controller):
             if self.report.done.resume:
                 yield "restored", self
 
+    @background()
     async def _apply(self, change: Callable[[OnProgress], Restoration]) -> None:
         self.report.show(None)
         self.report.show(await self.work.on_files("Working", change))
@@ -55,10 +57,8 @@ class RestoreController(Controller):
     async def _reverse(self, heading: str, reverse: Callable[..., Restoration]) -> None:
         from .preview import PreviewScreen
 
-        def plan(dry_run: bool, force: bool, _: OnProgress) -> Restoration:
-            return reverse(dry_run=dry_run, force=force)
-
-        await self.app.push_screen(PreviewScreen(self.services, heading, plan))
+        preview = PreviewScreen(self.services, heading, lambda progress, **how: reverse(**how))
+        await self.app.push_screen(preview)
 
     async def action_operations(self) -> None:
         from .operations import OperationsScreen
@@ -81,11 +81,12 @@ class RestoreController(Controller):
     action_resume = action_resume_agent
 
     async def action_checkpoint(self) -> None:
-        def take(label: str) -> None:
-            self.work.spawn(partial(self._take_checkpoint, label))
 
-        await self.ask("Take a checkpoint", take, "", "What is this moment? (optional)")
+        await self.ask(
+            "Take a checkpoint", self._take_checkpoint, "", "What is this moment? (optional)"
+        )
 
+    @background()
     async def _take_checkpoint(self, label: str) -> None:
         save = partial(self.project.checkpoint, label)
         taken = await self.work.on_files("Saving", lambda progress: save(progress=progress))

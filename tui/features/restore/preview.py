@@ -1,28 +1,28 @@
 """The dialog that previews any change to the folder before it is made."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
 from textwrap import wrap
 from typing import TypeVar
 
 from textual.widget import Widget
 
 from turntree.core.api import browsing
-from turntree.core.model.errors import TurntreeError
+from turntree.core.model.errors import RefusedError, TurntreeError
 from turntree.core.model.records import OUTSIDE, TURNTREE, Session, Status, short
 from turntree.core.model.reports import OnProgress, Restoration, Skipped
 from turntree.core.text import legible_name, one_line, plural
 
-from ...base.app import app_of, glyphs, ink
+from ...base.app import app_of, background, glyphs, ink
 from ...widgets.bars import Caption
 from ...widgets.dialogs import Dialog
 from ...widgets.lines import BOLD, PLAIN, Line, Page, Part, joined
 from ..controller import Services
 from ..viewer.diff import DiffPane
 
-Plan = Callable[[bool, bool, OnProgress], Restoration]
-"""Takes `dry_run`, `force` and where to report progress."""
+Plan = Callable[..., Restoration]
+"""Takes the keywords `dry_run`, `force` and `progress`."""
 
+Hunks = dict[str, list[int]]
 Option = TypeVar("Option", bound=str)
 
 AUTHORS = {OUTSIDE: "you", TURNTREE: "an earlier restore"}
@@ -37,19 +37,16 @@ class PreviewScreen(Dialog):
     def __init__(
         self, services: Services, heading: str, plan: Plan, *, selectable: bool = False
     ) -> None:
-        super().__init__(heading)
+        self.diff = DiffPane(services.project, selectable=selectable)
+        self._caption = Caption(self._summary, id="summary")
+        self._kept = Page(id="kept")
+        super().__init__(heading, self._caption, self._kept, self.diff)
         self.services = services
         self.plan = plan
         self.preview: Restoration | None = None
-        self.diff = DiffPane(services.project, selectable=selectable)
         self.delegates = [self.diff]
-        self._caption = Caption(self._summary, id="summary")
-        self._kept = Page(id="kept")
         self._failure: TurntreeError | None = None
         self._confirmed_early = False
-
-    def body(self) -> Iterator[Widget]:
-        yield from (self._caption, self._kept, self.diff)
 
     def on_mount(self) -> None:
         self.load()
@@ -67,7 +64,7 @@ class PreviewScreen(Dialog):
 
     async def _load(self) -> None:
         try:
-            preview = await self.services.work.on_files("Looking", partial(self.plan, True, False))
+            preview = await self.services.work.on_files("Looking", _bind(self.plan, dry_run=True))
         except TurntreeError as error:
             self._failure = error
             self.diff.show_message("")
@@ -174,9 +171,9 @@ class PreviewScreen(Dialog):
             return one_line(session.agent)
         return f"{one_line(session.agent) if session else 'session'} {short(author)}"
 
-    def chosen(self) -> Plan:
-        """What confirming does."""
-        return self.plan
+    def plan_for_ticked(self, paths: list[str], hunks: Hunks, previewed: str | None) -> Plan:
+        """Needed if the diff is `selectable`."""
+        raise NotImplementedError
 
     def why_not_confirm(self) -> str | None:
         if self._failure:
@@ -192,14 +189,11 @@ class PreviewScreen(Dialog):
     def why_not_pause(self) -> str | None:
         return None if self.preview and self.preview.pausable else "No agent is running here."
 
-    def action_pause(self) -> None:
-        async def pause(sessions: Sequence[str]) -> None:
-            for session in sessions:
-                await self.services.work.pause(session)
-            self.load()
-
-        assert self.preview is not None
-        app_of(self).spawn(self, partial(pause, self.preview.pausable))
+    @background()
+    async def action_pause(self) -> None:
+        for session in self.preview.pausable if self.preview else ():
+            await self.services.work.pause(session)
+        self.load()
 
     def why_not_force(self) -> str | None:
         return None if self.preview and self.preview.blocked else "Nothing is in the way."
@@ -213,6 +207,14 @@ class PreviewScreen(Dialog):
             words = "Some keys came before the diff did. Check what is ticked, and confirm again."
             app_of(self).tell(words, warning=True)
             return
-        plan = self.chosen()
+        plan = self.plan
+        if self.preview and (ticked := self.diff.selection()):
+            if not any(ticked):
+                raise RefusedError("Nothing is ticked.")
+            plan = self.plan_for_ticked(*ticked, self.preview.before)
         self.action_close()
-        self.services.signals.confirmed.emit(partial(plan, False, force))
+        self.services.signals.confirmed.emit(_bind(plan, dry_run=False, force=force))
+
+
+def _bind(plan: Plan, dry_run: bool, force: bool = False) -> Callable[[OnProgress], Restoration]:
+    return lambda progress: plan(dry_run=dry_run, force=force, progress=progress)

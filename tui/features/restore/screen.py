@@ -1,15 +1,16 @@
 """The preview of a restore: choose files, conversation or both, and tick files or hunks."""
 
 from collections.abc import Sequence
+from functools import partial, partialmethod
+from typing import Any
 
 from turntree.core.api import timeline
-from turntree.core.model.errors import RefusedError
 from turntree.core.model.records import Checkpoint, Kind, short
-from turntree.core.model.reports import OnProgress, Restoration, Scope
+from turntree.core.model.reports import Restoration, Scope
 
 from ...widgets.lines import Line
 from ..controller import Services
-from .preview import Plan, PreviewScreen
+from .preview import Hunks, Plan, PreviewScreen
 
 SCOPES = {
     Scope.BOTH: "files and conversation",
@@ -24,25 +25,13 @@ class RestoreScreen(PreviewScreen):
         self._target = target
         self._scope = Scope.BOTH if target.snapshot else Scope.CONVERSATION
 
-    def _whole(self, dry_run: bool, force: bool, progress: OnProgress) -> Restoration:
-        return self.services.project.restore(
-            self._target.id, scope=self._scope, dry_run=dry_run, force=force, progress=progress
-        )
+    def _whole(self, **how: Any) -> Restoration:
+        return self.services.project.restore(self._target.id, scope=self._scope, **how)
 
-    def chosen(self) -> Plan:
-        preview = self.preview
-        if not preview or not preview.changes or (ticked := self.diff.selection()) is None:
-            return self._whole
-        if not any(ticked):
-            raise RefusedError("Nothing is ticked.")
-        return lambda dry_run, force, _: timeline.restore_parts(
-            self.services.project,
-            self._target.id,
-            *ticked,
-            previewed=preview.before,
-            dry_run=dry_run,
-            force=force,
-        )
+    def plan_for_ticked(self, paths: list[str], hunks: Hunks, previewed: str | None) -> Plan:
+        project, id = self.services.project, self._target.id
+        restore = partial(timeline.restore_parts, project, id, paths, hunks, previewed=previewed)
+        return lambda progress, **how: restore(**how)
 
     def subject(self, preview: Restoration) -> str:
         when = "before" if self._target.kind is Kind.PROMPT else "after"
@@ -64,11 +53,6 @@ class RestoreScreen(PreviewScreen):
     def why_not_conversation(self) -> str | None:
         return None if self._target.conversation else "This checkpoint has no conversation."
 
-    def action_both(self) -> None:
-        self._choose(Scope.BOTH)
-
-    def action_files(self) -> None:
-        self._choose(Scope.FILES)
-
-    def action_conversation(self) -> None:
-        self._choose(Scope.CONVERSATION)
+    action_both = partialmethod(_choose, Scope.BOTH)
+    action_files = partialmethod(_choose, Scope.FILES)
+    action_conversation = partialmethod(_choose, Scope.CONVERSATION)

@@ -5,21 +5,17 @@ from ...base.actions import Action, Group
 REVERT = Group(
     "rework",
     "Single changes",
-    (
-        Action("revert", "x", "Revert this step or turn, and keep all that came later", "revert"),
-        Action("pick", "P", "Pick this step or turn into the files as they are"),
-    ),
+    Action("revert", "x", "Revert this step or turn, and keep all that came later", "revert"),
+    Action("pick", "P", "Pick this step or turn into the files as they are"),
 )
 
 TRANSFER = Group(
     "transfer",
     "The preview of a revert or a pick",
-    (
-        Action("step", "1", "Only this step"),
-        Action("turn", "2", "Its whole turn"),
-        Action("session", "3", "All that its session changed"),
-        Action("mine", "m", "In conflicts, keep what is here"),
-        Action("theirs", "t", "In conflicts, let the revert or pick win"),
-        Action("markers", "M", "In conflicts, write both sides with markers"),
-    ),
+    Action("step", "1", "Only this step"),
+    Action("turn", "2", "Its whole turn"),
+    Action("session", "3", "All that its session changed"),
+    Action("mine", "m", "In conflicts, keep what is here"),
+    Action("theirs", "t", "In conflicts, let the revert or pick win"),
+    Action("markers", "M", "In conflicts, write both sides with markers"),
 )

@@ -1,5 +1,6 @@
 """Reverting or picking the selected checkpoint."""
 
+from functools import partialmethod
 from typing import Literal
 
 from turntree.core.api import Extent, Kind
@@ -12,12 +13,6 @@ class RevertController(Controller):
 
     why_not_revert = why_not_pick = Controller.needs_files
 
-    async def action_revert(self) -> None:
-        await self._preview("revert")
-
-    async def action_pick(self) -> None:
-        await self._preview("pick")
-
     async def _preview(self, kind: Literal["revert", "pick"]) -> None:
         from .screen import TransferScreen
 
@@ -25,3 +20,6 @@ class RevertController(Controller):
         only_a_prompt = row.kind is Kind.PROMPT and row.run and not row.files_changed
         extent = Extent.TURN if only_a_prompt or self.timeline.listing.turn(row) else Extent.STEP
         await self.app.push_screen(TransferScreen(self.services, kind, row, extent))
+
+    action_revert = partialmethod(_preview, "revert")
+    action_pick = partialmethod(_preview, "pick")

@@ -1,21 +1,20 @@
 """The preview of a revert or a pick: choose a step, turn or session, and resolve conflicts."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import partial, partialmethod
 from typing import Literal
 
 from msgspec.structs import replace
 
 from turntree.core.api.history import transfer
-from turntree.core.model.errors import RefusedError
 from turntree.core.model.records import Checkpoint, short
-from turntree.core.model.reports import Extent, OnProgress, Resolution, Restoration, Transfer
+from turntree.core.model.reports import Extent, Resolution, Restoration, Transfer
 from turntree.core.text import legible_name, plural
 
 from ...base.app import app_of, glyphs, ink
 from ...widgets.lines import Line, Part
 from ..controller import Services
-from ..restore.preview import Plan, PreviewScreen
+from ..restore.preview import Hunks, Plan, PreviewScreen
 
 EXTENTS = {Extent.STEP: "this step", Extent.TURN: "whole turn", Extent.SESSION: "whole session"}
 LISTED_CONFLICTS = 2
@@ -33,24 +32,13 @@ class TransferScreen(PreviewScreen):
     ) -> None:
         self._target = target
         self._request = Transfer(kind=kind, target=target.id, extent=extent)
+        self._transfer = partial(transfer, services.project)
         heading = f"{kind.capitalize()} {short(target.id)}"
-        super().__init__(services, heading, partial(self._ask, self._request), selectable=True)
+        super().__init__(services, heading, partial(self._transfer, self._request), selectable=True)
 
-    def _ask(
-        self, request: Transfer, dry_run: bool, force: bool, progress: OnProgress
-    ) -> Restoration:
-        return transfer(self.services.project, request, dry_run, force, progress)
-
-    def chosen(self) -> Plan:
-        if self.preview is None or (ticked := self.diff.selection()) is None:
-            return self.plan
-        if not any(ticked):
-            raise RefusedError("Nothing is ticked.")
-        paths, hunks = ticked
-        parts = replace(
-            self._request, paths=tuple(paths), ticked=hunks, previewed=self.preview.before
-        )
-        return partial(self._ask, parts)
+    def plan_for_ticked(self, paths: list[str], hunks: Hunks, previewed: str | None) -> Plan:
+        parts = replace(self._request, paths=tuple(paths), ticked=hunks, previewed=previewed)
+        return partial(self._transfer, parts)
 
     def _undecided(self) -> str | None:
         conflicts = set(self.preview.conflicts if self.preview else ())
@@ -95,34 +83,24 @@ class TransferScreen(PreviewScreen):
         }
         return [*lines, self.option_row("transfer", sides, self._request.resolution)]
 
-    def _choose(self, extent: Extent | None, resolution: Resolution | None = None) -> None:
-        request = replace(self._request, extent=extent, resolution=resolution)
+    def _choose(self, **choices: Extent | Resolution | None) -> None:
+        request = replace(self._request, **choices)
         if request != self._request:
-            self._request, self.plan = request, partial(self._ask, request)
+            self._request, self.plan = request, partial(self._transfer, request)
             self.load()
-
-    def action_step(self) -> None:
-        self._choose(Extent.STEP)
 
     def why_not_turn(self) -> str | None:
         return None if self._target.run else "This checkpoint is not part of a turn."
 
-    def action_turn(self) -> None:
-        self._choose(Extent.TURN)
-
-    def action_session(self) -> None:
-        self._choose(Extent.SESSION)
+    action_step = partialmethod(_choose, extent=Extent.STEP, resolution=None)
+    action_turn = partialmethod(_choose, extent=Extent.TURN, resolution=None)
+    action_session = partialmethod(_choose, extent=Extent.SESSION, resolution=None)
 
     def why_not_mine(self) -> str | None:
         return "There is no conflict." if self.preview and not self.preview.conflicts else None
 
     why_not_theirs = why_not_markers = why_not_mine
 
-    def action_mine(self) -> None:
-        self._choose(self._request.extent, Resolution.MINE)
-
-    def action_theirs(self) -> None:
-        self._choose(self._request.extent, Resolution.THEIRS)
-
-    def action_markers(self) -> None:
-        self._choose(self._request.extent, Resolution.MARKERS)
+    action_mine = partialmethod(_choose, resolution=Resolution.MINE)
+    action_theirs = partialmethod(_choose, resolution=Resolution.THEIRS)
+    action_markers = partialmethod(_choose, resolution=Resolution.MARKERS)

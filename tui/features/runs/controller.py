@@ -4,14 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from turntree.core.api import (
-    Project,
-    Restoration,
-    Scope,
-    SessionSummary,
-    browsing,
-    timeline,
-)
+from turntree.core.api import Project, Restoration, Scope, SessionSummary, browsing, timeline
 from turntree.core.api.access import settings
 from turntree.core.model.agents import NAMES, TITLES
 from turntree.core.model.records import Kind, Method, short
@@ -172,11 +165,7 @@ class RunsController(Controller):
     async def action_rollback(self) -> None:
         from ..restore.preview import PreviewScreen
 
-        roll_back = partial(self.project.rollback, self._session.id, self.selected.id)
-
-        def plan(dry_run: bool, force: bool, progress: OnProgress) -> Restoration:
-            return roll_back(dry_run=dry_run, force=force, progress=progress)
-
+        plan = partial(self.project.rollback, self._session.id, self.selected.id)
         await self.app.push_screen(PreviewScreen(self.services, "Roll back", plan))
 
     def why_not_hand_over(self) -> str | None:

@@ -1,9 +1,7 @@
 """The dialog that shows an agent's request for permission in full."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
-
-from textual.widget import Widget
+from collections.abc import Callable
+from functools import partial, partialmethod
 
 from turntree.core.api import Project, SessionSummary, runs
 from turntree.core.model.agents import TITLES
@@ -23,12 +21,9 @@ class PermissionScreen(Dialog):
 
     def __init__(self, agent: str, request: Output, then: Callable[[Answer], object]) -> None:
         asker = f"A subagent of {agent}" if request.subagent else agent
-        super().__init__(f"{asker} asks to use {request.tool}")
-        self._text, self._then = spell_out(request), then
         self._page = Page()
-
-    def body(self) -> Iterator[Widget]:
-        yield self._page
+        super().__init__(f"{asker} asks to use {request.tool}", self._page)
+        self._text, self._then = spell_out(request), then
 
     def on_resize(self) -> None:
         lines = wrapped(self, self._text, min(84, self.size.width * 96 // 100) - 6)
@@ -41,14 +36,9 @@ class PermissionScreen(Dialog):
         self.action_close()
         self._then(answer)
 
-    def action_allow(self) -> None:
-        self._answer(Answer.ALLOW)
-
-    def action_deny(self) -> None:
-        self._answer(Answer.DENY)
-
-    def action_always(self) -> None:
-        self._answer(Answer.ALWAYS)
+    action_allow = partialmethod(_answer, Answer.ALLOW)
+    action_deny = partialmethod(_answer, Answer.DENY)
+    action_always = partialmethod(_answer, Answer.ALWAYS)
 
 
 async def show_request(services: Services, session: SessionSummary) -> None:

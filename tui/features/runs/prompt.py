@@ -1,10 +1,9 @@
 """The dialog for writing a prompt."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from textual import events
-from textual.widget import Widget
 from textual.widgets import TextArea
 
 from turntree.core.model.records import Method
@@ -56,15 +55,12 @@ class PromptBox(Dialog):
         keep: Callable[[str], object] = len,
     ) -> None:
         """`keep` is given the text however the box closes."""
-        super().__init__(heading)
+        self._caption = Caption(self._addressed)
         self._input = PromptInput(text)
+        super().__init__(heading, self._caption, self._input)
         self._recipients = list(recipients)
         self._method = Method.CLI
         self._then, self._keep = then, keep
-        self._caption = Caption(self._addressed)
-
-    def body(self) -> Iterator[Widget]:
-        yield from (self._caption, self._input)
 
     def _addressed(self) -> Sequence[Line]:
         style = ink(self)

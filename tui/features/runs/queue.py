@@ -1,52 +1,44 @@
 """The dialog that lists running and queued sessions, and the limits."""
 
-from collections.abc import Callable, Iterator, Sequence
-
-from textual.widget import Widget
+from collections.abc import Callable, Sequence
 
 from turntree.core.api import Project, SessionSummary, browsing
 from turntree.core.model.states import SessionState
 from turntree.core.text import one_line
 
-from ...base.app import app_of, ink
+from ...base.app import background, ink
 from ...base.threads import off_thread
 from ...widgets.bars import Caption
 from ...widgets.dialogs import Dialog
-from ...widgets.lines import BOLD, PLAIN, FixedList, Line, Parts
+from ...widgets.lines import BOLD, PLAIN, FixedList, Line
 from ...widgets.sessions import title_of
 from ..controller import Services
 
 POLL_SECONDS = 0.5
 
 
-class _Sessions(FixedList):
-    def placeholder(self) -> Sequence[Parts]:
-        return [[(" Nothing is running or queued.", ink(self).muted)]]
-
-
 class QueueScreen(Dialog):
     SCOPES = ("queue", "dialog")
 
     def __init__(self, services: Services, situation: Callable[[], browsing.Situation]) -> None:
-        super().__init__("Queue and limits")
+        self._list = FixedList()
+        self._list.if_empty = "Nothing is running or queued."
+        self._limits = Caption(self._limit_lines, id="limits")
+        super().__init__("Queue and limits", self._list, self._limits)
         self._services, self._situation = services, situation
         self._entries: Sequence[browsing.Active] = ()
         self._usage: Sequence[browsing.Usage] = ()
-        self._list = _Sessions()
-        self._limits = Caption(self._limit_lines, id="limits")
-
-    def body(self) -> Iterator[Widget]:
-        yield from (self._list, self._limits)
 
     def on_mount(self) -> None:
         self._list.styles.height = 1
-        app_of(self).spawn(self, self._load, "queue")
+        self._load()
         self.set_interval(POLL_SECONDS, self._poll)
 
     def _poll(self) -> None:
         if self._situation().active != self._entries:
-            app_of(self).spawn(self, self._load, "queue")
+            self._load()
 
+    @background("queue")
     async def _load(self) -> None:
         project, subject = self._services.project, self._situation().subject
         self._usage = await off_thread(browsing.usage, project, subject.id if subject else None)

@@ -5,8 +5,6 @@ from ...base.actions import Action, Group
 SEARCH = Group(
     "search",
     "Searching every session",
-    (
-        Action("go", "enter", "Go to this checkpoint", "go there"),
-        Action("switch", "tab", "Search what was said, or the changes", "said/changed"),
-    ),
+    Action("go", "enter", "Go to this checkpoint", "go there"),
+    Action("switch", "tab", "Search what was said, or the changes", "said/changed"),
 )

@@ -4,8 +4,6 @@ import asyncio
 import threading
 from collections.abc import Callable, Iterator, Sequence
 
-from rich.style import Style
-from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
 
@@ -16,7 +14,7 @@ from turntree.core.model.search import Hit, Query
 from turntree.core.text import legible_name, one_line, plural
 
 from ...base import formats
-from ...base.app import app_of, glyphs, ink
+from ...base.app import app_of, background, glyphs, ink
 from ...base.threads import off_thread
 from ...widgets.bars import Caption
 from ...widgets.dialogs import LineInput
@@ -38,13 +36,6 @@ HINTS = {
 class Hits(LineList, can_focus=False):
     hits: Sequence[Hit] = ()
     query_typed = Query("")
-    if_empty = ""
-
-    def cursor_style(self) -> Style:
-        return ink(self).cursor
-
-    def placeholder(self) -> Sequence[Parts]:
-        return [[(f" {self.if_empty}", ink(self).muted)]]
 
     def row(self, index: int, width: int) -> Sequence[Line]:
         hit, style = self.hits[index], ink(self)
@@ -74,13 +65,13 @@ class SearchScreen(FullScreen):
     def __init__(
         self, services: Services, last: Search, remember: Callable[[Search], None]
     ) -> None:
-        super().__init__("search")
         self._services, self._remember = services, remember
         typed, self._in_changes = last
         self._input = LineInput(typed, HINTS[self._in_changes])
         self._hits = Hits()
         self.delegates = [self._hits]
         self._frame = Vertical(self._hits, classes="pane")
+        super().__init__("search", self._input, self._frame)
         self._answered: Search | None = None
 
     def subject(self) -> Parts:
@@ -94,10 +85,6 @@ class SearchScreen(FullScreen):
             (f"{marks[0]}what changed", changed),
         ]
 
-    def body(self) -> ComposeResult:
-        yield self._input
-        yield self._frame
-
     def on_mount(self) -> None:
         self.set_focus(self._input)
         self.on_input_changed()
@@ -106,10 +93,8 @@ class SearchScreen(FullScreen):
     def _asked(self) -> Search:
         return self._input.value, self._in_changes
 
-    def on_input_changed(self) -> None:
-        app_of(self).spawn(self, self._after_typing, "search")
-
-    async def _after_typing(self) -> None:
+    @background("search")
+    async def on_input_changed(self) -> None:
         await asyncio.sleep(TYPING_SECONDS)
         await self._search()
 
@@ -140,9 +125,8 @@ class SearchScreen(FullScreen):
         other += "was said." if in_changes else "changed in the files."
         self._hits.if_empty = "Nothing matches. " * bool(text.strip()) + other.capitalize()
         self._hits.set_rows(len(hits), 0)
-        count = (
-            f"The latest {LIMIT}" if len(hits) == LIMIT else plural(len(hits), "match", "matches")
-        )
+        matches = plural(len(hits), "match", "matches")
+        count = f"The latest {LIMIT}" if len(hits) == LIMIT else matches
         self._frame.border_title = Content(count if text.strip() else "")
 
     def action_switch(self) -> None:

@@ -1,7 +1,7 @@
 """Exporting and importing, pushing and pulling."""
 
 import json
-from functools import partial
+from functools import partial, partialmethod
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -12,6 +12,7 @@ from turntree.core.model.records import short
 from turntree.core.model.reports import Received
 
 from ...base import formats
+from ...base.app import background
 from ..controller import Controller
 
 if TYPE_CHECKING:
@@ -38,16 +39,13 @@ class SharingController(Controller):
             ends = sorted((mark, self.selected), key=lambda each: each.seq)
             span = "..".join(short(each.id) for each in ends)
 
-        def export(name: str) -> None:
-            self.work.spawn(partial(self._prepare, session, span, name))
-
         label = FORMATS.format(f"the steps of {span}" if span else "its steps")
         # Beside the project, where it will not be recorded as one of its files.
         file = f"../{self.project.root.name}-{short(session)}.{'patch' if span else 'bundle'}"
-        await self.app.push_screen(
-            Form(f"Export session {short(session)}", export, Field(label, file))
-        )
+        heading, export = f"Export session {short(session)}", partial(self._prepare, session, span)
+        await self.app.push_screen(Form(heading, export, Field(label, file)))
 
+    @background()
     async def _prepare(self, session: str, span: str | None, name: str) -> None:
         from turntree.core.api.sharing import Format, prepare_export
 
@@ -58,34 +56,27 @@ class SharingController(Controller):
         what = span if span and format is Format.PATCH else session
         prepare = partial(prepare_export, self.project, what, file, format)
         outgoing = await self.work.during("Scanning for secrets", prepare)
+        await self.app.push_screen(OutgoingScreen(outgoing, partial(self._send, outgoing)))
 
-        def send(redact: bool) -> None:
-            self.work.spawn(partial(self._send, outgoing, redact))
-
-        await self.app.push_screen(OutgoingScreen(outgoing, send))
-
+    @background()
     async def _send(self, outgoing: "Outgoing", redact: bool) -> None:
         await self.work.during("Exporting", lambda _: outgoing.send(redact))
-        self.app.tell(
-            f"Written to {formats.place(outgoing.destination)}.{outgoing.outcome(redact)}"
-        )
+        place = formats.place(outgoing.destination)
+        self.app.tell(f"Written to {place}.{outgoing.outcome(redact)}")
 
     async def action_import_bundle(self) -> None:
         from ...widgets.forms import Field, Form
 
-        async def receive(name: str) -> None:
-            from turntree.core.api.sharing import import_bundle
-
-            file = self.typed_path(name)
-            self._show(
-                await self.work.during("Importing", lambda _: import_bundle(self.project, file))
-            )
-
         label = "A bundle that was exported elsewhere. No file of the project is changed."
         field = Field(label, hint="Such as: ~/session.bundle")
-        await self.app.push_screen(
-            Form("Import a bundle", lambda name: self.work.spawn(partial(receive, name)), field)
-        )
+        await self.app.push_screen(Form("Import a bundle", self._receive, field))
+
+    @background()
+    async def _receive(self, name: str) -> None:
+        from turntree.core.api.sharing import import_bundle
+
+        receive = partial(import_bundle, self.project, self.typed_path(name))
+        self._show(await self.work.during("Importing", lambda _: receive()))
 
     def _show(self, received: Received) -> None:
         if not received.checkpoints:
@@ -101,12 +92,6 @@ class SharingController(Controller):
 
     def why_not_push(self) -> str | None:
         return None if self.timeline.listing.project else "Nothing has been recorded yet."
-
-    async def action_push(self) -> None:
-        await self._ask_for_remote("push", "Push this project's sessions")
-
-    async def action_pull(self) -> None:
-        await self._ask_for_remote("pull", "Pull other machines' sessions")
 
     async def _ask_for_remote(self, verb: str, heading: str) -> None:
         from turntree.core.api.sharing import last_remote
@@ -128,6 +113,9 @@ class SharingController(Controller):
         if verb == "push":
             fields.append(Field("Only these sessions, by their ids.", hint="All of them"))
         await self.app.push_screen(Form(heading, exchange, *fields))
+
+    action_push = partialmethod(_ask_for_remote, "push", "Push this project's sessions")
+    action_pull = partialmethod(_ask_for_remote, "pull", "Pull other machines' sessions")
 
     def _exchange(self, verb: str, *arguments: str) -> None:
         """It runs the command, as git may need the terminal to ask for a passphrase."""

@@ -1,6 +1,7 @@
 """The preview of an export: what is included or left out, and any possible secrets."""
 
 from collections.abc import Callable, Iterator
+from functools import partialmethod
 
 from rich.cells import chop_cells
 
@@ -41,14 +42,9 @@ class OutgoingScreen(TextDialog):
             for piece in chop_cells(text or " ", max(width, 2)):
                 yield [(piece, colour)], ()
 
-    def action_confirm(self) -> None:
-        self._leave(redact=True)
-
-    action_redact = action_confirm
-
-    def action_allow_secrets(self) -> None:
-        self._leave(redact=False)
-
     def _leave(self, redact: bool) -> None:
         self.action_close()
         self._send(redact)
+
+    action_confirm = action_redact = partialmethod(_leave, redact=True)
+    action_allow_secrets = partialmethod(_leave, redact=False)

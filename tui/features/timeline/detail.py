@@ -1,7 +1,7 @@
 """Keeping the diff and the conversation in step with the timeline."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import partial, partialmethod
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -96,12 +96,8 @@ class DetailController(Controller):
         return self.diff
 
     def _on_event(self, event: Event) -> None:
-        at = self._conversation_at
-        if (
-            isinstance(event, ConversationGrew)
-            and at
-            and (at.anchor or at == self.timeline.listing.head)
-        ):
+        at, head = self._conversation_at, self.timeline.listing.head
+        if isinstance(event, ConversationGrew) and at and (at.anchor or at == head):
             self._conversation_at = None
 
     def _show(self) -> None:
@@ -168,21 +164,14 @@ class DetailController(Controller):
         label = (f" {one_line(checkpoint.label[:400])}", BOLD)
         return [(joined(self.app, [facts[0], *cautions, *facts[1:]]), title), ([label], ())]
 
-    def action_diff_down(self) -> None:
+    def _scroll_diff(self, **distance: int) -> None:
         if self.diff:
-            self.diff.scroll_lines(1)
+            self.diff.scroll_by(**distance)
 
-    def action_diff_up(self) -> None:
-        if self.diff:
-            self.diff.scroll_lines(-1)
-
-    def action_diff_page_down(self) -> None:
-        if self.diff:
-            self.diff.scroll_pages(1)
-
-    def action_diff_page_up(self) -> None:
-        if self.diff:
-            self.diff.scroll_pages(-1)
+    action_diff_down = partialmethod(_scroll_diff, lines=1)
+    action_diff_up = partialmethod(_scroll_diff, lines=-1)
+    action_diff_page_down = partialmethod(_scroll_diff, pages=1)
+    action_diff_page_up = partialmethod(_scroll_diff, pages=-1)
 
 
 def _cautions(checkpoint: Checkpoint) -> Iterator[str]:

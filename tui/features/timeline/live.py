@@ -61,9 +61,7 @@ class LiveUpdates(Controller):
                 self._subscription = self.project.subscribe()
                 if self._stopped.is_set():
                     self._subscription.close()
-                post(
-                    self.signals.refresh.emit
-                )  # for whatever happened while there was no connection
+                post(self.signals.refresh.emit)  # for what happened while there was no connection
                 for event in self._subscription:
                     post(self._on_event, event)
             except TurntreeError as error:
@@ -131,8 +129,6 @@ class LiveUpdates(Controller):
             self.signals.selection_changed.emit()
 
     async def action_health(self) -> None:
-        from ...widgets.dialogs import Notice
-
         if (health := self.health) is None:
             words = ["Still connecting to turntree's daemon."]
         elif health.problems:
@@ -144,4 +140,4 @@ class LiveUpdates(Controller):
         if health and health.budget_bytes:
             used, budget = byte_size(health.store_bytes), byte_size(health.budget_bytes)
             words += ["", f"This project's history takes {used} of its {budget} budget."]
-        await self.app.push_screen(Notice("Recording", "\n".join(words)))
+        await self.notice("Recording", words)

@@ -8,6 +8,7 @@ from turntree.core.api.browsing import Listing, View, listing_of
 from turntree.core.model.reports import SessionSummary
 from turntree.core.text import one_line, plural
 
+from ...base.app import background
 from ...base.threads import off_thread
 from ...widgets.sessions import title_of
 from ..controller import Controller, Services
@@ -32,10 +33,8 @@ class SessionsController(Controller):
         assert self._list.selected is not None
         return self._list.selected
 
-    def reload(self) -> None:
-        self.work.spawn(self._reload, "sessions")
-
-    async def _reload(self) -> None:
+    @background("sessions")
+    async def reload(self) -> None:
         found = await off_thread(self.project.sessions, everywhere=self._everywhere)
         if found != self._all:
             self._all = found

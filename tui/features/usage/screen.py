@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 
-from textual.widget import Widget
-
 from turntree.core.api import Project
 from turntree.core.api.usage import usage_report
 from turntree.core.model.records import short
@@ -13,7 +11,7 @@ from turntree.core.text import cost, legible_name, one_line, plural
 
 from ...base import formats
 from ...base import glyphs as symbols
-from ...base.app import app_of, glyphs, ink
+from ...base.app import background, glyphs, ink
 from ...base.threads import off_thread
 from ...widgets import charts
 from ...widgets.dialogs import Dialog
@@ -29,15 +27,12 @@ class UsageScreen(Dialog):
     SCOPES = ("usage", "dialog")
 
     def __init__(self, project: Project) -> None:
-        super().__init__("Usage")
+        self._page = Page()
+        super().__init__("Usage", self._page)
         self._project = project
         self._everywhere = False
         self._tokens = False
         self._report: UsageReport | None = None
-        self._page = Page()
-
-    def body(self) -> Iterator[Widget]:
-        yield self._page
 
     def on_mount(self) -> None:
         self._draw()
@@ -51,13 +46,11 @@ class UsageScreen(Dialog):
         self._tokens = not self._tokens
         self._draw()
 
-    def _load(self) -> None:
-        async def load() -> None:
-            report = await off_thread(usage_report, self._project, everywhere=self._everywhere)
-            self._report, self._tokens = report, self._tokens or not report.total.known_cost_usd
-            self._draw()
-
-        app_of(self).spawn(self, load, "usage")
+    @background("usage")
+    async def _load(self) -> None:
+        report = await off_thread(usage_report, self._project, everywhere=self._everywhere)
+        self._report, self._tokens = report, self._tokens or not report.total.known_cost_usd
+        self._draw()
 
     def _draw(self) -> None:
         lines = list(self._lines())
@@ -75,9 +68,8 @@ class UsageScreen(Dialog):
             yield [(f" {waiting}", style.muted)], ()
             return
         total = report.total
-        facts = (
-            f"  {plural(total.calls, 'model call')}, {formats.amount(total.tokens.total)} tokens"
-        )
+        tokens = formats.amount(total.tokens.total)
+        facts = f"  {plural(total.calls, 'model call')}, {tokens} tokens"
         yield [(f" {scope}", BOLD), (facts, style.muted)], [(f"{total.cost} ", BOLD)]
         yield BLANK
         yield from self._chart(report.by_day)

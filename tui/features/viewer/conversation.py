@@ -1,7 +1,7 @@
 """The pane that shows a conversation, in step with the timeline."""
 
 import re
-from functools import partial
+from functools import partial, partialmethod
 
 from turntree.core.api import Checkpoint, Project
 from turntree.core.api.browsing import WINDOW
@@ -103,17 +103,10 @@ class ConversationPane(Pager[Transcript]):
         if self.row and self.row.stop is not Stop.NONE:
             await self.action_fold()
 
-    async def action_next_message(self) -> None:
-        await self.jump(1, Stop.MINOR, Stop.MAJOR)
-
-    async def action_previous_message(self) -> None:
-        await self.jump(-1, Stop.MINOR, Stop.MAJOR)
-
-    async def action_next_prompt(self) -> None:
-        await self.jump(1, Stop.MAJOR)
-
-    async def action_previous_prompt(self) -> None:
-        await self.jump(-1, Stop.MAJOR)
+    action_next_message = partialmethod(Pager.jump, 1, Stop.MINOR, Stop.MAJOR)
+    action_previous_message = partialmethod(Pager.jump, -1, Stop.MINOR, Stop.MAJOR)
+    action_next_prompt = partialmethod(Pager.jump, 1, Stop.MAJOR)
+    action_previous_prompt = partialmethod(Pager.jump, -1, Stop.MAJOR)
 
     def action_copy(self) -> None:
         if isinstance(entry := self.target, Entry):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from functools import partialmethod
 from typing import TYPE_CHECKING
 
 from textual.message import Message
@@ -146,23 +147,10 @@ class DiffPane(Pager["Diff"]):
         """In the new version of `file`."""
         return await off_thread(self.file.first_changed_line) if self.file else None
 
-    async def action_next_hunk(self) -> None:
-        await self.jump(1, Stop.MINOR)
-
-    async def action_previous_hunk(self) -> None:
-        await self.jump(-1, Stop.MINOR)
-
-    async def action_next_file(self) -> None:
-        await self.jump(1, Stop.MAJOR)
-
-    async def action_previous_file(self) -> None:
-        await self.jump(-1, Stop.MAJOR)
-
-    async def action_more_context(self) -> None:
-        await self._change_context(1)
-
-    async def action_less_context(self) -> None:
-        await self._change_context(-1)
+    action_next_hunk = partialmethod(Pager.jump, 1, Stop.MINOR)
+    action_previous_hunk = partialmethod(Pager.jump, -1, Stop.MINOR)
+    action_next_file = partialmethod(Pager.jump, 1, Stop.MAJOR)
+    action_previous_file = partialmethod(Pager.jump, -1, Stop.MAJOR)
 
     async def _change_context(self, step: int) -> None:
         index = CONTEXTS.index(self.options.context) + step
@@ -170,6 +158,9 @@ class DiffPane(Pager["Diff"]):
             await self.ready()
             self.options.context = CONTEXTS[index]
             await self._redraw()
+
+    action_more_context = partialmethod(_change_context, 1)
+    action_less_context = partialmethod(_change_context, -1)
 
     async def action_whitespace(self) -> None:
         await self.ready()

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 from turntree.core.api.files import Contents
@@ -40,13 +41,14 @@ class Diff(Source):
 
     def blocks(self) -> list[Block]:
         files = list(self.files.values())
-        summary = [_Summary(self)] if len(files) > 1 or any(self.modes()) else []
+        summary = _ListPart(("summary",), self._summary)
         if len(files) == 1:
-            return [*summary, *files]
+            return [summary, *files] if any(self.modes()) else [*files]
         short = not self.list_all and len(files) > SHORT_LIST + 1
         listed = files[:SHORT_LIST] if short else files
-        end = _EndOfList(len(files) - len(listed))
-        return [*summary, *map(_ListedFile, listed), end, *files]
+        names = [_ListPart(("listed", file.path), partial(_listed_file, file)) for file in listed]
+        end = _ListPart(("more",), partial(_end_of_list, len(files) - len(listed)))
+        return [summary, *names, end, *files]
 
     def modes(self) -> Iterator[str]:
         """The options that hide or add something, so that they are not forgotten."""
@@ -57,57 +59,48 @@ class Diff(Source):
         if self.options.context != DEFAULT_CONTEXT:
             yield f"context {self.options.context}"
 
-
-class _Unsearched(Block):
-    def may_hold(self, pattern: re.Pattern[str]) -> bool:
-        return False
-
-
-class _Summary(_Unsearched):
-    key = ("summary",)
-
-    def __init__(self, diff: Diff) -> None:
-        self._diff = diff
-
-    def rows(self, canvas: Canvas) -> list[Row]:
-        ink, files = canvas.ink, self._diff.files.values()
+    def _summary(self, canvas: Canvas) -> list[Row]:
+        ink, files = canvas.ink, self.files.values()
         left: list[Part] = [(plural(len(files), "file"), ink.key)]
         if len(files) <= MAX_TOTALLED:
             left += counted(canvas, *map(sum, zip(*(file.counts for file in files), strict=True)))
         gap = f" {canvas.glyphs.separator} "
         if deleted := Counter(file.change.status for file in files)[Status.REMOVED]:
             left += [(gap, ink.faint), (f"{deleted:,} deleted", ink.error)]
-        left.append(("".join(gap + mode for mode in self._diff.modes()), ink.warning))
+        left.append(("".join(gap + mode for mode in self.modes()), ink.warning))
         return [Row(partial(spread, canvas, left), target=Listed(None))]
 
 
-class _ListedFile(_Unsearched):
-    def __init__(self, file: FileDiff) -> None:
-        self.key = ("listed", file.path)
-        self._file = file
+@dataclass(eq=False)
+class _ListPart(Block):
+    """Rows above the files. A search passes over them."""
+
+    key: Hashable
+    draw: Callable[[Canvas], list[Row]]
 
     def rows(self, canvas: Canvas) -> list[Row]:
-        added, removed = self._file.counts
-        length = min((added + removed).bit_length(), _BAR)
-        green = round(length * added / (added + removed)) if length else 0
-        if added and removed:
-            green = min(max(green, 1), length - 1)
-        plus, minus = "+-" if canvas.glyphs.bullet.isascii() else "■■"
-        bar = (
-            (" " + plus * green, canvas.ink.added),
-            ((minus * (length - green)).ljust(_BAR - green), canvas.ink.removed),
-        )
-        title = partial(self._file.title, canvas, ("  ", None), None, bar)
-        return [Row(title, target=Listed(self._file.path))]
+        return self.draw(canvas)
+
+    def may_hold(self, pattern: re.Pattern[str]) -> bool:
+        return False
 
 
-class _EndOfList(_Unsearched):
-    key = ("more",)
+def _listed_file(file: FileDiff, canvas: Canvas) -> list[Row]:
+    added, removed = file.counts
+    length = min((added + removed).bit_length(), _BAR)
+    green = round(length * added / (added + removed)) if length else 0
+    if added and removed:
+        green = min(max(green, 1), length - 1)
+    plus, minus = "+-" if canvas.glyphs.bullet.isascii() else "■■"
+    bar = (
+        (" " + plus * green, canvas.ink.added),
+        ((minus * (length - green)).ljust(_BAR - green), canvas.ink.removed),
+    )
+    title = partial(file.title, canvas, ("  ", None), None, bar)
+    return [Row(title, target=Listed(file.path))]
 
-    def __init__(self, hidden: int) -> None:
-        self._hidden = hidden
 
-    def rows(self, canvas: Canvas) -> list[Row]:
-        more = Row.of((f"{canvas.glyphs.folded} {self._hidden:,} more files", canvas.ink.muted))
-        more.text, more.target = "", Listed(None)
-        return [more, Row(list, order=1)] if self._hidden else [Row(list)]
+def _end_of_list(hidden: int, canvas: Canvas) -> list[Row]:
+    more = Row.of((f"{canvas.glyphs.folded} {hidden:,} more files", canvas.ink.muted))
+    more.text, more.target = "", Listed(None)
+    return [more, Row(list, order=1)] if hidden else [Row(list)]

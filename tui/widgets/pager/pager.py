@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 from contextlib import suppress
-from functools import partial
+from functools import partial, partialmethod
 from itertools import chain, islice
 from typing import Generic, TypeVar
 
@@ -163,11 +163,10 @@ class Pager(Viewport, Generic[Shown]):
         if place := await off_thread(next, stops, None):
             await self.go(place, 0)
 
-    def scroll_lines(self, lines: int) -> None:
-        self.scroll_to(y=self.scroll_offset.y + lines, animate=False)
-
-    def scroll_pages(self, pages: int) -> None:
-        self.scroll_lines(pages * max(self._height - 2, 1))
+    def scroll_by(self, lines: int = 0, pages: int = 0) -> None:
+        self.scroll_to(
+            y=self.scroll_offset.y + lines + pages * max(self._height - 2, 1), animate=False
+        )
 
     async def _step(self, lines: int, scroll: bool = False) -> None:
         if await self.ready():
@@ -176,11 +175,8 @@ class Pager(Viewport, Generic[Shown]):
                 self._scroll(self.scroll_offset.y + lines)
             self._move_cursor(offset)
 
-    async def action_up(self) -> None:
-        await self._step(-1)
-
-    async def action_down(self) -> None:
-        await self._step(1)
+    action_up = partialmethod(_step, -1)
+    action_down = partialmethod(_step, 1)
 
     async def action_page_up(self) -> None:  # type: ignore[override]
         await self._step(-max(self._height - 2, 1), scroll=True)
@@ -213,18 +209,12 @@ class Pager(Viewport, Generic[Shown]):
         await self.app.push_screen(Ask("Search", self.search, self._query, hint))
 
     def search(self, query: str) -> None:
-        """Canvas for text. It ignores case unless it has a capital. No text clears the marks."""
+        """Look for text. It ignores case unless it has a capital. No text clears the marks."""
         self._query = query
         flags = re.IGNORECASE if query == query.lower() else re.NOFLAG
         self._pattern = re.compile(re.escape(query), flags) if query else None
         self.refresh()
         self._start_search(1, skip=0)
-
-    def action_next_match(self) -> None:
-        self._start_search(1, skip=1)
-
-    def action_previous_match(self) -> None:
-        self._start_search(-1, skip=1)
 
     def why_not_next_match(self) -> str | None:
         key = app_of(self).keymap.key("find.search")
@@ -236,6 +226,9 @@ class Pager(Viewport, Generic[Shown]):
         if self._pattern:
             search = partial(self._search, self._pattern, step, skip)
             app_of(self).spawn(self, search, "search")
+
+    action_next_match = partialmethod(_start_search, 1, skip=1)
+    action_previous_match = partialmethod(_start_search, -1, skip=1)
 
     async def _search(self, pattern: re.Pattern[str], step: int, skip: int) -> None:
         await self.before_search(pattern)
