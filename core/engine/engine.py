@@ -8,8 +8,7 @@ from pathlib import Path
 
 from ..db.connection import WriteConnection
 from ..db.folders import folders_of
-from ..db.reader import Reader
-from ..model.config import Config, LiveConfig
+from ..model.config import Config
 from ..model.errors import TurntreeError
 from ..model.events import CheckpointTaken, Event, TimelineChanged
 from ..model.home import Home
@@ -18,13 +17,12 @@ from ..workspace.folder import has_journal
 from .checkpoints import COUNT_INLINE, count_changes
 from .folder_worker import FolderWorker
 from .folders import Folders
-from .gaps import Gaps
 from .locked_folder import LockedFolder
 from .recording.agents import RecordedAgents
 from .sessions import Sessions
-from .tasks import Background, Events, Mailboxes, Result
+from .shared import Shared
+from .tasks import Mailboxes, Result
 from .working_folder import WorkingFolder
-from .writer import Writer
 
 Job = Callable[[], Awaitable[Result]]
 
@@ -33,33 +31,23 @@ class Engine:
     """It knows no feature. Its clock and its threads are those of the running event loop."""
 
     def __init__(self, home: Home, connection: WriteConnection) -> None:
-        # Each thread has a cache of its own, which every commit makes useless.
-        self.home, self.reader = home, Reader(home.database, cache_kb=200)
-        self.events = Events()
-        self._background = Background(self.events)
-        self._writer = writer = Writer(home.database, connection, self.events)
-        self.gaps = Gaps(home, writer, self.events)
-        self.folders = Folders(home, self.reader, writer, self.gaps, self._background)
-        self.sessions = Sessions(self.reader, writer)
-        self.agents = RecordedAgents(
-            home, self.reader, writer, self.folders, self.sessions, self.gaps, self._background
+        self._shared = shared = Shared(home, connection)
+        self.home, self.reader, self.gaps = home, shared.reader, shared.gaps
+        self.events, self.spawn, self.conversations = (
+            shared.events,
+            shared.spawn,
+            shared.conversations,
         )
-        self.conversations, self.checkpoint = (
-            self.agents.conversations,
-            self.agents.reporter.checkpoint,
-        )
-        self.write, self.scrub_database, self.spawn = (
-            writer.submit,
-            writer.scrub,
-            self._background.spawn,
-        )
+        self.write, self.scrub_database = shared.writer.submit, shared.writer.scrub
+        self.folders, self.sessions = Folders(shared), Sessions(shared)
+        self.agents = RecordedAgents(shared, self.folders, self.sessions)
+        self.checkpoint = self.agents.reporter.checkpoint
         self._jobs, self._changes, self._cleanups = Mailboxes(), Mailboxes(), Mailboxes()
-        self._config = LiveConfig(home, None)
         self.events.subscribers.append(self._count_lines_later)
 
     @property
     def config(self) -> Config:
-        return self._config.latest()
+        return self._shared.config.latest()
 
     def in_order(self, queue: str, job: Job[Result]) -> Awaitable[Result]:
         """Run a job after the others of the same name."""
@@ -69,11 +57,11 @@ class Engine:
         """Run a job that makes many large writes, after any other such."""
 
         async def run() -> Result:
-            await self._writer.set_bulk(True)
+            await self._shared.writer.set_bulk(True)
             try:
                 return await job()
             finally:
-                await self._writer.set_bulk(False)
+                await self._shared.writer.set_bulk(False)
 
         return self.in_order("bulk", run)
 
@@ -95,8 +83,7 @@ class Engine:
         self, worker: FolderWorker, work: Callable[[LockedFolder], Awaitable[Result]]
     ) -> Result:
         """Have a folder and its timeline to oneself, with all that agents have done written."""
-        if error := worker.config_error:
-            raise error
+        worker.check_config()
         await self.catch_up(worker.root)
         return await self._changes.post(worker.project, partial(worker.lock, work))
 
@@ -123,7 +110,7 @@ class Engine:
         for worker in self.folders:
             await worker.retry_recovery()
         await self.gaps.collect()
-        await self._writer.wait_until_applied()
+        await self._shared.writer.wait_until_applied()
 
     async def finish_interrupted_restores(self) -> None:
         for folder in self.reader.all(Folder):
@@ -136,14 +123,10 @@ class Engine:
 
     def busy(self) -> bool:
         """An open agent counts, since its next hook must not have to wait for a full scan."""
-        agents, controls = self.agents, self.sessions.controls.values()
-        attended = any(each.alive for each in agents.conversations.all())
-        working = (
-            agents.conversations.any_at_work() or agents.leftovers.running() or self._cleanups.busy
-        )
-        return bool(
-            attended or working or any(c.watcher for c in controls) or self.owns_processes()
-        )
+        attended = any(each.alive for each in self.conversations.all())
+        watching = any(control.watcher for control in self.sessions.controls.values())
+        working = self._cleanups.busy or bool(self.agents.leftovers.running())
+        return attended or watching or working or self.owns_processes()
 
     def owns_processes(self) -> bool:
         """Whether stopping would cut a run short. A recorded agent simply meets the next daemon."""
@@ -152,17 +135,17 @@ class Engine:
 
     async def close_unused_folders(self, seconds: float) -> None:
         for worker in self.folders:
-            if not any(each.alive for each in self.agents.conversations.all(worker.id)):
+            if not any(each.alive for each in self.conversations.all(worker.id)):
                 await worker.close_if_unused(seconds)
 
     async def close(self) -> None:
         try:
-            await self._background.cancel()
+            await self._shared.background.cancel()
             for worker in self.folders:
                 await worker.post(WorkingFolder.close)
         finally:
             # Its thread would keep the process alive, holding the lock against the next daemon.
-            await self._writer.close()
+            await self._shared.writer.close()
             self.gaps.put_aside()
 
     async def _recover(self, folder: Folder) -> None:
@@ -177,9 +160,10 @@ class Engine:
             await self.write(lambda tx: tx.update(Checkpoint, taken.id, **counts))
             self.events.publish(TimelineChanged(project=taken.project))
 
-        taken = isinstance(event, CheckpointTaken) and self.reader.find(
-            Checkpoint, event.checkpoint
-        )
+        taken = None
+        if isinstance(event, CheckpointTaken):
+            taken = self.reader.find(Checkpoint, event.checkpoint)
         if taken and taken.parent and taken.snapshot and taken.files_changed > COUNT_INLINE:
-            before = self.reader.get(Checkpoint, taken.parent).snapshot
-            self.spawn(count(taken, before, taken.snapshot))
+            self.spawn(
+                count(taken, self.reader.get(Checkpoint, taken.parent).snapshot, taken.snapshot)
+            )

@@ -5,20 +5,23 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from ..model.errors import ConfigError, TurntreeError
+from ..model.records import Folder
+from ..objects.store import ObjectStore
 from .authorship import RunningTool
 from .locked_folder import LockedFolder
+from .shared import Shared
 from .tasks import Mailbox, Result
 from .working_folder import WorkingFolder
-from .writer import Writer
 
 Message = Callable[[WorkingFolder], Awaitable[Result]]
 
 
 class FolderWorker:
-    def __init__(self, folder: LockedFolder, writer: Writer) -> None:
-        self.record, self.store, self.settings = folder.record, folder.store, folder.settings
+    def __init__(self, record: Folder, store: ObjectStore, shared: Shared) -> None:
+        self._folder = folder = LockedFolder(record, store, shared)
+        self.record, self.store, self.settings = record, store, folder.settings
         self.id, self.project, self.root = folder.id, folder.project, folder.root
-        self._folder, self._writer, self._mailbox = folder, writer, Mailbox()
+        self._writer, self._mailbox = shared.writer, Mailbox()
 
     @property
     def busy(self) -> bool:
@@ -41,11 +44,19 @@ class FolderWorker:
         """A message must not wait for the database, because hooks queue behind it."""
         return asyncio.shield(self._mailbox.post(lambda: message(self._folder)))
 
-    async def request(self, message: Message[Result]) -> Result:
-        """For the user, who is told of a mistake in the configuration. Hooks go on despite one."""
+    def check_config(self) -> None:
+        """The user is told of a mistake in the configuration. Hooks go on despite one."""
         if error := self.config_error:
             raise error
+
+    async def request(self, message: Message[Result]) -> Result:
+        self.check_config()
         return await self.post(message)
+
+    async def inspect(self, message: Message[Result]) -> Result:
+        """Like `request`, at a moment when all of the folder's observations are written."""
+        self.check_config()
+        return await self.lock(message)
 
     async def lock(self, work: Callable[[LockedFolder], Awaitable[Result]]) -> Result:
         """Features use `Engine.lock`, which also keeps cleanup away."""

@@ -10,28 +10,20 @@ from msgspec.structs import replace
 
 from ..db.checkpoints import head_of
 from ..db.folders import first_root
-from ..db.reader import Reader
 from ..db.transaction import Transaction
-from ..model.config import LiveConfig
-from ..model.home import Home
 from ..model.records import Folder, new_id
 from ..objects.snapshots import list_folder
 from ..objects.store import ObjectStore
 from ..workspace.roots import check_root, inode_of, moved_from
 from .folder_worker import FolderWorker
-from .gaps import Gaps
-from .locked_folder import LockedFolder
-from .tasks import Background, Mailbox, finish
+from .shared import Shared
+from .tasks import Mailbox, finish
 from .working_folder import WorkingFolder
-from .writer import Writer
 
 
 class Folders:
-    def __init__(
-        self, home: Home, reader: Reader, writer: Writer, gaps: Gaps, background: Background
-    ) -> None:
-        self._home, self._reader, self._writer, self._gaps = home, reader, writer, gaps
-        self._background, self._config = background, LiveConfig(home, None)
+    def __init__(self, shared: Shared) -> None:
+        self._shared, self._reader, self._write = shared, shared.reader, shared.writer.submit
         self._workers: dict[str, FolderWorker] = {}
         self._stores: dict[str, ObjectStore] = {}
         self._lookups, self._store_openings = Mailbox(), Mailbox()
@@ -51,9 +43,8 @@ class Folders:
 
     async def at(self, root: Path, *, checked: bool = True) -> FolderWorker:
         """Like `open`, for requests. Unchecked, the folder may be anywhere, or gone."""
-        return await self._saved(
-            await self._lookups.post(partial(self._find_or_add, root, checked))
-        )
+        worker = await self._lookups.post(partial(self._find_or_add, root, checked))
+        return await self._saved(worker)
 
     async def known(self, root: Path) -> FolderWorker | None:
         """The folder recorded at this root, or recorded elsewhere and since renamed to it."""
@@ -63,7 +54,7 @@ class Folders:
     async def store(self, project: str) -> ObjectStore:
         async def open_once() -> None:  # opening makes or repairs it, so only one caller may
             if project not in self._stores:
-                path = self._home.store(project)
+                path = self._shared.home.store(project)
                 self._stores[project] = await asyncio.to_thread(ObjectStore.create, path)
 
         if project not in self._stores:
@@ -77,7 +68,8 @@ class Folders:
         """Stop a folder's worker, and then apply a command that frees its root."""
         if worker := self._workers.pop(folder, None):
             await worker.post(WorkingFolder.close)
-        await self._writer.submit(command)
+        await self._write(command)
+        self._workers.pop(folder, None)  # a request may have started another meanwhile
 
     async def _find(self, root: Path) -> FolderWorker | None:
         if worker := next((each for each in self if each.root == root), None):
@@ -88,21 +80,17 @@ class Folders:
             if await self._resembles(folder, root):
                 return await self._move(folder, root)
             identifier = folder.id
-            self._background.spawn(
-                self._writer.submit(lambda tx: tx.update(Folder, identifier, inode=0))
-            )
+            self._shared.spawn(self._write(lambda tx: tx.update(Folder, identifier, inode=0)))
         return None
 
     async def _find_or_add(self, root: Path, checked: bool) -> FolderWorker:
         if worker := await self._find(root):
             return worker
         if checked:
-            check_root(root, self._config.latest().recording)
+            check_root(root, self._shared.config.latest().recording)
         inode = inode_of(root) if root.is_dir() else 0
-        worker = await self._start(
-            Folder(id=new_id(), project=new_id(), root=str(root), inode=inode)
-        )
-        self._save_soon(worker)
+        folder = Folder(id=new_id(), project=new_id(), root=str(root), inode=inode)
+        self._save_soon(worker := await self._start(folder))
         return worker
 
     async def _move(self, folder: Folder, root: Path) -> FolderWorker:
@@ -110,7 +98,7 @@ class Folders:
         old = self._workers.pop(folder.id, None)
         worker = await self._start(replace(folder, root=str(root), inode=inode_of(root)))
         if old:  # they share a stat cache
-            closed = self._background.spawn(old.post(WorkingFolder.close))
+            closed = self._shared.spawn(old.post(WorkingFolder.close))
             worker.post(lambda _: finish(closed))
         self._save_soon(worker)
         return worker
@@ -118,19 +106,16 @@ class Folders:
     async def _start(self, folder: Folder) -> FolderWorker:
         store = await self.store(folder.project)
         if folder.id not in self._workers:
-            shared = self._home, self._reader, self._writer, self._gaps, self._background
-            self._workers[folder.id] = FolderWorker(
-                LockedFolder(folder, store, *shared), self._writer
-            )
+            self._workers[folder.id] = FolderWorker(folder, store, self._shared)
         return self._workers[folder.id]
 
     def _save_soon(self, worker: FolderWorker) -> None:
-        failed = partial(self._gaps.note_failure, worker.root, None)
-        self._writer.submit(partial(_save, worker), on_failure=failed)
+        failed = partial(self._shared.gaps.note_failure, worker.root, None)
+        self._write(partial(_save, worker), on_failure=failed)
 
     async def _saved(self, worker: FolderWorker) -> FolderWorker:
         if not self._reader.first(Folder, id=worker.id, root=str(worker.root)):
-            await self._writer.submit(partial(_save, worker))
+            await self._write(partial(_save, worker))
         return worker
 
     async def _resembles(self, folder: Folder, root: Path) -> bool:

@@ -17,6 +17,8 @@ from ..workspace.roots import root_for
 from .tasks import Events
 from .writer import Writer
 
+KILLED = "The daemon was killed, and may have missed a checkpoint."
+
 
 class Gaps:
     def __init__(self, home: Home, writer: Writer, events: Events) -> None:

@@ -78,7 +78,7 @@ class LockedFolder(WorkingFolder):
     async def finish_interrupted(self) -> None:
         """Finish or roll back an operation that a crash or a failed write cut short."""
         recovery, self.pending_recovery = None, self.finish_interrupted
-        if has_journal(self._home.folder_state(self.id)):
+        if has_journal(self._shared.home.folder_state(self.id)):
             recovery = await self._use(Workspace.recover)
         for operation in self.reader.all(Operation, folder=self.id, done=False):
             if recovery and recovery.token == operation.id:

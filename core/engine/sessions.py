@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from ..db.reader import Reader
 from ..db.runs import dispatches_with_processes
 from ..lifecycle.effects import Effect
 from ..lifecycle.session import SessionEvent
@@ -13,10 +12,9 @@ from ..model.states import SessionState
 from ..processes import Process
 from . import process_tree, transitions
 from .folder_worker import FolderWorker
-from .pauses import Pauses
+from .shared import Shared
 from .tasks import Mailboxes
 from .transitions import Details, EffectContext
-from .writer import Writer
 
 Continuation = Callable[[], Awaitable[object]]
 
@@ -66,9 +64,9 @@ class Control:
 
 
 class Sessions:
-    def __init__(self, reader: Reader, writer: Writer) -> None:
-        self._reader, self._writer = reader, writer
-        self.pauses = Pauses()
+    def __init__(self, shared: Shared) -> None:
+        self._reader, self._writer = shared.reader, shared.writer
+        self.pauses = shared.pauses
         self.controls: dict[str, Control] = {}
         """Of the sessions that turntree runs or watches, oldest first."""
         self.in_order = Mailboxes().post

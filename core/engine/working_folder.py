@@ -10,12 +10,10 @@ from pathlib import Path
 from ..agents.registry import adapter
 from ..db.checkpoints import head_of, latest_seq
 from ..db.folders import purged_paths
-from ..db.reader import Reader
 from ..db.transaction import Transaction
 from ..model.agents import NAMES
 from ..model.config import LiveConfig, Recording
 from ..model.errors import StoreError
-from ..model.home import Home
 from ..model.records import Adoption, Checkpoint, Folder, now
 from ..model.reports import Progress
 from ..objects.snapshots import compare, edit, entry_at
@@ -25,25 +23,16 @@ from ..workspace.names import relative_to_root
 from ..workspace.roots import check_root
 from .authorship import Author, Ledger
 from .checkpoints import Observation, adoption_ref_name
-from .gaps import Gaps
-from .tasks import Background, Result
-from .writer import Command, Writer
+from .shared import Shared
+from .tasks import Result
+from .writer import Command
 
 
 class WorkingFolder:
-    def __init__(
-        self,
-        record: Folder,
-        store: ObjectStore,
-        home: Home,
-        reader: Reader,
-        writer: Writer,
-        gaps: Gaps,
-        background: Background,
-    ) -> None:
-        self.record, self.store, self.reader = record, store, reader
+    def __init__(self, record: Folder, store: ObjectStore, shared: Shared) -> None:
+        self.record, self.store, self.reader, self._shared = record, store, shared.reader, shared
         self.id, self.project, self.root = record.id, record.project, Path(record.root)
-        self.settings = LiveConfig(home, self.root)
+        self.settings = LiveConfig(shared.home, self.root)
         head = self.head()
         self.ledger = Ledger(head.snapshot if head else None)
         self.pending_recovery: Callable[[], Awaitable[None]] | None = None
@@ -52,7 +41,6 @@ class WorkingFolder:
         """When the latest look ended, on the event loop's clock."""
         self.last_write = 0
         """The writer's number for the latest write from here."""
-        self._home, self._writer, self._gaps, self._background = home, writer, gaps, background
         self._opened: tuple[Recording, Workspace] | None = None
         self._lease: Lease | None = None
         self._audit: asyncio.Future[None] | None = None
@@ -111,11 +99,11 @@ class WorkingFolder:
 
         def apply(tx: Transaction) -> Result:
             tx.insert_new(self.record)  # a hook opens a new folder without waiting for its row
-            self._gaps.store(tx)
+            self._shared.gaps.store(tx)
             return command(tx)
 
-        written = self._writer.submit(apply, durable=durable, on_failure=on_failure)
-        self.last_write = self._writer.submitted
+        written = self._shared.writer.submit(apply, durable=durable, on_failure=on_failure)
+        self.last_write = self._shared.writer.submitted
         return written
 
     async def adopt(self, edits: list[str]) -> None:
@@ -140,12 +128,12 @@ class WorkingFolder:
                 tx.insert_new(Adoption(folder=self.id, path=path, seq=seq, snapshot=snapshot))
 
         lease = await asyncio.to_thread(alone)
-        self.write(save, on_failure=partial(self._gaps.note_failure, self.root, now()))
+        self.write(save, on_failure=partial(self._shared.gaps.note_failure, self.root, now()))
 
     def audit_soon(self) -> None:
         """Scan for writes that the watcher cannot see, without making any hook wait."""
         if self._opened and (self._audit is None or self._audit.done()):
-            self._audit = self._background.spawn(asyncio.to_thread(self._opened[1].audit))
+            self._audit = self._shared.spawn(asyncio.to_thread(self._opened[1].audit))
 
     async def watcher_in_use(self) -> str:
         return await self._use(lambda workspace: workspace.watching)
@@ -164,7 +152,7 @@ class WorkingFolder:
         return await asyncio.to_thread(lambda: work(self._workspace()))
 
     def _workspace(self) -> Workspace:
-        settings, home = self.settings.latest().recording, self._home
+        settings, home = self.settings.latest().recording, self._shared.home
         if self._opened is None or self._opened[0] != settings:
             check_root(self.root, settings)
             self._close()

@@ -55,7 +55,7 @@ class SimulatedHook(WaitingHook):
         super().__init__("scripted", process.pid, DEADLINE_SECONDS, self)
 
     def agent_process(self):
-        return self._process
+        return None if self._process.dead else self._process
 
     def write(self, data):
         pass
@@ -129,8 +129,11 @@ class Agent:
 
         with world.rules.hook_waiting(name):
             world.tasks.create_task(answer())
+            if name == "PreToolUse" and self._random.random() < 0.3:
+                await asyncio.wait([world.tasks.create_task(hook.answered.wait())], timeout=0.2)
+                self._process.dead = not hook.answered.is_set()  # killed while it is held
             await hook.answered.wait()
-        return b'"continue": false' in hook.notice
+        return self._process.dead or b'"continue": false' in hook.notice
 
 
 class User:

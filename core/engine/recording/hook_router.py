@@ -1,21 +1,22 @@
 """Finds each hook's conversation and folder, and posts it to that folder's worker."""
 
 import asyncio
+from dataclasses import dataclass, field
 from functools import partial
 
 from ...agents.base import HookEvent, Moment
 from ...db.conversations import latest_copy
-from ...db.reader import Reader
 from ...model.records import Session, new_id
 from ...workspace.names import real_path
 from ...workspace.roots import root_for
 from .. import process_tree
-from ..conversations import OpenConversation, OpenConversations
+from ..conversations import OpenConversation
 from ..folders import Folders
 from ..sessions import Control
-from ..tasks import Background, Mailbox
+from ..shared import Shared
+from ..tasks import Mailbox
 from ..working_folder import WorkingFolder
-from .recorder import Recorder
+from .recorder import Recorder, recording
 from .reporter import Reporter
 from .unreported import wait_for_transcript
 from .updates import Claimed
@@ -26,24 +27,16 @@ NO_CHECKPOINT = (Moment.OPENED, Moment.COMPACTING)
 STARTING = (Moment.OPENED, Moment.PROMPT)
 
 
+@dataclass
 class HookRouter:
     """It never waits for the database. A new conversation's ids are chosen here."""
 
-    def __init__(
-        self,
-        reader: Reader,
-        conversations: OpenConversations,
-        folders: Folders,
-        controls: dict[str, Control],
-        recorder: Recorder,
-        reporter: Reporter,
-        background: Background,
-    ) -> None:
-        self._reader, self._conversations, self._folders = reader, conversations, folders
-        self._controls, self._recorder, self._reporter = controls, recorder, reporter
-        self._background, self._mailbox = background, Mailbox()
-        self._unhandled: dict[WaitingHook, asyncio.Event] = {}
-        self._projects: dict[WaitingHook, str] = {}
+    shared: Shared
+    folders: Folders
+    controls: dict[str, Control]
+    reporter: Reporter
+    _mailbox: Mailbox = field(default_factory=Mailbox)
+    _unhandled: dict[WaitingHook, asyncio.Event] = field(default_factory=dict)
 
     async def deliver(self, event: HookEvent, hook: WaitingHook) -> None:
         """Returns once the worker has handled it."""
@@ -51,47 +44,47 @@ class HookRouter:
         if event.moment not in NO_CHECKPOINT:
             self._unhandled[hook] = handled
         try:
-            if event.replied and (known := self._conversations.get((hook.agent, event.native_id))):
+            known = self.shared.conversations.get((hook.agent, event.native_id))
+            if event.replied and known:
                 await wait_for_transcript(known, event)
             await (await self._mailbox.post(partial(self._route, event, hook)))
         finally:
             self._unhandled.pop(hook, None)
-            self._projects.pop(hook, None)
             handled.set()
 
     async def wait_for_returned(self, project: str | None) -> None:
         """Wait for the hooks that agents have gone past, in one project or else in all."""
         for hook, handled in [each for each in self._unhandled.items() if each[0].returned]:
-            if project is None or self._projects.get(hook, project) == project:
+            if project is None or hook.project in (None, project):
                 await handled.wait()
 
     async def _route(self, event: HookEvent, hook: WaitingHook) -> asyncio.Future[None]:
-        last = self._conversations.get((hook.agent, event.native_id))
+        last = self.shared.conversations.get((hook.agent, event.native_id))
         conversation, claim = last if last and not last.closed else None, None
         unknown = not (conversation and conversation.process)
         process = hook.agent_process() if unknown or event.moment in STARTING else None
         if conversation is None or event.moment in STARTING:
             if conversation and conversation.gone:
-                exited = partial(self._recorder.agent_exited, conversation)
-                self._background.spawn((await self._folders.of(conversation.folder)).post(exited))
+                exited = recording(self.reporter, conversation, Recorder.agent_exited)
+                self.shared.spawn((await self.folders.of(conversation.folder)).post(exited))
                 conversation = None
             if (claim := self._claim(hook.parent_pid)) or conversation is None:
                 conversation = await self._admit(hook.agent, event, last, claim)
                 conversation.process = process or conversation.process
-                self._conversations[conversation.key] = conversation
-        worker = await self._folders.of(conversation.folder)
-        self._projects[hook] = worker.project
+                self.shared.conversations[conversation.key] = conversation
+        worker = await self.folders.of(conversation.folder)
+        hook.project = worker.project
         if event.moment in NO_CHECKPOINT:
             hook.release()
 
         async def handle(folder: WorkingFolder) -> None:
             if conversation.closed and event.moment in STARTING:  # while this waited its turn
                 conversation.closed = False
-                self._conversations.setdefault(conversation.key, conversation)
+                self.shared.conversations.setdefault(conversation.key, conversation)
             conversation.process = process or conversation.process
             if claim:
-                self._reporter.report(folder, conversation, Claimed())
-            await self._recorder.handle_hook(conversation, event, hook, folder)
+                self.reporter.report(folder, conversation, Claimed())
+            await Recorder(self.reporter, conversation, folder).handle_hook(event, hook)
 
         return worker.post(handle)
 
@@ -103,19 +96,17 @@ class HookRouter:
         if last:  # what the database says of it may be out of date
             ids = last.session, last.folder, last.forked_from
             known = OpenConversation(last.id, agent, native_id, *ids, last.transcript)
-        elif stored := latest_copy(self._reader, agent, native_id):
-            known = OpenConversation.of(stored, self._reader.get(Session, stored.session))
+        elif stored := latest_copy(self.shared.reader, agent, native_id):
+            known = OpenConversation.of(stored, self.shared.reader.get(Session, stored.session))
         if claim:
-            folder = self._reader.get(Session, claim).folder
-            identifier, path = (known.id, known.transcript) if known else (new_id(), None)
-            return OpenConversation(
-                identifier, agent, native_id, claim, folder, None, path, managed=True
-            )
+            id, path = (known.id, known.transcript) if known else (new_id(), None)
+            folder = self.shared.reader.get(Session, claim).folder
+            return OpenConversation(id, agent, native_id, claim, folder, None, path, managed=True)
         if known:
-            root = (await self._folders.of(known.folder)).root
+            root = (await self.folders.of(known.folder)).root
             if event.moment is not Moment.OPENED or cwd.is_relative_to(root):
                 return known
-        worker = await self._folders.open(root_for(self._reader, cwd))
+        worker = await self.folders.open(root_for(self.shared.reader, cwd))
         if known and known.folder == worker.id:  # the project has moved
             return known
         origin = known.session if known else None
@@ -123,10 +114,10 @@ class HookRouter:
 
     def _claim(self, hook_parent: int) -> str | None:
         """The session for which turntree started this agent, if this is its first hook."""
-        waiting = {s: c.keeper for s, c in self._controls.items() if c.keeper and not c.claimed}
+        waiting = {s: c.keeper for s, c in self.controls.items() if c.keeper and not c.claimed}
         above = process_tree.ancestors(hook_parent) if waiting else set()
         for session, keeper in waiting.items():
             if keeper.pid in above:
-                self._controls[session].claimed = True
+                self.controls[session].claimed = True
                 return session
         return None

@@ -1,24 +1,25 @@
 """What a folder's worker does about each hook: look at the files, and begin or end turns."""
 
-from dataclasses import replace
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from ...agents.base import HookEvent, Moment, ToolCall
 from ...agents.registry import adapter
 from ...lifecycle.run import RunEvent
+from ...model.errors import TurntreeError
 from ...model.records import Kind, Mark, new_id, now
 from ...processes import uptime_at
 from ...workspace.names import relative_to_root
 from ..authorship import RunningTool
-from ..conversations import OpenConversation, OpenConversations
-from ..leftover_processes import LeftoverProcesses
-from ..pauses import Pauses
+from ..conversations import OpenConversation
+from ..folder_worker import Message
 from ..turn_progress import TurnProgress
 from ..working_folder import WorkingFolder
 from .notices import notice_for
 from .reporter import Reporter, anchor_at
 from .unreported import cut_short_by_a_prompt, unreported_prompt
-from .updates import AgentDied, Closed, TurnBegan, TurnEnded
+from .updates import AgentDied, Change, Closed, TurnBegan, TurnEnded
 from .waiting_hook import WaitingHook
 
 OUTCOMES = {
@@ -31,26 +32,16 @@ LABELLED_CALLS = 3
 SUBAGENT_LABEL = "Subagent: "
 
 
+@dataclass
 class Recorder:
-    """Each public method is a message to the worker of the conversation's folder."""
+    """Lasts for one message to the folder's worker."""
 
-    def __init__(
-        self,
-        conversations: OpenConversations,
-        pauses: Pauses,
-        reporter: Reporter,
-        leftovers: LeftoverProcesses,
-    ) -> None:
-        self._conversations, self._pauses = conversations, pauses
-        self._reporter, self._leftovers = reporter, leftovers
+    reporter: Reporter
+    conversation: OpenConversation
+    folder: WorkingFolder
 
-    async def handle_hook(
-        self,
-        conversation: OpenConversation,
-        event: HookEvent,
-        hook: WaitingHook,
-        folder: WorkingFolder,
-    ) -> None:
+    async def handle_hook(self, event: HookEvent, hook: WaitingHook) -> None:
+        folder, conversation = self.folder, self.conversation
         if event.moment is not Moment.OPENED:  # its path may be that of a file never written
             conversation.transcript = event.transcript or conversation.transcript
         if event.background is not None:
@@ -58,53 +49,47 @@ class Recorder:
         conversation.compacted |= event.moment is Moment.COMPACTING
         written = folder.last_write
         try:
-            await self._react(folder, conversation, event, hook)
+            await self._react(event, hook)
         finally:
-            if any(
-                each.background for each in self._conversations.all(session=conversation.session)
-            ):
+            if any(each.background for each in self._in_same_session()):
                 folder.ledger.background.add(conversation.session)
             else:
                 folder.ledger.background.discard(conversation.session)
             if folder.last_write == written:
-                await self.report(conversation, folder)
+                await self.report()
 
-    async def report(self, conversation: OpenConversation, folder: WorkingFolder) -> None:
-        if not conversation.closed:
-            self._reporter.report(folder, conversation)
+    async def report(self) -> None:
+        if not self.conversation.closed:
+            self._report()
 
-    async def end_turn(
-        self,
-        conversation: OpenConversation,
-        moment: Moment,
-        cause: str,
-        hook: WaitingHook | None,
-        folder: WorkingFolder,
-    ) -> None:
+    async def end_turn(self, moment: Moment, cause: str, hook: WaitingHook | None) -> None:
         """There is no hook if the transcript showed the end."""
+        conversation = self.conversation
         closed, at = moment is Moment.CLOSED, hook.arrived_at if hook else now()
         try:
             if conversation.working or not closed or conversation.background:
-                await self._last_checkpoint(folder, conversation, hook)
+                await self._last_checkpoint(hook)
         finally:
-            if not self._session_goes_on(conversation):
-                folder.ledger.end(conversation.session, None)
+            if not self._session_goes_on():
+                self.folder.ledger.end(conversation.session, None)
                 if not conversation.background:  # an interrupted subagent's tools report no end
-                    folder.ledger.forget(conversation.session)
+                    self.folder.ledger.forget(conversation.session)
                 ended = TurnEnded(at, OUTCOMES[moment], cause or None)
-                self._reporter.report(folder, conversation, ended)
+                self._report(ended)
             if closed:
-                self._close(folder, conversation)
+                self._close()
 
-    async def turn_was_stopped(self, conversation: OpenConversation, folder: WorkingFolder) -> None:
+    async def turn_was_stopped(self) -> None:
         """turntree has ended a turn of the user's own agent, which calls no hook to say so."""
+        conversation = self.conversation
         if not conversation.closed:
             conversation.background = False
-            await self._last_checkpoint(folder, conversation, None)
-            folder.ledger.forget(conversation.session)
+            await self._last_checkpoint(None)
+            self.folder.ledger.forget(conversation.session)
 
-    async def agent_exited(self, conversation: OpenConversation, folder: WorkingFolder) -> None:
+    async def agent_exited(self) -> None:
         """An agent's process has gone without a hook. What it had done so far is kept."""
+        conversation = self.conversation
         if conversation.closed:
             return
         was_working, process = conversation.working, conversation.process
@@ -112,101 +97,86 @@ class Recorder:
             if was_working or conversation.background:
                 if process and not conversation.managed:  # a keeper ends a managed one's
                     since = max(conversation.busy_since, process.started)
-                    await self._leftovers.gather(folder.record, conversation.session, since)
-                await self._last_checkpoint(folder, conversation, None)
+                    await self.reporter.shared.leftovers.gather(
+                        self.folder.record, conversation.session, since
+                    )
+                await self._last_checkpoint(None)
+        except TurntreeError as error:  # nobody is waiting to be told
+            self.reporter.shared.gaps.note_failure(self.folder.root, None, error)
         finally:
-            if was_working and not self._session_goes_on(conversation):
-                self._reporter.report(folder, conversation, AgentDied(now()))
-            self._close(folder, conversation)
+            if was_working and not self._session_goes_on():
+                self._report(AgentDied(now()))
+            self._close()
 
-    async def _react(
-        self,
-        folder: WorkingFolder,
-        conversation: OpenConversation,
-        event: HookEvent,
-        hook: WaitingHook,
-    ) -> None:
-        if prompt := await unreported_prompt(folder.reader, conversation, event):
+    async def _react(self, event: HookEvent, hook: WaitingHook) -> None:
+        conversation = self.conversation
+        if prompt := await unreported_prompt(self.folder.reader, conversation, event):
             asked = replace(event, moment=Moment.PROMPT, text=prompt.text)
-            await self._begin_turn(folder, conversation, asked, hook, prompt.start)
+            await self._begin_turn(asked, hook, prompt.start)
             hook.notice = b""  # it is in the form that only a prompt's hook takes
+        same_turn = event.turn and event.turn == conversation.turn
         match event.moment:
             case Moment.OPENED:
-                await folder.look()
-            case Moment.PROMPT if (
-                conversation.working and event.turn and event.turn == conversation.turn
-            ):
-                conversation.progress.queue_prompt(
-                    event.text, datetime.fromisoformat(hook.arrived_at)
-                )
+                self._report()  # first, as a first scan is long
+                await self.folder.look()
+            case Moment.PROMPT if conversation.working and same_turn:
+                typed_at = datetime.fromisoformat(hook.arrived_at)
+                conversation.progress.queue_prompt(event.text, typed_at)
             case Moment.PROMPT:
-                await self._begin_turn(folder, conversation, event, hook)
+                await self._begin_turn(event, hook)
             case Moment.BEFORE_TOOL:
                 if event.subagent is None:
-                    self._note_tool(folder, conversation, event, hook.arrived_at)
-                await self._begin_step(folder, conversation, event, hook)
+                    self._note_tool(event, hook.arrived_at)
+                await self._begin_step(event, hook)
             case Moment.AFTER_TOOLS | Moment.SUBAGENT_ENDED:
-                await self._end_step(folder, conversation, event, hook)
+                await self._end_step(event, hook)
             case Moment.TURN_ENDED | Moment.INTERRUPTED | Moment.TURN_FAILED | Moment.CLOSED:
-                await self.end_turn(conversation, event.moment, event.text, hook, folder)
+                await self.end_turn(event.moment, event.text, hook)
 
     async def _begin_turn(
-        self,
-        folder: WorkingFolder,
-        conversation: OpenConversation,
-        event: HookEvent,
-        hook: WaitingHook,
-        written: int | None = None,
+        self, event: HookEvent, hook: WaitingHook, written: int | None = None
     ) -> None:
         """`written` is where the prompt starts, if it is in the transcript already."""
+        folder, conversation = self.folder, self.conversation
         at, session = hook.arrived_at, conversation.session
         start = conversation.transcript_size() if written is None else written
         progress = TurnProgress(datetime.fromisoformat(at), event.turn, start, event.text)
         if not event.synthetic and cut_short_by_a_prompt(conversation):
-            await self.end_turn(conversation, Moment.INTERRUPTED, "", hook, folder)
-            progress.awaited_prompt, progress.cut_another_short = (
-                conversation.transcript_size(),
-                True,
-            )
+            await self.end_turn(Moment.INTERRUPTED, "", hook)
+            progress.awaited_prompt = conversation.transcript_size()
+            progress.cut_another_short = True
         if not (conversation.working or conversation.background):
             conversation.busy_since = uptime_at(at)
         conversation.progress, conversation.turn, conversation.working = progress, event.turn, True
-        if not conversation.managed:
-            self._pauses.release(session)  # now, so that no tool waits for the new run's commit
+        if not conversation.managed:  # now, so that no tool waits for the new run's commit
+            self.reporter.shared.pauses.release(session)
         head = folder.head()
         if head and (notice := notice_for(folder.reader, head, session, conversation.prompted_at)):
             hook.notice = adapter(hook.agent).notice(notice)
         anchor = anchor_at(conversation, Mark.BEFORE_PROMPT, size=written)
         began = TurnBegan(new_id(), at, event.text, anchor.after, event.synthetic)
-        self._reporter.report(folder, conversation, began)
+        self._report(began)
         # The agent has gone on during an earlier look, which may alone hold what it has deleted.
         if not (hook.returned and folder.looked_at > hook.arrived):
             await folder.look()
         folder.ledger.end(session, None)
-        self._reporter.checkpoint(
-            folder, conversation, Kind.PROMPT, event.text, anchor, hook.returned
-        )
+        inexact = hook.returned
+        self.reporter.checkpoint(folder, conversation, Kind.PROMPT, event.text, anchor, inexact)
         conversation.prompted_at = now()
 
-    def _note_tool(
-        self, folder: WorkingFolder, conversation: OpenConversation, event: HookEvent, at: str
-    ) -> None:
+    def _note_tool(self, event: HookEvent, at: str) -> None:
         """Tools can follow a turn's end, as when a hook of the user's sends the agent back."""
+        conversation = self.conversation
         if not conversation.working:
             conversation.working, conversation.turn = True, event.turn or conversation.turn
             conversation.progress = TurnProgress(datetime.fromisoformat(at))
             began = TurnBegan(new_id(), at, None, conversation.transcript_size(), same_task=True)
-            self._reporter.report(folder, conversation, began)
+            self._report(began)
         conversation.progress.begin_tool(event.turn, event.calls[-1].id if event.calls else None)
 
-    async def _begin_step(
-        self,
-        folder: WorkingFolder,
-        conversation: OpenConversation,
-        event: HookEvent,
-        hook: WaitingHook,
-    ) -> None:
-        tools = [_running(folder, conversation, event, call) for call in event.calls]
+    async def _begin_step(self, event: HookEvent, hook: WaitingHook) -> None:
+        folder = self.folder
+        tools = [_running(folder, self.conversation, event, call) for call in event.calls]
 
         def allow_for_a_race() -> None:
             """Past the deadline the tools have started, so what was seen may be their work."""
@@ -218,13 +188,8 @@ class Recorder:
         for tool in tools:
             folder.ledger.begin(tool)
 
-    async def _end_step(
-        self,
-        folder: WorkingFolder,
-        conversation: OpenConversation,
-        event: HookEvent,
-        hook: WaitingHook,
-    ) -> None:
+    async def _end_step(self, event: HookEvent, hook: WaitingHook) -> None:
+        folder, conversation = self.folder, self.conversation
         ledger, session = folder.ledger, conversation.session
         begun = any((t.session, t.subagent) == (session, event.subagent) for t in ledger.tools)
         if event.moment is Moment.AFTER_TOOLS and not begun:
@@ -235,7 +200,7 @@ class Recorder:
         def let_the_agent_go() -> None:
             nonlocal size, inexact
             size, inexact = conversation.transcript_size(), hook.returned
-            if event.moment is Moment.AFTER_TOOLS and session not in self._pauses:
+            if event.moment is Moment.AFTER_TOOLS and session not in self.reporter.shared.pauses:
                 hook.release()
 
         try:
@@ -244,35 +209,39 @@ class Recorder:
             ledger.end(session, event.subagent, calls)
         if ledger.changed_by(session):
             own = event.subagent is None and event.moment is Moment.AFTER_TOOLS
-            anchor = anchor_at(
-                conversation, Mark.AFTER_RESULTS if own else Mark.AS_WRITTEN, calls, size
-            )
-            label = _step_label(folder, event)
-            self._reporter.checkpoint(folder, conversation, Kind.STEP, label, anchor, inexact)
+            mark = Mark.AFTER_RESULTS if own else Mark.AS_WRITTEN
+            label, anchor = _step_label(folder, event), anchor_at(conversation, mark, calls, size)
+            self.reporter.checkpoint(folder, conversation, Kind.STEP, label, anchor, inexact)
 
-    async def _last_checkpoint(
-        self, folder: WorkingFolder, conversation: OpenConversation, hook: WaitingHook | None
-    ) -> None:
+    async def _last_checkpoint(self, hook: WaitingHook | None) -> None:
+        folder, conversation = self.folder, self.conversation
         was_working, conversation.working = conversation.working, False
         last_call = conversation.progress.last_call
         anchor = anchor_at(conversation, Mark.TURN_END, (last_call,) if last_call else ())
         await folder.look()
         if was_working or folder.ledger.changed_by(conversation.session):
             inexact = hook is not None and hook.returned
-            self._reporter.checkpoint(folder, conversation, Kind.TURN, None, anchor, inexact)
+            self.reporter.checkpoint(folder, conversation, Kind.TURN, None, anchor, inexact)
             folder.audit_soon()
 
-    def _close(self, folder: WorkingFolder, conversation: OpenConversation) -> None:
+    def _close(self) -> None:
+        conversation = self.conversation
         conversation.process, conversation.closed = None, True
         conversation.working = conversation.background = False
-        if not self._session_goes_on(conversation):
-            folder.ledger.forget(conversation.session)
-        self._reporter.report(folder, conversation, Closed())
+        if not self._session_goes_on():
+            self.folder.ledger.forget(conversation.session)
+        self._report(Closed())
 
-    def _session_goes_on(self, conversation: OpenConversation) -> bool:
+    def _session_goes_on(self) -> bool:
         """After a restore, a session's old conversation can still be open beside its new one."""
-        others = self._conversations.all(session=conversation.session)
-        return any(each is not conversation and each.working and not each.gone for each in others)
+        others = (each for each in self._in_same_session() if each is not self.conversation)
+        return any(each.working and not each.gone for each in others)
+
+    def _in_same_session(self) -> list[OpenConversation]:
+        return self.reporter.shared.conversations.all(session=self.conversation.session)
+
+    def _report(self, change: Change | None = None) -> None:
+        self.reporter.report(self.folder, self.conversation, change)
 
 
 def _running(
@@ -290,3 +259,10 @@ def _step_label(folder: WorkingFolder, event: HookEvent) -> str:
     if len(names) > LABELLED_CALLS:
         label += f"; and {len(names) - LABELLED_CALLS} more"
     return SUBAGENT_LABEL + label if event.subagent else label
+
+
+def recording(
+    reporter: Reporter, conversation: OpenConversation, work: Callable[[Recorder], Awaitable[None]]
+) -> Message[None]:
+    """A message for the worker of the conversation's folder."""
+    return lambda folder: work(Recorder(reporter, conversation, folder))

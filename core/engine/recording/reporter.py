@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
+from sqlite3 import IntegrityError
 
 from ...db.runs import latest_run
 from ...db.transaction import Transaction
@@ -10,14 +11,12 @@ from ...model.errors import StoreError
 from ...model.records import Anchor, Checkpoint, Kind, Mark, now
 from ...objects.store import ObjectStore
 from ..checkpoints import add_checkpoint
-from ..conversations import OpenConversation, OpenConversations
+from ..conversations import OpenConversation
 from ..folders import Folders
-from ..gaps import Gaps
 from ..sessions import Sessions
-from ..tasks import Background
+from ..shared import Shared
 from ..transitions import EffectContext, own_session
 from ..working_folder import WorkingFolder
-from ..writer import Writer
 from .transcripts import TranscriptCopier
 from .turn_writer import NewCheckpoint, TurnWriter
 from .updates import Change, UnwrittenChanges, Update
@@ -26,28 +25,18 @@ from .updates import Change, UnwrittenChanges, Update
 class Reporter:
     """Its methods that take a `WorkingFolder` return at once. Call them from a message."""
 
-    def __init__(
-        self,
-        unwritten: UnwrittenChanges,
-        conversations: OpenConversations,
-        folders: Folders,
-        sessions: Sessions,
-        writer: Writer,
-        gaps: Gaps,
-        background: Background,
-    ) -> None:
-        self._unwritten, self._conversations, self._folders = unwritten, conversations, folders
-        self._sessions, self._writer, self._gaps = sessions, writer, gaps
-        self._background = background
+    def __init__(self, shared: Shared, folders: Folders, sessions: Sessions) -> None:
+        self.shared, self._folders, self._sessions = shared, folders, sessions
+        self.unwritten = UnwrittenChanges(shared.home.unwritten_turns)
         self.copier = TranscriptCopier()
 
     def report(
         self, folder: WorkingFolder, conversation: OpenConversation, change: Change | None = None
     ) -> None:
         """Store the change, the conversation's process, and what its transcript has gained."""
-        update = _update(folder, conversation, conversation.transcript_size(), change)
+        update = _update(folder, conversation, change)
         if change:
-            self._unwritten.add(update)
+            self.unwritten.add(update)
         command, failed = self._command(update, folder.store, None, conversation)
         folder.write(command, on_failure=failed)
 
@@ -77,7 +66,7 @@ class Reporter:
         anchor = anchor or anchor_at(owner, Mark.AS_WRITTEN)
         wanted = NewCheckpoint(seen, kind, label, anchor, inexact, owner.compacted)
         owner.compacted = False
-        update = _update(folder, owner, owner.transcript_size(), None)
+        update = _update(folder, owner, None)
         command, failed = self._command(update, folder.store, wanted, owner)
         return folder.write(
             lambda tx: tx.get(Checkpoint, str(command(tx))), durable=durable, on_failure=failed
@@ -85,11 +74,13 @@ class Reporter:
 
     async def retry(self) -> None:
         """Apply the changes that a failed write, or a daemon that died, has left."""
-        for update in {each.key: each for each in self._unwritten.updates}.values():
+        for update in {each.key: each for each in self.unwritten.updates}.values():
             store = await self._folders.store(update.folder.project)
-            if update in self._unwritten.updates:
-                command, failed = self._command(update, store, None, None)
-                self._writer.submit(command, on_failure=failed)
+            if update in self.unwritten.updates:
+                known = self.shared.conversations.get(update.key)
+                same = known if known and known.id == update.conversation else None
+                command, failed = self._command(update, store, None, same)
+                self.shared.writer.submit(command, on_failure=failed)
 
     def _command(
         self,
@@ -99,37 +90,35 @@ class Reporter:
         conversation: OpenConversation | None,
     ) -> tuple[Callable[[Transaction], str | None], Callable[[Exception], None]]:
         """A command that returns the new checkpoint's id, and what to do if it fails."""
-        due = [each for each in self._unwritten.updates if each.key == update.key]
-        note_gap = partial(self._gaps.note_failure, update.folder.root, now())
+        due = [each for each in self.unwritten.updates if each.key == update.key]
+        note_gap = partial(self.shared.gaps.note_failure, update.folder.root, now())
 
         def command(tx: Transaction) -> str | None:
             writer = TurnWriter(tx, store, self.copier)
-            if (
-                not (left := [each for each in due if each in self._unwritten.updates])
-                and update.change
-            ):
-                return None  # an earlier attempt has succeeded
+            left = [each for each in due if each in self.unwritten.updates]
             for each in left:
                 writer.apply(each)
             if update.change is None:
                 writer.apply(update, wanted)
+            elif not left:
+                return None  # an earlier attempt has succeeded
             tx.after_commit.append(partial(committed, writer))
             return writer.checkpoint.id if writer.checkpoint else None
 
         def committed(writer: TurnWriter) -> None:
-            self._unwritten.remove(due)
+            self.unwritten.remove(due)
             if writer.transcript_error:
                 note_gap(writer.transcript_error)
             if writer.transitions:
-                self._background.spawn(self._carry_out(writer.transitions))
+                self.shared.spawn(self._carry_out(writer.transitions))
             if conversation:
                 self._send_back(conversation, writer)
 
         def failed(error: Exception) -> None:
             self.copier.forget(update.key)
             note_gap(error)
-            if not isinstance(error, StoreError):  # it would fail again, and block all that follows
-                self._unwritten.remove(due)
+            if not isinstance(error, StoreError) or isinstance(error.__cause__, IntegrityError):
+                self.unwritten.remove(due)  # it would fail again, and block all that follows
 
         return command, failed
 
@@ -148,9 +137,9 @@ class Reporter:
                 conversation.progress.read(parsed, main_file)
 
         if conversation.closed:
-            written = all(each.key != key for each in self._unwritten.updates)
-            if written and self._conversations.get(key) is conversation:
-                del self._conversations[key]
+            written = all(each.key != key for each in self.unwritten.updates)
+            if written and self.shared.conversations.get(key) is conversation:
+                del self.shared.conversations[key]
         elif records or (stored.id, stored.session) != (conversation.id, conversation.session):
             for worker in self._folders:
                 if worker.id == conversation.folder:
@@ -165,9 +154,7 @@ def anchor_at(
     return Anchor(mark=mark, after=after, turn=conversation.turn, calls=calls)
 
 
-def _update(
-    folder: WorkingFolder, conversation: OpenConversation, size: int, change: Change | None
-) -> Update:
+def _update(folder: WorkingFolder, conversation: OpenConversation, change: Change | None) -> Update:
     return Update(
         folder=folder.record,
         conversation=conversation.id,
@@ -176,7 +163,7 @@ def _update(
         session=conversation.session,
         forked_from=conversation.forked_from,
         transcript=str(conversation.transcript) if conversation.transcript else None,
-        size=size,
+        size=conversation.transcript_size(),
         process=conversation.process,
         background=conversation.background,
         managed=conversation.managed,

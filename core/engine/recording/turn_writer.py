@@ -63,14 +63,13 @@ class TurnWriter:
         if isinstance(change, Claimed):
             self._move_to(update.session)
         if isinstance(change, TurnBegan) and not self.tx.find(Run, change.run):
-            with self._tolerating_failure(update):
-                self._copy(change.start)
+            self._copy(update, change.start)
             if not update.managed:
                 self._begin_run(change)
         if wanted:
             self.checkpoint = self._add_checkpoint(update, wanted)
-        with self._tolerating_failure(update):
-            self._copy(update.size)
+        self._copy(update, update.size)
+        with self._tolerating_failure():
             place_checkpoints(self.tx, self.store, self.stored.id)
         if isinstance(change, TurnEnded | AgentDied) and not update.managed:
             self._end_run(update, change)
@@ -187,12 +186,19 @@ class TurnWriter:
             return False
         return tip.out_of_step or not is_ancestor(self.tx, tip, head)
 
-    def _copy(self, until: int) -> None:
+    def _copy(self, update: Update, until: int) -> None:
         run = latest_run(self.tx, self.stored.session)
-        self.records += self.copier.copy(self.tx, self.stored, run.id if run else None, until)
+        with self._tolerating_failure():
+            try:
+                self.records += self.copier.copy(
+                    self.tx, self.stored, run.id if run else None, until
+                )
+            except Exception:
+                self.copier.forget(update.key)
+                raise
 
     @contextmanager
-    def _tolerating_failure(self, update: Update) -> Iterator[None]:
+    def _tolerating_failure(self) -> Iterator[None]:
         """A transcript that cannot be read must not cost the run or the files' checkpoint."""
         try:
             with self.tx.savepoint():
@@ -200,7 +206,6 @@ class TurnWriter:
         except Exception as error:
             if not self.tx.is_open:
                 raise
-            self.copier.forget(update.key)
             self.transcript_error = error
 
     def _close(self, update: Update) -> None:

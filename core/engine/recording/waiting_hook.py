@@ -21,10 +21,10 @@ class WaitingHook:
         self.arrived_at, self.arrived = now(), self._loop.time()
         self.notice = b""
         """What the hook is to print."""
-        self._deadline, self._patience = (
-            self.arrived + seconds_left,
-            max(seconds_left, HOLD_SECONDS),
-        )
+        self.project: str | None = None
+        """None until its folder is known."""
+        self._deadline = self.arrived + seconds_left
+        self._patience = max(seconds_left, HOLD_SECONDS)
         self._released = False
         self._timer: asyncio.TimerHandle | None = None
 

@@ -113,7 +113,7 @@ async def working_files(engine: Engine, _: requests.ReadWorkingFiles, call: Call
         return (await folder.look(progress=call.progress)).snapshot, folder.head()
 
     worker = await engine.folders.at(call.root)
-    snapshot, head = await engine.lock(worker, look)
+    snapshot, head = await worker.inspect(look)
     if head is None or head.snapshot is None:
         return WorkingFiles(snapshot, 0)
     changes = await asyncio.to_thread(compare, worker.store, head.snapshot, snapshot)

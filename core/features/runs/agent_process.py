@@ -21,6 +21,8 @@ DENIED = "The user denied this."
 OUTDATED = "Not run, as the user has changed their request."
 UNATTENDED = "Denied: this needs the user's permission, and nobody is there to give it."
 
+Spawn = Callable[[Awaitable[None]], asyncio.Future[None]]
+
 
 class AgentProcess:
     def __init__(
@@ -40,12 +42,13 @@ class AgentProcess:
         self._errors = bytearray()
         self._opened, self._exited = False, asyncio.Event()
 
-    async def converse(self, after: Awaitable[None]) -> str:
+    async def converse(self, after: Awaitable[None], spawn: Spawn) -> str:
         """Give the agent its prompt, and listen until it exits. Returns how it exited."""
-        readers = [asyncio.ensure_future(each) for each in (self._listen(), self._keep_errors())]
+        readers = [spawn(each) for each in (self._listen(), self._keep_errors())]
         try:
             await after
             self._write(self._dialogue.opening())
+            self._opened = True
             self._pid = int(await self._tree.report.readline() or 0)
             status = int(await self._tree.report.readline() or 1)
             # Something that the agent left running may hold its output open for ever.
@@ -81,7 +84,7 @@ class AgentProcess:
 
     async def interrupt(self) -> None:
         """Ask the agent to stop, so that it leaves its transcript and its figures in order."""
-        if self._exited.is_set():
+        if self._exited.is_set() or not self._opened:
             return
         if request := self._dialogue.interrupt():
             self._write(request)

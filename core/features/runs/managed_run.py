@@ -122,19 +122,12 @@ class ManagedRun(Control):
             self._flushing = self._flushing or self._engine.spawn(self._keep_results())
             await asyncio.wait([self._flushing])
 
-    async def fail(self, cause: str) -> None:
-        """Like the other endings here, it does nothing if the run is over."""
-        fire, details = self._engine.sessions.fire, Details(run=self.run, error=cause)
-        await self._engine.sessions.in_order(
-            self.session, partial(fire, self.session, SessionEvent.FAIL, details)
-        )
-
-    async def _end(self, outcome: RunEvent, error: str | None) -> None:
-        sessions, details = (
-            self._engine.sessions,
-            Details(run=self.run, outcome=outcome, error=error),
-        )
-        await sessions.in_order(self.session, partial(sessions.end_run, self.session, details))
+    async def end(self, outcome: RunEvent | None, error: str | None) -> None:
+        """With no outcome, the session fails. It does nothing if the run is over."""
+        sessions = self._engine.sessions
+        details = Details(run=self.run, outcome=outcome or RunEvent.FAIL, error=error)
+        ending = sessions.end_run if outcome else partial(sessions.fire, event=SessionEvent.FAIL)
+        await sessions.in_order(self.session, lambda: ending(self.session, details=details))
 
     async def _halt(self) -> AgentProcess | None:
         self._halted = True
@@ -147,20 +140,19 @@ class ManagedRun(Control):
         try:
             try:
                 outcome, last_words = await self._work()
-            except Exception as error:
-                expected = isinstance(error, TurntreeError)
-                logging.error("A run failed: %s", error, exc_info=not expected)
-                last_words = describe(error)
+            except Exception as failure:
+                expected = isinstance(failure, TurntreeError)
+                logging.error("A run failed: %s", failure, exc_info=not expected)
+                last_words = describe(failure)
             self._exited = True
             if outcome is None:
                 await self.kill()  # a dead agent's commands would go on writing
             await self.flush()
             if outcome is None:
-                await self.fail(last_words)
+                await self.end(None, last_words)
             else:
-                await self._end(
-                    RunEvent.FAIL if outcome.error else RunEvent.COMPLETE, outcome.error
-                )
+                error = outcome.error
+                await self.end(RunEvent.FAIL if error else RunEvent.COMPLETE, error)
         finally:
             self.discard()
 
@@ -168,6 +160,7 @@ class ManagedRun(Control):
         """Run the agent until it exits. Returns its outcome, and the words for having none."""
         caller, agent = self.caller, adapter(self._agent)
         await self.wait_for(None)
+        self._worker = await self._engine.folders.of(self._worker.id)  # it may have been moved
         dialogue = await self._prepare(caller) if caller else None
         if self._halted or not (caller and dialogue):
             return None, ""
@@ -177,7 +170,7 @@ class ManagedRun(Control):
         saved = self._engine.write(
             lambda tx: tx.update(Dispatch, self.run, pid=pid, pid_started=started)
         )
-        ending = await process.converse(after=saved)
+        ending = await process.converse(saved, self._engine.spawn)
         if self.unhooked and agent.asks_for_trust:
             self.output.notice(
                 f"{agent.title} ran no hooks, so only the turn's end was recorded. "
@@ -196,7 +189,7 @@ class ManagedRun(Control):
             snapshot = (await folder.look()).snapshot
             return Start(folder.head(), snapshot, folder.store.share(snapshot))
 
-        self._start = await engine.lock(self._worker, look)
+        self._start = await self._worker.inspect(look)
         if not self._sent.fresh:
             resume = await conversation_to_continue(engine, self.session, caller.env)
         text = prompt.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
@@ -223,7 +216,7 @@ class ManagedRun(Control):
         self.output.requests.clear()
         await engine.agents.managed_agent_exited(self.session, self._worker.id)
         if self.process and self._start and not self.claimed:
-            await record_unhooked(engine, self._worker, self.run, self._start, outcome)
+            await record_unhooked(engine, self.run, self._start, outcome)
         await save_response(engine, self.run, outcome)
 
     async def _time_out(self, seconds: float) -> None:
@@ -234,4 +227,4 @@ class ManagedRun(Control):
             await asyncio.sleep(min(left, TICK_SECONDS))
             left -= 0 if pauses.is_paused(self.session) else clock() - began
         if not self.done.is_set():
-            await self._end(RunEvent.CANCEL, f"The run timed out after {seconds:g} s.")
+            await self.end(RunEvent.CANCEL, f"The run timed out after {seconds:g} s.")

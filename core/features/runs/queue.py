@@ -95,8 +95,7 @@ class RunQueue:
     def check(self, worker: FolderWorker, request: RunRequest, session: Session | None) -> str:
         """Refuse, before anything has changed, what could not be run. Returns the agent."""
         check_prompt(request.prompt)
-        if error := worker.config_error:
-            raise error
+        worker.check_config()
         agent = request.agent or (session.agent if session else self.engine.config.send.agent)
         if session and agent not in TITLES and agent == session.agent:
             name = short(session.id)
@@ -132,7 +131,7 @@ class RunQueue:
         """The daemon is stopping. Queued messages stay for the next one."""
         self._stopping = True
         for managed in [each for each in self.all() if each.owned]:
-            await managed.fail("The daemon was stopped during the run.")
+            await managed.end(None, "The daemon was stopped during the run.")
             await managed.done.wait()
         for managed in self.all():
             managed.discard()

@@ -6,6 +6,7 @@ from ...db.runs import open_run, unfinished_dispatches
 from ...db.transaction import Transaction
 from ...engine import process_tree
 from ...engine.engine import Engine
+from ...engine.gaps import KILLED
 from ...engine.transitions import Details
 from ...lifecycle.session import SessionEvent
 from ...model.records import Dispatch, Folder, Session
@@ -35,8 +36,7 @@ async def recover(engine: Engine, crashed: bool) -> None:
             await fire(queued.id, SessionEvent.FAIL, Details(error=LOST))
     for running in reader.all(Session, state=SessionState.RUNNING):
         if crashed:
-            root = reader.get(Folder, running.folder).root
-            engine.gaps.note(root, "The daemon was killed, and may have missed a checkpoint.")
+            engine.gaps.note(reader.get(Folder, running.folder).root, KILLED)
         if not (
             running.id in engine.sessions.controls or engine.conversations.all(session=running.id)
         ):

@@ -36,6 +36,7 @@ class ListPermissionRequests(Request[list[Output]]):
 
 
 class Permit(Request[Output]):
+    catches_up = False
     session: str
     request: str | None
     answer: Answer
@@ -75,6 +76,7 @@ class End(Request[None]):
 class HoldPty(Request[None]):
     """Count a shell against its session's limit, for as long as the client stays."""
 
+    catches_up = False
     session: str
 
 

@@ -10,7 +10,6 @@ from ...db.transaction import Transaction
 from ...engine.authorship import Author
 from ...engine.checkpoints import add_checkpoint
 from ...engine.engine import Engine
-from ...engine.folder_worker import FolderWorker
 from ...engine.transitions import make_current
 from ...engine.working_folder import WorkingFolder
 from ...model.errors import TurntreeError
@@ -71,9 +70,7 @@ async def save_response(engine: Engine, run: str, outcome: Outcome) -> None:
     await engine.write(save)
 
 
-async def record_unhooked(
-    engine: Engine, worker: FolderWorker, run_id: str, start: Start, outcome: Outcome
-) -> None:
+async def record_unhooked(engine: Engine, run_id: str, start: Start, outcome: Outcome) -> None:
     """With the agent's hooks turned off, there are still the turn's two ends to keep."""
     run = engine.reader.get(Run, run_id)
 
@@ -102,4 +99,5 @@ async def record_unhooked(
         await checkpoint(folder, Kind.TURN)
 
     await engine.write(save_conversation)
+    worker = await engine.folders.of(engine.reader.get(Session, run.session).folder)
     await engine.lock(worker, record)

@@ -92,7 +92,8 @@ class WatchedCommand(Control):
 
         async def conclude() -> None:
             try:
-                await (await self._worker.post(take))
+                worker = await engine.folders.of(self._worker.id)  # it may have been moved
+                await (await worker.post(take))
             finally:
                 del engine.sessions.controls[session]
                 await engine.write(finish)

@@ -68,14 +68,14 @@ def test_a_run_that_cannot_be_inserted_changes_no_state_and_is_written_later(pro
     with agent.turn("first"):
         pass
     assert project.settle()
-    execute(home, "CREATE TRIGGER no BEFORE INSERT ON runs BEGIN SELECT raise(ABORT, 'full'); END")
+    execute(home, "CREATE TRIGGER no BEFORE INSERT ON runs BEGIN SELECT json('{'); END")
     with agent.turn("second"):
         assert [each.state for each in project.sessions()] == ["idle"]
         execute(home, "DROP TRIGGER no")
         agent.write("file", "text")
     *_, step, turn = settled_log(project)
     assert (turn.label, access(project).reader.get(Run, step.run).prompt) == ("second", "second")
-    assert "full" in step.gap
+    assert "JSON" in step.gap
 
 
 def test_a_moved_file_is_not_deleted_when_its_checkpoint_is_counted_again(project, agent, root):

@@ -1,0 +1,25 @@
+"""What every part of the engine uses."""
+
+from ..db.connection import WriteConnection
+from ..db.reader import Reader
+from ..model.config import LiveConfig
+from ..model.home import Home
+from .conversations import OpenConversations
+from .gaps import Gaps
+from .leftover_processes import LeftoverProcesses
+from .pauses import Pauses
+from .tasks import Background, Events
+from .writer import Writer
+
+
+class Shared:
+    def __init__(self, home: Home, connection: WriteConnection) -> None:
+        # Each thread has a cache of its own, which every commit makes useless.
+        self.home, self.reader = home, Reader(home.database, cache_kb=200)
+        self.config, self.events = LiveConfig(home, None), Events()
+        self.background = Background(self.events)
+        self.spawn = self.background.spawn
+        self.writer = Writer(home.database, connection, self.events)
+        self.gaps = Gaps(home, self.writer, self.events)
+        self.conversations, self.pauses = OpenConversations(), Pauses()
+        self.leftovers = LeftoverProcesses(self.conversations)
