@@ -39,17 +39,8 @@ class Features:
         self._periodic, self._outbox = Periodic(engine), Outbox(engine)
         self._contexts = context.ContextWriter(engine)
         self._handlers: dict[type[Request[Any]], Handler] = {Settle: _settled}
-        for plain in (
-            forks.routes,
-            history.routes,
-            importing.routes,
-            record.routes,
-            restore.routes,
-            revert.routes,
-            sharing.routes,
-            watch.routes,
-        ):
-            self._add(plain, engine)
+        for plain in (forks, history, importing, record, restore, revert, sharing, watch):
+            self._add(plain.routes, engine)
         self._add(context.routes, self._contexts)
         self._add(runs.routes, self._runs)
         self._add(cleanup.routes, packer)

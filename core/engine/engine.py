@@ -33,11 +33,9 @@ class Engine:
     def __init__(self, home: Home, connection: WriteConnection) -> None:
         self._shared = shared = Shared(home, connection)
         self.home, self.reader, self.gaps = home, shared.reader, shared.gaps
-        self.events, self.spawn, self.conversations = (
-            shared.events,
-            shared.spawn,
-            shared.conversations,
-        )
+        self.events = shared.events
+        self.spawn = shared.spawn
+        self.conversations = shared.conversations
         self.write, self.scrub_database = shared.writer.submit, shared.writer.scrub
         self.folders, self.sessions = Folders(shared), Sessions(shared)
         self.agents = RecordedAgents(shared, self.folders, self.sessions)
@@ -164,6 +162,5 @@ class Engine:
         if isinstance(event, CheckpointTaken):
             taken = self.reader.find(Checkpoint, event.checkpoint)
         if taken and taken.parent and taken.snapshot and taken.files_changed > COUNT_INLINE:
-            self.spawn(
-                count(taken, self.reader.get(Checkpoint, taken.parent).snapshot, taken.snapshot)
-            )
+            before = self.reader.get(Checkpoint, taken.parent).snapshot
+            self.spawn(count(taken, before, taken.snapshot))

@@ -84,7 +84,6 @@ class FolderWorker:
     async def close_if_unused(self, seconds: float) -> None:
         """Watchers are a scarce resource, so a folder that nobody works in gives its own up."""
         ledger, unused = self._folder.ledger, asyncio.get_running_loop().time() - seconds
-        if self._folder.looked_at <= unused and not (
-            self.busy or ledger.tools or ledger.background
-        ):
+        in_use = self.busy or ledger.tools or ledger.background
+        if self._folder.looked_at <= unused and not in_use:
             await self.post(WorkingFolder.close)

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from functools import partial
 
 from ..db.runs import dispatches_with_processes
 from ..lifecycle.effects import Effect
@@ -80,10 +79,9 @@ class Sessions:
         control: Control | None = None,
         then: Continuation | None = None,
     ) -> None:
-        command = partial(
-            transitions.fire, session=session, event=event, details=details or Details()
-        )
-        await self.carry_out(await self._writer.submit(command), control, then)
+        given = details or Details()
+        context = await self._writer.submit(lambda tx: transitions.fire(tx, session, event, given))
+        await self.carry_out(context, control, then)
 
     async def end_run(self, session: str, details: Details, control: Control | None = None) -> None:
         context = await self._writer.submit(lambda tx: transitions.end_run(tx, session, details))

@@ -105,10 +105,8 @@ def fire(tx: Transaction, session: str, event: SessionEvent, details: Details) -
         before, pending, edited = context.session.state, bool(context.run), bool(details.prompt)
         transition = SESSION.step(before, event, work_pending=pending, edited=edited)
         tx.update(Session, session, state=transition.state, updated_at=now())
-        context.session, context.ends_pause = (
-            tx.get(Session, session),
-            before is SessionState.PAUSED,
-        )
+        context.session = tx.get(Session, session)
+        context.ends_pause = before is SessionState.PAUSED
         _store(tx, context, *transition.effects)
     return context
 

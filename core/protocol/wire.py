@@ -33,7 +33,5 @@ def encode_request(request: Request[Any], root: Path | None, build: int) -> byte
 def build() -> int:
     """When this was installed, so that a newer client can retire an older daemon."""
     found = os.walk(Path(__file__).parents[1])
-    sources = (
-        f"{folder}/{name}" for folder, _, names in found for name in names if name[-3:] == ".py"
-    )
-    return max(os.stat(source).st_mtime_ns for source in sources)
+    files = (f"{folder}/{name}" for folder, _, names in found for name in names)
+    return max(os.stat(file).st_mtime_ns for file in files if file.endswith(".py"))

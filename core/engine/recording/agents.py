@@ -73,12 +73,11 @@ class RecordedAgents:
         """The handle with which a request of the user's stops a session's work."""
         run, shared = latest_run(self._shared.reader, session), self._shared
         since = uptime_at(run.created_at) if run else uptime()
-        own = OwnAgent(
-            shared.conversations.all(session=session), since, shared.pauses, self._conclude
-        )
+        conversations = shared.conversations.all(session=session)
+        own = OwnAgent(conversations, since, shared.pauses, self._conclude)
         return self._sessions.controls.get(session, own)
 
-    async def managed_agent_exited(self, session: str, folder: str) -> None:
+    async def managed_agent_exited(self, session: str) -> None:
         """Keep what is left to keep of an agent that turntree ran."""
 
         async def close(working: WorkingFolder) -> None:
@@ -86,7 +85,8 @@ class RecordedAgents:
                 if conversation.managed:
                     await Recorder(self.reporter, conversation, working).agent_exited()
 
-        await (await self._folders.of(folder)).post(close)
+        worker = await self._folders.of(self._shared.reader.get(Session, session).folder)
+        await worker.post(close)
         await self._shared.writer.wait_until_applied()
 
     async def _conclude(self, conversation: OpenConversation) -> None:

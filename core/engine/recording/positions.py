@@ -100,9 +100,8 @@ def _turn_end(
         own = last is not None and message.start <= last.start
         if not own and (other_turn or message.role in _STARTS_NEW_WORK):
             # The last call may be still to come, unless no transcript knows it by that name.
-            over = len(later) > _LONGEST_LAG or any(
-                m.role is Role.PROMPT for m in later[index + 1 :]
-            )
+            prompted = any(each.role is Role.PROMPT for each in later[index + 1 :])
+            over = prompted or len(later) > _LONGEST_LAG
             return Place(end, bool(last or other_turn or over or not anchor.calls))
         end = message.end
     return Place(end, False)

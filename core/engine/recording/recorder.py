@@ -89,7 +89,7 @@ class Recorder:
 
     async def agent_exited(self) -> None:
         """An agent's process has gone without a hook. What it had done so far is kept."""
-        conversation = self.conversation
+        conversation, shared = self.conversation, self.reporter.shared
         if conversation.closed:
             return
         was_working, process = conversation.working, conversation.process
@@ -97,12 +97,10 @@ class Recorder:
             if was_working or conversation.background:
                 if process and not conversation.managed:  # a keeper ends a managed one's
                     since = max(conversation.busy_since, process.started)
-                    await self.reporter.shared.leftovers.gather(
-                        self.folder.record, conversation.session, since
-                    )
+                    await shared.leftovers.gather(self.folder.record, conversation.session, since)
                 await self._last_checkpoint(None)
         except TurntreeError as error:  # nobody is waiting to be told
-            self.reporter.shared.gaps.note_failure(self.folder.root, None, error)
+            shared.gaps.note_failure(self.folder.root, None, error)
         finally:
             if was_working and not self._session_goes_on():
                 self._report(AgentDied(now()))

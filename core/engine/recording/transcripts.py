@@ -13,6 +13,7 @@ from ...agents.registry import adapter
 from ...db import transcripts
 from ...db.conversations import session_that_said
 from ...db.reader import Reader
+from ...db.runs import latest_run
 from ...db.transaction import Transaction
 from ...db.transcripts import MAIN_FILE
 from ...model.errors import StoreError
@@ -81,21 +82,19 @@ class TranscriptCopier:
     def forget(self, key: tuple[str, str]) -> None:
         self._cursors.pop(key, None)
 
-    def copy(
-        self, tx: Transaction, stored: Conversation, run: str | None, until: int
-    ) -> NewRecords:
+    def copy(self, tx: Transaction, stored: Conversation, until: int) -> NewRecords:
         """Store what is new, in the main file only as far as `until`."""
         key, new = (stored.agent, stored.native_id), NewRecords()
         if self._cursors.get(key, ("", {}))[0] != stored.id:
             self._cursors[key] = stored.id, {}
-        cursors = self._cursors[key][1]
+        cursors, run = self._cursors[key][1], latest_run(tx, stored.session)
         for name, path in _files(stored.agent, Path(stored.path) if stored.path else None).items():
             cursor = cursors[name] = cursors.get(name) or _replay(tx, stored, name)
             latest: deque[Parsed] = deque(maxlen=2)  # enough for the present turn's state
             with suppress(FileNotFoundError):
                 size = min(until, path.stat().st_size) if name == MAIN_FILE else path.stat().st_size
                 while cursor.size < size and (data := _read(path, cursor.size, size)):
-                    latest.append(_store(tx, stored, name, run, cursor, data))
+                    latest.append(_store(tx, stored, name, run.id if run else None, cursor, data))
             new += [(parsed, name == MAIN_FILE) for parsed in latest]
         if new:
             project = tx.get(Session, stored.session).project

@@ -187,12 +187,9 @@ class TurnWriter:
         return tip.out_of_step or not is_ancestor(self.tx, tip, head)
 
     def _copy(self, update: Update, until: int) -> None:
-        run = latest_run(self.tx, self.stored.session)
         with self._tolerating_failure():
             try:
-                self.records += self.copier.copy(
-                    self.tx, self.stored, run.id if run else None, until
-                )
+                self.records += self.copier.copy(self.tx, self.stored, until)
             except Exception:
                 self.copier.forget(update.key)
                 raise

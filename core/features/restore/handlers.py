@@ -70,10 +70,8 @@ async def restore(engine: Engine, request: Restore, call: Call) -> Restoration:
 
 @Rollback.handler(routes)
 async def rollback(engine: Engine, request: Rollback, call: Call) -> Restoration:
-    session, target = (
-        engine.reader.get(Session, request.session),
-        engine.reader.get(Checkpoint, request.target),
-    )
+    session = engine.reader.get(Session, request.session)
+    target = engine.reader.get(Checkpoint, request.target)
     require(session.state, "rollback")
     return await return_to(engine, session, target, "rollback", _options(request, call))
 

@@ -22,6 +22,7 @@ from ...workspace.usergit import head_commit, is_linked_worktree
 from .intent import Intent
 
 TITLE_WIDTH = 40
+MID_TURN = "is in the middle of a turn"
 
 
 def paused_in(reader: Reader, folder: str) -> list[str]:
@@ -30,13 +31,11 @@ def paused_in(reader: Reader, folder: str) -> list[str]:
 
 def blocker(engine: Engine, worker: FolderWorker, *, stopping_paused: bool = False) -> str | None:
     """Why the folder should not be changed just now."""
-    reader = engine.reader
+    reader, pauses = engine.reader, engine.sessions.pauses
     for place in (worker, *(each for each in engine.folders if _covers(reader, worker, each))):
         where = "this folder" if place is worker else legible_name(str(place.root))
         for session, doing in _at_work(engine, place).items():
-            if not (
-                place is worker and stopping_paused and engine.sessions.pauses.is_paused(session)
-            ):
+            if not (place is worker and stopping_paused and pauses.is_paused(session)):
                 return f"{_name(reader, session)} {doing} in {where}."
         for left in engine.agents.leftovers.running(place.id):
             return (
@@ -76,13 +75,11 @@ def _at_work(engine: Engine, worker: FolderWorker) -> dict[str, str]:
     sessions, doing = engine.sessions, {}
     for session, control in sessions.controls.items():
         if control.folder == worker.id and (control.at_work or control.watcher):
-            doing[session] = "is still running" if control.watcher else "is in the middle of a turn"
+            doing[session] = "is still running" if control.watcher else MID_TURN
     delegating = {tool.session for tool in worker.running_tools if tool.subagent}
     for each in engine.conversations.all(worker.id):
         if (each.working or each.background or each.session in delegating) and not each.gone:
-            doing[each.session] = (
-                "is in the middle of a turn" if each.working else "has background tasks"
-            )
+            doing[each.session] = MID_TURN if each.working else "has background tasks"
     return {
         session: "is paused, but still running a tool"
         if sessions.pauses.is_paused(session)

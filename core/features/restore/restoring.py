@@ -54,11 +54,9 @@ async def return_to(
     """Restore the target's files, and the session's own conversation as it stood by then."""
     if target.project != session.project:
         raise RefusedError(f"Checkpoint {short(target.id)} is of another project than the session.")
-    reader, worker, snapshot = (
-        engine.reader,
-        await engine.folders.of(session.folder),
-        files_of(target),
-    )
+    reader = engine.reader
+    worker = await engine.folders.of(session.folder)
+    snapshot = files_of(target)
 
     def intend() -> Intent:
         placed = reader.get(Checkpoint, target.id)

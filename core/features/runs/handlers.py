@@ -90,10 +90,8 @@ async def cancel(runs: RunQueue, request: requests.Cancel, _: Call) -> None:
     engine, session = runs.engine, request.session
 
     async def cancel_run() -> None:
-        state, control = (
-            engine.reader.get(Session, session).state,
-            engine.agents.control_of(session),
-        )
+        state = engine.reader.get(Session, session).state
+        control = engine.agents.control_of(session)
         require(state, "cancel")
         await engine.sessions.end_run(session, Details(outcome=RunEvent.CANCEL), control)
         if state is SessionState.PAUSED:
@@ -109,9 +107,8 @@ async def end(runs: RunQueue, request: requests.End, _: Call) -> None:
 
     async def end_session() -> None:
         require(engine.reader.get(Session, session).state, "end")
-        await engine.sessions.fire(
-            session, SessionEvent.END, None, engine.agents.control_of(session)
-        )
+        control = engine.agents.control_of(session)
+        await engine.sessions.fire(session, SessionEvent.END, control=control)
 
     await engine.sessions.in_order(session, end_session)
 

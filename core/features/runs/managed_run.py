@@ -214,7 +214,7 @@ class ManagedRun(Control):
         """Keep what the agent has done, however it ended."""
         engine, outcome = self._engine, (self.process and self.process.outcome) or Outcome()
         self.output.requests.clear()
-        await engine.agents.managed_agent_exited(self.session, self._worker.id)
+        await engine.agents.managed_agent_exited(self.session)
         if self.process and self._start and not self.claimed:
             await record_unhooked(engine, self.run, self._start, outcome)
         await save_response(engine, self.run, outcome)

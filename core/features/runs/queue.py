@@ -39,13 +39,13 @@ class RunQueue:
     """A run takes its slot before anything is awaited, so two cannot take the last one."""
 
     def __init__(self, engine: Engine) -> None:
-        self.engine = engine
+        self.engine, self._sessions = engine, engine.sessions
         self._starter: asyncio.Future[None] | None = None
         self._stopping = False
 
     def all(self) -> list[ManagedRun]:
         """Those that are queued or running, oldest first."""
-        return [c for c in self.engine.sessions.controls.values() if isinstance(c, ManagedRun)]
+        return [c for c in self._sessions.controls.values() if isinstance(c, ManagedRun)]
 
     def of(self, session: str) -> ManagedRun | None:
         return next((each for each in self.all() if each.session == session), None)
@@ -120,9 +120,7 @@ class RunQueue:
     async def start_now(self, managed: ManagedRun) -> None:
         managed.owned, details = True, Details(run=managed.run)
         try:
-            await self.engine.sessions.fire(
-                managed.session, SessionEvent.RESUME_FROM_QUEUE, details
-            )
+            await self._sessions.fire(managed.session, SessionEvent.RESUME_FROM_QUEUE, details)
         except Exception:
             managed.owned = False
             raise
@@ -144,9 +142,8 @@ class RunQueue:
         if behind_others:  # a slot that has just come free is theirs
             projects += [q.project for q in self._queued() if not self._limit_in_the_way(q.project)]
         allowed = self.engine.config.limits
-        name = limits.reason_to_queue(
-            allowed, limits.Counts(projects.count(project), len(projects))
-        )
+        running = limits.Counts(projects.count(project), len(projects))
+        name = limits.reason_to_queue(allowed, running)
         return name and f"limits.{name} is {getattr(allowed, name)}"
 
     async def _start_queued(self) -> None:
@@ -160,9 +157,7 @@ class RunQueue:
         while self._queued():
             await asyncio.sleep(TICK_SECONDS)
             for managed in self._queued():
-                await self.engine.sessions.in_order(
-                    managed.session, partial(start_if_free, managed)
-                )
+                await self._sessions.in_order(managed.session, partial(start_if_free, managed))
 
 
 def _open_session(

@@ -26,9 +26,8 @@ async def recover(engine: Engine, crashed: bool) -> None:
             await fire(paused.id, SessionEvent.RESUME)
             for conversation in engine.conversations.all(session=paused.id):
                 conversation.working = conversation.id == paused.conversation
-    for queued in sorted(
-        reader.all(Session, state=SessionState.QUEUED), key=lambda s: s.updated_at
-    ):
+    queue = reader.all(Session, state=SessionState.QUEUED)
+    for queued in sorted(queue, key=lambda each: each.updated_at):
         if run := open_run(reader, queued.id):
             worker, sent = await engine.folders.of(queued.folder), reader.get(Dispatch, run.id)
             await ManagedRun(engine, worker, queued.agent, sent).wait_for(NEEDS_A_CLIENT)
@@ -37,9 +36,8 @@ async def recover(engine: Engine, crashed: bool) -> None:
     for running in reader.all(Session, state=SessionState.RUNNING):
         if crashed:
             engine.gaps.note(reader.get(Folder, running.folder).root, KILLED)
-        if not (
-            running.id in engine.sessions.controls or engine.conversations.all(session=running.id)
-        ):
+        watched = running.id in engine.sessions.controls
+        if not (watched or engine.conversations.all(session=running.id)):
             cause = "The agent's process was lost during the run."
             await fire(running.id, SessionEvent.FAIL, Details(error=cause))
 
@@ -60,8 +58,6 @@ async def _end_orphans(engine: Engine) -> None:
     await asyncio.to_thread(process_tree.kill_remains, orphans)
     await engine.write(forget_processes)
     for session in sessions:
-        await engine.agents.managed_agent_exited(
-            session, engine.reader.get(Session, session).folder
-        )
+        await engine.agents.managed_agent_exited(session)
         if open_run(engine.reader, session):
             await engine.sessions.fire(session, SessionEvent.FAIL, Details(error=LOST))

@@ -42,10 +42,8 @@ class Start(NamedTuple):
 async def save_response(engine: Engine, run: str, outcome: Outcome) -> None:
     def save(tx: Transaction) -> None:
         sent = tx.get(Dispatch, run)
-        session, calls = (
-            tx.get(Session, sent.session),
-            tx.all(ModelCall, session=sent.session, run=run),
-        )
+        session = tx.get(Session, sent.session)
+        calls = tx.all(ModelCall, session=sent.session, run=run)
         usage = Tokens(**{n: sum(getattr(c, n) for c in calls) for n in Tokens.__struct_fields__})
         costs = [call.cost_usd for call in calls if call.cost_usd is not None]
         cost = round(sum(costs), 9) if calls and len(costs) == len(calls) else None

@@ -60,9 +60,8 @@ class WatchedCommand(Control):
 
     async def kill(self) -> None:
         with suppress(psutil.Error):  # it has ended by itself
-            for child in (
-                psutil.Process(self.watcher.pid).children() if self.watcher.alive() else ()
-            ):
+            children = psutil.Process(self.watcher.pid).children() if self.watcher.alive() else []
+            for child in children:
                 if child.pid != os.getpid():  # the watcher may have started this daemon
                     await asyncio.to_thread(process_tree.kill_agent, identify(child))
         await asyncio.to_thread(process_tree.kill_marked, self._session, self.watcher.started)
@@ -72,7 +71,8 @@ class WatchedCommand(Control):
 
     async def end(self, outcome: RunEvent | None, error: str | None) -> None:
         """Take the last checkpoint. With no outcome, the session fails."""
-        engine, session, details = self._engine, self._session, Details(error=error)
+        engine, session = self._engine, self._session
+        details = Details(outcome=outcome or RunEvent.FAIL, error=error)
 
         async def take(folder: WorkingFolder) -> asyncio.Future[Checkpoint]:
             try:
@@ -84,9 +84,7 @@ class WatchedCommand(Control):
         def finish(tx: Transaction) -> None:
             tx.delete(Watch, session=session)
             if outcome:
-                transitions.end_run(
-                    tx, session, Details(outcome=outcome, error=error, at=details.at)
-                )
+                transitions.end_run(tx, session, details)
             elif tx.get(Session, session).state not in FINISHED:
                 transitions.fire(tx, session, SessionEvent.FAIL, details)
 

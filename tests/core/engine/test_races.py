@@ -21,7 +21,8 @@ from turntree.core.model.records import Run, now
 from turntree.core.processes import identify
 from turntree.core.protocol import wire
 from turntree.core.protocol.client import Client
-from turntree.core.protocol.control import daemon_pid
+from turntree.core.protocol.control import daemon_pid, stop_daemon
+from turntree.core.protocol.requests import Settle
 
 WRITING = ("checkpoint.flushed", 1)
 
@@ -167,3 +168,27 @@ def test_a_run_ends_at_its_hook_however_late_that_is_written(project, root, home
             wait_for(lambda: traps.sprung(WRITING) and now() > returned)
         [turn] = settled_log(project, "turn")
         assert access(project).reader.get(Run, turn.run).ended_at <= returned
+
+
+def test_a_crash_that_loses_a_finished_turns_checkpoints_leaves_a_gap(project, agent, home):
+    assert project.settle()
+    daemon = identify(psutil.Process(daemon_pid(home)))
+    with database_locked(home):
+        with agent.turn("work"):
+            agent.write("file", "text")
+        os.kill(daemon.pid, signal.SIGKILL)
+        assert daemon.wait(30)
+    assert "killed" in project.checkpoint().checkpoint.gap
+    assert [each.state for each in project.sessions() if each.turns] == ["idle"]
+
+
+def test_a_reader_does_not_wait_for_a_resumed_agents_first_scan(project, root, home, sandbox):
+    with ScriptedAgent(root, home) as first, first.turn("work"):
+        pass
+    stop_daemon(home)
+    scanning = ("capture.scanned", 1)
+    with Traps(home, sandbox) as traps, traps.armed("stall", scanning):
+        ScriptedAgent(root, home, resume=first.id).hook("SessionStart")
+        wait_for(lambda: traps.sprung(scanning))
+        first.say("Written late.")
+        assert Client(home).ask(Settle(), root, timeout=30)
