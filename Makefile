@@ -4,7 +4,7 @@ BIN := .venv/bin
 AGENTS := tests/agents/programs
 
 # What `make test` covers. `make test-commands` has the rest of tests/cli and tests/core.
-QUICK := $(addprefix tests/core/,agents engine lifecycle storage timeline workspace test_config.py \
+QUICK := $(addprefix tests/core/,agents engine lifecycle objects timeline workspace test_config.py \
 	test_response.py test_structure.py daemon/test_hook.py daemon/test_life.py \
 	daemon/test_recording.py daemon/test_restoring.py) \
 	tests/cli/test_commands.py tests/agents/test_rewind.py tests/released
@@ -77,10 +77,10 @@ test-package: dev
 	$(BIN)/pytest -n auto -m slow tests/test_package.py
 
 test-ssh: dev
-	$(BIN)/pytest -m slow tests/tui/test_ssh.py tests/core/remote/test_remotes.py
+	$(BIN)/pytest -m slow tests/tui/test_ssh.py tests/core/sharing/test_remotes.py
 
 test-postgres: dev
-	$(BIN)/pytest -m slow tests/core/remote/server tests/cli/test_databases.py
+	$(BIN)/pytest -m slow tests/core/server tests/cli/test_databases.py
 
 # One file, or some of its rows: make bench BENCH=checkpoints ROWS="step restore"
 BENCH ?= *

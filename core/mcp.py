@@ -19,7 +19,7 @@ from .db.search import search
 from .features.access import Access
 from .features.history.occurrences import changes_of
 from .features.record.client import open_folder, snapshot_of
-from .features.record.requests import TakeModelCheckpoint
+from .features.record.requests import TakeCheckpoint
 from .features.runs.requests import Pause
 from .features.sharing.exchange import gate_of
 from .features.sharing.gate.gate import Gate
@@ -66,7 +66,7 @@ class Tools:
             if not reason.strip():
                 raise RefusedError("A checkpoint needs a reason.")
             ancestors = [process.pid for process in psutil.Process().parents()]
-            taken = access.call(TakeModelCheckpoint(reason, ancestors))
+            taken = access.call(TakeCheckpoint(reason, ancestors)).checkpoint
             done = f"Took checkpoint {short(taken.id)}."
             if not pause:
                 return done

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from support import history
 from support.benchmarks import at_most, duration, heading, medians, row, sandbox, timed
+from support.history import index_now
 from turntree.core.api import Project
 from turntree.core.api.access import access
-from turntree.core.features.history.requests import UpdateIndex
 from turntree.core.model.files import Entry, EntryKind
 from turntree.core.model.home import Home
 from turntree.core.model.records import Change, Conversation, Message, Role, Status
@@ -101,7 +101,7 @@ def bench_bisect(store, snapshots):
 
 
 def bench_search(project):
-    row("search: indexing", duration(timed(lambda: access(project).call(UpdateIndex()))))
+    row("search: indexing", duration(timed(lambda: index_now(access(project).home))))
     commands = [("sessions",), *(("search", text) for text in QUERIES.values())]
     samplers = [partial(timed, partial(turntree, *command)) for command in commands]
     baseline, *times = medians(*samplers, rounds=7)

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from support.history import index_now
 from support.recording import run, run_json, settled_log
 from support.waiting import wait_for
 from turntree.core.api import Project
 from turntree.core.api.access import access
 from turntree.core.api.history import search, search_changes
 from turntree.core.demo.agent import ScriptedAgent
-from turntree.core.features.history.requests import UpdateIndex
 from turntree.core.protocol.control import stop_daemon
 
 PROMPT = 'Fix the "Größe" bug: 修复登录错误 (NEAR 100% a_b*) --now'
@@ -30,7 +30,8 @@ def recorded(root, home, project):
 
 
 def index(project):
-    access(project).call(UpdateIndex())
+    assert project.settle()
+    index_now(access(project).home)
 
 
 def test_any_part_of_anything_is_found_before_and_after_indexing(recorded, project):

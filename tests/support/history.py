@@ -6,6 +6,9 @@ from contextlib import closing
 import msgspec
 
 from turntree.core.db import rows, schema
+from turntree.core.db.connection import connect, transaction
+from turntree.core.db.reader import Reader
+from turntree.core.db.search import index_is_behind, index_some
 from turntree.core.model.records import Branch, Checkpoint, Folder, Kind, Session
 from turntree.core.model.states import SessionState
 
@@ -76,3 +79,11 @@ def turns(count, steps=2):
         for step in range(steps):
             yield run | {"label": f"Edit src/part_{turn}_{step}.py", "lines_added": 3}
         yield run | {"kind": Kind.TURN, "label": f"Prompt {turn}"}
+
+
+def index_now(home):
+    """Do what the daemon would do at its next quiet moment."""
+    with closing(connect(home.database)) as connection:
+        while index_is_behind(Reader(home.database)):
+            with transaction(home.database, connection, durable=False) as tx:
+                index_some(tx)

@@ -11,7 +11,7 @@ from ...engine.engine import Engine
 from ...model.errors import TurntreeError
 from ...protocol.requests import Call, Routes
 from . import prices
-from .requests import PriceCalls, UpdateIndex
+from .requests import PriceCalls
 
 QUIET_SECONDS = 2
 
@@ -22,12 +22,6 @@ _rates: dict[tuple[str, str | None], list[prices.Tier]] = {}
 @PriceCalls.handler(routes)
 async def price(engine: Engine, _request: PriceCalls, _: Call) -> None:
     await price_calls(engine)
-
-
-@UpdateIndex.handler(routes)
-async def update_index(engine: Engine, _request: UpdateIndex, _: Call) -> None:
-    while search.index_is_behind(engine.reader):
-        await engine.write(search.index_some)
 
 
 async def keep_indexing(engine: Engine) -> None:

@@ -33,43 +33,28 @@ from . import requests
 
 routes = Routes[Engine]()
 
-Written = asyncio.Future[Checkpoint]
-
 
 @requests.TakeCheckpoint.handler(routes)
 async def take_checkpoint(engine: Engine, request: requests.TakeCheckpoint, call: Call) -> Taken:
-    async def take(folder: WorkingFolder) -> tuple[Written, tuple[Skipped, ...]]:
+    async def take(folder: WorkingFolder) -> tuple[asyncio.Future[Checkpoint], tuple[Skipped, ...]]:
         capture = await folder.look(full=True, progress=call.progress)
-        owner = next(reversed(_working(engine, folder)), None)
+        working = [each for each in engine.conversations.all(folder.id) if each.working]
+        owner, anchor, tools = working[-1] if working else None, None, folder.ledger.tools
+        writers = sum(tool.may_write for tool in tools)
+        if request.ancestors is not None:
+            by_pid = {each.process.pid: each for each in working if each.process}
+            owner = next((by_pid[pid] for pid in request.ancestors if pid in by_pid), None)
+            writers -= 1  # one is this very call
+            # The conversation is cut after that call's result, so that it can be continued.
+            own = (t for t in tools if owner and t.session == owner.session and not t.subagent)
+            if owner and (calls := tuple(tool.call for tool in own if tool.call)):
+                anchor = anchor_at(owner, Mark.AFTER_RESULTS, calls)
         _require_room(engine, folder, owner)
-        inexact = any(tool.may_write for tool in folder.ledger.tools)
-        written = engine.checkpoint(folder, owner, Kind.MANUAL, request.label, inexact=inexact)
+        written = engine.checkpoint(folder, owner, Kind.MANUAL, request.label, anchor, writers > 0)
         return written, capture.skipped
 
     written, skipped = await (await engine.folders.at(call.root)).request(take)
     return Taken(await written, skipped)
-
-
-@requests.TakeModelCheckpoint.handler(routes)
-async def take_for_model(
-    engine: Engine, request: requests.TakeModelCheckpoint, call: Call
-) -> Checkpoint:
-    async def take(folder: WorkingFolder) -> Written:
-        await folder.look(full=True)
-        by_pid = {each.process.pid: each for each in _working(engine, folder) if each.process}
-        owner = next((by_pid[pid] for pid in request.ancestors if pid in by_pid), None)
-        _require_room(engine, folder, owner)
-        if owner is None:
-            return engine.checkpoint(folder, None, Kind.MANUAL, request.reason)
-        tools = folder.ledger.tools
-        # The conversation is cut after this very call's result, so that it can be continued.
-        own = (tool for tool in tools if tool.session == owner.session and not tool.subagent)
-        calls = tuple(tool.call for tool in own if tool.call)
-        anchor = anchor_at(owner, Mark.AFTER_RESULTS if calls else Mark.AS_WRITTEN, calls)
-        inexact = sum(tool.may_write for tool in tools) > 1
-        return engine.checkpoint(folder, owner, Kind.MANUAL, request.reason, anchor, inexact)
-
-    return await (await (await engine.folders.at(call.root)).request(take))
 
 
 @requests.SaveState.handler(routes)
@@ -177,10 +162,6 @@ async def rename_branch(engine: Engine, request: requests.RenameBranch, call: Ca
         tx.publish(TimelineChanged(project=project))
 
     await engine.between_changes(project, lambda: engine.write(rename))
-
-
-def _working(engine: Engine, folder: WorkingFolder) -> list[OpenConversation]:
-    return [each for each in engine.conversations.all(folder.id) if each.working]
 
 
 def _require_room(engine: Engine, folder: WorkingFolder, owner: OpenConversation | None) -> None:

@@ -1,12 +1,13 @@
 """Requests that add to the timeline, or name its parts."""
 
-from ...model.records import Checkpoint
 from ...model.reports import Taken, WorkingFiles
 from ...protocol.requests import Request
 
 
 class TakeCheckpoint(Request[Taken]):
     label: str
+    ancestors: list[int] | None = None
+    """If a model asks: the processes above the MCP server, which tell whose model it is."""
 
 
 class SaveState(Request[Taken]):
@@ -16,12 +17,6 @@ class SaveState(Request[Taken]):
     state: str
     parent: str | None
     branch: str | None
-
-
-class TakeModelCheckpoint(Request[Checkpoint]):
-    reason: str
-    ancestors: list[int]
-    """The processes above the MCP server, which tell whose model is asking."""
 
 
 class ReadWorkingFiles(Request[WorkingFiles]):
