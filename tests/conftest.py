@@ -11,7 +11,7 @@ import pytest
 from support.isolation import clean_environment, has_own_mounts, leave_network, link_tools
 from support.waiting import wait_for
 from turntree.core.model.home import Home
-from turntree.core.protocol.control import stop_daemon
+from turntree.core.protocol.client import stop_daemon
 
 pytest_plugins = ["support.agents", "support.npm_agents", "support.recording"]
 

@@ -11,7 +11,7 @@ from support.isolation import clean_environment, link_tools
 from turntree.core.api import Project
 from turntree.core.demo.story import build_demo
 from turntree.core.model.home import Home
-from turntree.core.protocol.control import stop_daemon
+from turntree.core.protocol.client import stop_daemon
 
 FOLDER = Path(__file__).parents[1] / "screenshots"
 LARGE = (132, 40)

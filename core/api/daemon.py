@@ -1,5 +1,5 @@
 """Finding the daemon, and stopping it."""
 
-from ..protocol.control import daemon_pid, stop_daemon
+from ..protocol.client import daemon_pid, stop_daemon
 
 __all__ = ["daemon_pid", "stop_daemon"]

@@ -45,7 +45,8 @@ class SocketCall:
 
     async def hung_up(self, *, or_stopping: bool = True) -> None:
         waits: list[asyncio.Future[Any]] = [asyncio.ensure_future(self._incoming.read())]
-        waits += [asyncio.ensure_future(self._stopping.wait())] if or_stopping else []
+        if or_stopping:
+            waits.append(asyncio.ensure_future(self._stopping.wait()))
         try:
             await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
         finally:

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from ..model.records import Checkpoint, Conversation, Import, Message, Role, Session
 from .reader import Reader
 from .rows import text
+from .transaction import Transaction
 
 END = 2**62
 SUBAGENT = "Subagent"
@@ -231,3 +232,9 @@ def run_starts(reader: Reader, conversation: str) -> list[tuple[int, str]]:
     sql = """SELECT min(start), run FROM messages WHERE conversation = ? AND subagent IS NULL
              AND run IS NOT NULL GROUP BY run ORDER BY 1"""
     return [(start, run) for start, run in reader.rows(sql, conversation)]
+
+
+def make_current(tx: Transaction, session: str, conversation: str) -> None:
+    """The session's next prompt continues this conversation."""
+    tx.update(Conversation, conversation, session=session)
+    tx.update(Session, session, conversation=conversation)

@@ -147,3 +147,7 @@ def situation(reader: Reader, folder: Folder | None, viewed: str | None) -> Situ
     failed = found.state == "failed"
     continued = failed and bool(reader.first(Session, project=found.project, forked_from=found.id))
     return Situation(tuple(active), subject, run, sent, continued)
+
+
+def session_without_agent(reader: Reader, folder: str) -> Session | None:
+    return reader.first(Session, folder=folder, agent=NO_AGENT)

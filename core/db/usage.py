@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..model.records import ModelCall
+from ..model.records import ModelCall, Tokens
 from ..model.usage import DiskUsage, Usage, UsageReport
 from .folders import first_root, purged_paths
 from .reader import Reader
@@ -139,3 +139,11 @@ def bytes_in_database(reader: Reader, project: str) -> tuple[int, int]:
     """The size of its transcripts and saved states, before and after compression."""
     [(plain, packed)] = reader.rows(_BESIDE_FILES, project)
     return int(plain), int(packed)
+
+
+def usage_of_run(reader: Reader, session: str, run: str) -> tuple[Tokens, float | None]:
+    """Its tokens, and its cost if every call has one."""
+    calls = reader.all(ModelCall, session=session, run=run)
+    tokens = {name: sum(getattr(call, name) for call in calls) for name in Tokens.__struct_fields__}
+    costs = [call.cost_usd for call in calls if call.cost_usd is not None]
+    return Tokens(**tokens), round(sum(costs), 9) if calls and len(costs) == len(calls) else None

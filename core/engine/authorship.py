@@ -18,6 +18,10 @@ class Author(NamedTuple):
         return self.name not in (OUTSIDE, TURNTREE)
 
 
+UNKNOWN = Author(OUTSIDE, uncertain=True)
+BY_TURNTREE = Author(TURNTREE)
+
+
 @dataclass(frozen=True)
 class RunningTool:
     session: str

@@ -10,25 +10,13 @@ from ..db.folders import open_gaps
 from ..db.transaction import Transaction
 from ..model.errors import StoreError
 from ..model.events import CheckpointTaken
-from ..model.records import (
-    OUTSIDE,
-    TURNTREE,
-    Anchor,
-    Change,
-    Checkpoint,
-    Folder,
-    Gap,
-    Kind,
-    Session,
-    Status,
-    new_id,
-)
+from ..model.records import Anchor, Change, Checkpoint, Folder, Gap, Kind, Session, Status, new_id
 from ..objects.diff import line_counts, status_of
 from ..objects.snapshots import Difference, compare
 from ..objects.store import Lease, ObjectStore
 from ..stages import reach
 from ..workspace.usergit import head_commit
-from .authorship import Account, Author, renamed
+from .authorship import BY_TURNTREE, UNKNOWN, Account, Author, renamed
 
 LABEL_LIMIT = 2000
 COUNT_INLINE = 200
@@ -112,8 +100,10 @@ def add_checkpoint(
 ) -> Checkpoint:
     """By default it follows the folder's head, and keeps its parent's conversation."""
     folder, store, base = seen.folder, seen.store, seen.account.base
-    parent, identifier, label = parent or head_of(tx, folder.id), new_id(), label[:LABEL_LIMIT]
-    before, said = parent.snapshot if parent else None, said or ConversationPoint.of(parent)
+    parent = parent or head_of(tx, folder.id)
+    identifier, label = new_id(), label[:LABEL_LIMIT]
+    before = parent.snapshot if parent else None
+    said = said or ConversationPoint.of(parent)
     store.hold(ref_name(identifier), seen.snapshot, commit_message(kind, label, seen.at))
     if base and base != before:
         store.hold(base_ref_name(identifier), base, "what a step began from")
@@ -145,10 +135,10 @@ def add_checkpoint(
         **counts,
         **said._asdict(),
     )
-    unexplained = Author(OUTSIDE, True) if gaps or base == before else Author(TURNTREE)
-    authors = [seen.account.authors.get(each.path, unexplained) for each in differences]
+    unexplained = UNKNOWN if gaps or base == before else BY_TURNTREE
+    authors = [(each, seen.account.authors.get(each.path, unexplained)) for each in differences]
     tx.insert(checkpoint)
-    tx.insert(*map(change_of, [identifier] * len(authors), differences, authors))
+    tx.insert(*(change_of(identifier, each, author) for each, author in authors))
     tx.upsert(branch, update=["tip"])
     move_head(tx, folder.id, identifier)
     tx.update(Session, session, updated_at=seen.at)

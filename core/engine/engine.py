@@ -102,7 +102,8 @@ class Engine:
         """
         stored = self.reader.first(Folder, root=str(root))
         here = stored or next((each for each in self.folders if each.root == root), None)
-        await self.agents.catch_up(here.project if here else "" if root else None)
+        project = here.project if here else ""
+        await self.agents.catch_up(project if root else None)
         for control in list(self.sessions.controls.values()):
             await control.poll()
         for worker in self.folders:

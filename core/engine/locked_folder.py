@@ -49,8 +49,8 @@ class LockedFolder(WorkingFolder):
         The operation's safety checkpoint must be durable. Returns the paths left alone too.
         """
         await self.write(lambda tx: tx.insert(operation), durable=True)
-        self.pending_recovery, hold = self.finish_interrupted, f"restoring/{operation.id}"
-        applied = None
+        self.pending_recovery = self.finish_interrupted
+        applied, hold = None, f"restoring/{operation.id}"
         try:
             if plan:
                 applied = await self._use(lambda files: files.apply(plan, hold, operation.id))
@@ -125,7 +125,8 @@ class LockedFolder(WorkingFolder):
 
         def save(tx: Transaction) -> Operation:
             second = add_checkpoint(tx, seen, Kind.SAFETY, first.label, first.session, parent=first)
-            head, paths = operation.head if operation.moves_head else second.id, operation.paths
+            head = operation.head if operation.moves_head else second.id
+            paths = operation.paths
             if paths is not None:  # a file that came late into a folder went with it
                 late = compare(self.store, first.snapshot, snapshot)
                 paths = tuple(dict.fromkeys([*paths, *(each.path for each in late)]))

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from ..db.runs import dispatches_with_processes
-from ..lifecycle.effects import Effect
+from ..lifecycle.machine import Effect
 from ..lifecycle.session import SessionEvent
 from ..model.records import Kind
 from ..model.states import SessionState
@@ -15,7 +15,7 @@ from .shared import Shared
 from .tasks import Mailboxes
 from .transitions import Details, EffectContext
 
-Continuation = Callable[[], Awaitable[object]]
+Callback = Callable[[], Awaitable[object]]
 
 
 class Control:
@@ -77,7 +77,7 @@ class Sessions:
         event: SessionEvent,
         details: Details | None = None,
         control: Control | None = None,
-        then: Continuation | None = None,
+        then: Callback | None = None,
     ) -> None:
         given = details or Details()
         context = await self._writer.submit(lambda tx: transitions.fire(tx, session, event, given))
@@ -88,10 +88,7 @@ class Sessions:
         await self.carry_out(context, control)
 
     async def carry_out(
-        self,
-        context: EffectContext,
-        control: Control | None = None,
-        then: Continuation | None = None,
+        self, context: EffectContext, control: Control | None = None, then: Callback | None = None
     ) -> None:
         """`then` is the caller's part: a pause's checkpoint, a rollback's restore, a new run."""
         control = control or self.controls.get(context.session.id)
@@ -117,7 +114,7 @@ class Sessions:
         )
 
     async def _apply(
-        self, effect: Effect, context: EffectContext, control: Control, then: Continuation | None
+        self, effect: Effect, context: EffectContext, control: Control, then: Callback | None
     ) -> None:
         session, details = context.session.id, context.details
         match effect:

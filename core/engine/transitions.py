@@ -4,22 +4,13 @@ from dataclasses import dataclass, field
 from typing import assert_never
 
 from ..db.runs import open_run
+from ..db.sessions import session_without_agent
 from ..db.transaction import Transaction
-from ..lifecycle.effects import Effect
+from ..lifecycle.machine import Effect
 from ..lifecycle.run import RUN, RunEvent
 from ..lifecycle.session import NEW_SESSION, SESSION, SessionEvent
 from ..model.events import RunStarted, RunStopped, SessionChanged
-from ..model.records import (
-    NO_AGENT,
-    Checkpoint,
-    Conversation,
-    Dispatch,
-    Folder,
-    Run,
-    Session,
-    new_id,
-    now,
-)
+from ..model.records import NO_AGENT, Checkpoint, Dispatch, Folder, Run, Session, new_id, now
 from ..model.states import FINISHED, RunState, SessionState
 from ..text import one_line
 
@@ -81,7 +72,7 @@ def create_session(
 
 def own_session(tx: Transaction, folder: Folder) -> str:
     """The session that holds a folder's checkpoints made with no agent."""
-    known = tx.first(Session, folder=folder.id, agent=NO_AGENT)
+    known = session_without_agent(tx, folder.id)
     return (known or create_session(tx, folder, NO_AGENT, folder.root.rpartition("/")[2])).id
 
 
@@ -91,12 +82,6 @@ def continue_session(tx: Transaction, session: Session) -> Session:
         return session
     folder = tx.get(Folder, session.folder)
     return create_session(tx, folder, session.agent, session.title, session.id)
-
-
-def make_current(tx: Transaction, session: str, conversation: str) -> None:
-    """The session's next prompt continues this conversation."""
-    tx.update(Conversation, conversation, session=session)
-    tx.update(Session, session, conversation=conversation)
 
 
 def fire(tx: Transaction, session: str, event: SessionEvent, details: Details) -> EffectContext:

@@ -15,7 +15,7 @@ from ..model.agents import NAMES
 from ..model.config import LiveConfig, Recording
 from ..model.errors import StoreError
 from ..model.records import Adoption, Checkpoint, Folder, now
-from ..model.reports import Progress
+from ..model.reports import OnProgress
 from ..objects.snapshots import compare, edit, entry_at
 from ..objects.store import Lease, ObjectStore
 from ..workspace.folder import Capture, Workspace
@@ -25,7 +25,7 @@ from .authorship import Author, Ledger
 from .checkpoints import Observation, adoption_ref_name
 from .shared import Shared
 from .tasks import Result
-from .writer import Command
+from .writer import Command, OnError
 
 
 class WorkingFolder:
@@ -53,7 +53,7 @@ class WorkingFolder:
         self,
         *,
         full: bool = False,
-        progress: Callable[[Progress], None] | None = None,
+        progress: OnProgress | None = None,
         by: Author | None = None,
         when_read: Callable[[], None] = lambda: None,
     ) -> Capture:
@@ -89,11 +89,7 @@ class WorkingFolder:
         return Observation(self.record, self.store, snapshot, account, now(), lease)
 
     def write(
-        self,
-        command: Command[Result],
-        *,
-        durable: bool = False,
-        on_failure: Callable[[Exception], None] | None = None,
+        self, command: Command[Result], *, durable: bool = False, on_failure: OnError | None = None
     ) -> asyncio.Future[Result]:
         """Wait for it only after the message has returned, or hooks would wait too."""
 

@@ -17,6 +17,7 @@ from ..model.events import Event
 from .tasks import Events, Mailbox, Result, finish
 
 Command = Callable[[Transaction], Result]
+OnError = Callable[[Exception], None]
 
 
 class Writer:
@@ -28,11 +29,7 @@ class Writer:
         """The number of the latest write."""
 
     def submit(
-        self,
-        command: Command[Result],
-        *,
-        durable: bool = False,
-        on_failure: Callable[[Exception], None] | None = None,
+        self, command: Command[Result], *, durable: bool = False, on_failure: OnError | None = None
     ) -> asyncio.Future[Result]:
         """The command is applied whether or not anyone waits for it.
 

@@ -3,8 +3,7 @@
 from enum import StrEnum, auto
 
 from ..model.states import RunState
-from .effects import Effect
-from .machine import Machine, Row
+from .machine import Effect, Machine, Row
 
 
 class RunEvent(StrEnum):
@@ -15,6 +14,7 @@ class RunEvent(StrEnum):
 
 
 _S, _E = RunState, RunEvent
+_STOP = (Effect.ABORT_LLM_REQUEST, Effect.KILL_RUN_SUBAGENTS)
 
 RUN: Machine[RunState, RunEvent] = Machine(
     "run",
@@ -22,12 +22,7 @@ RUN: Machine[RunState, RunEvent] = Machine(
         (_S.PENDING, _E.START): (Row(_S.RUNNING, (Effect.START_PROCESSING,)),),
         (_S.RUNNING, _E.COMPLETE): (Row(_S.DONE, (Effect.PERSIST_COMPLETION,)),),
         (_S.RUNNING, _E.FAIL): (Row(_S.FAILED, (Effect.PERSIST_FAILURE,)),),
-        (_S.RUNNING, _E.CANCEL): (
-            Row(
-                _S.CANCELLED,
-                (Effect.ABORT_LLM_REQUEST, Effect.KILL_RUN_SUBAGENTS, Effect.PERSIST_CANCELLATION),
-            ),
-        ),
+        (_S.RUNNING, _E.CANCEL): (Row(_S.CANCELLED, (*_STOP, Effect.PERSIST_CANCELLATION)),),
     },
     always=Effect.EMIT_RUN_STATE,
 )

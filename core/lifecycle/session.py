@@ -3,8 +3,7 @@
 from enum import StrEnum, auto
 
 from ..model.states import SessionState
-from .effects import Effect
-from .machine import Machine, Row, Transition
+from .machine import Effect, Machine, Row, Transition
 
 
 class SessionEvent(StrEnum):

@@ -1,11 +1,11 @@
-"""Calling the daemon, and starting it when it is not there."""
+"""Calling the daemon, starting it when it is not there, and stopping it."""
 
 import json
 import os
 import socket
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,13 @@ import msgspec
 from .. import hook
 from ..model.errors import DaemonError, TurntreeError
 from ..model.home import Home
-from ..model.reports import Progress
+from ..model.reports import OnProgress, Progress
 from . import wire
-from .requests import Request, Result
+from .requests import Request, Result, Status, Stop
 
 START_SECONDS = 60
+ANSWER_SECONDS = 10
+STOP_SECONDS = 120
 DELIVERIES = 3
 SOCKET_PATH_LIMIT = 100
 
@@ -67,10 +69,7 @@ class Client:
         self.home = home
 
     def call(
-        self,
-        request: Request[Result],
-        root: Path | None = None,
-        progress: Callable[[Progress], None] | None = None,
+        self, request: Request[Result], root: Path | None = None, progress: OnProgress | None = None
     ) -> Result:
         while True:
             exchange = self.open(request, root)
@@ -156,3 +155,24 @@ class Client:
     def _start_failure(self) -> str:
         lines = self.home.log.read_text(errors="replace").splitlines()
         return f"The daemon did not start: {lines[-1] if lines else 'it logged no cause.'}"
+
+
+def daemon_pid(home: Home) -> int | None:
+    """None if there is no daemon. It does not start one."""
+    running = Client(home).ask(Status(), timeout=ANSWER_SECONDS)
+    return running.pid if running else None
+
+
+def stop_daemon(home: Home) -> int | None:
+    """Wait until it has finished its work and gone. Returns the id that it had."""
+    import psutil
+
+    from ..processes import identify
+
+    if (stopping := Client(home).ask(Stop(), timeout=ANSWER_SECONDS)) is None:
+        return None
+    pid = stopping.pid
+    with suppress(psutil.NoSuchProcess):
+        if not identify(psutil.Process(pid)).wait(STOP_SECONDS):
+            raise DaemonError(f"The daemon (process {pid}) is still busy.", f"See {home.log}.")
+    return pid

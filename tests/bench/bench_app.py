@@ -15,7 +15,7 @@ from support.history import PROJECT, seed, turns
 from support.terminal import Terminal
 from turntree.core.model.home import Home
 from turntree.core.objects.store import ObjectStore
-from turntree.core.protocol.control import stop_daemon
+from turntree.core.protocol.client import stop_daemon
 
 SIZE = (140, 40)
 STARTS = 5

@@ -33,7 +33,7 @@ from turntree.core.api.access import access
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.model.config import MEGABYTE
 from turntree.core.model.home import Home
-from turntree.core.protocol.control import daemon_pid, stop_daemon
+from turntree.core.protocol.client import daemon_pid, stop_daemon
 from turntree.core.protocol.requests import Settle
 from turntree.core.text import byte_size
 

@@ -20,7 +20,7 @@ from turntree.core.model.home import Home
 from turntree.core.model.records import Change, Conversation, Message, Role, Status
 from turntree.core.objects.snapshots import compare, edit
 from turntree.core.objects.store import ObjectStore
-from turntree.core.protocol.control import stop_daemon
+from turntree.core.protocol.client import stop_daemon
 
 CHECKPOINTS, FILES, MESSAGES, FIRST_BAD = 10_000, 1_000, 100_000, 6_789
 ROLES = (Role.PROMPT, Role.CALL, Role.REPLY, Role.CALL, Role.REPLY)

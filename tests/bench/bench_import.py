@@ -13,7 +13,7 @@ from support.past import ClaudePast
 from turntree.core.api import Project, importing
 from turntree.core.api.access import access
 from turntree.core.model.home import Home
-from turntree.core.protocol.control import daemon_pid, stop_daemon
+from turntree.core.protocol.client import daemon_pid, stop_daemon
 
 MEGABYTES = int(sys.argv[1]) if len(sys.argv) > 1 else 1024
 SESSION_MEGABYTES = 4

@@ -18,7 +18,7 @@ from turntree.core.api.context import session_context, session_summary
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.features.context.requests import StoreContexts, TakePeriodicCheckpoint
 from turntree.core.model.home import Home
-from turntree.core.protocol.control import daemon_pid, stop_daemon
+from turntree.core.protocol.client import daemon_pid, stop_daemon
 from turntree.core.text import byte_size
 
 STEPS = int(os.environ.get("TURNTREE_BENCH_STEPS", 5000))

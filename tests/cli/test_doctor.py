@@ -16,7 +16,7 @@ from turntree.core.api.doctor import diagnose
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.model.findings import Repair, Verdict
 from turntree.core.objects.store import object_id
-from turntree.core.protocol.control import stop_daemon
+from turntree.core.protocol.client import stop_daemon
 
 
 @pytest.fixture

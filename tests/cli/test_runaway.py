@@ -18,8 +18,7 @@ from turntree.core.api.usage import disk_usage
 from turntree.core.daemon.calls import PROGRESS_INTERVAL
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.model.errors import DaemonError
-from turntree.core.protocol.client import Client
-from turntree.core.protocol.control import daemon_pid
+from turntree.core.protocol.client import Client, daemon_pid
 from turntree.core.protocol.requests import Settle
 
 

@@ -12,7 +12,7 @@ from turntree.core.api import Project
 from turntree.core.api.access import access
 from turntree.core.api.history import search, search_changes
 from turntree.core.demo.agent import ScriptedAgent
-from turntree.core.protocol.control import stop_daemon
+from turntree.core.protocol.client import stop_daemon
 
 PROMPT = 'Fix the "Größe" bug: 修复登录错误 (NEAR 100% a_b*) --now'
 

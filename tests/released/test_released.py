@@ -14,7 +14,7 @@ from turntree.core.api import Project
 from turntree.core.db import schema
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.features.sharing.records import FORMAT
-from turntree.core.protocol.control import stop_daemon
+from turntree.core.protocol.client import stop_daemon
 
 HERE = Path(__file__).parent
 

@@ -5,7 +5,7 @@ import os
 from support.recording import run_json
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.model.home import Home
-from turntree.core.protocol.control import stop_daemon
+from turntree.core.protocol.client import stop_daemon
 
 
 class Machine:

@@ -15,8 +15,7 @@ from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.model.errors import TurntreeError
 from turntree.core.model.home import Home
 from turntree.core.processes import identify
-from turntree.core.protocol.client import Client
-from turntree.core.protocol.control import daemon_pid
+from turntree.core.protocol.client import Client, daemon_pid
 from turntree.core.protocol.requests import Settle
 
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from turntree.core.api import Project
 from turntree.core.demo.agent import ScriptedAgent
-from turntree.core.protocol.control import stop_daemon
+from turntree.core.protocol.client import stop_daemon
 
 START = datetime(2025, 3, 4, 9, 30, tzinfo=UTC)
 NOW = START + timedelta(hours=2)

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from turntree.core import stages
-from turntree.core.protocol.control import daemon_pid, stop_daemon
+from turntree.core.protocol.client import daemon_pid, stop_daemon
 
 from .waiting import wait_for
 

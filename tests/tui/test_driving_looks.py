@@ -10,7 +10,7 @@ from support.driving import SMALL, WIDE, main_screen, press, settle
 from support.story import NOW, record_story
 from turntree.core.api import Output, OutputKind, browsing, runs
 from turntree.core.model.home import Home
-from turntree.core.protocol.control import stop_daemon
+from turntree.core.protocol.client import stop_daemon
 from turntree.tui.base import formats
 from turntree.tui.shell.app import TurntreeApp
 

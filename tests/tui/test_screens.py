@@ -12,7 +12,7 @@ from turntree.core.model.config import MEGABYTE
 from turntree.core.model.findings import Diagnosis, Finding, Verdict
 from turntree.core.model.home import Home
 from turntree.core.model.reports import Collection
-from turntree.core.protocol.control import stop_daemon
+from turntree.core.protocol.client import stop_daemon
 from turntree.tui.base import formats
 from turntree.tui.shell.app import TurntreeApp
 

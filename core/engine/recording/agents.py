@@ -74,7 +74,8 @@ class RecordedAgents:
         run, shared = latest_run(self._shared.reader, session), self._shared
         since = uptime_at(run.created_at) if run else uptime()
         conversations = shared.conversations.all(session=session)
-        own = OwnAgent(conversations, since, shared.pauses, self._conclude)
+        busy = [each for each in conversations if each.working or each.background]
+        own = OwnAgent(busy, since, shared.pauses, self._checkpoint_stopped_turn)
         return self._sessions.controls.get(session, own)
 
     async def managed_agent_exited(self, session: str) -> None:
@@ -89,7 +90,7 @@ class RecordedAgents:
         await worker.post(close)
         await self._shared.writer.wait_until_applied()
 
-    async def _conclude(self, conversation: OpenConversation) -> None:
+    async def _checkpoint_stopped_turn(self, conversation: OpenConversation) -> None:
         worker = await self._folders.of(conversation.folder)
         await worker.post(recording(self.reporter, conversation, Recorder.turn_was_stopped))
         await self._shared.writer.wait_until_applied()

@@ -60,7 +60,8 @@ class HookRouter:
 
     async def _route(self, event: HookEvent, hook: WaitingHook) -> asyncio.Future[None]:
         last = self.shared.conversations.get((hook.agent, event.native_id))
-        conversation, claim = last if last and not last.closed else None, None
+        conversation = last if last and not last.closed else None
+        claim = None
         unknown = not (conversation and conversation.process)
         process = hook.agent_process() if unknown or event.moment in STARTING else None
         if conversation is None or event.moment in STARTING:

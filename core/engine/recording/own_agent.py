@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import dataclass
 
 import psutil
 
@@ -13,38 +14,34 @@ from ..pauses import Pauses
 from ..sessions import Control
 
 
+@dataclass
 class OwnAgent(Control):
-    def __init__(
-        self,
-        conversations: list[OpenConversation],
-        since: float,
-        pauses: Pauses,
-        conclude: Callable[[OpenConversation], Awaitable[None]],
-    ) -> None:
-        """`since` is when, on `uptime`, its run began. `conclude` checkpoints a stopped turn."""
-        self._busy = [each for each in conversations if each.working or each.background]
-        self._since, self._pauses, self._conclude = since, pauses, conclude
+    busy: list[OpenConversation]
+    since: float
+    """When, on `uptime`, its run began."""
+    pauses: Pauses
+    checkpoint_stopped_turn: Callable[[OpenConversation], Awaitable[None]]
 
     async def abort(self) -> None:
-        for conversation in self._busy:
+        for conversation in self.busy:
             agent, process = adapter(conversation.agent), conversation.process
             if process and not agent.obeys_hooks and not _is_server(conversation):
                 if not agent.resets_terminal:
                     terminals.hand_back(process)
                 await asyncio.to_thread(process_tree.kill_agent, process)
-        if self._busy:
-            self._pauses.stop(self._busy[0].session)
+        if self.busy:
+            self.pauses.stop(self.busy[0].session)
 
     async def kill(self) -> None:
         await self.abort()
-        for conversation in self._busy:
+        for conversation in self.busy:
             if process := conversation.process:
                 mark = conversation.native_id if _is_server(conversation) else None
-                await asyncio.to_thread(process_tree.kill_tools, process, self._since, mark)
+                await asyncio.to_thread(process_tree.kill_tools, process, self.since, mark)
 
     async def flush(self) -> None:
-        for conversation in self._busy:
-            await self._conclude(conversation)
+        for conversation in self.busy:
+            await self.checkpoint_stopped_turn(conversation)
 
 
 def _is_server(conversation: OpenConversation) -> bool:

@@ -1,6 +1,5 @@
 """Finding a checkpoint's place in a transcript, from records that were written after its hook."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...model.records import Anchor, Mark, Message, Role
@@ -18,7 +17,7 @@ class Place(NamedTuple):
     """The agent's own rewind led here."""
 
 
-def locate(anchor: Anchor, messages: Sequence[Message], label: str = "") -> Place:
+def locate(anchor: Anchor, messages: list[Message], label: str = "") -> Place:
     """`messages` are the main agent's, in order, from a little before the hook to the end."""
     written = max((m.end for m in messages if m.start < anchor.after), default=anchor.after)
     later = [message for message in messages if message.start >= anchor.after]
@@ -36,7 +35,7 @@ def locate(anchor: Anchor, messages: Sequence[Message], label: str = "") -> Plac
 
 
 def _written_before_the_hook(
-    anchor: Anchor, messages: Sequence[Message], later: Sequence[Message], label: str
+    anchor: Anchor, messages: list[Message], later: list[Message], label: str
 ) -> Place | None:
     """With no ids to go by, the search for a record would run on into the next turn."""
     last = next((message for message in reversed(messages) if message.start < anchor.after), None)
@@ -51,9 +50,7 @@ def _written_before_the_hook(
     return None
 
 
-def _before_prompt(
-    anchor: Anchor, messages: Sequence[Message], later: Sequence[Message]
-) -> Place | None:
+def _before_prompt(anchor: Anchor, messages: list[Message], later: list[Message]) -> Place | None:
     # Queued prompts can share a turn, so look first where this one should be.
     candidates = [*later, *reversed(messages)] if anchor.turn else later
     for message in candidates:
@@ -70,9 +67,7 @@ def _same_turn(anchor: Anchor, message: Message) -> bool:
     return message.start >= anchor.after
 
 
-def _after_results(
-    anchor: Anchor, messages: Sequence[Message], later: Sequence[Message]
-) -> Place | None:
+def _after_results(anchor: Anchor, messages: list[Message], later: list[Message]) -> Place | None:
     results = {m.call: m.end for m in messages if m.role is Role.RESULT and m.call in anchor.calls}
     if anchor.calls and len(results) == len(set(anchor.calls)):
         return Place(max(results.values()), True)
@@ -90,9 +85,7 @@ def _after_results(
     return None if end is None else Place(end, False)
 
 
-def _turn_end(
-    anchor: Anchor, messages: Sequence[Message], later: Sequence[Message], end: int
-) -> Place:
+def _turn_end(anchor: Anchor, messages: list[Message], later: list[Message], end: int) -> Place:
     """`anchor.calls` has the turn's last call. Up to it, no record is the start of new work."""
     last = next((m for m in messages if m.role is Role.CALL and m.call in anchor.calls), None)
     for index, message in enumerate(later):

@@ -74,8 +74,7 @@ class Recorder:
                 self.folder.ledger.end(conversation.session, None)
                 if not conversation.background:  # an interrupted subagent's tools report no end
                     self.folder.ledger.forget(conversation.session)
-                ended = TurnEnded(at, OUTCOMES[moment], cause or None)
-                self._report(ended)
+                self._report(TurnEnded(at, OUTCOMES[moment], cause or None))
             if closed:
                 self._close()
 
@@ -152,8 +151,7 @@ class Recorder:
         if head and (notice := notice_for(folder.reader, head, session, conversation.prompted_at)):
             hook.notice = adapter(hook.agent).notice(notice)
         anchor = anchor_at(conversation, Mark.BEFORE_PROMPT, size=written)
-        began = TurnBegan(new_id(), at, event.text, anchor.after, event.synthetic)
-        self._report(began)
+        self._report(TurnBegan(new_id(), at, event.text, anchor.after, event.synthetic))
         # The agent has gone on during an earlier look, which may alone hold what it has deleted.
         if not (hook.returned and folder.looked_at > hook.arrived):
             await folder.look()
@@ -174,7 +172,7 @@ class Recorder:
 
     async def _begin_step(self, event: HookEvent, hook: WaitingHook) -> None:
         folder = self.folder
-        tools = [_running(folder, self.conversation, event, call) for call in event.calls]
+        tools = [self._running_tool(event, call) for call in event.calls]
 
         def allow_for_a_race() -> None:
             """Past the deadline the tools have started, so what was seen may be their work."""
@@ -185,6 +183,11 @@ class Recorder:
         await folder.adopt([edit for call in event.calls for edit in call.edits])
         for tool in tools:
             folder.ledger.begin(tool)
+
+    def _running_tool(self, event: HookEvent, call: ToolCall) -> RunningTool:
+        inside = (relative_to_root(self.folder.root, path) for path in call.edits)
+        paths = frozenset(filter(None, inside)) if call.edits or call.read_only else None
+        return RunningTool(self.conversation.session, event.subagent, call.id, paths)
 
     async def _end_step(self, event: HookEvent, hook: WaitingHook) -> None:
         folder, conversation = self.folder, self.conversation
@@ -240,14 +243,6 @@ class Recorder:
 
     def _report(self, change: Change | None = None) -> None:
         self.reporter.report(self.folder, self.conversation, change)
-
-
-def _running(
-    folder: WorkingFolder, conversation: OpenConversation, event: HookEvent, call: ToolCall
-) -> RunningTool:
-    named = frozenset(filter(None, (relative_to_root(folder.root, path) for path in call.edits)))
-    paths = named if call.edits or call.read_only else None
-    return RunningTool(conversation.session, event.subagent, call.id, paths)
 
 
 def _step_label(folder: WorkingFolder, event: HookEvent) -> str:

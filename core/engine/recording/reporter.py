@@ -1,7 +1,6 @@
 """Sends a worker's updates and checkpoints to the writer, and brings the results back."""
 
 import asyncio
-from collections.abc import Callable
 from functools import partial
 from sqlite3 import IntegrityError
 
@@ -17,6 +16,7 @@ from ..sessions import Sessions
 from ..shared import Shared
 from ..transitions import EffectContext, own_session
 from ..working_folder import WorkingFolder
+from ..writer import Command, OnError
 from .transcripts import TranscriptCopier
 from .turn_writer import NewCheckpoint, TurnWriter
 from .updates import Change, UnwrittenChanges, Update
@@ -59,8 +59,9 @@ class Reporter:
             def add(tx: Transaction) -> Checkpoint:
                 session = owner or own_session(tx, folder.record)
                 run = None if kind is Kind.MANUAL else latest_run(tx, session)
-                text = label if label is not None else run.prompt if run else ""
-                return add_checkpoint(tx, seen, kind, text, session, run=run.id if run else None)
+                run_id, prompt = (run.id, run.prompt) if run else (None, "")
+                text = prompt if label is None else label
+                return add_checkpoint(tx, seen, kind, text, session, run=run_id)
 
             return folder.write(add, durable=durable)
         anchor = anchor or anchor_at(owner, Mark.AS_WRITTEN)
@@ -88,7 +89,7 @@ class Reporter:
         store: ObjectStore,
         wanted: NewCheckpoint | None,
         conversation: OpenConversation | None,
-    ) -> tuple[Callable[[Transaction], str | None], Callable[[Exception], None]]:
+    ) -> tuple[Command[str | None], OnError]:
         """A command that returns the new checkpoint's id, and what to do if it fails."""
         due = [each for each in self.unwritten.updates if each.key == update.key]
         note_gap = partial(self.shared.gaps.note_failure, update.folder.root, now())

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from ...agents.base import Moment
 from ...agents.records import parse_time
 from ...db.checkpoints import head_of, is_ancestor
-from ...db.conversations import was_compacted_since_last_turn
+from ...db.conversations import make_current, was_compacted_since_last_turn
 from ...db.runs import latest_run, open_run
 from ...db.transaction import Transaction
 from ...lifecycle.run import RunEvent
@@ -93,7 +93,7 @@ class TurnWriter:
             native_id=update.native_id,
         )
         tx.insert(stored)
-        transitions.make_current(tx, stored.session, stored.id)
+        make_current(tx, stored.session, stored.id)
         return stored
 
     def _follow_transcript(self, update: Update, stored: Conversation) -> Conversation:
@@ -103,7 +103,7 @@ class TurnWriter:
             tx.update(Conversation, stored.id, pid=None, background=False)
             stored = replace(stored, id=_successor_id(stored), path=path, damaged=0)
             tx.insert(stored)
-            transitions.make_current(tx, stored.session, stored.id)
+            make_current(tx, stored.session, stored.id)
         elif path and path != stored.path:
             tx.update(Conversation, stored.id, path=path)
         return replace(stored, path=path or stored.path)
@@ -117,7 +117,7 @@ class TurnWriter:
             self.tx.publish(SessionChanged(project=update.folder.project, session=stored.session))
 
     def _move_to(self, session: str) -> None:
-        transitions.make_current(self.tx, session, self.stored.id)
+        make_current(self.tx, session, self.stored.id)
         self.stored = replace(self.stored, session=session)
 
     def _begin_run(self, began: TurnBegan) -> None:
@@ -131,7 +131,8 @@ class TurnWriter:
         if session.state is SessionState.QUEUED or self._recorded_run():  # prompt after prompt
             self.transitions.append(transitions.end_run(tx, session.id, Details(at=began.at)))
         self._move_to(transitions.continue_session(tx, session).id)
-        prompt = began.prompt if began.prompt is not None else last.prompt if last else ""
+        last_prompt = last.prompt if last else ""
+        prompt = last_prompt if began.prompt is None else began.prompt
         task = last.task if last and began.same_task and self.stored.session == session.id else None
         details = Details(run=began.run, prompt=prompt, task=task, at=began.at)
         self._fire(SessionEvent.POST_MESSAGE, details)
@@ -165,13 +166,14 @@ class TurnWriter:
     def _add_checkpoint(self, update: Update, wanted: NewCheckpoint) -> Checkpoint:
         tx, stored, anchor = self.tx, self.stored, wanted.anchor
         run = latest_run(tx, stored.session)
+        run_id, prompt = (run.id, run.prompt) if run else (None, "")
         checkpoint = add_checkpoint(
             tx,
             wanted.seen.with_session_renamed(update.session, stored.session),
             wanted.kind,
-            wanted.label if wanted.label is not None else run.prompt if run else "",
+            prompt if wanted.label is None else wanted.label,
             stored.session,
-            run=run.id if run else None,
+            run=run_id,
             said=ConversationPoint(stored.id, anchor.after, anchor, self._out_of_step(update)),
             inexact=wanted.inexact,
             compacted=wanted.compacted or was_compacted_since_last_turn(tx, stored.id),

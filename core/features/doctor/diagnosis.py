@@ -13,8 +13,7 @@ from ...model.errors import ConfigError, TurntreeError, describe
 from ...model.findings import Diagnosis, Finding, Repair, Verdict
 from ...model.home import Home
 from ...model.reports import OnProgress
-from ...protocol.client import Client
-from ...protocol.control import daemon_pid
+from ...protocol.client import Client, daemon_pid
 from ...workspace.roots import find_root, root_for
 from .agents import check_agent
 from .installation import check_data_folder, check_database

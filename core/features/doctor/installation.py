@@ -12,7 +12,7 @@ from ...model.config import MEGABYTE
 from ...model.errors import StoreError
 from ...model.findings import Finding, Repair, Verdict
 from ...model.home import Home
-from ...protocol.control import stop_daemon
+from ...protocol.client import stop_daemon
 from ...text import byte_size
 
 LOW_DISK = 100 * MEGABYTE

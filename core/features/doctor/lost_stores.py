@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ...db.checkpoints import head_of, latest_seq, new_branch_name
 from ...db.transaction import Transaction
-from ...engine.authorship import Author
+from ...engine.authorship import UNKNOWN
 from ...engine.checkpoints import change_of, commit_message, count_changes, move_head, ref_name
 from ...engine.engine import Engine
 from ...engine.folder_worker import FolderWorker
@@ -20,7 +20,7 @@ from ...engine.locked_folder import LockedFolder
 from ...engine.transitions import own_session
 from ...model.events import TimelineChanged
 from ...model.findings import Finding, Repair, Verdict
-from ...model.records import OUTSIDE, Branch, Checkpoint, Folder, Kind
+from ...model.records import Branch, Checkpoint, Folder, Kind
 from ...objects.store import TREE_MODE, ObjectStore
 from ...text import plural
 
@@ -112,7 +112,7 @@ async def _take_in(
                 **counts,
             )
             tx.insert(checkpoint)
-            tx.insert(*(change_of(each.id, d, Author(OUTSIDE, True)) for d in differences))
+            tx.insert(*(change_of(each.id, d, UNKNOWN) for d in differences))
         tx.insert(Branch(project=worker.project, name=branch, parent=None, tip=found[-1].id))
         if head_of(tx, worker.id) is None:
             move_head(tx, worker.id, found[-1].id)

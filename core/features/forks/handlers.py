@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from ...db.checkpoints import unused_branch_name
+from ...db.conversations import make_current
 from ...db.transaction import Transaction
 from ...engine.checkpoints import add_checkpoint, move_head
 from ...engine.engine import Engine
 from ...engine.locked_folder import LockedFolder
-from ...engine.transitions import create_session, make_current
+from ...engine.transitions import create_session
 from ...model.records import NO_AGENT, Checkpoint, Conversation, Folder, Kind, new_id, short
 from ...model.reports import Forked
 from ...protocol.requests import Call, Routes

@@ -3,6 +3,7 @@
 import asyncio
 
 from ...db.checkpoints import branch_name, count_checkpoints
+from ...db.sessions import session_without_agent
 from ...db.transaction import Transaction
 from ...engine.checkpoints import add_checkpoint
 from ...engine.conversations import OpenConversation
@@ -13,17 +14,7 @@ from ...engine.working_folder import WorkingFolder
 from ...lifecycle import limits
 from ...model.errors import NotFoundError, RefusedError
 from ...model.events import SessionChanged, TimelineChanged
-from ...model.records import (
-    NO_AGENT,
-    Branch,
-    Checkpoint,
-    Folder,
-    Kind,
-    Mark,
-    Session,
-    StateRecord,
-    short,
-)
+from ...model.records import Branch, Checkpoint, Folder, Kind, Mark, Session, StateRecord, short
 from ...model.reports import Skipped, Taken, WorkingFiles
 from ...objects.snapshots import compare
 from ...protocol.requests import Call, Routes
@@ -39,7 +30,8 @@ async def take_checkpoint(engine: Engine, request: requests.TakeCheckpoint, call
     async def take(folder: WorkingFolder) -> tuple[asyncio.Future[Checkpoint], tuple[Skipped, ...]]:
         capture = await folder.look(full=True, progress=call.progress)
         working = [each for each in engine.conversations.all(folder.id) if each.working]
-        owner, anchor, tools = working[-1] if working else None, None, folder.ledger.tools
+        owner = working[-1] if working else None
+        anchor, tools = None, folder.ledger.tools
         writers = sum(tool.may_write for tool in tools)
         if request.ancestors is not None:
             by_pid = {each.process.pid: each for each in working if each.process}
@@ -71,17 +63,14 @@ async def save_state(engine: Engine, request: requests.SaveState, call: Call) ->
                 "Leave the parent out, or name a new branch.",
             )
         _require_room(engine, folder, None)
-        seen, after = folder.observe(), known.tip if known else request.parent
+        seen = folder.observe()
+        after, new_branch = (known.tip, None) if known else (request.parent, name)
 
         def save(tx: Transaction) -> Checkpoint:
+            session = own_session(tx, folder.record)
+            parent = tx.get(Checkpoint, after) if after else None
             taken = add_checkpoint(
-                tx,
-                seen,
-                Kind.MANUAL,
-                request.label,
-                own_session(tx, folder.record),
-                parent=tx.get(Checkpoint, after) if after else None,
-                new_branch=None if known else name,
+                tx, seen, Kind.MANUAL, request.label, session, parent=parent, new_branch=new_branch
             )
             tx.insert(StateRecord(checkpoint=taken.id, size=size, data=data))
             return taken
@@ -166,6 +155,6 @@ async def rename_branch(engine: Engine, request: requests.RenameBranch, call: Ca
 
 def _require_room(engine: Engine, folder: WorkingFolder, owner: OpenConversation | None) -> None:
     """Refuse a checkpoint that was asked for, if thinning has left no room for it."""
-    own = engine.reader.first(Session, folder=folder.id, agent=NO_AGENT)
+    own = session_without_agent(engine.reader, folder.id)
     session = owner.session if owner else own.id if own else ""
     limits.check_new_checkpoint(engine.config.limits, count_checkpoints(engine.reader, session))

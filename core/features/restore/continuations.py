@@ -46,14 +46,10 @@ async def fork_conversation(
         return Continuation(command)
 
     def write() -> Fork:
-        saved = SavedTranscript(
-            source.native_id,
-            transcripts.read(reader, source.id, end=checkpoint.position),
-            {
-                name: transcripts.read(reader, source.id, name)
-                for name in transcripts.side_files(reader, source.id)
-            },
-        )
+        main = transcripts.read(reader, source.id, end=checkpoint.position)
+        names = transcripts.side_files(reader, source.id)
+        others = {name: transcripts.read(reader, source.id, name) for name in names}
+        saved = SavedTranscript(source.native_id, main, others)
         return adapter(source.agent).fork(saved, directory, env)
 
     fork = await asyncio.to_thread(write)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from ...model.records import Checkpoint, Operation
-from ...model.reports import Progress
+from ...model.reports import OnProgress
 from ...workspace.folder import Target
 
 
@@ -31,4 +31,4 @@ class Options:
     force: bool = False
     env: Mapping[str, str] = field(default_factory=dict)
     """The caller's, which says where the agent keeps its conversations. It is never stored."""
-    progress: Callable[[Progress], None] | None = None
+    progress: OnProgress | None = None

@@ -80,13 +80,9 @@ def _at_work(engine: Engine, worker: FolderWorker) -> dict[str, str]:
     for each in engine.conversations.all(worker.id):
         if (each.working or each.background or each.session in delegating) and not each.gone:
             doing[each.session] = MID_TURN if each.working else "has background tasks"
-    return {
-        session: "is paused, but still running a tool"
-        if sessions.pauses.is_paused(session)
-        else what
-        for session, what in doing.items()
-        if not sessions.is_still(worker, session)
-    }
+    for session in filter(sessions.pauses.is_paused, doing):
+        doing[session] = "is paused, but still running a tool"
+    return {each: what for each, what in doing.items() if not sessions.is_still(worker, each)}
 
 
 def describe(

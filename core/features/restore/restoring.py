@@ -11,14 +11,14 @@ from msgspec.structs import replace
 
 from ...db.checkpoints import files_of, is_ancestor
 from ...db.conversations import checkpoints_in_own_conversations, session_for
-from ...engine.authorship import Author
-from ...engine.engine import Engine
+from ...engine.authorship import BY_TURNTREE
+from ...engine.engine import Engine, Job
 from ...engine.folder_worker import FolderWorker
 from ...engine.locked_folder import LockedFolder
 from ...engine.transitions import Details
 from ...lifecycle.session import SessionEvent
 from ...model.errors import RefusedError, at_work
-from ...model.records import TURNTREE, Checkpoint, Kind, Operation, Session, new_id, now, short
+from ...model.records import Checkpoint, Kind, Operation, Session, new_id, now, short
 from ...model.reports import Restoration
 from ...model.states import SessionState
 from ...stages import reach
@@ -36,7 +36,9 @@ async def perform(
     """`intend` is called once the timeline can no longer change under it."""
 
     def attempt(options: Options) -> Awaitable[Restoration]:
-        return engine.lock(worker, partial(_perform, engine, worker, intend, options))
+        return engine.lock(
+            worker, lambda folder: _perform(engine, worker, intend(), options, folder)
+        )
 
     paused = previews.paused_in(engine.reader, worker.id)
     if options.dry_run or not paused or not (intent := intend()).moves_conversation:
@@ -77,10 +79,7 @@ async def return_to(
 
 
 async def _roll_back(
-    engine: Engine,
-    paused: list[str],
-    target: Checkpoint,
-    restore: Callable[[], Awaitable[Restoration]],
+    engine: Engine, paused: list[str], target: Checkpoint, restore: Job[Restoration]
 ) -> Restoration:
     """Stop each paused agent, and hold up its session's requests until the restore is done."""
     if not paused:
@@ -102,13 +101,8 @@ async def _roll_back(
 
 
 async def _perform(
-    engine: Engine,
-    worker: FolderWorker,
-    intend: Callable[[], Intent],
-    options: Options,
-    folder: LockedFolder,
+    engine: Engine, worker: FolderWorker, intent: Intent, options: Options, folder: LockedFolder
 ) -> Restoration:
-    intent = intend()
     blocked = previews.blocker(engine, worker, stopping_paused=intent.moves_conversation)
     if blocked and not (options.dry_run or options.force):
         raise at_work(blocked, pausable=bool(previews.pausable(engine, worker)))
@@ -164,6 +158,6 @@ async def _carry_out(
     )
     operation, kept = await folder.change(operation, plan, moved)
     if plan and not intent.moves_head:
-        await folder.look(by=Author(TURNTREE))
+        await folder.look(by=BY_TURNTREE)
         await engine.checkpoint(folder, safety.session, Kind.MANUAL, intent.summary)
     return replace(preview, kept=tuple(kept), safety=operation.safety, resume=continuation.resume)

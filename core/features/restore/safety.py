@@ -21,7 +21,9 @@ def safety_checkpoint(
     owner = tx.find(Session, moved) or session_for(tx, folder.id, head.conversation)
     if intent.moves_conversation and owner and (left := _said_so_far(tx, owner, head)):
         # An export of one session must not take another's conversation along.
-        session, said = session if left.conversation == head.conversation else owner.id, left
+        if left.conversation != head.conversation:
+            session = owner.id
+        said = left
     # Going back and forth should not pile up checkpoints that all hold the same thing.
     held = seen.snapshot, folder.id, said.conversation, said.position
     if same := same_safety_checkpoint(tx, head.id, *held):

@@ -151,8 +151,7 @@ class ManagedRun(Control):
             if outcome is None:
                 await self.end(None, last_words)
             else:
-                error = outcome.error
-                await self.end(RunEvent.FAIL if error else RunEvent.COMPLETE, error)
+                await self.end(RunEvent.FAIL if outcome.error else RunEvent.COMPLETE, outcome.error)
         finally:
             self.discard()
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from ...agents.driving import Turn
+from ...db.conversations import make_current
 from ...db.sessions import open_sessions
 from ...db.transaction import Transaction
 from ...engine import transitions
@@ -169,4 +170,4 @@ def _open_session(
         tx.update(Session, session, conversation=origin.conversation)
         # If the session has been continued before, the conversation has moved on with that one.
         if tx.first(Conversation, id=origin.conversation, session=origin.id):
-            transitions.make_current(tx, session, origin.conversation)
+            make_current(tx, session, origin.conversation)

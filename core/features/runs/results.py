@@ -6,26 +6,16 @@ from typing import NamedTuple
 import msgspec
 
 from ...agents.driving import Outcome
+from ...db.conversations import make_current
 from ...db.transaction import Transaction
+from ...db.usage import usage_of_run
 from ...engine.authorship import Author
 from ...engine.checkpoints import add_checkpoint
 from ...engine.engine import Engine
-from ...engine.transitions import make_current
 from ...engine.working_folder import WorkingFolder
 from ...model.errors import TurntreeError
 from ...model.events import SessionChanged
-from ...model.records import (
-    Checkpoint,
-    Conversation,
-    Dispatch,
-    Kind,
-    ModelCall,
-    Run,
-    Session,
-    Tokens,
-    new_id,
-    now,
-)
+from ...model.records import Checkpoint, Conversation, Dispatch, Kind, Run, Session, new_id, now
 from ...model.response import Response
 from ...objects.store import Lease
 from ..history.handlers import price_calls
@@ -43,10 +33,7 @@ async def save_response(engine: Engine, run: str, outcome: Outcome) -> None:
     def save(tx: Transaction) -> None:
         sent = tx.get(Dispatch, run)
         session = tx.get(Session, sent.session)
-        calls = tx.all(ModelCall, session=sent.session, run=run)
-        usage = Tokens(**{n: sum(getattr(c, n) for c in calls) for n in Tokens.__struct_fields__})
-        costs = [call.cost_usd for call in calls if call.cost_usd is not None]
-        cost = round(sum(costs), 9) if calls and len(costs) == len(calls) else None
+        usage, cost = usage_of_run(tx, session.id, run)
         response = Response(
             timestamp=now(),
             text=outcome.text,

@@ -55,14 +55,8 @@ def watch(
             "For pipes and other shell syntax, use: turntree watch -- sh -c '...'",
         )
     interval = every or access.config.periodic.every_seconds
-    begun = access.call(
-        BeginWatch(
-            command=shlex.join(command),
-            pid=os.getpid(),
-            session=None if session is None else access.session(session).id,
-        ),
-        progress,
-    )
+    known = None if session is None else access.session(session).id
+    begun = access.call(BeginWatch(shlex.join(command), os.getpid(), known), progress)
     access.call(StoreContexts())  # the start is measured before the command changes anything
     watched, finished = Watched(begun.id), threading.Event()
 

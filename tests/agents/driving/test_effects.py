@@ -8,7 +8,7 @@ from support.scripted_model import Gate
 from support.waiting import wait_for
 from turntree.core.api import RunError
 from turntree.core.api.access import access
-from turntree.core.lifecycle.effects import Effect as E
+from turntree.core.lifecycle.machine import Effect as E
 from turntree.core.model.records import Dispatch
 
 

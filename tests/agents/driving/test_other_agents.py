@@ -18,7 +18,7 @@ from support.waiting import wait_for
 from turntree.core.agents.codex import trust
 from turntree.core.api import runs
 from turntree.core.model.home import Home
-from turntree.core.protocol.control import daemon_pid
+from turntree.core.protocol.client import daemon_pid
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 

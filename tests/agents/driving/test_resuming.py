@@ -8,7 +8,7 @@ from support.recording import kill_daemon, run, run_json, settled_log
 from support.runs import agent_above, configure, is_alive, runs_of, state_becomes
 from support.waiting import wait_for
 from turntree.core.api import RunError
-from turntree.core.protocol.control import stop_daemon
+from turntree.core.protocol.client import stop_daemon
 
 slow = pytest.mark.slow
 

@@ -12,7 +12,7 @@ from support.runs import is_alive, runs_of, state_becomes, umask
 from support.scripted_model import INPUT_TOKENS, OUTPUT_TOKENS, Gate
 from support.waiting import wait_for
 from turntree.core.api import Answer, Response, RunError, Tokens
-from turntree.core.protocol.control import daemon_pid
+from turntree.core.protocol.client import daemon_pid
 
 METHODS = ["cli", pytest.param("api", marks=pytest.mark.slow)]
 

@@ -10,7 +10,7 @@ from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.engine.engine import Engine
 from turntree.core.features.cleanup.packing import Packer
 from turntree.core.features.cleanup.thinning import thin_session
-from turntree.core.protocol.control import stop_daemon
+from turntree.core.protocol.client import stop_daemon
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.model.config import MEGABYTE
 from turntree.core.model.records import OUTSIDE
 from turntree.core.objects.snapshots import compare
-from turntree.core.protocol.control import stop_daemon
+from turntree.core.protocol.client import stop_daemon
 
 
 def configure(home, text):

@@ -16,7 +16,7 @@ from turntree.core.api.usage import disk_usage
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.features.cleanup.retention import days_ago
 from turntree.core.model.config import MEGABYTE
-from turntree.core.protocol.control import stop_daemon
+from turntree.core.protocol.client import stop_daemon
 
 KB = 1024
 OVER = "Over the disk budget"

@@ -16,7 +16,7 @@ from turntree.core.api import Project, timeline
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.model.config import Config
 from turntree.core.model.home import Home
-from turntree.core.protocol.control import daemon_pid, stop_daemon
+from turntree.core.protocol.client import daemon_pid, stop_daemon
 
 
 def call_hook(home, payload):

@@ -21,7 +21,7 @@ from turntree.core.engine.engine import Engine
 from turntree.core.model.errors import DaemonError
 from turntree.core.processes import identify
 from turntree.core.protocol import client, wire
-from turntree.core.protocol.control import daemon_pid, stop_daemon
+from turntree.core.protocol.client import daemon_pid, stop_daemon
 
 
 def idle_quickly(home):

@@ -22,7 +22,7 @@ from turntree.core.demo.agent import PATIENCE_SECONDS, ScriptedAgent
 from turntree.core.model.errors import DaemonError
 from turntree.core.objects.store import ObjectStore
 from turntree.core.processes import identify
-from turntree.core.protocol import control
+from turntree.core.protocol import client
 
 BASH = {"tool_name": "Bash", "tool_input": {"command": "work"}, "tool_use_id": "t"}
 
@@ -146,7 +146,7 @@ def test_cancel_ends_a_tool_that_began_before_its_run_was_written(project, home,
 def test_a_tool_that_outruns_a_late_daemon_still_gets_its_step(project, agent, root, home):
     agent.begin("work")
     project.settle()
-    pid, patient = control.daemon_pid(home), agent.command
+    pid, patient = client.daemon_pid(home), agent.command
     agent.command = patient.replace(f" scripted {PATIENCE_SECONDS} ", " scripted 0.3 ")
     os.kill(pid, signal.SIGSTOP)
     try:
@@ -297,11 +297,11 @@ def test_the_daemon_knows_where_git_and_the_agent_keep_their_settings(root, sand
 
 def test_a_frozen_daemon_is_named(project, home, monkeypatch):
     project.checkpoint()
-    pid = control.daemon_pid(home)
+    pid = client.daemon_pid(home)
     os.kill(pid, signal.SIGSTOP)
     try:
         with monkeypatch.context() as patch, pytest.raises(DaemonError, match=f"process {pid}"):
-            patch.setattr(control, "ANSWER_SECONDS", 0.1)
-            control.daemon_pid(home)
+            patch.setattr(client, "ANSWER_SECONDS", 0.1)
+            client.daemon_pid(home)
     finally:
         os.kill(pid, signal.SIGCONT)

@@ -20,8 +20,7 @@ from turntree.core.features.record.requests import AmendCheckpoint, ReadWorkingF
 from turntree.core.model.records import Run, now
 from turntree.core.processes import identify
 from turntree.core.protocol import wire
-from turntree.core.protocol.client import Client
-from turntree.core.protocol.control import daemon_pid, stop_daemon
+from turntree.core.protocol.client import Client, daemon_pid, stop_daemon
 from turntree.core.protocol.requests import Settle
 
 WRITING = ("checkpoint.flushed", 1)

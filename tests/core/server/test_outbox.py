@@ -20,7 +20,7 @@ from turntree.core.model.config import Server, load_config
 from turntree.core.model.context import RunContext
 from turntree.core.model.errors import ConfigError, NotFoundError
 from turntree.core.model.home import Home
-from turntree.core.protocol.control import stop_daemon
+from turntree.core.protocol.client import stop_daemon
 from turntree.core.text import clip
 
 KEY = "sk-ant-" + "api03-Zx9Qw8Er7Ty6Ui5Op4As3Df2Gh1Jk0"
