@@ -27,7 +27,7 @@ HOOK_TIMEOUT_SECONDS = 3600
 """What agents are told. The hook keeps its own deadline, and a pause holds it on purpose."""
 
 
-class Moment(StrEnum):
+class HookType(StrEnum):
     OPENED = auto()
     PROMPT = auto()
     BEFORE_TOOL = auto()
@@ -40,7 +40,7 @@ class Moment(StrEnum):
     CLOSED = auto()
 
 
-class Purpose(StrEnum):
+class ToolKind(StrEnum):
     """What a tool is for."""
 
     READ = auto()
@@ -66,7 +66,7 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class HookEvent:
-    moment: Moment
+    moment: HookType
     native_id: str
     cwd: Path
     transcript: Path | None = None
@@ -101,7 +101,7 @@ class SettingsEdit:
 class TurnEnding:
     """A record that shows a turn to be over. Not every release has a hook for every ending."""
 
-    moment: Moment
+    moment: HookType
     start: int
     at: str | None
     turn: str | None = None
@@ -213,7 +213,7 @@ class Adapter(ABC):
     """Whether it restores the terminal's modes when it is terminated."""
     starts_turns_while_working = False
     """Whether a prompt can begin a turn without the last one having ended."""
-    purposes: Mapping[Purpose, tuple[str, ...]] = {}
+    purposes: Mapping[ToolKind, tuple[str, ...]] = {}
     """The names of its tools, as its transcripts give them."""
 
     asks_for_trust = False

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 from ..model.files import Edit
 from ..model.records import Role, Status
-from .base import Adapter, Purpose
+from .base import Adapter, ToolKind
 
 
-class Meaning(NamedTuple):
-    purpose: Purpose
+class ToolSummary(NamedTuple):
+    purpose: ToolKind
     subjects: tuple[str, ...] = ()
     """The paths, the command, the query, or the decision as the agent stated it."""
 
@@ -63,36 +63,36 @@ def absolute(cwd: Path | str, *paths: object) -> tuple[str, ...]:
     )
 
 
-def meaning_of(agent: Adapter, tool: str, arguments: Mapping[str, Any]) -> Meaning:
+def meaning_of(agent: Adapter, tool: str, arguments: Mapping[str, Any]) -> ToolSummary:
     # Each agent joins an MCP server's name to its tool's in its own way.
     ours = "turntree" in tool and tool.endswith("checkpoint")
     listed = (purpose for purpose, tools in agent.purposes.items() if tool in tools)
-    purpose = Purpose.DECISION if ours else next(listed, Purpose.OTHER)
+    purpose = ToolKind.DECISION if ours else next(listed, ToolKind.OTHER)
     match purpose:
-        case Purpose.READ | Purpose.WRITE | Purpose.EDIT:
+        case ToolKind.READ | ToolKind.WRITE | ToolKind.EDIT:
             subjects = _paths(arguments)
-        case Purpose.COMMAND:
+        case ToolKind.COMMAND:
             subjects = [" ".join(_texts(arguments.get("command") or arguments.get("cmd")))]
-        case Purpose.DECISION:
+        case ToolKind.DECISION:
             parts = (part for key in _DECISION_KEYS for part in _stated(arguments.get(key)))
             subjects = ["\n".join(parts)]
         case _:
             subjects = [subject_of(arguments)]
-    return Meaning(purpose, tuple(filter(None, subjects)))
+    return ToolSummary(purpose, tuple(filter(None, subjects)))
 
 
 def edits_of(agent: Adapter, tool: str, arguments: Mapping[str, Any]) -> list[Edit]:
     """The edits that a call describes, for sessions that have no file checkpoints."""
     purpose, paths = meaning_of(agent, tool, arguments)
-    if purpose not in (Purpose.WRITE, Purpose.EDIT, Purpose.COMMAND) or not paths:
+    if purpose not in (ToolKind.WRITE, ToolKind.EDIT, ToolKind.COMMAND) or not paths:
         return []
     if isinstance(changes := arguments.get("changes"), dict):
         return [_change(path, c) for path, c in changes.items() if isinstance(c, dict)]
     # Codex's older versions run apply_patch as a shell command.
-    patch = paths[0] if purpose is Purpose.COMMAND else _text(arguments, "input", "patchText")
-    if purpose is Purpose.COMMAND or patch:
+    patch = paths[0] if purpose is ToolKind.COMMAND else _text(arguments, "input", "patchText")
+    if purpose is ToolKind.COMMAND or patch:
         return list(_patched(patch)) if "*** Begin Patch" in patch else []
-    if purpose is Purpose.WRITE:
+    if purpose is ToolKind.WRITE:
         return [Edit(paths[0], Status.ADDED, "", _text(arguments, "content"))]
     parts = arguments.get("edits")
     return [

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeVar
 from ..db import changes, checkpoints, conversations, listing, operations, sessions
 from ..db.conversations import SUBAGENT
 from ..db.listing import IN_TURN, Listing, Turn, View
-from ..db.sessions import Active, Situation
+from ..db.sessions import Active, SessionStatus
 from ..features.history.excerpt import WINDOW, Excerpt, read_excerpt
 from ..features.runs.requests import CountPtys
 from ..model.config import load_config
@@ -19,7 +19,7 @@ __all__ = [
     "Active",
     "Excerpt",
     "Listing",
-    "Situation",
+    "SessionStatus",
     "Turn",
     "View",
 ]
@@ -62,7 +62,7 @@ def first_listing(project: Connected, session: str | None) -> Listing:
     return listing_of(project, View(access(project).session(session).id))
 
 
-def situation(project: Connected, viewed: str | None) -> Situation:
+def situation(project: Connected, viewed: str | None) -> SessionStatus:
     return sessions.situation(access(project).reader, access(project).folder, viewed)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from ..features.cleanup.requests import CollectGarbage, DeleteSession, Include, PurgePaths
-from ..model.reports import Collection, Deletion, OnProgress, Purge, Skipped
+from ..model.reports import Deletion, GcResult, OnProgress, Purge, Skipped
 from .access import access
 from .project import Project
 from .usage import disk_usage
@@ -17,12 +17,12 @@ def collect(
     older_than: float | None = None,
     dry_run: bool = False,
     progress: OnProgress | None = None,
-) -> Collection:
+) -> GcResult:
     """Pack the store, and thin it to its budget. With `older_than` days, thin all before then."""
     here = access(project)
     if not here.project:
         budget = disk_usage(project).budget_bytes
-        return Collection(bytes_before=0, bytes_after=None if dry_run else 0, budget_bytes=budget)
+        return GcResult(bytes_before=0, bytes_after=None if dry_run else 0, budget_bytes=budget)
     return here.call(CollectGarbage(dry_run, older_than), progress)
 
 

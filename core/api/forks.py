@@ -11,7 +11,7 @@ from .access import access, on_project, price_calls, without_waiting
 from .project import Project
 
 fork = on_project(creating.fork)
-free_place = on_project(creating.free_place)
+next_fork_path = on_project(creating.next_fork_path)
 existing = on_project(comparing.existing)
 find = on_project(comparing.find)
 check = on_project(comparing.check)

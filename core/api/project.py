@@ -21,6 +21,7 @@ from ..model.home import Home
 from ..model.records import Branch, Checkpoint, Message
 from ..model.reports import (
     BlamedLine,
+    CheckpointResult,
     Comparison,
     Diff,
     Extent,
@@ -31,7 +32,6 @@ from ..model.reports import (
     SessionSummary,
     State,
     StorageFigures,
-    Taken,
     Transfer,
 )
 from ..protocol.client import Client
@@ -170,7 +170,7 @@ class Project(Driving):
         parent: str | None = None,
         branch: str | None = None,
         progress: OnProgress | None = None,
-    ) -> Taken:
+    ) -> CheckpointResult:
         """Take a checkpoint of the files now, with any JSON `state` and `metadata`.
 
         It follows `parent`, or the tip of `branch` if that exists, or else the current checkpoint.

@@ -14,7 +14,7 @@ from ..features.runs.requests import Caller, Follow, HoldPty, ListPermissionRequ
 from ..lifecycle.refusals import LONGEST_PROMPT as LONGEST_PROMPT
 from ..model.checking import wrong
 from ..model.errors import NotFoundError, RefusedError, RunError
-from ..model.records import Dispatch, Method, Run, Terms, short
+from ..model.records import Dispatch, Method, Run, RunOptions, short
 from ..model.reports import Output
 from ..model.response import Response
 from ..model.states import RunState
@@ -80,7 +80,7 @@ def post(
     """Hand a prompt to the daemon, which starts or queues it."""
     if timeout is not None and not 0 < timeout <= sys.float_info.max:
         raise RefusedError(f"A timeout is a number of seconds above 0, not {timeout}.")
-    terms = Terms(method_of(method), tools(allow), unattended, timeout)
+    terms = RunOptions(method_of(method), tools(allow), unattended, timeout)
     known = None if session is None else session_id(project, session)
     return access(project).call(Send(prompt, known, agent, terms, caller()))
 

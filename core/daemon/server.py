@@ -145,7 +145,7 @@ class Server:
             if event := adapter(agent).parse_hook(payload):
                 directory = event.cwd
                 await self._open()
-                await self._engine.agents.hear(event, hook)
+                await self._engine.agents.handle_hook(event, hook)
         except asyncio.IncompleteReadError:
             raise  # the hook gave up, and has reported that itself
         except Exception as error:

@@ -160,7 +160,7 @@ def delete_session(tx: Transaction, session: Session) -> None:
     tx.delete(Session, id=session.id)
 
 
-def hand_back(tx: Transaction, conversation: Conversation) -> None:
+def return_conversation(tx: Transaction, conversation: Conversation) -> None:
     """Return a conversation that was taken over from a failed session, as that one left it."""
     lived = "conversation = ? AND run IS NOT NULL AND session {} ? ORDER BY seq {}"
     key = conversation.id, conversation.session

@@ -114,7 +114,7 @@ class Active(NamedTuple):
     prompt: str
 
 
-class Situation(NamedTuple):
+class SessionStatus(NamedTuple):
     active: tuple[Active, ...] = ()
     """The project's running and paused sessions, and then the queued ones in their order."""
     subject: SessionSummary | None = None
@@ -126,7 +126,7 @@ class Situation(NamedTuple):
     """Whether the subject has gone on as another session."""
 
 
-def situation(reader: Reader, folder: Folder | None, viewed: str | None) -> Situation:
+def situation(reader: Reader, folder: Folder | None, viewed: str | None) -> SessionStatus:
     """The subject is the `viewed` session, or else one at work, or else the latest one."""
     where = """state IN ('queued', 'running', 'paused') AND +project = ?
                ORDER BY state = 'queued',
@@ -140,13 +140,13 @@ def situation(reader: Reader, folder: Folder | None, viewed: str | None) -> Situ
         here = [entry.session for entry in active if entry.session.folder == folder.id]
         found = here[0] if here else latest_agent_session(reader, folder.id)
     if found is None:
-        return Situation(tuple(active))
+        return SessionStatus(tuple(active))
     known = (entry.session for entry in active if entry.session.id == found.id)
     subject, run = next(known, None) or summary(reader, found.id), latest_run(reader, found.id)
     sent = run if run and reader.find(Dispatch, run.id) else None
     failed = found.state == "failed"
     continued = failed and bool(reader.first(Session, project=found.project, forked_from=found.id))
-    return Situation(tuple(active), subject, run, sent, continued)
+    return SessionStatus(tuple(active), subject, run, sent, continued)
 
 
 def session_without_agent(reader: Reader, folder: str) -> Session | None:

@@ -38,7 +38,7 @@ class RunningTool:
 
 
 @dataclass(frozen=True)
-class Account:
+class Attribution:
     """The changes between one checkpoint of a folder and the next."""
 
     base: str | None
@@ -47,7 +47,7 @@ class Account:
 
 
 @dataclass
-class Ledger:
+class Authorship:
     seen: str | None
     """The snapshot from the latest look."""
     tools: list[RunningTool] = field(default_factory=list)
@@ -100,12 +100,12 @@ class Ledger:
     def changed_by(self, session: str) -> bool:
         return any(author.name == session for author in self.authors.values())
 
-    def close(self) -> Account:
+    def close(self) -> Attribution:
         """The account for a checkpoint of the latest look. The next one starts from there."""
         base = self._before_tools if self._has_agent_changes() else self._previous
-        account = Account(base, self.authors)
+        attribution = Attribution(base, self.authors)
         self.restart(self.seen)
-        return account
+        return attribution
 
     def restart(self, snapshot: str | None) -> None:
         self.seen = self._previous = self._before_tools = snapshot

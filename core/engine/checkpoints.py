@@ -16,7 +16,7 @@ from ..objects.snapshots import Difference, compare
 from ..objects.store import Lease, ObjectStore
 from ..stages import reach
 from ..workspace.usergit import head_commit
-from .authorship import BY_TURNTREE, UNKNOWN, Account, Author, renamed
+from .authorship import BY_TURNTREE, UNKNOWN, Attribution, Author, renamed
 
 LABEL_LIMIT = 2000
 COUNT_INLINE = 200
@@ -30,14 +30,16 @@ class Observation:
     folder: Folder
     store: ObjectStore
     snapshot: str
-    account: Account
+    attribution: Attribution
     at: str
     lease: Lease
     """Keeps the objects from a repack until a checkpoint holds them."""
 
     def with_session_renamed(self, old: str, new: str) -> "Observation":
-        account = Account(self.account.base, renamed(self.account.authors, old, new))
-        return replace(self, account=account)
+        attribution = Attribution(
+            self.attribution.base, renamed(self.attribution.authors, old, new)
+        )
+        return replace(self, attribution=attribution)
 
 
 class ConversationPoint(NamedTuple):
@@ -99,7 +101,7 @@ def add_checkpoint(
     pinned: bool = False,
 ) -> Checkpoint:
     """By default it follows the folder's head, and keeps its parent's conversation."""
-    folder, store, base = seen.folder, seen.store, seen.account.base
+    folder, store, base = seen.folder, seen.store, seen.attribution.base
     parent = parent or head_of(tx, folder.id)
     identifier, label = new_id(), label[:LABEL_LIMIT]
     before = parent.snapshot if parent else None
@@ -136,7 +138,7 @@ def add_checkpoint(
         **said._asdict(),
     )
     unexplained = UNKNOWN if gaps or base == before else BY_TURNTREE
-    authors = [(each, seen.account.authors.get(each.path, unexplained)) for each in differences]
+    authors = [(each, seen.attribution.authors.get(each.path, unexplained)) for each in differences]
     tx.insert(checkpoint)
     tx.insert(*(change_of(identifier, each, author) for each, author in authors))
     tx.upsert(branch, update=["tip"])

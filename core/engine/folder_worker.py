@@ -29,11 +29,11 @@ class FolderWorker:
 
     @property
     def running_tools(self) -> tuple[RunningTool, ...]:
-        return tuple(self._folder.ledger.tools)
+        return tuple(self._folder.authorship.tools)
 
     @property
     def snapshots_in_use(self) -> set[str]:
-        return self._folder.ledger.snapshots()
+        return self._folder.authorship.snapshots()
 
     @property
     def config_error(self) -> ConfigError | None:
@@ -83,7 +83,7 @@ class FolderWorker:
 
     async def close_if_unused(self, seconds: float) -> None:
         """Watchers are a scarce resource, so a folder that nobody works in gives its own up."""
-        ledger, unused = self._folder.ledger, asyncio.get_running_loop().time() - seconds
-        in_use = self.busy or ledger.tools or ledger.background
+        authorship, unused = self._folder.authorship, asyncio.get_running_loop().time() - seconds
+        in_use = self.busy or authorship.tools or authorship.background
         if self._folder.looked_at <= unused and not in_use:
             await self.post(WorkingFolder.close)

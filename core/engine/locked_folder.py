@@ -33,13 +33,13 @@ class LockedFolder(WorkingFolder):
     async def replace_snapshots(self, replacement: Callable[[str], str | None]) -> None:
         """History has been rewritten, so let go of the old snapshots."""
         await self.close()
-        await asyncio.to_thread(self.ledger.rewrite, replacement)
-        self._lease_ledger()
+        await asyncio.to_thread(self.authorship.rewrite, replacement)
+        self._lease_snapshots()
 
     def restart_from_head(self) -> None:
         head = self.head()
-        self.ledger.restart(head.snapshot if head else None)
-        self._lease_ledger()
+        self.authorship.restart(head.snapshot if head else None)
+        self._lease_snapshots()
 
     async def change(
         self, operation: Operation, plan: Plan | None, moved: str | None
@@ -119,9 +119,9 @@ class LockedFolder(WorkingFolder):
         first = self.reader.get(Checkpoint, operation.safety)
         if first.snapshot == snapshot:
             return operation
-        self.ledger.restart(first.snapshot)
+        self.authorship.restart(first.snapshot)
         seen = self.observe(snapshot)
-        self.ledger.restart(snapshot)
+        self.authorship.restart(snapshot)
 
         def save(tx: Transaction) -> Operation:
             second = add_checkpoint(tx, seen, Kind.SAFETY, first.label, first.session, parent=first)

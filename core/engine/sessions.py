@@ -101,7 +101,7 @@ class Sessions:
             if context.ends_pause:  # subagents can be held after their run is over
                 self.pauses.release(context.session.id)
 
-    def is_still(self, worker: FolderWorker, session: str) -> bool:
+    def has_stopped(self, worker: FolderWorker, session: str) -> bool:
         """Whether the session is paused, and has no tool running that could write."""
         control = self.controls.get(session) or Control()
         if not self.pauses.is_paused(session) or (control.at_work and not control.claimed):

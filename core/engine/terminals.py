@@ -27,7 +27,7 @@ def silent_since(program: Process) -> datetime | None:
     return None
 
 
-def hand_back(program: Process) -> None:
+def reset_terminal(program: Process) -> None:
     """Do it before the program ends, as its shell then takes over. The program is left stopped."""
     with suppress(psutil.Error, OSError, termios.error):  # it or its terminal has gone
         process = psutil.Process(program.pid)

@@ -70,7 +70,7 @@ def create_session(
     return session
 
 
-def own_session(tx: Transaction, folder: Folder) -> str:
+def agentless_session(tx: Transaction, folder: Folder) -> str:
     """The session that holds a folder's checkpoints made with no agent."""
     known = session_without_agent(tx, folder.id)
     return (known or create_session(tx, folder, NO_AGENT, folder.root.rpartition("/")[2])).id

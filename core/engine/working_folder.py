@@ -21,7 +21,7 @@ from ..objects.store import Lease, ObjectStore
 from ..workspace.folder import Capture, Workspace
 from ..workspace.names import relative_to_root
 from ..workspace.roots import check_root
-from .authorship import Author, Ledger
+from .authorship import Author, Authorship
 from .checkpoints import Observation, adoption_ref_name
 from .shared import Shared
 from .tasks import Result
@@ -34,7 +34,7 @@ class WorkingFolder:
         self.id, self.project, self.root = record.id, record.project, Path(record.root)
         self.settings = LiveConfig(shared.home, self.root)
         head = self.head()
-        self.ledger = Ledger(head.snapshot if head else None)
+        self.authorship = Authorship(head.snapshot if head else None)
         self.pending_recovery: Callable[[], Awaitable[None]] | None = None
         """Finishes a restore that a full disk cut short. No look may come before it."""
         self.looked_at = 0.0
@@ -69,24 +69,24 @@ class WorkingFolder:
         def capture() -> tuple[Capture, list[str]]:
             self._notice_a_lost_store(full)
             captured = self._workspace().capture(full, progress, report_read)
-            self.ledger.folding = self._workspace().folding
+            self.authorship.folding = self._workspace().folding
             return captured, self._changed_paths(captured.snapshot)
 
         if self.pending_recovery:
             await self.pending_recovery()
         captured, paths = await asyncio.to_thread(capture)
-        self.ledger.observe(captured.snapshot, paths, by)
-        self._lease_ledger()
+        self.authorship.observe(captured.snapshot, paths, by)
+        self._lease_snapshots()
         self.looked_at = loop.time()
         return captured
 
     def observe(self, snapshot: str | None = None) -> Observation:
         """The latest look, for a checkpoint. The authors of the next one are counted from here."""
-        snapshot = snapshot or self.ledger.seen
+        snapshot = snapshot or self.authorship.seen
         assert snapshot is not None, "look first"
-        account = self.ledger.close()
-        lease = self.store.share(snapshot, account.base or snapshot)
-        return Observation(self.record, self.store, snapshot, account, now(), lease)
+        attribution = self.authorship.close()
+        lease = self.store.share(snapshot, attribution.base or snapshot)
+        return Observation(self.record, self.store, snapshot, attribution, now(), lease)
 
     def write(
         self, command: Command[Result], *, durable: bool = False, on_failure: OnError | None = None
@@ -163,9 +163,9 @@ class WorkingFolder:
         if opened:
             opened[1].close()
 
-    def _lease_ledger(self) -> None:
-        """Until a checkpoint holds them, only this lease keeps the ledger's snapshots."""
-        self._lease = self.store.share(*self.ledger.snapshots())
+    def _lease_snapshots(self) -> None:
+        """Until a checkpoint holds them, only this lease keeps the snapshots last seen."""
+        self._lease = self.store.share(*self.authorship.snapshots())
 
     def _notice_a_lost_store(self, thorough: bool) -> None:
         """With the store deleted, what the workspace remembers as stored would be missing."""
@@ -175,14 +175,14 @@ class WorkingFolder:
         if thorough:
             with self.store.lock:
                 self.store.reopen()
-        if self.ledger.seen and not self.store.has(self.ledger.seen):
+        if self.authorship.seen and not self.store.has(self.authorship.seen):
             self._close()
 
     def _changed_paths(self, snapshot: str) -> list[str]:
-        if self.ledger.seen in (None, snapshot):
+        if self.authorship.seen in (None, snapshot):
             return []
         try:
-            return [change.path for change in compare(self.store, self.ledger.seen, snapshot)]
+            return [change.path for change in compare(self.store, self.authorship.seen, snapshot)]
         except StoreError as error:
             # Damage to an earlier checkpoint must not stop new ones being taken.
             logging.warning("Authors are unknown: %s", error)

@@ -85,7 +85,7 @@ class Method(StrEnum):
     API = auto()
 
 
-class Terms(Struct, frozen=True):
+class RunOptions(Struct, frozen=True):
     """How a prompt is to be run."""
 
     method: Method = Method.CLI
@@ -100,7 +100,7 @@ class Dispatch(Struct, frozen=True, kw_only=True):
 
     id: str
     session: str
-    terms: Terms
+    terms: RunOptions
     fresh: bool = False
     """Whether it starts a new conversation."""
     superseded: bool = False

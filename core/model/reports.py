@@ -32,7 +32,7 @@ class Progress(Struct, frozen=True):
 OnProgress = Callable[[Progress], None]
 
 
-class Taken(Struct, frozen=True):
+class CheckpointResult(Struct, frozen=True):
     checkpoint: Checkpoint
     skipped: tuple[Skipped, ...]
 
@@ -235,7 +235,7 @@ class Health(Struct, frozen=True, kw_only=True):
     budget_bytes: int = 0
 
 
-class Collection(Struct, frozen=True, kw_only=True):
+class GcResult(Struct, frozen=True, kw_only=True):
     """What `gc` has done or, with no `bytes_after`, the most that it would do."""
 
     bytes_before: int

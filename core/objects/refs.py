@@ -36,11 +36,11 @@ class Refs:
         replace_file(self.file(name), f"{commit}\n".encode(), scratch=self._repository)
 
     def delete(self, names: Iterable[str]) -> None:
-        doomed = set(names)
+        removed = set(names)
         packed = self._packed()
-        if not doomed.isdisjoint(packed):
-            self._write_packed({name: packed[name] for name in packed.keys() - doomed})
-        self._unlink(doomed)
+        if not removed.isdisjoint(packed):
+            self._write_packed({name: packed[name] for name in packed.keys() - removed})
+        self._unlink(removed)
 
     def pack(self) -> None:
         if loose := self._loose():

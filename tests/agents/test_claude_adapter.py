@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from support.agents import logging_hook, run_to_end
-from turntree.core.agents.base import Moment, SavedTranscript
+from turntree.core.agents.base import HookType, SavedTranscript
 from turntree.core.agents.command_line import LaunchContext
 from turntree.core.agents.files import apply_edit
 from turntree.core.agents.registry import adapter
@@ -58,13 +58,13 @@ def test_hooks_and_transcript_agree_on_turns_and_calls(claude, turn, root):
     events = turn("ONE")
 
     assert [event.moment for event in events] == [
-        Moment.OPENED,
-        Moment.PROMPT,
-        Moment.BEFORE_TOOL,
-        Moment.BEFORE_TOOL,
-        Moment.AFTER_TOOLS,
-        Moment.TURN_ENDED,
-        Moment.CLOSED,
+        HookType.OPENED,
+        HookType.PROMPT,
+        HookType.BEFORE_TOOL,
+        HookType.BEFORE_TOOL,
+        HookType.AFTER_TOOLS,
+        HookType.TURN_ENDED,
+        HookType.CLOSED,
     ]
     write, shell = events[4].calls
     assert (write.edits, shell.subject) == ((str(root / "a"),), "echo 2 > b")
@@ -120,7 +120,7 @@ def test_a_subagents_messages_belong_to_the_call_that_started_it(claude, turn, r
 
     transcript = events[-1].transcript
     assert [e.calls[0].name for e in events if e.subagent and e.calls] == ["Write", "Write"]
-    assert [e.text for e in events if e.moment is Moment.PROMPT and not e.synthetic] == ["OUTER"]
+    assert [e.text for e in events if e.moment is HookType.PROMPT and not e.synthetic] == ["OUTER"]
     main = parse(transcript).messages
     assert [message.text for message in having(main, Role.PROMPT)] == ["OUTER"]
     sides = {name: path.read_bytes() for name, path in CLAUDE.side_files(transcript).items()}
@@ -135,7 +135,7 @@ def test_a_branch_in_the_same_file_and_a_compaction_are_seen(claude, turn):
     resume = CLAUDE.resume_arguments(first.native_id)
     turn("TWO", *resume)
     turn("THREE", *resume, "--resume-session-at", parse(first.transcript).messages[1].id)
-    assert Moment.COMPACTING in [event.moment for event in turn("/compact", *resume)]
+    assert HookType.COMPACTING in [event.moment for event in turn("/compact", *resume)]
     turn("FOUR", *resume)
 
     messages = parse(first.transcript).messages
@@ -153,7 +153,7 @@ def test_the_users_settings_are_kept_and_each_hook_fires_once(turn, hook, root, 
     events = turn("ONE", f"--settings={json.dumps(theirs) if how == 'inline' else 'mine.json'}")
 
     assert (root / "theirs").exists()
-    moments = [Moment.OPENED, Moment.PROMPT, Moment.TURN_ENDED, Moment.CLOSED]
+    moments = [HookType.OPENED, HookType.PROMPT, HookType.TURN_ENDED, HookType.CLOSED]
     assert [event.moment for event in events] == moments
 
 
@@ -161,6 +161,6 @@ def test_a_failed_model_call_is_reported_with_its_cause(claude, turn):
     claude.script["ONE"] = [[{"status": 400}]]
     events = turn("ONE", succeeds=False)
 
-    [failure] = [event for event in events if event.moment is Moment.TURN_FAILED]
+    [failure] = [event for event in events if event.moment is HookType.TURN_FAILED]
     assert "scripted 400" in failure.text
     assert parse(failure.transcript).messages[-1].failed

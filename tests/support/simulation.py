@@ -121,7 +121,7 @@ class Agent:
 
         async def answer():
             try:
-                await world.engine.agents.hear(event, hook)
+                await world.engine.agents.handle_hook(event, hook)
             except StoreError as error:  # the look must first finish a restore, and cannot
                 world.engine.gaps.note(world.root, error.message)
             finally:

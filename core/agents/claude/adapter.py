@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...model.records import Method
-from ..base import Environment, Fork, Purpose, SavedTranscript
+from ..base import Environment, Fork, SavedTranscript, ToolKind
 from ..command_line import Launch, LaunchContext
 from ..driving import Dialogue, Turn
 from ..hook_settings import SettingsFileAdapter, our_hooks
@@ -24,12 +24,12 @@ class ClaudeCode(SettingsFileAdapter):
     obeys_hooks = True
     settings = hooks.SETTINGS
     purposes = {
-        Purpose.READ: ("Read", "NotebookRead"),
-        Purpose.WRITE: ("Write",),
-        Purpose.EDIT: ("Edit", "MultiEdit", "NotebookEdit"),
-        Purpose.COMMAND: ("Bash", "PowerShell"),
-        Purpose.SEARCH: ("Glob", "Grep", "WebSearch"),
-        Purpose.DECISION: ("TodoWrite", "TaskCreate", "ExitPlanMode"),
+        ToolKind.READ: ("Read", "NotebookRead"),
+        ToolKind.WRITE: ("Write",),
+        ToolKind.EDIT: ("Edit", "MultiEdit", "NotebookEdit"),
+        ToolKind.COMMAND: ("Bash", "PowerShell"),
+        ToolKind.SEARCH: ("Glob", "Grep", "WebSearch"),
+        ToolKind.DECISION: ("TodoWrite", "TaskCreate", "ExitPlanMode"),
     }
 
     settings_file = staticmethod(folders.settings_file)

@@ -6,25 +6,25 @@ from typing import Any
 
 from msgspec import Struct
 
-from ..base import HOOK_TIMEOUT_SECONDS, HookEvent, Moment, ToolCall
+from ..base import HOOK_TIMEOUT_SECONDS, HookEvent, HookType, ToolCall
 from ..hook_settings import HookSettings
 from ..records import AbsolutePath, NativeId, decode_payload, denial
 from ..releases import Release
 from ..tools import absolute, subject_of
 
 MOMENTS = {
-    "SessionStart": Moment.OPENED,
-    "UserPromptSubmit": Moment.PROMPT,
-    "PreToolUse": Moment.BEFORE_TOOL,
-    "PostToolBatch": Moment.AFTER_TOOLS,
-    "PostToolUse": Moment.AFTER_TOOLS,
-    "PostToolUseFailure": Moment.AFTER_TOOLS,
-    "Stop": Moment.TURN_ENDED,
-    "StopFailure": Moment.TURN_FAILED,
-    "Interrupt": Moment.INTERRUPTED,
-    "SubagentStop": Moment.SUBAGENT_ENDED,
-    "PreCompact": Moment.COMPACTING,
-    "SessionEnd": Moment.CLOSED,
+    "SessionStart": HookType.OPENED,
+    "UserPromptSubmit": HookType.PROMPT,
+    "PreToolUse": HookType.BEFORE_TOOL,
+    "PostToolBatch": HookType.AFTER_TOOLS,
+    "PostToolUse": HookType.AFTER_TOOLS,
+    "PostToolUseFailure": HookType.AFTER_TOOLS,
+    "Stop": HookType.TURN_ENDED,
+    "StopFailure": HookType.TURN_FAILED,
+    "Interrupt": HookType.INTERRUPTED,
+    "SubagentStop": HookType.SUBAGENT_ENDED,
+    "PreCompact": HookType.COMPACTING,
+    "SessionEnd": HookType.CLOSED,
 }
 OLDEST = "2.0.77"
 ADDED_IN = {"StopFailure": "2.1.90", "PostToolBatch": "2.1.200", "Interrupt": "2.1.358"}
@@ -77,10 +77,10 @@ def settings_for(release: Release) -> HookSettings:
 def parse_hook(data: bytes) -> HookEvent | None:
     payload = decode_payload(_Payload, data, "Claude Code")
     moment = MOMENTS.get(payload.hook_event_name)
-    if moment is None or (moment is Moment.SUBAGENT_ENDED and _ends_no_work(payload)):
+    if moment is None or (moment is HookType.SUBAGENT_ENDED and _ends_no_work(payload)):
         return None
     text = payload.prompt
-    if moment is Moment.TURN_FAILED:
+    if moment is HookType.TURN_FAILED:
         text = payload.last_assistant_message or str(payload.error or "The model call failed.")
     calls = [payload] if payload.tool_name else payload.tool_calls
     return HookEvent(
@@ -95,22 +95,22 @@ def parse_hook(data: bytes) -> HookEvent | None:
         subagent=payload.agent_id,
         background=None if payload.background_tasks is None else bool(payload.background_tasks),
         hook_name=payload.hook_event_name,
-        replied=moment is Moment.TURN_ENDED and bool(payload.last_assistant_message),
+        replied=moment is HookType.TURN_ENDED and bool(payload.last_assistant_message),
     )
 
 
 def stop_reply(event: HookEvent, reason: str) -> bytes:
-    refusal = denial(reason) if event.moment is Moment.BEFORE_TOOL else {}
+    refusal = denial(reason) if event.moment is HookType.BEFORE_TOOL else {}
     return json.dumps({"continue": False, "stopReason": reason, **refusal}).encode()
 
 
 def steer_reply(event: HookEvent, text: str) -> bytes:
     replies = {
-        Moment.BEFORE_TOOL: denial(f"Not run. {text}"),
-        Moment.AFTER_TOOLS: {
+        HookType.BEFORE_TOOL: denial(f"Not run. {text}"),
+        HookType.AFTER_TOOLS: {
             "hookSpecificOutput": {"hookEventName": event.hook_name, "additionalContext": text}
         },
-        Moment.TURN_ENDED: {"decision": "block", "reason": text},
+        HookType.TURN_ENDED: {"decision": "block", "reason": text},
     }
     return json.dumps(replies[event.moment]).encode()
 

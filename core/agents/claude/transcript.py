@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from ...model.records import Message, ModelCall, Role
-from ..base import LineParser, Moment, Parsed, TurnEnding
+from ..base import HookType, LineParser, Parsed, TurnEnding
 from ..records import COMPACTED, DAMAGE, Count, decode, parts_text
 from ..tools import call_fields, result_fields
 from .costs import CostSplitter, Totals
@@ -199,10 +199,10 @@ def _ending(message: Message) -> TurnEnding | None:
     if message.role is not Role.NOTICE:
         return None
     if message.failed:
-        return TurnEnding(Moment.TURN_FAILED, message.start, message.at, text=message.text)
+        return TurnEnding(HookType.TURN_FAILED, message.start, message.at, text=message.text)
     if message.text.startswith(INTERRUPTED):
         # With a prompt waiting, the work goes on, and this record has that prompt's id.
-        return TurnEnding(Moment.INTERRUPTED, message.start, message.at, message.turn)
+        return TurnEnding(HookType.INTERRUPTED, message.start, message.at, message.turn)
     return None
 
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-from ..base import Environment, Fork, HookEvent, Moment, Purpose, SavedTranscript, UnparsedFile
+from ..base import Environment, Fork, HookEvent, HookType, SavedTranscript, ToolKind, UnparsedFile
 from ..hook_settings import SettingsFileAdapter
 from ..records import denial
 from . import hooks, rollouts, subagents, trust
@@ -19,11 +19,11 @@ class Codex(SettingsFileAdapter):
     oldest = "0.129.0"
     settings = hooks.SETTINGS
     purposes = {
-        Purpose.READ: ("read_file", "view_image"),
-        Purpose.EDIT: ("apply_patch",),
-        Purpose.COMMAND: ("exec_command", "shell", "shell_command", "local_shell_call"),
-        Purpose.SEARCH: ("grep_files", "web_search", "web_search_call"),
-        Purpose.DECISION: ("update_plan",),
+        ToolKind.READ: ("read_file", "view_image"),
+        ToolKind.EDIT: ("apply_patch",),
+        ToolKind.COMMAND: ("exec_command", "shell", "shell_command", "local_shell_call"),
+        ToolKind.SEARCH: ("grep_files", "web_search", "web_search_call"),
+        ToolKind.DECISION: ("update_plan",),
     }
     resume_option = "resume"
     asks_for_trust = True
@@ -44,7 +44,7 @@ class Codex(SettingsFileAdapter):
 
     def stop_reply(self, event: HookEvent, reason: str) -> bytes | None:
         # No hook of Codex's can end a turn, and it runs the tool if one tries.
-        return json.dumps(denial(reason)).encode() if event.moment is Moment.BEFORE_TOOL else None
+        return json.dumps(denial(reason)).encode() if event.moment is HookType.BEFORE_TOOL else None
 
     def parser(
         self, side_file: str | None, read: Callable[[str], bytes]

@@ -5,21 +5,21 @@ from typing import Any
 
 from msgspec import Struct
 
-from ..base import HOOK_TIMEOUT_SECONDS, HookEvent, Moment, ToolCall
+from ..base import HOOK_TIMEOUT_SECONDS, HookEvent, HookType, ToolCall
 from ..hook_settings import HookSettings
 from ..records import AbsolutePath, NativeId, decode_payload
 from ..tools import absolute, patched_paths, subject_of
 
 MOMENTS = {
-    "SessionStart": Moment.OPENED,
-    "UserPromptSubmit": Moment.PROMPT,
-    "PreToolUse": Moment.BEFORE_TOOL,
-    "PostToolUse": Moment.AFTER_TOOLS,
-    "Stop": Moment.TURN_ENDED,
-    "Interrupt": Moment.INTERRUPTED,
-    "SubagentStop": Moment.SUBAGENT_ENDED,
-    "PreCompact": Moment.COMPACTING,
-    "SessionEnd": Moment.CLOSED,
+    "SessionStart": HookType.OPENED,
+    "UserPromptSubmit": HookType.PROMPT,
+    "PreToolUse": HookType.BEFORE_TOOL,
+    "PostToolUse": HookType.AFTER_TOOLS,
+    "Stop": HookType.TURN_ENDED,
+    "Interrupt": HookType.INTERRUPTED,
+    "SubagentStop": HookType.SUBAGENT_ENDED,
+    "PreCompact": HookType.COMPACTING,
+    "SessionEnd": HookType.CLOSED,
 }
 # Codex allows these two no more, and warns at every start if it is asked to.
 SETTINGS = HookSettings(
@@ -55,7 +55,7 @@ def parse_hook(data: bytes) -> HookEvent | None:
     # A session with no transcript is a helper of Codex's own, or `--ephemeral`.
     if moment is None or payload.transcript_path is None:
         return None
-    if payload.agent_id and not payload.tool_name and moment is not Moment.SUBAGENT_ENDED:
+    if payload.agent_id and not payload.tool_name and moment is not HookType.SUBAGENT_ENDED:
         return None
     return HookEvent(
         moment=moment,

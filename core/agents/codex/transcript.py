@@ -11,7 +11,7 @@ from msgspec import Raw, Struct, convert, to_builtins
 from msgspec.structs import replace
 
 from ...model.records import Message, ModelCall, Role
-from ..base import LineParser, Moment, Parsed, TurnEnding
+from ..base import HookType, LineParser, Parsed, TurnEnding
 from ..records import COMPACTED, DAMAGE, OBJECT, Count, decode, parts_text
 from ..tools import patched_paths, subject_of
 from .hooks import PATCH_TOOL
@@ -162,7 +162,7 @@ class CodexParser(LineParser[_Record]):
             case "turn_aborted":
                 self._flush_nested()
                 self._add(None, Role.NOTICE, "The turn was interrupted.")
-                self._end(Moment.INTERRUPTED)
+                self._end(HookType.INTERRUPTED)
             case "error":
                 self._add(None, Role.NOTICE, parts_text(event.message), failed=True)
             case "thread_rolled_back" if event.num_turns and self._prompts:
@@ -248,13 +248,13 @@ class CodexParser(LineParser[_Record]):
     def _complete(self, event: _Payload) -> None:
         match event.error:
             case {"message": str(cause)}:
-                self._end(Moment.TURN_FAILED, text=cause)
+                self._end(HookType.TURN_FAILED, text=cause)
             case _ if event.last_agent_message is None:  # earlier releases write no error
-                self._end(Moment.TURN_FAILED, text="The turn ended with no reply.", guessed=True)
+                self._end(HookType.TURN_FAILED, text="The turn ended with no reply.", guessed=True)
             case _:
-                self._end(Moment.TURN_ENDED)
+                self._end(HookType.TURN_ENDED)
 
-    def _end(self, moment: Moment, **fields: Any) -> None:
+    def _end(self, moment: HookType, **fields: Any) -> None:
         start, at = self._place["start"], self._place["at"]
         self._parsed.endings.append(TurnEnding(moment, start, at, self._turn, **fields))
 

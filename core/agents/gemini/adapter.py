@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ..base import Environment, Fork, Purpose, SavedTranscript, SettingsEdit
+from ..base import Environment, Fork, SavedTranscript, SettingsEdit, ToolKind
 from ..hook_settings import SettingsFileAdapter
 from . import folders, hooks
 from .dialogue import GeminiDialogue
@@ -18,12 +18,12 @@ class GeminiCli(SettingsFileAdapter):
     oldest = "0.39.0"
     settings = hooks.SETTINGS
     purposes = {
-        Purpose.READ: ("read_file", "read_many_files"),
-        Purpose.WRITE: ("write_file",),
-        Purpose.EDIT: ("replace",),
-        Purpose.COMMAND: ("run_shell_command",),
-        Purpose.SEARCH: ("glob", "grep_search", "search_file_content", "google_web_search"),
-        Purpose.DECISION: ("write_todos",),
+        ToolKind.READ: ("read_file", "read_many_files"),
+        ToolKind.WRITE: ("write_file",),
+        ToolKind.EDIT: ("replace",),
+        ToolKind.COMMAND: ("run_shell_command",),
+        ToolKind.SEARCH: ("glob", "grep_search", "search_file_content", "google_web_search"),
+        ToolKind.DECISION: ("write_todos",),
     }
 
     settings_file = staticmethod(folders.settings_file)

@@ -5,18 +5,18 @@ from typing import Any
 
 from msgspec import Struct
 
-from ..base import HOOK_TIMEOUT_SECONDS, HookEvent, Moment, ToolCall
+from ..base import HOOK_TIMEOUT_SECONDS, HookEvent, HookType, ToolCall
 from ..hook_settings import HookSettings
 from ..records import AbsolutePath, NativeId, decode_payload
 from ..tools import absolute, subject_of
 
 MOMENTS = {
-    "SessionStart": Moment.OPENED,
-    "BeforeAgent": Moment.PROMPT,
-    "BeforeTool": Moment.BEFORE_TOOL,
-    "AfterTool": Moment.AFTER_TOOLS,
-    "AfterAgent": Moment.TURN_ENDED,
-    "SessionEnd": Moment.CLOSED,
+    "SessionStart": HookType.OPENED,
+    "BeforeAgent": HookType.PROMPT,
+    "BeforeTool": HookType.BEFORE_TOOL,
+    "AfterTool": HookType.AFTER_TOOLS,
+    "AfterAgent": HookType.TURN_ENDED,
+    "SessionEnd": HookType.CLOSED,
 }
 SETTINGS = HookSettings(dict.fromkeys(MOMENTS, HOOK_TIMEOUT_SECONDS * 1000), comments=True)
 
@@ -43,7 +43,7 @@ def parse_hook(data: bytes) -> HookEvent | None:
     if (moment := MOMENTS.get(payload.hook_event_name)) is None:
         return None
     # Until a resumed session's first prompt, the path can be that of a stub that is thrown away.
-    stub = moment in (Moment.OPENED, Moment.CLOSED)
+    stub = moment in (HookType.OPENED, HookType.CLOSED)
     transcript = () if stub else absolute(payload.cwd, payload.transcript_path)
     arguments = payload.tool_input if isinstance(payload.tool_input, dict) else {}
     name = payload.tool_name
@@ -54,6 +54,6 @@ def parse_hook(data: bytes) -> HookEvent | None:
         native_id=payload.session_id,
         cwd=Path(payload.cwd),
         transcript=Path(*transcript) if transcript else None,
-        text=payload.prompt if moment is Moment.PROMPT else "",
+        text=payload.prompt if moment is HookType.PROMPT else "",
         calls=(call,) if name else (),
     )

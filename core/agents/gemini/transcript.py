@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from ...model.records import Message, ModelCall, Role
-from ..base import LineParser, Moment, Parsed, TurnEnding
+from ..base import HookType, LineParser, Parsed, TurnEnding
 from ..records import COMPACTED, Count, parts_text
 from ..tools import call_fields, result_fields
 
@@ -113,11 +113,11 @@ class GeminiParser(LineParser[_Record]):
                 yield {"id": f"{call.id}:result"} | result
 
 
-def _ending(message: _Record) -> Moment | None:
+def _ending(message: _Record) -> HookType | None:
     if message.type == "info" and message.content in CANCELLED:
-        return Moment.INTERRUPTED
+        return HookType.INTERRUPTED
     if message.type == "error" and _words(message.content).startswith("[API Error"):
-        return Moment.TURN_FAILED
+        return HookType.TURN_FAILED
     return None
 
 

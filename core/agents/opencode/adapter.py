@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...model.config import Agent, load_config
 from ...model.home import Home
-from ..base import Adapter, Environment, Fork, HookEvent, Purpose, SavedTranscript
+from ..base import Adapter, Environment, Fork, HookEvent, SavedTranscript, ToolKind
 from . import hooks, plugin, sessions
 from .dialogue import OpencodeDialogue
 from .journal import JournalParser
@@ -21,12 +21,12 @@ class Opencode(Adapter):
     prompt_commands = ("run",)
     starts_turns_while_working = True
     purposes = {
-        Purpose.READ: ("read",),
-        Purpose.WRITE: ("write",),
-        Purpose.EDIT: ("edit", "multiedit", "patch", "apply_patch"),
-        Purpose.COMMAND: ("bash",),
-        Purpose.SEARCH: ("glob", "grep", "websearch", "codesearch"),
-        Purpose.DECISION: ("todowrite",),
+        ToolKind.READ: ("read",),
+        ToolKind.WRITE: ("write",),
+        ToolKind.EDIT: ("edit", "multiedit", "patch", "apply_patch"),
+        ToolKind.COMMAND: ("bash",),
+        ToolKind.SEARCH: ("glob", "grep", "websearch", "codesearch"),
+        ToolKind.DECISION: ("todowrite",),
     }
 
     launch = staticmethod(plugin.launch)

@@ -5,17 +5,17 @@ from typing import Any
 
 from msgspec import Struct
 
-from ..base import HookEvent, Moment, ToolCall
+from ..base import HookEvent, HookType, ToolCall
 from ..records import AbsolutePath, NativeId, decode_payload
 from ..tools import absolute, patched_paths, subject_of
 from .journal import ABORTED, stable_id
 
 MOMENTS = {
-    "prompt": Moment.PROMPT,
-    "before": Moment.BEFORE_TOOL,
-    "after": Moment.AFTER_TOOLS,
-    "compacted": Moment.COMPACTING,
-    "idle": Moment.TURN_ENDED,
+    "prompt": HookType.PROMPT,
+    "before": HookType.BEFORE_TOOL,
+    "after": HookType.AFTER_TOOLS,
+    "compacted": HookType.COMPACTING,
+    "idle": HookType.TURN_ENDED,
 }
 EDIT_TOOLS = frozenset({"write", "edit", "multiedit"})
 READ_ONLY_TOOLS = frozenset(
@@ -41,12 +41,12 @@ class _Payload(Struct):
 def parse_hook(data: bytes) -> HookEvent | None:
     payload = decode_payload(_Payload, data, "opencode")
     moment = MOMENTS.get(payload.event)
-    if moment is None or (moment is Moment.COMPACTING and payload.subagent):
+    if moment is None or (moment is HookType.COMPACTING and payload.subagent):
         return None
-    if moment is Moment.TURN_ENDED and payload.subagent:
-        moment = Moment.SUBAGENT_ENDED
-    elif moment is Moment.TURN_ENDED and payload.error:
-        moment = Moment.INTERRUPTED if payload.error == ABORTED else Moment.TURN_FAILED
+    if moment is HookType.TURN_ENDED and payload.subagent:
+        moment = HookType.SUBAGENT_ENDED
+    elif moment is HookType.TURN_ENDED and payload.error:
+        moment = HookType.INTERRUPTED if payload.error == ABORTED else HookType.TURN_FAILED
     return HookEvent(
         moment=moment,
         native_id=payload.session,

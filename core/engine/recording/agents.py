@@ -1,6 +1,6 @@
 """The agents that are being recorded: taking their hooks, pausing them, and seeing them end."""
 
-from ...agents.base import HookEvent, Moment
+from ...agents.base import HookEvent, HookType
 from ...db.conversations import conversations_with_processes
 from ...db.runs import latest_run
 from ...lifecycle.run import RunEvent
@@ -15,7 +15,7 @@ from ..transitions import Details
 from ..working_folder import WorkingFolder
 from . import holding
 from .hook_router import HookRouter
-from .own_agent import OwnAgent
+from .interactive_agent import InteractiveAgent
 from .poller import Poller
 from .recorder import Recorder, recording
 from .reporter import Reporter
@@ -33,7 +33,7 @@ class RecordedAgents:
         self._poller = Poller(shared, folders, self.reporter)
         self._router = HookRouter(shared, folders, sessions.controls, self.reporter)
 
-    async def readmit(self) -> None:
+    async def recover(self) -> None:
         """Write what an earlier daemon had not, and take up the conversations that were open."""
         shared = self._shared
         self.reporter.unwritten.load()
@@ -46,15 +46,15 @@ class RecordedAgents:
             shared.conversations[conversation.key] = conversation
             self._poller.poll_for_a_while()
 
-    async def hear(self, event: HookEvent, hook: WaitingHook) -> None:
+    async def handle_hook(self, event: HookEvent, hook: WaitingHook) -> None:
         """Record a hook, holding it first or afterwards if its session is paused."""
         known, moment = self._shared.conversations.get((hook.agent, event.native_id)), event.moment
         session = known.session if known and not known.closed else ""
         if known and (pause := self._shared.pauses.get(session)):
-            if moment is Moment.PROMPT and not event.synthetic:
+            if moment is HookType.PROMPT and not event.synthetic:
                 pause.stop = False
             # Looking after the hold keeps what the user changes meanwhile from being the tool's.
-            elif moment is Moment.BEFORE_TOOL or event.synthetic:
+            elif moment is HookType.BEFORE_TOOL or event.synthetic:
                 refused = await self._gate(session, event, hook)
                 if refused or known.closed or known.gone:
                     return
@@ -62,7 +62,7 @@ class RecordedAgents:
             await self._router.deliver(event, hook)
         finally:
             self._poller.poll_for_a_while()
-        if moment in (Moment.AFTER_TOOLS, Moment.TURN_ENDED):
+        if moment in (HookType.AFTER_TOOLS, HookType.TURN_ENDED):
             await self._gate(session, event, hook)
 
     async def catch_up(self, project: str | None) -> None:
@@ -75,7 +75,7 @@ class RecordedAgents:
         since = uptime_at(run.created_at) if run else uptime()
         conversations = shared.conversations.all(session=session)
         busy = [each for each in conversations if each.working or each.background]
-        own = OwnAgent(busy, since, shared.pauses, self._checkpoint_stopped_turn)
+        own = InteractiveAgent(busy, since, shared.pauses, self._checkpoint_stopped_turn)
         return self._sessions.controls.get(session, own)
 
     async def managed_agent_exited(self, session: str) -> None:
@@ -104,7 +104,7 @@ class RecordedAgents:
         def overdue() -> None:
             self._shared.spawn(self._sessions.in_order(session, lambda: self._end_held(session)))
 
-        if event.moment is not Moment.TURN_ENDED and not pause.free.is_set():
+        if event.moment is not HookType.TURN_ENDED and not pause.free.is_set():
             limit = self._shared.config.latest().limits.hold_seconds
             await holding.hold(pause, event, hook, limit, overdue)
         return await holding.refuse(pause, event, hook)

@@ -7,7 +7,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 
-from ...agents.base import Adapter, HookEvent, Moment
+from ...agents.base import Adapter, HookEvent, HookType
 from ...agents.registry import adapter
 from ..pauses import PauseState
 from .waiting_hook import WaitingHook
@@ -15,7 +15,7 @@ from .waiting_hook import WaitingHook
 POLL_SECONDS = 0.05
 TRANSCRIPT_POLLS = 20
 STOPPED = "The user stopped this turn from turntree."
-STEERABLE = (Moment.BEFORE_TOOL, Moment.AFTER_TOOLS, Moment.TURN_ENDED)
+STEERABLE = (HookType.BEFORE_TOOL, HookType.AFTER_TOOLS, HookType.TURN_ENDED)
 
 
 async def hold(
@@ -41,7 +41,7 @@ async def hold(
 async def refuse(pause: PauseState, event: HookEvent, hook: WaitingHook) -> bool:
     """Give the hook the reply that stops or redirects the agent. False if there is none."""
     agent = adapter(hook.agent)
-    if pause.stop and event.moment is not Moment.TURN_ENDED:
+    if pause.stop and event.moment is not HookType.TURN_ENDED:
         hook.notice = agent.stop_reply(event, STOPPED) or b""
         return True
     if event.subagent is not None or event.moment not in STEERABLE:
@@ -51,7 +51,7 @@ async def refuse(pause: PauseState, event: HookEvent, hook: WaitingHook) -> bool
     if not pause.edit:
         return False
     hook.notice = agent.steer_reply(event, pause.edit) or b""
-    if event.moment is not Moment.BEFORE_TOOL:
+    if event.moment is not HookType.BEFORE_TOOL:
         pause.edit = None
     elif pause.refused is None and event.calls:
         pause.refused = event.calls[0].id
@@ -60,8 +60,8 @@ async def refuse(pause: PauseState, event: HookEvent, hook: WaitingHook) -> bool
 
 async def _has_read_refusal(agent: Adapter, event: HookEvent, refused: str) -> bool:
     """Whether the model has replied since. With no hook for a batch, nothing else marks that."""
-    if event.moment is not Moment.BEFORE_TOOL:
-        return event.moment is Moment.TURN_ENDED
+    if event.moment is not HookType.BEFORE_TOOL:
+        return event.moment is HookType.TURN_ENDED
     if event.transcript and event.calls and (call := event.calls[0].id):
         for _ in range(TRANSCRIPT_POLLS):
             together = await asyncio.to_thread(agent.in_one_reply, event.transcript, refused, call)

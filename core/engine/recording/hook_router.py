@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass, field
 from functools import partial
 
-from ...agents.base import HookEvent, Moment
+from ...agents.base import HookEvent, HookType
 from ...db.conversations import latest_copy
 from ...model.records import Session, new_id
 from ...workspace.names import real_path
@@ -23,8 +23,8 @@ from .updates import Claimed
 from .waiting_hook import WaitingHook
 
 # These make no checkpoint, so the agent need not wait for them, and nor need a reader.
-NO_CHECKPOINT = (Moment.OPENED, Moment.COMPACTING)
-STARTING = (Moment.OPENED, Moment.PROMPT)
+NO_CHECKPOINT = (HookType.OPENED, HookType.COMPACTING)
+STARTING = (HookType.OPENED, HookType.PROMPT)
 
 
 @dataclass
@@ -105,7 +105,7 @@ class HookRouter:
             return OpenConversation(id, agent, native_id, claim, folder, None, path, managed=True)
         if known:
             root = (await self.folders.of(known.folder)).root
-            if event.moment is not Moment.OPENED or cwd.is_relative_to(root):
+            if event.moment is not HookType.OPENED or cwd.is_relative_to(root):
                 return known
         worker = await self.folders.open(root_for(self.shared.reader, cwd))
         if known and known.folder == worker.id:  # the project has moved

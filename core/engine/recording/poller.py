@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 
-from ...agents.base import Moment
+from ...agents.base import HookType
 from ...model.errors import TurntreeError
 from ..conversations import OpenConversation
 from ..folder_worker import FolderWorker
@@ -79,15 +79,17 @@ class Poller:
 async def _end_unreported(
     progress: TurnProgress, idle: datetime | None, recorder: Recorder
 ) -> None:
-    conversation, ledger = recorder.conversation, recorder.folder.ledger
+    conversation, authorship = recorder.conversation, recorder.folder.authorship
     if conversation.progress is not progress or conversation.closed:
         return
     if ending := written_ending(conversation):
         await recorder.end_turn(ending.moment, ending.text, None)
     elif idle and idle_since(conversation) == idle:
-        await recorder.end_turn(Moment.INTERRUPTED, "", None)
+        await recorder.end_turn(HookType.INTERRUPTED, "", None)
     # Or what the user changes during the rest of the turn would be taken for a refused tool's.
     failed, progress.failed_calls = progress.failed_calls, set()
-    if over := [t for t in ledger.tools if t.session == conversation.session and t.call in failed]:
+    if over := [
+        t for t in authorship.tools if t.session == conversation.session and t.call in failed
+    ]:
         await recorder.folder.look()
-        ledger.tools = [tool for tool in ledger.tools if tool not in over]
+        authorship.tools = [tool for tool in authorship.tools if tool not in over]

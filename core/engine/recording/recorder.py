@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from ...agents.base import HookEvent, Moment, ToolCall
+from ...agents.base import HookEvent, HookType, ToolCall
 from ...agents.registry import adapter
 from ...lifecycle.run import RunEvent
 from ...model.errors import TurntreeError
@@ -23,10 +23,10 @@ from .updates import AgentDied, Change, Closed, TurnBegan, TurnEnded
 from .waiting_hook import WaitingHook
 
 OUTCOMES = {
-    Moment.TURN_ENDED: RunEvent.COMPLETE,
-    Moment.INTERRUPTED: RunEvent.CANCEL,
-    Moment.CLOSED: RunEvent.CANCEL,
-    Moment.TURN_FAILED: RunEvent.FAIL,
+    HookType.TURN_ENDED: RunEvent.COMPLETE,
+    HookType.INTERRUPTED: RunEvent.CANCEL,
+    HookType.CLOSED: RunEvent.CANCEL,
+    HookType.TURN_FAILED: RunEvent.FAIL,
 }
 LABELLED_CALLS = 3
 SUBAGENT_LABEL = "Subagent: "
@@ -42,19 +42,19 @@ class Recorder:
 
     async def handle_hook(self, event: HookEvent, hook: WaitingHook) -> None:
         folder, conversation = self.folder, self.conversation
-        if event.moment is not Moment.OPENED:  # its path may be that of a file never written
+        if event.moment is not HookType.OPENED:  # its path may be that of a file never written
             conversation.transcript = event.transcript or conversation.transcript
         if event.background is not None:
             conversation.background = event.background
-        conversation.compacted |= event.moment is Moment.COMPACTING
+        conversation.compacted |= event.moment is HookType.COMPACTING
         written = folder.last_write
         try:
             await self._react(event, hook)
         finally:
             if any(each.background for each in self._in_same_session()):
-                folder.ledger.background.add(conversation.session)
+                folder.authorship.background.add(conversation.session)
             else:
-                folder.ledger.background.discard(conversation.session)
+                folder.authorship.background.discard(conversation.session)
             if folder.last_write == written:
                 await self.report()
 
@@ -62,18 +62,18 @@ class Recorder:
         if not self.conversation.closed:
             self._report()
 
-    async def end_turn(self, moment: Moment, cause: str, hook: WaitingHook | None) -> None:
+    async def end_turn(self, moment: HookType, cause: str, hook: WaitingHook | None) -> None:
         """There is no hook if the transcript showed the end."""
         conversation = self.conversation
-        closed, at = moment is Moment.CLOSED, hook.arrived_at if hook else now()
+        closed, at = moment is HookType.CLOSED, hook.arrived_at if hook else now()
         try:
             if conversation.working or not closed or conversation.background:
                 await self._last_checkpoint(hook)
         finally:
             if not self._session_goes_on():
-                self.folder.ledger.end(conversation.session, None)
+                self.folder.authorship.end(conversation.session, None)
                 if not conversation.background:  # an interrupted subagent's tools report no end
-                    self.folder.ledger.forget(conversation.session)
+                    self.folder.authorship.forget(conversation.session)
                 self._report(TurnEnded(at, OUTCOMES[moment], cause or None))
             if closed:
                 self._close()
@@ -84,7 +84,7 @@ class Recorder:
         if not conversation.closed:
             conversation.background = False
             await self._last_checkpoint(None)
-            self.folder.ledger.forget(conversation.session)
+            self.folder.authorship.forget(conversation.session)
 
     async def agent_exited(self) -> None:
         """An agent's process has gone without a hook. What it had done so far is kept."""
@@ -108,26 +108,28 @@ class Recorder:
     async def _react(self, event: HookEvent, hook: WaitingHook) -> None:
         conversation = self.conversation
         if prompt := await unreported_prompt(self.folder.reader, conversation, event):
-            asked = replace(event, moment=Moment.PROMPT, text=prompt.text)
+            asked = replace(event, moment=HookType.PROMPT, text=prompt.text)
             await self._begin_turn(asked, hook, prompt.start)
             hook.notice = b""  # it is in the form that only a prompt's hook takes
         same_turn = event.turn and event.turn == conversation.turn
         match event.moment:
-            case Moment.OPENED:
+            case HookType.OPENED:
                 self._report()  # first, as a first scan is long
                 await self.folder.look()
-            case Moment.PROMPT if conversation.working and same_turn:
+            case HookType.PROMPT if conversation.working and same_turn:
                 typed_at = datetime.fromisoformat(hook.arrived_at)
                 conversation.progress.queue_prompt(event.text, typed_at)
-            case Moment.PROMPT:
+            case HookType.PROMPT:
                 await self._begin_turn(event, hook)
-            case Moment.BEFORE_TOOL:
+            case HookType.BEFORE_TOOL:
                 if event.subagent is None:
                     self._note_tool(event, hook.arrived_at)
                 await self._begin_step(event, hook)
-            case Moment.AFTER_TOOLS | Moment.SUBAGENT_ENDED:
+            case HookType.AFTER_TOOLS | HookType.SUBAGENT_ENDED:
                 await self._end_step(event, hook)
-            case Moment.TURN_ENDED | Moment.INTERRUPTED | Moment.TURN_FAILED | Moment.CLOSED:
+            case (
+                HookType.TURN_ENDED | HookType.INTERRUPTED | HookType.TURN_FAILED | HookType.CLOSED
+            ):
                 await self.end_turn(event.moment, event.text, hook)
 
     async def _begin_turn(
@@ -139,7 +141,7 @@ class Recorder:
         start = conversation.transcript_size() if written is None else written
         progress = TurnProgress(datetime.fromisoformat(at), event.turn, start, event.text)
         if not event.synthetic and cut_short_by_a_prompt(conversation):
-            await self.end_turn(Moment.INTERRUPTED, "", hook)
+            await self.end_turn(HookType.INTERRUPTED, "", hook)
             progress.awaited_prompt = conversation.transcript_size()
             progress.cut_another_short = True
         if not (conversation.working or conversation.background):
@@ -155,7 +157,7 @@ class Recorder:
         # The agent has gone on during an earlier look, which may alone hold what it has deleted.
         if not (hook.returned and folder.looked_at > hook.arrived):
             await folder.look()
-        folder.ledger.end(session, None)
+        folder.authorship.end(session, None)
         inexact = hook.returned
         self.reporter.checkpoint(folder, conversation, Kind.PROMPT, event.text, anchor, inexact)
         conversation.prompted_at = now()
@@ -177,12 +179,12 @@ class Recorder:
         def allow_for_a_race() -> None:
             """Past the deadline the tools have started, so what was seen may be their work."""
             for tool in tools if hook.returned else ():
-                folder.ledger.begin(replace(tool, announced=False))
+                folder.authorship.begin(replace(tool, announced=False))
 
         await folder.look(when_read=allow_for_a_race)
         await folder.adopt([edit for call in event.calls for edit in call.edits])
         for tool in tools:
-            folder.ledger.begin(tool)
+            folder.authorship.begin(tool)
 
     def _running_tool(self, event: HookEvent, call: ToolCall) -> RunningTool:
         inside = (relative_to_root(self.folder.root, path) for path in call.edits)
@@ -191,25 +193,25 @@ class Recorder:
 
     async def _end_step(self, event: HookEvent, hook: WaitingHook) -> None:
         folder, conversation = self.folder, self.conversation
-        ledger, session = folder.ledger, conversation.session
-        begun = any((t.session, t.subagent) == (session, event.subagent) for t in ledger.tools)
-        if event.moment is Moment.AFTER_TOOLS and not begun:
-            ledger.begin(RunningTool(session, event.subagent, None, None, announced=False))
+        authorship, session = folder.authorship, conversation.session
+        begun = any((t.session, t.subagent) == (session, event.subagent) for t in authorship.tools)
+        if event.moment is HookType.AFTER_TOOLS and not begun:
+            authorship.begin(RunningTool(session, event.subagent, None, None, announced=False))
         calls = tuple(call.id for call in event.calls if call.id)
         size, inexact = 0, False
 
         def let_the_agent_go() -> None:
             nonlocal size, inexact
             size, inexact = conversation.transcript_size(), hook.returned
-            if event.moment is Moment.AFTER_TOOLS and session not in self.reporter.shared.pauses:
+            if event.moment is HookType.AFTER_TOOLS and session not in self.reporter.shared.pauses:
                 hook.release()
 
         try:
             await folder.look(when_read=let_the_agent_go)
         finally:
-            ledger.end(session, event.subagent, calls)
-        if ledger.changed_by(session):
-            own = event.subagent is None and event.moment is Moment.AFTER_TOOLS
+            authorship.end(session, event.subagent, calls)
+        if authorship.changed_by(session):
+            own = event.subagent is None and event.moment is HookType.AFTER_TOOLS
             mark = Mark.AFTER_RESULTS if own else Mark.AS_WRITTEN
             label, anchor = _step_label(folder, event), anchor_at(conversation, mark, calls, size)
             self.reporter.checkpoint(folder, conversation, Kind.STEP, label, anchor, inexact)
@@ -220,7 +222,7 @@ class Recorder:
         last_call = conversation.progress.last_call
         anchor = anchor_at(conversation, Mark.TURN_END, (last_call,) if last_call else ())
         await folder.look()
-        if was_working or folder.ledger.changed_by(conversation.session):
+        if was_working or folder.authorship.changed_by(conversation.session):
             inexact = hook is not None and hook.returned
             self.reporter.checkpoint(folder, conversation, Kind.TURN, None, anchor, inexact)
             folder.audit_soon()
@@ -230,7 +232,7 @@ class Recorder:
         conversation.process, conversation.closed = None, True
         conversation.working = conversation.background = False
         if not self._session_goes_on():
-            self.folder.ledger.forget(conversation.session)
+            self.folder.authorship.forget(conversation.session)
         self._report(Closed())
 
     def _session_goes_on(self) -> bool:

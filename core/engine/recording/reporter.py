@@ -14,7 +14,7 @@ from ..conversations import OpenConversation
 from ..folders import Folders
 from ..sessions import Sessions
 from ..shared import Shared
-from ..transitions import EffectContext, own_session
+from ..transitions import EffectContext, agentless_session
 from ..working_folder import WorkingFolder
 from ..writer import Command, OnError
 from .transcripts import TranscriptCopier
@@ -57,7 +57,7 @@ class Reporter:
         if not isinstance(owner, OpenConversation):
 
             def add(tx: Transaction) -> Checkpoint:
-                session = owner or own_session(tx, folder.record)
+                session = owner or agentless_session(tx, folder.record)
                 run = None if kind is Kind.MANUAL else latest_run(tx, session)
                 run_id, prompt = (run.id, run.prompt) if run else (None, "")
                 text = prompt if label is None else label
@@ -132,7 +132,7 @@ class Reporter:
 
         async def take_in(folder: WorkingFolder) -> None:
             if stored.session != conversation.session:
-                folder.ledger.rename(conversation.session, stored.session)
+                folder.authorship.rename(conversation.session, stored.session)
             conversation.id, conversation.session = stored.id, stored.session
             for parsed, main_file in records:
                 conversation.progress.read(parsed, main_file)

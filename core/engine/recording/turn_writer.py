@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ...agents.base import Moment
+from ...agents.base import HookType
 from ...agents.records import parse_time
 from ...db.checkpoints import head_of, is_ancestor
 from ...db.conversations import make_current, was_compacted_since_last_turn
@@ -148,7 +148,7 @@ class TurnWriter:
         outcome, error = change.outcome, change.error
         # A release with no hook for a failed model call only stops or exits after one.
         ending = None if outcome is RunEvent.FAIL else self.copier.last_ending(update.key)
-        if ending and ending.moment is Moment.TURN_FAILED and not ending.guessed:
+        if ending and ending.moment is HookType.TURN_FAILED and not ending.guessed:
             failed_at = parse_time(ending.at)
             if failed_at and failed_at >= datetime.fromisoformat(run.created_at):
                 outcome, error = RunEvent.FAIL, ending.text

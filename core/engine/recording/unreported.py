@@ -3,7 +3,7 @@
 import asyncio
 from datetime import UTC, datetime
 
-from ...agents.base import HookEvent, Moment, TurnEnding
+from ...agents.base import HookEvent, HookType, TurnEnding
 from ...agents.past_transcripts import latest_prompt
 from ...agents.records import parse_time
 from ...agents.registry import adapter
@@ -22,7 +22,7 @@ async def unreported_prompt(
     reader: Reader, conversation: OpenConversation, event: HookEvent
 ) -> Message | None:
     """Claude Code 2.0 has no hook for a prompt on its command line. Its first tool shows it."""
-    work = event.moment in (Moment.BEFORE_TOOL, Moment.TURN_ENDED) and not event.subagent
+    work = event.moment in (HookType.BEFORE_TOOL, HookType.TURN_ENDED) and not event.subagent
     process, transcript = conversation.process, conversation.transcript
     if not (work and process and transcript) or conversation.prompted_at or conversation.managed:
         return None

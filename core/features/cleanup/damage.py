@@ -34,7 +34,7 @@ class Damage(NamedTuple):
     """How many of those bytes were in files that no agent had written."""
 
 
-class LossMeter:
+class LossCounter:
     """Measures one project's changes. It remembers them, as measuring reads the files."""
 
     def __init__(self, store: ObjectStore) -> None:
@@ -76,7 +76,7 @@ def lost_share(old: bytes, new: bytes) -> float:
 
 
 def find_damage(
-    reader: Reader, meter: LossMeter, project: str, log: list[Checkpoint], since: str
+    reader: Reader, meter: LossCounter, project: str, log: list[Checkpoint], since: str
 ) -> dict[str, list[Damage]]:
     """Each folder's damage since a time, newest first. Its latest is there however old it is.
 

@@ -15,7 +15,7 @@ from ...model.states import AT_WORK
 from ...stages import reach
 from ...text import plural
 from .packing import Packer
-from .removal import Removal, Way
+from .removal import Mode, Removal
 from .requests import DeleteSession
 
 
@@ -25,7 +25,7 @@ async def delete(packer: Packer, request: DeleteSession, progress: OnProgress) -
     if request.dry_run:
         return _describe(engine.reader, id, _is_open(engine, id), request.force)
     worker = await engine.folders.of(session.folder)
-    removal = Removal(worker.store, Way.ERASE)
+    removal = Removal(worker.store, Mode.ERASE)
 
     async def erase(folder: LockedFolder) -> Deletion:
         is_open = _is_open(engine, id)
@@ -35,7 +35,7 @@ async def delete(packer: Packer, request: DeleteSession, progress: OnProgress) -
             if deletion.blocked:
                 raise RefusedError(deletion.blocked)
             for conversation in tx.all(Conversation, session=id):
-                queries.hand_back(tx, conversation)
+                queries.return_conversation(tx, conversation)
             removal.apply(tx, tx.all(Checkpoint, session=id))
             queries.delete_session(tx, tx.get(Session, id))
             queries.begin_erasing(tx, session.project)
@@ -50,8 +50,8 @@ async def delete(packer: Packer, request: DeleteSession, progress: OnProgress) -
         return deletion
 
     async def run() -> Deletion:
-        doomed = engine.reader.all(Checkpoint, session=id)
-        await asyncio.to_thread(removal.rehearse, engine.reader, doomed)
+        removed = engine.reader.all(Checkpoint, session=id)
+        await asyncio.to_thread(removal.prepare, engine.reader, removed)
         deletion = await engine.lock(worker, erase)
         reach("delete.committed")
         await packer.pack(session.project, progress)

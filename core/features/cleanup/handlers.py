@@ -11,7 +11,7 @@ from ...db.folders import purged_paths
 from ...engine.folder_worker import FolderWorker
 from ...engine.locked_folder import LockedFolder
 from ...model.errors import NotFoundError
-from ...model.reports import Collection, Deletion, Purge, Skipped
+from ...model.reports import Deletion, GcResult, Purge, Skipped
 from ...protocol.requests import Call, Routes
 from ...text import legible_name
 from ...workspace.coverage import HELD_OUT, PURGED
@@ -25,7 +25,7 @@ routes = Routes[Packer]()
 
 
 @CollectGarbage.handler(routes)
-async def collect_garbage(packer: Packer, request: CollectGarbage, call: Call) -> Collection:
+async def collect_garbage(packer: Packer, request: CollectGarbage, call: Call) -> GcResult:
     worker = await _recorded(packer, call)
     collector = Collector(packer, worker.project, worker.store, call.progress)
     work = collector.preview if request.dry_run else collector.run

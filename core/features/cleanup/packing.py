@@ -18,7 +18,7 @@ from ...model.reports import Health, OnProgress, Progress
 from ...model.usage import over_budget
 from ...objects.repository import packed_size
 from ...stages import reach
-from .damage import LossMeter
+from .damage import LossCounter
 from .refs import reconcile
 
 
@@ -31,7 +31,7 @@ class StoreState:
     """The store's `bytes_written` at the time of `measured`."""
     collected: int = 0
     """Its size after the last `gc`. For one by an earlier daemon, that of its packs."""
-    meter: LossMeter | None = None
+    meter: LossCounter | None = None
     problem: str | None = None
 
 
@@ -69,10 +69,10 @@ class Packer:
             state.measured, state.written_then = await asyncio.to_thread(store.size), written
         return state.measured + store.bytes_written - state.written_then
 
-    async def loss_meter(self, project: str) -> LossMeter:
+    async def loss_counter(self, project: str) -> LossCounter:
         """Use it within `Engine.clean`."""
         state = self.states[project]
-        state.meter = state.meter or LossMeter(await self.engine.folders.store(project))
+        state.meter = state.meter or LossCounter(await self.engine.folders.store(project))
         return state.meter
 
     async def pack(self, project: str, progress: OnProgress | None) -> int:

@@ -18,7 +18,7 @@ from ...text import plural
 from .retention import STEPS, THINNED
 
 
-class Way(Enum):
+class Mode(Enum):
     FOLD = auto()
     """The next checkpoint takes over the changes, as its own."""
     STRIP = auto()
@@ -29,7 +29,7 @@ class Way(Enum):
     """As `CUT`, but the next checkpoint remembers as little as it can."""
 
 
-class Heir(NamedTuple):
+class Reparented(NamedTuple):
     """A checkpoint whose parent goes, and what becomes of it."""
 
     id: str
@@ -39,81 +39,83 @@ class Heir(NamedTuple):
 
 
 class Removal:
-    def __init__(self, store: ObjectStore, way: Way) -> None:
-        self._way = way
+    def __init__(self, store: ObjectStore, mode: Mode) -> None:
+        self._mode = mode
         self._count = cache(partial(count_changes, store))
 
-    def rehearse(self, reader: Reader, doomed: list[Checkpoint]) -> None:
+    def prepare(self, reader: Reader, removed: list[Checkpoint]) -> None:
         """Compare the snapshots beforehand, so that the transaction is short."""
-        if self._way is not Way.STRIP:
-            self._heirs(reader, doomed)
+        if self._mode is not Mode.STRIP:
+            self._reparent_all(reader, removed)
 
-    def apply(self, tx: Transaction, doomed: list[Checkpoint]) -> None:
-        """`doomed` was read during this transaction."""
+    def apply(self, tx: Transaction, removed: list[Checkpoint]) -> None:
+        """`removed` was read during this transaction."""
         above: dict[str | None, str | None] = {}
-        ids = [each.id for each in doomed]
-        if self._way is not Way.STRIP:
-            for heir in self._heirs(tx, doomed):
-                tx.update(Checkpoint, heir.id, **heir.fields)
-                tx.delete(Change, checkpoint=heir.id)
-                tx.insert(*heir.changes)
-                queries.move_gaps(tx, heir.lost, heir.id)
-            for each in sorted(doomed, key=lambda each: each.seq):
+        ids = [each.id for each in removed]
+        if self._mode is not Mode.STRIP:
+            for child in self._reparent_all(tx, removed):
+                tx.update(Checkpoint, child.id, **child.fields)
+                tx.delete(Change, checkpoint=child.id)
+                tx.insert(*child.changes)
+                queries.move_gaps(tx, child.lost, child.id)
+            for each in sorted(removed, key=lambda each: each.seq):
                 above[each.id] = above.get(each.parent, each.parent)
             for folder in tx.all(Folder):
                 if folder.head in above:
                     move_head(tx, folder.id, above[folder.head])
             for conversation in queries.conversations_at(tx, ids):
                 tx.update(Conversation, conversation.id, tip=above[conversation.tip])
-        queries.remove_checkpoints(tx, ids, only_files=self._way is Way.STRIP)
+        queries.remove_checkpoints(tx, ids, only_files=self._mode is Mode.STRIP)
 
-    def _heirs(self, reader: Reader, doomed: list[Checkpoint]) -> list[Heir]:
-        by_id = {checkpoint.id: checkpoint for checkpoint in doomed}
+    def _reparent_all(self, reader: Reader, removed: list[Checkpoint]) -> list[Reparented]:
+        by_id = {checkpoint.id: checkpoint for checkpoint in removed}
         children = queries.children_of(reader, list(by_id))
 
         def line_above(child: Checkpoint) -> Iterator[Checkpoint]:
             while child.parent in by_id:
                 yield (child := by_id[child.parent])
 
-        return [self._heir(reader, c, list(line_above(c))) for c in children if c.id not in by_id]
+        return [
+            self._reparent(reader, c, list(line_above(c))) for c in children if c.id not in by_id
+        ]
 
-    def _heir(self, reader: Reader, child: Checkpoint, lost: list[Checkpoint]) -> Heir:
+    def _reparent(self, reader: Reader, child: Checkpoint, lost: list[Checkpoint]) -> Reparented:
         """`lost` runs from the child's parent upwards."""
         parent = reader.find(Checkpoint, lost[-1].parent)
         before = parent.snapshot if parent else None
         own = _changes(reader, child)
         fields: dict[str, Any] = {"parent": lost[-1].parent, "base": child.base}
-        if self._way is Way.FOLD:
+        if self._mode is Mode.FOLD:
             fields |= _folded(child, lost)
-        elif self._way is Way.CUT and child.session == lost[0].session:
+        elif self._mode is Mode.CUT and child.session == lost[0].session:
             fields["gap"] = child.gap or THINNED
-        elif self._way is Way.ERASE and all(c.author == OUTSIDE for c in own.values()):
+        elif self._mode is Mode.ERASE and all(c.author == OUTSIDE for c in own.values()):
             fields["base"], own = child.snapshot and before, {}
-        known = own if self._way is Way.ERASE else self._inherited(reader, lost, own)
+        known = own if self._mode is Mode.ERASE else self._inherited(reader, lost, own)
         if child.snapshot:
             differences, counts = self._count(before or fields["base"], child.snapshot)
             fields |= counts
             # A base keeps the child's own changes apart, even those that now cancel others out.
-            kept = dict(known if before is None else {} if self._way is Way.FOLD else own)
+            kept = dict(known if before is None else {} if self._mode is Mode.FOLD else own)
             for difference in differences:
                 path, status = difference.path, status_of(difference)
                 outside = Change(checkpoint="", path=path, status=status, author=OUTSIDE)
                 kept[path] = replace(known.get(path, outside), status=status)
             known = kept
         changes = [replace(change, checkpoint=child.id) for change in known.values()]
-        return Heir(child.id, fields, changes, [checkpoint.id for checkpoint in lost])
+        return Reparented(child.id, fields, changes, [checkpoint.id for checkpoint in lost])
 
     def _inherited(
         self, reader: Reader, lost: list[Checkpoint], own: dict[str, Change]
     ) -> dict[str, Change]:
         """Each path's latest author. One that follows another's work is uncertain."""
-        known = dict(own) if self._way is Way.FOLD else {}
+        known = dict(own) if self._mode is Mode.FOLD else {}
         for checkpoint in lost:
             for path, change in _changes(reader, checkpoint).items():
                 later = known.setdefault(path, change)
                 if change.uncertain or change.author != later.author:
                     known[path] = replace(later, uncertain=True)
-        return known if self._way is Way.FOLD else known | own
+        return known if self._mode is Mode.FOLD else known | own
 
 
 def _changes(reader: Reader, checkpoint: Checkpoint) -> dict[str, Change]:

@@ -1,10 +1,10 @@
 """Requests that free space, or take something out for good."""
 
-from ...model.reports import Collection, Deletion, Purge, Skipped
+from ...model.reports import Deletion, GcResult, Purge, Skipped
 from ...protocol.requests import Request
 
 
-class CollectGarbage(Request[Collection]):
+class CollectGarbage(Request[GcResult]):
     dry_run: bool
     older_than: float | None
 

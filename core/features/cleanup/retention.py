@@ -9,7 +9,7 @@ from ...db.cleanup import latest_editing_runs, unprotected_checkpoints
 from ...db.reader import Reader
 from ...model.config import Storage
 from ...model.records import Change, Checkpoint, Kind
-from .damage import Damage, LossMeter, find_damage
+from .damage import Damage, LossCounter, find_damage
 
 STEPS = (Kind.STEP, Kind.TIMER)
 THINNED = "Earlier checkpoints of this session were thinned."
@@ -92,7 +92,7 @@ class Priorities(NamedTuple):
     """Just before and after recent damage, newest first."""
 
 
-def prioritise(reader: Reader, meter: LossMeter, settings: Storage, project: str) -> Priorities:
+def prioritise(reader: Reader, meter: LossCounter, settings: Storage, project: str) -> Priorities:
     # Read first, so that damage which is recorded meanwhile follows none of these.
     free = unprotected(reader, settings, "project", project)
     log = checkpoints_of(reader, "project", project)

@@ -11,13 +11,13 @@ from ...engine.engine import Engine
 from ...model.config import MEGABYTE, Storage
 from ...model.events import TimelineChanged
 from ...model.records import Checkpoint, Folder, Session
-from ...model.reports import Collection, OnProgress, Progress
+from ...model.reports import GcResult, OnProgress, Progress
 from ...objects.store import ObjectStore
 from ...stages import reach
 from . import retention
 from .budget import Plan, plan_for_budget
 from .packing import Packer
-from .removal import Removal, Way
+from .removal import Mode, Removal
 
 BATCH = 200
 
@@ -32,10 +32,10 @@ class Collector:
         self._project, self._store, self._progress = project, store, progress
         self._settings = packer.settings(project)
         self._budget = int(self._settings.budget_mb * MEGABYTE)
-        self._taken = {Way.FOLD: 0, Way.STRIP: 0}
+        self._taken = {Mode.FOLD: 0, Mode.STRIP: 0}
         self._packed_heads: set[str | None] = set()
 
-    async def preview(self, older_than: float | None) -> Collection:
+    async def preview(self, older_than: float | None) -> GcResult:
         """The most that `run` would thin. Packing alone may be enough."""
         size = await asyncio.to_thread(self._store.size)
         chosen = await asyncio.to_thread(self._older_than, older_than)
@@ -44,15 +44,15 @@ class Collector:
             chosen = list({each.id: each for each in [*chosen, *plan.fold, *plan.strip]}.values())
             chosen.sort(key=lambda each: each.seq)
         folds = len(await asyncio.to_thread(retention.foldable, self._reader, chosen))
-        self._taken = {Way.FOLD: folds, Way.STRIP: len(chosen) - folds}
+        self._taken = {Mode.FOLD: folds, Mode.STRIP: len(chosen) - folds}
         return self._report(size, None)
 
-    async def run(self, older_than: float | None = None, *, pack: bool = True) -> Collection:
+    async def run(self, older_than: float | None = None, *, pack: bool = True) -> GcResult:
         """Without `pack`, the store is packed only if that or thinning would free space."""
         size = before = await asyncio.to_thread(self._store.size)
         reach("gc.started")
-        for way in (Way.FOLD, Way.STRIP):
-            await self._take(way, await asyncio.to_thread(self._older_than, older_than))
+        for mode in (Mode.FOLD, Mode.STRIP):
+            await self._take(mode, await asyncio.to_thread(self._older_than, older_than))
         if pack or (size > self._budget and (await self._plan()).frees_space):
             size = await self._thin_to_budget(await self._pack())
         reach("gc.finished")
@@ -62,7 +62,9 @@ class Collector:
         """Deltas can grow when their bases go, so one round may not be enough."""
         while size > self._budget:
             plan = await self._plan(packed_only=True)
-            if not await self._take(Way.FOLD, plan.fold) + await self._take(Way.STRIP, plan.strip):
+            if not await self._take(Mode.FOLD, plan.fold) + await self._take(
+                Mode.STRIP, plan.strip
+            ):
                 break
             size = await self._pack()
         return size
@@ -70,7 +72,7 @@ class Collector:
     async def _plan(self, *, packed_only: bool = False) -> Plan:
         """What was written during a repack may shrink to almost nothing in the next. So with
         `packed_only` it is not counted, and the files as they were before it stand in for it."""
-        reader, meter = self._reader, await self._packer.loss_meter(self._project)
+        reader, meter = self._reader, await self._packer.loss_counter(self._project)
 
         def plan() -> Plan:
             priorities = retention.prioritise(reader, meter, self._settings, self._project)
@@ -89,24 +91,24 @@ class Collector:
         limit = retention.days_ago(days)
         return [each for each in free if each.snapshot and each.created_at < limit]
 
-    async def _take(self, way: Way, chosen: list[Checkpoint]) -> int:
+    async def _take(self, mode: Mode, chosen: list[Checkpoint]) -> int:
         if chosen and self._progress:
             self._progress(Progress("Thinning checkpoints", len(chosen)))
-        taken = await take(self._packer.engine, self._project, self._settings, way, chosen)
-        self._taken[way] += taken
+        taken = await take(self._packer.engine, self._project, self._settings, mode, chosen)
+        self._taken[mode] += taken
         return taken
 
     async def _pack(self) -> int:
         self._packed_heads = {each.head for each in self._reader.all(Folder, project=self._project)}
         return await self._packer.pack(self._project, self._progress)
 
-    def _report(self, before: int, after: int | None) -> Collection:
-        return Collection(
+    def _report(self, before: int, after: int | None) -> GcResult:
+        return GcResult(
             bytes_before=before,
             bytes_after=after,
             budget_bytes=self._budget,
-            steps_folded=self._taken[Way.FOLD],
-            files_dropped=self._taken[Way.STRIP],
+            steps_folded=self._taken[Mode.FOLD],
+            files_dropped=self._taken[Mode.STRIP],
         )
 
 
@@ -115,7 +117,7 @@ async def thin_session(packer: Packer, session: str, keep: int) -> int:
     reader = packer.engine.reader
     project = reader.get(Session, session).project
     settings = packer.settings(project)
-    meter = await packer.loss_meter(project)
+    meter = await packer.loss_counter(project)
 
     def excess() -> int:
         return count_checkpoints(reader, session) - keep
@@ -123,11 +125,11 @@ async def thin_session(packer: Packer, session: str, keep: int) -> int:
     def can_thin() -> bool:
         return excess() > 0 and any(retention.unprotected(reader, settings, "session", session))
 
-    def choose(way: Way, free: list[Checkpoint], spared: list[Checkpoint]) -> list[Checkpoint]:
+    def choose(mode: Mode, free: list[Checkpoint], spared: list[Checkpoint]) -> list[Checkpoint]:
         ids = {each.id for each in spared}
         own = (each for each in free if each.session == session and each.id not in ids)
         candidates, count = retention.still_unprotected(reader, settings, own), max(excess(), 0)
-        if way is Way.FOLD:
+        if mode is Mode.FOLD:
             return retention.foldable(reader, candidates)[:count]
         return retention.with_rest_of_turn(candidates[:count], candidates)
 
@@ -136,44 +138,44 @@ async def thin_session(packer: Packer, session: str, keep: int) -> int:
             return 0
         ranked = await asyncio.to_thread(retention.prioritise, reader, meter, settings, project)
         last_to_go, taken = ranked.latest_turns + ranked.around_damage, 0
-        for way, spared in (
-            (Way.FOLD, last_to_go),
-            (Way.CUT, last_to_go),
-            (Way.FOLD, ranked.around_damage),
-            (Way.CUT, ranked.latest_turns),
-            (Way.FOLD, []),
-            (Way.CUT, []),
+        for mode, spared in (
+            (Mode.FOLD, last_to_go),
+            (Mode.CUT, last_to_go),
+            (Mode.FOLD, ranked.around_damage),
+            (Mode.CUT, ranked.latest_turns),
+            (Mode.FOLD, []),
+            (Mode.CUT, []),
         ):
             if excess() > 0:
-                chosen = await asyncio.to_thread(choose, way, ranked.expendable, spared)
-                taken += await take(packer.engine, project, settings, way, chosen)
+                chosen = await asyncio.to_thread(choose, mode, ranked.expendable, spared)
+                taken += await take(packer.engine, project, settings, mode, chosen)
         return taken
 
     return await packer.engine.clean(project, thin)
 
 
 async def take(
-    engine: Engine, project: str, settings: Storage, way: Way, chosen: list[Checkpoint]
+    engine: Engine, project: str, settings: Storage, mode: Mode, chosen: list[Checkpoint]
 ) -> int:
     """Thin those that are still unprotected when their moment comes. Returns how many."""
     store, taken = await engine.folders.store(project), 0
 
     def allowed(reader: Reader, batch: list[Checkpoint]) -> list[Checkpoint]:
         free = retention.still_unprotected(reader, settings, batch)
-        return retention.foldable(reader, free) if way is Way.FOLD else free
+        return retention.foldable(reader, free) if mode is Mode.FOLD else free
 
     def remove(removal: Removal, batch: list[Checkpoint], tx: Transaction) -> int:
-        if doomed := allowed(tx, batch):
-            removal.apply(tx, doomed)
-            count_thinned(tx, project, len(doomed))
+        if removed := allowed(tx, batch):
+            removal.apply(tx, removed)
+            count_thinned(tx, project, len(removed))
             tx.publish(TimelineChanged(project=project))
             reach("gc.thinning")
-        return len(doomed)
+        return len(removed)
 
     for start in range(0, len(chosen), BATCH):
-        batch, removal = chosen[start : start + BATCH], Removal(store, way)
+        batch, removal = chosen[start : start + BATCH], Removal(store, mode)
         likely = await asyncio.to_thread(allowed, engine.reader, batch)
-        await asyncio.to_thread(removal.rehearse, engine.reader, likely)
+        await asyncio.to_thread(removal.prepare, engine.reader, likely)
         write = partial(engine.write, partial(remove, removal, batch), durable=True)
         taken += await engine.between_changes(project, write)
         reach("gc.thinned")

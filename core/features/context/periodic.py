@@ -18,7 +18,7 @@ from ...model.events import CheckpointTaken, Event, RunStarted, RunStopped, Sess
 from ...model.records import WATCHED, Checkpoint, Kind, ProgressRecord, Run, Session, now
 from ...model.states import RunState, SessionState
 from ...text import duration
-from . import gauges
+from . import measuring
 from .encoding import compress, encode
 from .progress import Measurement, Occasion
 from .runs import seconds_between
@@ -40,7 +40,7 @@ async def take_periodic_checkpoint(engine: Engine, session: Session) -> None:
             return None  # its turn has ended, though that is not written yet
         folder.audit_soon()
         label = f"After {duration(seconds_between(run.started_at, now()) or 0)}"
-        inexact = any(tool.may_write for tool in folder.ledger.tools)
+        inexact = any(tool.may_write for tool in folder.authorship.tools)
         owner = ours[-1] if ours else session.id
         return engine.checkpoint(folder, owner, Kind.TIMER, label, inexact=inexact)
 
@@ -108,7 +108,7 @@ class Periodic:
         number, at = last_measurement_number(reader, session) + 1, checkpoint.created_at
 
         def measure() -> Measurement:
-            memory = gauges.memory_of(process.pid, itself=not watcher) if process else None
+            memory = measuring.memory_of(process.pid, itself=not watcher) if process else None
             modified = read_session(reader, session.id).context.files_modified
             measured = Measurement(
                 number=number,
@@ -118,10 +118,10 @@ class Periodic:
                 at=at,
                 elapsed_seconds=seconds_between(first_start(reader, session.id), at) or 0,
                 memory_bytes=memory,
-                state_files=gauges.state_files(worker.root, state_folder),
+                state_files=measuring.state_files(worker.root, state_folder),
                 files_modified=tuple(sorted(modified)),
             )
-            return gauges.with_git_status(measured, worker.root)
+            return measuring.with_git_status(measured, worker.root)
 
         data = compress(encode(await asyncio.to_thread(measure)))
         record = ProgressRecord(session=session.id, number=number, at=at, data=data)

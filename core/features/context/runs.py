@@ -113,7 +113,7 @@ def _stored(reader: Reader, run: Run) -> Reading:
 
 def _with_calls(context: RunContext, calls: list[Call], root: str) -> RunContext:
     # The adapters are slow to import, and a context that is up to date needs none.
-    from ...agents.base import Purpose
+    from ...agents.base import ToolKind
     from ...agents.tools import meaning_of
 
     accessed, commands = list(context.files_accessed), list(context.commands_executed)
@@ -122,16 +122,16 @@ def _with_calls(context: RunContext, calls: list[Call], root: str) -> RunContext
         purpose, subjects = meaning_of(adapter(call.agent), call.tool or "", call.arguments or {})
         for subject in subjects:
             match purpose:
-                case Purpose.READ | Purpose.WRITE | Purpose.EDIT:
+                case ToolKind.READ | ToolKind.WRITE | ToolKind.EDIT:
                     path = os.path.normpath(subject).removeprefix(f"{root}/")
                     access = FileAccess(path=path, operation=purpose.value, timestamp=call.at)
                     accessed.append(access)
-                case Purpose.COMMAND:
+                case ToolKind.COMMAND:
                     command = shorten(subject, LONGEST_COMMAND)
                     commands.append(Command(command=command, timestamp=call.at))
-                case Purpose.SEARCH:
+                case ToolKind.SEARCH:
                     searches.append(subject)
-                case Purpose.DECISION:
+                case ToolKind.DECISION:
                     decisions.append(shorten(subject, LONGEST_DECISION))
     tools = Counter(context.tools_used) + Counter(call.tool or "unknown" for call in calls)
     return replace(

@@ -19,7 +19,7 @@ from . import project_checks as checks
 from .lost_stores import check_lost_stores
 from .requests import CheckHealth, Diagnose, NoteLaunch
 from .store_repair import check_store
-from .unrecorded import Started, save_launch
+from .unrecorded import AgentLaunch, save_launch
 
 POLL_SECONDS = 0.1
 
@@ -72,7 +72,7 @@ async def check_health(packer: Packer, _: CheckHealth, call: Call) -> Health:
 @NoteLaunch.handler(routes)
 async def note_launch(packer: Packer, request: NoteLaunch, call: Call) -> None:
     engine, folder = packer.engine, (await packer.engine.folders.open(call.root)).id
-    started = Started(request.agent, datetime.now(UTC))
+    started = AgentLaunch(request.agent, datetime.now(UTC))
     try:
         process = identify(psutil.Process(request.pid))
     except psutil.Error:

@@ -17,7 +17,7 @@ from ...engine.checkpoints import change_of, commit_message, count_changes, move
 from ...engine.engine import Engine
 from ...engine.folder_worker import FolderWorker
 from ...engine.locked_folder import LockedFolder
-from ...engine.transitions import own_session
+from ...engine.transitions import agentless_session
 from ...model.events import TimelineChanged
 from ...model.findings import Finding, Repair, Verdict
 from ...model.records import Branch, Checkpoint, Folder, Kind
@@ -92,7 +92,7 @@ async def _take_in(
         store.flush()
 
     def save(tx: Transaction) -> str:
-        branch, session = new_branch_name(tx, worker.project), own_session(tx, worker.record)
+        branch, session = new_branch_name(tx, worker.project), agentless_session(tx, worker.record)
         for parent, each in zip([None, *found], found, strict=False):
             base = parent.snapshot if parent else None
             differences, counts = count_changes(store, base, each.snapshot)

@@ -25,21 +25,21 @@ LONG_AGO = datetime.min.replace(tzinfo=UTC)
 NEVER = datetime.max.replace(tzinfo=UTC)
 
 
-class Started(msgspec.Struct, frozen=True):
+class AgentLaunch(msgspec.Struct, frozen=True):
     agent: str
     at: datetime
     until: datetime | None = None
     """When it exited, or a prompt was recorded. None if neither has been seen."""
 
 
-def _launches_in(home: Home, folder: str) -> list[Started]:
+def _launches_in(home: Home, folder: str) -> list[AgentLaunch]:
     try:
-        return msgspec.json.decode(_file(home, folder).read_bytes(), type=list[Started])
+        return msgspec.json.decode(_file(home, folder).read_bytes(), type=list[AgentLaunch])
     except (FileNotFoundError, msgspec.DecodeError):
         return []
 
 
-def save_launch(home: Home, folder: str, launch: Started) -> None:
+def save_launch(home: Home, folder: str, launch: AgentLaunch) -> None:
     others = [each for each in _launches_in(home, folder) if each.at != launch.at]
     write_private(_file(home, folder), msgspec.json.encode([*others, launch][-LAUNCHES_KEPT:]))
 

@@ -56,7 +56,7 @@ def fork(
     return replace(forked, notes=tuple(notes))
 
 
-def free_place(access: Access) -> Path:
+def next_fork_path(access: Access) -> Path:
     """A folder beside the original for the next fork."""
     taken = [Path(folder.root) for folder in folders_of(access.reader, access.project)]
     original = next(iter(taken), access.root)

@@ -1,1 +1,1 @@
-"""Looking at the past: the timeline as rows, blame, and who made each change."""
+"""Blame, the history of a file, the search index and costs."""

@@ -9,13 +9,13 @@ from ...engine.checkpoints import add_checkpoint
 from ...engine.conversations import OpenConversation
 from ...engine.engine import Engine
 from ...engine.recording.reporter import anchor_at
-from ...engine.transitions import own_session
+from ...engine.transitions import agentless_session
 from ...engine.working_folder import WorkingFolder
 from ...lifecycle import limits
 from ...model.errors import NotFoundError, RefusedError
 from ...model.events import SessionChanged, TimelineChanged
 from ...model.records import Branch, Checkpoint, Folder, Kind, Mark, Session, StateRecord, short
-from ...model.reports import Skipped, Taken, WorkingFiles
+from ...model.reports import CheckpointResult, Skipped, WorkingFiles
 from ...objects.snapshots import compare
 from ...protocol.requests import Call, Routes
 from ...text import one_line
@@ -26,12 +26,14 @@ routes = Routes[Engine]()
 
 
 @requests.TakeCheckpoint.handler(routes)
-async def take_checkpoint(engine: Engine, request: requests.TakeCheckpoint, call: Call) -> Taken:
+async def take_checkpoint(
+    engine: Engine, request: requests.TakeCheckpoint, call: Call
+) -> CheckpointResult:
     async def take(folder: WorkingFolder) -> tuple[asyncio.Future[Checkpoint], tuple[Skipped, ...]]:
         capture = await folder.look(full=True, progress=call.progress)
         working = [each for each in engine.conversations.all(folder.id) if each.working]
         owner = working[-1] if working else None
-        anchor, tools = None, folder.ledger.tools
+        anchor, tools = None, folder.authorship.tools
         writers = sum(tool.may_write for tool in tools)
         if request.ancestors is not None:
             by_pid = {each.process.pid: each for each in working if each.process}
@@ -46,15 +48,15 @@ async def take_checkpoint(engine: Engine, request: requests.TakeCheckpoint, call
         return written, capture.skipped
 
     written, skipped = await (await engine.folders.at(call.root)).request(take)
-    return Taken(await written, skipped)
+    return CheckpointResult(await written, skipped)
 
 
 @requests.SaveState.handler(routes)
-async def save_state(engine: Engine, request: requests.SaveState, call: Call) -> Taken:
+async def save_state(engine: Engine, request: requests.SaveState, call: Call) -> CheckpointResult:
     name = None if request.branch is None else branch_name(request.branch)
     size, data = len(request.state), compress(request.state.encode())
 
-    async def take(folder: WorkingFolder) -> Taken:
+    async def take(folder: WorkingFolder) -> CheckpointResult:
         capture = await folder.look(full=True, progress=call.progress)
         known = engine.reader.first(Branch, project=folder.project, name=name)
         if known and request.parent not in (None, known.tip):
@@ -67,7 +69,7 @@ async def save_state(engine: Engine, request: requests.SaveState, call: Call) ->
         after, new_branch = (known.tip, None) if known else (request.parent, name)
 
         def save(tx: Transaction) -> Checkpoint:
-            session = own_session(tx, folder.record)
+            session = agentless_session(tx, folder.record)
             parent = tx.get(Checkpoint, after) if after else None
             taken = add_checkpoint(
                 tx, seen, Kind.MANUAL, request.label, session, parent=parent, new_branch=new_branch
@@ -75,7 +77,7 @@ async def save_state(engine: Engine, request: requests.SaveState, call: Call) ->
             tx.insert(StateRecord(checkpoint=taken.id, size=size, data=data))
             return taken
 
-        return Taken(await folder.write(save, durable=True), capture.skipped)
+        return CheckpointResult(await folder.write(save, durable=True), capture.skipped)
 
     # It can move the head to another branch, as a restore does.
     return await engine.lock(await engine.folders.at(call.root), take)

@@ -1,16 +1,16 @@
 """Requests that add to the timeline, or name its parts."""
 
-from ...model.reports import Taken, WorkingFiles
+from ...model.reports import CheckpointResult, WorkingFiles
 from ...protocol.requests import Request
 
 
-class TakeCheckpoint(Request[Taken]):
+class TakeCheckpoint(Request[CheckpointResult]):
     label: str
     ancestors: list[int] | None = None
     """If a model asks: the processes above the MCP server, which tell whose model it is."""
 
 
-class SaveState(Request[Taken]):
+class SaveState(Request[CheckpointResult]):
     """A checkpoint with a program's own state, as JSON, and its own place in the tree."""
 
     label: str

@@ -82,7 +82,7 @@ def _at_work(engine: Engine, worker: FolderWorker) -> dict[str, str]:
             doing[each.session] = MID_TURN if each.working else "has background tasks"
     for session in filter(sessions.pauses.is_paused, doing):
         doing[session] = "is paused, but still running a tool"
-    return {each: what for each, what in doing.items() if not sessions.is_still(worker, each)}
+    return {each: what for each, what in doing.items() if not sessions.has_stopped(worker, each)}
 
 
 def describe(
@@ -172,7 +172,7 @@ def _steps_sharing_a_position(reader: Reader, target: Checkpoint) -> int:
 def _authors_since(folder: WorkingFolder, target: Checkpoint) -> dict[str, set[str]]:
     """Who has changed each path on the way from the target's line to the files as they are."""
     head, authors = folder.head(), defaultdict(set)
-    for path, author in folder.ledger.authors.items():
+    for path, author in folder.authorship.authors.items():
         authors[path].add(author.name)
     for change in changes_since(folder.reader, target, head) if head else ():
         authors[change.path].add(change.author)

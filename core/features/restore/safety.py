@@ -4,7 +4,7 @@ from ...db.checkpoints import head_of, is_ancestor, opening_checkpoint, same_saf
 from ...db.conversations import session_for
 from ...db.transaction import Transaction
 from ...engine.checkpoints import ConversationPoint, Observation, add_checkpoint, move_head
-from ...engine.transitions import own_session
+from ...engine.transitions import agentless_session
 from ...model.records import Checkpoint, Conversation, Kind, Session
 from .intent import Intent
 
@@ -15,7 +15,7 @@ def safety_checkpoint(
     """`moved` is the session whose conversation is to move."""
     folder, label = seen.folder, f"Before: {intent.summary}"
     if (head := head_of(tx, folder.id)) is None:
-        return add_checkpoint(tx, seen, Kind.SAFETY, label, own_session(tx, folder))
+        return add_checkpoint(tx, seen, Kind.SAFETY, label, agentless_session(tx, folder))
     session, said = head.session, ConversationPoint.of(head)
     # The head may be another session's, or from earlier in this one's conversation.
     owner = tx.find(Session, moved) or session_for(tx, folder.id, head.conversation)

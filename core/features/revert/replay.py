@@ -22,7 +22,7 @@ from ...workspace.coverage import PastCoverage, ancestors, is_under
 from ...workspace.databases import SIDE_SUFFIXES
 from ...workspace.names import folding_of
 from ...workspace.spelling import in_snapshot
-from .steps import Piece, Side, as_file, as_folder
+from .steps import PathChange, PathVersion, as_file, as_folder
 
 
 class Replay:
@@ -42,7 +42,7 @@ class Replay:
         """The main file for each file of a database that is to change."""
         self._folding = folding_of(root)
 
-    def only(self, pieces: Sequence[Piece], paths: Collection[str]) -> list[Piece]:
+    def only(self, pieces: Sequence[PathChange], paths: Collection[str]) -> list[PathChange]:
         """The pieces at or under these paths, by any name they have had, and the folders above."""
         key = self._folding.key
         chosen = set(map(key, paths))
@@ -62,7 +62,7 @@ class Replay:
             if hit or (piece.is_folder and key(piece.after.path) in touched)
         ]
 
-    def apply(self, piece: Piece) -> None:
+    def apply(self, piece: PathChange) -> None:
         before, after = piece.before, piece.after
         if piece.is_folder:
             there = self._folders.get(after.path, self._view(self._now).entry(after.path))
@@ -104,7 +104,9 @@ class Replay:
         folders = self._folder_changes(self._view(snapshot))
         return edit(self._store, snapshot, folders, prune=False), tuple(files | folders)
 
-    def _merge(self, base: Side, mine: Side, theirs: Side) -> tuple[Side, str | None]:
+    def _merge(
+        self, base: PathVersion, mine: PathVersion, theirs: PathVersion
+    ) -> tuple[PathVersion, str | None]:
         if not (base.side_files or mine.side_files or theirs.side_files):
             entries = base.entry, mine.entry, theirs.entry
             entry, conflict = merge_entry(self._store, *entries, self._resolution, self._label)
@@ -116,14 +118,14 @@ class Replay:
         winner = theirs if self._resolution is Resolution.THEIRS else mine
         return winner, "it is a database, and has changed here"
 
-    def _here(self, path: str, piece: Piece) -> Side:
+    def _here(self, path: str, piece: PathChange) -> PathVersion:
         """Side files count even where their database is gone, as they would be replayed."""
         found = {each: entry for each in self._side_paths(path) if (entry := self._file(each))}
-        sides = Side(self._now, path, None), piece.before, piece.after
+        sides = PathVersion(self._now, path, None), piece.before, piece.after
         known = found and any(self._view(s.snapshot).has_database(s.path) for s in sides)
-        return Side(self._now, path, self._file(path), found if known else {})
+        return PathVersion(self._now, path, self._file(path), found if known else {})
 
-    def _put(self, old: Side, new: Side) -> None:
+    def _put(self, old: PathVersion, new: PathVersion) -> None:
         self._files[old.path] = new.entry
         for suffix, path in zip(SIDE_SUFFIXES, self._side_paths(old.path), strict=True):
             if path in old.side_files or suffix in new.by_suffix:
@@ -152,7 +154,7 @@ class Replay:
     def _file(self, path: str) -> Entry | None:
         return self._files.get(path, as_file(self._view(self._now).entry(path)))
 
-    def _current_path(self, side: Side) -> str:
+    def _current_path(self, side: PathVersion) -> str:
         """Where a file is now, if it has been renamed."""
         if not as_file(side.entry) or self._file(side.path):
             return side.path
@@ -181,8 +183,8 @@ class Replay:
 
 
 def with_hunks(
-    store: ObjectStore, pieces: Sequence[Piece], numbers: Collection[int], backwards: bool
-) -> Piece:
+    store: ObjectStore, pieces: Sequence[PathChange], numbers: Collection[int], backwards: bool
+) -> PathChange:
     """Some hunks of a change to one file, numbered from 1 as its diff shows them."""
     files = [piece for piece in pieces if not piece.is_folder]
     if len(files) != 1:
@@ -204,4 +206,4 @@ def with_hunks(
         )
     data = apply_hunks(*sides, every - chosen if backwards else chosen)
     entry = replace(piece.before.entry, blob=store.write_blob(data))
-    return Piece(piece.before, replace(piece.before, entry=entry))
+    return PathChange(piece.before, replace(piece.before, entry=entry))

@@ -26,7 +26,7 @@ from ..cleanup.retention import THINNED
 TITLE_WIDTH = 60
 
 
-class Side(Struct, frozen=True):
+class PathVersion(Struct, frozen=True):
     snapshot: str
     path: str
     entry: Entry | None
@@ -41,21 +41,21 @@ class Side(Struct, frozen=True):
     def by_suffix(self) -> dict[str, Entry]:
         return {path.removeprefix(main_file(path)): e for path, e in self.side_files.items()}
 
-    def is_same(self, other: "Side") -> bool:
+    def is_same(self, other: "PathVersion") -> bool:
         suffixes = filter(holds_data, SIDE_SUFFIXES)
         return same(self.entry, other.entry) and all(
             same(self.by_suffix.get(each), other.by_suffix.get(each)) for each in suffixes
         )
 
 
-class Piece(Struct, frozen=True):
+class PathChange(Struct, frozen=True):
     """A change to one file, one database or one folder."""
 
-    before: Side
-    after: Side
+    before: PathVersion
+    after: PathVersion
 
-    def reversed(self) -> "Piece":
-        return Piece(self.after, self.before)
+    def reversed(self) -> "PathChange":
+        return PathChange(self.after, self.before)
 
     @property
     def paths(self) -> set[str]:
@@ -77,7 +77,7 @@ class Work:
     store: ObjectStore
     folding: Folding
     title: str = ""
-    pieces: list[Piece] = field(default_factory=list)
+    pieces: list[PathChange] = field(default_factory=list)
     """In the order that they were made."""
     left: dict[str, Skipped] = field(default_factory=dict)
     """What changed meanwhile, but is no part of it."""
@@ -119,7 +119,7 @@ class Work:
             self.title = _title("session", session.id, session.title)
             steps = _steps_by(reader, session.id, tip, since)
 
-        pieces: list[Piece] = []
+        pieces: list[PathChange] = []
         for step in steps:
             self.inexact |= step.inexact
             follows_gap = extent is not Extent.STEP and step.gap == THINNED
@@ -129,13 +129,13 @@ class Work:
         for piece in self.pieces:
             self.left.pop(piece.after.path, None)
 
-    def _own_pieces(self, step: Checkpoint, author: str | None) -> Iterator[Piece]:
+    def _own_pieces(self, step: Checkpoint, author: str | None) -> Iterator[PathChange]:
         if step.base is None or step.snapshot is None:
             return
         rows = {row.path: row for row in self.reader.all(Change, checkpoint=step.id)}
         coverage = cache(partial(PastCoverage, self.store))
-        own: list[Piece] = []
-        implied: list[Piece] = []
+        own: list[PathChange] = []
+        implied: list[PathChange] = []
         for piece in pieces_between(self.store, self.folding, step.base, step.snapshot):
             path = piece.after.path
             if not OTHER_VERSION_CONTROL.isdisjoint(path.split("/")):
@@ -179,14 +179,16 @@ def _steps_by(
     ]
 
 
-def pieces_between(store: ObjectStore, folding: Folding, old: str, new: str) -> list[Piece]:
+def pieces_between(store: ObjectStore, folding: Folding, old: str, new: str) -> list[PathChange]:
     """Folders come and go apart from files, even where one takes the other's place."""
     views = {snapshot: PastCoverage(store, snapshot) for snapshot in (old, new)}
 
-    def side(snapshot: str, path: str) -> Side:
+    def side(snapshot: str, path: str) -> PathVersion:
         side_files = views[snapshot].side_files(path, folding)
         entry = as_file(views[snapshot].entry(path))
-        return Side(snapshot, path, entry, side_files if side_files and is_database(path) else {})
+        return PathVersion(
+            snapshot, path, entry, side_files if side_files and is_database(path) else {}
+        )
 
     def is_database(path: str) -> bool:
         return any(view.has_database(path) for view in views.values())
@@ -206,9 +208,12 @@ def pieces_between(store: ObjectStore, folding: Folding, old: str, new: str) -> 
         else:
             others.update(map(owner, ends))
     moves |= {path: path for path in others - {*moves, *moves.values()}}
-    files = [Piece(side(old, moves[path]), side(new, path)) for path in sorted(moves)]
+    files = [PathChange(side(old, moves[path]), side(new, path)) for path in sorted(moves)]
     folders = [
-        Piece(Side(old, each.path, as_folder(each.old)), Side(new, each.path, as_folder(each.new)))
+        PathChange(
+            PathVersion(old, each.path, as_folder(each.old)),
+            PathVersion(new, each.path, as_folder(each.new)),
+        )
         for each in compare(store, old, new, all_folders=True)
     ]
     return [piece for piece in files + folders if piece.before.entry or piece.after.entry]
@@ -222,9 +227,9 @@ def as_folder(entry: Entry | None) -> Entry | None:
     return entry if entry and not entry.blob else None
 
 
-def chained(pieces: list[Piece]) -> list[Piece]:
+def chained(pieces: list[PathChange]) -> list[PathChange]:
     """Changes to a file with no one else's between them become one, so they conflict only once."""
-    joined: list[Piece] = []
+    joined: list[PathChange] = []
     latest: dict[tuple[str, bool], int] = {}
     for piece in pieces:
         keys = [(path, piece.is_folder) for path in piece.paths]

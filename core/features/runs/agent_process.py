@@ -9,7 +9,7 @@ from contextlib import suppress
 from ...agents.driving import Dialogue, Outcome
 from ...engine import process_tree
 from ...model.errors import NotFoundError
-from ...model.records import Terms
+from ...model.records import RunOptions
 from ...model.reports import Answer, Output, OutputKind
 from ...text import one_line
 from .output import OutputLog
@@ -29,7 +29,7 @@ class AgentProcess:
         self,
         tree: process_tree.ProcessTree,
         dialogue: Dialogue,
-        terms: Terms,
+        terms: RunOptions,
         output: OutputLog,
         wait_for: Callable[[str | None], Awaitable[None]],
     ) -> None:

@@ -42,7 +42,7 @@ async def _capture(engine: Engine, session: Session, reason: str) -> None:
     worker, state = await engine.folders.of(session.folder), engine.sessions.pauses[session.id]
 
     async def take(folder: WorkingFolder) -> asyncio.Future[Checkpoint] | None:
-        if not engine.sessions.is_still(worker, session.id):
+        if not engine.sessions.has_stopped(worker, session.id):
             return None
         await folder.look()
         ours = engine.conversations.all(session=session.id)

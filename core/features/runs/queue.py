@@ -17,7 +17,16 @@ from ...lifecycle.refusals import check_prompt, require_free
 from ...lifecycle.session import SessionEvent
 from ...model.agents import TITLES
 from ...model.errors import RefusedError
-from ...model.records import WATCHED, Conversation, Dispatch, Run, Session, Terms, new_id, short
+from ...model.records import (
+    WATCHED,
+    Conversation,
+    Dispatch,
+    Run,
+    RunOptions,
+    Session,
+    new_id,
+    short,
+)
 from ...model.states import FINISHED
 from .managed_run import TICK_SECONDS, ManagedRun, open_dialogue
 from .requests import Caller
@@ -27,7 +36,7 @@ from .requests import Caller
 class RunRequest:
     prompt: str
     caller: Caller
-    terms: Terms = field(default_factory=Terms)
+    terms: RunOptions = field(default_factory=RunOptions)
     task: str | None = None
     """The task that it resumes. None begins a new one."""
     agent: str | None = None
@@ -60,7 +69,7 @@ class RunQueue:
         if known:
             require_free(known.state)
         goes_on = known if known and known.state not in FINISHED and known.agent == agent else None
-        limit = self._limit_in_the_way(worker.project, behind_others=True)
+        limit = self._blocking_limit(worker.project, behind_others=True)
         sent = Dispatch(
             id=new_id(),
             session=goes_on.id if goes_on else new_id(),
@@ -106,14 +115,14 @@ class RunQueue:
             )
         turn = Turn(request.prompt, None, request.terms.method, request.terms.allow, checking=True)
         open_dialogue(self.engine, worker, agent, turn, request.caller)
-        if session and session.agent == agent and (pid := self.held_open(session.id)):
+        if session and session.agent == agent and (pid := self.interactive_pid(session.id)):
             raise RefusedError(
                 f"Session {short(session.id)} is open in {TITLES[agent]} (process {pid}).",
                 "Type the prompt there, or quit it first.",
             )
         return agent
 
-    def held_open(self, session: str) -> int | None:
+    def interactive_pid(self, session: str) -> int | None:
         """The process of the user's own agent, if it has this session open."""
         own = (each for each in self.engine.conversations.all(session=session) if not each.managed)
         return next((each.process.pid for each in own if each.process and each.alive), None)
@@ -138,10 +147,10 @@ class RunQueue:
     def _queued(self) -> list[ManagedRun]:
         return [each for each in self.all() if each.caller and not each.owned]
 
-    def _limit_in_the_way(self, project: str, *, behind_others: bool = False) -> str | None:
+    def _blocking_limit(self, project: str, *, behind_others: bool = False) -> str | None:
         projects = [each.project for each in self.all() if each.owned]
         if behind_others:  # a slot that has just come free is theirs
-            projects += [q.project for q in self._queued() if not self._limit_in_the_way(q.project)]
+            projects += [q.project for q in self._queued() if not self._blocking_limit(q.project)]
         allowed = self.engine.config.limits
         running = limits.Counts(projects.count(project), len(projects))
         name = limits.reason_to_queue(allowed, running)
@@ -151,7 +160,7 @@ class RunQueue:
         """A slot comes free when a run ends, and also when the configuration changes."""
 
         async def start_if_free(managed: ManagedRun) -> None:
-            full = self._stopping or self._limit_in_the_way(managed.project)
+            full = self._stopping or self._blocking_limit(managed.project)
             if managed in self._queued() and not full:
                 await self.start_now(managed)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ...model.records import Method, Run, Terms
+from ...model.records import Method, Run, RunOptions
 from ...model.reports import Answer, Output
 from ...protocol.requests import Request
 
@@ -19,7 +19,7 @@ class Send(Request[Run]):
     prompt: str
     session: str | None
     agent: str | None
-    terms: Terms
+    terms: RunOptions
     caller: Caller
 
 

@@ -77,9 +77,9 @@ async def record_unhooked(engine: Engine, run_id: str, start: Start, outcome: Ou
             return
         head = folder.head()
         if (head and head.id) == (start.head and start.head.id):
-            folder.ledger.restart(head.snapshot if head else None)
+            folder.authorship.restart(head.snapshot if head else None)
             await checkpoint(folder, Kind.PROMPT, start.snapshot)
-            folder.ledger.restart(start.snapshot)
+            folder.authorship.restart(start.snapshot)
             await folder.look(by=Author(run.session, uncertain=True))
         await checkpoint(folder, Kind.TURN)
 

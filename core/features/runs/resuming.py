@@ -11,7 +11,7 @@ from ...lifecycle.run import RunEvent
 from ...lifecycle.session import SessionEvent
 from ...model.agents import TITLES
 from ...model.errors import RefusedError
-from ...model.records import Checkpoint, Dispatch, Run, Session, Terms, short
+from ...model.records import Checkpoint, Dispatch, Run, RunOptions, Session, short
 from ...model.states import RunState, SessionState
 from ..context.sessions import original_request, resumption_prompt
 from ..restore.continuations import can_continue
@@ -42,7 +42,7 @@ async def _resume(runs: RunQueue, asked: Resume) -> str:
     require(session.state, "resume")
     run, name = open_run(engine.reader, session.id), short(session.id)
     sent = engine.reader.find(Dispatch, run.id) if run else None
-    terms = sent.terms if sent else Terms()
+    terms = sent.terms if sent else RunOptions()
     if run and (asked.method not in (None, terms.method) or set(asked.allow) - set(terms.allow)):
         raise RefusedError(
             f"The session is {session.state} with work pending, so its method and its "
@@ -77,7 +77,7 @@ async def _unpause(runs: RunQueue, session: Session, asked: Resume, anew: bool) 
         await sessions.fire(session.id, SessionEvent.RESUME, Details(prompt=asked.prompt or ""))
         return session.id
     cut_short = latest and latest.state is RunState.CANCELLED
-    if not (asked.prompt or anew or (cut_short and not runs.held_open(session.id))):
+    if not (asked.prompt or anew or (cut_short and not runs.interactive_pid(session.id))):
         await sessions.fire(session.id, SessionEvent.RESUME)
         return session.id
     worker, request = await engine.folders.of(session.folder), _next_run(reader, session, asked)
@@ -117,7 +117,7 @@ def _next_run(reader: Reader, session: Session, asked: Resume) -> RunRequest:
     task = None if run is None or (finished and asked.prompt is not None) else run.task
     # It keeps the last run's method and allowed tools. Another agent inherits neither.
     sent = reader.find(Dispatch, last.id) if last and agent == session.agent else None
-    kept = sent.terms if sent else Terms()
+    kept = sent.terms if sent else RunOptions()
     allow = tuple(dict.fromkeys(kept.allow + asked.allow))
-    terms = Terms(method=asked.method or kept.method, allow=allow)
+    terms = RunOptions(method=asked.method or kept.method, allow=allow)
     return RunRequest(prompt, asked.caller, terms, task, agent, fresh)

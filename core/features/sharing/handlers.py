@@ -22,7 +22,7 @@ from ...objects.store import ObjectStore
 from ...protocol.requests import Call, Routes
 from ...text import clip
 from .inspection import inspect
-from .receiving import Arrival
+from .receiving import SessionImport
 from .records import IDENTIFIER, final_record
 from .requests import AdoptSession, Receive
 
@@ -42,7 +42,7 @@ async def receive(engine: Engine, request: Receive, call: Call) -> Received:
         sessions: dict[str, None] = {}
         added = 0
         for records in arrived:
-            await (arrival := Arrival(folder, source, records)).merge()
+            await (arrival := SessionImport(folder, source, records)).merge()
             sessions |= dict.fromkeys(each.session.id for each in arrival.sessions)
             added += len(arrival.new)
         return Received(tuple(sessions), added)

@@ -45,7 +45,7 @@ RunsOfCalls = dict[str | None, str | None]
 
 
 @dataclass
-class Arrival:
+class SessionImport:
     """One machine's sessions."""
 
     folder: LockedFolder

@@ -49,7 +49,7 @@ class WatchedCommand(Control):
                 await asyncio.sleep(POLL_SECONDS)
 
         self._engine.sessions.controls[self._session] = self
-        folder.ledger.background.add(self._session)
+        folder.authorship.background.add(self._session)
         self._engine.spawn(keep_polling())
 
     async def poll(self) -> None:
@@ -79,7 +79,7 @@ class WatchedCommand(Control):
                 await folder.look(full=True)
                 return engine.checkpoint(folder, session, Kind.TURN, None)
             finally:
-                folder.ledger.forget(session)
+                folder.authorship.forget(session)
 
         def finish(tx: Transaction) -> None:
             tx.delete(Watch, session=session)
@@ -138,7 +138,7 @@ async def end_watch(engine: Engine, request: EndWatch, _: Call) -> None:
         await watched.end(request.outcome, request.error)
 
 
-async def readmit(engine: Engine) -> None:
+async def recover(engine: Engine) -> None:
     """Take up the watches that began under an earlier daemon."""
     for watch in engine.reader.all(Watch):
         worker = await engine.folders.of(engine.reader.get(Session, watch.session).folder)

@@ -89,10 +89,10 @@ def two_at_work(project, sandbox):
         }
 
     def cancel_one(root):
-        doomed, spared = (latch.wait_until_reached() for latch in latches.values())
+        removed, spared = (latch.wait_until_reached() for latch in latches.values())
         sessions = {each.label.strip('"'): each.session for each in settled_log(project, "prompt")}
         assert project.cancel(sessions["be doomed"]).state == "idle"
-        assert (is_alive(doomed), is_alive(spared)) == (False, True)
+        assert (is_alive(removed), is_alive(spared)) == (False, True)
         latches["spared"].open()
         state_becomes(project, sessions["be spared"], "idle")
         assert settled_log(project) and (root / "spared").exists()

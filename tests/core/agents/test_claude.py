@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from turntree.core.agents.base import Moment, SavedTranscript
+from turntree.core.agents.base import HookType, SavedTranscript
 from turntree.core.agents.command_line import LaunchContext
 from turntree.core.agents.files import apply_edit
 from turntree.core.agents.registry import adapter
@@ -157,7 +157,7 @@ def test_payloads():
     event = CLAUDE.parse_hook(
         payload("PostToolUse", tool_name="Edit", tool_input={"file_path": "a/../b"})
     )
-    assert (event.moment, event.calls[0].edits) == (Moment.AFTER_TOOLS, ("/p/b",))
+    assert (event.moment, event.calls[0].edits) == (HookType.AFTER_TOOLS, ("/p/b",))
     assert CLAUDE.parse_hook(payload("Notification")) is None
     assert CLAUDE.parse_hook(payload("SubagentStop", agent_type="")) is None
     for bad in (b"", b"[]", payload("Stop", cwd="relative"), payload("Stop", session_id="../x")):

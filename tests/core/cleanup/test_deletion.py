@@ -70,11 +70,11 @@ def test_another_sessions_interleaved_steps_keep_their_own_changes(project, root
 
 def test_a_branch_that_forked_from_it_is_joined_on_above(project, root, home):
     first = project.checkpoint().checkpoint
-    doomed = one_turn(project, home, "one", {"a": "1", "b": "1"})
+    removed = one_turn(project, home, "one", {"a": "1", "b": "1"})
     project.restore(project.log()[2].id, scope=Scope.FILES)
     kept = one_turn(project, home, "two", {"c": "1"})
 
-    done = cleanup.delete_session(project, doomed)
+    done = cleanup.delete_session(project, removed)
 
     assert done.warnings == ("1 restore can no longer be undone.",)
     assert project.log(kept)[0].parent == first.id

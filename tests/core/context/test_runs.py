@@ -6,7 +6,7 @@ from support.history import execute
 from support.past import ClaudePast
 from support.recording import run, run_json, settled_log
 from support.waiting import wait_for
-from turntree.core.agents.base import Purpose
+from turntree.core.agents.base import ToolKind
 from turntree.core.agents.registry import adapter
 from turntree.core.agents.tools import meaning_of
 from turntree.core.api.access import access
@@ -206,7 +206,7 @@ PATCH = "*** Begin Patch\n*** Update File: a.py\n*** Add File: b.py\n*** End Pat
 )
 def test_what_each_agents_calls_mean(agent_name, tool, arguments, purpose, subjects):
     meaning = meaning_of(adapter(agent_name), tool, arguments)
-    assert meaning == (Purpose(purpose), tuple(subjects))
+    assert meaning == (ToolKind(purpose), tuple(subjects))
 
 
 def test_an_imported_session_has_context(project, root):

@@ -9,7 +9,7 @@ import pytest
 
 from support.runs import outcomes
 from support.waiting import wait_for
-from turntree.core.agents.base import Moment, Parsed, TurnEnding
+from turntree.core.agents.base import HookType, Parsed, TurnEnding
 from turntree.core.engine.turn_progress import TurnProgress
 from turntree.core.model.records import Message, Role
 
@@ -22,7 +22,7 @@ def is_ended_by(records):
         if record == "tool":
             progress.begin_tool(None, "call")
         elif record == "esc":
-            progress.read(Parsed(endings=[TurnEnding(Moment.INTERRUPTED, start, LATER)]), True)
+            progress.read(Parsed(endings=[TurnEnding(HookType.INTERRUPTED, start, LATER)]), True)
         else:
             said = Message(id=str(start), role=Role(record), text="", start=start, end=start + 1)
             progress.read(Parsed(messages=[said]), True)

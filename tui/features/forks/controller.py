@@ -43,12 +43,12 @@ class ForksController(Controller):
         await self.app.push_screen(ForksScreen(self.services, self._checks, new_fork))
 
     async def _ask_to_fork(self, source: Checkpoint, then: Callable[[], object]) -> None:
-        from turntree.core.api.forks import free_place
+        from turntree.core.api.forks import next_fork_path
 
         from ...widgets.forms import Field, Form
 
         label = "A new folder, outside the project. It gets its own git and conversation."
-        place = f"../{free_place(self.project).name}"
+        place = f"../{next_fork_path(self.project).name}"
         heading = f"Fork {short(source.id)}: {one_line(source.label[:50])}"
         await self.app.push_screen(
             Form(heading, partial(self._fork, source, then), Field(label, place))

@@ -36,7 +36,7 @@ class RunOutput(Controller):
         self.run: str | None = None
         """The run whose output the pane holds."""
         self.hidden = False
-        self.situation = browsing.Situation()
+        self.situation = browsing.SessionStatus()
         self._dismissed: set[tuple[str, str]] = set()
         self._following: runs.Following | None = None
 
@@ -46,7 +46,7 @@ class RunOutput(Controller):
         over = subject is not None and subject.state not in ACTIVE
         return over and bool(self.run or self.trouble())
 
-    def show(self, situation: browsing.Situation) -> None:
+    def show(self, situation: browsing.SessionStatus) -> None:
         self.situation, run = situation, situation.run
         if run is None or run.id != self.run:
             self.stop()

@@ -20,7 +20,7 @@ POLL_SECONDS = 0.5
 class QueueScreen(Dialog):
     SCOPES = ("queue", "dialog")
 
-    def __init__(self, services: Services, situation: Callable[[], browsing.Situation]) -> None:
+    def __init__(self, services: Services, situation: Callable[[], browsing.SessionStatus]) -> None:
         self._list = FixedList()
         self._list.if_empty = "Nothing is running or queued."
         self._limits = Caption(self._limit_lines, id="limits")

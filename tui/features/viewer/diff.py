@@ -14,7 +14,7 @@ from turntree.core.model.records import Checkpoint
 
 from ...base.app import app_of
 from ...base.threads import off_thread
-from ...widgets.diff.state import Listed, Options, Spot, Ticks
+from ...widgets.diff.state import DiffPosition, FileRow, Options, Ticks
 from ...widgets.pager import Pager, Stop
 from .editor import open_in_editor
 
@@ -135,13 +135,13 @@ class DiffPane(Pager["Diff"]):
         """The file under the cursor, or else the first."""
         if self.source is None:
             return None
-        path = self.target.path if isinstance(self.target, Spot | Listed) else None
+        path = self.target.path if isinstance(self.target, DiffPosition | FileRow) else None
         return self.source.files[path] if path else next(iter(self.source.files.values()))
 
     @property
     def line(self) -> int | None:
         """The line of the new file that the cursor is at."""
-        return self.target.line if isinstance(self.target, Spot) else None
+        return self.target.line if isinstance(self.target, DiffPosition) else None
 
     async def first_changed_line(self) -> int | None:
         """In the new version of `file`."""
@@ -194,13 +194,13 @@ class DiffPane(Pager["Diff"]):
         if not (diff := await self.ready()):
             return
         match self.target:
-            case Listed(None):
+            case FileRow(None):
                 diff.list_all = not diff.list_all
                 await self.lay_out()
-            case Listed(str(path)):
+            case FileRow(str(path)):
                 diff.files[path].folded = False
                 await self.lay_out((path, 0))
-            case Spot(path):
+            case DiffPosition(path):
                 diff.files[path].folded = not diff.files[path].folded
                 await self.lay_out()
 
@@ -220,9 +220,9 @@ class DiffPane(Pager["Diff"]):
         if not ((diff := await self._ready_to_tick()) and diff.ticks):
             return
         match self.target:
-            case Spot(path, int(hunk)) if diff.files[path].divisible:
+            case DiffPosition(path, int(hunk)) if diff.files[path].divisible:
                 diff.ticks.toggle_hunk(path, hunk, diff.files[path].hunk_count)
-            case Spot(path) | Listed(str(path)):
+            case DiffPosition(path) | FileRow(str(path)):
                 diff.ticks.toggle_file(path)
             case _:
                 return
@@ -246,10 +246,10 @@ class DiffPane(Pager["Diff"]):
 
     async def clicked(self) -> None:
         on_heading = self.row is not None and self.row.stop is not Stop.NONE
-        if self.selectable and self.target != Listed(None):
-            if on_heading or isinstance(self.target, Listed):
+        if self.selectable and self.target != FileRow(None):
+            if on_heading or isinstance(self.target, FileRow):
                 await self.action_tick()
-        elif isinstance(self.target, Listed) or (self.row and self.row.stop is Stop.MAJOR):
+        elif isinstance(self.target, FileRow) or (self.row and self.row.stop is Stop.MAJOR):
             await self.action_fold()
 
     async def before_search(self, pattern: re.Pattern[str]) -> None:

@@ -18,7 +18,7 @@ from ..pager import Block, Canvas, Row, Stop
 from ..pager.document import LAST
 from ..pager.spans import Part, breaks, readable, shorten, spread
 from .lines import HunkLines, Sides
-from .state import Options, Spot, Ticks
+from .state import DiffPosition, Options, Ticks
 
 
 class FileDiff(Block):
@@ -81,7 +81,7 @@ class FileDiff(Block):
         return any(pattern.search(readable(text)) for text in texts)
 
     def rows(self, canvas: Canvas) -> Iterator[Row]:
-        here = Spot(self.path)
+        here = DiffPosition(self.path)
         fold = canvas.glyphs.folded if self.folded else canvas.glyphs.unfolded
         title = partial(self.title, canvas, (f"{fold} ", canvas.ink.faint), canvas.ink.heading)
         yield Row(title, self.path, 0, Stop.MAJOR, here)
@@ -184,12 +184,12 @@ class FileDiff(Block):
         stop = Stop.MINOR
         if two_sided:
             header = partial(self._hunk_header, canvas, index, hunk)
-            yield Row(header, "", first * 2, stop, Spot(self.path, index, first))
+            yield Row(header, "", first * 2, stop, DiffPosition(self.path, index, first))
             stop = Stop.NONE
         lines = HunkLines(self._sides, canvas)
         layout = lines.side_by_side if self._options.side_by_side and two_sided else lines.unified
         for paint, text, line in layout(hunk):
-            yield Row(paint, text, line * 2 + 1, stop, Spot(self.path, index, line))
+            yield Row(paint, text, line * 2 + 1, stop, DiffPosition(self.path, index, line))
             stop = Stop.NONE
 
     def _hunk_header(self, canvas: Canvas, index: int, hunk: Hunk) -> list[Segment]:

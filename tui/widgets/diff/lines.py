@@ -42,7 +42,7 @@ def _endings(data: bytes) -> str | None:
     return "CRLF" if with_return == lines else "mixed endings" if with_return else "LF"
 
 
-class Shown:
+class DisplayLine:
     """One line on the screen, and the lines on the other side that it may stand for."""
 
     __slots__ = ("index", "line", "others", "spans", "text")
@@ -56,7 +56,9 @@ class Shown:
             self.text = abridge(self.text, other, canvas.glyphs.ellipsis)
 
 
-def _lined_up(old: list[Shown], new: list[Shown]) -> Iterator[tuple[Shown | None, Shown | None]]:
+def _lined_up(
+    old: list[DisplayLine], new: list[DisplayLine]
+) -> Iterator[tuple[DisplayLine | None, DisplayLine | None]]:
     if len(old) == len(new):
         return zip(old, new, strict=True)
     shorter, longer = sorted(([shown.text for shown in run] for run in (old, new)), key=len)
@@ -96,7 +98,7 @@ class HunkLines:
                     yield partial(self._paint_pair, *pair, half), "" if row else text, at
                 at += bool(new)
 
-    def _runs(self, hunk: Hunk) -> Iterator[tuple[list[Shown], list[Shown]]]:
+    def _runs(self, hunk: Hunk) -> Iterator[tuple[list[DisplayLine], list[DisplayLine]]]:
         """Runs of removed lines with those that replace them. Context is its own replacement."""
         for is_context, run in groupby(hunk.lines, lambda line: line.sign == " "):
             lines = list(run)
@@ -108,8 +110,8 @@ class HunkLines:
                 added = [line for line in lines if line.sign == "+"]
                 yield self._show(removed, added), self._show(added, removed)
 
-    def _show(self, lines: Sequence[Line], others: Sequence[Line]) -> list[Shown]:
-        return [Shown(line, others, index, self._look) for index, line in enumerate(lines)]
+    def _show(self, lines: Sequence[Line], others: Sequence[Line]) -> list[DisplayLine]:
+        return [DisplayLine(line, others, index, self._look) for index, line in enumerate(lines)]
 
     def _ending(self, line: Line) -> str:
         if line.sign == " ":
@@ -118,7 +120,9 @@ class HunkLines:
             return "^M [no newline]" if line.data.endswith(b"\r") else " [no newline]"
         return "^M" if self._mark_returns and line.data.endswith(b"\r\n") else ""
 
-    def _wrap(self, shown: Shown, numbers: tuple[int | None, ...], width: int) -> list[Painter]:
+    def _wrap(
+        self, shown: DisplayLine, numbers: tuple[int | None, ...], width: int
+    ) -> list[Painter]:
         room = width - len(numbers) * (self._sides.digits + 1) - 2
         text = shown.text + self._ending(shown.line)
         return [
@@ -128,7 +132,7 @@ class HunkLines:
 
     def _paint(
         self,
-        shown: Shown,
+        shown: DisplayLine,
         text: str,
         numbers: tuple[int | None, ...],
         start: int,
@@ -151,7 +155,7 @@ class HunkLines:
             Segment(" " * (room - cell_len(text[start:end])), base),
         ]
 
-    def _spans(self, shown: Shown) -> list[Span]:
+    def _spans(self, shown: DisplayLine) -> list[Span]:
         ink, line = self._look.ink, shown.line
         spans: list[Span] = []
         # Without a background to tell added from removed, the text's own colour has to.

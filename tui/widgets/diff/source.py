@@ -14,7 +14,7 @@ from turntree.core.text import one_line, plural
 from ..pager import Block, Canvas, Row, Source
 from ..pager.spans import Part, spread
 from .files import FileDiff, counted
-from .state import DEFAULT_CONTEXT, Listed, Options, Ticks
+from .state import DEFAULT_CONTEXT, FileRow, Options, Ticks
 
 SHORT_LIST = 6
 
@@ -68,7 +68,7 @@ class Diff(Source):
         if deleted := Counter(file.change.status for file in files)[Status.REMOVED]:
             left += [(gap, ink.faint), (f"{deleted:,} deleted", ink.error)]
         left.append(("".join(gap + mode for mode in self.modes()), ink.warning))
-        return [Row(partial(spread, canvas, left), target=Listed(None))]
+        return [Row(partial(spread, canvas, left), target=FileRow(None))]
 
 
 @dataclass(eq=False)
@@ -97,10 +97,10 @@ def _listed_file(file: FileDiff, canvas: Canvas) -> list[Row]:
         ((minus * (length - green)).ljust(_BAR - green), canvas.ink.removed),
     )
     title = partial(file.title, canvas, ("  ", None), None, bar)
-    return [Row(title, target=Listed(file.path))]
+    return [Row(title, target=FileRow(file.path))]
 
 
 def _end_of_list(hidden: int, canvas: Canvas) -> list[Row]:
     more = Row.of((f"{canvas.glyphs.folded} {hidden:,} more files", canvas.ink.muted))
-    more.text, more.target = "", Listed(None)
+    more.text, more.target = "", FileRow(None)
     return [more, Row(list, order=1)] if hidden else [Row(list)]

@@ -14,7 +14,7 @@ class Options:
     show_private: bool = False
 
 
-class Spot(NamedTuple):
+class DiffPosition(NamedTuple):
     """Where in a diff a row is."""
 
     path: str
@@ -23,7 +23,7 @@ class Spot(NamedTuple):
     """In the new file."""
 
 
-class Listed(NamedTuple):
+class FileRow(NamedTuple):
     """A row of the file list. With no path, the row that makes the list longer or shorter."""
 
     path: str | None

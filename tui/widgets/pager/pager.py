@@ -20,7 +20,7 @@ from ...base.threads import off_thread
 from .document import LAST, Block, Canvas, Document, Place, Row, Source, Stop
 from .viewport import Viewport
 
-Shown = TypeVar("Shown", bound=Source)
+DocumentType = TypeVar("DocumentType", bound=Source)
 
 HELD_KEY_SECONDS = 0.1
 """Requests that come faster than this wait for a pause, so that a held key loads nothing."""
@@ -35,20 +35,20 @@ TYPE_AHEAD_SECONDS = 1
 """How long a key waits for the document that it is meant for."""
 
 
-class Pager(Viewport, Generic[Shown]):
+class Pager(Viewport, Generic[DocumentType]):
     SCOPES: tuple[str, ...] = ("find", "move")
 
     def __init__(self) -> None:
         super().__init__()
-        self.source: Shown | None = None
-        self._pending: tuple[Callable[[], Shown | str], bool] | None = None
+        self.source: DocumentType | None = None
+        self._pending: tuple[Callable[[], DocumentType | str], bool] | None = None
         self._loaded = asyncio.Event()
         self._loaded.set()
         self._asked_at = 0.0
         self._layouts = 0
         self._query = ""
 
-    def load(self, read: Callable[[], Shown | str], *, keep_place: bool = False) -> None:
+    def load(self, read: Callable[[], DocumentType | str], *, keep_place: bool = False) -> None:
         """Show what `read` returns on a thread: a source, or a message. A hidden pane waits."""
         self._pending = read, keep_place and (self._pending is None or self._pending[1])
         self._loaded.clear()
@@ -107,7 +107,7 @@ class Pager(Viewport, Generic[Shown]):
         self._pending = None
         self._loaded.set()
 
-    async def ready(self, *, hidden_too: bool = False) -> Shown | None:
+    async def ready(self, *, hidden_too: bool = False) -> DocumentType | None:
         """The source, if need be after a short wait: keys typed ahead are meant for the new one."""
         if self._pending and (hidden_too or self.size.area):
             with suppress(TimeoutError):
@@ -120,7 +120,7 @@ class Pager(Viewport, Generic[Shown]):
             await self._lay_out(self.source, go_to)
 
     async def _lay_out(
-        self, source: Shown, go_to: tuple[Hashable, int] | None, from_start: bool = False
+        self, source: DocumentType, go_to: tuple[Hashable, int] | None, from_start: bool = False
     ) -> None:
         self._layouts += 1
         mine, fallback = self._layouts, 0

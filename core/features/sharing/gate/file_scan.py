@@ -7,9 +7,9 @@ from ....objects.store import ObjectStore
 from ....workspace.databases import main_file
 from . import secrets
 from .escapes import View, as_utf8, views
+from .false_positives import looks_random
 from .index import ValueIndex
 from .leaks import PRIVATE_VALUE, Leak, hint_of, source_of
-from .ordinary import looks_random
 from .paths import is_key_file, is_template
 from .private_files import PrivateFiles
 from .values import Kind, as_repeated

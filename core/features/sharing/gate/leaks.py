@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from ....model.errors import TurntreeError
 from ....text import plural
-from .ordinary import looks_random
+from .false_positives import looks_random
 from .values import Value
 
 PRIVATE_VALUE = "Private value"

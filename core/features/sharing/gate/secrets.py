@@ -10,7 +10,7 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from .escapes import QUOTE
-from .ordinary import is_code, is_ordinary, is_placeholder
+from .false_positives import is_code, is_ordinary, is_placeholder
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner

@@ -8,7 +8,7 @@ from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 from . import secrets
 from .escapes import QUOTE, views
-from .ordinary import is_ordinary, is_placeholder, is_secret_name, looks_random
+from .false_positives import is_ordinary, is_placeholder, is_secret_name, looks_random
 
 SHORTEST_START = 6
 SHORTEST_WORD = 8

@@ -15,7 +15,7 @@ from ..sessions import Control
 
 
 @dataclass
-class OwnAgent(Control):
+class InteractiveAgent(Control):
     busy: list[OpenConversation]
     since: float
     """When, on `uptime`, its run began."""
@@ -27,7 +27,7 @@ class OwnAgent(Control):
             agent, process = adapter(conversation.agent), conversation.process
             if process and not agent.obeys_hooks and not _is_server(conversation):
                 if not agent.resets_terminal:
-                    terminals.hand_back(process)
+                    terminals.reset_terminal(process)
                 await asyncio.to_thread(process_tree.kill_agent, process)
         if self.busy:
             self.pauses.stop(self.busy[0].session)
