@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ..text import byte_size, cost, legible_name, plural
 from .records import Tokens
-from .reports import Collection
+from .reports import GcResult
 
 
 class Usage(Struct, frozen=True, kw_only=True):
@@ -82,7 +82,7 @@ def describe_usage(usage: DiskUsage) -> Iterator[tuple[str, str]]:
         yield "Store", legible_name(usage.store)
 
 
-def describe_collection(gc: Collection) -> Iterator[str]:
+def describe_collection(gc: GcResult) -> Iterator[str]:
     before, budget = byte_size(gc.bytes_before), byte_size(gc.budget_bytes)
     steps, files = plural(gc.steps_folded, "old step"), plural(gc.files_dropped, "old checkpoint")
     if gc.bytes_after is None:
