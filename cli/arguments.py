@@ -19,7 +19,7 @@ COMPLETIONS = 30
 
 
 class Number(click.FloatRange):
-    """A plain range lets `nan` and `inf` through."""
+    """A float range that also rejects `nan` and `inf`."""
 
     name = "number"
 
@@ -31,7 +31,7 @@ class Number(click.FloatRange):
 
 
 class Name(click.types.StringParamType):
-    """Any text, completed from what the project has: names, each with a short description."""
+    """A string argument, completed from the project's names, each with a short description."""
 
     def __init__(self, known: Callable[[Project, str], Iterable[tuple[str, str]]]) -> None:
         self._known = known
@@ -66,5 +66,5 @@ def _sessions(project: Project, start: str) -> Iterable[tuple[str, str]]:
 ID = Name(_checkpoints)
 SESSION = Name(_sessions)
 PATH = click.Path(readable=False)
-"""It need not exist any more."""
+"""A path argument that need not exist."""
 SECONDS = Number(0, min_open=True)

@@ -29,7 +29,7 @@ at_option = click.option(
 def blame(path: str, at: str | None) -> None:
     """Show the step, agent and prompt behind each line.
 
-    It follows renames. FILE starts from the project's root. A `?` marks a line that someone
+    Follows renames. FILE is relative to the project's root. A `?` marks a line that someone
     else may have written at the same time.
     """
     project = current_project()
@@ -43,7 +43,7 @@ def blame(path: str, at: str | None) -> None:
 def file_history(path: str, at: str | None) -> None:
     """List the changes to one file, even a deleted one.
 
-    It follows renames. FILE starts from the project's root.
+    Follows renames. FILE is relative to the project's root.
     """
     project = current_project()
     revisions = history.file_history(project, path, project.load(at) if at else None)

@@ -25,7 +25,7 @@ IRREVERSIBLE = "This cannot be undone. Go ahead?"
     "--older-than",
     type=Number(0, 36500),
     metavar="DAYS",
-    help="Also thin all that is older than this, even within the budget.",
+    help="Also thin checkpoints older than this, even if the store is within its budget.",
 )
 @confirmation_options
 def gc(older_than: float | None, dry_run: bool, yes: bool) -> None:
@@ -46,10 +46,10 @@ def gc(older_than: float | None, dry_run: bool, yes: bool) -> None:
 
 @click.command(cls=JsonCommand)
 @click.argument("session", type=SESSION)
-@click.option("--force", is_flag=True, help="Delete it although it has pins.")
+@click.option("--force", is_flag=True, help="Delete the session even if it has pins.")
 @confirmation_options
 def delete(session: str, force: bool, dry_run: bool, yes: bool) -> None:
-    """Delete a session for good, with its checkpoints and conversations.
+    """Permanently delete a session, with its checkpoints and conversations.
 
     The project's files stay as they are.
     """
@@ -70,11 +70,11 @@ def delete(session: str, force: bool, dry_run: bool, yes: bool) -> None:
 @click.argument("paths", type=PATH, metavar="PATH...", nargs=-1, required=True)
 @confirmation_options
 def purge(paths: tuple[str, ...], dry_run: bool, yes: bool) -> None:
-    """Take files out of every checkpoint for good, such as a leaked secret.
+    """Permanently remove files from every checkpoint, such as a leaked secret.
 
-    They stay in the project, and are not recorded again until `turntree include`. PATHs start
-    from the project's root. Conversations are not changed: it names the sessions that mention
-    the files, which `turntree delete` erases.
+    The files stay in the project, and are not recorded again until `turntree include`. PATHs are
+    relative to the project's root. Conversations are not changed: the sessions that mention
+    the files are listed, and `turntree delete` erases them.
     """
     project = current_project()
 
@@ -91,9 +91,9 @@ def purge(paths: tuple[str, ...], dry_run: bool, yes: bool) -> None:
 @click.command(cls=JsonCommand)
 @click.argument("paths", type=PATH, metavar="[PATH]...", nargs=-1)
 def include(paths: tuple[str, ...]) -> None:
-    """Record a folder that a restore un-ignored, or a purged path.
+    """Record a purged path again, or a folder that a restore left out.
 
-    With no PATH, lists those that are waiting for this.
+    With no PATH, lists the paths that can be included.
     """
     project = current_project()
     before = cleanup.held_out(project)

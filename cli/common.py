@@ -17,7 +17,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def current_project() -> Project:
-    """The project here, with all that its agents have done so far readable."""
+    """The current folder's project, after waiting for its agents' work to be recorded."""
     project = Project()
     if not project.settle():
         output.warn(UNSETTLED)

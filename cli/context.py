@@ -49,7 +49,7 @@ def _seconds(ctx: click.Context, param: click.Parameter, typed: str | None) -> f
 def watch(every: float | None, session: str | None, command: tuple[str, ...]) -> None:
     """Run any command, with a checkpoint at intervals.
 
-    There is also one at its start and one at its stop. Input, output, Ctrl-C and the exit
+    The command's start and end also get a checkpoint. Input, output, Ctrl-C and the exit
     status pass through. With --json, its output goes to standard error.
     """
     from turntree.core.api.watch import watch as run_watched
@@ -74,8 +74,8 @@ def watch(every: float | None, session: str | None, command: tuple[str, ...]) ->
 def context(session: str | None, server: bool) -> None:
     """Show what a session's runs did, as the prompt that would resume it.
 
-    S is the latest session by default. One that this machine never saw is read from the context
-    server.
+    S is the latest session by default. A session that is not on this machine is read from the
+    context server.
     """
     from turntree.core.api.context import session_context
 

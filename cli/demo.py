@@ -21,7 +21,7 @@ from .output import JsonCommand, paint
     "--keep",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
-    help="Record it in DIR and in your own store, to try commands on. The app is not opened.",
+    help="Create the demo in DIR and your own store, to try commands on. Skips the app.",
 )
 def demo(keep: Path | None) -> None:
     """Try the app on a scratch project. Needs no agent, key or network."""

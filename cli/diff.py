@@ -23,7 +23,7 @@ COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 def diff(old: str, new: str | None, names: bool) -> None:
     """Show what changed from A to B, or to the files now.
 
-    When piped, it is a patch that `git apply` takes.
+    When piped, the output is a patch that `git apply` takes.
     """
     from turntree.core.api import files
 

@@ -26,7 +26,7 @@ COLOURS = {
 @click.option("--fix", is_flag=True, help="Also make the repairs that need your consent.")
 @confirmation_options
 def doctor(fix: bool, dry_run: bool, yes: bool) -> None:
-    """Check the store, hooks, agents and watcher, and repair what can be.
+    """Check the store, hooks, agents and watcher, and repair problems.
 
     Repairs that lose nothing are made at once, unless this is a dry run. The exit status is 1 if
     a problem remains.

@@ -38,9 +38,9 @@ NO_FORKS = "This project has no forks. Make one with `turntree fork ID --to DIR`
 )
 @click.option("--no-dependencies", is_flag=True, help="Do not copy .venv, node_modules and such.")
 def fork(id: str, directory: Path, no_dependencies: bool) -> None:
-    """Make a checkpoint a working folder with its own conversation.
+    """Create a working folder from a checkpoint.
 
-    It has its own clone of your git repository, and its own branch of the project's tree.
+    The fork has its own conversation, clone of your git repository, and branch of the timeline.
     """
     from turntree.core.api import forks as forking
 
@@ -60,7 +60,7 @@ def _forked(forked: Forked) -> Iterator[str]:
 
 
 @click.group(invoke_without_command=True)
-@click.option("--check", metavar="CMD", help="Run this in a scratch copy of each.")
+@click.option("--check", metavar="CMD", help="Run CMD in a scratch copy of each fork.")
 @timeout_option
 @output.json_option
 @click.pass_context
@@ -123,7 +123,7 @@ def send(prompt: str, names: tuple[str, ...], detach: bool, **terms: Any) -> Non
 
 @contextmanager
 def _recording_error(reply: dict[str, str]) -> Iterator[None]:
-    """One fork's failure is no reason to give up on the others."""
+    """Record an error in one fork's reply, so that the other forks can continue."""
     try:
         yield
     except TurntreeError as error:

@@ -23,9 +23,9 @@ from .send import describe, run_options
     "-m", "--reason", default="", metavar="TEXT", help="The reason, for the checkpoint's label."
 )
 def pause(session: str | None, reason: str) -> None:
-    """Hold an agent at its next tool call, and take a checkpoint.
+    """Pause an agent at its next tool call, and take a checkpoint.
 
-    It works on your own recorded agent too. S can be left out if only one session is running.
+    Also works on a recorded agent that you started. S is optional if only one session is running.
     """
     project = current_project()
     known = project.session(session).id if session is not None else _only_running(project)
@@ -73,7 +73,7 @@ def resume(session: str, at: str | None, yes: bool, detach: bool, **terms: Any) 
 def rollback(session: str, id: str, **flags: Any) -> None:
     """Stop a paused session's run, and go back to a checkpoint.
 
-    What is there now is saved first, and `turntree undo` brings it back.
+    The current files are saved first, and `turntree undo` brings them back.
     """
     project = current_project()
     plan = partial(project.rollback, session, id)
@@ -91,7 +91,7 @@ def cancel(session: str) -> None:
 @click.command(cls=JsonCommand)
 @click.argument("session", type=SESSION, metavar="S")
 def end(session: str) -> None:
-    """Close a session, and end all that its runs have left running."""
+    """Close a session, and stop any processes that its runs left running."""
     project = current_project()
     _report(project, project.end(session).id)
 

@@ -55,7 +55,7 @@ def result(value: Any, lines: Callable[[], Iterable[str]]) -> None:
 
 @contextmanager
 def stdout_to_stderr() -> Iterator[None]:
-    """Where standard output is for JSON, what other programs print goes to standard error."""
+    """With --json, redirect other programs' standard output to standard error."""
     if not wants_json():
         yield
         return
@@ -73,7 +73,7 @@ def fields(record: msgspec.Struct, **more: Any) -> dict[str, Any]:
 
 
 def say(text: str) -> None:
-    """Tell the user something that is not the result."""
+    """Print a message that is not the result, on standard error."""
     click.echo(text, err=True)
 
 
@@ -90,7 +90,7 @@ def fail(error: TurntreeError) -> NoReturn:
 
 
 def paint(text: str, colour: str | None = None, **attributes: bool) -> str:
-    """Colour text that is already legible. click takes the colour out again when piped."""
+    """Colour text that is already escaped. click strips the colour when output is piped."""
     if os.environ.get("NO_COLOR") or not text:
         return text
     return click.style(text, fg=colour, **attributes)
@@ -101,7 +101,7 @@ def local_time(timestamp: str) -> str:
 
 
 def _width(text: str) -> int:
-    if text.isascii():  # which spares most commands the import
+    if text.isascii():  # the common case, which avoids a slow import
         return len(text)
     from rich.cells import cell_len
 
@@ -109,7 +109,7 @@ def _width(text: str) -> int:
 
 
 def table(rows: Sequence[Sequence[str]], header: Sequence[str] = ()) -> Iterator[str]:
-    """Align cells, which are already legible, into columns."""
+    """Align cells, which are already escaped, into columns."""
     every = [[paint(cell, dim=True) for cell in header], *rows] if header else rows
     lengths = [[_width(click.unstyle(cell)) for cell in row] for row in every]
     widths = [max(column) for column in zip(*lengths, strict=True)]

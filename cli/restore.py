@@ -28,8 +28,8 @@ VERBS = {
 
 def change_options(command: Function) -> Function:
     """--dry-run, --yes, --force and --pause, which the command passes on to `change`."""
-    pause = click.option("--pause", is_flag=True, help="Pause an agent that is at work first.")
-    words = "Go ahead although an agent is at work, or a database is open and will be kept."
+    pause = click.option("--pause", is_flag=True, help="Pause any working agent first.")
+    words = "Go ahead despite a working agent or an open database. Open databases are skipped."
     force = click.option("--force", is_flag=True, help=words)
     return confirmation_options(force(pause(command)))
 
@@ -43,8 +43,8 @@ def change_options(command: Function) -> Function:
 def restore(id: str, paths: tuple[str, ...], files: bool, conversation: bool, **flags: Any) -> None:
     """Go back to a checkpoint: files and conversation.
 
-    What is there now is saved first, and `turntree undo` brings it back. With PATHs, which start
-    from the project's root, only those are restored.
+    The current state is saved first, and `turntree undo` brings it back. With PATHs, relative
+    to the project's root, only those paths are restored.
     """
     if conversation and (files or paths):
         raise click.UsageError("--conversation cannot go with --files or with paths.")
@@ -55,7 +55,7 @@ def restore(id: str, paths: tuple[str, ...], files: bool, conversation: bool, **
 @click.command(cls=JsonCommand)
 @change_options
 def undo(**flags: Any) -> None:
-    """Take back turntree's last change."""
+    """Undo turntree's last change."""
     project = current_project()
     change(lambda progress, **how: project.undo(**how), "redo", **flags)
 

@@ -17,9 +17,9 @@ from .restore import change, change_options
 
 SHARED_HELP = """
 
-A turn's checkpoint stands for the whole turn. With PATHs, which start from the project's root,
-only those files are changed. It is a three-way merge: on a conflict nothing is written, unless
---on-conflict says what to do. `turntree undo` takes it back.
+A turn's checkpoint stands for the whole turn. With PATHs, relative to the project's root,
+only those files are changed. This is a three-way merge: on a conflict nothing is written, unless
+--on-conflict says what to do. `turntree undo` reverses the change.
 """
 
 
@@ -85,7 +85,7 @@ def _command(kind: Literal["revert", "pick"], summary: str) -> click.Command:
 
 
 def _in_session(project: Project, id: str) -> Checkpoint:
-    """The checkpoint with this id, or else the latest of the session that has it."""
+    """The checkpoint with this id, or else the latest one of the session with this id."""
     try:
         return project.load(id)
     except NotFoundError:

@@ -32,13 +32,13 @@ def along_option(command: Function) -> Function:
 
 
 def timeout_option(command: Function) -> Function:
-    words = "A run that takes longer has failed. The default is 600."
+    words = "Count a run that takes longer as failed. The default is 600."
     return click.option("--timeout", type=SECONDS, metavar="SECONDS", help=words)(command)
 
 
 @contextmanager
 def monitored() -> Iterator[Monitor]:
-    """Show progress and notes. Ctrl-C, a hang-up or a kill stops the work, and lets it clear up."""
+    """Show progress and notes. SIGINT, SIGHUP or SIGTERM stops the work, and lets it clean up."""
 
     def note(words: str) -> None:
         output.say(("\r\x1b[K" if sys.stderr.isatty() else "") + paint(legible(words), "yellow"))
@@ -80,7 +80,7 @@ def output_tail(outcome: Outcome) -> list[str]:
 def bisect(**options: Any) -> None:
     """Find the first checkpoint where a command fails.
 
-    It runs in a scratch copy, never in your folder. Exit status 0 passes, 125 skips a checkpoint
+    CMD runs in a scratch copy, never in your folder. Exit status 0 passes, 125 skips a checkpoint
     that cannot be tested, and any other fails. One quoted CMD is run by the shell.
     """
     from turntree.core.api import scratch

@@ -30,7 +30,7 @@ COLOURS = {"added": "green", "removed": "red"}
 def search(words: tuple[str, ...], changes: bool, everywhere: bool, limit: int) -> None:
     """Search prompts, replies, commands and paths, the latest first.
 
-    Every word must occur, in either case, and no character is special. With --changes, TEXT is
+    Every word must occur, ignoring case, and no character is special. With --changes, TEXT is
     one exact string, and is looked for in the files.
     """
     if changes and everywhere:

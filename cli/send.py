@@ -27,7 +27,7 @@ def run_options(command: Function) -> Function:
 
 
 class PromptCommand(JsonCommand):
-    """No option has a space in its name, so `- fix this` and `-s is broken` are prompts."""
+    """Treats an argument like `- fix this` as the prompt, since no option's name has a space."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         prose = [each for each in args if re.match(r"-[^=\s]*\s", each)]
@@ -60,7 +60,7 @@ def send(
 ) -> None:
     """Run one turn of an agent.
 
-    The daemon runs it, so it goes on if the terminal is lost. Ctrl-C cancels it. A PROMPT of - is
+    The daemon runs the turn, so it outlives the terminal. Ctrl-C cancels it. A PROMPT of - is
     read from standard input.
     """
     if prompt == "-":
@@ -87,12 +87,12 @@ def attach(session: str) -> None:
 
 @click.command(cls=JsonCommand)
 @click.argument("session", type=SESSION, metavar="S")
-@click.option("--deny", is_flag=True, help="Refuse it.")
+@click.option("--deny", is_flag=True, help="Deny the request.")
 @click.option("--always", is_flag=True, help="Allow this tool for the rest of the run.")
 def permit(session: str, deny: bool, always: bool) -> None:
     """Answer the request for permission that a run is waiting on.
 
-    At a terminal, it is shown in full first.
+    At a terminal, the request is shown in full first.
     """
     if deny and always:
         raise click.UsageError("--deny cannot go with --always.")

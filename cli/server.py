@@ -88,7 +88,7 @@ def token() -> None:
 
 @token.command(cls=JsonCommand)
 @click.argument("account")
-@click.option("--label", default="", metavar="TEXT", help="Whom or what it is for.")
+@click.option("--label", default="", metavar="TEXT", help="A note on who uses the token.")
 @database_option
 def create(account: str, label: str, database: str | None) -> None:
     """Print a new token. Tokens of one ACCOUNT see the same sessions."""
@@ -117,7 +117,7 @@ def list_(database: str | None) -> None:
 @click.argument("id")
 @database_option
 def revoke(id: str, database: str | None) -> None:
-    """Stop a token working, at once. ID is its id, or the token itself."""
+    """Revoke a token at once. ID is its id, or the token itself."""
     with _opened(database) as opened:
         from turntree.core.api.server import revoke_token
 

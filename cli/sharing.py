@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from turntree.core.api.sharing import Outgoing
 
 space_option = click.option(
-    "--space", default="default", metavar="NAME", help="Keeps projects apart that share one remote."
+    "--space", default="default", metavar="NAME", help="Separates projects that share one remote."
 )
 
 
@@ -29,7 +29,7 @@ def sharing_options(command: Function) -> Function:
     secrets = click.option(
         "--redact/--allow-secrets",
         default=None,
-        help="Mask the secrets found and leave out files with one, or send them as they are.",
+        help="Mask secrets and omit the files that contain them, or send everything unchanged.",
     )
     return secrets(confirmation_options(command))
 

@@ -21,7 +21,7 @@ def at_terminal() -> bool:
 
 
 class RunPrinter:
-    """At a terminal the reply streams to standard output. Piped, that holds just the last reply."""
+    """Streams a run's replies to a terminal. When piped, standard output gets only the last."""
 
     def __init__(self, session: str) -> None:
         self._session = short(session)
@@ -72,7 +72,7 @@ def ask_permission(request: Output) -> Answer:
     tool = one_line(request.tool or "")
     output.say(paint(f"The agent asks to use {tool}:", "yellow", bold=True))
     output.say("\n".join(f"  {line}" for line in spell_out(request).splitlines()))
-    termios.tcflush(sys.stdin, termios.TCIFLUSH)  # what was typed before the question is no answer
+    termios.tcflush(sys.stdin, termios.TCIFLUSH)  # discard keys typed before the question
     click.echo(f"Allow it? [y]es, [n]o, [a]ll {tool} calls in this run: ", err=True, nl=False)
     while (key := click.getchar().lower()) not in ANSWERS:
         pass
@@ -81,7 +81,7 @@ def ask_permission(request: Output) -> Answer:
 
 
 def follow(project: Project, session: str, *, cancels: bool) -> None:
-    """Show a session's run to its end. Ctrl-C cancels it, or else only stops showing it."""
+    """Show a session's run to its end. Ctrl-C cancels it if `cancels`, and otherwise detaches."""
     printer = RunPrinter(session)
     try:
         asking = ask_permission if at_terminal() else None

@@ -34,7 +34,7 @@ STATUS_MARKS = {
 
 
 @click.command(cls=JsonCommand)
-@click.option("-m", "--message", default="", metavar="TEXT", help="A label for it.")
+@click.option("-m", "--message", default="", metavar="TEXT", help="The checkpoint's label.")
 def checkpoint(message: str) -> None:
     """Take a checkpoint now."""
     with output.progress() as progress:

@@ -11,13 +11,13 @@ AnyPath = str | os.PathLike[str]
 
 TEMPORARY_PREFIX = "tmp_"
 MANY_FILES = 1000
-"""Past this, syncing every disk is quicker than syncing each file."""
+"""Above this many files, one `os.sync` is faster than an fsync for each."""
 
 
 def replace_file(
     path: AnyPath, data: bytes, *, durable: bool = False, scratch: AnyPath | None = None
 ) -> None:
-    """Write an owner-only file by way of a temporary one, in `scratch` or else beside it."""
+    """Atomically write an owner-only file. The temporary file goes in `scratch`, or beside it."""
     folder = os.path.dirname(path)
     temporary = os.path.join(scratch or folder, TEMPORARY_PREFIX + os.urandom(8).hex())
     try:
@@ -40,7 +40,7 @@ def replace_file(
 
 
 def sync(path: AnyPath) -> None:
-    """Make a file, or a folder's list of names, durable. One that has gone needs nothing."""
+    """Call fsync on a file or folder. A missing path is ignored."""
     with suppress(FileNotFoundError):
         descriptor = os.open(path, os.O_RDONLY)
         try:
@@ -50,7 +50,7 @@ def sync(path: AnyPath) -> None:
 
 
 def sync_all(paths: Iterable[AnyPath]) -> None:
-    """Sync side by side, which lets the file system commit them in a few transactions."""
+    """Sync paths in parallel, so that the file system can batch the commits."""
     waiting = list(paths)
     workers = min(16, len(waiting))
     if len(waiting) > MANY_FILES:

@@ -13,12 +13,12 @@ def legible(text: str) -> str:
 
 
 def legible_name(name: str) -> str:
-    """A path or name on one line, with every character accounted for."""
+    """Escape a path or name like `legible`, and its newlines and tabs too."""
     return legible(name).replace("\n", "\\n").replace("\t", "\\t")
 
 
 def one_line(text: str) -> str:
-    """Prose folded onto one line."""
+    """Collapse whitespace to single spaces, and escape control characters."""
     return legible(" ".join(text.split()))
 
 
@@ -43,7 +43,7 @@ def plural(count: int, noun: str, many: str | None = None) -> str:
 
 
 def some(names: Iterable[str], most: int = 3) -> str:
-    """The first few, legibly, and how many more there are."""
+    """Join the first few names, escaped, and count the rest: `a, b, c and 2 more`."""
     every = list(names)
     more = f" and {len(every) - most:,} more" if len(every) > most else ""
     return ", ".join(map(legible_name, every[:most])) + more

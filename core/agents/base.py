@@ -21,10 +21,10 @@ from .records import DAMAGE, T, decode
 Environment = Mapping[str, str]
 
 HOOK_MARK = "# turntree"
-"""Ends our hook command, so that it can be told from the user's own."""
+"""The suffix that tells our hook command from the user's own."""
 
 HOOK_TIMEOUT_SECONDS = 3600
-"""What agents are told. The hook keeps its own deadline, and a pause holds it on purpose."""
+"""The timeout given to agents. It is long because a pause blocks the hook, which times itself."""
 
 
 class HookType(StrEnum):
@@ -41,8 +41,6 @@ class HookType(StrEnum):
 
 
 class ToolKind(StrEnum):
-    """What a tool is for."""
-
     READ = auto()
     WRITE = auto()
     EDIT = auto()
@@ -78,7 +76,7 @@ class HookEvent:
     calls: tuple[ToolCall, ...] = ()
     subagent: str | None = None
     background: bool | None = None
-    """Whether tasks are still running, where the hook says."""
+    """Whether background tasks are still running. None if the hook does not say."""
     hook_name: str = ""
     """The agent's own name for the event, where a reply has to repeat it."""
     replied: bool = False
@@ -87,29 +85,29 @@ class HookEvent:
 
 @dataclass(frozen=True)
 class SettingsEdit:
-    """A change to one of the agent's files. None stands for no file."""
+    """A change to one of the agent's files. A `before` or `after` of None means no file."""
 
     path: Path
     before: bytes | None
     after: bytes | None
     notes: tuple[str, ...] = ()
     leftovers: tuple[Path, ...] = ()
-    """Folders of our own making, among the agent's files, that go as well."""
+    """Folders that turntree created among the agent's files, to be deleted too."""
 
 
 @dataclass(frozen=True)
 class TurnEnding:
-    """A record that shows a turn to be over. Not every release has a hook for every ending."""
+    """The end of a turn, as read from a transcript. Some releases lack a hook for some endings."""
 
     moment: HookType
     start: int
     at: str | None
     turn: str | None = None
-    """Set only where hooks name turns in the same way."""
+    """The turn's id, set only if the agent's hooks use the same ids."""
     text: str = ""
     """The cause of a failure."""
     guessed: bool = False
-    """If a hook tells of another outcome, the hook is right."""
+    """The outcome is inferred, so a hook that reports another overrides it."""
 
 
 @dataclass
@@ -121,11 +119,11 @@ class Parsed:
 
 
 class TranscriptParser(ABC):
-    """Reads one file of a transcript from its start, in as many pieces as it arrives in."""
+    """Parses one transcript file incrementally, from its start."""
 
     @abstractmethod
     def feed(self, data: bytes, offset: int) -> Parsed:
-        """Read whole lines that begin at `offset`. Damage is counted, never raised."""
+        """Parse whole lines that begin at `offset`. Bad records are counted, never raised."""
 
 
 class LineParser(TranscriptParser, Generic[T]):
@@ -149,7 +147,7 @@ class LineParser(TranscriptParser, Generic[T]):
 
 
 class UnparsedFile(TranscriptParser):
-    """For a side file that is kept only so that a fork can have it."""
+    """A parser that does nothing, for a side file that is stored only for forks."""
 
     def feed(self, data: bytes, offset: int) -> Parsed:
         return Parsed()
@@ -182,7 +180,7 @@ class PastPrompt:
     cwd: Path
     at: datetime
     written_at: str | None = None
-    """The time as its record gives it, if it does."""
+    """The timestamp in the prompt's record, if it has one."""
 
 
 @dataclass(frozen=True)
@@ -190,7 +188,7 @@ class Fork:
     native_id: str
     path: Path | None
     arguments: tuple[str, ...]
-    """What follows `turntree <agent>` to continue it."""
+    """The arguments after `turntree <agent>` that resume the new conversation."""
 
 
 class Adapter(ABC):
@@ -202,22 +200,22 @@ class Adapter(ABC):
     prompt_event = "UserPromptSubmit"
     resume_option = "--resume"
     install_folders: tuple[str, ...] = ()
-    """Where, under the home folder, the agent's own installer puts it."""
+    """The folders, under the home folder, where the agent's installer puts its program."""
     obeys_hooks: bool = False
-    """Whether its hooks can end a turn and redirect one. If not, stopping it ends its process."""
+    """Whether hooks can end and redirect a turn. If not, stopping the agent ends its process."""
     server_commands: tuple[str, ...] = ()
     """Subcommands that serve many conversations. They get `stop_reply` and are never ended."""
     prompt_commands: tuple[str, ...] = ()
-    """The words after one of these are a prompt, which may well say `serve`."""
+    """Subcommands whose arguments are a prompt, and so are not matched to `server_commands`."""
     resets_terminal = True
-    """Whether it restores the terminal's modes when it is terminated."""
+    """Whether the agent restores the terminal's modes when it is terminated."""
     starts_turns_while_working = False
     """Whether a prompt can begin a turn without the last one having ended."""
     purposes: Mapping[ToolKind, tuple[str, ...]] = {}
-    """The names of its tools, as its transcripts give them."""
+    """The agent's tool names by kind, as they appear in its transcripts."""
 
     asks_for_trust = False
-    """Whether it runs a hook only once the user has approved it."""
+    """Whether the agent runs a hook only after the user has approved it."""
 
     @property
     def title(self) -> str:
@@ -245,7 +243,7 @@ class Adapter(ABC):
         """How to run the user's command line so that it calls our hook."""
 
     def keep_out(self, launch: Launch, folders: Sequence[Path]) -> Launch:
-        """The launch with these folders closed to the agent's tools, or with a warning if not.
+        """Deny the agent's tools access to these folders, or add a warning if it cannot be done.
 
         A fork's conversation still names the original's paths.
         """
@@ -266,7 +264,7 @@ class Adapter(ABC):
         return program
 
     def drive(self, context: LaunchContext, turn: Turn) -> Dialogue:
-        """How to run one turn unattended, calling our hook. It is also called just to check."""
+        """Build the dialogue for one unattended turn. Also called only to validate a turn."""
         raise AgentError(f"turntree cannot send prompts to {self.title}.")
 
     def stop_reply(self, event: HookEvent, reason: str) -> bytes | None:
@@ -289,11 +287,11 @@ class Adapter(ABC):
         return True
 
     def idle_since(self, native_id: str, transcript: Path, pid: int) -> datetime | None:
-        """Since when a process has waited for the user, where the agent says so outside hooks."""
+        """When the process began waiting for the user, if the agent records that outside hooks."""
         return None
 
     def shows_work_only_on_screen(self, transcript: Path, pid: int) -> bool:
-        """Whether its files look the same while it awaits a first reply as once interrupted."""
+        """Whether the agent's files cannot tell awaiting a first reply from being interrupted."""
         return False
 
     @abstractmethod
@@ -302,14 +300,14 @@ class Adapter(ABC):
 
     @abstractmethod
     def plan_setup(self, env: Environment, hook: str | None) -> SettingsEdit:
-        """The edit that installs `hook` for good or, given None, removes ours."""
+        """Plan the edit that installs `hook` permanently or, given None, removes our hooks."""
 
     @abstractmethod
     def installed_hook(self, env: Environment) -> str | None:
         """The command that `setup` installed. Raises `ConfigError` if the settings are damaged."""
 
     def harm_of_setup(self, env: Environment) -> str | None:
-        """How the installed hooks can harm the user's settings: words to follow "The hooks"."""
+        """How the installed hooks can harm the user's settings, to follow "The hooks"; or None."""
         return None
 
     def distrusts_hooks(self, program: Path, env: Environment) -> bool:
@@ -322,7 +320,7 @@ class Adapter(ABC):
 
     @abstractmethod
     def parse_hook(self, payload: bytes, /) -> HookEvent | None:
-        """None for events of no interest. Raises `AgentError` if it is malformed."""
+        """Parse a hook's payload. None for an unused event. Raises `AgentError` if malformed."""
 
     def notice(self, text: str) -> bytes:
         """What a prompt's hook prints to put text before the model."""
@@ -345,15 +343,15 @@ class Adapter(ABC):
         return []
 
     def listed_prompts(self, program: Path, env: Environment, root: Path) -> list[PastPrompt]:
-        """For an agent with no `past_transcripts`: what it says of its sessions in a project."""
+        """Ask the agent for a project's past prompts. For agents with no `past_transcripts`."""
         return []
 
     def provenance(self, transcript: Path) -> Provenance | None:
-        """Read from the start of one of `past_transcripts`. None if it holds no conversation."""
+        """Identify one of `past_transcripts` from its start. None if it has no conversation."""
         return None
 
     def open_past(self, transcript: Path) -> BinaryIO:
-        """One of `past_transcripts`, as the lines that `parser` and `fork` take."""
+        """Open one of `past_transcripts` in the line format that `parser` and `fork` take."""
         return transcript.open("rb")
 
     @abstractmethod

@@ -83,7 +83,7 @@ def _folders(env: Mapping[str, str], own_folders: Sequence[str]) -> Iterator[str
 
 
 def _runs_turntree(program: Path, name: str) -> bool:
-    """Whether it is a link or a wrapper that would only start `turntree <name>` again."""
+    """Whether the program is a link or wrapper that would only start `turntree <name>` again."""
     if program.resolve().name == "turntree":
         return True
     if not os.access(program, os.R_OK):

@@ -24,7 +24,7 @@ class Turn:
     allow: tuple[str, ...] = ()
     """Tools that need no permission, in the agent's terms. No others are pre-approved."""
     checking: bool = False
-    """The turn will not be run, and the agent's program must not be asked anything."""
+    """Validate only: the turn will not be run, and the agent's program must not be started."""
 
 
 @dataclass(frozen=True)
@@ -35,14 +35,14 @@ class Outcome:
     native_id: str | None = None
     cost_usd: float | None = None
     usage: Tokens | None = None
-    """Like `cost_usd`, this turn's alone. Where either is None, the transcript's figure is used."""
+    """This turn's tokens only. If this or `cost_usd` is None, the transcript's figure is used."""
     raw: dict[str, Any] = field(default_factory=dict)
 
 
 class Dialogue(ABC):
     launch: Launch
     listening: bool = False
-    """While this holds, the agent's standard input is kept open."""
+    """While this is true, the agent's standard input is kept open."""
 
     @abstractmethod
     def opening(self) -> bytes:
@@ -50,7 +50,7 @@ class Dialogue(ABC):
 
     @abstractmethod
     def feed(self, line: bytes) -> list[Output]:
-        """What one line of the agent's output has to show. One that is unreadable is skipped."""
+        """Parse one line of the agent's output. An unreadable line gives nothing."""
 
     def answer(self, request: str, allow: bool, reason: str) -> bytes:
         """What to write in answer to the `PERMISSION` output with the id `request`."""
@@ -62,11 +62,11 @@ class Dialogue(ABC):
 
     @abstractmethod
     def outcome(self) -> Outcome | None:
-        """None if the agent exited without having ended its turn, which counts as dying."""
+        """The turn's result. None if the agent exited mid-turn, which counts as a crash."""
 
 
 class HeadlessDialogue(Dialogue):
-    """For a mode that takes a prompt, streams events, and refuses what needs permission."""
+    """A dialogue for agents that take one prompt, stream events, and cannot ask permission."""
 
     def __init__(self, launch: Launch, prompt: str) -> None:
         self.launch = launch

@@ -21,7 +21,7 @@ def read_settings(path: Path) -> bytes | None:
 
 
 def apply_edit(edit: SettingsEdit) -> None:
-    """Carry out a planned edit in one step. The file keeps its mode, and a symlink stays one."""
+    """Apply a planned edit atomically. The file keeps its mode, and a symlink stays a symlink."""
     if edit.after != edit.before:
         _rewrite(edit)
     for folder in edit.leftovers:

@@ -97,7 +97,7 @@ class HookSettings:
         return text
 
     def _without_ours(self, text: str, path: Path) -> str | None:
-        """The text before `_with_ours`, or None if there was no file."""
+        """Undo `_with_ours`: the text without our hooks, or None if we created the file."""
         while found := next(_ours(settings := self.parse(text, path)), None):
             route, command = found
             document = self.document(command)
@@ -108,7 +108,7 @@ class HookSettings:
 
 
 class SettingsFileAdapter(Adapter):
-    """An agent that takes its hooks from such a file."""
+    """An adapter for an agent that reads its hooks from a JSON settings file."""
 
     settings: HookSettings
 
@@ -116,7 +116,7 @@ class SettingsFileAdapter(Adapter):
     def settings_file(self, env: Environment) -> Path: ...
 
     def setup_notes(self, env: Environment) -> tuple[str, ...]:
-        """What could still keep the installed hooks from running."""
+        """Notes on anything that could still keep the installed hooks from running."""
         return ()
 
     def hook_settings(self, hook: str) -> str:

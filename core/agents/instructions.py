@@ -44,7 +44,7 @@ def own_files(env: Environment) -> list[Path]:
 
 
 def looks_like_instructions(path: str) -> bool:
-    """For a path outside the project. Claude Code's memory and imports are Markdown too."""
+    """Whether a path outside the project looks like instructions, memory or an import of them."""
     return bool(_NAMES.fullmatch(os.path.basename(path))) or (
         path.endswith(".md") and any(f"/.{name}/" in path for name in NAMES)
     )
@@ -53,7 +53,7 @@ def looks_like_instructions(path: str) -> bool:
 def own_instructions(
     text: bytes, is_shared: Callable[[str], bool], shared_text: bytes
 ) -> Iterator[tuple[int, int]]:
-    """Where they stand in a transcript that is unescaped, with `\\x01` around its strings.
+    """Find the instructions' spans in an unescaped transcript, with `\\x01` around its strings.
 
     `is_shared` says whether a file travels with the project. `shared_text` is the project's own
     AGENTS.md: Codex names no file, and marks no boundary when it has read only one.
@@ -73,6 +73,6 @@ def own_instructions(
 
 
 def _is_in_codex_header(text: bytes, at: int) -> bool:
-    """Tools have arguments called `instructions` too."""
+    """Whether `at` is in a Codex header record. Tools have `instructions` arguments too."""
     record = text.rfind(b"\n{\x01", 0, at) + 1
     return bool(re.search(rb"\x01(session_meta|turn_context)\x01", text[record : record + 200]))

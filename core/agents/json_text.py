@@ -10,7 +10,7 @@ Route = Sequence[str | int]
 _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*"|(//[^\r\n]*|/\*.*?\*/)', re.DOTALL)
 _SEPARATORS = re.compile(r"[\s,:]*")
 _FILLED = " "
-"""Follows the bracket of a container that `append` found empty, and of none that it made."""
+"""The marker that `append` puts after the bracket of an existing, empty container."""
 _read_value = json.JSONDecoder().raw_decode
 
 

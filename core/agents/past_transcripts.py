@@ -24,7 +24,7 @@ class PastFile(NamedTuple):
 
 
 def past_files(paths: Sequence[Path], env: Environment) -> list[PastFile]:
-    """Those in or under `paths` or, given none, in the agents' usual folders."""
+    """The transcripts in or under `paths` or, given none, in the agents' usual folders."""
     if not paths:
         return [PastFile(p, name) for name in NAMES for p in adapter(name).past_transcripts(env)]
     return [PastFile(file, None) for path in paths for file in _under(path)]
@@ -47,7 +47,7 @@ def opening_messages(agent: str, path: Path) -> list[Message]:
 
 
 def latest_prompt(agent: str, path: Path) -> Message | None:
-    """From the end of a transcript that is still being written."""
+    """The last prompt near the end of a transcript, which may still be growing."""
     data, offset = read_tail(path, SAMPLE)
     lines = data[: data.rfind(b"\n") + 1]
     messages = adapter(agent).parser(None, lambda _: b"").feed(lines, offset).messages

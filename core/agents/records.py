@@ -33,7 +33,7 @@ _decoder_for = cache(Decoder)
 
 
 def decode(kind: type[T], data: bytes) -> T:
-    """Raises one of `DAMAGE`."""
+    """Decode one JSON record. Raises one of `DAMAGE`."""
     decoder: Decoder[T] = _decoder_for(kind)  # type: ignore[arg-type]  # a type is hashable
     try:
         return decoder.decode(data)
@@ -88,7 +88,7 @@ def parts_text(content: Any) -> str:
 
 
 def intact_lines(kind: type[T], data: bytes | Iterable[bytes]) -> Iterator[tuple[T, bytes]]:
-    """Each readable record with its line. The others were counted when they were parsed."""
+    """Yield each readable record with its line. The parser has already counted the bad ones."""
     for line in io.BytesIO(data) if isinstance(data, bytes) else data:
         try:
             yield decode(kind, line), line.rstrip() + b"\n"

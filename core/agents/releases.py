@@ -20,14 +20,14 @@ from .registry import adapter
 
 ANSWER_SECONDS = 5
 RECHECK_SECONDS = 24 * 3600
-"""How long a wrapper's answer is kept. What it runs can change while it stays the same."""
+"""How long to cache a wrapper script's version. Its target can change while the script does not."""
 
 
 class Release(Struct, frozen=True):
     version: str | None = None
     """None if the program did not say."""
     certain: bool = False
-    """If not, a wrapper gave this version earlier, and may run another now."""
+    """False if the version is a wrapper's cached answer, which may be out of date."""
 
     def at_least(self, version: str) -> bool:
         return self.certain and _numbers(self.version) >= _numbers(version)
@@ -49,7 +49,7 @@ class _Answer(Struct):
 
 
 def release_of(agent: Adapter, program: Path, env: Environment) -> Release:
-    """Read from its npm package, or else asked once for each file that is installed."""
+    """The program's release, from its npm package or else by running it. The answer is cached."""
     real = Path(os.path.realpath(program))
     if version := _package_version(real, agent.package):
         return Release(version, certain=True)
@@ -102,7 +102,7 @@ def upgrade_setup(home: Home, env: Environment) -> tuple[str, ...]:
 
 
 def _replace_harmful_hooks(agent: Adapter, env: Environment) -> tuple[str, ...]:
-    """Their command stays as it is, since it may be another installation's."""
+    """Reinstall harmful hooks. Their command is kept, since it may be another installation's."""
     try:
         if not (harm := agent.harm_of_setup(env)):
             return ()
@@ -122,7 +122,7 @@ def _numbers(version: str | None) -> tuple[int, ...]:
 
 
 def _package_version(program: Path, package: str) -> str | None:
-    """A native program may be in a package that is named after the main one and a platform."""
+    """The version in the program's npm package, which may be a platform-specific one."""
     names = re.compile(rf"{re.escape(package)}|{re.escape(package.removesuffix('-ai'))}-\w+-\w+.*")
     for folder in program.parents[:2]:
         with suppress(OSError, msgspec.DecodeError):
@@ -133,7 +133,7 @@ def _package_version(program: Path, package: str) -> str | None:
 
 
 def _is_the_agent_itself(program: Path, name: str) -> bool:
-    """Not a script, nor a version manager's program that is linked under the agent's name."""
+    """Whether the program is the agent's binary, not a script or a version manager's shim."""
     with program.open("rb") as file:
         script = file.read(2) == b"#!"
     return not script and (name in program.name or program.parent.name == "versions")

@@ -55,7 +55,7 @@ def patched_paths(patch: object) -> list[str]:
 
 
 def absolute(cwd: Path | str, *paths: object) -> tuple[str, ...]:
-    """Those of a tool's arguments that are paths, made absolute."""
+    """The given paths made absolute. Values that are not paths are dropped."""
     return tuple(
         os.path.normpath(os.path.join(cwd, path))
         for path in paths

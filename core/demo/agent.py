@@ -19,7 +19,7 @@ from ..model.records import Role, new_id, now
 
 DOLLARS_PER_TOKEN = 4e-6
 PATIENCE_SECONDS = 120
-"""Unless one is configured, its hooks' deadline. A busy machine must leave no gap in a script."""
+"""The hooks' default deadline. It is long, so that a busy machine misses no checkpoint."""
 
 
 class ScriptedAgent:
@@ -42,7 +42,7 @@ class ScriptedAgent:
         self._turn: str | None = None
         lines = self._written().splitlines()
         self.leaf: str | None = json.loads(lines[-1])["uuid"] if lines else None
-        """The record that the next one follows."""
+        """The uuid of the last record, which is the next record's parent."""
 
     def __enter__(self) -> Self:
         self.hook("SessionStart", source=self._source)

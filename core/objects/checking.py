@@ -7,11 +7,11 @@ from ..model.errors import StoreError
 from ..model.reports import OnProgress, Progress
 from .store import TREE_MODE, ObjectStore
 
-_SOUND: frozenset[str] = frozenset()
+_NOTHING_LOST: frozenset[str] = frozenset()
 
 
 class Inspection:
-    """Each object is read once, and checked against its id."""
+    """An integrity check that reads each object once and verifies its hash."""
 
     def __init__(self, store: ObjectStore, progress: OnProgress) -> None:
         self._store, self._progress = store, progress
@@ -20,7 +20,7 @@ class Inspection:
         """Each missing or damaged object, with a path that it had."""
 
     def losses(self, snapshots: Iterable[str]) -> dict[str, set[str]]:
-        """The paths that each damaged snapshot has lost. An empty path stands for all."""
+        """The lost paths of each damaged snapshot. An empty path means the whole snapshot."""
         found = {snapshot: self._check(snapshot, True, "") for snapshot in set(snapshots)}
         return {snapshot: set(map(_in_project, lost)) for snapshot, lost in found.items() if lost}
 
@@ -39,10 +39,10 @@ class Inspection:
                     for mode, name, raw in ((m, os.fsdecode(n), r) for m, n, r in entries)
                     for below in self._check(raw.hex(), mode == TREE_MODE, f"{path}/{name}")
                 ]
-            self._losses[identifier] = frozenset(lost) if lost else _SOUND
+            self._losses[identifier] = frozenset(lost) if lost else _NOTHING_LOST
         return self._losses[identifier]
 
 
 def _in_project(path: str) -> str:
-    """The first name on a path is that of a part of the snapshot, such as `files`."""
+    """Strip the first component, which names a part of the snapshot such as `files`."""
     return path[1:].partition("/")[2]

@@ -25,7 +25,7 @@ _MARGIN = 1024
 
 
 def file_changes(store: ObjectStore, old: str | None, new: str | None) -> list[FileChange]:
-    """In order of path. None stands for an empty folder."""
+    """The changed files, sorted by path. A snapshot of None means an empty folder."""
     differences = compare(store, old, new)
     removed = {d.path: d.old for d in differences if d.old and status_of(d) is Status.REMOVED}
     added = {each.path: each.new for each in differences if each.new and not each.old}
@@ -57,12 +57,12 @@ def size(store: ObjectStore, entry: Entry | None) -> int:
 
 
 def is_binary(data: bytes) -> bool:
-    """By git's rule."""
+    """Git's test: a NUL in the first 8000 bytes."""
     return b"\0" in data[:8000]
 
 
 def split_lines(data: bytes) -> list[bytes]:
-    """With their endings. Unlike `bytes.splitlines`, and like git, only LF ends a line."""
+    """Split into lines, keeping their endings. As in git, only LF ends a line."""
     return io.BytesIO(data).readlines()
 
 
@@ -108,13 +108,13 @@ def hunks_between(
 
 
 def edits(old: bytes, new: bytes, context: int = 0) -> list[tuple[range, range]]:
-    """The stretches of lines, from 0, that differ on each side."""
+    """The old and new line ranges of each hunk, counted from 0."""
     patch = _compare(old, new, context)
     return [_spans(hunk) for hunk in patch.hunks]
 
 
 def quick_edits(old: bytes, new: bytes) -> list[tuple[range, range]]:
-    """Like `edits`, but it passes over most of what the two share at each end.
+    """Like `edits`, but faster: it skips most of the common prefix and suffix.
 
     Among repeated lines it may place an edit elsewhere than `edits` does.
     """
@@ -132,7 +132,7 @@ def quick_edits(old: bytes, new: bytes) -> list[tuple[range, range]]:
 
 
 def apply_hunks(old: bytes, new: bytes, chosen: Iterable[int]) -> bytes:
-    """`old` with some of the hunks that lead to `new`, by their index at the default context."""
+    """Apply the chosen hunks of the diff to `old`. Indexes assume the default context."""
     spans = edits(old, new, CONTEXT)
     lines, replacements = split_lines(old), split_lines(new)
     for index in sorted(set(chosen), reverse=True):

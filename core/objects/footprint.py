@@ -14,19 +14,19 @@ _CACHED_TREES = 2048
 
 
 class _Chain(NamedTuple):
-    """What has been counted of the objects that are deltas of one base, and of that base."""
+    """Sizes counted so far for one delta chain: a base object and its deltas."""
 
     whole: int
-    """What the largest of them takes when it is not a delta."""
+    """The size of the chain's largest object, if it were stored whole."""
     first_size: int
-    """The first one's delta, which stands for what the base adds to it."""
+    """The stored size of the first object counted. It estimates the cost of adding the base."""
 
 
 class Footprint:
-    """Snapshots are added one at a time. What they share is counted once."""
+    """A running total of snapshots' disk use. Shared objects are counted once."""
 
     def __init__(self, store: ObjectStore, *, packed_only: bool = False) -> None:
-        """With `packed_only`, what has yet to be packed counts as nothing."""
+        """With `packed_only`, loose objects are not counted."""
         self.bytes = 0
         self._store, self._packed_only = store, packed_only
         self._sizes = object_sizes(store, loose=not packed_only)
@@ -35,7 +35,7 @@ class Footprint:
         self._entries = lru_cache(_CACHED_TREES)(self._uncounted_entries)
 
     def add(self, snapshots: Iterable[str | None], limit: float = math.inf) -> bool:
-        """Add them all, or none if that would take `bytes` over the limit."""
+        """Add all the snapshots, or none if `bytes` would exceed the limit. True if added."""
         waiting = [(bytes.fromhex(snapshot), True) for snapshot in snapshots if snapshot]
         found: set[bytes] = set()
         chains: dict[bytes, _Chain] = {}
@@ -61,7 +61,7 @@ class Footprint:
         return [(raw, mode == TREE_MODE) for mode, _, raw in entries if raw not in self._counted]
 
     def _size(self, identifier: bytes, chains: dict[bytes, _Chain]) -> int:
-        """A delta whose base goes is stored whole, so the largest of a chain counts as whole."""
+        """The bytes that an object adds. The largest in a delta chain counts at its full size."""
         if self._packed_only and identifier not in self._sizes:
             return 0
         stored = self._sizes.get(identifier) or Stored(self._length(identifier))

@@ -39,7 +39,7 @@ _Row = tuple[bytes, bytes, bytes]
 
 
 class Node(NamedTuple):
-    """One folder's tree in each part of a snapshot."""
+    """The ids of one folder's git trees, one for each part of a snapshot."""
 
     files: str | None = None
     exceptions: str | None = None
@@ -54,7 +54,7 @@ class PrivateRules(Struct, frozen=True, omit_defaults=True):
 
 @dataclass(slots=True)
 class Listing:
-    """All that a snapshot knows about one folder."""
+    """One folder of a snapshot: its entries, what was left out, and its ignore rules."""
 
     entries: dict[str, Entry] = field(default_factory=dict)
     folders: dict[str, Node] = field(default_factory=dict)
@@ -62,7 +62,7 @@ class Listing:
     uncovered: dict[str, str] = field(default_factory=dict)
     """Names that no ignore rule accounts for, and why each was left out."""
     repository: bool = False
-    """Whether it was the top of a nested repository."""
+    """Whether the folder was the root of a nested repository."""
     excludes: tuple[str, ...] = ()
     """The ignore patterns that came from outside the files: global, and `info/exclude`."""
     ignores: tuple[str, ...] = ()
@@ -109,7 +109,7 @@ def read_listing(store: ObjectStore, node: Node) -> Listing:
 
 
 def read_differing(store: ObjectStore, one: Node, other: Node) -> tuple[Listing, Listing]:
-    """Two listings, which may leave out what they have in common."""
+    """Read two folders for comparison. Entries that are the same in both may be omitted."""
     left, right = _rows(store, one.files), _rows(store, other.files)
     if left and right and one[1:] == other[1:]:
         left, right = list({*left}.difference(right)), list({*right}.difference(left))

@@ -13,21 +13,21 @@ _STORED_PLAIN = 1 << 20
 
 
 def encode(kind: str, data: bytes) -> bytes:
-    # Compressing would be half of a step's work, so only large files do not wait for a repack.
+    # Compression would double a step's work, so only large files get it before a repack.
     deflate = zlib.compressobj(1 if kind == "blob" and len(data) > _STORED_PLAIN else 0)
     opening = deflate.compress(f"{kind} {len(data)}\0".encode())
     return opening + deflate.compress(data) + deflate.flush()
 
 
 def read(file: str) -> tuple[str, bytes]:
-    """Its kind and bytes. Raises one of `DAMAGE`."""
+    """A loose object's kind and bytes. Raises one of `DAMAGE`."""
     with open(file, "rb") as stream:
         opening, _, data = zlib.decompress(stream.read()).partition(b"\0")
     return opening.partition(b" ")[0].decode(), data
 
 
 def header(file: str) -> tuple[str, int]:
-    """Its kind and size, from its first bytes alone. Raises one of `DAMAGE`."""
+    """A loose object's kind and size, read from its header. Raises one of `DAMAGE`."""
     with open(file, "rb") as stream:
         start = zlib.decompressobj().decompress(stream.read(1024), 32)
     kind, size = start[: start.index(b"\0")].decode().split()

@@ -22,7 +22,7 @@ TOUCH = "lines right beside it have changed here"
 class Edit(NamedTuple):
     start: int
     stop: int
-    """With `start`, the lines of the base that it replaces."""
+    """The edit replaces the base's lines `start:stop`."""
     lines: tuple[bytes, ...]
     mine: bool
 

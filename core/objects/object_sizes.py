@@ -27,7 +27,7 @@ class Stored(NamedTuple):
 
 
 def object_sizes(store: ObjectStore, *, loose: bool = True) -> dict[bytes, Stored]:
-    """By raw id. Packs shared with the user's repository are left out. No repack may be running."""
+    """Sizes by raw id, without packs linked from the user's repository. Not safe in a repack."""
     sizes = {}
     with store_errors("measure the store"):
         for identifier in store.loose_objects() if loose else ():

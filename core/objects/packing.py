@@ -37,7 +37,7 @@ def install(new_pack: list[Path], old_names: set[str], packs: Path, draft: Path)
 
 
 def write_pack(store: Path, roots: list[str], folder: Path, stop: Event, nice: int) -> None:
-    """Pack all that the roots reach.
+    """Pack every object that is reachable from `roots`.
 
     The git program reuses compressed data and works outside the daemon's memory. libgit2 does
     neither, so it serves only where git is not installed.

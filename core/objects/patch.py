@@ -19,7 +19,7 @@ _BINARY_LINE_LENGTHS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 
 def patch(store: ObjectStore, changes: Iterable[FileChange]) -> Iterator[bytes]:
-    """One piece for each file. What a skipped file became is not known, so it has none."""
+    """Yield each file's patch. Skipped files have none, as their new contents are unknown."""
     for change in (each for each in changes if not each.skipped):
         old, new = (entry if entry and entry.blob else None for entry in (change.old, change.new))
         paths = change.old_path or change.path, change.path
@@ -87,7 +87,7 @@ def _span(lines: range) -> bytes:
 
 
 def _as_git_sees(entry: Entry | None) -> tuple[str, str]:
-    """Its mode and blob."""
+    """An entry's git mode and blob id."""
     if entry is None or entry.blob is None:
         return "", _NO_BLOB
     if entry.kind is EntryKind.SYMLINK:

@@ -11,7 +11,7 @@ from .store import Lease, ObjectStore
 
 
 class Purger:
-    """Each path is marked as uncovered, so that a restore leaves alone what is there now.
+    """Removes paths from snapshots, and marks them uncovered so that a restore leaves them alone.
 
     A folder that many snapshots share is rewritten once.
     """
@@ -56,10 +56,10 @@ class Finder:
         self._store = store
         self._seen: dict[tuple[Node, str], bool] = {}
         self.blobs: defaultdict[str, set[str]] = defaultdict(set)
-        """The paths that each has been found under."""
+        """The paths at which each blob was found."""
 
     def search(self, snapshot: str, paths: Iterable[str] | None = None) -> bool:
-        """Gather what lies at or below these paths, or everything. True if there is any."""
+        """Add the files under `paths` (None for all) to `blobs`. True if any path was found."""
         wanted = None if paths is None else frozenset(paths)
         return self._visit(read_root(self._store, snapshot)[0], "", wanted)
 

@@ -12,17 +12,17 @@ from ..model.files import Entry, EntryKind
 from .store import ObjectStore
 
 SIMILAR = 0.5
-"""The share of the larger file's bytes that must lie in lines that both have."""
+"""The fraction of the larger file's bytes that must be in shared lines to count as a rename."""
 
 MAX_PAIRS = 2_500
 MAX_BYTES = 4 << 20
-"""With `MAX_PAIRS`, what one search may compare. Past that, only exact renames are found."""
+"""With `MAX_PAIRS`, the limit on similarity checks. Beyond it, only exact renames are found."""
 
 
 def find_renames(
     store: ObjectStore, removed: Mapping[str, Entry], added: Mapping[str, Entry]
 ) -> dict[str, str]:
-    """The old path of each added path that has one."""
+    """Map each renamed file's new path to its old path."""
     if not (removed and added):
         return {}
     sources = _exact(removed, added)

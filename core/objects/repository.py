@@ -37,7 +37,7 @@ def initialise(path: Path) -> None:
 
 
 def link_packs(objects: Path, path: Path) -> Iterator[str]:
-    """Hard-link the packs in another repository's `objects`, and give each link.
+    """Hard-link the packs in another repository's `objects`, and yield each link's path.
 
     A link outlives the user's `git gc`, as an alternate would not.
     """
@@ -70,7 +70,7 @@ def packed_size(path: Path) -> int:
 
 
 def disk_size(path: Path) -> int:
-    """A pack still shared with the user's repository takes none."""
+    """The store's disk use, without packs that are still hard-linked to the user's repository."""
     total = 0
     for folder, _, names in os.walk(path):
         for name in names:

@@ -19,7 +19,7 @@ SELF_IGNORED = "ignored by its own .gitignore"
 """Why a folder such as `.venv` is uncovered."""
 VERSION_CONTROL = "version control's own data"
 UNREPORTED = frozenset({SELF_IGNORED, VERSION_CONTROL})
-"""Like an ignored path or `.git`, what is left out for these reasons is not worth listing."""
+"""Paths left out for these reasons are not reported, just as ignored paths are not."""
 
 
 class Difference(Struct, frozen=True):
@@ -44,7 +44,7 @@ def check_path(path: str) -> None:
 
 
 def same(one: Entry | None, other: Entry | None) -> bool:
-    """Whether two entries are alike on disk, where being private does not show."""
+    """Whether two entries have the same kind, contents and mode. `private` is not compared."""
     if one is None or other is None:
         return one is other
     return (one.kind, one.blob, one.mode) == (other.kind, other.blob, other.mode)
@@ -121,7 +121,7 @@ def edit(
     changes: Mapping[str, Entry | None],
     prune: bool = True,
 ) -> str:
-    """The snapshot with some paths set, or for None removed with all below them.
+    """Write a copy of a snapshot with some paths changed. None removes a path recursively.
 
     Missing folders are made. With `prune`, a folder that this empties goes too, unless it is
     itself among the changes. Setting a folder keeps its contents.
@@ -136,7 +136,7 @@ def edit(
 
 
 def uncovered(store: ObjectStore, snapshot: str) -> list[Skipped]:
-    """What was there but left out, apart from ignored paths."""
+    """The paths that existed but were left out of a snapshot, apart from ignored ones."""
 
     def visit(exceptions: str | None, folder: str) -> Iterator[Skipped]:
         notes, below = listings.read_exceptions(store, exceptions)

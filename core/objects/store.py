@@ -41,7 +41,7 @@ def object_id(kind: str, data: bytes) -> str:
 
 
 class Lease:
-    """Keeps snapshots that no ref holds through a repack, for as long as it is referred to."""
+    """Protects snapshots that have no ref from a repack, until this object is garbage collected."""
 
     def __init__(self, snapshots: tuple[str, ...]) -> None:
         self.snapshots = snapshots
@@ -52,7 +52,7 @@ class ObjectStore:
         self.path = path
         self.refs = Refs(path)
         self.lock = threading.RLock()
-        """Hold it from writing objects until they are held or leased. A repack deletes under it."""
+        """Keep this lock until new objects have a ref or a lease. A repack takes it to delete."""
         self._wanted: set[str] | None = None
         """During a repack, every object written, held or leased since it began."""
         self.bytes_written = 0
@@ -82,7 +82,7 @@ class ObjectStore:
         self._odb = pygit2.Odb(self._objects)
 
     def describe(self, root: Path) -> None:
-        """Say whose store this is, in git's own place for that."""
+        """Write the project's path to git's `description` file."""
         with store_errors("write to the store"):
             replace_file(self.path / "description", os.fsencode(f"{root}\n"))
 
@@ -131,7 +131,7 @@ class ObjectStore:
         return self.write("blob", data)
 
     def secure_blob(self, data: bytes) -> str:
-        """Write a blob and read it back, replacing a damaged copy. For bytes about to be lost."""
+        """Write and verify a blob, replacing a damaged copy. Use before deleting the original."""
         identifier = self.write_blob(data)
         try:
             self.read(identifier)
@@ -204,7 +204,7 @@ class ObjectStore:
             self.refs.delete(names)
 
     def held(self) -> dict[str, str]:
-        """The snapshot under each ref's name. A ref whose commit is lost holds nothing."""
+        """Map each ref's name to its snapshot. Refs whose commit is missing are omitted."""
         with store_errors("read the store"):
             refs = self.refs.read()
         return {name: self.tree_of(commit) for name, commit in refs.items() if self.has(commit)}
@@ -224,7 +224,7 @@ class ObjectStore:
             return self.share(*snapshots)
 
     def share(self, *snapshots: str) -> Lease:
-        """Lease what a ref or another lease is keeping now. It never waits for `lock`."""
+        """Lease snapshots that already have a ref or a lease. This never waits for `lock`."""
         lease = Lease(snapshots)
         with self._leasing:
             self._leases.add(lease)
@@ -356,9 +356,9 @@ class ObjectStore:
         return data
 
     def _check_unflushed(self) -> None:
-        """Take over what an earlier writer left unflushed, and drop what a power cut tore.
+        """Queue an earlier writer's unflushed objects for flushing, and delete corrupt ones.
 
-        A torn object would otherwise pass for stored. HEAD's time is that of the last flush.
+        A power cut can leave an object half written. HEAD's mtime is the time of the last flush.
         """
         flushed = (self.path / "HEAD").stat().st_mtime - 2  # File times can be this coarse.
         for identifier in self.loose_objects():

@@ -27,15 +27,15 @@ class Total(NamedTuple):
     context: SessionContext
     warnings: list[str]
     fresh: list[dict[str, Any]]
-    """Aggregates that were made on the way, for `store`."""
+    """New aggregates computed along the way, to pass to `store`."""
 
 
 def add_up(connection: Connection, deployment: int, until: Place | None) -> Total:
-    """The runs as far as `until`, or all of them."""
+    """Aggregate a deployment's runs up to `until`, or all of them."""
     context, covered, warnings, fresh = SessionContext(), 0, list[str](), []
     after = None
     if stored := _nearest(connection, deployment, until):
-        with suppress(*DAMAGE):  # it is only a cache, and the runs make it again
+        with suppress(*DAMAGE):  # only a cache: it is rebuilt from the runs
             context = decode(SessionContext, stored["data"], compressed=True)
             covered, after = stored["covered"], (stored["started"], stored["run"])
     query = sql.select(runs).where(*_between(deployment, after, until)).order_by(*RUN_ORDER)
@@ -54,7 +54,7 @@ def add_up(connection: Connection, deployment: int, until: Place | None) -> Tota
 
 
 def store(connection: Connection, fresh: list[dict[str, Any]]) -> None:
-    """The caller holds the deployment's lock, and no earlier run has changed since `add_up`."""
+    """Save aggregates. Hold the deployment's lock; no earlier run may differ from `add_up`'s."""
     if fresh:
         first, last = fresh[0]["covered"], fresh[-1]["covered"]
         outdated = aggregates.c.covered.between(first - (first - 1) % STRIDE, last)
@@ -64,7 +64,7 @@ def store(connection: Connection, fresh: list[dict[str, Any]]) -> None:
 
 
 def keep_up(connection: Connection, deployment: int) -> None:
-    """Take in a new run, unless so many are waiting that a post should leave them to a read."""
+    """Update the aggregates after a post. A large backlog is left for the next read."""
     stored = _nearest(connection, deployment, None)
     after = (stored["started"], stored["run"]) if stored else None
     if not has_more(connection, deployment, after, STRIDE):

@@ -48,7 +48,7 @@ def create_app(database: Database, *, allow_anonymous: bool, largest_body: int) 
         raise HTTPException(401, cause, {"WWW-Authenticate": "Bearer"})
 
     def poster(request: Request, credentials: Credentials) -> str | None:
-        # A token that fails must not fall back to anonymous: its runs would go astray.
+        # An invalid token must not fall back to anonymous: its runs would go to another account.
         anonymous = allow_anonymous and "authorization" not in request.headers
         return None if anonymous else account(credentials)
 
@@ -101,7 +101,7 @@ def create_app(database: Database, *, allow_anonymous: bool, largest_body: int) 
 async def _body(request: Request, limit: int) -> bytes:
     too_large = HTTPException(413, f"The body is over this server's limit of {limit:,} bytes.")
     declared, body = int(request.headers.get("content-length", 0)), bytearray()
-    # A client that is cut off while it sends never reads the answer, so a little is let through.
+    # A client cut off mid-send never sees the error, so read a slightly oversized body first.
     if declared > 4 * limit:
         raise too_large
     try:

@@ -86,7 +86,7 @@ class Database:
         self._engine = sql.create_engine(
             url, connect_args=wait, pool_pre_ping=not self.is_sqlite, pool_size=10
         )
-        # SQLite's own way to wait for a lock is to sleep and try again, which starves some.
+        # SQLite waits for its lock by sleeping and retrying, which can starve a thread.
         self._turn = threading.Lock() if self.is_sqlite else nullcontext()
         if self.is_sqlite:
             Path(self.name).touch(mode=0o600)
@@ -143,7 +143,7 @@ class Database:
                 connection.execute(versions.insert().values(version=VERSION))
 
     def _switch_to_wal(self) -> None:
-        """The switch fails if another process is writing, and `BEGIN` waits. So keep its lock."""
+        """Switch to WAL under an exclusive lock. `BEGIN` waits for writers; the switch does not."""
         with self.reading() as connection:
             connection.detach()  # the lock ends only when the connection closes
             connection.exec_driver_sql("BEGIN EXCLUSIVE")
@@ -153,7 +153,7 @@ class Database:
 
 
 def _upgrade_from_1(connection: Connection) -> None:
-    """Without its columns, a process of that version fails rather than leave a stale aggregate."""
+    """Drop version 1's cache columns, so that an old process fails and leaves no stale data."""
     for column in ("earlier", "earlier_started", "earlier_run"):
         connection.exec_driver_sql(f"ALTER TABLE deployments DROP COLUMN {column}")
     aggregates.create(connection)

@@ -24,7 +24,7 @@ class ForbiddenError(TurntreeError):
 
 
 def save_run(database: Database, account: str | None, name: str, fields: dict[str, Any]) -> bool:
-    """Returns whether the run is new. An anonymous caller has no `account`."""
+    """Create or update a run, and return whether it is new. `account` is None if anonymous."""
     owner = account or SYSTEM
     with database.writing() as connection:
         others = (deployments.c.name == name) & (deployments.c.account != SYSTEM)
@@ -76,7 +76,7 @@ def context_of(database: Database, account: str, name: str, run: str | None) -> 
 
 
 def latest_runs(database: Database, account: str, name: str) -> list[RunContext]:
-    """Oldest first."""
+    """A deployment's last `LISTED` runs, oldest first."""
     own = _named(account, name).with_only_columns(deployments.c.id).scalar_subquery()
     query = sql.select(runs).where(runs.c.deployment == own)
     with database.reading() as connection:

@@ -42,7 +42,7 @@ def fields_of(body: bytes) -> dict[str, Any]:
 
 
 def updated(known: RunContext | None, fields: dict[str, Any]) -> RunContext:
-    """A field that the post leaves out keeps its value."""
+    """Merge posted fields into a run. A field that the post leaves out keeps its value."""
     try:
         run = msgspec.convert((msgspec.to_builtins(known) or {}) | fields, RunContext)
     except (msgspec.ValidationError, UnicodeError) as error:

@@ -25,7 +25,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def run(app: FastAPI, host: str, port: int, listening: Callable[[str], None]) -> None:
-    """Serve until a signal comes, and then finish the requests in hand."""
+    """Serve until a signal arrives, and then finish the requests in progress."""
     with listen(host, port) as listener, suppress(KeyboardInterrupt):
         host, port = listener.getsockname()[:2]
         listening(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")

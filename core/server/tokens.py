@@ -42,7 +42,7 @@ def list_tokens(database: Database) -> list[Token]:
 
 
 def revoke_token(database: Database, name: str) -> Token:
-    """`name` is a unique prefix of the token's id, or the token itself."""
+    """Revoke the token that `name` gives: a unique prefix of its id, or the token itself."""
     with database.writing() as connection:
         rows = connection.execute(sql.select(tokens.c.id, tokens.c.hash))
         found = [id for id, hash in rows if (name and id.startswith(name)) or hash == _hash(name)]

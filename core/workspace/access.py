@@ -15,21 +15,21 @@ from ..objects.listings import SYMLINK_MODE
 
 OPEN_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 GONE = frozenset({errno.ENOENT, errno.ENOTDIR, errno.ELOOP})
-"""The errors that mean a path is no longer what it was."""
+"""The errors that mean a path was deleted, or replaced by another kind of file."""
 STAMP_FIELDS = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_dev")
 
 _OPEN_FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
-_OUR_OWN_TROUBLE = frozenset({errno.EMFILE, errno.ENFILE, errno.ENOMEM})
+_OUT_OF_RESOURCES = frozenset({errno.EMFILE, errno.ENFILE, errno.ENOMEM})
 _SECOND = 1_000_000_000
 
 
 class UnreadableError(Exception):
-    """Something is there that cannot be stored. The message says why, in a few words."""
+    """A file exists but cannot be stored. The message says why, in a few words."""
 
 
 def unreadable(error: OSError) -> str:
     """Why a path is left out. An error that is not the path's fault is raised again."""
-    if error.errno in _OUR_OWN_TROUBLE:
+    if error.errno in _OUT_OF_RESOURCES:
         raise error
     return f"cannot be read: {error.strerror}"
 
@@ -45,7 +45,7 @@ def unless_gone() -> Iterator[None]:
 
 @contextmanager
 def opened(root: Path, folder: str) -> Iterator[int]:
-    """A descriptor for a folder of the project."""
+    """Open a folder of the project without following symlinks, and yield its descriptor."""
     descriptor = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
     try:
         for name in filter(None, folder.split("/")):
@@ -73,18 +73,18 @@ def status_of(parent: int | None, name: str) -> os.stat_result | None:
 
 
 def stamp(status: os.stat_result) -> int:
-    """A number that changes whenever the file does, provided that it had `settled`."""
+    """A hash of a file's times, size and inode. Any change alters it, if the file had `settled`."""
     return hash(STAMP_FIELDS(status))
 
 
 def settled(status: os.stat_result, now: int | None = None) -> bool:
-    """Whether the file is old enough that another write would give it another time."""
+    """Whether the file is old enough that another write would change its ctime."""
     tick = _SECOND // 20 if status.st_ctime_ns % _SECOND else 2 * _SECOND
     return status.st_ctime_ns + tick < (now or time.time_ns())
 
 
 def settled_stamp(path: Path, missing: int | None = None) -> int | None:
-    """None if a later change might not show in it. `missing` if the path cannot be looked at."""
+    """A path's `stamp`, or None if it has not `settled`, or `missing` if stat fails."""
     try:
         status = os.stat(path)
     except (OSError, ValueError):
@@ -127,7 +127,7 @@ def describe(status: os.stat_result, blob: str | None, private: bool) -> Entry:
 
 
 def read_entry(parent: int, name: str, limit: int, save: Callable[[bytes], str]) -> Entry | None:
-    """Whatever is there, covered or not, as a private entry."""
+    """Read a path as a private entry, whether or not it is covered. None if it is missing."""
     status = status_of(parent, name)
     if status is None:
         return None

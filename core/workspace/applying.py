@@ -47,7 +47,7 @@ class Applied(Struct, frozen=True):
 class Recovery(Struct, frozen=True):
     token: str
     completed: bool
-    """Whether the folder is now wholly new. If not, it is wholly old."""
+    """True if the restore was finished, False if it was rolled back."""
     safety: str
 
 
@@ -88,7 +88,7 @@ class Restore:
             Rename(path, f"{intent.tag}-r{number}", name)
             for number, (path, name) in enumerate(sorted(intent.renames.items()))
         ]
-        self._one_by_one = len(differences) <= MANY_FILES // 10
+        self._sync_each = len(differences) <= MANY_FILES // 10
         self._leftovers: list[Skipped] = []
 
     def apply(self, plan: Plan) -> Applied:
@@ -103,7 +103,7 @@ class Restore:
             reach("restore.journalled")
             self._go_forward(self._swaps)
         except (OSError, TurntreeError) as error:
-            self._go_back()
+            self._roll_back()
             self._journal.end()
             self._store.release(*working_refs(self._root))
             raise _failure(error) from error
@@ -116,14 +116,14 @@ class Restore:
     def recover(self) -> Recovery:
         self._safety = self._store.snapshot_of(self._intent.hold) or self._safety
         if self._journal.phase is Phase.SWAPPING:
-            with suppress(OSError, TurntreeError):  # What cannot be finished is taken back below.
+            with suppress(OSError, TurntreeError):  # A restore that fails is rolled back below.
                 self._rename_back()
                 self._go_forward(list(self._unplaced()))
         completed = self._journal.phase is Phase.DONE
         if completed:
             self._clean_up(completed=True)
         else:
-            self._go_back()
+            self._roll_back()
         return Recovery(self._intent.token, completed, self._safety)
 
     def _unplaced(self) -> Iterator[Swap]:
@@ -140,7 +140,7 @@ class Restore:
                 os.fchmod(descriptor, mode | stat.S_IRWXU)
         for swap in swaps:
             with self._in_parent(swap) as parent:
-                swap.stage(parent, self._store, durable=self._one_by_one)
+                swap.stage(parent, self._store, durable=self._sync_each)
                 reach("restore.staging")
         self._sync()
         if held_out := set(self._intent.held_out) - self._coverage.held_out:
@@ -148,7 +148,7 @@ class Restore:
         reach("restore.staged")
         self._check_still_closed(swaps)
         self._journal.enter(Phase.SWAPPING)
-        # Deletions go first, so that none can take a new file that the disk finds by its name.
+        # Delete first: on a disk that ignores case, a later deletion could hit a new file.
         for swap in sorted(swaps, key=lambda swap: bool(swap.new)):
             with self._in_parent(swap) as parent:
                 if status_of(parent, swap.displaced) and status_of(parent, swap.name):
@@ -169,7 +169,7 @@ class Restore:
         self._journal.enter(Phase.DONE)
 
     def _check_still_closed(self, swaps: list[Swap]) -> None:
-        """A program may have started since the plan was made."""
+        """Refuse if a program has opened one of the files for writing since the plan was made."""
         paths = [path for swap in swaps for path in (swap.path, *swap.old)]
         for path, reason in in_use(self._root, paths).items():
             raise RefusedError(f"'{legible_name(path)}' is {reason}.", "Stop it, and try again.")
@@ -198,7 +198,7 @@ class Restore:
             self._store.flush()
             self._safety = amended
 
-    def _go_back(self) -> None:
+    def _roll_back(self) -> None:
         try:
             if self._journal.phase is not Phase.STAGING:
                 self._journal.enter(Phase.UNDOING)
@@ -216,7 +216,7 @@ class Restore:
         self._clean_up(completed=False)
 
     def _clean_up(self, completed: bool) -> None:
-        """The outcome is settled, so what cannot be tidied is reported and not raised."""
+        """Delete temporary files and set folder modes. Failures are reported, not raised."""
         for swap in self._swaps:
             name = swap.displaced if completed else swap.staged
             with (
@@ -237,7 +237,7 @@ class Restore:
                 os.fchmod(descriptor, modes[completed])
 
     def _sync(self) -> None:
-        if not self._one_by_one:
+        if not self._sync_each:
             os.sync()
             return
         folders = {each.folder: each for each in (*self._swaps, *self._renames)}
@@ -245,7 +245,7 @@ class Restore:
             os.fsync(parent)
 
     def _surviving(self, swaps: Iterable[AnySwap]) -> Iterator[tuple[AnySwap, int]]:
-        """Each swap whose folder is still there, with a descriptor of it."""
+        """Yield each swap whose parent folder still exists, with that folder's descriptor."""
         for swap in swaps:
             with unless_gone(), opened(self._root, swap.folder) as parent:
                 yield swap, parent

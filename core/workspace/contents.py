@@ -11,14 +11,14 @@ _BARE_REPOSITORY = {"HEAD", "objects", "refs"}
 
 
 class Contents:
-    """Each folder is listed once."""
+    """Lists folders on demand, and caches the result."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
         self._names: dict[str, set[str]] = {}
 
     def names_in(self, folder: str) -> set[str]:
-        """Empty unless the folder is spelled exactly so, which on a Mac only a listing can tell."""
+        """A folder's names. Empty unless `folder` matches the disk's spelling, case included."""
         if folder not in self._names:
             names: set[str] = set()
             if not folder or self.has(folder):
@@ -41,7 +41,7 @@ class Contents:
         return not _REPOSITORY_MARKERS.isdisjoint(self.readable_names_in(folder))
 
     def is_bare_repository(self, folder: str) -> bool:
-        """One with no objects has nothing to lose."""
+        """Whether the folder is a bare repository with objects. An empty one does not count."""
         names_in = self.readable_names_in
         return names_in(folder) >= _BARE_REPOSITORY and bool(
             names_in(f"{folder}/objects") - {"info", "pack"} or names_in(f"{folder}/objects/pack")

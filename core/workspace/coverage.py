@@ -39,12 +39,12 @@ def ancestors(path: str) -> Iterator[str]:
 
 
 def is_under(path: str, places: Set[str]) -> bool:
-    """Whether a path is one of the places, or lies in one."""
+    """Whether a path is one of `places`, or is inside one."""
     return path in places or not places.isdisjoint(ancestors(path))
 
 
 class Coverage:
-    """A folder's own exceptions to git's rules."""
+    """A project's exceptions to git's ignore rules: kept, adopted, held-out and excluded paths."""
 
     def __init__(
         self,
@@ -80,7 +80,7 @@ class Coverage:
         return self._folding or EXACT
 
     def learn_folding(self) -> None:
-        """An empty disk has no name to try, so it is asked again."""
+        """Detect how the disk compares names, if it had no name to test with before."""
         if self._folding is None:
             self._folding = known_folding(self.root)
             self._set(self.adopted, self.held_out)
@@ -113,7 +113,9 @@ class Coverage:
 
     def _set(self, adopted: Iterable[str], held_out: Iterable[str]) -> None:
         self.adopted = frozenset(adopted)
+        """Ignored files that are covered all the same, because an agent edited them."""
         self.held_out = frozenset(held_out)
+        """Folders that a restore stopped ignoring. They stay uncovered until `turntree include`."""
         self.keep = Rules(folding=self.folding).extended("", self.settings.keep)
         self._excluded = {self.folding.key(path): why for path, why in self._reasons.items()}
         self._adopted = set(map(self.folding.key, self.adopted))
@@ -148,7 +150,7 @@ class PastCoverage:
         return self.listing(folder).entries.get(name)
 
     def blind_spot(self, path: str, is_folder: bool) -> Skipped | None:
-        """Why the snapshot says nothing about a path, naming it or a folder above it."""
+        """Why the snapshot would not have covered a path, naming it or an ancestor; or None."""
         above, _, name = path.rpartition("/")
         parent = self._folder(above)
         if reason := parent.listing.uncovered.get(name):
@@ -172,7 +174,7 @@ class PastCoverage:
         return join(folder, folding.match(name, names) or name)
 
     def side_files(self, main: str, folding: Folding) -> dict[str, Entry]:
-        """By path, whether or not `main` is a database."""
+        """The snapshot's side files of `main`, by path, whether or not `main` is a database."""
         paths = (self.spelling(path, folding) for path in database_files(main)[1:])
         return {path: entry for path in paths if (entry := self.entry(path)) and entry.blob}
 

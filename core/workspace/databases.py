@@ -16,7 +16,7 @@ _WAL_HEADER_SIZE = 32
 
 
 def main_file(path: str) -> str:
-    """Of the database that a path would belong to. Any other path is its own."""
+    """The database file that a side file belongs to. Any other path is returned unchanged."""
     if not path.endswith(SIDE_SUFFIXES):
         return path
     main = next(path.removesuffix(each) for each in SIDE_SUFFIXES if path.endswith(each))
@@ -28,7 +28,7 @@ def database_files(main: str) -> list[str]:
 
 
 def holds_data(path: str) -> bool:
-    """SQLite rebuilds `-shm`, and even a reader changes it."""
+    """False for `-shm` files: SQLite rebuilds them, and even a reader changes them."""
     return not path.endswith("-shm")
 
 
@@ -49,7 +49,7 @@ def is_database_on_disk(folder: int, main: str) -> bool:
 
 
 def first_bytes(folder: int, name: str) -> bytes | None:
-    """None unless it is a regular file."""
+    """A file's header bytes, or None if it is not a regular file."""
     status = status_of(folder, name)
     if not (status and stat.S_ISREG(status.st_mode)):
         return None
@@ -59,7 +59,7 @@ def first_bytes(folder: int, name: str) -> bytes | None:
 
 
 def write_marker(folder: int, main: str) -> object:
-    """If this is the same after reading the database and then its side files, they belong together.
+    """A value to compare before and after reading a database. If equal, the read is consistent.
 
     Until a write-ahead log starts over, under a new header, it holds all that was written to the
     database meanwhile.

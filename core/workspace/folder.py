@@ -37,7 +37,7 @@ class Capture(Struct, frozen=True):
 
 
 class Workspace:
-    """Use it from one thread at a time. Only `audit` may run beside the other methods."""
+    """Captures and restores one folder. Not thread-safe, but `audit` may run at any time."""
 
     def __init__(
         self,
@@ -60,14 +60,14 @@ class Workspace:
         self._writer = SnapshotWriter(store, state / "stat-cache", self._coverage)
         self._watcher = Watcher(settings.watcher == "auto")
         self._scanner = Scanner(self._coverage, self._watcher, self._writer)
-        self._suspects: deque[str] = deque()
+        self._stale_paths: deque[str] = deque()
         self._identity: tuple[int, int] | None = None
         """The root's device and inode, or None if the last capture failed and lost its events."""
         self._latest: Capture | None = None
         self._lease: Lease | None = None
-        self._torn = has_journal(state)
+        self._interrupted = has_journal(state)
         self._unsaved = False
-        if not self._torn:
+        if not self._interrupted:
             store.release(*working_refs(self.root))
 
     @property
@@ -85,11 +85,11 @@ class Workspace:
         progress: OnProgress | None = None,
         when_read: Callable[[], None] = lambda: None,
     ) -> Capture:
-        """The folder as it is now. Flush the store to make it durable.
+        """Take a snapshot of the folder. Flush the store to make it durable.
 
-        From `when_read` on, a change to the files no longer shows in this capture.
+        `when_read` is called once all files are read. Later changes are not in the snapshot.
         """
-        if self._torn:
+        if self._interrupted:
             raise RefusedError("A restore was interrupted, and has yet to be finished or undone.")
         with self._store.lock, self._reading():
             if self._may_link and self._latest is None and not self._writer.remembered:
@@ -102,7 +102,7 @@ class Workspace:
             changed = self._watcher.drain()
             deep = full or changed is None or known is None or identity != known
             self._scanner.mark(changed or (), written=True)
-            self._scanner.mark(self._suspects.popleft() for _ in range(len(self._suspects)))
+            self._scanner.mark(self._stale_paths.popleft() for _ in range(len(self._stale_paths)))
             self._writer.met_hard_link = False
             self._read(deep, progress)
             if self._writer.met_hard_link and not deep:
@@ -119,11 +119,11 @@ class Workspace:
             scans = self._scanner.deep_scans
             for stale in self._scanner.restat():
                 if self._scanner.deep_scans != scans:
-                    return  # that scan sees as much, and has someone waiting for it
-                self._suspects.extend(stale)
+                    return  # a full scan has started, and will find the same changes
+                self._stale_paths.extend(stale)
 
     def adopt(self, paths: Iterable[str]) -> list[str]:
-        """Cover ignored files from now on, privately. Returns those that were not yet covered.
+        """Start covering ignored files, as private files. Returns the newly covered paths.
 
         Symlinks are followed, as an edit would follow them. Paths outside the project are passed
         over.
@@ -140,7 +140,7 @@ class Workspace:
         return adopted
 
     def held_out(self) -> list[str]:
-        """The folders that a restore un-ignored, which stay uncovered until `include`."""
+        """Folders that a restore stopped ignoring. They stay uncovered until `include`."""
         if self._coverage.held_out:
             self.capture()
         return sorted(self._coverage.held_out)
@@ -170,22 +170,22 @@ class Workspace:
         try:
             return restore.apply(plan)
         except BaseException:
-            self._torn = self._journal.phase is not None
+            self._interrupted = self._journal.phase is not None
             raise
 
     def recover(self) -> Recovery | None:
-        """Finish or take back the restore that a journal records. Call `finish` afterwards."""
+        """Finish or roll back the restore in the journal. Call `finish` afterwards."""
         intent = self._journal.read()
         if intent is None:
             return None
         recovery = Restore(self._store, self._coverage, self._journal, intent).recover()
-        self._torn, self._identity = False, None
+        self._interrupted, self._identity = False, None
         self._scanner.mark(intent.held_out)
         return recovery
 
     def finish(self) -> None:
         """End the journal, unless the folder is still part old and part new."""
-        if not self._torn and self._journal.phase:
+        if not self._interrupted and self._journal.phase:
             reach("restore.finishing")
             with store_errors("end the restore's journal"):
                 self._journal.end()
@@ -220,7 +220,7 @@ class Workspace:
             skipped = [each for group in self._writer.skipped.values() for each in group]
             self._latest = Capture(snapshot, tuple(sorted(skipped, key=lambda each: each.path)))
         if self._coverage.held_out:
-            # A held-out folder that is ignored again, or gone, needs no holding.
+            # Stop tracking held-out folders that are ignored again, or deleted.
             live = {each.path for each in self._latest.skipped if each.reason == HELD_OUT}
             if live != self._coverage.held_out:
                 self._coverage.update(held_out=live)

@@ -63,7 +63,7 @@ class Rules(NamedTuple):
     """As in git, only the case of ASCII letters is ever ignored."""
 
     def extended(self, folder: str, patterns: tuple[str, ...]) -> "Rules":
-        """With patterns that are relative to `folder`, and that win over these."""
+        """These rules plus higher-priority patterns that are relative to `folder`."""
         if not patterns:
             return self
         prefix = len(_encoded(folder, self.folding)) + 1 if folder else 0
@@ -92,7 +92,7 @@ class _Pattern(NamedTuple):
 
 
 class _Group:
-    """One file's patterns."""
+    """The compiled patterns of one ignore file."""
 
     def __init__(self, lines: tuple[str, ...], folding: Folding) -> None:
         self._lines = lines

@@ -27,12 +27,14 @@ from .usergit import Checkout
 _CACHE_RECORD = struct.Struct("<q20s")
 _FILES_PER_REPORT = 500
 _RACED = "moved or deleted while it was being read"
-_TORN = "a database that was being written each time it was read"
+_INCONSISTENT = "a database that was being written each time it was read"
 _DATABASE_READS = 5
 _SMALL = 1 << 20
 
 
 class Unread(NamedTuple):
+    """A file that a scan found new or changed, and that has yet to be read."""
+
     private: bool
     in_git: bool
     """Tracked, and not written since git's index was."""
@@ -40,8 +42,8 @@ class Unread(NamedTuple):
 
     @property
     def priority(self) -> tuple[int, bool]:
-        """An agent may be deleting files during a long read, so what is small and has no other
-        copy goes first. Large files go by their order of magnitude."""
+        """Sort key for reading. An agent may delete files during a long read, so small files
+        that git has no copy of go first. Large files are ordered by magnitude."""
         return max(self.size, _SMALL).bit_length(), self.in_git
 
 
@@ -50,11 +52,11 @@ class _Read(NamedTuple):
     at: int
     data: bytes
     blob: str | None
-    """Set, and `data` empty, if it is stored already."""
+    """The blob id if the file is already stored. `data` is then empty."""
 
 
 class Scope(NamedTuple):
-    """All that decides which of a folder's names are covered."""
+    """The ignore rules and git checkout that decide which of a folder's names are covered."""
 
     rules: Rules
     checkout: Checkout
@@ -70,23 +72,23 @@ class KnownFolder:
     mode: int = 0
     scope: Scope | None = None
     patterns: tuple[str, ...] = ()
-    """Those of its own `.gitignore`."""
+    """The patterns in this folder's `.gitignore`."""
     checkout: Checkout | None = None
     """Set at the root, and wherever there is a `.git`."""
     linked_worktree: bool = False
     listing: Listing = field(default_factory=Listing)
     stamps: dict[str, int] = field(default_factory=dict)
-    """For each file whose entry can be trusted for as long as its stamp is the same."""
+    """Each file's `stamp` (a hash of its stat) when it was read. A match avoids a reread."""
     ignored: dict[str, bool] = field(default_factory=dict)
     """Each ignored name, and whether it is a folder."""
     children: dict[str, "KnownFolder"] = field(default_factory=dict)
     unread: dict[str, Unread] = field(default_factory=dict)
     side_files: set[str] = field(default_factory=set)
-    """Names like `x-wal`. Their coverage follows another file's, so each visit judges them anew."""
+    """Names like `x-wal`. They are covered if their database is, so every visit rechecks them."""
     node: Node | None = None
-    """None while something in or below the folder has yet to be stored."""
+    """The ids of the folder's stored git trees. None while it has changes that are not stored."""
     files: int = 0
-    """How many files are in it and below it."""
+    """The number of files in the folder, including subfolders."""
 
     def descend(self) -> Iterator["KnownFolder"]:
         """This folder and all below it. Another thread may be changing them meanwhile."""
@@ -120,14 +122,14 @@ class SnapshotWriter:
     def __init__(self, store: ObjectStore, cache: Path, coverage: Coverage) -> None:
         self._root, self._store, self._cache, self._coverage = coverage.root, store, cache, coverage
         self.remembered: dict[int, str] = self._load()
-        """Blobs by stamp, from an earlier process or from folders that may only have moved."""
+        """The stat cache: blob ids by stamp, from an earlier process or from moved folders."""
         self.met_hard_link = False
-        """Set on reading a file that has other names."""
+        """Set when a file with more than one hard link is read."""
         self.skipped: dict[str, list[Skipped]] = {}
-        """By folder."""
+        """The paths that were left out, by folder."""
 
     def read(self, top: KnownFolder, total: int, progress: OnProgress | None) -> None:
-        """Store the unread files. Nothing after this looks at the project."""
+        """Read and store the unread files. This is a capture's last access to the project."""
         batches: dict[tuple[int, bool], dict[KnownFolder, list[str]]] = {}
         done, waiting = 0, [top]
         while waiting:
@@ -143,7 +145,7 @@ class SnapshotWriter:
                         progress(Progress("Reading files", done, total))
 
     def write(self, top: KnownFolder) -> Node:
-        """Store the trees above all that has changed."""
+        """Write the git trees of every changed folder, and return the root's."""
 
         def visit(folder: KnownFolder) -> Node:
             for name, child in folder.children.items():
@@ -203,7 +205,7 @@ class SnapshotWriter:
     def _read_database(
         self, folder: KnownFolder, descriptor: int, main: str, private: bool
     ) -> None:
-        """Nothing is stored until all is read, which leaves a writer little time to interfere."""
+        """Read all of a database's files before storing any, to shorten the race with a writer."""
         names = [
             name
             for name in database_files(main)
@@ -223,11 +225,11 @@ class SnapshotWriter:
                 break
         else:
             for name in {*folder.listing.entries, *folder.unread, *found}.intersection(names):
-                folder.drop(name, _TORN)
+                folder.drop(name, _INCONSISTENT)
         folder.side_files.update((folder.listing.entries.keys() & names) - {main})
 
     def _read(self, descriptor: int, name: str) -> _Read | str:
-        """The file, or why it is left out."""
+        """Read a file, or return the reason that it is left out."""
         now, limit = time.time_ns(), self._coverage.size_limit
         try:
             status = os.lstat(name, dir_fd=descriptor)

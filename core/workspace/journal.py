@@ -1,4 +1,4 @@
-"""The record of a restore under way, from which a later process can finish it or take it back."""
+"""The journal of a restore in progress, so that a later process can finish it or roll it back."""
 
 import json
 import os
@@ -29,14 +29,14 @@ class Intent(Struct, frozen=True, kw_only=True):
     tag: str
     """Makes the names of staged and displaced files unique."""
     modes: dict[str, tuple[int, int]]
-    """For each lasting folder whose mode changes, if only for a while: the old and the new."""
+    """The old and new mode of each surviving folder whose mode changes, even temporarily."""
     held_out: tuple[str, ...]
     renames: dict[str, str] = {}
-    """Made after the swaps that lead to `result`. Each changes only case or normal form."""
+    """Renames of case or Unicode form only, by path. They run after the swaps."""
 
 
 class Journal:
-    """The phase is the file's suffix, because a rename works on a full disk."""
+    """The journal file. Its suffix holds the phase, because a rename works even on a full disk."""
 
     def __init__(self, state: Path) -> None:
         self._state = state

@@ -14,20 +14,20 @@ from typing import NamedTuple
 
 
 class Folding(NamedTuple):
-    """Which differences between two names do not count."""
+    """Which differences a disk ignores when it compares names: case, Unicode form, or both."""
 
     case: bool = False
     form: bool = False
     """Unicode normal form: whether `é` is one character or two."""
 
     def key(self, path: str) -> str:
-        """The same for all spellings of a path."""
+        """A comparison key that is equal for all equivalent spellings of a path."""
         if self.form and not path.isascii():
             path = unicodedata.normalize("NFD", path)
         return path.casefold() if self.case else path
 
     def match(self, name: str, names: Iterable[str]) -> str | None:
-        """The spelling of a name among these, preferring its own."""
+        """The item of `names` that is equivalent to `name`, preferring an exact match."""
         key = self.key(name)
         found = [other for other in names if self.key(other) == key]
         return name if name in found else min(found, default=None)
@@ -39,11 +39,11 @@ class Folding(NamedTuple):
 
 EXACT = Folding()
 LOOSEST = Folding(case=True, form=True)
-"""Names that differ even by this are different on every disk."""
+"""Names that differ under this folding are different on every disk."""
 
 
 def difference(one: str, other: str) -> str:
-    """In words, between two spellings of one name."""
+    """Name what two spellings differ in, for a message: case or Unicode normalization."""
     form = Folding(form=True)
     return "Unicode normalization" if one != other and form.key(one) == form.key(other) else "case"
 
@@ -53,7 +53,7 @@ def folding_of(folder: Path) -> Folding:
 
 
 def known_folding(folder: Path) -> Folding | None:
-    """Judged from the names that are there, without writing. None if there is none to try."""
+    """Detect a disk's folding from existing names, without writing. None if no name can tell."""
     folder = _nearest_folder(folder)
     with suppress(OSError):
         device = folder.stat().st_dev
@@ -68,7 +68,7 @@ def known_folding(folder: Path) -> Folding | None:
 
 
 def tested_folding(folder: Path) -> Folding:
-    """Certain, where the folder is writable, because it makes a file there for a moment."""
+    """Detect a disk's folding with a temporary file. If that fails, use the existing names."""
     probe = _nearest_folder(folder) / f".turntree-{os.urandom(4).hex()}-é.new"
     try:
         probe.touch(mode=0o600, exist_ok=False)
@@ -95,7 +95,7 @@ def on_disk(path: Path) -> Path:
 
 
 def real_path(path: str | Path) -> Path:
-    """Absolute, without symlinks, and as the disk spells it."""
+    """The absolute path with symlinks resolved, as the disk spells it."""
     return on_disk(Path(os.path.realpath(path)))
 
 
@@ -120,7 +120,7 @@ def all_on_disk(root: Path, paths: Iterable[str]) -> list[str]:
 
 
 def listed_as(folder: Path, name: str, names: set[str]) -> str | None:
-    """Which of a folder's names the disk takes this one for."""
+    """The name in the folder's listing that `name` resolves to on this disk, if any."""
     if name in names:
         return name
     return LOOSEST.match(name, names) if os.path.lexists(folder / name) else None
@@ -134,7 +134,7 @@ def _finds(folder: Path, names: set[str], respell: Callable[[str], str]) -> bool
 
 
 def _other_case(name: str) -> str:
-    """Of ASCII letters only: disks disagree about the rest."""
+    """Swap the case of ASCII letters only, since disks differ on other letters."""
     return os.fsdecode(os.fsencode(name).swapcase())
 
 
@@ -148,6 +148,6 @@ def _nearest_folder(path: Path) -> Path:
 
 
 def relative_to_root(root: Path, path: str) -> str | None:
-    """An absolute path as the project knows it, or None if it lies outside."""
+    """An absolute path made relative to the root, or None if it is outside the root."""
     real, root = real_path(path), on_disk(root)
     return str(real.relative_to(root)) if root in real.parents else None

@@ -21,7 +21,7 @@ def forbidden(root: Path, steps: Mapping[str, Entry | None]) -> dict[str, str]:
     found = {}
     for folder, descriptor, names in _by_folder(root, steps):
         own = _may_chmod(descriptor, ".")
-        # The project's own folder is not excused: nothing could be restored.
+        # An unwritable root is not listed: that must fail the whole restore.
         writable = own or not folder or os.access(".", os.W_OK | os.X_OK, dir_fd=descriptor)
         above = os.fstat(descriptor)
         sticky = above.st_mode & stat.S_ISVTX and above.st_uid != os.geteuid()
@@ -48,7 +48,7 @@ def regular_files(root: Path, paths: Iterable[str]) -> dict[str, os.stat_result]
 
 
 def in_use(root: Path, paths: Iterable[str]) -> dict[str, str]:
-    """Those that a program has open for writing, each with words that name it."""
+    """Map each path that a program has open for writing to a reason that names the program."""
     found = writers(root, regular_files(root, paths))
     return {path: f"open for writing in {program}" for path, program in found.items()}
 
@@ -61,7 +61,7 @@ def has_database_header(root: Path, path: str) -> bool:
 
 
 def hard_link_warnings(root: Path, steps: Mapping[str, Entry | None]) -> Iterator[str]:
-    """Writing through a link would change files that no checkpoint holds, so each is replaced."""
+    """Warn that restoring breaks hard links. Writing in place would change unrecorded files."""
     files = regular_files(root, (path for path, entry in steps.items() if entry))
     if linked := sorted(path for path, status in files.items() if status.st_nlink > 1):
         yield (
@@ -77,7 +77,7 @@ def _may_chmod(parent: int, name: str) -> bool:
 
 
 def _by_folder(root: Path, paths: Iterable[str]) -> Iterator[tuple[str, int, list[str]]]:
-    """Each folder that is there, with a descriptor of it and the names in it."""
+    """Group paths by folder. Yield each existing folder, its descriptor and the paths' names."""
     folders = defaultdict(list)
     for path in paths:
         folder, _, name = path.rpartition("/")

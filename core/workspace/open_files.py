@@ -34,7 +34,7 @@ def writers(root: Path, files: Mapping[str, os.stat_result]) -> dict[str, str]:
 
 
 def describe_process(name: str, pid: str) -> str:
-    """The kernel does not tell who holds every kind of lock."""
+    """A program's name, with its pid if known. The kernel gives none for some kinds of lock."""
     return one_line(name) + f" (process {pid})" * (int(pid) > 0)
 
 
@@ -67,7 +67,7 @@ def _descriptors_for_writing() -> Iterator[tuple[tuple[int, int], str]]:
 
 
 def _maps_for_writing() -> Iterator[tuple[tuple[int, int], str]]:
-    """A mapping outlives its descriptor."""
+    """Files with a shared, writable memory map, which can outlive the file's descriptor."""
     for pid in filter(str.isdigit, os.listdir(PROC)):
         with suppress(OSError):
             for file in _SHARED_WRITABLE.findall((PROC / pid / "maps").read_bytes()):
@@ -100,7 +100,7 @@ def _from_lsof(root: Path, files: Mapping[str, os.stat_result]) -> Iterator[tupl
 
 
 def _lsof(paths: list[Path]) -> list[str]:
-    """One field to a line, after its letter: process, command, access mode and inode."""
+    """Run lsof. Each line is a field after its letter: pid, command, access mode or inode."""
     program = shutil.which("lsof") or "/usr/sbin/lsof"
     try:
         # It exits with 1 if any of the files is not open.

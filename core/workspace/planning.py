@@ -35,9 +35,9 @@ _FILES_NAMED_SINGLY = 10
 
 class Plan(Struct, frozen=True, kw_only=True):
     safety: str
-    """The folder as it is, with whatever the plan would overwrite, covered or not."""
+    """A snapshot of the folder now, including uncovered files that the plan would overwrite."""
     result: str
-    """The folder as it would be afterwards."""
+    """A snapshot of the folder as it would be after the restore."""
     swapped: str
     """`result` before the renames."""
     renames: dict[str, str]
@@ -45,7 +45,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     changes: list[Difference]
     kept: list[Skipped]
     open_databases: list[Skipped]
-    """Those of `kept` that the rest of the project is likely to be wrong without."""
+    """The items of `kept` that are open databases. The restored code may not match their data."""
     warnings: list[str]
     held_out: frozenset[str]
     """The folders to leave uncovered afterwards, if they are then no longer ignored."""
@@ -123,7 +123,7 @@ class Planner:
                 )
 
     def _save_occupants(self, differences: list[Difference]) -> dict[str, Entry | None]:
-        """Store the uncovered things at paths that the target would write or delete."""
+        """Store the uncovered files and folders that the restore would overwrite or delete."""
         paths = {d.path for d in differences if d.old is None and self._chosen(d.path)}
         paths |= {p for p, entry in self._overrides.items() if not entry and self._chosen(p)}
         paths |= {folder for path in paths for folder in ancestors(path)}
@@ -172,7 +172,7 @@ class Planner:
     def _leave_obstructed(self, steps: Steps, safety: str) -> bool:
         """Rule out some steps that cannot be taken safely. True if there were any."""
         before = len(self._untouchable)
-        # Folders come first. Files are judged in the next round, without those folders' steps.
+        # Check folders first, and files in the next round, without those folders' steps.
         folders = list(left_folders(self._disk, self._scanner, steps))
         for database in folders or left_files(self._target, steps, safety):
             self._untouchable.update(database.parts)
@@ -254,7 +254,7 @@ class Planner:
         return NEW_REPOSITORY if self._is_new_repository(path) else None
 
     def _asked_for(self, path: str, repository: str) -> bool:
-        """Whether a path in a new repository was named, rather than swept up with the rest."""
+        """Whether the user asked for this path in a new repository explicitly."""
         named = self._target.paths or set()
         within = [step for step in (path, *ancestors(path)) if len(step) >= len(repository)]
         existed = self._past.entry(repository) is not None
@@ -283,7 +283,7 @@ class Planner:
                 )
 
     def _list_uncovered(self, steps: Steps, rules_differ: bool) -> None:
-        """List what one side left out, so that the restore could do nothing about it."""
+        """Report as kept the paths that the target or the current snapshot does not cover."""
         found = {
             skipped.path: f"not in the checkpoint ({skipped.reason})"
             for skipped in uncovered(self._store, self._target.snapshot)
@@ -308,7 +308,7 @@ class Planner:
                 self._keep(path, "not covered")
 
     def _hold_out(self, steps: Steps) -> frozenset[str]:
-        """The folders uncovered now, less those that the target covers."""
+        """The folders to hold out after the restore: uncovered now, and not in the target."""
         held = {path for path in self._coverage.held_out if not self._chosen(path)}
         waiting = list(self._coverage.held_out - held)
         if _has_ignore_file(steps):

@@ -1,7 +1,7 @@
 """Updating the index of a project's folders from the disk, without reading its files.
 
 A scan visits only the marked paths and the folders above them, or with `deep`, everything. It
-leaves work for the `SnapshotWriter`: files in `unread`, and folders without a `node`.
+leaves the `SnapshotWriter` files to read (`unread`) and folders to store (their `node` is None).
 """
 
 import os
@@ -40,7 +40,7 @@ class Scanner:
         self._marks: dict[str, dict[str, bool]] = {}
 
     def mark(self, paths: Iterable[str], written: bool = False) -> None:
-        """Have the next scan look at these paths and, if `written`, distrust their stamps."""
+        """Queue paths for the next scan. With `written`, reread them even if stat is unchanged."""
         for path in paths:
             folder, _, name = path.rpartition("/")
             names = self._marks.setdefault(folder, {})
@@ -80,7 +80,7 @@ class Scanner:
         return folder
 
     def is_ignored(self, path: str) -> bool:
-        """Whether only adopting it would cover a file, which need not exist."""
+        """Whether ignore rules exclude this path, which need not exist."""
         above = list(ancestors(path))
         folder = self.find(path.rpartition("/")[0])
         scope = folder.scope
@@ -106,7 +106,7 @@ class Scanner:
                     yield join(folder.path, name), is_folder
 
     def restat(self) -> Iterator[list[str]]:
-        """For each folder, the known files whose stamps are out of date. This changes nothing."""
+        """Yield each folder's known files whose stat has changed. The index is not modified."""
         for folder in self.top.descend():
             stale = []
             with suppress(OSError), access.opened(self._root, folder.path) as descriptor:
@@ -126,22 +126,22 @@ class Scanner:
             self._watcher.watch(folder.path, descriptor, status)
             items = _items(descriptor)
         # Whether a `.git` or a `.gitignore` counts depends on whether the folder is ignored.
-        unsure = outer.ignored or folder.scope is None or folder.scope.ignored
+        recheck = outer.ignored or folder.scope is None or folder.scope.ignored
         names = marks if items is None else items
-        if unsure or folder.checkout or ".git" in names:
-            unsure = self._find_checkout(folder, descriptor, outer) or unsure
+        if recheck or folder.checkout or ".git" in names:
+            recheck = self._find_checkout(folder, descriptor, outer) or recheck
         if folder.linked_worktree:
             self._clear(folder)
             return
         may_have_rules = folder.patterns or self._coverage.folding.case  # as in `.GitIgnore`
-        if unsure or IGNORE_FILE in names or (items is not None and may_have_rules):
+        if recheck or IGNORE_FILE in names or (items is not None and may_have_rules):
             self._read_patterns(folder, descriptor, outer)
         scope = self._scope(folder, outer)
-        judged = scope == folder.scope
-        if not judged:
+        same_scope = scope == folder.scope
+        if not same_scope:
             folder.scope, folder.node = None, None
-        if items is not None or not judged:
-            for name in self._names_to_look_at(folder, items or _items(descriptor), judged):
+        if items is not None or not same_scope:
+            for name in self._names_to_check(folder, items or _items(descriptor), same_scope):
                 self._look(folder, descriptor, scope, name, marks.get(name, False), deep=True)
         else:
             for name, written in (dict.fromkeys(folder.side_files, False) | marks).items():
@@ -152,8 +152,10 @@ class Scanner:
             folder.files = len(listing.entries) - len(listing.folders) + len(folder.unread)
             folder.files += sum(child.files for child in folder.children.values())
 
-    def _names_to_look_at(self, folder: KnownFolder, items: _Items, judged: bool) -> Iterable[str]:
-        """Forget the names that are gone. With `judged`, what was ignored before still is."""
+    def _names_to_check(
+        self, folder: KnownFolder, items: _Items, same_scope: bool
+    ) -> Iterable[str]:
+        """Drop deleted names, and return those to check: all of them, if the scope changed."""
         marks = self._marks.get(folder.path, {})
         listing, ignored = folder.listing, folder.ignored
         for known in (listing.entries, listing.uncovered, ignored, folder.children, folder.unread):
@@ -162,7 +164,7 @@ class Scanner:
                     self._forget(folder, name)
         folder.side_files &= items.keys()
         again = folder.side_files | (marks.keys() & items.keys())
-        return _doubtful(folder, items) | again if judged else items
+        return _maybe_changed(folder, items) | again if same_scope else items
 
     def _look(
         self, folder: KnownFolder, parent: int, scope: Scope, name: str, written: bool, deep: bool
@@ -190,14 +192,14 @@ class Scanner:
         status: os.stat_result,
         written: bool,
     ) -> None:
-        path = judged_as = join(folder.path, name)
+        path = rule_path = join(folder.path, name)
         if name.endswith(SIDE_SUFFIXES) and (main := main_file(name)) != name:
             folder.side_files.add(name)
             if is_database_on_disk(parent, main):
-                judged_as = join(folder.path, main)
-        tracked = scope.checkout.tracks(_within(scope.top, judged_as))
-        private = not tracked and (scope.ignored or scope.rules.match(judged_as, False))
-        if private and not self._keeps(scope, judged_as):
+                rule_path = join(folder.path, main)
+        tracked = scope.checkout.tracks(_within(scope.top, rule_path))
+        private = not tracked and (scope.ignored or scope.rules.match(rule_path, False))
+        if private and not self._keeps(scope, rule_path):
             self._forget(folder, name)
             folder.ignored[name] = False
             return
@@ -205,7 +207,7 @@ class Scanner:
         if unchanged and folder.listing.entries[name].private == private:
             return
         self._forget(folder, name)
-        if reason := self._coverage.exclusion(path) or self._coverage.exclusion(judged_as):
+        if reason := self._coverage.exclusion(path) or self._coverage.exclusion(rule_path):
             _leave_out(folder, name, reason)
             return
         in_git = tracked and status.st_mtime_ns <= scope.checkout.index_written
@@ -217,13 +219,13 @@ class Scanner:
         self, folder: KnownFolder, parent: int, scope: Scope, name: str, deep: bool
     ) -> None:
         path = join(folder.path, name)
-        if folder.scope and name in folder.children:  # judged before, by the same rules
+        if folder.scope and name in folder.children:  # the scope has not changed
             ignored = name in folder.ignored
         else:
             ignored = scope.ignored or scope.rules.match(path, True)
         held_out = not ignored and self._coverage.is_held_out(path)
         hidden = ignored or held_out
-        wanted = not hidden or self._holds_exceptions(scope, path)
+        wanted = not hidden or self._has_tracked_or_adopted(scope, path)
         reason = HELD_OUT if held_out else None
         if wanted and (exclusion := self._coverage.exclusion(path)):
             wanted, reason = False, exclusion
@@ -256,7 +258,7 @@ class Scanner:
     def _hides(self, scope: Scope, folder: str) -> bool:
         return self._coverage.is_held_out(folder) or scope.rules.match(folder, True)
 
-    def _holds_exceptions(self, scope: Scope, folder: str) -> bool:
+    def _has_tracked_or_adopted(self, scope: Scope, folder: str) -> bool:
         inner = _within(scope.top, folder)
         return (
             self._coverage.is_above_adopted(folder)
@@ -265,7 +267,7 @@ class Scanner:
         )
 
     def _find_checkout(self, folder: KnownFolder, descriptor: int, outer: Scope) -> bool:
-        """Notice a `.git` that has come or gone. True if one has."""
+        """Update `folder.checkout`. True if a `.git` has appeared, gone or changed kind."""
         if not folder.path:
             return False
         before = folder.checkout, folder.linked_worktree
@@ -284,7 +286,7 @@ class Scanner:
     def _read_patterns(self, folder: KnownFolder, descriptor: int, outer: Scope) -> None:
         folder.patterns = ()
         if folder.checkout or not outer.ignored:
-            # Like git, take an ignore file that is a symlink or unreadable to say nothing.
+            # Like git, treat an ignore file that is a symlink or unreadable as empty.
             with suppress(PermissionError, FileNotFoundError, access.UnreadableError):
                 status = os.lstat(IGNORE_FILE, dir_fd=descriptor)
                 if stat.S_ISREG(status.st_mode):
@@ -340,8 +342,8 @@ def _items(descriptor: int) -> _Items:
         return {item.name: item for item in found}
 
 
-def _doubtful(folder: KnownFolder, items: _Items) -> set[str]:
-    """The names that need a closer look. A full scan spends most of its time here."""
+def _maybe_changed(folder: KnownFolder, items: _Items) -> set[str]:
+    """The names that may have changed since the last scan. A full scan's hot spot."""
     stamps, ignored = folder.stamps, folder.ignored
     try:
         changed = [
@@ -355,7 +357,7 @@ def _doubtful(folder: KnownFolder, items: _Items) -> set[str]:
             if ignored.get(name) is not items[name].is_dir(follow_symlinks=False)
         ]
     except OSError:
-        return set(items)  # A closer look meets the error again, and accounts for it.
+        return set(items)  # `_look` will hit the same error and handle it.
     return {*changed, *others, *folder.children}
 
 

@@ -52,7 +52,7 @@ class Respelling:
     """Rewrites a target in the disk's present spelling, with one entry for each name there."""
 
     def __init__(self, store: ObjectStore, disk: Contents, preferred: Collection[str]) -> None:
-        """Of a target's paths that clash, a `preferred` one stays, else the one on the disk."""
+        """When target paths collide, keep the `preferred` one, or else the one on the disk."""
         self._root, self._store = disk.root, store
         self._names_in, self._preferred = disk.readable_names_in, preferred
         self._foldings: dict[str, Folding] = {}
@@ -67,7 +67,7 @@ class Respelling:
         return target if result == node else write_root(self._store, result, rules)
 
     def _visit(self, sources: list[tuple[str, Node]], current: Node, folder: str) -> Node:
-        """`sources` are the target's folders, with their paths, that are this one on the disk."""
+        """Respell one folder. `sources` are the target's folders, with paths, that map to it."""
         if [node for _, node in sources] == [current]:
             return current
         listings = [(path, read_listing(self._store, node)) for path, node in sources]

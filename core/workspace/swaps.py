@@ -21,7 +21,7 @@ _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW
 
 @dataclass
 class Swap:
-    """Methods take a descriptor of `folder`. Which names exist there tells how far it has got."""
+    """Replaces one path. `parent` is `folder`'s descriptor. Progress is read from names there."""
 
     path: str
     tag: str
@@ -46,7 +46,7 @@ class Swap:
 
         def finish(descriptor: int, mode: int) -> None:
             if owner:
-                with suppress(OSError):  # Not every file system has owners to give.
+                with suppress(OSError):  # Not every file system supports owners.
                     os.fchown(descriptor, owner.st_uid, owner.st_gid)
             os.fchmod(descriptor, mode)
             if durable:
@@ -92,7 +92,7 @@ class Swap:
         _rename(parent, self.staged, self.name)
 
     def take_back(self, parent: int) -> None:
-        """Return the old contents. Anything written since is left, under a name of its own."""
+        """Roll back the swap. A file written there meanwhile is kept under another name."""
         displaced = status_of(parent, self.displaced)
         # Where only a mode differs, the old file would pass for the new one.
         distinct = displaced or _contents(self.new) != _contents(self.old)
@@ -107,7 +107,7 @@ class Swap:
     def survey(
         self, parent: int, name: str, limit: int, save: Callable[[bytes], str]
     ) -> Iterator[tuple[str, Entry]]:
-        """All that is in and below a name, under the paths that it has when in place."""
+        """Read `name` recursively, and yield each entry under the path that it has in place."""
 
         def visit(folder: int, name: str, path: str) -> Iterator[tuple[str, Entry]]:
             if name.lower() == ".git" or name in OTHER_VERSION_CONTROL:
@@ -131,8 +131,8 @@ class Swap:
 
 
 class Rename(Swap):
-    """A change of case or normal form alone. It goes by way of a third name, since some disks
-    take the direct rename for no change."""
+    """A rename that changes only case or Unicode form. It uses a temporary name, since some
+    disks treat the direct rename as a no-op."""
 
     def __init__(self, path: str, tag: str, spelling: str) -> None:
         super().__init__(path, tag)
@@ -150,7 +150,7 @@ class Rename(Swap):
 
 
 def _contents(entries: dict[str, Entry]) -> dict[str, tuple[EntryKind, str | None]]:
-    """Without modes, which not every file system keeps."""
+    """Each entry's kind and blob. Modes are omitted, as not every file system keeps them."""
     return {path: (entry.kind, entry.blob) for path, entry in entries.items()}
 
 

@@ -20,16 +20,16 @@ from .spelling import Respelling, in_snapshot
 class Target(Struct, frozen=True):
     snapshot: str
     paths: tuple[str, ...] | None = None
-    """Restore only these, and what is below them. Empty stands for the overrides alone."""
+    """Restore only these paths, recursively. None means all, and empty means only `overrides`."""
     overrides: Mapping[str, Entry | None] = {}
-    """These win over the snapshot. None means known to be absent, and so to be deleted."""
+    """Entries that replace the snapshot's. None means that the path is to be deleted."""
 
 
 class ResolvedTarget:
     def __init__(self, store: ObjectStore, coverage: Coverage, target: Target, current: str):
         self.store, self.disk, self._folding = store, Contents(coverage.root), coverage.folding
         self.databases: list[list[str]] = []
-        """The files of each that is to change, the main one first."""
+        """The files of each database that will change, its main file first."""
         self._side_files: dict[str, list[str]] = {}
         typed = _chosen_paths(target)
         respelling = Respelling(store, self.disk, typed or ())
@@ -78,7 +78,7 @@ class ResolvedTarget:
                     self.overrides.setdefault(absent, None)
 
     def _database_at(self, main: str) -> list[str]:
-        """Its main file and then its side files. Empty unless it is a database that has some."""
+        """A database's main file and side files. Empty unless it is a database with side files."""
         folder = main.rpartition("/")[0]
         if folder not in self._side_files:
             names = {*self.disk.readable_names_in(folder), *self.past.listing(folder).entries}

@@ -24,7 +24,7 @@ _COMMIT = re.compile(r"[0-9a-f]{40,64}")
 
 
 def ask(root: Path, *arguments: str, given: bytes = b"") -> bytes | None:
-    """Git's answer about the repository at `root`, or None if it has none."""
+    """Run git in the repository at `root`, and return its output, or None if it fails."""
     environment = {
         name: value
         for name, value in os.environ.items()
@@ -89,9 +89,9 @@ class Checkout:
         self.excludes: tuple[str, ...] = ()
         self.linked_worktree = False
         self.folding = EXACT
-        """How its ignore rules compare names: as git's settings say, or else as the disk does."""
+        """How ignore rules compare names: by git's settings, or else as the disk does."""
         self.index_written = 0
-        """When, in nanoseconds."""
+        """The mtime of git's index, in nanoseconds."""
         self._disk: Folding | None = None
         self._configured: dict[str, bool] = {}
         self._tracked: list[bytes] = []
@@ -108,7 +108,7 @@ class Checkout:
         self._locate()
 
     def refresh(self) -> list[str] | None:
-        """The paths that have been added to the index or taken from it. None if nothing is new."""
+        """Reload, and list paths added to or removed from the index. None if nothing changed."""
         before = self.excludes, self.linked_worktree, self.folding
         if self._disk is None:
             self._disk = known_folding(self.root)
@@ -185,7 +185,7 @@ class Checkout:
 
 
 def _read(file: Path) -> bytes:
-    """As for git itself, a file that is absent or unreadable says nothing."""
+    """A file's bytes. As in git, a missing or unreadable file counts as empty."""
     try:
         return file.read_bytes() if file.is_file() else b""
     except (OSError, ValueError):

@@ -53,7 +53,7 @@ class Watcher:
         return self._inotify is not None
 
     def watch(self, folder: str, descriptor: int, status: os.stat_result) -> None:
-        """Start on an open folder. Call this before listing it, so that no change is missed."""
+        """Watch an open folder. Call this before listing it, so that no change is missed."""
         if not self.active or self._stamps.get(folder) == stamp(status):
             return
         device = status.st_dev

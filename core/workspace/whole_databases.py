@@ -45,7 +45,7 @@ class LeftDatabase(NamedTuple):
     path: str
     parts: list[str]
     reason: str | None
-    """None if there is nothing to tell, because no data would have changed."""
+    """None if the user need not be told, because no data would have changed."""
     is_open: bool = False
 
 
@@ -74,7 +74,7 @@ def left_files(target: ResolvedTarget, steps: Steps, safety: str) -> Iterator[Le
 
 
 def _is_restored_whole(target: ResolvedTarget, files: list[str], steps: Steps, safety: str) -> bool:
-    """Whether the steps leave a database just as the target knew it."""
+    """Whether the steps leave every file of a database exactly as the target has it."""
     main, past = files[0], target.past
     for path in files:
         had, wanted = (entry_at(target.store, side, path) for side in (safety, target.wanted))
@@ -98,7 +98,7 @@ def _is_partly_covered(scanner: Scanner, folder: str) -> bool:
 
 
 def _files_held_while_running(disk: Contents, folder: str) -> Iterator[str]:
-    """A folder with none of the marker files is a database while a program holds a lock in it."""
+    """The files that a running database may have open: all in a data folder, else lock files."""
     if _is_data_folder(disk, folder):
         return _paths_below(disk, folder)
     return (join(folder, name) for name in disk.readable_names_in(folder) if _LOCK.fullmatch(name))
@@ -111,7 +111,7 @@ def _paths_below(disk: Contents, folder: str) -> Iterator[str]:
 
 
 def _postgres_in(folder: Path) -> str | None:
-    """An idle server has no file open."""
+    """Describe the PostgreSQL server running here, by its pid file. Idle, it has no file open."""
     with suppress(OSError, ValueError, psutil.Error):  # It is not running.
         pid = (folder / "postmaster.pid").read_text().partition("\n")[0]
         if (name := psutil.Process(int(pid)).name()).startswith(("postgres", "postmaster")):

@@ -99,7 +99,7 @@ class Keymap:
         return next(iter(self._keys[id]), "(no key)")
 
     def offers(self, scopes: Iterable[Scoped]) -> Iterator[Offer]:
-        """What these owners can do. An action or a key belongs to the first that offers it."""
+        """Yield the available actions. The first owner to offer an action or a key gets it."""
         ids: set[str] = set()
         taken: set[str] = set()
         for scope, owners in scopes:
@@ -125,7 +125,7 @@ class Keymap:
 
 
 def _flatten(rebound: Rebound) -> Iterator[tuple[str, str]]:
-    """TOML reads an id without quotes as a table."""
+    """Yield (action id, keys) pairs. TOML parses an unquoted dotted id as nested tables."""
     for id, keys in rebound.items():
         if isinstance(keys, str):
             yield id, keys

@@ -58,7 +58,7 @@ class BaseApp(App[None], inherit_bindings=False):
         return [*filters, AsciiLines()] if self.glyphs is ASCII else filters
 
     def offers(self, screen: Screen[Any] | None = None) -> Iterator[Offer]:
-        """The actions within reach of the focus, the nearest first."""
+        """The actions available from the focused widget up to the app, in that order."""
         screen = screen or self.screen
         return self.keymap.offers(scopes_of(*(screen.focused or screen).ancestors_with_self))
 
@@ -71,7 +71,7 @@ class BaseApp(App[None], inherit_bindings=False):
                 await self._attempt(offer.perform)
 
     def call_after_action(self, then: Callable[[], object]) -> None:
-        """Do this once the present action is over, such as after its dialog has closed."""
+        """Call `then` when the current action is over, such as after its dialog has closed."""
         self.call_next(self._attempt, then)
 
     async def _attempt(self, work: Callable[[], object]) -> None:
@@ -90,7 +90,7 @@ class BaseApp(App[None], inherit_bindings=False):
             self.report(TurntreeError(describe(error)))
 
     def spawn(self, owner: DOMNode, job: Callable[[], Awaitable[object]], group: str = "") -> None:
-        """Run a job while its owner lives. It cancels an earlier one of the same named group."""
+        """Run a job until its owner is removed. It cancels an earlier job in the same `group`."""
 
         async def run() -> None:
             with self.reporting():
@@ -127,7 +127,7 @@ class BaseApp(App[None], inherit_bindings=False):
         self.notify(legible(message), severity=severity, markup=False)  # type: ignore[arg-type]
 
     def copy(self, text: str, what: str) -> None:
-        """By OSC 52, which reaches the user's own clipboard over SSH."""
+        """Copy to the clipboard with OSC 52, which also works over SSH."""
         self.copy_to_clipboard(text.encode(errors="replace").decode())
         self.tell(f"Copied {what}.")
 

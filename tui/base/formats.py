@@ -37,11 +37,11 @@ def amount(count: int) -> str:
 
 
 def place(path: str) -> str:
-    """With `~` for the home folder."""
+    """A path for display, with `~` for the home folder."""
     inside = path.removeprefix(f"{Path.home()}/")
     return legible_name(path if inside == path else f"~/{inside}")
 
 
 def is_baseline(checkpoint: records.Checkpoint) -> bool:
-    """Whether it is the first snapshot, whose files have nothing to be compared with."""
+    """Whether this is the first snapshot, which has no earlier one to be compared with."""
     return checkpoint.snapshot is not None and checkpoint.base is None

@@ -23,7 +23,7 @@ class Services(NamedTuple):
     signals: Signals
     work: Work
     banner: Banner
-    """Above the footer, for the latest report."""
+    """The banner above the footer, which shows the latest report."""
     failure: str
     """What was known to be broken when the app was opened, if anything."""
 
@@ -31,7 +31,7 @@ class Services(NamedTuple):
 class Controller:
     SCOPES: tuple[str, ...] = ()
     widgets: Sequence[Widget] = ()
-    """They go below the main screen's panes."""
+    """Widgets to mount below the main screen's panes."""
 
     def __init__(self, services: Services) -> None:
         self.services = services
@@ -50,7 +50,7 @@ class Controller:
 
     @property
     def selected(self) -> Checkpoint:
-        """For actions whose `why_not` is `needs_checkpoint`."""
+        """The selected checkpoint. Only for actions whose `why_not` is `needs_checkpoint`."""
         assert self.timeline.selected is not None
         return self.timeline.selected
 
@@ -87,5 +87,5 @@ class Controller:
         await self.app.push_screen(Notice(heading, "\n".join(lines)))
 
     def typed_path(self, typed: str) -> Path:
-        """It starts from the project's root, or from `~`."""
+        """Resolve a typed path against the project's root, expanding `~`."""
         return Path(os.path.abspath(self.project.root / os.path.expanduser(typed)))

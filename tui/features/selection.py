@@ -17,9 +17,9 @@ class Selection:
         self.timeline.moved = self._moved
         self.session_list = SessionList(project.root)
         self.view = listing.view
-        """The view that was last asked for. The timeline's own follows once it has been read."""
+        """The view last requested. The timeline switches to it once it has loaded."""
         self.following = listing.holds(listing.head) or not listing
-        """Whether the cursor goes wherever the current position does."""
+        """Whether the cursor follows the current checkpoint."""
         self._destination: Checkpoint | None = None
         signals.refresh.connect(self.reload)
 
@@ -72,7 +72,7 @@ class Selection:
         head = listing.head
         if following and head and not self.timeline.listing.head:  # the first checkpoint ever
             return listing_of(project, View(session_showing(project, head)))
-        # Two sessions at work in one folder would otherwise take turns at the screen.
+        # Otherwise the view would keep switching between two sessions running in one folder.
         busy = listing.session is not None and listing.session.state == "running"
         goal = destination or (head if following and not busy and not view.filtered else None)
         if goal is None or listing.holds(goal):

@@ -11,7 +11,7 @@ Arguments = ParamSpec("Arguments")
 
 
 class Signal(Generic[Arguments]):
-    """Unlike Textual's messages, it is handled at once, before any key that was typed ahead."""
+    """A list of callbacks. Unlike a Textual message, it is handled before any queued key."""
 
     def __init__(self) -> None:
         self._handlers: list[Callable[Arguments, object]] = []

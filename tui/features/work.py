@@ -23,7 +23,7 @@ Result = TypeVar("Result")
 
 
 class Work:
-    """Its jobs and timers last as long as the `owner` widget."""
+    """Runs background jobs and timers, which end when the `owner` widget is removed."""
 
     def __init__(self, owner: Widget, project: Project, signals: Signals) -> None:
         self._app, self._project, self._signals = app_of(owner), project, signals
@@ -32,7 +32,7 @@ class Work:
         self.set_timer, self.set_interval = owner.set_timer, owner.set_interval
         self.files_lock = asyncio.Lock()
         self.test_command = ""
-        """The one that was last run in a scratch copy, to offer again."""
+        """The command that was last run in a scratch copy, to offer again."""
 
     @background()
     async def change(self, work: Callable[..., object], *arguments: object) -> None:
@@ -42,7 +42,7 @@ class Work:
 
     @contextmanager
     def busy(self, activity: str) -> Iterator[OnProgress]:
-        """Name long work in the top bar. Its progress can be reported from any thread."""
+        """Show an activity in the top bar. The yielded progress callback is thread-safe."""
         show = self._signals.activity.emit
 
         def report(progress: Progress) -> None:

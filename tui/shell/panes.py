@@ -21,7 +21,7 @@ class PaneScreen(Screen[None], inherit_bindings=False):
         # Textual would add these only after a first layout, and then lay out and paint again.
         self.add_class(*app_of(self).size_classes(), "-in-timeline", update=False)
         self.conversation_shown = False
-        """Whether the conversation, rather than the diff, has the detail pane's place."""
+        """Whether the detail pane shows the conversation instead of the diff."""
         self._enlarged = False
         self._titles: dict[str, tuple[str, str]] = {}
 
@@ -73,7 +73,7 @@ class PaneScreen(Screen[None], inherit_bindings=False):
     action_conversation = partialmethod(focus_pane, "conversation")
 
     def cycle(self, step: int) -> None:
-        """Tab reaches the panes that a small terminal hides, too."""
+        """Focus the next or previous pane, including panes that a small terminal hides."""
         self.focus_pane(PANES[(PANES.index(self.focused_pane or "timeline") + step) % len(PANES)])
 
     action_next_pane = partialmethod(cycle, 1)

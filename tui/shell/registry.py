@@ -35,10 +35,10 @@ PANE_SCOPES = {
     " detail",
     "detail": "panes history rework trace checkpoint",
 }
-"""The scopes that work only while a certain pane has the focus, the first to get a key first."""
+"""The scopes that work only while a certain pane has the focus, in order of precedence."""
 
 GLOBAL_SCOPES = "driving past sharing runs upkeep explore"
-"""These come next. A scope that is named in neither place works everywhere, and comes last."""
+"""Scopes that rank after `PANE_SCOPES`. Any scope in neither works everywhere, and ranks last."""
 
 
 def _names_in(feature: str, module: str) -> dict[str, Any]:

@@ -23,7 +23,7 @@ class TopBar(Bar):
         self._activity = ""
 
     def show_activity(self, words: str) -> None:
-        """Long work that is under way."""
+        """Show the name of the slow work in progress."""
         self._activity = words
         self.redraw()
 

@@ -28,7 +28,7 @@ def running_totals(points: Iterable[Point], width: int) -> list[float]:
 
 
 def levels(points: Sequence[Point], width: int) -> list[float]:
-    """For each column, its highest reading, or else the one before."""
+    """For each column, its highest reading. A column with none repeats the previous one."""
     readings: dict[int, list[float]] = {}
     for share, value in points:
         readings.setdefault(_column(share, width), []).append(value)
@@ -41,7 +41,7 @@ def levels(points: Sequence[Point], width: int) -> list[float]:
 
 
 def bars(columns: Sequence[float], height: int, blocks: str = BLOCKS) -> list[str]:
-    """The rows, from the top. Anything above zero shows."""
+    """A bar chart's rows, from the top. Any value above zero is visible."""
     steps, top = len(blocks) - 1, max(columns, default=0) or 1
     filled = [ceil(value / top * steps * height) for value in columns]
     return [

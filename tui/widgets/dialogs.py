@@ -34,7 +34,7 @@ class Dialog(ModalScreen[None], inherit_bindings=False):
             yield KeyBar()
 
     def on_mount(self) -> None:
-        # At once, so that keys typed ahead find it.
+        # Focus at once, so that keys typed ahead reach the right widget.
         self.set_focus(self.first_focus())
 
     def fit(self, rows: int) -> None:
@@ -54,7 +54,7 @@ class Dialog(ModalScreen[None], inherit_bindings=False):
 
 
 class LineInput(Input):
-    """A text box that takes each key at once, so that a quick Enter finds the whole text."""
+    """A text box that handles each key at once, so that a quick Enter submits the whole text."""
 
     def __init__(self, value: str, placeholder: str) -> None:
         super().__init__(one_line(value), placeholder, compact=True)

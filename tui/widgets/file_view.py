@@ -19,7 +19,7 @@ LINES_PER_BLOCK = 200
 
 
 def read_file(contents: Contents, path: str, entry: Entry) -> "FileText | str":
-    """A text file's lines, or a few words on anything else."""
+    """A text file's lines, or a short description of any other kind of file."""
     if entry.kind is EntryKind.SYMLINK:
         target = contents.content(entry).decode(errors="surrogateescape")
         return f"A symlink to {legible_name(target)}"
@@ -30,14 +30,14 @@ def read_file(contents: Contents, path: str, entry: Entry) -> "FileText | str":
 
 
 class FileText(Source):
-    """Each row's target is its line's number."""
+    """A file's lines as a pager source. Each row's target is its line number."""
 
     def __init__(self, path: str, lines: Sequence[bytes]) -> None:
         self.lines = lines
         self.syntax = Highlighter(lines, lexer_for(path))
 
     def margin(self, canvas: Canvas, index: int, first_row: bool) -> list[Segment]:
-        """What goes beside a line. It is as wide for every line."""
+        """The margin beside a line. It must have the same width for every line."""
         return []
 
     def open_at(self, line: int) -> None:

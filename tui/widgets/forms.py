@@ -24,7 +24,7 @@ class Field(NamedTuple):
 
 
 class Form(Dialog):
-    """`then` gets each field's text. The first field must not be empty."""
+    """A dialog of text fields, whose values go to `then`. The first field is required."""
 
     DEFAULT_CSS = """
     Form .dialog Static.label { margin: 1 2 0 2; color: $text-muted; }
@@ -61,7 +61,7 @@ class Form(Dialog):
 
 
 class CommandOutput(TextDialog):
-    """It opens at the end, where a test run says what failed."""
+    """A command's output, scrolled to the end, where a test run lists its failures."""
 
     def __init__(self, heading: str, output: str) -> None:
         super().__init__(heading)

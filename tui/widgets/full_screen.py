@@ -24,7 +24,7 @@ class FullScreen(ModalScreen[None], inherit_bindings=False):
         self._badge, self._body = badge, body
 
     def subject(self) -> Parts:
-        """The words at the top."""
+        """The screen's title."""
         raise NotImplementedError
 
     def compose(self) -> ComposeResult:

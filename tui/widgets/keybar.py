@@ -17,7 +17,7 @@ def spelled(key: str) -> str:
 
 
 def key_hints(node: DOMNode, scope: str, **words: str) -> list[Part]:
-    """For a banner: each named action's key and its words, unless they are empty."""
+    """Key hints for a banner, from action names and labels. An empty label is skipped."""
     style, key, parts = ink(node), app_of(node).keymap.key, list[Part]()
     for name, word in words.items():
         if word:
@@ -36,7 +36,7 @@ class KeyBar(Bar):
         return [(f" {key} ", ink(self).key), (f"{offer.action.footer} ", ink(self).muted)]
 
     def _is_worth_showing(self, offer: Offer) -> bool:
-        """Not if its usual key is taken here, by a nearer action or by a text box."""
+        """False if a nearer action or a focused text box takes the action's usual key."""
         key, focused = app_of(self).keymap.key(offer.id), self.screen.focused
         typed = len(key) == 1 and focused is not None and focused.check_consume_key(key, key)
         return bool(offer.action.footer) and key in offer.keys and not typed

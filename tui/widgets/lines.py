@@ -19,7 +19,7 @@ from ..base.app import glyphs, ink
 Part = tuple[str, Style]
 Parts = Sequence[Part]
 Line = tuple[Parts, Parts]
-"""What goes on the left and on the right. The left gives way first."""
+"""A line's left-aligned and right-aligned parts. The left side is truncated first."""
 
 BLANK: Line = (), ()
 PLAIN = Style.null()
@@ -48,7 +48,7 @@ def draw(widget: Widget, line: Line, width: int, under: Style = PLAIN) -> Strip:
     right = shorten(line[1], max(width - min(width_of(line[0]), 16), 0), ellipsis)
     left = shorten(line[0], width - width_of(right), ellipsis)
     parts = [*left, (" " * (width - width_of(left) - width_of(right)), PLAIN), *right]
-    # Reversed, a colour would become a background, and the row a patchwork.
+    # In reverse video each text colour would become a different background.
     styled = [
         Segment(text, base + (style.without_color if under.reverse else style))
         for text, style in parts
@@ -103,7 +103,7 @@ class LineView(ScrollView):
 
 
 class LineList(LineView, can_focus=True, inherit_bindings=False):
-    """A list with a cursor. Only the rows in sight are ever asked for."""
+    """A list with a cursor. Only visible rows are rendered."""
 
     DEFAULT_CSS = "LineList { overflow: hidden auto; scrollbar-size-vertical: 1; }"
     ALLOW_SELECT = False
@@ -128,11 +128,11 @@ class LineList(LineView, can_focus=True, inherit_bindings=False):
         raise NotImplementedError
 
     def placeholder(self) -> Sequence[Parts]:
-        """What to say when there are no rows."""
+        """The text to show when there are no rows."""
         return [[(f" {self.if_empty}", ink(self).muted)]] if self.if_empty else ()
 
     def cursor_style(self) -> Style:
-        """A list that cannot have the focus gets its keys from a text box, so it is never dim."""
+        """The cursor's style: dim without the focus, unless a text box drives the list."""
         blurred = self.can_focus and not self.has_focus
         return ink(self).blurred_cursor if blurred else ink(self).cursor
 
@@ -174,7 +174,7 @@ class LineList(LineView, can_focus=True, inherit_bindings=False):
             self.moved()
 
     def _reveal(self, rows_below: int = 0) -> bool:
-        """Scroll to the cursor. False if it was in sight."""
+        """Scroll to the cursor. Returns False if it was already visible."""
         height, top = self.size.height, self.cursor * self.ROW_HEIGHT
         margin = ROWS_AROUND_CURSOR if height > 7 * self.ROW_HEIGHT else 0
         bottom = top + self.ROW_HEIGHT + max(margin, rows_below * self.ROW_HEIGHT)
@@ -228,7 +228,7 @@ class LineList(LineView, can_focus=True, inherit_bindings=False):
 
 
 class FixedList(LineList):
-    """A list of lines that are made beforehand."""
+    """A list of precomputed lines."""
 
     lines: Sequence[Line] = ()
 

@@ -20,7 +20,7 @@ PROMPT_LINES = 3
 
 
 def wrapped(widget: Widget, text: str, width: int) -> list[str]:
-    """Anyone's text as lines that fit, with nothing cut off."""
+    """Escape untrusted text, and wrap it to the width."""
     lines = Text(legible(text)).wrap(widget.app.console, max(width, 8), tab_size=4)
     return [line.plain for line in lines]
 

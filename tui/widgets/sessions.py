@@ -28,7 +28,7 @@ class SessionList(LineList):
 
     @property
     def selected(self) -> SessionSummary | None:
-        """None on the row of the whole project."""
+        """The selected session, or None on the row for the whole project."""
         return self.sessions[self.cursor - 1] if self.cursor else None
 
     def show(self, sessions: Sequence[SessionSummary], selected: str | None) -> None:
@@ -60,7 +60,7 @@ class SessionList(LineList):
             (f" {formats.age(session.updated_at)}", style.faint),
         ]
         facts = joined(self, [(fact, style.muted) for fact in _facts(session)])
-        if width_of(facts) > width - 2:  # the cost comes last, and would be the one to go
+        if width_of(facts) > width - 2:  # the cost comes last, and would be cut off
             facts = [(", ".join(_facts(session)), style.muted)]
         if session.waiting:
             facts = [(f"waits for {one_line(session.waiting)}", style.warning)]

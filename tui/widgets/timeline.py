@@ -26,11 +26,11 @@ class Timeline(LineList):
         self.working: WorkingFiles | None = None
         self.mark: Checkpoint | None = None
         self.taggers: list[Callable[[Checkpoint], Part | None]] = []
-        """Other features add their own marks to rows here."""
+        """Functions with which other features add marks to rows."""
 
     @property
     def selected(self) -> Checkpoint | None:
-        """None on the row of uncheckpointed changes, and when there are no rows."""
+        """The selected checkpoint. None on the row of unsaved changes, or with no rows."""
         return self.listing.at(self.cursor) if self.cursor < len(self.listing) else None
 
     @property

@@ -18,13 +18,13 @@ class Totals(Struct, rename="camel", frozen=True):
 
     @property
     def weight(self) -> int:
-        """Anthropic's usual price ratios. They only divide a known cost between calls."""
+        """The tokens weighted by Anthropic's price ratios. Used only to split a known cost."""
         cache = 2 * self.cache_read_input_tokens + 25 * self.cache_creation_input_tokens
         return 20 * self.input_tokens + 100 * self.output_tokens + cache
 
 
 class CostSplitter:
-    """Shares each rise in the totals among the calls since the last."""
+    """Splits each increase in the running totals among the calls since the previous totals."""
 
     def __init__(self) -> None:
         self._calls: dict[str, ModelCall] = {}
@@ -47,7 +47,7 @@ class CostSplitter:
                 if call.model == model.removesuffix("[1m]") and 0 < share <= left:
                     left -= share
                     shares.append((call, share))
-            # What is left went on calls that are not in this file, such as subagents'.
+            # The remainder was spent on calls that are not in this file, such as subagents'.
             for call, share in shares:
                 yield replace(call, cost_usd=cost * share / weight, estimated=left > 0)
         self._calls, self._totals = {}, totals

@@ -19,7 +19,7 @@ from ..releases import Release
 from ..tools import subject_of
 from .launch import SDK_WORKER, launch
 
-# Its questions need a form that only its own interface has. Without it, it asks in words.
+# This tool needs Claude Code's own interface. Without the tool, the model asks in plain text.
 WITHHELD = "AskUserQuestion"
 STREAMING = (
     *("--print", "--verbose", "--include-partial-messages"),
@@ -48,7 +48,7 @@ def sdk_python() -> Path:
 
 
 def sdk_program() -> Path:
-    """The Claude Code that the SDK brings with it, and runs."""
+    """The path of the Claude Code program that is bundled with the SDK."""
     spec = find_spec("claude_agent_sdk")
     return Path(spec.origin or "" if spec else "").parent / "_bundled" / "claude"
 

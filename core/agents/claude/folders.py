@@ -34,7 +34,7 @@ def settings_file(env: Environment) -> Path:
 
 
 def project_key(directory: Path) -> str:
-    """Claude Code's name for a directory. It is JavaScript, so it counts in UTF-16 units."""
+    """Claude Code's folder name for a project. Like JavaScript, this counts in UTF-16 units."""
     name = unicodedata.normalize("NFC", os.fsencode(directory.resolve()).decode(errors="replace"))
     units = [unit for (unit,) in struct.iter_unpack("<H", name.encode("utf-16-le"))]
     key = re.sub("[^A-Za-z0-9]", "-", "".join(map(chr, units)))
@@ -60,7 +60,7 @@ def side_files(transcript: Path) -> dict[str, Path]:
 
 
 def _subagents_beside(transcript: Path) -> list[Path]:
-    """Where 2.0 keeps them, among those of every other session."""
+    """Subagents' transcripts in release 2.0, which keeps all sessions' in one folder."""
     if not (opening := _opening(transcript)) or not str(opening.version).startswith("2.0."):
         return []
     openings = {path: _opening(path) for path in sorted(transcript.parent.glob("agent-*.jsonl"))}
@@ -76,7 +76,7 @@ def _opening(transcript: Path) -> _Opening | None:
 
 @lru_cache(maxsize=4096)
 def _written_opening(transcript: Path) -> _Opening:
-    """It raises while there is none, so that only a record is cached."""
+    """A transcript's first record. Raises if there is none yet, so that a miss is not cached."""
     if (opening := first_record(_Opening, transcript.open("rb"))) is None:
         raise LookupError(transcript)
     return opening

@@ -31,7 +31,7 @@ ADDED_IN = {"StopFailure": "2.1.90", "PostToolBatch": "2.1.200", "Interrupt": "2
 """The hooks that `OLDEST` lacks, each with the first release in which it was tested."""
 PER_TOOL = ("PostToolUse", "PostToolUseFailure")
 SETTINGS = HookSettings({name: HOOK_TIMEOUT_SECONDS for name in MOMENTS if name not in ADDED_IN})
-"""What every release accepts. Early ones skip a whole settings file, with the user's deny rules,
+"""The hooks that every release accepts. Early ones skip a whole settings file, deny rules and all,
 for one hook name that they do not know."""
 
 EDIT_TOOLS = frozenset({"Write", "Edit", "MultiEdit", "NotebookEdit"})
@@ -116,7 +116,7 @@ def steer_reply(event: HookEvent, text: str) -> bytes:
 
 
 def _ends_no_work(payload: _Payload) -> bool:
-    """A compaction has an empty type. 2.0 gives none, and reports subagents that only warmed up."""
+    """Whether to ignore a subagent's stop: a compaction (empty type) or 2.0's warm-up (none)."""
     untyped = payload.agent_type is None and payload.agent_transcript_path is not None
     return payload.agent_type == "" or untyped
 

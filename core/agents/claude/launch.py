@@ -16,7 +16,7 @@ from ..releases import Release
 from .folders import settings_file
 from .hooks import ADDED_IN, OLDEST, SETTINGS, settings_for
 
-# These hold no conversation, so they get their arguments untouched.
+# These subcommands start no conversation, so their arguments are passed on unchanged.
 OTHER_COMMANDS = frozenset(
     {"accept-program", "attach", "auth", "auto-mode", "config", "doctor", "gateway", "import"}
     | {"install", "kill", "logs", "mcp", "plugin", "plugins", "purge", "respawn", "rm"}
@@ -25,7 +25,7 @@ OTHER_COMMANDS = frozenset(
 SDK_WORKER = Path(__file__).with_name("sdk_worker.py")
 WITHOUT_HOOKS = ("--bare", "--safe-mode")
 SKIPS_ONLY_UNKNOWN_HOOKS = "2.1.200"
-"""From this release on, the rest of a settings file is known to hold."""
+"""From this release on, an unknown hook name does not invalidate the rest of a settings file."""
 
 
 def launch(context: LaunchContext, release: Release, arguments: Sequence[str]) -> Launch:
@@ -87,13 +87,13 @@ def keep_out(launch: Launch, folders: Sequence[Path]) -> Launch:
 
 
 def deny_rules(folders: Sequence[Path]) -> list[str]:
-    """A character that means something in a rule or in a list of them is matched by `?`."""
+    """Rules that deny reading and editing these folders. Special characters become `?`."""
     patterns = [re.sub(r"[()\[\]*\\,]", "?", str(folder)) for folder in folders]
     return [f"{tool}(/{pattern}/**)" for pattern in patterns for tool in ("Read", "Edit")]
 
 
 def _refuse_unknown_hooks(origin: Path | str, events: Collection[str], release: Release) -> None:
-    """For hooks of ours that could not be replaced, or that the user has copied elsewhere."""
+    """Refuse to launch if our hooks in `origin` would make this release ignore that file."""
     if events and release.before(OLDEST):
         raise AgentError(
             f"Claude Code {release.version} is too old: turntree needs {OLDEST} or later. For "
@@ -111,7 +111,7 @@ def _refuse_unknown_hooks(origin: Path | str, events: Collection[str], release: 
 
 
 def _plugin(hooks: str) -> Path:
-    """Our hooks as a plugin, for when the user has taken the one `--settings` that counts.
+    """Write our hooks as a plugin, for when the user passes `--settings`: only one is read.
 
     Merging would copy their secrets, and move the folder that their rules are relative to.
     """

@@ -31,7 +31,7 @@ def emit(event: dict[str, Any]) -> None:
 
 
 class PassThroughTransport(SubprocessCLITransport):
-    """Passes events on whole. The SDK's own messages leave out the cost of a single turn."""
+    """Forwards raw events, because the SDK's own messages omit the cost of a single turn."""
 
     async def read_messages(self) -> AsyncIterator[dict[str, Any]]:
         async for event in super().read_messages():

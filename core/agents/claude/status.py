@@ -57,7 +57,7 @@ def shows_work_only_on_screen(transcript: Path, pid: int) -> bool:
 
 
 def _read(transcript: Path, pid: int) -> _Status | None:
-    """Early releases write no status file."""
+    """Read the process's status file. Early releases write none."""
     config_folder = transcript.parent.parent.parent
     try:
         return decode(_Status, (config_folder / "sessions" / f"{pid}.json").read_bytes())

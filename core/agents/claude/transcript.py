@@ -95,15 +95,15 @@ class ClaudeParser(LineParser[_Record]):
         self._subagent: str | None = None
         self._turn: str | None = None
         self._ends: dict[int, int] = {}
-        """Where each record ends, by the hash of its uuid, which takes less memory."""
+        """Each record's end offset, by the hash of its uuid, which saves memory."""
         self._prompts: list[tuple[int, int]] = []
         """For each prompt, its start and the end of the last reply or result before it."""
         self._last_answer = 0
         self._costs = CostSplitter()
         self._rewound: dict[str, int] = {}
-        """The records between a rewind and the next prompt, with the position rewound to."""
+        """The offset rewound to, for each record between a rewind and the next prompt."""
         self._early: dict[str | None, str | None] = {}
-        """The summaries that were written before their turn, with the record that they follow."""
+        """The parent uuid of each turn summary that was written before its parent."""
 
     def feed(self, data: bytes, offset: int) -> Parsed:
         if self._side_file and not self._side_file.endswith(".jsonl"):
@@ -152,7 +152,7 @@ class ClaudeParser(LineParser[_Record]):
                 parsed.endings.append(ending)
 
     def _rewind(self, parent: str | None, parent_end: int) -> int | None:
-        """The position that a record continues from, if it leaves a later prompt behind."""
+        """The offset that a record rewinds to. None unless it abandons a later prompt."""
         if parent in self._rewound:
             return self._rewound[parent]
         if not self._prompts or parent_end > self._prompts[-1][0]:
@@ -201,7 +201,7 @@ def _ending(message: Message) -> TurnEnding | None:
     if message.failed:
         return TurnEnding(HookType.TURN_FAILED, message.start, message.at, text=message.text)
     if message.text.startswith(INTERRUPTED):
-        # With a prompt waiting, the work goes on, and this record has that prompt's id.
+        # If a prompt is queued, the agent keeps working and this record has that prompt's id.
         return TurnEnding(HookType.INTERRUPTED, message.start, message.at, message.turn)
     return None
 

@@ -43,7 +43,7 @@ class Codex(SettingsFileAdapter):
         return [rollouts.codex_home(env)]
 
     def stop_reply(self, event: HookEvent, reason: str) -> bytes | None:
-        # No hook of Codex's can end a turn, and it runs the tool if one tries.
+        # Codex's hooks cannot end a turn. If one tries to, Codex runs the tool anyway.
         return json.dumps(denial(reason)).encode() if event.moment is HookType.BEFORE_TOOL else None
 
     def parser(

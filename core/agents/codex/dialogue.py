@@ -24,7 +24,7 @@ class CodexDialogue(HeadlessDialogue):
         sandbox = [f"--sandbox={name}" for name in turn.allow[-1:]]
         resume = ["resume", turn.resume] if turn.resume else []
         arguments = ["exec", "--json", "--skip-git-repo-check", "-C", str(context.cwd), *sandbox]
-        # Asking about trust would hold the daemon up, and it notices silent hooks by itself.
+        # Checking trust would block the daemon, which detects hooks that never run anyway.
         command = launch(context, [*arguments, *resume, "-"], check_trust=False)
         super().__init__(command, turn.prompt)
         self._announced: set[str] = set()

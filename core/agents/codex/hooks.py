@@ -21,7 +21,7 @@ MOMENTS = {
     "PreCompact": HookType.COMPACTING,
     "SessionEnd": HookType.CLOSED,
 }
-# Codex allows these two no more, and warns at every start if it is asked to.
+# Codex caps the timeouts of two of these hooks, and warns at every start if they are higher.
 SETTINGS = HookSettings(
     dict.fromkeys(MOMENTS, HOOK_TIMEOUT_SECONDS) | {"Interrupt": 3, "SessionEnd": 3}
 )
@@ -33,7 +33,7 @@ READ_ONLY_TOOLS = frozenset(
     | {"followup_task", "send_message", "list_agents", "interrupt_agent"}
 )
 NAMESPACE = "collaboration"
-"""Hooks run this together with the names of the tools that manage subagents."""
+"""The prefix that hook payloads add to the names of the tools that manage subagents."""
 
 
 class _Payload(Struct):

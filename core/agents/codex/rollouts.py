@@ -27,7 +27,7 @@ class Base(Struct):
 
     @property
     def name(self) -> str:
-        """As a side file."""
+        """The ancestor rollout's name as a side file."""
         return f"ancestors/{self.thread_id}"
 
 
@@ -86,7 +86,7 @@ def ancestors(transcript: Path) -> dict[str, Path]:
 
 
 def write_fork(saved: SavedTranscript, directory: Path, env: Environment) -> tuple[str, Path]:
-    """A rollout that stands alone, so that it outlives its ancestors."""
+    """Write a rollout with its ancestors' records included, so that it does not need them."""
     records = _whole_history(saved.data, dict(saved.side_files))
     match records:
         case [{"type": "session_meta", "payload": dict(meta)}, *_]:

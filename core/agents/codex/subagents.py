@@ -15,7 +15,7 @@ _MARKS = (b'"receiver_thread_ids"', b'"agent_thread_id"')
 
 
 class _Item(Struct):
-    """Each generation of the tools has its own pair of these fields."""
+    """A record of a subagent's start. Each version of the tools uses its own pair of fields."""
 
     id: NativeId
     tool: str | None = None
@@ -42,7 +42,7 @@ class _Spawns:
         self._lock = threading.Lock()
 
     def calls(self) -> dict[str, str]:
-        """Each thread, with the call that started it."""
+        """Map each subagent's thread id to the id of the call that started it."""
         with self._lock, self._transcript.open("rb") as file:
             file.seek(self._read)
             while data := (file.read(_PIECE) + file.readline()).rpartition(b"\n")[0]:
@@ -63,7 +63,7 @@ _spawns_in = lru_cache(maxsize=256)(_Spawns)
 
 
 def rollouts_under(transcript: Path) -> dict[str, Path]:
-    """Those of its subagents and of theirs, as side files."""
+    """The rollouts of a transcript's subagents, recursively, by side file name."""
     found: dict[str, Path] = {}
     parents = [transcript] if transcript.is_file() else []
     for parent in parents:
@@ -79,13 +79,13 @@ def side_file(thread: str, call: str) -> str:
 
 
 def starting_call(side_file: str) -> str | None:
-    """None if the side file is not a subagent's."""
+    """The id of the call that started a subagent. None if the side file is not a subagent's."""
     name = PurePosixPath(side_file)
     return name.name if name.is_relative_to(_FOLDER) else None
 
 
 def rollout_near(other: Path, thread: str) -> Path | None:
-    """A thread's id begins with its time, and its rollout is filed under that day, local time."""
+    """Find a thread's rollout. It is filed under the local date of the time in its id."""
     if not UUID.fullmatch(thread):
         return None
     folders = [other.parent]

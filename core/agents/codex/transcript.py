@@ -48,7 +48,7 @@ class _Item(Struct, gc=False):
 
 
 class _ModelItem(Struct, gc=False):
-    """The model's side, which the first versions wrote alone, with no envelope."""
+    """An item sent to or from the model. The first versions wrote only these, with no envelope."""
 
     type: str = ""
     role: str | None = None
@@ -98,7 +98,7 @@ class CodexParser(LineParser[_Record]):
         self._turn: str | None = None
         self._model = "unknown"
         self._opening: int | None = None
-        """Where the records of the coming prompt began."""
+        """The offset of the first record that belongs to the next prompt."""
         self._prompts: list[int] = []
         self._follows: int | None = None
         self._open_calls: dict[str | None, bool] = {}
@@ -110,7 +110,7 @@ class CodexParser(LineParser[_Record]):
 
     def feed(self, data: bytes, offset: int) -> Parsed:
         parsed = super().feed(data, offset)
-        # What a rollout inherits has no bytes of its own here, so it stands at the very start.
+        # Inherited records have no bytes in this file, so they are placed at offset 0.
         if offset == 0 and (base := base_in(data)) and base.name not in self._descendants:
             ancestor = CodexParser(self._read_side_file, (*self._descendants, base.name))
             inherited = ancestor.feed(self._read_side_file(base.name)[: base.end_byte_offset], 0)
@@ -234,7 +234,7 @@ class CodexParser(LineParser[_Record]):
         self._add(call, Role.CALL, subject, call=call, tool=tool, arguments=arguments)
 
     def _flush_nested(self, end: int | None = None) -> None:
-        """A script's last tool ends with the script's output, so that a fork there includes it."""
+        """Emit a script's last tool result. It ends at `end`, so a fork has the script's output."""
         if self._nested:
             self._parsed.messages.append(replace(self._nested, end=end or self._nested.end))
             self._nested = None
@@ -273,7 +273,7 @@ class CodexParser(LineParser[_Record]):
 
 
 class SubagentParser(CodexParser):
-    """Its rollout begins with a copy of its parent's conversation, which is left out."""
+    """Parses a subagent's rollout, skipping the copy of its parent's conversation at the start."""
 
     def __init__(self, call: str) -> None:
         super().__init__(lambda _: b"")
@@ -294,13 +294,13 @@ class SubagentParser(CodexParser):
             super()._model_side(item)
 
     def _add(self, identifier: str | None, role: Role, text: str, **fields: Any) -> None:
-        # With an id of its own, nothing that it inherits can replace a message of its parent's.
+        # Prefix the id, so that an inherited record cannot replace one of the parent's messages.
         own = f"{self._thread}:{identifier or self._place['end']}"
         super()._add(own, role, text, subagent=self._starting_call, **fields)
 
 
 def _arguments(given: Any) -> dict[str, Any]:
-    """A function's arguments are JSON text. A custom tool takes free text."""
+    """Parse a call's arguments: JSON text for a function, or free text for a custom tool."""
     if not isinstance(given, str):
         return given if isinstance(given, dict) else {}
     try:

@@ -68,7 +68,7 @@ def app_server(program: Path, env: Environment, options: Sequence[str]) -> Itera
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
-        # The program on PATH is a launcher, so its whole group has to go.
+        # The program on PATH is a launcher, so kill its whole process group.
         watchdog = threading.Timer(ANSWER_SECONDS, os.killpg, (server.pid, signal.SIGKILL))
         watchdog.start()
         try:

@@ -60,7 +60,7 @@ def chats_folder(directory: Path, env: Environment) -> Path:
 
 
 def subagent_files(transcript: Path) -> dict[str, Path]:
-    """They are in a folder named by the session's id, whose start ends the transcript's name."""
+    """Subagents' transcripts. Their folder's name starts with the transcript's id suffix."""
     start = glob.escape(transcript.stem.rpartition("-")[2])
     return {path.name: path for path in sorted(transcript.parent.glob(f"{start}*/*.jsonl"))}
 
@@ -75,7 +75,7 @@ def provenance(transcript: Path) -> Provenance | None:
     if (header := first_record(_Header, open_as_lines(transcript))) is None:
         if (message := first_record(_Message, open_as_lines(transcript))) is None:
             return None
-        header = _Header(message.id)  # Its own is damaged.
+        header = _Header(message.id)  # The file's header is damaged.
     # Old project folders are named by a hash, and say nothing else of their project.
     project = transcript.parent.parent
     for marker in (project / OWNER_FILE, *project.parent.glob(f"*/{OWNER_FILE}")):
@@ -86,7 +86,7 @@ def provenance(transcript: Path) -> Provenance | None:
 
 
 def open_as_lines(transcript: Path) -> BinaryIO:
-    """The earlier format, `.json`, holds a session as one document."""
+    """Open a transcript as JSON lines, converting the older single-document `.json` format."""
     if transcript.suffix != ".json":
         return transcript.open("rb")
     data = transcript.read_bytes()
@@ -99,7 +99,7 @@ def open_as_lines(transcript: Path) -> BinaryIO:
 
 
 def write_fork(saved: SavedTranscript, directory: Path, env: Environment) -> tuple[str, Path]:
-    """`--session-file` would do this too, but picks the new id only when the user starts it."""
+    """Write a new session. `--session-file` would pick its id only when the user starts it."""
     directory, native_id = directory.resolve(), str(uuid.uuid4())
     # The times are new because Gemini CLI deletes sessions that look old.
     header = {

@@ -122,7 +122,7 @@ def _ending(message: _Record) -> HookType | None:
 
 
 def _words(content: Any) -> str:
-    """What was said. Calls, their results and thoughts are read from their own fields."""
+    """A message's text, without calls, results and thoughts, which have their own fields."""
     if not isinstance(content, list):
         return parts_text(content)
     parts = [part for part in content if isinstance(part, dict)]

@@ -15,7 +15,7 @@ PERMISSIONS = "OPENCODE_PERMISSION"
 
 class OpencodeDialogue(HeadlessDialogue):
     def __init__(self, context: LaunchContext, turn: Turn) -> None:
-        env = {**context.env, "PWD": str(context.cwd)}  # opencode prefers it to the real one.
+        env = {**context.env, "PWD": str(context.cwd)}  # opencode trusts PWD over its cwd.
         if turn.allow:
             allowed = inline_settings(env, PERMISSIONS) | dict.fromkeys(turn.allow, "allow")
             env[PERMISSIONS] = json.dumps(allowed)
@@ -40,7 +40,7 @@ class OpencodeDialogue(HeadlessDialogue):
                     Output(OutputKind.CALL, subject_of(state["input"]), call, tool),
                     Output(OutputKind.RESULT, said, call, failed=failed),
                 ]
-            # It has no last event. A tool that was refused permission ends the turn too.
+            # opencode sends no end-of-turn event. A denied tool ends the turn too.
             case {"type": "step_finish", "part": {"reason": reason}}:
                 if reason != "tool-calls" or self._tool_failed:
                     self.ending = event

@@ -92,7 +92,7 @@ class JournalParser(LineParser[_Record]):
         self._turn: str | None = None
         self._at: str | None = None
         self._prompts: dict[str, int] = {}
-        """Where each message of the user's starts."""
+        """The offset at which each user message starts."""
         self._calls: set[str] = set()
         self._follows: int | None = None
 

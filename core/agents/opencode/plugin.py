@@ -1,4 +1,4 @@
-"""Installing `plugin.js`, for one run or for good."""
+"""Installing `plugin.js`, for one run or permanently."""
 
 import hashlib
 import json

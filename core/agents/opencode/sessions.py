@@ -42,7 +42,7 @@ def run_offline(
 
 
 def first_prompts(program: Path, env: Environment, root: Path) -> list[PastPrompt]:
-    """A session is made at its first prompt. The list leaves out those of subagents."""
+    """Each session's first prompt, timed by the session's creation. Subagents are not listed."""
     listed = run_offline(program, ["session", "list", "--pure", "--format=json"], env, root)
     try:
         sessions = decode(list[_Session], listed.strip() or b"[]")

@@ -33,7 +33,7 @@ class BisectController(Controller):
         self._command = ""
         self._along = ""
         self._suggestion = services.failure
-        """Why the user is invited to bisect. The invitation takes no keys."""
+        """The known failure that the banner suggests bisecting. That banner captures no keys."""
         self._monitor: Monitor | None = None
         self._forget()
         self.timeline.taggers.append(self._tag)
@@ -62,7 +62,7 @@ class BisectController(Controller):
         return "A bisect is running." if self.running else self.needs_head()
 
     async def action_bisect(self) -> None:
-        """From the marked checkpoint to the selected one, or else over the current branch."""
+        """Bisect from the marked checkpoint to the selected one, or else the current branch."""
         from ...widgets.forms import Field, Form
 
         timeline = self.timeline

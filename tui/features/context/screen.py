@@ -23,7 +23,7 @@ RELOAD_SECONDS = 1
 
 
 class RunList(LineList):
-    """The runs, under a row for them all."""
+    """The list of runs, with a first row for the whole session."""
 
     runs: Sequence[RunContext] = ()
 
@@ -55,7 +55,7 @@ class RunsScreen(TwoPanes):
     def __init__(
         self, project: Project, session: Session, run: str | None, events: Signal[[Event]]
     ) -> None:
-        """It opens at `run`."""
+        """`run` is the run to select at first."""
         self.runs = RunList()
         self.runs.moved = self._show
         self.report: Pager[RunReport] = Pager()

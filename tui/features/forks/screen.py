@@ -31,7 +31,7 @@ from ..scratch.jobs import run_in_scratch, test_command
 from ..viewer.diff import DiffPane
 
 Checks = dict[tuple[str, str], Outcome]
-"""By folder and snapshot, so that a result is never shown for other files than it was run on."""
+"""Check results by folder and snapshot, so that a result is not shown once the files change."""
 
 NewFork = Callable[[Callable[[], object]], Awaitable[None]]
 """Asks where to make a fork, makes it, and then calls its argument."""
@@ -99,7 +99,7 @@ class ForksScreen(FullScreen):
         return [(" What each has done since they parted", ink(self).muted)]
 
     def _waiting(self) -> list[ForkSummary]:
-        """The selected one first."""
+        """The forks that are waiting, the selected one first."""
         waiting = [each for each in self.summaries if each.waiting]
         return sorted(waiting, key=lambda each: each is not self._selected)
 
@@ -148,7 +148,7 @@ class ForksScreen(FullScreen):
             self._reading = False
 
     def _shown(self) -> range:
-        """As many as fit, the selected one among them."""
+        """The indexes of the forks whose diffs fit on screen, including the selected one."""
         fitting = max(1, min(self.size.width // DIFF_WIDTH, MOST_DIFFS, len(self.summaries)))
         first = max(0, self._list.cursor - fitting + 1)
         return range(first, min(first + fitting, len(self.summaries)))

@@ -25,7 +25,7 @@ class FilesScreen(TwoPanes):
     SCOPES = ("files", "trace", "dialog", "move")
 
     def __init__(self, project: Project, go_to: GoTo, checkpoint: Checkpoint) -> None:
-        """It opens at a file that the checkpoint changed."""
+        """The browser opens at a file that the checkpoint changed."""
         self.files = FileTree()
         self.files.moved = self._show_item
         self.view: Pager[FileText] = Pager()

@@ -37,7 +37,7 @@ class BlamedFile(FileText):
         self._lanes = {step: lane for lane, step in enumerate(steps)}
 
     def margin(self, canvas: Canvas, index: int, first_row: bool) -> list[Segment]:
-        """Each stretch of lines with one author is named once, and has a bar down its side."""
+        """The blame margin: the author once for each run of lines, and a bar beside the run."""
         line, ink = self.blamed[index], canvas.ink
         above = self.blamed[index - 1] if index else None
         same = above and (above.checkpoint, above.origin) == (line.checkpoint, line.origin)
@@ -64,7 +64,7 @@ class BlameScreen(FullScreen):
     def __init__(
         self, project: Project, go_to: GoTo, at: Checkpoint | None, path: str, line: int | None
     ) -> None:
-        """With no checkpoint, it is of the file as it is now."""
+        """With no checkpoint, blame the file as it is now."""
         self.view: Pager[BlamedFile] = Pager()
         self._credit = Caption(self._credit_lines, id="credit")
         super().__init__("blame", Vertical(self.view, classes="pane"), self._credit)
@@ -173,7 +173,7 @@ class FileHistoryScreen(TwoPanes):
         app_of(self).spawn(self, self._load)
 
     def _read(self) -> list[Revision]:
-        """On the current branch, what came after the checkpoint is shown too."""
+        """The file's versions, with later ones too if the checkpoint is on the current branch."""
         head = self.project.current()
         behind = self.at and head and history.is_ancestor(self.project, self.at, head)
         return history.file_history(self.project, self.path, None if behind else self.at)

@@ -53,7 +53,7 @@ class TracingController(Controller):
     async def _with_file(
         self, question: str, then: Callable[[FileChange, int | None], Awaitable[None]]
     ) -> None:
-        """The file under the diff's cursor or, from elsewhere, one of those that it shows."""
+        """Use the file under the diff's cursor or, from another pane, pick one of the diff's."""
         from ...widgets.dialogs import Choice, Picker
 
         diff = await self._detail.loaded_diff()

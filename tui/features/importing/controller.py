@@ -17,7 +17,7 @@ class ImportingController(Controller):
 
     @background()
     async def start(self) -> None:
-        """The offer is made once, in the banner."""
+        """Offer once, in the banner, to import earlier sessions."""
         if count := await off_thread(importing.import_offer, self.project):
             key = self.app.keymap.key("past.import")
 

@@ -20,7 +20,7 @@ from ..controller import Services
 from ..viewer.diff import DiffPane
 
 Plan = Callable[..., Restoration]
-"""Takes the keywords `dry_run`, `force` and `progress`."""
+"""A function that previews or makes a change. Its keywords are `dry_run`, `force`, `progress`."""
 
 Hunks = dict[str, list[int]]
 Option = TypeVar("Option", bound=str)
@@ -29,7 +29,7 @@ AUTHORS = {OUTSIDE: "you", TURNTREE: "an earlier restore"}
 
 
 class PreviewScreen(Dialog):
-    """Every action that changes files asks through this."""
+    """The base of the dialogs that preview and confirm a change to the files."""
 
     SCOPES: tuple[str, ...] = ("restore", "dialog")
     DEFAULT_CLASSES = "large"
@@ -91,7 +91,7 @@ class PreviewScreen(Dialog):
         return ()
 
     def option_row(self, scope: str, options: Mapping[Option, str], chosen: Option | None) -> Line:
-        """Each option has the name of its action."""
+        """A row of options with their keys. Each option's value is the name of its action."""
         style, key = ink(self), app_of(self).keymap.key
         parts: list[Part] = []
         for option, words in options.items():
@@ -150,7 +150,7 @@ class PreviewScreen(Dialog):
         return [([(f" {row}", part[1])], ()) for row in rows]
 
     def _notes(self, preview: Restoration) -> dict[str, str]:
-        """Whose changes each path would lose."""
+        """A note for each path, naming the authors whose changes would be lost."""
         authors = {author for change in preview.changes for author in change.authors}
         names = {author: self._author(author) for author in authors}
 
@@ -172,7 +172,7 @@ class PreviewScreen(Dialog):
         return f"{one_line(session.agent) if session else 'session'} {short(author)}"
 
     def plan_for_ticked(self, paths: list[str], hunks: Hunks, previewed: str | None) -> Plan:
-        """Needed if the diff is `selectable`."""
+        """The plan for only the ticked files and hunks. Override it if the diff is `selectable`."""
         raise NotImplementedError
 
     def why_not_confirm(self) -> str | None:

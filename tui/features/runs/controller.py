@@ -30,7 +30,7 @@ class RunsController(Controller):
 
     @property
     def subject(self) -> SessionSummary | None:
-        """The session in view or, in the whole project's, the one at work."""
+        """The session shown or, in the whole project's view, the active one."""
         return self.output.situation.subject
 
     @property
@@ -57,7 +57,7 @@ class RunsController(Controller):
         async def job() -> None:
             started = await off_thread(start)
             if prompt:
-                self._draft = ""  # only now, so that a refusal loses nothing
+                self._draft = ""  # cleared last, so that the draft survives a refusal
             self.selection.follow_session(started.id)
 
         self.work.spawn(job)
@@ -82,7 +82,7 @@ class RunsController(Controller):
         await self.app.push_screen(SendBox("Send", text, recipients, self._send, self._keep))
 
     def _restored_prompt(self) -> str:
-        """Having gone back to just before a prompt, one can edit it and send it again."""
+        """The prompt to edit and resend, after a restore to just before it."""
         current = self.project.current()
         if current is None or current.kind is not Kind.PROMPT or self.output.situation.active:
             return ""
@@ -108,7 +108,7 @@ class RunsController(Controller):
             self.work.spawn(partial(self.work.pause, session.id))
         elif session.state in ACTIVE or self.output.trouble():
             self._resume(session.id)
-        else:  # nothing on the screen has said that this key starts a run
+        else:  # ask first, since the screen has not said that this key starts a run
             words = f"{title_of(session)}\n\nA new run carries its last task on."
             then = partial(self._resume, session.id)
             await self.confirm("Resume this session?", words, then)

@@ -95,7 +95,7 @@ class RunOutput(Controller):
         timer = self.work.set_interval(GATHER_SECONDS, draw)
 
     def trouble(self) -> str | None:
-        """Why the latest run stopped short, unless that has been dismissed."""
+        """Why the latest run ended early, unless the user has dismissed that."""
         subject = self.situation.subject
         if subject is None or self.situation.continued:
             return None

@@ -15,7 +15,7 @@ from ..controller import Services
 
 
 class PermissionScreen(Dialog):
-    """It opens only on a key, so that nothing typed for another screen can answer it."""
+    """Opened only by a key press, so that keys typed for another screen cannot answer it."""
 
     SCOPES = ("permission", "dialog")
 

@@ -22,7 +22,7 @@ class Recipient(NamedTuple):
 
 
 class PromptInput(TextArea):
-    """It takes each key at once, so that a quick Enter finds the whole text."""
+    """A text area that handles each key at once, so that a quick Enter submits the whole text."""
 
     def __init__(self, text: str) -> None:
         super().__init__(legible(text), compact=True, highlight_cursor_line=False)
@@ -54,7 +54,7 @@ class PromptBox(Dialog):
         then: Callable[[str, Recipient, Method], object],
         keep: Callable[[str], object] = len,
     ) -> None:
-        """`keep` is given the text however the box closes."""
+        """`keep` is called with the text whenever the box closes, sent or not."""
         self._caption = Caption(self._addressed)
         self._input = PromptInput(text)
         super().__init__(heading, self._caption, self._input)

@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 
 
 async def run_in_scratch(monitor: "Monitor", work: Callable[[], Result]) -> Result | None:
-    """None if it was stopped. Being cancelled stops it, and Python waits for that as it exits."""
+    """Run `work` on a thread; None if stopped. Cancelling stops it, and exit waits for cleanup."""
 
     def guarded() -> Result:
         over = threading.Event()
@@ -39,7 +39,7 @@ async def run_in_scratch(monitor: "Monitor", work: Callable[[], Result]) -> Resu
 
 
 async def test_command(services: Services) -> str:
-    """The one that was last run, or else a guess."""
+    """The test command that was last run, or else a guess."""
 
     def guess() -> str:
         from turntree.core.api.scratch import likely_test_command

@@ -118,7 +118,7 @@ class SharingController(Controller):
     action_pull = partialmethod(_ask_for_remote, "pull", "Pull other machines' sessions")
 
     def _exchange(self, verb: str, *arguments: str) -> None:
-        """It runs the command, as git may need the terminal to ask for a passphrase."""
+        """Run push or pull in the terminal, since git may ask for a passphrase."""
         note = f"\nturntree {verb}"
         done = self.work.run_turntree(verb, "--json", *arguments, note=note, capture=True)
         if done.returncode:

@@ -14,7 +14,7 @@ from ...widgets.lines import BOLD, PLAIN, Line
 
 
 class OutgoingScreen(TextDialog):
-    """`send` is told whether to redact."""
+    """The preview of an export or push. `send` is called with whether to redact secrets."""
 
     SCOPES = ("outgoing", *TextDialog.SCOPES)
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from ..viewer.conversation import ConversationPane
     from ..viewer.diff import DiffPane
 
-# Longer than a held key takes to repeat, so that nothing is loaded for the rows that fly by.
+# Longer than the key repeat interval, so that nothing is loaded while a key is held.
 SETTLE_SECONDS = 0.06
 
 BASELINE = "The baseline: the project as it was when recording began. Press {} to browse its files."
@@ -75,7 +75,7 @@ class DetailController(Controller):
         self.conversation = conversation
         self._show()
         self.signals.redraw.emit()
-        # Or, if this row has no changes, the first that has would wait for pygit2.
+        # Preload pygit2, so that the first row with changes does not wait for the import.
         self.work.spawn(partial(off_thread, self._import_diff_modules))
 
     def _import_diff_modules(self) -> None:
@@ -88,7 +88,7 @@ class DetailController(Controller):
         self._timer = self.work.set_timer(SETTLE_SECONDS, self._show)
 
     async def loaded_diff(self) -> "DiffPane | None":
-        """The pane, once it shows the selected row, even if the cursor has only just got there."""
+        """Wait until the diff pane shows the selected row, and return the pane."""
         self._show()
         if self.diff:
             self.signals.show_conversation.emit(False)

@@ -20,7 +20,7 @@ RECONNECT_SECONDS = 2
 GATHER_SECONDS = 0.1
 POLL_SECONDS = 3
 POLL_SHARE = 1 / 20
-"""At most this much of the time goes on checking the folder."""
+"""The largest fraction of time to spend checking the folder for changes."""
 
 
 class LiveUpdates(Controller):
@@ -79,7 +79,7 @@ class LiveUpdates(Controller):
             self.work.set_timer(GATHER_SECONDS, self._gathered)
 
     def _gathered(self) -> None:
-        # Starting again would cancel the reading, and a busy agent could do so for ever.
+        # A new reload would cancel the running one, so with a busy agent none might finish.
         if any(w.group in RELOAD_GROUPS and w.is_running for w in self.app.workers):
             self.work.set_timer(GATHER_SECONDS, self._gathered)
         else:

@@ -24,7 +24,7 @@ class ConversationPane(Pager[Transcript]):
         self._widening = False
 
     def show(self, checkpoint: Checkpoint) -> None:
-        """Show what had been said. The same checkpoint again brings it up to date, in place."""
+        """Show the conversation at a checkpoint. The same one again refreshes it in place."""
         again = self.checkpoint is not None and self.checkpoint.id == checkpoint.id
         previous = self.source if again else None
         self.checkpoint = checkpoint

@@ -40,7 +40,7 @@ class DiffPane(Pager["Diff"]):
         self.selectable = selectable
         self.options = Options()
         self.missed_ticks = False
-        """Whether a key to tick came before the diff did, so that more is ticked than was meant."""
+        """Whether a tick key came before the diff loaded, so too much may still be ticked."""
         self._asked: object = None
         self._private: PrivatePaths | None = None
         if selectable:
@@ -76,7 +76,7 @@ class DiffPane(Pager["Diff"]):
         self.load(read)
 
     def show_recorded(self, checkpoint: Checkpoint) -> None:
-        """The fragments that an imported turn's tool calls name, as if they were whole files."""
+        """Show an imported turn's edits, from its tool calls, as if each were a whole file."""
         self._asked = None
         self.options.show_private = False
 
@@ -144,7 +144,7 @@ class DiffPane(Pager["Diff"]):
         return self.target.line if isinstance(self.target, DiffPosition) else None
 
     async def first_changed_line(self) -> int | None:
-        """In the new version of `file`."""
+        """The first changed line in the new version of `file`."""
         return await off_thread(self.file.first_changed_line) if self.file else None
 
     action_next_hunk = partialmethod(Pager.jump, 1, Stop.MINOR)
@@ -173,7 +173,7 @@ class DiffPane(Pager["Diff"]):
         await self._redraw()
 
     async def _redraw(self) -> None:
-        """From the top, stay at the top, where a summary may appear."""
+        """Lay out again. A cursor at the top stays at the top, where a summary may appear."""
         await self.lay_out((None, 0) if self._offset(self._cursor) == 0 else None)
 
     def why_not_whitespace(self) -> str | None:

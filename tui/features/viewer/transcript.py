@@ -25,7 +25,7 @@ class Transcript(Source):
         self._project, self._checkpoint = project, checkpoint
         self.unfolded = unfolded
         self.unfold_all = False
-        """If set, `unfolded` holds the exceptions."""
+        """If set, `unfolded` lists the entries that are folded instead."""
         self.open_at_end = False
         self.read(window)
 

@@ -1,4 +1,4 @@
-"""One message as rows. A call takes its result along."""
+"""Laying out one message as rows. A tool call is shown together with its result."""
 
 import json
 import re
@@ -18,7 +18,7 @@ from ..pager import Block, Canvas, Row, Stop
 from ..pager.spans import TAB, Part, breaks, spread
 
 PROMPT_ROWS = 10
-"""A longer prompt is folded."""
+"""A prompt with more rows than this is folded."""
 
 MAX_MARKDOWN = 50_000
 """A reply with more characters than this is shown as it was written."""
@@ -31,7 +31,7 @@ class Entry(Block):
     message: Message
     result: Message | None = None
     depth: int = 0
-    """How many subagents deep it is."""
+    """The nesting level: 0 for the main agent, 1 for its subagents, and so on."""
     marked: bool = False
     unfolded: bool = False
     spaced: bool = False
@@ -45,7 +45,7 @@ class Entry(Block):
 
     @property
     def text(self) -> str:
-        """All that it holds, folded or not."""
+        """The entry's full text, even when it is folded."""
         arguments = (value for _, value in self._arguments())
         return "\n".join(
             (self.message.text, *arguments, *([self.result.text] if self.result else []))

@@ -33,9 +33,9 @@ class FileDiff(Block):
         self.folded = False
         self.note = ""
         self.if_hidden: Callable[[FileChange], str] = lambda _: ""
-        """The words that stand in place of a private file's lines. Only files in view are asked."""
+        """Gives the text that replaces a private file's lines. Called only for visible files."""
         self.hunk_count = 0
-        """As last laid out."""
+        """The number of hunks in the latest layout."""
         self._contents, self._options, self._ticks = contents, options, ticks
 
     @cached_property
@@ -62,7 +62,7 @@ class FileDiff(Block):
 
     @property
     def divisible(self) -> bool:
-        """Whether its hunks can be taken one by one."""
+        """Whether the file's hunks can be ticked separately."""
         return self.change.status is Status.MODIFIED and self._kinds == {EntryKind.FILE}
 
     def first_changed_line(self) -> int | None:
@@ -104,7 +104,7 @@ class FileDiff(Block):
     def title(
         self, canvas: Canvas, lead: Part, base: Style | None, tail: tuple[Part, ...] = ()
     ) -> list[Segment]:
-        """Its status, name and counts, for its heading and for the file list."""
+        """The file's status, name and line counts, for its heading and the file list."""
         ink, change = canvas.ink, self.change
         letter, style = {
             Status.ADDED: ("A", ink.added),

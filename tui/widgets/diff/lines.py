@@ -32,7 +32,7 @@ class Sides:
         self.new_syntax = Highlighter(new_lines, lexer)
         self.digits = max(len(str(max(len(old_lines), len(new_lines)))), 2)
         self.endings = list(dict.fromkeys(filter(None, map(_endings, (old, new)))))
-        """Those in use, and then the new ones if they differ."""
+        """The line endings: one item, or the old and then the new if they differ."""
 
 
 def _endings(data: bytes) -> str | None:
@@ -43,7 +43,7 @@ def _endings(data: bytes) -> str | None:
 
 
 class DisplayLine:
-    """One line on the screen, and the lines on the other side that it may stand for."""
+    """One displayed line, and the lines on the other side of the diff that it may pair with."""
 
     __slots__ = ("index", "line", "others", "spans", "text")
 
@@ -99,7 +99,7 @@ class HunkLines:
                 at += bool(new)
 
     def _runs(self, hunk: Hunk) -> Iterator[tuple[list[DisplayLine], list[DisplayLine]]]:
-        """Runs of removed lines with those that replace them. Context is its own replacement."""
+        """Yield runs as (old lines, new lines). Context lines appear on both sides."""
         for is_context, run in groupby(hunk.lines, lambda line: line.sign == " "):
             lines = list(run)
             if is_context:
@@ -158,7 +158,7 @@ class HunkLines:
     def _spans(self, shown: DisplayLine) -> list[Span]:
         ink, line = self._look.ink, shown.line
         spans: list[Span] = []
-        # Without a background to tell added from removed, the text's own colour has to.
+        # With no background colour, the text colour must tell added lines from removed.
         if ink.added_line.bgcolor:
             syntax = self._sides.new_syntax if line.new else self._sides.old_syntax
             spans = syntax.spans((line.new or line.old or 1) - 1, ink)

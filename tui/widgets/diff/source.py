@@ -51,7 +51,7 @@ class Diff(Source):
         return [summary, *names, end, *files]
 
     def modes(self) -> Iterator[str]:
-        """The options that hide or add something, so that they are not forgotten."""
+        """Labels for the active display options, shown as a reminder."""
         if self.options.ignore_whitespace:
             yield "ignoring whitespace"
         if self.options.show_private:
@@ -73,7 +73,7 @@ class Diff(Source):
 
 @dataclass(eq=False)
 class _ListPart(Block):
-    """Rows above the files. A search passes over them."""
+    """A block above the files, such as the file list. Searches skip it."""
 
     key: Hashable
     draw: Callable[[Canvas], list[Row]]

@@ -15,12 +15,10 @@ class Options:
 
 
 class DiffPosition(NamedTuple):
-    """Where in a diff a row is."""
-
     path: str
     hunk: int | None = None
     line: int | None = None
-    """In the new file."""
+    """The line number in the new file."""
 
 
 class FileRow(NamedTuple):
@@ -31,7 +29,7 @@ class FileRow(NamedTuple):
 
 @dataclass
 class Ticks:
-    """Everything starts ticked."""
+    """Which files and hunks are selected. At first, all are."""
 
     unticked: set[str] = field(default_factory=set)
     partly: dict[str, set[int]] = field(default_factory=dict)

@@ -9,7 +9,7 @@ from operator import ne
 from ..pager.syntax import LONG_LINE
 
 ALIKE = 0.45
-"""Lines with less than this in common are different lines, and marking words would be noise."""
+"""Below this similarity, lines count as unrelated and their changed words are not marked."""
 
 _WORD = re.compile(r"\w+| {1,4}|.")
 _MAX_WORDS = 400
@@ -18,7 +18,7 @@ _LEAD_IN = 60
 
 
 def changed_words(text: str, candidates: Sequence[str]) -> list[tuple[int, int]]:
-    """The stretches of `text` that the most similar candidate lacks."""
+    """The ranges of `text` that the most similar candidate lacks."""
     score, stretches = max((_compare(text, other) for other in candidates), default=(0, []))
     return stretches if score >= ALIKE else []
 
@@ -57,7 +57,7 @@ def _shared_start(text: str, other: str) -> int:
 
 
 def best_shift(shorter: Sequence[str], longer: Sequence[str]) -> int:
-    """How far down the longer run of lines the shorter one lines up best."""
+    """The offset in `longer` at which the lines of `shorter` match best."""
     if not shorter or len(longer) > _MAX_ALIGNED:
         return 0
     few, many = ([set(line.split()) for line in run] for run in (shorter, longer))

@@ -29,15 +29,13 @@ LAST = 2**62
 
 
 class Canvas(NamedTuple):
-    """The colours, symbols and width that rows are drawn with."""
-
     ink: Ink
     glyphs: Glyphs
     width: int
 
 
 class Stop(IntEnum):
-    """Which jumps land on a row."""
+    """The kinds of row that the jump keys stop at."""
 
     NONE = 0
     MINOR = 1
@@ -48,14 +46,14 @@ class Stop(IntEnum):
 class Row:
     paint: Callable[[], Iterable[Segment]]
     text: str = ""
-    """What a search looks at."""
+    """The text that a search matches against."""
     order: int = 0
-    """Rises through a block, and finds the same spot again when it is laid out anew."""
+    """A key that increases through a block, used to find the same place after a new layout."""
     stop: Stop = Stop.NONE
     target: object = None
-    """What actions on this row act on."""
+    """The object that actions on this row apply to."""
     hidden: str = ""
-    """What a search looks at too, although the row does not show it."""
+    """More text for a search to match, which the row does not show."""
     strip: Strip | None = None
 
     @classmethod
@@ -66,16 +64,16 @@ class Row:
 class Block(ABC):
     key: Hashable
     estimate = 1
-    """Its likely height, for the scroll bar."""
+    """The block's estimated height, for the scroll bar."""
     sticky = False
-    """Whether its first row stays in sight while the rest scrolls."""
+    """Whether the block's first row stays visible while the rest scrolls."""
 
     @abstractmethod
     def rows(self, canvas: Canvas) -> Iterable[Row]:
-        """At least one. If there can be very many, yield them, so that it can be given up."""
+        """The block's rows, at least one. Yield if there are many, so layout can be cancelled."""
 
     def may_hold(self, pattern: re.Pattern[str]) -> bool:
-        """False lets a search pass without laying it out."""
+        """Whether the block may contain a match. If not, a search skips it without layout."""
         return True
 
 
@@ -85,7 +83,7 @@ class Source(ABC):
 
     @abstractmethod
     def blocks(self) -> Sequence[Block]:
-        """At least one."""
+        """The document's blocks, at least one."""
 
 
 class Place(NamedTuple):
@@ -124,7 +122,7 @@ class Document:
     def walk(
         self, start: Place, step: int, enter: Callable[[Block], bool] = lambda block: True
     ) -> Iterator[tuple[Place, Row]]:
-        """From a place, itself included, down or up through the blocks worth entering."""
+        """Yield rows from `start` on, down or up, skipping the blocks that `enter` rejects."""
         for index in range(start.block, len(self.blocks) if step > 0 else -1, step):
             if index == start.block or enter(self.blocks[index]):
                 rows = self.rows(index)
@@ -133,7 +131,7 @@ class Document:
                     yield Place(index, number), rows[number]
 
     def prepare(self, around: Place, reach: int) -> None:
-        """Paint the rows within reach of a place."""
+        """Paint `reach` rows above and below a place."""
         for step in (1, -1):
             for place, row in islice(self.walk(around, step), reach):
                 for each in (row, self.laid_out[place.block][0]):

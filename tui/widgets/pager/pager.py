@@ -23,10 +23,10 @@ from .viewport import Viewport
 DocumentType = TypeVar("DocumentType", bound=Source)
 
 HELD_KEY_SECONDS = 0.1
-"""Requests that come faster than this wait for a pause, so that a held key loads nothing."""
+"""Loads requested faster than this are debounced, so that a held key loads nothing."""
 
 YIELD_SECONDS = 0.01
-"""Lets the pane that asked repaint before a thread competes with it."""
+"""A delay that lets the requesting pane repaint before the loading thread starts."""
 
 STALE_SECONDS = 0.4
 """How long the last document stays up while the next one loads."""
@@ -67,7 +67,7 @@ class Pager(Viewport, Generic[DocumentType]):
         self.app.theme_changed_signal.subscribe(self, lambda _: self._update_view())
 
     def on_resize(self) -> None:
-        # The same view, whether another pane opened before this one had loaded or after.
+        # Open at the same position, whether another pane opened before or after this loaded.
         if self._document and self._unmoved and self.size.area:
             self._present(self._document, self._cursor)
         self._update_view()
@@ -108,7 +108,7 @@ class Pager(Viewport, Generic[DocumentType]):
         self._loaded.set()
 
     async def ready(self, *, hidden_too: bool = False) -> DocumentType | None:
-        """The source, if need be after a short wait: keys typed ahead are meant for the new one."""
+        """Wait briefly for a pending load, so keys typed ahead act on it. Returns the source."""
         if self._pending and (hidden_too or self.size.area):
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._loaded.wait(), TYPE_AHEAD_SECONDS)
@@ -200,7 +200,7 @@ class Pager(Viewport, Generic[DocumentType]):
         await self.clicked()
 
     async def clicked(self) -> None:
-        """The cursor has been put on a row with the mouse."""
+        """Called when a mouse click has moved the cursor to a row."""
 
     async def action_search(self) -> None:
         from ..dialogs import Ask
@@ -209,7 +209,7 @@ class Pager(Viewport, Generic[DocumentType]):
         await self.app.push_screen(Ask("Search", self.search, self._query, hint))
 
     def search(self, query: str) -> None:
-        """Look for text. It ignores case unless it has a capital. No text clears the marks."""
+        """Search, ignoring case unless the query has a capital. An empty query clears it."""
         self._query = query
         flags = re.IGNORECASE if query == query.lower() else re.NOFLAG
         self._pattern = re.compile(re.escape(query), flags) if query else None
@@ -257,7 +257,7 @@ class Pager(Viewport, Generic[DocumentType]):
             await self.found(match[1], pattern)
 
     async def before_search(self, pattern: re.Pattern[str]) -> None:
-        """Bring in whatever a search should see and the document does not yet hold."""
+        """Called before a search, to load any content that the document does not yet hold."""
 
     async def found(self, row: Row, pattern: re.Pattern[str]) -> None:
-        """A search has stopped on this row."""
+        """Called when a search stops on this row."""

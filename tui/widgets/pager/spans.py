@@ -25,7 +25,7 @@ def readable(data: bytes) -> str:
 
 
 def breaks(text: str, width: int) -> list[tuple[int, int]]:
-    """The stretches that a line wraps into, split after a space where one is near the edge."""
+    """The ranges that a line wraps into, split after a space where one is near the edge."""
     width = max(width, 2)
     found: list[tuple[int, int]] = []
     start = 0
@@ -41,7 +41,7 @@ def breaks(text: str, width: int) -> list[tuple[int, int]]:
 
 
 def coloured(text: str, start: int, end: int, base: Style, spans: Sequence[Span]) -> list[Segment]:
-    """Part of a line. Later spans go on top of earlier ones."""
+    """Style `text[start:end]`. Later spans override earlier ones."""
     spans = [span for span in spans if span[0] < end and span[1] > start]
     cuts = sorted({start, end, *(at for span in spans for at in span[:2] if start < at < end)})
     return [
@@ -66,7 +66,7 @@ def spread(
     base: Style | None = None,
     filler: Part = (" ", None),
 ) -> list[Segment]:
-    """A whole row, with parts against each edge. The last on the left gives way to the rest."""
+    """A full-width row of left and right parts. The last left part is truncated to fit."""
     *fixed, (text, style) = left
     room = canvas.width - width_of((*fixed, *right))
     text = shorten(text, room, canvas.glyphs.ellipsis)

@@ -1,4 +1,4 @@
-"""Syntax colours, worked out only as far as they are looked at."""
+"""Syntax highlighting, computed lazily for the lines that are shown."""
 
 import threading
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ LONG_LINE = 1000
 """A line with more characters than this is abridged, and has no syntax colours."""
 
 _REACH = 300
-"""How many lines are worth reading to learn the lexer's state, rather than guessing it."""
+"""The most lines to lex in order to learn the lexer's state. Beyond that, it is guessed."""
 
 _WINDOW = 2000
 _INKS = {
@@ -96,7 +96,7 @@ class Highlighter:
         return [(start, end, getattr(ink, name)) for start, end, name in self._done[index]]
 
     def _restart_point(self, index: int) -> int:
-        """An unindented line after a blank one is unlikely to be inside a string or a comment."""
+        """A line to start lexing at. One unindented after a blank is rarely inside a string."""
         if index < _REACH:
             return 0
         for number in range(index, index - _REACH, -1):

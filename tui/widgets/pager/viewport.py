@@ -26,7 +26,7 @@ class Viewport(LineView, can_focus=True, inherit_bindings=False):
     """
 
     class Moved(Message):
-        """The cursor is on another row."""
+        """Posted when the cursor moves to another row."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -40,7 +40,7 @@ class Viewport(LineView, can_focus=True, inherit_bindings=False):
         self._placing = False
         self._preparing = False
         self._unmoved = False
-        """Whether the reader has yet to move in this document."""
+        """True until the user moves in this document."""
 
     @property
     def canvas(self) -> Canvas:
@@ -48,7 +48,6 @@ class Viewport(LineView, can_focus=True, inherit_bindings=False):
 
     @property
     def row(self) -> Row | None:
-        """The row under the cursor."""
         return self._row_at(self._cursor)
 
     @property
@@ -112,7 +111,7 @@ class Viewport(LineView, can_focus=True, inherit_bindings=False):
         return rows[place.row] if place.row < len(rows) else None
 
     def _covered(self, place: Place) -> bool:
-        """Whether its block's heading would hide this place at the top of the screen."""
+        """Whether a sticky heading would hide this place if it were at the top of the screen."""
         return bool(self._document and self._document.blocks[place.block].sticky and place.row)
 
     @property
