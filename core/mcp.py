@@ -1,4 +1,4 @@
-"""The MCP server: a model may look at its own past and mark a moment, but never go back."""
+"""The MCP server: a model may read its history and take checkpoints, but never restore."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -137,7 +137,7 @@ class Tools:
 
 
 class _MaskedQuery(Query):
-    """It sees text only once that has passed the gate, so a guess at a secret matches nothing."""
+    """Matches only masked text, so that guessing at a secret finds nothing."""
 
     def __init__(self, typed: str, gate: Gate) -> None:
         super().__init__(typed)

@@ -1,4 +1,4 @@
-"""Telling whether an agent's process is still there."""
+"""Identifying an agent's process, and checking whether it is still running."""
 
 import time
 from datetime import datetime
@@ -14,7 +14,7 @@ CLOCK_TICK = 0.01
 class Process(NamedTuple):
     pid: int
     started: float
-    """Seconds after boot. With it, a process that reuses the id is not mistaken for this one."""
+    """The start time in seconds after boot, which tells apart processes that reuse a pid."""
 
     def alive(self) -> bool:
         try:
@@ -24,11 +24,11 @@ class Process(NamedTuple):
             return False
 
     def started_since(self, moment: float) -> bool:
-        """A start is rounded down to a tick of the clock."""
+        """Allows one clock tick of slack, because start times are rounded down."""
         return self.started >= moment - CLOCK_TICK
 
     def wait(self, seconds: float) -> bool:
-        """Whether it ended in time. psutil's own wait would sit out a zombie of another parent."""
+        """Whether the process ended in time. psutil's wait would block on a non-child zombie."""
         deadline = time.monotonic() + seconds
         while self.alive():
             if time.monotonic() > deadline:
@@ -63,7 +63,7 @@ def _only_runs_the_hook(process: psutil.Process) -> bool:
 
 
 def uptime() -> float:
-    """Now, on the clock of `Process.started`. `boot_time` is only good to a second."""
+    """The current time on the clock of `Process.started`. `boot_time` is only good to a second."""
     if hasattr(time, "CLOCK_BOOTTIME"):
         return time.clock_gettime(time.CLOCK_BOOTTIME)
     return time.time() - psutil.boot_time()

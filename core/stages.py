@@ -1,4 +1,4 @@
-"""Named points in work that must survive a crash, so that a test can stop it at each."""
+"""Named points in crash-safe operations, at which tests can simulate a crash."""
 
 from collections.abc import Callable
 

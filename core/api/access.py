@@ -46,12 +46,12 @@ on_store = _Binder(lambda here: here.store)
 def in_project(
     query: Callable[Concatenate[Reader, str, Rest], Result],
 ) -> Callable[Concatenate[Connected, Rest], Result]:
-    """The same for a query that takes a reader and the project's id."""
+    """Bind a query that takes a reader and a project id, so that it takes a project."""
     return on_project(lambda at, /, *rest, **named: query(at.reader, at.project, *rest, **named))
 
 
 def without_waiting(project: Same) -> Same:
-    """A copy whose reads do not wait for the daemon. Use it after settling, or with events."""
+    """A copy whose reads skip waiting for the daemon. Use it after `settle` or an event."""
     clone = copy.copy(project)
     clone._access = copy.copy(project._access)
     clone._access.waits = False
@@ -63,7 +63,7 @@ def settings(project: Connected) -> Config:
 
 
 def price_calls(project: Connected) -> None:
-    """Have the cost of any new model calls estimated. Call it before reading costs."""
+    """Ask the daemon to estimate the cost of new model calls. Call before reading costs."""
     access(project).catch_up()
     if has_unpriced_calls(access(project).reader):
         access(project).client.call(PriceCalls())

@@ -31,13 +31,13 @@ def find_agent(name: str, config: Config) -> Path:
 
 
 def prepare_launch(name: str, arguments: Sequence[str], progress: OnProgress) -> Launch:
-    """How to run an agent here, recorded. The first snapshot is taken before it starts."""
+    """Build the command that runs an agent with recording, and take the first snapshot."""
     home, cwd = Home.default(), Path.cwd()
     config = load_config(home)
     program = find_agent(name, config)
     check_root(find_root(cwd, ()), config.recording)
     env = dict(os.environ)
-    # Some agents believe PWD, and a stale one would send them from a fork to the original.
+    # Some agents trust PWD, and a stale value would send them from a fork to the original.
     if os.path.realpath(env.get("PWD", cwd)) != str(cwd):
         env["PWD"] = str(cwd)
     notes = prepare_for_release(adapter(name), program, env)
@@ -71,7 +71,7 @@ def plan_setup(name: str, *, remove: bool) -> SettingsEdit:
     try:
         program = find_agent(name, config)
     except AgentError:
-        return edit  # it may be installed later
+        return edit  # the agent may be installed later
     # A release that does not know one of the hooks may ignore the user's other settings too.
     if error := too_old(adapter(name), release_of(adapter(name), program, os.environ)):
         raise error
@@ -79,7 +79,7 @@ def plan_setup(name: str, *, remove: bool) -> SettingsEdit:
 
 
 def trust_hooks(name: str) -> None:
-    """Approve the installed hooks in the user's name, for an agent that asks for that."""
+    """Approve the installed hooks on the user's behalf, if the agent requires approval."""
     if adapter(name).asks_for_trust:
         adapter(name).trust_hooks(find_agent(name, load_config(Home.default())), os.environ)
 

@@ -1,4 +1,4 @@
-"""What only the app reads: the timeline's rows, what is around them, and the running sessions."""
+"""Queries that only the app uses: timeline rows, their details, and running sessions."""
 
 from typing import NamedTuple, TypeVar
 
@@ -56,7 +56,7 @@ def listing_of(project: Connected, view: View) -> Listing:
 
 
 def first_listing(project: Connected, session: str | None) -> Listing:
-    """That of the named session, or else of the one that holds the current position."""
+    """The listing of the named session, or else of the one at the current position."""
     if session is None:
         return listing.latest_listing(access(project).reader, access(project).folder)
     return listing_of(project, View(access(project).session(session).id))

@@ -34,7 +34,7 @@ def delete_session(
     force: bool = False,
     progress: OnProgress | None = None,
 ) -> Deletion:
-    """Delete a session's checkpoints and conversations for good. `force` overrides pins."""
+    """Permanently delete a session's checkpoints and conversations. `force` overrides pins."""
     session = access(project).session(id).id
     return access(project).call(DeleteSession(id=session, dry_run=dry_run, force=force), progress)
 
@@ -46,7 +46,7 @@ def purge(
     dry_run: bool = False,
     progress: OnProgress | None = None,
 ) -> Purge:
-    """Take files or folders out of every checkpoint, and stop recording them."""
+    """Remove files or folders from every checkpoint, and stop recording them."""
     from ..features.sharing.exchange import keep_masking, remote_copies  # pygit2 is slow to import
 
     here = access(project)
@@ -60,11 +60,11 @@ def purge(
 
 
 def held_out(project: Project) -> list[Skipped]:
-    """What is not recorded until it is included: purged paths, and folders a restore un-ignored."""
+    """Paths excluded until `include`: purged paths, and folders that a restore un-ignored."""
     return include(project, ()) if access(project).project else []
 
 
 def include(project: Project, paths: Sequence[str]) -> list[Skipped]:
-    """Record these from now on. Returns the paths that are still left out."""
+    """Record these paths from now on. Returns the paths that are still excluded."""
     here = access(project)
     return here.call(Include(paths=list(map(here.relative, paths))))

@@ -27,24 +27,24 @@ resumption_prompt = on_reader(sessions.resumption_prompt)
 
 
 def session_context(project: Connected, session: str, *, from_server: bool = False) -> ContextReply:
-    """From this machine's store or, if that never saw the session, from the context server."""
+    """A session's context, from the local store or else from the context server."""
     here = access(project)
-    known = _known_here(here, session)
-    if known is None or from_server:
+    local_id = _local_session_id(here, session)
+    if local_id is None or from_server:
         client = _client(here)
-        return client.context(known or client.find(session))
-    reading = sessions.read_session(here.reader, known)
-    unsent, cause = unsent_runs(here.reader, known)
+        return client.context(local_id or client.find(session))
+    reading = sessions.read_session(here.reader, local_id)
+    unsent, cause = unsent_runs(here.reader, local_id)
     if unsent and here.config.server.url:
         reading.warnings.append(f"The server lacks the latest of {plural(unsent, 'run')}. {cause}")
     return reply_for(reading.context, "cli", reading.warnings)
 
 
 def session_to_resume(project: Connected, session: str) -> str:
-    """The session's id. One that only the context server knows is first copied to this machine."""
+    """The session's id. A session that exists only on the context server is copied first."""
     here = access(project)
-    if known := _known_here(here, session):
-        return known
+    if local_id := _local_session_id(here, session):
+        return local_id
     client = _client(here)
     deployment = client.find(session)
     if contexts := client.runs(deployment):
@@ -60,8 +60,8 @@ def session_summary(project: Connected, session: str) -> Summary:
     return summarise(here.reader, found.id)
 
 
-def _known_here(here: Access, session: str) -> str | None:
-    """None if the context server is to be asked."""
+def _local_session_id(here: Access, session: str) -> str | None:
+    """The session's local id, or None if it should be looked up on the context server."""
     try:
         return here.session(session).id
     except NotFoundError:

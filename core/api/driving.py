@@ -46,8 +46,8 @@ class Driving(Connected):
         try:
             self._follow(run, on_output, on_permission)
         except (KeyboardInterrupt, Exception):
-            # The caller has no id to stop it by, and its requests would wait for ever.
-            with suppress(TransitionError):  # it is over already
+            # The caller has no id to cancel the run with, and permission requests would hang.
+            with suppress(TransitionError):  # the run has already ended
                 self.cancel(run.session)
             raise
         return runs.response_of(self, run.id)
@@ -60,7 +60,7 @@ class Driving(Connected):
         method: str = "cli",
         timeout: float | None = None,
     ) -> str:
-        """Like `send`, for just the text."""
+        """Like `send`, but returns only the response's text."""
         return self.send(prompt, session=session, method=method, timeout=timeout).text
 
     def start(
@@ -84,7 +84,7 @@ class Driving(Connected):
         on_output: OnOutput | None = None,
         on_permission: OnPermission | None = None,
     ) -> Response:
-        """The response of the session's latest run, once there is one."""
+        """Wait for the session's latest run to end, and return its response."""
         known = runs.session_id(self, session)
         if run := runs.latest_sent(self, known):
             self._follow(run, on_output, on_permission)
@@ -141,7 +141,7 @@ class Driving(Connected):
         force: bool = False,
         progress: OnProgress | None = None,
     ) -> Restoration:
-        """Stop a paused session's agent, and take the files and the conversation back."""
+        """Stop a paused session's agent, and restore the files and the conversation."""
         known, target = runs.session_id(self, session), self._access.find(id).id
         request = Rollback(known, target, dry_run, force, dict(os.environ))
         return self._access.call(request, progress)
@@ -151,7 +151,7 @@ class Driving(Connected):
         return self._stop(Cancel, session)
 
     def end(self, session: str) -> SessionSummary:
-        """Close a session, and end every process that its runs have left."""
+        """Close a session, and kill every process that its runs left behind."""
         return self._stop(End, session)
 
     def _stop(self, request: type[Cancel | End], session: str) -> SessionSummary:
@@ -175,7 +175,7 @@ class Driving(Connected):
 
     def _ask_permission(self, session: str, request: Output, on_permission: OnPermission) -> None:
         if request in runs.open_requests(self, session):
-            said = on_permission(request)
-            answer = said if isinstance(said, Answer) else said is True  # "no" is truthy
+            reply = on_permission(request)
+            answer = reply if isinstance(reply, Answer) else reply is True  # "no" is truthy
             with suppress(NotFoundError):  # another client was quicker, or the run is over
                 self.permit(session, answer, request=request.id)

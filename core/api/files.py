@@ -1,4 +1,4 @@
-"""The files in snapshots, and their diffs. It imports pygit2, which is slow, so import it late."""
+"""Snapshot files and their diffs. Import this module late: it loads pygit2, which is slow."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -21,7 +21,7 @@ __all__ = ["HUGE", "edits", "hunks_between", "join", "split_lines", "summarise"]
 
 
 class Contents:
-    """Reads what entries hold. `objects.diff` describes each function."""
+    """Reads the contents of entries. `objects.diff` describes each function."""
 
     def __init__(self, store: ObjectStore) -> None:
         self.content = partial(diff.content, store)

@@ -25,14 +25,14 @@ def summaries(project: Project) -> list[ForkSummary]:
 
 
 def opened(project: Project, directory: str) -> Project:
-    """Another folder, in the same home and read in the same way."""
-    there = Project(directory, home=access(project).home.path)
-    return there if access(project).waits else without_waiting(there)
+    """Open another folder with the same home and the same `waits` setting."""
+    other = Project(directory, home=access(project).home.path)
+    return other if access(project).waits else without_waiting(other)
 
 
 def send(project: Project, directory: str, prompt: str, **terms: Any) -> Run:
     """Start a turn in one folder, in its own conversation. `terms` are those of `runs.post`."""
-    there = opened(project, directory)
-    folder = access(there).folder
-    session = latest_agent_session(access(there).reader, folder.id if folder else None)
-    return runs.post(there, prompt, session=session.id if session else None, **terms)
+    other = opened(project, directory)
+    folder = access(other).folder
+    session = latest_agent_session(access(other).reader, folder.id if folder else None)
+    return runs.post(other, prompt, session=session.id if session else None, **terms)

@@ -28,12 +28,12 @@ def transfer(
     force: bool = False,
     progress: OnProgress | None = None,
 ) -> Restoration:
-    """Unless it is a dry run, conflicts with no resolution raise `ConflictError`."""
+    """Revert or pick. Except in a dry run, an unresolved conflict raises `ConflictError`."""
     return access(project).call(RevertOrPick(request, dry_run, force), progress)
 
 
 def blame(project: Connected, path: AnyPath, at: Checkpoint | None = None) -> list[BlamedLine]:
-    """Of the file as it is now, or at a checkpoint."""
+    """Blame the file as it is now, or at a checkpoint."""
     from ..features.history.blame import blame  # pygit2 is slow to import
 
     here = access(project)
@@ -51,7 +51,7 @@ def file_history(project: Connected, path: str, at: Checkpoint | None = None) ->
 
 
 def recorded_edits(project: Connected, checkpoint: Checkpoint) -> list[Edit]:
-    """What an imported turn's tool calls say that they changed."""
+    """The edits described by an imported turn's tool calls."""
     from ..features.history.recorded_edits import recorded_edits  # the adapters are slow too
 
     return recorded_edits(access(project).reader, checkpoint)
@@ -66,7 +66,7 @@ def _head(project: Connected) -> Checkpoint:
 def search(
     project: Connected, text: str, limit: int = LIMIT, everywhere: bool = False
 ) -> list[Hit]:
-    """Prompts, replies, tool calls, labels and changed paths, the latest first."""
+    """Search prompts, replies, tool calls, labels and changed paths, latest first."""
     here = access(project)
     scope = None if everywhere else here.project
     return searching.search(here.reader, scope, Query(text), limit)

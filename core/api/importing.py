@@ -15,13 +15,13 @@ from .project import Project
 def import_transcripts(
     project: Project, paths: Sequence[Path] = (), progress: OnProgress | None = None
 ) -> Imported:
-    """Each session goes to the project where it ran. The originals are only read."""
+    """Import each session into the project where it ran. The originals are not modified."""
     named = [str(path.absolute()) for path in paths]
     return access(project).call(ImportTranscripts(paths=named, env=dict(os.environ)), progress)
 
 
 def import_offer(project: Project) -> int:
-    """How many transcripts there are to import, the first time that this is asked. Later, none."""
+    """The number of transcripts available to import. Returns 0 after the first call."""
     from ..agents.past_transcripts import past_files
 
     here = access(project)

@@ -1,4 +1,4 @@
-"""A project's timeline: reading it, adding to it, and going back."""
+"""A project's timeline: reading it, adding checkpoints, and restoring them."""
 
 import os
 from collections.abc import Iterator
@@ -46,9 +46,9 @@ class Subscription:
 
     def __init__(self, client: Client, types: tuple[str, ...]) -> None:
         for each in types:
-            if each not in EVENT_TYPES:  # it would wait for ever
-                known = f"The types are: {', '.join(EVENT_TYPES)}."
-                raise RefusedError(f"There is no event of the type {each!r}.", known)
+            if each not in EVENT_TYPES:  # an unknown type would block for ever
+                hint = f"The types are: {', '.join(EVENT_TYPES)}."
+                raise RefusedError(f"There is no event of the type {each!r}.", hint)
         client.call(Status())
         self._types = types
         self._exchange = client.open(Subscribe())
@@ -87,7 +87,7 @@ class Project(Driving):
         return self._access.root
 
     def settle(self) -> bool:
-        """Wait until checkpoints that hooks have begun are readable. False if that takes long."""
+        """Wait until pending checkpoints are readable. Returns False on a timeout."""
         return self._access.settle()
 
     def subscribe(self, *types: str) -> Subscription:
@@ -95,7 +95,7 @@ class Project(Driving):
         return Subscription(self._access.client, types)
 
     def sessions(self, *, everywhere: bool = False) -> list[SessionSummary]:
-        """The latest first."""
+        """The project's sessions, or with `everywhere` all sessions, latest first."""
         price_calls(self)
         return sessions.summaries(self._access.reader, None if everywhere else self._access.project)
 
@@ -152,7 +152,7 @@ class Project(Driving):
         return load_state(self._access.reader, self.load(id))
 
     def storage(self) -> StorageFigures:
-        """What the checkpoints would take as plain copies, and what they do take, in bytes."""
+        """The checkpoints' size in bytes as plain copies, and as stored."""
         from ..features.history.sizes import storage_figures
 
         access = self._access
@@ -194,10 +194,10 @@ class Project(Driving):
         force: bool = False,
         progress: OnProgress | None = None,
     ) -> Restoration:
-        """Go back to a checkpoint, after saving what is there now.
+        """Restore a checkpoint, after saving the current state.
 
-        With `paths`, only those are restored, and the conversation stays. `force` goes ahead
-        although an agent is at work in the folder.
+        With `paths`, only those files are restored, and the conversation is unchanged. `force`
+        restores even while an agent is running in the folder.
         """
         target, chosen = self.load(id).id, self._access.relatives(paths)
         request = Restore(target, chosen, scope, dry_run, force, dict(os.environ))
@@ -213,7 +213,7 @@ class Project(Driving):
         dry_run: bool = False,
         force: bool = False,
     ) -> Restoration:
-        """Take out a step, a turn or a session's changes, and keep all that came later.
+        """Revert the changes of a step, a turn or a session, keeping all later changes.
 
         Without a `resolution`, a conflict raises `ConflictError`; a dry run only lists it.
         """
@@ -231,7 +231,7 @@ class Project(Driving):
         dry_run: bool = False,
         force: bool = False,
     ) -> Restoration:
-        """Bring in work from another branch or fork. In all else it is like `revert`."""
+        """Apply changes from another branch or fork. The arguments are those of `revert`."""
         target, chosen = self.load(id).id, self._access.relatives(paths)
         request = Transfer("pick", target, extent, chosen, resolution=resolution)
         return history.transfer(self, request, dry_run, force)
@@ -241,9 +241,9 @@ class Project(Driving):
         return history.blame(self, path, None if at is None else self.load(at))
 
     def undo(self, *, dry_run: bool = False, force: bool = False) -> Restoration:
-        """Take back turntree's last change to this folder."""
+        """Undo turntree's last change to this folder."""
         return self._access.call(Reverse("undo", dry_run, force, dict(os.environ)))
 
     def redo(self, *, dry_run: bool = False, force: bool = False) -> Restoration:
-        """Take back the last undo."""
+        """Reverse the last undo."""
         return self._access.call(Reverse("redo", dry_run, force, dict(os.environ)))

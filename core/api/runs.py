@@ -27,7 +27,7 @@ latest_sent = on_reader(runs.latest_sent)
 
 
 class Following:
-    """A run's output so far, and then as it comes. `close` ends it, from any thread."""
+    """Yields a run's past output, then its live output. Any thread may call `close`."""
 
     def __init__(self, project: Connected, run: str) -> None:
         self._exchange = access(project).client.open(Follow(run))
@@ -40,7 +40,7 @@ class Following:
 
 
 def caller() -> Caller:
-    with _reading_umask:  # or a second thread reads the temporary value, and keeps it
+    with _reading_umask:  # or another thread could read the temporary umask and restore it
         umask = os.umask(0o077)
         os.umask(umask)
     return Caller(dict(os.environ), umask)
@@ -81,23 +81,23 @@ def post(
     if timeout is not None and not 0 < timeout <= sys.float_info.max:
         raise RefusedError(f"A timeout is a number of seconds above 0, not {timeout}.")
     terms = RunOptions(method_of(method), tools(allow), unattended, timeout)
-    known = None if session is None else session_id(project, session)
-    return access(project).call(Send(prompt, known, agent, terms, caller()))
+    resolved_id = None if session is None else session_id(project, session)
+    return access(project).call(Send(prompt, resolved_id, agent, terms, caller()))
 
 
 def response_of(project: Connected, run_id: str) -> Response:
-    """What a run that is over answered. Raises `RunError` if it did not complete."""
+    """The response of a finished run. Raises `RunError` if the run did not complete."""
     reader = access(project).reader
-    run, sent = reader.get(Run, run_id), reader.get(Dispatch, run_id)
-    if run.state is RunState.DONE and sent.response:
-        return msgspec.convert(sent.response, Response)
+    run, dispatch = reader.get(Run, run_id), reader.get(Dispatch, run_id)
+    if run.state is RunState.DONE and dispatch.response:
+        return msgspec.convert(dispatch.response, Response)
     again = f"`turntree resume {short(run.session)}`"
     if run.state is RunState.PENDING:
         cause, hint = "The daemon stopped with the message still queued.", f"{again} starts it."
     elif run.state is RunState.DONE:
         cause = "The run completed, but its response could not be stored."
         hint = f"Its work is kept. See {access(project).home.log}."
-    elif sent.superseded:
+    elif dispatch.superseded:
         cause, hint = run.error or "The message was discarded.", "It never left the queue."
     else:
         cause = run.error or "The run was cancelled."
@@ -110,9 +110,9 @@ def open_requests(project: Connected, session: str) -> list[Output]:
 
 
 def pause(project: Connected, session: str, reason: str = "", wait: float | None = 10) -> bool:
-    """False if a tool is still running after `wait` seconds. The checkpoint then follows it."""
+    """Pause a session. False if a tool is still running after `wait`, delaying the checkpoint."""
     if os.environ.get("TURNTREE_SESSION") == session:
-        wait = 0  # the tool that is running is this very call
+        wait = 0  # the running tool is this call
     return access(project).call(Pause(session, reason, wait))
 
 

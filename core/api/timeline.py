@@ -34,7 +34,7 @@ def operations(project: Project) -> list[Operation]:
 
 
 def changes(project: Project, id: str) -> list[Change]:
-    """Who changed each path on the way to a checkpoint."""
+    """Who changed each path between a checkpoint and its parent."""
     return access(project).reader.all(Change, checkpoint=project.load(id).id)
 
 

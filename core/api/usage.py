@@ -23,7 +23,7 @@ def disk_usage(project: Connected) -> DiskUsage:
 
 
 def disk_usage_everywhere(project: Connected) -> list[DiskUsage]:
-    """Every project's, the largest first."""
+    """The disk usage of every project, largest first."""
     here = access(project)
     found = [_disk_usage(here, each) for each in every_project(here.reader)]
     return sorted(found, key=lambda each: -each.store_bytes - each.transcript_bytes)

@@ -19,7 +19,7 @@ def main(home: str) -> None:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            time.sleep(0.1)  # or the client would start another at once
+            time.sleep(0.1)  # or the client would start another daemon at once
             return
         with suppress(OSError):  # a full disk must not keep the daemon from starting
             lock.truncate(0)

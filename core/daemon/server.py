@@ -1,4 +1,4 @@
-"""The daemon's life: it answers its socket until it is stopped or has long been idle."""
+"""The daemon's main loop: serves the socket until stopped or idle for too long."""
 
 import ast
 import asyncio
@@ -68,7 +68,7 @@ class Server:
         self._stop()
         try:
             await self._features.stop_runs()
-            await asyncio.sleep(0.02)  # for clients that connected just before the socket went
+            await asyncio.sleep(0.02)  # for clients that connected just before the unlink
             while self._connections:
                 await asyncio.wait(self._connections)
         finally:
@@ -76,7 +76,7 @@ class Server:
             await (self._features if self._opened else self._engine).close()
 
     async def _open(self) -> None:
-        """Not at start-up, so that a client is told why it fails, and the next one tries again."""
+        """Open the database lazily, so a client sees any error and the next client retries."""
         async with self._opening:
             if not self._opened:
                 await self._database.open()
@@ -94,7 +94,7 @@ class Server:
         return False
 
     async def _stay_while_needed(self) -> None:
-        """Sleep until the idle time could be up, so that an idle daemon takes no CPU at all."""
+        """Stop when idle or the socket is gone. Sleeps until the idle deadline to save CPU."""
         with watch_for_removal(self._home.socket) as touched:
             while self._owns_socket():
                 limit = self._engine.config.daemon.idle_seconds
@@ -119,7 +119,7 @@ class Server:
                 await self._answer_hook(line, incoming, outgoing)
             elif line:
                 outgoing.write(wire.RECEIPT)
-                await outgoing.drain()  # fails if the client gave up, and was told that it had
+                await outgoing.drain()  # fails if the client has timed out, so nothing runs
                 outgoing.write(await self._answer(line, incoming, outgoing))
                 await outgoing.drain()
         except (ConnectionError, asyncio.IncompleteReadError, ValueError) as error:
@@ -147,7 +147,7 @@ class Server:
                 await self._open()
                 await self._engine.agents.handle_hook(event, hook)
         except asyncio.IncompleteReadError:
-            raise  # the hook gave up, and has reported that itself
+            raise  # the hook timed out, and has reported that itself
         except Exception as error:
             unexpected = not isinstance(error, TurntreeError)
             logging.warning("A hook failed: %s", error, exc_info=unexpected)
@@ -159,12 +159,12 @@ class Server:
         self, line: bytes, incoming: asyncio.StreamReader, outgoing: asyncio.StreamWriter
     ) -> bytes:
         try:
-            sent = json.loads(line)
-            if sent["build"] > self._build and not self._engine.owns_processes():
+            body = json.loads(line)
+            if body["build"] > self._build and not self._engine.owns_processes():
                 self._stop()
                 return wire.encode(**{wire.OUTDATED: True})
-            call = SocketCall(sent["params"].pop("root", None), incoming, outgoing, self._stopping)
-            return wire.encode(result=await self._handle(sent["method"], sent["params"], call))
+            call = SocketCall(body["params"].pop("root", None), incoming, outgoing, self._stopping)
+            return wire.encode(result=await self._handle(body["method"], body["params"], call))
         except TurntreeError as error:
             return wire.encode(error=error.to_json())
         except Exception as error:

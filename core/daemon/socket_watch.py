@@ -1,4 +1,4 @@
-"""Hearing that the daemon's socket may have been deleted or moved, without polling for it."""
+"""Detecting that the daemon's socket may have been deleted or moved, without polling."""
 
 import asyncio
 import logging
@@ -10,7 +10,7 @@ from pathlib import Path
 
 @contextmanager
 def watch_for_removal(file: Path) -> Iterator[asyncio.Event]:
-    """An event that is set when the file, or its folder, goes. Without inotify it never is."""
+    """An event that is set when the file or its folder is removed or moved. Needs inotify."""
     touched = asyncio.Event()
     with ExitStack() as stack:
         try:

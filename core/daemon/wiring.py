@@ -52,7 +52,7 @@ class Features:
         return await self._handlers[type(request)](request, call)
 
     async def start(self) -> None:
-        """Put right what the last daemon left, before anything else is done."""
+        """Recover from the previous daemon's state. Runs before any request is handled."""
         engine, home = self.engine, self.engine.home
         for note in upgrade_setup(home, os.environ):
             logging.warning(note)

@@ -20,7 +20,7 @@ WHERE h.path = ? AND c.project = ? AND c.seq <= ? ORDER BY c.seq DESC
 
 
 def changes_to(reader: Reader, project: str, path: str, last_seq: int) -> list[Revision]:
-    """On every branch, the latest first."""
+    """The changes to a path on every branch, latest first."""
     return reader.query(Revision, _CHANGES, path, project, last_seq)
 
 
@@ -59,14 +59,14 @@ def written_files(reader: Reader, checkpoint: Checkpoint) -> list[Change]:
 
 
 def changes_between(reader: Reader, earlier: Checkpoint, later: Checkpoint) -> list[Change]:
-    """In the later one's folder, on any branch, oldest first."""
+    """The changes between two checkpoints in `later`'s folder, on any branch, oldest first."""
     sql = """SELECT h.* FROM checkpoints c JOIN changes h ON h.checkpoint = c.id
              WHERE c.seq > ? AND c.seq <= ? AND +c.folder = ? ORDER BY c.seq"""
     return reader.query(Change, sql, earlier.seq, later.seq, later.folder)
 
 
 def changes_since(reader: Reader, target: Checkpoint, head: Checkpoint) -> list[Change]:
-    """Those on the way to `head` that are not on the way to `target`."""
+    """The changes in `head`'s ancestry that are not in `target`'s."""
     shared = lineage(reader, target)
     sql = """SELECT h.* FROM checkpoints c JOIN changes h ON h.checkpoint = c.id
              WHERE c.project = ? AND c.branch = ? AND c.seq > ? AND c.seq <= ?"""

@@ -10,7 +10,7 @@ from .transaction import Transaction
 
 CURRENT = "@"
 UNLIKELY_BY_CHANCE = 6
-"""A prefix this long that fits another project's checkpoint was meant for it."""
+"""A prefix this long that matches another project's checkpoint is not a coincidence."""
 
 
 def find_checkpoint(reader: Reader, folder: Folder | None, name: str) -> Checkpoint:
@@ -36,7 +36,7 @@ def find_checkpoint(reader: Reader, folder: Folder | None, name: str) -> Checkpo
 def checkpoints_of(
     reader: Reader, owner: Literal["project", "session", "run"], id: str
 ) -> list[Checkpoint]:
-    """The oldest first."""
+    """The checkpoints of a project, session or run, oldest first."""
     return reader.where(Checkpoint, f"{owner} = ? ORDER BY seq", id)
 
 
@@ -67,7 +67,7 @@ def children(reader: Reader, parent: Checkpoint) -> list[Checkpoint]:
 
 
 def latest_checkpoint(reader: Reader, session: str | None, but: str = "") -> Checkpoint | None:
-    """Those of the kind `but` do not count."""
+    """The session's latest checkpoint, ignoring checkpoints of the kind `but`."""
     return reader.first_where(
         Checkpoint, "session = ? AND kind != ? ORDER BY seq DESC", session, but
     )
@@ -91,7 +91,7 @@ def start_of(reader: Reader, fork: str) -> Checkpoint | None:
 def same_safety_checkpoint(
     reader: Reader, head: str, snapshot: str, folder: str, conversation: str | None, at: int | None
 ) -> Checkpoint | None:
-    """One at or just after the head that holds these files and this much of the conversation."""
+    """A safety checkpoint, the head or its child, with this snapshot and transcript position."""
     where = """kind = 'safety' AND (id = ?1 OR parent = ?1) AND snapshot = ?2 AND +folder = ?3
                AND +conversation IS ?4 AND position IS ?5"""
     return reader.first_where(Checkpoint, where, head, snapshot, folder, conversation, at)
@@ -106,7 +106,7 @@ def project_snapshots(reader: Reader, project: str) -> list[str]:
 
 
 def lineage(reader: Reader, checkpoint: Checkpoint) -> dict[str, int]:
-    """The branches that lead to a checkpoint, newest first, each with the last `seq` passed."""
+    """The branches in a checkpoint's ancestry, newest first, each with its last ancestor `seq`."""
     branch = checkpoint.branch
     last_seqs = {branch: checkpoint.seq}
     sql = """SELECT c.branch, c.seq FROM branches b JOIN checkpoints c ON c.id = b.parent
@@ -127,7 +127,7 @@ def is_ancestor(reader: Reader, ancestor: Checkpoint, checkpoint: Checkpoint) ->
 
 
 def history(reader: Reader, tip: Checkpoint, since: Checkpoint | None = None) -> list[Checkpoint]:
-    """The tip and its ancestors, oldest first, less `since` and its ancestors."""
+    """The tip and its ancestors, oldest first, excluding `since` and its ancestors."""
     excluded = lineage(reader, since) if since else {}
     where = "project = ? AND branch = ? AND seq > ? AND seq <= ? ORDER BY seq"
     found = []
@@ -184,13 +184,13 @@ def branch_after(
 
 
 def move_to_branch(tx: Transaction, first: Checkpoint, branch: str) -> None:
-    """The checkpoint, and those after it on its branch."""
+    """Move a checkpoint, and the later ones on its branch, to another branch."""
     sql = "UPDATE checkpoints SET branch = ? WHERE project = ? AND branch = ? AND seq >= ?"
     tx.execute(sql, branch, first.project, first.branch, first.seq)
 
 
 def state_records(reader: Reader, session: str) -> dict[str, bytes]:
-    """By checkpoint, still compressed."""
+    """A session's compressed state records, by checkpoint id."""
     sql = """SELECT t.* FROM checkpoints c JOIN state_records t ON t.checkpoint = c.id
              WHERE c.session = ?"""
     return {row["checkpoint"]: row["data"] for row in reader.rows(sql, session)}

@@ -19,7 +19,7 @@ from .transaction import Transaction
 
 _AMONG = "IN (SELECT value FROM json_each(?1))"
 _ON_BRANCH = "FROM checkpoints c WHERE c.project = branches.project AND c.branch = branches.name"
-# An undo leads back to the operation that it reverses, so a recent one keeps the whole chain.
+# An undo refers to the operation that it reverses, so a recent undo protects the whole chain.
 _UNPROTECTED = """
 WITH RECURSIVE undoable (id, reverses, safety, head) AS (
     SELECT id, reverses, safety, head FROM operations WHERE created_at >= ?1 OR NOT done
@@ -39,7 +39,7 @@ ORDER BY seq
 
 
 def snapshots_in(reader: Reader, project: str) -> list[tuple[str, str | None, str | None, bool]]:
-    """Each checkpoint's id, snapshot and base, and whether that is its parent's snapshot."""
+    """Each checkpoint's id, snapshot and base, and whether the base is its parent's snapshot."""
     sql = """SELECT c.id, c.snapshot, c.base, c.base IS p.snapshot FROM checkpoints c
              LEFT JOIN checkpoints p ON p.id = c.parent WHERE c.project = ? ORDER BY c.seq"""
     return list(map(tuple, reader.rows(sql, project)))
@@ -54,7 +54,7 @@ def children_of(reader: Reader, ids: list[str]) -> list[Checkpoint]:
 
 
 def erasing_projects(reader: Reader) -> list[str]:
-    """Those from which something was deleted for good, whose bytes may still be on the disk."""
+    """The projects with permanently deleted data whose bytes may still be on the disk."""
     return [project for (project,) in reader.rows("SELECT project FROM cleanups WHERE erasing")]
 
 
@@ -75,7 +75,7 @@ def count_thinned(tx: Transaction, project: str, count: int) -> None:
 
 
 def remove_checkpoints(tx: Transaction, ids: list[str], *, only_files: bool) -> None:
-    """Their children, and any head or conversation that is at one, must have been moved."""
+    """Callers must first reparent their children, and move any head or tip that is on them."""
     tx.execute(
         f"""WITH RECURSIVE chain (id, reverses) AS (
                 SELECT id, reverses FROM operations WHERE safety {_AMONG}
@@ -96,7 +96,7 @@ def remove_checkpoints(tx: Transaction, ids: list[str], *, only_files: bool) -> 
     ]
     for sql in strip if only_files else delete:
         tx.execute(sql, ids)
-    # The highest `seq` may now be given out again, to a checkpoint that covers these files.
+    # The highest `seq` may now be reused, by a checkpoint that includes the adopted files.
     latest = "(SELECT coalesce(max(seq), 0) FROM checkpoints)"
     tx.execute(f"UPDATE adoptions SET seq = {latest} WHERE seq > {latest}")
     tx.execute(
@@ -114,7 +114,7 @@ def move_gaps(tx: Transaction, ids: list[str], to: str) -> None:
 
 
 def replace_snapshots(tx: Transaction, rewritten: list[tuple[str, str | None, str | None]]) -> None:
-    """Each has a checkpoint's id, and its new snapshot and base."""
+    """Each tuple in `rewritten` is a checkpoint's id, its new snapshot and its new base."""
     sql = """UPDATE checkpoints SET
                  snapshot = json_extract(new.value, '$[1]'), base = json_extract(new.value, '$[2]')
              FROM json_each(?) new WHERE checkpoints.id = json_extract(new.value, '$[0]')"""
@@ -122,7 +122,7 @@ def replace_snapshots(tx: Transaction, rewritten: list[tuple[str, str | None, st
 
 
 def purge_path(tx: Transaction, project: str, path: str) -> set[str]:
-    """Stop recording it, and forget who changed it. Returns the checkpoints that had."""
+    """Stop recording a path, and delete its change rows. Returns the checkpoints affected."""
     tx.execute("INSERT OR IGNORE INTO purges VALUES (?, ?)", project, path)
     sql = """SELECT h.* FROM changes h JOIN checkpoints c ON c.id = h.checkpoint
              WHERE c.project = ?2 AND (typeof(path) = 'blob' OR path = ?1
@@ -143,14 +143,14 @@ def operations_saved_in(reader: Reader, session: str) -> list[Operation]:
 
 
 def delete_session(tx: Transaction, session: Session) -> None:
-    """With the conversations that are still its own. Its checkpoints must have been removed."""
+    """Delete a session and the conversations that it owns. Remove its checkpoints first."""
     gone = "conversation IN (SELECT id FROM conversations WHERE session = ?1)"
     for sql in (
         f"""UPDATE checkpoints SET conversation = NULL, position = NULL, anchor = NULL,
             out_of_step = 0 WHERE {gone}""",
         f"UPDATE sessions SET conversation = NULL WHERE {gone}",
         f"UPDATE operations SET conversation = NULL WHERE {gone}",
-        # A session that took over this one's task has cached an account of its runs.
+        # A session that took over this session's task has cached a summary of its runs.
         """DELETE FROM context_caches WHERE session IN (SELECT session FROM runs
                WHERE task IN (SELECT task FROM runs WHERE session = ?1))""",
     ):
@@ -161,7 +161,7 @@ def delete_session(tx: Transaction, session: Session) -> None:
 
 
 def return_conversation(tx: Transaction, conversation: Conversation) -> None:
-    """Return a conversation that was taken over from a failed session, as that one left it."""
+    """Give a conversation back to the session that it was taken from, as it was then."""
     lived = "conversation = ? AND run IS NOT NULL AND session {} ? ORDER BY seq {}"
     key = conversation.id, conversation.session
     if last := tx.first_where(Checkpoint, lived.format("!=", "DESC"), *key):
@@ -176,7 +176,7 @@ def _truncate(tx: Transaction, conversation: str, end: int) -> None:
     split = tx.first_where(Chunk, f"{beyond} AND start < ?2", conversation, end)
     for sql in (
         f"DELETE FROM chunks WHERE {beyond}",
-        # A subagent's offsets are in a file of its own, so it goes by the call that started it.
+        # A subagent's offsets refer to its own file, so use the offset of its starting call.
         """DELETE FROM messages WHERE conversation = ?1 AND iif(subagent IS NULL, start >= ?2,
                subagent IN (SELECT call FROM messages
                             WHERE conversation = ?1 AND subagent IS NULL AND start >= ?2))""",
@@ -195,7 +195,7 @@ def _truncate(tx: Transaction, conversation: str, end: int) -> None:
 def unprotected_checkpoints(
     reader: Reader, recent: str, by: Literal["project", "session", "ids"], value: str | list[str]
 ) -> list[Checkpoint]:
-    """The oldest first. Operations and safety checkpoints count from the time `recent`."""
+    """Thinnable checkpoints, oldest first. Undo data newer than `recent` is protected."""
     where = "id IN (SELECT value FROM json_each(?2))" if by == "ids" else f"{by} = ?2"
     return reader.query(Checkpoint, _UNPROTECTED.format(where), recent, value)
 

@@ -62,7 +62,7 @@ def connect(path: Path) -> sqlite3.Connection:
 
 @contextmanager
 def transaction(path: Path, connection: sqlite3.Connection, durable: bool) -> Iterator[Transaction]:
-    """Any commit survives a killed daemon. A durable one survives a power cut too."""
+    """Any commit survives a killed daemon. A `durable` commit also survives a power cut."""
     with rows.store_errors(path):
         connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
         with connection:
@@ -71,7 +71,7 @@ def transaction(path: Path, connection: sqlite3.Connection, durable: bool) -> It
 
 
 def set_bulk(connection: sqlite3.Connection, on: bool) -> None:
-    """For many large commits, each of which rewrites pages from all over the indexes."""
+    """Enlarge the cache and the log for large commits, which touch many index pages."""
     cache_kb, log_pages = (48_000, 16_000) if on else (2000, 1000)
     connection.executescript(
         f"PRAGMA cache_size = -{cache_kb}; PRAGMA wal_autocheckpoint = {log_pages}"

@@ -4,7 +4,7 @@ from ..model.records import Message, Run, RunRecord, Session
 from .reader import Reader
 from .rows import text
 
-# Going back copies a conversation, and the copies of its calls are not new work.
+# A restore copies a conversation, and the copied calls must not count as new work.
 _CALLS = """
 SELECT m.*, c.agent FROM messages m JOIN conversations c ON c.id = m.conversation
 WHERE m.run = ?1 AND m.role = 'call' AND m.seq > ?2
@@ -12,7 +12,7 @@ WHERE m.run = ?1 AND m.role = 'call' AND m.seq > ?2
     AND NOT EXISTS (SELECT 1 FROM messages o WHERE o.id = m.id AND o.at IS m.at AND o.seq < m.seq)
 ORDER BY m.seq
 """
-# Where sessions share a folder, one's change can land in another's checkpoint.
+# When sessions share a folder, one session's change can be in another's checkpoint.
 _CHANGES = """
 SELECT c.path FROM checkpoints k CROSS JOIN changes c ON c.checkpoint = k.id
 WHERE k.seq > max(?3, (SELECT min(seq) - 1 FROM checkpoints WHERE run = ?1)) AND k.seq <= ?4
@@ -31,7 +31,7 @@ class Call(Message, frozen=True, kw_only=True):
 
 
 def new_calls(reader: Reader, run: str, after: int, end: int | None, at: str | None) -> list[Call]:
-    """The tool calls after a message's `seq`, up to a position in the transcript and its time."""
+    """A run's tool calls after the `seq` `after`, up to the position `end` and the time `at`."""
     return reader.query(Call, _CALLS, run, after, end, at)
 
 
@@ -60,7 +60,7 @@ def last_timer_checkpoint_at(reader: Reader, run: str) -> str | None:
 
 
 def last_measurement_number(reader: Reader, session: Session) -> int:
-    """A session that carries on a failed or ended one carries on its numbers too."""
+    """A session that continues a failed or ended session continues its numbering too."""
     sql = """SELECT max(number) FROM progress_records WHERE session IN (?1, (
         SELECT id FROM sessions WHERE id = ?2 AND folder = ?3 AND state IN ('failed', 'ended')))"""
     return reader.value(sql, session.id, session.forked_from, session.folder) or 0

@@ -14,7 +14,7 @@ _COPIES = "conversation IN (SELECT id FROM conversations WHERE native_id = ? AND
 
 
 def latest_copy(reader: Reader, agent: str, native_id: str, path: str = "") -> Conversation | None:
-    """Our latest copy of one of the agent's conversations, but first one that is of `path`."""
+    """Our latest copy of an agent's conversation, preferring a copy stored from `path`."""
     where = "native_id = ? AND agent = ? ORDER BY path IS ? DESC, rowid DESC"
     return reader.first_where(Conversation, where, native_id, agent, path)
 
@@ -29,18 +29,18 @@ def conversations_of_project(reader: Reader, project: str) -> list[Conversation]
 
 
 def session_for(reader: Reader, folder: str, conversation: str | None) -> Session | None:
-    """The session that takes a conversation when it is restored in a folder, if there is one yet.
+    """The existing session, if any, that owns a conversation once it is restored in a folder.
 
-    A session stays in its folder, so a fork's cannot take a conversation in the original.
+    A session never changes folder, so a fork's session cannot own a conversation in the original.
     """
     source = reader.find(Conversation, conversation)
     if source is None:
         return None
-    known = reader.get(Session, source.session)
-    if known.folder == folder:
-        return known
+    owner = reader.get(Session, source.session)
+    if owner.folder == folder:
+        return owner
     where = "folder = ? AND agent = ? AND forked_from = ? ORDER BY updated_at DESC"
-    return reader.first_where(Session, where, folder, source.agent, known.id)
+    return reader.first_where(Session, where, folder, source.agent, owner.id)
 
 
 def session_that_said(reader: Reader, message: str, other_than: str) -> str | None:
@@ -50,7 +50,7 @@ def session_that_said(reader: Reader, message: str, other_than: str) -> str | No
 
 
 def was_compacted_since_last_turn(reader: Reader, conversation: str) -> bool:
-    """As by `/compact` in a process that has gone, whose hook no checkpoint followed."""
+    """Detects a `/compact` in a process that exited before the next checkpoint."""
     sql = """SELECT 1 FROM conversations c JOIN checkpoints tip ON tip.id = c.tip
              JOIN messages m ON m.conversation = c.id AND m.subagent IS NULL
              WHERE c.id = ? AND tip.conversation = c.id AND tip.kind = 'turn'
@@ -61,7 +61,7 @@ def was_compacted_since_last_turn(reader: Reader, conversation: str) -> bool:
 def checkpoints_in_own_conversations(
     reader: Reader, session: Session, seq: int
 ) -> list[Checkpoint]:
-    """Up to `seq`, latest first. The sessions that it was forked from count as its own."""
+    """Checkpoints up to `seq`, latest first, including those of the session's ancestors."""
     where = """conversation IN (
                    SELECT id FROM conversations WHERE agent = ?1 AND session IN (
                        WITH RECURSIVE line(id) AS (
@@ -78,7 +78,7 @@ def later_steps_at_same_position(reader: Reader, step: Checkpoint, except_label:
 
 
 def is_recorded(reader: Reader, conversation: Conversation) -> bool:
-    """It came through hooks or a bundle, or was imported and has since been resumed."""
+    """Whether a conversation came from hooks or a bundle, or was resumed after its import."""
     with_files = "conversation = ? AND snapshot IS NOT NULL"
     return bool(
         conversation.pid
@@ -88,7 +88,7 @@ def is_recorded(reader: Reader, conversation: Conversation) -> bool:
 
 
 def conversations_used(reader: Reader, session: str) -> list[Conversation]:
-    """The session's own, and any other that its checkpoints point into."""
+    """The session's conversations, and any others that its checkpoints refer to."""
     used = "session = ?1 OR id IN (SELECT conversation FROM checkpoints WHERE session = ?1)"
     return reader.where(Conversation, f"{used} ORDER BY rowid", session)
 
@@ -98,7 +98,7 @@ def transcript_paths(reader: Reader) -> set[str | None]:
 
 
 def stored_under(reader: Reader, conversation: Conversation) -> str:
-    """Its own id or, if a restore wrote it and it has not been resumed, that of its source."""
+    """The id that its transcript is stored under: its source's, if restored and not resumed."""
     sql = """SELECT conversation FROM checkpoints
              WHERE id = ?2 AND NOT EXISTS (SELECT 1 FROM chunks WHERE conversation = ?1)"""
     return reader.value(sql, conversation.id, conversation.tip) or conversation.id
@@ -145,13 +145,13 @@ def start_of_last_messages(reader: Reader, conversation: str, before: int, count
 
 
 def messages_between(reader: Reader, conversation: str, start: int, end: int) -> list[Message]:
-    """The main agent's messages in this stretch of a transcript."""
+    """The main agent's messages in this byte range of a transcript."""
     where = "conversation = ? AND subagent IS NULL AND start >= ? AND start < ? ORDER BY start, seq"
     return reader.where(Message, where, conversation, start, end)
 
 
 def messages_at(reader: Reader, checkpoint: Checkpoint, last: int | None = None) -> list[Message]:
-    """The conversation up to a checkpoint, or its `last` messages, less what was rewound."""
+    """The conversation up to a checkpoint, or its `last` messages, without rewound messages."""
     if checkpoint.conversation is None:
         return []
     end = END if checkpoint.position is None else checkpoint.position
@@ -170,15 +170,15 @@ def messages_at(reader: Reader, checkpoint: Checkpoint, last: int | None = None)
 
 
 def subagent_messages(reader: Reader, call: Message) -> list[Message]:
-    """What the subagent that a call started went on to say and do."""
+    """The messages of the subagent that a call started."""
     if call.role is not Role.CALL or call.call is None:
         return []
     return reader.where(Message, _OF_SUBAGENT, call.conversation, call.call)
 
 
 def with_unannounced_subagents(reader: Reader, messages: list[Message]) -> list[Message]:
-    """Some transcripts do not say which call started a subagent. Each such subagent that began
-    during these messages gets a call of its own, placed by its time."""
+    """Insert a synthetic call, ordered by time, for each subagent that began during these messages
+    and whose transcript does not say which call started it."""
     if not messages:
         return []
     conversation, calls = messages[0].conversation, {message.call for message in messages}
@@ -235,6 +235,6 @@ def run_starts(reader: Reader, conversation: str) -> list[tuple[int, str]]:
 
 
 def make_current(tx: Transaction, session: str, conversation: str) -> None:
-    """The session's next prompt continues this conversation."""
+    """Make this the conversation that the session's next prompt continues."""
     tx.update(Conversation, conversation, session=session)
     tx.update(Session, session, conversation=conversation)

@@ -8,7 +8,7 @@ from .rows import text
 
 
 def first_root(reader: Reader, project: str) -> Path:
-    """A project's forks share its store, so the settings in its first folder have the say."""
+    """The project's first folder. Forks share its store, so its settings apply to all."""
     sql = "SELECT root FROM folders WHERE project = ? ORDER BY rowid LIMIT 1"
     return Path(text(reader.value(sql, project)))
 
@@ -19,22 +19,22 @@ def purged_paths(reader: Reader, project: str) -> tuple[str, ...]:
 
 
 def open_gaps(reader: Reader, folder: str | None) -> list[Gap]:
-    """Those that no checkpoint has followed yet."""
+    """The folder's gaps that no checkpoint has followed yet."""
     return reader.where(Gap, "folder IS ? AND checkpoint IS NULL", folder)
 
 
 def all_gaps(reader: Reader, folder: str | None) -> list[Gap]:
-    """The folder's and those of no known folder, latest first."""
+    """The folder's gaps and the gaps with no known folder, latest first."""
     return reader.where(Gap, "folder IS ? OR folder IS NULL ORDER BY at DESC", folder)
 
 
 def folders_of(reader: Reader, project: str) -> list[Folder]:
-    """The original first."""
+    """A project's folders, the original first."""
     return reader.where(Folder, "project = ? ORDER BY rowid", project)
 
 
 def recorded_folders(reader: Reader, roots: list[str]) -> list[Folder]:
-    """A session that was imported from a wide folder does not make that folder a project."""
+    """The folders at these roots that have a head, which excludes those with only imports."""
     where = f"head IS NOT NULL AND root IN ({', '.join('?' * len(roots))})"
     return reader.where(Folder, where, *roots)
 
@@ -44,7 +44,7 @@ def every_project(reader: Reader) -> list[str]:
 
 
 def off_limits(reader: Reader, folder: Folder | None) -> list[Path]:
-    """Where an agent in this folder must not go: from a fork, into any other of the project."""
+    """The folders that an agent here must not enter: for a fork, the project's other folders."""
     if folder is None or folder.origin is None:
         return []
     roots = (Path(other.root) for other in folders_of(reader, folder.project))

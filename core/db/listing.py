@@ -23,13 +23,13 @@ _LAST_OF_TURN = f"(SELECT max(seq) FROM checkpoints WHERE run = c.run AND {_IN_T
 
 class View(NamedTuple):
     session: str | None = None
-    """None stands for the whole project."""
+    """None means the whole project."""
     path: str = ""
-    """Keeps the checkpoints that changed a path which holds this text or matches this glob."""
+    """Show only checkpoints that changed a path containing this text or matching this glob."""
     kind: Kind | None = None
     folded: bool = False
     toggled: frozenset[str] = frozenset()
-    """The runs that are the exception to `folded`."""
+    """The runs for which `folded` is inverted."""
 
     @property
     def filtered(self) -> bool:
@@ -40,13 +40,13 @@ class View(NamedTuple):
 
 
 class Turn(NamedTuple):
-    """A turn, summed up as far as one of its checkpoints."""
+    """A summary of a turn, up to one of its checkpoints."""
 
     prompt: str
     outcome: str
-    """The last that was said in it, if that is known."""
+    """The turn's last reply or notice, if known."""
     start: str | None
-    """The snapshot that it began with."""
+    """The snapshot at the start of the turn."""
     steps: int
     files_deleted: int
     lines_added: int
@@ -54,7 +54,7 @@ class Turn(NamedTuple):
 
 
 class Listing:
-    """The rows as they were when it was made, oldest first."""
+    """A view's rows, oldest first, fixed when the listing is created."""
 
     def __init__(self, reader: Reader, folder: Folder | None, view: View) -> None:
         self._reader = reader
@@ -72,7 +72,7 @@ class Listing:
         self._seqs = sorted(chain.from_iterable(by_branch.values()))
         self.graph = Graph(self._spans(by_branch))
         self._page = lru_cache(PAGES_KEPT)(self._read_page)
-        self.turn = lru_cache(PAGE * PAGES_KEPT)(self._sum_up)
+        self.turn = lru_cache(PAGE * PAGES_KEPT)(self._summarise)
 
     def __len__(self) -> int:
         return len(self._seqs)
@@ -81,7 +81,7 @@ class Listing:
         return self._seqs[index]
 
     def at(self, index: int) -> Checkpoint | None:
-        """None if it has been deleted since."""
+        """The checkpoint in a row, or None if it has since been deleted."""
         return self._page(index // PAGE).get(self._seqs[index])
 
     def nearest(self, seq: int) -> int:
@@ -114,7 +114,7 @@ class Listing:
         return " AND ".join(term for term, _ in terms), [p for _, given in terms for p in given]
 
     def _spans(self, by_branch: dict[str, list[int]]) -> Iterator[Span]:
-        """Each branch leaves from the nearest of its ancestors that is shown."""
+        """Each branch's span, forking from its nearest visible ancestor."""
         sql = """SELECT b.name, c.branch, c.seq FROM branches b
                  LEFT JOIN checkpoints c ON c.id = b.parent WHERE b.project = ? ORDER BY b.rowid"""
         forks = {name: (parent, seq) for name, parent, seq in self._reader.rows(sql, self.project)}
@@ -136,8 +136,8 @@ class Listing:
         found = self._reader.where(Checkpoint, "seq IN (SELECT value FROM json_each(?))", seqs)
         return {checkpoint.seq: checkpoint for checkpoint in found}
 
-    def _sum_up(self, checkpoint: Checkpoint) -> Turn | None:
-        """The turn that this row stands for: at a turn's end, or as all that a fold leaves."""
+    def _summarise(self, checkpoint: Checkpoint) -> Turn | None:
+        """The turn's summary, if this row ends a turn or is the only row of a folded turn."""
         run, reader = checkpoint.run, self._reader
         if run is None or checkpoint.kind not in IN_TURN:
             return None
@@ -150,17 +150,17 @@ class Listing:
             total(lines_removed) FROM checkpoints
             WHERE run = ? AND seq <= ? AND kind != 'prompt' AND {_IN_TURN}"""
         prompted = first.kind is Kind.PROMPT
-        said = messages_at(reader, checkpoint, last=1) if checkpoint.position else []
+        latest = messages_at(reader, checkpoint, last=1) if checkpoint.position else []
         return Turn(
             first.label if prompted and checkpoint.kind is not Kind.TURN else checkpoint.label,
-            said[0].text if said and said[0].role in (Role.REPLY, Role.NOTICE) else "",
+            latest[0].text if latest and latest[0].role in (Role.REPLY, Role.NOTICE) else "",
             first.snapshot if prompted else first.base,
             *map(int, reader.rows(sums, run, checkpoint.seq)[0]),
         )
 
 
 def session_showing(reader: Reader, checkpoint: Checkpoint) -> str | None:
-    """The agent's session whose view holds a checkpoint. None if only the project's does."""
+    """The agent session whose view shows a checkpoint, or None if only the project view does."""
     if conversation := reader.find(Conversation, checkpoint.conversation):
         return conversation.session
     session = agent_session(reader, checkpoint.session)
@@ -168,6 +168,6 @@ def session_showing(reader: Reader, checkpoint: Checkpoint) -> str | None:
 
 
 def latest_listing(reader: Reader, folder: Folder | None) -> Listing:
-    """The view to open on: the session that holds the current position."""
+    """The initial listing: the session that contains the current position."""
     head = reader.find(Checkpoint, folder.head) if folder else None
     return Listing(reader, folder, View(session_showing(reader, head) if head else None))

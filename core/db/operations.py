@@ -5,7 +5,7 @@ from .reader import Reader
 
 
 def finished_operations(reader: Reader, folder: str) -> list[Operation]:
-    """The latest first."""
+    """The folder's completed operations, latest first."""
     return reader.where(Operation, "folder = ? AND done ORDER BY rowid DESC", folder)
 
 
@@ -15,7 +15,7 @@ def next_to_undo(reader: Reader, folder: str) -> Operation | None:
 
 
 def next_to_redo(reader: Reader, folder: str) -> Operation | None:
-    """The latest undo that stands, unless a fresh change has been made since."""
+    """The latest undo that has not been redone, unless a new operation has followed it."""
     where = """folder = ? AND done AND (reverses IS NULL OR (kind = 'undo' AND NOT undone))
                ORDER BY rowid DESC"""
     latest = reader.first_where(Operation, where, folder)
@@ -30,13 +30,13 @@ def origin_of(reader: Reader, operation: Operation) -> Operation:
 
 
 def result_of(reader: Reader, operation: Operation) -> Checkpoint | None:
-    """The checkpoint that first holds what it changed."""
+    """The first checkpoint that contains the operation's changes."""
     where = "parent = ? AND created_at >= ? ORDER BY seq"
     return reader.first_where(Checkpoint, where, operation.safety, operation.created_at)
 
 
 def unreported_operations(reader: Reader, folder: str, session: str, after: str) -> list[Operation]:
-    """Those since `after` and the last prompt. Empty if the folder has had no revert or pick."""
+    """Operations since `after` and the last prompt. Empty if there was never a revert or pick."""
     merges = "SELECT 1 FROM operations WHERE folder = ? AND kind IN ('revert', 'pick') LIMIT 1"
     if not reader.value(merges, folder):
         return []

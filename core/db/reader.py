@@ -12,7 +12,7 @@ from .rows import Record
 
 
 class Reader:
-    """Until the daemon has made the database, it reads as an empty one."""
+    """Read-only access. Until the daemon creates the database, it reads as empty."""
 
     def __init__(self, path: Path, cache_kb: int = 2000) -> None:
         self._path = path

@@ -50,7 +50,7 @@ def matching(fields: Iterable[str]) -> str:
 
 
 def encode(values: Iterable[Any]) -> list[Any]:
-    """Values as SQLite takes them. Text with surrogates, which it refuses, goes in as a blob."""
+    """Convert values for SQLite. It refuses text with surrogates, so that becomes a blob."""
     return [
         v if type(v) in _PLAIN or (type(v) is str and v.isascii()) else _encode(v) for v in values
     ]

@@ -24,7 +24,7 @@ def open_run(reader: Reader, session: str) -> Run | None:
 
 
 def last_started_run(reader: Reader, session: Session) -> Run | None:
-    """Of this session, or else of those that it was forked from."""
+    """The session's last started run, or else that of the session it was forked from."""
     where = "session = ? AND started_at IS NOT NULL ORDER BY rowid DESC"
     run = reader.first_where(Run, where, session.id)
     origin = None if run else reader.find(Session, session.forked_from)
@@ -38,7 +38,7 @@ def running_runs(reader: Reader) -> list[Run]:
 def dispatches_with_processes(
     reader: Reader, session: str, since: str, run: str | None
 ) -> list[Dispatch]:
-    """Those of a session's runs that began after `since`, and that of `run`."""
+    """The dispatches of a session's runs that began after `since`, plus that of `run`."""
     where = "d.session = ? AND pid IS NOT NULL AND (r.created_at > ? OR r.id = ?)"
     return reader.query(Dispatch, _DISPATCHES + where, session, since, run)
 
@@ -50,21 +50,21 @@ def unfinished_dispatches(reader: Reader) -> list[Dispatch]:
 
 
 def started_runs(reader: Reader, session: str, after: str | None = None) -> list[Run]:
-    """A session's runs in order, less any that never left the queue."""
+    """A session's runs in order, except any that never left the queue."""
     where = """session = ? AND started_at IS NOT NULL
                AND rowid > coalesce((SELECT rowid FROM runs WHERE id = ?), 0) ORDER BY rowid"""
     return reader.where(Run, where, session, after)
 
 
 def earlier_runs_of_task(reader: Reader, run: Run) -> list[Run]:
-    """Those that other sessions started."""
+    """The earlier runs of the same task in other sessions."""
     where = """task = ? AND session != ? AND started_at IS NOT NULL
                AND rowid < (SELECT rowid FROM runs WHERE id = ?) ORDER BY rowid"""
     return reader.where(Run, where, run.task, run.session, run.id)
 
 
 def request_of(reader: Reader, run: Run) -> str:
-    """The prompt that began a run's task. A run that resumes it has another."""
+    """The prompt that began a run's task, which differs from a resuming run's own prompt."""
     first = reader.first_where(Run, "task = ? ORDER BY rowid", run.task)
     return (first or run).prompt
 

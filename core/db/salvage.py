@@ -11,27 +11,27 @@ from ..model.errors import RefusedError
 from ..model.home import Home
 from . import schema
 
-# Without any one of these rows, the others may point at nothing.
+# If any of these tables loses a row, rows of the others may be left dangling.
 _TIMELINE = {"folders", "sessions", "conversations", "checkpoints", "branches"}
 _TABLES = "SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'table'"
 
 
 def damage(database: Path) -> str | None:
-    """SQLite's first error, if it has any."""
+    """The first error from SQLite's integrity check, or None."""
     if not database.exists():
         return None
     try:
         with closing(sqlite3.connect(f"{database.as_uri()}?mode=rw", uri=True)) as connection:
             [(verdict,)] = connection.execute("PRAGMA integrity_check(1)")
     except sqlite3.OperationalError:
-        raise  # it is locked, or cannot be opened, which says nothing of its contents
+        raise  # a locked or unopenable database is not necessarily damaged
     except sqlite3.DatabaseError as error:
         return str(error)
     return None if verdict == "ok" else verdict.splitlines()[-1]
 
 
 def rebuild(home: Home) -> tuple[Path, list[str]]:
-    """Returns where the damaged file now is, and the tables that lost rows.
+    """Rebuild the database. Returns the damaged file's new path, and the tables that lost rows.
 
     Stop the daemon first. If the timeline cannot be read whole, the new database is empty.
     """
@@ -62,7 +62,7 @@ def rebuild(home: Home) -> tuple[Path, list[str]]:
 
 
 def _is_copied(new: sqlite3.Connection, table: str) -> bool:
-    """A table that starts with rows tracks an index, which the daemon builds again."""
+    """A table that has rows in a new database tracks an index, which the daemon rebuilds."""
     return not (table.startswith("sqlite_") or new.execute(f'SELECT 1 FROM "{table}"').fetchone())
 
 

@@ -14,7 +14,7 @@ VERSION = max(MIGRATIONS)
 
 
 def upgrade_script(version: int) -> str:
-    """SQL that takes a database from `version` to ours, wholly or not at all."""
+    """SQL that atomically migrates a database from `version` to the current version."""
     steps = [path.read_text("utf-8") for number, path in MIGRATIONS.items() if number > version]
     return "\n".join(["BEGIN;", *steps, f"PRAGMA user_version = {VERSION};", "COMMIT;"])
 

@@ -15,7 +15,7 @@ from .rows import text
 from .transaction import Transaction
 
 SEARCHED = "('prompt', 'reply', 'call')"
-"""The roles in the index. The triggers of its migration name them too."""
+"""The roles that are indexed. The triggers in the index's migration list them too."""
 
 _WORDS_IN_SQL = 8
 _TRIGRAMS = 24
@@ -24,7 +24,7 @@ _INDEX_BATCH = 500
 
 
 def _like(query: Query, column: str) -> tuple[str, list[str]]:
-    """A condition that holds wherever the query matches, and its parameters."""
+    """An SQL condition that is true for at least every match, and its parameters."""
     patterns = [f"%{''.join(map(_for_like, word[:100]))}%" for word in query.words[:_WORDS_IN_SQL]]
     return " AND ".join([f"CAST({column} AS TEXT) LIKE ?"] * len(patterns)), patterns
 
@@ -38,7 +38,7 @@ def _trigrams(query: Query) -> str:
 
 
 def _for_like(character: str) -> str:
-    """LIKE knows the case of ASCII letters alone."""
+    """LIKE ignores case only for ASCII, so other cased letters become wildcards."""
     cased = not character.isascii() and character.lower() != character.upper()
     return "_" if cased or _UNSTORABLE.match(character) else character
 
@@ -68,8 +68,8 @@ def _messages(reader: Reader, project: str | None, query: Query) -> Iterator[Hit
                   ORDER BY i.rowid DESC LIMIT 100"""
     for sql, bound, before in ((unindexed, reached, END), (indexed, trigrams, reached + 1)):
         while before > 1 and (page := reader.rows(sql, project, *patterns, bound, before)):
-            for seq, said in page:
-                if query.matches(text(said)):
+            for seq, stored_text in page:
+                if query.matches(text(stored_text)):
                     yield from _hit_at(reader, seq, query)
             before = page[-1][0] if len(page) == 100 else 0
 
@@ -146,9 +146,9 @@ def index_is_behind(reader: Reader) -> bool:
 
 
 def index_some(tx: Transaction) -> None:
-    """Do one short piece of the work."""
+    """Index one batch of messages."""
     if tx.value("SELECT stale FROM search_progress"):
-        # A deletion only masks an entry, until the index is merged.
+        # A deleted entry stays in the index, hidden, until the index is merged.
         tx.execute("INSERT INTO search_index (search_index) VALUES ('optimize')")
     batch = f"""(SELECT seq, role, text FROM messages
         WHERE seq > (SELECT reached FROM search_progress) ORDER BY seq LIMIT {_INDEX_BATCH})"""

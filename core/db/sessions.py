@@ -1,4 +1,4 @@
-"""Finding sessions, counting them and summing them up."""
+"""Finding, counting and summarising sessions."""
 
 from typing import NamedTuple
 
@@ -40,7 +40,7 @@ def summary(reader: Reader, session: str) -> SessionSummary:
 
 
 def find_session(reader: Reader, name: str) -> Session:
-    """The session with this id or prefix, or the one that holds this id of the agent's."""
+    """The session with this id or prefix, or with a conversation of this native id."""
     found = reader.where(Session, "id >= ?1 AND id < ?1 || char(127) LIMIT 4", name) if name else []
     if len(found) == 1:
         return found[0]
@@ -53,7 +53,7 @@ def find_session(reader: Reader, name: str) -> Session:
 
 
 def sessions_of(reader: Reader, project: str) -> list[Session]:
-    """The oldest first."""
+    """A project's sessions, oldest first."""
     return reader.where(Session, "project = ? ORDER BY rowid", project)
 
 
@@ -71,12 +71,12 @@ def any_session_at_work(reader: Reader) -> bool:
 
 
 def agent_session(reader: Reader, session: str | None) -> Session | None:
-    """The session, unless it is a project's own, which has no agent."""
+    """The session, or None if it is the agentless session of a folder."""
     return reader.first_where(Session, "id = ? AND agent != ?", session, NO_AGENT)
 
 
 def latest_agent_session(reader: Reader, folder: str | None) -> Session | None:
-    """The one that a prompt to this folder continues."""
+    """The session that a prompt sent to this folder continues."""
     where = "folder = ? AND agent != ? ORDER BY updated_at DESC, rowid DESC"
     return reader.first_where(Session, where, folder, NO_AGENT)
 
@@ -89,7 +89,7 @@ def last_prompt_and_erasure(reader: Reader, folder: str | None, agent: str) -> l
 
 
 def merge_session(tx: Transaction, session: Session, runs: list[Run]) -> None:
-    """What is here already changes only if the other machine knows of something later."""
+    """Insert a session and its runs. Existing rows are updated only from newer data."""
     newer = """(id) DO UPDATE SET updated_at = excluded.updated_at,
         conversation = excluded.conversation WHERE excluded.updated_at > updated_at"""
     finished = """(id) DO UPDATE SET state = excluded.state, ended_at = excluded.ended_at,
@@ -99,7 +99,7 @@ def merge_session(tx: Transaction, session: Session, runs: list[Run]) -> None:
 
 
 def open_sessions(reader: Reader, project: str) -> Counts:
-    """The sessions that turntree has run and that are not over. Recorded ones do not count."""
+    """Count the unfinished sessions that turntree started. Recorded sessions are excluded."""
     sql = _DRIVEN.format("'idle', 'queued', 'running', 'paused'", 1)
     return Counts(*reader.rows(sql, project)[0])
 
@@ -121,13 +121,13 @@ class SessionStatus(NamedTuple):
     latest: Run | None = None
     """The subject's latest run."""
     run: Run | None = None
-    """The same, if turntree started it."""
+    """`latest`, if turntree started it."""
     continued: bool = False
-    """Whether the subject has gone on as another session."""
+    """Whether the subject failed and was continued in another session."""
 
 
 def situation(reader: Reader, folder: Folder | None, viewed: str | None) -> SessionStatus:
-    """The subject is the `viewed` session, or else one at work, or else the latest one."""
+    """The status to show. Its subject is `viewed`, else an active session, else the latest."""
     where = """state IN ('queued', 'running', 'paused') AND +project = ?
                ORDER BY state = 'queued',
                    (SELECT max(rowid) FROM runs WHERE session = sessions.id)"""
@@ -141,12 +141,12 @@ def situation(reader: Reader, folder: Folder | None, viewed: str | None) -> Sess
         found = here[0] if here else latest_agent_session(reader, folder.id)
     if found is None:
         return SessionStatus(tuple(active))
-    known = (entry.session for entry in active if entry.session.id == found.id)
-    subject, run = next(known, None) or summary(reader, found.id), latest_run(reader, found.id)
-    sent = run if run and reader.find(Dispatch, run.id) else None
+    matching = (entry.session for entry in active if entry.session.id == found.id)
+    subject, run = next(matching, None) or summary(reader, found.id), latest_run(reader, found.id)
+    dispatched = run if run and reader.find(Dispatch, run.id) else None
     failed = found.state == "failed"
     continued = failed and bool(reader.first(Session, project=found.project, forked_from=found.id))
-    return SessionStatus(tuple(active), subject, run, sent, continued)
+    return SessionStatus(tuple(active), subject, run, dispatched, continued)
 
 
 def session_without_agent(reader: Reader, folder: str) -> Session | None:

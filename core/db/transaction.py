@@ -1,4 +1,4 @@
-"""A write transaction. Its reads see its own writes, and no other writer can come between."""
+"""A write transaction. Its reads see its own writes, and it excludes other writers."""
 
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
@@ -31,15 +31,15 @@ class Transaction(Reader):
         self.rows(sql, *parameters)
 
     def insert(self, *records: Struct) -> None:
-        """The records are of one type, here and below."""
+        """Insert records. In all the insert methods, the records must be of one type."""
         self.insert_or("", records)
 
     def insert_new(self, *records: Struct) -> None:
-        """Rows that are there already stay as they are."""
+        """Insert records, leaving existing rows unchanged."""
         self.insert_or("DO NOTHING", records)
 
     def upsert(self, *records: Struct, update: Sequence[str]) -> None:
-        """Rows that are there already get the fields named in `update`."""
+        """Insert records, setting only the fields in `update` on existing rows."""
         columns = ", ".join(f"[{name}] = excluded.[{name}]" for name in update)
         self.insert_or(f"DO UPDATE SET {columns}", records)
 
@@ -49,7 +49,7 @@ class Transaction(Reader):
         names = records[0].__struct_fields__
         start = f"INSERT INTO {rows.TABLES[type(records[0])]} ([{'], ['.join(names)}]) VALUES "
         row, end = f"({', '.join('?' * len(names))})", on_conflict and f" ON CONFLICT {on_conflict}"
-        # After each statement, this thread has to win the interpreter's lock back.
+        # Insert in batches, because this thread must reacquire the GIL after each statement.
         for first in range(0, len(records), _ROWS_AT_ONCE):
             batch = records[first : first + _ROWS_AT_ONCE]
             values = chain.from_iterable(map(astuple, batch))
@@ -82,5 +82,5 @@ class Transaction(Reader):
 
     @property
     def is_open(self) -> bool:
-        """After some failures, such as a full disk, SQLite has undone the whole transaction."""
+        """False once SQLite has rolled back by itself, as it does on a full disk."""
         return self._connection().in_transaction

@@ -11,7 +11,7 @@ from .rows import text
 from .transaction import Transaction
 
 UNPRICED = "cost_usd IS NULL AND NOT estimated"
-"""A call that has been looked up in vain has `estimated` set, and still no cost."""
+"""A call whose price lookup failed has `estimated` set, and no cost."""
 
 
 _KEYS = {
@@ -47,7 +47,7 @@ _TRANSCRIPTS = """SELECT total(k.size), total(length(k.data)) FROM sessions s
 
 
 def usage_report(reader: Reader, project: str | None) -> UsageReport:
-    """One project's or, given None, every project's. Days are in order; the rest, by cost."""
+    """Usage for one project, or all given None. Days are sorted by date; the rest, by cost."""
     total, *groups = (_usage(reader, project, by) for by in _KEYS)
     return UsageReport(total[0] if total else Usage(key="total"), *groups)
 
@@ -86,14 +86,14 @@ def timed_model_calls(reader: Reader, session: str) -> list[ModelCall]:
 
 
 def use_price_table(tx: Transaction, version: str) -> None:
-    """A new table may know the models that the last one did not."""
+    """When the price table's version changes, retry the calls that had no price."""
     if tx.value("SELECT version FROM price_table") != version:
         tx.execute("UPDATE model_calls SET estimated = 0 WHERE cost_usd IS NULL")
         tx.execute("UPDATE price_table SET version = ?", version)
 
 
 def unpriced_models(reader: Reader) -> list[tuple[str, str | None]]:
-    """Each with the day of its use."""
+    """Each model with unpriced calls, paired with the day of those calls."""
     sql = f"SELECT DISTINCT model, date(at) FROM model_calls WHERE {UNPRICED}"
     return [(text(model), day) for model, day in reader.rows(sql)]
 
@@ -101,7 +101,7 @@ def unpriced_models(reader: Reader) -> list[tuple[str, str | None]]:
 def price_calls(
     tx: Transaction, model: str, day: str | None, tiers: Sequence[Sequence[float]]
 ) -> None:
-    """A tier is a least size of input, and four rates. With none, the cost stays unknown."""
+    """Each tier is an input-size threshold and four rates. No tiers leaves the cost unknown."""
     these = f"WHERE {UNPRICED} AND model = ?1 AND date(at) IS ?2"
     apply = f"""UPDATE model_calls SET estimated = 1,
         cost_usd = (input * ?4 + output * ?5 + cache_read * ?6 + cache_write * ?7) / 1e6
@@ -136,13 +136,13 @@ def disk_usage(reader: Reader, project: str, store: Path, size: int, budget: int
 
 
 def bytes_in_database(reader: Reader, project: str) -> tuple[int, int]:
-    """The size of its transcripts and saved states, before and after compression."""
+    """The size of a project's transcripts and saved states, before and after compression."""
     [(plain, packed)] = reader.rows(_BESIDE_FILES, project)
     return int(plain), int(packed)
 
 
 def usage_of_run(reader: Reader, session: str, run: str) -> tuple[Tokens, float | None]:
-    """Its tokens, and its cost if every call has one."""
+    """A run's tokens, and its cost if every model call has one."""
     calls = reader.all(ModelCall, session=session, run=run)
     tokens = {name: sum(getattr(call, name) for call in calls) for name in Tokens.__struct_fields__}
     costs = [call.cost_usd for call in calls if call.cost_usd is not None]

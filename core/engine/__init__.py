@@ -1,1 +1,1 @@
-"""The owners of all changing state: a worker for each folder, and one ordered writer."""
+"""All mutable state: a worker for each folder, and one ordered database writer."""

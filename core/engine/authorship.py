@@ -1,4 +1,4 @@
-"""Who changed each path, judged from which tools were running when the change was seen."""
+"""Who changed each path, inferred from the tools that were running when it changed."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -28,9 +28,9 @@ class RunningTool:
     subagent: str | None
     call: str | None
     paths: frozenset[str] | None
-    """What it may change. None stands for anything, as with a shell command."""
+    """The paths that the tool may change. None means any path, as for a shell command."""
     announced: bool = True
-    """Whether the folder was looked at just before it began."""
+    """Whether the folder was scanned just before the tool began."""
 
     @property
     def may_write(self) -> bool:
@@ -49,7 +49,7 @@ class Attribution:
 @dataclass
 class Authorship:
     seen: str | None
-    """The snapshot from the latest look."""
+    """The snapshot from the latest `WorkingFolder.look`."""
     tools: list[RunningTool] = field(default_factory=list)
     background: set[str] = field(default_factory=set)
     """The sessions that have tasks running outside any tool call."""
@@ -60,8 +60,8 @@ class Authorship:
         self._previous = self._before_tools = self.seen
 
     def begin(self, tool: RunningTool) -> None:
-        known = ((t.session, t.subagent, t.call) for t in self.tools)
-        if tool.call is None or (tool.session, tool.subagent, tool.call) not in known:
+        running = ((t.session, t.subagent, t.call) for t in self.tools)
+        if tool.call is None or (tool.session, tool.subagent, tool.call) not in running:
             self.tools.append(tool)
 
     def end(self, session: str, subagent: str | None, calls: Iterable[str] = ()) -> None:
@@ -79,7 +79,7 @@ class Authorship:
         self.background.discard(session)
 
     def rename(self, old: str, new: str) -> None:
-        """A session has gone on as a new one."""
+        """Reassign a session's tools and changes to the session that continues it."""
         self.tools = [replace(t, session=new) if t.session == old else t for t in self.tools]
         self.background = {new if each == old else each for each in self.background}
         self.authors = renamed(self.authors, old, new)
@@ -101,7 +101,7 @@ class Authorship:
         return any(author.name == session for author in self.authors.values())
 
     def close(self) -> Attribution:
-        """The account for a checkpoint of the latest look. The next one starts from there."""
+        """Return the attribution for a checkpoint of `seen`, and start the next from there."""
         base = self._before_tools if self._has_agent_changes() else self._previous
         attribution = Attribution(base, self.authors)
         self.restart(self.seen)
@@ -112,8 +112,8 @@ class Authorship:
         self.authors = {}
 
     def rewrite(self, replacement: Callable[[str], str | None]) -> None:
-        known = self.seen, self._previous, self._before_tools
-        self.seen, self._previous, self._before_tools = (s and replacement(s) for s in known)
+        current = self.seen, self._previous, self._before_tools
+        self.seen, self._previous, self._before_tools = (s and replacement(s) for s in current)
 
     def snapshots(self) -> set[str]:
         return set(filter(None, (self.seen, self._previous, self._before_tools)))
@@ -129,7 +129,7 @@ class Authorship:
             return Author(suspects[-1].session, doubt)
         if self.background:
             return Author(min(self.background), True)
-        # An edit tool changes only its own file, but it may have set off a formatter.
+        # An edit tool changes only its own file, but it may have triggered a formatter.
         return Author(OUTSIDE, any(tool.paths for tool in self.tools))
 
 

@@ -25,7 +25,7 @@ COUNT_INLINE = 200
 
 @dataclass(frozen=True)
 class Observation:
-    """A folder as its worker saw it at one moment, and who had changed what."""
+    """A snapshot of a folder, with the author of each change."""
 
     folder: Folder
     store: ObjectStore
@@ -33,7 +33,7 @@ class Observation:
     attribution: Attribution
     at: str
     lease: Lease
-    """Keeps the objects from a repack until a checkpoint holds them."""
+    """Stops a repack from dropping the objects before a checkpoint references them."""
 
     def with_session_renamed(self, old: str, new: str) -> "Observation":
         attribution = Attribution(
@@ -43,7 +43,7 @@ class Observation:
 
 
 class ConversationPoint(NamedTuple):
-    """The fields of `Checkpoint` that say what had been said."""
+    """The fields of `Checkpoint` that locate it in a conversation."""
 
     conversation: str | None = None
     position: int | None = None
@@ -67,7 +67,7 @@ def ref_name(checkpoint: str) -> str:
 
 
 def base_ref_name(checkpoint: str) -> str:
-    """Holds a checkpoint's `base`, where that is not its parent's snapshot."""
+    """The ref for a checkpoint's `base`, used when that is not its parent's snapshot."""
     return f"bases/{checkpoint}"
 
 
@@ -76,7 +76,7 @@ def adoption_ref_name(snapshot: str) -> str:
 
 
 def commit_message(kind: Kind, label: str, at: str) -> str:
-    """For stock git, and for `doctor` should the database be lost."""
+    """The commit message, for plain git and for `doctor` if the database is lost."""
     return f"{kind}: {label}\n\nTaken: {at}"
 
 
@@ -94,25 +94,25 @@ def add_checkpoint(
     *,
     run: str | None = None,
     parent: Checkpoint | None = None,
-    said: ConversationPoint | None = None,
+    point: ConversationPoint | None = None,
     new_branch: str | None = None,
     inexact: bool = False,
     compacted: bool = False,
     pinned: bool = False,
 ) -> Checkpoint:
-    """By default it follows the folder's head, and keeps its parent's conversation."""
+    """Add a checkpoint. It defaults to following the head, with its parent's conversation."""
     folder, store, base = seen.folder, seen.store, seen.attribution.base
     parent = parent or head_of(tx, folder.id)
     identifier, label = new_id(), label[:LABEL_LIMIT]
     before = parent.snapshot if parent else None
-    said = said or ConversationPoint.of(parent)
+    point = point or ConversationPoint.of(parent)
     store.hold(ref_name(identifier), seen.snapshot, commit_message(kind, label, seen.at))
     if base and base != before:
         store.hold(base_ref_name(identifier), base, "what a step began from")
     store.flush()
     reach("checkpoint.flushed")
     differences, counts = count_changes(store, before, seen.snapshot, COUNT_INLINE)
-    # What was missed while this waited to be written belongs to the next checkpoint.
+    # Gaps that are newer than the observation belong to the next checkpoint.
     gaps = [gap for gap in open_gaps(tx, folder.id) if gap.at <= seen.at]
     branch = branch_after(tx, folder.project, parent, identifier, new_branch)
     checkpoint = Checkpoint(
@@ -135,7 +135,7 @@ def add_checkpoint(
         pinned=pinned,
         gap=" ".join(gap.cause for gap in gaps) or None,
         **counts,
-        **said._asdict(),
+        **point._asdict(),
     )
     unexplained = UNKNOWN if gaps or base == before else BY_TURNTREE
     authors = [(each, seen.attribution.authors.get(each.path, unexplained)) for each in differences]
@@ -187,10 +187,10 @@ def count_changes(
 
 
 def _without_moves(differences: list[Difference]) -> list[Difference]:
-    """A file that was only moved has not been deleted, and none of its lines has changed."""
-    gone = {each.old.blob: each for each in differences if each.old and not each.new}
-    come = {each.new.blob: each for each in differences if each.new and not each.old}
-    moved = {side[blob].path for blob in gone.keys() & come.keys() if blob for side in (gone, come)}
+    """Drop pure renames, which count as neither deleted files nor changed lines."""
+    old = {each.old.blob: each for each in differences if each.old and not each.new}
+    new = {each.new.blob: each for each in differences if each.new and not each.old}
+    moved = {side[blob].path for blob in old.keys() & new.keys() if blob for side in (old, new)}
     return [each for each in differences if each.path not in moved]
 
 

@@ -13,7 +13,7 @@ from .turn_progress import TurnProgress
 
 @dataclass(eq=False)
 class OpenConversation:
-    """Anyone may read it. Only messages to the worker of its `folder` change it."""
+    """Readable from anywhere, but changed only by messages to its folder's worker."""
 
     id: str
     agent: str
@@ -25,18 +25,18 @@ class OpenConversation:
     process: Process | None = None
     turn: str | None = None
     working: bool = False
-    """Between a prompt and the end of its turn."""
+    """True between a prompt and the end of its turn."""
     background: bool = False
     busy_since: float = 0
-    """When, on `uptime`, it last took a prompt with nothing running."""
+    """The `uptime` of the last prompt that arrived while the agent was idle."""
     prompted_at: str = ""
     compacted: bool = False
     managed: bool = False
-    """turntree started the agent, so its hooks neither begin nor end runs."""
+    """Whether turntree started the agent. If so, its hooks neither begin nor end runs."""
     closed: bool = False
     progress: TurnProgress = field(default_factory=TurnProgress)
     write_result: asyncio.Future[None] | None = None
-    """The latest message from the writer about it."""
+    """The worker message that applies the result of this conversation's latest write."""
 
     @classmethod
     def of(cls, stored: Conversation, session: Session) -> "OpenConversation":
@@ -59,7 +59,7 @@ class OpenConversation:
 
     @property
     def alive(self) -> bool:
-        """Not the opposite of `gone`: with its process unknown, it is neither."""
+        """Not the opposite of `gone`: both are False when the process is unknown."""
         return self.process is not None and self.process.alive()
 
     @property
@@ -74,7 +74,7 @@ class OpenConversation:
 
 
 class OpenConversations(dict[tuple[str, str], OpenConversation]):
-    """By `key`. A closed one stays until it is written, since it could be opened again by then."""
+    """Conversations by `key`. Closed ones stay until written, as they may be reopened first."""
 
     def all(self, folder: str | None = None, session: str | None = None) -> list[OpenConversation]:
         return [

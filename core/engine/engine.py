@@ -1,4 +1,4 @@
-"""What features are given: the ways to read, to write, and to reach a folder or a session."""
+"""The interface that features use to read, to write, and to reach folders and sessions."""
 
 import asyncio
 import logging
@@ -28,7 +28,7 @@ Job = Callable[[], Awaitable[Result]]
 
 
 class Engine:
-    """It knows no feature. Its clock and its threads are those of the running event loop."""
+    """Independent of all features. Uses the running event loop's clock and threads."""
 
     def __init__(self, home: Home, connection: WriteConnection) -> None:
         self._shared = shared = Shared(home, connection)
@@ -48,11 +48,11 @@ class Engine:
         return self._shared.config.latest()
 
     def in_order(self, queue: str, job: Job[Result]) -> Awaitable[Result]:
-        """Run a job after the others of the same name."""
+        """Run a job after the earlier jobs in the same queue."""
         return self._jobs.post(queue, job)
 
     def in_bulk(self, job: Job[Result]) -> Awaitable[Result]:
-        """Run a job that makes many large writes, after any other such."""
+        """Run a job that makes many large writes. Bulk jobs run one at a time."""
 
         async def run() -> Result:
             await self._shared.writer.set_bulk(True)
@@ -64,11 +64,11 @@ class Engine:
         return self.in_order("bulk", run)
 
     def clean(self, project: str, job: Job[Result]) -> Awaitable[Result]:
-        """Run a job that takes something out of a project, after any other such."""
+        """Run a job that deletes data from a project, after the project's earlier such jobs."""
         return self._cleanups.post(project, job)
 
     def between_changes(self, project: str, job: Job[Result]) -> Awaitable[Result]:
-        """Run a job while none of the project's folders is locked or half restored. Hooks go on."""
+        """Run a job while no folder of the project is locked or mid-restore. Hooks still run."""
 
         async def run() -> Result:
             for folder in folders_of(self.reader, project):
@@ -80,7 +80,7 @@ class Engine:
     async def lock(
         self, worker: FolderWorker, work: Callable[[LockedFolder], Awaitable[Result]]
     ) -> Result:
-        """Have a folder and its timeline to oneself, with all that agents have done written."""
+        """Wait for pending writes, then run `work` with the folder locked."""
         worker.check_config()
         await self.catch_up(worker.root)
         return await self._changes.post(worker.project, partial(worker.lock, work))
@@ -96,7 +96,7 @@ class Engine:
         return await self._changes.post(project, lock_rest)
 
     async def catch_up(self, root: Path | None) -> None:
-        """Return once the database has all that agents have done. The daemon calls it for features.
+        """Wait until all agent activity is in the database. The daemon calls this for features.
 
         With a `root`, it does not wait for a folder of another project that is being scanned.
         """
@@ -116,19 +116,19 @@ class Engine:
             try:
                 await self._recover(folder)
             except TurntreeError as error:
-                # One folder's trouble must not stop the others being recorded.
+                # An error in one folder must not stop the others being recorded.
                 logging.error("A restore in %s cannot be finished yet: %s", folder.root, error)
                 self.gaps.note(folder.root, error.message)
 
     def busy(self) -> bool:
-        """An open agent counts, since its next hook must not have to wait for a full scan."""
+        """Whether to stay up. An open agent counts, so that its next hook needs no full scan."""
         attended = any(each.alive for each in self.conversations.all())
         watching = any(control.watcher for control in self.sessions.controls.values())
         working = self._cleanups.busy or bool(self.agents.leftovers.running())
         return attended or watching or working or self.owns_processes()
 
     def owns_processes(self) -> bool:
-        """Whether stopping would cut a run short. A recorded agent simply meets the next daemon."""
+        """Whether stopping would interrupt a run. Recorded agents just use the next daemon."""
         holding = any(pause.held for pause in self.sessions.pauses.values())
         return holding or any(control.owned for control in self.sessions.controls.values())
 
@@ -143,7 +143,7 @@ class Engine:
             for worker in self.folders:
                 await worker.post(WorkingFolder.close)
         finally:
-            # Its thread would keep the process alive, holding the lock against the next daemon.
+            # The writer's thread would keep this process, and so the daemon lock, alive.
             await self._shared.writer.close()
             self.gaps.put_aside()
 

@@ -41,11 +41,11 @@ class FolderWorker:
         return self.settings.error
 
     def post(self, message: Message[Result]) -> asyncio.Future[Result]:
-        """A message must not wait for the database, because hooks queue behind it."""
+        """Queue a message. It must not wait for the database, as hooks queue behind it."""
         return asyncio.shield(self._mailbox.post(lambda: message(self._folder)))
 
     def check_config(self) -> None:
-        """The user is told of a mistake in the configuration. Hooks go on despite one."""
+        """Raise any configuration error. Requests call this; hooks run despite such an error."""
         if error := self.config_error:
             raise error
 
@@ -54,17 +54,17 @@ class FolderWorker:
         return await self.post(message)
 
     async def inspect(self, message: Message[Result]) -> Result:
-        """Like `request`, at a moment when all of the folder's observations are written."""
+        """Like `request`, but first waits for the folder's pending writes."""
         self.check_config()
         return await self.lock(message)
 
     async def lock(self, work: Callable[[LockedFolder], Awaitable[Result]]) -> Result:
-        """Features use `Engine.lock`, which also keeps cleanup away."""
+        """Run `work` with the folder locked. Features use `Engine.lock`, which blocks cleanup."""
         folder = self._folder
 
         async def attempt(_: WorkingFolder) -> tuple[Result] | None:
             if not self._writer.has_applied(folder.last_write):
-                return None  # to wait outside the mailbox, where it holds up no hook
+                return None  # wait outside the mailbox, so that no hook is blocked
             await folder.finish_interrupted()
             return (await work(folder),)
 
@@ -78,11 +78,11 @@ class FolderWorker:
 
     async def retry_recovery(self) -> None:
         if self._folder.pending_recovery and not self.busy:
-            with suppress(TurntreeError):  # the next look reports it
+            with suppress(TurntreeError):  # the next `look` reports the error
                 await self.recover()
 
     async def close_if_unused(self, seconds: float) -> None:
-        """Watchers are a scarce resource, so a folder that nobody works in gives its own up."""
+        """Close the folder's file watcher if unused, because watchers are a scarce resource."""
         authorship, unused = self._folder.authorship, asyncio.get_running_loop().time() - seconds
         in_use = self.busy or authorship.tools or authorship.background
         if self._folder.looked_at <= unused and not in_use:

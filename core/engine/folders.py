@@ -42,7 +42,7 @@ class Folders:
         return await self._lookups.post(partial(self._find_or_add, root, checked=True))
 
     async def at(self, root: Path, *, checked: bool = True) -> FolderWorker:
-        """Like `open`, for requests. Unchecked, the folder may be anywhere, or gone."""
+        """Like `open`, but waits for the database. Unless `checked`, any root is accepted."""
         worker = await self._lookups.post(partial(self._find_or_add, root, checked))
         return await self._saved(worker)
 
@@ -52,7 +52,7 @@ class Folders:
         return worker and await self._saved(worker)
 
     async def store(self, project: str) -> ObjectStore:
-        async def open_once() -> None:  # opening makes or repairs it, so only one caller may
+        async def open_once() -> None:  # opening may create or repair it, so do it only once
             if project not in self._stores:
                 path = self._shared.home.store(project)
                 self._stores[project] = await asyncio.to_thread(ObjectStore.create, path)
@@ -97,7 +97,7 @@ class Folders:
         await self.store(folder.project)
         old = self._workers.pop(folder.id, None)
         worker = await self._start(replace(folder, root=str(root), inode=inode_of(root)))
-        if old:  # they share a stat cache
+        if old:  # both workers use the same stat cache file
             closed = self._shared.spawn(old.post(WorkingFolder.close))
             worker.post(lambda _: finish(closed))
         self._save_soon(worker)
@@ -119,7 +119,7 @@ class Folders:
         return worker
 
     async def _resembles(self, folder: Folder, root: Path) -> bool:
-        """A deleted folder's inode is soon used again, so most of its names must be here too."""
+        """Whether most top-level names match. The inode alone is not enough: inodes are reused."""
         head = head_of(self._reader, folder.id)
         if head is None or head.snapshot is None:
             return False

@@ -1,4 +1,4 @@
-"""Moments that went unrecorded. The database may be the cause, so they wait until it works."""
+"""Gaps in the recording. They are kept in memory until the database can store them."""
 
 import ast
 import logging
@@ -45,7 +45,7 @@ class Gaps:
                 logging.warning("A gap cannot be stored yet: %s", error)
 
     def store(self, tx: Transaction) -> None:
-        """Store the gaps that we noted, and those that hooks left when they could not reach us."""
+        """Store the noted gaps, and those logged by hooks that could not reach the daemon."""
         self._read_missed_hooks()
         for (directory, cause), when in list(self._unwritten.items()):
             folder = tx.first(Folder, root=str(root_for(tx, Path(directory))))
@@ -55,7 +55,7 @@ class Gaps:
             tx.after_commit.append(partial(self._unwritten.pop, (directory, cause), None))
 
     def put_aside(self) -> None:
-        """Leave what could not be stored for the next daemon."""
+        """Write unstored gaps to the missed-hooks file, for the next daemon."""
         times = {key: datetime.fromisoformat(at).timestamp() for key, at in self._unwritten.items()}
         if lines := [f"{(when, *key)!a}\n" for key, when in times.items()]:
             try:
@@ -66,7 +66,7 @@ class Gaps:
 
     def _read_missed_hooks(self) -> None:
         with suppress(FileNotFoundError), self._missed_hooks.open(errors="replace") as missed:
-            # Before reading: a hook that finds it has written to an unlinked file writes again.
+            # Unlink before reading: a hook that wrote to an unlinked file notices and retries.
             self._missed_hooks.unlink()
             for line in missed:
                 try:

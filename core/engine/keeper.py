@@ -18,7 +18,7 @@ def keep(report: int, argv: list[str]) -> None:
         try:
             os.write(report, b"%d\n" % number)
         except BrokenPipeError:
-            return  # the daemon has died, and the next one will look for us
+            return  # the daemon has died, and the next one will find this keeper
 
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)

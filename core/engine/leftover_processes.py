@@ -28,25 +28,25 @@ class Leftover(NamedTuple):
 class LeftoverProcesses:
     def __init__(self, conversations: OpenConversations) -> None:
         self._conversations = conversations
-        self._known: list[Leftover] = []
+        self._leftovers: list[Leftover] = []
 
     async def gather(self, folder: Folder, session: str, since: float) -> None:
-        """Note what a session's process, now dead, has started since a time on `uptime`."""
+        """Find the orphans that a session's dead agent started after the `uptime` `since`."""
         agents = {each.process for each in self._conversations.all()}
         found = await asyncio.to_thread(_orphans_in, Path(folder.root), since, agents)
-        self._known += [Leftover(*each, session, folder.id) for each in found.items()]
+        self._leftovers += [Leftover(*each, session, folder.id) for each in found.items()]
 
     def running(self, folder: str | None = None) -> list[Leftover]:
-        self._known = [each for each in self._known if each.process.alive()]
-        return [each for each in self._known if folder in (None, each.folder)]
+        self._leftovers = [each for each in self._leftovers if each.process.alive()]
+        return [each for each in self._leftovers if folder in (None, each.folder)]
 
 
 def _orphans_in(root: Path, since: float, agents: Collection[Process | None]) -> dict[Process, str]:
     found: dict[Process, str] = {}
     for orphan in psutil.process_iter():
-        with suppress(psutil.Error):  # it has ended, or is another user's
-            known = identify(orphan)
-            if not known.started_since(since) or known in agents or not _is_adopted(orphan):
+        with suppress(psutil.Error):  # the process has exited, or is another user's
+            identity = identify(orphan)
+            if not identity.started_since(since) or identity in agents or not _is_adopted(orphan):
                 continue
             tree = [] if _is_ours(orphan) else [orphan, *orphan.children(recursive=True)]
             if any(_works_in(member, root) for member in tree):
@@ -55,13 +55,13 @@ def _orphans_in(root: Path, since: float, agents: Collection[Process | None]) ->
 
 
 def _is_adopted(process: psutil.Process) -> bool:
-    """A daemon is an orphan too, so its own parent is the one that adopts them here."""
+    """Whether a process is an orphan. The daemon is one too, so its parent is the reaper."""
     parent = process.parent()
     return parent is not None and (parent.pid in (1, os.getppid()) or parent.name() == "systemd")
 
 
 def _is_ours(process: psutil.Process) -> bool:
-    """Where the user's shell is what adopts orphans, as in a container, `turntree` is its child."""
+    """Whether a process is turntree's. In a container, the reaper may be the user's shell."""
     is_client = any(Path(word).name == "turntree" for word in process.cmdline()[:4])
     return process.pid == os.getpid() or is_client or names_the_hook(process)
 

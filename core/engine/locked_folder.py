@@ -19,7 +19,7 @@ from .working_folder import WorkingFolder
 
 
 class LockedFolder(WorkingFolder):
-    """A folder with all of its observations written. Hooks wait while it is in use."""
+    """A folder with no pending writes. Hooks wait while it is in use."""
 
     async def plan(self, target: Callable[[], Target], full: bool) -> Plan:
         return await self._use(lambda workspace: workspace.plan(target(), full=full))
@@ -31,7 +31,7 @@ class LockedFolder(WorkingFolder):
         await self._use(lambda workspace: workspace.include(path))
 
     async def replace_snapshots(self, replacement: Callable[[str], str | None]) -> None:
-        """History has been rewritten, so let go of the old snapshots."""
+        """Replace the snapshots in memory after history is rewritten, releasing the old ones."""
         await self.close()
         await asyncio.to_thread(self.authorship.rewrite, replacement)
         self._lease_snapshots()
@@ -46,7 +46,7 @@ class LockedFolder(WorkingFolder):
     ) -> tuple[Operation, list[Skipped]]:
         """Apply the plan, and only then move the head and the conversation of the session `moved`.
 
-        The operation's safety checkpoint must be durable. Returns the paths left alone too.
+        The operation's safety checkpoint must be durable. Also returns the skipped paths.
         """
         await self.write(lambda tx: tx.insert(operation), durable=True)
         self.pending_recovery = self.finish_interrupted
@@ -76,7 +76,7 @@ class LockedFolder(WorkingFolder):
         return operation, list(applied.kept) if applied else []
 
     async def finish_interrupted(self) -> None:
-        """Finish or roll back an operation that a crash or a failed write cut short."""
+        """Finish or roll back an operation that a crash or a failed write interrupted."""
         recovery, self.pending_recovery = None, self.finish_interrupted
         if has_journal(self._shared.home.folder_state(self.id)):
             recovery = await self._use(Workspace.recover)
@@ -103,7 +103,7 @@ class LockedFolder(WorkingFolder):
             if operation.conversation:
                 session = tx.get(Conversation, operation.conversation).session
                 tx.update(Session, session, conversation=operation.conversation, updated_at=now())
-            elif moved:  # nothing had been said yet
+            elif moved:  # the target precedes the first message
                 tx.update(Session, moved, conversation=None)
             tx.publish(Restored(project=self.project))
 
@@ -112,9 +112,9 @@ class LockedFolder(WorkingFolder):
             self.restart_from_head()
 
     async def _save_late_writes(self, operation: Operation, snapshot: str) -> Operation:
-        """A file that changed between the plan and its write gets a second safety checkpoint.
+        """Take a second safety checkpoint if a file changed between the plan and its write.
 
-        The first stays as it is, since an earlier operation may rest on it too.
+        The first is not modified, because an earlier operation may also refer to it.
         """
         first = self.reader.get(Checkpoint, operation.safety)
         if first.snapshot == snapshot:
@@ -127,7 +127,7 @@ class LockedFolder(WorkingFolder):
             second = add_checkpoint(tx, seen, Kind.SAFETY, first.label, first.session, parent=first)
             head = operation.head if operation.moves_head else second.id
             paths = operation.paths
-            if paths is not None:  # a file that came late into a folder went with it
+            if paths is not None:  # include files added late to a folder that was removed
                 late = compare(self.store, first.snapshot, snapshot)
                 paths = tuple(dict.fromkeys([*paths, *(each.path for each in late)]))
             tx.update(Operation, operation.id, safety=second.id, head=head, paths=paths)

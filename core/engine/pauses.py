@@ -8,11 +8,11 @@ EDITED = "The user paused you and changed their request. It now reads:\n\n{}"
 
 @dataclass
 class PauseState:
-    """What is to happen at a session's next tool boundaries."""
+    """What to do at a session's next tool boundaries."""
 
     free: asyncio.Event = field(default_factory=asyncio.Event)
     held: list[str | None] = field(default_factory=list)
-    """For each hook that is being held, its subagent."""
+    """The subagent of each hook that is being held. None is the main agent."""
     edit: str | None = None
     refused: str | None = None
     """The first call that was refused with the edit as its reason."""
@@ -20,7 +20,7 @@ class PauseState:
 
 
 class Pauses(dict[str, PauseState]):
-    """By session. The hooks of any other session never have to wait, or carry a reply."""
+    """Pause states by session. Hooks of sessions that are not listed are never held."""
 
     def is_paused(self, session: str) -> bool:
         return session in self and not self[session].free.is_set()

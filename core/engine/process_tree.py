@@ -28,7 +28,7 @@ class ProcessTree:
     stdout: asyncio.StreamReader
     stderr: asyncio.StreamReader
     report: asyncio.StreamReader
-    """The agent's process id, and then its exit status, a line each."""
+    """Two lines: the agent's process id, and then its exit status."""
     pipes: list[asyncio.ReadTransport]
     popen: subprocess.Popen[bytes]
 
@@ -52,7 +52,7 @@ async def start(launch: Launch, cwd: Path, umask: int) -> ProcessTree:
     ours, its = os.pipe()
     report = os.fdopen(ours, "rb")
     try:
-        # asyncio's own subprocesses are killed with their transport, and the keeper must stay.
+        # asyncio kills its subprocesses with their transport, but the keeper must outlive it.
         popen = subprocess.Popen(
             [sys.executable, "-I", "-S", KEEPER, str(its), *launch.argv],
             env=launch.env | {"PWD": str(cwd)},
@@ -80,7 +80,7 @@ def ancestors(pid: int) -> set[int]:
 
 
 def kill_tree(keeper: Process) -> None:
-    """End a keeper and all that it keeps, and wait until they have gone."""
+    """Kill a keeper and all its descendants, and wait for them to exit."""
     if keeper.alive():
         _kill_descendants(keeper, lambda _: True)
         with suppress(psutil.Error):
@@ -89,7 +89,7 @@ def kill_tree(keeper: Process) -> None:
 
 
 def kill_remains(dispatches: Iterable[Dispatch]) -> None:
-    """End what is left of stored runs. After a reboot, another process may have a keeper's id."""
+    """Kill the keepers of stored runs. Checks each command line, because pids are reused."""
     for each in dispatches:
         with suppress(psutil.Error):
             if each.pid and any(KEEPER.name in word for word in psutil.Process(each.pid).cmdline()):
@@ -97,13 +97,13 @@ def kill_remains(dispatches: Iterable[Dispatch]) -> None:
 
 
 def kill_agent(agent: Process) -> None:
-    """End an agent in the user's terminal, leaving it the chance to put the terminal right."""
+    """Terminate an agent in the user's terminal, giving it time to reset the terminal."""
     with suppress(psutil.Error):
         if agent.alive():
             tools = _descendants(agent, lambda _: True)
             psutil.Process(agent.pid).terminate()
             with suppress(psutil.NoSuchProcess):
-                psutil.Process(agent.pid).resume()  # a stopped process would not act on it
+                psutil.Process(agent.pid).resume()  # a stopped process would not handle SIGTERM
             if not agent.wait(DYING_SECONDS):
                 psutil.Process(agent.pid).kill()
             for tool in tools:
@@ -111,7 +111,7 @@ def kill_agent(agent: Process) -> None:
 
 
 def kill_tools(agent: Process, since: float, mark: str | None = None) -> None:
-    """End what an agent has started since a time. A killed hook would let its tool run.
+    """Kill what an agent started after `since`, except hooks: a killed hook lets its tool run.
 
     Given a `mark`, only processes that have it in their environment are ended.
     """
@@ -124,18 +124,18 @@ def kill_tools(agent: Process, since: float, mark: str | None = None) -> None:
 
 
 def kill_marked(session: str, since: float) -> None:
-    """End what was started since a time with a session's id in its environment."""
+    """Kill the processes started after `since` with the session's id in their environment."""
     for process in psutil.process_iter():
-        with suppress(psutil.Error):  # it has ended, or is another user's
+        with suppress(psutil.Error):  # the process has exited, or is another user's
             known = identify(process)
             marked = known.started >= since and process.environ().get("TURNTREE_SESSION") == session
-            # The command may have started this very daemon.
+            # The command may have started this daemon.
             if marked and os.getpid() not in ancestors(process.pid):
                 kill_tree(known)
 
 
 def _kill_descendants(root: Process, chosen: Callable[[psutil.Process], bool]) -> None:
-    """All are stopped before any is killed, so that none can start another meanwhile."""
+    """Suspend all the chosen descendants before killing any, so that none can fork meanwhile."""
     stopped: dict[Process, psutil.Process] = {}
     while fresh := {k: v for k, v in _descendants(root, chosen).items() if k not in stopped}:
         for process in fresh.values():
@@ -152,7 +152,7 @@ def _kill_descendants(root: Process, chosen: Callable[[psutil.Process], bool]) -
 def _descendants(
     root: Process, chosen: Callable[[psutil.Process], bool]
 ) -> dict[Process, psutil.Process]:
-    # An orphan's hook can start the very daemon that then ends it.
+    # Exclude this daemon, which may have been started by a hook of the tree being killed.
     ourselves = {os.getpid(), *(child.pid for child in psutil.Process().children())}
     ourselves.discard(root.pid)
     found = {}

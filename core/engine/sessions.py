@@ -19,17 +19,17 @@ Callback = Callable[[], Awaitable[object]]
 
 
 class Control:
-    """The handle on a session's processes. By default, they start and stop by themselves."""
+    """Controls a session's processes. The base class does nothing to them."""
 
     run: str | None = None
-    """Set if it controls only this run."""
+    """If set, the control applies only to this run."""
     folder: str | None = None
     owned = False
-    """Whether the daemon is running the agent, so that stopping the daemon would cut it short."""
+    """Whether the daemon runs the agent, so that stopping the daemon would interrupt it."""
     keeper: Process | None = None
     """The parent of all of an owned agent's processes."""
     claimed = False
-    """Whether that agent has called a hook."""
+    """Whether the owned agent has called a hook."""
     watcher: Process | None = None
     """The `turntree watch` process, for a command that has no hooks."""
 
@@ -41,25 +41,25 @@ class Control:
         return False
 
     def start(self) -> None:
-        """The run has left the queue."""
+        """Called when the run leaves the queue."""
 
     def discard(self) -> None:
-        """The run is over, or will never start."""
+        """Called when the run has ended, or will never start."""
 
     async def change_prompt(self, prompt: str) -> None:
-        """The user has edited the prompt during a pause."""
+        """Called when the user edits the prompt during a pause."""
 
     async def abort(self) -> None:
-        """Cut the turn short."""
+        """Interrupt the turn."""
 
     async def kill(self) -> None:
-        """End all of the run's processes."""
+        """Kill all of the run's processes."""
 
     async def flush(self) -> None:
         """Checkpoint what a stopped agent had done."""
 
     async def poll(self) -> None:
-        """Notice processes that have gone without a word."""
+        """Detect processes that exited without reporting it."""
 
 
 class Sessions:
@@ -67,7 +67,7 @@ class Sessions:
         self._reader, self._writer = shared.reader, shared.writer
         self.pauses = shared.pauses
         self.controls: dict[str, Control] = {}
-        """Of the sessions that turntree runs or watches, oldest first."""
+        """The controls of the sessions that turntree runs or watches, oldest first."""
         self.in_order = Mailboxes().post
         """Runs a request that changes a session's state, after those before it have finished."""
 
@@ -90,7 +90,7 @@ class Sessions:
     async def carry_out(
         self, context: EffectContext, control: Control | None = None, then: Callback | None = None
     ) -> None:
-        """`then` is the caller's part: a pause's checkpoint, a rollback's restore, a new run."""
+        """Apply the effects. `then` takes a pause's checkpoint, restores, or starts a new run."""
         control = control or self.controls.get(context.session.id)
         if control is None or (context.run and control.run not in (None, context.run.id)):
             control = Control()
@@ -98,14 +98,14 @@ class Sessions:
             for effect in context.effects:
                 await self._apply(effect, context, control, then)
         finally:
-            if context.ends_pause:  # subagents can be held after their run is over
+            if context.ends_pause:  # subagents can still be held after their run ends
                 self.pauses.release(context.session.id)
 
     def has_stopped(self, worker: FolderWorker, session: str) -> bool:
         """Whether the session is paused, and has no tool running that could write."""
         control = self.controls.get(session) or Control()
         if not self.pauses.is_paused(session) or (control.at_work and not control.claimed):
-            return False  # nothing shows that an agent will wait, until it has called a hook
+            return False  # until an agent has called a hook, it may not be pausable
         held = self.pauses[session].held
         return all(
             tool.subagent in held or control.waits_for_permission(bool(tool.subagent))
@@ -127,7 +127,7 @@ class Sessions:
             case Effect.SUSPEND_SUBAGENTS:
                 self.pauses.suspend(session)
             case Effect.RESUME_SUBAGENTS:
-                # Held hooks wake only when this task next waits. By then an edit is in place.
+                # Held hooks wake only at this task's next await, after any edit is applied.
                 self.pauses.release(session)
             case Effect.APPLY_PROMPT_EDITS if context.run:
                 self.pauses.steer(session, details.prompt)
@@ -156,6 +156,6 @@ class Sessions:
                 await control.flush()
 
     async def _kill_leftovers(self, session: str, since: str = "", run: str | None = None) -> None:
-        """End what runs that are over have left running, such as a server."""
+        """Kill the processes that finished runs left behind, such as a server."""
         if left := dispatches_with_processes(self._reader, session, since, run):
             await asyncio.to_thread(process_tree.kill_remains, left)

@@ -14,7 +14,7 @@ from .writer import Writer
 
 class Shared:
     def __init__(self, home: Home, connection: WriteConnection) -> None:
-        # Each thread has a cache of its own, which every commit makes useless.
+        # Keep the cache small: each thread has its own, and every commit invalidates it.
         self.home, self.reader = home, Reader(home.database, cache_kb=200)
         self.config, self.events = LiveConfig(home, None), Events()
         self.background = Background(self.events)

@@ -1,4 +1,4 @@
-"""The terminal of a full-screen program: whether it is drawn on, and putting it right."""
+"""A full-screen program's terminal: detecting when it is silent, and resetting it."""
 
 import os
 import termios
@@ -13,12 +13,12 @@ from ..processes import Process
 _KEYS_OFF = "\x1b[<u"  # each screen has its own stack of keyboard modes
 _MODES_OFF = "\x1b[?1000;1002;1003;1004;1006;1007;2004l"  # mouse, focus and paste reports
 _RESET = f"{_KEYS_OFF}\x1b[?1049l{_KEYS_OFF}{_MODES_OFF}\x1b[0m\x1b[?25h\r\n".encode()
-MTIME_STEP_SECONDS = 8  # Linux updates a terminal's time no more often
+MTIME_STEP_SECONDS = 8  # Linux updates a terminal's mtime only this often
 SILENT_SECONDS = 2
 
 
 def silent_since(program: Process) -> datetime | None:
-    """The latest time at which its terminal can have been written to, once that is well past."""
+    """When the program's terminal was last written to, at the latest. None if that is recent."""
     with suppress(psutil.Error, OSError):
         if device := _device(program):
             written = os.stat(device).st_mtime + MTIME_STEP_SECONDS
@@ -28,8 +28,8 @@ def silent_since(program: Process) -> datetime | None:
 
 
 def reset_terminal(program: Process) -> None:
-    """Do it before the program ends, as its shell then takes over. The program is left stopped."""
-    with suppress(psutil.Error, OSError, termios.error):  # it or its terminal has gone
+    """Reset the terminal, leaving the program suspended. Call before it exits to its shell."""
+    with suppress(psutil.Error, OSError, termios.error):  # the program or its terminal is gone
         process = psutil.Process(program.pid)
         if not (program.alive() and (device := _device(program))):
             return

@@ -19,21 +19,21 @@ TITLE_LIMIT = 200
 
 @dataclass(frozen=True, kw_only=True)
 class Details:
-    """What comes with an event."""
+    """The parameters of an event."""
 
     run: str | None = None
-    """The id for a new run. With any other event, it applies only if this run is still open."""
+    """The id for a new run. Any other event applies only if this run is still open."""
     prompt: str = ""
     """A new run's prompt, or an edited one."""
     task: str | None = None
     at: str = field(default_factory=now)
-    """When it happened, which can be well before it is written."""
+    """When the event happened, which can be well before it is written."""
     dispatch: Dispatch | None = None
     """Set if turntree is to start the run itself."""
     outcome: RunEvent = RunEvent.COMPLETE
     error: str | None = None
     target: Checkpoint | None = None
-    """Where a rollback goes."""
+    """The checkpoint to roll back to."""
 
 
 @dataclass
@@ -72,12 +72,12 @@ def create_session(
 
 def agentless_session(tx: Transaction, folder: Folder) -> str:
     """The session that holds a folder's checkpoints made with no agent."""
-    known = session_without_agent(tx, folder.id)
-    return (known or create_session(tx, folder, NO_AGENT, folder.root.rpartition("/")[2])).id
+    existing = session_without_agent(tx, folder.id)
+    return (existing or create_session(tx, folder, NO_AGENT, folder.root.rpartition("/")[2])).id
 
 
 def continue_session(tx: Transaction, session: Session) -> Session:
-    """A failed or ended session goes on as a new one."""
+    """Return the session or, if it has failed or ended, a new session forked from it."""
     if session.state not in FINISHED:
         return session
     folder = tx.get(Folder, session.folder)

@@ -1,4 +1,4 @@
-"""What an agent's transcript says of the current turn, for the things that it has no hook for."""
+"""The current turn's state according to the transcript, for events that have no hook."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -7,10 +7,10 @@ from ..agents.base import Parsed, TurnEnding
 from ..agents.records import parse_time
 from ..model.records import Role
 
-# Not a call: one that was cancelled can be written after the ending.
+# Calls are excluded, because a cancelled call can be written after the turn's ending.
 WORK = (Role.PROMPT, Role.THINKING, Role.REPLY)
 QUEUED_PROMPT_WAIT = timedelta(seconds=10)
-"""How long an idle agent has to take up a queued prompt. The user may have taken it back."""
+"""How long to wait for an idle agent to start a queued prompt, which may have been withdrawn."""
 
 
 @dataclass
@@ -23,14 +23,14 @@ class TurnProgress:
     queued_at: datetime | None = None
     """When the latest prompt was typed in mid-turn."""
     dequeued_at: datetime | None = None
-    """When the agent took that prompt up."""
+    """When the agent started on the queued prompt."""
     last_call: str | None = None
     awaited_prompt: int | None = None
-    """Where this turn's prompt is still to be written, after a turn that it cut short. That turn's
-    ending can be written first."""
+    """The offset from which this turn's prompt is expected, if it interrupted another turn. The
+    interrupted turn's ending may be written before it."""
     cut_another_short: bool = False
     after_late_result: bool = False
-    """Whether the latest record is the result of that turn's tool. Its ending is written next."""
+    """Whether the latest record is a tool result of the interrupted turn, whose ending is next."""
     used_tools: bool = False
     ending: TurnEnding | None = None
     failed_calls: set[str] = field(default_factory=set)
@@ -39,11 +39,11 @@ class TurnProgress:
         self.used_tools, self.turn, self.last_call, self.ending = True, turn, call, None
 
     def queue_prompt(self, text: str, at: datetime) -> None:
-        if self.used_tools or text != self.prompt:  # or else its hook is installed twice
+        if self.used_tools or text != self.prompt:  # otherwise it is a duplicate hook
             self.queued_at, self.dequeued_at = at, None
 
     def is_ended_by_idle(self, since: datetime, now: datetime) -> bool:
-        """Claude Code says idle between an Esc and a queued prompt, and can say busy late."""
+        """Claude Code reports idle between an Esc and a queued prompt, and can report busy late."""
         if self.queued_at and not self.dequeued_at and now - since < QUEUED_PROMPT_WAIT:
             return False
         return since > (self.dequeued_at or self.began)
@@ -55,13 +55,13 @@ class TurnProgress:
         if not main_file:
             return
         endings = {ending.start: ending for ending in parsed.endings}
-        said = [m for m in parsed.messages if not m.subagent and m.role is not Role.RESULT]
-        for at in (parse_time(message.at) for message in said if message.role is Role.PROMPT):
+        main = [m for m in parsed.messages if not m.subagent and m.role is not Role.RESULT]
+        for at in (parse_time(message.at) for message in main if message.role is Role.PROMPT):
             if at and self.queued_at and at >= self.queued_at:
                 self.dequeued_at = at
-        work = {message.start for message in said if message.role in WORK}
+        work = {message.start for message in main if message.role in WORK}
         results = {m.start for m in parsed.messages if not m.subagent and m.role is Role.RESULT}
-        for start in sorted({message.start for message in said} | endings.keys() | results):
+        for start in sorted({message.start for message in main} | endings.keys() | results):
             if start in endings:
                 if self._ends_this_turn(endings[start]) and not self.after_late_result:
                     self.ending = endings[start]

@@ -1,4 +1,4 @@
-"""The state of one folder: its watcher, and who has changed what. Only its worker hands it out."""
+"""One folder's state: its watcher, and who changed what. Accessed only through its worker."""
 
 import asyncio
 import logging
@@ -36,17 +36,17 @@ class WorkingFolder:
         head = self.head()
         self.authorship = Authorship(head.snapshot if head else None)
         self.pending_recovery: Callable[[], Awaitable[None]] | None = None
-        """Finishes a restore that a full disk cut short. No look may come before it."""
+        """Finishes a restore that a full disk interrupted. Must run before the next `look`."""
         self.looked_at = 0.0
-        """When the latest look ended, on the event loop's clock."""
+        """When the latest `look` ended, on the event loop's clock."""
         self.last_write = 0
-        """The writer's number for the latest write from here."""
+        """The writer's sequence number for this folder's latest write."""
         self._opened: tuple[Recording, Workspace] | None = None
         self._lease: Lease | None = None
         self._audit: asyncio.Future[None] | None = None
 
     def head(self) -> Checkpoint | None:
-        """As committed so far. Observations that are still to be written will move it."""
+        """The committed head. Pending writes may still move it."""
         return head_of(self.reader, self.id)
 
     async def look(
@@ -57,9 +57,9 @@ class WorkingFolder:
         by: Author | None = None,
         when_read: Callable[[], None] = lambda: None,
     ) -> Capture:
-        """Capture the files, and note who changed what.
+        """Snapshot the files, and record who changed what.
 
-        `when_read` runs as soon as the files are free to change again, before any is judged.
+        `when_read` runs once the files have been read, before the changes are attributed.
         """
         loop = asyncio.get_running_loop()
 
@@ -81,7 +81,7 @@ class WorkingFolder:
         return captured
 
     def observe(self, snapshot: str | None = None) -> Observation:
-        """The latest look, for a checkpoint. The authors of the next one are counted from here."""
+        """The latest scan, for a checkpoint. Attribution for the next checkpoint starts here."""
         snapshot = snapshot or self.authorship.seen
         assert snapshot is not None, "look first"
         attribution = self.authorship.close()
@@ -91,7 +91,7 @@ class WorkingFolder:
     def write(
         self, command: Command[Result], *, durable: bool = False, on_failure: OnError | None = None
     ) -> asyncio.Future[Result]:
-        """Wait for it only after the message has returned, or hooks would wait too."""
+        """Submit a write. Await it only after the message returns, or hooks would wait too."""
 
         def apply(tx: Transaction) -> Result:
             tx.insert_new(self.record)  # a hook opens a new folder without waiting for its row
@@ -103,7 +103,7 @@ class WorkingFolder:
         return written
 
     async def adopt(self, edits: list[str]) -> None:
-        """Cover the ignored files among these absolute paths, from just before their first edit."""
+        """Start recording the ignored files among these absolute paths, before their first edit."""
         paths = [path for each in edits if (path := relative_to_root(self.root, each))]
         adopted = paths and await self._use(lambda workspace: workspace.adopt(paths))
         if not adopted:
@@ -111,7 +111,7 @@ class WorkingFolder:
         store, whole = self.store, (await self.look()).snapshot
 
         def alone() -> Lease:
-            """Holding the whole folder would keep its other files from ever being thinned."""
+            """Snapshot only the adopted files, so that the other files can still be thinned."""
             with store.lock:
                 entries = {path: entry_at(store, whole, path) for path in adopted}
                 return store.lease(edit(store, None, entries))
@@ -135,12 +135,12 @@ class WorkingFolder:
         return await self._use(lambda workspace: workspace.watching)
 
     async def save_stat_cache(self) -> None:
-        """So that a daemon that is killed need not read every file again."""
+        """Save the stat cache, so that the next daemon need not reread every file after a crash."""
         if self._opened:
             await asyncio.to_thread(self._opened[1].save)
 
     async def close(self) -> None:
-        """Give up the watcher and all that is cached, until the next look."""
+        """Release the watcher and the caches, until the next `look`."""
         if self._opened:
             await asyncio.to_thread(self._close)
 
@@ -164,11 +164,11 @@ class WorkingFolder:
             opened[1].close()
 
     def _lease_snapshots(self) -> None:
-        """Until a checkpoint holds them, only this lease keeps the snapshots last seen."""
+        """Protect the latest snapshots from a repack until a checkpoint references them."""
         self._lease = self.store.share(*self.authorship.snapshots())
 
     def _notice_a_lost_store(self, thorough: bool) -> None:
-        """With the store deleted, what the workspace remembers as stored would be missing."""
+        """Recreate a deleted store, and drop the workspace's cache of what is stored."""
         if not (self.store.path / "objects").is_dir():
             ObjectStore.create(self.store.path).describe(self.root)
             thorough = True

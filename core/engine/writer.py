@@ -62,7 +62,7 @@ class Writer:
         return number not in self._unapplied
 
     async def wait_until_applied(self, number: int | None = None) -> None:
-        """The one place where anything waits for others' writes: by default, all so far."""
+        """Wait for the writes up to `number`, by default all that have been submitted."""
         await finish(self._unapplied.get(self.submitted if number is None else number))
 
     async def scrub(self) -> None:

@@ -51,12 +51,12 @@ class Access:
 
     @property
     def folder(self) -> Folder | None:
-        """None until something has been recorded here."""
+        """The folder's record, or None if nothing has been recorded here."""
         return self.reader.first(Folder, root=str(self.root))
 
     @property
     def project(self) -> str:
-        """The project's id, or one that matches nothing."""
+        """The project's id, or an empty string if nothing has been recorded here."""
         return folder.project if (folder := self.folder) else ""
 
     @cached_property
@@ -72,7 +72,7 @@ class Access:
         return self.client.call(request, self.root, progress)
 
     def find(self, name: str) -> Checkpoint:
-        """What `@` or a branch's name means depends on hooks that have only just returned."""
+        """Find a checkpoint. Catches up first, as recent hooks can move `@` or a branch's tip."""
         self.catch_up()
         return find_checkpoint(self.reader, self.folder, name)
 
@@ -103,12 +103,12 @@ class Access:
         raise RefusedError(f"{path} is outside the project, {self.root}.", PATHS_HINT)
 
     def relatives(self, paths: Paths) -> tuple[str, ...]:
-        """A lone path is one path, and not a path for each of its letters."""
+        """Apply `relative` to one path or to many. A string counts as one path."""
         alone = isinstance(paths, str | bytes) or not isinstance(paths, Iterable)
         return tuple(map(self.relative, cast(Iterable[AnyPath], [paths] if alone else paths)))
 
     def settle(self) -> bool:
-        """Wait, briefly, until what the daemon has seen is readable. False if it is still busy."""
+        """Wait briefly for the daemon's pending writes. False if it is still busy."""
         try:
             answer = self.client.ask(Settle(), self.root, timeout=SETTLE_SECONDS)
             if answer is None and self._needs_recovery():
@@ -118,12 +118,12 @@ class Access:
         return True
 
     def catch_up(self) -> None:
-        """Call it before reading: a hook returns before its checkpoint is written."""
+        """Call before reading, because a hook returns before its checkpoint is written."""
         if self.waits and not self.settle():
             warnings.warn(UNSETTLED, RuntimeWarning, stacklevel=2)
 
     def _needs_recovery(self) -> bool:
-        """Whether there is work that only the next daemon can put right."""
+        """Whether a previous daemon left state that a new daemon must recover."""
         return (
             self.home.running_mark.exists()
             or self.home.missed_hooks.exists()

@@ -1,4 +1,4 @@
-"""Refusing a request in the user's terms: the session's state, and the commands that it takes."""
+"""Refusing a command that the session's state does not allow, and listing those that it does."""
 
 from ..model.errors import LimitExceededError, RefusedError, TransitionError
 from ..model.states import SessionState

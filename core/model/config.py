@@ -137,7 +137,7 @@ def load_config(home: Home, root: Path | None = None) -> Config:
 
 
 class LiveConfig:
-    """The configuration as its files now stand, at the cost of a `stat` each."""
+    """The current configuration, reloaded when a `stat` shows that a file has changed."""
 
     def __init__(self, home: Home, root: Path | None) -> None:
         self._home = home
@@ -148,7 +148,7 @@ class LiveConfig:
         self.error: ConfigError | None = None
 
     def latest(self) -> Config:
-        """A mistake in a file is kept in `error`, and must not stop the recording."""
+        """The latest valid configuration. Errors go in `error`, so that recording continues."""
         stamps = [_stamp(path) for path in self._files]
         if stamps != self._stamps:
             self._stamps = stamps
@@ -202,7 +202,7 @@ def _leaves(table: dict[str, Any], prefix: str = "") -> Iterator[str]:
 
 
 def _explain(settings: dict[str, Any], path: Path) -> ConfigError:
-    """msgspec names no key inside a mapping, so find the one that gives this error by itself."""
+    """Find the key that causes the error, because msgspec names no key inside a mapping."""
     from difflib import get_close_matches
 
     def error_for(keys: list[str], value: Any) -> str | None:

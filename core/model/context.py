@@ -39,7 +39,7 @@ class RunContext(Camel, frozen=True, kw_only=True):
     task_id: str = ""
     agent_type: str = ""
     deployed_id: str = ""
-    """The session."""
+    """The session's id."""
     request: str = ""
     """What the user asked for when the task began."""
     started_at: str | None = None
@@ -47,21 +47,21 @@ class RunContext(Camel, frozen=True, kw_only=True):
     status: RunStatus = RunStatus.RUNNING
     error: str | None = None
     duration: Annotated[float, Meta(ge=0, le=1e15)] | None = None
-    """In seconds, once it has ended."""
+    """The run's length in seconds, once it has ended."""
     turn_count: Count = 0
     """How many times the model answered."""
     total_tokens: Count = 0
     files_accessed: tuple[FileAccess, ...] = ()
-    """As the agent's file tools named them."""
+    """The files named in the agent's file tool calls."""
     files_modified: tuple[str, ...] = ()
-    """As the checkpoints found them, so what a shell command changed counts."""
+    """The files changed according to the checkpoints, so shell commands' changes count."""
     commands_executed: tuple[Command, ...] = ()
     searches: tuple[str, ...] = ()
     tools_used: dict[str, Count] = {}
     key_decisions: tuple[str, ...] = ()
     last_activity: str | None = None
     compacted: bool = False
-    """Repeats and older entries have been left out. The counts are still whole."""
+    """Whether repeats and older entries were dropped. The counts are still complete."""
 
     @property
     def files_read(self) -> tuple[str, ...]:
@@ -70,7 +70,7 @@ class RunContext(Camel, frozen=True, kw_only=True):
 
 
 class Task(Camel, frozen=True, kw_only=True):
-    """One request of the user's, over all the runs that worked on it."""
+    """One user request, across all the runs that worked on it."""
 
     id: str
     request: str
@@ -79,7 +79,7 @@ class Task(Camel, frozen=True, kw_only=True):
     files_modified: tuple[str, ...] = ()
     tools_used: dict[str, int] = {}
     commands: tuple[str, ...] = ()
-    """The last few."""
+    """The last few commands."""
     decisions: tuple[str, ...] = ()
     last_activity: str | None = None
 
@@ -93,7 +93,7 @@ class SessionContext(Camel, frozen=True, kw_only=True):
     """The aggregate of a session's runs."""
 
     tasks: tuple[Task, ...] = ()
-    """The one worked on last comes last."""
+    """The tasks, ending with the one most recently worked on."""
     tasks_dropped: int = 0
     """How many older tasks compaction has left out."""
     files_modified: tuple[str, ...] = ()

@@ -20,8 +20,8 @@ def why_written(line: BlamedLine) -> str:
 
 
 def who_changed(revision: Revision) -> str:
-    known = revision.author in (OUTSIDE, TURNTREE)
-    name = revision.agent or (revision.author if known else "agent")
+    is_builtin = revision.author in (OUTSIDE, TURNTREE)
+    name = revision.agent or (revision.author if is_builtin else "agent")
     return one_line(name) + "?" * revision.uncertain
 
 

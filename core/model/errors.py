@@ -45,13 +45,13 @@ class RefusedError(TurntreeError):
 
 
 def at_work(cause: str, *, pausable: bool) -> RefusedError:
-    """The refusal to change files that something else may be writing."""
+    """The error for refusing to change files that another process may be writing."""
     other_way = "pause it first with --pause" if pausable else "stop it"
     return RefusedError(cause, f"Wait for it, {other_way}, or go ahead with --force.")
 
 
 class ConflictError(TurntreeError):
-    """A revert or a pick clashes with the files as they are. Nothing was changed."""
+    """A revert or a pick conflicts with the current files. Nothing was changed."""
 
     def __init__(self, causes: dict[str, str]) -> None:
         named = some(f"{path} ({cause})" for path, cause in causes.items())

@@ -43,7 +43,7 @@ class CheckpointTaken(Event, frozen=True, tag="checkpoint"):
 
 
 class SessionChanged(Event, frozen=True, tag="session"):
-    """Its state, name, agent process or measurements. With no `session`, several may have."""
+    """A session's state, name, process or measurements changed. No `session` means several."""
 
     state: SessionState | None = None
 

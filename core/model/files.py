@@ -32,23 +32,23 @@ class FileChange(Struct, frozen=True):
     old: Entry | None
     new: Entry | None
     skipped: str | None = None
-    """Why the new side does not hold it."""
+    """Why the new snapshot does not record the file."""
 
 
 class Line(Struct, frozen=True, gc=False):
     sign: str
     """`+`, `-` or a space."""
     data: bytes
-    """With its line ending, if it has one."""
+    """The line's bytes, with its line ending if it has one."""
     old: int | None
     new: int | None
-    """With `old`, its number on each side, from 1."""
+    """`old` and `new` are the line's numbers on each side, from 1."""
 
 
 class Hunk(Struct, frozen=True, gc=False):
     old: range
     new: range
-    """With `old`, the lines that it spans on each side, from 0."""
+    """`old` and `new` are the lines that the hunk spans on each side, from 0."""
     heading: bytes
     """The nearest line above its first change that looks like the start of a function."""
     lines: tuple[Line, ...]
@@ -59,4 +59,4 @@ class Edit(NamedTuple):
     status: Status
     old: str
     new: str
-    """With `old`, only the fragment that the call names."""
+    """`old` and `new` hold only the fragment that the tool call names."""

@@ -10,7 +10,7 @@ from .errors import TurntreeError
 class Repair(StrEnum):
     NOTHING = auto()
     SAFELY = auto()
-    """Only what loses nothing, and stays within the data folder."""
+    """Only repairs that lose nothing and stay within the data folder."""
     FULLY = auto()
 
 
@@ -43,7 +43,7 @@ class Diagnosis(Struct, frozen=True):
     ok: bool
     problems: tuple[Finding, ...]
     findings: tuple[Finding, ...]
-    """The result of every check, the problems among them."""
+    """The result of every check, including the problems."""
 
     @classmethod
     def of(cls, findings: list[Finding]) -> "Diagnosis":

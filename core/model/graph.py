@@ -39,9 +39,9 @@ class Span(NamedTuple):
     first: int
     last: int
     fork: int | None = None
-    """The row that it leaves from."""
+    """The row that the branch forks from."""
     parent: str | None = None
-    """The branch of that row."""
+    """The branch of the `fork` row."""
     colour: int = 0
 
 

@@ -21,7 +21,7 @@ class Home:
         self.unwritten_turns = path / "unwritten-turns.json"
         """The starts and ends of turns that hooks have reported, until the database has them."""
         self.running_mark = path / "daemon.running"
-        """Left behind by a daemon that did not stop in good order."""
+        """A file that remains if the daemon did not shut down cleanly."""
         self.staging_repos = path / "depots"
         """Copies of what was pushed and pulled. They only save time, and are safe to delete."""
 

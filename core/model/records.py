@@ -45,7 +45,7 @@ class Folder(Struct, frozen=True, kw_only=True):
     project: str
     root: str
     inode: int = 0
-    """The root's, which identifies it after a move."""
+    """The root's inode, which identifies the folder after a move."""
     origin: str | None = None
     """For a fork, the folder that it was made from."""
     head: str | None = None
@@ -102,19 +102,19 @@ class Dispatch(Struct, frozen=True, kw_only=True):
     session: str
     terms: RunOptions
     fresh: bool = False
-    """Whether it starts a new conversation."""
+    """Whether the run starts a new conversation."""
     superseded: bool = False
-    """It was taken out of the queue, and never sent."""
+    """Whether the run was removed from the queue without being sent."""
     waiting: str | None = None
-    """What it is waiting for: a slot, a client or a permission."""
+    """What the run is waiting for: a slot, a client or a permission."""
     pid: int | None = None
     pid_started: float | None = None
-    """With `pid`, the process that supervises the run."""
+    """`pid` and `pid_started` identify the keeper process that supervises the run."""
     response: dict[str, Any] | None = None
 
 
 class Conversation(Struct, frozen=True, kw_only=True):
-    """One of the agent's own sessions. Going back starts another within the same `Session`."""
+    """One of the agent's own sessions. A restore starts another within the same `Session`."""
 
     id: str
     session: str
@@ -126,7 +126,7 @@ class Conversation(Struct, frozen=True, kw_only=True):
     """The latest checkpoint in this conversation."""
     pid: int | None = None
     pid_started: float | None = None
-    """With `pid`, the agent process that has it open."""
+    """`pid` and `pid_started` identify the agent process that has the conversation open."""
     background: bool = False
     """Whether tasks were still running when the last turn ended."""
     damaged: int = 0
@@ -162,7 +162,7 @@ class Anchor(Struct, frozen=True, kw_only=True):
 class Checkpoint(Struct, frozen=True, kw_only=True):
     id: str
     seq: int
-    """Its place in the order of recording. A parent's is lower than its children's."""
+    """The position in recording order. A parent's `seq` is lower than its children's."""
     project: str
     folder: str
     parent: str | None
@@ -172,15 +172,15 @@ class Checkpoint(Struct, frozen=True, kw_only=True):
     label: str
     created_at: str
     snapshot: str | None
-    """Its files. None where only the conversation is known."""
+    """The snapshot of the files. None if only the conversation is known."""
     base: str | None = None
-    """The snapshot that its own changes start from. Usually the parent's."""
+    """The snapshot that the checkpoint's own changes start from. Usually the parent's."""
     git_head: str | None = None
     """The commit that the user's repository was on."""
     run: str | None = None
     conversation: str | None = None
     position: int | None = None
-    """How many bytes of the conversation's transcript belong to this moment."""
+    """The byte offset of this checkpoint in the conversation's transcript."""
     anchor: Anchor | None = None
     """Set until `position` is final."""
     name: str | None = None
@@ -191,15 +191,15 @@ class Checkpoint(Struct, frozen=True, kw_only=True):
     lines_removed: int = 0
     pinned: bool = False
     inexact: bool = False
-    """The agent went on while the files were being read."""
+    """Whether the agent kept running while the files were being read."""
     out_of_step: bool = False
-    """These files are not the ones that the conversation last saw, as after a restore."""
+    """Whether the files differ from what the conversation last saw, as after a restore."""
     compacted: bool = False
-    """The agent compacted its context just before this."""
+    """Whether the agent compacted its context just before this checkpoint."""
     gap: str | None = None
-    """Why checkpoints are missing just before this."""
+    """Why checkpoints are missing just before this one."""
     folded: int = 0
-    """How many earlier steps thinning has made part of this one."""
+    """How many earlier steps thinning has merged into this one."""
 
 
 class Status(StrEnum):
@@ -208,11 +208,11 @@ class Status(StrEnum):
     REMOVED = auto()
     RENAMED = auto()
     SKIPPED = auto()
-    """Still there, but no longer recorded, as when a file grows too large."""
+    """The file still exists but is no longer recorded, as when it grows too large."""
 
 
 class Change(Struct, frozen=True, kw_only=True):
-    """Who changed one path on the way to a checkpoint. A rename is a removal and an addition."""
+    """Who changed one path since a checkpoint's parent. A rename is a removal and an addition."""
 
     checkpoint: str
     path: str
@@ -228,7 +228,7 @@ class Adoption(Struct, frozen=True, kw_only=True):
     folder: str
     path: str
     seq: int
-    """The latest checkpoint that does not cover it."""
+    """The `seq` of the latest checkpoint that does not include the file."""
     snapshot: str
 
 
@@ -238,7 +238,7 @@ class Branch(Struct, frozen=True, kw_only=True):
     project: str
     name: str
     parent: str | None
-    """The checkpoint that it forks from."""
+    """The checkpoint that the branch forks from."""
     tip: str
 
 
@@ -250,7 +250,7 @@ class Role(StrEnum):
     RESULT = auto()
     COMPACTION = auto()
     NOTICE = auto()
-    """Said by the agent's program: an interruption, an error, a gap in the transcript."""
+    """From the agent program, not the model: an interruption, an error, a transcript gap."""
 
 
 class Message(Struct, frozen=True, kw_only=True):
@@ -258,13 +258,13 @@ class Message(Struct, frozen=True, kw_only=True):
 
     conversation: str = ""
     id: str
-    """The agent's id for it, where forks keep that. A later message with this id replaces it."""
+    """The agent's message id, if stable across forks. A later message with it replaces this."""
     role: Role
     text: str
     """For a call, its one-line subject, such as the command or the path."""
     start: int
     end: int
-    """With `start`, its record's bytes in the transcript."""
+    """`start` and `end` are the byte range of the message's record in the transcript."""
     at: str | None = None
     turn: str | None = None
     call: str | None = None
@@ -277,11 +277,11 @@ class Message(Struct, frozen=True, kw_only=True):
     follows: int | None = None
     """On a prompt after the agent's own rewind: the position that it continues from."""
     run: str | None = None
-    """The run during which it was stored. Run context is built from this."""
+    """The run during which the message was stored. Run context is built from this."""
 
 
 class Chunk(Struct, frozen=True, kw_only=True):
-    """A compressed stretch of one file of a transcript."""
+    """A compressed byte range of one file of a transcript."""
 
     conversation: str
     file: str
@@ -339,16 +339,16 @@ class Operation(Struct, frozen=True, kw_only=True):
     head: str
     """The folder's position afterwards."""
     paths: tuple[str, ...] | None = None
-    """The paths it was limited to. None stands for the whole folder."""
+    """The paths that the operation was limited to. None means the whole folder."""
     moves_head: bool = False
-    """Whether it went to another checkpoint, or only changed files at the current one."""
+    """Whether the operation moved to another checkpoint, rather than only changing files."""
     moves_conversation: bool = False
     created: tuple[str, ...] = ()
-    """The paths that it created."""
+    """The paths that the operation created."""
     conversation: str | None = None
-    """The conversation that it made current."""
+    """The conversation that the operation made current."""
     reverses: str | None = None
-    """For an undo or a redo, the operation that it takes back."""
+    """For an undo or a redo, the operation that it reverses."""
     done: bool = False
     undone: bool = False
 
@@ -361,7 +361,7 @@ class Gap(Struct, frozen=True, kw_only=True):
     at: str
     cause: str
     checkpoint: str | None = None
-    """The first checkpoint after it. None while recording has not caught up."""
+    """The first checkpoint after the gap. None until there is one."""
 
 
 class RunRecord(Struct, frozen=True, kw_only=True):

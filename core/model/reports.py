@@ -56,7 +56,7 @@ class Diff(Struct, frozen=True):
     removed: tuple[str, ...]
     renamed: tuple[Rename, ...]
     skipped: tuple[Skipped, ...] = ()
-    """Those that are no longer recorded, such as a file that has grown too large."""
+    """The files that are no longer recorded, such as one that has grown too large."""
 
 
 class State(Struct, frozen=True):
@@ -97,7 +97,7 @@ class PlannedChange(Struct, frozen=True, kw_only=True):
     status: Status
     """What the restore does to the path."""
     authors: tuple[str, ...] = ()
-    """Whose changes that takes away: session ids, `OUTSIDE` or `TURNTREE`."""
+    """The authors whose changes would be discarded: session ids, `OUTSIDE` or `TURNTREE`."""
 
 
 class Restoration(Struct, frozen=True, kw_only=True):
@@ -111,19 +111,19 @@ class Restoration(Struct, frozen=True, kw_only=True):
     blocked: str | None = None
     """In a preview, why it would be refused without `force`."""
     pausable: tuple[str, ...] = ()
-    """The running sessions that are behind `blocked`."""
+    """The running sessions that cause `blocked`, and that could be paused."""
     before: str | None = None
     after: str | None = None
-    """With `before`, the snapshots to compare for the preview's diff."""
+    """`before` and `after` are the snapshots to compare for the preview's diff."""
     moves_conversation: bool = False
     prompt: str | None = None
     """The prompt that followed the target, to edit and send again."""
     safety: str | None = None
     resume: tuple[str, ...] | None = None
     conflicts: tuple[str, ...] = ()
-    """The paths where a revert or a pick clashes with what is here."""
+    """The paths where a revert or a pick conflicts with the current files."""
     causes: dict[str, str] = {}
-    """Why each of those does."""
+    """The cause of each conflict, by path."""
 
 
 class Extent(StrEnum):
@@ -135,7 +135,7 @@ class Extent(StrEnum):
 
 
 class Resolution(StrEnum):
-    """What to do where a revert or a pick clashes with the files as they are, which are `MINE`."""
+    """How to resolve a conflict in a revert or a pick. `MINE` keeps the current files."""
 
     MINE = auto()
     THEIRS = auto()
@@ -143,17 +143,17 @@ class Resolution(StrEnum):
 
 
 class Transfer(Struct, frozen=True):
-    """A request to take work out of the files, or to bring it in."""
+    """A request to revert or pick changes."""
 
     kind: Literal["revert", "pick"]
     target: str
     extent: Extent | None = None
-    """None stands for the whole turn at a turn's checkpoint, and otherwise for the step."""
+    """None means the whole turn for a turn's checkpoint, and otherwise the step."""
     paths: tuple[str, ...] = ()
     hunks: tuple[int, ...] = ()
-    """Of the work's own diff of one file, from 1."""
+    """Hunk numbers, from 1, in the target's own diff of one file."""
     ticked: dict[str, list[int]] = {}
-    """Hunks of the preview's diff, from 0."""
+    """Hunk indexes, from 0, in the preview's diff, by path."""
     previewed: str | None = None
     """The preview's `before`. A ticked file that has changed since is refused."""
     resolution: Resolution | None = None
@@ -164,9 +164,9 @@ class Origin(StrEnum):
     OUTSIDE = auto()
     TURNTREE = auto()
     BEFORE = auto()
-    """It was there when recording began."""
+    """The line existed when recording began."""
     UNSAVED = auto()
-    """It is newer than the current checkpoint."""
+    """The line is newer than the current checkpoint."""
 
 
 class BlamedLine(Struct, frozen=True, kw_only=True):
@@ -174,7 +174,7 @@ class BlamedLine(Struct, frozen=True, kw_only=True):
     text: str
     origin: Origin
     checkpoint: str | None
-    """The first to hold it. With `created_at`, None for a line from before or after them all."""
+    """The first checkpoint with the line. Like `created_at`, None for `BEFORE` and `UNSAVED`."""
     created_at: str | None
     step: str | None
     prompt: str | None
@@ -209,7 +209,7 @@ class Forked(Struct, frozen=True, kw_only=True):
     directory: str
     resume: tuple[str, ...] | None
     checkpoint: str
-    """The fork's first."""
+    """The fork's first checkpoint."""
     branch: str
     notes: tuple[str, ...] = ()
 
@@ -276,12 +276,12 @@ class Purge(Struct, frozen=True, kw_only=True):
     versions: int
     checkpoints: int
     copies: tuple[str, ...] = ()
-    """Other paths that have held the same bytes, which stay."""
+    """Other paths that have held the same bytes. They are not purged."""
     mentions: tuple[Mention, ...] = ()
     committed: bool = False
-    """Whether the user's git history has it too."""
+    """Whether the user's git history has the paths too."""
     remotes: tuple[RemoteCopy, ...] = ()
-    """Where a push has taken it."""
+    """The remotes that the paths were pushed to."""
     done: bool = False
 
 
@@ -295,7 +295,7 @@ class OutputKind(StrEnum):
     PERMISSION = auto()
     """The agent waits for permission to use `tool` with `arguments`."""
     ANSWER = auto()
-    """The permission request with this id is settled."""
+    """The permission request with this id has been answered."""
 
 
 class Output(Struct, frozen=True):
@@ -316,7 +316,7 @@ class Output(Struct, frozen=True):
 
 
 def spell_out(request: Output) -> str:
-    """All of a request's arguments, legibly. Nothing is cut, as what is left out could matter."""
+    """Format all of a permission request's arguments. None is truncated, as any could matter."""
     lines = []
     for name, value in (request.arguments or {}).items():
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
@@ -350,7 +350,7 @@ class Received(Struct, frozen=True):
 
 class Imported(Struct, frozen=True):
     sessions: tuple[str, ...]
-    """Those that are new, or have grown."""
+    """The sessions that are new, or have grown."""
     skipped: tuple[Skipped, ...]
     unchanged: int
     damaged: int

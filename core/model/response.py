@@ -23,7 +23,7 @@ class Response(Struct, frozen=True, kw_only=True):
     """The agent, such as `claude`."""
     cost_usd: float | None = None
     usage: Tokens | None = None
-    """Like `cost_usd`, this turn's alone, subagents included."""
+    """The tokens of this turn alone, subagents included. `cost_usd` has the same scope."""
     raw_response: dict[str, Any] | None = None
     """All that the agent reported. Its own totals may count earlier turns too."""
 

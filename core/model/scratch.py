@@ -23,10 +23,10 @@ class Verdict(StrEnum):
 class Outcome(Struct, frozen=True, kw_only=True):
     verdict: Verdict
     status: int | None
-    """None if it ran out of time, which counts as failing."""
+    """The exit status. None after a timeout, which counts as failing."""
     seconds: float
     output: str
-    """The end of what it printed."""
+    """The end of the command's output."""
 
     @property
     def ending(self) -> str:
@@ -65,9 +65,9 @@ class Bisection(Struct, frozen=True, kw_only=True):
     """The earliest checkpoint that was seen to fail."""
     tested: int
     skipped: tuple[str, ...]
-    """Those just before it that could not be tested. The fault may have begun in one."""
+    """The untestable checkpoints just before `first_bad`. The fault may have begun in one."""
     failure: Trial
-    """How the command failed there."""
+    """How the command failed at `first_bad`."""
     trials: tuple[Trial, ...]
 
 
@@ -79,7 +79,7 @@ class BisectRequest(NamedTuple):
     along: Sequence[str] = ()
     """Paths to use as they are now at every checkpoint, such as a new test."""
     directory: Path | None = None
-    """Where in the project to run it."""
+    """Where in the project to run the command."""
 
 
 class ForkSummary(Struct, frozen=True, kw_only=True):
@@ -95,7 +95,7 @@ class ForkSummary(Struct, frozen=True, kw_only=True):
     checkpoint: str | None
     base: str | None
     snapshot: str
-    """With `base`, the snapshots that its diff runs between."""
+    """`base` and `snapshot` are the two sides of the fork's diff."""
     files: dict[str, tuple[int, int]]
     """The lines added to and removed from each changed path."""
     turns: int

@@ -37,7 +37,7 @@ class UsageReport(Struct, frozen=True):
 
 
 class DiskUsage(Struct, frozen=True, kw_only=True):
-    """One project's. The budget applies to `store_bytes`, which is its files' history."""
+    """One project's disk use. The budget applies to `store_bytes`, the history of its files."""
 
     root: str
     store: str | None = None

@@ -60,7 +60,7 @@ class Exchange:
     def close(self) -> None:
         """End the iteration, from any thread."""
         self._closed = True
-        with suppress(OSError):  # already over
+        with suppress(OSError):  # already closed
             self._connection.shutdown(socket.SHUT_RDWR)
 
 
@@ -101,7 +101,7 @@ class Client:
         raise DaemonError("The daemon stopped before it took the request.", f"See {self.home.log}.")
 
     def _deliver(self, connection: socket.socket, request: bytes, patience: float) -> bool:
-        """False if the daemon went without reading it: a dying one's socket still connects."""
+        """Send a request. False if no receipt came, as a dying daemon's socket still connects."""
         connection.settimeout(patience)
         try:
             connection.sendall(request)
@@ -158,13 +158,13 @@ class Client:
 
 
 def daemon_pid(home: Home) -> int | None:
-    """None if there is no daemon. It does not start one."""
+    """The daemon's pid, or None if none is running. Never starts one."""
     running = Client(home).ask(Status(), timeout=ANSWER_SECONDS)
     return running.pid if running else None
 
 
 def stop_daemon(home: Home) -> int | None:
-    """Wait until it has finished its work and gone. Returns the id that it had."""
+    """Stop the daemon, and wait for it to exit. Returns its pid, or None if none was running."""
     import psutil
 
     from ..processes import identify

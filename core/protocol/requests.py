@@ -15,7 +15,7 @@ Service = TypeVar("Service")
 
 
 class Call(Protocol):
-    """A handler's view of the client. A request is carried through even if the client leaves."""
+    """A handler's view of the client. A request runs to completion even if the client leaves."""
 
     optional_root: Path | None
 
@@ -67,10 +67,10 @@ class Stop(Request[DaemonProcess]):
 
 
 class Settle(Request[bool]):
-    """Answered once the database has caught up."""
+    """Returns once the database has caught up."""
 
 
 class Subscribe(Request[None]):
-    """Its updates are None, to say that it has begun, and then each `Event`."""
+    """Streams None to confirm the subscription, and then each `Event`."""
 
     catches_up = False

@@ -31,7 +31,7 @@ def encode_request(request: Request[Any], root: Path | None, build: int) -> byte
 
 @cache
 def build() -> int:
-    """When this was installed, so that a newer client can retire an older daemon."""
+    """The newest source mtime, so that a newer client can replace an older daemon."""
     found = os.walk(Path(__file__).parents[1])
     files = (f"{folder}/{name}" for folder, _, names in found for name in names)
     return max(os.stat(file).st_mtime_ns for file in files if file.endswith(".py"))

@@ -1,4 +1,4 @@
-"""The agents that are being recorded: taking their hooks, pausing them, and seeing them end."""
+"""The agents being recorded: handling their hooks, pausing them, and detecting their exit."""
 
 from ...agents.base import HookEvent, HookType
 from ...db.conversations import conversations_with_processes
@@ -34,7 +34,7 @@ class RecordedAgents:
         self._router = HookRouter(shared, folders, sessions.controls, self.reporter)
 
     async def recover(self) -> None:
-        """Write what an earlier daemon had not, and take up the conversations that were open."""
+        """Write an earlier daemon's unwritten updates, and reload its open conversations."""
         shared = self._shared
         self.reporter.unwritten.load()
         for update in self.reporter.unwritten.updates:
@@ -53,7 +53,7 @@ class RecordedAgents:
         if known and (pause := self._shared.pauses.get(session)):
             if moment is HookType.PROMPT and not event.synthetic:
                 pause.stop = False
-            # Looking after the hold keeps what the user changes meanwhile from being the tool's.
+            # Hold before scanning, so the user's edits in a pause are not attributed to the tool.
             elif moment is HookType.BEFORE_TOOL or event.synthetic:
                 refused = await self._gate(session, event, hook)
                 if refused or known.closed or known.gone:
@@ -70,7 +70,7 @@ class RecordedAgents:
         await self._poller.poll(project)
 
     def control_of(self, session: str) -> Control:
-        """The handle with which a request of the user's stops a session's work."""
+        """The `Control` that a user's request uses to stop a session's work."""
         run, shared = latest_run(self._shared.reader, session), self._shared
         since = uptime_at(run.created_at) if run else uptime()
         conversations = shared.conversations.all(session=session)
@@ -79,7 +79,7 @@ class RecordedAgents:
         return self._sessions.controls.get(session, own)
 
     async def managed_agent_exited(self, session: str) -> None:
-        """Keep what is left to keep of an agent that turntree ran."""
+        """Record the final state of an agent that turntree ran, and close its conversations."""
 
         async def close(working: WorkingFolder) -> None:
             for conversation in self._shared.conversations.all(session=session):
@@ -96,7 +96,7 @@ class RecordedAgents:
         await self._shared.writer.wait_until_applied()
 
     async def _gate(self, session: str, event: HookEvent, hook: WaitingHook) -> bool:
-        """Whether the hook has been answered with a refusal."""
+        """Hold the hook while the session is paused. Returns whether it was refused."""
         pause = self._sessions.pauses.get(session)
         if pause is None or hook.returned:
             return False
@@ -110,9 +110,9 @@ class RecordedAgents:
         return await holding.refuse(pause, event, hook)
 
     async def _end_held(self, session: str) -> None:
-        """An agent that gives up on its hook runs the tool. The session stays paused."""
+        """Cancel the run before the hook times out and the tool runs. The session stays paused."""
         if self._sessions.pauses.is_paused(session):
             control = self.control_of(session)
             details = Details(outcome=RunEvent.CANCEL, error=HELD_TOO_LONG)
             await self._sessions.end_run(session, details, control)
-            await control.abort()  # background subagents, where the run was already over
+            await control.abort()  # stops background subagents if the run had already ended

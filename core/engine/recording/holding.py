@@ -1,6 +1,6 @@
 """Holding a paused agent at its tool boundaries, by not answering its hooks.
 
-A held hook is sent a sign of life well within each deadline. If the daemon dies, the agent goes on.
+A held hook gets a heartbeat well within each deadline. If the daemon dies, the agent continues.
 """
 
 import asyncio
@@ -59,7 +59,7 @@ async def refuse(pause: PauseState, event: HookEvent, hook: WaitingHook) -> bool
 
 
 async def _has_read_refusal(agent: Adapter, event: HookEvent, refused: str) -> bool:
-    """Whether the model has replied since. With no hook for a batch, nothing else marks that."""
+    """Whether the model has replied since the refused call. No hook reports that directly."""
     if event.moment is not HookType.BEFORE_TOOL:
         return event.moment is HookType.TURN_ENDED
     if event.transcript and event.calls and (call := event.calls[0].id):

@@ -22,14 +22,14 @@ from .unreported import wait_for_transcript
 from .updates import Claimed
 from .waiting_hook import WaitingHook
 
-# These make no checkpoint, so the agent need not wait for them, and nor need a reader.
+# These hooks take no checkpoint, so neither the agent nor a reader waits for them.
 NO_CHECKPOINT = (HookType.OPENED, HookType.COMPACTING)
 STARTING = (HookType.OPENED, HookType.PROMPT)
 
 
 @dataclass
 class HookRouter:
-    """It never waits for the database. A new conversation's ids are chosen here."""
+    """Routes hooks without waiting for the database, and assigns new conversations' ids."""
 
     shared: Shared
     folders: Folders
@@ -39,21 +39,21 @@ class HookRouter:
     _unhandled: dict[WaitingHook, asyncio.Event] = field(default_factory=dict)
 
     async def deliver(self, event: HookEvent, hook: WaitingHook) -> None:
-        """Returns once the worker has handled it."""
+        """Post a hook to its folder's worker, and wait until it has been handled."""
         handled = asyncio.Event()
         if event.moment not in NO_CHECKPOINT:
             self._unhandled[hook] = handled
         try:
-            known = self.shared.conversations.get((hook.agent, event.native_id))
-            if event.replied and known:
-                await wait_for_transcript(known, event)
+            conversation = self.shared.conversations.get((hook.agent, event.native_id))
+            if event.replied and conversation:
+                await wait_for_transcript(conversation, event)
             await (await self._mailbox.post(partial(self._route, event, hook)))
         finally:
             self._unhandled.pop(hook, None)
             handled.set()
 
     async def wait_for_returned(self, project: str | None) -> None:
-        """Wait for the hooks that agents have gone past, in one project or else in all."""
+        """Wait until hooks that have already returned are handled, in one project or in all."""
         for hook, handled in [each for each in self._unhandled.items() if each[0].returned]:
             if project is None or hook.project in (None, project):
                 await handled.wait()
@@ -79,7 +79,7 @@ class HookRouter:
             hook.release()
 
         async def handle(folder: WorkingFolder) -> None:
-            if conversation.closed and event.moment in STARTING:  # while this waited its turn
+            if conversation.closed and event.moment in STARTING:  # closed while this was queued
                 conversation.closed = False
                 self.shared.conversations.setdefault(conversation.key, conversation)
             conversation.process = process or conversation.process
@@ -92,25 +92,25 @@ class HookRouter:
     async def _admit(
         self, agent: str, event: HookEvent, last: OpenConversation | None, claim: str | None
     ) -> OpenConversation:
-        """Go on with a conversation that we have met before, or start one in a new session."""
-        known, native_id, cwd = None, event.native_id, real_path(event.cwd)
-        if last:  # what the database says of it may be out of date
+        """Reopen a known conversation, or start one in a new session."""
+        existing, native_id, cwd = None, event.native_id, real_path(event.cwd)
+        if last:  # the database's copy may be out of date
             ids = last.session, last.folder, last.forked_from
-            known = OpenConversation(last.id, agent, native_id, *ids, last.transcript)
+            existing = OpenConversation(last.id, agent, native_id, *ids, last.transcript)
         elif stored := latest_copy(self.shared.reader, agent, native_id):
-            known = OpenConversation.of(stored, self.shared.reader.get(Session, stored.session))
+            existing = OpenConversation.of(stored, self.shared.reader.get(Session, stored.session))
         if claim:
-            id, path = (known.id, known.transcript) if known else (new_id(), None)
+            id, path = (existing.id, existing.transcript) if existing else (new_id(), None)
             folder = self.shared.reader.get(Session, claim).folder
             return OpenConversation(id, agent, native_id, claim, folder, None, path, managed=True)
-        if known:
-            root = (await self.folders.of(known.folder)).root
+        if existing:
+            root = (await self.folders.of(existing.folder)).root
             if event.moment is not HookType.OPENED or cwd.is_relative_to(root):
-                return known
+                return existing
         worker = await self.folders.open(root_for(self.shared.reader, cwd))
-        if known and known.folder == worker.id:  # the project has moved
-            return known
-        origin = known.session if known else None
+        if existing and existing.folder == worker.id:  # the project has moved
+            return existing
+        origin = existing.session if existing else None
         return OpenConversation(new_id(), agent, native_id, new_id(), worker.id, origin)
 
     def _claim(self, hook_parent: int) -> str | None:

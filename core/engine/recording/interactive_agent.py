@@ -18,7 +18,7 @@ from ..sessions import Control
 class InteractiveAgent(Control):
     busy: list[OpenConversation]
     since: float
-    """When, on `uptime`, its run began."""
+    """The `uptime` at which the run began."""
     pauses: Pauses
     checkpoint_stopped_turn: Callable[[OpenConversation], Awaitable[None]]
 

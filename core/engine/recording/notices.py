@@ -14,9 +14,9 @@ _ADVICE = "Read these files again before you edit them. Do not redo reverted wor
 
 
 def notice_for(reader: Reader, head: Checkpoint, session: str, prompted_at: str = "") -> str | None:
-    """For a prompt that has yet to be recorded. A new session is told only what none was told.
+    """The notice for a new prompt. A new session gets only changes not reported to any session.
 
-    `prompted_at` is the time of the prompt before, whose checkpoint may be unwritten too.
+    `prompted_at` is the time of the previous prompt, whose checkpoint may not be written yet.
     """
     news: dict[str, Operation] = {}
     for operation in unreported_operations(reader, head.folder, session, prompted_at):

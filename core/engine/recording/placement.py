@@ -16,7 +16,7 @@ from ..checkpoints import count_changes
 from .positions import Place, locate
 
 MESSAGES_BEFORE_HOOK = 64
-# A place that is still open after so many later checkpoints will not be settled by more records.
+# A position that is still provisional after this many later checkpoints is taken as final.
 PATIENCE = 8
 
 
@@ -47,7 +47,7 @@ def _rewound_to(reader: Reader, prompt: Checkpoint, place: Place) -> tuple[str, 
         return None
     if place.rewound:
         return prompt.conversation, place.position
-    # Some agents rewind by going on in a new file, which lacks the prompts that were taken back.
+    # Some agents rewind by starting a new transcript file, without the rewound prompts.
     current = reader.get(Conversation, prompt.conversation)
     previous = conversations.checkpoint_in_any_copy(reader, current, before=prompt.seq)
     if previous is None or previous.conversation == current.id:
@@ -63,7 +63,7 @@ def _rewound_to(reader: Reader, prompt: Checkpoint, place: Place) -> tuple[str, 
 def _branch_off(
     tx: Transaction, prompt: Checkpoint, conversation: str, position: int
 ) -> Checkpoint | None:
-    """Move a prompt, and what has followed it, to where the agent rewound. Returns that parent."""
+    """Reparent a prompt and its descendants at the rewind point. Returns the new parent."""
     parent = conversations.checkpoint_at(tx, conversation, position, before=prompt.seq)
     old = tx.first(Branch, project=prompt.project, name=prompt.branch)
     if parent is None or old is None or parent.id == prompt.parent:
@@ -80,7 +80,7 @@ def _branch_off(
 
 
 def _recount(tx: Transaction, store: ObjectStore, moved: Checkpoint, parent: Checkpoint) -> None:
-    """An agent's rewind leaves files behind, which are now changes since the new parent."""
+    """Recount changes against the new parent, as an agent's rewind does not restore files."""
     if moved.snapshot:
         differences, counts = count_changes(store, parent.snapshot, moved.snapshot)
         latest = {each.path: each for each in changes_between(tx, parent, moved)}

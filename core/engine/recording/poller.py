@@ -1,4 +1,4 @@
-"""Checks for what no hook reports: records that agents write later, and their deaths."""
+"""Polls for what no hook reports: late transcript records, and agents that have died."""
 
 import asyncio
 from dataclasses import dataclass
@@ -35,17 +35,17 @@ class Poller:
             self._polling = self.shared.spawn(self._keep_polling())
 
     async def poll(self, project: str | None) -> None:
-        """A busy folder is waited for only if it is this project's, or with None any project's."""
+        """Poll open conversations. Waits for busy folders only in `project`, or in all if None."""
         await self.shared.writer.wait_until_applied()
         await self.reporter.retry()
         for conversation in self.shared.conversations.all():
             worker = await self.folders.of(conversation.folder)
-            # Its opening can wait for a whole first scan, and there is nothing of it to read yet.
+            # Do not wait for an unused conversation: its folder may be in a long first scan.
             unused = not (conversation.prompted_at or conversation.working)
             if not worker.busy or (project in (None, worker.project) and not unused):
                 try:
                     await self._poll_one(worker, conversation)
-                except TurntreeError as error:  # one folder's trouble must not stop the others
+                except TurntreeError as error:  # an error in one folder must not stop the rest
                     self.shared.gaps.note_failure(worker.root, None, error)
 
     async def _keep_polling(self) -> None:
@@ -60,7 +60,7 @@ class Poller:
         if self.reporter.copier.is_behind(conversation):
             await self._read_transcript(worker, conversation)
         progress, idle = conversation.progress, idle_since(conversation)
-        if idle and not progress.ending:  # its transcript may yet say why it stopped
+        if idle and not progress.ending:  # the transcript may yet show why it stopped
             waited = (datetime.now(UTC) - idle).total_seconds()
             await asyncio.sleep(TRANSCRIPT_LAG_SECONDS - max(waited, 0))
             await self._read_transcript(worker, conversation)
@@ -86,7 +86,7 @@ async def _end_unreported(
         await recorder.end_turn(ending.moment, ending.text, None)
     elif idle and idle_since(conversation) == idle:
         await recorder.end_turn(HookType.INTERRUPTED, "", None)
-    # Or what the user changes during the rest of the turn would be taken for a refused tool's.
+    # End failed tools, or the user's later edits in this turn would be attributed to them.
     failed, progress.failed_calls = progress.failed_calls, set()
     if over := [
         t for t in authorship.tools if t.session == conversation.session and t.call in failed

@@ -6,19 +6,19 @@ from ...model.records import Anchor, Mark, Message, Role
 
 _STARTS_NEW_WORK = (Role.PROMPT, Role.COMPACTION, Role.CALL)
 _LONGEST_LAG = 100
-"""How many messages of earlier work an agent may still have to write at a hook."""
+"""The most messages that a transcript is assumed to lag behind a hook."""
 
 
 class Place(NamedTuple):
     position: int
     final: bool
-    """If not, records still to come may move it."""
+    """If False, later records may still change `position`."""
     rewound: bool = False
-    """The agent's own rewind led here."""
+    """Whether the agent itself rewound to this position."""
 
 
 def locate(anchor: Anchor, messages: list[Message], label: str = "") -> Place:
-    """`messages` are the main agent's, in order, from a little before the hook to the end."""
+    """Find an anchor in the main agent's `messages`, which start shortly before the hook."""
     written = max((m.end for m in messages if m.start < anchor.after), default=anchor.after)
     later = [message for message in messages if message.start >= anchor.after]
     if place := _written_before_the_hook(anchor, messages, later, label):
@@ -37,7 +37,7 @@ def locate(anchor: Anchor, messages: list[Message], label: str = "") -> Place:
 def _written_before_the_hook(
     anchor: Anchor, messages: list[Message], later: list[Message], label: str
 ) -> Place | None:
-    """With no ids to go by, the search for a record would run on into the next turn."""
+    """Match a record written before the hook. Without ids, a search would hit the next turn."""
     last = next((message for message in reversed(messages) if message.start < anchor.after), None)
     if last is None or not later:
         return None
@@ -51,7 +51,7 @@ def _written_before_the_hook(
 
 
 def _before_prompt(anchor: Anchor, messages: list[Message], later: list[Message]) -> Place | None:
-    # Queued prompts can share a turn, so look first where this one should be.
+    # Queued prompts can share a turn, so search the messages after the hook first.
     candidates = [*later, *reversed(messages)] if anchor.turn else later
     for message in candidates:
         if message.role is Role.PROMPT and _same_turn(anchor, message):
@@ -71,8 +71,8 @@ def _after_results(anchor: Anchor, messages: list[Message], later: list[Message]
     results = {m.call: m.end for m in messages if m.role is Role.RESULT and m.call in anchor.calls}
     if anchor.calls and len(results) == len(set(anchor.calls)):
         return Place(max(results.values()), True)
-    # Take the next run of results, since some hooks name calls that no transcript knows. But a
-    # transcript can lag by whole batches, and then that run is an earlier step's.
+    # Use the next group of results, since some hooks name calls that are not in the transcript. If
+    # the transcript lags by whole batches, though, that group is an earlier step's.
     begun = next((m.start for m in messages if m.role is Role.CALL and m.call in anchor.calls), 0)
     over = len(later) > _LONGEST_LAG or any(message.role is Role.PROMPT for message in later)
     awaited = bool(anchor.calls) and not results and not over
@@ -86,13 +86,13 @@ def _after_results(anchor: Anchor, messages: list[Message], later: list[Message]
 
 
 def _turn_end(anchor: Anchor, messages: list[Message], later: list[Message], end: int) -> Place:
-    """`anchor.calls` has the turn's last call. Up to it, no record is the start of new work."""
+    """Find a turn's end. Records up to its last call, in `anchor.calls`, belong to the turn."""
     last = next((m for m in messages if m.role is Role.CALL and m.call in anchor.calls), None)
     for index, message in enumerate(later):
         other_turn = anchor.turn and message.turn and anchor.turn != message.turn
         own = last is not None and message.start <= last.start
         if not own and (other_turn or message.role in _STARTS_NEW_WORK):
-            # The last call may be still to come, unless no transcript knows it by that name.
+            # The last call may not be written yet, or may have another id in the transcript.
             prompted = any(each.role is Role.PROMPT for each in later[index + 1 :])
             over = prompted or len(later) > _LONGEST_LAG
             return Place(end, bool(last or other_turn or over or not anchor.calls))

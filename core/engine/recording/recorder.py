@@ -1,4 +1,4 @@
-"""What a folder's worker does about each hook: look at the files, and begin or end turns."""
+"""How a folder's worker handles each hook: it scans the files, and begins or ends turns."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
@@ -34,7 +34,7 @@ SUBAGENT_LABEL = "Subagent: "
 
 @dataclass
 class Recorder:
-    """Lasts for one message to the folder's worker."""
+    """Records one conversation. Each message to the folder's worker creates its own."""
 
     reporter: Reporter
     conversation: OpenConversation
@@ -42,7 +42,7 @@ class Recorder:
 
     async def handle_hook(self, event: HookEvent, hook: WaitingHook) -> None:
         folder, conversation = self.folder, self.conversation
-        if event.moment is not HookType.OPENED:  # its path may be that of a file never written
+        if event.moment is not HookType.OPENED:  # at OPENED, the path may never be written
             conversation.transcript = event.transcript or conversation.transcript
         if event.background is not None:
             conversation.background = event.background
@@ -63,14 +63,14 @@ class Recorder:
             self._report()
 
     async def end_turn(self, moment: HookType, cause: str, hook: WaitingHook | None) -> None:
-        """There is no hook if the transcript showed the end."""
+        """End the turn. `hook` is None if the end was found in the transcript or by polling."""
         conversation = self.conversation
         closed, at = moment is HookType.CLOSED, hook.arrived_at if hook else now()
         try:
             if conversation.working or not closed or conversation.background:
                 await self._last_checkpoint(hook)
         finally:
-            if not self._session_goes_on():
+            if not self._session_continues():
                 self.folder.authorship.end(conversation.session, None)
                 if not conversation.background:  # an interrupted subagent's tools report no end
                     self.folder.authorship.forget(conversation.session)
@@ -79,7 +79,7 @@ class Recorder:
                 self._close()
 
     async def turn_was_stopped(self) -> None:
-        """turntree has ended a turn of the user's own agent, which calls no hook to say so."""
+        """Checkpoint an interactive agent's turn that turntree stopped. No hook reports that."""
         conversation = self.conversation
         if not conversation.closed:
             conversation.background = False
@@ -87,21 +87,21 @@ class Recorder:
             self.folder.authorship.forget(conversation.session)
 
     async def agent_exited(self) -> None:
-        """An agent's process has gone without a hook. What it had done so far is kept."""
+        """Checkpoint and close the conversation of an agent that exited without a hook."""
         conversation, shared = self.conversation, self.reporter.shared
         if conversation.closed:
             return
         was_working, process = conversation.working, conversation.process
         try:
             if was_working or conversation.background:
-                if process and not conversation.managed:  # a keeper ends a managed one's
+                if process and not conversation.managed:  # a managed agent has a keeper instead
                     since = max(conversation.busy_since, process.started)
                     await shared.leftovers.gather(self.folder.record, conversation.session, since)
                 await self._last_checkpoint(None)
-        except TurntreeError as error:  # nobody is waiting to be told
+        except TurntreeError as error:  # there is no caller to report it to
             shared.gaps.note_failure(self.folder.root, None, error)
         finally:
-            if was_working and not self._session_goes_on():
+            if was_working and not self._session_continues():
                 self._report(AgentDied(now()))
             self._close()
 
@@ -110,11 +110,11 @@ class Recorder:
         if prompt := await unreported_prompt(self.folder.reader, conversation, event):
             asked = replace(event, moment=HookType.PROMPT, text=prompt.text)
             await self._begin_turn(asked, hook, prompt.start)
-            hook.notice = b""  # it is in the form that only a prompt's hook takes
+            hook.notice = b""  # the notice's format is valid only for a prompt hook
         same_turn = event.turn and event.turn == conversation.turn
         match event.moment:
             case HookType.OPENED:
-                self._report()  # first, as a first scan is long
+                self._report()  # before the scan, which can be slow
                 await self.folder.look()
             case HookType.PROMPT if conversation.working and same_turn:
                 typed_at = datetime.fromisoformat(hook.arrived_at)
@@ -154,7 +154,7 @@ class Recorder:
             hook.notice = adapter(hook.agent).notice(notice)
         anchor = anchor_at(conversation, Mark.BEFORE_PROMPT, size=written)
         self._report(TurnBegan(new_id(), at, event.text, anchor.after, event.synthetic))
-        # The agent has gone on during an earlier look, which may alone hold what it has deleted.
+        # Keep an earlier scan that outlasted this hook: only it may have files deleted since.
         if not (hook.returned and folder.looked_at > hook.arrived):
             await folder.look()
         folder.authorship.end(session, None)
@@ -163,7 +163,7 @@ class Recorder:
         conversation.prompted_at = now()
 
     def _note_tool(self, event: HookEvent, at: str) -> None:
-        """Tools can follow a turn's end, as when a hook of the user's sends the agent back."""
+        """Note a tool call. After a turn's end (a user's hook can cause that), begin a new run."""
         conversation = self.conversation
         if not conversation.working:
             conversation.working, conversation.turn = True, event.turn or conversation.turn
@@ -177,7 +177,7 @@ class Recorder:
         tools = [self._running_tool(event, call) for call in event.calls]
 
         def allow_for_a_race() -> None:
-            """Past the deadline the tools have started, so what was seen may be their work."""
+            """If the hook has timed out, the tools are running and may have made these changes."""
             for tool in tools if hook.returned else ():
                 folder.authorship.begin(replace(tool, announced=False))
 
@@ -200,14 +200,14 @@ class Recorder:
         calls = tuple(call.id for call in event.calls if call.id)
         size, inexact = 0, False
 
-        def let_the_agent_go() -> None:
+        def release_agent() -> None:
             nonlocal size, inexact
             size, inexact = conversation.transcript_size(), hook.returned
             if event.moment is HookType.AFTER_TOOLS and session not in self.reporter.shared.pauses:
                 hook.release()
 
         try:
-            await folder.look(when_read=let_the_agent_go)
+            await folder.look(when_read=release_agent)
         finally:
             authorship.end(session, event.subagent, calls)
         if authorship.changed_by(session):
@@ -231,12 +231,12 @@ class Recorder:
         conversation = self.conversation
         conversation.process, conversation.closed = None, True
         conversation.working = conversation.background = False
-        if not self._session_goes_on():
+        if not self._session_continues():
             self.folder.authorship.forget(conversation.session)
         self._report(Closed())
 
-    def _session_goes_on(self) -> bool:
-        """After a restore, a session's old conversation can still be open beside its new one."""
+    def _session_continues(self) -> bool:
+        """Whether another conversation of the session is working, as can happen after a restore."""
         others = (each for each in self._in_same_session() if each is not self.conversation)
         return any(each.working and not each.gone for each in others)
 
@@ -259,5 +259,5 @@ def _step_label(folder: WorkingFolder, event: HookEvent) -> str:
 def recording(
     reporter: Reporter, conversation: OpenConversation, work: Callable[[Recorder], Awaitable[None]]
 ) -> Message[None]:
-    """A message for the worker of the conversation's folder."""
+    """Wrap `work` as a message for the worker of the conversation's folder."""
     return lambda folder: work(Recorder(reporter, conversation, folder))

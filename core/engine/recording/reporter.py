@@ -23,7 +23,7 @@ from .updates import Change, UnwrittenChanges, Update
 
 
 class Reporter:
-    """Its methods that take a `WorkingFolder` return at once. Call them from a message."""
+    """Methods that take a `WorkingFolder` do not block. Call them from a worker message."""
 
     def __init__(self, shared: Shared, folders: Folders, sessions: Sessions) -> None:
         self.shared, self._folders, self._sessions = shared, folders, sessions
@@ -33,7 +33,7 @@ class Reporter:
     def report(
         self, folder: WorkingFolder, conversation: OpenConversation, change: Change | None = None
     ) -> None:
-        """Store the change, the conversation's process, and what its transcript has gained."""
+        """Store the change, the conversation's process, and the new part of its transcript."""
         update = _update(folder, conversation, change)
         if change:
             self.unwritten.add(update)
@@ -49,11 +49,11 @@ class Reporter:
         anchor: Anchor | None = None,
         inexact: bool = False,
     ) -> asyncio.Future[Checkpoint]:
-        """Checkpoint the latest look, for a conversation, a session, or else the folder's own.
+        """Checkpoint the latest scan for a conversation, a session, or the agentless session.
 
-        With no `label` it has its run's prompt. With no `anchor` it holds all that has been said.
+        `label` defaults to the run's prompt, and `anchor` to the current end of the transcript.
         """
-        seen, durable = folder.observe(), kind is Kind.MANUAL
+        observation, durable = folder.observe(), kind is Kind.MANUAL
         if not isinstance(owner, OpenConversation):
 
             def add(tx: Transaction) -> Checkpoint:
@@ -61,11 +61,11 @@ class Reporter:
                 run = None if kind is Kind.MANUAL else latest_run(tx, session)
                 run_id, prompt = (run.id, run.prompt) if run else (None, "")
                 text = prompt if label is None else label
-                return add_checkpoint(tx, seen, kind, text, session, run=run_id)
+                return add_checkpoint(tx, observation, kind, text, session, run=run_id)
 
             return folder.write(add, durable=durable)
         anchor = anchor or anchor_at(owner, Mark.AS_WRITTEN)
-        wanted = NewCheckpoint(seen, kind, label, anchor, inexact, owner.compacted)
+        wanted = NewCheckpoint(observation, kind, label, anchor, inexact, owner.compacted)
         owner.compacted = False
         update = _update(folder, owner, None)
         command, failed = self._command(update, folder.store, wanted, owner)
@@ -74,12 +74,12 @@ class Reporter:
         )
 
     async def retry(self) -> None:
-        """Apply the changes that a failed write, or a daemon that died, has left."""
+        """Reapply the changes left unwritten by a failed write or a dead daemon."""
         for update in {each.key: each for each in self.unwritten.updates}.values():
             store = await self._folders.store(update.folder.project)
             if update in self.unwritten.updates:
-                known = self.shared.conversations.get(update.key)
-                same = known if known and known.id == update.conversation else None
+                current = self.shared.conversations.get(update.key)
+                same = current if current and current.id == update.conversation else None
                 command, failed = self._command(update, store, None, same)
                 self.shared.writer.submit(command, on_failure=failed)
 
@@ -119,7 +119,7 @@ class Reporter:
             self.copier.forget(update.key)
             note_gap(error)
             if not isinstance(error, StoreError) or isinstance(error.__cause__, IntegrityError):
-                self.unwritten.remove(due)  # it would fail again, and block all that follows
+                self.unwritten.remove(due)  # a retry would fail too, and block later updates
 
         return command, failed
 
@@ -130,7 +130,7 @@ class Reporter:
     def _send_back(self, conversation: OpenConversation, writer: TurnWriter) -> None:
         stored, records, key = writer.stored, writer.records, conversation.key
 
-        async def take_in(folder: WorkingFolder) -> None:
+        async def apply_result(folder: WorkingFolder) -> None:
             if stored.session != conversation.session:
                 folder.authorship.rename(conversation.session, stored.session)
             conversation.id, conversation.session = stored.id, stored.session
@@ -144,13 +144,13 @@ class Reporter:
         elif records or (stored.id, stored.session) != (conversation.id, conversation.session):
             for worker in self._folders:
                 if worker.id == conversation.folder:
-                    conversation.write_result = worker.post(take_in)
+                    conversation.write_result = worker.post(apply_result)
 
 
 def anchor_at(
     conversation: OpenConversation, mark: Mark, calls: tuple[str, ...] = (), size: int | None = None
 ) -> Anchor:
-    """`size` is the transcript's at the hook, if the agent has gone on since."""
+    """An anchor at the transcript's end, or at `size` if it has grown since the hook."""
     after = conversation.transcript_size() if size is None else size
     return Anchor(mark=mark, after=after, turn=conversation.turn, calls=calls)
 

@@ -28,7 +28,7 @@ TEXT_LIMIT = 20_000
 RESULT_LIMIT = 4_000
 
 NewRecords = list[tuple[Parsed, bool]]
-"""The latest pieces of each file, and whether it is the main one."""
+"""The newly parsed pieces, each with whether it came from the main file."""
 
 
 @dataclass
@@ -53,7 +53,7 @@ class Cursor:
         return parsed
 
     def finish(self, parsed: Parsed) -> None:
-        """At the end of a file that nobody is writing, add its last line although it has no end."""
+        """Parse the final line of a complete file, even if it has no newline."""
         last = self.parser.feed(self.unfinished, self.size - len(self.unfinished))
         parsed.messages += last.messages
         parsed.calls += last.calls
@@ -61,11 +61,11 @@ class Cursor:
 
 
 class TranscriptCopier:
-    """Only the writer changes it. After a failed write, `forget` the conversation."""
+    """Only the writer may modify this. After a failed write, `forget` the conversation."""
 
     def __init__(self) -> None:
         self._cursors: dict[tuple[str, str], tuple[str, dict[str, Cursor]]] = {}
-        """By the agent's id for a conversation: ours, and a cursor for each file."""
+        """By agent and native id: our conversation id, and a cursor for each file."""
 
     def is_behind(self, conversation: OpenConversation) -> bool:
         _, cursors = self._cursors.get(conversation.key, ("", {}))
@@ -83,7 +83,7 @@ class TranscriptCopier:
         self._cursors.pop(key, None)
 
     def copy(self, tx: Transaction, stored: Conversation, until: int) -> NewRecords:
-        """Store what is new, in the main file only as far as `until`."""
+        """Store the transcript's new bytes, reading the main file only up to `until`."""
         key, new = (stored.agent, stored.native_id), NewRecords()
         if self._cursors.get(key, ("", {}))[0] != stored.id:
             self._cursors[key] = stored.id, {}
@@ -103,7 +103,7 @@ class TranscriptCopier:
 
 
 def continues_in(reader: Reader, conversation: str, path: Path) -> bool:
-    """Whether the file still begins with what we have. If either cannot be read, assume so."""
+    """Whether the file still extends our stored copy. True if either cannot be read."""
     with suppress(OSError, StoreError):
         if last := transcripts.last_chunk(reader, conversation):
             tail, end = transcripts.unpack(last)[-TAIL:], last.start + last.size
@@ -112,7 +112,7 @@ def continues_in(reader: Reader, conversation: str, path: Path) -> bool:
 
 
 def prepared(message: Message, conversation: str, run: str | None) -> Message:
-    """A message as its row holds it. The stored transcript has a long text whole."""
+    """A message ready for its row. Long text is truncated; the stored transcript has it all."""
     text, limit = message.text, RESULT_LIMIT if message.role is Role.RESULT else TEXT_LIMIT
     if len(text) > limit:
         text = f"{text[:limit]}\n[{len(text) - limit:,} more characters]"

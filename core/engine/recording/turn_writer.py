@@ -36,7 +36,7 @@ class NewCheckpoint:
     seen: Observation
     kind: Kind
     label: str | None
-    """None stands for its run's prompt."""
+    """None means the run's prompt."""
     anchor: Anchor
     inexact: bool
     compacted: bool
@@ -44,13 +44,13 @@ class NewCheckpoint:
 
 @dataclass
 class TurnWriter:
-    """Lasts for one transaction. Its last fields are the results, for the folder's worker."""
+    """Applies updates in one transaction. The last fields hold results for the folder's worker."""
 
     tx: Transaction
     store: ObjectStore
     copier: TranscriptCopier
     stored: Conversation = field(init=False)
-    """Its id and session differ from the update's once either has gone on as a new one."""
+    """Its id or session differs from the update's if that was replaced by a successor."""
     checkpoint: Checkpoint | None = None
     records: NewRecords = field(default_factory=list)
     transitions: list[EffectContext] = field(default_factory=list)
@@ -121,14 +121,14 @@ class TurnWriter:
         self.stored = replace(self.stored, session=session)
 
     def _begin_run(self, began: TurnBegan) -> None:
-        """The user has typed a prompt into their own agent, which no state may keep unrecorded."""
+        """Begin a run for a prompt typed into the agent. Record it whatever the session's state."""
         tx, session = self.tx, self.tx.get(Session, self.stored.session)
         if began.prompt is None and session.state in (SessionState.RUNNING, SessionState.PAUSED):
             return
         last = latest_run(tx, session.id)
         if session.state is SessionState.PAUSED:
             self._fire(SessionEvent.RESUME, Details())
-        if session.state is SessionState.QUEUED or self._recorded_run():  # prompt after prompt
+        if session.state is SessionState.QUEUED or self._recorded_run():  # a run is still open
             self.transitions.append(transitions.end_run(tx, session.id, Details(at=began.at)))
         self._move_to(transitions.continue_session(tx, session).id)
         last_prompt = last.prompt if last else ""
@@ -138,7 +138,7 @@ class TurnWriter:
         self._fire(SessionEvent.POST_MESSAGE, details)
 
     def _end_run(self, update: Update, change: TurnEnded | AgentDied) -> None:
-        # A long pause cancels the run and ends some agents' processes, which is no failure.
+        # A long pause cancels the run and kills some agents. That must not count as a failure.
         if not (run := self._recorded_run()):
             return
         at = max(change.at, run.created_at)
@@ -146,7 +146,7 @@ class TurnWriter:
             self._fire(SessionEvent.FAIL, Details(error=DIED, at=at))
             return
         outcome, error = change.outcome, change.error
-        # A release with no hook for a failed model call only stops or exits after one.
+        # Some releases have no hook for a failed model call, so check the transcript.
         ending = None if outcome is RunEvent.FAIL else self.copier.last_ending(update.key)
         if ending and ending.moment is HookType.TURN_FAILED and not ending.guessed:
             failed_at = parse_time(ending.at)
@@ -174,7 +174,7 @@ class TurnWriter:
             prompt if wanted.label is None else wanted.label,
             stored.session,
             run=run_id,
-            said=ConversationPoint(stored.id, anchor.after, anchor, self._out_of_step(update)),
+            point=ConversationPoint(stored.id, anchor.after, anchor, self._out_of_step(update)),
             inexact=wanted.inexact,
             compacted=wanted.compacted or was_compacted_since_last_turn(tx, stored.id),
         )
@@ -182,7 +182,7 @@ class TurnWriter:
         return checkpoint
 
     def _out_of_step(self, update: Update) -> bool:
-        """Whether the files have been taken back past something that this conversation saw."""
+        """Whether the files were restored to before a state that this conversation has seen."""
         tip, head = self.tx.find(Checkpoint, self.stored.tip), head_of(self.tx, update.folder.id)
         if tip is None or head is None or tip.snapshot is None:
             return False
@@ -198,7 +198,7 @@ class TurnWriter:
 
     @contextmanager
     def _tolerating_failure(self) -> Iterator[None]:
-        """A transcript that cannot be read must not cost the run or the files' checkpoint."""
+        """Catch transcript errors, so that the run and the checkpoint are still committed."""
         try:
             with self.tx.savepoint():
                 yield
@@ -216,5 +216,5 @@ class TurnWriter:
 
 
 def _successor_id(conversation: Conversation) -> str:
-    """Derived, so that an update that names the old conversation finds the new one."""
+    """A deterministic id, so that an update for the old conversation finds the new one."""
     return hashlib.sha256(conversation.id.encode()).hexdigest()[:16]

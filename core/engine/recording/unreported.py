@@ -1,4 +1,4 @@
-"""Working out what an agent calls no hook for, such as an Esc or its first prompt."""
+"""Inferring events that have no hook, such as an interrupt or an agent's first prompt."""
 
 import asyncio
 from datetime import UTC, datetime
@@ -21,7 +21,7 @@ POLL_SECONDS = 0.02
 async def unreported_prompt(
     reader: Reader, conversation: OpenConversation, event: HookEvent
 ) -> Message | None:
-    """Claude Code 2.0 has no hook for a prompt on its command line. Its first tool shows it."""
+    """Find a command-line prompt in the transcript, as Claude Code 2.0 has no hook for it."""
     work = event.moment in (HookType.BEFORE_TOOL, HookType.TURN_ENDED) and not event.subagent
     process, transcript = conversation.process, conversation.transcript
     if not (work and process and transcript) or conversation.prompted_at or conversation.managed:
@@ -35,7 +35,7 @@ async def unreported_prompt(
 
 
 async def wait_for_transcript(conversation: OpenConversation, event: HookEvent) -> None:
-    """After a very quick reply. A prompt or call written later would count as the next turn's."""
+    """Wait briefly for the turn's records. Written later, they would count as the next turn's."""
     agent, progress = adapter(conversation.agent), conversation.progress
     if transcript := event.transcript or conversation.transcript:
         for _ in range(round(TRANSCRIPT_LAG_SECONDS / POLL_SECONDS)):
@@ -45,7 +45,7 @@ async def wait_for_transcript(conversation: OpenConversation, event: HookEvent) 
 
 
 def cut_short_by_a_prompt(conversation: OpenConversation) -> bool:
-    """Whether the prompt that has just come follows a turn that was stopped without a hook."""
+    """Whether a new prompt follows a turn that was interrupted without a hook."""
     progress = conversation.progress
     return (
         _in_own_turn(conversation)
@@ -59,13 +59,13 @@ def written_ending(conversation: OpenConversation) -> TurnEnding | None:
 
 
 def idle_since(conversation: OpenConversation) -> datetime | None:
-    """Since when the agent has waited for the user, although no hook has ended its turn."""
+    """When the agent became idle, if no hook has ended its turn."""
     transcript, process = conversation.transcript, conversation.process
     if not (_in_own_turn(conversation) and process and transcript):
         return None
     agent, progress = adapter(conversation.agent), conversation.progress
     since = agent.idle_since(conversation.native_id, transcript, process.pid)
-    # Once there has been a tool, a still screen may be a question, and an Esc is written down.
+    # After a tool call, silence may be a permission prompt, and interrupts are in the transcript.
     if not progress.used_tools and agent.shows_work_only_on_screen(transcript, process.pid):
         since = silent_since(process)
     return since if since and progress.is_ended_by_idle(since, datetime.now(UTC)) else None

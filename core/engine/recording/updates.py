@@ -21,9 +21,9 @@ class TurnBegan(Struct, frozen=True, tag=True):
     run: str
     at: str
     prompt: str | None
-    """None where tools follow a turn's end, and so go on with the last request."""
+    """None if tools ran after a turn's end, which continues the last request."""
     start: int
-    """Where it starts in the transcript. What is before that belongs to earlier runs."""
+    """The turn's offset in the transcript. Earlier bytes belong to earlier runs."""
     same_task: bool
 
 
@@ -45,7 +45,7 @@ Change = Claimed | TurnBegan | TurnEnded | AgentDied | Closed
 
 
 class Update(Struct, frozen=True, eq=False, kw_only=True):
-    """A conversation at one moment. It has all that is needed to create its rows."""
+    """A conversation's state at one moment, with everything needed to create its rows."""
 
     folder: Folder
     conversation: str
@@ -55,7 +55,7 @@ class Update(Struct, frozen=True, eq=False, kw_only=True):
     forked_from: str | None
     transcript: str | None
     size: int
-    """The transcript's. Copying stops there, as what follows may belong to a later run."""
+    """The transcript's size. Copying stops there, as later bytes may belong to a later run."""
     process: Process | None
     background: bool
     managed: bool
@@ -81,7 +81,7 @@ class UnwrittenChanges:
             self.updates = msgspec.convert(json.loads(self._file.read_bytes()), tuple[Update, ...])
         except FileNotFoundError:
             pass
-        except ValueError as error:  # it is not synced, so a power cut can tear it
+        except ValueError as error:  # the file is not synced, so a power cut can truncate it
             logging.warning("%s is damaged, and is passed over: %s", self._file, error)
 
     def add(self, update: Update) -> None:

@@ -7,7 +7,7 @@ from ... import hook
 from ...model.records import now
 from ...processes import Process, agent_behind
 
-# Release a little early, so that the hook need not give up by itself and report a miss.
+# Release a little early, so that the hook does not time out and report a miss.
 MARGIN_SECONDS = 0.1
 HOLD_SECONDS = 0.5
 
@@ -20,9 +20,9 @@ class WaitingHook:
         self._loop = asyncio.get_running_loop()
         self.arrived_at, self.arrived = now(), self._loop.time()
         self.notice = b""
-        """What the hook is to print."""
+        """The bytes that the hook should print."""
         self.project: str | None = None
-        """None until its folder is known."""
+        """None until the hook's folder is known."""
         self._deadline = self.arrived + seconds_left
         self._patience = max(seconds_left, HOLD_SECONDS)
         self._released = False
@@ -30,7 +30,7 @@ class WaitingHook:
 
     @property
     def returned(self) -> bool:
-        """Whether the agent has already gone on."""
+        """Whether the hook was released or timed out, so that the agent has continued."""
         return self._released or self._loop.time() > self._deadline
 
     def agent_process(self) -> Process | None:
@@ -42,7 +42,7 @@ class WaitingHook:
         self._timer = self._loop.call_at(self._deadline - MARGIN_SECONDS, self.release)
 
     def hold(self) -> float | None:
-        """Start the hook's deadline afresh. Returns how soon to do so again, or None if it left."""
+        """Extend the hook's deadline. Returns the seconds until the next call, or None if gone."""
         if self.returned or self._outgoing.is_closing():
             return None
         self._outgoing.write(hook.HOLD)
@@ -56,7 +56,7 @@ class WaitingHook:
         if not self._released:
             self._released = True
             self._outgoing.write(hook.RELEASE + self.notice)
-            # The hook reads to the end, and `close` alone would wait behind all queued work.
-            with suppress(OSError):  # it has given up and gone
+            # The hook reads until EOF, and `close` alone would wait behind all queued work.
+            with suppress(OSError):  # the hook has timed out and exited
                 self._outgoing.write_eof()
             self._outgoing.close()

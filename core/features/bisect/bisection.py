@@ -63,7 +63,7 @@ def _candidates(access: Access, request: BisectRequest, monitor: Monitor) -> lis
         raise NotFoundError("Nothing is recorded here yet.", "Run `turntree claude` first.")
     good = access.find(request.good) if request.good else None
     bad = access.find(request.bad) if request.bad else None
-    # Unsaved changes may be the fault. Saved, they also survive a command that reaches them.
+    # Checkpoint unsaved changes: they may be the cause, and the command might overwrite them.
     if access.call(ReadWorkingFiles(), monitor.progress).changed:
         saved = access.call(TakeCheckpoint("Before a bisect"), monitor.progress).checkpoint
         monitor.note(f"Your latest changes are now checkpoint {short(saved.id)}.")
@@ -110,24 +110,24 @@ def _notice_changes(access: Access, before: str, monitor: Monitor) -> None:
 
 
 def distinct(line: Sequence[Checkpoint]) -> list[Checkpoint]:
-    """The checkpoints that have files, and other files than the one before."""
+    """The checkpoints that have a snapshot different from the previous one's."""
     with_files = (checkpoint for checkpoint in line if checkpoint.snapshot)
     return [next(same) for _, same in groupby(with_files, lambda each: each.snapshot)]
 
 
 def suspects(count: int, verdicts: Mapping[int, Verdict]) -> range:
-    """The places at which the first failure can still be."""
+    """The indexes at which the first failure can still be."""
     bad = min((n for n, verdict in verdicts.items() if verdict is Verdict.FAIL), default=count - 1)
     passed = (n for n, verdict in verdicts.items() if verdict is Verdict.PASS and n < bad)
     return range(max(passed, default=-1) + 1, bad + 1)
 
 
 def next_to_try(count: int, verdicts: Mapping[int, Verdict]) -> int | None:
-    """Both ends, and then the middle of the longest stretch that skips have left."""
+    """Try both ends first, then the middle of the longest untested range."""
     for end in (count - 1, 0):
         if end not in verdicts:
             return end
     left = suspects(count, verdicts)
-    known = sorted({left.start - 1, *(n for n in verdicts if n in left)})
-    low, high = max(pairwise(known), key=lambda pair: pair[1] - pair[0])
+    tested = sorted({left.start - 1, *(n for n in verdicts if n in left)})
+    low, high = max(pairwise(tested), key=lambda pair: pair[1] - pair[0])
     return (low + high) // 2 if high - low > 1 else None

@@ -16,22 +16,22 @@ from .retention import Priorities, foldable
 
 # Shares of the budget.
 LOW_WATER = 0.8
-"""Thinning goes down to this, so that the next step does not set it off."""
+"""Thin down to this share, so that the next step does not trigger thinning again."""
 HISTORY_OVER_BUDGET = 0.2
-"""What is left for history where the protected checkpoints alone are over the budget."""
+"""The share left for history when the protected checkpoints alone exceed the budget."""
 LEAST_GAIN = 0.01
 LEAST_GAIN_OVER_BUDGET = 0.05
 
 NEWEST_SHARE = 0.25
-"""Of the space for history, how much the newest steps may take ahead of older turns."""
+"""The share of history's space in which the newest steps take priority over older turns."""
 UNUSED_SHARE = 0.05
-"""Of the packs, how much must be held by no checkpoint to be worth a repack."""
+"""The share of the packs that must be unreferenced for a repack to be worthwhile."""
 COMMIT_BYTES = 200
 
 
 class Plan(Struct, frozen=True):
     frees_space: bool
-    """Whether following it and packing would. Packs may hold what was thinned earlier."""
+    """Whether thinning and packing would free space. Packs may hold data thinned earlier."""
     fold: list[Checkpoint] = []
     strip: list[Checkpoint] = []
 
@@ -91,7 +91,7 @@ def _snapshots_after_folding(
 
 
 def _held_by_others(store: ObjectStore) -> set[str]:
-    """What is held for other reasons than a checkpoint, such as files not yet in one."""
+    """The snapshots kept by leases and non-checkpoint refs, such as unsaved working files."""
     ours = ref_name(""), base_ref_name("")
     commits = (commit for name, commit in store.refs.read().items() if not name.startswith(ours))
     return store.leased() | {store.tree_of(commit) for commit in commits if store.has(commit)}

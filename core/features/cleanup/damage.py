@@ -25,9 +25,9 @@ _SAMPLE_BYTES = 32
 
 class Damage(NamedTuple):
     checkpoint: Checkpoint
-    """The first one after it."""
+    """The first checkpoint after the damage."""
     before: Checkpoint
-    """The one that holds what was lost: the parent, or else `checkpoint` itself, in its `base`."""
+    """The checkpoint with the lost content: the parent, or `checkpoint` itself in its `base`."""
     lost: dict[str, int]
     """About how many bytes each path lost."""
     lost_by_user: int
@@ -35,7 +35,7 @@ class Damage(NamedTuple):
 
 
 class LossCounter:
-    """Measures one project's changes. It remembers them, as measuring reads the files."""
+    """Measures the bytes lost in one project's changes. Cached, as measuring reads the files."""
 
     def __init__(self, store: ObjectStore) -> None:
         self._store = store
@@ -78,7 +78,7 @@ def lost_share(old: bytes, new: bytes) -> float:
 def find_damage(
     reader: Reader, meter: LossCounter, project: str, log: list[Checkpoint], since: str
 ) -> dict[str, list[Damage]]:
-    """Each folder's damage since a time, newest first. Its latest is there however old it is.
+    """Each folder's damage since a time, newest first. The latest is included however old.
 
     `log` is all of a project's checkpoints, oldest first.
     """
@@ -88,7 +88,7 @@ def find_damage(
     next_files: dict[str | None, str] = {}
     found: dict[str, list[Damage]] = defaultdict(list)
     for checkpoint in reversed(log):
-        # Where thinning has taken files, the damage shows in the next checkpoint that has some.
+        # If thinning removed the files, the damage shows in the next checkpoint with files.
         after = checkpoint.base or checkpoint.snapshot or next_files.get(checkpoint.id)
         if after is None:
             continue
@@ -108,7 +108,7 @@ def find_damage(
 def _changes(
     parent: Checkpoint | None, checkpoint: Checkpoint, start: str
 ) -> Iterator[tuple[Checkpoint, str, str]]:
-    """Its own change and then the one that led up to it, each with what holds the old files."""
+    """Yield the checkpoint's own change, then the preceding one, as (holder, old, new)."""
     if checkpoint.base and checkpoint.snapshot:
         holder = parent if parent and parent.snapshot == checkpoint.base else checkpoint
         yield holder, checkpoint.base, checkpoint.snapshot
@@ -120,16 +120,16 @@ class _Authors:
     def __init__(self, reader: Reader, project: str) -> None:
         self._changes: dict[str, list[tuple[int, str, str]]] = defaultdict(list)
         self._removed: dict[int, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-        """By checkpoint and last name."""
+        """The removed paths, by checkpoint `seq` and base name."""
         for seq, path, author, status in authors(reader, project):
             self._changes[path].append((seq, author, status))
             if status == Status.REMOVED:
                 self._removed[seq][basename(path)].append(path)
 
     def by_agent(self, path: str, before: int) -> bool:
-        """Whether an agent was the last to write a file. To move it is not to write it.
+        """Whether an agent was the last to write a file. A move does not count as a write.
 
-        The snapshots may be gone, so a file that came as others went counts as one of those.
+        The snapshots may be gone, so a file added while others were removed counts as moved.
         """
         waiting, seen = [(path, before)], {(path, before)}
         while waiting:

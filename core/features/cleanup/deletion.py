@@ -1,4 +1,4 @@
-"""Deleting a session for good."""
+"""Permanently deleting a session."""
 
 import asyncio
 
@@ -44,7 +44,7 @@ async def delete(packer: Packer, request: DeleteSession, progress: OnProgress) -
             return deletion
 
         deletion = await folder.write(save, durable=True)
-        # The record of authors may begin at a deleted checkpoint. One that is in use must stay.
+        # Authorship may start from a deleted checkpoint, so reset it, unless a turn is running.
         if not any(each.working for each in engine.conversations.all(folder.id)):
             folder.restart_from_head()
         return deletion

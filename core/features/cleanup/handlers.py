@@ -1,7 +1,7 @@
-"""Freeing space, and taking something out for good.
+"""Handlers for gc, deleting sessions, purging paths and including them again.
 
-Every job goes in one order, so that a crash leaves at worst spare objects: change the database,
-bring the refs into line with it, and only then repack.
+Every job updates the database, then syncs the refs with it, and only then repacks. A crash
+therefore leaves unreferenced objects at worst.
 """
 
 from functools import partial

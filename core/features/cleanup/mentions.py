@@ -11,7 +11,7 @@ from ...db.reader import Reader
 from ...model.reports import Mention
 
 QUOTED_BYTES = 64 * 1024
-"""How much of each version of a file is looked for."""
+"""How many bytes of each version of a file are used for the search."""
 MOST_PHRASES = 200
 SHORTEST_PHRASE = 8
 
@@ -20,7 +20,7 @@ _OVERLAP = 1024
 
 
 def phrases_in(contents: Iterable[bytes]) -> list[str]:
-    """What a quotation would hold: the values of settings first, and then whole lines."""
+    """Strings that would show a file was quoted: the values of settings, then whole lines."""
     values: dict[str, None] = {}
     lines: dict[str, None] = {}
     for data in contents:
@@ -39,10 +39,10 @@ def mentions(
         stored = stored_under(reader, conversation)
         quoted = _holds(reader, stored, quotes)
         if quoted or _holds(reader, stored, names):
-            known = found.get(conversation.session) or Mention(session=conversation.session)
-            files = (*known.agent_files, *filter(None, [conversation.path]))
+            earlier = found.get(conversation.session) or Mention(session=conversation.session)
+            files = (*earlier.agent_files, *filter(None, [conversation.path]))
             found[conversation.session] = Mention(
-                session=known.session, quotes=quoted or known.quotes, agent_files=files
+                session=earlier.session, quotes=quoted or earlier.quotes, agent_files=files
             )
     return list(found.values())
 

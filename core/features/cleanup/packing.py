@@ -30,7 +30,7 @@ class StoreState:
     written_then: int = 0
     """The store's `bytes_written` at the time of `measured`."""
     collected: int = 0
-    """Its size after the last `gc`. For one by an earlier daemon, that of its packs."""
+    """The store's size after the last `gc`, or its packs' size if an earlier daemon ran that."""
     meter: LossCounter | None = None
     problem: str | None = None
 
@@ -70,7 +70,7 @@ class Packer:
         return state.measured + store.bytes_written - state.written_then
 
     async def loss_counter(self, project: str) -> LossCounter:
-        """Use it within `Engine.clean`."""
+        """The project's `LossCounter`. Use it within `Engine.clean`."""
         state = self.states[project]
         state.meter = state.meter or LossCounter(await self.engine.folders.store(project))
         return state.meter
@@ -90,7 +90,7 @@ class Packer:
             repack = partial(store.repack, stop=stop, nice=0 if progress else 19)
             await engine.in_order("packing", partial(asyncio.to_thread, repack))
         finally:
-            stop.set()  # a daemon that is stopping does not wait for it
+            stop.set()  # a stopping daemon does not wait for the repack
         if erasing:
             reach("gc.erasing")
             await engine.scrub_database()

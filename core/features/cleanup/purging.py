@@ -1,4 +1,4 @@
-"""Taking paths, such as a leaked secret, out of all of a project's history."""
+"""Removing paths, such as a leaked secret, from all of a project's history."""
 
 import asyncio
 import os
@@ -54,7 +54,7 @@ async def purge(
     if request.dry_run:
         return report
     purger = Purger(store, list(report.paths), PURGED)
-    # Most of the work is done here, before any hook is made to wait.
+    # Do most of the work here, before taking the lock that blocks hooks.
     await asyncio.to_thread(lambda: [purger.without(each) for each in snapshots])
     reach("purge.rewritten")
 
@@ -77,7 +77,7 @@ async def rewrite_history(
     rewrite: Callable[[str], str | None],
     also: Command[Result],
 ) -> Result:
-    """Put each snapshot's replacement, made durable, wherever the project names it."""
+    """Durably replace every snapshot that the project refers to with `rewrite(snapshot)`."""
 
     def save(tx: Transaction) -> Result:
         rewritten = [
@@ -88,7 +88,7 @@ async def rewrite_history(
         queries.replace_snapshots(tx, rewritten)
         for adoption in queries.adoptions_in(tx, worker.project):
             if (left := rewrite(adoption.snapshot)) != adoption.snapshot:
-                # What it held is gone, which is not to say that the file was absent.
+                # Drop the row, or a purged file would be taken as absent at the time.
                 tx.delete(Adoption, folder=adoption.folder, path=adoption.path)
                 if left and Finder(worker.store).search(left, [adoption.path]):
                     tx.insert(replace(adoption, snapshot=left))
@@ -139,7 +139,7 @@ def _survey(
 
 
 def _as_recorded(worker: FolderWorker, typed: list[str], everything: Finder) -> list[str]:
-    """Each path in every spelling that the disk takes for it, and a database's side files."""
+    """Expand each path to all its recorded spellings, plus any database side files."""
     folding, found = folding_of(worker.root), []
     recorded = [(path, blob) for blob, places in everything.blobs.items() for path in places]
     for path in typed:
@@ -155,20 +155,20 @@ def _as_recorded(worker: FolderWorker, typed: list[str], everything: Finder) -> 
 
 
 def _check_unrecorded(worker: FolderWorker, path: str) -> None:
-    """A file may be purged to keep it out, but a slip must not pass for a purge."""
-    there = os.path.lexists(worker.root / path)
+    """An unrecorded file may be purged to exclude it, but a mistyped path must raise."""
+    exists = os.path.lexists(worker.root / path)
     real = relative_to_root(worker.root, str(worker.root / path))
-    if not there or real != path:
+    if not exists or real != path:
         raise NotFoundError(
             f"No checkpoint holds '{legible_name(path)}', so nothing was purged.",
             f"A symlink leads there. Purge '{legible_name(real)}'."
-            if there and real
+            if exists and real
             else PATHS_HINT,
         )
 
 
 def _on_disk(root: Path, paths: list[str]) -> Iterator[bytes]:
-    """A conversation can quote a file that no checkpoint holds, or holds any longer."""
+    """Read the files from disk too, as a conversation can quote one that is in no checkpoint."""
     for file in filter(Path.is_file, (root / path for path in paths)):
         with suppress(PermissionError), file.open("rb") as opened:
             yield opened.read(QUOTED_BYTES)

@@ -1,4 +1,4 @@
-"""Bringing a store's refs into line with the database, which is the authority."""
+"""Syncing a store's refs with the database, which is the source of truth."""
 
 import asyncio
 from contextlib import suppress
@@ -15,13 +15,13 @@ from ...stages import reach
 
 # With no restore under way, `restoring/` holds only what a crash left.
 OURS = (ref_name(""), base_ref_name(""), adoption_ref_name(""), "restoring/")
-"""The database says what the refs that start with these should hold."""
+"""The prefixes of the refs that are derived from the database."""
 _RELEASES_AT_ONCE = 500
 
 
 class Mismatch(NamedTuple):
     unheld: dict[str, str]
-    """The snapshot that each of these refs should hold, and does not."""
+    """The missing or wrong refs, each with the snapshot that it should point at."""
     spare: list[str]
 
 
@@ -42,7 +42,7 @@ async def mismatch(engine: Engine, project: str) -> Mismatch:
         unheld = {ref: tree for ref, tree in wanted.items() if _tree(store, refs.get(ref)) != tree}
         return Mismatch(unheld, [ref for ref in refs if ref.startswith(OURS) and ref not in wanted])
 
-    # A checkpoint's ref and its row are written by one command, so another sees both or neither.
+    # One write command creates a checkpoint's ref and row, so a command sees both or neither.
     found = await engine.between_changes(
         project, lambda: engine.write(lambda tx: (needed(tx, project), store.refs.read()))
     )
@@ -50,11 +50,11 @@ async def mismatch(engine: Engine, project: str) -> Mismatch:
 
 
 async def reconcile(engine: Engine, project: str) -> Mismatch:
-    """Call it within `Engine.clean`, and before any repack. Returns what it found."""
+    """Fix the refs, and return the mismatch. Call within `Engine.clean`, before any repack."""
     store, found = await engine.folders.store(project), await mismatch(engine, project)
 
     def mend() -> None:
-        # A snapshot can pass from one ref to another, so all are held before any is let go.
+        # A snapshot can move between refs, so write all refs before deleting any.
         for name, snapshot in found.unheld.items():
             if store.has(snapshot):
                 store.hold(name, snapshot, _message(engine.reader, name))

@@ -1,4 +1,4 @@
-"""Taking checkpoints out of the tree, so that all that refers to them still makes sense."""
+"""Removing checkpoints from the tree, and updating everything that refers to them."""
 
 from collections.abc import Iterator
 from enum import Enum, auto
@@ -20,17 +20,17 @@ from .retention import STEPS, THINNED
 
 class Mode(Enum):
     FOLD = auto()
-    """The next checkpoint takes over the changes, as its own."""
+    """Delete the checkpoint, and merge its changes into the next one."""
     STRIP = auto()
-    """The files go. The row stays, with its place in the conversation."""
+    """Delete only the files. The row stays, with its position in the conversation."""
     CUT = auto()
-    """The row goes. The next checkpoint keeps its own changes apart, by its `base`."""
+    """Delete the row. The next checkpoint's `base` keeps its own changes separate."""
     ERASE = auto()
-    """As `CUT`, but the next checkpoint remembers as little as it can."""
+    """Like `CUT`, but the next checkpoint inherits no authors, and drops its `base` if it can."""
 
 
 class Reparented(NamedTuple):
-    """A checkpoint whose parent goes, and what becomes of it."""
+    """The new fields and changes of a checkpoint whose parent is removed."""
 
     id: str
     fields: dict[str, Any]
@@ -49,7 +49,7 @@ class Removal:
             self._reparent_all(reader, removed)
 
     def apply(self, tx: Transaction, removed: list[Checkpoint]) -> None:
-        """`removed` was read during this transaction."""
+        """Remove the checkpoints, which must have been read in this transaction."""
         above: dict[str | None, str | None] = {}
         ids = [each.id for each in removed]
         if self._mode is not Mode.STRIP:
@@ -80,7 +80,7 @@ class Removal:
         ]
 
     def _reparent(self, reader: Reader, child: Checkpoint, lost: list[Checkpoint]) -> Reparented:
-        """`lost` runs from the child's parent upwards."""
+        """`lost` lists the removed ancestors, starting with the child's parent."""
         parent = reader.find(Checkpoint, lost[-1].parent)
         before = parent.snapshot if parent else None
         own = _changes(reader, child)
@@ -91,31 +91,31 @@ class Removal:
             fields["gap"] = child.gap or THINNED
         elif self._mode is Mode.ERASE and all(c.author == OUTSIDE for c in own.values()):
             fields["base"], own = child.snapshot and before, {}
-        known = own if self._mode is Mode.ERASE else self._inherited(reader, lost, own)
+        by_path = own if self._mode is Mode.ERASE else self._inherited(reader, lost, own)
         if child.snapshot:
             differences, counts = self._count(before or fields["base"], child.snapshot)
             fields |= counts
             # A base keeps the child's own changes apart, even those that now cancel others out.
-            kept = dict(known if before is None else {} if self._mode is Mode.FOLD else own)
+            kept = dict(by_path if before is None else {} if self._mode is Mode.FOLD else own)
             for difference in differences:
                 path, status = difference.path, status_of(difference)
                 outside = Change(checkpoint="", path=path, status=status, author=OUTSIDE)
-                kept[path] = replace(known.get(path, outside), status=status)
-            known = kept
-        changes = [replace(change, checkpoint=child.id) for change in known.values()]
+                kept[path] = replace(by_path.get(path, outside), status=status)
+            by_path = kept
+        changes = [replace(change, checkpoint=child.id) for change in by_path.values()]
         return Reparented(child.id, fields, changes, [checkpoint.id for checkpoint in lost])
 
     def _inherited(
         self, reader: Reader, lost: list[Checkpoint], own: dict[str, Change]
     ) -> dict[str, Change]:
-        """Each path's latest author. One that follows another's work is uncertain."""
-        known = dict(own) if self._mode is Mode.FOLD else {}
+        """Each path's latest change, marked uncertain if another author changed it earlier."""
+        by_path = dict(own) if self._mode is Mode.FOLD else {}
         for checkpoint in lost:
             for path, change in _changes(reader, checkpoint).items():
-                later = known.setdefault(path, change)
+                later = by_path.setdefault(path, change)
                 if change.uncertain or change.author != later.author:
-                    known[path] = replace(later, uncertain=True)
-        return known if self._mode is Mode.FOLD else known | own
+                    by_path[path] = replace(later, uncertain=True)
+        return by_path if self._mode is Mode.FOLD else by_path | own
 
 
 def _changes(reader: Reader, checkpoint: Checkpoint) -> dict[str, Change]:

@@ -1,4 +1,4 @@
-"""Requests that free space, or take something out for good."""
+"""Requests for gc, deleting sessions, purging paths and including them again."""
 
 from ...model.reports import Deletion, GcResult, Purge, Skipped
 from ...protocol.requests import Request
@@ -21,6 +21,6 @@ class PurgePaths(Request[Purge]):
 
 
 class Include(Request[list[Skipped]]):
-    """Record these paths again. Answered with those that are still left out."""
+    """Record these paths again. Returns the paths that are still excluded."""
 
     paths: list[str]

@@ -15,7 +15,7 @@ STEPS = (Kind.STEP, Kind.TIMER)
 THINNED = "Earlier checkpoints of this session were thinned."
 LATEST_TURNS = 3
 AS_LARGE = 0.9
-"""Later damage replaces earlier damage as the one to guard if it is at least this share of it."""
+"""Later damage is protected instead of earlier damage if it is at least this share of its size."""
 REPEATED = 0.5
 """A path's loss is routine, like a rebuild's, if it later loses this share of it again."""
 
@@ -27,7 +27,7 @@ def days_ago(days: float) -> str:
 def unprotected(
     reader: Reader, settings: Storage, owner: Literal["project", "session"], id: str
 ) -> list[Checkpoint]:
-    """The oldest first."""
+    """The checkpoints of a project or session that may be thinned, oldest first."""
     return unprotected_checkpoints(reader, days_ago(settings.safety_days), owner, id)
 
 
@@ -61,7 +61,7 @@ def foldable(reader: Reader, candidates: list[Checkpoint]) -> list[Checkpoint]:
 
 
 def with_rest_of_turn(chosen: list[Checkpoint], candidates: list[Checkpoint]) -> list[Checkpoint]:
-    """Half a turn is of little use, so the rest goes too, unless it is the latest turn."""
+    """Add the rest of each chosen turn, except the latest: half a turn is of little use."""
     ids = {checkpoint.id for checkpoint in chosen}
     runs = {checkpoint.run for checkpoint in chosen} - {None, *(c.run for c in candidates[-1:])}
     return [each for each in candidates if each.id in ids or each.run in runs]
@@ -85,15 +85,15 @@ class Priorities(NamedTuple):
     log: list[Checkpoint]
     """All of the project's checkpoints, oldest first."""
     expendable: list[Checkpoint]
-    """Those that may be thinned, oldest first."""
+    """The checkpoints that may be thinned, oldest first."""
     latest_turns: list[Checkpoint]
-    """All of each folder's latest turns, newest first."""
+    """The checkpoints of each folder's latest turns, newest first."""
     around_damage: list[Checkpoint]
-    """Just before and after recent damage, newest first."""
+    """The checkpoints just before and after recent damage, newest first."""
 
 
 def prioritise(reader: Reader, meter: LossCounter, settings: Storage, project: str) -> Priorities:
-    # Read first, so that damage which is recorded meanwhile follows none of these.
+    # Read these first, so that none of them is the parent of damage recorded meanwhile.
     free = unprotected(reader, settings, "project", project)
     log = checkpoints_of(reader, "project", project)
     since = days_ago(settings.safety_days)
@@ -121,7 +121,7 @@ def prioritise(reader: Reader, meter: LossCounter, settings: Storage, project: s
 
 
 def _not_repeated(damage: list[Damage]) -> Iterator[tuple[Damage, int]]:
-    """Each with the bytes that it lost from paths that were not overwritten again."""
+    """Yield each damage with the bytes lost from paths that were not overwritten again later."""
     later: dict[str, int] = {}
     for each in damage:
         if size := sum(n for path, n in each.lost.items() if later.get(path, 0) < n * REPEATED):
@@ -130,7 +130,7 @@ def _not_repeated(damage: list[Damage]) -> Iterator[tuple[Damage, int]]:
 
 
 def _larger_than_all_later(sized: Iterable[tuple[Damage, int]]) -> list[Damage]:
-    """From the latest to the largest."""
+    """The damage that is larger than all later damage, from the latest to the largest."""
     found, largest = [], 0
     for damage, size in sized:
         if size * AS_LARGE > largest:

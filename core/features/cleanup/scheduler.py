@@ -1,4 +1,4 @@
-"""When cleanup happens by itself. Only a checkpoint sets it off, so an idle daemon does nothing."""
+"""Scheduling automatic cleanup. Only a checkpoint triggers it, so an idle daemon does nothing."""
 
 import asyncio
 import logging
@@ -16,11 +16,11 @@ from ...text import byte_size
 from .packing import Packer
 from .thinning import Collector, thin_session
 
-# A repack rewrites the whole store, so what is loose must be worth that.
+# A repack rewrites the whole store, so it waits for this much loose data.
 LOOSE_OBJECTS = 2000
 LOOSE_BYTES = 64 * MEGABYTE
 LOOSE_SHARE = 0.25
-# Over the budget, less is worth it: these shares of the store.
+# Over the budget, these smaller shares of the store are enough.
 URGENT_GROWTH = 0.1
 LOOSE_SHARE_NEAR_BUDGET = 0.02
 
@@ -29,17 +29,17 @@ class CleanupScheduler:
     def __init__(self, packer: Packer) -> None:
         self._packer, self._engine = packer, packer.engine
         self._news: dict[str, asyncio.Event] = {}
-        """For each project that is being looked after, whether it has a new checkpoint."""
+        """For each project with a cleanup task, whether it has a new checkpoint."""
         self._full: dict[str, bool] = {}
         """For each session that is being thinned, whether it has filled up again."""
-        self._engine.events.subscribers.append(self._hear)
+        self._engine.events.subscribers.append(self._on_event)
 
     def resume(self) -> None:
-        """Finish erasing what an earlier daemon was deleting for good."""
+        """Finish the permanent deletions that an earlier daemon began."""
         for project in erasing_projects(self._engine.reader):
             self._wake(project)
 
-    def _hear(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         if isinstance(event, CheckpointTaken) and event.project and (session := event.session):
             self._wake(event.project)
             limit = self._engine.config.limits.checkpoints_per_session
@@ -61,11 +61,11 @@ class CleanupScheduler:
     def _wake(self, project: str) -> None:
         if project not in self._news:
             self._news[project] = asyncio.Event()
-            self._engine.spawn(self._look_after(project, self._news[project]))
+            self._engine.spawn(self._maintain(project, self._news[project]))
         self._news[project].set()
 
-    async def _look_after(self, project: str, news: asyncio.Event) -> None:
-        """Act at once on a store that has outgrown its budget, and otherwise in a quiet moment."""
+    async def _maintain(self, project: str, news: asyncio.Event) -> None:
+        """Clean up at once if the store has outgrown its budget, and otherwise when idle."""
         try:
             while news.is_set():
                 news.clear()

@@ -59,7 +59,7 @@ class Collector:
         return self._report(before, size)
 
     async def _thin_to_budget(self, size: int) -> int:
-        """Deltas can grow when their bases go, so one round may not be enough."""
+        """Thin and pack repeatedly, because deltas can grow when their bases are removed."""
         while size > self._budget:
             plan = await self._plan(packed_only=True)
             if not await self._take(Mode.FOLD, plan.fold) + await self._take(
@@ -70,8 +70,8 @@ class Collector:
         return size
 
     async def _plan(self, *, packed_only: bool = False) -> Plan:
-        """What was written during a repack may shrink to almost nothing in the next. So with
-        `packed_only` it is not counted, and the files as they were before it stand in for it."""
+        """Plan the thinning. Objects written during a repack may shrink a lot in the next one, so
+        `packed_only` ignores them and keeps the heads from before the repack instead."""
         reader, meter = self._reader, await self._packer.loss_counter(self._project)
 
         def plan() -> Plan:
@@ -84,7 +84,7 @@ class Collector:
         return await asyncio.to_thread(plan)
 
     def _older_than(self, days: float | None) -> list[Checkpoint]:
-        """The user has seen a preview and agreed, so the way back from damage goes too."""
+        """The checkpoints to thin by age. The user confirmed, so those around damage count too."""
         if days is None:
             return []
         free = retention.unprotected(self._reader, self._settings, "project", self._project)
@@ -113,7 +113,7 @@ class Collector:
 
 
 async def thin_session(packer: Packer, session: str, keep: int) -> int:
-    """Bring a session down to `keep` checkpoints, if protection allows. Returns how many went."""
+    """Thin a session to `keep` checkpoints, if protection allows. Returns the number removed."""
     reader = packer.engine.reader
     project = reader.get(Session, session).project
     settings = packer.settings(project)
@@ -157,7 +157,7 @@ async def thin_session(packer: Packer, session: str, keep: int) -> int:
 async def take(
     engine: Engine, project: str, settings: Storage, mode: Mode, chosen: list[Checkpoint]
 ) -> int:
-    """Thin those that are still unprotected when their moment comes. Returns how many."""
+    """Thin the chosen checkpoints that are still unprotected. Returns the number thinned."""
     store, taken = await engine.folders.store(project), 0
 
     def allowed(reader: Reader, batch: list[Checkpoint]) -> list[Checkpoint]:

@@ -62,7 +62,7 @@ def add_runs(context: SessionContext, runs: Iterable[RunContext]) -> SessionCont
 
 
 def compact_run(run: RunContext) -> RunContext:
-    """Past the limit, drop repeats and old detail. No file's name and no count is dropped."""
+    """Over the size limit, drop repeats and old detail, but keep all file names and counts."""
     if len(encode(run)) <= COMPACT_PAST:
         return run
     accesses = {(access.path, access.operation): access for access in run.files_accessed}
@@ -86,7 +86,7 @@ def size_warnings(context: SessionContext) -> list[str]:
 
 
 def latest_last(*groups: Iterable[Item]) -> tuple[Item, ...]:
-    """Each item once, where it last appears."""
+    """Concatenate the groups, keeping only the last occurrence of each item."""
     items = [item for group in groups for item in group]
     return tuple(dict.fromkeys(reversed(items)))[::-1]
 

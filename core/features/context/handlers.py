@@ -1,4 +1,4 @@
-"""Stores run contexts as sessions go on, so that a reader has little left to add."""
+"""Stores run contexts as sessions progress, so that readers have little left to compute."""
 
 import asyncio
 import logging
@@ -28,17 +28,17 @@ class ContextWriter:
         self.engine = engine
         self._stale: set[str] = set()
         self._gathering: asyncio.Future[None] | None = None
-        engine.events.subscribers.append(self._hear)
+        engine.events.subscribers.append(self._on_event)
 
     def resume(self) -> None:
-        """A daemon that was killed may not have stored its last moments."""
+        """Refresh recent sessions, whose latest context a killed daemon may not have stored."""
         for session in recently_measured_sessions(self.engine.reader, RECENT_SESSIONS):
             self._note(session)
 
     async def store(self) -> None:
         await self.engine.in_order(QUEUE, self._store_stale)
 
-    def _hear(self, event: events.Event) -> None:
+    def _on_event(self, event: events.Event) -> None:
         if event.session and isinstance(event, _NEWS):
             self._note(event.session)
 
@@ -61,12 +61,12 @@ class ContextWriter:
                     has_server = bool(engine.config.server.url)
                     await engine.write(partial(_save, session, reading, has_server))
             except TurntreeError as error:
-                # Readers work the context out for themselves until a later try succeeds.
+                # Readers compute the context themselves until a later attempt succeeds.
                 logging.warning("The context of %s was not stored: %s", session, error)
 
 
 def _save(session: str, reading: SessionReading, has_server: bool, tx: Transaction) -> None:
-    if not (known := tx.find(Session, session)):
+    if not (stored := tx.find(Session, session)):
         return
     records = (run.record() for run in reading.runs)
     tx.upsert(*records, update=["message_seq", "checkpoint_seq", "data", "archived"])
@@ -77,7 +77,7 @@ def _save(session: str, reading: SessionReading, has_server: bool, tx: Transacti
         tx.upsert(reading.cache, update=["run", "data"])
     for old in unarchived_records(tx, session, after_latest=UNARCHIVED_RUNS):
         tx.update_all(RunRecord, {"run": old.run}, archived=True, data=compress(old.data))
-    tx.publish(events.ContextStored(project=known.project, session=session))
+    tx.publish(events.ContextStored(project=stored.project, session=session))
 
 
 routes = Routes[ContextWriter]()

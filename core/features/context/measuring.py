@@ -12,10 +12,10 @@ from .progress import Measurement
 
 
 def with_git_status(measured: Measurement, root: Path) -> Measurement:
-    """It adds nothing where there is no repository, or git cannot answer."""
+    """Add the git status, unless there is no repository or git fails."""
     if not (root / ".git").exists():
         return measured
-    # `status` would run clean filters, and that of LFS writes under .git.
+    # Disable clean filters: `status` would run them, and the LFS filter writes under .git.
     filters = _words(ask(root, "config", "-z", "--name-only", "--get-regexp", r"^filter\."))
     unset = [word for name in filters for word in ("-c", f"{name}=")]
     options = ("--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=dirty")
@@ -31,7 +31,7 @@ def with_git_status(measured: Measurement, root: Path) -> Measurement:
 
 
 def state_files(root: Path, folder: str | None) -> dict[str, int]:
-    """Each file's size. A folder that leads out of the project counts as empty."""
+    """The size of each file in the state folder. Empty if that is outside the project."""
     top = Path(os.path.realpath(root / (folder or "")))
     if folder is None or not top.is_relative_to(root):
         return {}
@@ -49,7 +49,7 @@ def memory_of(pid: int, *, itself: bool) -> int | None:
     with suppress(psutil.Error):
         top = psutil.Process(pid)
         related = {*[top] * itself, *top.children(recursive=True)}
-        if (daemon := psutil.Process()) in related:  # that process happened to start it
+        if (daemon := psutil.Process()) in related:  # that process started this daemon
             related -= {daemon, *daemon.children(recursive=True)}
         for process in related:
             with suppress(psutil.Error):

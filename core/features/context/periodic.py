@@ -25,7 +25,7 @@ from .runs import seconds_between
 from .sessions import read_session
 
 QUEUE = "context"
-"""Measurements and stored contexts are made in order."""
+"""The queue that serialises measurements and the storing of contexts."""
 OCCASIONS: dict[Kind, Occasion] = {Kind.PROMPT: "start", Kind.TIMER: "interval", Kind.TURN: "stop"}
 LONGEST_SLEEP = 20
 
@@ -37,7 +37,7 @@ async def take_periodic_checkpoint(engine: Engine, session: Session) -> None:
             return None
         ours = engine.conversations.all(session=session.id)
         if ours and not ours[-1].managed and not any(each.working for each in ours):
-            return None  # its turn has ended, though that is not written yet
+            return None  # the turn has ended, though that is not written yet
         folder.audit_soon()
         label = f"After {duration(seconds_between(run.started_at, now()) or 0)}"
         inexact = any(tool.may_write for tool in folder.authorship.tools)
@@ -52,15 +52,15 @@ class Periodic:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._stopped: dict[str, asyncio.Event] = {}
-        """For each run that is being timed."""
-        engine.events.subscribers.append(self._hear)
+        """For each run that has a timer, an event that is set when the run stops."""
+        engine.events.subscribers.append(self._on_event)
 
     def resume(self) -> None:
-        """Go on timing the runs that outlived an earlier daemon."""
+        """Restart the timers of the runs that outlived an earlier daemon."""
         for run in running_runs(self._engine.reader):
             self._time(run)
 
-    def _hear(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         engine = self._engine
         if isinstance(event, RunStarted):
             self._time(engine.reader.get(Run, event.run))
@@ -72,7 +72,7 @@ class Periodic:
                 engine.spawn(engine.in_order(QUEUE, partial(self._measure, checkpoint)))
 
     def _time(self, run: Run) -> None:
-        # `watch` keeps its own time, so that it goes on even if the daemon does not.
+        # `watch` has its own timer, which keeps running if the daemon stops.
         watched = self._engine.reader.get(Session, run.session).agent == WATCHED
         if run.id not in self._stopped and not watched:
             self._stopped[run.id] = asyncio.Event()

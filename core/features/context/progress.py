@@ -20,15 +20,15 @@ Occasion = Literal["start", "interval", "stop"]
 class Place(Struct, frozen=True, kw_only=True):
     number: int
     checkpoint: str
-    """Thinning may have removed it since."""
+    """The checkpoint's id. Thinning may since have removed the checkpoint."""
     run: str | None
     occasion: Occasion
     at: str
     elapsed_seconds: float
-    """Since the session's first run began."""
+    """The time since the session's first run began."""
     git_branch: str | None = None
     memory_bytes: int | None = None
-    """Resident, over the agent and its children. None if it was not running."""
+    """The resident memory of the agent and its children. None if it was not running."""
 
 
 class Measurement(Place, frozen=True, kw_only=True):
@@ -38,7 +38,7 @@ class Measurement(Place, frozen=True, kw_only=True):
     state_files: dict[str, int] = {}
     """The size of each file in the configured state folder."""
     files_modified: tuple[str, ...] = ()
-    """By the session, since it began."""
+    """The files that the session has modified since it began."""
 
 
 class Counts(Place, frozen=True, kw_only=True):
@@ -93,7 +93,7 @@ class Overview(NamedTuple):
 
     runs: list[RunContext]
     calls: list[ModelCall]
-    """Those that have a time, in order."""
+    """The model calls that have a timestamp, in order."""
     measurements: tuple[Counts, ...]
     warnings: list[str]
 

@@ -47,7 +47,7 @@ def prompt_for(context: SessionContext) -> str:
     }
     parts = ["\n".join([f"## {title}", *lines]) for title, lines in sections.items() if lines]
     opening = "You are resuming earlier work in this project. This is a record of it."
-    # A prompt travels as UTF-8, in an argument or a request.
+    # The prompt must be valid UTF-8, as it is sent in an argument or a request.
     return legible("\n\n".join([opening, *parts]).replace("\r\n", "\n"))
 
 

@@ -8,4 +8,4 @@ class TakePeriodicCheckpoint(Request[None]):
 
 
 class StoreContexts(Request[None]):
-    """Answered once the checkpoints so far are measured, and the run contexts stored."""
+    """Returns once all checkpoints so far are measured, and the run contexts stored."""

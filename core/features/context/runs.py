@@ -1,4 +1,4 @@
-"""One run's context: what is stored, plus what its messages and checkpoints have gained since."""
+"""One run's context: the stored record, updated with newer messages and checkpoints."""
 
 import os
 from collections import Counter
@@ -36,7 +36,7 @@ class Reading:
     checkpoint_seq: int = 0
     warnings: list[str] = field(default_factory=list)
     changed: bool = False
-    """Whether this machine has added to what is stored."""
+    """Whether `context` differs from the stored record."""
 
     def record(self) -> RunRecord:
         return RunRecord(
@@ -53,7 +53,7 @@ def read_run(reader: Reader, run: Run, until: Checkpoint | None = None) -> Readi
     session = reader.get(Session, run.session)
     reading = Reading(RunContext(run_id=run.id)) if until else _stored(reader, run)
     stored, status = reading.context, STATUSES.get(run.state, RunStatus.RUNNING)
-    if reading.message_seq == END:  # it came whole from another machine
+    if reading.message_seq == END:  # imported complete from another machine
         reading.context = replace(stored, status=status)
         return reading
     position, at = (until.position or END, until.created_at) if until else (None, None)

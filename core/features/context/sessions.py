@@ -20,7 +20,7 @@ class SessionReading(NamedTuple):
     context: SessionContext
     warnings: list[str]
     runs: list[Reading]
-    """Those that the stored cache did not cover."""
+    """The runs that the stored cache did not cover."""
     cache: ContextCache | None = None
     """A newer cache, if there is one to store. The latest run is left out, as it may yet grow."""
 
@@ -49,7 +49,7 @@ def read_session(reader: Reader, session: str) -> SessionReading:
 
 
 def resumption_prompt(reader: Reader, session_id: str, at: Checkpoint | None = None) -> str:
-    """Tells a new run the work so far, or that which led to `at`. Empty if no run had started."""
+    """A prompt that describes the work so far, or up to `at`. Empty if no run had started."""
     if at is not None:
         return prompt_for(_context_at(reader, session_id, at))
     contexts = (read_session(reader, each).context for each in _lineage_of(reader, session_id))
@@ -77,7 +77,7 @@ def _context_at(reader: Reader, session: str, checkpoint: Checkpoint) -> Session
 
 
 def _lineage_of(reader: Reader, session: str) -> list[str]:
-    """A session and those that it was forked from, the latest first."""
+    """A session's id and those of the sessions it was forked from, latest first."""
     related: list[str] = []
     found = reader.find(Session, session)
     while found and found.id not in related:

@@ -36,19 +36,19 @@ def diagnose(
     findings += [settings, *database]
     if reader:
         findings += _run("daemon", partial(_ask_daemon, home, root, repair, progress))
-    if settings.verdict is Verdict.PROBLEM:  # or hooks would be judged by the wrong deadline
+    if settings.verdict is Verdict.PROBLEM:  # hooks would be checked with a wrong deadline
         return Diagnosis.of(findings)
 
     def agent(name: str) -> list[Finding]:
         return _run(name, partial(check_agent, adapter(name), home, config, root, reader, repair))
 
-    with ThreadPoolExecutor(len(NAMES)) as pool:  # each can take a second to say its version
+    with ThreadPoolExecutor(len(NAMES)) as pool:  # each version check can take a second
         findings += [finding for found in pool.map(agent, NAMES) for finding in found]
     return Diagnosis.of(findings)
 
 
 def _run(check: str, examine: Callable[[], Iterable[Finding]]) -> list[Finding]:
-    """A check that fails is a finding, and the others go on."""
+    """Run one check. An error becomes a finding, so that the other checks still run."""
     findings: list[Finding] = []
     try:
         findings.extend(examine())
@@ -60,5 +60,5 @@ def _run(check: str, examine: Callable[[], Iterable[Finding]]) -> list[Finding]:
 
 
 def _ask_daemon(home: Home, root: Path, repair: Repair, progress: OnProgress) -> list[Finding]:
-    daemon_pid(home)  # names a frozen daemon sooner than a call would
+    daemon_pid(home)  # detects a frozen daemon sooner than a call would
     return Client(home).call(Diagnose(repair), root, progress)

@@ -76,14 +76,14 @@ async def note_launch(packer: Packer, request: NoteLaunch, call: Call) -> None:
     try:
         process = identify(psutil.Process(request.pid))
     except psutil.Error:
-        return  # it is in another container, so its end could not be seen
+        return  # the process is in another container, so its exit cannot be observed
 
     def prompted() -> bool:
         ours = (each for each in engine.conversations.all(folder) if each.agent == request.agent)
         return any(each.progress.began > started.at for each in ours)
 
     async def follow() -> None:
-        """A plain start of the same agent afterwards is not meant to be recorded."""
+        """Record when the launch ends, as later plain starts are not expected to be recorded."""
         try:
             save_launch(engine.home, folder, started)
             while process.alive() and not prompted():

@@ -1,4 +1,4 @@
-"""Stores that the database has forgotten, as when it was lost. Their refs still hold the files."""
+"""Recovering stores that are missing from the database. Their refs still hold the files."""
 
 import asyncio
 import os
@@ -48,8 +48,8 @@ async def check_lost_stores(engine: Engine, root: Path, repair: Repair) -> Async
             count = plural(len(found), "checkpoint")
             if repair is Repair.FULLY:
                 worker = await engine.folders.at(root)
-                take_in = partial(_take_in, engine, worker, orphan, found)
-                branch = await engine.clean(worker.project, take_in)
+                job = partial(_import_checkpoints, engine, worker, orphan, found)
+                branch = await engine.clean(worker.project, job)
                 await asyncio.to_thread(shutil.rmtree, path)
                 yield Finding("store", Verdict.REPAIRED, f"Brought back {count}, as {branch}.")
             else:
@@ -69,10 +69,10 @@ def _checkpoints_in(orphan: ObjectStore) -> list[Found]:
     return sorted(found)
 
 
-async def _take_in(
+async def _import_checkpoints(
     engine: Engine, worker: FolderWorker, orphan: ObjectStore, found: list[Found]
 ) -> str:
-    """They become one line in order of time, since only the database knew their parents."""
+    """Import the checkpoints as one branch in time order, as their parents are unknown."""
     store = worker.store
     found = [each for each in found if not engine.reader.find(Checkpoint, each.id)]
     if not found:

@@ -46,7 +46,7 @@ async def check_folder(worker: FolderWorker, progress: OnProgress) -> AsyncItera
 async def check_budget(packer: Packer, project: str) -> AsyncIterator[Finding]:
     await packer.size(project, afresh=True)
     health = await packer.health(project)
-    if health.budget_bytes:  # a mistake in the configuration is reported there
+    if health.budget_bytes:  # the configuration check reports an invalid budget
         used = f"{byte_size(health.store_bytes)} of {byte_size(health.budget_bytes)} used."
         if health.problems:
             yield Finding("budget", Verdict.PROBLEM, health.problems[0])

@@ -1,4 +1,4 @@
-"""Finding what a store has lost, and getting it back from the project itself."""
+"""Finding a store's missing objects, and recovering them from the project."""
 
 import asyncio
 import os
@@ -33,13 +33,13 @@ GIT_LOOKUPS = 1000
 async def check_store(
     packer: Packer, worker: FolderWorker, repair: Repair, progress: OnProgress
 ) -> AsyncIterator[Finding]:
-    """Call it within `Engine.clean`."""
+    """Check the store, and repair it as `repair` allows. Call within `Engine.clean`."""
     engine, project, store = packer.engine, worker.project, worker.store
 
     async def inspect() -> tuple[Inspection, dict[str, set[str]]]:
         inspection = Inspection(store, progress)
         snapshots = await asyncio.to_thread(needed, engine.reader, project)
-        store.reopen()  # or what libgit2 has cached would pass for stored
+        store.reopen()  # or libgit2's cache would hide missing objects
         return inspection, await asyncio.to_thread(inspection.losses, snapshots.values())
 
     if repair is not Repair.NOTHING and not store.path.exists():
@@ -48,7 +48,7 @@ async def check_store(
     if (bad := len(inspection.bad)) and repair is not Repair.NOTHING:
         await worker.post(partial(_store_again, inspection.bad))
         inspection, losses = await inspect()
-        if losses:  # git passes over a damaged copy in a pack, as libgit2 does not
+        if losses:  # git skips a damaged copy in a pack, but libgit2 does not
             with suppress(StoreError):
                 await packer.pack(project, progress)
                 inspection, losses = await inspect()
@@ -87,7 +87,7 @@ async def _store_again(bad: dict[str, str], folder: WorkingFolder) -> None:
 
     await folder.close()
     await asyncio.to_thread(mend)
-    await folder.look(full=True)  # which writes all the trees of the files as they are
+    await folder.look(full=True)  # this rewrites the trees of the current files
     await asyncio.to_thread(store.flush)
 
 
@@ -109,7 +109,7 @@ async def _give_up(
     def remains(snapshot: str) -> str | None:
         if snapshot not in losses:
             return snapshot
-        with suppress(StoreError):  # without its own listing, no part of it can be trusted
+        with suppress(StoreError):  # if its listing is lost, the whole snapshot is dropped
             rest = Purger(store, losses[snapshot], LOST).without(snapshot)
             return None if inspection.losses([rest]) else rest
         return None

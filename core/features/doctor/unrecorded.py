@@ -29,7 +29,7 @@ class AgentLaunch(msgspec.Struct, frozen=True):
     agent: str
     at: datetime
     until: datetime | None = None
-    """When it exited, or a prompt was recorded. None if neither has been seen."""
+    """When the agent exited or a prompt was recorded. None if neither has happened."""
 
 
 def _launches_in(home: Home, folder: str) -> list[AgentLaunch]:
@@ -56,7 +56,7 @@ def unrecorded_prompt(
     root: Path,
     installed_at: datetime | None,
 ) -> PastPrompt | None:
-    """One that came after `setup` or during a launch, and after the last that was recorded here."""
+    """A missed prompt: after `setup` or during a launch, and after the last recorded one."""
     folder = reader.first(Folder, root=str(root))
     times = last_prompt_and_erasure(reader, folder.id if folder else None, agent.name)
     floor = max(filter(None, map(parse_time, times)), default=LONG_AGO)
@@ -81,7 +81,7 @@ def unrecorded_prompt(
 
 
 def _is_stored(reader: Reader, agent: Adapter, prompt: PastPrompt) -> bool:
-    """A restored or forked conversation repeats prompts, which keep their times."""
+    """Match by time, because a restored or forked conversation keeps its prompts' times."""
     if prompt.written_at:
         return has_prompt_at(reader, agent.name, prompt.written_at)
     return reader.first(Conversation, native_id=prompt.native_id) is not None

@@ -22,13 +22,13 @@ from ..scratch.checkpoints import scratch_copy
 
 
 def existing(access: Access) -> list[Folder]:
-    """The original and its forks, less those that have been deleted. Empty without a fork."""
+    """The original and its forks, except deleted ones. Empty if there is no fork."""
     folders = [f for f in folders_of(access.reader, access.project) if Path(f.root).is_dir()]
     return folders if any(folder.origin for folder in folders) else []
 
 
 def find(access: Access, name: str) -> Folder:
-    """By its folder's name or path."""
+    """Find a fork by its folder's name or path."""
     folders = existing(access)
     found = [f for f in folders if Path(f.root).name == name] or [
         f for f in folders if Path(f.root) == real_path(Path(name).expanduser())
@@ -41,13 +41,13 @@ def find(access: Access, name: str) -> Folder:
 
 
 def _opened(access: Access, directory: str) -> Access:
-    there = open_folder(Path(directory), access.home)
-    there.waits = access.waits
-    return there
+    other = open_folder(Path(directory), access.home)
+    other.waits = access.waits
+    return other
 
 
 def summaries(access: Access) -> list[ForkSummary]:
-    """The original is measured from where its oldest fork left it."""
+    """Summarise each folder. The original is measured from its oldest fork's starting point."""
     reader, folders = access.reader, existing(access)
     starts = {folder.id: start_of(reader, folder.id) for folder in folders if folder.origin}
     parents = (start.parent for start in starts.values() if start)
@@ -86,17 +86,17 @@ def check(
     timeout: float | None = None,
 ) -> Outcome:
     """Run a command on a scratch copy, so that it leaves nothing in the fork's diff."""
-    there = _opened(access, fork.directory)
-    head, timeout = there.current(), timeout or access.config.scratch.timeout_seconds
+    other = _opened(access, fork.directory)
+    head, timeout = other.current(), timeout or access.config.scratch.timeout_seconds
     others = [Path(folder.root) for folder in existing(access)]
-    with scratch_copy(there, monitor, also=others) as copy:
+    with scratch_copy(other, monitor, also=others) as copy:
         copy.move_to(fork.snapshot, {})
         copy.follow_commit(head.git_head if head else None)
-        return copy.run(command, there.root, timeout)
+        return copy.run(command, other.root, timeout)
 
 
 def resume_arguments(access: Access, directory: str) -> list[str]:
-    """What follows `turntree` to open a folder's agent on its conversation."""
+    """The `turntree` arguments that resume a folder's latest conversation."""
     folder = _opened(access, directory).folder
     session = latest_agent_session(access.reader, folder.id if folder else None)
     if session is None:
@@ -106,11 +106,11 @@ def resume_arguments(access: Access, directory: str) -> list[str]:
 
 
 def final_checkpoint(access: Access, directory: str) -> Checkpoint:
-    """One that holds a fork's files as they are now, to pick from."""
-    there = _opened(access, directory)
-    folder = there.folder
+    """A checkpoint of a fork's current files, to pick from. Takes one if needed."""
+    other = _opened(access, directory)
+    folder = other.folder
     if folder is None or folder.origin is None:
         raise RefusedError("That is the original.", "`turntree pick ID` brings in single steps.")
-    if there.call(ReadWorkingFiles()).changed:
-        there.call(TakeCheckpoint("Before a pick"))
-    return there.find("@")
+    if other.call(ReadWorkingFiles()).changed:
+        other.call(TakeCheckpoint("Before a pick"))
+    return other.find("@")

@@ -33,7 +33,7 @@ from .requests import Fork
 def fork(
     access: Access, id: str, to: str | Path, monitor: Monitor, dependencies: bool = True
 ) -> Forked:
-    """If it fails or is stopped, nothing is left of it."""
+    """Create a fork. If that fails or is stopped, its files are removed."""
     source = access.find(id)
     directory = real_path(Path(to).expanduser())
     _check_place(access, directory)
@@ -121,7 +121,7 @@ def _write_files(
     if dependencies:
         now = snapshot_of(open_folder(original, access.home), None, monitor.progress)
         found = unrecorded(store, original, now, access.config.scratch.dependencies).dependencies
-        # One that was not ignored at the time would become part of the fork's own files.
+        # A dependency that was not ignored at the time would become part of the fork's files.
         then = PastCoverage(store, snapshot)
         checkout.dependencies = {path for path in found if then.blind_spot(path, is_folder=True)}
         for path in checkout.dependencies:

@@ -24,7 +24,7 @@ async def fork(engine: Engine, request: Fork, call: Call) -> Forked:
     directory, root, reader = request.directory, Path(request.directory), engine.reader
     check_root(root, engine.config.recording)
     source = reader.get(Checkpoint, request.target)
-    if earlier := reader.first(Folder, root=directory):  # it was deleted, and its history stays
+    if earlier := reader.first(Folder, root=directory):  # a deleted fork, whose history stays
         gone = f"{directory} (deleted, {earlier.id})"
         await engine.folders.remove(
             earlier.id, lambda tx: tx.update(Folder, earlier.id, root=gone, inode=0)
@@ -44,18 +44,18 @@ async def fork(engine: Engine, request: Fork, call: Call) -> Forked:
     async def start(folder: LockedFolder) -> Forked:
         await folder.look(full=True, progress=call.progress)
         continued = await fork_conversation(reader, source, root, request.env)
-        seen = folder.observe()
+        observation = folder.observe()
 
         def save(tx: Transaction) -> Checkpoint:
-            talk = tx.find(Conversation, source.conversation)
-            agent, origin = (talk.agent, talk.session) if talk else (NO_AGENT, source.session)
+            parent = tx.find(Conversation, source.conversation)
+            agent, origin = (parent.agent, parent.session) if parent else (NO_AGENT, source.session)
             session = create_session(tx, record, agent, f"Fork {root.name}", origin).id
             if conversation := continued.save(tx, record, session):
                 make_current(tx, session, conversation)
             label = f"Fork of {short(source.id)} in {directory}"
             branch = unused_branch_name(tx, source.project, root.name)
             return add_checkpoint(
-                tx, seen, Kind.MANUAL, label, session, new_branch=branch, pinned=True
+                tx, observation, Kind.MANUAL, label, session, new_branch=branch, pinned=True
             )
 
         first = await folder.write(save, durable=True)

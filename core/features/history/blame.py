@@ -19,7 +19,7 @@ from ...workspace.spelling import in_snapshot
 
 
 def revisions(reader: Reader, store: ObjectStore, tip: Checkpoint, path: str) -> Iterator[Revision]:
-    """The changes to a path on the way to a checkpoint, the latest first."""
+    """The changes to a path in a checkpoint's ancestry, latest first."""
     last_seqs, last = lineage(reader, tip), tip.seq
     while True:
         for revision in changes_to(reader, tip.project, path, last):
@@ -60,7 +60,7 @@ def blame(
     now: str | None = None,
     folding: Folding = EXACT,
 ) -> list[BlamedLine]:
-    """Of the file at a checkpoint, or in the snapshot `now` that has followed it."""
+    """Blame the file at `tip`, or in the later snapshot `now`."""
     path = in_snapshot(store, now or files_of(tip), path, folding)
     trace = _Trace(store, now or files_of(tip), path)
     path = trace.back_to(files_of(tip), path, Origin.UNSAVED, None, renamed=True)
@@ -69,7 +69,7 @@ def blame(
             break  # its files were thinned, so who wrote the remaining lines is no longer known
         origin = {OUTSIDE: Origin.OUTSIDE, TURNTREE: Origin.TURNTREE}.get(revision.author)
         if origin is None and revision.base != revision.previous:
-            # What the step found when it began is not its own work.
+            # Changes made before the step began are not the step's own.
             renamed = revision.old_path is not None
             path = trace.back_to(revision.base, path, Origin.AGENT, revision, renamed)
             origin = Origin.OUTSIDE
@@ -86,7 +86,7 @@ def _source(store: ObjectStore, old: str | None, new: str | None, path: str) -> 
 
 
 class _Trace:
-    """Follows a file's lines back through its versions, until each is seen to appear."""
+    """Traces a file's lines back through its versions to where each was added."""
 
     def __init__(self, store: ObjectStore, snapshot: str, path: str) -> None:
         entry, name = entry_at(store, snapshot, path), legible_name(path)
@@ -117,7 +117,7 @@ class _Trace:
         revision: Revision | None,
         renamed: bool = False,
     ) -> str:
-        """Credit the lines that an earlier snapshot lacks. Returns the file's path there."""
+        """Attribute the lines that an earlier snapshot lacks. Returns the file's path there."""
         store = self._store
         blob = blob_at(store, snapshot, path) if snapshot else None
         if blob is None and renamed and snapshot:

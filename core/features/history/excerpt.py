@@ -14,11 +14,11 @@ WINDOW = 200
 class Excerpt(NamedTuple):
     messages: list[Message]
     added: set[str]
-    """The ids of those that came after the previous checkpoint."""
+    """The ids of the messages that came after the previous checkpoint."""
     later: list[Message]
-    """What has been said since, where no checkpoint holds it yet."""
+    """The later messages that no checkpoint includes yet."""
     window: int | None
-    """How many were read, or None if there is nothing earlier."""
+    """How many messages were read, or None if there are no earlier ones."""
     root: str
     """The agent's folder, with a final slash."""
 
@@ -27,17 +27,17 @@ def read_excerpt(here: Access, checkpoint: Checkpoint, window: int | None) -> Ex
     """Read this many of the latest messages, or more if the checkpoint added more."""
     reader = here.reader
     before = conversations.previous_in_conversation(reader, checkpoint)
-    known = next((each.id for each in messages_at(reader, before, 1)), None) if before else None
+    last_id = next((each.id for each in messages_at(reader, before, 1)), None) if before else None
     while True:
         messages = messages_at(reader, checkpoint, window)
         ids = [message.id for message in messages]
-        if window is None or len(messages) < window or known in ids or window >= 16 * WINDOW:
+        if window is None or len(messages) < window or last_id in ids or window >= 16 * WINDOW:
             break
         window *= 4
     window = window if window == len(messages) else None
     messages = conversations.with_unannounced_subagents(reader, messages)
     ids = [message.id for message in messages]
-    added = set(ids[ids.index(known) + 1 :] if known in ids else ids)
+    added = set(ids[ids.index(last_id) + 1 :] if last_id in ids else ids)
     later = []
     at_tip = reader.first(Conversation, id=checkpoint.conversation, tip=checkpoint.id)
     if at_tip and checkpoint.position is not None:

@@ -25,7 +25,7 @@ async def price(engine: Engine, _request: PriceCalls, _: Call) -> None:
 
 
 async def keep_indexing(engine: Engine) -> None:
-    """Index messages at moments when none are arriving."""
+    """Index new messages whenever none have arrived for a while."""
     reader, news = engine.reader, asyncio.Event()
     engine.events.subscribers.append(lambda _: news.set())
     while True:
@@ -38,7 +38,7 @@ async def keep_indexing(engine: Engine) -> None:
 
 
 async def price_calls(engine: Engine) -> None:
-    """Estimate what model calls cost where the agent has not said."""
+    """Estimate the cost of the model calls for which the agent reported none."""
     await engine.in_order("pricing", partial(_price_calls, engine))
 
 

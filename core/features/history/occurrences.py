@@ -23,7 +23,7 @@ def changes_of(
     hides: Callable[[str, Entry], object] = lambda path, entry: False,
     check: Callable[[], None] = lambda: None,
 ) -> Iterator[Hit]:
-    """The latest first. The string is matched exactly. `check` may raise, to end the search."""
+    """The steps that added or removed an exact string, latest first. `check` may raise to stop."""
     query, needle = Query(string), os.fsencode(string)
     if not query.words:
         return

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 Tier = tuple[int, float, float, float, float]
-"""Above this many input tokens, dollars for a million: input, output, cache read, cache write."""
+"""An input-token threshold, then dollars per million: input, output, cache read, cache write."""
 
 
 def tiers(model: str, day: str | None) -> list[Tier]:

@@ -1,4 +1,4 @@
-"""What an imported turn's tool calls say that they changed. Shell commands say nothing."""
+"""The edits described by an imported turn's tool calls. Shell commands are not covered."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -12,7 +12,7 @@ from ...model.records import Checkpoint, Conversation, Folder, Kind, Message, Ro
 
 
 def edits_in(agent: str, root: str, messages: Iterable[Message]) -> Iterator[tuple[Message, Edit]]:
-    """Paths are from the root, or absolute where they lie outside it."""
+    """Each call's edits. Paths are relative to `root`, or absolute if outside it."""
     tools = adapter(agent)
     for message in messages:
         if message.role is Role.CALL and message.arguments:
@@ -22,7 +22,7 @@ def edits_in(agent: str, root: str, messages: Iterable[Message]) -> Iterator[tup
 
 
 def recorded_edits(reader: Reader, checkpoint: Checkpoint) -> list[Edit]:
-    """One for each file, with its fragments joined. Calls that failed are left out."""
+    """One edit for each file, with its fragments joined. Failed calls are left out."""
     conversation = reader.find(Conversation, checkpoint.conversation)
     if conversation is None or checkpoint.snapshot or checkpoint.kind is not Kind.TURN:
         return []

@@ -26,7 +26,7 @@ class Turn:
 
 
 class Turns:
-    """Fed a conversation's main file, and then its side files."""
+    """Builds turns from the messages of a conversation's main file, then its side files."""
 
     def __init__(self, conversation: str, agent: str, root: str, modified: float) -> None:
         self.turns: list[Turn] = []
@@ -39,12 +39,12 @@ class Turns:
         self._callers: dict[str | None, Turn] = {}
 
     def derived_id(self, *names: str) -> str:
-        """The same each time, so that a second import meets the first one's rows."""
+        """A deterministic id, so that a second import matches the first import's rows."""
         text = "\0".join([self._conversation, *names])
         return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
 
     def take(self, message: Message) -> str | None:
-        """The run that the message belongs to."""
+        """Add a message to its turn. Returns the id of the run that it belongs to."""
         turn = self._subagents_turn(message) if message.subagent else self._main_turn(message)
         if turn is None:
             return None

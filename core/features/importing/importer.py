@@ -30,7 +30,7 @@ class _Found:
     agent: str
     provenance: Provenance
     named: bool
-    """The user gave its path."""
+    """Whether the user gave its path explicitly."""
     side_files: dict[str, Path] = field(default_factory=dict)
 
 
@@ -48,7 +48,7 @@ class Importer:
         self.skipped.append(Skipped(str(path), reason or str(cause)))
 
     def survey(self, paths: list[Path], env: dict[str, str]) -> list[_Found]:
-        """What is new or has changed. The oldest is first, so a fork comes after its original."""
+        """The new or changed transcripts, oldest first, so that a fork follows its original."""
         known = {each.path: (each.size, each.modified) for each in self._reader.all(Import)}
         files, changed = list(dict.fromkeys(past_files(paths, env))), []
         for file in files:
@@ -78,7 +78,7 @@ class Importer:
         return None
 
     def _attach_side_files(self, found: list[_Found], files: list[PastFile]) -> None:
-        """Some agents keep a subagent's transcript among those of sessions."""
+        """Attach subagent transcripts, which some agents store beside those of sessions."""
         loose: dict[Path, dict[str, Path]] = defaultdict(dict)
         for each in found:
             if each.provenance.side_file:
@@ -99,23 +99,23 @@ class Importer:
     async def read(self, found: _Found) -> None:
         engine, reader = self._engine, self._reader
         native_id, path = found.provenance.native_id, str(found.path)
-        known = latest_copy(reader, found.agent, native_id, path)
-        if known and is_recorded(reader, known):
+        existing = latest_copy(reader, found.agent, native_id, path)
+        if existing and is_recorded(reader, existing):
             await self._note(found, None)
             self.unchanged += 1
             return
-        if known:
-            folder = reader.get(Folder, reader.get(Session, known.session).folder)
+        if existing:
+            folder = reader.get(Folder, reader.get(Session, existing.session).folder)
         else:
             folder = (await engine.folders.at(self._root(found), checked=False)).record
-        conversation = known
-        if known and known.path != path:
-            # Otherwise it goes on from the first file, as a session of Codex's can.
-            is_copy = await asyncio.to_thread(self._is_copy, found, known)
-            conversation = replace(known, path=path) if is_copy else None
+        conversation = existing
+        if existing and existing.path != path:
+            # If not a copy, it continues the first file, as a Codex session can.
+            is_copy = await asyncio.to_thread(self._is_copy, found, existing)
+            conversation = replace(existing, path=path) if is_copy else None
         conversation = conversation or Conversation(
             id=new_id(),
-            session=known.session if known else new_id(),
+            session=existing.session if existing else new_id(),
             agent=found.agent,
             native_id=native_id,
             path=path,
@@ -132,12 +132,12 @@ class Importer:
         await self._note(found, conversation.id)
         engine.events.publish(TimelineChanged(project=folder.project))
 
-    def _is_copy(self, found: _Found, known: Conversation) -> bool:
-        if Path(known.path or "").name == found.path.name:
+    def _is_copy(self, found: _Found, existing: Conversation) -> bool:
+        if Path(existing.path or "").name == found.path.name:
             return True
         messages = opening_messages(found.agent, found.path)
         first = next((message for message in messages if message.role is Role.PROMPT), None)
-        return bool(first and has_prompt(self._reader, known.id, prepared(first, "", None)))
+        return bool(first and has_prompt(self._reader, existing.id, prepared(first, "", None)))
 
     def _root(self, found: _Found) -> Path:
         cwd = found.provenance.cwd

@@ -1,4 +1,4 @@
-"""Reading an agent's old transcript into a session. It is streamed, and can be read again."""
+"""Importing an agent's existing transcript into a session. It is streamed, and can be rerun."""
 
 import asyncio
 from collections.abc import Iterator, Mapping
@@ -62,7 +62,7 @@ class TranscriptImport:
         self.damaged = 0
 
     async def run(self) -> bool:
-        """False if it holds no prompt. Its session is then there only for what it cost."""
+        """Import the transcript. False if it has no prompt; its session then only records cost."""
         began = self._turns.dated(None)
         session = Session(
             id=self._conversation.session,
@@ -127,7 +127,7 @@ class TranscriptImport:
                 yield start, data, parsed
 
     def _pieces(self) -> Iterator[Piece]:
-        """All is parsed, because turns are built from the start. Only what is new is given."""
+        """Parse everything, as turns are built from the start, but yield only the new pieces."""
         identifier, session = self._conversation.id, self._conversation.session
         for name in (MAIN_FILE, *self._side_files):
             stored = transcripts.stored_size(self._reader, identifier, name)

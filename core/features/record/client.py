@@ -11,7 +11,7 @@ from .requests import ReadWorkingFiles, RecogniseFolder
 
 
 def open_folder(directory: Path, home: Home) -> Access:
-    """A recorded folder that has been renamed gets its timeline back."""
+    """Open a folder. If it is a recorded folder that was renamed, reattach its timeline."""
     access = Access(directory, home)
     if access.folder is None and moved_from(access.reader, access.root):
         access.call(RecogniseFolder())

@@ -38,7 +38,7 @@ async def take_checkpoint(
         if request.ancestors is not None:
             by_pid = {each.process.pid: each for each in working if each.process}
             owner = next((by_pid[pid] for pid in request.ancestors if pid in by_pid), None)
-            writers -= 1  # one is this very call
+            writers -= 1  # one of them is this call
             # The conversation is cut after that call's result, so that it can be continued.
             own = (t for t in tools if owner and t.session == owner.session and not t.subagent)
             if owner and (calls := tuple(tool.call for tool in own if tool.call)):
@@ -58,15 +58,15 @@ async def save_state(engine: Engine, request: requests.SaveState, call: Call) ->
 
     async def take(folder: WorkingFolder) -> CheckpointResult:
         capture = await folder.look(full=True, progress=call.progress)
-        known = engine.reader.first(Branch, project=folder.project, name=name)
-        if known and request.parent not in (None, known.tip):
+        branch = engine.reader.first(Branch, project=folder.project, name=name)
+        if branch and request.parent not in (None, branch.tip):
             raise RefusedError(
-                f"Branch '{name}' goes on from {short(known.tip)}, not from that parent.",
+                f"Branch '{name}' goes on from {short(branch.tip)}, not from that parent.",
                 "Leave the parent out, or name a new branch.",
             )
         _require_room(engine, folder, None)
         seen = folder.observe()
-        after, new_branch = (known.tip, None) if known else (request.parent, name)
+        after, new_branch = (branch.tip, None) if branch else (request.parent, name)
 
         def save(tx: Transaction) -> Checkpoint:
             session = agentless_session(tx, folder.record)
@@ -79,7 +79,7 @@ async def save_state(engine: Engine, request: requests.SaveState, call: Call) ->
 
         return CheckpointResult(await folder.write(save, durable=True), capture.skipped)
 
-    # It can move the head to another branch, as a restore does.
+    # Lock the folder, as this can move the head to another branch, like a restore.
     return await engine.lock(await engine.folders.at(call.root), take)
 
 
@@ -117,11 +117,11 @@ async def move_folder(engine: Engine, request: requests.MoveFolder, call: Call) 
 @requests.AmendCheckpoint.handler(routes)
 async def amend_checkpoint(engine: Engine, request: requests.AmendCheckpoint, _: Call) -> None:
     def amend(tx: Transaction) -> None:
-        known = tx.get(Checkpoint, request.id)
-        name = known.name if request.name is None else one_line(request.name) or None
-        pinned = known.pinned if request.pinned is None else request.pinned
-        tx.update(Checkpoint, known.id, name=name, pinned=pinned)
-        tx.publish(TimelineChanged(project=known.project, session=known.session))
+        stored = tx.get(Checkpoint, request.id)
+        name = stored.name if request.name is None else one_line(request.name) or None
+        pinned = stored.pinned if request.pinned is None else request.pinned
+        tx.update(Checkpoint, stored.id, name=name, pinned=pinned)
+        tx.publish(TimelineChanged(project=stored.project, session=stored.session))
 
     await engine.write(amend)
 
@@ -129,11 +129,11 @@ async def amend_checkpoint(engine: Engine, request: requests.AmendCheckpoint, _:
 @requests.AmendSession.handler(routes)
 async def amend_session(engine: Engine, request: requests.AmendSession, _: Call) -> None:
     def amend(tx: Transaction) -> None:
-        known = tx.get(Session, request.id)
-        title = known.title if request.title is None else one_line(request.title)
-        pinned = known.pinned if request.pinned is None else request.pinned
-        tx.update(Session, known.id, title=title, pinned=pinned)
-        tx.publish(SessionChanged(known.state, project=known.project, session=known.id))
+        stored = tx.get(Session, request.id)
+        title = stored.title if request.title is None else one_line(request.title)
+        pinned = stored.pinned if request.pinned is None else request.pinned
+        tx.update(Session, stored.id, title=title, pinned=pinned)
+        tx.publish(SessionChanged(stored.state, project=stored.project, session=stored.id))
 
     await engine.write(amend)
 
@@ -156,7 +156,7 @@ async def rename_branch(engine: Engine, request: requests.RenameBranch, call: Ca
 
 
 def _require_room(engine: Engine, folder: WorkingFolder, owner: OpenConversation | None) -> None:
-    """Refuse a checkpoint that was asked for, if thinning has left no room for it."""
+    """Refuse a requested checkpoint if the session is at its checkpoint limit."""
     own = session_without_agent(engine.reader, folder.id)
     session = owner.session if owner else own.id if own else ""
     limits.check_new_checkpoint(engine.config.limits, count_checkpoints(engine.reader, session))

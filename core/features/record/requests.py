@@ -7,7 +7,7 @@ from ...protocol.requests import Request
 class TakeCheckpoint(Request[CheckpointResult]):
     label: str
     ancestors: list[int] | None = None
-    """If a model asks: the processes above the MCP server, which tell whose model it is."""
+    """For an MCP call, the server's ancestor pids, which identify the calling agent."""
 
 
 class SaveState(Request[CheckpointResult]):
@@ -41,7 +41,7 @@ class RenameBranch(Request[None]):
 
 
 class RecogniseFolder(Request[None]):
-    """If the folder is a recorded one that was renamed, carry its timeline over."""
+    """If the folder is a recorded folder that was renamed, reattach its timeline."""
 
 
 class MoveFolder(Request[None]):

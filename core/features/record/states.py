@@ -14,7 +14,7 @@ LARGEST_MB = 16
 
 
 def state_json(state: Any, metadata: Any) -> str:
-    """Refuses what would not load back equal, such as a tuple or a key that is a number."""
+    """Encode as JSON. Refuses values that do not round-trip, such as tuples or numeric keys."""
     saved = {"state": state, "metadata": metadata}
     hint = "Use only dicts with string keys, lists, strings, finite numbers, booleans and None."
     try:
@@ -40,7 +40,7 @@ def load_state(reader: Reader, checkpoint: Checkpoint) -> State:
 
 
 def key_changes(old: Any, new: Any) -> KeyChanges:
-    """Top-level keys. A state that is not a dict has none."""
+    """The top-level keys that differ. A state that is not a dict has no keys."""
     before, after = (side if isinstance(side, dict) else {} for side in (old, new))
 
     def differs(key: str) -> bool:  # as JSON, where 1 is not true

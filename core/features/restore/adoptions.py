@@ -12,7 +12,7 @@ from ...workspace.coverage import ancestors
 def adopted_later(
     reader: Reader, store: ObjectStore, checkpoint: Checkpoint
 ) -> dict[str, Entry | None]:
-    """The files adopted since a checkpoint, as they were just before that. None if absent."""
+    """The files adopted after a checkpoint, as they were when adopted. None means absent."""
     return {
         adoption.path: entry_at(store, adoption.snapshot, adoption.path)
         for adoption in adoptions_since(reader, checkpoint)
@@ -21,6 +21,6 @@ def adopted_later(
 
 
 def _has_room(store: ObjectStore, snapshot: str, path: str) -> bool:
-    """Where a file or a symlink stood in a folder's place, there was nothing below it."""
+    """Whether the path is free in the snapshot, and no ancestor is a file or a symlink."""
     above = (entry_at(store, snapshot, folder) for folder in ancestors(path))
     return not (entry_at(store, snapshot, path) or any(each and each.blob for each in above))

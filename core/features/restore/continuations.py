@@ -1,4 +1,4 @@
-"""Giving a conversation back to its agent, as it stood at a checkpoint."""
+"""Recreating a conversation for its agent, as it was at a checkpoint."""
 
 import asyncio
 from dataclasses import dataclass
@@ -22,10 +22,10 @@ from ...model.records import Checkpoint, Conversation, Folder, Session, new_id
 class Continuation:
     resume: tuple[str, ...] | None = None
     conversation: Conversation | None = None
-    """The new one, with the session of the one that it was made from."""
+    """The new conversation. Until saved, its `session` is that of the source conversation."""
 
     def save(self, tx: Transaction, folder: Folder, session: str | None) -> str | None:
-        """Returns the new conversation's id. With no `session`, it gets a new one in the folder."""
+        """Store the new conversation and return its id. With no `session`, creates one."""
         if self.conversation is None:
             return None
         origin, agent = tx.get(Session, self.conversation.session), self.conversation.agent
@@ -66,23 +66,23 @@ async def fork_conversation(
 
 def can_continue(reader: Reader, session: Session) -> bool:
     """Whether the agent still has the session's conversation, or can be given our copy."""
-    known = reader.find(Conversation, session.conversation)
-    if known is None:
+    stored = reader.find(Conversation, session.conversation)
+    if stored is None:
         return False
-    tip = reader.find(Checkpoint, known.tip)
-    return _agent_has(known) or bool(tip and messages_at(reader, tip, last=1))
+    tip = reader.find(Checkpoint, stored.tip)
+    return _agent_has(stored) or bool(tip and messages_at(reader, tip, last=1))
 
 
 async def conversation_to_continue(engine: Engine, session: str, env: Environment) -> str | None:
-    """The agent's own id for a session's conversation, which is written anew if it has gone."""
+    """The native id of a session's conversation, recreating its transcript if that is gone."""
     reader, owner = engine.reader, engine.reader.get(Session, session)
     if not can_continue(reader, owner):
         return None
-    known = reader.get(Conversation, str(owner.conversation))
-    if _agent_has(known) and known.session == session:
-        return known.native_id
-    tip = reader.find(Checkpoint, known.tip)
-    if known.session != session:  # it has gone on in another session since
+    stored = reader.get(Conversation, str(owner.conversation))
+    if _agent_has(stored) and stored.session == session:
+        return stored.native_id
+    tip = reader.find(Checkpoint, stored.tip)
+    if stored.session != session:  # another session has since continued the conversation
         tip = latest_checkpoint(reader, owner.forked_from)
     folder = reader.get(Folder, owner.folder)
     made = await fork_conversation(reader, tip, Path(folder.root), env) if tip else Continuation()
@@ -91,6 +91,6 @@ async def conversation_to_continue(engine: Engine, session: str, env: Environmen
 
 
 def _agent_has(conversation: Conversation) -> bool:
-    if conversation.path is None:  # no hook has told us of one
+    if conversation.path is None:  # no hook has reported a transcript
         return conversation.tip is None
     return Path(conversation.path).exists()

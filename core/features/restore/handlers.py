@@ -1,4 +1,4 @@
-"""Requests to go back, and to take that back."""
+"""Handlers for restore, rollback, undo and redo."""
 
 from collections.abc import Mapping, Sequence
 
@@ -94,7 +94,7 @@ async def reverse(engine: Engine, request: Reverse, call: Call) -> Restoration:
             if operation.paths is None:
                 earlier = adopted_later(reader, worker.store, safety)
                 return Target(snapshot, None, earlier | dict.fromkeys(absent))
-            # A path that has been purged or lost since must not hold up the rest for ever.
+            # Skip paths that were since purged or lost, or they would block the undo for ever.
             held = [p for p in operation.paths if entry_at(worker.store, snapshot, p)]
             return Target(snapshot, (*held, *absent), dict.fromkeys(absent))
 

@@ -14,15 +14,15 @@ class Intent:
     summary: str
     target: Checkpoint
     files: Callable[[str], Target] | None
-    """What the files should become, given the snapshot of them now. It is called from a thread."""
+    """Maps the current snapshot to the wanted files. Called from a thread."""
     moves_head: bool = False
     """Whether the folder's position becomes the target. If not, the result is checkpointed."""
     moves_conversation: bool = False
     session: str | None = None
-    """Whose conversation moves, if not that of the session which the target's belongs to."""
+    """The session whose conversation moves. Defaults to the owner of the target's conversation."""
     reverses: Operation | None = None
     is_merge: bool = False
-    """A revert or a pick. It does not go back to the target, so it takes back nobody's work."""
+    """True for a revert or a pick, which merges changes and so discards no later work."""
 
 
 @dataclass(frozen=True)
@@ -30,5 +30,5 @@ class Options:
     dry_run: bool = False
     force: bool = False
     env: Mapping[str, str] = field(default_factory=dict)
-    """The caller's, which says where the agent keeps its conversations. It is never stored."""
+    """The caller's environment, which locates the agent's conversations. Never stored."""
     progress: OnProgress | None = None

@@ -1,4 +1,4 @@
-"""What a restore would do, whose work it would take back, and what stands in its way."""
+"""Previewing a restore: its changes, whose work it would discard, and what blocks it."""
 
 from collections import defaultdict
 
@@ -34,7 +34,7 @@ def blocker(engine: Engine, worker: FolderWorker, *, stopping_paused: bool = Fal
     reader, pauses = engine.reader, engine.sessions.pauses
     for place in (worker, *(each for each in engine.folders if _covers(reader, worker, each))):
         where = "this folder" if place is worker else legible_name(str(place.root))
-        for session, doing in _at_work(engine, place).items():
+        for session, doing in _running_sessions(engine, place).items():
             if not (place is worker and stopping_paused and pauses.is_paused(session)):
                 return f"{_name(reader, session)} {doing} in {where}."
         for left in engine.agents.leftovers.running(place.id):
@@ -46,7 +46,7 @@ def blocker(engine: Engine, worker: FolderWorker, *, stopping_paused: bool = Fal
 
 
 def open_database(plan: Plan | None) -> str | None:
-    """Code that goes back without its database is likely to be wrong for it."""
+    """Block a restore that would skip an open database, which may not match the old code."""
     if not (plan and plan.open_databases):
         return None
     first = plan.open_databases[0]
@@ -55,14 +55,14 @@ def open_database(plan: Plan | None) -> str | None:
 
 
 def pausable(engine: Engine, worker: FolderWorker) -> tuple[str, ...]:
-    sessions = (engine.reader.find(Session, each) for each in _at_work(engine, worker))
+    sessions = (engine.reader.find(Session, each) for each in _running_sessions(engine, worker))
     return tuple(
         s.id for s in sessions if s and s.state is SessionState.RUNNING and s.agent != WATCHED
     )
 
 
 def _covers(reader: Reader, worker: FolderWorker, other: FolderWorker) -> bool:
-    """An agent that was started in a submodule has a project of its own, inside this one."""
+    """Whether `other` is recorded inside `worker`'s folder, as a submodule's project is."""
     if worker.root not in other.root.parents:
         return False
     head, inner = head_of(reader, worker.id), str(other.root.relative_to(worker.root))
@@ -71,7 +71,7 @@ def _covers(reader: Reader, worker: FolderWorker, other: FolderWorker) -> bool:
     return not PastCoverage(worker.store, head.snapshot).blind_spot(inner, is_folder=True)
 
 
-def _at_work(engine: Engine, worker: FolderWorker) -> dict[str, str]:
+def _running_sessions(engine: Engine, worker: FolderWorker) -> dict[str, str]:
     sessions, doing = engine.sessions, {}
     for session, control in sessions.controls.items():
         if control.folder == worker.id and (control.at_work or control.watcher):
@@ -170,7 +170,7 @@ def _steps_sharing_a_position(reader: Reader, target: Checkpoint) -> int:
 
 
 def _authors_since(folder: WorkingFolder, target: Checkpoint) -> dict[str, set[str]]:
-    """Who has changed each path on the way from the target's line to the files as they are."""
+    """The authors of each path's changes that are in the current files but not in `target`."""
     head, authors = folder.head(), defaultdict(set)
     for path, author in folder.authorship.authors.items():
         authors[path].add(author.name)

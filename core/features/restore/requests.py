@@ -1,4 +1,4 @@
-"""Requests to go back. `env` says where the agent keeps conversations, and is never stored."""
+"""Requests for restore, rollback, undo and redo. `env` locates transcripts and is never stored."""
 
 from typing import Literal
 

@@ -33,7 +33,7 @@ from .safety import safety_checkpoint
 async def perform(
     engine: Engine, worker: FolderWorker, intend: Callable[[], Intent], options: Options
 ) -> Restoration:
-    """`intend` is called once the timeline can no longer change under it."""
+    """Run or preview an operation. `intend` is called with the folder locked."""
 
     def attempt(options: Options) -> Awaitable[Restoration]:
         return engine.lock(
@@ -43,7 +43,7 @@ async def perform(
     paused = previews.paused_in(engine.reader, worker.id)
     if options.dry_run or not paused or not (intent := intend()).moves_conversation:
         return await attempt(options)
-    # Whatever would refuse the restore must do so before the agents are stopped.
+    # Preview first, so that any refusal comes before the agents are stopped.
     preview = await attempt(Options(True, options.force, options.env))
     if preview.blocked and not options.force:
         raise at_work(preview.blocked, pausable=bool(preview.pausable))
@@ -63,8 +63,8 @@ async def return_to(
     def intend() -> Intent:
         placed = reader.get(Checkpoint, target.id)
         own = checkpoints_in_own_conversations(reader, session, placed.seq)
-        said = next((each for each in own if is_ancestor(reader, each, placed)), None)
-        conversation, position = (said.conversation, said.position) if said else (None, None)
+        latest = next((each for each in own if is_ancestor(reader, each, placed)), None)
+        conversation, position = (latest.conversation, latest.position) if latest else (None, None)
         return Intent(
             kind,
             f"{'Roll back to' if kind == 'rollback' else 'Restore'} {short(target.id)}",
@@ -81,7 +81,7 @@ async def return_to(
 async def _roll_back(
     engine: Engine, paused: list[str], target: Checkpoint, restore: Job[Restoration]
 ) -> Restoration:
-    """Stop each paused agent, and hold up its session's requests until the restore is done."""
+    """Stop each paused agent, and block its session's requests until the restore is done."""
     if not paused:
         return await restore()
     session, done = paused[0], []
@@ -106,9 +106,9 @@ async def _perform(
     blocked = previews.blocker(engine, worker, stopping_paused=intent.moves_conversation)
     if blocked and not (options.dry_run or options.force):
         raise at_work(blocked, pausable=bool(previews.pausable(engine, worker)))
-    seen, plan = (await folder.look(progress=options.progress)).snapshot, None
+    current, plan = (await folder.look(progress=options.progress)).snapshot, None
     if intent.files:
-        plan = await folder.plan(partial(intent.files, seen), full=not options.dry_run)
+        plan = await folder.plan(partial(intent.files, current), full=not options.dry_run)
     blocked = blocked or previews.open_database(plan)
     preview = previews.describe(engine, folder, intent, plan)
     preview = replace(preview, pausable=previews.pausable(engine, worker))

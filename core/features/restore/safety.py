@@ -1,4 +1,4 @@
-"""The checkpoint that holds what a change to the folder replaces: files and conversation."""
+"""The safety checkpoint, which saves the files and conversation that an operation replaces."""
 
 from ...db.checkpoints import head_of, is_ancestor, opening_checkpoint, same_safety_checkpoint
 from ...db.conversations import session_for
@@ -10,31 +10,31 @@ from .intent import Intent
 
 
 def safety_checkpoint(
-    seen: Observation, intent: Intent, moved: str | None, tx: Transaction
+    observation: Observation, intent: Intent, moved: str | None, tx: Transaction
 ) -> Checkpoint:
     """`moved` is the session whose conversation is to move."""
-    folder, label = seen.folder, f"Before: {intent.summary}"
+    folder, label = observation.folder, f"Before: {intent.summary}"
     if (head := head_of(tx, folder.id)) is None:
-        return add_checkpoint(tx, seen, Kind.SAFETY, label, agentless_session(tx, folder))
-    session, said = head.session, ConversationPoint.of(head)
-    # The head may be another session's, or from earlier in this one's conversation.
+        return add_checkpoint(tx, observation, Kind.SAFETY, label, agentless_session(tx, folder))
+    session, point = head.session, ConversationPoint.of(head)
+    # The head may belong to another session, or be earlier in this session's conversation.
     owner = tx.find(Session, moved) or session_for(tx, folder.id, head.conversation)
-    if intent.moves_conversation and owner and (left := _said_so_far(tx, owner, head)):
-        # An export of one session must not take another's conversation along.
+    if intent.moves_conversation and owner and (left := _current_point(tx, owner, head)):
+        # An export of one session must not include another session's conversation.
         if left.conversation != head.conversation:
             session = owner.id
-        said = left
-    # Going back and forth should not pile up checkpoints that all hold the same thing.
-    held = seen.snapshot, folder.id, said.conversation, said.position
+        point = left
+    # Reuse an identical safety checkpoint, so that repeated undo and redo add no duplicates.
+    held = observation.snapshot, folder.id, point.conversation, point.position
     if same := same_safety_checkpoint(tx, head.id, *held):
-        seen.store.flush()
+        observation.store.flush()
         move_head(tx, folder.id, same.id)
         return same
-    return add_checkpoint(tx, seen, Kind.SAFETY, label, session, said=said)
+    return add_checkpoint(tx, observation, Kind.SAFETY, label, session, point=point)
 
 
-def _said_so_far(tx: Transaction, session: Session, head: Checkpoint) -> ConversationPoint | None:
-    """The conversation that the session would continue now, and that an undo is to give back."""
+def _current_point(tx: Transaction, session: Session, head: Checkpoint) -> ConversationPoint | None:
+    """The point where the session would continue now, which an undo must restore."""
     current = tx.find(Conversation, session.conversation)
     tip = tx.find(Checkpoint, current.tip) if current else None
     if tip and tip.conversation:

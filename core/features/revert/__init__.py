@@ -1,1 +1,1 @@
-"""Taking one piece of work out of the files, or bringing one in."""
+"""Reverting or picking the changes of a step, a turn, a session or a fork."""

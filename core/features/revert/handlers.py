@@ -1,4 +1,4 @@
-"""Requests to take one piece of work out of the files, or to bring one in."""
+"""The handler for revert and pick."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -30,7 +30,7 @@ routes = Routes[Engine]()
 async def revert_or_pick(engine: Engine, request: RevertOrPick, call: Call) -> Restoration:
     worker = await engine.folders.at(call.root)
     merge = _Merge(engine.reader, worker, request.request, request.dry_run)
-    if not request.dry_run:  # the merge starts from the latest look, so that must miss nothing
+    if not request.dry_run:  # the merge starts from the latest scan, so make it a full one
         await worker.request(lambda folder: folder.look(full=True, progress=call.progress))
     options = Options(request.dry_run, request.force, progress=call.progress)
     return merge.report(await perform(engine, worker, merge.intend, options))
@@ -76,7 +76,7 @@ class _Merge:
         label = f"{request.kind} {short(request.target)}"
         # A preview shows both sides of a conflict that has yet to be decided.
         resolution = request.resolution or Resolution.MARKERS
-        with store.lock:  # keeps a repack from what is written here, until it is leased
+        with store.lock:  # stops a repack dropping the new objects before they are leased
             replay = Replay(store, worker.root, now, resolution, label)
             if (chosen := {*request.paths, *request.ticked}) and "." not in chosen:
                 pieces = replay.only(pieces, chosen)

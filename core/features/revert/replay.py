@@ -30,7 +30,7 @@ class Replay:
         self, store: ObjectStore, root: Path, now: str, resolution: Resolution, label: str
     ) -> None:
         self.conflicts: dict[str, str] = {}
-        """The cause for each path."""
+        """The cause of each conflict, by path."""
         self._store, self._root, self._now = store, root, now
         self._resolution, self._label = resolution, label
         self._files: dict[str, Entry | None] = {}
@@ -39,11 +39,11 @@ class Replay:
         self._view = cache(partial(PastCoverage, store))
         self._moves: dict[str, dict[str, str]] = {}
         self._databases: dict[str, str] = {}
-        """The main file for each file of a database that is to change."""
+        """Maps each file of a changing database to the database's main file."""
         self._folding = folding_of(root)
 
     def only(self, pieces: Sequence[PathChange], paths: Collection[str]) -> list[PathChange]:
-        """The pieces at or under these paths, by any name they have had, and the folders above."""
+        """The changes at or under these paths, following renames, plus their parent folders."""
         key = self._folding.key
         chosen = set(map(key, paths))
         names = [set(map(key, (*p.files, self._current_path(p.before)))) for p in pieces]
@@ -65,8 +65,8 @@ class Replay:
     def apply(self, piece: PathChange) -> None:
         before, after = piece.before, piece.after
         if piece.is_folder:
-            there = self._folders.get(after.path, self._view(self._now).entry(after.path))
-            if before.entry is None or as_folder(there):
+            current = self._folders.get(after.path, self._view(self._now).entry(after.path))
+            if before.entry is None or as_folder(current):
                 self._folders[after.path] = after.entry
             return
         path = self._current_path(before)
@@ -75,7 +75,7 @@ class Replay:
         mine = self._here(path, piece)
         result, conflict = self._merge(before, mine, after)
         merged = result.entry
-        # A name given since then stays.
+        # If the file has since been renamed, keep its new name.
         destination = after.path if path == before.path and merged else path
         if destination != path and self._file(destination):
             conflict = f"it would move to {legible_name(destination)}, which is taken"
@@ -89,7 +89,7 @@ class Replay:
             self.conflicts[destination] = conflict
 
     def finish(self) -> tuple[str, tuple[str, ...]]:
-        """The snapshot with all the pieces made, and the paths that they changed."""
+        """The snapshot with all changes applied, and the paths that changed."""
         for path, entry in list(self._files.items()):
             if entry and (obstacle := self._obstacle(path)):
                 self.conflicts[path] = obstacle
@@ -119,11 +119,11 @@ class Replay:
         return winner, "it is a database, and has changed here"
 
     def _here(self, path: str, piece: PathChange) -> PathVersion:
-        """Side files count even where their database is gone, as they would be replayed."""
+        """The path's current version. Includes orphaned side files, which SQLite would replay."""
         found = {each: entry for each in self._side_paths(path) if (entry := self._file(each))}
         sides = PathVersion(self._now, path, None), piece.before, piece.after
-        known = found and any(self._view(s.snapshot).has_database(s.path) for s in sides)
-        return PathVersion(self._now, path, self._file(path), found if known else {})
+        is_database = found and any(self._view(s.snapshot).has_database(s.path) for s in sides)
+        return PathVersion(self._now, path, self._file(path), found if is_database else {})
 
     def _put(self, old: PathVersion, new: PathVersion) -> None:
         self._files[old.path] = new.entry
@@ -141,7 +141,7 @@ class Replay:
             self._files.pop(each, None)
 
     def _folder_changes(self, view: PastCoverage) -> dict[str, Entry | None]:
-        """A folder goes only if it is left empty, and comes only where no file is in the way."""
+        """Remove a folder only if it is left empty, and add one only if no file is in the way."""
         changes: dict[str, Entry | None] = {}
         for path, entry in sorted(self._folders.items(), reverse=True):
             blocked = any(as_file(view.entry(each)) for each in (path, *ancestors(path)))
@@ -155,7 +155,7 @@ class Replay:
         return self._files.get(path, as_file(self._view(self._now).entry(path)))
 
     def _current_path(self, side: PathVersion) -> str:
-        """Where a file is now, if it has been renamed."""
+        """A file's current path, following any rename."""
         if not as_file(side.entry) or self._file(side.path):
             return side.path
         if side.snapshot not in self._moves:
@@ -164,19 +164,19 @@ class Replay:
         return self._moves[side.snapshot].get(side.path, side.path)
 
     def _obstacle(self, path: str) -> str | None:
-        there = in_snapshot(self._store, self._now, path, self._folding)
-        for folder in (*ancestors(path), *ancestors(there)):
+        spelling = in_snapshot(self._store, self._now, path, self._folding)
+        for folder in (*ancestors(path), *ancestors(spelling)):
             if self._file(folder):
                 return f"{legible_name(folder)} is not a folder here"
         now = self._view(self._now)
-        below = walk(self._store, self._now, there) if as_folder(now.entry(there)) else ()
+        below = walk(self._store, self._now, spelling) if as_folder(now.entry(spelling)) else ()
         if any(self._file(each) for each, _ in below):
             return "a folder with files in it is there"
-        if there != path and self._file(there):
+        if spelling != path and self._file(spelling):
             if self._resolution is Resolution.THEIRS:
-                self._files[there] = None
-            return f"this disk ignores case, and {legible_name(there)} is there"
-        known = now.entry(there) or any(as_file(now.entry(each)) for each in ancestors(there))
+                self._files[spelling] = None
+            return f"this disk ignores case, and {legible_name(spelling)} is there"
+        known = now.entry(spelling) or any(as_file(now.entry(each)) for each in ancestors(spelling))
         if not known and os.path.lexists(self._root / path):
             return "something that is not recorded is there"
         return None

@@ -31,7 +31,7 @@ class PathVersion(Struct, frozen=True):
     path: str
     entry: Entry | None
     side_files: dict[str, Entry] = {}
-    """Of a database, by path. They change with it or not at all."""
+    """A database's side files, by path. They always change together with the database."""
 
     @property
     def files(self) -> list[str]:
@@ -78,9 +78,9 @@ class Work:
     folding: Folding
     title: str = ""
     pieces: list[PathChange] = field(default_factory=list)
-    """In the order that they were made."""
+    """The changes, in the order that they were made."""
     left: dict[str, Skipped] = field(default_factory=dict)
-    """What changed meanwhile, but is no part of it."""
+    """The paths that changed meanwhile, but are not part of this work."""
     uncertain: set[str] = field(default_factory=set)
     """The paths that someone else may have changed at the same time."""
     inexact: bool = False
@@ -90,7 +90,7 @@ class Work:
     def gather(
         self, checkpoint: Checkpoint, extent: Extent, tip: Checkpoint, since: Checkpoint | None
     ) -> None:
-        """A session's steps are those that lead to `tip`, less those that lead to `since`."""
+        """Collect the changes. A session's steps are ancestors of `tip` but not of `since`."""
         files_of(checkpoint)
         reader = self.reader
         author: str | None = checkpoint.session  # with None, everyone's changes count
@@ -141,7 +141,7 @@ class Work:
             if not OTHER_VERSION_CONTROL.isdisjoint(path.split("/")):
                 continue  # An earlier release recorded these.
             row = next((rows[name] for name in piece.files if name in rows), None)
-            # A path that only came into or went out of coverage was neither made nor deleted.
+            # A path that only started or stopped being recorded was neither created nor deleted.
             absent = next((side for side in (piece.before, piece.after) if not side.entry), None)
             if absent and (blind := coverage(absent.snapshot).blind_spot(path, piece.is_folder)):
                 self.left[blind.path] = blind
@@ -149,7 +149,7 @@ class Work:
                 self.left[path] = Skipped(path, PARTIAL_DATABASE)
             elif author and piece.is_folder and row is None:
                 implied.append(piece)
-            # A file has no row if the step only put it back as its parent had it.
+            # A file has no row if the step only returned it to the parent's version.
             elif author and (row.author if row else step.session) != author:
                 self.left[path] = Skipped(path, "someone else changed it")
             else:
@@ -170,7 +170,7 @@ def _title(noun: str, identifier: str, words: str) -> str:
 def _steps_by(
     reader: Reader, session: str, tip: Checkpoint, since: Checkpoint | None
 ) -> list[Checkpoint]:
-    """Another session's checkpoint may be the first to hold a change of this one's."""
+    """The checkpoints with the session's changes, which may belong to other sessions."""
     up_to, after = lineage(reader, tip), lineage(reader, since) if since else {}
     return [
         step
@@ -180,7 +180,7 @@ def _steps_by(
 
 
 def pieces_between(store: ObjectStore, folding: Folding, old: str, new: str) -> list[PathChange]:
-    """Folders come and go apart from files, even where one takes the other's place."""
+    """The changes between two snapshots. Files and folders are separate, even at one path."""
     views = {snapshot: PastCoverage(store, snapshot) for snapshot in (old, new)}
 
     def side(snapshot: str, path: str) -> PathVersion:
@@ -228,7 +228,7 @@ def as_folder(entry: Entry | None) -> Entry | None:
 
 
 def chained(pieces: list[PathChange]) -> list[PathChange]:
-    """Changes to a file with no one else's between them become one, so they conflict only once."""
+    """Join consecutive changes to a file into one, so that they conflict only once."""
     joined: list[PathChange] = []
     latest: dict[tuple[str, bool], int] = {}
     for piece in pieces:

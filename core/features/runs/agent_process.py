@@ -33,7 +33,7 @@ class AgentProcess:
         output: OutputLog,
         wait_for: Callable[[str | None], Awaitable[None]],
     ) -> None:
-        """`wait_for` is told what the run cannot go on without."""
+        """`wait_for` is called with what the run is waiting for, or with None."""
         self._tree, self._dialogue, self._terms = tree, dialogue, terms
         self._output, self._wait_for, self.keeper = output, wait_for, tree.keeper
         self.outcome: Outcome | None = None
@@ -77,13 +77,13 @@ class AgentProcess:
         return asked
 
     async def refuse_outdated_calls(self) -> None:
-        """A call that waits for permission is past its hook, so an edit must refuse it here."""
+        """Deny pending permission requests after a prompt edit, as their hooks have already run."""
         for asked in [each for each in self._output.requests.values() if not each.subagent]:
             self._answer(asked, False, OUTDATED)
         await self._show_requests()
 
     async def interrupt(self) -> None:
-        """Ask the agent to stop, so that it leaves its transcript and its figures in order."""
+        """Ask the agent to stop cleanly, so that it finishes its transcript and reports usage."""
         if self._exited.is_set() or not self._opened:
             return
         if request := self._dialogue.interrupt():
@@ -105,10 +105,10 @@ class AgentProcess:
     async def _listen(self) -> None:
         async for line in self._tree.stdout:
             for output in self._dialogue.feed(line):
-                await self._hear(output)
+                await self._on_output(output)
             self._write(b"")
 
-    async def _hear(self, output: Output) -> None:
+    async def _on_output(self, output: Output) -> None:
         asks, trusted = output.kind is OutputKind.PERMISSION, output.tool in self._trusted
         if asks and (trusted or self._terms.unattended == "deny"):
             self._output.requests[output.id] = output

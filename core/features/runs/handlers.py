@@ -27,14 +27,14 @@ async def send(runs: RunQueue, request: requests.Send, call: Call) -> Run:
     engine = runs.engine
 
     async def post() -> Run:
-        known = engine.reader.get(Session, request.session) if request.session else None
-        worker = await (engine.folders.of(known.folder) if known else engine.folders.at(call.root))
-        prompt, other_agent = request.prompt, known and request.agent not in (None, known.agent)
-        if known and other_agent and prompt.strip():  # it gets an account of the work so far
-            so_far = resumption_prompt(engine.reader, known.id)
+        prior = engine.reader.get(Session, request.session) if request.session else None
+        worker = await (engine.folders.of(prior.folder) if prior else engine.folders.at(call.root))
+        prompt, other_agent = request.prompt, prior and request.agent not in (None, prior.agent)
+        if prior and other_agent and prompt.strip():  # summarise the work for the new agent
+            so_far = resumption_prompt(engine.reader, prior.id)
             prompt = resuming.NEW_REQUEST.format(so_far, prompt) if so_far else prompt
         wanted = RunRequest(prompt, request.caller, request.terms, agent=request.agent)
-        return await runs.post(worker, wanted, known)
+        return await runs.post(worker, wanted, prior)
 
     return await (engine.sessions.in_order(request.session, post) if request.session else post())
 
@@ -95,7 +95,7 @@ async def cancel(runs: RunQueue, request: requests.Cancel, _: Call) -> None:
         require(state, "cancel")
         await engine.sessions.end_run(session, Details(outcome=RunEvent.CANCEL), control)
         if state is SessionState.PAUSED:
-            await control.kill()  # background subagents, where the run was already over
+            await control.kill()  # stops background subagents if the run had already ended
             await engine.sessions.fire(session, SessionEvent.RESUME)
 
     await engine.sessions.in_order(session, cancel_run)

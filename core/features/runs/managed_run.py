@@ -75,21 +75,21 @@ class ManagedRun(Control):
 
     @property
     def unhooked(self) -> bool:
-        """Whether the agent has spoken without having called a hook."""
+        """Whether the agent has produced output without calling any hook."""
         return not self.claimed and any(each.kind in SPOKEN for each in self.output.so_far())
 
     def waits_for_permission(self, subagent: bool) -> bool:
         return any(request.subagent == subagent for request in self.output.requests.values())
 
     def attach(self, caller: Caller) -> None:
-        """Give it the environment to run in, which also starts its clock."""
+        """Give the run its environment, and start its timeout."""
         if self.caller is None and self._sent.terms.timeout:
             self._engine.spawn(self._time_out(self._sent.terms.timeout))
         self.caller = self.caller or caller
 
     def start(self) -> None:
         self.owned = True
-        self._engine.spawn(self._see_through())
+        self._engine.spawn(self._run_to_end())
 
     def discard(self) -> None:
         if self._engine.sessions.controls.get(self.session) is self:
@@ -123,7 +123,7 @@ class ManagedRun(Control):
             await asyncio.wait([self._flushing])
 
     async def end(self, outcome: RunEvent | None, error: str | None) -> None:
-        """With no outcome, the session fails. It does nothing if the run is over."""
+        """End the run, unless it has already ended. With no outcome, the session fails."""
         sessions = self._engine.sessions
         details = Details(run=self.run, outcome=outcome or RunEvent.FAIL, error=error)
         ending = sessions.end_run if outcome else partial(sessions.fire, event=SessionEvent.FAIL)
@@ -135,31 +135,31 @@ class ManagedRun(Control):
             await asyncio.wait([self._launching])
         return self.process
 
-    async def _see_through(self) -> None:
-        outcome, last_words = None, ""
+    async def _run_to_end(self) -> None:
+        outcome, error = None, ""
         try:
             try:
-                outcome, last_words = await self._work()
+                outcome, error = await self._work()
             except Exception as failure:
                 expected = isinstance(failure, TurntreeError)
                 logging.error("A run failed: %s", failure, exc_info=not expected)
-                last_words = describe(failure)
+                error = describe(failure)
             self._exited = True
             if outcome is None:
-                await self.kill()  # a dead agent's commands would go on writing
+                await self.kill()  # a dead agent's commands would keep writing
             await self.flush()
             if outcome is None:
-                await self.end(None, last_words)
+                await self.end(None, error)
             else:
                 await self.end(RunEvent.FAIL if outcome.error else RunEvent.COMPLETE, outcome.error)
         finally:
             self.discard()
 
     async def _work(self) -> tuple[Outcome | None, str]:
-        """Run the agent until it exits. Returns its outcome, and the words for having none."""
+        """Run the agent until it exits. Returns its outcome, and the error to use if none."""
         caller, agent = self.caller, adapter(self._agent)
         await self.wait_for(None)
-        self._worker = await self._engine.folders.of(self._worker.id)  # it may have been moved
+        self._worker = await self._engine.folders.of(self._worker.id)  # the folder may have moved
         dialogue = await self._prepare(caller) if caller else None
         if self._halted or not (caller and dialogue):
             return None, ""
@@ -210,7 +210,7 @@ class ManagedRun(Control):
         return self.process
 
     async def _keep_results(self) -> None:
-        """Keep what the agent has done, however it ended."""
+        """Store the agent's checkpoints and response, however it ended."""
         engine, outcome = self._engine, (self.process and self.process.outcome) or Outcome()
         self.output.requests.clear()
         await engine.agents.managed_agent_exited(self.session)
@@ -219,7 +219,7 @@ class ManagedRun(Control):
         await save_response(engine, self.run, outcome)
 
     async def _time_out(self, seconds: float) -> None:
-        """Time in the queue counts. Time spent paused does not."""
+        """Cancel the run after `seconds`. Time in the queue counts, but time paused does not."""
         clock, pauses, left = asyncio.get_running_loop().time, self._engine.sessions.pauses, seconds
         while left > 0 and not self.done.is_set():
             began = clock()

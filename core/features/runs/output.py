@@ -1,4 +1,4 @@
-"""A run's output, kept so that a client who comes late can pick it up."""
+"""A run's output, buffered so that a client that connects late can replay it."""
 
 from collections import deque
 from collections.abc import Callable

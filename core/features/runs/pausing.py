@@ -23,7 +23,7 @@ async def pause(engine: Engine, request: Pause, managed: ManagedRun | None) -> b
         raise RefusedError("A command without hooks cannot be held.", "Cancel it.")
     for _ in range(round(STARTING_SECONDS / POLL_SECONDS)):
         if managed and managed.at_work and not (managed.claimed or managed.unhooked):
-            await asyncio.sleep(POLL_SECONDS)  # it is too early to tell if it calls its hooks
+            await asyncio.sleep(POLL_SECONDS)  # too early to tell whether its hooks work
     if managed and managed.unhooked:
         raise RefusedError("The agent's hooks are off, so it cannot be held.", "Cancel it.")
 

@@ -38,15 +38,15 @@ class RunRequest:
     caller: Caller
     terms: RunOptions = field(default_factory=RunOptions)
     task: str | None = None
-    """The task that it resumes. None begins a new one."""
+    """The task to resume. None begins a new task."""
     agent: str | None = None
-    """By default the session's, or else the configured one."""
+    """Defaults to the session's agent, or else the configured agent."""
     fresh: bool = False
     """Whether to start a new conversation although the session has one."""
 
 
 class RunQueue:
-    """A run takes its slot before anything is awaited, so two cannot take the last one."""
+    """A run claims its slot before any await, so two runs cannot claim the last slot."""
 
     def __init__(self, engine: Engine) -> None:
         self.engine, self._sessions = engine, engine.sessions
@@ -54,7 +54,7 @@ class RunQueue:
         self._stopping = False
 
     def all(self) -> list[ManagedRun]:
-        """Those that are queued or running, oldest first."""
+        """The queued and running runs, oldest first."""
         return [c for c in self._sessions.controls.values() if isinstance(c, ManagedRun)]
 
     def of(self, session: str) -> ManagedRun | None:
@@ -63,16 +63,16 @@ class RunQueue:
     async def post(self, worker: FolderWorker, request: RunRequest, known: Session | None) -> Run:
         """Start or queue a run, in a new session or in `known`.
 
-        A finished session, or one of another agent, goes on as a new one that is forked from it.
+        If `known` is finished, or belongs to another agent, a new session is forked from it.
         """
         engine, agent = self.engine, self.check(worker, request, known)
         if known:
             require_free(known.state)
-        goes_on = known if known and known.state not in FINISHED and known.agent == agent else None
+        reused = known if known and known.state not in FINISHED and known.agent == agent else None
         limit = self._blocking_limit(worker.project, behind_others=True)
         sent = Dispatch(
             id=new_id(),
-            session=goes_on.id if goes_on else new_id(),
+            session=reused.id if reused else new_id(),
             terms=request.terms,
             fresh=request.fresh,
             waiting=limit and f"a free slot: {limit}",
@@ -81,7 +81,7 @@ class RunQueue:
         managed.owned = not limit
 
         def save(tx: Transaction) -> EffectContext:
-            if not goes_on:
+            if not reused:
                 limits.check_new_session(allowed, open_sessions(tx, worker.project))
                 _open_session(tx, worker, sent.session, agent, known)
             event = SessionEvent.QUEUE if limit else SessionEvent.POST_MESSAGE
@@ -103,7 +103,7 @@ class RunQueue:
         return context.run
 
     def check(self, worker: FolderWorker, request: RunRequest, session: Session | None) -> str:
-        """Refuse, before anything has changed, what could not be run. Returns the agent."""
+        """Validate a request before anything is changed. Returns the agent's name."""
         check_prompt(request.prompt)
         worker.check_config()
         agent = request.agent or (session.agent if session else self.engine.config.send.agent)
@@ -136,7 +136,7 @@ class RunQueue:
             raise
 
     async def stop_all(self) -> None:
-        """The daemon is stopping. Queued messages stay for the next one."""
+        """Fail the running runs as the daemon stops. Queued runs stay for the next daemon."""
         self._stopping = True
         for managed in [each for each in self.all() if each.owned]:
             await managed.end(None, "The daemon was stopped during the run.")
@@ -149,7 +149,7 @@ class RunQueue:
 
     def _blocking_limit(self, project: str, *, behind_others: bool = False) -> str | None:
         projects = [each.project for each in self.all() if each.owned]
-        if behind_others:  # a slot that has just come free is theirs
+        if behind_others:  # queued runs have priority for a slot that has just been freed
             projects += [q.project for q in self._queued() if not self._blocking_limit(q.project)]
         allowed = self.engine.config.limits
         running = limits.Counts(projects.count(project), len(projects))
@@ -157,7 +157,7 @@ class RunQueue:
         return name and f"limits.{name} is {getattr(allowed, name)}"
 
     async def _start_queued(self) -> None:
-        """A slot comes free when a run ends, and also when the configuration changes."""
+        """Poll the queue, as a slot is freed when a run ends or the configuration changes."""
 
         async def start_if_free(managed: ManagedRun) -> None:
             full = self._stopping or self._blocking_limit(managed.project)
@@ -177,6 +177,6 @@ def _open_session(
     transitions.create_session(tx, worker.record, agent, title, forked_from, session)
     if origin and origin.agent == agent and origin.conversation:
         tx.update(Session, session, conversation=origin.conversation)
-        # If the session has been continued before, the conversation has moved on with that one.
+        # If the session was already continued, its successor owns the conversation.
         if tx.first(Conversation, id=origin.conversation, session=origin.id):
             make_current(tx, session, origin.conversation)

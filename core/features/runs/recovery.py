@@ -1,4 +1,4 @@
-"""What a new daemon does about the runs, pauses and queue that the last one left."""
+"""Recovering the runs, pauses and queue that the previous daemon left."""
 
 import asyncio
 
@@ -18,19 +18,19 @@ NEEDS_A_CLIENT = "a client to resume it: the daemon has restarted, and stores no
 
 
 async def recover(engine: Engine, crashed: bool) -> None:
-    """Call it once the open conversations and the watched commands have been taken up."""
+    """Call after the open conversations and the watched commands have been recovered."""
     reader, fire = engine.reader, engine.sessions.fire
     await _end_orphans(engine)
     for paused in reader.all(Session, state=SessionState.PAUSED):
-        if open_run(reader, paused.id):  # the user's own agent is held only while a daemon lives
+        if open_run(reader, paused.id):  # a held agent continues when the daemon dies
             await fire(paused.id, SessionEvent.RESUME)
             for conversation in engine.conversations.all(session=paused.id):
                 conversation.working = conversation.id == paused.conversation
     queue = reader.all(Session, state=SessionState.QUEUED)
     for queued in sorted(queue, key=lambda each: each.updated_at):
         if run := open_run(reader, queued.id):
-            worker, sent = await engine.folders.of(queued.folder), reader.get(Dispatch, run.id)
-            await ManagedRun(engine, worker, queued.agent, sent).wait_for(NEEDS_A_CLIENT)
+            worker, dispatch = await engine.folders.of(queued.folder), reader.get(Dispatch, run.id)
+            await ManagedRun(engine, worker, queued.agent, dispatch).wait_for(NEEDS_A_CLIENT)
         else:
             await fire(queued.id, SessionEvent.FAIL, Details(error=LOST))
     for running in reader.all(Session, state=SessionState.RUNNING):
@@ -43,7 +43,7 @@ async def recover(engine: Engine, crashed: bool) -> None:
 
 
 async def _end_orphans(engine: Engine) -> None:
-    """End the agents that nobody is listening to any more, and keep what they had done."""
+    """Kill the agents that the previous daemon started, and record what they had done."""
 
     def forget_processes(tx: Transaction) -> None:
         for orphan in orphans:

@@ -9,7 +9,7 @@ from ...protocol.requests import Request
 
 @dataclass(frozen=True)
 class Caller:
-    """What an agent inherits from whoever asked for it. It is never stored."""
+    """The environment that an agent inherits from the requesting client. Never stored."""
 
     env: dict[str, str] = field(repr=False)
     umask: int = 0o022
@@ -24,7 +24,7 @@ class Send(Request[Run]):
 
 
 class Follow(Request[None]):
-    """Its updates are a run's `Output` so far, and then the rest, until the run is over."""
+    """Stream a run's past and then live `Output` as updates, until the run ends."""
 
     catches_up = False
     run: str
@@ -51,7 +51,7 @@ class Pause(Request[bool]):
 
 
 class Resume(Request[str]):
-    """Answered with the session that goes on, which may be a new one."""
+    """Returns the id of the session that continues, which may be a new one."""
 
     session: str
     caller: Caller
@@ -60,7 +60,7 @@ class Resume(Request[str]):
     fresh: bool
     agent: str | None
     at: str | None
-    """The checkpoint to restore first, and to carry on from."""
+    """The checkpoint to restore first, and to continue from."""
     method: Method | None
     allow: tuple[str, ...]
 
@@ -74,7 +74,7 @@ class End(Request[None]):
 
 
 class HoldPty(Request[None]):
-    """Count a shell against its session's limit, for as long as the client stays."""
+    """Count a shell against its session's limit, until the client disconnects."""
 
     catches_up = False
     session: str

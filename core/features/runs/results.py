@@ -1,4 +1,4 @@
-"""Storing what a run that turntree started has left: its response, and its changes."""
+"""Storing the response and the changes of a run that turntree started."""
 
 import logging
 from typing import NamedTuple
@@ -31,14 +31,14 @@ class Start(NamedTuple):
 
 async def save_response(engine: Engine, run: str, outcome: Outcome) -> None:
     def save(tx: Transaction) -> None:
-        sent = tx.get(Dispatch, run)
-        session = tx.get(Session, sent.session)
+        dispatch = tx.get(Dispatch, run)
+        session = tx.get(Session, dispatch.session)
         usage, cost = usage_of_run(tx, session.id, run)
         response = Response(
             timestamp=now(),
             text=outcome.text,
             session_id=session.id,
-            method=sent.terms.method.value,
+            method=dispatch.terms.method.value,
             provider=session.agent,
             cost_usd=cost if outcome.cost_usd is None else outcome.cost_usd,
             usage=outcome.usage or usage,
@@ -56,7 +56,7 @@ async def save_response(engine: Engine, run: str, outcome: Outcome) -> None:
 
 
 async def record_unhooked(engine: Engine, run_id: str, start: Start, outcome: Outcome) -> None:
-    """With the agent's hooks turned off, there are still the turn's two ends to keep."""
+    """Checkpoint the start and the end of a turn whose agent called no hooks."""
     run = engine.reader.get(Run, run_id)
 
     def save_conversation(tx: Transaction) -> None:
@@ -67,9 +67,9 @@ async def record_unhooked(engine: Engine, run_id: str, start: Start, outcome: Ou
             make_current(tx, run.session, made.id)
 
     async def checkpoint(folder: WorkingFolder, kind: Kind, snapshot: str | None = None) -> None:
-        seen = folder.observe(snapshot)
+        observation = folder.observe(snapshot)
         await folder.write(
-            lambda tx: add_checkpoint(tx, seen, kind, run.prompt, run.session, run=run.id)
+            lambda tx: add_checkpoint(tx, observation, kind, run.prompt, run.session, run=run.id)
         )
 
     async def record(folder: WorkingFolder) -> None:

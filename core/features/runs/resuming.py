@@ -26,9 +26,9 @@ NEW_REQUEST = "{}\n\nThe user now asks:\n\n{}"
 
 
 async def resume(runs: RunQueue, asked: Resume) -> str:
-    """Returns the session that goes on, perhaps a new one."""
+    """Returns the id of the session that continues, which may be a new one."""
     engine, session = runs.engine, runs.engine.reader.get(Session, asked.session)
-    if asked.at:  # it is restored first, unless the run that is to follow could not start
+    if asked.at:  # restore first, after checking that the next run can start
         require(session.state, "rollback" if session.state is SessionState.QUEUED else "resume")
         worker = await engine.folders.of(session.folder)
         runs.check(worker, _next_run(engine.reader, session, asked), session)
@@ -41,8 +41,8 @@ async def _resume(runs: RunQueue, asked: Resume) -> str:
     engine, session = runs.engine, runs.engine.reader.get(Session, asked.session)
     require(session.state, "resume")
     run, name = open_run(engine.reader, session.id), short(session.id)
-    sent = engine.reader.find(Dispatch, run.id) if run else None
-    terms = sent.terms if sent else RunOptions()
+    dispatch = engine.reader.find(Dispatch, run.id) if run else None
+    terms = dispatch.terms if dispatch else RunOptions()
     if run and (asked.method not in (None, terms.method) or set(asked.allow) - set(terms.allow)):
         raise RefusedError(
             f"The session is {session.state} with work pending, so its method and its "
@@ -82,7 +82,7 @@ async def _unpause(runs: RunQueue, session: Session, asked: Resume, anew: bool) 
         return session.id
     worker, request = await engine.folders.of(session.folder), _next_run(reader, session, asked)
     runs.check(worker, request, session)
-    if pending:  # this agent cannot be redirected by a hook, so it is told in a new turn
+    if pending:  # a hook cannot redirect this agent, so send the edit as a new turn
         control = engine.agents.control_of(session.id)
         await sessions.end_run(session.id, Details(outcome=RunEvent.CANCEL), control)
     started: list[Run] = []
@@ -115,9 +115,9 @@ def _next_run(reader: Reader, session: Session, asked: Resume) -> RunRequest:
     else:
         prompt = asked.prompt or (ANYTHING_LEFT if finished else CARRY_ON).format(request)
     task = None if run is None or (finished and asked.prompt is not None) else run.task
-    # It keeps the last run's method and allowed tools. Another agent inherits neither.
-    sent = reader.find(Dispatch, last.id) if last and agent == session.agent else None
-    kept = sent.terms if sent else RunOptions()
+    # Keep the last run's method and allowed tools, unless the agent changes.
+    dispatch = reader.find(Dispatch, last.id) if last and agent == session.agent else None
+    kept = dispatch.terms if dispatch else RunOptions()
     allow = tuple(dict.fromkeys(kept.allow + asked.allow))
     terms = RunOptions(method=asked.method or kept.method, allow=allow)
     return RunRequest(prompt, asked.caller, terms, task, agent, fresh)

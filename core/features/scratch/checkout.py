@@ -32,7 +32,7 @@ class Checkout:
         self.pointing_back: set[str] = set()
         """The files that still hold the original folder's full path."""
         self.redirected: set[str] = set()
-        """Those in which it was replaced."""
+        """The files in which the original folder's path was replaced."""
         self._store, self.relocation, self.monitor = store, relocation, monitor
         self._written: dict[str, tuple[Entry, tuple[int, ...]]] = {}
 
@@ -76,7 +76,7 @@ class Checkout:
     def _remove_unwanted(
         self, wanted: dict[str, Entry], then: PastCoverage, overrides: Mapping[str, Entry | None]
     ) -> None:
-        """Remove all that is not as wanted. No symlink is followed."""
+        """Remove everything that differs from `wanted`. Symlinks are not followed."""
         special = *self.dependencies, *self.fixed, *overrides
         leading = {folder for path in special for folder in ancestors(path)}
 
@@ -119,7 +119,7 @@ class Checkout:
             with place.open("xb") as file:
                 file.write(data)
             place.chmod(entry.mode)
-            # Finer than the kernel's clock, so that a write in the same tick changes the stamp.
+            # Set a finer mtime than the kernel's, so a write in the same tick changes the stamp.
             os.utime(place, ns=(time.time_ns(),) * 2)
             if path in self._written:
                 forget_bytecode(place)
@@ -129,7 +129,7 @@ class Checkout:
 
 
 def forget_bytecode(source: Path) -> None:
-    """Python trusts a `.pyc` while its source has the same size and the same whole second."""
+    """Delete a source's `.pyc` files. Python checks only its size and whole-second mtime."""
     cache = source.with_name("__pycache__")
     if source.suffix == ".py" and not cache.is_symlink():
         for compiled in cache.glob(f"{glob.escape(source.stem)}.*.pyc"):

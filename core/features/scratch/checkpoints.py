@@ -24,7 +24,7 @@ from .relocation import Relocation
 
 COMMANDS_RECALLED = 500
 
-# No pipe, whose status would be that of `tail`, and nothing chained on.
+# Matches no pipes, which would hide the exit status, and no chained commands.
 _TEST_COMMAND = re.compile(
     r"((uv|poetry) run |npx |\S*python[\d.]* -m )?"
     r"((\S*/)?pytest|unittest|jest|vitest run|(npm|pnpm|yarn|bun|cargo|go|make)( run)? test)"
@@ -43,12 +43,12 @@ _USUAL_COMMANDS = {
 def scratch_copy(
     access: Access, monitor: Monitor, along: Sequence[str] = (), also: Sequence[Path] = ()
 ) -> Iterator[ScratchCopy]:
-    """An empty copy but for git, the dependencies and `along`. It is deleted afterwards.
+    """A temporary copy that starts with only git, the dependencies and the paths in `along`.
 
-    Paths into the folders in `also` lead to it too.
+    Paths into the folders in `also` are redirected to the copy too.
     """
     now, names = snapshot_of(access, None, monitor.progress), access.config.scratch.dependencies
-    holder = Path(tempfile.mkdtemp(prefix="turntree-scratch-")).resolve()  # only for its owner
+    holder = Path(tempfile.mkdtemp(prefix="turntree-scratch-")).resolve()  # mode 0700
     try:
         if holder.is_relative_to(access.root):
             raise RefusedError("TMPDIR lies inside the project.", "Point it somewhere else.")
@@ -69,7 +69,7 @@ def scratch_copy(
 
 
 def visit(access: Access, copy: ScratchCopy, checkpoint: Checkpoint) -> list[str]:
-    """Give the copy a checkpoint's files. Returns those that had to be written."""
+    """Check out a checkpoint in the copy. Returns the files that were written."""
     overrides = adopted_later(access.reader, access.store, checkpoint)
     written = copy.move_to(files_of(checkpoint), overrides)
     copy.follow_commit(checkpoint.git_head)
@@ -77,7 +77,7 @@ def visit(access: Access, copy: ScratchCopy, checkpoint: Checkpoint) -> list[str
 
 
 def likely_test_command(access: Access) -> str:
-    """The one that an agent last ran here, or else the usual one for such a project."""
+    """The test command that an agent last ran here, or else the usual one for such a project."""
     for command in latest_calls(access.reader, access.project, COMMANDS_RECALLED):
         if _TEST_COMMAND.fullmatch(command):
             return command
@@ -88,7 +88,7 @@ def likely_test_command(access: Access) -> str:
 def open_shell(
     access: Access, checkpoint: Checkpoint, monitor: Monitor, along: Sequence[str], line: str | None
 ) -> int:
-    """It takes over this process's terminal, and its signals. Returns the shell's exit status."""
+    """Run a shell in a scratch copy, on this process's terminal. Returns its exit status."""
     program = os.environ.get("SHELL") or "/bin/sh"
     with scratch_copy(access, monitor, along) as copy:
         visit(access, copy, checkpoint)

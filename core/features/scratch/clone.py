@@ -11,7 +11,7 @@ from ...workspace.usergit import ask, git_folders
 
 def clone(original: Path, copy: Path) -> None:
     """Give `copy` all the original's commits, branches and tags. No working file is written."""
-    # A hard link would do for reading, but git touches an object that it is asked to write again.
+    # No hard links: git updates the mtime of an object that it is asked to write again.
     options = "--quiet", "--mirror", "--no-hardlinks", "--dissociate", "--origin=origin"
     git(copy, "clone", *options, "--", str(original), str(copy / ".git"))
     settings = "config", "--file", ".git/config"
@@ -31,7 +31,7 @@ def copy_identity_and_remotes(original: Path, copy: Path) -> None:
 
 
 def set_head(copy: Path, commit: str | None, branch: str) -> None:
-    """Put HEAD and the index at a commit, or before the first. The files stay as they are."""
+    """Set HEAD and the index to a commit, or to an unborn branch. The files are unchanged."""
     ref = f"refs/heads/{branch}"
     git(copy, "update-ref", *((ref, commit) if commit else ("-d", ref)))
     git(copy, "symbolic-ref", "HEAD", ref)

@@ -52,7 +52,7 @@ def run_command(
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
-    """A server left behind would answer the next run with this checkpoint's code."""
+    """Kill the whole tree, or a leftover server would answer the next run with old code."""
     descendants = []
     if process.returncode is None:
         with suppress(psutil.Error):

@@ -34,7 +34,7 @@ class ScratchCopy(Checkout):
         self._editable: list[str] | None = None
 
     def populate(self, unrecorded: Unrecorded, along: Sequence[str]) -> None:
-        """Bring in git, the dependencies, and the paths that are to stay as they are now."""
+        """Copy in the git repository, the dependencies, and the current files in `along`."""
         original, note = self.relocation.original, self.monitor.note
         for path in along:
             check_path(path)
@@ -83,7 +83,7 @@ class ScratchCopy(Checkout):
         return env
 
     def run(self, command: Sequence[str], directory: Path, timeout: float) -> Outcome:
-        """A single word is a line for the shell, so that it can hold pipes and `&&`."""
+        """Run a command. A single argument goes to the shell, so it can use pipes and `&&`."""
         words, cwd = list(map(self.relocation.text, command)), self.place(directory)
         env = self.environment(words[0].partition(" ")[0], cwd)
         argv = ["/bin/sh", "-c", *words] if len(words) == 1 else words
@@ -91,5 +91,5 @@ class ScratchCopy(Checkout):
 
 
 def _with_side_files(root: Path, path: str) -> list[str]:
-    """Even absent ones, so that no checkpoint's `-wal` is put beside today's database."""
+    """Include absent side files, so no checkpoint's `-wal` ends up beside the current database."""
     return database_files(path) if has_database_header(root, path) else [path]

@@ -1,6 +1,6 @@
 """Copying installed dependencies, such as `.venv`, which commands need and no checkpoint holds.
 
-Through a link of any kind, an `npm ci` or a `pip install` would change the user's.
+They are never linked, because `npm ci` or `pip install` would then change the user's own.
 """
 
 import os
@@ -29,7 +29,7 @@ class Unrecorded(NamedTuple):
 
 
 def unrecorded(store: ObjectStore, root: Path, now: str, names: Collection[str]) -> Unrecorded:
-    """What a folder has beyond its snapshot `now`. `names` are those of dependency folders."""
+    """The paths on disk that the snapshot `now` lacks. `names` lists dependency folder names."""
     public, held = {""}, set()
     for path, entry in walk(store, now):
         if entry.kind is not EntryKind.FOLDER:
@@ -87,7 +87,7 @@ def _below(place: Path, name: str) -> Iterator[tuple[Path, str]]:
 
 
 def editable_installs(relocation: Relocation, program: str, env: Mapping[str, str]) -> list[str]:
-    """The copy's counterparts of what a Python from outside the project imports from within it."""
+    """The copy's paths for editable installs of the project in an external Python."""
     beside = os.path.dirname(shutil.which(program, path=env.get("PATH")) or "")
     places = beside, env.get("PATH")
     pythons = {shutil.which(name, path=place) for name in ("python3", "python") for place in places}

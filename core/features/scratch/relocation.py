@@ -20,7 +20,7 @@ class Relocation:
         self.original, self.copy, self.temporary = original, copy, temporary
         self._places: dict[bytes, bytes] = {}
         self.add(original, copy)
-        # Behind a symlink, the shell's spelling is the one that ends up in variables.
+        # If the project is reached through a symlink, variables hold the unresolved path.
         typed = Path(os.environ.get("PWD", "/"))
         for spelling in (typed, *typed.parents):
             if os.path.realpath(spelling) == str(original):

@@ -1,1 +1,1 @@
-"""Taking sessions elsewhere: bundles, git remotes and the context server."""
+"""Sharing sessions through bundles, git remotes and the context server."""

@@ -44,7 +44,7 @@ class _Receipt(msgspec.Struct):
 
 
 class _NoRedirects(HTTPRedirectHandler):
-    """The token must go to no other address, and a redirected post would lose its body."""
+    """Refuses redirects, which could leak the token and would drop a POST's body."""
 
     def redirect_request(self, *_: Any, **__: Any) -> None:
         return None
@@ -90,7 +90,7 @@ class ContextClient:
             with build_opener(_NoRedirects).open(request, timeout=TIMEOUT_SECONDS) as response:
                 answer = response.read(LARGEST_ANSWER)
         except HTTPError as error:
-            cause = f"{server} answered {error.code}: {_said(error)}"
+            cause = f"{server} answered {error.code}: {_error_message(error)}"
             raise ServerError(cause, hint, error.code) from error
         except (OSError, HTTPException, ValueError) as error:
             reason = getattr(error, "reason", error)
@@ -116,7 +116,7 @@ def redacted(run: RunContext, gate: "Gate") -> Any:
     return without_cut_words(gate.json(msgspec.to_builtins(run)))
 
 
-def _said(error: HTTPError) -> str:
+def _error_message(error: HTTPError) -> str:
     with error, suppress(OSError, HTTPException, ValueError, KeyError, TypeError):
         return clip(str(json.loads(error.read(MEGABYTE))["message"]), 300)
     return f"{error.reason}."

@@ -52,7 +52,7 @@ def patches(access: Access, steps: Steps, author: str, gate: Gate, redact: bool)
 
 
 def _left_out(steps: Steps, gate: Gate, redact: bool) -> set[str]:
-    """A file is in every patch or in none, under each of its names, or later ones would fail."""
+    """The paths to omit from all patches, under every name, so that later patches still apply."""
     paths, renames = set(), []
     for checkpoint, changes in steps:
         for change in changes:
@@ -69,7 +69,7 @@ def _left_out(steps: Steps, gate: Gate, redact: bool) -> set[str]:
         paths |= linked
     for path in () if redact else paths:
         gate.withheld.setdefault(path, "renamed to or from a private file")
-    # An ignored log does not hold back its database, but one with a secret does.
+    # An ignored side file does not exclude its database, but one with a secret does.
     return {path if path in gate.withheld else main_file(path) for path in paths}
 
 
@@ -80,7 +80,7 @@ def _mail(
     if checkpoint.kind is Kind.PROMPT:
         title = "Changes made outside the agent"
     subject = clip(mask(title), SUBJECT_WIDTH)
-    # Quoted, so that no line of a prompt can pass for the start of the patch.
+    # Quote the prompt, so that none of its lines can be mistaken for the start of the patch.
     quoted = "".join(f"> {line}\n" for line in legible(mask(prompt)).splitlines())
     listed = "".join(f"Left out: {legible_name(path)}\n" for path in missing)
     body = f"{quoted}\nCheckpoint: {checkpoint.id}\n{listed}---\n".encode() + diff
@@ -100,7 +100,7 @@ def _mail(
 def markdown(reader: Reader, session: Session, gate: Gate, redact: bool) -> str:
     """Each branch's conversation from where it forks, with the files that each step changed."""
     checkpoints = checkpoints_of(reader, "session", session.id)
-    # Each text passes the gate before it is escaped or cut short, which would hide a value.
+    # Mask each text before escaping or truncating it, which would stop a secret matching.
     mask = partial(gate.text, where=f"session {short(session.id)}", redact=redact)
     lines = [
         f"# {_inline(mask(session.title) or 'Session')}",

@@ -90,7 +90,7 @@ def import_bundle(access: Access, file: Path) -> Received:
 def prepare_push(
     access: Access, remote: str | None, names: Sequence[str], space: str, progress: OnProgress
 ) -> Iterator[Outgoing]:
-    """The named sessions, or all of the project's."""
+    """Prepare a push of the named sessions, or of all of the project's sessions."""
     named = [_own_session(access, name) for name in names]
     if not (sessions := named or sessions_of(access.reader, access.project)):
         raise RefusedError("Nothing is recorded here, so there is nothing to push.")
@@ -118,7 +118,7 @@ def pull(access: Access, remote: str | None, space: str) -> Received:
 
 
 def last_remote(access: Access) -> str:
-    """What `push` and `pull` use if none is named, without its credentials. Empty if unknown."""
+    """The default remote for `push` and `pull`, without credentials. Empty if unknown."""
     return shown(_remembered(_staging_repo_path(access, access.root)) or "")
 
 
@@ -136,7 +136,7 @@ def remote_copies(access: Access, paths: Sequence[str]) -> tuple[RemoteCopy, ...
 
 
 def keep_masking(access: Access, paths: Sequence[str]) -> None:
-    """Call it before these are purged, for their values in conversations to stay private."""
+    """Call before purging these paths, so that their values stay masked in conversations."""
     private = PrivateFiles(access.reader, access.store, access.root, access.project, access.config)
     private.note_before_purging(tuple(paths))
 
@@ -152,7 +152,7 @@ def _outgoing(export: SessionExport, gate: Gate, destination: str, send: Send) -
 
 
 def _markdown(access: Access, session: Session, gate: Gate, file: Path) -> Outgoing:
-    # An agent may still be writing, and only what was scanned may leave.
+    # Render both now: an agent may still be writing, and only scanned text may be exported.
     plain, masked = (
         documents.markdown(access.reader, session, gate, each) for each in (False, True)
     )
@@ -207,7 +207,7 @@ def _own_session(access: Access, name: str) -> Session:
 
 @contextmanager
 def _connected(access: Access, remote: str | None, space: str) -> Iterator[Remote]:
-    """A folder remembers the remote that it last used, and never guesses one."""
+    """Connect to `remote`, or to the folder's last used remote. There is no other default."""
     path = _staging_repo_path(access, access.root)
     url = _remembered(path)
     if remote is not None:
@@ -240,7 +240,7 @@ def _temporary_staging_repo() -> Iterator[StagingRepo]:
 
 @contextmanager
 def _draft_of(file: Path) -> Iterator[Path]:
-    """The file appears whole or not at all, and readable by its owner alone."""
+    """Yield a temporary path, then atomically rename it to `file` with mode 0600."""
     with tempfile.TemporaryDirectory(dir=file.parent, prefix=".turntree-") as scratch:
         draft = Path(scratch, "draft")
         yield draft

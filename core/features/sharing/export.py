@@ -19,7 +19,7 @@ FILE_MODE = b"100644"
 
 
 class SessionExport:
-    """`sent` holds the objects that the other side has, which need no second look."""
+    """`sent` holds the objects that the receiver already has, which are not scanned again."""
 
     def __init__(
         self, access: Access, gate: Gate, sessions: Sequence[Session], sent: Container[str] = ()
@@ -27,8 +27,8 @@ class SessionExport:
         self._reader, self._store, self._gate, self._sent = access.reader, access.store, gate, sent
         self.sessions = [gather(access.reader, session) for session in sessions]
         self.paths: set[str] = set()
-        """The project's files that `write` put in."""
-        # An agent may still be writing, and only what was scanned may leave.
+        """The project paths that `write` included."""
+        # The scanned sizes. An agent may still be writing, and only scanned bytes may be sent.
         self._sizes: dict[tuple[str, str], int] = {}
 
     def inspect(self, progress: Callable[[Progress], None]) -> None:
@@ -37,7 +37,7 @@ class SessionExport:
                 for file in transcript.files:
                     key = transcript.conversation.id, file
                     self._sizes[key] = sum(map(len, pieces(self._reader, *key)))
-        self._gate.refresh()  # so that it knows every private file that those can quote
+        self._gate.refresh()  # load every private file that the transcripts could quote
         files = SnapshotFilter(self._gate, self._store, self._sent)
         for done, records in enumerate(self.sessions):
             name = f"session {short(records.session.id)}"
@@ -52,7 +52,7 @@ class SessionExport:
             self._gate.json(msgspec.to_builtins(records), f"the records of {name}", False)
 
     def write(self, target: ObjectStore, redact: bool, earlier: Mapping[bytes, bytes]) -> str:
-        """The tree for a commit. `earlier` are sessions from a previous one, which stay in it."""
+        """Write the tree for a commit, keeping the `earlier` sessions of the previous commit."""
         files = SnapshotFilter(self._gate, self._store, self._sent, target, redact)
         sessions = dict(earlier)
         for records in self.sessions:

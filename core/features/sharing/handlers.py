@@ -1,4 +1,4 @@
-"""Taking in sessions from a bundle, a remote or the context server."""
+"""Importing sessions from a bundle, a remote or the context server."""
 
 import asyncio
 import hashlib
@@ -52,7 +52,7 @@ async def receive(engine: Engine, request: Receive, call: Call) -> Received:
 
 @AdoptSession.handler(routes)
 async def adopt_session(engine: Engine, request: AdoptSession, call: Call) -> str:
-    """It keeps its ids, so that the runs that follow join the same deployment on the server."""
+    """Copy a session from the server, keeping its ids so that new runs join its deployment."""
     worker = await engine.folders.at(call.root)
     deployment, contexts = request.deployment, request.contexts
     agent = contexts[-1].agent_type
@@ -103,7 +103,7 @@ async def adopt_session(engine: Engine, request: AdoptSession, call: Call) -> st
 
 
 def _local(name: str, within: str = "") -> str:
-    """Another client's name for something becomes an id of our form."""
+    """Convert another client's id to turntree's id format."""
     digest = hashlib.sha256(f"{within}/{name}".encode(errors="replace")).hexdigest()
     return name if IDENTIFIER.fullmatch(name) else digest[:16]
 

@@ -102,7 +102,7 @@ class _Inspector:
         self._names(Node(node.files, node.exceptions), "")
 
     def _tree(self, tree: str, depth: int) -> tuple[int, int]:
-        """How many files and bytes it would put on disk. A small pack can describe very many."""
+        """The file count and bytes of a tree when checked out. A small pack can expand hugely."""
         _require(depth <= DEPTH_LIMIT, "its folders are nested too deeply")
         if tree not in self._trees:
             self._take(tree)

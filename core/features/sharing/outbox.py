@@ -34,21 +34,21 @@ class Outbox:
         self._hurry = asyncio.Event()
         self._failing = False
         self._gates: dict[str, Gate] = {}
-        engine.events.subscribers.append(self._hear)
+        engine.events.subscribers.append(self._on_event)
 
     async def resume(self) -> None:
-        """Try again all that an earlier daemon left, as the server's limits may have changed."""
+        """Retry all that an earlier daemon left unsent, as the server's limits may have changed."""
         if outbox.has_rejections(self._engine.reader):
             await self._engine.write(outbox.forget_rejections)
-        self._hear(ContextStored())
+        self._on_event(ContextStored())
 
-    def _hear(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         idle = self._sender is None or self._sender.done()
         if isinstance(event, ContextStored) and idle and outbox.waiting(self._engine.reader):
             self._sender = self._engine.spawn(self._keep_sending())
 
     async def finish(self) -> None:
-        """Give a server that is answering a moment to take the last news."""
+        """At shutdown, wait briefly for pending posts, unless the server is failing."""
         if self._sender and not self._failing:
             self._hurry.set()
             await asyncio.wait([self._sender], timeout=PARTING_SECONDS)
@@ -68,26 +68,26 @@ class Outbox:
             wait = min(2 * wait, LONGEST_WAIT) if self._failing else PACE_SECONDS
 
     async def _send(self, run: str, revision: int) -> bool:
-        """False if the rest should wait too."""
+        """Post one run. Returns False if the remaining runs should be retried later too."""
         reader, server = self._engine.reader, self._engine.config.server
         if not server.url:
             return False
 
-        known = reader.find(Run, run)
-        session = reader.get(Session, known.session) if known else None
+        record = reader.find(Run, run)
+        session = reader.get(Session, record.session) if record else None
         store = await self._engine.folders.store(session.project) if session else None
 
         def post() -> tuple[str | None, bool]:
             from .context_client import REJECTIONS, ContextClient, ServerError
 
             try:
-                if known and session and store:
-                    context = read_run(reader, known).context
+                if record and session and store:
+                    context = read_run(reader, record).context
                     ContextClient(server).post(context, self._gate(session, store))
             except ServerError as error:
                 return error.message, error.status in REJECTIONS
             except TurntreeError as error:
-                # What is private cannot be told, so this run stays. Other projects' need not wait.
+                # The gate failed, so withhold this run. Other projects' runs need not wait.
                 return error.message, True
             return None, False
 

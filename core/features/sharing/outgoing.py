@@ -15,11 +15,11 @@ class Section(NamedTuple):
 
 
 Send = Callable[[bool], bool]
-"""Told whether to redact. It answers False if there was nothing new to send."""
+"""Takes whether to redact. Returns False if there was nothing new to send."""
 
 
 class Outgoing:
-    """Make it once all that is to be sent has passed the gate."""
+    """A prepared export or push. Create it after all its content has passed the gate."""
 
     def __init__(
         self, gate: Gate, summary: str, destination: str, sessions: tuple[str, ...], send: Send
@@ -41,7 +41,7 @@ class Outgoing:
         return [Skipped(*each) for each in sorted({**flagged, **self.withheld}.items())]
 
     def untracked(self, redact: bool) -> list[str]:
-        """The files that leave, and that git does not track."""
+        """The files that will be sent, and that git does not track."""
         return sorted(self.not_in_git - {each.path for each in self.left_out(redact)})
 
     def sections(self, redact: bool) -> Iterator[Section]:
@@ -64,11 +64,11 @@ class Outgoing:
             yield Section(f"The scan found no {'other ' * bool(self.findings)}secrets.", [])
 
     def outcome(self, redact: bool) -> str:
-        """Sentences to follow the one that says it has left."""
+        """The sentences on what was masked and left out, to append to the success message."""
         masked = sum(leak.always_masked or (redact and not leak.file) for leak in self.findings)
         left_out = some(each.path for each in self.left_out(redact))
-        said = f" Masked: {plural(masked, 'secret')}." if masked else ""
-        return f"{said} Left out: {left_out}." if left_out else said
+        summary = f" Masked: {plural(masked, 'secret')}." if masked else ""
+        return f"{summary} Left out: {left_out}." if left_out else summary
 
 
 def _legible(rows: Iterable[tuple[str, ...]]) -> list[tuple[str, ...]]:

@@ -23,7 +23,7 @@ def note_push(store: Path, copy: RemoteCopy, paths: Iterable[str]) -> None:
 
 
 def forget_pushes(store: Path, copy: RemoteCopy) -> None:
-    """For a ref that the remote no longer has."""
+    """Forget the pushes to a ref that the remote no longer has."""
     notes = read_notes(store / NOTES, tuple)
     if len(kept := [note for note in notes if note[:2] != (copy.url, copy.ref)]) < len(notes):
         write_notes(store / NOTES, kept)
@@ -37,9 +37,9 @@ def pushed(store: Path, paths: Collection[str]) -> Iterator[RemoteCopy]:
 
 
 def fetched(staging_repo: StagingRepo, url: str, paths: Collection[str]) -> Iterator[RemoteCopy]:
-    """The refs that have them in our copy of a remote, which holds other machines' pushes too."""
+    """The fetched refs that contain these paths, including other machines' pushes."""
     store = staging_repo.store
-    # Only git's record of the last fetch names the space, and not before a second exchange.
+    # Only FETCH_HEAD names the space, and only from the second push or pull onwards.
     record = store.path / "FETCH_HEAD"
     named = re.search(rb"refs/turntree/([\w-]+)/", record.read_bytes() if record.exists() else b"")
     space = named[1].decode() if named else "*"

@@ -1,4 +1,4 @@
-"""Adding sessions from another machine to a project. Twice is the same as once."""
+"""Adding sessions from another machine to a project. Idempotent."""
 
 import asyncio
 import hashlib
@@ -46,7 +46,7 @@ RunsOfCalls = dict[str | None, str | None]
 
 @dataclass
 class SessionImport:
-    """One machine's sessions."""
+    """Imports one machine's sessions."""
 
     folder: LockedFolder
     source: ObjectStore
@@ -93,20 +93,20 @@ class SessionImport:
     def _new_runs(self, records: SessionRecords) -> list[Run]:
         return [run for run in records.runs if not self._reader.find(Run, run.id)]
 
-    def _known(self, identifier: str | None) -> Checkpoint | None:
+    def _find(self, identifier: str | None) -> Checkpoint | None:
         found = self.new.get(identifier or "") or self._reader.find(Checkpoint, identifier)
         return found if found and found.project == self.folder.project else None
 
     def _place_checkpoints(self) -> None:
-        """Where both machines went on from one checkpoint, what arrives becomes a branch."""
+        """Assign parents and branches. If both machines extended a checkpoint, add a branch."""
         project = self.folder.project
         self.branches = {b.name: b for b in self._reader.all(Branch, project=project)}
         arriving = {c.id: c for records in self.sessions for c in records.checkpoints}
         ancestors = {k: v for records in self.sessions for k, v in records.ancestors.items()}
         for checkpoint in sorted(arriving.values(), key=lambda each: each.seq):
-            if self._known(checkpoint.id):
+            if self._find(checkpoint.id):
                 continue
-            parent = self._known(checkpoint.parent) or self._known(ancestors.get(checkpoint.id))
+            parent = self._find(checkpoint.parent) or self._find(ancestors.get(checkpoint.id))
             theirs = arriving.get(parent.id) if parent else None
             forks = theirs is not None and theirs.branch != checkpoint.branch
             line = self.branches.get(parent.branch) if parent else None
@@ -141,7 +141,7 @@ class SessionImport:
                     each and self._copy_snapshot(purger.without(each))
                     for each in (checkpoint.snapshot, checkpoint.base)
                 )
-                parent = self._known(checkpoint.parent)
+                parent = self._find(checkpoint.parent)
                 if snapshot:
                     message = commit_message(checkpoint.kind, "imported", checkpoint.created_at)
                     store.hold(ref_name(identifier), snapshot, message)
@@ -151,7 +151,7 @@ class SessionImport:
         store.flush()
 
     def _copy_snapshot(self, snapshot: str) -> str:
-        """Private files are never copied."""
+        """Copy a snapshot into the store, without any private files."""
         node, _ = read_root(self.source, snapshot)
         files, exceptions = (part and self._copy_object(part, tree=True) for part in node[:2])
         return write_root(self.folder.store, Node(files, exceptions), PrivateRules())
@@ -236,7 +236,7 @@ class SessionImport:
                 transcripts.add_piece(tx, chunk, messages, ())
 
     def _write_contexts(self, tx: Transaction, records: SessionRecords) -> None:
-        """They come whole, with paths as seen from the other root, so nothing is added to them."""
+        """Store the contexts as final, since their paths are relative to the sender's root."""
         local = self._reader.all(Run, session=records.session.id)
         open_to_news = {run.id for run in records.runs} - {
             run.id for run in local if run.ended_at or run.state is RunState.RUNNING
@@ -248,7 +248,7 @@ class SessionImport:
 
 
 def _renamed_if_taken(folder: LockedFolder, sessions: list[SessionRecords]) -> list[SessionRecords]:
-    """Ids are unique in the whole store, so a second project here gets a copy with its own."""
+    """Give the sessions new ids if another local project has theirs: ids are globally unique."""
     reader, taken = folder.reader, set()
     for records in sessions:
         if (known := reader.find(Session, records.session.id)) and known.project != folder.project:

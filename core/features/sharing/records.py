@@ -29,7 +29,7 @@ SNAPSHOTS = b"snapshots"
 TRANSCRIPTS = b"transcripts"
 
 IDENTIFIER = re.compile(r"\b[0-9a-f]{16}\b")
-# Cut at the same places each time, so that a longer transcript shares its earlier pieces.
+# Split at the same offsets each time, so that a longer transcript reuses its earlier blobs.
 PIECE = 512 * 1024
 
 _AT_REST = (SessionState.IDLE, SessionState.FAILED, SessionState.ENDED)
@@ -104,7 +104,7 @@ def gather(reader: Reader, session: Session) -> SessionRecords:
 
 
 def final_record(context: RunContext, session: str) -> RunRecord:
-    """The row for a run's context that came whole, so that nothing is ever added to it."""
+    """The row for an imported run context, marked as complete so that it is never extended."""
     run, data = context.run_id, encode(context)
     return RunRecord(run=run, session=session, message_seq=END, checkpoint_seq=END, data=data)
 
@@ -143,7 +143,7 @@ def _ancestors(reader: Reader, checkpoints: list[Checkpoint]) -> dict[str, str |
 
 
 def _readable(data: bytes) -> Any:
-    """A damaged measurement is already skipped, with a warning, by `summary`."""
+    """Decode a measurement. None if it is damaged, which `summary` already warns about."""
     try:
         return decode(object, data, compressed=True)
     except DAMAGE:

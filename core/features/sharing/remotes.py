@@ -55,7 +55,7 @@ class Remote:
         return [commit for name, commit in self.heads.items() if name != self._project]
 
     def objects(self) -> set[str]:
-        """All that the remote already holds of ours and of the others'."""
+        """The ids of all objects that the remote already has, from any machine."""
         arguments = ["--objects", "--no-object-names", f"--glob={FETCHED}*"]
         return set(self._git("rev-list", *arguments).split()) if self.heads else set()
 
@@ -64,11 +64,11 @@ class Remote:
         return sessions_in(self.staging_repo.store, own) if own else {}
 
     def push(self, tree: str) -> bool:
-        """False if the remote had all of it."""
+        """Push a tree. Returns False if the remote already had it."""
         own = self.heads.get(self._project)
         if own and self._git("rev-parse", f"{own}^{{tree}}").strip() == tree:
             return False
-        # With the others' commits as parents, git leaves out the files that they brought.
+        # With the other machines' commits as parents, git skips the files that they pushed.
         commit = self.staging_repo.commit(tree, list(dict.fromkeys(self.heads.values())))
         self._git("push", "--quiet", "--", self._url, f"{commit}:{self.ours.ref}")
         self._git("update-ref", f"{FETCHED}{self._project}", commit)

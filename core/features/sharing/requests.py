@@ -1,4 +1,4 @@
-"""Requests to take in sessions from elsewhere."""
+"""Requests to import sessions from a bundle, a remote or the context server."""
 
 from ...model.context import RunContext
 from ...model.reports import Received
@@ -13,7 +13,7 @@ class Receive(Request[Received]):
 
 
 class AdoptSession(Request[str]):
-    """Take up a session that only the context server knows. Answered with its id here."""
+    """Copy a session that exists only on the context server. Returns its local id."""
 
     deployment: str
     contexts: list[RunContext]

@@ -16,13 +16,13 @@ from ...text import legible_name
 BUNDLE_REF = "refs/turntree/export"
 BUNDLE_SIGNATURES = (b"# v2 git bundle", b"# v3 git bundle")
 
-# These would aim git at the user's own repository.
+# These variables would point git at the user's own repository.
 _LOCAL = ("DIR", "WORK_TREE", "INDEX_FILE", "OBJECT_DIRECTORY", "COMMON_DIR", "NAMESPACE")
 _DROPPED = {f"GIT_{name}" for name in (*_LOCAL, "ALTERNATE_OBJECT_DIRECTORIES")}
 
 
 def is_bundle(path: Path) -> bool:
-    """One that is cut short within its first line counts too."""
+    """Whether a file starts like a git bundle, even if truncated within its first line."""
     with path.open("rb") as file:
         start = file.read(len(BUNDLE_SIGNATURES[0]))
     return bool(start) and any(signature.startswith(start) for signature in BUNDLE_SIGNATURES)
@@ -46,8 +46,8 @@ class StagingRepo:
         except FileNotFoundError as error:
             raise NotFoundError("This needs the git program.", "Install git.") from error
         if done.returncode:
-            said = " ".join(done.stderr.strip().splitlines()[:2])
-            raise RefusedError(f"{failure}: {said.removeprefix('fatal: ').rstrip('.')}.")
+            cause = " ".join(done.stderr.strip().splitlines()[:2])
+            raise RefusedError(f"{failure}: {cause.removeprefix('fatal: ').rstrip('.')}.")
         self.store.reopen()
         return done.stdout
 

@@ -33,7 +33,7 @@ class Watched:
     status: int = 0
     """The command's exit status, or minus the signal that ended it."""
     problems: list[str] = field(default_factory=list)
-    """Why checkpoints were missed. The command's screen is its own, so these wait for its end."""
+    """Why checkpoints were missed. Shown only at the end, as the command owns the screen."""
 
 
 def watch(
@@ -55,8 +55,8 @@ def watch(
             "For pipes and other shell syntax, use: turntree watch -- sh -c '...'",
         )
     interval = every or access.config.periodic.every_seconds
-    known = None if session is None else access.session(session).id
-    begun = access.call(BeginWatch(shlex.join(command), os.getpid(), known), progress)
+    session_id = None if session is None else access.session(session).id
+    begun = access.call(BeginWatch(shlex.join(command), os.getpid(), session_id), progress)
     access.call(StoreContexts())  # the start is measured before the command changes anything
     watched, finished = Watched(begun.id), threading.Event()
 
@@ -71,7 +71,7 @@ def watch(
         while not finished.wait(interval):
             record(TakePeriodicCheckpoint(begun.id))
 
-    marked = os.environ | {"TURNTREE_SESSION": begun.id}  # how `cancel` finds what has detached
+    marked = os.environ | {"TURNTREE_SESSION": begun.id}  # lets `cancel` find detached processes
     timer = threading.Thread(target=take_checkpoints, daemon=True)
     with _SignalRelay() as relay:
         try:
@@ -99,13 +99,13 @@ def _outcome(status: int) -> tuple[RunEvent, str | None]:
 
 
 class _SignalRelay:
-    """Takes signals from before the command starts, so that none ends the watcher instead."""
+    """Forwards signals to the command. Installed before it starts, so none kills the watcher."""
 
     def __enter__(self) -> Self:
         self._child: subprocess.Popen[bytes] | None = None
         self._early: set[int] = set()
         numbers = {*KEYBOARD_SIGNALS, *STOP_SIGNALS}
-        # What is ignored, as under nohup, must stay so for the command to inherit.
+        # Ignored signals, as under nohup, must stay ignored so that the command inherits that.
         handled = [n for n in numbers if signal.getsignal(n) is not signal.SIG_IGN]
         self._previous = {n: signal.signal(n, self._relay) for n in handled}
         return self

@@ -31,7 +31,7 @@ LOST = "`turntree watch` was killed while its command ran."
 
 
 class WatchedCommand(Control):
-    """The handle on a command under `turntree watch`. It is asked to stop before it is killed."""
+    """Controls a command under `turntree watch`. It gets SIGTERM before SIGKILL."""
 
     watcher: Process
 
@@ -59,7 +59,7 @@ class WatchedCommand(Control):
             await self.end(None, LOST)
 
     async def kill(self) -> None:
-        with suppress(psutil.Error):  # it has ended by itself
+        with suppress(psutil.Error):  # the process has already exited
             children = psutil.Process(self.watcher.pid).children() if self.watcher.alive() else []
             for child in children:
                 if child.pid != os.getpid():  # the watcher may have started this daemon
@@ -90,7 +90,7 @@ class WatchedCommand(Control):
 
         async def conclude() -> None:
             try:
-                worker = await engine.folders.of(self._worker.id)  # it may have been moved
+                worker = await engine.folders.of(self._worker.id)  # the folder may have moved
                 await (await worker.post(take))
             finally:
                 del engine.sessions.controls[session]
@@ -106,17 +106,17 @@ async def begin_watch(engine: Engine, request: BeginWatch, call: Call) -> Sessio
     watcher = identify(psutil.Process(request.pid))
 
     async def begin(folder: WorkingFolder) -> Session:
-        known = engine.reader.get(Session, request.session) if request.session else None
-        if known and (known.agent != WATCHED or known.folder != folder.id):
-            raise RefusedError(f"Session {short(known.id)} is not a watched one of this folder.")
-        if known and known.id in engine.sessions.controls:
-            raise RefusedError(f"Session {short(known.id)} is still being watched.")
+        earlier = engine.reader.get(Session, request.session) if request.session else None
+        if earlier and (earlier.agent != WATCHED or earlier.folder != folder.id):
+            raise RefusedError(f"Session {short(earlier.id)} is not a watched one of this folder.")
+        if earlier and earlier.id in engine.sessions.controls:
+            raise RefusedError(f"Session {short(earlier.id)} is still being watched.")
         await folder.look(full=True, progress=call.progress)
         seen, details = folder.observe(), Details(run=new_id(), prompt=command)
 
         def save(tx: Transaction) -> Session:
-            if known:
-                session = transitions.continue_session(tx, tx.get(Session, known.id))
+            if earlier:
+                session = transitions.continue_session(tx, tx.get(Session, earlier.id))
             else:
                 title = one_line(command[:TITLE_LIMIT])
                 session = transitions.create_session(tx, folder.record, WATCHED, title)
@@ -139,7 +139,7 @@ async def end_watch(engine: Engine, request: EndWatch, _: Call) -> None:
 
 
 async def recover(engine: Engine) -> None:
-    """Take up the watches that began under an earlier daemon."""
+    """Resume following the watched commands that began under an earlier daemon."""
     for watch in engine.reader.all(Watch):
         worker = await engine.folders.of(engine.reader.get(Session, watch.session).folder)
         watcher = Process(watch.pid, watch.pid_started)

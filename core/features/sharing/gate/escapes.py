@@ -1,7 +1,7 @@
-"""Text with JSON's escapes undone, and the way back to the bytes as they were written.
+"""Unescaping JSON text, and mapping offsets back to the original bytes.
 
-Agents put JSON inside JSON strings, so the escapes are undone more than once. Colour codes and
-the zero bytes of printed UTF-16 are dropped with them, since they can stand inside a value.
+Agents put JSON inside JSON strings, so text is unescaped more than once. Colour codes and the zero
+bytes of printed UTF-16 are dropped too, since they can occur inside a value.
 """
 
 import codecs
@@ -27,7 +27,7 @@ class View:
         self._outer = outer
 
     def unescaped(self) -> "View | None":
-        """None if it has no escapes."""
+        """A view with one level of escapes removed, or None if there are no escapes."""
         parts = _ESCAPE.split(self.text)
         if len(parts) == 1:
             return None
@@ -42,7 +42,7 @@ class View:
 
     @cached_property
     def _shifts(self) -> tuple[list[int], list[int]]:
-        """Where each undone escape is, and how many bytes shorter the text is before it."""
+        """The offset of each removed escape, and the total bytes removed before it."""
         assert self._outer is not None
         escapes = list(_ESCAPE.finditer(self._outer.text))
         saved = [0, *accumulate(len(each[0]) - len(_meaning(each[0])) for each in escapes)]
@@ -50,7 +50,7 @@ class View:
 
 
 def views(data: bytes, is_json: bool) -> list[View]:
-    """Each way to read the data, the most unescaped last."""
+    """The data at each level of unescaping, the most unescaped last."""
     if is_json:
         marked = data.replace(b"\\\\", b"\x02\x02").replace(b'\\"', b"\x03\x03")
         marked = marked.replace(b'"', QUOTE)

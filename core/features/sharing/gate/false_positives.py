@@ -38,7 +38,7 @@ _SECRET_NAME = re.compile(
 
 
 def is_ordinary(value: bytes) -> bool:
-    """Made of common words and short numbers, as `development` and `localhost:3000` are."""
+    """Whether a value is only common words and short numbers, like `localhost:3000`."""
     parts = _PART.findall(_ANY_MACHINE.sub(b"", value.lower()))
     numbers = [part.rstrip(b"0") for part in parts if part.isdigit()]
     few_digits = len(numbers) <= 3 and sum(map(len, numbers)) <= 5
@@ -50,7 +50,7 @@ def is_placeholder(value: bytes) -> bool:
 
 
 def is_code(value: bytes) -> bool:
-    """An expression, such as `os.environ.get("KEY")` or `process.env.KEY`."""
+    """Whether a value is an expression, such as `os.environ.get("KEY")` or `process.env.KEY`."""
     return bool(_CODE.fullmatch(value))
 
 

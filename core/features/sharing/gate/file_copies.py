@@ -25,20 +25,20 @@ _MARGIN = re.compile(r" *\d+(?:\t|→|: |\| )|[ +>-]|> ")
 
 
 def names_private_file(arguments: dict[str, Any], is_private: Callable[[str], bool]) -> bool:
-    """For the arguments of a tool call."""
+    """Whether a tool call's arguments name a private file."""
     paths = map(arguments.get, _PATH_KEYS)
     return any(isinstance(path, str) and is_private(path) for path in paths)
 
 
 class FileCopies:
-    """A result may name no file, so the calls that named a private one are remembered."""
+    """Finds copies of private files. Remembers calls, because a result may name no file."""
 
     def __init__(self, is_private: Callable[[str], bool]) -> None:
         self._is_private = is_private
         self._calls: set[str] = set()
 
     def find(self, data: bytes) -> Iterator[tuple[int, int]]:
-        """Where JSON lines hold the lines of a private file."""
+        """The byte ranges in JSON lines that contain lines of a private file."""
         done = 0
         for match in _PATH_OR_CALL.finditer(data):
             named = _parsed(match[match.lastindex or 0])
@@ -70,13 +70,13 @@ class FileCopies:
             if private and key in _COPY_KEYS:
                 yield from texts
             elif (private or in_result) and key in _RESULT_KEYS:
-                yield from (text for text in texts if "\n" in text)  # one line only says "done"
+                yield from (text for text in texts if "\n" in text)  # one line is only a status
             inside = self._is_private(key) if key.startswith("/") else private
             yield from self._copies(item, inside, in_result)
 
 
 def _lines_of(copies: set[str], data: bytes, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """The record also repeats the lines in its text for the model, with numbers or signs."""
+    """The ranges of the copies' lines, including repeats with line numbers or diff signs."""
     lines = {line.strip() for copy in copies for line in copy.split("\n")} - {""}
     for string in _STRING.finditer(data, start, end):
         text = _parsed(b'"%b"' % string[1])
@@ -94,7 +94,7 @@ def _lines_of(copies: set[str], data: bytes, start: int, end: int) -> Iterator[t
 
 
 def _parsed(data: bytes) -> Any:
-    """None for a torn record, in which values and patterns are still looked for."""
+    """Parse JSON. None for a truncated record, which is still scanned for values and patterns."""
     try:
         return json.loads(data.decode(errors="replace"))
     except (ValueError, RecursionError):

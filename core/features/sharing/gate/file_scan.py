@@ -19,11 +19,11 @@ _Found = list[tuple[str, str]]
 
 
 class FileScan:
-    """`known` gathers what patterns have found anywhere, since a file can repeat it."""
+    """`known` collects the secrets that patterns found anywhere, since a file can repeat one."""
 
     def __init__(self, store: ObjectStore, private: PrivateFiles, known: ValueIndex) -> None:
         self.secrets: set[object] = set()
-        """What patterns have found in files."""
+        """The secrets that patterns have found in files."""
         self._store, self._private, self._known = store, private, known
         self._versions: dict[tuple[str, str], str] = {}
         self._scans: dict[tuple[str, bool], tuple[tuple[int, int], _Found]] = {}
@@ -33,7 +33,7 @@ class FileScan:
         return bool(self._found_in(path, blob))
 
     def findings(self) -> list[Leak]:
-        """In all the versions that `holds_secret` was asked about."""
+        """The leaks in all the file versions passed to `holds_secret`."""
         leaks: dict[object, Leak] = {}
         for (path, blob), where in self._versions.items():
             for kind, hint in self._found_in(path, blob):

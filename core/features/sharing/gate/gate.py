@@ -41,9 +41,9 @@ class Gate:
     ) -> None:
         self.private = PrivateFiles(reader, store, root, project, config)
         self.withheld: dict[str, str] = {}
-        """The private files and folders that were met, and why each stays."""
+        """The private files and folders encountered, each with the reason for withholding it."""
         self.untracked: set[str] = set()
-        """The files that may leave, and that git does not track."""
+        """The files that may be sent, and that git does not track."""
         self.masked_instructions = False
         self._root, self.made_for = root, (root, project, config)
         self._findings: dict[object, Leak] = {}
@@ -54,7 +54,7 @@ class Gate:
         self.refresh()
 
     def refresh(self) -> None:
-        """For a gate that is kept: take in what has changed since."""
+        """Reload the private files and instructions, for a gate that is reused."""
         self.private.refresh()
         # An agent may also print its instructions, or quote them.
         for file in instructions.own_files(os.environ):
@@ -63,14 +63,14 @@ class Gate:
                     self._own_lines.add(Value(line, Kind.PROSE))
 
     def findings(self) -> tuple[Leak, ...]:
-        """Those that need a decision come first. A secret in a file is listed only there."""
+        """The leaks, those needing a decision first. A file's secret is listed only under it."""
         in_text = [leak for key, leak in self._findings.items() if key not in self._files.secrets]
         return (*self._files.findings(), *sorted(in_text, key=lambda leak: leak.always_masked))
 
     def withholds(
         self, path: str, entry: Entry, where: str = "", redact: bool = True, scan: bool = True
     ) -> str | None:
-        """Why one version of a file or folder stays behind, or None if it may leave."""
+        """Why one version of a file or folder is withheld, or None if it may be sent."""
         if entry.blob is None:
             if entry.private or self.private.paths.is_ignored_folder(path):
                 return self.withheld.setdefault(f"{path}/", PRIVATE if entry.private else IGNORED)
@@ -85,7 +85,7 @@ class Gate:
         return HOLDS_SECRET if holds_secret and redact else None
 
     def is_private(self, place: str) -> bool:
-        """For a path as a tool call gives it, which may lie outside the project."""
+        """Whether a path from a tool call is private. It may be outside the project."""
         if (path := self._in_project(place)) is not None:
             return self.private.hides_contents(path)
         secret = has_private_name(place) or is_key_file(place)
@@ -97,12 +97,12 @@ class Gate:
         return data.decode(errors="surrogatepass")
 
     def json(self, value: Any, where: str = "", redact: bool = True) -> Any:
-        """For turntree's own records."""
+        """Mask one of turntree's own records, keeping its structural fields."""
         masked = json.loads(self.json_lines(json.dumps(value).encode(), where, redact))
         return with_structure(value, masked)
 
     def json_lines(self, data: bytes, where: str, redact: bool, sent: Container[str] = ()) -> bytes:
-        """They stay JSON, of the same length. `sent` holds the blobs that the other side has."""
+        """Mask JSON lines, keeping their length. Blobs in `sent` skip the pattern scan."""
         data = self._without_private(data, where, is_json=True)
         if object_id("blob", data) in sent:
             return data
@@ -158,7 +158,7 @@ class Gate:
 def current_gate(
     kept: Gate | None, reader: Reader, store: ObjectStore, root: Path, project: str, config: Config
 ) -> Gate:
-    """`kept` brought up to date, if it still fits. A new gate reads the whole history."""
+    """Refresh and reuse `kept` if it still applies, as a new gate reads the whole history."""
     if kept is None or kept.made_for != (root, project, config):
         return Gate(reader, store, root, project, config)
     kept.refresh()

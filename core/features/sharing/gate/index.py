@@ -23,21 +23,21 @@ class ValueIndex:
         return self._count
 
     def add(self, *values: Value) -> None:
-        """Of two with the same text, the more secret is kept, and then the one with a name."""
+        """Add values. Among duplicates, prefer the more secret kind, then the one with a name."""
         for value in values:
             needle = value.lead + value.text
             group = self._by_start[needle[:SHORTEST_START]]
-            known = group.get(needle)
-            if known is None:
+            old = group.get(needle)
+            if old is None:
                 self._count += 1
                 self._starts = self._starts if group else None
-            if known is None or (known.kind, bool(known.name)) < (value.kind, bool(value.name)):
+            if old is None or (old.kind, bool(old.name)) < (value.kind, bool(value.name)):
                 group[needle] = value
 
     def find(
         self, readings: list[View], least: Kind = Kind.AFTER_ITS_NAME
     ) -> list[tuple[Value, list[Span]]]:
-        """Each value that is there, with its places in the bytes as they were written."""
+        """Each value found, with its spans in the original bytes."""
         found: defaultdict[Value, list[Span]] = defaultdict(list)
         for view in readings:
             for value in self._candidates(view.text):

@@ -13,13 +13,13 @@ PRIVATE_VALUE = "Private value"
 class Leak(Struct, frozen=True):
     kind: str
     hint: str
-    """Enough to recognise it by, and not enough to use."""
+    """Enough of the secret to recognise it, but not to use it."""
     where: str
     """Where it was first seen."""
     file: str | None = None
     """The project's file that holds it. Redacting leaves that file out."""
     always_masked: bool = False
-    """It is a private file's value in text, so there is nothing to decide."""
+    """True for a private file's value found in text, so the user has nothing to decide."""
 
 
 class SecretsFoundError(TurntreeError):

@@ -16,7 +16,7 @@ MASK = b"*"
 
 _ELLIPSIS = re.compile(rb"\.\.\.|\xe2\x80\xa6")
 _URL_START = re.compile(rb"://[^/:]*(?::\d+(?=/))?[/:]")
-"""Up to its password or its path."""
+"""Matches a URL up to its password or its path."""
 _SHORTEST_URL_PART = 4
 _END = re.compile(rb"\Z|\x01|; ")
 _KEY_END = re.compile(rb"[^\x01]{0,40}\x01:")
@@ -42,11 +42,11 @@ class Span(NamedTuple):
     start: int
     end: int
     words: bytes = b""
-    """What to put there instead of a mask, if there is room."""
+    """Replacement text to use instead of a mask, if it fits."""
 
 
 def occurrences(text: bytes, value: Value) -> Iterator[tuple[int, int]]:
-    """Where a value stands. Its start counts where a title or a label cuts it short."""
+    """The ranges of a value, including prefixes of it in a truncated title or label."""
     needle = value.lead + value.text
     opening = needle[: _revealing_length(value)]
     at = -1
@@ -63,7 +63,7 @@ def occurrences(text: bytes, value: Value) -> Iterator[tuple[int, int]]:
 
 
 def _revealing_length(value: Value) -> int | None:
-    """How much of a value gives part of it away. None if only the whole of it does."""
+    """The shortest prefix that reveals part of a value. None if only the whole value does."""
     if value.kind < Kind.DISTINCT:
         return None
     if b"://" in value.text:
@@ -102,7 +102,7 @@ def within_strings(text: bytes, start: int, end: int) -> Iterator[tuple[int, int
 
 
 def with_structure(original: Any, masked: Any) -> Any:
-    """Masked records, with the fields put back that are not text. A commit's id can be a value."""
+    """Restore the structural fields of masked records, as a commit id can match a secret."""
     if isinstance(masked, list):
         return list(map(with_structure, original, masked))
     if not isinstance(masked, dict) or len(masked) != len(original):

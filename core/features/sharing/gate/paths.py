@@ -46,7 +46,7 @@ def name_of(path: str) -> str:
 
 
 def is_template(path: str) -> bool:
-    """Such as `.env.example`."""
+    """Whether the file is a template, such as `.env.example`."""
     return bool(_TEMPLATE.search(name_of(path)))
 
 
@@ -80,7 +80,7 @@ def has_private_name(path: str) -> bool:
 class _Folder(NamedTuple):
     checkout: Checkout
     prefix: str
-    """The way from the project's root to the checkout's."""
+    """The checkout's path relative to the project's root."""
     rules: Rules
     ignored: bool
 
@@ -98,7 +98,7 @@ class PrivatePaths:
         self._folders, self._reasons = {}, {}
 
     def reason(self, path: str) -> str | None:
-        """Why a file never leaves, or None if it may."""
+        """Why a file is never sent, or None if it may be."""
         reasons = self._reasons  # another thread may refresh
         if path not in reasons:
             main = main_file(path)
@@ -106,7 +106,7 @@ class PrivatePaths:
         return reasons[path]
 
     def is_sensitive(self, path: str) -> bool:
-        """Whether its contents are kept off the screen."""
+        """Whether the file's contents are hidden on the screen."""
         return bool(self.reason(path)) or is_key_file(path)
 
     def _reason(self, path: str) -> str | None:
@@ -163,11 +163,11 @@ class PrivatePaths:
 
 
 def read_if_present(file: Path, size: int) -> bytes:
-    """Nothing for what is not a file, or is closed to this user and so to their agent."""
+    """Read up to `size` bytes. Empty for a non-file, or one that the user cannot read."""
     if not (os.path.isfile(file) and os.access(file, os.R_OK)):
         return b""
     try:
         with file.open("rb") as opened:
             return opened.read(size)
-    except FileNotFoundError:  # it went just now
+    except FileNotFoundError:  # deleted since the check
         return b""

@@ -51,7 +51,7 @@ class PrivateFiles:
         self.paths = PrivatePaths(root, config.recording.keep)
         self.values = ValueIndex()
         self.blobs: dict[str, str] = {}
-        """Each version, with its path."""
+        """The path of each private file version, by blob id."""
         self.named: set[str] = set()
         """The recorded files that are private by their names, whatever git ignores."""
         self.roots = [root]
@@ -68,7 +68,7 @@ class PrivateFiles:
             self.values.add(Value(token.encode(), Kind.SECRET, b"server.token", b"", "config.toml"))
 
     def refresh(self) -> None:
-        """Take in what has been recorded or written since the last call."""
+        """Load the private files recorded or written since the last call."""
         self.paths.refresh()
         folders = self._reader.all(Folder, project=self._project)
         self.roots = list(dict.fromkeys([*self.roots, *(Path(each.root) for each in folders)]))
@@ -90,7 +90,7 @@ class PrivateFiles:
         note_places(self._reader, self._store.path, self._project, self.values)
 
     def reason(self, path: str, entry: Entry | None = None) -> str | None:
-        """Why a file never leaves, or None if it may."""
+        """Why a file is never sent, or None if it may be."""
         own = main_file(path)
         flagged = not (self._flagged.isdisjoint((path, own)) or self.paths.is_tracked(path))
         if (entry and entry.private) or flagged or any(map(self._is_purged, (path, own))):
@@ -100,7 +100,7 @@ class PrivateFiles:
         return next(filter(None, (fork.reason(path) for fork in self._forks.values())), None)
 
     def hides_contents(self, path: str) -> bool:
-        """Whether a tool's copy of it stays too. A dependency's code is ignored, but no secret."""
+        """Whether a tool's copy of the file is masked. Dependencies are ignored but not secret."""
         if self._is_generated(path) and not self._is_for_secrets(path):
             return False
         return bool(self.reason(path) or is_key_file(path))
@@ -108,7 +108,7 @@ class PrivateFiles:
     def find(
         self, readings: list[View], least: Kind = Kind.AFTER_ITS_NAME
     ) -> list[tuple[Value, list[Span]]]:
-        """Less those that the project shows anyway: a committed default, or its own name."""
+        """Find private values, except public ones such as committed defaults or project paths."""
         hits = self.values.find(readings, least)
         if unknown := {value.text for value, _ in hits if not value.lead} - self._committed.keys():
             self._committed |= self._files_at_head(unknown)
@@ -154,7 +154,7 @@ class PrivateFiles:
                         self._seen.add(version)
 
     def _recorded(self, node: Node, folder: str) -> Iterator[tuple[str, str]]:
-        """The path and the blob of each private file, in the folders that are new."""
+        """The path and the blob of each private file, skipping folders already visited."""
         if (folder, node) in self._seen:
             return
         listing = read_listing(self._store, node)
@@ -181,12 +181,12 @@ class PrivateFiles:
             if not self.paths.is_ignored_folder(path) or self._is_chosen(f"{path}/-"):
                 yield from self._on_disk(root, path)
             else:
-                # It may hold a great many files, so only its top two levels are looked at.
+                # An ignored folder may be huge, so search only its top two levels.
                 for inner in (path, *self._list(root, path)[0]):
                     yield from filter(self._is_for_secrets, self._list(root, inner)[1])
 
     def _list(self, root: Path, folder: str) -> tuple[list[str], list[str]]:
-        """A folder is read again only when it has changed, as the daemon asks often."""
+        """List a folder. Cached until the folder changes, as the daemon calls this often."""
         place = root / folder
         version = settled_stamp(place)
         if version is None or self._listed.get(place, (None,))[0] != version:

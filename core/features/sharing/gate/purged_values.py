@@ -1,7 +1,7 @@
 """Keeping the values of purged files masked in the conversations that still hold them.
 
-A purge takes them out of the store, so the gate could no longer look for them. Where they stand
-in each conversation is noted instead, and they are read from there. No secret is stored again.
+A purge removes them from the store, so the gate could no longer search for them. Instead, their
+offsets in each conversation are saved, and they are read from there. No secret is stored again.
 """
 
 from collections.abc import Iterator
@@ -41,7 +41,7 @@ def note_places(reader: Reader, store: Path, project: str, values: ValueIndex) -
 
 
 def noted_values(reader: Reader, store: Path, seen: set[object]) -> Iterator[Value]:
-    """Those that are not yet in `seen`. A deleted conversation takes its own with it."""
+    """The purged values not yet in `seen`. Values in deleted conversations are skipped."""
     read = cache(lambda conversation, file: transcripts.read(reader, conversation, file))
     for place in read_notes(store / NOTES, _Place):
         conversation, file, start, end, kind, name, lead, path = place

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
 
 PASSWORDS = ("Secret Keyword", "Basic Auth Credentials")
-"""The kinds that are known only by what stands around them."""
+"""The kinds of secret that are recognised only by their context."""
 
 # Each begins with a literal, which keeps the search fast. The last group, if any, is the secret.
 _FORMS = [
@@ -84,7 +84,7 @@ class Match(NamedTuple):
 
 
 def find(text: bytes) -> list[Match]:
-    """In order, less any that lies within another. Escapes must have been undone."""
+    """The secrets in unescaped text, in order, except matches nested in another."""
     found: list[Match] = []
     matches = [*_forms(text), *_provider_keys(text), *_assignments(text)]
     for match in sorted(matches, key=lambda each: (each.start, -each.end)):
@@ -97,7 +97,7 @@ def find(text: bytes) -> list[Match]:
 
 
 def _is_mixed(value: bytes) -> bool:
-    """`admin123` is a poor password, but unlike `admin` it is one."""
+    """Whether a value mixes letters and digits: `admin123` is a password, unlike `admin`."""
     return bool(re.search(rb"[A-Za-z]", value) and re.search(rb"\d", value))
 
 
@@ -116,7 +116,7 @@ def _provider_keys(text: bytes) -> Iterator[Match]:
         if finding.visible or finding.rule_id.endswith("aws-secret-access-key")
     }
     for secret, rule in rules.items():
-        # Its offsets are into text that it has decoded, so the secret is looked for again.
+        # Kingfisher's offsets refer to text that it has decoded, so search for the secret again.
         if len(secret) >= 8 and rule not in ("generic-credential-uri", "private-key"):
             kind = rule.replace("-", " ").capitalize()
             for match in re.finditer(re.escape(secret) + _TOKEN_TAIL.pattern, readable):
@@ -143,13 +143,13 @@ def _assignments(text: bytes) -> Iterator[Match]:
 
 
 def _value_of(text: bytes, name: bytes, at: int, is_password: bool) -> tuple[int, int] | None:
-    """The secret that is given to the name at `at`, if it is one."""
+    """The span of the value assigned to the name at `at`, if that value is a secret."""
     after = at + len(name)
     operator = _OPERATOR.match(text, after)
     if not (operator or name.startswith(b"--")):
         return None
     start = operator.end() if operator else after + 1
-    # As in a shell, a query or a connection string. Code has spaces, or a lower-case name.
+    # A bare `=` suggests a shell, a query or a connection string, rather than code.
     is_setting = text[after:start] == b"="
     before = text[max(at - 2, 0) : at].rstrip()[-1:]
     if quoted := _QUOTED.match(text, start):

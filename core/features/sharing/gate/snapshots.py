@@ -17,7 +17,7 @@ from .paths import PRIVATE, private_part
 
 @dataclass
 class SnapshotFilter:
-    """`sent` holds the objects that the other side has. Without a `target`, it only looks."""
+    """`sent` holds the objects that the receiver has. Without a `target`, this only scans."""
 
     gate: Gate
     source: ObjectStore
@@ -27,7 +27,7 @@ class SnapshotFilter:
 
     def __post_init__(self) -> None:
         self.paths: set[str] = set()
-        """The files that have passed."""
+        """The files that passed the gate."""
         self._folders: dict[tuple[str, Node], Node] = {}
         self._copied: set[str] = set()
         self._private_names: dict[str, list[str]] = {}
@@ -46,7 +46,7 @@ class SnapshotFilter:
                 del listing.entries[name]
                 listing.folders.pop(name, None)
                 listing.uncovered[name] = f"left out by the sender: {reason}"
-            # The other side's own is not to be deleted because ours had not yet been made.
+            # Mark absent private files too, or a restore would delete the receiver's own copy.
             for name in set(self._private_names.get(folder, ())) - listing.entries.keys():
                 listing.uncovered.setdefault(name, f"left out by the sender: {PRIVATE}")
             for name, entry in listing.entries.items():

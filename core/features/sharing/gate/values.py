@@ -29,7 +29,7 @@ _SIGNS = [
     *(sign + quote for sign in (b"=", b" = ", b": ") for quote in (b"", b'"', b"'")),
     *(b'": "', b'":"', b'": ', b"': '"),
 ]
-"""Between a name and its value, as shells, YAML, JSON and Python print them."""
+"""The separators between a name and its value in shell, YAML, JSON and Python output."""
 _NETRC = re.compile(rb"\b(password|account)\s+(\S+)")
 _PGPASS = re.compile(rb"(?:[^:\s]*:){4}(\S+)|[^:\s]+:([^:/\s]\S*)")
 _CHOICE_NAME = re.compile(
@@ -44,11 +44,11 @@ class Kind(IntEnum):
     """Where a value is masked. Each kind covers more than the one before."""
 
     AFTER_ITS_NAME = auto()
-    """Too short or too like a word to tell from other text."""
+    """Masked only after its name, being too short or too like a word to tell from other text."""
     PROSE = auto()
-    """In any text, but a file that repeats it is not held back."""
+    """Masked in any text, but a file that repeats it is not withheld."""
     DISTINCT = auto()
-    """Anywhere, unless the project's committed files have it too."""
+    """Masked anywhere, unless the project's committed files have it too."""
     SECRET = auto()
 
 
@@ -57,13 +57,13 @@ class Value(NamedTuple):
     kind: Kind
     name: bytes = b""
     lead: bytes = b""
-    """What must come just before it."""
+    """The text that must directly precede the value."""
     source: str = ""
     """The private file that has it, or the kind of pattern that found it."""
 
 
 def as_repeated(secret: bytes, kind: str) -> Iterator[Value]:
-    """What to look for elsewhere of a secret that a pattern found."""
+    """The values to search for elsewhere, given a secret that a pattern found."""
     for line in map(bytes.strip, secret.replace(QUOTE, b"\n").splitlines()):
         # A password such as `postgres` is also an ordinary word.
         if len(line) >= SHORTEST_WORD and (not line.isalpha() or looks_random(line)):
@@ -71,7 +71,7 @@ def as_repeated(secret: bytes, kind: str) -> Iterator[Value]:
 
 
 def values_in(data: bytes, every_line: bool, bare_strings: bool) -> Iterator[Value]:
-    """Without `every_line`, as for code or a tool's output, only what is surely a secret.
+    """Extract values. Without `every_line`, as for code or tool output, only definite secrets.
 
     With `bare_strings`, as in YAML, a word with no quotes is a value and not a variable.
     """
@@ -104,7 +104,7 @@ def _literals(data: bytes) -> Iterator[Value]:
 
 
 def _continued_lines(data: bytes) -> Iterator[Value]:
-    """Of a quoted value that runs over several."""
+    """The lines of each multi-line quoted value."""
     for match in _MULTILINE.finditer(data):
         for line in map(bytes.strip, match[3].splitlines()):
             if len(line) >= SHORTEST_START and line[:1] != b"-" and _kind_of(b"", line):
@@ -158,7 +158,7 @@ def _setting(name: bytes, value: bytes, lead: bytes, shown: bytes | None = None)
     if kind is Kind.AFTER_ITS_NAME and (name.isupper() or is_secret_name(name)):
         yield from (Value(value, kind, shown, name + sign) for sign in _SIGNS)
     if kind >= Kind.DISTINCT:
-        # As a program that has loaded the file prints it, and as it stands in a URL.
+        # Also match the value with escapes expanded, and URL-encoded or decoded.
         loaded = re.sub(rb"\\(.)", lambda each: b"\n" if each[1] == b"n" else each[1], value)
         in_url = quote_from_bytes(value, "").encode(), unquote_to_bytes(value)
         for form in sorted({*loaded.splitlines(), *in_url} - {value}):
