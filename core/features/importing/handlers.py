@@ -26,6 +26,7 @@ async def import_transcripts(engine: Engine, request: ImportTranscripts, call: C
                 await importer.read(each)
             except (OSError, RefusedError) as error:
                 importer.skip(each.path, error)
+        await importer.finish()
 
     await engine.in_bulk(run)
     engine.events.publish(SessionChanged())

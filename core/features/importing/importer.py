@@ -2,8 +2,10 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -15,6 +17,7 @@ from ...db.conversations import has_prompt, is_recorded, latest_copy
 from ...db.transaction import Transaction
 from ...engine.engine import Engine
 from ...engine.recording.transcripts import prepared
+from ...engine.writer import Command
 from ...model.events import TimelineChanged
 from ...model.records import Conversation, Folder, Import, ModelCall, Role, Run, Session, new_id
 from ...model.reports import Skipped
@@ -22,6 +25,7 @@ from ...workspace.roots import root_for
 from .transcript_import import TranscriptImport
 
 UNFINISHED = -1
+WRITES_AT_ONCE = 8
 
 
 @dataclass
@@ -38,6 +42,8 @@ class Importer:
     def __init__(self, engine: Engine, root: Path) -> None:
         self._engine, self._reader, self._default_root = engine, engine.reader, root
         self._stamps: dict[Path, tuple[int, int]] = {}
+        self._writing: asyncio.Future[list[None]] | None = None
+        self._writing_id = ""
         self.sessions: dict[str, None] = {}
         self.skipped: list[Skipped] = []
         self.unchanged = 0
@@ -99,9 +105,11 @@ class Importer:
     async def read(self, found: _Found) -> None:
         engine, reader = self._engine, self._reader
         native_id, path = found.provenance.native_id, str(found.path)
+        if native_id == self._writing_id:
+            await self.finish()
         existing = latest_copy(reader, found.agent, native_id, path)
         if existing and is_recorded(reader, existing):
-            await self._note(found, None)
+            await self._write(native_id, [partial(self._note, found, None)])
             self.unchanged += 1
             return
         if existing:
@@ -121,16 +129,33 @@ class Importer:
             path=path,
         )
         begun = Import(path=path, conversation=conversation.id, size=UNFINISHED, modified=0)
-        await self._save(begun)
-        job = TranscriptImport(engine, folder, conversation, found.side_files)
-        if await job.run():
+        job = TranscriptImport(reader, folder, conversation, found.side_files)
+
+        def conclude(tx: Transaction) -> None:
+            session = conversation.session
+            if not (tx.first(Run, session=session) or tx.first(ModelCall, session=session)):
+                tx.delete(Session, id=session)
+            self._note(found, conversation.id, tx)
+            tx.publish(TimelineChanged(project=folder.project))
+
+        writes: Iterator[Command[None]] = chain([partial(_save, [begun])], job.writes(), [conclude])
+        while batch := await asyncio.to_thread(lambda: list(islice(writes, WRITES_AT_ONCE))):
+            await self._write(native_id, batch)
+        if job.has_prompt:
             self.sessions[conversation.session] = None
         else:
-            await engine.write(partial(_drop_if_empty, conversation.session))
             self.skip(found.path, "it holds no prompt")
         self.damaged += job.damaged
-        await self._note(found, conversation.id)
-        engine.events.publish(TimelineChanged(project=folder.project))
+
+    async def finish(self) -> None:
+        if self._writing:
+            await self._writing
+
+    async def _write(self, native_id: str, batch: list[Command[None]]) -> None:
+        """Returns before the batch is written, so that the next one is parsed meanwhile."""
+        await self.finish()
+        self._writing = self._engine.write(lambda tx: [command(tx) for command in batch])
+        self._writing_id = native_id
 
     def _is_copy(self, found: _Found, existing: Conversation) -> bool:
         if Path(existing.path or "").name == found.path.name:
@@ -145,19 +170,14 @@ class Importer:
             return self._default_root
         return root_for(self._reader, cwd.resolve())
 
-    async def _save(self, *rows: Import) -> None:
-        fields = ["conversation", "size", "modified"]
-        await self._engine.write(lambda tx: tx.upsert(*rows, update=fields))
-
-    async def _note(self, found: _Found, conversation: str | None) -> None:
+    def _note(self, found: _Found, conversation: str | None, tx: Transaction) -> None:
         rows = [
             Import(path=str(path), conversation=conversation, size=size, modified=modified)
             for path in (found.path, *found.side_files.values())
             for size, modified in [self._stamps[path]]
         ]
-        await self._save(*rows)
+        _save(rows, tx)
 
 
-def _drop_if_empty(session: str, tx: Transaction) -> None:
-    if not (tx.first(Run, session=session) or tx.first(ModelCall, session=session)):
-        tx.delete(Session, id=session)
+def _save(rows: list[Import], tx: Transaction) -> None:
+    tx.upsert(*rows, update=["conversation", "size", "modified"])

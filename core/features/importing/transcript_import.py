@@ -1,8 +1,8 @@
 """Importing an agent's existing transcript into a session. It is streamed, and can be rerun."""
 
-import asyncio
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -17,9 +17,9 @@ from ...db.reader import Reader
 from ...db.transaction import Transaction
 from ...db.transcripts import MAIN_FILE
 from ...engine.checkpoints import LABEL_LIMIT, Counts
-from ...engine.engine import Engine
 from ...engine.recording.transcripts import PIECE, Cursor, prepared
 from ...engine.transitions import TITLE_LIMIT
+from ...engine.writer import Command
 from ...lifecycle.session import NEW_SESSION
 from ...model.errors import RefusedError
 from ...model.records import (
@@ -32,7 +32,6 @@ from ...model.records import (
     Folder,
     Kind,
     Message,
-    ModelCall,
     Run,
     Session,
     Status,
@@ -42,16 +41,15 @@ from ...model.states import RunState
 from ...text import one_line
 from .imported_turns import Turn, Turns
 
-Piece = tuple[Chunk, list[Message], list[ModelCall]]
 SideFiles = Mapping[str, Path]
 
 
 class TranscriptImport:
     def __init__(
-        self, engine: Engine, folder: Folder, conversation: Conversation, side_files: SideFiles
+        self, reader: Reader, folder: Folder, conversation: Conversation, side_files: SideFiles
     ) -> None:
         assert conversation.path is not None
-        self._engine, self._reader = engine, engine.reader
+        self._reader = reader
         self._folder = folder
         self._conversation = conversation
         self._adapter = adapter(conversation.agent)
@@ -61,8 +59,13 @@ class TranscriptImport:
         self._turns = Turns(conversation.id, conversation.agent, folder.root, modified)
         self.damaged = 0
 
-    async def run(self) -> bool:
-        """Import the transcript. False if it has no prompt; its session then only records cost."""
+    @property
+    def has_prompt(self) -> bool:
+        """Once `writes` has ended. Without a prompt, the session is there only for its cost."""
+        return bool(self._turns.turns)
+
+    def writes(self) -> Iterator[Command[None]]:
+        """The commands that store the transcript, in order. Iterating reads and parses it."""
         began = self._turns.dated(None)
         session = Session(
             id=self._conversation.session,
@@ -74,8 +77,7 @@ class TranscriptImport:
             updated_at=began,
             conversation=self._conversation.id,
         )
-        rewritten = await asyncio.to_thread(self._is_rewritten)
-        if rewritten and await asyncio.to_thread(self._lacks_messages):
+        if (rewritten := self._is_rewritten()) and self._lacks_messages():
             raise RefusedError("it lacks messages of the copy that was imported before")
 
         def begin(tx: Transaction) -> None:
@@ -84,17 +86,11 @@ class TranscriptImport:
             tx.insert_new(session)
             tx.insert_new(self._conversation)
 
-        await self._engine.write(begin)
-        pieces = self._pieces()
-        piece = await asyncio.to_thread(next, pieces, None)
-        while piece:
-            reading = asyncio.to_thread(next, pieces, None)
-            piece, _ = await asyncio.gather(reading, self._store(piece))
-        await self._engine.write(self._write_turns)
-        return bool(self._turns.turns)
-
-    async def _store(self, piece: Piece) -> None:
-        await self._engine.write(lambda tx: transcripts.add_piece(tx, *piece))
+        yield begin
+        for name in (MAIN_FILE, *self._side_files):
+            stored = transcripts.stored_size(self._reader, self._conversation.id, name)
+            yield from self._pieces(name, 0 if rewritten else stored)
+        yield self._write_turns
 
     def _open(self, name: str) -> BinaryIO:
         return self._side_files[name].open("rb") if name else self._adapter.open_past(self._path)
@@ -126,23 +122,18 @@ class TranscriptImport:
                     cursor.finish(parsed)
                 yield start, data, parsed
 
-    def _pieces(self) -> Iterator[Piece]:
-        """Parse everything, as turns are built from the start, but yield only the new pieces."""
+    def _pieces(self, name: str, stored: int) -> Iterator[Command[None]]:
+        """The whole file is parsed, to build its turns, but only the new part is written."""
         identifier, session = self._conversation.id, self._conversation.session
-        for name in (MAIN_FILE, *self._side_files):
-            stored = transcripts.stored_size(self._reader, identifier, name)
-            for start, data, parsed in self._read(name):
-                self.damaged += parsed.damaged
-                take = self._turns.take
-                messages = [prepared(each, identifier, take(each)) for each in parsed.messages]
-                calls = [
-                    replace(call, session=session, run=self._turns.run_at(call.at))
-                    for call in parsed.calls
-                ]
-                if start + len(data) > stored:
-                    skip = max(stored - start, 0)
-                    chunk = transcripts.pack(identifier, name, start + skip, data[skip:])
-                    yield chunk, messages, calls
+        take, run_at = self._turns.take, self._turns.run_at
+        for start, data, parsed in self._read(name):
+            self.damaged += parsed.damaged
+            messages = [prepared(each, identifier, take(each)) for each in parsed.messages]
+            calls = [replace(call, session=session, run=run_at(call.at)) for call in parsed.calls]
+            if start + len(data) > stored:
+                skip = max(stored - start, 0)
+                chunk = transcripts.pack(identifier, name, start + skip, data[skip:])
+                yield partial(transcripts.add_piece, chunk=chunk, messages=messages, calls=calls)
 
     def _write_turns(self, tx: Transaction) -> None:
         turns, session = self._turns.turns, self._conversation.session
