@@ -102,7 +102,8 @@ def read_file(parent: int, name: str, status: os.stat_result, limit: int) -> byt
         descriptor = os.open(name, _OPEN_FILE, dir_fd=parent)
         try:
             data = os.read(descriptor, status.st_size + 1)
-            while len(data) <= limit and (more := os.read(descriptor, max(len(data), 4096))):
+            whole = len(data) == status.st_size  # one more byte was asked for, and did not come
+            while not whole and len(data) <= limit and (more := os.read(descriptor, MEGABYTE)):
                 data += more
         finally:
             os.close(descriptor)

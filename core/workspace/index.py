@@ -235,7 +235,7 @@ class SnapshotWriter:
             status = os.lstat(name, dir_fd=descriptor)
             if stat.S_ISDIR(status.st_mode):
                 return _RACED
-            blob = self.remembered.get(stamp(status))
+            blob = self.remembered.get(stamp(status)) if self.remembered else None
             if blob and status.st_size <= limit and self._store.has(blob):
                 return _Read(status, now, b"", blob)
             return _Read(status, now, access.read_file(descriptor, name, status, limit), None)
