@@ -32,10 +32,8 @@ class Engine:
 
     def __init__(self, home: Home, connection: WriteConnection) -> None:
         self._shared = shared = Shared(home, connection)
-        self.home, self.reader, self.gaps = home, shared.reader, shared.gaps
-        self.events = shared.events
-        self.spawn = shared.spawn
-        self.conversations = shared.conversations
+        self.home, self.reader, self.conversations = home, shared.reader, shared.conversations
+        self.gaps, self.events, self.spawn = shared.gaps, shared.events, shared.spawn
         self.write, self.scrub_database = shared.writer.submit, shared.writer.scrub
         self.folders, self.sessions = Folders(shared), Sessions(shared)
         self.agents = RecordedAgents(shared, self.folders, self.sessions)

@@ -24,12 +24,14 @@ from . import requests
 
 routes = Routes[Engine]()
 
+Submitted = tuple[asyncio.Future[Checkpoint], tuple[Skipped, ...]]
+
 
 @requests.TakeCheckpoint.handler(routes)
 async def take_checkpoint(
     engine: Engine, request: requests.TakeCheckpoint, call: Call
 ) -> CheckpointResult:
-    async def take(folder: WorkingFolder) -> tuple[asyncio.Future[Checkpoint], tuple[Skipped, ...]]:
+    async def take(folder: WorkingFolder) -> Submitted:
         capture = await folder.look(full=True, progress=call.progress)
         working = [each for each in engine.conversations.all(folder.id) if each.working]
         owner = working[-1] if working else None
@@ -56,7 +58,7 @@ async def save_state(engine: Engine, request: requests.SaveState, call: Call) ->
     name = None if request.branch is None else branch_name(request.branch)
     size, data = len(request.state), compress(request.state.encode())
 
-    async def take(folder: WorkingFolder) -> CheckpointResult:
+    async def take(folder: WorkingFolder) -> Submitted:
         capture = await folder.look(full=True, progress=call.progress)
         branch = engine.reader.first(Branch, project=folder.project, name=name)
         if branch and request.parent not in (None, branch.tip):
@@ -77,10 +79,10 @@ async def save_state(engine: Engine, request: requests.SaveState, call: Call) ->
             tx.insert(StateRecord(checkpoint=taken.id, size=size, data=data))
             return taken
 
-        return CheckpointResult(await folder.write(save, durable=True), capture.skipped)
+        return folder.write(save, durable=True), capture.skipped
 
-    # Lock the folder, as this can move the head to another branch, like a restore.
-    return await engine.lock(await engine.folders.at(call.root), take)
+    written, skipped = await (await engine.folders.at(call.root)).inspect(take)
+    return CheckpointResult(await written, skipped)
 
 
 @requests.ReadWorkingFiles.handler(routes)
