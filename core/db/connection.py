@@ -71,11 +71,11 @@ def transaction(path: Path, connection: sqlite3.Connection, durable: bool) -> It
 
 
 def set_bulk(connection: sqlite3.Connection, on: bool) -> None:
-    """Enlarge the cache and the log for large commits, which touch many index pages."""
-    cache_kb, log_pages = (48_000, 16_000) if on else (2000, 1000)
-    connection.executescript(
-        f"PRAGMA cache_size = -{cache_kb}; PRAGMA wal_autocheckpoint = {log_pages}"
-    )
+    """For large commits, which touch many index pages and spill statement journals to disk."""
+    bulk = {"cache_size": -64_000, "wal_autocheckpoint": 32_000, "temp_store": "MEMORY"}
+    usual = {"cache_size": -2000, "wal_autocheckpoint": 1000, "temp_store": "DEFAULT"}
+    for name, value in (bulk if on else usual).items():
+        connection.execute(f"PRAGMA {name} = {value}")
 
 
 def scrub(path: Path, connection: sqlite3.Connection) -> None:

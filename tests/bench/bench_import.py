@@ -1,6 +1,7 @@
 """Importing a gigabyte of transcripts, against a bare `json.loads` of the same lines."""
 
 import json
+import os
 import random
 import sys
 import textwrap
@@ -79,6 +80,7 @@ def main():
         paths = [write_session(roots[n % 8], f"s{n}", source, chance) for n in range(count)]
         project, home = Project(roots[0]), Home.default()
         project.subscribe().close()
+        os.sync()  # or the import would wait for the generated files to reach the disk
         try:
             bare = timed(lambda: load_lines(paths))
             first = timed(lambda: importing.import_transcripts(project))
