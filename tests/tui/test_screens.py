@@ -11,7 +11,7 @@ from turntree.core.api import cleanup, doctor
 from turntree.core.model.config import MEGABYTE
 from turntree.core.model.findings import Diagnosis, Finding, Verdict
 from turntree.core.model.home import Home
-from turntree.core.model.reports import Collection
+from turntree.core.model.reports import GcResult
 from turntree.core.protocol.client import stop_daemon
 from turntree.tui.base import formats
 from turntree.tui.shell.app import TurntreeApp
@@ -48,7 +48,7 @@ def stopped_clock(monkeypatch):
 @pytest.fixture(autouse=True)
 def same_figures(monkeypatch):
     """The real ones hold sizes, paths and process ids that differ from run to run."""
-    collection = Collection(
+    collection = GcResult(
         bytes_before=2300 * MEGABYTE,
         bytes_after=None,
         budget_bytes=2048 * MEGABYTE,

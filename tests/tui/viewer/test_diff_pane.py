@@ -8,6 +8,7 @@ import pytest
 
 from support.contents import numbered
 from support.viewing import Host, drive, lines_of, press, text_of, under_cursor
+from turntree.core.api import files
 from turntree.core.objects import diff
 from turntree.tui.features.viewer.diff import DiffPane
 from turntree.tui.widgets.diff.words import changed_words
@@ -122,22 +123,22 @@ def test_a_long_diff_reads_only_what_is_near_the_screen(showing, monkeypatch):
             pane.scroll_by(pages=-1)
             await press(pilot)
         assert sum("text" in line for line in lines_of(pane)) >= 7
-        assert len(read) < 100
+        assert 0 < len(read) < 100
 
     drive(app, steps)
 
 
 def test_a_slow_diff_never_replaces_a_later_one(stage, monkeypatch):
     slow, quick = stage.snapshot({"slow": "1"}), stage.snapshot({"quick": "2"})
-    entered, release, file_changes = threading.Event(), threading.Event(), diff.file_changes
+    entered, release, file_changes = threading.Event(), threading.Event(), files.file_changes
 
-    def held(store, old, new):
+    def held(project, old, new):
         if new == slow:
             entered.set()
             release.wait()
-        return file_changes(store, old, new)
+        return file_changes(project, old, new)
 
-    monkeypatch.setattr(diff, "file_changes", held)
+    monkeypatch.setattr(files, "file_changes", held)
     pane = DiffPane(stage.project)
 
     async def steps(pilot):
