@@ -14,7 +14,7 @@ from ..model.events import Event
 from . import rows
 from .reader import Reader
 
-_ROWS_AT_ONCE = 500
+_ROWS_AT_ONCE = 200
 
 
 class Transaction(Reader):
