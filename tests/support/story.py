@@ -57,3 +57,4 @@ def _make_repeatable(home):
         run(f"UPDATE messages SET at = {at}")
         run(f"UPDATE sessions SET created_at = {at}, updated_at = {at}")
         run("UPDATE model_calls SET input = 2100, output = 60, cost_usd = 0.009")
+        run("UPDATE model_calls SET at = ?", (START.isoformat(),))
