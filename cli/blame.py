@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import click
 
 from turntree.core.api import history
+from turntree.core.model.blame import BlamedLine, Origin, Revision
 from turntree.core.model.credit import who_changed, who_wrote, why_changed, why_written
 from turntree.core.model.records import Status, short
-from turntree.core.model.reports import BlamedLine, Origin, Revision
 from turntree.core.text import legible, legible_name
 
 from . import output

@@ -10,8 +10,9 @@ import click
 from msgspec import Struct
 
 from turntree.core.api import Restoration, Scope
+from turntree.core.model.authors import OUTSIDE
 from turntree.core.model.errors import at_work
-from turntree.core.model.records import OUTSIDE, Status, short
+from turntree.core.model.records import Status, short
 from turntree.core.text import legible, legible_name, one_line, plural
 
 from . import output

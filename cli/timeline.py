@@ -9,9 +9,10 @@ import click
 from turntree.core.api import Checkpoint, Project, Role, SessionSummary, history, timeline
 from turntree.core.api.access import settings
 from turntree.core.model import graph
+from turntree.core.model.authors import OUTSIDE
 from turntree.core.model.errors import NO_FILES
 from turntree.core.model.files import Edit
-from turntree.core.model.records import OUTSIDE, WATCHED, Change, Message, Status, short
+from turntree.core.model.records import WATCHED, Change, Message, Status, short
 from turntree.core.model.reports import Skipped
 from turntree.core.text import cost, legible, legible_name, one_line, plural
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum, auto
 from pathlib import Path
-from typing import BinaryIO, Generic
+from typing import Any, BinaryIO, Generic
 
 from ..model.agents import TITLES
 from ..model.errors import AgentError
@@ -17,6 +17,7 @@ from .command_line import Launch, LaunchContext
 from .discovery import find_program, program_version
 from .driving import Dialogue, Turn
 from .records import DAMAGE, T, decode
+from .saved import SavedTranscript
 
 Environment = Mapping[str, str]
 
@@ -60,6 +61,7 @@ class ToolCall:
     """The absolute paths that an edit tool says it will change."""
     read_only: bool = False
     """The call itself cannot change files."""
+    arguments: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True)
@@ -151,15 +153,6 @@ class UnparsedFile(TranscriptParser):
 
     def feed(self, data: bytes, offset: int) -> Parsed:
         return Parsed()
-
-
-@dataclass(frozen=True)
-class SavedTranscript:
-    """Our copy of a conversation, cut at a checkpoint."""
-
-    native_id: str
-    data: bytes
-    side_files: Mapping[str, bytes] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

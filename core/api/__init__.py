@@ -1,5 +1,6 @@
 """turntree from Python. The names in `__all__` are public; everything else may change."""
 
+from ..model.blame import BlamedLine, Origin
 from ..model.errors import (
     AgentError,
     ConflictError,
@@ -14,11 +15,9 @@ from ..model.events import Event
 from ..model.records import Branch, Checkpoint, Kind, Message, Role, Tokens
 from ..model.reports import (
     Answer,
-    BlamedLine,
     Comparison,
     Diff,
     Extent,
-    Origin,
     Output,
     OutputKind,
     Resolution,

@@ -8,10 +8,11 @@ from ..db import search as searching
 from ..features.access import AnyPath
 from ..features.record.client import snapshot_of
 from ..features.revert.requests import RevertOrPick
+from ..model.blame import BlamedLine, Revision
 from ..model.errors import NotFoundError
 from ..model.files import Edit
 from ..model.records import Checkpoint
-from ..model.reports import BlamedLine, OnProgress, Restoration, Revision, Transfer
+from ..model.reports import OnProgress, Restoration, Transfer
 from ..model.search import Hit, Query
 from ..workspace.names import folding_of
 from .access import Connected, access, on_reader

@@ -14,13 +14,13 @@ from ..features.access import AnyPath, Paths
 from ..features.record.client import open_folder, snapshot_of
 from ..features.record.requests import SaveState, TakeCheckpoint
 from ..features.restore.requests import Restore, Reverse
+from ..model.blame import BlamedLine
 from ..model.checking import checked
 from ..model.errors import RefusedError
 from ..model.events import EVENT_TYPES, AnyEvent, Event
 from ..model.home import Home
 from ..model.records import Branch, Checkpoint, Message
 from ..model.reports import (
-    BlamedLine,
     CheckpointResult,
     Comparison,
     Diff,

@@ -1,7 +1,7 @@
 """Which paths changed at which checkpoints, and who changed them."""
 
+from ..model.blame import Revision
 from ..model.records import Adoption, Change, Checkpoint, Status
-from ..model.reports import Revision
 from .checkpoints import lineage
 from .reader import Reader
 from .rows import text

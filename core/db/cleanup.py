@@ -2,8 +2,8 @@
 
 from typing import Literal
 
+from ..model.authors import OUTSIDE
 from ..model.records import (
-    OUTSIDE,
     Adoption,
     Change,
     Checkpoint,

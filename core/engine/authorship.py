@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from ..model.records import OUTSIDE, TURNTREE
+from ..model.authors import NOT_SESSIONS, OUTSIDE, TURNTREE
 from ..workspace.names import EXACT, Folding
 
 
@@ -15,7 +15,7 @@ class Author(NamedTuple):
 
     @property
     def is_session(self) -> bool:
-        return self.name not in (OUTSIDE, TURNTREE)
+        return self.name not in NOT_SESSIONS
 
 
 UNKNOWN = Author(OUTSIDE, uncertain=True)

@@ -1,8 +1,8 @@
 """The labels that blame and file history show: who made a change, and why."""
 
 from ..text import one_line
-from .records import OUTSIDE, TURNTREE
-from .reports import BlamedLine, Origin, Revision
+from .authors import OUTSIDE, TURNTREE
+from .blame import BlamedLine, Origin, Revision
 
 _REASONS = {
     Origin.OUTSIDE: "no tool was running",

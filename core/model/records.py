@@ -19,12 +19,6 @@ NO_AGENT = "none"
 WATCHED = "watch"
 """The `agent` of a session that `turntree watch` records."""
 
-OUTSIDE = "outside"
-"""The `author` of a change made while no tool was running."""
-
-TURNTREE = "turntree"
-"""The `author` of a change made by a restore."""
-
 
 def new_id() -> str:
     return os.urandom(8).hex()
@@ -218,7 +212,7 @@ class Change(Struct, frozen=True, kw_only=True):
     path: str
     status: Status
     author: str
-    """A session id, `OUTSIDE` or `TURNTREE`."""
+    """A session id, or one of `authors.NOT_SESSIONS`."""
     uncertain: bool = False
 
 

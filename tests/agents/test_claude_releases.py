@@ -18,7 +18,8 @@ from support.waiting import wait_for
 from turntree.core.api import timeline
 from turntree.core.db.reader import Reader
 from turntree.core.engine.terminals import MTIME_STEP_SECONDS, SILENT_SECONDS
-from turntree.core.model.records import OUTSIDE, Kind, Message, Role
+from turntree.core.model.authors import OUTSIDE
+from turntree.core.model.records import Kind, Message, Role
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 

@@ -12,9 +12,9 @@ from support.agents import run_to_end
 from support.recording import run, run_json, settled_log
 from support.scripted_model import OUTPUT_TOKENS, Gate
 from support.waiting import wait_for
-from turntree.core.agents.base import SavedTranscript
 from turntree.core.agents.codex.trust import app_server
 from turntree.core.agents.registry import adapter
+from turntree.core.agents.saved import SavedTranscript
 from turntree.core.db.conversations import subagent_messages
 from turntree.core.db.reader import Reader
 from turntree.core.model.records import Kind, Role

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...model.records import Method
-from ..base import Environment, Fork, SavedTranscript, ToolKind
+from ..base import Environment, Fork, ToolKind
 from ..command_line import Launch, LaunchContext
 from ..driving import Dialogue, Turn
 from ..hook_settings import SettingsFileAdapter, our_hooks
 from ..releases import Release, release_of
+from ..saved import SavedTranscript
 from . import folders, hooks, status
 from .dialogue import ClaudeDialogue, sdk_program, sdk_python, turn_command
 from .fork import write_fork

@@ -13,9 +13,10 @@ from typing import Any
 from msgspec import Struct
 from msgspec.json import encode
 
-from ..base import Environment, SavedTranscript
+from ..base import Environment
 from ..files import write_private
 from ..records import intact_lines
+from ..saved import SavedTranscript
 from .folders import config_folder, project_key
 
 # These are written out of order, so they can tell of what came after the cut. The rest describe

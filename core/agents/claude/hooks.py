@@ -126,4 +126,4 @@ def _tool_call(call: _Call, cwd: str) -> ToolCall:
     paths = absolute(cwd, arguments.get("file_path"), arguments.get("notebook_path"))
     name, read_only = call.tool_name, call.tool_name in READ_ONLY_TOOLS
     edits = paths if name in EDIT_TOOLS else ()
-    return ToolCall(call.tool_use_id, name, subject_of(arguments), edits, read_only)
+    return ToolCall(call.tool_use_id, name, subject_of(arguments), edits, read_only, arguments)

@@ -4,9 +4,10 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-from ..base import Environment, Fork, HookEvent, HookType, SavedTranscript, ToolKind, UnparsedFile
+from ..base import Environment, Fork, HookEvent, HookType, ToolKind, UnparsedFile
 from ..hook_settings import SettingsFileAdapter
 from ..records import denial
+from ..saved import SavedTranscript
 from . import hooks, rollouts, subagents, trust
 from .dialogue import CodexDialogue
 from .launch import launch

@@ -13,10 +13,11 @@ from msgspec.json import encode
 
 from ...model.errors import AgentError
 from ...model.records import now
-from ..base import Environment, Provenance, SavedTranscript
+from ..base import Environment, Provenance
 from ..discovery import user_home
 from ..files import write_private
 from ..records import OBJECT, UUID, AbsolutePath, Count, NativeId, first_record, intact_lines
+from ..saved import SavedTranscript
 from . import subagents
 
 

@@ -3,8 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ..base import Environment, Fork, SavedTranscript, SettingsEdit, ToolKind
+from ..base import Environment, Fork, SettingsEdit, ToolKind
 from ..hook_settings import SettingsFileAdapter
+from ..saved import SavedTranscript
 from . import folders, hooks
 from .dialogue import GeminiDialogue
 from .launch import launch

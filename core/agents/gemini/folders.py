@@ -15,10 +15,11 @@ from msgspec import Struct
 from msgspec.json import encode
 
 from ...model.records import now
-from ..base import Environment, Provenance, SavedTranscript
+from ..base import Environment, Provenance
 from ..discovery import user_home
 from ..files import write_private
 from ..records import DAMAGE, OBJECT, NativeId, decode, first_record, intact_lines
+from ..saved import SavedTranscript
 
 OWNER_FILE = ".project_root"
 PER_PROJECT = ("tmp", "history")

@@ -48,7 +48,7 @@ def parse_hook(data: bytes) -> HookEvent | None:
     arguments = payload.tool_input if isinstance(payload.tool_input, dict) else {}
     name = payload.tool_name
     edits = absolute(payload.cwd, arguments.get("file_path")) if name in EDIT_TOOLS else ()
-    call = ToolCall(None, name, subject_of(arguments), edits, read_only=name in READ_ONLY_TOOLS)
+    call = ToolCall(None, name, subject_of(arguments), edits, name in READ_ONLY_TOOLS, arguments)
     return HookEvent(
         moment=moment,
         native_id=payload.session_id,

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from ...model.config import Agent, load_config
 from ...model.home import Home
-from ..base import Adapter, Environment, Fork, HookEvent, SavedTranscript, ToolKind
+from ..base import Adapter, Environment, Fork, HookEvent, ToolKind
+from ..saved import SavedTranscript
 from . import hooks, plugin, sessions
 from .dialogue import OpencodeDialogue
 from .journal import JournalParser

@@ -65,4 +65,5 @@ def _tool_call(payload: _Payload) -> ToolCall:
     edited = arguments.get("filePath") if payload.tool in EDIT_TOOLS else None
     subject = subject_of({"path": ", ".join(patched)} | arguments)
     edits = absolute(payload.cwd, edited, *patched)
-    return ToolCall(payload.call, payload.tool, subject, edits, payload.tool in READ_ONLY_TOOLS)
+    read_only = payload.tool in READ_ONLY_TOOLS
+    return ToolCall(payload.call, payload.tool, subject, edits, read_only, arguments)

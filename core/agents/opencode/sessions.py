@@ -15,10 +15,11 @@ from msgspec import Struct
 from msgspec.json import encode
 
 from ...model.errors import AgentError
-from ..base import Environment, PastPrompt, SavedTranscript
+from ..base import Environment, PastPrompt
 from ..discovery import ask
 from ..files import write_private
 from ..records import DAMAGE, OBJECT, Milliseconds, decode, intact_lines
+from ..saved import SavedTranscript
 from .journal import stable_id
 from .plugin import data_folder
 

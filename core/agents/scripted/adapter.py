@@ -4,9 +4,10 @@ from pathlib import Path
 
 from ...model.errors import AgentError
 from ...model.records import Method, new_id
-from ..base import Environment, Fork, SavedTranscript
+from ..base import Environment, Fork
 from ..claude.adapter import ClaudeCode
 from ..files import own_folder, write_private
+from ..saved import SavedTranscript
 
 
 class ScriptedAdapter(ClaudeCode):

@@ -4,20 +4,19 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from ...agents.base import HookEvent, HookType, ToolCall
+from ...agents.base import HookEvent, HookType
 from ...agents.registry import adapter
 from ...lifecycle.run import RunEvent
 from ...model.errors import TurntreeError
 from ...model.records import Kind, Mark, new_id, now
 from ...processes import uptime_at
-from ...workspace.names import relative_to_root
-from ..authorship import RunningTool
 from ..conversations import OpenConversation
 from ..folder_worker import Message
 from ..turn_progress import TurnProgress
 from ..working_folder import WorkingFolder
 from .notices import notice_for
 from .reporter import Reporter, anchor_at
+from .steps import Steps
 from .unreported import cut_short_by_a_prompt, unreported_prompt
 from .updates import AgentDied, Change, Closed, TurnBegan, TurnEnded
 from .waiting_hook import WaitingHook
@@ -28,8 +27,6 @@ OUTCOMES = {
     HookType.CLOSED: RunEvent.CANCEL,
     HookType.TURN_FAILED: RunEvent.FAIL,
 }
-LABELLED_CALLS = 3
-SUBAGENT_LABEL = "Subagent: "
 
 
 @dataclass
@@ -39,6 +36,10 @@ class Recorder:
     reporter: Reporter
     conversation: OpenConversation
     folder: WorkingFolder
+
+    @property
+    def _steps(self) -> Steps:
+        return Steps(self.reporter, self.conversation, self.folder)
 
     async def handle_hook(self, event: HookEvent, hook: WaitingHook) -> None:
         folder, conversation = self.folder, self.conversation
@@ -121,16 +122,14 @@ class Recorder:
                 conversation.progress.queue_prompt(event.text, typed_at)
             case HookType.PROMPT:
                 await self._begin_turn(event, hook)
-            case HookType.BEFORE_TOOL:
-                if event.subagent is None:
-                    self._note_tool(event, hook.arrived_at)
-                await self._begin_step(event, hook)
-            case HookType.AFTER_TOOLS | HookType.SUBAGENT_ENDED:
-                await self._end_step(event, hook)
             case (
                 HookType.TURN_ENDED | HookType.INTERRUPTED | HookType.TURN_FAILED | HookType.CLOSED
             ):
                 await self.end_turn(event.moment, event.text, hook)
+            case _:
+                if event.moment is HookType.BEFORE_TOOL and event.subagent is None:
+                    self._note_tool(event, hook.arrived_at)
+                await self._steps.handle_hook(event, hook)
 
     async def _begin_turn(
         self, event: HookEvent, hook: WaitingHook, written: int | None = None
@@ -156,7 +155,7 @@ class Recorder:
         self._report(TurnBegan(new_id(), at, event.text, anchor.after, event.synthetic))
         # Keep an earlier scan that outlasted this hook: only it may have files deleted since.
         if not (hook.returned and folder.looked_at > hook.arrived):
-            await folder.look()
+            await self._steps.look_before_turn()
         folder.authorship.end(session, None)
         inexact = hook.returned
         self.reporter.checkpoint(folder, conversation, Kind.PROMPT, event.text, anchor, inexact)
@@ -172,56 +171,12 @@ class Recorder:
             self._report(began)
         conversation.progress.begin_tool(event.turn, event.calls[-1].id if event.calls else None)
 
-    async def _begin_step(self, event: HookEvent, hook: WaitingHook) -> None:
-        folder = self.folder
-        tools = [self._running_tool(event, call) for call in event.calls]
-
-        def allow_for_a_race() -> None:
-            """If the hook has timed out, the tools are running and may have made these changes."""
-            for tool in tools if hook.returned else ():
-                folder.authorship.begin(replace(tool, announced=False))
-
-        await folder.look(when_read=allow_for_a_race)
-        await folder.adopt([edit for call in event.calls for edit in call.edits])
-        for tool in tools:
-            folder.authorship.begin(tool)
-
-    def _running_tool(self, event: HookEvent, call: ToolCall) -> RunningTool:
-        inside = (relative_to_root(self.folder.root, path) for path in call.edits)
-        paths = frozenset(filter(None, inside)) if call.edits or call.read_only else None
-        return RunningTool(self.conversation.session, event.subagent, call.id, paths)
-
-    async def _end_step(self, event: HookEvent, hook: WaitingHook) -> None:
-        folder, conversation = self.folder, self.conversation
-        authorship, session = folder.authorship, conversation.session
-        begun = any((t.session, t.subagent) == (session, event.subagent) for t in authorship.tools)
-        if event.moment is HookType.AFTER_TOOLS and not begun:
-            authorship.begin(RunningTool(session, event.subagent, None, None, announced=False))
-        calls = tuple(call.id for call in event.calls if call.id)
-        size, inexact = 0, False
-
-        def release_agent() -> None:
-            nonlocal size, inexact
-            size, inexact = conversation.transcript_size(), hook.returned
-            if event.moment is HookType.AFTER_TOOLS and session not in self.reporter.shared.pauses:
-                hook.release()
-
-        try:
-            await folder.look(when_read=release_agent)
-        finally:
-            authorship.end(session, event.subagent, calls)
-        if authorship.changed_by(session):
-            own = event.subagent is None and event.moment is HookType.AFTER_TOOLS
-            mark = Mark.AFTER_RESULTS if own else Mark.AS_WRITTEN
-            label, anchor = _step_label(folder, event), anchor_at(conversation, mark, calls, size)
-            self.reporter.checkpoint(folder, conversation, Kind.STEP, label, anchor, inexact)
-
     async def _last_checkpoint(self, hook: WaitingHook | None) -> None:
         folder, conversation = self.folder, self.conversation
         was_working, conversation.working = conversation.working, False
         last_call = conversation.progress.last_call
         anchor = anchor_at(conversation, Mark.TURN_END, (last_call,) if last_call else ())
-        await folder.look()
+        await self._steps.look_after_turn()
         if was_working or folder.authorship.changed_by(conversation.session):
             inexact = hook is not None and hook.returned
             self.reporter.checkpoint(folder, conversation, Kind.TURN, None, anchor, inexact)
@@ -245,15 +200,6 @@ class Recorder:
 
     def _report(self, change: Change | None = None) -> None:
         self.reporter.report(self.folder, self.conversation, change)
-
-
-def _step_label(folder: WorkingFolder, event: HookEvent) -> str:
-    calls = [call for call in event.calls if not call.read_only] or event.calls
-    names = [f"{call.name} {call.subject.replace(f'{folder.root}/', '')}".strip() for call in calls]
-    label = "; ".join(names[:LABELLED_CALLS]) or "Background work"
-    if len(names) > LABELLED_CALLS:
-        label += f"; and {len(names) - LABELLED_CALLS} more"
-    return SUBAGENT_LABEL + label if event.subagent else label
 
 
 def recording(

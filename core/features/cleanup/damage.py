@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from ...db.changes import authors
 from ...db.reader import Reader
+from ...model.authors import OUTSIDE, TURNTREE
 from ...model.errors import StoreError
-from ...model.records import OUTSIDE, TURNTREE, Checkpoint, Kind, Status
+from ...model.records import Checkpoint, Kind, Status
 from ...objects.snapshots import compare
 from ...objects.store import ObjectStore
 

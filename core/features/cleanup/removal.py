@@ -11,7 +11,8 @@ from ...db import cleanup as queries
 from ...db.reader import Reader
 from ...db.transaction import Transaction
 from ...engine.checkpoints import count_changes, move_head
-from ...model.records import OUTSIDE, Change, Checkpoint, Conversation, Folder
+from ...model.authors import OUTSIDE
+from ...model.records import Change, Checkpoint, Conversation, Folder
 from ...objects.diff import status_of
 from ...objects.store import ObjectStore
 from ...text import plural

@@ -6,10 +6,11 @@ from ...db.changes import changed_paths, changes_to
 from ...db.checkpoints import files_of, lineage
 from ...db.reader import Reader
 from ...db.runs import prompt_at
+from ...model.authors import OUTSIDE, TURNTREE
+from ...model.blame import BlamedLine, Origin, Revision
 from ...model.errors import NotFoundError, RefusedError
 from ...model.files import EntryKind
-from ...model.records import OUTSIDE, TURNTREE, Checkpoint, Status, short
-from ...model.reports import BlamedLine, Origin, Revision
+from ...model.records import Checkpoint, Status, short
 from ...objects.diff import HUGE, content, file_changes, is_binary, quick_edits, split_lines
 from ...objects.snapshots import blob_at, entry_at
 from ...objects.store import ObjectStore

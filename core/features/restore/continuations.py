@@ -6,8 +6,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ...agents.base import Environment, Fork, SavedTranscript
+from ...agents.base import Environment, Fork
 from ...agents.registry import adapter
+from ...agents.saved import SavedTranscript
 from ...db import transcripts
 from ...db.checkpoints import latest_checkpoint
 from ...db.conversations import messages_at

@@ -8,7 +8,7 @@ from ...db.conversations import later_steps_at_same_position, messages_at
 from ...db.reader import Reader
 from ...engine.engine import Engine
 from ...engine.folder_worker import FolderWorker
-from ...engine.recording.recorder import SUBAGENT_LABEL
+from ...engine.recording.steps import SUBAGENT_LABEL
 from ...engine.working_folder import WorkingFolder
 from ...model.agents import TITLES
 from ...model.records import WATCHED, Checkpoint, Kind, Run, Session, short

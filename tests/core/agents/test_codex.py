@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from support.transcripts import codex_turn, lines, rollout
-from turntree.core.agents.base import SavedTranscript
 from turntree.core.agents.command_line import LaunchContext
 from turntree.core.agents.registry import adapter
+from turntree.core.agents.saved import SavedTranscript
 from turntree.core.model.errors import AgentError
 from turntree.core.model.records import Role
 

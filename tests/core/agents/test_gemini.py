@@ -2,10 +2,10 @@ import os
 from pathlib import Path
 
 from support.transcripts import TWO_TURNS, gemini_turn, lines
-from turntree.core.agents.base import SavedTranscript
 from turntree.core.agents.command_line import LaunchContext
 from turntree.core.agents.files import apply_edit
 from turntree.core.agents.registry import adapter
+from turntree.core.agents.saved import SavedTranscript
 from turntree.core.model.records import Role
 
 GEMINI = adapter("gemini")

@@ -8,9 +8,9 @@ import msgspec
 import pytest
 
 from support.transcripts import TWO_TURNS, lines
-from turntree.core.agents.base import SavedTranscript
 from turntree.core.agents.opencode.sessions import exported
 from turntree.core.agents.registry import adapter
+from turntree.core.agents.saved import SavedTranscript
 from turntree.core.model.agents import NAMES
 from turntree.core.model.errors import AgentError
 from turntree.core.model.records import Message, ModelCall, Role

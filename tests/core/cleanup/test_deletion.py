@@ -9,7 +9,7 @@ from turntree.core.api import Kind, RefusedError, Scope, cleanup, timeline
 from turntree.core.api.access import access
 from turntree.core.db import transcripts
 from turntree.core.demo.agent import ScriptedAgent
-from turntree.core.model.records import OUTSIDE
+from turntree.core.model.authors import OUTSIDE
 from turntree.core.protocol.client import stop_daemon
 
 SECRET = "hunter2-0123456789"

@@ -9,8 +9,8 @@ from support.waiting import wait_for
 from turntree.core.api import Kind, RefusedError, Scope, TurntreeError, cleanup, timeline
 from turntree.core.api.access import access
 from turntree.core.demo.agent import ScriptedAgent
+from turntree.core.model.authors import OUTSIDE
 from turntree.core.model.config import MEGABYTE
-from turntree.core.model.records import OUTSIDE
 from turntree.core.objects.snapshots import compare
 from turntree.core.protocol.client import stop_daemon
 

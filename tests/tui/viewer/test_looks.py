@@ -3,7 +3,8 @@ import pytest
 from support import history
 from support.contents import bytes_in
 from support.viewing import SMALL, WIDE, Host, press
-from turntree.core.model.records import OUTSIDE, Change, Run, Status
+from turntree.core.model.authors import OUTSIDE
+from turntree.core.model.records import Change, Run, Status
 from turntree.tui.features.history.files import FilesScreen
 from turntree.tui.features.history.screens import BlameScreen, FileHistoryScreen
 from turntree.tui.features.viewer.conversation import ConversationPane

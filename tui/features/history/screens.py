@@ -8,10 +8,10 @@ from rich.segment import Segment
 from textual.containers import Vertical
 
 from turntree.core.api import Checkpoint, Project, history
+from turntree.core.model.blame import BlamedLine, Origin, Revision
 from turntree.core.model.credit import who_changed, who_wrote, why_changed, why_written
 from turntree.core.model.errors import TurntreeError
 from turntree.core.model.records import Status, short
-from turntree.core.model.reports import BlamedLine, Origin, Revision
 from turntree.core.text import legible_name, one_line, plural
 
 from ...base import formats

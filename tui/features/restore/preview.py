@@ -7,8 +7,9 @@ from typing import TypeVar
 from textual.widget import Widget
 
 from turntree.core.api import browsing
+from turntree.core.model.authors import OUTSIDE, TURNTREE
 from turntree.core.model.errors import RefusedError, TurntreeError
-from turntree.core.model.records import OUTSIDE, TURNTREE, Session, Status, short
+from turntree.core.model.records import Session, Status, short
 from turntree.core.model.reports import OnProgress, Restoration, Skipped
 from turntree.core.text import legible_name, one_line, plural
 

@@ -1,0 +1,89 @@
+"""Recording a conversation's tool calls in one folder."""
+
+from dataclasses import dataclass, replace
+
+from ...agents.base import HookEvent, HookType, ToolCall
+from ...model.records import Kind, Mark
+from ...workspace.names import relative_to_root
+from ..authorship import RunningTool
+from ..conversations import OpenConversation
+from ..working_folder import WorkingFolder
+from .looks import look_after_tools, look_before_tools
+from .reporter import Reporter, anchor_at
+from .waiting_hook import WaitingHook
+
+LABELLED_CALLS = 3
+SUBAGENT_LABEL = "Subagent: "
+
+
+@dataclass
+class Steps:
+    reporter: Reporter
+    conversation: OpenConversation
+    folder: WorkingFolder
+
+    async def handle_hook(self, event: HookEvent, hook: WaitingHook) -> None:
+        match event.moment:
+            case HookType.BEFORE_TOOL:
+                await self._begin_step(event, hook)
+            case HookType.AFTER_TOOLS | HookType.SUBAGENT_ENDED:
+                await self._end_step(event, hook)
+
+    async def look_before_turn(self) -> None:
+        await self.folder.look()
+
+    async def look_after_turn(self) -> None:
+        await self.folder.look()
+
+    async def _begin_step(self, event: HookEvent, hook: WaitingHook) -> None:
+        folder = self.folder
+        tools = [self._running_tool(event, call) for call in event.calls]
+
+        def allow_for_a_race() -> None:
+            """If the hook has timed out, the tools are running and may have made these changes."""
+            for tool in tools if hook.returned else ():
+                folder.authorship.begin(replace(tool, announced=False))
+
+        await look_before_tools(folder, event.calls, allow_for_a_race)
+        await folder.adopt([edit for call in event.calls for edit in call.edits])
+        for tool in tools:
+            folder.authorship.begin(tool)
+
+    def _running_tool(self, event: HookEvent, call: ToolCall) -> RunningTool:
+        inside = (relative_to_root(self.folder.root, path) for path in call.edits)
+        paths = frozenset(filter(None, inside)) if call.edits or call.read_only else None
+        return RunningTool(self.conversation.session, event.subagent, call.id, paths)
+
+    async def _end_step(self, event: HookEvent, hook: WaitingHook) -> None:
+        folder, conversation = self.folder, self.conversation
+        authorship, session = folder.authorship, conversation.session
+        begun = any((t.session, t.subagent) == (session, event.subagent) for t in authorship.tools)
+        if event.moment is HookType.AFTER_TOOLS and not begun:
+            authorship.begin(RunningTool(session, event.subagent, None, None, announced=False))
+        calls = tuple(call.id for call in event.calls if call.id)
+        size, inexact = 0, False
+
+        def release_agent() -> None:
+            nonlocal size, inexact
+            size, inexact = conversation.transcript_size(), hook.returned
+            if event.moment is HookType.AFTER_TOOLS and session not in self.reporter.shared.pauses:
+                hook.release()
+
+        try:
+            await look_after_tools(folder, event.calls, release_agent)
+        finally:
+            authorship.end(session, event.subagent, calls)
+        if authorship.changed_by(session):
+            own = event.subagent is None and event.moment is HookType.AFTER_TOOLS
+            mark = Mark.AFTER_RESULTS if own else Mark.AS_WRITTEN
+            label, anchor = _step_label(folder, event), anchor_at(conversation, mark, calls, size)
+            self.reporter.checkpoint(folder, conversation, Kind.STEP, label, anchor, inexact)
+
+
+def _step_label(folder: WorkingFolder, event: HookEvent) -> str:
+    calls = [call for call in event.calls if not call.read_only] or event.calls
+    names = [f"{call.name} {call.subject.replace(f'{folder.root}/', '')}".strip() for call in calls]
+    label = "; ".join(names[:LABELLED_CALLS]) or "Background work"
+    if len(names) > LABELLED_CALLS:
+        label += f"; and {len(names) - LABELLED_CALLS} more"
+    return SUBAGENT_LABEL + label if event.subagent else label
