@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from ..model.records import Folder, Gap
+from ..model.records import Checkpoint, Folder, Gap
+from .checkpoints import head_of, unused_branch_name
 from .reader import Reader
 from .rows import text
 
@@ -37,6 +38,23 @@ def recorded_folders(reader: Reader, roots: list[str]) -> list[Folder]:
     """The folders at these roots that have a head, which excludes those with only imports."""
     where = f"head IS NOT NULL AND root IN ({', '.join('?' * len(roots))})"
     return reader.where(Folder, where, *roots)
+
+
+def displaced_root(folder: Folder) -> str:
+    """The `root` that a folder is stored with once another folder has taken its path."""
+    return f"{last_root(folder)} (deleted, {folder.id})"
+
+
+def last_root(folder: Folder) -> Path:
+    """Where a folder is or, if another has taken its path, where it was."""
+    return Path(folder.root.removesuffix(f" (deleted, {folder.id})"))
+
+
+def worktree_branch(reader: Reader, worktree: Folder) -> tuple[Checkpoint | None, str]:
+    """The parent of a worktree's first checkpoint, and the name of the branch that it begins."""
+    head = head_of(reader, folders_of(reader, worktree.project)[0].id)
+    name = unused_branch_name(reader, worktree.project, last_root(worktree).name)
+    return head if head and head.snapshot else None, name
 
 
 def every_project(reader: Reader) -> list[str]:

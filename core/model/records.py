@@ -33,7 +33,7 @@ def now() -> str:
 
 
 class Folder(Struct, frozen=True, kw_only=True):
-    """A working folder. A project is its first folder and the forks of it."""
+    """A working folder. A project is its first folder, with its forks and git worktrees."""
 
     id: str
     project: str
@@ -44,6 +44,8 @@ class Folder(Struct, frozen=True, kw_only=True):
     """For a fork, the folder that it was made from."""
     head: str | None = None
     """The checkpoint that the next one will follow: the current position."""
+    worktree: str | None = None
+    """For a linked git worktree, what tells it from a later one at the same path."""
 
 
 class Session(Struct, frozen=True, kw_only=True):
