@@ -4,7 +4,7 @@ import os
 import stat
 import struct
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +19,7 @@ from ..objects.store import ObjectStore
 from ..stages import reach
 from . import access
 from .access import stamp
+from .clean_files import CleanFiles
 from .coverage import HELD_OUT, LINKED_WORKTREE, Coverage
 from .databases import database_files, has_header, is_database_on_disk, main_file, write_marker
 from .ignore import IGNORE_FILE, Rules
@@ -127,9 +128,25 @@ class SnapshotWriter:
         """Set when a file with more than one hard link is read."""
         self.skipped: dict[str, list[Skipped]] = {}
         """The paths that were left out, by folder."""
+        self._may_ask_git = not self.remembered
+        self._clean: CleanFiles | None = None
+
+    def take_from_git(
+        self, folder: KnownFolder, descriptor: int, scope: Scope, names: Iterable[str]
+    ) -> Iterable[str]:
+        """In a first scan, add the files whose blobs git knows. Returns the other names."""
+        if self._may_ask_git:
+            self._may_ask_git, self._clean = False, CleanFiles(self._store, self._coverage)
+        if not self._clean or scope.top or folder.listing.entries or folder.unread:
+            return names
+        entries, stamps = self._clean.take(folder.path, descriptor, names := list(names))
+        folder.listing.entries.update(entries)
+        folder.stamps.update(stamps)
+        return [name for name in names if name not in entries]
 
     def read(self, top: KnownFolder, total: int, progress: OnProgress | None) -> None:
         """Read and store the unread files. This is a capture's last access to the project."""
+        self._clean = None
         batches: dict[tuple[int, bool], dict[KnownFolder, list[str]]] = {}
         done, waiting = 0, [top]
         while waiting:
