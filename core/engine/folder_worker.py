@@ -8,6 +8,7 @@ from ..model.errors import ConfigError, TurntreeError
 from ..model.records import Folder
 from ..objects.store import ObjectStore
 from .authorship import RunningTool
+from .location import Located
 from .locked_folder import LockedFolder
 from .shared import Shared
 from .tasks import Mailbox, Result
@@ -16,11 +17,10 @@ from .working_folder import WorkingFolder
 Message = Callable[[WorkingFolder], Awaitable[Result]]
 
 
-class FolderWorker:
+class FolderWorker(Located):
     def __init__(self, record: Folder, store: ObjectStore, shared: Shared) -> None:
         self._folder = folder = LockedFolder(record, store, shared)
-        self.record, self.store, self.settings = record, store, folder.settings
-        self.id, self.project, self.root = folder.id, folder.project, folder.root
+        self.id, self.location = folder.id, folder.location
         self._writer, self._mailbox = shared.writer, Mailbox()
 
     @property

@@ -5,14 +5,13 @@ import logging
 import os
 from collections.abc import Awaitable, Callable
 from functools import partial
-from pathlib import Path
 
 from ..agents.registry import adapter
 from ..db.checkpoints import head_of, latest_seq
 from ..db.folders import purged_paths
 from ..db.transaction import Transaction
 from ..model.agents import NAMES
-from ..model.config import LiveConfig, Recording
+from ..model.config import Recording
 from ..model.errors import StoreError
 from ..model.records import Adoption, Checkpoint, Folder, now
 from ..model.reports import OnProgress
@@ -23,16 +22,16 @@ from ..workspace.names import relative_to_root
 from ..workspace.roots import check_root
 from .authorship import Author, Authorship
 from .checkpoints import Observation, adoption_ref_name
+from .location import Located, Location
 from .shared import Shared
 from .tasks import Result
 from .writer import Command, OnError
 
 
-class WorkingFolder:
+class WorkingFolder(Located):
     def __init__(self, record: Folder, store: ObjectStore, shared: Shared) -> None:
-        self.record, self.store, self.reader, self._shared = record, store, shared.reader, shared
-        self.id, self.project, self.root = record.id, record.project, Path(record.root)
-        self.settings = LiveConfig(shared.home, self.root)
+        self.id, self.reader, self._shared = record.id, shared.reader, shared
+        self.location = Location(record, store, shared.home)
         head = self.head()
         self.authorship = Authorship(head.snapshot if head else None)
         self.pending_recovery: Callable[[], Awaitable[None]] | None = None
@@ -41,7 +40,7 @@ class WorkingFolder:
         """When the latest `look` ended, on the event loop's clock."""
         self.last_write = 0
         """The writer's sequence number for this folder's latest write."""
-        self._opened: tuple[Recording, Workspace] | None = None
+        self._opened: tuple[tuple[Recording, str, str], Workspace] | None = None
         self._lease: Lease | None = None
         self._audit: asyncio.Future[None] | None = None
 
@@ -74,7 +73,11 @@ class WorkingFolder:
 
         if self.pending_recovery:
             await self.pending_recovery()
+        if (seen := self.authorship.seen) and self.location.has_left():
+            return Capture(seen, ())
         captured, paths = await asyncio.to_thread(capture)
+        if seen and self.location.has_left():  # it was renamed during the scan
+            return Capture(seen, ())
         self.authorship.observe(captured.snapshot, paths, by)
         self._lease_snapshots()
         self.looked_at = loop.time()
@@ -141,6 +144,7 @@ class WorkingFolder:
 
     async def close(self) -> None:
         """Release the watcher and the caches, until the next `look`."""
+        self.location.release()
         if self._opened:
             await asyncio.to_thread(self._close)
 
@@ -149,13 +153,14 @@ class WorkingFolder:
 
     def _workspace(self) -> Workspace:
         settings, home = self.settings.latest().recording, self._shared.home
-        if self._opened is None or self._opened[0] != settings:
+        key = settings, self.record.root, self.project
+        if self._opened is None or self._opened[0] != key:
             check_root(self.root, settings)
             self._close()
             agents = [path for name in NAMES for path in adapter(name).data_folders(os.environ)]
             state, purged = home.folder_state(self.id), purged_paths(self.reader, self.project)
             opened = Workspace(self.root, self.store, settings, state, [home.path, *agents], purged)
-            self._opened = settings, opened
+            self._opened = key, opened
         return self._opened[1]
 
     def _close(self) -> None:
