@@ -141,7 +141,10 @@ class Scanner:
         if not same_scope:
             folder.scope, folder.node = None, None
         if items is not None or not same_scope:
-            for name in self._names_to_check(folder, items or _items(descriptor), same_scope):
+            check = self._names_to_check(folder, items or _items(descriptor), same_scope)
+            if not same_scope:
+                check = self._writer.take_from_git(folder, descriptor, scope, check)
+            for name in check:
                 self._look(folder, descriptor, scope, name, marks.get(name, False), deep=True)
         else:
             for name, written in (dict.fromkeys(folder.side_files, False) | marks).items():
