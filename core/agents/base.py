@@ -16,7 +16,7 @@ from ..model.records import Message, Method, ModelCall
 from .command_line import Launch, LaunchContext
 from .discovery import find_program, program_version
 from .driving import Dialogue, Turn
-from .records import DAMAGE, T, decode
+from .records import DAMAGE, T, decode, denial
 from .saved import SavedTranscript
 
 Environment = Mapping[str, str]
@@ -259,6 +259,10 @@ class Adapter(ABC):
     def drive(self, context: LaunchContext, turn: Turn) -> Dialogue:
         """Build the dialogue for one unattended turn. Also called only to validate a turn."""
         raise AgentError(f"turntree cannot send prompts to {self.title}.")
+
+    def deny_reply(self, reason: str) -> bytes:
+        """What a `BEFORE_TOOL` hook prints to refuse that call, and let the turn go on."""
+        return json.dumps(denial(reason)).encode()
 
     def stop_reply(self, event: HookEvent, reason: str) -> bytes | None:
         """What a hook prints to refuse the next tool and, if the agent allows, end the turn."""

@@ -1,12 +1,10 @@
 """The adapter for Codex."""
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 
 from ..base import Environment, Fork, HookEvent, HookType, ToolKind, UnparsedFile
 from ..hook_settings import SettingsFileAdapter
-from ..records import denial
 from ..saved import SavedTranscript
 from . import hooks, rollouts, subagents, trust
 from .dialogue import CodexDialogue
@@ -45,7 +43,7 @@ class Codex(SettingsFileAdapter):
 
     def stop_reply(self, event: HookEvent, reason: str) -> bytes | None:
         # Codex's hooks cannot end a turn. If one tries to, Codex runs the tool anyway.
-        return json.dumps(denial(reason)).encode() if event.moment is HookType.BEFORE_TOOL else None
+        return self.deny_reply(reason) if event.moment is HookType.BEFORE_TOOL else None
 
     def parser(
         self, side_file: str | None, read: Callable[[str], bytes]

@@ -1,5 +1,6 @@
 """The adapter for Gemini CLI."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -39,6 +40,9 @@ class GeminiCli(SettingsFileAdapter):
 
     def data_folders(self, env: Environment) -> list[Path]:
         return [folders.gemini_home(env)]
+
+    def deny_reply(self, reason: str) -> bytes:
+        return json.dumps({"decision": "deny", "reason": reason}).encode()
 
     def setup_notes(self, env: Environment) -> tuple[str, ...]:
         return ("Gemini CLI runs hooks only in folders that you trust.",)

@@ -42,6 +42,9 @@ class Opencode(Adapter):
     def data_folders(self, env: Environment) -> list[Path]:
         return [plugin.data_folder(env), plugin.config_folder(env)]
 
+    def deny_reply(self, reason: str) -> bytes:
+        return json.dumps({"deny": reason}).encode()
+
     def stop_reply(self, event: HookEvent, reason: str) -> bytes | None:
         return json.dumps({"stop": reason}).encode()
 

@@ -122,14 +122,16 @@ export const Turntree = async ({ client, directory }) => {
     parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true })
   }
 
-  // Gives the reason, if the user has stopped the turn.
+  // Gives the reason, if the call is refused or the user has stopped the turn.
   const onTool = (event) => async ({ sessionID, callID, tool, args }, output) => {
     const session = await open(sessionID)
     const printed = await tell(session, event, { call: callID, tool, input: args ?? output.args })
     if (!printed) return
+    const { stop, deny } = JSON.parse(printed)
+    if (deny) return deny
     // The abort waits for this very tool, so it is not waited for.
     client.session.abort({ path: { id: session.root } }).catch(() => {})
-    return JSON.parse(printed).stop
+    return stop
   }
 
   // An exception here would block the prompt or the tool, so it goes to opencode's log instead.
