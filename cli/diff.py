@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 
 import click
 
-from turntree.core.api import Diff
+from turntree.core.api import Diff, timeline
+from turntree.core.model.errors import RefusedError
 from turntree.core.text import legible, legible_name, one_line
 
 from . import output
@@ -23,11 +24,21 @@ COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 def diff(old: str, new: str | None, names: bool) -> None:
     """Show what changed from A to B, or to the files now.
 
-    When piped, the output is a patch that `git apply` takes.
+    When piped, the output is a patch that `git apply` takes. A and B may both be of another
+    project, even one whose folder is gone.
     """
     from turntree.core.api import files
 
-    project = current_project()
+    here = current_project()
+    project = timeline.holding(here, old)
+    if new and timeline.holding(here, new).root == here.root:  # `@` and branches mean this project
+        project = here
+    if new is None and project.root != here.root:
+        place = timeline.folder_of(project, project.load(old))
+        shown = legible_name(place.directory)
+        if place.gone:
+            raise RefusedError(f"{shown} is gone.", "Name a second checkpoint to compare it with.")
+        output.warn(f"Comparing with the files in {shown}, where that was recorded.")
     with output.progress() as progress:
         snapshots = files.snapshot(project, old), files.snapshot(project, new, progress)
     changes = files.file_changes(project, *snapshots)

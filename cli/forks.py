@@ -14,7 +14,7 @@ from turntree.core.model.errors import RefusedError, TurntreeError
 from turntree.core.model.records import short
 from turntree.core.model.reports import Forked
 from turntree.core.model.scratch import ForkSummary
-from turntree.core.text import cost, legible, legible_name, plural
+from turntree.core.text import cost, legible, legible_name, plural, some
 
 from . import output
 from .arguments import ID
@@ -24,6 +24,7 @@ from .scratch import monitored, output_tail, timeout_option, verdict
 from .send import run_options
 
 NO_FORKS = "This project has no forks. Make one with `turntree fork ID --to DIR`."
+DELETED_SHOWN = 3
 
 
 @click.command(cls=JsonCommand)
@@ -41,6 +42,7 @@ def fork(id: str, directory: Path, no_dependencies: bool) -> None:
     """Create a working folder from a checkpoint.
 
     The fork has its own conversation, clone of your git repository, and branch of the timeline.
+    ID may be of any project, even one whose folder is gone.
     """
     from turntree.core.api import forks as forking
 
@@ -65,20 +67,23 @@ def _forked(forked: Forked) -> Iterator[str]:
 @output.json_option
 @click.pass_context
 def forks(ctx: click.Context, check: str | None, timeout: float | None) -> None:
-    """Compare the forks side by side: changes, cost and a check."""
+    """Compare forks and worktrees side by side: changes, cost and a check."""
     if ctx.invoked_subcommand:
         return
     from turntree.core.api import forks as forked
 
     project = current_project()
     summaries = forked.summaries(project)
+    # Agents delete worktrees by the dozen, and each would take a column.
+    older = [] if output.wants_json() else [s for s in summaries if s.deleted][:-DELETED_SHOWN]
+    summaries = [each for each in summaries if each not in older]
     if check:
         with monitored() as monitor:
             summaries = [
                 replace(each, check=forked.check(project, each, [check], monitor, timeout))
                 for each in summaries
             ]
-    output.result(summaries, lambda: _side_by_side(summaries) if summaries else [NO_FORKS])
+    output.result(summaries, lambda: _side_by_side(summaries, older) if summaries else [NO_FORKS])
 
 
 @forks.command(cls=JsonCommand)
@@ -89,14 +94,14 @@ def forks(ctx: click.Context, check: str | None, timeout: float | None) -> None:
 def send(prompt: str, names: tuple[str, ...], detach: bool, **terms: Any) -> None:
     """Send a prompt to every fork, or to those named, at once.
 
-    Each continues its own conversation. A tool that is not allowed is denied or, with --detach,
-    waits for `turntree permit`. Ctrl-C cancels the runs.
+    A worktree gets it only if named. Each continues its own conversation. A tool that is not
+    allowed is denied or, with --detach, waits for `turntree permit`. Ctrl-C cancels the runs.
     """
     from turntree.core.api import forks as forked
 
     project = current_project()
     named = [forked.find(project, name) for name in dict.fromkeys(names)]
-    folders = named or [folder for folder in forked.existing(project) if folder.origin]
+    folders = named or [folder for folder in forked.existing(project) if folder.is_fork]
     if not folders:
         raise RefusedError(NO_FORKS)
     replies = {folder.root: {"name": Path(folder.root).name} for folder in folders}
@@ -138,7 +143,7 @@ def _replies(replies: Iterable[dict[str, str]]) -> Iterator[str]:
     yield f"Compare them with: {paint('turntree forks --check CMD', 'cyan')}"
 
 
-def _side_by_side(summaries: list[ForkSummary]) -> Iterator[str]:
+def _side_by_side(summaries: list[ForkSummary], older: list[ForkSummary]) -> Iterator[str]:
     def lines(counts: tuple[int, int] | None) -> str:
         if counts is None:
             return paint("-", dim=True)
@@ -147,7 +152,7 @@ def _side_by_side(summaries: list[ForkSummary]) -> Iterator[str]:
     paths = sorted({path for each in summaries for path in each.files})
     columns = [
         [
-            paint(legible_name(each.name) + " (original)" * each.original, bold=True),
+            paint(legible_name(each.name) + f" ({each.kind})" * bool(each.kind), bold=True),
             f"{short(each.session)} {each.state}" if each.session else "none",
             paint(short(each.checkpoint or ""), "yellow"),
             str(each.turns),
@@ -163,6 +168,9 @@ def _side_by_side(summaries: list[ForkSummary]) -> Iterator[str]:
     yield from output.table(list(zip([paint(n, dim=True) for n in names], *columns, strict=True)))
     if len(paths) > LISTED:
         yield f"  and {len(paths) - LISTED:,} more (--json lists all)"
+    if older:
+        names = [legible_name(each.name) for each in reversed(older)]
+        yield f"Deleted earlier: {some(names)} (--json lists all)"
     for each in summaries:
         if each.check and each.check.status != 0 and (said := output_tail(each.check)):
             yield from ("", f"The check in {legible_name(each.name)}:", *said)

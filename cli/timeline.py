@@ -1,5 +1,6 @@
 """Commands that take a checkpoint, and list checkpoints, branches and sessions."""
 
+import os
 import shutil
 from collections.abc import Iterator, Sequence
 from difflib import unified_diff
@@ -9,7 +10,7 @@ import click
 from turntree.core.api import Checkpoint, Project, Role, SessionSummary, history, timeline
 from turntree.core.api.access import settings
 from turntree.core.model import graph
-from turntree.core.model.authors import OUTSIDE
+from turntree.core.model.authors import GIT, OUTSIDE, TURNTREE
 from turntree.core.model.errors import NO_FILES
 from turntree.core.model.files import Edit
 from turntree.core.model.records import WATCHED, Change, Message, Status, short
@@ -22,6 +23,9 @@ from .common import current_project
 from .output import JsonCommand, abridged, list_skipped, paint
 
 NOTHING_YET = "Nothing is recorded here yet. Run `turntree claude`, or `turntree checkpoint`."
+ELSEWHERE = "`turntree sessions --all` lists other folders. If this is one, use `turntree moved`."
+GONE = """A folder that is gone keeps its timeline: `turntree log --session ID` lists it, and show,
+diff, export and fork work from anywhere. If it was moved, run `turntree moved OLD_FOLDER` there."""
 MESSAGES_SHOWN = 200
 HEADER = ("ID", "AGENT", "STATE", "UPDATED", "TURNS", "FILES", "TOKENS", "COST", "TITLE")
 
@@ -57,15 +61,21 @@ def log(session: str | None) -> None:
     """Show the project's tree of checkpoints, oldest first."""
     project = current_project()
     checkpoints = project.log(session)
-    output.result(checkpoints, lambda: _tree(project, checkpoints) or [NOTHING_YET])
+    output.result(checkpoints, lambda: list(_trees(project, checkpoints)) or _nothing(project))
 
 
 @click.command(cls=JsonCommand)
 @click.argument("id", type=ID)
 def show(id: str) -> None:
-    """Show one checkpoint: who changed what, and what was said."""
-    project = current_project()
+    """Show one checkpoint: who changed what, and what was said.
+
+    ID may be of any project, even one whose folder is gone.
+    """
+    here = current_project()
+    project = timeline.holding(here, id)
     found = project.load(id)
+    place = timeline.folder_of(project, found)
+    elsewhere = place.gone or place.directory != str(here.root)
     changes = timeline.changes(project, found.id)
     messages = project.messages(found.id, last=MESSAGES_SHOWN)
     if found.parent:
@@ -79,9 +89,16 @@ def show(id: str) -> None:
         skipped = uncovered(project, found.snapshot)
     output.result(
         output.fields(
-            found, changes=changes, messages=messages, edits=[edit._asdict() for edit in edits]
+            found,
+            directory=place.directory,
+            changes=changes,
+            messages=messages,
+            edits=[edit._asdict() for edit in edits],
         ),
-        lambda: [*_details(found, changes, skipped, messages), *_recorded(found, edits)],
+        lambda: [
+            *_details(found, place if elsewhere else None, changes, skipped, messages),
+            *_recorded(found, edits),
+        ],
     )
 
 
@@ -135,6 +152,26 @@ def _flags(checkpoint: Checkpoint) -> str:
     return " ".join(f"[{name}]" for name, is_set in flags.items() if is_set)
 
 
+def _nothing(project: Project) -> list[str]:
+    return [NOTHING_YET, *[ELSEWHERE] * timeline.other_timelines(project)]
+
+
+def _place(place: timeline.Whereabouts) -> str:
+    return legible_name(place.directory) + " (gone)" * place.gone
+
+
+def _trees(project: Project, checkpoints: list[Checkpoint]) -> Iterator[str]:
+    """A tree for each project, as one session can work in several."""
+    groups: dict[str, list[Checkpoint]] = {}
+    for each in checkpoints:
+        groups.setdefault(each.project, []).append(each)
+    for group in groups.values():
+        owner = timeline.holding(project, group[0].id)
+        if len(groups) > 1 or owner.root != project.root:
+            yield paint(f"In {_place(timeline.folder_of(owner, group[0]))}", bold=True)
+        yield from _tree(owner, group)
+
+
 def _tree(project: Project, checkpoints: list[Checkpoint]) -> list[str]:
     here = project.current()
     glyphs = graph.ASCII if settings(project).app.ascii else graph.UNICODE
@@ -159,7 +196,11 @@ def _tree(project: Project, checkpoints: list[Checkpoint]) -> list[str]:
 
 
 def _details(
-    found: Checkpoint, changes: list[Change], skipped: list[Skipped], messages: list[Message]
+    found: Checkpoint,
+    place: timeline.Whereabouts | None,
+    changes: list[Change],
+    skipped: list[Skipped],
+    messages: list[Message],
 ) -> Iterator[str]:
     facts = {
         "checkpoint": paint(found.id, "yellow"),
@@ -168,12 +209,15 @@ def _details(
         "label": one_line(found.label),
         "time": output.local_time(found.created_at),
         "branch": one_line(found.branch),
+        "folder": _place(place) if place else "",
         "parent": short(found.parent or ""),
         "session": short(found.session),
         "gap": one_line(found.gap or ""),
         "changes": counts(found),
     }
     yield from output.table([(paint(k, dim=True), v) for k, v in facts.items() if v])
+    if place and place.gone and found.snapshot:
+        yield paint(f"`turntree fork {short(found.id)} --to DIR` brings its files back.", dim=True)
     rows = [
         f"  {paint(*STATUS_MARKS[change.status])} {legible_name(change.path)}  "
         + paint(_author(found, change), dim=True)
@@ -198,7 +242,8 @@ def _recorded(found: Checkpoint, edits: Sequence[Edit]) -> Iterator[str]:
 
 
 def _author(found: Checkpoint, change: Change) -> str:
-    names = {found.session: "", OUTSIDE: "from outside"}
+    names = {found.session: "", OUTSIDE: "from outside", GIT: "brought in by git"}
+    names[TURNTREE] = "by turntree"
     name = names.get(change.author, f"by {short(change.author)}")
     return f"{name} (uncertain)".strip() if change.uncertain else name
 
@@ -207,17 +252,20 @@ def _author(found: Checkpoint, change: Change) -> str:
 @click.option("--all", "everywhere", is_flag=True, help="Every project's sessions.")
 def sessions(everywhere: bool) -> None:
     """List this project's sessions, the latest first."""
-    found = current_project().sessions(everywhere=everywhere)
-    header = (*HEADER, "FOLDER") if everywhere else HEADER
-    rows = (_session_row(session)[: len(header)] for session in found)
-    output.result(
-        found,
-        lambda: (
-            [*output.table(list(rows), header), *_session_warnings(found)]
-            if found
-            else [NOTHING_YET]
-        ),
-    )
+    project = current_project()
+    found = project.sessions(everywhere=everywhere)
+    roots = {session.root for session in found}
+    gone = {root for root in roots if everywhere and not os.path.isdir(root)}
+
+    def lines() -> Iterator[str]:
+        header = (*HEADER, "FOLDER") if everywhere else HEADER
+        rows = [_session_row(each, each.root in gone)[: len(header)] for each in found]
+        yield from output.table(rows, header)
+        yield from _session_warnings(found)
+        if gone:
+            yield paint(GONE, dim=True)
+
+    output.result(found, lambda: lines() if found else _nothing(project))
 
 
 def _session_warnings(sessions: list[SessionSummary]) -> Iterator[str]:
@@ -236,7 +284,7 @@ def _session_warnings(sessions: list[SessionSummary]) -> Iterator[str]:
             yield paint(f"{name} failed. {cause} {offer}", "yellow")
 
 
-def _session_row(session: SessionSummary) -> tuple[str, ...]:
+def _session_row(session: SessionSummary, gone: bool) -> tuple[str, ...]:
     total = session.tokens.total
     return (
         paint(short(session.id), "yellow"),
@@ -248,5 +296,5 @@ def _session_row(session: SessionSummary) -> tuple[str, ...]:
         f"{total:,}" if total else "",
         cost(session.cost_usd, session.cost_estimated) if total else "",
         ("[pinned] " if session.pinned else "") + output.clip(session.title, 50),
-        legible_name(session.root),
+        legible_name(session.root) + " (gone)" * gone,
     )

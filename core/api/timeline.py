@@ -1,21 +1,51 @@
 """Reading, naming and pinning parts of the timeline, beyond what the public `Project` offers."""
 
+import copy
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from ..db import checkpoints, sessions
+from ..db.folders import last_root
 from ..db.operations import finished_operations
 from ..features.doctor.requests import CheckHealth
 from ..features.record import requests
 from ..features.restore.requests import Restore
-from ..model.records import Change, Checkpoint, Operation, Run
+from ..model.records import Change, Checkpoint, Folder, Operation, Run
 from ..model.reports import Health, OnProgress, Restoration, Scope, WorkingFiles
 from .access import access, in_project
 from .project import Project
 
 checkpoints_starting = in_project(checkpoints.checkpoints_starting)
 sessions_starting = in_project(sessions.sessions_starting)
+
+
+class Whereabouts(NamedTuple):
+    directory: str
+    gone: bool
+
+
+def holding(project: Project, id: str) -> Project:
+    """The project that has this checkpoint, even if all its folders are gone."""
+    other = copy.copy(project)
+    other._access = access(project).holding(id)
+    return other
+
+
+def visited(project: Project, session: str) -> bool:
+    """Whether a session has checkpoints in this project."""
+    here = access(project)
+    return bool(here.reader.first(Checkpoint, session=session, project=here.project))
+
+
+def folder_of(project: Project, checkpoint: Checkpoint) -> Whereabouts:
+    root = access(project).reader.get(Folder, checkpoint.folder)
+    return Whereabouts(str(last_root(root)), not Path(root.root).is_dir())
+
+
+def other_timelines(project: Project) -> bool:
+    return access(project).reader.first(Checkpoint) is not None
 
 
 def health(project: Project) -> Health:

@@ -1,5 +1,7 @@
 """Checkpoints, their ancestry and their branches. Ancestry costs a query for each branch."""
 
+import os
+import shlex
 from typing import Literal
 
 from ..model.errors import NotFoundError, RefusedError
@@ -27,10 +29,25 @@ def find_checkpoint(reader: Reader, folder: Folder | None, name: str) -> Checkpo
         if found:
             examples = ", ".join(short(checkpoint.id) for checkpoint in found)
             raise NotFoundError(f"'{name}' is ambiguous: {examples}.", "Give more of the id.")
-    where = "id = (SELECT folder FROM checkpoints WHERE id >= ?1 AND id < ?1 || char(127))"
-    other = reader.first_where(Folder, where, name) if len(name) >= UNLIKELY_BY_CHANCE else None
-    hint = f"It was recorded in {other.root}." if other else "`turntree log` lists them."
+    hint = "`turntree log` lists them."
+    if other := folder_elsewhere(reader, folder.project if folder else "", name):
+        hint = f"It was recorded in {other.root}."
+        if not os.path.isdir(other.root):
+            hint += (
+                f" That is gone: `turntree fork {name} --to DIR` brings its files back, and"
+                f" `turntree moved {shlex.quote(other.root)}` gives its timeline to this folder."
+            )
     raise NotFoundError(f"This project has no checkpoint '{name}'.", hint)
+
+
+def folder_elsewhere(reader: Reader, project: str, name: str) -> Folder | None:
+    """Where a checkpoint was recorded, if the name fits none in this project, and one outside."""
+    if len(name) < UNLIKELY_BY_CHANCE or reader.first(Branch, project=project, name=name):
+        return None
+    found = reader.where(Checkpoint, "id >= ?1 AND id < ?1 || char(127) LIMIT 2", name)
+    if len(found) != 1 or found[0].project == project:
+        return None
+    return reader.find(Folder, found[0].folder)
 
 
 def checkpoints_of(
@@ -80,6 +97,11 @@ def opening_checkpoint(reader: Reader, session: str) -> Checkpoint | None:
 
 def count_checkpoints(reader: Reader, session: str) -> int:
     return int(reader.value("SELECT count(*) FROM checkpoints WHERE session = ?", session))
+
+
+def latest_files(reader: Reader, project: str) -> Checkpoint | None:
+    where = "project = ? AND snapshot IS NOT NULL ORDER BY seq DESC"
+    return reader.first_where(Checkpoint, where, project)
 
 
 def start_of(reader: Reader, fork: str) -> Checkpoint | None:
@@ -153,8 +175,10 @@ def branch_name(typed: str) -> str:
 
 
 def new_branch_name(reader: Reader, project: str) -> str:
-    # Imported branches have names of their own, so the first recorded one is still `main`.
-    sql = "SELECT count(*) FROM branches WHERE project = ? AND name NOT LIKE 'imported-%'"
+    # Imports and worktrees have names of their own, so the main checkout's first is still `main`.
+    sql = """SELECT count(*) FROM branches b WHERE project = ? AND name NOT LIKE 'imported-%'
+             AND NOT EXISTS (SELECT 1 FROM checkpoints c JOIN folders f ON f.id = c.folder
+                             WHERE c.id = b.tip AND f.worktree IS NOT NULL)"""
     number = reader.value(sql, project) + 1
     name = "main" if number == 1 else f"branch-{number}"
     while reader.first(Branch, project=project, name=name):

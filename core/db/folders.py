@@ -52,7 +52,7 @@ def last_root(folder: Folder) -> Path:
 
 def worktree_branch(reader: Reader, worktree: Folder) -> tuple[Checkpoint | None, str]:
     """The parent of a worktree's first checkpoint, and the name of the branch that it begins."""
-    head = head_of(reader, folders_of(reader, worktree.project)[0].id)
+    head = head_of(reader, worktree.origin or "")
     name = unused_branch_name(reader, worktree.project, last_root(worktree).name)
     return head if head and head.snapshot else None, name
 
@@ -63,7 +63,8 @@ def every_project(reader: Reader) -> list[str]:
 
 def off_limits(reader: Reader, folder: Folder | None) -> list[Path]:
     """The folders that an agent here must not enter: for a fork, the project's other folders."""
-    if folder is None or folder.origin is None:
+    if folder is None or not folder.is_fork:
         return []
-    roots = (Path(other.root) for other in folders_of(reader, folder.project))
+    others = folders_of(reader, folder.project)
+    roots = (Path(each.root) for each in others if each.is_fork or each.origin != folder.id)
     return [root for root in roots if not Path(folder.root).is_relative_to(root)]

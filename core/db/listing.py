@@ -18,7 +18,9 @@ PAGE = 64
 PAGES_KEPT = 64
 IN_TURN = (Kind.PROMPT, Kind.STEP, Kind.TIMER, Kind.TURN)
 _IN_TURN = f"kind IN {tuple(map(str, IN_TURN))}"
-_LAST_OF_TURN = f"(SELECT max(seq) FROM checkpoints WHERE run = c.run AND {_IN_TURN})"
+_LAST_OF_TURN = f"""(SELECT max(seq) FROM checkpoints
+                     WHERE run = c.run AND folder = c.folder AND {_IN_TURN})"""
+"""A turn that works in several folders folds to one row in each."""
 
 
 class View(NamedTuple):
@@ -99,7 +101,9 @@ class Listing:
             carried = "conversation IN (SELECT id FROM conversations WHERE session = ?)"
             forks = """SELECT f.id FROM sessions s JOIN sessions f ON f.project = s.project
                        WHERE s.id = ?1 AND f.forked_from = ?1 AND f.folder != s.folder"""
-            terms = [(f"(session = ? OR {carried} OR session IN ({forks}))", [view.session] * 2)]
+            # A session may also have worked in other projects, whose branches are not these.
+            shown = f"(session = ? OR {carried} OR session IN ({forks})) AND +project = ?"
+            terms = [(shown, [view.session, view.session, self.project])]
         if view.kind:
             terms.append(("kind = ?", [view.kind]))
         if view.path:
@@ -145,17 +149,19 @@ class Listing:
             last = f"SELECT {_LAST_OF_TURN} FROM checkpoints c WHERE seq = ?"
             if not self.view.folds(run) or reader.value(last, checkpoint.seq) != checkpoint.seq:
                 return None
-        first = reader.first_where(Checkpoint, "run = ? ORDER BY seq", run) or checkpoint
+        here = "run = ? AND folder = ?"
+        first = reader.first_where(Checkpoint, f"{here} ORDER BY seq", run, checkpoint.folder)
+        first = first or checkpoint
         sums = f"""SELECT total(kind = 'step'), total(files_deleted), total(lines_added),
             total(lines_removed) FROM checkpoints
-            WHERE run = ? AND seq <= ? AND kind != 'prompt' AND {_IN_TURN}"""
+            WHERE {here} AND seq <= ? AND kind != 'prompt' AND {_IN_TURN}"""
         prompted = first.kind is Kind.PROMPT
         latest = messages_at(reader, checkpoint, last=1) if checkpoint.position else []
         return Turn(
             first.label if prompted and checkpoint.kind is not Kind.TURN else checkpoint.label,
             latest[0].text if latest and latest[0].role in (Role.REPLY, Role.NOTICE) else "",
             first.snapshot if prompted else first.base,
-            *map(int, reader.rows(sums, run, checkpoint.seq)[0]),
+            *map(int, reader.rows(sums, run, checkpoint.folder, checkpoint.seq)[0]),
         )
 
 

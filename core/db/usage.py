@@ -67,11 +67,20 @@ def has_unpriced_calls(reader: Reader) -> bool:
 
 
 def spending(reader: Reader, folder: str, since: str) -> tuple[float | None, bool, int]:
-    """The cost of a folder's sessions since a time, whether that is an estimate, and the turns."""
-    here = "session IN (SELECT id FROM sessions WHERE folder = ?1)"
-    sql = f"""SELECT iif(count(*) = count(cost_usd), total(cost_usd), NULL), max(estimated),
-                  (SELECT count(*) FROM runs WHERE {here} AND created_at > ?2)
-              FROM model_calls WHERE {here} AND coalesce(at, ?2) >= ?2"""
+    """The cost of a folder's turns since a time, whether that is an estimate, and their number.
+
+    A turn counts in each folder that it took a checkpoint in, or else where its session began.
+    """
+    began_here = "session IN (SELECT id FROM sessions WHERE folder = ?1)"
+    sql = f"""WITH turns AS (
+                  SELECT run AS id FROM checkpoints WHERE folder = ?1 AND run IS NOT NULL
+                      AND project = (SELECT project FROM folders WHERE id = ?1)
+                  UNION SELECT id FROM runs WHERE {began_here}
+                      AND NOT EXISTS (SELECT 1 FROM checkpoints WHERE run = runs.id))
+              SELECT iif(count(*) = count(cost_usd), total(cost_usd), NULL), max(estimated),
+                  (SELECT count(*) FROM runs WHERE id IN turns AND created_at > ?2)
+              FROM model_calls WHERE (run IN turns OR (run IS NULL AND {began_here}))
+                  AND coalesce(at, ?2) >= ?2"""
     [(cost, estimated, turns)] = reader.rows(sql, folder, since)
     return cost, bool(estimated), turns
 

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import NamedTuple, TypedDict
 
 from ..db.checkpoints import branch_after, head_of, latest_seq
-from ..db.folders import open_gaps
+from ..db.folders import open_gaps, worktree_branch
 from ..db.transaction import Transaction
+from ..model.authors import GIT
 from ..model.errors import StoreError
 from ..model.events import CheckpointTaken
 from ..model.records import Anchor, Change, Checkpoint, Folder, Gap, Kind, Session, Status, new_id
@@ -103,6 +104,14 @@ def add_checkpoint(
     """Add a checkpoint. It defaults to following the head, with its parent's conversation."""
     folder, store, base = seen.folder, seen.store, seen.attribution.base
     parent = parent or head_of(tx, folder.id)
+    starts_worktree = parent is None and folder.worktree is not None
+    if starts_worktree and base:  # its own changes need a checkpoint of what they began from
+        found = replace(seen, snapshot=base, attribution=Attribution(None, {}))
+        parent = add_checkpoint(tx, found, Kind.MANUAL, "The worktree as it was found", session)
+        starts_worktree = False
+    if starts_worktree:
+        parent, own_branch = worktree_branch(tx, folder)
+        new_branch, point, pinned = new_branch or own_branch, point or ConversationPoint(), True
     identifier, label = new_id(), label[:LABEL_LIMIT]
     before = parent.snapshot if parent else None
     point = point or ConversationPoint.of(parent)
@@ -112,6 +121,8 @@ def add_checkpoint(
     store.flush()
     reach("checkpoint.flushed")
     differences, counts = count_changes(store, before, seen.snapshot, COUNT_INLINE)
+    if starts_worktree:  # its difference from the main checkout is nobody's work, and no loss
+        counts = Counts(files_changed=0, files_deleted=0, lines_added=0, lines_removed=0)
     # Gaps that are newer than the observation belong to the next checkpoint.
     gaps = [gap for gap in open_gaps(tx, folder.id) if gap.at <= seen.at]
     branch = branch_after(tx, folder.project, parent, identifier, new_branch)
@@ -138,6 +149,7 @@ def add_checkpoint(
         **point._asdict(),
     )
     unexplained = UNKNOWN if gaps or base == before else BY_TURNTREE
+    unexplained = Author(GIT) if starts_worktree else unexplained
     authors = [(each, seen.attribution.authors.get(each.path, unexplained)) for each in differences]
     tx.insert(checkpoint)
     tx.insert(*(change_of(identifier, each, author) for each, author in authors))

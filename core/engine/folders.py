@@ -1,23 +1,23 @@
 """The folders that have a worker, and the object stores of their projects."""
 
 import asyncio
-import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..db.checkpoints import head_of
-from ..db.folders import first_root
+from ..db.folders import displaced_root, first_root, last_root
 from ..db.transaction import Transaction
 from ..model.records import Folder, new_id
-from ..objects.snapshots import list_folder
 from ..objects.store import ObjectStore
-from ..workspace.roots import check_root, inode_of, moved_from
+from ..workspace.names import real_path
+from ..workspace.roots import check_root, find_renamed, inode_of, main_checkout, moved_from
+from ..workspace.worktrees import linked_git_folder, worktree_at
 from .folder_worker import FolderWorker
+from .recognition import is_replaced, is_same_folder
 from .shared import Shared
-from .tasks import Mailbox, finish
+from .tasks import Mailbox
 from .working_folder import WorkingFolder
 
 
@@ -26,16 +26,22 @@ class Folders:
         self._shared, self._reader, self._write = shared, shared.reader, shared.writer.submit
         self._workers: dict[str, FolderWorker] = {}
         self._stores: dict[str, ObjectStore] = {}
+        self._former_roots: dict[Path, str] = {}
+        """An open agent may go on naming the path that its folder had when it started."""
         self._lookups, self._store_openings = Mailbox(), Mailbox()
 
     def __iter__(self) -> Iterator[FolderWorker]:
         return iter(list(self._workers.values()))
 
     async def of(self, folder: str) -> FolderWorker:
-        return self._workers.get(folder) or await self._start(self._reader.get(Folder, folder))
+        """A folder's worker. If the folder has been renamed, the worker follows it."""
+        worker = self._workers.get(folder) or await self._start(self._reader.get(Folder, folder))
+        if not worker.location.in_place():
+            await self._lookups.post(partial(self._locate, worker))
+        return worker
 
     async def open(self, root: Path) -> FolderWorker:
-        """The worker for a root folder, which becomes a project if it is new.
+        """The worker for a root folder, which if it is new becomes a project, or joins one.
 
         For hooks: it does not wait until a new or moved folder is in the database.
         """
@@ -47,8 +53,8 @@ class Folders:
         return await self._saved(worker)
 
     async def known(self, root: Path) -> FolderWorker | None:
-        """The folder recorded at this root, or recorded elsewhere and since renamed to it."""
-        worker = await self._lookups.post(partial(self._find, root))
+        """The folder recorded at this root or since renamed to it, or a project's new worktree."""
+        worker = await self._lookups.post(partial(self._find_in_project, root))
         return worker and await self._saved(worker)
 
     async def store(self, project: str) -> ObjectStore:
@@ -62,7 +68,21 @@ class Folders:
         return self._stores[project]
 
     async def move(self, folder: Folder, root: Path) -> None:
-        await self._saved(await self._lookups.post(partial(self._move, folder, root)))
+        """Give a folder this root. A folder that had it keeps its timeline, and has no root."""
+        worker = await self._start(folder)
+        await self._lookups.post(partial(self._move, worker, root))
+        await self._saved(worker)
+
+    async def vacate(self, root: Path) -> None:
+        """Free a root for a new folder. A folder that had it keeps its timeline."""
+
+        async def vacate() -> None:
+            if worker := await self._stored_at(root):
+                await self._follow(worker)
+            if worker and worker.root == root:
+                self._displace(worker)
+
+        await self._lookups.post(vacate)
 
     async def remove(self, folder: str, command: Callable[[Transaction], None]) -> None:
         """Stop a folder's worker, and then apply a command that frees its root."""
@@ -71,37 +91,110 @@ class Folders:
         await self._write(command)
         self._workers.pop(folder, None)  # a request may have started another meanwhile
 
-    async def _find(self, root: Path) -> FolderWorker | None:
-        if worker := next((each for each in self if each.root == root), None):
-            return worker
-        if folder := self._reader.first(Folder, root=str(root)):
-            return await self._start(folder)
-        if root.is_dir() and (folder := moved_from(self._reader, root)):
-            if await self._resembles(folder, root):
-                return await self._move(folder, root)
-            identifier = folder.id
-            self._shared.spawn(self._write(lambda tx: tx.update(Folder, identifier, inode=0)))
-        return None
-
     async def _find_or_add(self, root: Path, checked: bool) -> FolderWorker:
-        if worker := await self._find(root):
+        if worker := await self._find_in_project(root):
             return worker
         if checked:
             check_root(root, self._shared.config.latest().recording)
-        inode = inode_of(root) if root.is_dir() else 0
-        folder = Folder(id=new_id(), project=new_id(), root=str(root), inode=inode)
-        self._save_soon(worker := await self._start(folder))
+        main = None
+        if worktree := worktree_at(root):  # the main checkout is always the project's first folder
+            main = await self._add(main_checkout(self._reader, worktree.repository), None)
+        return await self._add(root, main)
+
+    async def _find_in_project(self, root: Path) -> FolderWorker | None:
+        if worker := await self._find(root):
+            return worker
+        if worktree := worktree_at(root):
+            main = await self._find(main_checkout(self._reader, worktree.repository))
+            return main and await self._add(root, main)
+        # Until its main checkout is known, a git folder that is kept apart stands for it.
+        if (apart := linked_git_folder(root)) and (worker := await self._stored_at(apart)):
+            await self._move(worker, root)
         return worker
 
-    async def _move(self, folder: Folder, root: Path) -> FolderWorker:
-        await self.store(folder.project)
-        old = self._workers.pop(folder.id, None)
-        worker = await self._start(replace(folder, root=str(root), inode=inode_of(root)))
-        if old:  # both workers use the same stat cache file
-            closed = self._shared.spawn(old.post(WorkingFolder.close))
-            worker.post(lambda _: finish(closed))
+    async def _find(self, root: Path) -> FolderWorker | None:
+        here = await self._stored_at(root)
+        if here and not here.location.in_place():
+            await self._follow(here)
+        if not root.is_dir():
+            return here or self._formerly_at(root)
+        if here and here.location.is_at(real_path(root)):
+            return here
+        here = here if here and here.root == root else None
+        found = await self._moved_to(root) or here
+        if here and found is here and is_replaced(self._reader, here.record, here.store):
+            self._displace(here)
+            return None
+        if found:
+            await self._move(found, root)
+        return found
+
+    async def _stored_at(self, root: Path) -> FolderWorker | None:
+        if worker := next((each for each in self if each.root == root), None):
+            return worker
+        folder = self._reader.first(Folder, root=str(root))
+        # A folder's worker knows of a move before the database does.
+        return await self._start(folder) if folder and folder.id not in self._workers else None
+
+    def _formerly_at(self, path: Path) -> FolderWorker | None:
+        former = (self._former_roots.get(each) for each in (path, *path.parents))
+        return self._workers.get(next(filter(None, former), ""))
+
+    async def _moved_to(self, root: Path) -> FolderWorker | None:
+        """The folder that has come to this root from elsewhere."""
+        if worker := next((each for each in self if each.location.is_at(root)), None):
+            return worker
+        rival = await self._stored_at(root)
+        for folder in moved_from(self._reader, root):
+            worker = await self._start(folder)
+            if not worker.location.in_place() and is_same_folder(self._reader, worker, root, rival):
+                return worker
+        return None
+
+    async def _locate(self, worker: FolderWorker) -> None:
+        if worker.root.is_dir():
+            await self._find(worker.root)
+        else:
+            await self._follow(worker)
+
+    async def _follow(self, worker: FolderWorker) -> None:
+        """If the folder has been renamed, give it its new root."""
+        root = worker.location.renamed_to()
+        if root is None and last_root(worker.record) == worker.root:
+            root = find_renamed(worker.record)
+            if root and not is_same_folder(self._reader, worker, root, await self._stored_at(root)):
+                root = None
+        if root:
+            await self._move(worker, root)
+
+    async def _add(self, root: Path, main: FolderWorker | None) -> FolderWorker:
+        """Add a worktree of the `main` checkout, or else a new project."""
+        project, origin = (main.project, main.id) if main else (new_id(), None)
+        folder = Folder(id=new_id(), project=project, root=str(root), origin=origin)
+        worker = await self._start(_placed(folder, root))
+        worker.location.hold()
         self._save_soon(worker)
         return worker
+
+    async def _move(self, worker: FolderWorker, root: Path) -> None:
+        if (other := await self._stored_at(root)) and other is not worker:
+            self._displace(other)
+        if root != worker.root:
+            self._former_roots[worker.root] = worker.id
+        self._update(worker, _placed(worker.record, root))
+        worker.location.hold()
+
+    def _displace(self, worker: FolderWorker) -> None:
+        """Free a folder's root for another folder. Its timeline stays."""
+        record = replace(worker.record, root=displaced_root(worker.record))
+        if worker.location.in_place():
+            worker.location.release()
+        self._update(worker, record)
+
+    def _update(self, worker: FolderWorker, record: Folder) -> None:
+        if record != worker.record:
+            worker.location.update(record, worker.store)
+            self._save_soon(worker)
 
     async def _start(self, folder: Folder) -> FolderWorker:
         store = await self.store(folder.project)
@@ -111,22 +204,30 @@ class Folders:
 
     def _save_soon(self, worker: FolderWorker) -> None:
         failed = partial(self._shared.gaps.note_failure, worker.root, None)
-        self._write(partial(_save, worker), on_failure=failed)
+        self._write(partial(_save, worker.record, worker.store), on_failure=failed)
 
     async def _saved(self, worker: FolderWorker) -> FolderWorker:
-        if not self._reader.first(Folder, id=worker.id, root=str(worker.root)):
-            await self._write(partial(_save, worker))
+        record = worker.record
+        same = {"root": record.root, "inode": record.inode}
+        if not self._reader.first(Folder, id=record.id, **same):
+            await self._write(partial(_save, record, worker.store))
         return worker
 
-    async def _resembles(self, folder: Folder, root: Path) -> bool:
-        """Whether most top-level names match. The inode alone is not enough: inodes are reused."""
-        head = head_of(self._reader, folder.id)
-        if head is None or head.snapshot is None:
-            return False
-        names = list_folder(await self.store(folder.project), head.snapshot).keys()
-        return 2 * len(names & set(os.listdir(root))) > len(names)
+
+def _placed(folder: Folder, root: Path) -> Folder:
+    """The record of a folder that is at this root."""
+    worktree = worktree_at(root)
+    return replace(
+        folder,
+        root=str(root),
+        inode=inode_of(root) if root.is_dir() else 0,
+        worktree=worktree.identity if worktree else folder.worktree,
+    )
 
 
-def _save(worker: FolderWorker, tx: Transaction) -> None:
-    tx.upsert(worker.record, update=["root", "inode"])
-    worker.store.describe(first_root(tx, worker.project))
+def _save(folder: Folder, store: ObjectStore, tx: Transaction) -> None:
+    # The write that freed this root may have failed.
+    if (other := tx.first(Folder, root=folder.root)) and other.id != folder.id:
+        tx.update(Folder, other.id, root=displaced_root(other))
+    tx.upsert(folder, update=["root", "inode", "worktree"])
+    store.describe(first_root(tx, folder.project))

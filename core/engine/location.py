@@ -32,10 +32,6 @@ class Location:
             self.settings = LiveConfig(self._home, self.root)
         self.record, self.store = record, store
 
-    @property
-    def held(self) -> bool:
-        return self._descriptor is not None
-
     def hold(self) -> None:
         """Take the folder that is at the root now to be this one."""
         with suppress(OSError):  # the next look reports a root that cannot be read
@@ -50,14 +46,14 @@ class Location:
             os.close(descriptor)
 
     def in_place(self) -> bool:
-        return self._is_at(self.root)
+        return self.is_at(self.root)
 
     def renamed_to(self) -> Path | None:
         """The folder's new path. None if it is in place or deleted, or the system cannot tell."""
         if self._descriptor is None or self.in_place():
             return None
         path = _path_of(self._descriptor)
-        return path if path and self._is_at(path) else None
+        return path if path and self.is_at(path) else None
 
     def has_left(self) -> bool:
         """Whether the files at the root are missing for another reason than their deletion.
@@ -69,7 +65,7 @@ class Location:
         removed = self.record.worktree is not None and not self.root.is_dir()
         return removed or last_root(self.record) != self.root or self.renamed_to() is not None
 
-    def _is_at(self, path: Path) -> bool:
+    def is_at(self, path: Path) -> bool:
         if self._descriptor is None:
             return False
         try:

@@ -1,5 +1,6 @@
 """A client's access to one folder: it reads the database and the store, and calls the daemon."""
 
+import copy
 import os
 import warnings
 from collections.abc import Iterable
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from ..db import schema
-from ..db.checkpoints import find_checkpoint
+from ..db.checkpoints import find_checkpoint, folder_elsewhere
 from ..db.reader import Reader
 from ..db.sessions import any_session_at_work, find_session
 from ..model.checking import wrong
@@ -44,6 +45,20 @@ class Access:
             self.client.call(Settle())  # the daemon migrates as it starts
         self._directory = real_path(directory)
         self.root = root_for(self.reader, self._directory)
+
+    def at(self, folder: Folder) -> "Access":
+        """The same access to another folder, which may be gone or belong to another project."""
+        other = copy.copy(self)
+        other.root = other._directory = Path(folder.root)
+        for cached in ("config", "store"):
+            vars(other).pop(cached, None)
+        return other
+
+    def holding(self, name: str) -> "Access":
+        """This access or, for a checkpoint of another project, one to where that was recorded."""
+        self.catch_up()
+        folder = folder_elsewhere(self.reader, self.project, name)
+        return self.at(folder) if folder else self
 
     @cached_property
     def config(self) -> Config:

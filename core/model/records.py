@@ -41,11 +41,15 @@ class Folder(Struct, frozen=True, kw_only=True):
     inode: int = 0
     """The root's inode, which identifies the folder after a move."""
     origin: str | None = None
-    """For a fork, the folder that it was made from."""
+    """For a fork, the folder that it was made from. For a worktree, its main checkout."""
     head: str | None = None
     """The checkpoint that the next one will follow: the current position."""
     worktree: str | None = None
     """For a linked git worktree, what tells it from a later one at the same path."""
+
+    @property
+    def is_fork(self) -> bool:
+        return self.origin is not None and self.worktree is None
 
 
 class Session(Struct, frozen=True, kw_only=True):

@@ -83,11 +83,14 @@ class BisectRequest(NamedTuple):
 
 
 class ForkSummary(Struct, frozen=True, kw_only=True):
-    """A fork, or the original, and what it has done since the fork was made."""
+    """A fork, a worktree or the original, and what it has done since the fork was made."""
 
     name: str
     directory: str
     original: bool
+    worktree: bool = False
+    deleted: bool = False
+    """Whether only its timeline remains. Its files are then those of its last checkpoint."""
     session: str | None
     state: SessionState | None
     waiting: str | None
@@ -102,6 +105,12 @@ class ForkSummary(Struct, frozen=True, kw_only=True):
     cost_usd: float | None
     cost_estimated: bool
     check: Outcome | None = None
+
+    @property
+    def kind(self) -> str:
+        """What to call a folder that is not an ordinary fork."""
+        words = "deleted" * self.deleted, "worktree" * self.worktree, "original" * self.original
+        return " ".join(filter(None, words))
 
     @property
     def lines(self) -> tuple[int, int]:

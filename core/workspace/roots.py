@@ -11,6 +11,7 @@ from ..model.errors import NotFoundError, RefusedError
 from ..model.records import Folder
 from ..text import legible_name
 from .names import on_disk, real_path
+from .worktrees import linked_git_folder, worktree_at
 
 
 def find_root(cwd: Path, known: Iterable[Path]) -> Path:
@@ -29,22 +30,82 @@ def find_root(cwd: Path, known: Iterable[Path]) -> Path:
 
 
 def root_for(reader: Reader, directory: Path) -> Path:
+    """As `find_root`, but a recorded folder stays a root when a repository is made around it."""
     directory = on_disk(directory)
     enclosing = [str(path) for path in (directory, *directory.parents)]
-    known = recorded_folders(reader, enclosing)
-    return find_root(directory, [Path(folder.root) for folder in known])
+    known = [f for f in recorded_folders(reader, enclosing) if f.worktree is None]
+    roots = [Path(folder.root) for folder in known]
+    found = find_root(directory, roots)
+    inner = (root for root in roots if root.is_relative_to(found) and root.is_dir())
+    return max(inner, key=lambda root: len(root.parts), default=found)
 
 
-def moved_from(reader: Reader, root: Path) -> Folder | None:
-    """A known folder that has vanished and had this one's inode: perhaps this one, renamed.
+def main_checkout(reader: Reader, repository: Path) -> Path:
+    """The root that stands for a repository: its main checkout, or else its git folder."""
+    if repository.name == ".git" and not _too_wide(repository.parent):
+        return repository.parent
+    # A git folder that is kept apart from its checkout does not say where that is.
+    roots = (Path(folder.root) for folder in reader.all(Folder) if folder.worktree is None)
+    users = (root for root in roots if repository in (root / ".git", linked_git_folder(root)))
+    return next(users, repository)
 
-    Its old name may have become a symlink.
+
+def moved_from(reader: Reader, root: Path) -> list[Folder]:
+    """The known folders that have left their roots, and may be the one that is now at this root.
+
+    A worktree is known for certain. Any other folder has only its inode, and inodes are reused.
     """
-    for folder in reader.all(Folder, inode=inode_of(root)):
-        in_place = os.path.exists(folder.root) and str(real_path(folder.root)) == folder.root
-        if folder.root != str(root) and not in_place:
-            return folder
-    return None
+    if worktree := worktree_at(root):
+        same = reader.all(Folder, worktree=worktree.identity)
+        return [folder for folder in same if worktree_at(Path(folder.root)) != worktree]
+    return [
+        folder
+        for folder in reader.all(Folder, inode=inode_of(root))
+        if not is_at(folder, Path(folder.root))
+        and (folder.worktree is None or linked_git_folder(root))
+    ]
+
+
+def is_at(folder: Folder, path: Path) -> bool:
+    """Whether the folder's inode has this path. A symlink on the way does not count."""
+    try:
+        return inode_of(path) == folder.inode and real_path(path) == path
+    except OSError:
+        return False
+
+
+def find_renamed(folder: Folder) -> Path | None:
+    """Look for a folder's inode under another name for it, or for a missing folder above it."""
+    root = Path(folder.root)
+    if is_at(folder, root):
+        return None
+    if is_at(folder, target := real_path(root)):
+        return target
+    renamed = next(path for path in (root, *root.parents) if os.path.isdir(path.parent))
+    below = root.relative_to(renamed)
+    try:
+        places = [path / below for path in renamed.parent.iterdir()]
+    except OSError:
+        return None
+    return next((place for place in places if is_at(folder, place)), None)
+
+
+def needs_recognising(reader: Reader, root: Path) -> bool:
+    """Whether the database may be out of date about which folder this is, or lack its project."""
+    folder, worktree = reader.first(Folder, root=str(root)), worktree_at(root)
+    if folder and worktree:
+        return folder.worktree != worktree.identity
+    if folder:
+        return folder.inode != inode_of(root)
+    if moved_from(reader, root):
+        return True
+    repository = worktree.repository if worktree else linked_git_folder(root)
+    main = repository and main_checkout(reader, repository)
+    return bool(main and main.is_dir() and _is_known(reader, main))
+
+
+def _is_known(reader: Reader, root: Path) -> bool:
+    return bool(reader.first(Folder, root=str(root)) or moved_from(reader, root))
 
 
 def inode_of(root: Path) -> int:

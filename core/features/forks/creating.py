@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ...db.folders import folders_of
+from ...db.folders import folders_of, last_root
 from ...model.errors import RefusedError
 from ...model.records import Checkpoint, Folder, short
 from ...model.reports import Forked
@@ -21,7 +21,7 @@ from ...workspace.coverage import PastCoverage
 from ...workspace.names import real_path
 from ...workspace.roots import find_root, is_repository
 from ..access import Access
-from ..record.client import open_folder, snapshot_of
+from ..record.client import present, snapshot_of
 from ..restore.adoptions import adopted_later
 from ..scratch import clone
 from ..scratch.checkout import Checkout
@@ -34,17 +34,23 @@ def fork(
     access: Access, id: str, to: str | Path, monitor: Monitor, dependencies: bool = True
 ) -> Forked:
     """Create a fork. If that fails or is stopped, its files are removed."""
+    access = access.holding(id)
     source = access.find(id)
     directory = real_path(Path(to).expanduser())
     _check_place(access, directory)
-    original = Path(access.reader.get(Folder, source.folder).root)
-    relocation = Relocation(original if original.is_dir() else access.root, directory)
+    folder = access.reader.get(Folder, source.folder)
+    donor = _nearest_present(access, folder)
+    relocation = Relocation(donor.root if donor else last_root(folder), directory)
+    relocation.add(last_root(folder), directory)
     notes = []
     with _removed_on_failure(directory):
         if source.snapshot:
-            notes += _copy_repository(relocation, source)
+            if donor:
+                notes += _copy_repository(relocation, source)
+            elif source.git_head:
+                notes.append("The fork has no git repository, as the project's folders are gone.")
             checkout = Checkout(access.store, relocation, monitor)
-            notes += _write_files(access, checkout, source, dependencies)
+            notes += _write_files(access, checkout, source, donor if dependencies else None)
         else:
             notes.append(f"Only the conversation of {short(source.id)} is known, not its files.")
         if find_root(directory, ()) != directory:  # or it would count as part of that repository
@@ -56,9 +62,17 @@ def fork(
     return replace(forked, notes=tuple(notes))
 
 
+def _nearest_present(access: Access, folder: Folder) -> Access | None:
+    """The folder to copy git and dependencies from: this one, else its origin, else any other."""
+    others = folders_of(access.reader, folder.project)
+    others.sort(key=lambda each: (each.id != folder.id, each.id != folder.origin))
+    checkouts = (each for each in others if each.head or is_repository(Path(each.root)))
+    return next(filter(None, (present(access, each) for each in checkouts)), None)
+
+
 def next_fork_path(access: Access) -> Path:
     """A folder beside the original for the next fork."""
-    taken = [Path(folder.root) for folder in folders_of(access.reader, access.project)]
+    taken = list(map(last_root, folders_of(access.reader, access.project)))
     original = next(iter(taken), access.root)
     places = (original.with_name(f"{original.name}-fork-{number}") for number in count(1))
     return next(place for place in places if place not in taken and not os.path.lexists(place))
@@ -69,7 +83,7 @@ def _check_place(access: Access, directory: Path) -> None:
     if directory.exists() and (not directory.is_dir() or any(directory.iterdir())):
         raise RefusedError(f"{shown} is not an empty folder.", "Name a new one, or an empty one.")
     for folder in folders_of(access.reader, access.project):
-        reusable = folder.origin is not None and directory == Path(folder.root)
+        reusable = directory == Path(folder.root) and (folder.origin or not directory.exists())
         if directory.is_relative_to(folder.root) and not reusable:
             raise RefusedError(
                 f"{shown} lies inside {legible_name(folder.root)}, which the fork is kept out of.",
@@ -114,13 +128,12 @@ def _copy_repository(relocation: Relocation, source: Checkpoint) -> list[str]:
 
 
 def _write_files(
-    access: Access, checkout: Checkout, source: Checkpoint, dependencies: bool
+    access: Access, checkout: Checkout, source: Checkpoint, donor: Access | None
 ) -> Iterator[str]:
     store, snapshot, monitor = access.store, snapshot_of(access, source.id), checkout.monitor
-    original = checkout.relocation.original
-    if dependencies:
-        now = snapshot_of(open_folder(original, access.home), None, monitor.progress)
-        found = unrecorded(store, original, now, access.config.scratch.dependencies).dependencies
+    if donor:
+        now = snapshot_of(donor, None, monitor.progress)
+        found = unrecorded(store, donor.root, now, access.config.scratch.dependencies).dependencies
         # A dependency that was not ignored at the time would become part of the fork's files.
         then = PastCoverage(store, snapshot)
         checkout.dependencies = {path for path in found if then.blind_spot(path, is_folder=True)}

@@ -24,11 +24,7 @@ async def fork(engine: Engine, request: Fork, call: Call) -> Forked:
     directory, root, reader = request.directory, Path(request.directory), engine.reader
     check_root(root, engine.config.recording)
     source = reader.get(Checkpoint, request.target)
-    if earlier := reader.first(Folder, root=directory):  # a deleted fork, whose history stays
-        gone = f"{directory} (deleted, {earlier.id})"
-        await engine.folders.remove(
-            earlier.id, lambda tx: tx.update(Folder, earlier.id, root=gone, inode=0)
-        )
+    await engine.folders.vacate(root)
     record = Folder(
         id=new_id(),
         project=source.project,

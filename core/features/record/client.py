@@ -4,18 +4,28 @@ from pathlib import Path
 
 from ...db.checkpoints import files_of
 from ...model.home import Home
+from ...model.records import Folder
 from ...model.reports import OnProgress
-from ...workspace.roots import moved_from
+from ...workspace.roots import needs_recognising
 from ..access import Access
 from .requests import ReadWorkingFiles, RecogniseFolder
 
 
 def open_folder(directory: Path, home: Home) -> Access:
-    """Open a folder. If it is a recorded folder that was renamed, reattach its timeline."""
+    """Open a folder. A renamed folder, or a project's new worktree, is joined to its timeline."""
     access = Access(directory, home)
-    if access.folder is None and moved_from(access.reader, access.root):
+    if needs_recognising(access.reader, access.root):
         access.call(RecogniseFolder())
     return access
+
+
+def present(access: Access, folder: Folder) -> Access | None:
+    """Access to a folder, or None if it has been deleted or another folder has its root."""
+    if not Path(folder.root).is_dir():
+        return None
+    other = open_folder(Path(folder.root), access.home)
+    other.waits = access.waits
+    return other if other.folder and other.folder.id == folder.id else None
 
 
 def snapshot_of(access: Access, checkpoint: str | None, progress: OnProgress | None = None) -> str:

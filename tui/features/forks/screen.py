@@ -63,7 +63,7 @@ class ForkList(LineList):
             (f" {cost(each.cost_usd, each.cost_estimated):>8}", PLAIN),
         ]
         words, colour = self._check(each)
-        place = [(" original" * each.original, style.muted)]
+        place = [(f" {each.kind}".rstrip(), style.muted)]
         return [([*name, *place], [*facts, (f"  {set_cell_size(words, 11)}", colour)])]
 
     def _check(self, each: ForkSummary) -> Part:
@@ -139,7 +139,7 @@ class ForksScreen(FullScreen):
             while self._stale:
                 self._stale = False
                 found = await off_thread(forks.summaries, self.project)
-                self.summaries = sorted(found, key=lambda each: each.original)
+                self.summaries = sorted(found, key=lambda each: (each.deleted, each.original))
                 self._list_frame.styles.height = min(len(found), MOST_ROWS) + 2
                 self._list.set_rows(len(found))
                 self.show_diffs()
@@ -169,7 +169,8 @@ class ForksScreen(FullScreen):
         return self.summaries[self._list.cursor]
 
     def is_ticked(self, each: ForkSummary) -> bool:
-        return each.original == (each.directory in self._toggled)
+        is_fork = not (each.original or each.worktree)
+        return is_fork != (each.directory in self._toggled) and not each.deleted
 
     def outcome(self, each: ForkSummary) -> Outcome | None:
         return self._checks.get((each.directory, each.snapshot))
@@ -280,6 +281,8 @@ class ForksScreen(FullScreen):
     def why_not_agent(self) -> str | None:
         if reason := self.why_not_open():
             return reason
+        if self._selected.deleted:
+            return "This worktree has been deleted. Fork its last checkpoint."
         busy = self._selected.state in ("running", "queued", "paused")
         return f"Session {short(self._selected.session or '')} is at work." if busy else None
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
 from turntree.core.api import Project, timeline
 from turntree.core.api.browsing import Listing, View, listing_of
+from turntree.core.api.timeline import visited
 from turntree.core.model.reports import SessionSummary
 from turntree.core.text import one_line, plural
 
@@ -64,12 +66,17 @@ class SessionsController(Controller):
     def _moved(self) -> None:
         session = self._list.selected
         self._chosen = session.id if session else None
-        if session is None or session.project == self.timeline.listing.project:
+        if session is None or self._is_here(session):
             self.selection.show(self.selection.view._replace(session=self._chosen))
+
+    def _is_here(self, session: SessionSummary) -> bool:
+        """Whether the session has worked in this project, wherever it began."""
+        return session.project == self.timeline.listing.project or visited(self.project, session.id)
 
     def action_open(self) -> None:
         session = self._list.selected
-        if session and session.root != str(self.project.root):
+        elsewhere = session and session.root != str(self.project.root)
+        if session and elsewhere and (Path(session.root).is_dir() or not self._is_here(session)):
             self.work.spawn(partial(self._open_elsewhere, session), "sessions")
             return
         if self.selection.view.session != (session and session.id):
