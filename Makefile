@@ -14,9 +14,13 @@ RESTORING := $(addprefix tests/core/workspace/test_,coverage.py crashes.py exact
 	nothing_is_lost.py properties.py) tests/core/daemon/test_restoring.py \
 	$(addprefix tests/cli/test_,caseless.py databases.py revert.py)
 
+# What `make test-old-sqlite` runs. Between them, these reach the queries of every feature.
+QUERYING := tests/core/test_sqlite.py
+
 .PHONY: demo check format bench dev lock commands diagrams keys screenshots snapshots
 .PHONY: test test-commands test-app test-agents test-crashes test-package test-ssh test-postgres
-.PHONY: test-caseless test-tools test-interleavings test-delays
+.PHONY: test-caseless test-tools test-interleavings test-delays test-mac test-old-sqlite
+.PHONY: test-wheels check-workflow
 
 demo: $(UV)
 	$(UV) sync --quiet --frozen --inexact --no-dev --python .tools/bin/python
@@ -58,10 +62,43 @@ test-interleavings: dev
 
 # Any tests: make test-delays DELAYED=tests/agents
 DELAYED ?= tests/core/api $(addprefix tests/core/daemon/test_,mishaps.py recording.py restoring.py)
-test-delays: $(UV)
-	UV_PROJECT_ENVIRONMENT=.venv-delays $(UV) sync --quiet --frozen --all-extras --python .tools/bin/python
-	cd .venv-delays/lib/*/site-packages && ln -sf $(CURDIR)/tests/support/delays.py . && echo 'import delays' > delays.pth
+test-delays: env-delays
 	.venv-delays/bin/pytest -n 6 --dist worksteal -m 'not caseless' $(DELAYED)
+
+# Any tests: make test-mac ON_MAC=tests/cli
+ON_MAC ?= $(QUICK)
+test-mac: env-fake_darwin
+	.venv-fake_darwin/bin/pytest -n auto --dist worksteal $(ON_MAC)
+
+ON_OLD_SQLITE ?= $(QUERYING)
+test-old-sqlite: env-old_sqlite .conda/sqlite
+	.venv-old_sqlite/bin/pytest -n auto --dist worksteal $(ON_OLD_SQLITE)
+
+# An environment in which every interpreter, the daemon's too, first runs tests/support/NAME.py.
+env-%: $(UV)
+	UV_PROJECT_ENVIRONMENT=.venv-$* $(UV) sync --quiet --frozen --all-extras --python .tools/bin/python
+	cd .venv-$*/lib/*/site-packages && ln -sf $(CURDIR)/tests/support/$*.py . && echo 'import $*' > $*.pth
+
+.conda/sqlite:
+	micromamba create --quiet --yes --prefix $@ --channel conda-forge --no-deps sqlite=3.34.0
+
+.conda/actionlint:
+	micromamba create --quiet --yes --prefix $@ --channel conda-forge actionlint=1.7.12
+
+ACTIONLINT := $(or $(shell command -v actionlint),.conda/actionlint/bin/actionlint)
+check-workflow: $(if $(filter .conda/%,$(ACTIONLINT)),.conda/actionlint)
+	$(ACTIONLINT) .github/workflows/*.yml
+
+# pip and uv take the newest release even if it has no wheel. So resolve as they do, and only then
+# demand a wheel for each choice.
+test-wheels: $(UV)
+	@set -e; for cpu in x86_64 aarch64; do for python in 3.11 3.12 3.13 3.14; do \
+		echo "macOS 11 on $$cpu, Python $$python"; \
+		resolve="env MACOSX_DEPLOYMENT_TARGET=11.0 $(UV) pip compile --quiet --python-version $$python"; \
+		resolve="$$resolve --python-platform $$cpu-apple-darwin"; \
+		chosen=$$($$resolve pyproject.toml); \
+		echo "$$chosen" | $$resolve --only-binary :all: - > /dev/null; \
+	done; done
 
 test-caseless: dev
 	$(BIN)/pytest -n auto --dist worksteal --caseless -m 'not slow' -k 'not watcher and not Watching' $(RESTORING)

@@ -1,17 +1,23 @@
 """Writing files so that a crash leaves the old bytes or the new ones."""
 
+import errno
+import fcntl
 import os
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from threading import Lock
 
 from .model.errors import StoreError
 
 AnyPath = str | os.PathLike[str]
 
 TEMPORARY_PREFIX = "tmp_"
-MANY_FILES = 1000
-"""Above this many files, one `os.sync` is faster than an fsync for each."""
+MANY_FILES = 1000 if sys.platform == "linux" else sys.maxsize
+"""Above this many files, one `os.sync` is faster than an fsync for each. Only Linux's waits."""
+
+_UNSUPPORTED = (errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, errno.ENOTTY, errno.ENODEV)
 
 
 def replace_file(
@@ -25,7 +31,7 @@ def replace_file(
             file.write(data)
             if durable:
                 file.flush()
-                os.fsync(file.fileno())
+                sync_descriptors([file.fileno()])
         try:
             os.replace(temporary, path)
         except FileNotFoundError:
@@ -40,13 +46,8 @@ def replace_file(
 
 
 def sync(path: AnyPath) -> None:
-    """Call fsync on a file or folder. A missing path is ignored."""
-    with suppress(FileNotFoundError):
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+    """Make a file or folder durable. A missing path is ignored."""
+    sync_descriptors(_opened([path]))
 
 
 def sync_all(paths: Iterable[AnyPath]) -> None:
@@ -56,9 +57,59 @@ def sync_all(paths: Iterable[AnyPath]) -> None:
     if len(waiting) > MANY_FILES:
         os.sync()
     elif workers:
-        with ThreadPoolExecutor(workers) as pool:
-            shares = [waiting[start::workers] for start in range(workers)]
-            list(pool.map(lambda share: list(map(sync, share)), shares))
+        shares = [_opened(waiting[start::workers]) for start in range(workers)]
+        with _flushing_drives() as fsync, ThreadPoolExecutor(workers) as pool:
+            list(pool.map(lambda share: list(map(fsync, share)), shares))
+
+
+def sync_descriptors(descriptors: Iterable[int]) -> None:
+    """Make these durable, and with them whatever had an fsync earlier on the same drives."""
+    with _flushing_drives() as fsync:
+        for descriptor in descriptors:
+            fsync(descriptor)
+
+
+@contextmanager
+def _flushing_drives() -> Iterator[Callable[[int], None]]:
+    """Give an fsync. On macOS that only reaches the drive's cache, so flush each drive at the end.
+
+    One F_FULLFSYNC covers all earlier fsyncs on its drive, and takes as long as hundreds of them.
+    """
+    if (full_fsync := getattr(fcntl, "F_FULLFSYNC", None)) is None:
+        yield os.fsync
+        return
+    drives: dict[int, int] = {}
+    lock = Lock()
+
+    def fsync(descriptor: int) -> None:
+        os.fsync(descriptor)
+        with lock:
+            if (device := os.fstat(descriptor).st_dev) not in drives:
+                drives[device] = os.dup(descriptor)
+
+    try:
+        yield fsync
+        for descriptor in drives.values():
+            try:
+                fcntl.fcntl(descriptor, full_fsync)
+            except OSError as error:
+                if error.errno not in _UNSUPPORTED:  # On a network share, fsync is all there is.
+                    raise
+    finally:
+        for descriptor in drives.values():
+            os.close(descriptor)
+
+
+def _opened(paths: Iterable[AnyPath]) -> Iterator[int]:
+    for path in paths:
+        try:
+            descriptor = os.open(path, os.O_RDONLY)
+        except FileNotFoundError:
+            continue
+        try:
+            yield descriptor
+        finally:
+            os.close(descriptor)
 
 
 @contextmanager

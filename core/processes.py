@@ -1,6 +1,7 @@
 """Identifying an agent's process, and checking whether it is still running."""
 
 import time
+from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
@@ -9,17 +10,34 @@ import psutil
 from . import hook
 
 CLOCK_TICK = 0.01
+SAME_START_SECONDS = 2
+LONGEST_UPTIME = 1e9
+CLOCK_BOOTTIME = 7  # Linux's
 
 
 class Process(NamedTuple):
     pid: int
     started: float
-    """The start time in seconds after boot, which tells apart processes that reuse a pid."""
+    """The start time as the kernel keeps it, which tells apart processes that reuse a pid.
+
+    It is in seconds after boot on Linux, and after 1970 on macOS. Setting the clock leaves it be.
+    """
+
+    @staticmethod
+    def stored(pid: int, started: float) -> "Process":
+        """A process from the database, whose start may have been stored relative to boot."""
+        if psutil.MACOS and started < LONGEST_UPTIME:
+            started += psutil.boot_time()
+        with suppress(psutil.Error):
+            if abs((found := identify(psutil.Process(pid))).started - started) < SAME_START_SECONDS:
+                return found
+        return Process(pid, started)
 
     def alive(self) -> bool:
         try:
             process = psutil.Process(self.pid)
-            return abs(_started(process) - self.started) < 2 and process.status() != "zombie"
+            same = abs(_started(process) - self.started) < SAME_START_SECONDS
+            return same and process.status() != "zombie"
         except psutil.Error:
             return False
 
@@ -63,10 +81,8 @@ def _only_runs_the_hook(process: psutil.Process) -> bool:
 
 
 def uptime() -> float:
-    """The current time on the clock of `Process.started`. `boot_time` is only good to a second."""
-    if hasattr(time, "CLOCK_BOOTTIME"):
-        return time.clock_gettime(time.CLOCK_BOOTTIME)
-    return time.time() - psutil.boot_time()
+    """The current time on the clock of `Process.started`."""
+    return time.time() if psutil.MACOS else time.clock_gettime(CLOCK_BOOTTIME)
 
 
 def uptime_at(moment: str) -> float:
@@ -74,4 +90,6 @@ def uptime_at(moment: str) -> float:
 
 
 def _started(process: psutil.Process) -> float:
-    return process.create_time() - psutil.boot_time()
+    """psutil's public `create_time` and `boot_time` both move when the clock is set."""
+    started: float = process._proc.create_time(monotonic=True)  # type: ignore[attr-defined]
+    return started

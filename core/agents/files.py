@@ -6,6 +6,7 @@ import stat
 import tempfile
 from pathlib import Path
 
+from ..disk import sync, sync_descriptors
 from ..model.errors import AgentError, ConfigError, RefusedError
 from ..model.home import Home
 from .base import SettingsEdit
@@ -73,7 +74,8 @@ def _replace(path: Path, data: bytes) -> None:
                 os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
             file.write(data)
             file.flush()
-            os.fsync(descriptor)
+            sync_descriptors([descriptor])
         os.replace(draft, path)
+        sync(path.parent)
     finally:
         Path(draft).unlink(missing_ok=True)

@@ -1,5 +1,6 @@
 """What a session's runs did, and how it has progressed."""
 
+import os
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -71,8 +72,8 @@ def _local_session_id(here: Access, session: str) -> str | None:
 
 
 def _client(here: Access) -> "ContextClient":
-    from ..features.sharing.context_client import ContextClient  # urllib is slow to import
+    from ..features.sharing.context_client import ContextClient  # httpx2 is slow to import
 
     if not here.config.server.url:
         raise ConfigError("No context server is set.", f"Set server.url in {here.home.config}.")
-    return ContextClient(here.config.server)
+    return ContextClient(here.config.server, os.environ)

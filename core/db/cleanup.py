@@ -60,7 +60,7 @@ def erasing_projects(reader: Reader) -> list[str]:
 
 def begin_erasing(tx: Transaction, project: str) -> None:
     sql = """INSERT INTO cleanups (project, erasing, erased_at) VALUES (?1, 1, ?2)
-             ON CONFLICT DO UPDATE SET erasing = 1, erased_at = ?2"""
+             ON CONFLICT (project) DO UPDATE SET erasing = 1, erased_at = ?2"""
     tx.execute(sql, project, now())
 
 
@@ -70,7 +70,7 @@ def end_erasing(tx: Transaction, project: str) -> None:
 
 def count_thinned(tx: Transaction, project: str, count: int) -> None:
     sql = """INSERT INTO cleanups (project, thinned, thinned_at) VALUES (?1, ?2, ?3)
-             ON CONFLICT DO UPDATE SET thinned = thinned + ?2, thinned_at = ?3"""
+             ON CONFLICT (project) DO UPDATE SET thinned = thinned + ?2, thinned_at = ?3"""
     tx.execute(sql, project, count, now())
 
 

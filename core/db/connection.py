@@ -11,7 +11,7 @@ from typing import TypeVar
 import aiosqlite
 
 from ..model.errors import StoreError
-from . import rows, schema
+from . import library, rows, schema
 from .transaction import Transaction
 
 Result = TypeVar("Result")
@@ -43,7 +43,7 @@ class WriteConnection:
 
 def connect(path: Path) -> sqlite3.Connection:
     with rows.store_errors(path):
-        connection = sqlite3.connect(path, isolation_level=None)
+        connection = library.connect(path, isolation_level=None)
         connection.row_factory = sqlite3.Row
         try:
             [(version,)] = connection.execute("PRAGMA user_version")

@@ -6,7 +6,7 @@ from .transaction import Transaction
 
 def add(tx: Transaction, run: str) -> None:
     sql = """INSERT INTO outbox (run) VALUES (?)
-             ON CONFLICT DO UPDATE SET revision = revision + 1, rejected = 0"""
+             ON CONFLICT (run) DO UPDATE SET revision = revision + 1, rejected = 0"""
     tx.execute(sql, run)
 
 

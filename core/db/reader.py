@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..model.errors import NotFoundError
-from . import rows, schema
+from . import library, rows, schema
 from .rows import Record
 
 
@@ -75,6 +75,6 @@ class Reader:
 
     def _connect(self, in_memory: bool = False) -> sqlite3.Connection:
         uri = ":memory:" if in_memory else f"{self._path.as_uri()}?mode=rw"
-        connection = sqlite3.connect(uri, uri=True, isolation_level=None)
+        connection = library.connect(uri, uri=True, isolation_level=None)
         connection.row_factory = sqlite3.Row
         return connection

@@ -9,11 +9,14 @@ from pathlib import Path
 from ..disk import TEMPORARY_PREFIX, sync
 from ..model.errors import RefusedError
 from ..model.home import Home
-from . import schema
+from . import library, schema
 
 # If any of these tables loses a row, rows of the others may be left dangling.
 _TIMELINE = {"folders", "sessions", "conversations", "checkpoints", "branches"}
-_TABLES = "SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'table'"
+# Ordinary tables: not a full-text index, nor the tables named after it in which it is kept.
+_TABLES = """SELECT name FROM sqlite_schema t WHERE type = 'table' AND NOT EXISTS (
+    SELECT 1 FROM sqlite_schema v WHERE v.sql LIKE 'CREATE VIRTUAL TABLE %'
+    AND (t.name = v.name OR t.name GLOB v.name || '_*'))"""
 
 
 def damage(database: Path) -> str | None:
@@ -21,7 +24,7 @@ def damage(database: Path) -> str | None:
     if not database.exists():
         return None
     try:
-        with closing(sqlite3.connect(f"{database.as_uri()}?mode=rw", uri=True)) as connection:
+        with closing(library.connect(f"{database.as_uri()}?mode=rw", uri=True)) as connection:
             [(verdict,)] = connection.execute("PRAGMA integrity_check(1)")
     except sqlite3.OperationalError:
         raise  # a locked or unopenable database is not necessarily damaged
@@ -44,7 +47,7 @@ def rebuild(home: Home) -> tuple[Path, list[str]]:
             raise RefusedError("The daemon has started again.", "Quit your agents first.") from None
         draft.unlink(missing_ok=True)
         draft.touch(0o600)
-        with closing(sqlite3.connect(draft)) as new, closing(sqlite3.connect(home.database)) as old:
+        with closing(library.connect(draft)) as new, closing(library.connect(home.database)) as old:
             new.executescript(schema.upgrade_script(0))
             tables = [name for (name,) in new.execute(_TABLES) if _is_copied(new, name)]
             partial = [table for table in tables if not _copy(old, new, table)]

@@ -11,10 +11,13 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from ..model.events import Event
+from ..model.records import Branch, Message
 from . import rows
 from .reader import Reader
 
 _ROWS_AT_ONCE = 200
+_KEYS: dict[type[Struct], str] = {Branch: "project, name", Message: "id, conversation"}
+"""What identifies a record for `upsert`, where that is not its first field."""
 
 
 class Transaction(Reader):
@@ -41,7 +44,9 @@ class Transaction(Reader):
     def upsert(self, *records: Struct, update: Sequence[str]) -> None:
         """Insert records, setting only the fields in `update` on existing rows."""
         columns = ", ".join(f"[{name}] = excluded.[{name}]" for name in update)
-        self.insert_or(f"DO UPDATE SET {columns}", records)
+        if records:
+            key = _KEYS.get(type(records[0]), records[0].__struct_fields__[0])
+            self.insert_or(f"({key}) DO UPDATE SET {columns}", records)
 
     def insert_or(self, on_conflict: str, records: Sequence[Struct]) -> None:
         if not records:

@@ -18,6 +18,7 @@ from .checkpoints import COUNT_INLINE, count_changes
 from .folder_worker import FolderWorker
 from .folders import Folders
 from .locked_folder import LockedFolder
+from .network import NetworkSettings
 from .recording.agents import RecordedAgents
 from .sessions import Sessions
 from .shared import Shared
@@ -38,6 +39,7 @@ class Engine:
         self.folders, self.sessions = Folders(shared), Sessions(shared)
         self.agents = RecordedAgents(shared, self.folders, self.sessions)
         self.checkpoint = self.agents.reporter.checkpoint
+        self.network = NetworkSettings()
         self._jobs, self._changes, self._cleanups = Mailboxes(), Mailboxes(), Mailboxes()
         self.events.subscribers.append(self._count_lines_later)
 

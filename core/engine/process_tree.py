@@ -93,7 +93,7 @@ def kill_remains(dispatches: Iterable[Dispatch]) -> None:
     for each in dispatches:
         with suppress(psutil.Error):
             if each.pid and any(KEEPER.name in word for word in psutil.Process(each.pid).cmdline()):
-                kill_tree(Process(each.pid, each.pid_started or 0))
+                kill_tree(Process.stored(each.pid, each.pid_started or 0))
 
 
 def kill_agent(agent: Process) -> None:

@@ -1,5 +1,6 @@
 """The server's tables, on SQLite or PostgreSQL. Several processes may share either."""
 
+import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -11,6 +12,7 @@ from sqlalchemy import BigInteger, Column, Connection, ForeignKey, Index, Intege
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
+from ..db import library
 from ..model.errors import ConfigError, StoreError
 
 VERSION = 2
@@ -86,6 +88,9 @@ class Database:
         self._engine = sql.create_engine(
             url, connect_args=wait, pool_pre_ping=not self.is_sqlite, pool_size=10
         )
+        if self.is_sqlite:
+            library.check()
+            sql.event.listen(self._engine, "connect", lambda new, _: library.make_durable(new))
         # SQLite waits for its lock by sleeping and retrying, which can starve a thread.
         self._turn = threading.Lock() if self.is_sqlite else nullcontext()
         if self.is_sqlite:
@@ -154,8 +159,10 @@ class Database:
 
 def _upgrade_from_1(connection: Connection) -> None:
     """Drop version 1's cache columns, so that an old process fails and leaves no stale data."""
-    for column in ("earlier", "earlier_started", "earlier_run"):
-        connection.exec_driver_sql(f"ALTER TABLE deployments DROP COLUMN {column}")
+    # SQLite 3.34 cannot drop a column, but nor could a process of version 1 post with it.
+    if connection.dialect.name != "sqlite" or sqlite3.sqlite_version_info >= (3, 35):
+        for column in ("earlier", "earlier_started", "earlier_run"):
+            connection.exec_driver_sql(f"ALTER TABLE deployments DROP COLUMN {column}")
     aggregates.create(connection)
     connection.execute(versions.update().values(version=2))
 

@@ -45,7 +45,9 @@ def save_run(database: Database, account: str | None, name: str, fields: dict[st
             place = min(started, known["started"]), known["id"]
         else:
             insert = runs.insert().values(deployment=deployment["id"], name=run.run_id, **values)
-            place = started, connection.execute(insert.returning(runs.c.id)).scalar_one()
+            key = connection.execute(insert).inserted_primary_key  # SQLite 3.34 lacks RETURNING
+            assert key is not None
+            place = started, key.id
 
         if aggregates.has_more(connection, deployment["id"], place):
             aggregates.forget_from(connection, deployment["id"], place)

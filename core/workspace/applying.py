@@ -20,7 +20,7 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..disk import MANY_FILES, store_errors
+from ..disk import MANY_FILES, store_errors, sync_descriptors
 from ..model.errors import RefusedError, StoreError, TurntreeError
 from ..model.files import Entry, EntryKind
 from ..model.reports import Skipped
@@ -241,8 +241,7 @@ class Restore:
             os.sync()
             return
         folders = {each.folder: each for each in (*self._swaps, *self._renames)}
-        for _, parent in self._surviving(folders.values()):
-            os.fsync(parent)
+        sync_descriptors(parent for _, parent in self._surviving(folders.values()))
 
     def _surviving(self, swaps: Iterable[AnySwap]) -> Iterator[tuple[AnySwap, int]]:
         """Yield each swap whose parent folder still exists, with that folder's descriptor."""

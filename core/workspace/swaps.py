@@ -49,7 +49,7 @@ class Swap:
                 with suppress(OSError):  # Not every file system supports owners.
                     os.fchown(descriptor, owner.st_uid, owner.st_gid)
             os.fchmod(descriptor, mode)
-            if durable:
+            if durable:  # The restore then flushes the drive, once for all its files.
                 os.fsync(descriptor)
 
         def build(folder: int, name: str, path: str) -> None:

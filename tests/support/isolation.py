@@ -12,6 +12,7 @@ from pathlib import Path
 AGENT_PROGRAMS = {"claude", "codex", "gemini", "opencode"}
 SYSTEM_FOLDERS = ["/usr/bin", "/bin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin"]
 
+ON_LINUX = os.uname().sysname == "Linux"  # also where `sys.platform` pretends otherwise
 CLONE_NEWNS = 0x20000
 MS_PRIVATE_RECURSIVE = 0x44000
 CLONE_NEWNET = 0x40000000
@@ -21,7 +22,7 @@ IFF_UP = 1
 
 def leave_network():
     """Move this process into a loopback-only network namespace, where one can be made."""
-    if sys.platform != "linux" or ctypes.CDLL(None).unshare(CLONE_NEWNET) != 0:
+    if not ON_LINUX or ctypes.CDLL(None).unshare(CLONE_NEWNET) != 0:
         return
     with socket.socket() as control:
         fcntl.ioctl(control, SIOCSIFFLAGS, struct.pack("16sH14x", b"lo", IFF_UP))
@@ -30,7 +31,7 @@ def leave_network():
 @cache
 def has_own_mounts():
     """Give this process mounts that no other sees, where that can be done."""
-    if sys.platform != "linux":
+    if not ON_LINUX:
         return False
     libc = ctypes.CDLL(None)
     return not (

@@ -4,7 +4,6 @@ import json
 import os
 import platform
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
@@ -19,7 +18,7 @@ from turntree.core.model.home import Home
 
 PACKAGES = Path(__file__).parents[1] / "agents" / "programs" / "node_modules"
 NODE = shutil.which("node")  # Looked up before the sandbox replaces PATH.
-PLATFORM = f"{sys.platform}-{'x64' if platform.machine() == 'x86_64' else 'arm64'}"
+PLATFORM = f"{platform.system().lower()}-{'x64' if platform.machine() == 'x86_64' else 'arm64'}"
 
 EARLIER = {
     "claude": ("2.0.77", "2.1.90", "2.1.112", "2.1.200", "2.1.300"),

@@ -6,7 +6,7 @@ import sqlite3
 import stat
 from collections.abc import Iterator
 
-from ...db import salvage
+from ...db import library, salvage
 from ...db.reader import Reader
 from ...model.config import MEGABYTE
 from ...model.errors import StoreError
@@ -43,6 +43,7 @@ def check_data_folder(home: Home, repair: Repair) -> Iterator[Finding]:
 
 
 def check_database(home: Home, repair: Repair) -> Iterator[Finding]:
+    library.check()
     try:
         damage = salvage.damage(home.database)
         if damage and repair is Repair.FULLY:
@@ -57,10 +58,11 @@ def check_database(home: Home, repair: Repair) -> Iterator[Finding]:
             return
     except sqlite3.Error as error:
         raise StoreError(f"{home.database}: {error}.") from error
+    engine = f"SQLite is {sqlite3.sqlite_version}."
     if damage:
         fix = "Copy what can be read into a new database, and keep the damaged one beside it."
         yield Finding("database", Verdict.PROBLEM, f"It is damaged: {damage}.", fix=fix)
     elif version := Reader(home.database).version():
-        yield Finding("database", Verdict.OK, f"Sound, at schema version {version}.")
+        yield Finding("database", Verdict.OK, f"Sound, at schema version {version}. {engine}")
     else:
-        yield Finding("database", Verdict.OK, "There is none yet.")
+        yield Finding("database", Verdict.OK, f"There is none yet. {engine}")

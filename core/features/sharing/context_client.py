@@ -1,22 +1,23 @@
 """Talking to the context server that the user's configuration names."""
 
 import json
+import logging
 import re
+from collections.abc import Mapping
 from contextlib import suppress
-from http.client import HTTPException
 from typing import TYPE_CHECKING, Any, TypeVar
-from urllib.error import HTTPError
 from urllib.parse import quote, urlencode
-from urllib.request import HTTPRedirectHandler, Request, build_opener
 
+import httpx2
 import msgspec
 
 from ...model.config import MEGABYTE, Server
 from ...model.context import ContextReply, RunContext
-from ...model.errors import NotFoundError, TurntreeError
+from ...model.errors import ConfigError, NotFoundError, TurntreeError
 from ...model.records import short
 from ...text import clip
 from ..context.encoding import DAMAGE, decode
+from .transport import client_for, proxy_for
 
 if TYPE_CHECKING:
     from .gate.gate import Gate
@@ -29,6 +30,9 @@ REJECTIONS = (400, 403, 413, 422)
 
 # A secret that was cut short no longer matches its pattern.
 _CUT_WORD = re.compile(r"(?<!\S)\S+…\Z")
+_ERRNO = re.compile(r"\[Errno -?\d+\] |\[SSL[^]]*\] | \(_ssl\.c:\d+\)")
+
+logging.getLogger("httpx2").setLevel(logging.WARNING)  # or the daemon would log every post
 
 
 class ServerError(TurntreeError):
@@ -43,15 +47,10 @@ class _Receipt(msgspec.Struct):
     success: bool
 
 
-class _NoRedirects(HTTPRedirectHandler):
-    """Refuses redirects, which could leak the token and would drop a POST's body."""
-
-    def redirect_request(self, *_: Any, **__: Any) -> None:
-        return None
-
-
 class ContextClient:
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: Server, env: Mapping[str, str]) -> None:
+        """`env` has the proxy and certificate settings."""
+        self._env = env
         self._url, self._token = (server.url or "").rstrip("/"), server.token
 
     def post(self, run: RunContext, gate: "Gate") -> None:
@@ -86,16 +85,25 @@ class ContextClient:
             headers["Authorization"] = f"Bearer {self._token}"
         server, hint = f"The context server at {self._url}", "See [server] in the configuration."
         try:
-            request = Request(f"{self._url}/api/deployments{path}", body, headers)
-            with build_opener(_NoRedirects).open(request, timeout=TIMEOUT_SECONDS) as response:
-                answer = response.read(LARGEST_ANSWER)
-        except HTTPError as error:
-            cause = f"{server} answered {error.code}: {_error_message(error)}"
-            raise ServerError(cause, hint, error.code) from error
-        except (OSError, HTTPException, ValueError) as error:
-            reason = getattr(error, "reason", error)
-            cause = getattr(reason, "strerror", None) or str(reason)
+            url = httpx2.URL(f"{self._url}/api/deployments{path}")
+            if proxy := proxy_for(url, self._env):
+                server += f", through the proxy {proxy.url},"
+            method = "GET" if body is None else "POST"
+            with (
+                client_for(url, proxy, self._env) as client,
+                client.stream(
+                    method, url, content=body, headers=headers, timeout=TIMEOUT_SECONDS
+                ) as response,
+            ):
+                answer = _read(response)
+        except (httpx2.HTTPError, httpx2.InvalidURL, ConfigError, OSError, ValueError) as error:
+            cause = _ERRNO.sub("", str(error)).rstrip(".") or type(error).__name__
+            if "certificate" in cause:
+                hint = "Name the authority that signed its certificate in SSL_CERT_FILE."
             raise ServerError(f"{server} cannot be reached: {cause}.", hint) from error
+        if not response.is_success:
+            cause = f"{server} answered {response.status_code}: {_error_message(response, answer)}"
+            raise ServerError(cause, hint, response.status_code)
         try:
             return decode(kind, answer)
         except (*DAMAGE, RecursionError) as error:
@@ -116,7 +124,16 @@ def redacted(run: RunContext, gate: "Gate") -> Any:
     return without_cut_words(gate.json(msgspec.to_builtins(run)))
 
 
-def _error_message(error: HTTPError) -> str:
-    with error, suppress(OSError, HTTPException, ValueError, KeyError, TypeError):
-        return clip(str(json.loads(error.read(MEGABYTE))["message"]), 300)
-    return f"{error.reason}."
+def _read(response: httpx2.Response) -> bytes:
+    answer = bytearray()
+    for piece in response.iter_bytes():
+        answer += piece
+        if len(answer) > LARGEST_ANSWER:
+            break
+    return bytes(answer)
+
+
+def _error_message(response: httpx2.Response, answer: bytes) -> str:
+    with suppress(ValueError, KeyError, TypeError, RecursionError):
+        return clip(str(json.loads(answer)["message"]), 300)
+    return f"{response.reason_phrase}."

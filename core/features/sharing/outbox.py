@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING
 
 from ...db import outbox
 from ...engine.engine import Engine
+from ...engine.network import Settings
 from ...model.config import load_config
 from ...model.errors import TurntreeError
 from ...model.events import ContextStored, Event
-from ...model.records import Folder, Run, Session
+from ...model.records import Conversation, Folder, Run, Session
 from ..context.runs import read_run
 
 if TYPE_CHECKING:
@@ -56,10 +57,9 @@ class Outbox:
     async def _keep_sending(self) -> None:
         wait = PACE_SECONDS
         while waiting := outbox.waiting(self._engine.reader):
-            for run, revision in waiting:
-                self._failing = not await self._send(run, revision)
-                if self._failing:
-                    break
+            failed: list[Settings] = []
+            sent = [await self._send(run, revision, failed) for run, revision in waiting]
+            self._failing = not all(sent)
             if self._failing:
                 await asyncio.sleep(wait)
             else:
@@ -67,23 +67,28 @@ class Outbox:
                     await asyncio.wait_for(self._hurry.wait(), PACE_SECONDS)
             wait = min(2 * wait, LONGEST_WAIT) if self._failing else PACE_SECONDS
 
-    async def _send(self, run: str, revision: int) -> bool:
-        """Post one run. Returns False if the remaining runs should be retried later too."""
-        reader, server = self._engine.reader, self._engine.config.server
-        if not server.url:
-            return False
+    async def _send(self, run: str, revision: int, failed: list[Settings]) -> bool:
+        """Post one run. Returns False if it should be retried later.
 
+        `failed` collects the network settings that did not work, which the other runs then skip.
+        """
+        reader, server = self._engine.reader, self._engine.config.server
         record = reader.find(Run, run)
         session = reader.get(Session, record.session) if record else None
+        conversation = reader.find(Conversation, session.conversation) if session else None
+        choices = self._engine.network.to_try(conversation.native_id if conversation else None)
+        choices = [settings for settings in choices if settings not in failed]
+        if not (server.url and choices):
+            return False
         store = await self._engine.folders.store(session.project) if session else None
 
-        def post() -> tuple[str | None, bool]:
+        def post(settings: Settings) -> tuple[str | None, bool]:
             from .context_client import REJECTIONS, ContextClient, ServerError
 
             try:
                 if record and session and store:
                     context = read_run(reader, record).context
-                    ContextClient(server).post(context, self._gate(session, store))
+                    ContextClient(server, settings).post(context, self._gate(session, store))
             except ServerError as error:
                 return error.message, error.status in REJECTIONS
             except TurntreeError as error:
@@ -91,7 +96,11 @@ class Outbox:
                 return error.message, True
             return None, False
 
-        problem, rejected = await asyncio.to_thread(post)
+        for settings in choices:
+            problem, rejected = await asyncio.to_thread(post, settings)
+            if problem is None or rejected:
+                break
+            failed.append(settings)
         await self._engine.write(
             lambda tx: outbox.note_attempt(tx, run, revision, problem, rejected)
         )

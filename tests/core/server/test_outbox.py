@@ -142,7 +142,7 @@ def test_a_redirect_is_not_followed():
 
     with HTTPServer(("127.0.0.1", 0), Redirects) as mock:
         threading.Thread(target=mock.serve_forever, args=(0.01,)).start()
-        client = ContextClient(Server(f"http://127.0.0.1:{mock.server_port}", "token"))
+        client = ContextClient(Server(f"http://127.0.0.1:{mock.server_port}", "token"), {})
         try:
             with pytest.raises(ServerError, match="answered 302"):
                 client.context("d")
