@@ -4,6 +4,7 @@ import os
 import shutil
 import stat
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 from ..disk import sync, sync_descriptors
@@ -47,8 +48,8 @@ def _rewrite(edit: SettingsEdit) -> None:
         raise ConfigError(f"{edit.path} cannot be written: {error.strerror}.") from error
 
 
-def write_private(path: Path, data: bytes) -> None:
-    """Write a whole file for an agent, readable by its owner alone."""
+def write_private(path: Path, data: bytes | Iterable[bytes]) -> None:
+    """Write a whole file for an agent, at once or in pieces, readable by its owner alone."""
     try:
         _replace(path, data)
     except OSError as error:
@@ -62,7 +63,7 @@ def own_folder(agent: str) -> Path:
     return home.path / "agents" / agent
 
 
-def _replace(path: Path, data: bytes) -> None:
+def _replace(path: Path, data: bytes | Iterable[bytes]) -> None:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".turntree-")
     try:
@@ -72,7 +73,7 @@ def _replace(path: Path, data: bytes) -> None:
                 if os.geteuid() == 0:
                     os.fchown(descriptor, old.st_uid, old.st_gid)
                 os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
-            file.write(data)
+            file.writelines([data] if isinstance(data, bytes) else data)
             file.flush()
             sync_descriptors([descriptor])
         os.replace(draft, path)
