@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from ..model.records import Checkpoint, Conversation, Import, Message, Role, Session
 from .reader import Reader
 from .rows import text
+from .sessions import IN_PROJECT
 from .transaction import Transaction
 
 END = 2**62
@@ -24,14 +25,14 @@ def conversations_with_processes(reader: Reader) -> list[Conversation]:
 
 
 def conversations_of_project(reader: Reader, project: str) -> list[Conversation]:
-    where = "session IN (SELECT id FROM sessions WHERE project = ?)"
+    where = f"session IN (SELECT id FROM sessions s WHERE {IN_PROJECT})"
     return reader.where(Conversation, where, project)
 
 
 def session_for(reader: Reader, folder: str, conversation: str | None) -> Session | None:
     """The existing session, if any, that owns a conversation once it is restored in a folder.
 
-    A session never changes folder, so a fork's session cannot own a conversation in the original.
+    A session is continued in the folder where it began, so elsewhere another one is needed.
     """
     source = reader.find(Conversation, conversation)
     if source is None:
@@ -122,14 +123,20 @@ def checkpoint_in_any_copy(reader: Reader, of: Conversation, before: int) -> Che
 
 
 def checkpoint_at(
-    reader: Reader, conversation: str, position: int, before: int
+    reader: Reader, conversation: str, position: int, before: Checkpoint
 ) -> Checkpoint | None:
+    """The checkpoint at a position, among the earlier ones in the folder of `before`."""
     # Records that hold no message can lie between a turn's end and the next prompt.
-    where = """conversation = ?1 AND seq < ?3 AND position <= (
+    where = """conversation = ?1 AND seq < ?3 AND +folder = ?4 AND position <= (
                    SELECT coalesce(min(start), ?2) FROM messages
                    WHERE conversation = ?1 AND subagent IS NULL AND start >= ?2)
                ORDER BY kind = 'prompt', position DESC, seq DESC"""
-    return reader.first_where(Checkpoint, where, conversation, position, before)
+    return reader.first_where(Checkpoint, where, conversation, position, before.seq, before.folder)
+
+
+def latest_in_folder(reader: Reader, conversation: str, folder: str) -> Checkpoint | None:
+    where = "conversation = ? AND +folder = ? ORDER BY seq DESC"
+    return reader.first_where(Checkpoint, where, conversation, folder)
 
 
 def message_in_any_copy(reader: Reader, of: Conversation, message: str) -> Message | None:

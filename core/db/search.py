@@ -12,6 +12,7 @@ from ..model.search import Hit, Query
 from .conversations import END
 from .reader import Reader
 from .rows import text
+from .sessions import IN_PROJECT
 from .transaction import Transaction
 
 SEARCHED = "('prompt', 'reply', 'call')"
@@ -54,8 +55,8 @@ def search(reader: Reader, project: str | None, query: Query, limit: int) -> lis
 
 def _messages(reader: Reader, project: str | None, query: Query) -> Iterator[Hit]:
     like, patterns = _like(query, "m.text")
-    mine = """SELECT c.id FROM conversations c JOIN sessions s ON s.id = c.session
-              WHERE s.project = coalesce(?1, s.project)"""
+    mine = f"""SELECT c.id FROM conversations c JOIN sessions s ON s.id = c.session
+               WHERE ?1 IS NULL OR {IN_PROJECT}"""
     wanted = f"""m.role IN {SEARCHED} AND +m.conversation IN ({mine}) AND {like} AND NOT EXISTS (
         SELECT 1 FROM messages first WHERE first.id = m.id AND first.seq < m.seq
         AND first.text = m.text AND +first.conversation IN ({mine}))"""

@@ -4,11 +4,24 @@ from typing import NamedTuple
 
 from ..lifecycle.limits import Counts
 from ..model.errors import NotFoundError
-from ..model.records import NO_AGENT, Conversation, Dispatch, Folder, Run, Session, short
+from ..model.records import (
+    NO_AGENT,
+    Checkpoint,
+    Conversation,
+    Dispatch,
+    Folder,
+    Run,
+    Session,
+    short,
+)
 from ..model.reports import SessionSummary
 from .reader import Reader
 from .runs import latest_run
 from .transaction import Transaction
+
+IN_PROJECT = """(s.project = ?1
+    OR EXISTS (SELECT 1 FROM checkpoints WHERE session = s.id AND project = ?1))"""
+"""The condition that the session `s` began in a project, or has worked there."""
 
 _SUMMARIES = """
 SELECT s.*, f.root,
@@ -32,7 +45,7 @@ def summaries(reader: Reader, project: str | None) -> list[SessionSummary]:
     """One project's sessions or, given None, every project's. The latest comes first."""
     if project is None:
         return reader.query(SessionSummary, _SUMMARIES.format("1"))
-    return reader.query(SessionSummary, _SUMMARIES.format("s.project = ?"), project)
+    return reader.query(SessionSummary, _SUMMARIES.format(IN_PROJECT), project)
 
 
 def summary(reader: Reader, session: str) -> SessionSummary:
@@ -53,13 +66,27 @@ def find_session(reader: Reader, name: str) -> Session:
 
 
 def sessions_of(reader: Reader, project: str) -> list[Session]:
-    """A project's sessions, oldest first."""
+    """The sessions that began in a project, oldest first."""
     return reader.where(Session, "project = ? ORDER BY rowid", project)
 
 
 def sessions_starting(reader: Reader, project: str, prefix: str, limit: int) -> list[Session]:
-    where = "project = ? AND instr(id, ?) = 1 ORDER BY updated_at DESC LIMIT ?"
-    return reader.where(Session, where, project, prefix, limit)
+    sql = f"""SELECT * FROM sessions s WHERE instr(id, ?2) = 1 AND {IN_PROJECT}
+              ORDER BY updated_at DESC LIMIT ?3"""
+    return reader.query(Session, sql, project, prefix, limit)
+
+
+def has_worked_in(reader: Reader, session: str, folder: str) -> bool:
+    sql = "SELECT 1 FROM checkpoints WHERE session = ? AND +folder = ? AND run NOT NULL LIMIT 1"
+    return bool(reader.value(sql, session, folder))
+
+
+def folders_changed_since(reader: Reader, checkpoint: Checkpoint) -> list[Folder]:
+    """The other folders that a checkpoint's session went on to change."""
+    where = """id IN (SELECT folder FROM checkpoints c
+                      WHERE session = ?1 AND seq > ?2 AND +folder != ?3 AND EXISTS (
+                          SELECT 1 FROM changes WHERE checkpoint = c.id AND +author = ?1))"""
+    return reader.where(Folder, where, checkpoint.session, checkpoint.seq, checkpoint.folder)
 
 
 def any_session_starts(reader: Reader, prefix: str) -> bool:
@@ -128,11 +155,11 @@ class SessionStatus(NamedTuple):
 
 def situation(reader: Reader, folder: Folder | None, viewed: str | None) -> SessionStatus:
     """The status to show. Its subject is `viewed`, else an active session, else the latest."""
-    where = """state IN ('queued', 'running', 'paused') AND +project = ?
-               ORDER BY state = 'queued',
-                   (SELECT max(rowid) FROM runs WHERE session = sessions.id)"""
+    sql = f"""SELECT * FROM sessions s WHERE state IN ('queued', 'running', 'paused')
+              AND +{IN_PROJECT}
+              ORDER BY state = 'queued', (SELECT max(rowid) FROM runs WHERE session = s.id)"""
     active = []
-    for each in reader.where(Session, where, folder and folder.project):
+    for each in reader.query(Session, sql, folder and folder.project):
         run = latest_run(reader, each.id)
         active.append(Active(summary(reader, each.id), run.prompt if run else ""))
     found = agent_session(reader, viewed)

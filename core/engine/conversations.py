@@ -3,23 +3,55 @@
 import asyncio
 import os
 from dataclasses import dataclass, field
+from enum import IntEnum, auto
 from pathlib import Path
 
-from ..model.records import Conversation, Session
+from ..agents.base import HookEvent, ToolCall
+from ..model.records import Anchor, Conversation, Session
 from ..model.states import SessionState
 from ..processes import Process
 from .turn_progress import TurnProgress
 
+CallKey = tuple[str | None, str]
+
+
+def call_key(event: HookEvent, call: ToolCall) -> CallKey:
+    """What joins a call's two hooks. Some agents give calls no id."""
+    return event.subagent, call.id or f"{call.name} {call.subject}"
+
+
+class Involvement(IntEnum):
+    """Why a folder is looked at for a tool call."""
+
+    POSSIBLE = auto()
+    """Nothing names the folder, but it is the original of the agent's fork."""
+    NAMED = auto()
+    """The command names the folder, or the user has added it to the agent's workspace."""
+    WORKS = auto()
+    """The agent is in the folder, or the call writes there."""
+
+
+@dataclass
+class TurnFolders:
+    """The folders of one turn, by id."""
+
+    prompt: tuple[str, Anchor] | None = None
+    """The label and anchor for a folder's first checkpoint. None if the prompt was not seen."""
+    touched: set[str] = field(default_factory=set)
+    looked_at: set[str] = field(default_factory=set)
+    checkpointed: set[str] = field(default_factory=set)
+
 
 @dataclass(eq=False)
 class OpenConversation:
-    """Readable from anywhere, but changed only by messages to its folder's worker."""
+    """Readable from anywhere, but changed only by messages to the workers of its folders."""
 
     id: str
     agent: str
     native_id: str
     session: str
     folder: str
+    """Where the session began. That folder's worker begins and ends the conversation's turns."""
     forked_from: str | None = None
     transcript: Path | None = None
     process: Process | None = None
@@ -37,6 +69,26 @@ class OpenConversation:
     progress: TurnProgress = field(default_factory=TurnProgress)
     write_result: asyncio.Future[None] | None = None
     """The worker message that applies the result of this conversation's latest write."""
+    current: str = ""
+    """The project's folder that the main agent is in: `folder`, or a worktree that it entered."""
+    added: tuple[Path, ...] = ()
+    """The folders that the agent's command line adds to its workspace."""
+    visited: set[str] = field(default_factory=set)
+    """Every folder in which one of its hooks has been handled."""
+    turn_folders: TurnFolders = field(default_factory=TurnFolders)
+    calls: dict[CallKey, dict[str, Involvement]] = field(default_factory=dict)
+    """The folders of each tool call that has begun and not ended."""
+    posted: set[asyncio.Future[None]] = field(default_factory=set)
+    """Its unfinished messages to the workers of other folders."""
+
+    def __post_init__(self) -> None:
+        self.current = self.current or self.folder
+        self.visited.add(self.folder)
+
+    @property
+    def folders(self) -> set[str]:
+        """The folders in which it is working now, or worked in its last turn."""
+        return {self.current} | self.turn_folders.touched
 
     @classmethod
     def of(cls, stored: Conversation, session: Session) -> "OpenConversation":
@@ -66,6 +118,10 @@ class OpenConversation:
     def gone(self) -> bool:
         return self.process is not None and not self.process.alive()
 
+    async def wait_for_other_folders(self) -> None:
+        if self.posted:
+            await asyncio.wait(self.posted)
+
     def transcript_size(self) -> int:
         try:
             return os.path.getsize(self.transcript) if self.transcript else 0
@@ -80,8 +136,14 @@ class OpenConversations(dict[tuple[str, str], OpenConversation]):
         return [
             each
             for each in self.values()
-            if not each.closed and folder in (None, each.folder) and session in (None, each.session)
+            if not each.closed and session in (None, each.session)
+            if folder is None or folder in each.folders
         ]
+
+    def current_folder(self, session: Session) -> str:
+        """The folder of its project that a session's agent is in."""
+        ours = self.all(session=session.id)
+        return ours[-1].current if ours else session.folder
 
     def any_at_work(self) -> bool:
         return any(each.process and (each.working or each.background) for each in self.values())

@@ -68,6 +68,9 @@ class RecordedAgents:
     async def catch_up(self, project: str | None) -> None:
         await self._router.wait_for_returned(project)
         await self._poller.poll(project)
+        for conversation in list(self._shared.conversations.values()):
+            if not conversation.working:  # a polled ending has no hook to wait for
+                await conversation.wait_for_other_folders()
 
     def control_of(self, session: str) -> Control:
         """The `Control` that a user's request uses to stop a session's work."""
@@ -87,12 +90,16 @@ class RecordedAgents:
                     await Recorder(self.reporter, conversation, working).agent_exited()
 
         worker = await self._folders.of(self._shared.reader.get(Session, session).folder)
+        ours = self._shared.conversations.all(session=session)
         await worker.post(close)
+        for conversation in ours:
+            await conversation.wait_for_other_folders()
         await self._shared.writer.wait_until_applied()
 
     async def _checkpoint_stopped_turn(self, conversation: OpenConversation) -> None:
         worker = await self._folders.of(conversation.folder)
         await worker.post(recording(self.reporter, conversation, Recorder.turn_was_stopped))
+        await conversation.wait_for_other_folders()
         await self._shared.writer.wait_until_applied()
 
     async def _gate(self, session: str, event: HookEvent, hook: WaitingHook) -> bool:

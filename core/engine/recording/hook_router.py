@@ -4,8 +4,11 @@ import asyncio
 from dataclasses import dataclass, field
 from functools import partial
 
+from ...agents.added_folders import added_folders
 from ...agents.base import HookEvent, HookType
+from ...agents.registry import adapter
 from ...db.conversations import latest_copy
+from ...db.sessions import has_worked_in
 from ...model.records import Session, new_id
 from ...workspace.names import real_path
 from ...workspace.roots import root_for
@@ -16,8 +19,10 @@ from ..sessions import Control
 from ..shared import Shared
 from ..tasks import Mailbox
 from ..working_folder import WorkingFolder
+from .folder_finder import FolderFinder
 from .recorder import Recorder, recording
 from .reporter import Reporter
+from .routes import plan_route
 from .unreported import wait_for_transcript
 from .updates import Claimed
 from .waiting_hook import WaitingHook
@@ -25,6 +30,13 @@ from .waiting_hook import WaitingHook
 # These hooks take no checkpoint, so neither the agent nor a reader waits for them.
 NO_CHECKPOINT = (HookType.OPENED, HookType.COMPACTING)
 STARTING = (HookType.OPENED, HookType.PROMPT)
+BARRED = (
+    "[turntree] You are working in {fork}, which is a fork of {original}. "
+    "Leave that folder as it is, and make this change in the fork."
+)
+
+Posted = set[asyncio.Future[None]]
+"""The messages that a hook has left with the workers of other folders."""
 
 
 @dataclass
@@ -47,18 +59,21 @@ class HookRouter:
             conversation = self.shared.conversations.get((hook.agent, event.native_id))
             if event.replied and conversation:
                 await wait_for_transcript(conversation, event)
-            await (await self._mailbox.post(partial(self._route, event, hook)))
+            elsewhere = await (await self._mailbox.post(partial(self._route, event, hook)))
+            if elsewhere:
+                await asyncio.wait(elsewhere)
         finally:
+            hook.needs_all_work = False
             self._unhandled.pop(hook, None)
             handled.set()
 
     async def wait_for_returned(self, project: str | None) -> None:
         """Wait until hooks that have already returned are handled, in one project or in all."""
         for hook, handled in [each for each in self._unhandled.items() if each[0].returned]:
-            if project is None or hook.project in (None, project):
+            if project is None or not hook.projects or project in hook.projects:
                 await handled.wait()
 
-    async def _route(self, event: HookEvent, hook: WaitingHook) -> asyncio.Future[None]:
+    async def _route(self, event: HookEvent, hook: WaitingHook) -> asyncio.Future[Posted]:
         last = self.shared.conversations.get((hook.agent, event.native_id))
         conversation = last if last and not last.closed else None
         claim = None
@@ -74,18 +89,29 @@ class HookRouter:
                 conversation.process = process or conversation.process
                 self.shared.conversations[conversation.key] = conversation
         worker = await self.folders.of(conversation.folder)
-        hook.project = worker.project
+        if process and not conversation.added:
+            conversation.added = tuple(added_folders(process, event.cwd))
+        visited = [await self.folders.of(each) for each in sorted(conversation.visited)]
+        finder = FolderFinder(self.shared, self.folders, worker, visited)
+        route = await plan_route(finder, conversation, event)
+        hook.project, hook.projects = route.here.project, {each.project for each in visited}
         if event.moment in NO_CHECKPOINT:
             hook.release()
 
-        async def handle(folder: WorkingFolder) -> None:
+        async def handle(folder: WorkingFolder) -> Posted:
+            earlier = set(conversation.posted)
             if conversation.closed and event.moment in STARTING:  # closed while this was queued
                 conversation.closed = False
                 self.shared.conversations.setdefault(conversation.key, conversation)
             conversation.process = process or conversation.process
             if claim:
                 self.reporter.report(folder, conversation, Claimed())
-            await Recorder(self.reporter, conversation, folder).handle_hook(event, hook)
+            if route.barred and event.moment is HookType.BEFORE_TOOL:
+                reason = BARRED.format(original=route.barred, fork=folder.root)
+                hook.notice = adapter(hook.agent).deny_reply(reason)
+            else:
+                await Recorder(self.reporter, conversation, folder).handle_hook(event, hook, route)
+            return conversation.posted - earlier
 
         return worker.post(handle)
 
@@ -108,7 +134,10 @@ class HookRouter:
             if event.moment is not HookType.OPENED or cwd.is_relative_to(root):
                 return existing
         worker = await self.folders.open(root_for(self.shared.reader, cwd))
-        if existing and existing.folder == worker.id:  # the project has moved
+        if existing and (
+            existing.folder == worker.id  # the project has moved
+            or has_worked_in(self.shared.reader, existing.session, worker.id)
+        ):
             return existing
         origin = existing.session if existing else None
         return OpenConversation(new_id(), agent, native_id, new_id(), worker.id, origin)

@@ -20,7 +20,8 @@ MESSAGES_BEFORE_HOOK = 64
 PATIENCE = 8
 
 
-def place_checkpoints(tx: Transaction, store: ObjectStore, conversation: str) -> None:
+def place_checkpoints(tx: Transaction, store: ObjectStore, project: str, conversation: str) -> None:
+    """`store` is the project's, so only there can a checkpoint be moved to follow a rewind."""
     waiting = conversations.unplaced_checkpoints(tx, conversation)
     anchors = [checkpoint.anchor for checkpoint in waiting if checkpoint.anchor]
     if not anchors:
@@ -36,6 +37,8 @@ def place_checkpoints(tx: Transaction, store: ObjectStore, conversation: str) ->
         if final or place.position != checkpoint.position:
             origin, left = _rewound_to(tx, checkpoint, place), None if final else anchor
             tx.update(Checkpoint, checkpoint.id, position=place.position, anchor=left)
+            if checkpoint.project != project:
+                continue
             if origin and (parent := _branch_off(tx, tx.get(Checkpoint, checkpoint.id), *origin)):
                 _recount(tx, store, checkpoint, parent)
                 tx.publish(TimelineChanged(project=checkpoint.project))
@@ -64,7 +67,7 @@ def _branch_off(
     tx: Transaction, prompt: Checkpoint, conversation: str, position: int
 ) -> Checkpoint | None:
     """Reparent a prompt and its descendants at the rewind point. Returns the new parent."""
-    parent = conversations.checkpoint_at(tx, conversation, position, before=prompt.seq)
+    parent = conversations.checkpoint_at(tx, conversation, position, prompt)
     old = tx.first(Branch, project=prompt.project, name=prompt.branch)
     if parent is None or old is None or parent.id == prompt.parent:
         return None

@@ -1,22 +1,26 @@
-"""How a folder's worker handles each hook: it scans the files, and begins or ends turns."""
+"""Handling a conversation's hooks: beginning and ending turns, and passing work to its folders."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 
 from ...agents.base import HookEvent, HookType
 from ...agents.registry import adapter
+from ...db.checkpoints import head_of
 from ...lifecycle.run import RunEvent
 from ...model.errors import TurntreeError
-from ...model.records import Kind, Mark, new_id, now
+from ...model.records import Mark, new_id, now
 from ...processes import uptime_at
-from ..conversations import OpenConversation
+from ...text import legible_name
+from ..conversations import Involvement, OpenConversation, TurnFolders
 from ..folder_worker import Message
 from ..turn_progress import TurnProgress
 from ..working_folder import WorkingFolder
+from .folder_recorder import FolderRecorder
 from .notices import notice_for
 from .reporter import Reporter, anchor_at
-from .steps import Steps
+from .routes import Route, visits_for
 from .unreported import cut_short_by_a_prompt, unreported_prompt
 from .updates import AgentDied, Change, Closed, TurnBegan, TurnEnded
 from .waiting_hook import WaitingHook
@@ -27,22 +31,22 @@ OUTCOMES = {
     HookType.CLOSED: RunEvent.CANCEL,
     HookType.TURN_FAILED: RunEvent.FAIL,
 }
+UNRECORDED = "The agent edited {}, which is in no folder that turntree records."
 
 
 @dataclass
 class Recorder:
-    """Records one conversation. Each message to the folder's worker creates its own."""
+    """Records one conversation. Each message to the worker of its `folder` creates its own."""
 
     reporter: Reporter
     conversation: OpenConversation
     folder: WorkingFolder
 
-    @property
-    def _steps(self) -> Steps:
-        return Steps(self.reporter, self.conversation, self.folder)
-
-    async def handle_hook(self, event: HookEvent, hook: WaitingHook) -> None:
+    async def handle_hook(self, event: HookEvent, hook: WaitingHook, route: Route) -> None:
         folder, conversation = self.folder, self.conversation
+        if event.subagent is None and route.here.project == folder.project:
+            conversation.current = route.here.id
+            conversation.visited.add(route.here.id)
         if event.moment is not HookType.OPENED:  # at OPENED, the path may never be written
             conversation.transcript = event.transcript or conversation.transcript
         if event.background is not None:
@@ -50,12 +54,11 @@ class Recorder:
         conversation.compacted |= event.moment is HookType.COMPACTING
         written = folder.last_write
         try:
-            await self._react(event, hook)
+            await self._react(event, hook, route)
         finally:
-            if any(each.background for each in self._in_same_session()):
-                folder.authorship.background.add(conversation.session)
-            else:
-                folder.authorship.background.discard(conversation.session)
+            # Only a hook that says so changes it, and so the usual one waits for no other folder.
+            changed = {folder.id} if event.background is None else conversation.visited
+            await self._in(changed, FolderRecorder.note_background_tasks)
             if folder.last_write == written:
                 await self.report()
 
@@ -72,12 +75,11 @@ class Recorder:
                 await self._last_checkpoint(hook)
         finally:
             if not self._session_continues():
-                self.folder.authorship.end(conversation.session, None)
-                if not conversation.background:  # an interrupted subagent's tools report no end
-                    self.folder.authorship.forget(conversation.session)
+                # An interrupted subagent's tools report no end.
+                await self._end_tools(of_subagents=not conversation.background)
                 self._report(TurnEnded(at, OUTCOMES[moment], cause or None))
             if closed:
-                self._close()
+                await self._close()
 
     async def turn_was_stopped(self) -> None:
         """Checkpoint an interactive agent's turn that turntree stopped. No hook reports that."""
@@ -85,7 +87,7 @@ class Recorder:
         if not conversation.closed:
             conversation.background = False
             await self._last_checkpoint(None)
-            self.folder.authorship.forget(conversation.session)
+            await self._end_tools(of_subagents=True)
 
     async def agent_exited(self) -> None:
         """Checkpoint and close the conversation of an agent that exited without a hook."""
@@ -104,9 +106,9 @@ class Recorder:
         finally:
             if was_working and not self._session_continues():
                 self._report(AgentDied(now()))
-            self._close()
+            await self._close()
 
-    async def _react(self, event: HookEvent, hook: WaitingHook) -> None:
+    async def _react(self, event: HookEvent, hook: WaitingHook, route: Route) -> None:
         conversation = self.conversation
         if prompt := await unreported_prompt(self.folder.reader, conversation, event):
             asked = replace(event, moment=HookType.PROMPT, text=prompt.text)
@@ -116,7 +118,7 @@ class Recorder:
         match event.moment:
             case HookType.OPENED:
                 self._report()  # before the scan, which can be slow
-                await self.folder.look()
+                await self._in({conversation.current, *route.added}, FolderRecorder.prepare)
             case HookType.PROMPT if conversation.working and same_turn:
                 typed_at = datetime.fromisoformat(hook.arrived_at)
                 conversation.progress.queue_prompt(event.text, typed_at)
@@ -129,7 +131,7 @@ class Recorder:
             case _:
                 if event.moment is HookType.BEFORE_TOOL and event.subagent is None:
                     self._note_tool(event, hook.arrived_at)
-                await self._steps.handle_hook(event, hook)
+                await self._handle_step(event, hook, route)
 
     async def _begin_turn(
         self, event: HookEvent, hook: WaitingHook, written: int | None = None
@@ -148,17 +150,14 @@ class Recorder:
         conversation.progress, conversation.turn, conversation.working = progress, event.turn, True
         if not conversation.managed:  # now, so that no tool waits for the new run's commit
             self.reporter.shared.pauses.release(session)
-        head = folder.head()
+        head = head_of(folder.reader, conversation.current)
         if head and (notice := notice_for(folder.reader, head, session, conversation.prompted_at)):
             hook.notice = adapter(hook.agent).notice(notice)
         anchor = anchor_at(conversation, Mark.BEFORE_PROMPT, size=written)
         self._report(TurnBegan(new_id(), at, event.text, anchor.after, event.synthetic))
-        # Keep an earlier scan that outlasted this hook: only it may have files deleted since.
-        if not (hook.returned and folder.looked_at > hook.arrived):
-            await self._steps.look_before_turn()
-        folder.authorship.end(session, None)
-        inexact = hook.returned
-        self.reporter.checkpoint(folder, conversation, Kind.PROMPT, event.text, anchor, inexact)
+        still_busy = conversation.turn_folders.touched if conversation.background else set()
+        conversation.turn_folders = TurnFolders((event.text, anchor), still_busy)
+        await self._in({conversation.current}, lambda each: each.begin_turn(hook))
         conversation.prompted_at = now()
 
     def _note_tool(self, event: HookEvent, at: str) -> None:
@@ -171,24 +170,63 @@ class Recorder:
             self._report(began)
         conversation.progress.begin_tool(event.turn, event.calls[-1].id if event.calls else None)
 
+    async def _handle_step(self, event: HookEvent, hook: WaitingHook, route: Route) -> None:
+        conversation, home = self.conversation, self.folder.record
+        if event.moment is HookType.AFTER_TOOLS:
+            for path in route.unrecorded:
+                self.reporter.shared.gaps.note(
+                    route.here.root, UNRECORDED.format(legible_name(path))
+                )
+        visits = visits_for(conversation, event, route)
+        conversation.visited.update(visits)
+        conversation.turn_folders.touched.update(
+            folder for folder, visit in visits.items() if visit.involvement > Involvement.POSSIBLE
+        )
+        hook.needs_all_work = len(visits) > 1
+
+        async def handle(recorder: FolderRecorder) -> None:
+            involvement, calls = visits[folder := recorder.folder.id]
+            from_a_fork = home.is_fork and folder == home.origin and folder != route.here.id
+            await recorder.handle_step(replace(event, calls=calls), hook, involvement, from_a_fork)
+
+        await self._in(visits, handle)
+
     async def _last_checkpoint(self, hook: WaitingHook | None) -> None:
-        folder, conversation = self.folder, self.conversation
+        conversation = self.conversation
         was_working, conversation.working = conversation.working, False
         last_call = conversation.progress.last_call
         anchor = anchor_at(conversation, Mark.TURN_END, (last_call,) if last_call else ())
-        await self._steps.look_after_turn()
-        if was_working or folder.authorship.changed_by(conversation.session):
-            inexact = hook is not None and hook.returned
-            self.reporter.checkpoint(folder, conversation, Kind.TURN, None, anchor, inexact)
-            folder.audit_soon()
+        begun = {conversation.current} | conversation.turn_folders.checkpointed
+        await self._in(
+            conversation.folders | begun,
+            lambda each: each.end_turn(anchor, hook, was_working and each.folder.id in begun),
+        )
 
-    def _close(self) -> None:
+    async def _end_tools(self, of_subagents: bool) -> None:
+        conversation = self.conversation
+        kept = {} if of_subagents else conversation.calls
+        conversation.calls = {key: folders for key, folders in kept.items() if key[0]}
+        work = FolderRecorder.forget_session if of_subagents else FolderRecorder.end_tools
+        await self._in(conversation.visited, work)
+
+    async def _close(self) -> None:
         conversation = self.conversation
         conversation.process, conversation.closed = None, True
         conversation.working = conversation.background = False
         if not self._session_continues():
-            self.folder.authorship.forget(conversation.session)
+            await self._end_tools(of_subagents=True)
         self._report(Closed())
+
+    async def _in(
+        self, folders: Collection[str], work: Callable[[FolderRecorder], Awaitable[None]]
+    ) -> None:
+        """Do the work in this worker's folder now, and queue it for the other folders."""
+        conversation = self.conversation
+        recorder = partial(FolderRecorder, self.reporter, conversation, conversation.turn_folders)
+        for other in sorted(set(folders) - {self.folder.id}):
+            self.reporter.post(conversation, other, lambda folder: work(recorder(folder)))
+        if self.folder.id in folders:
+            await work(recorder(self.folder))
 
     def _session_continues(self) -> bool:
         """Whether another conversation of the session is working, as can happen after a restore."""

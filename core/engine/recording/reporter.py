@@ -6,11 +6,12 @@ from sqlite3 import IntegrityError
 
 from ...db.runs import latest_run
 from ...db.transaction import Transaction
-from ...model.errors import StoreError
+from ...model.errors import StoreError, TurntreeError
 from ...model.records import Anchor, Checkpoint, Kind, Mark, now
 from ...objects.store import ObjectStore
 from ..checkpoints import add_checkpoint
 from ..conversations import OpenConversation
+from ..folder_worker import Message
 from ..folders import Folders
 from ..sessions import Sessions
 from ..shared import Shared
@@ -67,11 +68,26 @@ class Reporter:
         anchor = anchor or anchor_at(owner, Mark.AS_WRITTEN)
         wanted = NewCheckpoint(observation, kind, label, anchor, inexact, owner.compacted)
         owner.compacted = False
+        owner.turn_folders.checkpointed.add(folder.id)
         update = _update(folder, owner, None)
         command, failed = self._command(update, folder.store, wanted, owner)
         return folder.write(
             lambda tx: tx.get(Checkpoint, str(command(tx))), durable=durable, on_failure=failed
         )
+
+    def post(self, conversation: OpenConversation, folder: str, message: Message[None]) -> None:
+        """Queue work in another of a conversation's folders. A worker never waits for another."""
+
+        async def run(working: WorkingFolder) -> None:
+            try:
+                await message(working)
+            except TurntreeError as error:
+                self.shared.gaps.note_failure(working.root, None, error)
+
+        for worker in self._folders:
+            if worker.id == folder:
+                conversation.posted.add(posted := self.shared.spawn(worker.post(run)))
+                posted.add_done_callback(conversation.posted.discard)
 
     async def retry(self) -> None:
         """Reapply the changes left unwritten by a failed write or a dead daemon."""
@@ -130,9 +146,14 @@ class Reporter:
     def _send_back(self, conversation: OpenConversation, writer: TurnWriter) -> None:
         stored, records, key = writer.stored, writer.records, conversation.key
 
+        async def rename(old: str, folder: WorkingFolder) -> None:
+            folder.authorship.rename(old, stored.session)
+
         async def apply_result(folder: WorkingFolder) -> None:
             if stored.session != conversation.session:
                 folder.authorship.rename(conversation.session, stored.session)
+                for other in conversation.visited - {folder.id}:
+                    self.post(conversation, other, partial(rename, conversation.session))
             conversation.id, conversation.session = stored.id, stored.session
             for parsed, main_file in records:
                 conversation.progress.read(parsed, main_file)

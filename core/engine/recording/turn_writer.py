@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from ...agents.base import HookType
 from ...agents.records import parse_time
 from ...db.checkpoints import head_of, is_ancestor
-from ...db.conversations import make_current, was_compacted_since_last_turn
+from ...db.conversations import latest_in_folder, make_current, was_compacted_since_last_turn
 from ...db.runs import latest_run, open_run
 from ...db.transaction import Transaction
 from ...lifecycle.run import RunEvent
@@ -70,7 +70,7 @@ class TurnWriter:
             self.checkpoint = self._add_checkpoint(update, wanted)
         self._copy(update, update.size)
         with self._tolerating_failure():
-            place_checkpoints(self.tx, self.store, self.stored.id)
+            place_checkpoints(self.tx, self.store, update.folder.project, self.stored.id)
         if isinstance(change, TurnEnded | AgentDied) and not update.managed:
             self._end_run(update, change)
         if isinstance(change, Closed):
@@ -184,6 +184,8 @@ class TurnWriter:
     def _out_of_step(self, update: Update) -> bool:
         """Whether the files were restored to before a state that this conversation has seen."""
         tip, head = self.tx.find(Checkpoint, self.stored.tip), head_of(self.tx, update.folder.id)
+        if tip and tip.conversation == self.stored.id and tip.folder != update.folder.id:
+            tip = latest_in_folder(self.tx, self.stored.id, update.folder.id)
         if tip is None or head is None or tip.snapshot is None:
             return False
         return tip.out_of_step or not is_ancestor(self.tx, tip, head)

@@ -23,6 +23,10 @@ class WaitingHook:
         """The bytes that the hook should print."""
         self.project: str | None = None
         """None until the hook's folder is known."""
+        self.projects: set[str] = set()
+        """Every project that the hook may concern."""
+        self.needs_all_work = False
+        """Set while several folders are handling the hook, so that none releases it early."""
         self._deadline = self.arrived + seconds_left
         self._patience = max(seconds_left, HOLD_SECONDS)
         self._released = False
@@ -39,7 +43,7 @@ class WaitingHook:
     def release_by_deadline(self) -> None:
         if self._timer:
             self._timer.cancel()
-        self._timer = self._loop.call_at(self._deadline - MARGIN_SECONDS, self.release)
+        self._timer = self._loop.call_at(self._deadline - MARGIN_SECONDS, self._release)
 
     def hold(self) -> float | None:
         """Extend the hook's deadline. Returns the seconds until the next call, or None if gone."""
@@ -51,6 +55,10 @@ class WaitingHook:
         return min(self._patience / 4, HOLD_SECONDS)
 
     def release(self) -> None:
+        if not self.needs_all_work:
+            self._release()
+
+    def _release(self) -> None:
         if self._timer:
             self._timer.cancel()
         if not self._released:

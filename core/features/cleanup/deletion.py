@@ -1,6 +1,7 @@
 """Permanently deleting a session."""
 
 import asyncio
+from functools import partial
 
 from ...db import cleanup as queries
 from ...db.reader import Reader
@@ -22,42 +23,52 @@ from .requests import DeleteSession
 async def delete(packer: Packer, request: DeleteSession, progress: OnProgress) -> Deletion:
     engine, id = packer.engine, request.id
     session = engine.reader.get(Session, id)
+    deletion = _describe(engine.reader, id, _is_open(engine, id), request.force)
     if request.dry_run:
-        return _describe(engine.reader, id, _is_open(engine, id), request.force)
-    worker = await engine.folders.of(session.folder)
-    removal = Removal(worker.store, Mode.ERASE)
+        return deletion
+    # The session itself goes last, so that deleting it again finishes an interrupted deletion.
+    others = {each.project for each in engine.reader.all(Checkpoint, session=id)} - {
+        session.project
+    }
+    for project in (*sorted(others), session.project):
+        await engine.clean(project, partial(_erase, packer, request, project, progress))
+    return deletion
 
-    async def erase(folder: LockedFolder) -> Deletion:
-        is_open = _is_open(engine, id)
 
-        def save(tx: Transaction) -> Deletion:
-            deletion = _describe(tx, id, is_open, request.force)
-            if deletion.blocked:
-                raise RefusedError(deletion.blocked)
-            for conversation in tx.all(Conversation, session=id):
-                queries.return_conversation(tx, conversation)
-            removal.apply(tx, tx.all(Checkpoint, session=id))
-            queries.delete_session(tx, tx.get(Session, id))
-            queries.begin_erasing(tx, session.project)
-            tx.publish(SessionChanged(project=session.project, session=id))
-            tx.publish(TimelineChanged(project=session.project))
-            return deletion
+async def _erase(
+    packer: Packer, request: DeleteSession, project: str, progress: OnProgress
+) -> None:
+    """Erase a session's checkpoints in one project and, if it began there, the session."""
+    engine, id = packer.engine, request.id
+    removal = Removal(await engine.folders.store(project), Mode.ERASE)
+    removed = engine.reader.all(Checkpoint, session=id, project=project)
+    used = {engine.reader.get(Session, id).folder, *(each.folder for each in removed)}
 
-        deletion = await folder.write(save, durable=True)
+    def save(is_open: bool, tx: Transaction) -> None:
+        session = tx.get(Session, id)
+        if blocked := _describe(tx, id, is_open, request.force).blocked:
+            raise RefusedError(blocked)
+        began_here = session.project == project
+        for conversation in tx.all(Conversation, session=id) if began_here else ():
+            queries.return_conversation(tx, conversation)
+        removal.apply(tx, tx.all(Checkpoint, session=id, project=project))
+        if began_here:
+            queries.delete_session(tx, session)
+        queries.begin_erasing(tx, project)
+        tx.publish(SessionChanged(project=project, session=id))
+        tx.publish(TimelineChanged(project=project))
+
+    async def erase(folders: list[LockedFolder]) -> None:
+        await engine.write(partial(save, _is_open(engine, id)), durable=True)
         # Authorship may start from a deleted checkpoint, so reset it, unless a turn is running.
-        if not any(each.working for each in engine.conversations.all(folder.id)):
-            folder.restart_from_head()
-        return deletion
+        for folder in (each for each in folders if each.id in used):
+            if not any(each.working for each in engine.conversations.all(folder.id)):
+                folder.restart_from_head()
 
-    async def run() -> Deletion:
-        removed = engine.reader.all(Checkpoint, session=id)
-        await asyncio.to_thread(removal.prepare, engine.reader, removed)
-        deletion = await engine.lock(worker, erase)
-        reach("delete.committed")
-        await packer.pack(session.project, progress)
-        return deletion
-
-    return await engine.clean(session.project, run)
+    await asyncio.to_thread(removal.prepare, engine.reader, removed)
+    await engine.lock_project(project, erase)
+    reach("delete.committed")
+    await packer.pack(project, progress)
 
 
 def _is_open(engine: Engine, session: str) -> bool:

@@ -44,7 +44,8 @@ async def take_periodic_checkpoint(engine: Engine, session: Session) -> None:
         owner = ours[-1] if ours else session.id
         return engine.checkpoint(folder, owner, Kind.TIMER, label, inexact=inexact)
 
-    if written := await (await engine.folders.of(session.folder)).post(take):
+    worker = await engine.folders.of(engine.conversations.current_folder(session))
+    if written := await worker.post(take):
         await written
 
 
@@ -68,8 +69,13 @@ class Periodic:
             self._stopped[event.run].set()
         elif isinstance(event, CheckpointTaken):
             checkpoint = engine.reader.get(Checkpoint, event.checkpoint)
-            if checkpoint.run and checkpoint.kind in OCCASIONS:
+            if checkpoint.run and checkpoint.kind in OCCASIONS and self._is_main(checkpoint):
                 engine.spawn(engine.in_order(QUEUE, partial(self._measure, checkpoint)))
+
+    def _is_main(self, checkpoint: Checkpoint) -> bool:
+        """A turn has checkpoints in each folder that it works in, but is measured once."""
+        session = self._engine.reader.get(Session, checkpoint.session)
+        return checkpoint.folder == self._engine.conversations.current_folder(session)
 
     def _time(self, run: Run) -> None:
         # `watch` has its own timer, which keeps running if the daemon stops.
@@ -99,7 +105,7 @@ class Periodic:
     async def _measure(self, checkpoint: Checkpoint) -> None:
         engine, reader = self._engine, self._engine.reader
         session = reader.get(Session, checkpoint.session)
-        worker = await engine.folders.of(session.folder)
+        worker = await engine.folders.of(checkpoint.folder)
         control = engine.sessions.controls.get(session.id)
         watcher = control.watcher if control else None
         state_folder = worker.settings.latest().periodic.state_folder

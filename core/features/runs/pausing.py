@@ -39,10 +39,11 @@ async def pause(engine: Engine, request: Pause, managed: ManagedRun | None) -> b
 
 
 async def _capture(engine: Engine, session: Session, reason: str) -> None:
-    worker, state = await engine.folders.of(session.folder), engine.sessions.pauses[session.id]
+    state = engine.sessions.pauses[session.id]
+    worker = await engine.folders.of(engine.conversations.current_folder(session))
 
     async def take(folder: WorkingFolder) -> asyncio.Future[Checkpoint] | None:
-        if not engine.sessions.has_stopped(worker, session.id):
+        if not all(engine.sessions.has_stopped(each, session.id) for each in engine.folders):
             return None
         await folder.look()
         ours = engine.conversations.all(session=session.id)

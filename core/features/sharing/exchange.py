@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from enum import StrEnum, auto
 from pathlib import Path
 
-from ...db.checkpoints import checkpoints_of, files_of, history, is_ancestor
+from ...db.checkpoints import files_of, history, is_ancestor
 from ...db.sessions import sessions_of
 from ...model.errors import NotFoundError, RefusedError
 from ...model.records import Checkpoint, Folder, Kind, Session, short
@@ -25,6 +25,7 @@ from .export import SessionExport
 from .gate.gate import Gate, current_gate
 from .gate.private_files import PrivateFiles
 from .outgoing import Outgoing, Send
+from .records import own_checkpoints
 from .remotes import Remote, cached_staging_repo, resolve_url, shown
 from .requests import Receive
 from .staging_repo import StagingRepo, is_bundle
@@ -59,9 +60,12 @@ def prepare_export(
         raise RefusedError(f"{legible_name(str(file))} already exists.", "Choose another name.")
     if not file.parent.is_dir():
         raise NotFoundError(f"There is no folder {legible_name(str(file.parent))}.")
+    if format is Format.PATCH and ".." in what:
+        return _patches(access, what, file)
+    if (session := access.session(what)).project != access.project:
+        access = access.at(access.reader.get(Folder, session.folder))
     if format is Format.PATCH:
         return _patches(access, what, file)
-    session = _own_session(access, what)
     gate = gate_of(access)
     if format is Format.MARKDOWN:
         return _markdown(access, session, gate, file)
@@ -148,6 +152,8 @@ def _outgoing(export: SessionExport, gate: Gate, destination: str, send: Send) -
         "files, conversations and run context"
     )
     ids = tuple(records.session.id for records in export.sessions)
+    if export.elsewhere:
+        summary += f", without {plural(export.elsewhere, 'checkpoint')} in other projects"
     return Outgoing(gate, summary, destination, ids, send)
 
 
@@ -189,9 +195,10 @@ def _range(access: Access, what: str) -> tuple[Checkpoint, Checkpoint]:
         if not is_ancestor(reader, start, tip):
             raise RefusedError(f"{short(tip.id)} does not descend from {short(start.id)}.")
         return start, tip
-    own = checkpoints_of(access.reader, "session", _own_session(access, what).id)
-    if not own:
+    if not (own := own_checkpoints(reader, access.session(what))):
         raise RefusedError(f"Session {what} has no checkpoints.")
+    last_change = next((each for each in reversed(own) if each.kind is Kind.STEP), own[-1])
+    own = [each for each in own if each.folder == last_change.folder]
     tip = next((each for each in reversed(own) if each.kind is not Kind.SAFETY), own[-1])
     return next(each for each in own if is_ancestor(reader, each, tip)), tip
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Se
 import msgspec
 from msgspec.structs import replace
 
+from ...db.checkpoints import count_checkpoints
 from ...model.records import Session, short
 from ...model.reports import Progress
 from ...objects.store import TREE_MODE, ObjectStore
@@ -26,6 +27,9 @@ class SessionExport:
     ) -> None:
         self._reader, self._store, self._gate, self._sent = access.reader, access.store, gate, sent
         self.sessions = [gather(access.reader, session) for session in sessions]
+        every = sum(count_checkpoints(access.reader, session.id) for session in sessions)
+        self.elsewhere = every - sum(len(each.checkpoints) for each in self.sessions)
+        """How many of the sessions' checkpoints are in other projects, and so stay behind."""
         self.paths: set[str] = set()
         """The project paths that `write` included."""
         # The scanned sizes. An agent may still be writing, and only scanned bytes may be sent.

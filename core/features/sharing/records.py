@@ -76,9 +76,16 @@ class SessionRecords(Struct, frozen=True, kw_only=True):
         return found
 
 
+def own_checkpoints(reader: Reader, session: Session) -> list[Checkpoint]:
+    """Not those in other projects: their files have other owners, and other rules for privacy."""
+    found = checkpoints_of(reader, "session", session.id)
+    return [each for each in found if each.project == session.project]
+
+
 def gather(reader: Reader, session: Session) -> SessionRecords:
-    """A session's rows, without the fields that only apply to this machine."""
-    checkpoints = checkpoints_of(reader, "session", session.id)
+    """A session's rows in its own project, without the fields that only apply to this machine."""
+    checkpoints = own_checkpoints(reader, session)
+    ids = {each.id for each in checkpoints}
     runs = started_runs(reader, session.id)
     conversations = conversations_used(reader, session.id)
     state = session.state if session.state in _AT_REST else SessionState.IDLE
@@ -87,7 +94,7 @@ def gather(reader: Reader, session: Session) -> SessionRecords:
         runs=[run if run.ended_at else replace(run, state=RunState.CANCELLED) for run in runs],
         checkpoints=[replace(c, project="", folder="", anchor=None) for c in checkpoints],
         ancestors=_ancestors(reader, checkpoints),
-        changes=changes_in_session(reader, session.id),
+        changes=[each for each in changes_in_session(reader, session.id) if each.checkpoint in ids],
         transcripts=[_transcript(reader, conversation) for conversation in conversations],
         calls=model_calls(reader, session.id),
         contexts=[read_run(reader, run).context for run in runs],
@@ -99,6 +106,7 @@ def gather(reader: Reader, session: Session) -> SessionRecords:
         states={
             checkpoint: decode(object, data, compressed=True)
             for checkpoint, data in state_records(reader, session.id).items()
+            if checkpoint in ids
         },
     )
 

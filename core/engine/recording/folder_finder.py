@@ -1,0 +1,146 @@
+"""Deciding which recorded folder a path belongs to, and when to start recording a new one."""
+
+import asyncio
+import os
+import tempfile
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import IntEnum, auto
+from pathlib import Path
+
+from ...agents.registry import adapter
+from ...db.checkpoints import head_of
+from ...model.agents import NAMES
+from ...model.config import MEGABYTE
+from ...model.errors import NotFoundError, RefusedError
+from ...model.records import Folder
+from ...workspace.coverage import PastCoverage
+from ...workspace.names import real_path
+from ...workspace.roots import is_repository, root_for
+from ...workspace.usergit import is_linked_worktree
+from ..folder_worker import FolderWorker
+from ..folders import Folders
+from ..shared import Shared
+
+SMALL_FILES, SMALL_BYTES = 2000, 100 * MEGABYTE
+PERSONAL_FOLDERS = ("Desktop", "Documents", "Downloads")
+
+
+class Evidence(IntEnum):
+    """How surely an agent works at a path. More evidence lets more kinds of folder be recorded."""
+
+    MENTIONED = auto()
+    """Enough for a folder that is recorded already, or a git worktree."""
+    ENTERED = auto()
+    """Also enough for a repository."""
+    WRITTEN = auto()
+    """Also enough for a small folder of the user's."""
+    GIVEN = auto()
+    """The user gave the agent this folder. Enough for one of any size."""
+
+
+@dataclass
+class FolderFinder:
+    shared: Shared
+    folders: Folders
+    home: FolderWorker
+    """The folder in which the session began."""
+    visited: list[FolderWorker]
+    """The folders that the conversation has worked in, which may not be in the database yet."""
+
+    async def find(self, path: str | Path, evidence: Evidence) -> FolderWorker | None:
+        directory = _nearest_directory(real_path(path))
+        around = [each for each in self.visited if directory.is_relative_to(each.root)]
+        if outer := max(around, key=lambda each: len(each.root.parts), default=None):
+            inner = _innermost_repository(directory, outer.root)
+            if inner and self._is_separate(inner, outer):
+                root = inner
+            elif outer.record.worktree:
+                root = outer.root  # another worktree may have taken its path
+            else:
+                return outer
+        else:
+            root = root_for(self.shared.reader, directory)
+        if not await self._is_worth_recording(root, evidence):
+            return outer
+        try:
+            worker = await self.folders.open(root)
+        except (RefusedError, NotFoundError):  # it is too wide to be a project, or has just gone
+            return outer
+        if worker not in self.visited:
+            self.visited.insert(0, worker)
+        return worker
+
+    def is_scratch(self, path: str) -> bool:
+        """Whether nobody expects a file to be recorded: a temporary one, or an agent's own."""
+        temporary = _temporary_folders() - set(self.home.root.parents)
+        return _is_within(real_path(path), (*temporary, *self._data_folders()))
+
+    def _is_separate(self, inner: Path, outer: FolderWorker) -> bool:
+        """Whether a repository inside a recorded folder is missing from that folder's snapshots."""
+        if is_linked_worktree(inner):
+            return True
+        head = head_of(self.shared.reader, outer.id)
+        if head is None or head.snapshot is None:
+            return False
+        path = str(inner.relative_to(outer.root))
+        return bool(PastCoverage(outer.store, head.snapshot).blind_spot(path, is_folder=True))
+
+    async def _is_worth_recording(self, root: Path, evidence: Evidence) -> bool:
+        if self.shared.reader.first(Folder, root=str(root)):
+            return True
+        if is_repository(root) and is_linked_worktree(root):
+            return True
+        if evidence is Evidence.MENTIONED or _is_within(root, self._data_folders()):
+            return False
+        if is_repository(root):
+            return True
+        holds_others = any(each.root.is_relative_to(root) for each in self.visited)
+        if evidence is Evidence.ENTERED or holds_others or root in _temporary_folders():
+            return False
+        if evidence is Evidence.GIVEN:
+            return True
+        return self._is_the_users(root) and await asyncio.to_thread(_is_small, root)
+
+    def _is_the_users(self, folder: Path) -> bool:
+        """Whether a folder is among the user's work, and not the system's or a program's."""
+        home = real_path(Path.home())
+        if home not in folder.parents:
+            return folder.parts[:2] == self.home.root.parts[:2]
+        names = folder.relative_to(home).parts
+        private = names[0] == "Library" or any(name.startswith(".") for name in names)
+        return not private and "/".join(names) not in PERSONAL_FOLDERS
+
+    def _data_folders(self) -> list[Path]:
+        agents = (path for name in NAMES for path in adapter(name).data_folders(os.environ))
+        return [real_path(each) for each in (self.shared.home.path, *agents)]
+
+
+def _temporary_folders() -> set[Path]:
+    return {real_path(tempfile.gettempdir()), real_path("/tmp")}
+
+
+def _is_within(path: Path, folders: Iterable[Path]) -> bool:
+    return any(path.is_relative_to(folder) for folder in folders)
+
+
+def _nearest_directory(path: Path) -> Path:
+    return next(each for each in (path, *path.parents) if os.path.isdir(each))
+
+
+def _innermost_repository(directory: Path, outer: Path) -> Path | None:
+    below = [directory, *directory.parents][: len(directory.parts) - len(outer.parts)]
+    return next(filter(is_repository, below), None)
+
+
+def _is_small(root: Path) -> bool:
+    entries = size = 0
+    for folder, folders, names in os.walk(root):
+        entries += len(folders) + len(names)
+        if entries > SMALL_FILES:
+            return False
+        for name in names:
+            with suppress(OSError):  # a scan reports what it cannot read
+                size += os.lstat(os.path.join(folder, name)).st_size
+    return size <= SMALL_BYTES

@@ -1,0 +1,129 @@
+"""Working out which folders a hook concerns."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from ...agents.base import HookEvent, HookType, ToolCall
+from ...agents.named_paths import command_of, named_paths
+from ...db.folders import off_limits
+from ..conversations import CallKey, Involvement, OpenConversation, call_key
+from ..folder_worker import FolderWorker
+from .folder_finder import Evidence, FolderFinder
+
+WRITTEN_LIMIT = 64
+
+
+@dataclass
+class Route:
+    here: FolderWorker
+    """The folder that the agent or subagent is in."""
+    added: list[str]
+    """The folders that the user has added to the agent's workspace."""
+    calls: dict[CallKey, dict[str, Involvement]] = field(default_factory=dict)
+    """The folders that each of the hook's tool calls may change."""
+    barred: Path | None = None
+    """A folder that a call would write to, and that an agent in a fork must leave alone."""
+    unrecorded: list[str] = field(default_factory=list)
+    """Edited files that are in no recorded folder."""
+
+
+class Visit(NamedTuple):
+    """A hook's part in one folder."""
+
+    involvement: Involvement
+    calls: tuple[ToolCall, ...]
+
+
+def visits_for(conversation: OpenConversation, event: HookEvent, route: Route) -> dict[str, Visit]:
+    """The folders that get a tool's hook. A call ends in the folders where it began."""
+    begun = conversation.calls
+    if event.moment not in (HookType.BEFORE_TOOL, HookType.AFTER_TOOLS) or not event.calls:
+        ours = [key for key in begun if key[0] == event.subagent]
+        folders = {folder: how for key in ours for folder, how in begun[key].items()}
+        if event.moment in (HookType.AFTER_TOOLS, HookType.SUBAGENT_ENDED):
+            conversation.calls = {key: each for key, each in begun.items() if key not in ours}
+        folders = folders or {route.here.id: Involvement.WORKS}
+        return {folder: Visit(how, event.calls) for folder, how in folders.items()}
+    visits: dict[str, Visit] = {}
+    for call in event.calls:
+        folders = route.calls[key := call_key(event, call)]
+        if event.moment is HookType.BEFORE_TOOL:
+            begun[key] = folders
+        elif began_in := begun.pop(key, None):
+            # A command can go where its text did not say, and an edit can create its folder.
+            folders = (folders if call.edits or command_of(call) else {}) | began_in
+        for folder, how in folders.items():
+            earlier = visits.get(folder, Visit(how, ()))
+            visits[folder] = Visit(max(how, earlier.involvement), (*earlier.calls, call))
+    return visits
+
+
+async def plan_route(
+    finder: FolderFinder, conversation: OpenConversation, event: HookEvent
+) -> Route:
+    added = [await finder.find(path, Evidence.GIVEN) for path in conversation.added]
+    route = Route(
+        await _where_it_is(finder, conversation, event), [each.id for each in added if each]
+    )
+    home, barred = finder.home.record, []
+    if event.calls and home.is_fork:
+        barred = [
+            root for root in off_limits(finder.shared.reader, home) if root != route.here.root
+        ]
+    for call in event.calls:
+        found = await _folders_named(finder, event, call, route, barred)
+        if not (call.edits and found):
+            found[route.here.id] = Involvement.WORKS
+        if event.moment is HookType.BEFORE_TOOL and not (call.edits or call.read_only):
+            found = dict.fromkeys(route.added, Involvement.NAMED) | found
+            if home.is_fork and (original := await _idle(finder, str(home.origin))):
+                found.setdefault(original.id, Involvement.POSSIBLE)
+        route.calls[call_key(event, call)] = found
+    return route
+
+
+async def _where_it_is(
+    finder: FolderFinder, conversation: OpenConversation, event: HookEvent
+) -> FolderWorker:
+    last = await finder.folders.of(conversation.current)
+    if (event.cwd == last.root and not last.record.worktree) or not os.path.isdir(event.cwd):
+        return last
+    return await finder.find(event.cwd, Evidence.WRITTEN) or last
+
+
+async def _folders_named(
+    finder: FolderFinder, event: HookEvent, call: ToolCall, route: Route, barred: list[Path]
+) -> dict[str, Involvement]:
+    if event.moment is not HookType.BEFORE_TOOL and not call.edits:
+        return {}  # the command may have changed the directory that its paths start from
+    named, found = named_paths(call, event.cwd), {}
+    for paths, evidence in (
+        (named.entered, Evidence.ENTERED),
+        (named.mentioned, Evidence.MENTIONED),
+    ):
+        for path in dict.fromkeys(paths):
+            if worker := await finder.find(path, evidence):
+                found[worker.id] = Involvement.NAMED
+    for path in list(dict.fromkeys(named.written))[: None if call.edits else WRITTEN_LIMIT]:
+        worker = await finder.find(path, Evidence.WRITTEN)
+        if worker and worker.root in barred:
+            route.barred = worker.root
+        elif worker:
+            found[worker.id] = Involvement.WORKS
+        elif call.edits and not finder.is_scratch(path):
+            route.unrecorded.append(path)
+    # A path with spaces in it, inside a script, is not among the mentions.
+    for root in (root for root in barred if f"{root}/" in (command_of(call) or "")):
+        if worker := await finder.find(root, Evidence.MENTIONED):
+            found[worker.id] = Involvement.NAMED
+    return found
+
+
+async def _idle(finder: FolderFinder, folder: str) -> FolderWorker | None:
+    """A folder's worker, unless it is gone, or a change there could be another agent's."""
+    if any(each.working or each.background for each in finder.shared.conversations.all(folder)):
+        return None
+    worker = await finder.folders.of(folder)
+    return worker if os.path.isdir(worker.root) else None
