@@ -13,6 +13,7 @@ from typing import Any, BinaryIO, Generic
 from ..model.agents import TITLES
 from ..model.errors import AgentError
 from ..model.records import Message, Method, ModelCall
+from .calls import CallReport, DialogState
 from .command_line import Launch, LaunchContext
 from .discovery import find_program, program_version
 from .driving import Dialogue, Turn
@@ -32,6 +33,8 @@ class HookType(StrEnum):
     OPENED = auto()
     PROMPT = auto()
     BEFORE_TOOL = auto()
+    ASKING = auto()
+    """A permission dialog opens."""
     AFTER_TOOLS = auto()
     SUBAGENT_ENDED = auto()
     TURN_ENDED = auto()
@@ -62,6 +65,10 @@ class ToolCall:
     read_only: bool = False
     """The call itself cannot change files."""
     arguments: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    report: CallReport = field(default_factory=CallReport)
+    """What a hook after the call says of it."""
+    log: Path | None = None
+    """The subagent's transcript, if the call is a subagent's."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +90,8 @@ class HookEvent:
     """The agent's own name for the event, where a reply has to repeat it."""
     replied: bool = False
     """The hook quotes the turn's last reply, which may not be in the transcript yet."""
+    one_at_a_time: bool = False
+    """The calls that this agent or subagent announced earlier have stopped writing."""
 
 
 @dataclass(frozen=True)
@@ -110,6 +119,8 @@ class TurnEnding:
     """The cause of a failure."""
     guessed: bool = False
     """The outcome is inferred, so a hook that reports another overrides it."""
+    blocked_prompt: str | None = None
+    """A prompt that the user's hook blocked. That can be written before our hook arrives."""
 
 
 @dataclass
@@ -207,12 +218,17 @@ class Adapter(ABC):
     purposes: Mapping[ToolKind, tuple[str, ...]] = {}
     """The agent's tool names by kind, as they appear in its transcripts."""
 
+    asks_through_a_server = False
+    """Whether a process with no terminal can be waiting at a permission dialog."""
     asks_for_trust = False
     """Whether the agent runs a hook only after the user has approved it."""
 
     @property
     def title(self) -> str:
         return TITLES[self.name]
+
+    def is_a(self, kind: ToolKind, tool: str) -> bool:
+        return tool in self.purposes.get(kind, ())
 
     def find(self, env: Environment, configured: str | None) -> Path:
         """The user's program. Raises `AgentError` if there is none."""
@@ -287,9 +303,17 @@ class Adapter(ABC):
         """When the process began waiting for the user, if the agent records that outside hooks."""
         return None
 
-    def shows_work_only_on_screen(self, transcript: Path, pid: int) -> bool:
-        """Whether the agent's files cannot tell awaiting a first reply from being interrupted."""
+    def shows_work_only_on_screen(self, transcript: Path, pid: int, words: list[str]) -> bool:
+        """Whether only a still screen shows that it is idle. `words` is its command line."""
         return False
+
+    def dialog(self, native_id: str, transcript: Path, pid: int) -> DialogState | None:
+        """None unless the agent records its dialogs outside hooks."""
+        return None
+
+    @abstractmethod
+    def call_report(self, records: bytes, call: ToolCall) -> CallReport:
+        """What a transcript's records since the call's first hook say of it."""
 
     @abstractmethod
     def hook_settings(self, hook: str) -> str:

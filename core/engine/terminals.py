@@ -27,6 +27,15 @@ def silent_since(program: Process) -> datetime | None:
     return None
 
 
+def is_full_screen(program: Process) -> bool:
+    """Whether the program's terminal is in raw mode, as for an interactive screen."""
+    with suppress(psutil.Error, OSError, termios.error):  # the program or its terminal is gone
+        if device := _device(program):
+            with open(os.open(device, os.O_WRONLY | os.O_NOCTTY | os.O_NONBLOCK), "wb") as terminal:
+                return not termios.tcgetattr(terminal)[3] & termios.ISIG
+    return False
+
+
 def reset_terminal(program: Process) -> None:
     """Reset the terminal, leaving the program suspended. Call before it exits to its shell."""
     with suppress(psutil.Error, OSError, termios.error):  # the program or its terminal is gone

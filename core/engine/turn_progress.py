@@ -11,6 +11,8 @@ from ..model.records import Role
 WORK = (Role.PROMPT, Role.THINKING, Role.REPLY)
 QUEUED_PROMPT_WAIT = timedelta(seconds=10)
 """How long to wait for an idle agent to start a queued prompt, which may have been withdrawn."""
+BLOCKED_PROMPT_WAIT = timedelta(seconds=5)
+"""How far from its hook the agent may start on a prompt, or write that it was blocked."""
 
 
 @dataclass
@@ -32,11 +34,14 @@ class TurnProgress:
     after_late_result: bool = False
     """Whether the latest record is a tool result of the interrupted turn, whose ending is next."""
     used_tools: bool = False
+    replied: bool = False
+    """Whether the latest message is a reply."""
     ending: TurnEnding | None = None
     failed_calls: set[str] = field(default_factory=set)
 
     def begin_tool(self, turn: str | None, call: str | None) -> None:
         self.used_tools, self.turn, self.last_call, self.ending = True, turn, call, None
+        self.replied = False
 
     def queue_prompt(self, text: str, at: datetime) -> None:
         if self.used_tools or text != self.prompt:  # otherwise it is a duplicate hook
@@ -46,7 +51,8 @@ class TurnProgress:
         """Claude Code reports idle between an Esc and a queued prompt, and can report busy late."""
         if self.queued_at and not self.dequeued_at and now - since < QUEUED_PROMPT_WAIT:
             return False
-        return since > (self.dequeued_at or self.began)
+        began = self.dequeued_at or self.began
+        return since > began or now - began > BLOCKED_PROMPT_WAIT
 
     def read(self, parsed: Parsed, main_file: bool) -> None:
         for message in parsed.messages:
@@ -59,6 +65,7 @@ class TurnProgress:
         for at in (parse_time(message.at) for message in main if message.role is Role.PROMPT):
             if at and self.queued_at and at >= self.queued_at:
                 self.dequeued_at = at
+        self.replied = main[-1].role is Role.REPLY if main else self.replied
         work = {message.start for message in main if message.role in WORK}
         results = {m.start for m in parsed.messages if not m.subagent and m.role is Role.RESULT}
         for start in sorted({message.start for message in main} | endings.keys() | results):
@@ -76,5 +83,8 @@ class TurnProgress:
 
     def _ends_this_turn(self, ending: TurnEnding) -> bool:
         at = parse_time(ending.at)
+        if at and ending.blocked_prompt is not None:
+            ours = ending.blocked_prompt.strip() in ("", (self.prompt or "").strip())
+            return ours and not self.used_tools and at >= self.began - BLOCKED_PROMPT_WAIT
         other_turn = self.turn and ending.turn and self.turn != ending.turn
         return at is not None and at >= self.began and not other_turn and not self.awaited_prompt

@@ -11,7 +11,7 @@ from turntree.core.model.agents import NAMES
 
 IN_EVERY_RELEASE = {
     *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"),
-    *("Stop", "SubagentStop", "PreCompact", "SessionEnd"),
+    *("PermissionRequest", "Stop", "SubagentStop", "PreCompact", "SessionEnd"),
 }
 
 

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...model.records import Method
-from ..base import Environment, Fork, ToolKind
+from ..base import Environment, Fork, ToolCall, ToolKind
+from ..calls import CallReport
 from ..command_line import Launch, LaunchContext
 from ..driving import Dialogue, Turn
 from ..hook_settings import SettingsFileAdapter, our_hooks
 from ..releases import Release, release_of
 from ..saved import SavedTranscript
-from . import folders, hooks, status
+from . import calls, folders, hooks, status
 from .dialogue import ClaudeDialogue, sdk_program, sdk_python, turn_command
 from .fork import write_fork
 from .launch import keep_out, launch
@@ -42,12 +43,16 @@ class ClaudeCode(SettingsFileAdapter):
     has_written_turn = staticmethod(status.has_written_turn)
     idle_since = staticmethod(status.idle_since)
     shows_work_only_on_screen = staticmethod(status.shows_work_only_on_screen)
+    dialog = staticmethod(status.dialog)
     parser = staticmethod(ClaudeParser)
     side_files = staticmethod(folders.side_files)
     provenance = staticmethod(folders.provenance)
 
     def data_folders(self, env: Environment) -> list[Path]:
         return [folders.config_folder(env)]
+
+    def call_report(self, records: bytes, call: ToolCall) -> CallReport:
+        return calls.call_report(records, call.id) if call.id else CallReport()
 
     def launch(self, context: LaunchContext, arguments: Sequence[str]) -> Launch:
         return launch(context, release_of(self, context.program, context.env), arguments)

@@ -7,15 +7,18 @@ from typing import Any
 from msgspec import Struct
 
 from ..base import HOOK_TIMEOUT_SECONDS, HookEvent, HookType, ToolCall
+from ..calls import REFUSED, CallReport
 from ..hook_settings import HookSettings
 from ..records import AbsolutePath, NativeId, decode_payload, denial
 from ..releases import Release
 from ..tools import absolute, subject_of
+from .calls import is_refusal
 
 MOMENTS = {
     "SessionStart": HookType.OPENED,
     "UserPromptSubmit": HookType.PROMPT,
     "PreToolUse": HookType.BEFORE_TOOL,
+    "PermissionRequest": HookType.ASKING,
     "PostToolBatch": HookType.AFTER_TOOLS,
     "PostToolUse": HookType.AFTER_TOOLS,
     "PostToolUseFailure": HookType.AFTER_TOOLS,
@@ -48,6 +51,7 @@ class _Call(Struct, kw_only=True):
     tool_name: str = ""
     tool_input: Any = None
     tool_use_id: str | None = None
+    tool_response: Any = None
 
 
 class _Payload(_Call, kw_only=True):
@@ -91,11 +95,13 @@ def parse_hook(data: bytes) -> HookEvent | None:
         turn=payload.prompt_id,
         text=text,
         synthetic=payload.prompt.startswith(SYNTHETIC_PROMPTS),
-        calls=tuple(_tool_call(call, payload.cwd) for call in calls),
+        calls=tuple(_tool_call(call, payload) for call in calls),
         subagent=payload.agent_id,
         background=None if payload.background_tasks is None else bool(payload.background_tasks),
         hook_name=payload.hook_event_name,
         replied=moment is HookType.TURN_ENDED and bool(payload.last_assistant_message),
+        # Releases with no prompt id report each call's end, and some do not name subagents.
+        one_at_a_time=payload.prompt_id is not None,
     )
 
 
@@ -121,9 +127,15 @@ def _ends_no_work(payload: _Payload) -> bool:
     return payload.agent_type == "" or untyped
 
 
-def _tool_call(call: _Call, cwd: str) -> ToolCall:
+def _tool_call(call: _Call, payload: _Payload) -> ToolCall:
     arguments = call.tool_input if isinstance(call.tool_input, dict) else {}
-    paths = absolute(cwd, arguments.get("file_path"), arguments.get("notebook_path"))
+    paths = absolute(payload.cwd, arguments.get("file_path"), arguments.get("notebook_path"))
     name, read_only = call.tool_name, call.tool_name in READ_ONLY_TOOLS
     edits = paths if name in EDIT_TOOLS else ()
-    return ToolCall(call.tool_use_id, name, subject_of(arguments), edits, read_only, arguments)
+    # A batch has the calls that were refused too.
+    report = REFUSED if call is not payload and is_refusal(call.tool_response) else CallReport()
+    log, subject = None, subject_of(arguments)
+    if payload.agent_id and payload.transcript_path:
+        folder = Path(payload.transcript_path.removesuffix(".jsonl"), "subagents")
+        log = folder / f"agent-{payload.agent_id}.jsonl"
+    return ToolCall(call.tool_use_id, name, subject, edits, read_only, arguments, report, log)

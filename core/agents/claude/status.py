@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ..calls import DialogState
 from ..records import DAMAGE, Milliseconds, decode, intact_lines, read_tail
 
 RECENT_BYTES = 4 * 1024 * 1024
@@ -50,10 +51,18 @@ def idle_since(native_id: str, transcript: Path, pid: int) -> datetime | None:
     return datetime.fromtimestamp((found.status_updated_at or found.updated_at) / 1000, UTC)
 
 
-def shows_work_only_on_screen(transcript: Path, pid: int) -> bool:
-    """True of 2.1.90 and 2.1.112, which write nothing at all for an Esc before the first reply."""
+def dialog(native_id: str, transcript: Path, pid: int) -> DialogState | None:
     found = _read(transcript, pid)
-    return found is not None and found.entrypoint == "cli" and found.status is None
+    if found is None or found.session_id != native_id or found.status is None:
+        return None
+    since = (found.status_updated_at or found.updated_at) / 1000
+    return DialogState(found.status == "waiting", since)
+
+
+def shows_work_only_on_screen(transcript: Path, pid: int, words: list[str]) -> bool:
+    """True until 2.1.112, which writes nothing at all for an Esc before the first reply."""
+    found = _read(transcript, pid)
+    return found is None or (found.entrypoint == "cli" and found.status is None)
 
 
 def _read(transcript: Path, pid: int) -> _Status | None:

@@ -20,6 +20,7 @@ GAP = "Part of the conversation is missing here: the agent never wrote it, or it
 NO_MODEL = "<synthetic>"
 INTERRUPTED = "[Request interrupted by user"
 TURN_SUMMARIES = ("stop_hook_summary", "turn_duration")
+BLOCKED = "UserPromptSubmit operation blocked by hook"
 
 # Claude Code stores these as if the user had said them.
 _NOT_A_PROMPT = re.compile(
@@ -75,11 +76,13 @@ class _Record(Struct, rename="camel", gc=False):
     is_compact_summary: bool | None = None
     is_api_error_message: bool | None = None
     subtype: Any = None
+    hook_errors: Any = None
     cost_usd: float | None = msgspec.field(default=None, name="costUSD")
     model_usage: Raw = Raw(b"{}")
     # Left undecoded, because records of other types use these names for other things.
     message: Raw = Raw(b"{}")
     attachment: Raw = Raw(b"{}")
+    content: Raw = Raw(b'""')
 
 
 class _SubagentMeta(Struct, rename="camel"):
@@ -99,6 +102,7 @@ class ClaudeParser(LineParser[_Record]):
         self._prompts: list[tuple[int, int]] = []
         """For each prompt, its start and the end of the last reply or result before it."""
         self._last_answer = 0
+        self._replied = False
         self._costs = CostSplitter()
         self._rewound: dict[str, int] = {}
         """The offset rewound to, for each record between a rewind and the next prompt."""
@@ -123,6 +127,8 @@ class ClaudeParser(LineParser[_Record]):
         if record.prompt_id and (self._side_file or not subagent):
             self._turn = record.prompt_id
         at = record.timestamp if isinstance(record.timestamp, str) else None
+        if record.type == "system" and not subagent:
+            parsed.endings += self._unannounced_endings(record, start, at)
         located = partial(Message, start=start, end=end, at=at, turn=self._turn, subagent=subagent)
         parent = self._early.get(record.parent_uuid, record.parent_uuid)
         parent_end = self._ends.get(hash(parent)) if parent else 0
@@ -148,8 +154,20 @@ class ClaudeParser(LineParser[_Record]):
                 self._last_answer = end
             identifier = f"{uuid}:{index}" if index else uuid
             parsed.messages.append(message := located(id=identifier, **fields))
+            if not subagent:
+                self._replied = message.role is Role.REPLY
             if not subagent and (ending := _ending(message)):
                 parsed.endings.append(ending)
+
+    def _unannounced_endings(
+        self, record: _Record, start: int, at: str | None
+    ) -> Iterator[TurnEnding]:
+        """Endings that add no message: a blocked prompt, and a turn whose hook may be lost."""
+        if record.subtype in TURN_SUMMARIES and self._replied and not record.hook_errors:
+            yield TurnEnding(HookType.TURN_ENDED, start, at, self._turn)
+        elif bytes(record.content).startswith(f'"{BLOCKED}'.encode()):
+            prompt = decode(str, bytes(record.content)).partition("\n\nOriginal prompt: ")[2]
+            yield TurnEnding(HookType.INTERRUPTED, start, at, blocked_prompt=prompt)
 
     def _rewind(self, parent: str | None, parent_end: int) -> int | None:
         """The offset that a record rewinds to. None unless it abandons a later prompt."""

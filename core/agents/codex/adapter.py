@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from ..base import Environment, Fork, HookEvent, HookType, ToolKind, UnparsedFile
+from ..base import Environment, Fork, HookEvent, HookType, ToolCall, ToolKind, UnparsedFile
+from ..calls import CallReport
 from ..hook_settings import SettingsFileAdapter
 from ..saved import SavedTranscript
-from . import hooks, rollouts, subagents, trust
+from . import calls, hooks, rollouts, subagents, trust
 from .dialogue import CodexDialogue
 from .launch import launch
 from .transcript import CodexParser, SubagentParser
@@ -20,12 +21,12 @@ class Codex(SettingsFileAdapter):
     purposes = {
         ToolKind.READ: ("read_file", "view_image"),
         ToolKind.EDIT: ("apply_patch",),
-        ToolKind.COMMAND: ("exec_command", "shell", "shell_command", "local_shell_call"),
+        ToolKind.COMMAND: ("exec_command", "shell", "shell_command", "local_shell_call", "Bash"),
         ToolKind.SEARCH: ("grep_files", "web_search", "web_search_call"),
         ToolKind.DECISION: ("update_plan",),
     }
     resume_option = "resume"
-    asks_for_trust = True
+    asks_for_trust = asks_through_a_server = True
     server_commands = ("app-server", "mcp-server")
     prompt_commands = ("exec",)
     resets_terminal = False
@@ -40,6 +41,9 @@ class Codex(SettingsFileAdapter):
 
     def data_folders(self, env: Environment) -> list[Path]:
         return [rollouts.codex_home(env)]
+
+    def call_report(self, records: bytes, call: ToolCall) -> CallReport:
+        return calls.call_report(records, call.id) if call.id else CallReport()
 
     def stop_reply(self, event: HookEvent, reason: str) -> bytes | None:
         # Codex's hooks cannot end a turn. If one tries to, Codex runs the tool anyway.

@@ -75,4 +75,6 @@ def _tool_call(payload: _Payload) -> ToolCall:
     paths = patched_paths(arguments.get("command")) if name == PATCH_TOOL else []
     subject = subject_of({"path": ", ".join(paths)} if paths else arguments)
     edits = absolute(payload.cwd, *paths)
-    return ToolCall(payload.tool_use_id, name, subject, edits, name in READ_ONLY_TOOLS, arguments)
+    log = Path(payload.transcript_path) if payload.agent_id and payload.transcript_path else None
+    read_only = name in READ_ONLY_TOOLS
+    return ToolCall(payload.tool_use_id, name, subject, edits, read_only, arguments, log=log)

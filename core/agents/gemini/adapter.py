@@ -7,10 +7,12 @@ from pathlib import Path
 from ..base import Environment, Fork, SettingsEdit, ToolKind
 from ..hook_settings import SettingsFileAdapter
 from ..saved import SavedTranscript
-from . import folders, hooks
+from . import calls, folders, hooks
 from .dialogue import GeminiDialogue
 from .launch import launch
 from .transcript import GeminiParser
+
+HEADLESS = frozenset({"-p", "--prompt", "--acp", "--experimental-acp"})
 
 
 class GeminiCli(SettingsFileAdapter):
@@ -32,6 +34,7 @@ class GeminiCli(SettingsFileAdapter):
     launch = staticmethod(launch)
     drive = staticmethod(GeminiDialogue)
     parse_hook = staticmethod(hooks.parse_hook)
+    call_report = staticmethod(calls.call_report)
     parser = staticmethod(GeminiParser)
     side_files = staticmethod(folders.subagent_files)
     past_transcripts = staticmethod(folders.sessions)
@@ -43,6 +46,9 @@ class GeminiCli(SettingsFileAdapter):
 
     def deny_reply(self, reason: str) -> bytes:
         return json.dumps({"decision": "deny", "reason": reason}).encode()
+
+    def shows_work_only_on_screen(self, transcript: Path, pid: int, words: list[str]) -> bool:
+        return HEADLESS.isdisjoint(word.partition("=")[0] for word in words)
 
     def setup_notes(self, env: Environment) -> tuple[str, ...]:
         return ("Gemini CLI runs hooks only in folders that you trust.",)

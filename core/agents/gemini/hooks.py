@@ -14,6 +14,7 @@ MOMENTS = {
     "SessionStart": HookType.OPENED,
     "BeforeAgent": HookType.PROMPT,
     "BeforeTool": HookType.BEFORE_TOOL,
+    "Notification": HookType.ASKING,
     "AfterTool": HookType.AFTER_TOOLS,
     "AfterAgent": HookType.TURN_ENDED,
     "SessionEnd": HookType.CLOSED,
@@ -36,11 +37,13 @@ class _Payload(Struct):
     prompt: str = ""
     tool_name: str = ""
     tool_input: Any = None
+    notification_type: str = "ToolPermission"
 
 
 def parse_hook(data: bytes) -> HookEvent | None:
     payload = decode_payload(_Payload, data, "Gemini CLI")
-    if (moment := MOMENTS.get(payload.hook_event_name)) is None:
+    moment = MOMENTS.get(payload.hook_event_name)
+    if moment is None or payload.notification_type != "ToolPermission":
         return None
     # Until a resumed session's first prompt, the path can be that of a stub that is thrown away.
     stub = moment in (HookType.OPENED, HookType.CLOSED)

@@ -13,6 +13,7 @@ from ..tools import call_fields, result_fields
 INJECTED = ("<session_context>", "<hook_context>")
 FILLER = "[The previous response was interrupted"
 CANCELLED = ("Request cancelled.", "User cancelled the request.")
+STOPPED_BY_A_HOOK = ("Agent execution blocked", "Agent execution stopped")
 UNFINISHED = frozenset({"validating", "scheduled", "awaiting_approval", "executing"})
 
 
@@ -109,12 +110,16 @@ class GeminiParser(LineParser[_Record]):
         for call in message.tool_calls:
             yield {"id": call.id} | call_fields(call.id, call.name, call.args or {})
             if call.status not in UNFINISHED:
-                result = result_fields(call.id, _output(call.result), call.status != "success")
+                result = result_fields(call.id, output_of(call.result), call.status != "success")
                 yield {"id": f"{call.id}:result"} | result
 
 
 def _ending(message: _Record) -> HookType | None:
     if message.type == "info" and message.content in CANCELLED:
+        return HookType.INTERRUPTED
+    if message.type in ("info", "warning") and _words(message.content).startswith(
+        STOPPED_BY_A_HOOK
+    ):
         return HookType.INTERRUPTED
     if message.type == "error" and _words(message.content).startswith("[API Error"):
         return HookType.TURN_FAILED
@@ -131,7 +136,7 @@ def _words(content: Any) -> str:
     return parts_text([p for p in parts if "functionCall" not in p and not p.get("thought")])
 
 
-def _output(result: Any) -> str:
+def output_of(result: Any) -> str:
     match result:
         case [{"functionResponse": {"response": {"output": said} | {"error": said}}}, *_]:
             text = str(said).removeprefix("<untrusted_context>\n")

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from ...model.config import Agent, load_config
 from ...model.home import Home
-from ..base import Adapter, Environment, Fork, HookEvent, ToolKind
+from ..base import Adapter, Environment, Fork, HookEvent, ToolCall, ToolKind
+from ..calls import CallReport
 from ..saved import SavedTranscript
-from . import hooks, plugin, sessions
+from . import hooks, plugin, sessions, status
 from .dialogue import OpencodeDialogue
 from .journal import JournalParser
 
@@ -20,7 +21,7 @@ class Opencode(Adapter):
     resume_option = "--session"
     server_commands = ("serve", "web", "acp")
     prompt_commands = ("run",)
-    starts_turns_while_working = True
+    starts_turns_while_working = asks_through_a_server = True
     purposes = {
         ToolKind.READ: ("read",),
         ToolKind.WRITE: ("write",),
@@ -36,11 +37,15 @@ class Opencode(Adapter):
     plan_setup = staticmethod(plugin.plan)
     installed_hook = staticmethod(plugin.installed)
     parse_hook = staticmethod(hooks.parse_hook)
+    idle_since = staticmethod(status.idle_since)
     parser = staticmethod(JournalParser)
     listed_prompts = staticmethod(sessions.first_prompts)
 
     def data_folders(self, env: Environment) -> list[Path]:
         return [plugin.data_folder(env), plugin.config_folder(env)]
+
+    def call_report(self, records: bytes, call: ToolCall) -> CallReport:
+        return status.call_report(records, call.id) if call.id else CallReport()
 
     def deny_reply(self, reason: str) -> bytes:
         return json.dumps({"deny": reason}).encode()

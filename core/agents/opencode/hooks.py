@@ -6,13 +6,15 @@ from typing import Any
 from msgspec import Struct
 
 from ..base import HookEvent, HookType, ToolCall
-from ..records import AbsolutePath, NativeId, decode_payload
+from ..calls import CallReport
+from ..records import AbsolutePath, Milliseconds, NativeId, decode_payload
 from ..tools import absolute, patched_paths, subject_of
 from .journal import ABORTED, stable_id
 
 MOMENTS = {
     "prompt": HookType.PROMPT,
     "before": HookType.BEFORE_TOOL,
+    "asking": HookType.ASKING,
     "after": HookType.AFTER_TOOLS,
     "compacted": HookType.COMPACTING,
     "idle": HookType.TURN_ENDED,
@@ -36,6 +38,8 @@ class _Payload(Struct):
     call: str | None = None
     tool: str = ""
     input: Any = None
+    refused: bool = False
+    started: Milliseconds | None = None
 
 
 def parse_hook(data: bytes) -> HookEvent | None:
@@ -66,4 +70,7 @@ def _tool_call(payload: _Payload) -> ToolCall:
     subject = subject_of({"path": ", ".join(patched)} | arguments)
     edits = absolute(payload.cwd, edited, *patched)
     read_only = payload.tool in READ_ONLY_TOOLS
-    return ToolCall(payload.call, payload.tool, subject, edits, read_only, arguments)
+    report = CallReport(payload.refused, started=payload.started and payload.started / 1000)
+    folder = payload.transcript.removesuffix(".jsonl")
+    log = Path(folder, f"{payload.subagent}.jsonl") if payload.subagent else None
+    return ToolCall(payload.call, payload.tool, subject, edits, read_only, arguments, report, log)

@@ -11,11 +11,21 @@ const HOOK = ""
 const DATA = process.env.XDG_DATA_HOME || join(homedir(), ".local", "share")
 const JOURNALS = join(DATA, "opencode", "turntree")
 const QUIET = ["pipe", "ignore", "ignore"]
+// An event can reach a plugin this long after it has let a tool start.
+const EVENT_LAG_MS = 250
 
 export const Turntree = async ({ client, directory }) => {
   const sessions = new Map()
   const runningCalls = new Set()
   const startedBy = new Map()
+  // By call: the permission that it last asked for, and when it got that.
+  const permissions = new Map()
+
+  const timing = (call) => {
+    const asked = permissions.get(call)
+    permissions.delete(call)
+    return { call, started: asked?.granted }
+  }
 
   const write = (session, record) =>
     appendFileSync(session.journal, JSON.stringify(record) + "\n", { mode: 0o600 })
@@ -82,8 +92,21 @@ export const Turntree = async ({ client, directory }) => {
     if (status === "running") runningCalls.add(part.id)
     else runningCalls.delete(part.id)
     // A tool that throws gets no tool.execute.after.
-    if (status === "error" && session.busy)
-      tellAtOnce(session, "after", { call: part.callID, tool: part.tool, input: part.state.input })
+    if (status !== "error") return
+    const refused = permissions.has(part.callID) && !permissions.get(part.callID).granted
+    const fields = { ...timing(part.callID), refused, tool: part.tool, input: part.state.input }
+    if (session.busy) tellAtOnce(session, "after", fields)
+  }
+
+  const onAsked = (session, { id, tool }) => {
+    if (!tool) return
+    permissions.set(tool.callID, { id })
+    tellAtOnce(session, "asking", { call: tool.callID, tool: "permission" })
+  }
+
+  const onReplied = ({ requestID, reply }) => {
+    for (const asked of permissions.values())
+      if (asked.id === requestID && reply !== "reject") asked.granted ??= Date.now() - EVENT_LAG_MS
   }
 
   const onEvent = ({ event: { type, properties: about } }) => {
@@ -99,6 +122,8 @@ export const Turntree = async ({ client, directory }) => {
     else if (type === "message.part.updated") writePart(session, about.part)
     else if (type === "message.removed") write(session, { removed: about.messageID })
     else if (type === "message.part.removed") write(session, { removed: about.partID })
+    else if (type === "permission.asked") onAsked(session, about)
+    else if (type === "permission.replied") onReplied(about)
     else if (type === "session.error") session.error = about.error
     else if (type === "session.compacted") tellAtOnce(session, "compacted")
     else if (type === "session.updated" && about.info.title !== session.title) {
@@ -125,7 +150,7 @@ export const Turntree = async ({ client, directory }) => {
   // Gives the reason, if the call is refused or the user has stopped the turn.
   const onTool = (event) => async ({ sessionID, callID, tool, args }, output) => {
     const session = await open(sessionID)
-    const printed = await tell(session, event, { call: callID, tool, input: args ?? output.args })
+    const printed = await tell(session, event, { ...timing(callID), tool, input: args ?? output.args })
     if (!printed) return
     const { stop, deny } = JSON.parse(printed)
     if (deny) return deny
@@ -152,7 +177,8 @@ export const Turntree = async ({ client, directory }) => {
       if (stop) throw new Error(stop)
     },
     // In a server, this tells one session's commands from another's.
-    "shell.env": ({ sessionID }, { env }) => {
+    "shell.env": ({ sessionID, callID }, { env }) => {
+      if (permissions.has(callID)) permissions.get(callID).granted = Date.now()
       if (sessions.has(sessionID)) env.TURNTREE_CONVERSATION = sessions.get(sessionID).root
     },
     "tool.execute.after": harmless(onTool("after")),

@@ -18,6 +18,10 @@ class ScriptedAdapter(ClaudeCode):
             "The demo's agent only follows its script.", "Send to a real agent, in a new session."
         )
 
+    @staticmethod
+    def shows_work_only_on_screen(transcript: Path, pid: int, words: list[str]) -> bool:
+        return False  # the screen is that of turntree's app
+
     def fork(self, saved: SavedTranscript, directory: Path, env: Environment) -> Fork:
         native_id = new_id()
         path = own_folder(self.name) / f"{native_id}.jsonl"

@@ -1,4 +1,4 @@
-"""Polls for what no hook reports: late transcript records, and agents that have died."""
+"""Polls for what no hook reports: late transcript records, waiting calls, idle or dead agents."""
 
 import asyncio
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ from ..folders import Folders
 from ..shared import Shared
 from ..tasks import finish
 from ..turn_progress import TurnProgress
+from ..working_folder import WorkingFolder
+from .open_calls import OpenCalls
 from .recorder import Recorder, recording
 from .reporter import Reporter
 from .unreported import TRANSCRIPT_LAG_SECONDS, idle_since, written_ending
@@ -59,13 +61,14 @@ class Poller:
         await finish(conversation.write_result)
         if self.reporter.copier.is_behind(conversation):
             await self._read_transcript(worker, conversation)
-        progress, idle = conversation.progress, idle_since(conversation)
+        progress, idle = conversation.progress, self._idle_since(conversation)
         if idle and not progress.ending:  # the transcript may yet show why it stopped
             waited = (datetime.now(UTC) - idle).total_seconds()
             await asyncio.sleep(TRANSCRIPT_LAG_SECONDS - max(waited, 0))
             await self._read_transcript(worker, conversation)
-        if idle or progress.failed_calls or written_ending(conversation):
-            end = partial(_end_unreported, progress, idle)
+        await self._poll_calls(worker, conversation)
+        if idle or written_ending(conversation):
+            end = partial(self._end_unreported, progress, idle)
             await worker.post(recording(self.reporter, conversation, end))
         if gone:
             await worker.post(recording(self.reporter, conversation, Recorder.agent_exited))
@@ -75,21 +78,37 @@ class Poller:
         await self.shared.writer.wait_until_applied()
         await finish(conversation.write_result)
 
+    async def _poll_calls(self, home: FolderWorker, conversation: OpenConversation) -> None:
+        """A call that has no last hook must be ended, or it would get the user's later edits."""
+        failed, conversation.progress.failed_calls = conversation.progress.failed_calls, set()
 
-async def _end_unreported(
-    progress: TurnProgress, idle: datetime | None, recorder: Recorder
-) -> None:
-    conversation, authorship = recorder.conversation, recorder.folder.authorship
-    if conversation.progress is not progress or conversation.closed:
-        return
-    if ending := written_ending(conversation):
-        await recorder.end_turn(ending.moment, ending.text, None)
-    elif idle and idle_since(conversation) == idle:
-        await recorder.end_turn(HookType.INTERRUPTED, "", None)
-    # End failed tools, or the user's later edits in this turn would be attributed to them.
-    failed, progress.failed_calls = progress.failed_calls, set()
-    if over := [
-        t for t in authorship.tools if t.session == conversation.session and t.call in failed
-    ]:
-        await recorder.folder.look()
-        authorship.tools = [tool for tool in authorship.tools if tool not in over]
+        async def poll(folder: WorkingFolder) -> None:
+            await OpenCalls(conversation, folder).poll(failed)
+
+        for worker in self._with_open_calls(conversation):
+            if failed or worker is home or not worker.busy:
+                await worker.post(poll)
+
+    def _with_open_calls(self, conversation: OpenConversation) -> list[FolderWorker]:
+        return [
+            worker
+            for worker in self.folders
+            if any(tool.is_of(conversation.native_id) for tool in worker.running_tools)
+        ]
+
+    def _idle_since(self, conversation: OpenConversation) -> datetime | None:
+        return idle_since(conversation, calls_open=bool(self._with_open_calls(conversation)))
+
+    async def _end_unreported(
+        self, progress: TurnProgress, idle: datetime | None, recorder: Recorder
+    ) -> None:
+        conversation = recorder.conversation
+        if conversation.progress is not progress or conversation.closed:
+            return
+        if ending := written_ending(conversation):
+            await recorder.end_turn(ending.moment, ending.text, None)
+        elif idle and self._idle_since(conversation) == idle:
+            finished = progress.replied and not progress.queued_at
+            await recorder.end_turn(
+                HookType.TURN_ENDED if finished else HookType.INTERRUPTED, "", None
+            )

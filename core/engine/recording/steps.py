@@ -1,14 +1,17 @@
 """Recording a conversation's tool calls in one folder."""
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from ...agents.base import HookEvent, HookType, ToolCall
 from ...model.records import Kind, Mark
 from ...workspace.names import relative_to_root
 from ..authorship import RunningTool
+from ..call_timing import CallTiming
 from ..conversations import OpenConversation
 from ..working_folder import WorkingFolder
 from .looks import look_after_tools, look_before_tools
+from .open_calls import OpenCalls
 from .reporter import Reporter, anchor_at
 from .waiting_hook import WaitingHook
 
@@ -22,17 +25,28 @@ class Steps:
     conversation: OpenConversation
     folder: WorkingFolder
 
+    @property
+    def _calls(self) -> OpenCalls:
+        return OpenCalls(self.conversation, self.folder)
+
     async def handle_hook(self, event: HookEvent, hook: WaitingHook) -> None:
         match event.moment:
             case HookType.BEFORE_TOOL:
                 await self._begin_step(event, hook)
+            case HookType.ASKING:
+                self._calls.note_dialog(event)
             case HookType.AFTER_TOOLS | HookType.SUBAGENT_ENDED:
                 await self._end_step(event, hook)
 
     async def look_before_turn(self) -> None:
+        await self._calls.abandon(None)
         await self.folder.look()
 
     async def look_after_turn(self) -> None:
+        await self._calls.abandon(None)
+        if not self.conversation.background:
+            for subagent in {tool.subagent for tool, _ in self._calls.all() if tool.subagent}:
+                await self._calls.abandon(subagent)
         await self.folder.look()
 
     async def _begin_step(self, event: HookEvent, hook: WaitingHook) -> None:
@@ -47,18 +61,26 @@ class Steps:
         await look_before_tools(folder, event.calls, allow_for_a_race)
         await folder.adopt([edit for call in event.calls for edit in call.edits])
         for tool in tools:
+            if tool.timing:
+                self._calls.announce(event, tool.timing, _arrival(hook))
             folder.authorship.begin(tool)
 
     def _running_tool(self, event: HookEvent, call: ToolCall) -> RunningTool:
         inside = (relative_to_root(self.folder.root, path) for path in call.edits)
         paths = frozenset(filter(None, inside)) if call.edits or call.read_only else None
-        return RunningTool(self.conversation.session, event.subagent, call.id, paths)
+        session, timing = self.conversation.session, self._calls.timing_for(call)
+        return RunningTool(session, event.subagent, call.id, paths, True, timing, self.folder.root)
 
     async def _end_step(self, event: HookEvent, hook: WaitingHook) -> None:
         folder, conversation = self.folder, self.conversation
         authorship, session = folder.authorship, conversation.session
         begun = any((t.session, t.subagent) == (session, event.subagent) for t in authorship.tools)
-        if event.moment is HookType.AFTER_TOOLS and not begun:
+        ended: list[CallTiming] | None = None
+        if event.moment is HookType.SUBAGENT_ENDED:
+            await self._calls.abandon(event.subagent)
+        elif begun:
+            ended = self._calls.note_ends(event, _arrival(hook))
+        elif not (event.calls and all(call.report.refused for call in event.calls)):
             authorship.begin(RunningTool(session, event.subagent, None, None, announced=False))
         calls = tuple(call.id for call in event.calls if call.id)
         size, inexact = 0, False
@@ -72,12 +94,16 @@ class Steps:
         try:
             await look_after_tools(folder, event.calls, release_agent)
         finally:
-            authorship.end(session, event.subagent, calls)
+            authorship.end(session, event.subagent, ended)
         if authorship.changed_by(session):
             own = event.subagent is None and event.moment is HookType.AFTER_TOOLS
             mark = Mark.AFTER_RESULTS if own else Mark.AS_WRITTEN
             label, anchor = _step_label(folder, event), anchor_at(conversation, mark, calls, size)
             self.reporter.checkpoint(folder, conversation, Kind.STEP, label, anchor, inexact)
+
+
+def _arrival(hook: WaitingHook) -> float:
+    return datetime.fromisoformat(hook.arrived_at).timestamp()
 
 
 def _step_label(folder: WorkingFolder, event: HookEvent) -> str:

@@ -1,7 +1,10 @@
 """Inferring events that have no hook, such as an interrupt or an agent's first prompt."""
 
 import asyncio
+from contextlib import suppress
 from datetime import UTC, datetime
+
+import psutil
 
 from ...agents.base import HookEvent, HookType, TurnEnding
 from ...agents.past_transcripts import latest_prompt
@@ -12,7 +15,7 @@ from ...db.runs import latest_run
 from ...model.records import Message
 from ...processes import uptime_at
 from ..conversations import OpenConversation
-from ..terminals import silent_since
+from ..terminals import is_full_screen, silent_since
 
 TRANSCRIPT_LAG_SECONDS = 0.5
 POLL_SECONDS = 0.02
@@ -58,16 +61,19 @@ def written_ending(conversation: OpenConversation) -> TurnEnding | None:
     return conversation.progress.ending if _in_own_turn(conversation) else None
 
 
-def idle_since(conversation: OpenConversation) -> datetime | None:
+def idle_since(conversation: OpenConversation, calls_open: bool) -> datetime | None:
     """When the agent became idle, if no hook has ended its turn."""
     transcript, process = conversation.transcript, conversation.process
     if not (_in_own_turn(conversation) and process and transcript):
         return None
     agent, progress = adapter(conversation.agent), conversation.progress
     since = agent.idle_since(conversation.native_id, transcript, process.pid)
-    # After a tool call, silence may be a permission prompt, and interrupts are in the transcript.
-    if not progress.used_tools and agent.shows_work_only_on_screen(transcript, process.pid):
-        since = silent_since(process)
+    # While a call is open, a still screen may be a permission dialog.
+    if not (since or calls_open) and (silent := silent_since(process)) and is_full_screen(process):
+        with suppress(psutil.Error):  # it has exited
+            words = psutil.Process(process.pid).cmdline()
+            if agent.shows_work_only_on_screen(transcript, process.pid, words):
+                since = silent
     return since if since and progress.is_ended_by_idle(since, datetime.now(UTC)) else None
 
 

@@ -1,0 +1,107 @@
+"""When a tool call was really running. Its first hook comes before any permission dialog."""
+
+import math
+import time
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from pathlib import Path
+
+from ..agents.base import ToolCall
+from ..agents.calls import CallReport
+
+SHORTEST_WAIT_SECONDS = 0.1
+CLOCK_TICK_SECONDS = 0.01
+"""How far a file's change time, or a process's start time, can be behind the clock."""
+HOOK_LAG_SECONDS = {True: 0.5, False: 1.5}
+"""How long after a call its last hook may come, by whether a dialog was seen."""
+
+
+class Activity(Enum):
+    RUNNING = auto()
+    IDLE = auto()
+    UNKNOWN = auto()
+
+
+@dataclass(eq=False)
+class CallTiming:
+    """What is known of one call so far. Times are in seconds since the epoch."""
+
+    call: ToolCall
+    native_id: str
+    log: Path | None = None
+    """The transcript that will have the call's result."""
+    offset: int = 0
+    """That file's size when the call was announced."""
+    announced: float = field(default_factory=time.time)
+    asked: bool = False
+    """Whether a permission dialog was seen."""
+    dialog_closed: float | None = None
+    report: CallReport = field(default_factory=CallReport)
+    quiet: list[tuple[float, float]] = field(default_factory=list)
+    """The periods that began and ended with no sign of the call at work."""
+    seen_running: bool = False
+    ended: float | None = None
+    """When a hook showed that the call was over."""
+    abandoned: bool = False
+    """Whether the agent went on with no hook for the call's end."""
+    next: "CallTiming | None" = None
+    """The call that followed, if the agent runs one at a time but reports their ends together."""
+    next_look: float = 0
+    """The earliest time at which to look at the folder again while the call waits."""
+    _quiet_since: float | None = None
+
+    def restart(self) -> None:
+        self._quiet_since = self.announced = time.time()
+
+    @property
+    def waited(self) -> bool:
+        return self.asked or bool(self.quiet)
+
+    @property
+    def started(self) -> float | None:
+        report = self.report
+        trusted = report.started is not None and (self.waited or not report.estimated)
+        return report.started if trusted else self.dialog_closed
+
+    @property
+    def never_ran(self) -> bool:
+        # A call that ran to its end would have had a hook, and one that was cut short a process.
+        signs = self.report.finished or self.report.started or self.ended or self.seen_running
+        return self.report.refused or (self.abandoned and self.waited and not signs)
+
+    @property
+    def is_quiet(self) -> bool:
+        return self.waited and self._quiet_since is not None and not (self.started or self.ended)
+
+    @property
+    def depends_on_time(self) -> bool:
+        """Whether `activity` can differ from one moment to another."""
+        late = self.started is not None and self.started - self.announced > SHORTEST_WAIT_SECONDS
+        following = self.next is not None and (self.next.depends_on_time or self.next.never_ran)
+        return late or following or (self.waited and self.started is None)
+
+    def note_quiet(self, at: float) -> None:
+        """Times that are close together count as one, so that a busy poller proves nothing."""
+        if self._quiet_since is None:
+            self._quiet_since = at
+        elif at - self._quiet_since > SHORTEST_WAIT_SECONDS:
+            self.quiet.append((self._quiet_since, at))
+            self._quiet_since = at
+
+    def note_running(self, since: float) -> None:
+        if self.waited and self._quiet_since is not None:
+            self.quiet.append((self._quiet_since, since - 2 * CLOCK_TICK_SECONDS))
+        self._quiet_since, self.seen_running = None, True
+
+    def activity(self, at: float) -> Activity:
+        if self.never_ran:
+            return Activity.IDLE
+        if self.next and at >= self.next.announced:
+            return self.next.activity(at)
+        if (started := self.started) is not None:
+            return Activity.IDLE if at < started - CLOCK_TICK_SECONDS else Activity.RUNNING
+        # A short command can run unseen in any quiet period, but then its hook soon follows.
+        limit = self.ended - HOOK_LAG_SECONDS[self.asked] if self.ended else math.inf
+        in_a_period = any(start <= at <= end <= limit for start, end in reversed(self.quiet))
+        since_the_last = self.is_quiet and at >= (self._quiet_since or 0)
+        return Activity.UNKNOWN if in_a_period or since_the_last else Activity.RUNNING

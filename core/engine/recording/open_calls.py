@@ -1,0 +1,173 @@
+"""Finding out whether a tool call waits, runs or was refused. No hook reports a dialog's answer."""
+
+import asyncio
+import os
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import psutil
+
+from ...agents.base import HookEvent, ToolCall, ToolKind
+from ...agents.calls import RECENT_BYTES, CallReport, DialogState
+from ...agents.records import read_tail
+from ...agents.registry import adapter
+from ...processes import Process, identify, names_the_hook, uptime
+from ..authorship import RunningTool
+from ..call_timing import CallTiming
+from ..conversations import OpenConversation
+from ..terminals import is_full_screen
+from ..working_folder import WorkingFolder
+from .looks import look_before_tools
+
+STATUS_LAG_SECONDS = 0.15
+"""How long after a dialog's answer the agent may note that it has closed."""
+LOOK_SPACING = 10
+"""While a call waits, each look is followed by a rest this many times as long."""
+
+
+@dataclass
+class OpenCalls:
+    """A conversation's calls in one folder that have been announced, and have not ended."""
+
+    conversation: OpenConversation
+    folder: WorkingFolder
+
+    def all(self) -> list[tuple[RunningTool, CallTiming]]:
+        ours, tools = self.conversation.native_id, self.folder.authorship.tools
+        return [(tool, tool.timing) for tool in tools if tool.timing and tool.is_of(ours)]
+
+    def of(self, subagent: str | None) -> list[CallTiming]:
+        return [timing for tool, timing in self.all() if tool.subagent == subagent]
+
+    def timing_for(self, call: ToolCall) -> CallTiming:
+        log, size = call.log or self.conversation.transcript, 0
+        with suppress(OSError):  # it has yet to be written
+            size = os.path.getsize(log) if log else 0
+        return CallTiming(call, self.conversation.native_id, log, size)
+
+    def announce(self, event: HookEvent, timing: CallTiming, arrived: float) -> None:
+        """The folder has been looked at, and the call's first hook is about to return."""
+        timing.restart()
+        for earlier in self.of(event.subagent) if event.one_at_a_time else ():
+            if earlier.call.id != timing.call.id:
+                earlier.ended = earlier.ended or arrived
+                earlier.next = earlier.next or (None if timing.call.read_only else timing)
+
+    def note_dialog(self, event: HookEvent) -> None:
+        """A hook that does not say which call it is about stands for any that fits."""
+        timings = [timing for timing in self.of(event.subagent) if timing.ended is None]
+        named = [timing for timing in timings if any(_fits(timing.call, c) for c in event.calls)]
+        for timing in named or timings:
+            timing.asked = True
+
+    def note_ends(self, event: HookEvent, arrived: float) -> list[CallTiming]:
+        """The calls that a hook ends. One that names no call ends them all."""
+        timings = self.of(event.subagent)
+        named = {timing: call for call in event.calls if (timing := _find(timings, call))}
+        for timing, call in named.items():
+            if call.report != CallReport():
+                timing.report = call.report
+            self._read_report(timing)
+        self._read_dialog(list(named))
+        for timing in named:
+            timing.ended = timing.ended or arrived
+        self.folder.authorship.reconsider()
+        return list(named) if event.calls else timings
+
+    async def abandon(self, subagent: str | None) -> None:
+        """The agent has gone on, so these calls will have no more hooks."""
+        if timings := self.of(subagent):
+            await self._update(timings)
+            for timing in timings:
+                # Nothing shows whether a dead agent's command had begun.
+                timing.abandoned = timing.asked or not self.conversation.gone
+            self.folder.authorship.reconsider()
+
+    async def poll(self, failed: set[str]) -> None:
+        """End the calls that were refused or have failed, and watch those that may be waiting."""
+        authorship, calls = self.folder.authorship, self.all()
+        await self._update([timing for tool, timing in calls if tool.may_write])
+        authorship.reconsider()
+        over = [tool for tool, timing in calls if timing.report.refused or tool.call in failed]
+        if any(tool.may_write for tool in over):
+            await self.folder.look()
+        authorship.tools = [tool for tool in authorship.tools if tool not in over]
+        # Once the tool has changed a file too, only an earlier look has what the user saved in it.
+        for tool, timing in calls:
+            if tool not in over and timing.is_quiet and (now := time.time()) >= timing.next_look:
+                await look_before_tools(self.folder, [timing.call], lambda: None)
+                timing.next_look = now + (time.time() - now) * LOOK_SPACING
+
+    async def _update(self, timings: list[CallTiming]) -> None:
+        for timing in timings:
+            self._read_report(timing)
+        unsettled = [t for t in timings if not (t.ended or t.report.refused or t.report.finished)]
+        if not (unsettled and (process := self.conversation.process)):
+            return
+        agent, dialog = adapter(self.conversation.agent), self._read_dialog(unsettled)
+        for timing in unsettled:
+            at = time.time()
+            if timing.started is not None:
+                continue
+            if not agent.is_a(ToolKind.COMMAND, timing.call.name):
+                if timing.asked:
+                    timing.note_quiet(at)
+            elif timing.asked or (dialog is None and self._may_ask(process)):
+                with suppress(psutil.Error):  # the agent has exited
+                    if since := await asyncio.to_thread(_command_since, process, timing.announced):
+                        timing.note_running(since)
+                    else:
+                        timing.note_quiet(at)
+
+    def _may_ask(self, process: Process) -> bool:
+        unseen = self.conversation.managed or adapter(self.conversation.agent).asks_through_a_server
+        return unseen or is_full_screen(process)
+
+    def _read_report(self, timing: CallTiming) -> None:
+        known = timing.report
+        if timing.log and not (timing.call.read_only or known.refused or known.finished):
+            records, _ = read_tail(timing.log, RECENT_BYTES, timing.offset)
+            found = adapter(self.conversation.agent).call_report(records, timing.call)
+            timing.report = replace(found, started=found.started or known.started)
+
+    def _read_dialog(self, timings: list[CallTiming]) -> DialogState | None:
+        conversation, process = self.conversation, self.conversation.process
+        writing = [timing for timing in timings if not timing.call.read_only]
+        if not (writing and process and (transcript := conversation.transcript)):
+            return None
+        dialog = adapter(conversation.agent).dialog(conversation.native_id, transcript, process.pid)
+        if dialog is None:
+            return None
+        # A dialog does not name its call, so take the one that was announced just before it.
+        before = [timing for _, timing in self.all() if timing.announced <= dialog.since]
+        if dialog.open and before and not before[-1].ended:
+            before[-1].asked = True
+        for timing in () if dialog.open else writing:
+            if timing.asked and timing in before and not (timing.next or timing.seen_running):
+                timing.dialog_closed = timing.dialog_closed or dialog.since - STATUS_LAG_SECONDS
+        return dialog
+
+
+def _fits(call: ToolCall, asked: ToolCall) -> bool:
+    if asked.id:
+        return call.id == asked.id
+    return (call.name, call.arguments) == (asked.name, asked.arguments)
+
+
+def _find(timings: list[CallTiming], call: ToolCall) -> CallTiming | None:
+    """Where calls have no id, go by the arguments. The user can edit those in a dialog."""
+    alike = [t for t in timings if t.call.id == call.id and (call.id or t.call.name == call.name)]
+    same = (timing for timing in alike if timing.call.arguments == call.arguments)
+    return next(same, alike[0] if alike else None)
+
+
+def _command_since(agent: Process, moment: float) -> float | None:
+    """When the agent started its first live process after `moment`, other than for our hooks."""
+    booted, starts = time.time() - uptime(), []
+    for child in psutil.Process(agent.pid).children():
+        with suppress(psutil.Error):  # it has just exited
+            found = identify(child)
+            if found.started_since(moment - booted) and not names_the_hook(child):
+                starts.append(booted + found.started)
+    return min(starts, default=None)

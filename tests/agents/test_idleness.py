@@ -1,0 +1,57 @@
+"""A session is running just while its agent works, whichever hook fails to come. Real programs."""
+
+import json
+import subprocess
+
+import pytest
+
+from support.agent_screen import claude_screen
+from support.npm_agents import EARLIER, use_release
+from support.own_hooks import BLOCKED, install, linger, open_screen, type_prompt
+from support.recording import run, settled_log
+from support.runs import outcomes
+from support.scripted_model import Gate
+from turntree.core.engine.turn_progress import BLOCKED_PROMPT_WAIT
+
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
+
+EVERY = [*EARLIER, *(f"{name}-{each}" for name, releases in EARLIER.items() for each in releases)]
+TURN_ENDED = ("Stop", "AfterAgent", "session.idle")
+LONG_SECONDS = BLOCKED_PROMPT_WAIT.total_seconds() + 2
+
+
+@pytest.mark.parametrize("which", EVERY)
+def test_a_lost_last_hook_and_a_blocked_prompt(request, project, which):
+    agent = install(request, which, without=TURN_ENDED)
+    agent.script = {"ONE": [[agent.shell(f"touch {BLOCKED}")], [{"text": "one-done"}]]}
+    with open_screen(agent, "ONE") as screen:
+        screen.wait_for("one-done")
+        screen.wait_until(lambda: outcomes(project) == ["done"], "the turn to end")
+        type_prompt(screen, BLOCKED)
+        screen.wait_until(lambda: outcomes(project)[1:] not in ([], ["running"]), "the second")
+        assert project.sessions()[0].state == "idle"
+        run("restore", settled_log(project)[0].id, "--yes")
+
+
+@pytest.mark.parametrize("release", ["2.1.200", "2.1.300", None])
+def test_a_slow_hook_or_model_is_not_idleness(claude, root, project, latch, release):
+    if release:
+        use_release("claude", release)
+    slow = {
+        "hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": latch.command}]}]}
+    }
+    command = ["turntree", "claude", "--settings", json.dumps(slow)]
+    claude.script["WAIT"] = [[{"gate": (gate := Gate())}, {"text": "late"}]]
+    with claude_screen(command, "HELLO") as screen:
+        screen.wait_until(latch.reached, "the user's hook")
+        linger(screen, LONG_SECONDS)
+        assert outcomes(project) == ["running"]
+        latch.open()
+        screen.wait_until(lambda: outcomes(project) == ["done"], "the turn to end")
+        with subprocess.Popen([*command, *claude.headless("WAIT")], stdin=subprocess.DEVNULL):
+            try:
+                screen.wait_until(gate.reached.is_set, "the model to be asked")
+                linger(screen, LONG_SECONDS)
+                assert outcomes(project) == ["done", "running"]
+            finally:
+                gate.open()

@@ -1,0 +1,153 @@
+"""What the user saves while a call waits for permission is not the agent's. Real programs."""
+
+import pytest
+
+from support.agent_screen import ESCAPE, claude_screen
+from support.npm_agents import EARLIER, use_release
+from support.own_hooks import (
+    BLOCKED,
+    DIALOGS,
+    asked_shell,
+    install,
+    linger,
+    open_screen,
+    type_prompt,
+)
+from support.recording import run, settled_log
+from support.runs import outcomes
+from support.scripted_model import Gate
+from support.waiting import wait_for
+from turntree.core.api import timeline
+from turntree.core.model.authors import OUTSIDE
+
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
+
+EVERY = [*EARLIER, *(f"{name}-{each}" for name, releases in EARLIER.items() for each in releases)]
+NEWEST_HOOKS = ("PermissionRequest", "Notification", "permission.asked")
+"""Those that `setup` once did not install."""
+SAY_WHEN_A_CALL_STARTS = ("claude", "claude-2.1.200", "claude-2.1.300", "codex")
+READING_SECONDS = 2.5
+
+
+def authors(project):
+    names = {(OUTSIDE, False): "user", (project.sessions()[0].id, False): "agent"}
+    changes = (c for each in settled_log(project) for c in timeline.changes(project, each.id))
+    return {c.path: names.get((c.author, c.uncertain), "uncertain") for c in changes}
+
+
+def wait_for_turns(screen, project, count):
+    def ended():
+        return len(states := outcomes(project)) == count and states[-1] != "running"
+
+    screen.wait_until(ended, f"turn {count} to end")
+
+
+@pytest.mark.parametrize(
+    ("which", "without"),
+    [(each, ()) for each in EVERY]
+    + [(each, NEWEST_HOOKS) for each in ("claude", "claude-2.1.90", "gemini", "opencode")],
+)
+def test_approving_refusing_and_the_users_own_hook(request, root, project, which, without):
+    agent, gate = install(request, which, without), Gate()
+    agent.script = {
+        "APPROVE": [[asked_shell(agent, "touch made")]],
+        "DENIED": [[agent.shell(f"touch {BLOCKED}")], [{"gate": gate}, {"text": "done"}]],
+        "REFUSE": [[asked_shell(agent, "touch refused")]],
+    }
+    with open_screen(agent, "APPROVE") as screen:
+        screen.wait_for(DIALOGS[agent.name])
+        linger(screen, 0.5)
+        (root / "saved-then-approved").touch()
+        linger(screen, READING_SECONDS)
+        screen.send("\r")
+        wait_for_turns(screen, project, 1)
+
+        type_prompt(screen, "DENIED")
+        screen.wait_until(gate.reached.is_set, "the call to be denied")
+        (root / "saved-after-a-denial").touch()
+        gate.open()
+        wait_for_turns(screen, project, 2)
+
+        type_prompt(screen, "REFUSE")
+        screen.wait_for(DIALOGS[agent.name])
+        linger(screen, 0.5)
+        (root / "saved-then-refused").touch()
+        screen.send(ESCAPE)
+        wait_for_turns(screen, project, 3)
+
+        known = which in SAY_WHEN_A_CALL_STARTS or (agent.name == "opencode" and not without)
+        assert authors(project) == {
+            "made": "agent",
+            "saved-then-approved": "user" if known else "uncertain",
+            "saved-after-a-denial": "user",
+            "saved-then-refused": "user",
+        }
+        run("revert", project.sessions()[0].id, "--session", "--yes")
+    assert {path.name[:5] for path in root.iterdir()} == {"saved"}
+    assert len(list(root.iterdir())) == 3
+
+
+@pytest.mark.parametrize("release", ["2.0.77", "2.1.90", "2.1.200", "2.1.300", None])
+def test_calls_of_one_reply_around_a_dialog_and_an_interrupt(claude, root, project, latch, release):
+    if release:
+        use_release("claude", release)
+    last = claude.shell(f"touch last; {latch.command}")
+    claude.script["WORK"] = [[claude.shell("touch first"), claude.write(root / "asked", "1"), last]]
+    with claude_screen(["turntree", "claude"], "WORK") as screen:
+        screen.wait_for(DIALOGS["claude"])
+        linger(screen, 0.5)
+        (root / "mine").touch()
+        linger(screen, READING_SECONDS)
+        screen.send("\r")
+        screen.wait_until(latch.reached, "the last call")
+        screen.send(ESCAPE)
+        wait_for_turns(screen, project, 1)
+    found = authors(project)
+    assert found.pop("mine") in (("user", "uncertain") if release else ("user",))
+    assert found == dict.fromkeys(["first", "asked", "last"], "agent")
+
+
+@pytest.mark.parametrize("release", ["2.1.90", "2.1.300", None])
+def test_a_subagents_dialogs(claude, root, project, release):
+    if release:
+        use_release("claude", release)
+    task = {"description": "d", "prompt": "INNER", "subagent_type": "general-purpose"}
+    claude.script["OUTER"] = [[{"tool": "Agent", "input": task}]]
+    claude.script["INNER"] = [[claude.shell("mkdir made")], [claude.shell("mkdir refused")]]
+    ask = '--settings={"permissions": {"ask": ["Bash"]}}'
+    with claude_screen(["turntree", "claude", ask], "OUTER") as screen:
+        screen.wait_for(DIALOGS["claude"])
+        linger(screen, 0.5)
+        (root / "saved-then-approved").touch()
+        linger(screen, READING_SECONDS)
+        screen.send("\r")
+        screen.wait_until(lambda: "mkdir refused" in screen.text, "the second call")
+        screen.wait_for(DIALOGS["claude"])
+        linger(screen, 0.5)
+        (root / "saved-then-refused").touch()
+        screen.send(ESCAPE)
+        screen.wait_until(lambda: "saved-then-refused" in authors(project), "a checkpoint")
+    found = authors(project)
+    # A background subagent counts as a background task, which can write at any time.
+    assert found.pop("made") == "agent"
+    assert len(found) == 2 and "agent" not in found.values()
+
+
+@pytest.mark.parametrize("release", ["2.1.90", "2.1.300", None])
+def test_requests_that_turntree_answers(claude, root, project, release):
+    if release:
+        use_release("claude", release)
+    claude.script["GO"] = [[claude.shell("touch no")], [claude.shell("touch yes")]]
+    session = project.start("GO").id
+    wait_for(lambda: project.session(session).waiting == "permission: Bash touch no")
+    (root / "saved-then-refused").touch()
+    project.permit(session, False)
+    wait_for(lambda: project.session(session).waiting == "permission: Bash touch yes")
+    (root / "saved-then-approved").touch()
+    project.permit(session)
+    project.wait(session)
+    assert authors(project) == {
+        "saved-then-refused": "user",
+        "saved-then-approved": "user",
+        "yes": "agent",
+    }
