@@ -1,5 +1,6 @@
 """The `doctor` command."""
 
+import signal
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,13 +25,41 @@ COLOURS = {
 
 @click.command(cls=JsonCommand)
 @click.option("--fix", is_flag=True, help="Also make the repairs that need your consent.")
+@click.option(
+    "--self-test",
+    is_flag=True,
+    help="Instead, record, restore and undo in a scratch folder on this project's disk.",
+)
 @confirmation_options
-def doctor(fix: bool, dry_run: bool, yes: bool) -> None:
+def doctor(fix: bool, self_test: bool, dry_run: bool, yes: bool) -> None:
     """Check the store, hooks, agents and watcher, and repair problems.
 
     Repairs that lose nothing are made at once, unless this is a dry run. The exit status is 1 if
     a problem remains.
     """
+    if self_test and fix:
+        raise click.UsageError("--self-test repairs nothing, so it does not go with --fix.")
+    found = _self_test() if self_test else _diagnose(fix, dry_run, yes)
+    verdict = "Recording, restore and undo work on this disk." if self_test else "All is well."
+    output.result(found, lambda: _describe(found, verdict))
+    if not found.ok:
+        first = found.problems[0]
+        summary = f"{plural(len(found.problems), 'problem')}: {first.check}: {first.message}"
+        output.warn(one_line(summary) if output.wants_json() else summary.partition(":")[0] + ".")
+        sys.exit(1)
+
+
+def _self_test() -> Diagnosis:
+    from turntree.core.api.doctor import self_test
+
+    for number in (signal.SIGTERM, signal.SIGHUP):  # exit only once the scratch folder is gone
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+    with output.progress() as progress:
+        return self_test(Path.cwd(), Home.default(), progress)
+
+
+def _diagnose(fix: bool, dry_run: bool, yes: bool) -> Diagnosis:
     from turntree.core.api.doctor import diagnose
 
     def examine(repair: Repair) -> Diagnosis:
@@ -42,15 +71,10 @@ def doctor(fix: bool, dry_run: bool, yes: bool) -> None:
     if fix and fixes and not (dry_run or yes):
         confirm(lambda: fixes)
         found = examine(Repair.FULLY)
-    output.result(found, lambda: _describe(found))
-    if not found.ok:
-        first = found.problems[0]
-        summary = f"{plural(len(found.problems), 'problem')}: {first.check}: {first.message}"
-        output.warn(one_line(summary) if output.wants_json() else summary.partition(":")[0] + ".")
-        sys.exit(1)
+    return found
 
 
-def _describe(diagnosis: Diagnosis) -> Iterator[str]:
+def _describe(diagnosis: Diagnosis, if_ok: str) -> Iterator[str]:
     rows = []
     for each in diagnosis.findings:
         verdict = paint(each.verdict, COLOURS[each.verdict])
@@ -58,4 +82,4 @@ def _describe(diagnosis: Diagnosis) -> Iterator[str]:
         rows += [("", "", paint(one_line(words), dim=True)) for words in each.advice]
     yield from output.table(rows)
     if diagnosis.ok:
-        yield "All is well."
+        yield if_ok

@@ -19,7 +19,10 @@ def test_the_palette_reaches_stats_gc_and_doctor(project, root):
         app.press("escape")
         app.choose("(doctor)")
         app.wait_for("All is well")
-        assert "inotify" in app.text
+        assert "inotify" in app.text and "self-test" in app.text
+        app.press("t")
+        app.wait_for("Recording, restore and undo work on this disk")
+        assert "with a file that no checkpoint had" in app.text
 
 
 def test_the_doctor_offers_the_repair_that_needs_consent(project, sandbox):

@@ -1,4 +1,4 @@
-"""Running `doctor`, and running it again with the user's consent to repair."""
+"""Running `doctor`, running it again with the user's consent to repair, and its self-test."""
 
 from functools import partial
 
@@ -23,6 +23,18 @@ class DoctorController(Controller):
         diagnosis = await self.work.during("Checking", examine)
         self.signals.refresh.emit()
         if any(each.fix for each in diagnosis.problems):
-            await self.app.push_screen(RepairScreen(diagnosis, partial(self.action_doctor, True)))
+            repair_all = partial(self.action_doctor, True)
+            await self.app.push_screen(RepairScreen(diagnosis, self.action_self_test, repair_all))
         else:
-            await self.app.push_screen(DoctorScreen(diagnosis))
+            await self.app.push_screen(DoctorScreen(diagnosis, self.action_self_test))
+
+    @background("doctor")
+    async def action_self_test(self) -> None:
+        from turntree.core.api.doctor import self_test
+
+        from .screen import DoctorScreen
+
+        test = partial(self_test, self.project.root, access(self.project).home)
+        diagnosis = await self.work.during("Testing", test)
+        passed = "Recording, restore and undo work on this disk"
+        await self.app.push_screen(DoctorScreen(diagnosis, self.action_self_test, passed))

@@ -12,9 +12,18 @@ from ...widgets.lines import BLANK, BOLD, PLAIN, Line
 
 
 class DoctorScreen(TextDialog):
-    def __init__(self, diagnosis: Diagnosis) -> None:
-        super().__init__("All is well" if diagnosis.ok else "Something needs your attention")
+    SCOPES = ("findings", "dialog")
+
+    def __init__(
+        self, diagnosis: Diagnosis, self_test: Callable[[], object], if_ok: str = "All is well"
+    ) -> None:
+        super().__init__(if_ok if diagnosis.ok else "Something needs your attention")
+        self._self_test = self_test
         self._findings = sorted(diagnosis.findings, key=lambda f: -list(Verdict).index(f.verdict))
+
+    def action_self_test(self) -> None:
+        self.action_close()
+        self._self_test()
 
     def lines(self, width: int) -> Iterator[Line]:
         style, key = ink(self), app_of(self).keymap.key("dialog.confirm")
@@ -41,8 +50,10 @@ class DoctorScreen(TextDialog):
 
 
 class RepairScreen(DoctorScreen):
-    def __init__(self, diagnosis: Diagnosis, repair: Callable[[], object]) -> None:
-        super().__init__(diagnosis)
+    def __init__(
+        self, diagnosis: Diagnosis, self_test: Callable[[], object], repair: Callable[[], object]
+    ) -> None:
+        super().__init__(diagnosis, self_test)
         self._repair = repair
 
     def action_confirm(self) -> None:
