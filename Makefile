@@ -5,8 +5,8 @@ AGENTS := tests/agents/programs
 
 # What `make test` covers. `make test-commands` has the rest of tests/cli and tests/core.
 QUICK := $(addprefix tests/core/,agents engine lifecycle objects timeline workspace test_config.py \
-	test_response.py test_structure.py daemon/test_hook.py daemon/test_life.py \
-	daemon/test_recording.py daemon/test_restoring.py) \
+	test_response.py test_structure.py test_disk.py test_processes.py \
+	daemon/test_hook.py daemon/test_life.py daemon/test_recording.py daemon/test_restoring.py) \
 	tests/cli/test_commands.py tests/agents/test_rewind.py tests/released
 
 # What `make test-caseless` runs on a disk that ignores case, where there is no watcher.

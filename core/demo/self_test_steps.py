@@ -30,12 +30,13 @@ Results = Iterator[tuple[Verdict, str]]
 START = {
     ".gitignore": b".env\n",
     ".env": b"MODE=private\n",
-    "main.py": b"limit = 1\r\n",
+    "main.py": b"limit = 1\n",
+    "run.bat": b"@echo off\r\n",
     "run.sh": b"#!/bin/sh\n",
     "data/café menu.bin": bytes(range(256)),
 }
 PROMPTS = ("Raise the limit", "Clean up")
-CLEANING = "rm -rf data empty link .env && mv run.sh go.sh"
+CLEANING = "rm -rf data empty link run.bat .env && mv run.sh go.sh"
 
 
 class Steps:

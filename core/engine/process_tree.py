@@ -15,6 +15,7 @@ import psutil
 from ..agents.command_line import Launch
 from ..model.records import Dispatch
 from ..processes import Process, identify, names_the_hook
+from .keeper import MARK
 
 KEEPER = Path(__file__).with_name("keeper.py")
 LONGEST_LINE = 256 * 1024 * 1024
@@ -55,7 +56,7 @@ async def start(launch: Launch, cwd: Path, umask: int) -> ProcessTree:
         # asyncio kills its subprocesses with their transport, but the keeper must outlive it.
         popen = subprocess.Popen(
             [sys.executable, "-I", "-S", KEEPER, str(its), *launch.argv],
-            env=launch.env | {"PWD": str(cwd)},
+            env=launch.env | {"PWD": str(cwd), MARK: ""},
             cwd=cwd,
             umask=umask,
             pass_fds=[its],
@@ -79,21 +80,43 @@ def ancestors(pid: int) -> set[int]:
         return set()
 
 
-def kill_tree(keeper: Process) -> None:
-    """Kill a keeper and all its descendants, and wait for them to exit."""
-    if keeper.alive():
-        _kill_descendants(keeper, lambda _: True)
-        with suppress(psutil.Error):
-            psutil.Process(keeper.pid).kill()
-        keeper.wait(DYING_SECONDS)
+def kill_tree(*keepers: Process) -> None:
+    """Kill keepers and all that their agents started, and wait for them to exit."""
+    for keeper in keepers:
+        _kill_with_descendants(keeper)
+    # On macOS a keeper cannot adopt orphans. An id that is in use again marks another run.
+    marks = {str(each.pid): each.started for each in keepers if not _is_reused(each)}
+    for process in psutil.process_iter() if marks else ():
+        with suppress(psutil.Error):  # the process has exited, or is another user's
+            since = marks.get(process.environ().get(MARK, ""))
+            if since is not None and (orphan := identify(process)).started_since(since):
+                _kill_with_descendants(orphan)
 
 
 def kill_remains(dispatches: Iterable[Dispatch]) -> None:
-    """Kill the keepers of stored runs. Checks each command line, because pids are reused."""
-    for each in dispatches:
+    """Kill what stored runs left. Checks each command line, because pids are reused."""
+    stored = [Process.stored(each.pid, each.pid_started or 0) for each in dispatches if each.pid]
+    kill_tree(*(each for each in stored if not each.alive() or _runs_keeper(each)))
+
+
+def _runs_keeper(process: Process) -> bool:
+    with suppress(psutil.Error):
+        return any(KEEPER.name in word for word in psutil.Process(process.pid).cmdline())
+    return False
+
+
+def _is_reused(process: Process) -> bool:
+    with suppress(psutil.Error):
+        return identify(psutil.Process(process.pid)) != process
+    return False
+
+
+def _kill_with_descendants(root: Process) -> None:
+    if root.alive():
+        _kill_descendants(root, lambda _: True)
         with suppress(psutil.Error):
-            if each.pid and any(KEEPER.name in word for word in psutil.Process(each.pid).cmdline()):
-                kill_tree(Process.stored(each.pid, each.pid_started or 0))
+            psutil.Process(root.pid).kill()
+        root.wait(DYING_SECONDS)
 
 
 def kill_agent(agent: Process) -> None:
@@ -107,7 +130,7 @@ def kill_agent(agent: Process) -> None:
             if not agent.wait(DYING_SECONDS):
                 psutil.Process(agent.pid).kill()
             for tool in tools:
-                kill_tree(tool)
+                _kill_with_descendants(tool)
 
 
 def kill_tools(agent: Process, since: float, mark: str | None = None) -> None:
@@ -131,7 +154,7 @@ def kill_marked(session: str, since: float) -> None:
             marked = known.started >= since and process.environ().get("TURNTREE_SESSION") == session
             # The command may have started this daemon.
             if marked and os.getpid() not in ancestors(process.pid):
-                kill_tree(known)
+                _kill_with_descendants(known)
 
 
 def _kill_descendants(root: Process, chosen: Callable[[psutil.Process], bool]) -> None:

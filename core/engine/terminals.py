@@ -1,10 +1,13 @@
 """A full-screen program's terminal: detecting when it is silent, and resetting it."""
 
 import os
+import subprocess
+import sys
 import termios
 import time
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import lru_cache
 
 import psutil
 
@@ -55,7 +58,16 @@ def reset_terminal(program: Process) -> None:
 
 def _device(program: Process) -> str | None:
     # psutil lists the terminals once, and would miss one that was opened later.
+    if sys.platform == "darwin":
+        return _controlling_terminal(program)
     with suppress(OSError):
         if (output := os.readlink(f"/proc/{program.pid}/fd/1")).startswith("/dev/pts/"):
             return output
     return psutil.Process(program.pid).terminal()
+
+
+@lru_cache
+def _controlling_terminal(program: Process) -> str | None:
+    asking = ["/bin/ps", "-o", "tty=", "-p", str(program.pid)]
+    name = subprocess.run(asking, stdin=subprocess.DEVNULL, capture_output=True).stdout.strip()
+    return f"/dev/{os.fsdecode(name)}" if name.strip(b"?") else None

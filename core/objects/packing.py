@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 from threading import Event
@@ -23,7 +24,7 @@ def install(new_pack: list[Path], old_names: set[str], packs: Path, draft: Path)
         spare = draft / file.name
         try:
             os.link(file, spare)
-        except PermissionError:  # The file system has no hard links.
+        except OSError:  # There are no hard links: EPERM on Linux, and ENOTSUP on macOS.
             shutil.copyfile(file, spare)
             sync(spare)
         spare.replace(packs / file.name)
@@ -63,7 +64,8 @@ def _run_git(command: list[str], lines: list[str], cwd: Path, stop: Event, nice:
     with subprocess.Popen(
         command, stdin=PIPE, stdout=DEVNULL, stderr=PIPE, cwd=cwd, env=environment
     ) as git:
-        os.setpriority(os.PRIO_PROCESS, git.pid, max(nice, os.nice(0)))
+        with suppress(ProcessLookupError):  # macOS does not find one that has already failed
+            os.setpriority(os.PRIO_PROCESS, git.pid, max(nice, os.nice(0)))
         with ThreadPoolExecutor(1) as feeder:
             output = feeder.submit(git.communicate, "".join(f"{x}\n" for x in lines).encode())
             while not wait([output], timeout=0.1).done:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import psutil
 import pytest
+from msgspec.structs import astuple
 
 from support.isolation import has_own_mounts
 from support.recording import run, run_json, settled_log
@@ -60,13 +61,14 @@ def test_on_a_disk_of_its_own_it_stays_out_of_the_projects_timeline(root, home, 
 
         def look_meanwhile(_):
             taken = project.checkpoint()
-            assert list(root.glob(f"{PREFIX}*")) or len(looks) == 3  # the last may come too late
-            looks.append((taken.skipped, project.diff(first.id, taken.checkpoint.id).files))
+            looks.append((taken.skipped, *astuple(project.diff(first.id, taken.checkpoint.id))))
             assert PREFIX not in subprocess.getoutput("git status --porcelain")
 
         looks = []
-        assert self_test(root, home, look_meanwhile).ok
+        found = self_test(root, home, look_meanwhile)
+        assert found.ok
         assert [any(look) for look in looks] == [False] * 4
+        assert f"{root}/{PREFIX}" in found.findings[0].message
         assert sorted(os.listdir(root)) == [".git", "a.txt"]
         assert {each.kind for each in settled_log(project)} == {"manual"}
         stop_daemon(home)
@@ -98,7 +100,7 @@ def test_a_restore_that_is_not_exact_fails_it(root, home, monkeypatch):
 
     def call_and_spoil(access, request):
         done = call(access, request)
-        (access.root / "main.py").write_bytes(b"limit = 2\n")
+        (access.root / "main.py").write_bytes(b"limit = 2\r\n")
         (access.root / "run.sh").chmod(0o644)
         (access.root / "empty").rmdir()
         return done

@@ -142,5 +142,5 @@ async def recover(engine: Engine) -> None:
     """Resume following the watched commands that began under an earlier daemon."""
     for watch in engine.reader.all(Watch):
         worker = await engine.folders.of(engine.reader.get(Session, watch.session).folder)
-        watcher = Process(watch.pid, watch.pid_started)
+        watcher = Process.stored(watch.pid, watch.pid_started)
         await worker.post(WatchedCommand(engine, worker, watch.session, watcher).follow)
