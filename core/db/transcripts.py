@@ -1,6 +1,7 @@
 """Our copy of the agents' transcripts: compressed chunks, in the order that they were appended."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import zstandard
 
@@ -55,13 +56,24 @@ def pieces(reader: Reader, conversation: str, file: str = MAIN_FILE) -> Iterator
         start = chunk.start + chunk.size
 
 
+@dataclass(frozen=True)
+class StoredFile:
+    """A file's first `end` bytes. Each iteration reads them afresh, a chunk at a time."""
+
+    reader: Reader
+    conversation: str
+    file: str = MAIN_FILE
+    end: int | None = None
+
+    def __iter__(self) -> Iterator[bytes]:
+        for start, piece in pieces(self.reader, self.conversation, self.file):
+            if self.end is not None and start >= self.end:
+                return
+            yield piece if self.end is None else piece[: self.end - start]
+
+
 def read(reader: Reader, conversation: str, file: str = MAIN_FILE, end: int | None = None) -> bytes:
-    data = bytearray()
-    for start, piece in pieces(reader, conversation, file):
-        if end is not None and start >= end:
-            break
-        data += piece
-    return bytes(data[:end])
+    return b"".join(StoredFile(reader, conversation, file, end))
 
 
 def add_piece(

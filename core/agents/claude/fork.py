@@ -6,7 +6,7 @@ compaction refers to records by id. The file's name alone sets the session id.
 
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -16,7 +16,7 @@ from msgspec.json import encode
 from ..base import Environment
 from ..files import write_private
 from ..records import intact_lines
-from ..saved import SavedTranscript
+from ..saved import Content, SavedTranscript, lines_of
 from .folders import config_folder, project_key
 
 # These are written out of order, so they can tell of what came after the cut. The rest describe
@@ -25,6 +25,7 @@ _LEFT_OUT = re.compile(
     "queue-operation|last-prompt|call-started|tools-used|api-request|summary"
     "|cost-state|file-history"
 )
+_SEARCHED_AT_ONCE = 1 << 20
 _PARENT = re.compile(rb'"parentUuid":\s*"[^"]*"')
 
 
@@ -37,38 +38,58 @@ class _Link(Struct, rename="camel"):
 
 
 def write_fork(saved: SavedTranscript, directory: Path, env: Environment) -> Path:
-    records = list(_records(saved.data))
-    data = b"".join(line for _, line in records)
-    cut_at = max((str(link.timestamp) for link, _ in records if link.uuid), default="")
     path = config_folder(env) / "projects" / project_key(directory) / f"{uuid.uuid4()}.jsonl"
-    for name, content in saved.side_files.items():
-        side = PurePosixPath(name)
-        mention = side.name.partition(".")[0].removeprefix("agent-").encode()
-        if side.is_absolute() or ".." in side.parts or mention not in data:
-            continue
-        if side.suffix == ".jsonl":
-            content = b"".join(
-                line for link, line in _records(content) if str(link.timestamp or "") <= cut_at
-            )
-        write_private(path.with_suffix("") / side, content)
-    write_private(path, data)
+    if saved.side_files:
+        _write_side_files(saved, path.with_suffix(""))
+    write_private(path, (line for _, line in _records(saved.data)))
     return path
 
 
-def _records(data: bytes) -> Iterator[tuple[_Link, bytes]]:
+def _write_side_files(saved: SavedTranscript, folder: Path) -> None:
+    """Write those that the conversation mentions, each cut at the time of its last record."""
+    sides = {name: PurePosixPath(name) for name in saved.side_files}
+    cut_at, unmentioned = _survey(saved.data, map(_mention, sides.values()))
+    for name, side in sides.items():
+        if side.is_absolute() or ".." in side.parts or _mention(side) in unmentioned:
+            continue
+        content = saved.side_files[name]
+        if side.suffix == ".jsonl":
+            records = _records(content)
+            content = (line for link, line in records if str(link.timestamp or "") <= cut_at)
+        write_private(folder / side, content)
+
+
+def _mention(side: PurePosixPath) -> bytes:
+    return side.name.partition(".")[0].removeprefix("agent-").encode()
+
+
+def _survey(data: Content, words: Iterable[bytes]) -> tuple[str, set[bytes]]:
+    """The time of the latest record, and the words that are in none."""
+    latest, missing, text = "", set(words), bytearray()
+    for link, line in _records(data):
+        if link.uuid:
+            latest = max(latest, str(link.timestamp))
+        text += line
+        if len(text) > _SEARCHED_AT_ONCE:
+            missing = {word for word in missing if word not in text}
+            text.clear()
+    return latest, {word for word in missing if word not in text}
+
+
+def _records(data: Content) -> Iterator[tuple[_Link, bytes]]:
     """The records worth keeping, with `parentUuid` repaired where a parent is missing.
 
     Claude Code walks back from the last record, and forgets all that lies before a break.
     """
-    links = list(intact_lines(_Link, data))
-    known = {link.uuid for link, _ in links} | {None}
+    # Hashes take half the memory of the ids.
+    known = {hash(link.uuid) for link, _ in intact_lines(_Link, lines_of(data))}
     previous: dict[bool, str] = {}
-    for link, line in links:
+    for link, line in intact_lines(_Link, lines_of(data)):
         if link.uuid is None:
             if not _LEFT_OUT.match(link.type):
                 yield link, line
             continue
-        if link.parent_uuid not in known:
+        if link.parent_uuid is not None and hash(link.parent_uuid) not in known:
             parent = encode(previous.get(bool(link.is_sidechain)))
             line = (b'"parentUuid":' + parent).join(_PARENT.split(line, maxsplit=1))
         previous[bool(link.is_sidechain)] = link.uuid

@@ -4,7 +4,9 @@ import io
 import os
 import time
 import uuid
+from collections.abc import Iterator
 from datetime import datetime
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +19,7 @@ from ..base import Environment, Provenance
 from ..discovery import user_home
 from ..files import write_private
 from ..records import OBJECT, UUID, AbsolutePath, Count, NativeId, first_record, intact_lines
-from ..saved import SavedTranscript
+from ..saved import Content, SavedTranscript, lines_of
 from . import subagents
 
 
@@ -89,28 +91,33 @@ def ancestors(transcript: Path) -> dict[str, Path]:
 def write_fork(saved: SavedTranscript, directory: Path, env: Environment) -> tuple[str, Path]:
     """Write a rollout with its ancestors' records included, so that it does not need them."""
     records = _whole_history(saved.data, dict(saved.side_files))
-    match records:
-        case [{"type": "session_meta", "payload": dict(meta)}, *_]:
+    opening = list(islice(records, 1))
+    match opening:
+        case [{"type": "session_meta", "payload": dict(meta)}]:
             pass
-        case [{"id": _} as first, *_] if "payload" not in first:  # the format with no envelope
-            meta = records[0]
+        case [{"id": _} as first] if "payload" not in first:  # the format with no envelope
+            meta = opening[0]
         case _:
             # The header is damaged. This is the least that Codex needs in its place.
             meta = {"timestamp": now(), "originator": "turntree", "cli_version": "0.0.0"}
-            records.insert(0, {"timestamp": now(), "type": "session_meta", "payload": meta})
+            opening.insert(0, {"timestamp": now(), "type": "session_meta", "payload": meta})
     native_id = _time_ordered_id()
     for key in ("history_base", "forked_from_id", "forked_from_ordinal_exclusive"):
         meta.pop(key, None)
     meta |= {"id": native_id, "cwd": str(directory)}
+    name = f"{datetime.now():%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S}-{native_id}.jsonl"
+    path = codex_home(env) / "sessions" / name
+    write_private(path, _renumbered(chain(opening, records), native_id))
+    return native_id, path
+
+
+def _renumbered(records: Iterator[dict[str, Any]], native_id: str) -> Iterator[bytes]:
     for ordinal, record in enumerate(records):
         if "ordinal" in record:
             record["ordinal"] = ordinal
         if isinstance(payload := record.get("payload"), dict):
             payload |= dict.fromkeys(payload.keys() & {"thread_id", "session_id"}, native_id)
-    name = f"{datetime.now():%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S}-{native_id}.jsonl"
-    path = codex_home(env) / "sessions" / name
-    write_private(path, b"".join(encode(record) + b"\n" for record in records))
-    return native_id, path
+        yield encode(record) + b"\n"
 
 
 def base_in(data: bytes) -> Base | None:
@@ -118,14 +125,16 @@ def base_in(data: bytes) -> Base | None:
     return header.payload.history_base if header else None
 
 
-def _whole_history(data: bytes, side_files: dict[str, bytes]) -> list[dict[str, Any]]:
-    records = [record for record, _ in intact_lines(OBJECT, data)]
-    if (base := base_in(data)) is None:
+def _whole_history(
+    data: Content, side_files: dict[str, Content], end: int | None = None
+) -> Iterator[dict[str, Any]]:
+    records = (record for record, _ in intact_lines(OBJECT, lines_of(data, end)))
+    if (base := base_in(next(lines_of(data, end), b""))) is None:
         return records
     if (earlier := side_files.pop(base.name, None)) is None:
         raise AgentError(f"The start of this Codex conversation, {base.thread_id}, is missing.")
-    inherited = _whole_history(earlier[: base.end_byte_offset], side_files)
-    return records[:1] + inherited[1:] + records[1:]
+    inherited = _whole_history(earlier, side_files, base.end_byte_offset)
+    return chain(islice(records, 1), islice(inherited, 1, None), records)
 
 
 def _time_ordered_id() -> str:

@@ -6,8 +6,9 @@ import io
 import os
 import re
 import uuid
+from collections.abc import Iterator
 from datetime import UTC, datetime
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import BinaryIO, Literal
 
@@ -19,7 +20,7 @@ from ..base import Environment, Provenance
 from ..discovery import user_home
 from ..files import write_private
 from ..records import DAMAGE, OBJECT, NativeId, decode, first_record, intact_lines
-from ..saved import SavedTranscript
+from ..saved import Content, SavedTranscript, lines_of
 
 OWNER_FILE = ".project_root"
 PER_PROJECT = ("tmp", "history")
@@ -110,19 +111,22 @@ def write_fork(saved: SavedTranscript, directory: Path, env: Environment) -> tup
         "lastUpdated": now(),
         "kind": "main",
     }
-    lines = [encode(header) + b"\n"]
-    for record, line in intact_lines(OBJECT, saved.data):
+    name = f"session-{datetime.now(UTC):%Y-%m-%dT%H-%M}-{native_id[:8]}.jsonl"
+    path = chats_folder(directory, env) / name
+    write_private(path, chain([encode(header) + b"\n"], _message_lines(saved.data)))
+    return native_id, path
+
+
+def _message_lines(data: Content) -> Iterator[bytes]:
+    """A transcript's lines, without what they say of the session itself."""
+    for record, line in intact_lines(OBJECT, lines_of(data)):
         match record:
             case {"$set": {"messages": messages}} | {"sessionId": _, "messages": messages}:
-                lines.append(encode({"$set": {"messages": messages}}) + b"\n")
+                yield encode({"$set": {"messages": messages}}) + b"\n"
             case {"$set": _} | {"sessionId": _}:
                 continue
             case _:
-                lines.append(line)
-    name = f"session-{datetime.now(UTC):%Y-%m-%dT%H-%M}-{native_id[:8]}.jsonl"
-    path = chats_folder(directory, env) / name
-    write_private(path, b"".join(lines))
-    return native_id, path
+                yield line
 
 
 def _hash(owner: bytes) -> str:

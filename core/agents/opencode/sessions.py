@@ -6,10 +6,10 @@ Its database also holds tokens, so the program is asked and the database is neve
 import secrets
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from msgspec import Struct
 from msgspec.json import encode
@@ -19,7 +19,7 @@ from ..base import Environment, PastPrompt
 from ..discovery import ask
 from ..files import write_private
 from ..records import DAMAGE, OBJECT, Milliseconds, decode, intact_lines
-from ..saved import SavedTranscript
+from ..saved import Content, SavedTranscript, lines_of
 from .journal import stable_id
 from .plugin import data_folder
 
@@ -58,62 +58,88 @@ def first_prompts(program: Path, env: Environment, root: Path) -> list[PastPromp
 def write_fork(
     program: Path, saved: SavedTranscript, directory: Path, env: Environment
 ) -> tuple[str, Path]:
-    export = exported(saved.data, directory)
-    journal = [{"session": export["info"]}]
-    for message in export["messages"]:
-        journal += [{"message": message["info"]}, *({"part": part} for part in message["parts"])]
-    with tempfile.TemporaryDirectory() as scratch:
-        (file := Path(scratch, "session.json")).write_bytes(encode(export))
+    with tempfile.TemporaryDirectory() as scratch, Path(scratch, "records").open("w+b") as spool:
+        copy = SessionCopy(saved.data, directory, spool)
+        with (file := Path(scratch, "session.json")).open("wb") as export:
+            export.writelines(copy.export())
         run_offline(program, ["import", "--pure", str(file)], env, directory)
-    native_id = export["info"]["id"]
-    path = data_folder(env) / "turntree" / f"{native_id}.jsonl"
-    write_private(path, b"".join(encode(record) + b"\n" for record in journal))
-    return native_id, path
+        path = data_folder(env) / "turntree" / f"{copy.native_id}.jsonl"
+        write_private(path, copy.journal())
+    return copy.native_id, path
 
 
-def exported(data: bytes, directory: Path) -> dict[str, Any]:
-    """The journal as `opencode export` would give it, under new ids.
+class SessionCopy:
+    """A journal's session under new ids, with its records kept in the `spool` file.
 
     Importing an id that opencode knows would move the original instead of copying it.
     """
-    session: dict[str, Any] = {"projectID": "global", "slug": "fork", "title": "", "version": ""}
-    messages: dict[str, dict[str, Any]] = {}
-    parts: dict[str, dict[str, Any]] = {}
-    for record, _ in intact_lines(OBJECT, data):
-        match record:
-            case {"session": dict(info)}:
-                session |= info
-            case {"message": {"id": str(identifier), "time": {"created": _}} as info}:
-                messages[identifier] = dict(info)
-            case {"part": {"id": str(identifier), "messageID": str()} as part}:
-                parts[identifier] = dict(part)
-            case {"removed": str(identifier)}:
-                messages.pop(identifier, None)
-                parts.pop(identifier, None)
-    if not messages:
-        raise AgentError("The opencode conversation has no readable message.")
 
-    moment = time.time_ns() // 10**6
-    # Session ids count down with time, so that the newest sorts first.
-    native_id = f"ses_{~(moment << 12) % 2**48:012x}{secrets.token_hex(7)}"
-    tail = secrets.token_hex(4)
+    def __init__(self, data: Content, directory: Path, spool: IO[bytes]) -> None:
+        self._spool = spool
+        self._info: dict[str, Any] = {"projectID": "global", "slug": "fork"}
+        self._info |= {"title": "", "version": ""}
+        self._messages: dict[str, int] = {}
+        """Where each message's latest version is in the spool."""
+        self._parts: dict[str, list[int]] = {}
+        """The same for each message's parts, in order."""
+        self._read(data)
+        if not self._messages:
+            raise AgentError("The opencode conversation has no readable message.")
+        moment = time.time_ns() // 10**6
+        # Session ids count down with time, so that the newest sorts first.
+        self.native_id = f"ses_{~(moment << 12) % 2**48:012x}{secrets.token_hex(7)}"
+        self._tail = secrets.token_hex(4)
+        for key in ("parentID", "share", "revert", "summary", "cost", "tokens"):
+            self._info.pop(key, None)
+        times = {"created": moment, "updated": moment}
+        self._info |= {"id": self.native_id, "directory": str(directory), "time": times}
 
-    def renamed(item: dict[str, Any]) -> dict[str, Any]:
-        links = {key: stable_id(str(item[key])) + tail for key in LINKS if key in item}
-        return item | links | {"sessionID": native_id}
+    def export(self) -> Iterator[bytes]:
+        """The pieces of the JSON document that `opencode export` would give."""
+        yield b'{"info":%b,"messages":[' % encode(self._info)
+        for number, (info, parts) in enumerate(self._entries()):
+            yield b'%b{"info":%b,"parts":[' % (b"," if number else b"", encode(info))
+            for index, part in enumerate(parts):
+                yield (b"," if index else b"") + encode(part)
+            yield b"]}"
+        yield b"]}"
 
-    entries: dict[str, dict[str, Any]] = {}
-    for identifier, info in sorted(messages.items()):
-        if info.get("role") == "assistant" and "completed" not in info["time"]:
-            # The cut came after its tools had run, and before opencode closed it.
-            info["time"]["completed"] = info["time"]["created"]
-            info.setdefault("finish", "tool-calls")
-        entries[identifier] = {"info": renamed(info), "parts": []}
-    for _, part in sorted(parts.items()):
-        if part["messageID"] in entries:
-            entries[part["messageID"]]["parts"].append(renamed(part))
-    for key in ("parentID", "share", "revert", "summary", "cost", "tokens"):
-        session.pop(key, None)
-    times = {"created": moment, "updated": moment}
-    session |= {"id": native_id, "directory": str(directory), "time": times}
-    return {"info": session, "messages": list(entries.values())}
+    def journal(self) -> Iterator[bytes]:
+        yield encode({"session": self._info}) + b"\n"
+        for info, parts in self._entries():
+            yield encode({"message": info}) + b"\n"
+            yield from (encode({"part": part}) + b"\n" for part in parts)
+
+    def _read(self, data: Content) -> None:
+        parts: dict[str, tuple[str, int]] = {}
+        offset = 0
+        for record, line in intact_lines(OBJECT, lines_of(data)):
+            match record:
+                case {"session": dict(info)}:
+                    self._info |= info
+                case {"message": {"id": str(identifier), "time": {"created": _}}}:
+                    self._messages[identifier] = offset
+                case {"part": {"id": str(identifier), "messageID": str(message)}}:
+                    parts[identifier] = message, offset
+                case {"removed": str(identifier)}:
+                    self._messages.pop(identifier, None)
+                    parts.pop(identifier, None)
+            offset += self._spool.write(line)
+        for identifier in sorted(parts):
+            message, offset = parts.pop(identifier)
+            self._parts.setdefault(message, []).append(offset)
+
+    def _entries(self) -> Iterator[tuple[dict[str, Any], Iterator[dict[str, Any]]]]:
+        for identifier in sorted(self._messages):
+            info = self._renamed(self._messages[identifier], "message")
+            if info.get("role") == "assistant" and "completed" not in info["time"]:
+                # The cut came after its tools had run, and before opencode closed it.
+                info["time"]["completed"] = info["time"]["created"]
+                info.setdefault("finish", "tool-calls")
+            yield info, (self._renamed(at, "part") for at in self._parts.get(identifier, ()))
+
+    def _renamed(self, offset: int, kind: str) -> dict[str, Any]:
+        self._spool.seek(offset)
+        item: dict[str, Any] = decode(OBJECT, self._spool.readline())[kind]
+        links = {key: stable_id(str(item[key])) + self._tail for key in LINKS if key in item}
+        return item | links | {"sessionID": self.native_id}

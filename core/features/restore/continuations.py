@@ -14,6 +14,7 @@ from ...db.checkpoints import latest_checkpoint
 from ...db.conversations import messages_at
 from ...db.reader import Reader
 from ...db.transaction import Transaction
+from ...db.transcripts import StoredFile
 from ...engine.engine import Engine
 from ...engine.transitions import create_session
 from ...model.records import Checkpoint, Conversation, Folder, Session, new_id
@@ -47,9 +48,13 @@ async def fork_conversation(
         return Continuation(command)
 
     def write() -> Fork:
-        main = transcripts.read(reader, source.id, end=checkpoint.position)
-        names = transcripts.side_files(reader, source.id)
-        others = {name: transcripts.read(reader, source.id, name) for name in names}
+        # A fork reads its source more than once, so what is copied meanwhile must be left out.
+        def stored(name: str, end: int | None = None) -> StoredFile:
+            size = transcripts.stored_size(reader, source.id, name)
+            return StoredFile(reader, source.id, name, size if end is None else min(size, end))
+
+        main = stored(transcripts.MAIN_FILE, checkpoint.position)
+        others = {name: stored(name) for name in transcripts.side_files(reader, source.id)}
         saved = SavedTranscript(source.native_id, main, others)
         return adapter(source.agent).fork(saved, directory, env)
 

@@ -1,3 +1,4 @@
+import io
 import json
 import os
 from pathlib import Path
@@ -7,7 +8,7 @@ import pytest
 from support.transcripts import TWO_TURNS, lines, opencode_turn
 from turntree.core.agents.command_line import LaunchContext
 from turntree.core.agents.files import apply_edit
-from turntree.core.agents.opencode.sessions import exported
+from turntree.core.agents.opencode.sessions import SessionCopy
 from turntree.core.agents.registry import adapter
 from turntree.core.model.errors import ConfigError
 from turntree.core.model.records import Role
@@ -23,7 +24,7 @@ def test_its_own_undo_is_followed_and_left_out_of_a_fork(root):
     prompts = [message for message in messages if message.role is Role.PROMPT]
     assert [prompt.follows for prompt in prompts] == [None, None, prompts[1].start]
 
-    export = exported(data, root)
+    export = json.loads(b"".join(SessionCopy(data, root, io.BytesIO()).export()))
     first, reply, third, _ = export["messages"]
     assert [each["parts"][0]["text"] for each in (first, third)] == ["prompt 1", "prompt 3"]
     assert reply["info"]["parentID"] == first["info"]["id"] != "msg_1a"

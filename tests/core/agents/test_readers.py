@@ -1,5 +1,6 @@
 """What holds for every agent's readers, whatever they are given."""
 
+import io
 import json
 import os
 import random
@@ -8,7 +9,7 @@ import msgspec
 import pytest
 
 from support.transcripts import TWO_TURNS, lines
-from turntree.core.agents.opencode.sessions import exported
+from turntree.core.agents.opencode.sessions import SessionCopy
 from turntree.core.agents.registry import adapter
 from turntree.core.agents.saved import SavedTranscript
 from turntree.core.model.agents import NAMES
@@ -127,7 +128,7 @@ def test_a_damaged_record_hides_no_other_and_spoils_no_fork(name, root, monkeypa
         msgspec.json.decode(msgspec.json.encode(parsed.messages), type=list[Message])
         msgspec.json.decode(msgspec.json.encode(parsed.calls), type=list[ModelCall])
         if name == "opencode":  # The rest of its fork is the program's own import.
-            forked = msgspec.json.encode(exported(data, root))
+            forked = b"".join(SessionCopy(data, root, io.BytesIO()).export())
         else:
             fork = adapter(name).fork(SavedTranscript("old", data), root, os.environ)
             forked = fork.path.read_bytes()
