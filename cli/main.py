@@ -1,5 +1,7 @@
 """The `turntree` command. A command's module is imported only when it is run."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -166,6 +168,10 @@ def turntree(ctx: click.Context, directory: Path | None) -> None:
 
 
 def main() -> None:
+    # Searching the imported modules for garbage, above all at exit, is a fifth of a short command.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # closed, as by `>&-`
             setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDWR), mode))

@@ -36,7 +36,6 @@ from ..model.reports import (
 )
 from ..protocol.client import Client
 from ..protocol.requests import Status, Subscribe
-from . import history
 from .access import price_calls
 from .driving import Driving
 
@@ -217,6 +216,8 @@ class Project(Driving):
 
         Without a `resolution`, a conflict raises `ConflictError`; a dry run only lists it.
         """
+        from . import history
+
         target, chosen = self.load(id).id, self._access.relatives(paths)
         request = Transfer("revert", target, extent, chosen, resolution=resolution)
         return history.transfer(self, request, dry_run, force)
@@ -232,12 +233,16 @@ class Project(Driving):
         force: bool = False,
     ) -> Restoration:
         """Apply changes from another branch or fork. The arguments are those of `revert`."""
+        from . import history
+
         target, chosen = self.load(id).id, self._access.relatives(paths)
         request = Transfer("pick", target, extent, chosen, resolution=resolution)
         return history.transfer(self, request, dry_run, force)
 
     def blame(self, path: AnyPath, *, at: str | None = None) -> list[BlamedLine]:
         """Who wrote each line of a file, as it is now or at a checkpoint."""
+        from . import history
+
         return history.blame(self, path, None if at is None else self.load(at))
 
     def undo(self, *, dry_run: bool = False, force: bool = False) -> Restoration:

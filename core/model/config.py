@@ -2,7 +2,6 @@
 
 import re
 import stat
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -168,6 +167,8 @@ def _stamp(path: Path) -> tuple[int, int, int] | None:
 
 
 def _read(path: Path) -> dict[str, Any]:
+    import tomllib  # slow to import, and most commands read no configuration
+
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode) or status.st_size > MEGABYTE:

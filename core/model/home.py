@@ -3,8 +3,6 @@
 import os
 from pathlib import Path
 
-import platformdirs
-
 from .. import hook
 
 
@@ -27,7 +25,10 @@ class Home:
 
     @classmethod
     def default(cls) -> "Home":
-        chosen = os.environ.get("TURNTREE_HOME") or platformdirs.user_data_dir("turntree")
+        if not (chosen := os.environ.get("TURNTREE_HOME")):
+            import platformdirs  # slow to import
+
+            chosen = platformdirs.user_data_dir("turntree")
         return cls(Path(chosen).expanduser().resolve())
 
     def create(self) -> None:

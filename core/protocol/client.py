@@ -3,7 +3,6 @@
 import json
 import os
 import socket
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -126,6 +125,8 @@ class Client:
             if len(os.fsencode(path)) <= SOCKET_PATH_LIMIT:
                 connection.connect(str(path))
             else:
+                import tempfile  # slow to import
+
                 with tempfile.TemporaryDirectory(dir="/tmp") as near:
                     os.symlink(self.home.path, f"{near}/home")
                     connection.connect(f"{near}/home/{hook.SOCKET}")

@@ -7,6 +7,7 @@ that got no receipt was not begun, and is safe to send again.
 
 import json
 import os
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,12 @@ def encode_request(request: Request[Any], root: Path | None, build: int) -> byte
 @cache
 def build() -> int:
     """The newest source mtime, so that a newer client can replace an older daemon."""
-    found = os.walk(Path(__file__).parents[1])
-    files = (f"{folder}/{name}" for folder, _, names in found for name in names)
-    return max(os.stat(file).st_mtime_ns for file in files if file.endswith(".py"))
+    return max(_source_times(str(Path(__file__).parents[1])))
+
+
+def _source_times(folder: str) -> Iterator[int]:
+    for item in os.scandir(folder):
+        if item.name.endswith(".py"):
+            yield item.stat().st_mtime_ns
+        elif item.name != "__pycache__" and item.is_dir(follow_symlinks=False):
+            yield from _source_times(item.path)

@@ -1,4 +1,4 @@
-"""A command's start, and the daemon's memory with a huge transcript. Name rows to run only those."""
+"""A command's start, and memory with a huge transcript. Name rows to run only those."""
 
 import os
 import subprocess
