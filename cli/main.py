@@ -36,7 +36,7 @@ SECTIONS: dict[str, dict[str, str]] = {
         "blame": "blame",
         "history": "blame",
         "branches": "timeline",
-        "sessions": "timeline",
+        "sessions": "sessions",
         "context": "context",
         "summary": "context",
         "search": "search",

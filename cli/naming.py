@@ -53,7 +53,8 @@ def pin(id: str, session: bool, remove: bool) -> None:
 def moved(old_folder: Path) -> None:
     """Move the timeline of a project that was in OLD_FOLDER to this folder.
 
-    A folder that was renamed within one file system is recognised without this.
+    A folder that was renamed within one file system is recognised without this. If this folder has
+    a timeline too, the two are joined.
     """
     project = current_project()
     timeline.move_here(project, old_folder)

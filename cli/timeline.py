@@ -1,33 +1,28 @@
-"""Commands that take a checkpoint, and list checkpoints, branches and sessions."""
+"""Commands that take a checkpoint, and list checkpoints and branches."""
 
-import os
 import shutil
 from collections.abc import Iterator, Sequence
 from difflib import unified_diff
 
 import click
 
-from turntree.core.api import Checkpoint, Project, Role, SessionSummary, history, timeline
+from turntree.core.api import Checkpoint, Project, Role, history, timeline
 from turntree.core.api.access import settings
 from turntree.core.model import graph
 from turntree.core.model.authors import GIT, OUTSIDE, TURNTREE
 from turntree.core.model.errors import NO_FILES
 from turntree.core.model.files import Edit
-from turntree.core.model.records import WATCHED, Change, Message, Status, short
+from turntree.core.model.records import Change, Message, Status, short
 from turntree.core.model.reports import Skipped
-from turntree.core.text import cost, legible, legible_name, one_line, plural
+from turntree.core.text import legible, legible_name, one_line, plural
 
 from . import output
 from .arguments import ID, SESSION
 from .common import current_project
 from .output import JsonCommand, abridged, list_skipped, paint
+from .sessions import NOTHING_YET, nothing_yet
 
-NOTHING_YET = "Nothing is recorded here yet. Run `turntree claude`, or `turntree checkpoint`."
-ELSEWHERE = "`turntree sessions --all` lists other folders. If this is one, use `turntree moved`."
-GONE = """A folder that is gone keeps its timeline: `turntree log --session ID` lists it, and show,
-diff, export and fork work from anywhere. If it was moved, run `turntree moved OLD_FOLDER` there."""
 MESSAGES_SHOWN = 200
-HEADER = ("ID", "AGENT", "STATE", "UPDATED", "TURNS", "FILES", "TOKENS", "COST", "TITLE")
 
 STATUS_MARKS = {
     Status.ADDED: ("A", "green"),
@@ -61,7 +56,7 @@ def log(session: str | None) -> None:
     """Show the project's tree of checkpoints, oldest first."""
     project = current_project()
     checkpoints = project.log(session)
-    output.result(checkpoints, lambda: list(_trees(project, checkpoints)) or _nothing(project))
+    output.result(checkpoints, lambda: list(_trees(project, checkpoints)) or nothing_yet(project))
 
 
 @click.command(cls=JsonCommand)
@@ -150,10 +145,6 @@ def _flags(checkpoint: Checkpoint) -> str:
         "no files": checkpoint.snapshot is None,
     }
     return " ".join(f"[{name}]" for name, is_set in flags.items() if is_set)
-
-
-def _nothing(project: Project) -> list[str]:
-    return [NOTHING_YET, *[ELSEWHERE] * timeline.other_timelines(project)]
 
 
 def _place(place: timeline.Whereabouts) -> str:
@@ -246,55 +237,3 @@ def _author(found: Checkpoint, change: Change) -> str:
     names[TURNTREE] = "by turntree"
     name = names.get(change.author, f"by {short(change.author)}")
     return f"{name} (uncertain)".strip() if change.uncertain else name
-
-
-@click.command(cls=JsonCommand)
-@click.option("--all", "everywhere", is_flag=True, help="Every project's sessions.")
-def sessions(everywhere: bool) -> None:
-    """List this project's sessions, the latest first."""
-    project = current_project()
-    found = project.sessions(everywhere=everywhere)
-    roots = {session.root for session in found}
-    gone = {root for root in roots if everywhere and not os.path.isdir(root)}
-
-    def lines() -> Iterator[str]:
-        header = (*HEADER, "FOLDER") if everywhere else HEADER
-        rows = [_session_row(each, each.root in gone)[: len(header)] for each in found]
-        yield from output.table(rows, header)
-        yield from _session_warnings(found)
-        if gone:
-            yield paint(GONE, dim=True)
-
-    output.result(found, lambda: lines() if found else _nothing(project))
-
-
-def _session_warnings(sessions: list[SessionSummary]) -> Iterator[str]:
-    continued = {session.forked_from for session in sessions}
-    for session in sessions:
-        name = short(session.id)
-        if session.waiting:
-            command = "resume" if session.state == "queued" else "permit"
-            what = output.clip(session.waiting, 200)
-            yield paint(f"{name} waits for {what} (`turntree {command} {name}`)", "yellow")
-        elif session.state == "failed" and session.id not in continued:
-            cause = output.clip(session.error or "", 200)
-            offer = f"`turntree resume {name}` continues from its latest checkpoint."
-            if session.agent == WATCHED:
-                offer = f"`turntree watch --session {name} -- CMD` carries it on."
-            yield paint(f"{name} failed. {cause} {offer}", "yellow")
-
-
-def _session_row(session: SessionSummary, gone: bool) -> tuple[str, ...]:
-    total = session.tokens.total
-    return (
-        paint(short(session.id), "yellow"),
-        session.agent,
-        session.state,
-        output.local_time(session.updated_at),
-        str(session.turns),
-        str(session.files_changed),
-        f"{total:,}" if total else "",
-        cost(session.cost_usd, session.cost_estimated) if total else "",
-        ("[pinned] " if session.pinned else "") + output.clip(session.title, 50),
-        legible_name(session.root) + " (gone)" * gone,
-    )

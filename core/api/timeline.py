@@ -44,10 +44,6 @@ def folder_of(project: Project, checkpoint: Checkpoint) -> Whereabouts:
     return Whereabouts(str(last_root(root)), not Path(root.root).is_dir())
 
 
-def other_timelines(project: Project) -> bool:
-    return access(project).reader.first(Checkpoint) is not None
-
-
 def health(project: Project) -> Health:
     return access(project).call(CheckHealth())
 

@@ -18,6 +18,7 @@ from ..features.forks import handlers as forks
 from ..features.history import handlers as history
 from ..features.importing import handlers as importing
 from ..features.record import handlers as record
+from ..features.record.earlier_worktrees import join_earlier_worktrees
 from ..features.restore import handlers as restore
 from ..features.revert import handlers as revert
 from ..features.runs import handlers as runs
@@ -61,6 +62,7 @@ class Features:
         await engine.agents.recover()
         await watch.recover(engine)
         await recovery.recover(engine, crashed)
+        await join_earlier_worktrees(engine)
         self._periodic.resume()
         await self._outbox.resume()
         if crashed:

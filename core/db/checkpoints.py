@@ -105,8 +105,9 @@ def latest_files(reader: Reader, project: str) -> Checkpoint | None:
 
 
 def start_of(reader: Reader, fork: str) -> Checkpoint | None:
-    """A fork's first checkpoint, which its own changes are measured from."""
-    where = "project = (SELECT project FROM folders WHERE id = ?1) AND folder = ?1 ORDER BY seq"
+    """A fork's or a worktree's first checkpoint, which its own changes are measured from."""
+    where = """project = (SELECT project FROM folders WHERE id = ?1) AND folder = ?1
+               AND snapshot IS NOT NULL AND branch NOT LIKE 'imported-%' ORDER BY seq"""
     return reader.first_where(Checkpoint, where, fork)
 
 

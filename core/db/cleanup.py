@@ -32,6 +32,10 @@ SELECT * FROM checkpoints WHERE {} AND NOT pinned AND name IS NULL AND kind != '
     AND id NOT IN (
         SELECT tip FROM branches UNION SELECT parent FROM branches WHERE parent IS NOT NULL
         UNION SELECT head FROM folders WHERE head IS NOT NULL
+        UNION SELECT id FROM checkpoints WHERE seq IN (  -- a worktree's changes start there
+            SELECT (SELECT min(seq) FROM checkpoints c
+                    WHERE c.project = f.project AND c.folder = f.id AND snapshot IS NOT NULL)
+            FROM folders f WHERE f.worktree IS NOT NULL)
         UNION SELECT tip FROM conversations WHERE tip IS NOT NULL
         UNION SELECT safety FROM undoable UNION SELECT head FROM undoable)
 ORDER BY seq

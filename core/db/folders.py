@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ..model.errors import NotFoundError
 from ..model.records import Checkpoint, Folder, Gap
 from .checkpoints import head_of, unused_branch_name
 from .reader import Reader
@@ -10,8 +11,9 @@ from .rows import text
 
 def first_root(reader: Reader, project: str) -> Path:
     """The project's first folder. Forks share its store, so its settings apply to all."""
-    sql = "SELECT root FROM folders WHERE project = ? ORDER BY rowid LIMIT 1"
-    return Path(text(reader.value(sql, project)))
+    if folders := folders_of(reader, project):
+        return last_root(folders[0])
+    raise NotFoundError(f"There is no project '{project}'.")
 
 
 def purged_paths(reader: Reader, project: str) -> tuple[str, ...]:
@@ -31,7 +33,7 @@ def all_gaps(reader: Reader, folder: str | None) -> list[Gap]:
 
 def folders_of(reader: Reader, project: str) -> list[Folder]:
     """A project's folders, the original first."""
-    return reader.where(Folder, "project = ? ORDER BY rowid", project)
+    return reader.where(Folder, "project = ? ORDER BY origin IS NOT NULL, rowid", project)
 
 
 def recorded_folders(reader: Reader, roots: list[str]) -> list[Folder]:
@@ -48,6 +50,13 @@ def displaced_root(folder: Folder) -> str:
 def last_root(folder: Folder) -> Path:
     """Where a folder is or, if another has taken its path, where it was."""
     return Path(folder.root.removesuffix(f" (deleted, {folder.id})"))
+
+
+def folders_once_at(reader: Reader, root: str) -> list[Folder]:
+    """The folder at a root, and then those that had it before, the latest first."""
+    where = """root = ?1 OR (root = ?1 || ' (deleted, ' || id || ')' AND head IS NOT NULL)
+               ORDER BY root = ?1 DESC, rowid DESC"""
+    return reader.where(Folder, where, root)
 
 
 def worktree_branch(reader: Reader, worktree: Folder) -> tuple[Checkpoint | None, str]:

@@ -12,7 +12,14 @@ from ..db.transaction import Transaction
 from ..model.records import Folder, new_id
 from ..objects.store import ObjectStore
 from ..workspace.names import real_path
-from ..workspace.roots import check_root, find_renamed, inode_of, main_checkout, moved_from
+from ..workspace.roots import (
+    check_root,
+    find_renamed,
+    inode_of,
+    main_checkout,
+    moved_from,
+    renamed_around,
+)
 from ..workspace.worktrees import linked_git_folder, worktree_at
 from .folder_worker import FolderWorker
 from .recognition import is_replaced, is_same_folder
@@ -57,6 +64,11 @@ class Folders:
         worker = await self._lookups.post(partial(self._find_in_project, root))
         return worker and await self._saved(worker)
 
+    def formerly_at(self, path: Path) -> FolderWorker | None:
+        """The folder that held this path, if this daemon has seen it move."""
+        former = (self._former_roots.get(each) for each in (path, *path.parents))
+        return self._workers.get(next(filter(None, former), ""))
+
     async def store(self, project: str) -> ObjectStore:
         async def open_once() -> None:  # opening may create or repair it, so do it only once
             if project not in self._stores:
@@ -94,6 +106,9 @@ class Folders:
     async def _find_or_add(self, root: Path, checked: bool) -> FolderWorker:
         if worker := await self._find_in_project(root):
             return worker
+        for outer in renamed_around(self._reader, root, root) if root.is_dir() else ():
+            if worker := await self._find(outer):
+                return worker
         if checked:
             check_root(root, self._shared.config.latest().recording)
         main = None
@@ -117,7 +132,7 @@ class Folders:
         if here and not here.location.in_place():
             await self._follow(here)
         if not root.is_dir():
-            return here or self._formerly_at(root)
+            return here or self.formerly_at(root)
         if here and here.location.is_at(real_path(root)):
             return here
         here = here if here and here.root == root else None
@@ -136,10 +151,6 @@ class Folders:
         # A folder's worker knows of a move before the database does.
         return await self._start(folder) if folder and folder.id not in self._workers else None
 
-    def _formerly_at(self, path: Path) -> FolderWorker | None:
-        former = (self._former_roots.get(each) for each in (path, *path.parents))
-        return self._workers.get(next(filter(None, former), ""))
-
     async def _moved_to(self, root: Path) -> FolderWorker | None:
         """The folder that has come to this root from elsewhere."""
         if worker := next((each for each in self if each.location.is_at(root)), None):
@@ -147,8 +158,11 @@ class Folders:
         rival = await self._stored_at(root)
         for folder in moved_from(self._reader, root):
             worker = await self._start(folder)
-            if not worker.location.in_place() and is_same_folder(self._reader, worker, root, rival):
+            if worker.location.in_place():  # the database has yet to hear where it is
+                continue
+            if is_same_folder(self._reader, worker, root, rival):
                 return worker
+            self._update(worker, replace(worker.record, inode=0))  # it has been reused
         return None
 
     async def _locate(self, worker: FolderWorker) -> None:

@@ -8,10 +8,10 @@ from pathlib import Path
 from ..db.checkpoints import head_of, latest_files
 from ..db.reader import Reader
 from ..model.errors import StoreError
-from ..model.records import Folder
+from ..model.records import Checkpoint, Folder
 from ..objects.snapshots import list_folder
 from ..objects.store import ObjectStore
-from ..workspace.worktrees import linked_git_folder, worktree_at
+from ..workspace.worktrees import Worktree, linked_git_folder, worktree_at
 from .location import Located
 
 MOST = 0.5
@@ -41,11 +41,17 @@ def is_replaced(reader: Reader, folder: Folder, store: ObjectStore) -> bool:
         return folder.worktree != worktree.identity
     if worktree:
         head = head_of(reader, folder.id)
-        recorded = datetime.fromisoformat(head.created_at).timestamp() if head else 0
-        return recorded < worktree.created_ns / 1e9
+        return head is None or predates(head, worktree)
     if folder.worktree is None or linked_git_folder(root):  # its repository may have been renamed
         return False
     return _likeness(reader, folder, store, root) <= MOST
+
+
+def predates(head: Checkpoint | None, worktree: Worktree) -> bool:
+    """Whether a folder was last recorded before the worktree that has its path was made."""
+    return bool(
+        head and datetime.fromisoformat(head.created_at).timestamp() < worktree.created_ns / 1e9
+    )
 
 
 def _likeness(reader: Reader, folder: Folder, store: ObjectStore, root: Path) -> float:

@@ -33,11 +33,19 @@ def root_for(reader: Reader, directory: Path) -> Path:
     """As `find_root`, but a recorded folder stays a root when a repository is made around it."""
     directory = on_disk(directory)
     enclosing = [str(path) for path in (directory, *directory.parents)]
-    known = [f for f in recorded_folders(reader, enclosing) if f.worktree is None]
-    roots = [Path(folder.root) for folder in known]
-    found = find_root(directory, roots)
-    inner = (root for root in roots if root.is_relative_to(found) and root.is_dir())
+    known = {Path(folder.root): folder for folder in recorded_folders(reader, enclosing)}
+    found = find_root(directory, known)
+    kept = (root for root, folder in known.items() if folder.worktree is None and root.is_dir())
+    inner = (root for root in kept if root.is_relative_to(found))
     return max(inner, key=lambda root: len(root.parts), default=found)
+
+
+def renamed_around(reader: Reader, directory: Path, root: Path) -> list[Path]:
+    """The folders that would be a directory's root in place of `root`, if they were recognised."""
+    enclosing = [path for path in (directory, *directory.parents) if path != root]
+    if is_repository(root) or recorded_folders(reader, [str(root)]):
+        enclosing = [path for path in enclosing if path.is_relative_to(root)]
+    return [path for path in enclosing if moved_from(reader, path)]
 
 
 def main_checkout(reader: Reader, repository: Path) -> Path:

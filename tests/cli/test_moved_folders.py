@@ -112,3 +112,51 @@ def test_a_project_renamed_onto_a_deleted_ones_path_keeps_both_timelines(turn, r
     root.rename(elsewhere)
     assert ids(elsewhere)[-1] == turn.id
     assert run_json("show", other, cwd=elsewhere)["id"] == other
+
+
+def test_moved_joins_the_old_timeline_and_what_was_recorded_since(turn, root, home, monkeypatch):
+    run("fork", turn.id, "--to", fork := root.parent / "fork")
+    earlier = ids(root)
+    monkeypatch.chdir(new := shutil.copytree(root, root.with_name("new")))  # as to another disk
+    shutil.rmtree(root)
+    with ScriptedAgent(new, home) as agent, agent.turn("later"):
+        agent.bash("echo 3 > b")
+        later = ids(new)
+        assert turn.id not in later
+        run("moved", root)
+        agent.bash("echo 4 > c")
+    there = Project(new)
+    assert set(ids(new)) > {*earlier, *later} and ids(fork) == ids(new)
+    assert [there.blame(name)[0].prompt for name in "abc"] == ["work", "later", "later"]
+    assert {each.root for each in there.sessions()} == {str(new), str(fork)}
+    assert [each["name"] for each in run_json("forks")] == ["new", "fork"]
+    assert [branch.name for branch in there.branches()] == ["main", "fork"]
+    run("gc", "--yes")
+    for target, text in ((turn.id, "2\n1\n1\n"), (later[-1], "2\n3\n1\n")):
+        there.restore(target)
+        assert shell("cat a b c") == text
+    assert run_json("doctor")["ok"] and len(list(home.path.glob("projects/*"))) == 1
+
+
+def test_moved_accepts_a_rename_that_was_followed_and_refuses_a_sibling(turn, root):
+    run("fork", turn.id, "--to", root.parent / "fork")
+    new = root.rename(root.with_name("new"))
+    run("moved", root, cwd=new)
+    assert turn.id in ids(new)
+    assert "another folder of this project" in run("moved", "../fork", cwd=new, status=1).stderr
+    assert "Nothing is recorded" in run("moved", "../never", cwd=new, status=1).stderr
+
+
+@pytest.mark.parametrize("by_hook", [False, True])
+def test_a_rename_is_followed_from_a_subfolder(turn, root, home, by_hook):
+    stop_daemon(home)
+    (inner := root.rename(root.with_name("new")) / "src").mkdir()
+    if by_hook:
+        with ScriptedAgent(inner, home) as agent, agent.turn("more"):
+            agent.write("d", "1")
+    assert run_json("checkpoint", cwd=inner)["folder"] == turn.folder
+
+
+def test_a_project_inside_a_new_repository_can_still_be_renamed(turn, root):
+    shell("git init -q ..")
+    assert turn.id in ids(root.rename(root.with_name("new")))

@@ -172,3 +172,20 @@ def test_only_a_fork_is_kept_out_of_other_folders_and_not_of_its_own_worktrees(p
     assert barred(root / "../w") == barred(fork / "inner") == barred(root) == []
     assert barred(fork) == [root, root.parent / "w"]
     assert project.load(Project(fork / "inner").current().parent).branch == "fork"
+
+
+def test_a_nested_worktree_follows_its_renamed_checkout(root, home, work):
+    run("checkpoint")
+    work(".claude/worktrees/w")
+    stop_daemon(home)
+    new = root.rename(root.with_name("new"))
+    [_, worktree] = run_json("forks", cwd=new)
+    assert (worktree["directory"], worktree["deleted"]) == (f"{new}/.claude/worktrees/w", False)
+
+
+def test_thinning_keeps_what_its_changes_are_measured_from(root, home, work):
+    work("../w")
+    with ScriptedAgent(root.parent / "w", home) as agent, agent.turn("more"):
+        agent.write("b", "2\n")
+    run("gc", "--older-than", "0", "--yes")
+    assert listed()[1:] == [("w", False, ["a", "b"])]

@@ -20,7 +20,7 @@ from ...workspace.roots import is_repository
 from ...workspace.worktrees import listed_worktrees
 from ..access import Access
 from ..record.client import open_folder, present, snapshot_of
-from ..record.requests import ReadWorkingFiles, TakeCheckpoint
+from ..record.requests import ReadWorkingFiles, RecogniseFolder, TakeCheckpoint
 from ..scratch.checkpoints import scratch_copy
 
 
@@ -42,10 +42,13 @@ def _recorded(access: Access) -> list[Folder]:
         for root, worktree in listed_worktrees(Path(checkout.root)).items():
             if root.is_dir() and not known.isdisjoint((worktree.identity, str(root))):
                 open_folder(root, access.home)  # it may have been moved, or made again
+    if not all(Path(folder.root).is_dir() for folder in folders):
+        access.call(RecogniseFolder())
     return [
         folder
         for folder in folders_of(access.reader, access.project)
-        if folder.head or (folder.origin is None and is_repository(Path(folder.root)))
+        if start_of(access.reader, folder.id)
+        or (folder.origin is None and is_repository(Path(folder.root)))
     ]
 
 

@@ -6,7 +6,8 @@ from ...db.checkpoints import files_of
 from ...model.home import Home
 from ...model.records import Folder
 from ...model.reports import OnProgress
-from ...workspace.roots import needs_recognising
+from ...workspace.names import real_path
+from ...workspace.roots import needs_recognising, renamed_around
 from ..access import Access
 from .requests import ReadWorkingFiles, RecogniseFolder
 
@@ -14,6 +15,9 @@ from .requests import ReadWorkingFiles, RecogniseFolder
 def open_folder(directory: Path, home: Home) -> Access:
     """Open a folder. A renamed folder, or a project's new worktree, is joined to its timeline."""
     access = Access(directory, home)
+    for root in renamed_around(access.reader, real_path(directory), access.root):
+        access.client.call(RecogniseFolder(), root)
+        access = Access(directory, home)
     if needs_recognising(access.reader, access.root):
         access.call(RecogniseFolder())
     return access

@@ -1,8 +1,10 @@
 """Taking checkpoints on request, and naming the parts of the timeline."""
 
 import asyncio
+from pathlib import Path
 
 from ...db.checkpoints import branch_name, count_checkpoints
+from ...db.folders import folders_of, folders_once_at
 from ...db.sessions import session_without_agent
 from ...db.transaction import Transaction
 from ...engine.checkpoints import add_checkpoint
@@ -21,6 +23,7 @@ from ...protocol.requests import Call, Routes
 from ...text import one_line
 from ..context.encoding import compress
 from . import requests
+from .joining import join_folders
 
 routes = Routes[Engine]()
 
@@ -100,20 +103,36 @@ async def working_files(engine: Engine, _: requests.ReadWorkingFiles, call: Call
 
 @requests.RecogniseFolder.handler(routes)
 async def recognise_folder(engine: Engine, _: requests.RecogniseFolder, call: Call) -> None:
-    await engine.folders.known(call.root)
+    worker = await engine.folders.known(call.root)
+    for folder in folders_of(engine.reader, worker.project) if worker else ():
+        if not Path(folder.root).is_dir():
+            await engine.folders.of(folder.id)  # follows it, if it was renamed too
 
 
 @requests.MoveFolder.handler(routes)
 async def move_folder(engine: Engine, request: requests.MoveFolder, call: Call) -> None:
-    folder = engine.reader.first(Folder, root=request.old_root)
-    if folder is None:
-        hint = "`turntree sessions --all` shows the folders."
-        raise NotFoundError(f"Nothing was recorded in {request.old_root}.", hint)
-    if here := engine.reader.first(Folder, root=str(call.root)):
-        if engine.reader.first(Session, folder=here.id):
-            raise RefusedError(f"{call.root} already has a timeline of its own.")
+    reader, worker = engine.reader, await engine.folders.known(call.root)
+    here = reader.get(Folder, worker.id) if worker else None
+    found = folders_once_at(reader, request.old_root)
+    old = next((each for each in found if each != here), None)
+    if old is None:
+        if found or (worker and worker is engine.folders.formerly_at(Path(request.old_root))):
+            return  # the timeline is here already
+        hint = (
+            "A renamed folder's timeline follows it. `turntree sessions --all` shows the folders."
+        )
+        raise NotFoundError(f"Nothing is recorded in {request.old_root}.", hint)
+    if here and (here.id == old.origin or old.id == here.origin):
+        raise RefusedError(
+            f"{request.old_root} is another folder of this project, not this one's old name.",
+            "`turntree forks` compares them, and `turntree pick --fork` brings changes over.",
+        )
+    if here and (reader.first(Session, folder=here.id) or reader.first(Folder, origin=here.id)):
+        await join_folders(engine, old, here, call.root.name)
+        return
+    if here:
         await engine.folders.remove(here.id, lambda tx: tx.delete(Folder, id=here.id))
-    await engine.folders.move(folder, call.root)
+    await engine.folders.move(old, call.root)
 
 
 @requests.AmendCheckpoint.handler(routes)

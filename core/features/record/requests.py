@@ -41,7 +41,7 @@ class RenameBranch(Request[None]):
 
 
 class RecogniseFolder(Request[None]):
-    """If the folder is a recorded folder that was renamed, reattach its timeline."""
+    """Find the folder's project, and the new root of any of its folders that was renamed."""
 
 
 class MoveFolder(Request[None]):

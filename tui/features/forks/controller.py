@@ -31,7 +31,7 @@ class ForksController(Controller):
     async def action_forks(self) -> None:
         forks = await off_thread(import_module, "turntree.core.api.forks")
         source = self.timeline.selected or self.project.load("@")
-        if forks.existing(self.project):
+        if await off_thread(forks.existing, self.project):
             await self._compare(source)
         else:
             await self._ask_to_fork(source, partial(self._compare, source))
