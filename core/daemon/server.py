@@ -25,6 +25,7 @@ from ..model.home import Home
 from ..protocol import wire
 from ..protocol.requests import DaemonProcess, Status, Stop, Subscribe
 from .calls import SocketCall, decode_request
+from .first_look import held_through_first_look
 from .socket_watch import watch_for_removal
 from .wiring import Features
 
@@ -145,7 +146,8 @@ class Server:
             if event := adapter(agent).parse_hook(payload):
                 directory = event.cwd
                 await self._open()
-                await self._engine.agents.handle_hook(event, hook)
+                with held_through_first_look(hook, self._engine.folders):
+                    await self._engine.agents.handle_hook(event, hook)
         except asyncio.IncompleteReadError:
             raise  # the hook timed out, and has reported that itself
         except Exception as error:

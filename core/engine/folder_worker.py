@@ -28,6 +28,14 @@ class FolderWorker(Located):
         return self._mailbox.busy
 
     @property
+    def finishing_a_look(self) -> bool:
+        return self._folder.finishing_a_look
+
+    @property
+    def resuming(self) -> bool:
+        return self._folder.resuming
+
+    @property
     def running_tools(self) -> tuple[RunningTool, ...]:
         return tuple(self._folder.authorship.tools)
 

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from functools import partial
 
 from ..agents.registry import adapter
@@ -17,15 +17,19 @@ from ..model.records import Adoption, Checkpoint, Folder, now
 from ..model.reports import OnProgress
 from ..objects.snapshots import compare, edit, entry_at
 from ..objects.store import Lease, ObjectStore
-from ..workspace.folder import Capture, Workspace
+from ..workspace.folder import Capture, Choose, Workspace
 from ..workspace.names import relative_to_root
 from ..workspace.roots import check_root
+from ..workspace.sweep import Sweep, disk_time
 from .authorship import Author, Authorship
 from .checkpoints import Observation, adoption_ref_name
 from .location import Located, Location
 from .shared import Shared
 from .tasks import Result
 from .writer import Command, OnError
+
+RESUME_SECONDS = 120
+"""The longest that hooks wait for a new daemon's first look at a folder."""
 
 
 class WorkingFolder(Located):
@@ -40,9 +44,24 @@ class WorkingFolder(Located):
         """When the latest `look` ended, on the event loop's clock."""
         self.last_write = 0
         """The writer's sequence number for this folder's latest write."""
+        self.finishing_a_look = False
+        """An edit's hook has returned, and the files that it did not name are being looked at."""
+        self._edits_began: int | None = None
+        """Changes from before this `disk_time` that are yet to be found belong in a step's base."""
+        self._resume_by = 0.0
         self._opened: tuple[tuple[Recording, str, str], Workspace] | None = None
         self._lease: Lease | None = None
         self._audit: asyncio.Future[None] | None = None
+
+    @property
+    def sweeps(self) -> bool:
+        """Whether a whole look means a `stat` of every file, because there is no watcher."""
+        return self._opened is not None and self._opened[1].sweeps
+
+    @property
+    def resuming(self) -> bool:
+        """Whether this daemon's first look at a folder that was recorded before is under way."""
+        return asyncio.get_running_loop().time() < self._resume_by
 
     def head(self) -> Checkpoint | None:
         """The committed head. Pending writes may still move it."""
@@ -60,28 +79,46 @@ class WorkingFolder(Located):
 
         `when_read` runs once the files have been read, before the changes are attributed.
         """
-        loop = asyncio.get_running_loop()
-
-        def report_read() -> None:
-            loop.call_soon_threadsafe(when_read)
-
-        def capture() -> tuple[Capture, list[str]]:
-            self._notice_a_lost_store(full)
-            captured = self._workspace().capture(full, progress, report_read)
-            self.authorship.folding = self._workspace().folding
-            return captured, self._changed_paths(captured.snapshot)
-
-        if self.pending_recovery:
-            await self.pending_recovery()
-        if (seen := self.authorship.seen) and self.location.has_left():
-            return Capture(seen, ())
-        captured, paths = await asyncio.to_thread(capture)
-        if seen and self.location.has_left():  # it was renamed during the scan
-            return Capture(seen, ())
-        self.authorship.observe(captured.snapshot, paths, by)
-        self._lease_snapshots()
-        self.looked_at = loop.time()
+        choose: Choose = Sweep.everything
+        if self._edits_began is not None and self.sweeps:
+            await self._add_to_base(Sweep.search)
+            choose = Sweep.found
+        self._edits_began = None
+        captured = await self._look(choose, when_read, full, progress, by)
+        self.looked_at = asyncio.get_running_loop().time()
         return captured
+
+    async def look_before_edits(
+        self, paths: Collection[str], when_read: Callable[[], None]
+    ) -> None:
+        """In a folder that `sweeps`, look only at the paths that are about to be edited."""
+        began = disk_time()
+        if self._edits_began is not None:
+            await self._add_to_base(lambda sweep: sweep.search_along(paths))
+        await self._look(lambda sweep: sweep.along(paths), when_read)
+        if self.authorship.base == self.authorship.seen:
+            self._edits_began = began
+
+    async def look_after_edits(self, paths: Collection[str], when_read: Callable[[], None]) -> None:
+        """In a folder that `sweeps`, read the edited paths, call `when_read`, and then do the rest.
+
+        The other files' ctimes tell what a watcher would have: a change from before the edits goes
+        into the step's base, and one from after them is left for the next look. No later tool's
+        change can get in, as the hook of a tool that writes waits behind this look.
+        """
+
+        def release() -> None:
+            self.finishing_a_look = True
+            when_read()
+
+        ended = disk_time()
+        try:
+            await self._look(lambda sweep: sweep.along(paths), release)
+            await self._add_to_base(Sweep.search)
+            await self._look(lambda sweep: sweep.before(ended, but=paths))
+        finally:
+            self.finishing_a_look, self._edits_began = False, None
+        self.looked_at = asyncio.get_running_loop().time()
 
     def observe(self, snapshot: str | None = None) -> Observation:
         """The latest scan, for a checkpoint. Attribution for the next checkpoint starts here."""
@@ -111,7 +148,7 @@ class WorkingFolder(Located):
         adopted = paths and await self._use(lambda workspace: workspace.adopt(paths))
         if not adopted:
             return
-        store, whole = self.store, (await self.look()).snapshot
+        store, whole = self.store, (await self._look(lambda each: each.along(adopted))).snapshot
 
         def alone() -> Lease:
             """Snapshot only the adopted files, so that the other files can still be thinned."""
@@ -147,6 +184,78 @@ class WorkingFolder(Located):
         self.location.release()
         if self._opened:
             await asyncio.to_thread(self._close)
+
+    async def _look(
+        self,
+        choose: Choose,
+        when_read: Callable[[], None] = lambda: None,
+        full: bool = False,
+        progress: OnProgress | None = None,
+        by: Author | None = None,
+    ) -> Capture:
+        captured, paths = await self._capture(choose, when_read, full, progress)
+        self.authorship.observe(captured.snapshot, paths, by)
+        self._lease_snapshots()
+        return captured
+
+    async def _add_to_base(self, search: Callable[[Sweep], object]) -> None:
+        """Search for changes, and add those from before the running edits to the step's base."""
+        store, authorship, began = self.store, self.authorship, self._edits_began
+        if authorship.background or any(tool.paths is None for tool in authorship.tools):
+            began = None  # they may have made any change, whenever it was
+        edited = {path for tool in authorship.tools for path in tool.paths or ()}
+
+        def earlier(sweep: Sweep) -> list[str]:
+            search(sweep)
+            return [] if began is None else sweep.before(began, but=edited)
+
+        def extend_base() -> Lease:
+            with store.lock:
+                changes = compare(store, seen, captured.snapshot, all_folders=True)
+                entries = {each.path: each.new for each in changes}
+                return store.lease(edit(store, base, entries, prune=False))
+
+        captured, paths = await self._capture(earlier)
+        base, seen = authorship.base, authorship.seen
+        if captured.snapshot != seen:
+            lease = await asyncio.to_thread(extend_base)
+            (new_base,) = lease.snapshots
+            authorship.observe_before_tools(captured.snapshot, new_base, paths)
+            self._lease_snapshots()
+
+    async def _capture(
+        self,
+        choose: Choose,
+        when_read: Callable[[], None] = lambda: None,
+        full: bool = False,
+        progress: OnProgress | None = None,
+    ) -> tuple[Capture, list[str]]:
+        """A snapshot, and the paths in which it differs from the one before."""
+        loop = asyncio.get_running_loop()
+
+        def report_read() -> None:
+            loop.call_soon_threadsafe(when_read)
+
+        def capture() -> tuple[Capture, list[str]]:
+            self._notice_a_lost_store(full)
+            workspace = self._workspace()
+            captured = workspace.capture(full, progress, report_read, choose)
+            self.authorship.folding = workspace.folding
+            return captured, self._changed_paths(captured.snapshot)
+
+        if self.pending_recovery:
+            await self.pending_recovery()
+        if (seen := self.authorship.seen) and self.location.has_left():
+            return Capture(seen, ()), []
+        if seen and not (self._opened and self._opened[1].is_current):
+            self._resume_by = loop.time() + RESUME_SECONDS
+        try:
+            result = await asyncio.to_thread(capture)
+        finally:
+            self._resume_by = 0.0
+        if seen and self.location.has_left():  # it was renamed during the scan
+            return Capture(seen, ()), []
+        return result
 
     async def _use(self, work: Callable[[Workspace], Result]) -> Result:
         return await asyncio.to_thread(lambda: work(self._workspace()))

@@ -6,17 +6,16 @@ import stat
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from operator import attrgetter
 from pathlib import Path
 
 from ..model.config import MEGABYTE
 from ..model.files import Entry, EntryKind
 from ..objects.listings import SYMLINK_MODE
+from .stat_helper import STAMP_FIELDS
 
 OPEN_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 GONE = frozenset({errno.ENOENT, errno.ENOTDIR, errno.ELOOP})
 """The errors that mean a path was deleted, or replaced by another kind of file."""
-STAMP_FIELDS = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_dev")
 
 _OPEN_FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 _OUT_OF_RESOURCES = frozenset({errno.EMFILE, errno.ENFILE, errno.ENOMEM})

@@ -24,11 +24,14 @@ from .journal import Journal, has_journal
 from .names import EXACT, Folding, real_path, relative_to_root
 from .planning import Plan, Planner
 from .scanner import Scanner
+from .sweep import Sweep, restat
 from .target import Target
 from .usergit import git_folders
 from .watcher import Watcher
 
 __all__ = ["Applied", "Capture", "Plan", "Recovery", "Target", "Workspace", "has_journal"]
+
+Choose = Callable[[Sweep], Iterable[str]]
 
 
 class Capture(Struct, frozen=True):
@@ -60,6 +63,7 @@ class Workspace:
         self._writer = SnapshotWriter(store, state / "stat-cache", self._coverage)
         self._watcher = Watcher(settings.watcher == "auto")
         self._scanner = Scanner(self._coverage, self._watcher, self._writer)
+        self._sweep = Sweep(self.root, self._scanner.top)
         self._stale_paths: deque[str] = deque()
         self._identity: tuple[int, int] | None = None
         """The root's device and inode, or None if the last capture failed and lost its events."""
@@ -76,6 +80,16 @@ class Workspace:
         return self._watcher.description
 
     @property
+    def is_current(self) -> bool:
+        """Whether the last capture succeeded, so that the next need not visit everything."""
+        return self._identity is not None
+
+    @property
+    def sweeps(self) -> bool:
+        """Whether the next capture will find its changes by a `Sweep`."""
+        return self.is_current and not self._watcher.active
+
+    @property
     def folding(self) -> Folding:
         return self._coverage.folding
 
@@ -84,10 +98,12 @@ class Workspace:
         full: bool = False,
         progress: OnProgress | None = None,
         when_read: Callable[[], None] = lambda: None,
+        choose: Choose = Sweep.everything,
     ) -> Capture:
         """Take a snapshot of the folder. Flush the store to make it durable.
 
         `when_read` is called once all files are read. Later changes are not in the snapshot.
+        If the folder `sweeps`, the snapshot has only the changes that `choose` returns.
         """
         if self._interrupted:
             raise RefusedError("A restore was interrupted, and has yet to be finished or undone.")
@@ -99,15 +115,22 @@ class Workspace:
                 self._watcher.give_up("this disk ignores case, so events may misspell names")
             known, self._identity = self._identity, None
             identity = _identify(self.root)
-            changed = self._watcher.drain()
-            deep = full or changed is None or known is None or identity != known
+            changed: Iterable[str] | None = self._watcher.drain()
+            deep = full or known is None or identity != known
+            if deep:
+                self._sweep.forget_changes()
+            elif not self._watcher.active:
+                changed = choose(self._sweep)
+            deep = deep or changed is None
             self._scanner.mark(changed or (), written=True)
             self._scanner.mark(self._stale_paths.popleft() for _ in range(len(self._stale_paths)))
             self._writer.met_hard_link = False
             self._read(deep, progress)
             if self._writer.met_hard_link and not deep:
                 # A write through one name raises no event for the file's other names.
-                self._read(True, progress)
+                if self._sweep.partial:
+                    self._scanner.mark(self._sweep.everything(), written=True)
+                self._read(self._watcher.active, progress)
             when_read()
             capture = self._write()
             self._identity = identity
@@ -117,7 +140,7 @@ class Workspace:
         """Look for writes that raise no event, and have the next capture read those files."""
         if self._watcher.active:
             scans = self._scanner.deep_scans
-            for stale in self._scanner.restat():
+            for stale in restat(self.root, self._scanner.top):
                 if self._scanner.deep_scans != scans:
                     return  # a full scan has started, and will find the same changes
                 self._stale_paths.extend(stale)
@@ -131,7 +154,7 @@ class Workspace:
         inside = {path for path in map(self._resolve, paths) if path} - self._coverage.adopted
         if not inside:
             return []
-        self.capture()
+        self.capture(choose=lambda sweep: sweep.along(inside))
         adopted = sorted(filter(self._scanner.is_ignored, inside))
         if adopted:
             self._coverage.update(adopted=self._coverage.adopted.union(adopted))
@@ -204,6 +227,7 @@ class Workspace:
             logging.warning("The next scan will read every file. %s", error.message)
         finally:
             self._watcher.give_up("closed")
+            self._sweep.close()
 
     def _read(self, deep: bool, progress: OnProgress | None) -> None:
         self._scanner.scan(deep)

@@ -13,12 +13,13 @@ from ..model.errors import RefusedError
 from ..objects.snapshots import join
 from ..text import legible_name
 from . import access
-from .access import STAMP_FIELDS, stamp
+from .access import stamp
 from .coverage import HELD_OUT, Coverage, ancestors
 from .databases import SIDE_SUFFIXES, is_database_on_disk, main_file
 from .ignore import IGNORE_FILE, Rules, parse_patterns
 from .index import KnownFolder, Scope, SnapshotWriter, Unread
 from .names import EXACT
+from .stat_helper import STAMP_FIELDS
 from .usergit import Checkout
 from .watcher import Watcher
 
@@ -105,17 +106,6 @@ class Scanner:
                 for name, is_folder in folder.ignored.items():
                     yield join(folder.path, name), is_folder
 
-    def restat(self) -> Iterator[list[str]]:
-        """Yield each folder's known files whose stat has changed. The index is not modified."""
-        for folder in self.top.descend():
-            stale = []
-            with suppress(OSError), access.opened(self._root, folder.path) as descriptor:
-                for name, entry in folder.listing.entries.copy().items():
-                    status = access.status_of(descriptor, name) if entry.blob else None
-                    if status and stamp(status) != folder.stamps.get(name):
-                        stale.append(join(folder.path, name))
-            yield stale
-
     def _visit(self, folder: KnownFolder, descriptor: int, outer: Scope, deep: bool) -> None:
         marks = self._marks.get(folder.path, {})
         status = os.fstat(descriptor)
@@ -133,8 +123,9 @@ class Scanner:
         if folder.linked_worktree:
             self._clear(folder)
             return
+        folds = self._coverage.folding != EXACT
         may_have_rules = folder.patterns or self._coverage.folding.case  # as in `.GitIgnore`
-        if recheck or IGNORE_FILE in names or (items is not None and may_have_rules):
+        if recheck or IGNORE_FILE in names or ((items is not None or folds) and may_have_rules):
             self._read_patterns(folder, descriptor, outer)
         scope = self._scope(folder, outer)
         same_scope = scope == folder.scope
@@ -147,8 +138,14 @@ class Scanner:
             for name in check:
                 self._look(folder, descriptor, scope, name, marks.get(name, False), deep=True)
         else:
+            # Such a disk finds a name under any spelling, so only a listing shows that it is gone.
+            listed = set(os.listdir(descriptor)) if folds else None
             for name, written in (dict.fromkeys(folder.side_files, False) | marks).items():
-                self._look(folder, descriptor, scope, name, written, deep=written)
+                if listed is None or name in listed:
+                    self._look(folder, descriptor, scope, name, written, deep=written)
+                else:
+                    self._forget(folder, name)
+                    folder.side_files.discard(name)
         folder.scope = scope
         if folder.node is None:
             listing = folder.listing

@@ -1,7 +1,7 @@
 """Which paths have changed, by inotify.
 
 The kernel queues an event before the writer's call returns, so emptying the queue is an exact
-barrier. Wherever that cannot be relied on the watcher gives up, and every capture is a scan.
+barrier. Wherever that cannot be relied on the watcher gives up, and a `Sweep` takes its place.
 """
 
 import errno
@@ -10,12 +10,12 @@ import re
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..objects.snapshots import join
 from .access import settled, stamp
 
-if sys.platform == "linux":
+if sys.platform == "linux" or TYPE_CHECKING:
     from inotify_simple import INotify, flags
 
     _EVENTS = (

@@ -42,7 +42,7 @@ def test_a_step_reads_only_the_changed_files_and_rewrites_only_their_parents(pro
     settle(project)
     reached.clear()
     project.workspace.capture()
-    assert reached == ["capture.scanned"]
+    assert reached in (["capture.scanned"], ["sweep.began", "capture.scanned"])
     project.write({"x/y/z": "changed"})
     project.workspace.capture()
     assert (reached.count("capture.file"), reached.count("capture.tree")) == (1, 3)
@@ -93,7 +93,7 @@ def test_the_saved_cache_is_trusted_no_further_than_it_should_be(project, meanwh
 
 def test_a_write_within_the_same_clock_tick_is_seen(project, monkeypatch):
     # As on a file system whose times are too coarse to tell two writes apart.
-    for module in ("access", "scanner"):
+    for module in ("access", "scanner", "stat_helper"):
         monkeypatch.setattr(f"turntree.core.workspace.{module}.STAMP_FIELDS", lambda status: 1)
     began = time.time_ns()
     monkeypatch.setattr(time, "time_ns", lambda: began)
