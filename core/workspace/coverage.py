@@ -91,6 +91,12 @@ class Coverage:
             return VERSION_CONTROL
         return self._excluded.get(self.folding.key(path))
 
+    def excluded_among(self, folder: str, names: Iterable[str]) -> Set[str]:
+        """Those of a folder's names that have an `exclusion`."""
+        if not self._excluded:
+            return OTHER_VERSION_CONTROL.intersection(names)
+        return {name for name in names if self.exclusion(join(folder, name))}
+
     def is_adopted(self, path: str) -> bool:
         return self.folding.key(path) in self._adopted
 

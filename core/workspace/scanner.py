@@ -118,12 +118,13 @@ class Scanner:
         # Whether a `.git` or a `.gitignore` counts depends on whether the folder is ignored.
         recheck = outer.ignored or folder.scope is None or folder.scope.ignored
         names = marks if items is None else items
+        folds = self._coverage.folding != EXACT
+        recheck = recheck and (items is None or folds)  # a listing shows whether they are there
         if recheck or folder.checkout or ".git" in names:
             recheck = self._find_checkout(folder, descriptor, outer) or recheck
         if folder.linked_worktree:
             self._clear(folder)
             return
-        folds = self._coverage.folding != EXACT
         may_have_rules = folder.patterns or self._coverage.folding.case  # as in `.GitIgnore`
         if recheck or IGNORE_FILE in names or ((items is not None or folds) and may_have_rules):
             self._read_patterns(folder, descriptor, outer)
