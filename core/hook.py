@@ -23,6 +23,13 @@ DAEMON_VARIABLES = (
     *("XDG_CONFIG_HOME", "XDG_DATA_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"),
     *("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"),
 )
+# Sent with each hook and request, as the daemon may have been started from another environment.
+NETWORK_VARIABLES = (
+    *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
+    *("http_proxy", "https_proxy", "all_proxy", "no_proxy"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
+    "NODE_EXTRA_CA_CERTS",
+)
 
 
 def main(agent: str, deadline: float, home: str) -> None:
@@ -45,13 +52,19 @@ def main(agent: str, deadline: float, home: str) -> None:
     try:
         payload = sys.stdin.buffer.read(PAYLOAD_LIMIT)
         header = ("hook", agent, len(payload), posix.getppid(), began + deadline, directory)
+        request = ascii((*header, network_settings())).encode() + b"\n" + payload
         # A daemon that is just leaving may hang up on us; the next one will not.
         for _ in range(2):
-            if exchange(connect(home), ascii(header).encode() + b"\n" + payload, deadline):
+            if exchange(connect(home), request, deadline):
                 return
         give_up("the daemon stopped before it answered")
     except OSError as error:
         give_up(f"the daemon could not be reached: {error}")
+
+
+def network_settings() -> dict[str, str]:
+    found = ((name, posix.environ.get(name.encode())) for name in NETWORK_VARIABLES)
+    return {name: value.decode(errors="surrogateescape") for name, value in found if value}
 
 
 def append(path: str, line: bytes) -> None:
@@ -68,7 +81,7 @@ def exchange(daemon: _socket.socket, request: bytes, deadline: float) -> bool:
         daemon.sendall(request)
         while (signal := daemon.recv(1)) == HOLD:
             _signal.setitimer(_signal.ITIMER_REAL, deadline)
-    except ConnectionError:
+    except OSError:  # on macOS, a peer that has gone can give more than a ConnectionError
         return False
     while signal == RELEASE and (notice := daemon.recv(65536)):
         sys.stdout.buffer.write(notice)

@@ -45,6 +45,8 @@ def serve(folder: str, listener: socket.socket) -> None:
     # A hook should not wait behind background threads for the interpreter's usual 5 ms.
     sys.setswitchinterval(0.001)
     gc.freeze()  # or each full collection would walk every module while a hook waits
+    gc.set_threshold(20_000)  # a first scan makes several objects for each file
+    gc.enable()
     asyncio.run(Server(home).run(listener))
 
 
@@ -133,7 +135,7 @@ class Server:
     async def _answer_hook(
         self, header: bytes, incoming: asyncio.StreamReader, outgoing: asyncio.StreamWriter
     ) -> None:
-        _, agent, size, parent_pid, deadline, directory, *_ = ast.literal_eval(header.decode())
+        _, agent, size, parent_pid, deadline, directory, *more = ast.literal_eval(header.decode())
         hook = WaitingHook(agent, parent_pid, deadline - time.time(), outgoing)
         try:
             if size > (limit := self._engine.config.recording.max_payload_mb) * MEGABYTE:
@@ -145,6 +147,7 @@ class Server:
             hook.release_by_deadline()
             if event := adapter(agent).parse_hook(payload):
                 directory = event.cwd
+                self._engine.network.note(more[0] if more else {}, event.native_id)
                 await self._open()
                 with held_through_first_look(hook, self._engine.folders):
                     await self._engine.agents.handle_hook(event, hook)
@@ -162,6 +165,7 @@ class Server:
     ) -> bytes:
         try:
             body = json.loads(line)
+            self._engine.network.note(body.get("network", {}))
             if body["build"] > self._build and not self._engine.owns_processes():
                 self._stop()
                 return wire.encode(**{wire.OUTDATED: True})

@@ -14,6 +14,7 @@ from typing import Any
 
 import msgspec
 
+from ..hook import network_settings
 from .requests import Request
 
 OUTDATED = "outdated"
@@ -27,7 +28,9 @@ def encode(**fields: Any) -> bytes:
 
 def encode_request(request: Request[Any], root: Path | None, build: int) -> bytes:
     params = msgspec.to_builtins(request) | {"root": root and str(root)}
-    return encode(method=request.wire_name(), build=build, params=params)
+    return encode(
+        method=request.wire_name(), build=build, params=params, network=network_settings()
+    )
 
 
 @cache
