@@ -32,7 +32,7 @@ def conversations_of_project(reader: Reader, project: str) -> list[Conversation]
 def session_for(reader: Reader, folder: str, conversation: str | None) -> Session | None:
     """The existing session, if any, that owns a conversation once it is restored in a folder.
 
-    A session is continued in the folder where it began, so elsewhere another one is needed.
+    A session is continued in its own folder, so any other folder needs another session.
     """
     source = reader.find(Conversation, conversation)
     if source is None:

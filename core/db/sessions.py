@@ -81,6 +81,14 @@ def has_worked_in(reader: Reader, session: str, folder: str) -> bool:
     return bool(reader.value(sql, session, folder))
 
 
+def projects_sharing_sessions(reader: Reader, project: str) -> list[str]:
+    """The other projects in which this project's sessions, and its visitors, have worked."""
+    sql = f"""SELECT s.project FROM sessions s WHERE {IN_PROJECT} UNION
+              SELECT c.project FROM sessions s JOIN checkpoints c ON c.session = s.id
+              WHERE {IN_PROJECT}"""
+    return [each for (each,) in reader.rows(sql, project) if each != project]
+
+
 def folders_changed_since(reader: Reader, checkpoint: Checkpoint) -> list[Folder]:
     """The other folders that a checkpoint's session went on to change."""
     where = """id IN (SELECT folder FROM checkpoints c

@@ -100,7 +100,7 @@ class OpenConversation:
             session.id,
             session.folder,
             transcript=Path(stored.path) if stored.path else None,
-            process=Process(pid, started) if pid and started is not None else None,
+            process=Process.stored(pid, started) if pid and started is not None else None,
             working=session.state is SessionState.RUNNING and session.conversation == stored.id,
             background=stored.background,
         )

@@ -113,3 +113,18 @@ def test_claude_code_renames_its_own_project(claude, root):
     log = settled_log(Project(renamed))
     assert [each.kind for each in log] == [Kind.PROMPT, Kind.STEP, Kind.TURN]
     assert not any(each.files_deleted or each.gap for each in log)
+
+
+def test_a_prompt_is_sent_to_the_worktree_that_the_session_entered(claude, root):
+    worktree = repository(root) / ".claude/worktrees/w"
+    claude.script["ONE"] = [[{"tool": "EnterWorktree", "input": {"name": "w"}}], DONE]
+    claude.script["TWO"] = [[claude.shell("touch sent")], DONE]
+    claude.run("ONE")
+    [session] = run_json("sessions")
+
+    run("send", "TWO", "--session", session["id"], "--allow", "Bash")
+
+    assert session["root"] == str(worktree)
+    assert claude.markers_sent() == ["ONE", "TWO"]
+    assert (worktree / "sent").exists()
+    assert steps(root)[-1].session == session["id"]

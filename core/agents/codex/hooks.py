@@ -9,6 +9,7 @@ from ..base import HOOK_TIMEOUT_SECONDS, HookEvent, HookType, ToolCall
 from ..hook_settings import HookSettings
 from ..records import AbsolutePath, NativeId, decode_payload
 from ..tools import absolute, patched_paths, subject_of
+from .workdir import workdir_of
 
 MOMENTS = {
     "SessionStart": HookType.OPENED,
@@ -75,6 +76,8 @@ def _tool_call(payload: _Payload) -> ToolCall:
     paths = patched_paths(arguments.get("command")) if name == PATCH_TOOL else []
     subject = subject_of({"path": ", ".join(paths)} if paths else arguments)
     edits = absolute(payload.cwd, *paths)
+    if name == "Bash" and payload.hook_event_name == "PreToolUse":
+        arguments = arguments | workdir_of(payload.transcript_path, payload.tool_use_id)
     log = Path(payload.transcript_path) if payload.agent_id and payload.transcript_path else None
     read_only = name in READ_ONLY_TOOLS
     return ToolCall(payload.tool_use_id, name, subject, edits, read_only, arguments, log=log)

@@ -190,4 +190,5 @@ def _update(folder: WorkingFolder, conversation: OpenConversation, change: Chang
         background=conversation.background,
         managed=conversation.managed,
         change=change,
+        current=conversation.current,
     )

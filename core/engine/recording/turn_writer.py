@@ -18,7 +18,7 @@ from ...db.transaction import Transaction
 from ...lifecycle.run import RunEvent
 from ...lifecycle.session import SessionEvent
 from ...model.events import SessionChanged
-from ...model.records import Anchor, Checkpoint, Conversation, Dispatch, Kind, Run, Session
+from ...model.records import Anchor, Checkpoint, Conversation, Dispatch, Folder, Kind, Run, Session
 from ...model.states import SessionState
 from ...objects.store import ObjectStore
 from .. import transitions
@@ -106,6 +106,9 @@ class TurnWriter:
             make_current(tx, stored.session, stored.id)
         elif path and path != stored.path:
             tx.update(Conversation, stored.id, path=path)
+            # An agent that moves its transcript to another folder's is resumed from there.
+            if stored.path and update.current and tx.find(Folder, update.current):
+                tx.update(Session, stored.session, folder=update.current)
         return replace(stored, path=path or stored.path)
 
     def _save_process(self, update: Update) -> None:

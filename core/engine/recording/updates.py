@@ -60,6 +60,8 @@ class Update(Struct, frozen=True, eq=False, kw_only=True):
     background: bool
     managed: bool
     change: Change | None
+    current: str | None = None
+    """The folder of the session's project that the agent is in."""
 
     @property
     def key(self) -> tuple[str, str]:

@@ -1,21 +1,24 @@
 """Previewing a restore: its changes, whose work it would discard, and what blocks it."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from ...db.changes import changes_since
 from ...db.checkpoints import head_of
 from ...db.conversations import later_steps_at_same_position, messages_at
+from ...db.folders import last_root
 from ...db.reader import Reader
+from ...db.sessions import folders_changed_since
 from ...engine.engine import Engine
 from ...engine.folder_worker import FolderWorker
 from ...engine.recording.steps import SUBAGENT_LABEL
 from ...engine.working_folder import WorkingFolder
 from ...model.agents import TITLES
-from ...model.records import WATCHED, Checkpoint, Kind, Run, Session, short
+from ...model.records import WATCHED, Checkpoint, Folder, Kind, Run, Session, short
 from ...model.reports import PlannedChange, Restoration
 from ...model.states import SessionState
 from ...objects.diff import status_of
-from ...text import legible_name, one_line, plural
+from ...text import legible_name, one_line, plural, some
 from ...workspace.coverage import PastCoverage
 from ...workspace.folder import Plan
 from ...workspace.usergit import head_commit, is_linked_worktree
@@ -130,6 +133,7 @@ def _warnings(
     if changes and target.git_head and (commit := head_commit(folder.root)) != target.git_head:
         moved = f"from {short(target.git_head)} to {short(commit)}" if commit else "or is gone"
         warnings.append(f"git's HEAD has moved {moved} since then. It is left as it is.")
+    warnings += _other_folders(reader, folder, intent)
     if target.snapshot is None:
         warnings.append(
             "This was imported, and has no file checkpoint: the files stay as they are."
@@ -156,6 +160,18 @@ def _warnings(
             if conversation.alive and not conversation.managed
         ]
     return warnings
+
+
+def _other_folders(reader: Reader, folder: WorkingFolder, intent: Intent) -> Iterator[str]:
+    if not intent.moves_head or intent.reverses:
+        return
+    source = reader.get(Folder, intent.target.folder)
+    if source.id != folder.id and source.worktree and intent.files:
+        name = legible_name(str(last_root(source)))
+        yield f"This was taken in the worktree {name}. Its files will replace the ones here."
+    others = (each for each in folders_changed_since(reader, intent.target) if each.id != folder.id)
+    if names := [str(last_root(each)) for each in others]:
+        yield f"The session went on to change {some(names)} too. Nothing is restored there."
 
 
 def _transcript_is_missing(reader: Reader, target: Checkpoint) -> bool:

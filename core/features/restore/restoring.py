@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from ...db.checkpoints import files_of, is_ancestor
 from ...db.conversations import checkpoints_in_own_conversations, session_for
+from ...db.folders import last_root
 from ...engine.authorship import BY_TURNTREE
 from ...engine.engine import Engine, Job
 from ...engine.folder_worker import FolderWorker
@@ -18,10 +19,11 @@ from ...engine.locked_folder import LockedFolder
 from ...engine.transitions import Details
 from ...lifecycle.session import SessionEvent
 from ...model.errors import RefusedError, at_work
-from ...model.records import Checkpoint, Kind, Operation, Session, new_id, now, short
+from ...model.records import Checkpoint, Folder, Kind, Operation, Session, new_id, now, short
 from ...model.reports import Restoration
 from ...model.states import SessionState
 from ...stages import reach
+from ...text import legible_name
 from ...workspace.folder import Plan, Target
 from . import previews
 from .adoptions import adopted_later
@@ -58,7 +60,13 @@ async def return_to(
         raise RefusedError(f"Checkpoint {short(target.id)} is of another project than the session.")
     reader = engine.reader
     worker = await engine.folders.of(session.folder)
-    snapshot = files_of(target)
+    snapshot, source = files_of(target), reader.get(Folder, target.folder)
+    if source.worktree and source.id != worker.id and target.session == session.id:
+        raise RefusedError(
+            f"Checkpoint {short(target.id)} is of {legible_name(str(last_root(source)))}, "
+            f"and the session is in {legible_name(str(worker.root))}.",
+            "Choose a checkpoint of the session's folder, or use `turntree restore`.",
+        )
 
     def intend() -> Intent:
         placed = reader.get(Checkpoint, target.id)

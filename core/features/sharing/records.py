@@ -87,7 +87,14 @@ def gather(reader: Reader, session: Session) -> SessionRecords:
     checkpoints = own_checkpoints(reader, session)
     ids = {each.id for each in checkpoints}
     runs = started_runs(reader, session.id)
-    conversations = conversations_used(reader, session.id)
+    used = conversations_used(reader, session.id)
+    # A checkpoint inherits its parent's conversation, which may be a visitor's from elsewhere.
+    conversations = [c for c in used if reader.get(Session, c.session).project == session.project]
+    foreign = {each.id for each in used if each not in conversations}
+    checkpoints = [
+        replace(each, conversation=None, position=None) if each.conversation in foreign else each
+        for each in checkpoints
+    ]
     state = session.state if session.state in _AT_REST else SessionState.IDLE
     return SessionRecords(
         session=replace(session, project="", folder="", state=state),

@@ -259,3 +259,49 @@ class TestInAFork:
 
         run("restore", recorded_in(root)[0].id, "--yes")
         assert (root / "a.txt").read_text() == "one\n"
+
+
+def test_a_restore_says_which_folders_it_leaves_alone(other, agent, root):
+    with agent.turn("Both"):
+        agent.write("b.txt", "here\n")
+        agent.write(other / "b.txt", "there\n")
+
+    warnings = run_json("restore", recorded_in(root)[0].id, "--dry-run")["warnings"]
+    assert f"The session went on to change {other} too. Nothing is restored there." in warnings
+
+
+def test_a_worktrees_files_do_not_replace_the_checkouts_unannounced(worktree, agent, root):
+    agent.begin("Elsewhere")
+    agent.write(worktree / "b.txt", "there\n")
+    step = recorded_in(worktree)[-1]
+
+    warnings = run_json("restore", step.id, "--dry-run")["warnings"]
+    assert any(f"taken in the worktree {worktree}" in each for each in warnings)
+    run("pause", step.session)
+    refused = run("rollback", step.session, step.id, "--yes", status=1)
+    assert f"the session is in {root}" in refused.stderr
+
+
+class TestWhatLeaves:
+    @pytest.fixture(autouse=True)
+    def visited(self, other, agent):
+        (other / ".env").write_text("DB_PASSWORD=tulip-harbour-quietly\n")
+        with agent.turn("A private plan", "It is tulip-harbour-quietly, I see."):
+            agent.write(other / "b.txt", "there\n")
+
+    def test_the_other_projects_private_values_are_masked(self, sandbox):
+        [session] = run_json("sessions")
+        run("export", session["id"], "--to", sandbox / "s.md", "--allow-secrets", "--yes")
+
+        assert ", I see" in (sandbox / "s.md").read_text()
+        assert "tulip" not in (sandbox / "s.md").read_text()
+
+    def test_a_push_from_there_holds_none_of_the_visitors_conversation(self, other, sandbox):
+        run("checkpoint", cwd=other)
+        sh("git init -q --bare remote.git", sandbox)
+        run("push", sandbox / "remote.git", "--redact", "--yes", cwd=other)
+
+        dump = ["git", "-C", sandbox / "remote.git", "cat-file", "--batch-all-objects", "--batch"]
+        pushed = subprocess.run(dump, capture_output=True, check=True).stdout
+        assert b"there" in pushed
+        assert b"private plan" not in pushed

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ....db.checkpoints import project_snapshots
-from ....db.folders import purged_paths
+from ....db.folders import first_root, purged_paths
 from ....db.reader import Reader
+from ....db.sessions import projects_sharing_sessions
 from ....model.config import MEGABYTE, Config
 from ....model.files import Entry, EntryKind
 from ....model.records import Folder
@@ -56,6 +57,8 @@ class PrivateFiles:
         """The recorded files that are private by their names, whatever git ignores."""
         self.roots = [root]
         self._reader, self._store, self._project = reader, store, project
+        self._config = config
+        self._others: dict[str, PrivateFiles] = {}
         self._generated = _GENERATED | set(config.scratch.dependencies)
         self._keep = config.recording.keep
         self._forks: dict[Path, PrivatePaths] = {}
@@ -68,7 +71,20 @@ class PrivateFiles:
             self.values.add(Value(token.encode(), Kind.SECRET, b"server.token", b"", "config.toml"))
 
     def refresh(self) -> None:
-        """Load the private files recorded or written since the last call."""
+        """Load the private files recorded or written since the last call.
+
+        A session that worked in another project too may quote that one's, so their values count.
+        """
+        self._refresh_own()
+        for project in projects_sharing_sessions(self._reader, self._project):
+            if project not in self._others:
+                store = ObjectStore(self._store.path.with_stem(project))
+                root = first_root(self._reader, project)
+                other = PrivateFiles(self._reader, store, root, project, self._config)
+                other.values, self._others[project] = self.values, other
+            self._others[project]._refresh_own()
+
+    def _refresh_own(self) -> None:
         self.paths.refresh()
         folders = self._reader.all(Folder, project=self._project)
         self.roots = list(dict.fromkeys([*self.roots, *(Path(each.root) for each in folders)]))
