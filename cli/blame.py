@@ -26,14 +26,17 @@ at_option = click.option(
 @click.command(cls=JsonCommand)
 @click.argument("path", type=PATH, metavar="FILE")
 @at_option
-def blame(path: str, at: str | None) -> None:
+@click.option(
+    "-w", "--ignore-whitespace", is_flag=True, help="Look past changes that only alter whitespace."
+)
+def blame(path: str, at: str | None, ignore_whitespace: bool) -> None:
     """Show the step, agent and prompt behind each line.
 
     Follows renames. FILE is relative to the project's root. A `?` marks a line that someone
     else may have written at the same time.
     """
     project = current_project()
-    lines = history.blame(project, path, project.load(at) if at else None)
+    lines = history.blame(project, path, project.load(at) if at else None, ignore_whitespace)
     output.result(lines, lambda: _annotated(lines))
 
 

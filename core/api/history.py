@@ -33,18 +33,20 @@ def transfer(
     return access(project).call(RevertOrPick(request, dry_run, force), progress)
 
 
-def blame(project: Connected, path: AnyPath, at: Checkpoint | None = None) -> list[BlamedLine]:
+def blame(
+    project: Connected, path: AnyPath, at: Checkpoint | None = None, ignore_whitespace: bool = False
+) -> list[BlamedLine]:
     """Blame the file as it is now, or at a checkpoint."""
     from ..features.history.blame import blame  # pygit2 is slow to import
 
     here = access(project)
     tip, path = at or _head(project), here.relative(path)
     now = None if at else snapshot_of(here, None)
-    return blame(here.reader, here.store, tip, path, now, folding_of(here.root))
+    return blame(here.reader, here.store, tip, path, now, folding_of(here.root), ignore_whitespace)
 
 
 def file_history(project: Connected, path: str, at: Checkpoint | None = None) -> list[Revision]:
-    from ..features.history.blame import file_history
+    from ..features.history.revisions import file_history
 
     here = access(project)
     tip, path = at or _head(project), here.relative(path)

@@ -239,11 +239,13 @@ class Project(Driving):
         request = Transfer("pick", target, extent, chosen, resolution=resolution)
         return history.transfer(self, request, dry_run, force)
 
-    def blame(self, path: AnyPath, *, at: str | None = None) -> list[BlamedLine]:
+    def blame(
+        self, path: AnyPath, *, at: str | None = None, ignore_whitespace: bool = False
+    ) -> list[BlamedLine]:
         """Who wrote each line of a file, as it is now or at a checkpoint."""
         from . import history
 
-        return history.blame(self, path, None if at is None else self.load(at))
+        return history.blame(self, path, None if at is None else self.load(at), ignore_whitespace)
 
     def undo(self, *, dry_run: bool = False, force: bool = False) -> Restoration:
         """Undo turntree's last change to this folder."""

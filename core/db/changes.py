@@ -8,6 +8,7 @@ from .rows import text
 
 _CHANGES = """
 SELECT c.id AS checkpoint, c.seq, c.branch, c.label, c.created_at, c.snapshot, c.base,
+    c.kind = 'step' AS by_step,
     p.snapshot AS previous, h.path, h.status, h.author, h.uncertain, s.agent,
     iif(c.session = h.author, r.prompt, NULL) AS prompt
 FROM changes h INDEXED BY changes_by_path
@@ -22,6 +23,13 @@ WHERE h.path = ? AND c.project = ? AND c.seq <= ? ORDER BY c.seq DESC
 def changes_to(reader: Reader, project: str, path: str, last_seq: int) -> list[Revision]:
     """The changes to a path on every branch, latest first."""
     return reader.query(Revision, _CHANGES, path, project, last_seq)
+
+
+def latest_versions_by(reader: Reader, author: str) -> dict[str, str | None]:
+    """For each path that an author changed, in any folder, the snapshot of the latest change."""
+    sql = """SELECT path, snapshot, max(seq) FROM changes JOIN checkpoints ON id = checkpoint
+             WHERE author = ? GROUP BY path"""
+    return {text(path): snapshot for path, snapshot, _ in reader.rows(sql, author)}
 
 
 def changed_paths(reader: Reader, project: str) -> list[str]:

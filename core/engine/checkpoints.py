@@ -1,27 +1,28 @@
 """Adding a checkpoint: its objects first, durably, and then its rows."""
 
-import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
 from ..db.checkpoints import branch_after, head_of, latest_seq
 from ..db.folders import open_gaps, worktree_branch
 from ..db.transaction import Transaction
 from ..model.authors import GIT
-from ..model.errors import StoreError
 from ..model.events import CheckpointTaken
-from ..model.records import Anchor, Change, Checkpoint, Folder, Gap, Kind, Session, Status, new_id
-from ..objects.diff import line_counts, status_of
-from ..objects.snapshots import Difference, compare
+from ..model.records import Anchor, Change, Checkpoint, Folder, Gap, Kind, Session, new_id
+from ..objects.diff import status_of
+from ..objects.snapshots import Difference
 from ..objects.store import Lease, ObjectStore
 from ..stages import reach
-from ..workspace.usergit import head_commit
+from ..workspace.git_moves import GitState, git_state
 from .authorship import BY_TURNTREE, UNKNOWN, Attribution, Author, renamed
+from .counts import Counts as Counts
+from .counts import count_changes as count_changes
+from .counts import count_deleted, uncounted
+from .git_activity import take_git_activity
+from .git_changes import credit_git
 
 LABEL_LIMIT = 2000
-COUNT_INLINE = 200
-"""With more changed files than this, a checkpoint's lines are counted after it is written."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ class Observation:
     at: str
     lease: Lease
     """Stops a repack from dropping the objects before a checkpoint references them."""
+    git: GitState | None = None
+    """Read at once, since the agent's next command may run before the checkpoint is written."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "git", self.git or git_state(Path(self.folder.root)))
 
     def with_session_renamed(self, old: str, new: str) -> "Observation":
         attribution = Attribution(
@@ -54,13 +60,6 @@ class ConversationPoint(NamedTuple):
     @classmethod
     def of(cls, kept: Checkpoint | None) -> "ConversationPoint":
         return cls(*(getattr(kept, name) for name in cls._fields)) if kept else cls()
-
-
-class Counts(TypedDict):
-    files_changed: int
-    files_deleted: int
-    lines_added: int
-    lines_removed: int
 
 
 def ref_name(checkpoint: str) -> str:
@@ -120,11 +119,21 @@ def add_checkpoint(
         store.hold(base_ref_name(identifier), base, "what a step began from")
     store.flush()
     reach("checkpoint.flushed")
-    differences, counts = count_changes(store, before, seen.snapshot, COUNT_INLINE)
+    differences, counts = count_changes(store, before, seen.snapshot, identifier)
     if starts_worktree:  # its difference from the main checkout is nobody's work, and no loss
         counts = Counts(files_changed=0, files_deleted=0, lines_added=0, lines_removed=0)
+        uncounted(store.path).delete(identifier)
     # Gaps that are newer than the observation belong to the next checkpoint.
     gaps = [gap for gap in open_gaps(tx, folder.id) if gap.at <= seen.at]
+    unexplained = UNKNOWN if gaps or base == before else BY_TURNTREE
+    unexplained = Author(GIT) if starts_worktree else unexplained
+    authors = [(each, seen.attribution.authors.get(each.path, unexplained)) for each in differences]
+    git = take_git_activity(store, folder, seen.git, label if kind is Kind.STEP else "", parent)
+    if authors and git.may_have_written and not starts_worktree:
+        steps_own = (base, seen.snapshot) if base and base != before else None
+        by_git = credit_git(tx, store, git, identifier, authors, steps_own)
+        authors = [(each, Author(GIT) if each.path in by_git else by) for each, by in authors]
+        counts["files_deleted"] = count_deleted(differences, by_git)
     branch = branch_after(tx, folder.project, parent, identifier, new_branch)
     checkpoint = Checkpoint(
         id=identifier,
@@ -139,7 +148,7 @@ def add_checkpoint(
         created_at=seen.at,
         snapshot=seen.snapshot,
         base=base,
-        git_head=head_commit(Path(folder.root)),
+        git_head=git.after.head,
         run=run,
         inexact=inexact,
         compacted=compacted,
@@ -148,9 +157,6 @@ def add_checkpoint(
         **counts,
         **point._asdict(),
     )
-    unexplained = UNKNOWN if gaps or base == before else BY_TURNTREE
-    unexplained = Author(GIT) if starts_worktree else unexplained
-    authors = [(each, seen.attribution.authors.get(each.path, unexplained)) for each in differences]
     tx.insert(checkpoint)
     tx.insert(*(change_of(identifier, each, author) for each, author in authors))
     tx.upsert(branch, update=["tip"])
@@ -171,41 +177,3 @@ def change_of(checkpoint: str, difference: Difference, author: Author) -> Change
         author=author.name,
         uncertain=author.uncertain,
     )
-
-
-def count_changes(
-    store: ObjectStore, before: str | None, after: str, most: int | None = None
-) -> tuple[list[Difference], Counts]:
-    """What differs between two snapshots. Past `most` files, lines are not counted.
-
-    The first checkpoint is where history starts, so nothing counts as changed in it.
-    """
-    differences: list[Difference] = []
-    edits: list[Difference] = []
-    lines: list[tuple[int, int]] = []
-    try:
-        differences = compare(store, before, after) if before else []
-        edits = _without_moves(differences)
-        if most is None or len(differences) <= most:
-            lines = [line_counts(store, each) for each in edits]
-    except StoreError as error:
-        logging.warning("A checkpoint's changes cannot be counted: %s", error)
-    return differences, Counts(
-        files_changed=len(differences),
-        files_deleted=sum(map(_deletes_a_file, edits)),
-        lines_added=sum(added for added, _ in lines),
-        lines_removed=sum(removed for _, removed in lines),
-    )
-
-
-def _without_moves(differences: list[Difference]) -> list[Difference]:
-    """Drop pure renames, which count as neither deleted files nor changed lines."""
-    old = {each.old.blob: each for each in differences if each.old and not each.new}
-    new = {each.new.blob: each for each in differences if each.new and not each.old}
-    moved = {side[blob].path for blob in old.keys() & new.keys() if blob for side in (old, new)}
-    return [each for each in differences if each.path not in moved]
-
-
-def _deletes_a_file(difference: Difference) -> bool:
-    old = difference.old
-    return status_of(difference) is Status.REMOVED and bool(old and old.blob)

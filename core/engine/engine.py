@@ -1,6 +1,5 @@
 """The interface that features use to read, to write, and to reach folders and sessions."""
 
-import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -10,13 +9,12 @@ from ..db.connection import WriteConnection
 from ..db.folders import folders_of
 from ..model.config import Config
 from ..model.errors import TurntreeError
-from ..model.events import CheckpointTaken, Event, TimelineChanged
 from ..model.home import Home
-from ..model.records import Checkpoint, Folder, Operation
+from ..model.records import Folder, Operation
 from ..workspace.folder import has_journal
-from .checkpoints import COUNT_INLINE, count_changes
 from .folder_worker import FolderWorker
 from .folders import Folders
+from .line_counter import LineCounter
 from .locked_folder import LockedFolder
 from .network import NetworkSettings
 from .recording.agents import RecordedAgents
@@ -41,7 +39,8 @@ class Engine:
         self.checkpoint = self.agents.reporter.checkpoint
         self.network = NetworkSettings()
         self._jobs, self._changes, self._cleanups = Mailboxes(), Mailboxes(), Mailboxes()
-        self.events.subscribers.append(self._count_lines_later)
+        self._line_counter = LineCounter(shared)
+        self.events.subscribers.append(self._line_counter.notice)
 
     @property
     def config(self) -> Config:
@@ -125,7 +124,7 @@ class Engine:
         attended = any(each.alive for each in self.conversations.all())
         watching = any(control.watcher for control in self.sessions.controls.values())
         working = self._cleanups.busy or bool(self.agents.leftovers.running())
-        return attended or watching or working or self.owns_processes()
+        return attended or watching or working or self._line_counter.busy or self.owns_processes()
 
     def owns_processes(self) -> bool:
         """Whether stopping would interrupt a run. Recorded agents just use the next daemon."""
@@ -151,17 +150,3 @@ class Engine:
         unfinished = self.reader.first(Operation, folder=folder.id, done=False)
         if unfinished or has_journal(self.home.folder_state(folder.id)):
             await (await self.folders.of(folder.id)).recover()
-
-    def _count_lines_later(self, event: Event) -> None:
-        async def count(taken: Checkpoint, before: str | None, after: str) -> None:
-            store = await self.folders.store(taken.project)
-            _, counts = await asyncio.to_thread(count_changes, store, before, after)
-            await self.write(lambda tx: tx.update(Checkpoint, taken.id, **counts))
-            self.events.publish(TimelineChanged(project=taken.project))
-
-        taken = None
-        if isinstance(event, CheckpointTaken):
-            taken = self.reader.find(Checkpoint, event.checkpoint)
-        if taken and taken.parent and taken.snapshot and taken.files_changed > COUNT_INLINE:
-            before = self.reader.get(Checkpoint, taken.parent).snapshot
-            self.spawn(count(taken, before, taken.snapshot))

@@ -11,6 +11,8 @@ class Origin(StrEnum):
     AGENT = auto()
     OUTSIDE = auto()
     TURNTREE = auto()
+    GIT = auto()
+    """A checkout, a pull, a merge or the like brought the line in."""
     BEFORE = auto()
     """The line existed when recording began."""
     UNSAVED = auto()
@@ -38,6 +40,8 @@ class Revision(Struct, kw_only=True):
     seq: int
     branch: str
     label: str
+    by_step: bool = False
+    """Whether the label is a step's, and so names the tools that ran."""
     created_at: str
     path: str
     old_path: str | None = None

@@ -1,11 +1,12 @@
 """The labels that blame and file history show: who made a change, and why."""
 
 from ..text import one_line
-from .authors import OUTSIDE, TURNTREE
+from .authors import GIT, NOT_SESSIONS, OUTSIDE
 from .blame import BlamedLine, Origin, Revision
 
 _REASONS = {
     Origin.OUTSIDE: "no tool was running",
+    Origin.GIT: "brought in by git",
     Origin.BEFORE: "older than the recording",
     Origin.UNSAVED: "in no checkpoint yet",
 }
@@ -20,7 +21,7 @@ def why_written(line: BlamedLine) -> str:
 
 
 def who_changed(revision: Revision) -> str:
-    is_builtin = revision.author in (OUTSIDE, TURNTREE)
+    is_builtin = revision.author in NOT_SESSIONS
     name = revision.agent or (revision.author if is_builtin else "agent")
     return one_line(name) + "?" * revision.uncertain
 
@@ -28,4 +29,6 @@ def who_changed(revision: Revision) -> str:
 def why_changed(revision: Revision) -> str:
     if revision.author == OUTSIDE:
         return _REASONS[Origin.OUTSIDE]
+    if revision.author == GIT and not revision.by_step:
+        return _REASONS[Origin.GIT]
     return revision.prompt or revision.label

@@ -2,15 +2,14 @@
 
 import io
 from bisect import bisect
-from collections.abc import Iterable
-
-import pygit2
-from pygit2.enums import DiffOption
+from collections.abc import Iterable, Sequence
 
 from ..model.errors import RefusedError
 from ..model.files import Entry, FileChange, Hunk, Line
 from ..model.records import Status
 from ..model.reports import Diff, Rename, Skipped
+from . import line_diff
+from .line_diff import Spans
 from .renames import find_renames
 from .snapshots import Difference, compare
 from .store import ObjectStore
@@ -22,6 +21,12 @@ HUGE = 4 << 20
 
 _MARGIN = 1024
 """The bytes around a change that libgit2 needs to see, to place it well."""
+
+_QUICK_FILES = 200
+_QUICK_BYTES = 16 << 20
+_QUICK_EFFORT = 40_000
+"""The lines, of both sides, that libgit2 compares in about 25 ms however they are ordered."""
+_SAMPLES = 64
 
 
 def file_changes(store: ObjectStore, old: str | None, new: str | None) -> list[FileChange]:
@@ -76,24 +81,65 @@ def texts(store: ObjectStore, old: Entry | None, new: Entry | None) -> tuple[byt
 
 def line_counts(store: ObjectStore, change: Difference | FileChange) -> tuple[int, int]:
     """Lines added and removed. Binaries, folders, and huge or skipped files have none."""
+    return _count(*_changed_text(store, change))
+
+
+def quick_line_counts(
+    store: ObjectStore, changes: Sequence[Difference]
+) -> list[tuple[int, int]] | None:
+    """Each change's `line_counts`, or None if that could take more than a few milliseconds."""
+    if len(changes) > _QUICK_FILES:
+        return None
+    sizes = (max(size(store, each.old), size(store, each.new)) for each in changes)
+    if sum(2 * each for each in sizes if each <= HUGE) > _QUICK_BYTES:
+        return None
+    sides = [_changed_text(store, each) for each in changes]
+    if sum(_effort(*each) for each in sides) > _QUICK_EFFORT:
+        return None
+    return [_count(*each) for each in sides]
+
+
+def _changed_text(store: ObjectStore, change: Difference | FileChange) -> tuple[bytes, bytes]:
     old, new = change.old, change.new
     if change.skipped or (old and old.blob) == (new and new.blob):
-        return 0, 0
-    if not (sides := texts(store, old, new)):
-        return 0, 0
-    _, added, removed = _compare(*sides, context=0).line_stats
-    return added, removed
+        return b"", b""
+    return _middle(*texts(store, old, new) or (b"", b""))[:2]
+
+
+def _count(old: bytes, new: bytes) -> tuple[int, int]:
+    if not (old and new):
+        return _line_count(new), _line_count(old)
+    found = edits(old, new)
+    return sum(len(now) for _, now in found), sum(len(was) for was, _ in found)
+
+
+def _line_count(data: bytes) -> int:
+    return data.count(b"\n") + (data[-1:] not in b"\n")
+
+
+def _effort(old: bytes, new: bytes) -> int:
+    """About how slow a diff is, in lines. Lines that have kept their order cost far less."""
+    lines = _line_count(old) + _line_count(new) if old and new else 0
+    if lines < _QUICK_EFFORT // 20:
+        return lines
+    at = missing = 0
+    for start in range(0, len(old), len(old) // _SAMPLES + 1):
+        found = new.find(old[start : start + 256], at)
+        at, missing = max(at, found), missing + (found < 0)
+        if missing > _SAMPLES // 8:
+            return lines
+    return lines // 5
 
 
 def hunks_between(
     old: bytes, new: bytes, context: int = CONTEXT, ignore_whitespace: bool = False
 ) -> list[Hunk]:
-    patch = _compare(old, new, context, ignore_whitespace)
+    patch = line_diff.compare(old, new, context, ignore_whitespace)
     before = split_lines(old)
     found = []
     heading, searched = b"", 0
     for hunk in patch.hunks:
-        was, now = _spans(hunk)
+        was, now = line_diff.span_of(hunk)
         lines = tuple(
             Line(line.origin, line.raw_content, _number(line.old_lineno), _number(line.new_lineno))
             for line in hunk.lines
@@ -107,28 +153,33 @@ def hunks_between(
     return found
 
 
-def edits(old: bytes, new: bytes, context: int = 0) -> list[tuple[range, range]]:
-    """The old and new line ranges of each hunk, counted from 0."""
-    patch = _compare(old, new, context)
-    return [_spans(hunk) for hunk in patch.hunks]
+def edits(old: bytes, new: bytes, context: int = 0) -> Spans:
+    """The hunks of a diff. A slow one is made in another process, so that other threads run."""
+    is_slow = _effort(old, new) > _QUICK_EFFORT
+    return (line_diff.spans_from_process if is_slow else line_diff.spans)(old, new, context)
 
 
-def quick_edits(old: bytes, new: bytes) -> list[tuple[range, range]]:
+def quick_edits(old: bytes, new: bytes) -> Spans:
     """Like `edits`, but faster: it skips most of the common prefix and suffix.
 
     Among repeated lines it may place an edit elsewhere than `edits` does.
     """
+    old, new, skipped = _middle(old, new)
+    return [
+        (range(a.start + skipped, a.stop + skipped), range(b.start + skipped, b.stop + skipped))
+        for a, b in line_diff.spans(old, new, 0)
+    ]
+
+
+def _middle(old: bytes, new: bytes) -> tuple[bytes, bytes, int]:
+    """Both sides without most of their common prefix and suffix, and the lines cut before."""
     lengths = range(1, min(len(old), len(new)) + 1)
     head = bisect(lengths, False, key=lambda length: old[:length] != new[:length])
     rest = lengths[: len(lengths) - head]
     tail = bisect(rest, False, key=lambda length: old[-length:] != new[-length:])
     start = old.rfind(b"\n", 0, max(head - _MARGIN, 0)) + 1
     end = old.find(b"\n", len(old) - tail + _MARGIN) + 1 or len(old)
-    skipped = old.count(b"\n", 0, start)
-    return [
-        (range(a.start + skipped, a.stop + skipped), range(b.start + skipped, b.stop + skipped))
-        for a, b in edits(old[start:end], new[start : end + len(new) - len(old)])
-    ]
+    return old[start:end], new[start : end + len(new) - len(old)], old.count(b"\n", 0, start)
 
 
 def apply_hunks(old: bytes, new: bytes, chosen: Iterable[int]) -> bytes:
@@ -141,20 +192,6 @@ def apply_hunks(old: bytes, new: bytes, chosen: Iterable[int]) -> bytes:
         was, now = spans[index]
         lines[was.start : was.stop] = replacements[now.start : now.stop]
     return b"".join(lines)
-
-
-def _compare(old: bytes, new: bytes, context: int, ignore_whitespace: bool = False) -> pygit2.Patch:
-    """The patch points into `old` and `new`, so the caller must keep both while it reads it."""
-    flags = DiffOption.FORCE_TEXT | DiffOption.INDENT_HEURISTIC
-    if ignore_whitespace:
-        flags |= DiffOption.IGNORE_WHITESPACE
-    return pygit2.Patch.create_from(old, new, flag=flags, context_lines=context)
-
-
-def _spans(hunk: pygit2.DiffHunk) -> tuple[range, range]:
-    # An empty side is numbered by the line before it.
-    old, new = hunk.old_start - bool(hunk.old_lines), hunk.new_start - bool(hunk.new_lines)
-    return range(old, old + hunk.old_lines), range(new, new + hunk.new_lines)
 
 
 def _number(line: int) -> int | None:

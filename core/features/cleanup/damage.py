@@ -3,14 +3,14 @@
 import logging
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import chain, islice
 from posixpath import basename
 from typing import NamedTuple
 
 from ...db.changes import authors
 from ...db.reader import Reader
-from ...model.authors import OUTSIDE, TURNTREE
+from ...model.authors import GIT, NOT_SESSIONS
 from ...model.errors import StoreError
 from ...model.records import Checkpoint, Kind, Status
 from ...objects.snapshots import compare
@@ -42,14 +42,14 @@ class LossCounter:
         self._store = store
         self._measured: dict[tuple[str, str], dict[str, int]] = {}
 
-    def between(self, old: str, new: str) -> dict[str, int]:
+    def between(self, old: str, new: str, but: Container[str] = ()) -> dict[str, int]:
         if (old, new) not in self._measured:
             try:
                 self._measured[old, new] = dict(self._measure(old, new))
             except StoreError as error:
                 logging.warning("Cannot tell what a checkpoint destroyed: %s", error)
                 return {}
-        return self._measured[old, new]
+        return {path: lost for path, lost in self._measured[old, new].items() if path not in but}
 
     def forget_all_but(self, snapshots: set[str | None]) -> None:
         self._measured = {k: v for k, v in self._measured.items() if snapshots.issuperset(k)}
@@ -99,7 +99,10 @@ def find_damage(
         parent = by_id.get(checkpoint.parent or "")
         for before, old, new in _changes(parent, checkpoint, after):
             # What turntree itself overwrites is protected by its safety checkpoint.
-            if old != new and before.kind is not Kind.SAFETY and (lost := meter.between(old, new)):
+            if old == new or before.kind is Kind.SAFETY:
+                continue
+            # What a checkout or the like replaces is still in git.
+            if lost := meter.between(old, new, but=writers.by_git.get(checkpoint.seq, ())):
                 users_files = [path for path in lost if not writers.by_agent(path, checkpoint.seq)]
                 by_user = sum(lost[path] for path in users_files)
                 found[checkpoint.folder].append(Damage(checkpoint, before, lost, by_user))
@@ -122,7 +125,11 @@ class _Authors:
         self._changes: dict[str, list[tuple[int, str, str]]] = defaultdict(list)
         self._removed: dict[int, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         """The removed paths, by checkpoint `seq` and base name."""
+        self.by_git: dict[int, set[str]] = defaultdict(set)
+        """The paths that git changed, by checkpoint `seq`."""
         for seq, path, author, status in authors(reader, project):
+            if author == GIT:
+                self.by_git[seq].add(path)
             self._changes[path].append((seq, author, status))
             if status == Status.REMOVED:
                 self._removed[seq][basename(path)].append(path)
@@ -139,7 +146,7 @@ class _Authors:
             if not (earlier := bisect_left(changes, (before, "", ""))):
                 return False
             seq, author, status = changes[earlier - 1]
-            if author in (OUTSIDE, TURNTREE):
+            if author in NOT_SESSIONS:
                 return False
             if status == Status.ADDED and (removed := self._removed.get(seq)):
                 sources = removed.get(basename(path)) or islice(

@@ -11,13 +11,14 @@ from ...db.joining import move_folder_rows, move_project
 from ...db.transaction import Transaction
 from ...disk import store_errors
 from ...engine.authorship import UNKNOWN
-from ...engine.checkpoints import change_of, count_changes, move_head
+from ...engine.checkpoints import change_of, move_head
 from ...engine.engine import Engine
 from ...engine.locked_folder import LockedFolder
 from ...model.errors import RefusedError
 from ...model.events import TimelineChanged
 from ...model.records import Branch, Checkpoint, Folder
 from ...objects.joining import copy_store
+from ...objects.snapshots import compare
 from ...objects.store import ObjectStore
 from ..sharing.notes import add_notes, read_notes
 
@@ -91,7 +92,7 @@ def _continue_from(
     """Make `first` follow `last`, so that blame and bisect reach back through both."""
     if last.snapshot is None or first.snapshot is None:
         return
-    differences, _ = count_changes(store, last.snapshot, first.snapshot, most=0)
+    differences = compare(store, last.snapshot, first.snapshot)
     tx.insert_new(*(change_of(first.id, each, UNKNOWN) for each in differences))
     tx.update(Checkpoint, first.id, parent=last.id)
     own = {"project": first.project, "name": first.branch}

@@ -9,3 +9,9 @@ TRACE = Group(
     Action("blame", "b", "Blame: who wrote each line of this file", "blame"),
     Action("file_history", "V", "List this file's versions"),
 )
+
+BLAME = Group(
+    "blame",
+    "Blame",
+    Action("whitespace", "w", "Look past changes of whitespace, or stop", "whitespace"),
+)

@@ -59,7 +59,7 @@ class BlamedFile(FileText):
 
 
 class BlameScreen(FullScreen):
-    SCOPES = ("trace", "rework", "dialog")
+    SCOPES = ("trace", "blame", "rework", "dialog")
 
     def __init__(
         self, project: Project, go_to: GoTo, at: Checkpoint | None, path: str, line: int | None
@@ -69,10 +69,11 @@ class BlameScreen(FullScreen):
         self._credit = Caption(self._credit_lines, id="credit")
         super().__init__("blame", Vertical(self.view, classes="pane"), self._credit)
         self.project, self._go_to, self.at, self.path = project, go_to, at, path
-        self._line = line or 1
+        self._line, self._ignore_whitespace = line or 1, False
 
     def subject(self) -> Parts:
         when = f"at {short(self.at.id)}" if self.at else "now"
+        when += ", ignoring whitespace" * self._ignore_whitespace
         return [(f" {legible_name(self.path)} ", BOLD), (when, ink(self).muted)]
 
     def on_mount(self) -> None:
@@ -80,7 +81,7 @@ class BlameScreen(FullScreen):
         self.view.load(self._read)
 
     def _read(self) -> BlamedFile | str:
-        lines = history.blame(self.project, self.path, self.at)
+        lines = history.blame(self.project, self.path, self.at, self._ignore_whitespace)
         if not lines:
             return "An empty file."
         blamed = BlamedFile(self.path, lines)
@@ -115,7 +116,7 @@ class BlameScreen(FullScreen):
         return f"This line is {why_written(line)}." if line and not line.checkpoint else None
 
     def why_not_revert(self) -> str | None:
-        outside = self.line and self.line.origin is Origin.OUTSIDE
+        outside = self.line and self.line.origin in (Origin.OUTSIDE, Origin.GIT)
         return "No step wrote this line." if outside else self.why_not_moment()
 
     async def action_moment(self, revert: bool = False) -> None:
@@ -125,8 +126,14 @@ class BlameScreen(FullScreen):
 
     action_revert = partialmethod(action_moment, revert=True)
 
-    async def action_file_history(self) -> None:
+    async def action_whitespace(self) -> None:
+        await self.view.ready()
+        self._line = self.line.line if self.line else self._line
+        self._ignore_whitespace = not self._ignore_whitespace
+        self.query(Caption).first().redraw()
+        self.view.load(self._read)
 
+    async def action_file_history(self) -> None:
         await self.app.push_screen(FileHistoryScreen(self.project, self._go_to, self.at, self.path))
 
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 from textual.widget import Widget
 
 from turntree.core.api import browsing
-from turntree.core.model.authors import OUTSIDE, TURNTREE
+from turntree.core.model.authors import GIT, OUTSIDE, TURNTREE
 from turntree.core.model.errors import RefusedError, TurntreeError
 from turntree.core.model.records import Session, Status, short
 from turntree.core.model.reports import OnProgress, Restoration, Skipped
@@ -26,7 +26,7 @@ Plan = Callable[..., Restoration]
 Hunks = dict[str, list[int]]
 Option = TypeVar("Option", bound=str)
 
-AUTHORS = {OUTSIDE: "you", TURNTREE: "an earlier restore"}
+AUTHORS = {OUTSIDE: "you", TURNTREE: "an earlier restore", GIT: "git"}
 
 
 class PreviewScreen(Dialog):

@@ -1,0 +1,76 @@
+"""How many files and lines a checkpoint changed."""
+
+import logging
+import threading
+from collections.abc import Container
+from itertools import takewhile
+from pathlib import Path
+from typing import TypedDict
+
+from ..model.errors import StoreError
+from ..model.records import Status
+from ..objects.diff import line_counts, quick_line_counts, status_of
+from ..objects.notes import Notes
+from ..objects.snapshots import Difference, compare
+from ..objects.store import ObjectStore
+
+
+class Counts(TypedDict):
+    files_changed: int
+    files_deleted: int
+    lines_added: int
+    lines_removed: int
+
+
+def uncounted(store: Path) -> Notes:
+    """The checkpoints whose lines `LineCounter` has yet to count."""
+    return Notes(store, "uncounted")
+
+
+def count_changes(
+    store: ObjectStore,
+    before: str | None,
+    after: str,
+    checkpoint: str | None = None,
+    stop: threading.Event | None = None,
+) -> tuple[list[Difference], Counts]:
+    """What differs between two snapshots. In the writer, name the `checkpoint` that it is for.
+
+    Lines that would be slow to count are then left to `LineCounter`.
+    The first checkpoint is where history starts, so nothing counts as changed in it.
+    """
+    differences: list[Difference] = []
+    lines: list[tuple[int, int]] | None = []
+    try:
+        differences = compare(store, before, after) if before else []
+        edits = _without_moves(differences)
+        if checkpoint is None:
+            wanted = takewhile(lambda _: not (stop and stop.is_set()), edits)
+            lines = [line_counts(store, each) for each in wanted]
+        elif (lines := quick_line_counts(store, edits)) is None:
+            uncounted(store.path).write(checkpoint)
+    except StoreError as error:
+        logging.warning("A checkpoint's changes cannot be counted: %s", error)
+    return differences, Counts(
+        files_changed=len(differences),
+        files_deleted=count_deleted(differences),
+        lines_added=sum(added for added, _ in lines or ()),
+        lines_removed=sum(removed for _, removed in lines or ()),
+    )
+
+
+def count_deleted(differences: list[Difference], by_git: Container[str] = ()) -> int:
+    """How many files were lost. Neither a move nor a checkout loses one."""
+    return sum(
+        status_of(each) is Status.REMOVED and bool(each.old and each.old.blob)
+        for each in _without_moves(differences)
+        if each.path not in by_git
+    )
+
+
+def _without_moves(differences: list[Difference]) -> list[Difference]:
+    """Drop pure renames, which count as neither deleted files nor changed lines."""
+    old = {each.old.blob: each for each in differences if each.old and not each.new}
+    new = {each.new.blob: each for each in differences if each.new and not each.old}
+    moved = {side[blob].path for blob in old.keys() & new.keys() if blob for side in (old, new)}
+    return [each for each in differences if each.path not in moved]

@@ -1,0 +1,29 @@
+"""Which lines git brought in at a checkpoint, in files that someone else changed too."""
+
+import os
+import zlib
+from collections.abc import Iterable
+
+from .notes import Notes
+from .store import ObjectStore
+
+
+def digest(path: str, line: bytes) -> bytes:
+    return zlib.crc32(os.fsencode(path) + b"\0" + b"".join(line.split())).to_bytes(4)
+
+
+class GitLines:
+    """A checkpoint has a note, even an empty one, if git may have changed files just before it."""
+
+    def __init__(self, store: ObjectStore) -> None:
+        self._notes = Notes(store.path, "git-lines")
+
+    def checkpoints(self) -> set[str]:
+        return set(self._notes.names())
+
+    def save(self, checkpoint: str, digests: Iterable[bytes]) -> None:
+        self._notes.write(checkpoint, b"".join(sorted(digests)))
+
+    def load(self, checkpoint: str) -> set[bytes]:
+        data = self._notes.read(checkpoint) or b""
+        return {data[start : start + 4] for start in range(0, len(data), 4)}
