@@ -40,6 +40,8 @@ class _Swept:
 
     listed: int | None = None
     """The folder's stamp when it was last listed, if a new name would change that."""
+    rules: int = 0
+    """The stamp of its ignore file if that is itself ignored, as the index then has none."""
     node: Node | None = None
     """The version of the folder that `job` and `unstamped` describe."""
     job: Job = (b"", b"", b"")
@@ -104,10 +106,8 @@ class Sweep:
         jobs = [swept.job for swept in self._swept.values()]
         answers = self._pool.compare(os.fsencode(self._root), jobs, self._top.files)
         for (folder, swept), (own, stale) in zip(self._swept.items(), answers, strict=True):
-            # An ignore file counts even if it is itself ignored, and then it has no stamp.
-            rules = (IGNORE_FILE,) if IGNORE_FILE in folder.ignored else ()
-            if own is None or own != swept.listed or stale or swept.unstamped or rules:
-                self._examine(folder, swept, {*map(os.fsdecode, stale), *swept.unstamped, *rules})
+            if own is None or own != swept.listed or stale or swept.unstamped:
+                self._examine(folder, swept, {*map(os.fsdecode, stale), *swept.unstamped})
 
     def forget_changes(self) -> None:
         """For a scan that is about to visit everything itself."""
@@ -125,7 +125,7 @@ class Sweep:
     def _describe(self, folder: KnownFolder) -> _Swept:
         swept = self._swept.get(folder) or _Swept()
         if folder.node is None or swept.node is not folder.node:  # each write makes a new object
-            listing, stamps = folder.listing, folder.stamps
+            listing, stamps = folder.listing, _stamps(folder, swept)
             names, packed = os.fsencode("\0".join(stamps)), array("q", stamps.values()).tobytes()
             swept.node, swept.job = folder.node, (os.fsencode(folder.path), names, packed)
             known = listing.entries.keys() | listing.uncovered.keys()
@@ -145,13 +145,18 @@ class Sweep:
                         self._found.setdefault(itself, own.st_ctime_ns)
                     if not folder.linked_worktree:
                         names |= _changed_names(folder, descriptor)
+                stamps = _stamps(folder, swept)
                 for name in names:
                     status = access.status_of(descriptor, name)
                     if status is None:
                         removed = os.fstat(descriptor).st_ctime_ns  # it may be later than `own`
                         self._found.setdefault(join(folder.path, name), removed)
-                    elif stamp(status) != folder.stamps.get(name):
+                    elif stamp(status) != stamps.get(name):
                         self._found[join(folder.path, name)] = status.st_ctime_ns
+                        if name == IGNORE_FILE:
+                            swept.rules = stamp(status) if access.settled(status, now) else 0
+                    if name == IGNORE_FILE:
+                        swept.node = None  # an ignored file's change gives the folder no new one
         except OSError as error:
             if error.errno not in access.GONE:  # or else its parent's names have changed
                 self._found[folder.path or itself] = 0
@@ -159,6 +164,12 @@ class Sweep:
         # Disks with rounded times, such as FAT and sshfs, may not update a folder's at all.
         if access.settled(own, now) and own.st_ctime_ns % _HUNDREDTH:
             swept.listed = stamp(own)
+
+
+def _stamps(folder: KnownFolder, swept: _Swept) -> dict[str, int]:
+    if IGNORE_FILE in folder.ignored:
+        return folder.stamps | {IGNORE_FILE: swept.rules}
+    return folder.stamps
 
 
 def _changed_names(folder: KnownFolder, descriptor: int) -> set[str]:

@@ -66,6 +66,16 @@ def test_a_sweep_finds_what_a_full_scan_does(swept, script):
     assert swept.workspace.capture() == swept.workspace.capture(full=True)
 
 
+def test_an_ignored_ignore_file_is_followed_from_when_it_appears(swept, monkeypatch):
+    for script in ("touch x/y/.gitignore", "echo 1 > x/y/.gitignore"):
+        swept.shell(script)
+        files = swept.files()
+        settle(swept)
+    assert "x/y/1" not in files
+    monkeypatch.delattr("turntree.core.workspace.scanner.parse_patterns")
+    assert swept.files() == files
+
+
 def test_only_a_folder_whose_names_changed_is_listed(swept, monkeypatch):
     swept.write({"x/y/1": "changed", "z/z/new": "new"})
     listed, scandir = [], os.scandir
