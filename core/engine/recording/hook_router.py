@@ -20,6 +20,7 @@ from ..shared import Shared
 from ..tasks import Mailbox
 from ..working_folder import WorkingFolder
 from .folder_finder import FolderFinder
+from .looks import need_not_wait
 from .recorder import Recorder, recording
 from .reporter import Reporter
 from .routes import plan_route
@@ -95,7 +96,8 @@ class HookRouter:
         finder = FolderFinder(self.shared, self.folders, worker, visited)
         route = await plan_route(finder, conversation, event)
         hook.project, hook.projects = route.here.project, {each.project for each in visited}
-        if event.moment in NO_CHECKPOINT:
+        paused = conversation.session in self.shared.pauses
+        if event.moment in NO_CHECKPOINT or (need_not_wait(route.here, event) and not paused):
             hook.release()
 
         async def handle(folder: WorkingFolder) -> Posted:

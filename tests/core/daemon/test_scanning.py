@@ -181,12 +181,13 @@ def test_a_random_session_is_recorded_as_with_a_watcher(sandbox, seed):
         assert found == expected
 
 
-def test_reads_and_edits_wait_for_no_sweep(scene):
+def test_reads_and_edits_wait_for_no_sweep_and_a_read_for_no_earlier_one(scene):
     with scene.sweep_stalled():
         scene.after(scene.before("Read", "src/app"))
         assert not scene.traps.sprung(SWEEP)
         scene.edit("src/app", "2")
         wait_for(lambda: scene.traps.sprung(SWEEP))
+        scene.after(scene.before("Read", "src/app"))
     [step] = settled_log(scene.project, "step")
     assert (scene.changes(step), step.inexact, step.gap) == ({"src/app": "agent"}, False, None)
 
