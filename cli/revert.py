@@ -5,8 +5,8 @@ from typing import Any, Literal
 import click
 
 from turntree.core.api import Project, Restoration, history
-from turntree.core.api.access import relative_paths
-from turntree.core.model.errors import ConflictError, NotFoundError
+from turntree.core.api.access import access, relative_paths
+from turntree.core.model.errors import ConflictError, NotFoundError, only_uncertain
 from turntree.core.model.records import Checkpoint
 from turntree.core.model.reports import Extent, Resolution, Transfer
 
@@ -31,7 +31,11 @@ def _command(kind: Literal["revert", "pick"], summary: str) -> click.Command:
     @click.option(
         "--session", is_flag=True, help="All of one session's changes. ID may name the session."
     )
-    @click.option("--fork", is_flag=True, help="All of a fork's changes. ID is its folder's name.")
+    @click.option(
+        "--fork",
+        is_flag=True,
+        help="All of a fork's or a worktree's changes. ID is its folder's name.",
+    )
     @click.option(
         "--hunk",
         "hunks",
@@ -54,6 +58,7 @@ def _command(kind: Literal["revert", "pick"], summary: str) -> click.Command:
         fork: bool,
         hunks: tuple[int, ...],
         on_conflict: str | None,
+        uncertain: bool = False,
         **flags: Any,
     ) -> None:
         if turn + session + fork > 1:
@@ -66,17 +71,20 @@ def _command(kind: Literal["revert", "pick"], summary: str) -> click.Command:
         extents = {Extent.TURN: turn, Extent.SESSION: session, Extent.FORK: fork}
         request = Transfer(
             kind=kind,
-            target=(_in_session(project, id) if session else project.load(id)).id,
+            target=(_in_session(project, id, kind) if session else project.load(id)).id,
             extent=next((extent for extent, chosen in extents.items() if chosen), None),
             paths=relative_paths(project, paths),
             hunks=hunks,
             resolution=Resolution(on_conflict) if on_conflict else None,
+            uncertain=uncertain,
         )
 
         def plan(**how: Any) -> Restoration:
             outcome = history.transfer(project, request, **how)
             if outcome.conflicts and not on_conflict:
                 raise ConflictError(outcome.causes)
+            if outcome.uncertain and not (outcome.changes or outcome.conflicts or flags["dry_run"]):
+                raise only_uncertain(outcome.uncertain)
             return outcome
 
         change(plan, **flags)
@@ -84,15 +92,21 @@ def _command(kind: Literal["revert", "pick"], summary: str) -> click.Command:
     return command
 
 
-def _in_session(project: Project, id: str) -> Checkpoint:
-    """The checkpoint with this id, or else the latest one of the session with this id."""
+def _in_session(project: Project, id: str, kind: str) -> Checkpoint:
+    """The checkpoint with this id, or else this project's latest of the session with this id."""
     try:
         return project.load(id)
     except NotFoundError:
-        if checkpoints := project.log(id):
-            return checkpoints[-1]
-        raise
+        ours = [each for each in project.log(id) if each.project == access(project).project]
+        if not ours:
+            raise
+    head = project.current()
+    # The session may have come back from the worktree that has its work.
+    away = [each for each in ours if head and each.folder != head.folder]
+    return (away if away and kind == "pick" else ours)[-1]
 
 
-revert = _command("revert", "Take out one step or turn, and keep all that came later.")
+revert = click.option(
+    "--uncertain", is_flag=True, help="Also take out changes that may be yours, not the agent's."
+)(_command("revert", "Take out one step or turn, and keep all that came later."))
 pick = _command("pick", "Bring in one step or turn from another branch or fork.")

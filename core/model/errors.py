@@ -1,5 +1,6 @@
 """Failures that a user can act on. Each has a one-line cause and, where it helps, a hint."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from ..text import some
@@ -48,6 +49,14 @@ def at_work(cause: str, *, pausable: bool) -> RefusedError:
     """The error for refusing to change files that another process may be writing."""
     other_way = "pause it first with --pause" if pausable else "stop it"
     return RefusedError(cause, f"Wait for it, {other_way}, or go ahead with --force.")
+
+
+def only_uncertain(paths: Iterable[str]) -> RefusedError:
+    """The error for a revert that would take out nothing that is certainly the agent's."""
+    return RefusedError(
+        f"Nothing was changed, as the changes to {some(paths)} may be yours.",
+        "To take them out all the same, name the files or add --uncertain.",
+    )
 
 
 class ConflictError(TurntreeError):

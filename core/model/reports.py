@@ -124,6 +124,10 @@ class Restoration(Struct, frozen=True, kw_only=True):
     """The paths where a revert or a pick conflicts with the current files."""
     causes: dict[str, str] = {}
     """The cause of each conflict, by path."""
+    uncertain: tuple[str, ...] = ()
+    """The paths with changes that may be the user's. A revert keeps those unless asked."""
+    elsewhere: tuple[str, ...] = ()
+    """The other folders that the reverted work changed. They are left as they are."""
 
 
 class Extent(StrEnum):
@@ -157,6 +161,8 @@ class Transfer(Struct, frozen=True):
     previewed: str | None = None
     """The preview's `before`. A ticked file that has changed since is refused."""
     resolution: Resolution | None = None
+    uncertain: bool = False
+    """Whether a revert takes out the changes that may be the user's too."""
 
 
 class Forked(Struct, frozen=True, kw_only=True):

@@ -66,3 +66,16 @@ def test_goes_from_a_files_history_to_reverting_a_step(project, root, steps):
         app.answer("FIVE")
         app.press("x", "y")
     assert (root / "f").read_bytes() == numbered(40, _5="five", _30="thirty")
+
+
+def test_what_may_be_the_users_goes_only_once_it_is_ticked(project, agent, root):
+    with agent.turn("Serve"):
+        agent.hook("SubagentStop", agent_type="helper", background_tasks=[{"id": "server"}])
+        (root / "mine").touch()
+    with driving(project) as app:
+        app.press("x", "y")
+        assert "keeps mine  the change may be yours" in app.text
+        assert app.messages() == ["All of it may be yours. u ticks it."]
+        assert (root / "mine").exists()
+        app.press("u", "y")
+    assert not (root / "mine").exists()

@@ -73,6 +73,8 @@ def parse_hook(data: bytes) -> HookEvent | None:
 def _tool_call(payload: _Payload) -> ToolCall:
     arguments = payload.tool_input if isinstance(payload.tool_input, dict) else {}
     name = payload.tool_name.removeprefix(NAMESPACE)
+    if name == "Bash" and payload.hook_event_name == "PreToolUse":
+        arguments = arguments | workdir_of(payload.transcript_path, payload.tool_use_id)
     paths = patched_paths(arguments.get("command")) if name == PATCH_TOOL else []
     subject = subject_of({"path": ", ".join(paths)} if paths else arguments)
     edits = absolute(payload.cwd, *paths)

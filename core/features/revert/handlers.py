@@ -1,5 +1,6 @@
 """The handler for revert and pick."""
 
+import asyncio
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -9,11 +10,13 @@ from ...db.checkpoints import head_of
 from ...db.reader import Reader
 from ...engine.engine import Engine
 from ...engine.folder_worker import FolderWorker
-from ...model.errors import ConflictError, RefusedError
+from ...engine.working_folder import WorkingFolder
+from ...model.errors import ConflictError, RefusedError, only_uncertain
 from ...model.records import Checkpoint, Kind, short
-from ...model.reports import Extent, Resolution, Restoration, Transfer
+from ...model.reports import Extent, Resolution, Restoration, Skipped, Transfer
 from ...protocol.requests import Call, Routes
 from ...text import legible_name, plural, some
+from ...workspace.coverage import ancestors, is_under
 from ...workspace.folder import Target
 from ...workspace.names import folding_of
 from ..restore.handlers import entries_with_hunks
@@ -21,14 +24,23 @@ from ..restore.intent import Intent, Options
 from ..restore.restoring import perform
 from .replay import Replay, with_hunks
 from .requests import RevertOrPick
-from .steps import Work
+from .steps import PathChange, Work, chained
 
 routes = Routes[Engine]()
+
+MAY_BE_YOURS = "the change may be yours"
+PARTLY_YOURS = "some of its changes may be yours, and those stay"
 
 
 @RevertOrPick.handler(routes)
 async def revert_or_pick(engine: Engine, request: RevertOrPick, call: Call) -> Restoration:
+    async def begin(folder: WorkingFolder) -> asyncio.Future[Checkpoint]:
+        await folder.look(full=True, progress=call.progress)
+        return engine.checkpoint(folder, None, Kind.MANUAL, "Before a pick")
+
     worker = await engine.folders.at(call.root)
+    if request.request.kind == "pick" and head_of(engine.reader, worker.id) is None:
+        await (await worker.request(begin))  # only a worktree of it has been recorded
     merge = _Merge(engine.reader, worker, request.request, request.dry_run)
     if not request.dry_run:  # the merge starts from the latest scan, so make it a full one
         await worker.request(lambda folder: folder.look(full=True, progress=call.progress))
@@ -44,6 +56,9 @@ class _Merge:
     dry_run: bool
     work: Work = field(init=False)
     conflicts: dict[str, str] = field(default_factory=dict)
+    taken: list[PathChange] = field(default_factory=list)
+    held_back: set[str] = field(default_factory=set)
+    """The paths whose uncertain changes are left out."""
 
     def intend(self) -> Intent:
         worker, request = self.worker, self.request
@@ -52,25 +67,45 @@ class _Merge:
         if head is None:
             raise RefusedError("Nothing has been recorded in this folder.")
         extent = request.extent or (Extent.TURN if checkpoint.kind is Kind.TURN else Extent.STEP)
-        line = (head, None) if request.kind == "revert" else (checkpoint, head)
         self.work = Work(reader, worker.store, folding_of(worker.root))
-        self.work.gather(checkpoint, extent, *line)
-        if not self.work.pieces:
-            in_turn = checkpoint.run and extent is Extent.STEP
-            raise RefusedError(
-                f"There is nothing to {request.kind} in {self.work.title}.",
-                "It changed no files of its own." + (" Try its whole turn." if in_turn else ""),
-            )
+        self.work.gather(checkpoint, extent, head, backwards=request.kind == "revert")
+        self._choose()
+        if not (self.taken or self.held_back):
+            hint = "It changed no files of its own."
+            if self._elsewhere:
+                hint = f"It changed only {some(self._elsewhere)}. Revert it there."
+            elif checkpoint.run and extent is Extent.STEP:
+                hint += " Try its whole turn."
+            raise RefusedError(f"There is nothing to {request.kind} in {self.work.title}.", hint)
         chosen = (*request.paths, *request.ticked)
         what = legible_name(chosen[0]) if len(chosen) == 1 else plural(len(chosen), "path")
         part = "part of " if request.hunks or request.ticked else ""
         summary = f"{request.kind.capitalize()} {f'{part}{what} from ' if chosen else ''}"
         return Intent(request.kind, summary + self.work.title, head, self.files, is_merge=True)
 
+    def _choose(self) -> None:
+        """A revert takes an uncertain change if asked to, or if it is all that a named file has."""
+        request, pieces, key = self.request, self.work.pieces, self.work.folding.key
+        if request.kind == "pick" or request.uncertain:
+            self.taken = chained(pieces)
+            return
+        certain = {key(path) for piece in pieces if not piece.uncertain for path in piece.paths}
+        named = set(map(key, request.paths)) - certain
+        files = {key(path) for piece in pieces if not piece.is_folder for path in piece.paths}
+        around = {folder for path in named & files for folder in ancestors(path)}
+
+        def is_taken(piece: PathChange) -> bool:
+            if piece.is_folder:
+                return not piece.uncertain or key(piece.after.path) in around
+            return not piece.uncertain or not named.isdisjoint(map(key, piece.paths))
+
+        self.taken = chained([piece for piece in pieces if is_taken(piece)])
+        self.held_back = _paths(chained([piece for piece in pieces if not is_taken(piece)]))
+
     def files(self, now: str) -> Target:
         worker, request, store = self.worker, self.request, self.worker.store
         backwards = request.kind == "revert"
-        pieces = self.work.pieces
+        pieces, key = self.taken, self.work.folding.key
         if backwards:
             pieces = [piece.reversed() for piece in reversed(pieces)]
         label = f"{request.kind} {short(request.target)}"
@@ -79,8 +114,8 @@ class _Merge:
         with store.lock:  # stops a repack dropping the new objects before they are leased
             replay = Replay(store, worker.root, now, resolution, label)
             if (chosen := {*request.paths, *request.ticked}) and "." not in chosen:
-                pieces = replay.only(pieces, chosen)
-            if request.hunks:
+                pieces = replay.only(pieces, chosen, set(map(key, self.held_back)))
+            if request.hunks and (pieces or not self.held_back):
                 pieces = [with_hunks(store, pieces, request.hunks, backwards)]
             for piece in pieces:
                 replay.apply(piece)
@@ -89,31 +124,54 @@ class _Merge:
             parts = entries_with_hunks(store, target, request.ticked, now, request.previewed)
             self._lease = store.lease(snapshot)
         self.conflicts = dict(sorted(replay.conflicts.items()))
-        self.work.uncertain &= {path for piece in pieces for path in piece.paths}
+        self.taken = pieces
         if self.conflicts and not (request.resolution or self.dry_run):
             raise ConflictError(self.conflicts)
         if not (paths or self.conflicts):
+            if self._held_back_here and self.dry_run:  # the app offers to take them
+                return Target(snapshot, paths)
+            if self._held_back_here:
+                raise only_uncertain(self._held_back_here)
             state = "do not hold" if backwards else "already hold"
             raise RefusedError(
                 f"There is nothing to {request.kind}: the files {state} that change."
             )
         return Target(snapshot, paths, parts)
 
+    @property
+    def _held_back_here(self) -> list[str]:
+        """Of `held_back`, those under the paths that were asked for."""
+        key, asked = self.work.folding.key, self.request.paths
+        under = set() if "." in asked else set(map(key, asked))
+        return sorted(path for path in self.held_back if not under or is_under(key(path), under))
+
+    @property
+    def _elsewhere(self) -> list[str]:
+        return self.work.elsewhere if self.request.kind == "revert" else []
+
     def report(self, outcome: Restoration) -> Restoration:
-        left = () if self.request.paths else self.work.left.values()
+        taken = {path for piece in self.taken for path in piece.paths}
+        left = {} if self.request.paths else self.work.left
+        kept = {path: each for path, each in left.items() if path not in taken}
+        for path in self._held_back_here:
+            kept[path] = Skipped(path, PARTLY_YOURS if path in taken else MAY_BE_YOURS)
+        doubted = _paths([piece for piece in self.taken if piece.uncertain])
         return replace(
             outcome,
             target=self.request.target,
-            kept=(*outcome.kept, *left),
-            warnings=(*outcome.warnings, *self._warnings()),
+            kept=(*outcome.kept, *kept.values()),
+            warnings=(*outcome.warnings, *self._warnings(doubted)),
             conflicts=tuple(self.conflicts),
             causes=self.conflicts,
+            uncertain=tuple(sorted({*self._held_back_here, *doubted})),
+            elsewhere=tuple(self._elsewhere),
         )
 
-    def _warnings(self) -> Iterator[str]:
-        if self.work.uncertain:
-            shared = some(sorted(self.work.uncertain))
-            yield f"Someone else may have changed {shared} at the same time."
+    def _warnings(self, doubted: set[str]) -> Iterator[str]:
+        if doubted:
+            yield f"Someone else may have changed {some(sorted(doubted))} at the same time."
+        if self._elsewhere:
+            yield f"It changed {some(self._elsewhere)} too. Nothing is reverted there."
         if self.work.thinned:
             yield "Some of its steps are no longer stored, so their changes are left out."
         if self.work.inexact:
@@ -125,3 +183,9 @@ class _Merge:
                 Resolution.MARKERS: "Text gets conflict markers, and anything else stays,",
             }[self.request.resolution]
             yield f"{how} where they clash in {some(self.conflicts)}."
+
+
+def _paths(pieces: list[PathChange]) -> set[str]:
+    """The paths to name. A folder is left out if something in it is named."""
+    paths = {path for piece in pieces for path in piece.paths}
+    return paths - {folder for path in paths for folder in ancestors(path)}

@@ -42,8 +42,13 @@ class Replay:
         """Maps each file of a changing database to the database's main file."""
         self._folding = folding_of(root)
 
-    def only(self, pieces: Sequence[PathChange], paths: Collection[str]) -> list[PathChange]:
-        """The changes at or under these paths, following renames, plus their parent folders."""
+    def only(
+        self, pieces: Sequence[PathChange], paths: Collection[str], held_back: set[str]
+    ) -> list[PathChange]:
+        """The changes at or under these paths, following renames, plus their parent folders.
+
+        The work changed the paths in `held_back` too, so naming them is no mistake.
+        """
         key = self._folding.key
         chosen = set(map(key, paths))
         names = [set(map(key, (*p.files, self._current_path(p.before)))) for p in pieces]
@@ -54,7 +59,8 @@ class Replay:
                 break
             chosen |= more
         touched = {above for name in more for above in (name, *ancestors(name))}
-        if missed := sorted(path for path in paths if key(path) not in touched):
+        known = touched.union(held_back, *map(ancestors, held_back))
+        if missed := sorted(path for path in paths if key(path) not in known):
             raise RefusedError(f"That did not change '{legible_name(missed[0])}'.", PATHS_HINT)
         return [
             piece

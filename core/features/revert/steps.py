@@ -9,10 +9,12 @@ from msgspec.structs import replace
 
 from ...db.changes import checkpoints_changed_by
 from ...db.checkpoints import checkpoints_of, files_of, lineage, start_of
+from ...db.folders import last_root
 from ...db.reader import Reader
+from ...model.authors import GIT
 from ...model.errors import RefusedError
 from ...model.files import Entry
-from ...model.records import Change, Checkpoint, Kind, Run, Session, short
+from ...model.records import WATCHED, Change, Checkpoint, Folder, Kind, Run, Session, short
 from ...model.reports import Extent, Skipped
 from ...objects.diff import file_changes
 from ...objects.snapshots import compare, same
@@ -24,6 +26,8 @@ from ...workspace.names import Folding
 from ..cleanup.retention import THINNED
 
 TITLE_WIDTH = 60
+BY_GIT = "git brought it in"
+BY_SOMEONE_ELSE = "someone else changed it"
 
 
 class PathVersion(Struct, frozen=True):
@@ -53,9 +57,11 @@ class PathChange(Struct, frozen=True):
 
     before: PathVersion
     after: PathVersion
+    uncertain: bool = False
+    """Whether someone else may have made it."""
 
     def reversed(self) -> "PathChange":
-        return PathChange(self.after, self.before)
+        return PathChange(self.after, self.before, self.uncertain)
 
     @property
     def paths(self) -> set[str]:
@@ -81,16 +87,16 @@ class Work:
     """The changes, in the order that they were made."""
     left: dict[str, Skipped] = field(default_factory=dict)
     """The paths that changed meanwhile, but are not part of this work."""
-    uncertain: set[str] = field(default_factory=set)
-    """The paths that someone else may have changed at the same time."""
+    elsewhere: list[str] = field(default_factory=list)
+    """The other folders that the turn or session changed."""
     inexact: bool = False
     thinned: bool = False
     """Whether some of its steps are no longer stored."""
 
     def gather(
-        self, checkpoint: Checkpoint, extent: Extent, tip: Checkpoint, since: Checkpoint | None
+        self, checkpoint: Checkpoint, extent: Extent, head: Checkpoint, backwards: bool
     ) -> None:
-        """Collect the changes. A session's steps are ancestors of `tip` but not of `since`."""
+        """Collect the changes to take out of `head`'s folder, or to bring into it."""
         files_of(checkpoint)
         reader = self.reader
         author: str | None = checkpoint.session  # with None, everyone's changes count
@@ -108,31 +114,45 @@ class Work:
             run = reader.find(Run, checkpoint.run)
             if run is None:
                 raise RefusedError(f"Checkpoint {short(checkpoint.id)} is not part of a turn.")
-            first, *_ = turn = checkpoints_of(reader, "run", run.id)
-            last = turn[-1] if checkpoint.kind is not Kind.TURN else checkpoint
+            made = [
+                step for step in checkpoints_changed_by(reader, run.session) if step.run == run.id
+            ]
+            here = backwards and any(step.folder == head.folder for step in made)
+            folder = head.folder if here else checkpoint.folder
+            turn = [each for each in checkpoints_of(reader, "run", run.id) if each.folder == folder]
+            is_last = checkpoint.kind is Kind.TURN and checkpoint.folder == folder
+            first, last = turn[0], checkpoint if is_last else turn[-1]
             self.title = _title("turn", last.id, run.prompt)
             prompt = first if first.kind is Kind.PROMPT else None
             steps = _steps_by(reader, checkpoint.session, last, prompt)
             steps = [step for step in steps if step.seq >= first.seq]
+            self._note_other_folders(made, steps, folder)
         else:
             session = reader.get(Session, checkpoint.session)
             self.title = _title("session", session.id, session.title)
+            tip, since = (head, None) if backwards else (checkpoint, head)
             steps = _steps_by(reader, session.id, tip, since)
+            self._note_other_folders(checkpoints_changed_by(reader, session.id), steps, head.folder)
 
-        pieces: list[PathChange] = []
         for step in steps:
             self.inexact |= step.inexact
             follows_gap = extent is not Extent.STEP and step.gap == THINNED
             self.thinned |= step.snapshot is None or follows_gap
-            pieces += self._own_pieces(step, author)
-        self.pieces = chained(pieces)
-        for piece in self.pieces:
-            self.left.pop(piece.after.path, None)
+            self.pieces += self._own_pieces(step, author)
+
+    def _note_other_folders(
+        self, made: list[Checkpoint], taken: list[Checkpoint], folder: str
+    ) -> None:
+        others = {step.folder for step in made} - {step.folder for step in taken} - {folder}
+        self.elsewhere = sorted(str(last_root(self.reader.get(Folder, each))) for each in others)
 
     def _own_pieces(self, step: Checkpoint, author: str | None) -> Iterator[PathChange]:
         if step.base is None or step.snapshot is None:
             return
         rows = {row.path: row for row in self.reader.all(Change, checkpoint=step.id)}
+        # A watched command was running throughout, as an agent's shell command is.
+        session = self.reader.find(Session, author)
+        may_doubt = author is not None and not (session and session.agent == WATCHED)
         coverage = cache(partial(PastCoverage, self.store))
         own: list[PathChange] = []
         implied: list[PathChange] = []
@@ -151,14 +171,19 @@ class Work:
                 implied.append(piece)
             # A file has no row if the step only returned it to the parent's version.
             elif author and (row.author if row else step.session) != author:
-                self.left[path] = Skipped(path, "someone else changed it")
+                by_git = row is not None and row.author == GIT
+                self.left[path] = Skipped(path, BY_GIT if by_git else BY_SOMEONE_ELSE)
             else:
-                own.append(piece)
-                if author and row and row.uncertain:
-                    self.uncertain.add(path)
+                doubted = any(rows[name].uncertain for name in piece.files if name in rows)
+                own.append(replace(piece, uncertain=may_doubt and doubted))
         entered = {folder for piece in own for path in piece.paths for folder in ancestors(path)}
+        certain = {
+            f for piece in own if not piece.uncertain for p in piece.paths for f in ancestors(p)
+        }
         yield from own
-        yield from (piece for piece in implied if piece.after.path in entered)
+        for piece in implied:
+            if piece.after.path in entered:
+                yield replace(piece, uncertain=piece.after.path not in certain)
 
 
 def _title(noun: str, identifier: str, words: str) -> str:
@@ -172,9 +197,12 @@ def _steps_by(
 ) -> list[Checkpoint]:
     """The checkpoints with the session's changes, which may belong to other sessions."""
     up_to, after = lineage(reader, tip), lineage(reader, since) if since else {}
+    # A worktree's branch begins in its main checkout, but has none of the uncommitted work there.
+    start = start_of(reader, tip.folder) if reader.get(Folder, tip.folder).worktree else None
     return [
         step
         for step in checkpoints_changed_by(reader, session)
+        if step.project == tip.project and (start is None or step.seq >= start.seq)
         if after.get(step.branch, -1) < step.seq <= up_to.get(step.branch, -1)
     ]
 
@@ -235,7 +263,8 @@ def chained(pieces: list[PathChange]) -> list[PathChange]:
         keys = [(path, piece.is_folder) for path in piece.paths]
         index = latest.get(keys[0]) if len(keys) == 1 else None
         if index is not None and joined[index].after.is_same(piece.before):
-            joined[index] = replace(joined[index], after=piece.after)
+            uncertain = joined[index].uncertain or piece.uncertain
+            joined[index] = replace(joined[index], after=piece.after, uncertain=uncertain)
             continue
         for key in keys:
             latest.pop(key, None)

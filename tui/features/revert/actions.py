@@ -15,6 +15,7 @@ TRANSFER = Group(
     Action("step", "1", "Only this step"),
     Action("turn", "2", "Its whole turn"),
     Action("session", "3", "All that its session changed"),
+    Action("uncertain", "u", "Tick or untick the changes that may be yours"),
     Action("mine", "m", "In conflicts, keep what is here"),
     Action("theirs", "t", "In conflicts, let the revert or pick win"),
     Action("markers", "M", "In conflicts, write both sides with markers"),

@@ -49,8 +49,14 @@ class TransferScreen(PreviewScreen):
         keys = ", ".join(app_of(self).keymap.key(f"transfer.{each}") for each in Resolution)
         return f"Decide the conflicts first ({keys}), or untick those files."
 
+    def _nothing_certain(self) -> str | None:
+        if not self.preview or self.preview.changes or self.why_not_uncertain():
+            return None
+        key = app_of(self).keymap.key("transfer.uncertain")
+        return None if self.preview.conflicts else f"All of it may be yours. {key} ticks it."
+
     def why_not_confirm(self) -> str | None:
-        return self._undecided() or super().why_not_confirm()
+        return self._undecided() or self._nothing_certain() or super().why_not_confirm()
 
     def why_not_force(self) -> str | None:
         return self._undecided() or super().why_not_force()
@@ -63,11 +69,16 @@ class TransferScreen(PreviewScreen):
         return super()._effects(preview)
 
     def _notes(self, preview: Restoration) -> dict[str, str]:
-        return dict.fromkeys(preview.conflicts, "conflict")
+        doubted = dict.fromkeys(
+            preview.uncertain if self._request.uncertain else (), "may be yours"
+        )
+        return doubted | dict.fromkeys(preview.conflicts, "conflict")
 
     def options(self) -> Sequence[Line]:
         extent = self._request.extent
         lines = [] if extent is Extent.FORK else [self.option_row("transfer", EXTENTS, extent)]
+        if not self.why_not_uncertain():
+            lines.append(self._uncertain_row())
         causes = self.preview.causes if self.preview else {}
         if not causes:
             return lines
@@ -83,7 +94,12 @@ class TransferScreen(PreviewScreen):
         }
         return [*lines, self.option_row("transfer", sides, self._request.resolution)]
 
-    def _choose(self, **choices: Extent | Resolution | None) -> None:
+    def _uncertain_row(self) -> Line:
+        style, glyph, key = ink(self), glyphs(self), app_of(self).keymap.key("transfer.uncertain")
+        box = glyph.ticked if self._request.uncertain else glyph.unticked
+        return [(f" {key} ", style.key), (f" {box} also what may be yours", style.warning)], ()
+
+    def _choose(self, **choices: Extent | Resolution | bool | None) -> None:
         request = replace(self._request, **choices)
         if request != self._request:
             self._request, self.plan = request, partial(self._transfer, request)
@@ -95,6 +111,15 @@ class TransferScreen(PreviewScreen):
     action_step = partialmethod(_choose, extent=Extent.STEP, resolution=None)
     action_turn = partialmethod(_choose, extent=Extent.TURN, resolution=None)
     action_session = partialmethod(_choose, extent=Extent.SESSION, resolution=None)
+
+    def why_not_uncertain(self) -> str | None:
+        if self._request.kind != "revert":
+            return "A pick brings in all of the work."
+        offered = self._request.uncertain or (self.preview and self.preview.uncertain)
+        return None if offered else "No change here may be yours."
+
+    def action_uncertain(self) -> None:
+        self._choose(uncertain=not self._request.uncertain)
 
     def why_not_mine(self) -> str | None:
         return "There is no conflict." if self.preview and not self.preview.conflicts else None
