@@ -1,12 +1,9 @@
 """Looking up the sizes of very many blobs, which the store may not have."""
 
 import pygit2
-from pygit2.enums import ObjectType
 
 from . import loose
 from .store import ObjectStore
-
-_BLOB = int(ObjectType.BLOB)
 
 
 class BlobSizes:
@@ -16,15 +13,14 @@ class BlobSizes:
     def __init__(self, store: ObjectStore) -> None:
         self._store = store
         self._packed = pygit2.OdbBackendPack(str(store.path / "objects"))
-        self._loose = set(store.loose_objects())
 
-    def __call__(self, identifier: str) -> int | None:
-        """A blob's size, or None if the store has no readable copy."""
+    def of(self, identifier: str) -> int | None:
+        """An object's size, or None if the store has no readable copy."""
         try:
-            if identifier in self._loose:
-                kind, size = loose.header(self._store.loose_file(identifier))
-                return size if kind == "blob" else None
-            number, size = self._packed.read_header(identifier)
+            return self._packed.read_header(identifier)[1]
         except (KeyError, pygit2.GitError, *loose.DAMAGE):
+            pass
+        try:
+            return loose.header(self._store.loose_file(identifier))[1]
+        except loose.DAMAGE:
             return None
-        return size if number == _BLOB else None

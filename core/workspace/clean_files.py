@@ -15,17 +15,19 @@ file is taken only if all of this holds, and is otherwise read:
 
 import logging
 import os
-import re
 import stat
-import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from ..model.files import Entry, EntryKind
 from ..objects.blob_sizes import BlobSizes
+from ..objects.snapshots import join
 from ..objects.store import ObjectStore, object_id
 from . import access
 from .coverage import Coverage
 from .databases import SIDE_SUFFIXES, main_file
+from .git_index import IndexEntry, plain_entries
 from .usergit import ask, git_folders
 
 log = logging.getLogger(__name__)
@@ -33,116 +35,125 @@ log = logging.getLogger(__name__)
 LEAST_INDEX_SIZE = 50_000
 """With a smaller index, of about 500 files, reading them all costs no more than asking git."""
 
-_UNCONVERTED = ":(attr:!filter !ident !working-tree-encoding)"
-# If git changes this format, nothing matches and every file is read.
-_ENTRY = re.compile(
-    rb" ([0-9a-f]{40}) 0\t([^\0]+)\0  ctime: (\d+):(\d+)\n  mtime: (\d+):(\d+)\n"
-    rb"  dev: \d+\tino: (\d+)\n.*\n  size: (\d+)\tflags: ([0-9a-f]+)\n"
-)
-_ASSUME_UNCHANGED, _INTENT_TO_ADD, _SKIP_WORKTREE = 1 << 15, 1 << 29, 1 << 30
-_NOT_COMPARED = _ASSUME_UNCHANGED | _INTENT_TO_ADD | _SKIP_WORKTREE
+_CONVERTED = ":(exclude,attr:!filter !ident !working-tree-encoding)"
 _FILTER_COMMANDS = r"^filter\..*\.(clean|smudge|process)$"
 _LFS_POINTER_SIZE = 128
 """The one size of file whose LFS pointer is as long as itself."""
 _LARGEST_SAMPLE = 1 << 20
+_TYPE_AND_READING, _READABLE_FILE = 0o170444, stat.S_IFREG | 0o444
 _LOW_32_BITS = 0xFFFFFFFF
-_SECOND = 1_000_000_000
+_LONGEST_TICK = 2_000_000_000
 
 
 class CleanFiles:
     """What the index of the project's own repository said at one moment."""
 
     def __init__(self, store: ObjectStore, coverage: Coverage) -> None:
-        self._coverage = coverage
-        self._user = os.geteuid()
+        self._root, self._coverage = coverage.root, coverage
         self._index_written = 0
-        self._files: dict[str, tuple[str, int]] = {}
-        """Each path's blob, and the hash of its times, inode and size."""
-        self._read_index(store)
-
-    def __bool__(self) -> bool:
-        return bool(self._files)
+        self._folders: dict[str, dict[str, IndexEntry]] = {}
+        try:
+            self._load(store)
+        except FileNotFoundError:
+            self._folders = {}
+        except (OSError, ValueError) as error:
+            log.info("git's index in %r is not used: %s", self._root, error)
+            self._folders = {}
 
     def take(
-        self, folder: str, descriptor: int, names: Iterable[str]
+        self, folder: str, descriptor: int, names: Collection[str]
     ) -> tuple[dict[str, Entry], dict[str, int]]:
         """The entries and stamps of those of a folder's names that need no reading."""
         entries, stamps = {}, {}
-        prefix, names = folder and f"{folder}/", list(names)
-        databases = {main_file(name) for name in names if name.endswith(SIDE_SUFFIXES)}
-        excluded, kind = self._coverage.exclusion, EntryKind.FILE
-        for name in names:
-            known = self._files.pop(path := prefix + name, None)
-            if known is None or excluded(path) or (databases and main_file(name) in databases):
-                continue
+        known, kind = self._folders.get(folder, {}), EntryKind.FILE
+        long_settled = self._index_written - _LONGEST_TICK
+        for name in self._ordinary(folder, names).intersection(known):
             try:
                 status = os.lstat(name, dir_fd=descriptor)
             except OSError:
                 continue  # The scan will meet the same error, and handle it.
-            if self._is_unchanged(status, known[1]):
-                entries[name] = Entry(kind, known[0], status.st_mode & 0o7777)
-                stamps[name] = access.stamp(status)
+            blob, ctime, mtime, size, inode = known[name]
+            if (
+                status.st_ctime_ns == ctime
+                and status.st_mtime_ns == mtime
+                and status.st_size == size
+                and status.st_ino & _LOW_32_BITS == inode
+            ):
+                mode = status.st_mode
+                usual = ctime < long_settled > mtime and mode & _TYPE_AND_READING == _READABLE_FILE
+                if usual or self._is_settled_and_readable(status):
+                    entries[name] = Entry(kind, blob, mode & 0o7777)
+                    stamps[name] = access.stamp(status)
         return entries, stamps
 
-    def _is_unchanged(self, status: os.stat_result, expected: int) -> bool:
-        mode, mtime = status.st_mode, status.st_mtime_ns
-        found = status.st_ctime_ns, mtime, status.st_ino & _LOW_32_BITS, status.st_size
+    def _ordinary(self, folder: str, names: Collection[str]) -> set[str]:
+        """The names that are not excluded, and not a database that has side files."""
+        ordinary = set(names) - self._coverage.excluded_among(folder, names)
+        for name in names:
+            if name.endswith(SIDE_SUFFIXES):
+                ordinary -= {name, main_file(name)}
+        return ordinary
+
+    def _is_settled_and_readable(self, status: os.stat_result) -> bool:
+        mode = status.st_mode
         return (
-            hash(found) == expected
-            and stat.S_ISREG(mode)
-            and mtime < self._index_written
+            stat.S_ISREG(mode)
+            and status.st_mtime_ns < self._index_written
             and access.settled(status, self._index_written)
-            and bool(mode & 0o400 if status.st_uid == self._user else mode & 0o044 == 0o044)
+            and bool(mode & 0o400 if status.st_uid == os.geteuid() else mode & 0o044 == 0o044)
         )
 
-    def _read_index(self, store: ObjectStore) -> None:
-        root = self._coverage.root
-        try:
-            index = os.stat(git_folders(root)[0] / "index")
-        except (OSError, ValueError):
+    def _load(self, store: ObjectStore) -> None:
+        file = git_folders(self._root)[0] / "index"
+        status = os.stat(file)
+        if status.st_size < LEAST_INDEX_SIZE:
             return
-        if index.st_size < LEAST_INDEX_SIZE or self._has_filters():
-            return
-        self._index_written = index.st_mtime_ns
-        listed = ask(root, "ls-files", "-z", "--stage", "--debug", _UNCONVERTED) or b""
-        size_of, limit = BlobSizes(store), self._coverage.size_limit
-        encoding = sys.getfilesystemencoding()
-        samples: dict[bytes, str] = {}
-        for row in _ENTRY.finditer(listed):
-            raw_id, raw_path, ctime, ctime_ns, mtime, mtime_ns, inode, length, flags = row.groups()
-            blob, size = raw_id.decode(), int(length)
-            if flags != b"0" and int(flags, 16) & _NOT_COMPARED:
-                continue
-            if size > limit or size == _LFS_POINTER_SIZE or size_of(blob) != size:
-                continue
-            changed = int(ctime) * _SECOND + int(ctime_ns)
-            modified = int(mtime) * _SECOND + int(mtime_ns)
-            path = raw_path.decode(encoding, "surrogateescape")
-            self._files[path] = blob, hash((changed, modified, int(inode), size))
-            if 0 < size <= _LARGEST_SAMPLE:
-                extension = raw_path.rpartition(b".")[2]
-                samples[b"" if b"/" in extension else extension] = path
-        if converted := next(filter(self._was_converted, samples.values()), None):
-            log.info("git's copy of %r is not the file's bytes, so all will be read", converted)
-            self._files.clear()
+        self._index_written = status.st_mtime_ns
+        with ThreadPoolExecutor(1) as pool:
+            converted = pool.submit(_converted_paths, self._root)
+            samples = self._add(file.read_bytes(), BlobSizes(store))
+        for path in converted.result():
+            folder, _, name = path.rpartition("/")
+            self._folders.get(folder, {}).pop(name, None)
+        if access.stamp(os.stat(file)) != access.stamp(status):
+            raise ValueError("it changed while it was being read")
+        for folder, name in samples:
+            if self._was_converted(folder, name):
+                raise ValueError(f"its blob for {join(folder, name)!r} is not the file's bytes")
 
-    def _has_filters(self) -> bool:
-        names = ask(self._coverage.root, "config", "--name-only", "--get-regexp", _FILTER_COMMANDS)
-        return any(
-            name.rpartition(b".")[0] != b"filter.lfs" for name in (names or b"").splitlines()
-        )
+    def _add(self, index: bytes, sizes: BlobSizes) -> Iterable[tuple[str, str]]:
+        """Keep the files whose blobs have their size. Returns one file for each extension."""
+        limit, folders, samples = self._coverage.size_limit, self._folders, {}
+        for path, entry in plain_entries(index):
+            size = entry[3]
+            if size <= limit and size != _LFS_POINTER_SIZE and sizes.of(entry[0]) == size:
+                folder, _, name = path.rpartition("/")
+                if folder not in folders:
+                    folders[folder] = {}
+                folders[folder][name] = entry
+                extension = name[name.rfind(".") :]
+                if extension not in samples and 0 < size <= _LARGEST_SAMPLE:
+                    samples[extension] = folder, name
+        return samples.values()
 
-    def _was_converted(self, path: str) -> bool:
-        (blob, expected), (folder, _, name) = self._files[path], path.rpartition("/")
-        if self._coverage.exclusion(path):
-            return False
+    def _was_converted(self, folder: str, name: str) -> bool:
         try:
-            with access.opened(self._coverage.root, folder) as descriptor:
-                status = os.lstat(name, dir_fd=descriptor)
-                if not self._is_unchanged(status, expected):
+            with access.opened(self._root, folder) as descriptor:
+                if not (entry := self.take(folder, descriptor, [name])[0].get(name)):
                     return False
+                status = os.lstat(name, dir_fd=descriptor)
                 data = access.read_file(descriptor, name, status, _LARGEST_SAMPLE)
         except (OSError, access.UnreadableError):
-            del self._files[path]  # The scan will say why it cannot be read.
+            self._folders[folder].pop(name, None)  # The scan will say why it cannot be read.
             return False
-        return object_id("blob", data) != blob
+        return object_id("blob", data) != entry.blob
+
+
+def _converted_paths(root: Path) -> list[str]:
+    """The paths that an attribute may convert. Raises `ValueError` if any path might be."""
+    names = ask(root, "config", "--name-only", "--get-regexp", _FILTER_COMMANDS) or b""
+    if any(name.rpartition(b".")[0] != b"filter.lfs" for name in names.splitlines()):
+        raise ValueError("a filter is configured")
+    if (listed := ask(root, "ls-files", "-z", "--", ".", _CONVERTED)) is None:
+        raise ValueError("git cannot list its attributes")
+    return os.fsdecode(listed).split("\0")[:-1]

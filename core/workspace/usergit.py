@@ -170,7 +170,8 @@ class Checkout:
         if previous == self._tracked:
             self._tracked = previous
             return []
-        moved = list(map(os.fsdecode, set(previous).symmetric_difference(self._tracked)))
+        differing = set(previous).symmetric_difference(self._tracked) if previous else self._tracked
+        moved = os.fsdecode(b"\0".join(differing)).split("\0") if differing else []
         if self._disk in (None, EXACT):
             self._keys = self._tracked
             return moved

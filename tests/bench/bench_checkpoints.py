@@ -258,16 +258,48 @@ def clutter():
     compare_steps("Step, 100,000 ignored files and 1,000 sessions / none", grown, plain)
 
 
-def first():
-    large = linux_trees.large()
-    linux_trees.shell("tar -cf - --exclude=.git . | cat", large)  # so that neither reads the disk
-    scene, shadow = Recorded(large), ShadowGit(large)
-    os.sync()
+def first_checkpoint(root):
+    """The whole command, with the daemon's start."""
+    scene = Recorded(root)
     try:
-        ours = timed(partial(scene.command, "checkpoint"))
+        return timed(partial(scene.command, "checkpoint"))
     finally:
         stop_daemon(scene.home)
-    faster("First checkpoint, 78,000 files / shadow git", ours, timed(shadow.snapshot), 5)
+        os.sync()
+
+
+def git_status(root):
+    return timed(partial(linux_trees.shell, "git status", root))
+
+
+def first():
+    large = linux_trees.large()
+    linux_trees.shell("tar -cf - --exclude=.git . | cat", large)  # so that none reads the disk
+    ours, status = medians(partial(first_checkpoint, large), partial(git_status, large), rounds=7)
+    at_most("First checkpoint, 78,000 files / git status", ours, status, 8)
+    faster("First checkpoint, 78,000 files / shadow git", ours, timed(ShadowGit(large).snapshot), 5)
+
+
+def worktree():
+    large, linked = linux_trees.large(), scratch("worktree")
+
+    def first_look():
+        scene = Recorded(large)
+        try:
+            project = scene.command("checkpoint")["project"]
+            seconds = timed(partial(scene.command, "-C", linked, "checkpoint"))
+            assert Project(linked, home=scene.home.path).current().project == project
+            return seconds
+        finally:
+            stop_daemon(scene.home)
+
+    linux_trees.shell(f"git worktree add -q --detach '{linked}'", large)
+    try:
+        os.sync()
+        times = medians(first_look, partial(git_status, linked), rounds=5)
+    finally:
+        linux_trees.shell(f"git worktree remove --force '{linked}'", large)
+    at_most("First checkpoint of a new worktree / git status", *times, 8)
 
 
 def restore():
@@ -350,7 +382,7 @@ def nanoseconds_run(process):
     return sum(int(thread.read_text().split()[0]) for thread in threads)
 
 
-ROWS = [step, hooks, staging, history, transcript, clutter, first, restore, size, daemon]
+ROWS = [step, hooks, staging, history, transcript, clutter, first, worktree, restore, size, daemon]
 
 
 def main(names):
