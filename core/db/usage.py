@@ -78,7 +78,9 @@ def spending(reader: Reader, folder: str, since: str) -> tuple[float | None, boo
                   UNION SELECT id FROM runs WHERE {began_here}
                       AND NOT EXISTS (SELECT 1 FROM checkpoints WHERE run = runs.id))
               SELECT iif(count(*) = count(cost_usd), total(cost_usd), NULL), max(estimated),
-                  (SELECT count(*) FROM runs WHERE id IN turns AND created_at > ?2)
+                  (SELECT count(*) FROM runs WHERE id IN turns AND (created_at > ?2 OR EXISTS (
+                      SELECT 1 FROM checkpoints c
+                      WHERE run = runs.id AND kind = 'turn' AND c.created_at > ?2)))
               FROM model_calls WHERE (run IN turns OR (run IS NULL AND {began_here}))
                   AND coalesce(at, ?2) >= ?2"""
     [(cost, estimated, turns)] = reader.rows(sql, folder, since)

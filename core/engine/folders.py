@@ -83,6 +83,9 @@ class Folders:
         """Give a folder this root. A folder that had it keeps its timeline, and has no root."""
         worker = await self._start(folder)
         await self._lookups.post(partial(self._move, worker, root))
+        if not linked_git_folder(root):  # if it was a worktree, it goes on as a fork
+            self._update(worker, replace(worker.record, worktree=None))
+            await self._shared.writer.wait_until_applied()
         await self._saved(worker)
 
     async def vacate(self, root: Path) -> None:

@@ -63,7 +63,17 @@ class Location:
         if self.in_place():
             return False
         removed = self.record.worktree is not None and not self.root.is_dir()
-        return removed or last_root(self.record) != self.root or self.renamed_to() is not None
+        return removed or last_root(self.record) != self.root or self._exists_elsewhere()
+
+    def _exists_elsewhere(self) -> bool:
+        if self._descriptor is None:
+            return False
+        if path := _path_of(self._descriptor):
+            return self.is_at(path)
+        try:
+            return os.fstat(self._descriptor).st_nlink > 0
+        except OSError:  # as for a folder that was deleted on a file server
+            return False
 
     def is_at(self, path: Path) -> bool:
         if self._descriptor is None:

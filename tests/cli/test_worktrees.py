@@ -67,7 +67,7 @@ def test_its_difference_from_the_main_checkout_is_nobodys_work(project, root, ag
     assert (start.parent, start.branch, start.files_deleted) == (before.id, "w", 0)
     assert {each["author"] for each in run_json("show", start.id)["changes"]} == {"git"}
     there = Project(root / "../w")
-    assert [(line.checkpoint, line.prompt) for line in there.blame("b")] == [(start.id, None)]
+    assert [(line.session, line.prompt) for line in there.blame("b")] == [(None, None)]
     assert "changed nothing" in run("pick", start.id, "--yes", status=1).stderr
     run("revert", "--session", turn.session, "--yes", cwd=there.root)
     assert shell("git status --short", there.root) == ""
@@ -81,7 +81,6 @@ def test_a_worktree_may_be_recorded_before_its_main_checkout(root, home, work, r
     stop_daemon(home)
     main = root.rename(root.with_name("renamed")) if renamed else root
     assert listed(main)[1:] == [("w", True, ["a"])]
-    run("checkpoint", cwd=main)
     run("pick", "--fork", "w", "--yes", cwd=main)
     assert (main / "a").read_text() == "2\n"
     head = Project(main).current()
@@ -189,3 +188,20 @@ def test_thinning_keeps_what_its_changes_are_measured_from(root, home, work):
         agent.write("b", "2\n")
     run("gc", "--older-than", "0", "--yes")
     assert listed()[1:] == [("w", False, ["a", "b"])]
+
+
+def test_a_deleted_worktrees_timeline_can_be_given_to_a_plain_folder(root, home, work):
+    turn = work("../w")
+    shell("git worktree remove --force ../w; mkdir ../plain")
+    run("moved", "../w", cwd=root / "../plain")
+    stop_daemon(home)
+    run("restore", turn.id, "--yes", cwd=root / "../plain")
+    assert shell("cat ../plain/a") == "2\n"
+
+
+def test_a_worktree_begins_a_branch_again_once_its_session_is_deleted(project, root, work):
+    first = project.checkpoint().checkpoint
+    run("delete", work("../w").session, "--yes")
+    again = run_json("checkpoint", cwd=root / "../w")
+    assert (again["parent"], again["branch"]) == (first.id, "w")
+    assert project.checkpoint().checkpoint.branch == "main"

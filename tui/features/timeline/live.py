@@ -112,6 +112,9 @@ class LiveUpdates(Controller):
             health = timeline.health(self.project)
         except TurntreeError as error:
             return Health(daemon_running=False, problems=(error.message,)), None
+        if not self.project.root.is_dir():
+            gone = "This folder is gone. Fork a checkpoint to bring its files back."
+            return Health(daemon_running=True, problems=(gone,)), None
         try:
             return health, timeline.working_files(self.project) if self.project.current() else None
         except TurntreeError as error:
