@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import threading
 from collections.abc import Awaitable, Callable, Collection
 from functools import partial
 
@@ -28,6 +29,7 @@ from .shared import Shared
 from .tasks import Result
 from .writer import Command, OnError
 
+RELEASE_SECONDS = 0.002
 RESUME_SECONDS = 120
 """The longest that hooks wait for a new daemon's first look at a folder."""
 
@@ -73,7 +75,7 @@ class WorkingFolder(Located):
         full: bool = False,
         progress: OnProgress | None = None,
         by: Author | None = None,
-        when_read: Callable[[], None] = lambda: None,
+        when_read: Callable[[], None] | None = None,
     ) -> Capture:
         """Snapshot the files, and record who changed what.
 
@@ -188,7 +190,7 @@ class WorkingFolder(Located):
     async def _look(
         self,
         choose: Choose,
-        when_read: Callable[[], None] = lambda: None,
+        when_read: Callable[[], None] | None = None,
         full: bool = False,
         progress: OnProgress | None = None,
         by: Author | None = None,
@@ -226,15 +228,19 @@ class WorkingFolder(Located):
     async def _capture(
         self,
         choose: Choose,
-        when_read: Callable[[], None] = lambda: None,
+        when_read: Callable[[], None] | None = None,
         full: bool = False,
         progress: OnProgress | None = None,
     ) -> tuple[Capture, list[str]]:
         """A snapshot, and the paths in which it differs from the one before."""
-        loop = asyncio.get_running_loop()
+        loop, reported = asyncio.get_running_loop(), threading.Event()
 
         def report_read() -> None:
-            loop.call_soon_threadsafe(when_read)
+            if when_read:
+                loop.call_soon_threadsafe(when_read)
+                loop.call_soon_threadsafe(reported.set)
+                # Working on would make each of the loop's system calls wait for the interpreter.
+                reported.wait(RELEASE_SECONDS)
 
         def capture() -> tuple[Capture, list[str]]:
             self._notice_a_lost_store(full)

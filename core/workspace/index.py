@@ -31,6 +31,7 @@ _RACED = "moved or deleted while it was being read"
 _INCONSISTENT = "a database that was being written each time it was read"
 _DATABASE_READS = 5
 _SMALL = 1 << 20
+_HELD_FILES, _HELD_BYTES = 100, 8 << 20
 
 
 class Unread(NamedTuple):
@@ -128,6 +129,9 @@ class SnapshotWriter:
         """Set when a file with more than one hard link is read."""
         self.skipped: dict[str, list[Skipped]] = {}
         """The paths that were left out, by folder."""
+        self._held: list[tuple[KnownFolder, str, _Read, bool]] = []
+        """Files that have been read, and that `write` stores once the agent has been released."""
+        self._room = 0
         self._may_ask_git = not self.remembered
         self._clean: CleanFiles | None = None
 
@@ -145,7 +149,8 @@ class SnapshotWriter:
         return [name for name in names if name not in entries]
 
     def read(self, top: KnownFolder, total: int, progress: OnProgress | None) -> None:
-        """Read and store the unread files. This is a capture's last access to the project."""
+        """Read the unread files. This is a capture's last access to the project."""
+        self._held, self._room = [], _HELD_BYTES if total <= _HELD_FILES else 0
         self._clean = None
         batches: dict[tuple[int, bool], dict[KnownFolder, list[str]]] = {}
         done, waiting = 0, [top]
@@ -172,6 +177,8 @@ class SnapshotWriter:
                     child.node = node
             return self._write(folder)
 
+        while self._held:
+            self._store_file(*self._held.pop())
         top.node = top.node or visit(top)
         self.remembered = {}
         return top.node
@@ -216,6 +223,9 @@ class SnapshotWriter:
             self._read_database(folder, descriptor, main, private)
         elif isinstance(read := self._read(descriptor, name), _Read) and has_header(read.data):
             self._read_database(folder, descriptor, name, private)
+        elif isinstance(read, _Read) and len(read.data) < self._room and read.status.st_nlink == 1:
+            self._held.append((folder, name, read, private))
+            self._room -= len(read.data)
         else:
             self._store_file(folder, name, read, private)
 

@@ -8,6 +8,7 @@ import asyncio
 import json
 import logging
 import random
+import time
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime, timedelta
 from itertools import count
@@ -32,6 +33,7 @@ from turntree.core.model.home import Home
 from turntree.core.model.records import Checkpoint, Session
 from turntree.core.model.reports import Scope
 from turntree.core.processes import Process
+from turntree.core.workspace.sweep import disk_time
 
 from .seeded_loop import SeededDatabase, SeededLoop
 from .simulation_rules import Rules
@@ -39,6 +41,14 @@ from .simulation_rules import Rules
 LOCK_SECONDS = 3
 DEADLINE_SECONDS = 600
 NO_SUCH_PID = 2**23
+
+
+def next_disk_time():
+    """Every earlier write has an earlier time, so that the clock's ticks decide nothing."""
+    now = time.time_ns()
+    while (tick := disk_time()) <= now:
+        time.sleep(0.0005)
+    return tick
 
 
 class SimulatedProcess(Process):
@@ -248,6 +258,7 @@ class Simulation:
                 # No other program has a file open, and no command outlives an agent.
                 "turntree.core.workspace.open_files.PROC": self._proc,
                 "psutil.process_iter": list,
+                "turntree.core.engine.working_folder.disk_time": next_disk_time,
                 # No power cut is simulated, and this starts threads.
                 "turntree.core.objects.store.sync_all": list,
             }.items():

@@ -11,7 +11,7 @@ import psutil
 from support.recording import run, settled_log
 from support.traps import Traps
 from support.waiting import wait_for
-from turntree.core import hook
+from turntree.core import hook_client
 from turntree.core.api import Project
 from turntree.core.api.access import access
 from turntree.core.demo.agent import ScriptedAgent
@@ -91,11 +91,11 @@ def test_a_moved_file_is_not_deleted_when_its_checkpoint_is_counted_again(projec
 
 def test_a_miss_that_is_noted_just_before_the_file_is_unlinked_is_kept(home, monkeypatch):
     def unlink(path, real=Path.unlink):
-        hook.append(str(path), b"(2.0, '/', 'late')\n")
+        hook_client.append(str(path), b"(2.0, '/', 'late')\n")
         real(path)
 
     home.create()
-    hook.append(str(home.missed_hooks), b"(1.0, '/', 'early')\n")
+    hook_client.append(str(home.missed_hooks), b"(1.0, '/', 'early')\n")
     with monkeypatch.context() as patch:
         patch.setattr(Path, "unlink", unlink)
         (gaps := Gaps(home, None, None))._read_missed_hooks()
@@ -104,14 +104,14 @@ def test_a_miss_that_is_noted_just_before_the_file_is_unlinked_is_kept(home, mon
 
 def test_a_miss_that_is_noted_in_a_file_just_unlinked_is_noted_again(home, monkeypatch):
     def open_and_lose(path, *arguments, **options):
-        monkeypatch.delattr(hook, "open")
+        monkeypatch.delattr(hook_client, "open")
         opened = Path(path).open(*arguments, **options)  # noqa: SIM115
         os.unlink(path)
         return opened
 
     home.create()
-    monkeypatch.setattr(hook, "open", open_and_lose, raising=False)
-    hook.append(str(home.missed_hooks), b"line\n")
+    monkeypatch.setattr(hook_client, "open", open_and_lose, raising=False)
+    hook_client.append(str(home.missed_hooks), b"line\n")
     assert home.missed_hooks.read_bytes() == b"line\n"
 
 

@@ -1,0 +1,136 @@
+"""What `hook.py` runs.
+
+It hands the payload to the daemon and waits to be released. Whatever happens, it exits 0 by the
+deadline and prints only what the daemon asks it to. The agent waits for its start-up, so it imports
+only modules that are built into the interpreter.
+"""
+
+import _signal  # type: ignore[import-not-found]
+import _socket
+import posix
+import sys
+import time
+
+SOCKET = "daemon.sock"
+LOCK = "daemon.lock"
+MISSED = "missed-hooks"
+HOLD = b"."
+RELEASE = b"!"
+PAYLOAD_LIMIT = 256 * 1024 * 1024
+# No keys: only what says where git's settings and the agents' data are, and how names are read.
+DAEMON_VARIABLES = (
+    *("HOME", "PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR"),
+    *("XDG_CONFIG_HOME", "XDG_DATA_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"),
+    *("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"),
+)
+# Sent with each hook and request, as the daemon may have been started from another environment.
+NETWORK_VARIABLES = (
+    *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
+    *("http_proxy", "https_proxy", "all_proxy", "no_proxy"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
+    "NODE_EXTRA_CA_CERTS",
+)
+
+
+def run() -> None:
+    chosen = posix.environ.get(b"TURNTREE_HOME", b"").decode(errors="surrogateescape")
+    main(sys.argv[1], float(sys.argv[2]), chosen if chosen.startswith("/") else sys.argv[3])
+
+
+def main(agent: str, deadline: float, home: str) -> None:
+    posix.umask(0o077)
+    try:
+        directory = posix.getcwd()
+    except OSError:  # the agent has deleted it; the payload names a folder too
+        directory = "/"
+    began = time.time()
+
+    def give_up(cause: str) -> None:
+        # The daemon turns these lines into gaps once it can.
+        try:
+            append(f"{home}/{MISSED}", ascii((began, directory, cause)).encode() + b"\n")
+        finally:
+            posix._exit(0)
+
+    _signal.signal(_signal.SIGALRM, lambda *_: give_up("the daemon did not answer in time"))
+    _signal.setitimer(_signal.ITIMER_REAL, deadline)
+    try:
+        payload = sys.stdin.buffer.read(PAYLOAD_LIMIT)
+        header = ("hook", agent, len(payload), posix.getppid(), began + deadline, directory)
+        request = ascii((*header, network_settings())).encode() + b"\n" + payload
+        # A daemon that is just leaving may hang up on us; the next one will not.
+        for _ in range(2):
+            if exchange(connect(home), request, deadline):
+                return
+        give_up("the daemon stopped before it answered")
+    except OSError as error:
+        give_up(f"the daemon could not be reached: {error}")
+
+
+def network_settings() -> dict[str, str]:
+    found = ((name, posix.environ.get(name.encode())) for name in NETWORK_VARIABLES)
+    return {name: value.decode(errors="surrogateescape") for name, value in found if value}
+
+
+def append(path: str, line: bytes) -> None:
+    """The daemon unlinks the file and then reads it, so a line that came too late goes in again."""
+    while True:
+        with open(path, "ab", buffering=0) as file:
+            file.write(line)
+            if posix.fstat(file.fileno()).st_nlink:
+                return
+
+
+def exchange(daemon: _socket.socket, request: bytes, deadline: float) -> bool:
+    try:
+        daemon.sendall(request)
+        while (signal := daemon.recv(1)) == HOLD:
+            _signal.setitimer(_signal.ITIMER_REAL, deadline)
+    except OSError:  # on macOS, a peer that has gone can give more than a ConnectionError
+        return False
+    while signal == RELEASE and (notice := daemon.recv(65536)):
+        sys.stdout.buffer.write(notice)
+        sys.stdout.buffer.flush()
+    return signal == RELEASE
+
+
+def connect(home: str) -> _socket.socket:
+    starter = None
+    while True:
+        daemon = _socket.socket(_socket.AF_UNIX)
+        try:
+            # A relative path is within the limit on socket paths wherever the home is.
+            posix.chdir(home)
+            daemon.connect(SOCKET)
+            return daemon
+        except (FileNotFoundError, ConnectionRefusedError):
+            daemon.close()
+        status = 0 if starter is None else starter.poll()
+        if status == 0:
+            starter = start_daemon(home)
+        elif status is not None:
+            raise OSError("it failed to start; see daemon.log")
+        time.sleep(0.01)
+
+
+def start_daemon(home: str) -> "subprocess.Popen[bytes]":
+    """Its process exits 0 if another daemon has the home, and otherwise only when it must stop."""
+    import os
+    import subprocess
+
+    os.makedirs(home, mode=0o700, exist_ok=True)
+    with open(f"{home}/daemon.log", "ab") as log:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", "turntree.core.daemon", home],
+            cwd=home,
+            env={name: os.environ[name] for name in DAEMON_VARIABLES if name in os.environ},
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import subprocess
