@@ -62,7 +62,7 @@ class WorkingFolder(Located):
 
     @property
     def resuming(self) -> bool:
-        """Whether this daemon's first look at a folder that was recorded before is under way."""
+        """Whether this daemon's first look at a recorded folder or a worktree is under way."""
         return asyncio.get_running_loop().time() < self._resume_by
 
     def head(self) -> Checkpoint | None:
@@ -253,7 +253,8 @@ class WorkingFolder(Located):
             await self.pending_recovery()
         if (seen := self.authorship.seen) and self.location.has_left():
             return Capture(seen, ()), []
-        if seen and not (self._opened and self._opened[1].is_current):
+        # A project's very first look is not waited for, as it can take minutes.
+        if (seen or self.record.worktree) and not (self._opened and self._opened[1].is_current):
             self._resume_by = loop.time() + RESUME_SECONDS
         try:
             result = await asyncio.to_thread(capture)
