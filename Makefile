@@ -14,8 +14,10 @@ RESTORING := $(addprefix tests/core/workspace/test_,coverage.py crashes.py exact
 	nothing_is_lost.py properties.py) tests/core/daemon/test_restoring.py \
 	$(addprefix tests/cli/test_,caseless.py databases.py revert.py)
 
-# What `make test-old-sqlite` runs. Between them, these reach the queries of every feature.
-QUERYING := tests/core/test_sqlite.py
+# What `make test-old-sqlite` runs.
+QUERYING := $(addprefix tests/core/,test_sqlite.py context/test_runs.py daemon/test_importing.py \
+	server/test_api.py server/test_outbox.py sharing/test_bundles.py timeline/test_listing.py) \
+	$(addprefix tests/cli/test_,cleanup.py commands.py doctor.py search.py) tests/released
 
 .PHONY: demo check format bench dev lock commands diagrams keys screenshots snapshots
 .PHONY: test test-commands test-app test-agents test-crashes test-package test-ssh test-postgres
@@ -111,7 +113,8 @@ test-package: dev
 	$(UV) build --quiet
 	for name in from-wheel from-git; do $(UV) venv --quiet --python $(BIN)/python dist/$$name; done
 	$(UV) pip install --quiet --python dist/from-wheel dist/*.whl
-	$(UV) pip install --quiet --python dist/from-git "turntree @ git+file://$(CURDIR)"
+	@# With the cryptography that an Intel Mac gets.
+	$(UV) pip install --quiet --python dist/from-git "turntree @ git+file://$(CURDIR)" "cryptography<49"
 	$(BIN)/pytest -n auto -m slow tests/test_package.py
 
 test-ssh: dev

@@ -3,11 +3,14 @@
 `make test-package` makes the two installations first, as that needs a package index.
 """
 
+import asyncio
 import json
+import os
 import subprocess
 from pathlib import Path
 
 import pytest
+from mcp import Client, StdioServerParameters
 
 from support.agents import run_to_end
 from support.folders import picture
@@ -45,6 +48,20 @@ def test_the_main_job(installed, claude, root):
     assert claude.markers_sent() == ["ONE", "AGAIN"]
     assert turntree("doctor")["ok"]
     assert f"{installed.parent}/lib" in run_to_end(["turntree", "setup", "--print"]).stdout
+
+
+def test_the_self_test_passes(installed, root):
+    assert turntree("doctor", "--self-test")["ok"]
+
+
+def test_the_mcp_server_answers(installed, root):
+    async def timeline():
+        server = StdioServerParameters(command="turntree", args=["mcp"], env=dict(os.environ))
+        async with Client(server) as client:
+            return await client.call_tool("timeline")
+
+    turntree("checkpoint", "packaged")
+    assert "packaged" in asyncio.run(timeline()).content[0].text
 
 
 def test_the_app_opens_with_its_stylesheets(installed, root):

@@ -1,5 +1,6 @@
 """What turntree needs of SQLite, and asks of it."""
 
+import re
 import sqlite3
 import sys
 from contextlib import closing
@@ -31,6 +32,20 @@ def pretend_release(monkeypatch, *release):
 @pytest.mark.skipif(Path(sys.prefix).name != ".venv-old_sqlite", reason="make test-old-sqlite")
 def test_the_oldest_release_is_the_one_that_is_tested():
     assert sqlite3.sqlite_version_info == (*library.OLDEST, 0)
+
+
+def test_no_query_has_syntax_that_the_oldest_release_lacks():
+    newer = re.compile(
+        r"RETURNING|MATERIALIZED|DROP COLUMN|(RIGHT|FULL)( OUTER)? JOIN|DISTINCT FROM|\) STRICT"
+        r"|CONFLICT DO UPDATE|->>|table_list|contentless_delete|\b(unixepoch|octet_length)\("
+    )
+    sources = [
+        path for path in Path(library.__file__).parent.rglob("*") if path.suffix in (".py", ".sql")
+    ]
+    assert len(sources) > 20
+    assert [
+        (path.name, word[0]) for path in sources for word in newer.finditer(path.read_text())
+    ] == []
 
 
 @pytest.mark.parametrize(

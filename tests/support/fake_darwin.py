@@ -10,6 +10,7 @@ import shutil
 import socket
 import sys
 import sysconfig
+import tempfile
 import time
 
 import psutil
@@ -56,7 +57,8 @@ def pretend():
     for owner, names in LINUX_ONLY.items():
         for name in vars(owner).keys() & names.split():
             delattr(owner, name)
-    shutil._HAS_FCOPYFILE = False
+    shutil._HAS_FCOPYFILE = tempfile._O_TMPFILE_WORKS = False
+    shutil._copyxattr = lambda *_, **__: None
     os.process_cpu_count = os.cpu_count
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (OPEN_FILES, hard))
