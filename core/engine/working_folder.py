@@ -219,11 +219,13 @@ class WorkingFolder(Located):
 
         captured, paths = await self._capture(earlier)
         base, seen = authorship.base, authorship.seen
-        if captured.snapshot != seen:
+        if not edited.isdisjoint(paths):  # git's index or a database drew an edited file in
+            authorship.observe(captured.snapshot, paths)
+        elif captured.snapshot != seen:
             lease = await asyncio.to_thread(extend_base)
             (new_base,) = lease.snapshots
             authorship.observe_before_tools(captured.snapshot, new_base, paths)
-            self._lease_snapshots()
+        self._lease_snapshots()
 
     async def _capture(
         self,

@@ -19,6 +19,7 @@ from ..objects.snapshots import join
 from ..stages import reach
 from . import access
 from .access import stamp
+from .coverage import ancestors
 from .ignore import IGNORE_FILE
 from .index import KnownFolder
 from .stat_helper import Job
@@ -73,8 +74,12 @@ class Sweep:
         return [*paths, *self._take(p for p in self._found if p.rpartition("/")[0] in above)]
 
     def before(self, moment: int, but: Collection[str]) -> list[str]:
-        """The changes found, less those made since a `disk_time`. A future time proves nothing."""
-        now = time.time_ns()
+        """The changes found, less those made since a `disk_time`. A future time proves nothing.
+
+        Whatever its time, no change at or above a path in `but` is returned.
+        """
+        self.partial = False  # hard links share a time, so a later search will treat them alike
+        now, but = time.time_ns(), set(but).union(*map(ancestors, but))
         return self._take(
             path for path, at in self._found.items() if not moment <= at <= now and path not in but
         )

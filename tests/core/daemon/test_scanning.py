@@ -223,6 +223,15 @@ def test_the_users_change_to_the_second_file_of_a_batch_is_in_its_base(scene, ro
     assert store.read_blob(blob_at(store, step.base, "docs/a")) == b"mine"
 
 
+def test_an_edit_that_the_user_stages_at_once_is_still_the_agents(scene, root):
+    shell("git init -q", root)
+    scene.agent.bash("true")
+    edit = scene.before("Write", "src/new")
+    shell("echo 1 > src/new; git add src/new", root)
+    scene.after(edit, scene.before("Bash"))
+    assert scene.steps()[-1] == {"src/new": "agent"}
+
+
 @pytest.mark.parametrize("tool", ["Write", "Bash"])
 def test_a_step_never_holds_a_later_steps_change(scene, root, tool):
     def later_step():

@@ -76,6 +76,17 @@ def test_an_ignored_ignore_file_is_followed_from_when_it_appears(swept, monkeypa
     assert swept.files() == files
 
 
+def test_a_running_edit_is_never_taken_for_an_earlier_change_whatever_the_clock_says(swept):
+    def earlier(changes):
+        changes.search()
+        return changes.before(time.time_ns() + 10**9, but=["new/file", "x/y/1"])
+
+    swept.write({"new/file": "edit", "x/y/1": "edit", "x/y/2": "mine"})
+    files = swept.files(swept.workspace.capture(choose=earlier).snapshot)
+    assert (files.get("new/file"), files["x/y/1"], files["x/y/2"]) == (None, b"1", b"mine")
+    assert swept.files()["new/file"] == b"edit"
+
+
 def test_only_a_folder_whose_names_changed_is_listed(swept, monkeypatch):
     swept.write({"x/y/1": "changed", "z/z/new": "new"})
     listed, scandir = [], os.scandir
