@@ -1,23 +1,39 @@
-"""Detecting that the daemon's socket may have been deleted or moved, without polling."""
+"""Detecting that the daemon's socket may have been deleted or moved."""
 
 import asyncio
 import logging
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+
+POLL_SECONDS = 2
 
 
 @contextmanager
 def watch_for_removal(file: Path) -> Iterator[asyncio.Event]:
-    """An event that is set when the file or its folder is removed or moved. Needs inotify."""
+    """An event that is set when the file or its folder is removed or moved."""
     touched = asyncio.Event()
     with ExitStack() as stack:
         try:
             _watch(file, touched, stack)
         except OSError as error:
-            logging.info("%s is not watched: %s", file, error)
+            logging.info("%s is polled: %s", file, error)
+            stack.callback(asyncio.create_task(_poll(file, touched)).cancel)
         yield touched
+
+
+async def _poll(file: Path, touched: asyncio.Event) -> None:
+    def changed_at() -> int | None:
+        with suppress(OSError):
+            return file.stat().st_ctime_ns
+        return None
+
+    seen: int | None = 0
+    while True:
+        if seen != (seen := changed_at()):
+            touched.set()
+        await asyncio.sleep(POLL_SECONDS)
 
 
 def _watch(file: Path, touched: asyncio.Event, stack: ExitStack) -> None:
@@ -34,3 +50,5 @@ def _watch(file: Path, touched: asyncio.Event, stack: ExitStack) -> None:
 
         loop.add_reader(inotify, hear)
         stack.callback(loop.remove_reader, inotify)
+    else:
+        raise OSError("this system has no inotify")

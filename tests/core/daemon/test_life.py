@@ -6,7 +6,6 @@ import select
 import shutil
 import signal
 import socket
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -49,7 +48,6 @@ def test_the_daemon_stays_while_an_agent_is_open(agent, home):
     assert identify(daemon).wait(60)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere it leaves once it is idle")
 @pytest.mark.parametrize(
     "remove",
     [
