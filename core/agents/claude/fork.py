@@ -35,14 +35,24 @@ class _Link(Struct, rename="camel"):
     parent_uuid: str | None = None
     is_sidechain: bool | None = None
     timestamp: Any = None
+    relocated_cwd: Any = None
+    worktree_session: Any = None
 
 
 def write_fork(saved: SavedTranscript, directory: Path, env: Environment) -> Path:
     path = config_folder(env) / "projects" / project_key(directory) / f"{uuid.uuid4()}.jsonl"
     if saved.side_files:
         _write_side_files(saved, path.with_suffix(""))
-    write_private(path, (line for _, line in _records(saved.data)))
+    records = _records(saved.data)
+    write_private(path, (line for link, line in records if not _leads_away(link, directory)))
     return path
+
+
+def _leads_away(link: _Link, directory: Path) -> bool:
+    """Whether a record would make Claude Code go back into another folder when it resumes."""
+    state = link.worktree_session
+    place = state.get("worktreePath") if isinstance(state, dict) else link.relocated_cwd
+    return link.uuid is None and place not in (None, str(directory))
 
 
 def _write_side_files(saved: SavedTranscript, folder: Path) -> None:
