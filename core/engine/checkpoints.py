@@ -19,7 +19,7 @@ from .authorship import BY_TURNTREE, UNKNOWN, Attribution, Author, renamed
 from .counts import Counts as Counts
 from .counts import count_changes as count_changes
 from .counts import count_deleted, uncounted
-from .git_activity import take_git_activity
+from .git_activity import take_git_activities
 from .git_changes import credit_git
 
 LABEL_LIMIT = 2000
@@ -128,8 +128,9 @@ def add_checkpoint(
     unexplained = UNKNOWN if gaps or base == before else BY_TURNTREE
     unexplained = Author(GIT) if starts_worktree else unexplained
     authors = [(each, seen.attribution.authors.get(each.path, unexplained)) for each in differences]
-    git = take_git_activity(store, folder, seen.git, label if kind is Kind.STEP else "", parent)
-    if authors and git.may_have_written and not starts_worktree:
+    command, changed = label if kind is Kind.STEP else "", (each.path for each in differences)
+    git = take_git_activities(store, folder, seen.git, command, parent, changed)
+    if authors and not starts_worktree and any(each.may_have_written for each in git):
         steps_own = (base, seen.snapshot) if base and base != before else None
         by_git = credit_git(tx, store, git, identifier, authors, steps_own)
         authors = [(each, Author(GIT) if each.path in by_git else by) for each, by in authors]
@@ -148,7 +149,7 @@ def add_checkpoint(
         created_at=seen.at,
         snapshot=seen.snapshot,
         base=base,
-        git_head=git.after.head,
+        git_head=git[0].after.head,
         run=run,
         inexact=inexact,
         compacted=compacted,

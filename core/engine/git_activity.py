@@ -1,20 +1,31 @@
 """What git did in a checkout since its folder's latest checkpoint."""
 
+import os
 import re
+import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from itertools import dropwhile, groupby
 from pathlib import Path
+from posixpath import dirname
 
 import msgspec
 
 from ..model.records import Checkpoint, Folder
 from ..objects.notes import Notes
 from ..objects.store import ObjectStore
+from ..workspace.coverage import ancestors
 from ..workspace.git_moves import (
+    NOTHING,
+    BlobChange,
     GitState,
     Move,
+    blob_changes,
+    blobs_at,
     commits_named,
+    git_state,
     moves_in,
     names_in,
     read_reflog,
@@ -38,6 +49,8 @@ class Mark(msgspec.Struct, frozen=True):
 @dataclass
 class GitActivity:
     root: Path
+    prefix: str
+    """The checkout's path in the folder, with a final slash. Empty for the folder's own."""
     label: str
     """The label of the step, or nothing."""
     before: Mark
@@ -62,7 +75,7 @@ class GitActivity:
         for is_new_work, group in groupby(filter(self._counts, self.moves), _is_new_work):
             moves = list(group)
             if is_new_work:
-                made += [_pair(m.new, None if m.ends_a_merge else m.old) for m in moves]
+                made += [(m.new,) if m.ends_a_merge else _pair(m.new, m.old) for m in moves]
                 names += [f"{move.new}^2" for move in moves if move.ends_a_merge]
             else:  # Only the net effect counts: going away and back brings nothing in.
                 brought.append(_pair(moves[-1].new, moves[0].old))
@@ -77,40 +90,70 @@ class GitActivity:
         copied = [pair for pair in named if pair[0] not in newer] if made else []
         return list(dict.fromkeys(brought + named)), made, copied
 
+    def blob_changes(self, commits: Commits) -> dict[str, list[BlobChange]] | None:
+        """By path in the folder."""
+        found = blob_changes(self.root, commits)
+        return found and {self.prefix + path: changes for path, changes in found.items()}
+
+    def blobs_in_head(self, paths: list[str]) -> dict[str, str]:
+        inner = [path.removeprefix(self.prefix) for path in paths]
+        found = blobs_at(self.root, self.after.head or "HEAD", inner)
+        return {self.prefix + path: blob for path, blob in found.items()}
+
     def _counts(self, move: Move) -> bool:
         """The reflog does not say whether a reset wrote any file, but the command does."""
         is_reset = move.action.startswith("reset:") and re.search(r"\breset\b", self.label)
         return not is_reset or bool(re.search(r"--(hard|keep|merge)\b", self.label))
 
 
-def take_git_activity(
+def take_git_activities(
     store: ObjectStore,
     folder: Folder,
     state: GitState | None,
     label: str,
     parent: Checkpoint | None,
+    changed: Iterable[str],
+) -> list[GitActivity]:
+    """The activity of the folder's own checkout up to `state`, and then of those inside it.
+
+    Only submodules and clones that hold a changed path count. The next checkpoint's starts here.
+    """
+    above = {inner for each in set(map(dirname, changed)) for inner in (*ancestors(each), each)}
+    nested = sorted(
+        each for each in above if each and os.path.lexists(f"{folder.root}/{each}/.git")
+    )
+    take = partial(_take, Notes(store.path, "git-marks"), folder, label, parent)
+    return [take("", state), *(take(f"{each}/", None) for each in nested)]
+
+
+def _take(
+    marks: Notes,
+    folder: Folder,
+    label: str,
+    parent: Checkpoint | None,
+    prefix: str,
+    state: GitState | None,
 ) -> GitActivity:
-    """Read the activity up to `state`. The next checkpoint's starts from there."""
-    root, marks = Path(folder.root), Notes(store.path, "git-marks")
-    state, head = state or GitState(), head_commit(root)
+    root, name = Path(folder.root, prefix), f"{folder.id}-{zlib.crc32(os.fsencode(prefix)):x}"
+    state, head = state or git_state(root), head_commit(root)
     # The writer may be behind the agent, whose next command may have moved HEAD.
     if later := moves_in(read_reflog(root, state.log_size)):
         head = later[0].old if later[0].old.strip("0") else None
     try:
-        before = msgspec.json.decode(marks.read(folder.id) or b"", type=Mark)
+        before = msgspec.json.decode(marks.read(name) or b"", type=Mark)
     except msgspec.DecodeError:  # There is none yet, or a power cut tore it.
-        before = Mark(head=parent.git_head if parent else None)
+        before = Mark(head=parent.git_head if parent and not prefix else None)
     if (before.state, before.head) == (state, head):
-        return GitActivity(root, label, before, before, [])
+        return GitActivity(root, prefix, label, before, before, [])
     log = read_reflog(root)[: state.log_size]
     after, moves = Mark(state, head, log[-200:]), []
-    marks.write(folder.id, msgspec.json.encode(after))
+    marks.write(name, msgspec.json.encode(after))
     if before.log_end and log.endswith(before.log_end, 0, before.state.log_size):
         moves = moves_in(log[before.state.log_size :])
     elif parent:
         since = int(datetime.fromisoformat(parent.created_at).timestamp())
         moves = [move for move in moves_in(log) if move.at >= since]
-    return GitActivity(root, label, before, after, moves)
+    return GitActivity(root, prefix, label, before, after, moves)
 
 
 def _is_new_work(move: Move) -> bool:
@@ -118,4 +161,4 @@ def _is_new_work(move: Move) -> bool:
 
 
 def _pair(new: str, old: str | None) -> tuple[str, ...]:
-    return (new, old) if old and old.strip("0") else (new,)
+    return new, old if old and old.strip("0") else NOTHING

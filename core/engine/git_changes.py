@@ -4,7 +4,6 @@ A change is git's if it is just what a checkout, a merge or the like made. One t
 uncommitted work stays with whoever ran the command, so that reverting their step undoes the loss.
 """
 
-import hashlib
 import logging
 import re
 from dataclasses import dataclass, field
@@ -19,7 +18,7 @@ from ..objects.diff import HUGE, content, is_binary, size, texts
 from ..objects.git_lines import GitLines, digest
 from ..objects.snapshots import Difference, compare, entry_at
 from ..objects.store import ObjectStore
-from ..workspace.git_moves import BlobChange, blob_changes, blobs_at, edits_directly, read_blobs
+from ..workspace.git_moves import BlobChange, edits_directly, git_hash, read_blobs
 from .authorship import Author
 from .git_activity import GitActivity
 
@@ -42,7 +41,7 @@ class _Mixed(NamedTuple):
 def credit_git(
     reader: Reader,
     store: ObjectStore,
-    activity: GitActivity,
+    activities: list[GitActivity],
     checkpoint: str,
     changes: list[tuple[Difference, Author]],
     steps_own: tuple[str, str] | None,
@@ -51,7 +50,7 @@ def credit_git(
 
     `steps_own` is the checkpoint's base and snapshot, if other changes came before its own.
     """
-    found, label = _GitChanges(store, activity), activity.label
+    found, label = _GitChanges(store), activities[0].label
     try:
         later = {each.path: each for each in compare(store, *steps_own)} if steps_own else {}
         judged = [
@@ -59,7 +58,12 @@ def credit_git(
             for each, by in changes
             if by.name != TURNTREE and not (each.skipped or edits_directly(label, each.path))
         ]
-        found.find([each for each, _ in judged])
+        left = [each for each, _ in judged]
+        for activity in reversed(activities):  # an inner checkout before the one around it
+            inside = [each for each in left if each.path.startswith(activity.prefix)]
+            left = [each for each in left if not each.path.startswith(activity.prefix)]
+            if inside and activity.may_have_written:
+                found.find(activity, inside)
         # What a session merges in from its own branch or worktree is still its work.
         for session in {by.name for _, by in judged if by.is_session and _MERGING.search(label)}:
             written = latest_versions_by(reader, session)
@@ -78,18 +82,14 @@ def credit_git(
 @dataclass
 class _GitChanges:
     store: ObjectStore
-    activity: GitActivity
     paths: set[str] = field(default_factory=set)
     """The paths that only git changed."""
     lines: set[bytes] = field(default_factory=set)
     """Digests of the lines that git brought into the other paths."""
 
-    def find(self, changes: list[Difference]) -> None:
+    def find(self, activity: GitActivity, changes: list[Difference]) -> None:
         """Finds nothing if the git program cannot answer."""
-        if not changes:
-            return
-        root = self.activity.root
-        brought, made, copied = (blob_changes(root, each) for each in self.activity.commits())
+        brought, made, copied = map(activity.blob_changes, activity.commits())
         if brought is None or made is None or copied is None:
             return
         mixed = []
@@ -104,14 +104,13 @@ class _GitChanges:
             elif each.new and each.new.blob:
                 mixed.append(_Mixed(each, by_git, own, copies))
         if mixed:
-            self._compare_lines(mixed)
+            self._compare_lines(activity, mixed)
 
-    def _compare_lines(self, mixed: list[_Mixed]) -> None:
-        activity, root = self.activity, self.activity.root
+    def _compare_lines(self, activity: GitActivity, mixed: list[_Mixed]) -> None:
         head, stash = activity.after.head or "", activity.before.state.stash
-        in_head = blobs_at(root, head, [each.difference.path for each in mixed])
+        in_head = activity.blobs_in_head([each.difference.path for each in mixed])
         popped = stash != activity.after.state.stash or "stash" in activity.label
-        stashed = blob_changes(root, [(stash, head)] if stash and popped else []) or {}
+        stashed = activity.blob_changes([(stash, head)] if stash and popped else []) or {}
         put_back: dict[str, list[BlobChange]] = {}
         for each, _, own, _ in mixed:
             blob = in_head.get(each.path)
@@ -124,7 +123,7 @@ class _GitChanges:
             for each, by_git, own, _ in mixed
             if by_git or put_back[each.path]
         }
-        found = read_blobs(root, set[str]().union(*needed.values()), HUGE, READ_BYTES)
+        found = read_blobs(activity.root, set[str]().union(*needed.values()), HUGE, READ_BYTES)
         lines = {blob: _lines(data) for blob, data in found.items() if not is_binary(data)}
         budget = READ_BYTES
         for each, by_git, own, copies in mixed:
@@ -147,11 +146,9 @@ class _GitChanges:
             return (entry.blob if entry else None) == blob
         if size(self.store, entry) > HUGE:
             return False
-        data, kind = content(self.store, entry), "sha1" if len(blob) == 40 else "sha256"
-        return any(
-            hashlib.new(kind, b"blob %d\0%s" % (len(each), each)).hexdigest() == blob
-            for each in {data, data.replace(b"\r\n", b"\n")}
-        )
+        data = content(self.store, entry)
+        forms = {data, data.replace(b"\r\n", b"\n")}
+        return any(git_hash(len(blob), b"blob", each) == blob for each in forms)
 
     def is_from(self, snapshot: str | None, change: Difference) -> bool:
         """Whether all that a change adds is in this snapshot's version of the file."""

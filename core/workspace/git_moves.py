@@ -1,5 +1,6 @@
 """What git did in a checkout between two moments, from HEAD's reflog and the command that ran."""
 
+import hashlib
 import os
 import re
 from pathlib import Path
@@ -10,10 +11,14 @@ from msgspec import Struct
 
 from .usergit import ask, git_folders
 
+NOTHING = ""
+"""What a repository's first commit, or a clone, is compared with."""
+
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD")
 _COMMAND = re.compile(
     r"\bgit(?:\s+-[Cc]\s+\S+|\s+--\S+)*\s+"
-    r"(checkout|switch|restore|reset|pull|merge|rebase|cherry-pick|revert|stash)(?![\w-])([^;&|]*)"
+    r"(?:(?:checkout|switch|restore|reset|pull|merge|rebase|cherry-pick|revert)(?![\w-])([^;&|]*)"
+    r"|(?:stash|apply|am|clone|submodule)\b|show\s+(\S+):\S+\s*>)"
 )
 _ENTRY = re.compile(rb"^([0-9a-f]{40,64}) ([0-9a-f]{40,64}) [^\t\n]* (\d+) [-+]\d+\t?(.*)$", re.M)
 _NEW_WORK = re.compile(r"commit|[^:]*\((continue|amend)\)")
@@ -102,7 +107,7 @@ def edits_directly(label: str, path: str) -> bool:
 
 def names_in(label: str) -> list[str]:
     """The words in a step's git commands that may name a commit, such as a branch."""
-    arguments = " ".join(rest for verb, rest in _COMMAND.findall(label) if verb != "stash")
+    arguments = " ".join(map("".join, _COMMAND.findall(label)))
     words = dict.fromkeys(re.findall(r"(?<![\w./~^-])\w[\w./~^-]*", arguments))
     return list(words)[:_MOST_NAMES]
 
@@ -114,21 +119,30 @@ def commits_named(root: Path, names: list[str]) -> list[str]:
 
 
 def blob_changes(root: Path, commits: list[tuple[str, ...]]) -> dict[str, list[BlobChange]] | None:
-    """What each commit changes, from the commits listed after it or else from all its parents.
+    """What each commit changes: from the commit after it, from `NOTHING`, or else from its parents.
 
     None if git cannot answer.
     """
-    given = "".join(" ".join(each) + "\n" for each in commits).encode()
-    options = "--stdin", "--no-commit-id", "--root", "--raw", "--no-renames", "-r", "-c", "-z"
-    answer = ask(root, "diff-tree", *options, given=given) if commits else b""
-    if answer is None:
+    options = "--no-commit-id", "--raw", "--no-renames", "-r", "-z"
+    given = "".join(" ".join(each) + "\n" for each in commits if NOTHING not in each).encode()
+    answers = [ask(root, "diff-tree", "--stdin", "-c", *options, given=given)] if given else []
+    for commit in (each[0] for each in commits if NOTHING in each):
+        empty_tree = git_hash(len(commit), b"tree", b"")
+        answers.append(ask(root, "diff-tree", *options, empty_tree, commit))
+    if None in answers:
         return None
     found: dict[str, list[BlobChange]] = {}
-    for parents, fields, path in _RAW_DIFF.findall(answer):
+    for parents, fields, path in _RAW_DIFF.findall(b"".join(filter(None, answers))):
         ids = fields.decode().split()[len(parents) + 1 : -1]
         *olds, new = (blob if blob.strip("0") else None for blob in ids)
         found.setdefault(os.fsdecode(path), []).append(BlobChange(tuple(olds), new))
     return found
+
+
+def git_hash(digits: int, kind: bytes, data: bytes) -> str:
+    """An object's id, in a repository whose ids have this many digits."""
+    whole = b"%s %d\0%s" % (kind, len(data), data)
+    return hashlib.new("sha1" if digits == 40 else "sha256", whole).hexdigest()
 
 
 def blobs_at(root: Path, commit: str, paths: list[str]) -> dict[str, str]:

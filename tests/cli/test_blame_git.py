@@ -62,6 +62,8 @@ AWAY_AND_BACK = {
     "reset": [COMMIT, "git reset --hard HEAD~", "git reset --hard ORIG_HEAD"],
     "file": [COMMIT, "rm new; echo gone > f", "git checkout -- f new"],
     "revert": [COMMIT, "git revert --no-edit HEAD", "git revert --no-edit HEAD"],
+    "patch": ["git add new; git diff HEAD > ../p; git reset --hard", "git apply ../p"],
+    "show": [COMMIT, "rm f new", "git show HEAD:f > f; git show HEAD:new > new"],
     "merge": [f"git checkout -b work; {COMMIT}; git checkout main", "git merge work"],
     "squash": [f"git checkout -b work; {COMMIT}; git checkout main", "git merge --squash work"],
 }
@@ -236,6 +238,51 @@ def test_a_writer_that_is_behind_credits_each_step(repository, project, root, ho
         assert (authors("new"), authors("f")) == (["scripted", "git"], ["git"])
         heads = [step.git_head for step in settled_log(project, Kind.STEP)]
         assert [head == start for head in heads] == [True, True, False]
+
+
+@pytest.mark.parametrize("options", ["", "--object-format=sha256"])
+@pytest.mark.parametrize("inner", [".", "vendor/lib"])
+def test_a_clone_and_its_updates_are_gits(agent, sandbox, inner, options):
+    commit = f"cd {sandbox}/origin; echo %s >> f; {COMMIT}"
+    shell(f"git init {options} {sandbox}/origin; {commit % 'one'}; {commit % 'two'}")
+    with agent.turn("work"):
+        agent.bash(f"git clone {sandbox}/origin {inner}")
+        shell(commit % "three")
+        agent.bash(f"cd {inner}; git pull")
+        agent.bash(f"cd {inner}; echo four >> f; {COMMIT}")
+    assert [by for _, by in credits(f"{inner}/f")] == ["git", "git", "git", "work"]
+
+
+@pytest.mark.parametrize("first", ["true", "git pull"])
+def test_its_own_lines_from_a_worktree_are_the_agents(repository, agent, root, sandbox, first):
+    with agent.turn("apart"):
+        agent.bash("git worktree add ../apart -b apart")
+        agent.root = sandbox / "apart"
+        agent.edit("f", "line 2\n", "apart\n}\n")
+        agent.bash(f"echo made > new; {COMMIT}")
+        agent.root = root
+    with agent.turn("merge"):
+        agent.bash(first)
+        agent.bash("git merge --no-edit apart; git worktree remove ../apart")
+    pulled = [("upstream", "git")] * (first != "true")
+    assert credits("f") == [("apart", "apart"), ("}", "apart"), *pulled]
+    assert credits("new") == [("made", "apart")]
+    assert authors("f")[-1] == authors("new")[-1] == "scripted"
+
+
+def test_a_rename_that_comes_back(written, agent):
+    with agent.turn("second"):
+        for command in "git mv f g", "git stash -u", "git pull", "git stash pop":
+            agent.bash(command)
+    assert credits("g") == [*written, ("upstream", "git")]
+
+
+def test_reverting_a_turn_leaves_what_it_pulled(repository, project, agent, root):
+    with agent.turn("work"):
+        agent.bash("git pull")
+        agent.edit("f", "line 2\n", "edited\n")
+    run("revert", settled_log(project, Kind.TURN)[0].id, "--yes")
+    assert (credits("f"), credits("theirs")) == ([("upstream", "git")], [("pulled", "git")])
 
 
 def test_without_a_reflog(repository, agent):

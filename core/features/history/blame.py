@@ -150,7 +150,7 @@ class _Replay:
         origin = _ORIGINS.get(revision.author, Origin.AGENT)
         by_step = origin in (Origin.AGENT, Origin.TURNTREE)
         credit = _Credit(origin, revision, by_step or (origin is Origin.GIT and revision.by_step))
-        label = revision.label if revision.by_step or origin is Origin.AGENT else ""
+        label = revision.label if revision.by_step else ""
         by_git = origin is Origin.GIT or runs_git(label) or point.checkpoint in self._after_git
         if base and base != start:
             # Changes made before the step began are not the step's own.
