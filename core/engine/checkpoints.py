@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ..db.checkpoints import branch_after, head_of, latest_seq
+from ..db.checkpoints import branch_after, head_of, latest_seq, start_of
 from ..db.folders import open_gaps, worktree_branch
 from ..db.transaction import Transaction
 from ..model.authors import GIT
@@ -102,15 +102,15 @@ def add_checkpoint(
 ) -> Checkpoint:
     """Add a checkpoint. It defaults to following the head, with its parent's conversation."""
     folder, store, base = seen.folder, seen.store, seen.attribution.base
+    starts_worktree = parent is None and _starts_worktree(tx, folder)
     parent = parent or head_of(tx, folder.id)
-    starts_worktree = parent is None and folder.worktree is not None
     if starts_worktree and base:  # its own changes need a checkpoint of what they began from
         found = replace(seen, snapshot=base, attribution=Attribution(None, {}))
         parent = add_checkpoint(tx, found, Kind.MANUAL, "The worktree as it was found", session)
         starts_worktree = False
     if starts_worktree:
         parent, own_branch = worktree_branch(tx, folder)
-        new_branch, point, pinned = new_branch or own_branch, point or ConversationPoint(), True
+        new_branch, point = new_branch or own_branch, point or ConversationPoint()
     identifier, label = new_id(), label[:LABEL_LIMIT]
     before = parent.snapshot if parent else None
     point = point or ConversationPoint.of(parent)
@@ -168,6 +168,14 @@ def add_checkpoint(
     reach("checkpoint.inserted")
     tx.publish(CheckpointTaken(identifier, project=folder.project, session=session))
     return checkpoint
+
+
+def _starts_worktree(tx: Transaction, folder: Folder) -> bool:
+    """Deleting a worktree's only session leaves its head in the main checkout, to start again."""
+    if folder.worktree is None:
+        return False
+    head = head_of(tx, folder.id)
+    return head is None or (head.folder != folder.id and not start_of(tx, folder.id))
 
 
 def change_of(checkpoint: str, difference: Difference, author: Author) -> Change:

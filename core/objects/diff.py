@@ -26,6 +26,7 @@ _QUICK_FILES = 200
 _QUICK_BYTES = 16 << 20
 _QUICK_EFFORT = 40_000
 """The lines, of both sides, that libgit2 compares in about 25 ms however they are ordered."""
+_IN_ORDER_SPEEDUP = 5
 _SAMPLES = 64
 
 
@@ -120,7 +121,7 @@ def _line_count(data: bytes) -> int:
 def _effort(old: bytes, new: bytes) -> int:
     """About how slow a diff is, in lines. Lines that have kept their order cost far less."""
     lines = _line_count(old) + _line_count(new) if old and new else 0
-    if lines < _QUICK_EFFORT // 20:
+    if not _QUICK_EFFORT // 20 < lines <= _QUICK_EFFORT * _IN_ORDER_SPEEDUP:
         return lines
     at = missing = 0
     for start in range(0, len(old), len(old) // _SAMPLES + 1):
@@ -128,7 +129,7 @@ def _effort(old: bytes, new: bytes) -> int:
         at, missing = max(at, found), missing + (found < 0)
         if missing > _SAMPLES // 8:
             return lines
-    return lines // 5
+    return lines // _IN_ORDER_SPEEDUP
 
 
 def hunks_between(

@@ -49,7 +49,7 @@ def spans_from_process(old: bytes, new: bytes, context: int) -> Spans:
 
 
 def _main(old_size: int, context: int) -> None:
-    os.nice(5)  # Hooks come first.
+    os.nice(10)  # Hooks come first.
     both = sys.stdin.buffer.read()
     found = spans(both[:old_size], both[old_size:], context)
     json.dump([(was.start, was.stop, now.start, now.stop) for was, now in found], sys.stdout)
