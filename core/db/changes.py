@@ -1,5 +1,6 @@
 """Which paths changed at which checkpoints, and who changed them."""
 
+from ..model.authors import OUTSIDE
 from ..model.blame import Revision
 from ..model.records import Adoption, Change, Checkpoint, Status
 from .checkpoints import lineage
@@ -23,6 +24,21 @@ WHERE h.path = ? AND c.project = ? AND c.seq <= ? ORDER BY c.seq DESC
 def changes_to(reader: Reader, project: str, path: str, last_seq: int) -> list[Revision]:
     """The changes to a path on every branch, latest first."""
     return reader.query(Revision, _CHANGES, path, project, last_seq)
+
+
+def git_steps_after_edits(reader: Reader, project: str, path: str, last_seq: int) -> list[Revision]:
+    """The steps that ran git after an edit from outside, and list no change to this path.
+
+    Such a step may have stashed the edit, which then only its base holds.
+    """
+    sql = """SELECT c.id AS checkpoint, c.seq, c.branch, c.label, c.created_at, c.snapshot, c.base,
+            p.snapshot AS previous, ?1 AS path, 'modified' AS status, ?4 AS author,
+            0 AS uncertain, NULL AS agent, NULL AS prompt, 1 AS by_step
+        FROM checkpoints c JOIN checkpoints p ON p.id = c.parent
+        WHERE c.project = ?2 AND c.seq <= ?3 AND c.kind = 'step' AND instr(c.label, 'git ')
+            AND c.base != p.snapshot
+            AND NOT EXISTS (SELECT 1 FROM changes WHERE checkpoint = c.id AND path = ?1)"""
+    return reader.query(Revision, sql, path, project, last_seq, OUTSIDE)
 
 
 def latest_versions_by(reader: Reader, author: str) -> dict[str, str | None]:

@@ -7,8 +7,10 @@ from itertools import takewhile
 from pathlib import Path
 from typing import TypedDict
 
+from ..db.transaction import Transaction
+from ..model.authors import GIT
 from ..model.errors import StoreError
-from ..model.records import Status
+from ..model.records import Change, Checkpoint, Status
 from ..objects.diff import line_counts, quick_line_counts, status_of
 from ..objects.notes import Notes
 from ..objects.snapshots import Difference, compare
@@ -57,6 +59,14 @@ def count_changes(
         lines_added=sum(added for added, _ in lines or ()),
         lines_removed=sum(removed for _, removed in lines or ()),
     )
+
+
+def recount(tx: Transaction, store: ObjectStore, id: str, before: str | None, after: str) -> None:
+    """Count a checkpoint again, once its files or its parent have changed."""
+    differences, counts = count_changes(store, before, after, id)
+    by_git = {each.path for each in tx.all(Change, checkpoint=id, author=GIT)}
+    counts["files_deleted"] = count_deleted(differences, by_git)
+    tx.update(Checkpoint, id, **counts)
 
 
 def count_deleted(differences: list[Difference], by_git: Container[str] = ()) -> int:

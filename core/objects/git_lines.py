@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from .notes import Notes
 from .store import ObjectStore
@@ -23,6 +23,11 @@ class GitLines:
 
     def save(self, checkpoint: str, digests: Iterable[bytes]) -> None:
         self._notes.write(checkpoint, b"".join(sorted(digests)))
+
+    def keep_only(self, checkpoints: Container[str]) -> None:
+        for each in self.checkpoints():
+            if each not in checkpoints:
+                self._notes.delete(each)
 
     def load(self, checkpoint: str) -> set[bytes]:
         data = self._notes.read(checkpoint) or b""

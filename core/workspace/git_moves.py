@@ -24,6 +24,8 @@ _ENTRY = re.compile(rb"^([0-9a-f]{40,64}) ([0-9a-f]{40,64}) [^\t\n]* (\d+) [-+]\
 _NEW_WORK = re.compile(r"commit|[^:]*\((continue|amend)\)")
 _RAW_DIFF = re.compile(rb"(:+)([^\0]*)\0([^\0]*)\0")
 _MOST_NAMES = 50
+_LONG_LABEL = 300
+"""A label this long may lack the end of its command."""
 
 
 class GitState(Struct, frozen=True):
@@ -100,7 +102,8 @@ def runs_git(label: str) -> bool:
 
 def edits_directly(label: str, path: str) -> bool:
     """Whether a step's label names this file, and no git command that could have written it."""
-    if (name := basename(path)) not in label or runs_git(label):
+    may_be_cut = len(label) >= _LONG_LABEL and "git " in label
+    if (name := basename(path)) not in label or may_be_cut or runs_git(label):
         return False
     return bool(re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])", label))
 

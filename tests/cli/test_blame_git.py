@@ -12,6 +12,7 @@ from support.traps import Traps
 from turntree.core.api import Kind
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.model.home import Home
+from turntree.core.objects.notes import Notes
 from turntree.core.protocol.client import stop_daemon
 
 
@@ -268,6 +269,31 @@ def test_its_own_lines_from_a_worktree_are_the_agents(repository, agent, root, s
     assert credits("f") == [("apart", "apart"), ("}", "apart"), *pulled]
     assert credits("new") == [("made", "apart")]
     assert authors("f")[-1] == authors("new")[-1] == "scripted"
+
+
+def test_a_stashed_edit_that_no_checkpoint_held(repository, agent):
+    with agent.turn("work"):
+        shell("sed -i 's/^line 10$/mine/' f")
+        agent.bash("git stash")
+        agent.bash("git stash pop")
+    assert credits("f") == [("mine", "outside")]
+
+
+def test_a_pull_at_the_end_of_a_long_command(written, agent):
+    with agent.turn("second"):
+        agent.bash(f"git add f new; git commit -m '{'words ' * 200}'; git pull --rebase")
+    assert credits("f") == [*written, ("upstream", "git")]
+
+
+def test_gc_drops_the_notes_of_thinned_steps(repository, project, agent, home):
+    for command in "git pull", "echo more > new", "echo again > new":
+        with agent.turn("work"):
+            agent.bash(command)
+    notes = Notes(home.store(settled_log(project)[0].project), "git-lines")
+    run("gc")
+    assert len(notes.names()) == 1
+    run("gc", "--older-than", "0", "--yes")
+    assert notes.names() == []
 
 
 def test_a_rename_that_comes_back(written, agent):

@@ -124,7 +124,7 @@ def test_blame_and_revert_say_no_more_than_thinning_left(project, agent, root):
     cleanup.collect(project, older_than=0)
 
     prompts = [line["prompt"] for line in run_json("blame", "lines")]
-    assert prompts == [None, None, None, None, "three", "three"]
+    assert prompts == [None, None, "two", "two", "three", "three"]
     run("revert", log[-1].id, "--yes")
     assert (root / "lines").read_text() == "one a\none b\ntwo a\ntwo b\n"
     assert not (root / "three").exists()

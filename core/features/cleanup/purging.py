@@ -14,7 +14,7 @@ from ...db import cleanup as queries
 from ...db.folders import purged_paths
 from ...db.reader import Reader
 from ...db.transaction import Transaction
-from ...engine.checkpoints import count_changes
+from ...engine.counts import recount
 from ...engine.engine import Engine
 from ...engine.folder_worker import FolderWorker
 from ...engine.locked_folder import LockedFolder
@@ -179,7 +179,7 @@ def _count_again(store: ObjectStore, id: str, tx: Transaction) -> None:
     parent = tx.find(Checkpoint, checkpoint.parent)
     if checkpoint.snapshot:
         before = (parent.snapshot if parent else None) or checkpoint.base
-        tx.update(Checkpoint, id, **count_changes(store, before, checkpoint.snapshot)[1])
+        recount(tx, store, checkpoint.id, before, checkpoint.snapshot)
 
 
 def _rewrite_other_refs(store: ObjectStore, purger: Purger) -> None:

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from ...db.cleanup import adoptions_in, snapshots_in
 from ...db.reader import Reader
+from ...db.transaction import Transaction
 from ...engine.checkpoints import adoption_ref_name, base_ref_name, commit_message, ref_name
 from ...engine.engine import Engine
 from ...model.errors import StoreError
 from ...model.records import Checkpoint
+from ...objects.git_lines import GitLines
 from ...objects.store import ObjectStore
 from ...stages import reach
 
@@ -64,7 +66,12 @@ async def reconcile(engine: Engine, project: str) -> Mismatch:
             store.release(*found.spare[start : start + _RELEASES_AT_ONCE])
         reach("gc.released")
 
+    def drop_notes(tx: Transaction) -> None:
+        if (notes := GitLines(store)).checkpoints():
+            notes.keep_only({id for id, snapshot, *_ in snapshots_in(tx, project) if snapshot})
+
     await asyncio.to_thread(mend)
+    await engine.write(drop_notes)
     return found
 
 

@@ -11,7 +11,7 @@ from collections import defaultdict
 from functools import lru_cache
 from typing import NamedTuple
 
-from ...db.changes import changes_to
+from ...db.changes import changes_to, git_steps_after_edits
 from ...db.checkpoints import files_of, lineage
 from ...db.reader import Reader
 from ...model.authors import GIT, OUTSIDE, TURNTREE
@@ -112,9 +112,15 @@ def _revisions(
     """The changes to these paths and to those that they were renamed from, oldest first."""
     found, waiting, known = [], sorted(paths), set(paths)
     while waiting:
-        for each in changes_to(reader, project, waiting.pop(), last_seq):
-            if each.status is Status.ADDED:
-                each.old_path = renamed_from(store, each.previous, each.snapshot, each.path)
+        path, added = waiting.pop(), set[str | None]()
+        found += git_steps_after_edits(reader, project, path, last_seq)
+        for each in reversed(changes_to(reader, project, path, last_seq)):
+            if each.status is Status.ADDED and each.snapshot:
+                # A large checkout is slow to search, and needless if the file only came back.
+                blob = blob_at(store, each.snapshot, path)
+                if each.author != GIT or blob not in added:
+                    each.old_path = renamed_from(store, each.previous, each.snapshot, path)
+                added.add(blob)
             if each.old_path and each.old_path not in known:
                 known.add(each.old_path)
                 waiting.append(each.old_path)
