@@ -203,5 +203,6 @@ def test_a_worktree_begins_a_branch_again_once_its_session_is_deleted(project, r
     first = project.checkpoint().checkpoint
     run("delete", work("../w").session, "--yes")
     again = run_json("checkpoint", cwd=root / "../w")
-    assert (again["parent"], again["branch"]) == (first.id, "w")
+    assert again["branch"] == "w"
+    assert [(each.name, each.parent) for each in project.branches()][1:] == [("w", first.id)]
     assert project.checkpoint().checkpoint.branch == "main"
