@@ -173,7 +173,7 @@ def step():
         os.sync()
         samplers = [big.step, shadows[0].step, little.step, shadows[1].step, *others]
         ours, git, ours_small, git_small, *jj = medians(*samplers, rounds=ROUNDS)
-    faster("Step, 78,000 files / shadow git", ours, git, 8)
+    faster("Step, 78,000 files / shadow git", ours, git, 15)
     at_most("Step, 5,200 files / shadow git", ours_small, git_small, 1)
     at_most("Step, 78,000 / 5,200 files", ours, ours_small, 1.5)
     for files, own, theirs in zip(("78,000", "5,200"), (ours, ours_small), jj, strict=False):

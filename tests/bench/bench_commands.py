@@ -37,6 +37,16 @@ def sessions(scene):
         stop_daemon(scene.home)
 
 
+def grow_at_once(agent):
+    """The daemon then meets it all in one piece, which takes more memory than following it."""
+    transcript = agent.transcript
+    agent.transcript = transcript.with_name("draft")
+    agent.append("user", "Read it all")
+    while agent.transcript.stat().st_size < TRANSCRIPT_BYTES:
+        agent.say(os.urandom(2000).hex(" ", 4))
+    agent.transcript = agent.transcript.replace(transcript)
+
+
 def memory(scene):
     def peak(work):
         """Each piece of work has a new daemon, so that the peak is its own."""
@@ -52,10 +62,10 @@ def memory(scene):
         return path
 
     with scene.agent as agent:
-        with agent.turn("Read it all"):
-            while agent.transcript.stat().st_size < TRANSCRIPT_BYTES:
-                agent.say(os.urandom(2000).hex(" ", 4))
-            agent.write("a.txt", "one")
+        agent.hook("UserPromptSubmit", prompt="Read it all")
+        grow_at_once(agent)
+        agent.write("a.txt", "one")
+        agent.finish()
         scene.settle()
         target = scene.project.current().id
         with agent.turn("Go on"):
