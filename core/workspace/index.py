@@ -148,6 +148,16 @@ class SnapshotWriter:
         folder.stamps.update(stamps)
         return [name for name in names if name not in entries]
 
+    def forget_lost(self, top: KnownFolder) -> None:
+        """Call before a full scan, after a capture failed. No lease protected what that capture
+        found, so a repack may have dropped it."""
+        self._clean = None
+        for folder in top.descend():
+            for name, entry in list(folder.listing.entries.items()):
+                if entry.blob and not self._store.has(entry.blob):
+                    folder.drop(name)
+            folder.node = None
+
     def read(self, top: KnownFolder, total: int, progress: OnProgress | None) -> None:
         """Read the unread files. This is a capture's last access to the project."""
         self._held, self._room = [], _HELD_BYTES if total <= _HELD_FILES else 0
