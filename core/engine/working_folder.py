@@ -117,7 +117,9 @@ class WorkingFolder(Located):
         try:
             await self._look(lambda sweep: sweep.along(paths), release)
             await self._add_to_base(Sweep.search)
-            await self._look(lambda sweep: sweep.before(ended, but=paths))
+            captured, changed = await self._amend(lambda sweep: sweep.before(ended, but=paths))
+            self.authorship.observe(captured.snapshot, changed)
+            self._lease_snapshots()
         finally:
             self.finishing_a_look, self._edits_began = False, None
         self.looked_at = asyncio.get_running_loop().time()
@@ -195,7 +197,9 @@ class WorkingFolder(Located):
         progress: OnProgress | None = None,
         by: Author | None = None,
     ) -> Capture:
-        captured, paths = await self._capture(choose, when_read, full, progress)
+        captured, paths = await self._capture(
+            lambda workspace, read: workspace.capture(full, progress, read, choose), when_read, full
+        )
         self.authorship.observe(captured.snapshot, paths, by)
         self._lease_snapshots()
         return captured
@@ -217,9 +221,9 @@ class WorkingFolder(Located):
                 entries = {each.path: each.new for each in changes}
                 return store.lease(edit(store, base, entries, prune=False))
 
-        captured, paths = await self._capture(earlier)
+        captured, paths = await self._amend(earlier)
         base, seen = authorship.base, authorship.seen
-        if not edited.isdisjoint(paths):  # git's index or a database drew an edited file in
+        if not edited.isdisjoint(paths):  # a database or an ignore rule drew an edited file in
             authorship.observe(captured.snapshot, paths)
         elif captured.snapshot != seen:
             lease = await asyncio.to_thread(extend_base)
@@ -227,27 +231,33 @@ class WorkingFolder(Located):
             authorship.observe_before_tools(captured.snapshot, new_base, paths)
         self._lease_snapshots()
 
+    async def _amend(self, choose: Choose) -> tuple[Capture, list[str]]:
+        return await self._capture(lambda workspace, _: workspace.amend(choose))
+
     async def _capture(
         self,
-        choose: Choose,
+        take: Callable[[Workspace, Callable[[], None]], Capture],
         when_read: Callable[[], None] | None = None,
         full: bool = False,
-        progress: OnProgress | None = None,
     ) -> tuple[Capture, list[str]]:
         """A snapshot, and the paths in which it differs from the one before."""
-        loop, reported = asyncio.get_running_loop(), threading.Event()
+        loop, reported, read_in_place = asyncio.get_running_loop(), threading.Event(), False
+
+        def note_read(then: Callable[[], None]) -> None:
+            nonlocal read_in_place
+            read_in_place = not self.location.has_left()  # once released, the agent may remove it
+            then()
+            reported.set()
 
         def report_read() -> None:
             if when_read:
-                loop.call_soon_threadsafe(when_read)
-                loop.call_soon_threadsafe(reported.set)
+                loop.call_soon_threadsafe(note_read, when_read)
                 # Working on would make each of the loop's system calls wait for the interpreter.
                 reported.wait(RELEASE_SECONDS)
 
         def capture() -> tuple[Capture, list[str]]:
             self._notice_a_lost_store(full)
-            workspace = self._workspace()
-            captured = workspace.capture(full, progress, report_read, choose)
+            captured = take(workspace := self._workspace(), report_read)
             self.authorship.folding = workspace.folding
             return captured, self._changed_paths(captured.snapshot)
 
@@ -262,7 +272,7 @@ class WorkingFolder(Located):
             result = await asyncio.to_thread(capture)
         finally:
             self._resume_by = 0.0
-        if seen and self.location.has_left():  # it was renamed during the scan
+        if seen and not read_in_place and self.location.has_left():  # during the scan
             return Capture(seen, ()), []
         return result
 

@@ -124,6 +124,7 @@ class Workspace:
             deep = deep or changed is None
             self._scanner.mark(changed or (), written=True)
             self._scanner.mark(self._stale_paths.popleft() for _ in range(len(self._stale_paths)))
+            self._scanner.mark_git_changes()
             self._writer.met_hard_link = False
             self._read(deep, progress)
             if self._writer.met_hard_link and not deep:
@@ -134,6 +135,19 @@ class Workspace:
             when_read()
             capture = self._write()
             self._identity = identity
+            return capture
+
+    def amend(self, choose: Choose) -> Capture:
+        """Add the chosen changes to the last snapshot, and nothing else that has happened since."""
+        if not (self.sweeps and self._latest):
+            return self.capture()
+        with self._store.lock, self._reading():
+            if _identify(self.root) != self._identity:
+                return self._latest
+            known, self._identity = self._identity, None
+            self._scanner.mark(choose(self._sweep), written=True)
+            self._read(False, None)
+            capture, self._identity = self._write(), known
             return capture
 
     def audit(self) -> None:

@@ -53,12 +53,15 @@ class Scanner:
                     break
                 names[name] = False
 
-    def scan(self, deep: bool) -> None:
-        self.unread = 0
-        self.deep_scans += deep
+    def mark_git_changes(self) -> None:
+        """Queue the paths that git has started or stopped tracking or excluding."""
         for top, checkout in self._checkouts.items():
             if (moved := checkout.refresh()) is not None and self.top.scope:
                 self.mark(join(top, path) for path in [".git", *moved])
+
+    def scan(self, deep: bool) -> None:
+        self.unread = 0
+        self.deep_scans += deep
         if deep or self._marks:
             outermost = Scope(Rules(), self._checkouts[""], "")
             try:

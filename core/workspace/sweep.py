@@ -78,7 +78,6 @@ class Sweep:
 
         Whatever its time, no change at or above a path in `but` is returned.
         """
-        self.partial = False  # hard links share a time, so a later search will treat them alike
         now, but = time.time_ns(), set(but).union(*map(ancestors, but))
         return self._take(
             path for path, at in self._found.items() if not moment <= at <= now and path not in but

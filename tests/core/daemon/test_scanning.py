@@ -232,6 +232,17 @@ def test_an_edit_that_the_user_stages_at_once_is_still_the_agents(scene, root):
     assert scene.steps()[-1] == {"src/new": "agent"}
 
 
+@pytest.mark.parametrize("script", ["git rm -qrf docs src", "rm -rf $PWD"])
+def test_what_the_user_deletes_just_after_an_edit_is_still_in_its_step(scene, root, script):
+    scene.agent.bash("git init -q; git add -A")
+    with scene.sweep_stalled():
+        scene.edit("src/app", "2")
+        wait_for(lambda: scene.traps.sprung(SWEEP))
+        shell(script, root)
+    root.mkdir(exist_ok=True)
+    assert scene.steps()[-1] == {"src/app": "agent"}
+
+
 @pytest.mark.parametrize("tool", ["Write", "Bash"])
 def test_a_step_never_holds_a_later_steps_change(scene, root, tool):
     def later_step():

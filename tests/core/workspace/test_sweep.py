@@ -82,7 +82,7 @@ def test_a_running_edit_is_never_taken_for_an_earlier_change_whatever_the_clock_
         return changes.before(time.time_ns() + 10**9, but=["new/file", "x/y/1"])
 
     swept.write({"new/file": "edit", "x/y/1": "edit", "x/y/2": "mine"})
-    files = swept.files(swept.workspace.capture(choose=earlier).snapshot)
+    files = swept.files(swept.workspace.amend(earlier).snapshot)
     assert (files.get("new/file"), files["x/y/1"], files["x/y/2"]) == (None, b"1", b"mine")
     assert swept.files()["new/file"] == b"edit"
 
