@@ -60,7 +60,7 @@ def test_the_mcp_server_answers(installed, root):
         async with Client(server) as client:
             return await client.call_tool("timeline")
 
-    turntree("checkpoint", "packaged")
+    turntree("checkpoint", "-m", "packaged")
     assert "packaged" in asyncio.run(timeline()).content[0].text
 
 

@@ -90,9 +90,9 @@ def main(root: Path, users: Home) -> None:
                 for verdict, message in step():
                     _report(Finding(check, verdict, message))
         except TurntreeError as error:
-            # Its hint would send the user to the scratch folder, which is about to go.
-            hint = error.hint if check == STEPS[0] else None
-            _report(Finding(check, Verdict.PROBLEM, error.message, hint))
+            if PREFIX in (error.hint or ""):  # such as the daemon's log, which is about to go
+                error.hint = None
+            _report(Finding.of(check, error))
         except OSError as error:
             _report(Finding(check, Verdict.PROBLEM, describe(error)))
         finally:

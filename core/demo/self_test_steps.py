@@ -28,7 +28,7 @@ Files = dict[str, tuple[int, bytes]]
 Results = Iterator[tuple[Verdict, str]]
 
 START = {
-    ".gitignore": b".env\n",
+    ".gitignore": b"!*\n.env\n",  # whatever the user's own ignore file says
     ".env": b"MODE=private\n",
     "main.py": b"limit = 1\n",
     "run.bat": b"@echo off\r\n",

@@ -44,6 +44,9 @@ def own_disk(folder, options="size=20m"):
 
 
 def test_it_passes_and_leaves_nothing(root, sandbox):
+    ignored_everywhere = sandbox / "home" / ".config" / "git" / "ignore"
+    ignored_everywhere.parent.mkdir(parents=True)
+    ignored_everywhere.write_text("data/\n*.txt\n")
     before = everything_in(sandbox)
     found = run_json("doctor", "--self-test")
     assert found["ok"] and not found["problems"]

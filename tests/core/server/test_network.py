@@ -58,15 +58,28 @@ class Proxy(Quiet):
 
     def do_CONNECT(self):
         self.server.seen.append(self.headers["Proxy-Authorization"] or "anonymous")
-        with socket.create_connection(("127.0.0.1", int(self.path.rpartition(":")[2]))) as onward:
-            self.send_response(200)
-            self.end_headers()
+        self.send_response(200)
+        self.end_headers()
+        self.relay(int(self.path.rpartition(":")[2]))
+
+    def relay(self, port):
+        with socket.create_connection(("127.0.0.1", port)) as onward:
             other = {onward: self.connection, self.connection: onward}
             while True:
                 source = select.select(list(other), [], [])[0][0]
                 if not (data := source.recv(65536)):
                     return
                 other[source].sendall(data)
+
+
+class Socks(Proxy):
+    def handle(self):
+        self.rfile.read(self.rfile.read(2)[1])  # the ways to log in
+        self.wfile.write(b"\5\0")
+        port = int.from_bytes(self.rfile.read(10)[8:])
+        self.server.seen.append(port)
+        self.wfile.write(b"\5\0\0\1" + bytes(6))
+        self.relay(port)
 
 
 @contextmanager
@@ -163,6 +176,9 @@ def test_each_kind_of_proxy_is_used(office):
     with serving(Proxy, office.authority) as secure:
         office.ask(HTTPS_PROXY=secure.url, **trusting)
     assert secure.seen == ["anonymous"]
+    with serving(Socks) as socks:
+        office.ask(ALL_PROXY=socks.url.replace("http", "socks5"), **trusting)
+    assert socks.seen == [office.server.server_port]
 
 
 @pytest.mark.parametrize(
