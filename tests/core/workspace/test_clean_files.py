@@ -185,6 +185,17 @@ def test_a_change_that_keeps_the_size_and_mtime(repository, blind):
     assert took_plain_files(read)
 
 
+def test_a_restore_saves_the_bytes_of_a_file_whose_filter_left_no_trace(repository, sandbox):
+    named = f"{UPPER}; echo 'b.txt filter=up' > .git/info/attributes"
+    commit(repository, named, "rm .git/info/attributes; git config --remove-section filter.up")
+    project = Project(repository, sandbox / "data")
+    applied = project.restore(project.snap(), overrides={"b.txt": None})
+    assert not (repository / "b.txt").exists()
+    project.undo(applied)
+    assert (repository / "b.txt").read_text() == "words\n"
+    project.workspace.close()
+
+
 def test_a_file_as_new_as_the_index_is_read(repository):
     commit(repository)
     newest = os.lstat(repository / "b.txt").st_ctime_ns
