@@ -16,9 +16,7 @@ from ..objects.store import Lease, ObjectStore
 from ..stages import reach
 from ..workspace.git_moves import GitState, git_state
 from .authorship import BY_TURNTREE, UNKNOWN, Attribution, Author, renamed
-from .counts import Counts as Counts
-from .counts import count_changes as count_changes
-from .counts import count_deleted, uncounted
+from .counts import Counts, count_changes, count_deleted, uncounted
 from .git_activity import take_git_activities
 from .git_changes import credit_git
 

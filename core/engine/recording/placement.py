@@ -11,8 +11,9 @@ from ...db.transaction import Transaction
 from ...model.events import TimelineChanged
 from ...model.records import Branch, Change, Checkpoint, Conversation, Kind, Role
 from ...objects.diff import status_of
+from ...objects.snapshots import compare
 from ...objects.store import ObjectStore
-from ..checkpoints import count_changes
+from ..counts import recount
 from .positions import Place, locate
 
 MESSAGES_BEFORE_HOOK = 64
@@ -85,10 +86,10 @@ def _branch_off(
 def _recount(tx: Transaction, store: ObjectStore, moved: Checkpoint, parent: Checkpoint) -> None:
     """Recount changes against the new parent, as an agent's rewind does not restore files."""
     if moved.snapshot:
-        differences, counts = count_changes(store, parent.snapshot, moved.snapshot)
+        differences = compare(store, parent.snapshot, moved.snapshot) if parent.snapshot else []
         latest = {each.path: each for each in changes_between(tx, parent, moved)}
         tx.delete(Change, checkpoint=moved.id)
         for each in differences:
             if each.path in latest:
                 tx.insert(replace(latest[each.path], checkpoint=moved.id, status=status_of(each)))
-        tx.update(Checkpoint, moved.id, **counts)
+        recount(tx, store, moved.id, parent.snapshot, moved.snapshot)

@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from ...db import cleanup as queries
 from ...db.reader import Reader
 from ...db.transaction import Transaction
-from ...engine.checkpoints import count_changes, move_head
-from ...model.authors import OUTSIDE
+from ...engine.checkpoints import move_head
+from ...engine.counts import count_changes, count_deleted
+from ...model.authors import GIT, OUTSIDE
 from ...model.records import Change, Checkpoint, Conversation, Folder
 from ...objects.diff import status_of
 from ...objects.store import ObjectStore
@@ -95,7 +96,8 @@ class Removal:
         by_path = own if self._mode is Mode.ERASE else self._inherited(reader, lost, own)
         if child.snapshot:
             differences, counts = self._count(before or fields["base"], child.snapshot)
-            fields |= counts
+            by_git = {path for path, change in by_path.items() if change.author == GIT}
+            fields |= {**counts, "files_deleted": count_deleted(differences, by_git)}
             # A base keeps the child's own changes apart, even those that now cancel others out.
             kept = dict(by_path if before is None else {} if self._mode is Mode.FOLD else own)
             for difference in differences:

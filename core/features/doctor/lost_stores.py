@@ -13,7 +13,8 @@ from typing import NamedTuple
 from ...db.checkpoints import head_of, latest_seq, new_branch_name
 from ...db.transaction import Transaction
 from ...engine.authorship import UNKNOWN
-from ...engine.checkpoints import change_of, commit_message, count_changes, move_head, ref_name
+from ...engine.checkpoints import change_of, commit_message, move_head, ref_name
+from ...engine.counts import count_changes
 from ...engine.engine import Engine
 from ...engine.folder_worker import FolderWorker
 from ...engine.locked_folder import LockedFolder

@@ -16,7 +16,8 @@ from ...db.conversations import main_message_ids
 from ...db.reader import Reader
 from ...db.transaction import Transaction
 from ...db.transcripts import MAIN_FILE
-from ...engine.checkpoints import LABEL_LIMIT, Counts
+from ...engine.checkpoints import LABEL_LIMIT
+from ...engine.counts import Counts
 from ...engine.recording.transcripts import PIECE, Cursor, prepared
 from ...engine.transitions import TITLE_LIMIT
 from ...engine.writer import Command
