@@ -61,7 +61,7 @@ def prepare_export(
     if not file.parent.is_dir():
         raise NotFoundError(f"There is no folder {legible_name(str(file.parent))}.")
     if format is Format.PATCH and ".." in what:
-        return _patches(access, what, file)
+        return _patches(access.holding(what.rpartition("..")[2]), what, file)
     if (session := access.session(what)).project != access.project:
         access = access.at(access.reader.get(Folder, session.folder))
     if format is Format.PATCH:
