@@ -7,7 +7,7 @@ from ...model.records import Anchor, Kind
 from ..conversations import Involvement, OpenConversation, TurnFolders
 from ..working_folder import WorkingFolder
 from .reporter import Reporter
-from .steps import Steps
+from .steps import Steps, step_label
 from .waiting_hook import WaitingHook
 
 BASELINE_LABEL = "Before a command from another folder"
@@ -51,6 +51,8 @@ class FolderRecorder:
             first, *rest = event.calls
             flag = FROM_A_FORK.get(involvement, FROM_A_FORK[Involvement.NAMED])
             event = replace(event, calls=(replace(first, name=flag + first.name), *rest))
+        if event.moment is HookType.AFTER_TOOLS and folder.authorship.seen is None:
+            await self._record_new_folder(event)
         running = list(folder.authorship.tools)
         await self._steps.handle_hook(event, hook)
         if beginning and involvement is Involvement.POSSIBLE:
@@ -82,6 +84,13 @@ class FolderRecorder:
         else:
             background.discard(session)
 
+    async def _record_new_folder(self, event: HookEvent) -> None:
+        """Take the first checkpoint of a folder that a tool has just created."""
+        if not all(call.read_only for call in event.calls):
+            await self.folder.look()
+            label = step_label(self.folder, event)
+            self.reporter.checkpoint(self.folder, self.conversation, Kind.STEP, label)
+
     async def _arrive(self, hook: WaitingHook, involvement: Involvement) -> None:
         """Before a turn's first tool in another folder, make sure that a checkpoint holds it."""
         folder, turn = self.folder, self.turn
@@ -89,12 +98,12 @@ class FolderRecorder:
             return
         if involvement is Involvement.WORKS and turn.prompt:
             text, anchor = turn.prompt
-            await self._steps.look_before_turn()
+            await folder.look()
             inexact = hook.returned
             self.reporter.checkpoint(folder, self.conversation, Kind.PROMPT, text, anchor, inexact)
         elif folder.id not in turn.looked_at | {self.conversation.current}:
             # The command may only read here, so the session gets no checkpoint yet.
             turn.looked_at.add(folder.id)
-            await self._steps.look_before_turn()
+            await folder.look()
             if folder.authorship.authors or folder.head() is None:
                 self.reporter.checkpoint(folder, None, Kind.TIMER, BASELINE_LABEL)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ...agents.base import HookEvent, HookType, ToolCall
 from ...agents.named_paths import command_of, named_paths
+from ...db.checkpoints import head_of
 from ...db.folders import off_limits
 from ..conversations import CallKey, Involvement, OpenConversation, call_key
 from ..folder_worker import FolderWorker
@@ -96,8 +97,6 @@ async def _where_it_is(
 async def _folders_named(
     finder: FolderFinder, event: HookEvent, call: ToolCall, route: Route, barred: list[Path]
 ) -> dict[str, Involvement]:
-    if event.moment is not HookType.BEFORE_TOOL and not call.edits:
-        return {}  # the command may have changed the directory that its paths start from
     named, found = named_paths(call, event.cwd), {}
     for paths, evidence in (
         (named.entered, Evidence.ENTERED),
@@ -118,7 +117,10 @@ async def _folders_named(
     for root in (root for root in barred if f"{root}/" in (command_of(call) or "")):
         if worker := await finder.find(root, Evidence.MENTIONED):
             found[worker.id] = Involvement.NAMED
-    return found
+    if event.moment is HookType.BEFORE_TOOL or call.edits:
+        return found
+    # The command may have left the directory that its paths start from, so add only new folders.
+    return {each: how for each, how in found.items() if not head_of(finder.shared.reader, each)}
 
 
 async def _idle(finder: FolderFinder, folder: str) -> FolderWorker | None:

@@ -98,7 +98,7 @@ class Steps:
         if authorship.changed_by(session):
             own = event.subagent is None and event.moment is HookType.AFTER_TOOLS
             mark = Mark.AFTER_RESULTS if own else Mark.AS_WRITTEN
-            label, anchor = _step_label(folder, event), anchor_at(conversation, mark, calls, size)
+            label, anchor = step_label(folder, event), anchor_at(conversation, mark, calls, size)
             self.reporter.checkpoint(folder, conversation, Kind.STEP, label, anchor, inexact)
 
 
@@ -106,7 +106,7 @@ def _arrival(hook: WaitingHook) -> float:
     return datetime.fromisoformat(hook.arrived_at).timestamp()
 
 
-def _step_label(folder: WorkingFolder, event: HookEvent) -> str:
+def step_label(folder: WorkingFolder, event: HookEvent) -> str:
     calls = [call for call in event.calls if not call.read_only] or event.calls
     names = [f"{call.name} {call.subject.replace(f'{folder.root}/', '')}".strip() for call in calls]
     label = "; ".join(names[:LABELLED_CALLS]) or "Background work"

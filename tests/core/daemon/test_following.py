@@ -305,3 +305,15 @@ class TestWhatLeaves:
         pushed = subprocess.run(dump, capture_output=True, check=True).stdout
         assert b"there" in pushed
         assert b"private plan" not in pushed
+
+
+def test_a_folder_that_a_tool_creates_is_recorded_at_once(other, agent, root):
+    with agent.turn("Start afresh"):
+        agent.write(root.parent / "new/a.txt", "new\n")
+        agent.bash("git worktree add -q ../w && cd ../w && echo two >> a.txt")
+        agent.bash("git worktree remove --force ../w")
+
+    assert kinds(root.parent / "new") == TURN[1:]
+    [step] = [each for each in settled_log(Project(root)) if each.kind is Kind.STEP]
+    run("restore", step.id, "--files", "--yes")
+    assert (root / "a.txt").read_text() == "one\ntwo\n"
