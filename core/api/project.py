@@ -209,17 +209,21 @@ class Project(Driving):
         *,
         extent: Extent | None = None,
         resolution: Resolution | None = None,
+        uncertain: bool = False,
         dry_run: bool = False,
         force: bool = False,
     ) -> Restoration:
         """Revert the changes of a step, a turn or a session, keeping all later changes.
 
         Without a `resolution`, a conflict raises `ConflictError`; a dry run only lists it.
+        Changes that may be the user's stay, unless `uncertain` is set.
         """
         from . import history
 
         target, chosen = self.load(id).id, self._access.relatives(paths)
-        request = Transfer("revert", target, extent, chosen, resolution=resolution)
+        request = Transfer(
+            "revert", target, extent, chosen, resolution=resolution, uncertain=uncertain
+        )
         return history.transfer(self, request, dry_run, force)
 
     def pick(

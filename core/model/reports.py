@@ -270,6 +270,8 @@ class Output(Struct, frozen=True):
     arguments: dict[str, Any] | None = None
     failed: bool = False
     subagent: bool = False
+    call: str | None = None
+    """The id of the call that a permission request is for."""
 
     def continues(self, earlier: "Output") -> bool:
         flowing = self.kind in (OutputKind.TEXT, OutputKind.THINKING)

@@ -1,5 +1,7 @@
 """What the user saves while a call waits for permission is not the agent's. Real programs."""
 
+from pathlib import Path
+
 import pytest
 
 from support.agent_screen import ESCAPE, claude_screen
@@ -133,12 +135,16 @@ def test_a_subagents_dialogs(claude, root, project, release):
     assert len(found) == 2 and "agent" not in found.values()
 
 
-@pytest.mark.parametrize("release", ["2.1.90", "2.1.300", None])
-def test_requests_that_turntree_answers(claude, root, project, release):
+@pytest.mark.parametrize(
+    ("release", "method"), [("2.0.77", "cli"), ("2.1.300", "cli"), (None, "cli"), (None, "api")]
+)
+def test_requests_that_turntree_answers(claude, root, project, release, method):
     if release:
         use_release("claude", release)
+    (Path.home() / ".claude").mkdir()
+    (Path.home() / ".claude/settings.json").write_text('{"permissions": {"ask": ["Bash"]}}')
     claude.script["GO"] = [[claude.shell("touch no")], [claude.shell("touch yes")]]
-    session = project.start("GO").id
+    session = project.start("GO", method=method).id
     wait_for(lambda: project.session(session).waiting == "permission: Bash touch no")
     (root / "saved-then-refused").touch()
     project.permit(session, False)

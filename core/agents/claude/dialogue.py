@@ -164,7 +164,8 @@ class ClaudeDialogue(Dialogue):
     def _permission(self, id: str, request: dict[str, Any]) -> Output:
         arguments = self._inputs[id] = request["input"]
         output = partial(Output, arguments=arguments, subagent=bool(request.get("agent_id")))
-        return output(OutputKind.PERMISSION, subject_of(arguments), id, request["tool_name"])
+        tool, call = request["tool_name"], request.get("tool_use_id")
+        return output(OutputKind.PERMISSION, subject_of(arguments), id, tool, call=call)
 
 
 def turn_command(context: LaunchContext, release: Release, turn: Turn) -> Launch:

@@ -5,13 +5,15 @@ import os
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import psutil
 
 from ...agents.base import HookEvent, ToolCall, ToolKind
-from ...agents.calls import RECENT_BYTES, CallReport, DialogState
+from ...agents.calls import RECENT_BYTES, REFUSED, CallReport, DialogState
 from ...agents.records import read_tail
 from ...agents.registry import adapter
+from ...model.reports import Output
 from ...processes import Process, identify, names_the_hook, uptime
 from ..authorship import RunningTool
 from ..call_timing import CallTiming
@@ -19,6 +21,7 @@ from ..conversations import OpenConversation
 from ..terminals import is_full_screen
 from ..working_folder import WorkingFolder
 from .looks import look_before_tools
+from .reporter import Reporter
 
 STATUS_LAG_SECONDS = 0.15
 """How long after a dialog's answer the agent may note that it has closed."""
@@ -147,6 +150,21 @@ class OpenCalls:
             if timing.asked and timing in before and not (timing.next or timing.seen_running):
                 timing.dialog_closed = timing.dialog_closed or dialog.since - STATUS_LAG_SECONDS
         return dialog
+
+
+def note_answer(reporter: Reporter, session: str, request: Output, allowed: bool) -> None:
+    """turntree is about to answer a permission request of an agent that it started."""
+    report = CallReport(started=time.time()) if allowed else REFUSED
+
+    async def note(conversation: OpenConversation, folder: WorkingFolder) -> None:
+        for _, timing in OpenCalls(conversation, folder).all():
+            if timing.ended is None and timing.call.id == request.call:
+                timing.report = report
+        folder.authorship.reconsider()
+
+    for conversation in reporter.shared.conversations.all(session=session):
+        for folder in conversation.visited:
+            reporter.post(conversation, folder, partial(note, conversation))
 
 
 def _fits(call: ToolCall, asked: ToolCall) -> bool:

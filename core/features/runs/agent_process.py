@@ -32,8 +32,10 @@ class AgentProcess:
         terms: RunOptions,
         output: OutputLog,
         wait_for: Callable[[str | None], Awaitable[None]],
+        answering: Callable[[Output, bool], None],
     ) -> None:
-        """`wait_for` is called with what the run is waiting for, or with None."""
+        """`wait_for` gets what the run is waiting for, or None. `answering` gets each answer."""
+        self._answering = answering
         self._tree, self._dialogue, self._terms = tree, dialogue, terms
         self._output, self._wait_for, self.keeper = output, wait_for, tree.keeper
         self.outcome: Outcome | None = None
@@ -119,6 +121,7 @@ class AgentProcess:
                 await self._show_requests()
 
     def _answer(self, asked: Output, allow: bool, reason: str) -> None:
+        self._answering(asked, allow)
         self._write(self._dialogue.answer(asked.id, allow, reason))
         text = f"{'Allowed' if allow else 'Denied'}: {asked.tool} {asked.text}".strip()
         self._output.add(Output(OutputKind.ANSWER, text, asked.id, asked.tool, failed=not allow))

@@ -15,6 +15,7 @@ from ...db.transaction import Transaction
 from ...engine import process_tree
 from ...engine.engine import Engine
 from ...engine.folder_worker import FolderWorker
+from ...engine.recording.open_calls import note_answer
 from ...engine.sessions import Control
 from ...engine.transitions import Details
 from ...engine.working_folder import WorkingFolder
@@ -205,7 +206,11 @@ class ManagedRun(Control):
     async def _launch(self, dialogue: Dialogue, caller: Caller) -> AgentProcess:
         dialogue.launch.env["TURNTREE_SESSION"] = self.session
         tree = await process_tree.start(dialogue.launch, self._worker.root, caller.umask)
-        self.process = AgentProcess(tree, dialogue, self._sent.terms, self.output, self.wait_for)
+        terms, note = (
+            self._sent.terms,
+            partial(note_answer, self._engine.agents.reporter, self.session),
+        )
+        self.process = AgentProcess(tree, dialogue, terms, self.output, self.wait_for, note)
         self.keeper, self.caller = tree.keeper, None
         return self.process
 
