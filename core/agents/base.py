@@ -90,6 +90,8 @@ class HookEvent:
     """The agent's own name for the event, where a reply has to repeat it."""
     replied: bool = False
     """The hook quotes the turn's last reply, which may not be in the transcript yet."""
+    refused: bool = False
+    """The turn ends because the user refused its last call."""
     one_at_a_time: bool = False
     """The calls that this agent or subagent announced earlier have stopped writing."""
 
@@ -220,6 +222,8 @@ class Adapter(ABC):
 
     asks_through_a_server = False
     """Whether a process with no terminal can be waiting at a permission dialog."""
+    edits_end_slowly = False
+    """Whether an edit's last hook can come seconds after the edit."""
     asks_for_trust = False
     """Whether the agent runs a hook only after the user has approved it."""
 

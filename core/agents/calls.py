@@ -18,7 +18,7 @@ class CallReport:
     started: float | None = None
     """When it began, at the earliest, in seconds since the epoch."""
     estimated: bool = False
-    """A busy machine can make `started` too late, so it counts only if the call did wait."""
+    """A busy machine can make `started` too late, so it counts only after a clear wait."""
 
 
 REFUSED = CallReport(refused=True)

@@ -77,7 +77,8 @@ class _Look:
         """What the tool was doing when the path changed."""
         if tool.timing is None:
             return Activity.RUNNING
-        if not tool.timing.depends_on_time:
+        # An edit ends with its file changed, so only an earlier look shows someone else's change.
+        if not tool.timing.depends_on_time or (path in (tool.paths or ()) and not tool.timing.next):
             return tool.timing.activity(self.at)
         if path not in self._change_times:
             self._change_times[path] = _change_time(tool.root / path)
@@ -159,7 +160,7 @@ class Authorship:
     def reconsider(self) -> None:
         """Judge the changes since the last checkpoint again, as more is known of the open calls."""
         timings = {tool.timing for look in self._provisional for tool in look.tools if tool.timing}
-        if any(timing.depends_on_time or timing.never_ran for timing in timings):
+        if any(timing.waited or timing.depends_on_time or timing.never_ran for timing in timings):
             self.seen, self._before_tools, authors = self._settled
             self.authors = dict(authors)
             for look in self._provisional:

@@ -42,6 +42,8 @@ class CallTiming:
     seen_running: bool = False
     ended: float | None = None
     """When a hook showed that the call was over."""
+    finish_noticed: float = math.inf
+    """When its result was first found in the transcript."""
     abandoned: bool = False
     """Whether the agent went on with no hook for the call's end."""
     next: "CallTiming | None" = None
@@ -59,9 +61,10 @@ class CallTiming:
 
     @property
     def started(self) -> float | None:
-        report = self.report
-        trusted = report.started is not None and (self.waited or not report.estimated)
-        return report.started if trusted else self.dialog_closed
+        started = self.report.started
+        if started is not None and self.report.estimated and not self.waited:
+            return started if started - self.announced > HOOK_LAG_SECONDS[False] else None
+        return self.dialog_closed if started is None else started
 
     @property
     def never_ran(self) -> bool:

@@ -27,6 +27,7 @@ class TurnProgress:
     dequeued_at: datetime | None = None
     """When the agent started on the queued prompt."""
     last_call: str | None = None
+    refused_last_call: bool = False
     awaited_prompt: int | None = None
     """The offset from which this turn's prompt is expected, if it interrupted another turn. The
     interrupted turn's ending may be written before it."""
@@ -41,7 +42,7 @@ class TurnProgress:
 
     def begin_tool(self, turn: str | None, call: str | None) -> None:
         self.used_tools, self.turn, self.last_call, self.ending = True, turn, call, None
-        self.replied = False
+        self.replied = self.refused_last_call = False
 
     def queue_prompt(self, text: str, at: datetime) -> None:
         if self.used_tools or text != self.prompt:  # otherwise it is a duplicate hook

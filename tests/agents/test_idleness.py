@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from support.agent_screen import claude_screen
+from support.agent_screen import ESCAPE, claude_screen
 from support.npm_agents import EARLIER, use_release
-from support.own_hooks import BLOCKED, install, linger, open_screen, type_prompt
+from support.own_hooks import BLOCKED, DIALOGS, install, linger, open_screen, type_prompt
 from support.recording import run, settled_log
 from support.runs import outcomes
 from support.scripted_model import Gate
@@ -55,3 +55,23 @@ def test_a_slow_hook_or_model_is_not_idleness(claude, root, project, latch, rele
                 assert outcomes(project) == ["done", "running"]
             finally:
                 gate.open()
+
+
+@pytest.mark.parametrize("which", ["claude", "claude-2.1.300"])
+def test_esc_before_any_reply_while_a_server_runs(request, root, project, latch, which):
+    agent = install(request, which)
+    server = agent.shell(latch.command)
+    server["input"]["run_in_background"] = True
+    agent.script = {"SERVE": [[server]], "WAIT": [[{"gate": (gate := Gate())}, {"text": "late"}]]}
+    with open_screen(agent, "SERVE") as screen:
+        screen.wait_for(DIALOGS["claude"])
+        linger(screen, 0.5)
+        screen.send("\r")
+        screen.wait_until(lambda: outcomes(project) == ["done"], "the turn to end")
+        (root / "mine").touch()
+        type_prompt(screen, "WAIT")
+        screen.wait_until(gate.reached.is_set, "the model to be asked")
+        screen.send(ESCAPE)
+        screen.wait_until(lambda: outcomes(project) == ["done", "cancelled"], "the second", 30)
+        refused = run("revert", project.sessions()[0].id, "--session", "--force", "--yes", status=1)
+    assert "mine may be yours" in refused.stderr

@@ -89,6 +89,19 @@ def test_approving_refusing_and_the_users_own_hook(request, root, project, which
     assert len(list(root.iterdir())) == 3
 
 
+@pytest.mark.parametrize("which", [*EARLIER, "claude-2.1.90", "codex-0.129.0"])
+def test_refusing_an_edit_of_a_file_that_the_user_saves(request, root, project, which):
+    agent = install(request, which, without=NEWEST_HOOKS)
+    agent.script["EDIT"] = [[agent.write(root / "contested", "agent")]]
+    with open_screen(agent, "EDIT") as screen:
+        screen.wait_for(DIALOGS[agent.name])
+        (root / "contested").write_text("user")
+        linger(screen, 0.5)
+        screen.send(ESCAPE)
+        wait_for_turns(screen, project, 1)
+    assert authors(project) == {"contested": "user"}
+
+
 @pytest.mark.parametrize("release", ["2.0.77", "2.1.90", "2.1.200", "2.1.300", None])
 def test_calls_of_one_reply_around_a_dialog_and_an_interrupt(claude, root, project, latch, release):
     if release:
@@ -133,6 +146,28 @@ def test_a_subagents_dialogs(claude, root, project, release):
     # A background subagent counts as a background task, which can write at any time.
     assert found.pop("made") == "agent"
     assert len(found) == 2 and "agent" not in found.values()
+
+
+@pytest.mark.parametrize("which", ["gemini", "opencode"])
+def test_other_agents_subagents(request, root, project, which):
+    agent = install(request, which)
+    tool, arguments = {
+        "gemini": ("invoke_agent", {"agent_name": "generalist"}),
+        "opencode": ("task", {"description": "d", "subagent_type": "general"}),
+    }[which]
+    agent.script["OUTER"] = [[{"tool": tool, "input": arguments | {"prompt": "INNER"}}]]
+    agent.script["INNER"] = [[agent.shell("touch made")]]
+    with open_screen(agent, "OUTER") as screen:
+        screen.wait_for(DIALOGS[which])
+        linger(screen, 0.5)
+        (root / "mine").touch()
+        linger(screen, READING_SECONDS)
+        screen.send("\r")
+        wait_for_turns(screen, project, 1)
+    assert authors(project) == {
+        "made": "agent",
+        "mine": "user" if which == "opencode" else "uncertain",
+    }
 
 
 @pytest.mark.parametrize(

@@ -65,6 +65,7 @@ class _Payload(_Call, kw_only=True):
     agent_transcript_path: Any = None
     prompt: str = ""
     error: Any = None
+    reason: Any = None
     last_assistant_message: str | None = None
     tool_calls: list[_Call] = []
     background_tasks: list[Any] | None = None
@@ -100,6 +101,7 @@ def parse_hook(data: bytes) -> HookEvent | None:
         background=None if payload.background_tasks is None else bool(payload.background_tasks),
         hook_name=payload.hook_event_name,
         replied=moment is HookType.TURN_ENDED and bool(payload.last_assistant_message),
+        refused=moment is HookType.INTERRUPTED and payload.reason == "permission_denied",
         # Releases with no prompt id report each call's end, and some do not name subagents.
         one_at_a_time=payload.prompt_id is not None,
     )

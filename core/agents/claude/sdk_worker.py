@@ -85,7 +85,7 @@ class Worker:
         id = uuid.uuid4().hex
         request = {"tool_name": tool, "input": arguments, "agent_id": context.agent_id}
         self._asked[id] = asyncio.get_running_loop().create_future()
-        request["subtype"] = "can_use_tool"
+        request |= {"subtype": "can_use_tool", "tool_use_id": context.tool_use_id}
         emit({"type": "control_request", "request_id": id, "request": request})
         try:
             verdict = await self._asked[id]

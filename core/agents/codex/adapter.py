@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from ..base import Environment, Fork, HookEvent, HookType, ToolCall, ToolKind, UnparsedFile
-from ..calls import CallReport
+from ..base import Environment, Fork, HookEvent, HookType, ToolKind, UnparsedFile
 from ..hook_settings import SettingsFileAdapter
 from ..saved import SavedTranscript
 from . import calls, hooks, rollouts, subagents, trust
@@ -36,14 +35,12 @@ class Codex(SettingsFileAdapter):
     distrusts_hooks = staticmethod(trust.distrusted)
     trust_hooks = staticmethod(trust.grant)
     parse_hook = staticmethod(hooks.parse_hook)
+    call_report = staticmethod(calls.call_report)
     provenance = staticmethod(rollouts.provenance)
     launch = staticmethod(launch)
 
     def data_folders(self, env: Environment) -> list[Path]:
         return [rollouts.codex_home(env)]
-
-    def call_report(self, records: bytes, call: ToolCall) -> CallReport:
-        return calls.call_report(records, call.id) if call.id else CallReport()
 
     def stop_reply(self, event: HookEvent, reason: str) -> bytes | None:
         # Codex's hooks cannot end a turn. If one tries to, Codex runs the tool anyway.

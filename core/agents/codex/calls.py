@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from ..base import ToolCall
 from ..calls import REFUSED, CallReport, records_with
 from ..records import Count, Milliseconds, parts_text
 
@@ -37,13 +38,15 @@ class _Record(Struct):
     payload: _Payload
 
 
-def call_report(records: bytes, call: str) -> CallReport:
+def call_report(records: bytes, call: ToolCall) -> CallReport:
     """A call's output does not mean that it has finished: a long command goes on after it."""
-    for record in records_with(_Record, records, call):
+    for record in records_with(_Record, records, call.id) if call.id else ():
         payload, item = record.payload, record.payload.item
-        if payload.call_id == call and _REFUSAL.match(parts_text(payload.output)):
+        output = parts_text(payload.output) if payload.call_id == call.id else ""
+        # A patch takes no time, so one that was aborted was waiting.
+        if _REFUSAL.match(output) or (call.edits and "aborted by user" in output[:80]):
             return REFUSED
-        if item and item.id == call:
+        if item and item.id == call.id:
             if item.status == "declined":
                 return REFUSED
             took = item.duration

@@ -22,6 +22,7 @@ class Opencode(Adapter):
     server_commands = ("serve", "web", "acp")
     prompt_commands = ("run",)
     starts_turns_while_working = asks_through_a_server = True
+    edits_end_slowly = True  # it waits for language servers
     purposes = {
         ToolKind.READ: ("read",),
         ToolKind.WRITE: ("write",),

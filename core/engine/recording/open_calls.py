@@ -1,6 +1,7 @@
 """Finding out whether a tool call waits, runs or was refused. No hook reports a dialog's answer."""
 
 import asyncio
+import math
 import os
 import time
 from contextlib import suppress
@@ -25,6 +26,8 @@ from .reporter import Reporter
 
 STATUS_LAG_SECONDS = 0.15
 """How long after a dialog's answer the agent may note that it has closed."""
+LAST_HOOK_SECONDS = 1
+"""How long a call with a result is left for its hook to end."""
 LOOK_SPACING = 10
 """While a call waits, each look is followed by a rest this many times as long."""
 
@@ -69,9 +72,10 @@ class OpenCalls:
         timings = self.of(event.subagent)
         named = {timing: call for call in event.calls if (timing := _find(timings, call))}
         for timing, call in named.items():
-            if call.report != CallReport():
-                timing.report = call.report
             self._read_report(timing)
+            # A command that did start can print what looks like a refusal.
+            if call.report != CallReport() and timing.report.started is None:
+                timing.report = call.report
         self._read_dialog(list(named))
         for timing in named:
             timing.ended = timing.ended or arrived
@@ -85,6 +89,10 @@ class OpenCalls:
             for timing in timings:
                 # Nothing shows whether a dead agent's command had begun.
                 timing.abandoned = timing.asked or not self.conversation.gone
+            if subagent is None and self.conversation.progress.refused_last_call:
+                for timing in timings:
+                    if timing.call.id == self.conversation.progress.last_call:
+                        timing.report = REFUSED
             self.folder.authorship.reconsider()
 
     async def poll(self, failed: set[str]) -> None:
@@ -92,7 +100,7 @@ class OpenCalls:
         authorship, calls = self.folder.authorship, self.all()
         await self._update([timing for tool, timing in calls if tool.may_write])
         authorship.reconsider()
-        over = [tool for tool, timing in calls if timing.report.refused or tool.call in failed]
+        over = [tool for tool, timing in calls if tool.call in failed or _lacks_a_hook(timing)]
         if any(tool.may_write for tool in over):
             await self.folder.look()
         authorship.tools = [tool for tool in authorship.tools if tool not in over]
@@ -114,7 +122,8 @@ class OpenCalls:
             if timing.started is not None:
                 continue
             if not agent.is_a(ToolKind.COMMAND, timing.call.name):
-                if timing.asked:
+                instant = timing.call.edits and not agent.edits_end_slowly
+                if timing.asked or (instant and dialog is None and self._may_ask(process)):
                     timing.note_quiet(at)
             elif timing.asked or (dialog is None and self._may_ask(process)):
                 with suppress(psutil.Error):  # the agent has exited
@@ -133,6 +142,7 @@ class OpenCalls:
             records, _ = read_tail(timing.log, RECENT_BYTES, timing.offset)
             found = adapter(self.conversation.agent).call_report(records, timing.call)
             timing.report = replace(found, started=found.started or known.started)
+            timing.finish_noticed = time.time() if found.finished else math.inf
 
     def _read_dialog(self, timings: list[CallTiming]) -> DialogState | None:
         conversation, process = self.conversation, self.conversation.process
@@ -165,6 +175,10 @@ def note_answer(reporter: Reporter, session: str, request: Output, allowed: bool
     for conversation in reporter.shared.conversations.all(session=session):
         for folder in conversation.visited:
             reporter.post(conversation, folder, partial(note, conversation))
+
+
+def _lacks_a_hook(timing: CallTiming) -> bool:
+    return timing.report.refused or time.time() - timing.finish_noticed > LAST_HOOK_SECONDS
 
 
 def _fits(call: ToolCall, asked: ToolCall) -> bool:

@@ -52,6 +52,7 @@ class Recorder:
         if event.background is not None:
             conversation.background = event.background
         conversation.compacted |= event.moment is HookType.COMPACTING
+        conversation.progress.refused_last_call |= event.refused
         written = folder.last_write
         try:
             await self._react(event, hook, route)
