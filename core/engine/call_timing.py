@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
+from typing import NamedTuple
 
 from ..agents.base import ToolCall
 from ..agents.calls import CallReport
@@ -22,6 +23,15 @@ class Activity(Enum):
     UNKNOWN = auto()
 
 
+class QuietPeriod(NamedTuple):
+    """A period that began and ended with no sign of a call at work."""
+
+    start: float
+    end: float
+    empty: bool = False
+    """Whether it is known that no short command ran in between."""
+
+
 @dataclass(eq=False)
 class CallTiming:
     """What is known of one call so far. Times are in seconds since the epoch."""
@@ -37,8 +47,7 @@ class CallTiming:
     """Whether a permission dialog was seen."""
     dialog_closed: float | None = None
     report: CallReport = field(default_factory=CallReport)
-    quiet: list[tuple[float, float]] = field(default_factory=list)
-    """The periods that began and ended with no sign of the call at work."""
+    quiet: list[QuietPeriod] = field(default_factory=list)
     seen_running: bool = False
     ended: float | None = None
     """When a hook showed that the call was over."""
@@ -51,6 +60,8 @@ class CallTiming:
     next_look: float = 0
     """The earliest time at which to look at the folder again while the call waits."""
     _quiet_since: float | None = None
+    _child_usage: int | None = None
+    _ran_in: QuietPeriod | None = None
 
     def restart(self) -> None:
         self._quiet_since = self.announced = time.time()
@@ -83,18 +94,28 @@ class CallTiming:
         following = self.next is not None and (self.next.depends_on_time or self.next.never_ran)
         return late or following or (self.waited and self.started is None)
 
-    def note_quiet(self, at: float) -> None:
-        """Times that are close together count as one, so that a busy poller proves nothing."""
-        if self._quiet_since is None:
-            self._quiet_since = at
-        elif at - self._quiet_since > SHORTEST_WAIT_SECONDS:
-            self.quiet.append((self._quiet_since, at))
-            self._quiet_since = at
+    def note_quiet(self, at: float, child_usage: int | None = None) -> None:
+        """`child_usage` grows whenever a child of the agent ends. None if that is unknown."""
+        if self._quiet_since is not None:
+            if at - self._quiet_since < SHORTEST_WAIT_SECONDS:
+                return
+            empty = child_usage is not None and child_usage == self._child_usage
+            joins = empty and self.quiet and self.quiet[-1].empty  # a dialog can be open for hours
+            start = self.quiet.pop().start if joins else self._quiet_since
+            self.quiet.append(QuietPeriod(start, at, empty))
+        self._quiet_since, self._child_usage = at, child_usage
 
     def note_running(self, since: float) -> None:
         if self.waited and self._quiet_since is not None:
-            self.quiet.append((self._quiet_since, since - 2 * CLOCK_TICK_SECONDS))
+            self.quiet.append(QuietPeriod(self._quiet_since, since - 2 * CLOCK_TICK_SECONDS))
         self._quiet_since, self.seen_running = None, True
+
+    def note_end(self, at: float, child_usage: int | None) -> None:
+        """If no child has ended since the last quiet period, the command ran in one of them."""
+        if self.ended is None and child_usage is not None and child_usage == self._child_usage:
+            possible = [] if self.seen_running else [each for each in self.quiet if not each.empty]
+            self._ran_in = possible[-1] if possible else None
+        self.ended = self.ended or at
 
     def activity(self, at: float) -> Activity:
         if self.never_ran:
@@ -103,8 +124,9 @@ class CallTiming:
             return self.next.activity(at)
         if (started := self.started) is not None:
             return Activity.IDLE if at < started - CLOCK_TICK_SECONDS else Activity.RUNNING
-        # A short command can run unseen in any quiet period, but then its hook soon follows.
+        # A short command can run unseen in a quiet period, but then its hook soon follows.
         limit = self.ended - HOOK_LAG_SECONDS[self.asked] if self.ended else math.inf
-        in_a_period = any(start <= at <= end <= limit for start, end in reversed(self.quiet))
+        periods = (each for each in reversed(self.quiet) if each is not self._ran_in)
+        in_a_period = any(p.start <= at <= p.end and (p.empty or p.end <= limit) for p in periods)
         since_the_last = self.is_quiet and at >= (self._quiet_since or 0)
         return Activity.UNKNOWN if in_a_period or since_the_last else Activity.RUNNING

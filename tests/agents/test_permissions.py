@@ -148,17 +148,17 @@ def test_a_subagents_dialogs(claude, root, project, release):
     assert len(found) == 2 and "agent" not in found.values()
 
 
-@pytest.mark.parametrize("which", ["gemini", "opencode"])
+@pytest.mark.parametrize("which", ["gemini", "gemini-0.39.0", "opencode"])
 def test_other_agents_subagents(request, root, project, which):
     agent = install(request, which)
     tool, arguments = {
         "gemini": ("invoke_agent", {"agent_name": "generalist"}),
         "opencode": ("task", {"description": "d", "subagent_type": "general"}),
-    }[which]
+    }[agent.name]
     agent.script["OUTER"] = [[{"tool": tool, "input": arguments | {"prompt": "INNER"}}]]
     agent.script["INNER"] = [[agent.shell("touch made")]]
     with open_screen(agent, "OUTER") as screen:
-        screen.wait_for(DIALOGS[which])
+        screen.wait_for(DIALOGS[agent.name])
         linger(screen, 0.5)
         (root / "mine").touch()
         linger(screen, READING_SECONDS)

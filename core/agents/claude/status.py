@@ -9,6 +9,8 @@ from ..calls import DialogState
 from ..records import DAMAGE, Milliseconds, decode, intact_lines, read_tail
 
 RECENT_BYTES = 4 * 1024 * 1024
+IDLE = ("idle", "shell")
+"""The second is the status of an idle agent that has a command in the background."""
 
 
 class _Status(Struct, rename="camel"):
@@ -46,7 +48,7 @@ def has_written_turn(transcript: Path, start: int, last_call: str | None) -> boo
 
 def idle_since(native_id: str, transcript: Path, pid: int) -> datetime | None:
     found = _read(transcript, pid)
-    if found is None or (found.session_id, found.status) != (native_id, "idle"):
+    if found is None or found.session_id != native_id or found.status not in IDLE:
         return None
     return datetime.fromtimestamp((found.status_updated_at or found.updated_at) / 1000, UTC)
 

@@ -26,6 +26,7 @@ READ_ONLY_TOOLS = frozenset(
     {"read_file", "read_many_files", "list_directory", "glob", "grep_search"}
     | {"search_file_content", "web_fetch", "google_web_search", "write_todos", "ask_user"}
     | {"enter_plan_mode", "exit_plan_mode", "activate_skill", "update_topic"}
+    | {"invoke_agent"}  # a subagent's own tools fire hooks
 )
 
 

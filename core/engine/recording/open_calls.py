@@ -28,6 +28,8 @@ STATUS_LAG_SECONDS = 0.15
 """How long after a dialog's answer the agent may note that it has closed."""
 LAST_HOOK_SECONDS = 1
 """How long a call with a result is left for its hook to end."""
+CHILD_FAULTS_FIELD = 8
+"""The place of `cminflt` after the name in /proc/PID/stat."""
 LOOK_SPACING = 10
 """While a call waits, each look is followed by a rest this many times as long."""
 
@@ -69,7 +71,7 @@ class OpenCalls:
 
     def note_ends(self, event: HookEvent, arrived: float) -> list[CallTiming]:
         """The calls that a hook ends. One that names no call ends them all."""
-        timings = self.of(event.subagent)
+        timings, process = self.of(event.subagent), self.conversation.process
         named = {timing: call for call in event.calls if (timing := _find(timings, call))}
         for timing, call in named.items():
             self._read_report(timing)
@@ -78,7 +80,7 @@ class OpenCalls:
                 timing.report = call.report
         self._read_dialog(list(named))
         for timing in named:
-            timing.ended = timing.ended or arrived
+            timing.note_end(arrived, _child_usage(process) if process and timing.quiet else None)
         self.folder.authorship.reconsider()
         return list(named) if event.calls else timings
 
@@ -130,7 +132,7 @@ class OpenCalls:
                     if since := await asyncio.to_thread(_command_since, process, timing.announced):
                         timing.note_running(since)
                     else:
-                        timing.note_quiet(at)
+                        timing.note_quiet(at, _child_usage(process))
 
     def _may_ask(self, process: Process) -> bool:
         unseen = self.conversation.managed or adapter(self.conversation.agent).asks_through_a_server
@@ -194,12 +196,20 @@ def _find(timings: list[CallTiming], call: ToolCall) -> CallTiming | None:
     return next(same, alike[0] if alike else None)
 
 
+def _child_usage(agent: Process) -> int | None:
+    """The page faults of the agent's ended children. Only Linux tells."""
+    with suppress(OSError), open(f"/proc/{agent.pid}/stat", "rb") as file:
+        return int(file.read().rpartition(b")")[2].split()[CHILD_FAULTS_FIELD])
+    return None
+
+
 def _command_since(agent: Process, moment: float) -> float | None:
-    """When the agent started its first live process after `moment`, other than for our hooks."""
+    """When the agent started its first present child after `moment`, other than for our hooks."""
     booted, starts = time.time() - uptime(), []
     for child in psutil.Process(agent.pid).children():
         with suppress(psutil.Error):  # it has just exited
             found = identify(child)
-            if found.started_since(moment - booted) and not names_the_hook(child):
+            is_new = found.started_since(moment - booted)
+            if is_new and (child.status() == psutil.STATUS_ZOMBIE or not names_the_hook(child)):
                 starts.append(booted + found.started)
     return min(starts, default=None)
