@@ -13,7 +13,9 @@ from ..agents.calls import CallReport
 SHORTEST_WAIT_SECONDS = 0.1
 CLOCK_TICK_SECONDS = 0.01
 """How far a file's change time, or a process's start time, can be behind the clock."""
-HOOK_LAG_SECONDS = {True: 0.5, False: 1.5}
+STATUS_LAG_SECONDS = 0.15
+"""How long after a dialog's answer the agent may note that it has closed."""
+HOOK_LAG_SECONDS = {True: 1.0, False: 1.5}
 """How long after a call its last hook may come, by whether a dialog was seen."""
 
 
@@ -48,7 +50,8 @@ class CallTiming:
     dialog_closed: float | None = None
     report: CallReport = field(default_factory=CallReport)
     quiet: list[QuietPeriod] = field(default_factory=list)
-    seen_running: bool = False
+    running_since: float | None = None
+    """When the process began that was last seen and may be the call's."""
     ended: float | None = None
     """When a hook showed that the call was over."""
     finish_noticed: float = math.inf
@@ -61,6 +64,8 @@ class CallTiming:
     """The earliest time at which to look at the folder again while the call waits."""
     _quiet_since: float | None = None
     _child_usage: int | None = None
+    _last_exit: QuietPeriod | None = None
+    """The latest period in which a child may have ended unseen, unless one was seen since."""
     _ran_in: QuietPeriod | None = None
 
     def restart(self) -> None:
@@ -80,7 +85,7 @@ class CallTiming:
     @property
     def never_ran(self) -> bool:
         # A call that ran to its end would have had a hook, and one that was cut short a process.
-        signs = self.report.finished or self.report.started or self.ended or self.seen_running
+        signs = self.report.finished or self.report.started or self.ended or self.running_since
         return self.report.refused or (self.abandoned and self.waited and not signs)
 
     @property
@@ -103,18 +108,25 @@ class CallTiming:
             joins = empty and self.quiet and self.quiet[-1].empty  # a dialog can be open for hours
             start = self.quiet.pop().start if joins else self._quiet_since
             self.quiet.append(QuietPeriod(start, at, empty))
+            self._last_exit = self._last_exit if empty else self.quiet[-1]
         self._quiet_since, self._child_usage = at, child_usage
 
-    def note_running(self, since: float) -> None:
+    def note_running(self, since: float, child_usage: int | None) -> None:
         if self.waited and self._quiet_since is not None:
-            self.quiet.append(QuietPeriod(self._quiet_since, since - 2 * CLOCK_TICK_SECONDS))
-        self._quiet_since, self.seen_running = None, True
+            empty = child_usage is not None and child_usage == self._child_usage
+            self.quiet.append(QuietPeriod(self._quiet_since, since - 2 * CLOCK_TICK_SECONDS, empty))
+        self.running_since, self._quiet_since, self._last_exit = since, None, None
+
+    def note_dialog_closed(self, at: float) -> None:
+        """If the call was running well before, the dialog was another call's."""
+        running = self.running_since or at
+        if self.asked and not (self.dialog_closed or self.next) and at < running + 1:
+            self.dialog_closed = min(at - STATUS_LAG_SECONDS, running - CLOCK_TICK_SECONDS)
 
     def note_end(self, at: float, child_usage: int | None) -> None:
         """If no child has ended since the last quiet period, the command ran in one of them."""
         if self.ended is None and child_usage is not None and child_usage == self._child_usage:
-            possible = [] if self.seen_running else [each for each in self.quiet if not each.empty]
-            self._ran_in = possible[-1] if possible else None
+            self._ran_in = self._last_exit
         self.ended = self.ended or at
 
     def activity(self, at: float) -> Activity:

@@ -24,8 +24,6 @@ from ..working_folder import WorkingFolder
 from .looks import look_before_tools
 from .reporter import Reporter
 
-STATUS_LAG_SECONDS = 0.15
-"""How long after a dialog's answer the agent may note that it has closed."""
 LAST_HOOK_SECONDS = 1
 """How long a call with a result is left for its hook to end."""
 CHILD_FAULTS_FIELD = 8
@@ -129,10 +127,7 @@ class OpenCalls:
                     timing.note_quiet(at)
             elif timing.asked or (dialog is None and self._may_ask(process)):
                 with suppress(psutil.Error):  # the agent has exited
-                    if since := await asyncio.to_thread(_command_since, process, timing.announced):
-                        timing.note_running(since)
-                    else:
-                        timing.note_quiet(at, _child_usage(process))
+                    await _look_for_its_process(timing, process)
 
     def _may_ask(self, process: Process) -> bool:
         unseen = self.conversation.managed or adapter(self.conversation.agent).asks_through_a_server
@@ -159,8 +154,8 @@ class OpenCalls:
         if dialog.open and before and not before[-1].ended:
             before[-1].asked = True
         for timing in () if dialog.open else writing:
-            if timing.asked and timing in before and not (timing.next or timing.seen_running):
-                timing.dialog_closed = timing.dialog_closed or dialog.since - STATUS_LAG_SECONDS
+            if timing in before:
+                timing.note_dialog_closed(dialog.since)
         return dialog
 
 
@@ -203,13 +198,30 @@ def _child_usage(agent: Process) -> int | None:
     return None
 
 
-def _command_since(agent: Process, moment: float) -> float | None:
-    """When the agent started its first present child after `moment`, other than for our hooks."""
-    booted, starts = time.time() - uptime(), []
-    for child in psutil.Process(agent.pid).children():
-        with suppress(psutil.Error):  # it has just exited
-            found = identify(child)
-            is_new = found.started_since(moment - booted)
-            if is_new and (child.status() == psutil.STATUS_ZOMBIE or not names_the_hook(child)):
-                starts.append(booted + found.started)
-    return min(starts, default=None)
+async def _look_for_its_process(timing: CallTiming, agent: Process) -> None:
+    at, usage = time.time(), _child_usage(agent)
+    children = await asyncio.to_thread(_children_since, agent, timing.announced)
+    if commands := [since for since, is_command in children if is_command]:
+        timing.note_running(min(commands), usage)
+    elif not children and usage == _child_usage(agent):
+        timing.note_quiet(at, usage)
+
+
+def _children_since(agent: Process, moment: float) -> list[tuple[float, bool]]:
+    """When each of the agent's new children began, and whether it is known to run a command."""
+    parent, booted, found = psutil.Process(agent.pid), time.time() - uptime(), []
+    for child in parent.children():
+        with suppress(psutil.NoSuchProcess):
+            if (process := identify(child)).started_since(moment - booted):
+                found.append((booted + process.started, _runs_a_command(child, parent)))
+    return found
+
+
+def _runs_a_command(child: psutil.Process, agent: psutil.Process) -> bool:
+    """A child that has ended, or has yet to load its program, may be one of our hooks."""
+    try:
+        return child.cmdline() not in ([], agent.cmdline()) and not names_the_hook(child)
+    except psutil.AccessDenied:  # such as sudo
+        return True
+    except psutil.NoSuchProcess:
+        return False
