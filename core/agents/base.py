@@ -300,7 +300,7 @@ class Adapter(ABC):
         return None
 
     def has_written_turn(self, transcript: Path, start: int, last_call: str | None) -> bool:
-        """Whether the turn that begins at `start` has its prompt and last call in the file."""
+        """Whether the turn that begins at `start` has its prompt and last result written."""
         return True
 
     def idle_since(self, native_id: str, transcript: Path, pid: int) -> datetime | None:

@@ -1,5 +1,6 @@
 """What a running Claude Code is doing, from its status file and its transcript's latest records."""
 
+import re
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -43,7 +44,9 @@ def in_one_reply(transcript: Path, first: str, second: str) -> bool | None:
 
 def has_written_turn(transcript: Path, start: int, last_call: str | None) -> bool:
     recent, _ = read_tail(transcript, RECENT_BYTES, start)
-    return (last_call or '"user"').encode() in recent
+    if last_call is None:
+        return b'"user"' in recent
+    return bool(re.search(rb'"tool_use_id": ?"' + re.escape(last_call.encode()), recent))
 
 
 def idle_since(native_id: str, transcript: Path, pid: int) -> datetime | None:
