@@ -105,8 +105,9 @@ class CallTiming:
             if at - self._quiet_since < SHORTEST_WAIT_SECONDS:
                 return
             empty = child_usage is not None and child_usage == self._child_usage
-            joins = empty and self.quiet and self.quiet[-1].empty  # a dialog can be open for hours
-            start = self.quiet.pop().start if joins else self._quiet_since
+            start, last = self._quiet_since, self.quiet[-1] if self.quiet else None
+            if empty and last and last.empty and last.end == start:  # a dialog can last for hours
+                start = self.quiet.pop().start
             self.quiet.append(QuietPeriod(start, at, empty))
             self._last_exit = self._last_exit if empty else self.quiet[-1]
         self._quiet_since, self._child_usage = at, child_usage
