@@ -1,6 +1,7 @@
 """Where turntree keeps its data."""
 
 import os
+import sys
 from pathlib import Path
 
 from .. import hook
@@ -25,10 +26,7 @@ class Home:
 
     @classmethod
     def default(cls) -> "Home":
-        if not (chosen := os.environ.get("TURNTREE_HOME")):
-            import platformdirs  # slow to import
-
-            chosen = platformdirs.user_data_dir("turntree")
+        chosen = os.environ.get("TURNTREE_HOME") or _platform_folder()
         return cls(Path(chosen).expanduser().resolve())
 
     def create(self) -> None:
@@ -43,3 +41,12 @@ class Home:
     def folder_state(self, folder: str) -> Path:
         """Where a working folder's stat cache and restore journal live."""
         return self.path / "folders" / folder
+
+
+def _platform_folder() -> str:
+    usual = sys.platform == "linux" and "XDG_DATA_HOME" not in os.environ
+    if usual:  # importing platformdirs would be a tenth of a short command
+        return "~/.local/share/turntree"
+    import platformdirs
+
+    return platformdirs.user_data_dir("turntree")

@@ -3,7 +3,11 @@
 import subprocess
 import sys
 
+import platformdirs
+import pytest
+
 from turntree.core.api import Project
+from turntree.core.model.home import Home
 
 SLOW = {"asyncio", "difflib", "logging", "psutil", "pygit2", "shutil", "subprocess", "tomllib"}
 
@@ -15,3 +19,12 @@ def test_sessions_imports_nothing_slow(root):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "sqlite3" in imported
     assert not imported & SLOW
+
+
+@pytest.mark.parametrize("chosen", [False, True])
+def test_the_default_data_folder_is_the_platforms(sandbox, monkeypatch, chosen):
+    with monkeypatch.context() as patch:
+        patch.delenv("TURNTREE_HOME")
+        if chosen:
+            patch.setenv("XDG_DATA_HOME", str(sandbox / "xdg"))
+        assert Home.default().path == platformdirs.user_data_path("turntree").resolve()
