@@ -11,6 +11,10 @@ from .transaction import Transaction
 END = 2**62
 SUBAGENT = "Subagent"
 _OF_SUBAGENT = "conversation = ? AND subagent = ? ORDER BY start, seq"
+_WHOLE = "SELECT * FROM messages"
+_OUTLINE = """SELECT conversation, id, role, iif(role = 'prompt', text, '') AS text, start, "end",
+    turn, call, follows FROM messages"""
+"""What places a message. The text of a long conversation would not fit in the daemon's memory."""
 _COPIES = "conversation IN (SELECT id FROM conversations WHERE native_id = ? AND agent = ?)"
 
 
@@ -151,22 +155,28 @@ def start_of_last_messages(reader: Reader, conversation: str, before: int, count
     return reader.value(sql, conversation, before, count) or 0
 
 
-def messages_between(reader: Reader, conversation: str, start: int, end: int) -> list[Message]:
+def messages_between(
+    reader: Reader, conversation: str, start: int, end: int, outline: bool = False
+) -> list[Message]:
     """The main agent's messages in this byte range of a transcript."""
     where = "conversation = ? AND subagent IS NULL AND start >= ? AND start < ? ORDER BY start, seq"
-    return reader.where(Message, where, conversation, start, end)
+    sql = f"{_OUTLINE if outline else _WHOLE} WHERE {where}"
+    return reader.query(Message, sql, conversation, start, end)
 
 
-def messages_at(reader: Reader, checkpoint: Checkpoint, last: int | None = None) -> list[Message]:
+def messages_at(
+    reader: Reader, checkpoint: Checkpoint, last: int | None = None, outline: bool = False
+) -> list[Message]:
     """The conversation up to a checkpoint, or its `last` messages, without rewound messages."""
     if checkpoint.conversation is None:
         return []
     end = END if checkpoint.position is None else checkpoint.position
     where = "conversation = ? AND subagent IS NULL AND start < ? ORDER BY start DESC, seq DESC"
+    sql = f"{_OUTLINE if outline else _WHOLE} WHERE {where} LIMIT ?"
     found: list[Message] = []
     while True:
         wanted = -1 if last is None else last - len(found)
-        page = reader.where(Message, f"{where} LIMIT ?", checkpoint.conversation, end, wanted)
+        page = reader.query(Message, sql, checkpoint.conversation, end, wanted)
         for message in page:
             found.append(message)
             if message.follows is not None and message.follows < message.start:

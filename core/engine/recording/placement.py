@@ -29,7 +29,7 @@ def place_checkpoints(tx: Transaction, store: ObjectStore, project: str, convers
         return
     earliest = min(anchor.after for anchor in anchors)
     start = conversations.start_of_last_messages(tx, conversation, earliest, MESSAGES_BEFORE_HOOK)
-    messages = messages_between(tx, conversation, start, END)
+    messages = messages_between(tx, conversation, start, END, outline=True)
     for index, (checkpoint, anchor) in enumerate(zip(waiting, anchors, strict=True)):
         place = locate(anchor, messages, checkpoint.label)
         final = place.final or any(
@@ -56,8 +56,8 @@ def _rewound_to(reader: Reader, prompt: Checkpoint, place: Place) -> tuple[str, 
     previous = conversations.checkpoint_in_any_copy(reader, current, before=prompt.seq)
     if previous is None or previous.conversation == current.id:
         return None
-    kept = {message.id for message in messages_between(reader, current.id, 0, END)}
-    for message in messages_at(reader, previous):
+    kept = conversations.main_message_ids(reader, current.id)
+    for message in messages_at(reader, previous, outline=True):
         if message.role is Role.PROMPT and message.id not in kept:
             written = conversations.message_in_any_copy(reader, current, message.id)
             return (written.conversation, written.start) if written else None
