@@ -9,7 +9,7 @@ import zlib
 TORN = (ValueError, zlib.error)
 DAMAGE = (OSError, *TORN)
 
-_STORED_PLAIN = 1 << 20
+_STORED_PLAIN = 4 << 20
 
 
 def encode(kind: str, data: bytes) -> bytes:
