@@ -17,7 +17,7 @@ RESTORING := $(addprefix tests/core/workspace/test_,coverage.py crashes.py exact
 # What `make test-old-sqlite` runs.
 QUERYING := $(addprefix tests/core/,test_sqlite.py context/test_runs.py daemon/test_importing.py \
 	server/test_api.py server/test_outbox.py sharing/test_bundles.py timeline/test_listing.py) \
-	$(addprefix tests/cli/test_,cleanup.py commands.py doctor.py search.py) tests/released
+	$(addprefix tests/cli/test_,cleanup.py commands.py doctor.py search.py worktrees.py) tests/released
 
 .PHONY: demo check format bench dev lock commands diagrams keys screenshots snapshots
 .PHONY: test test-commands test-app test-agents test-crashes test-package test-ssh test-postgres

@@ -1,9 +1,10 @@
 """What turntree needs of SQLite, and asks of it."""
 
+import ast
 import re
 import sqlite3
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -46,6 +47,26 @@ def test_no_query_has_syntax_that_the_oldest_release_lacks():
     assert [
         (path.name, word[0]) for path in sources for word in newer.finditer(path.read_text())
     ] == []
+
+
+def whole_statements(source):
+    """The strings in a module that are a whole statement, and not a piece of one."""
+    nodes = list(ast.walk(ast.parse(source.read_text())))
+    pieces = {piece for node in nodes if isinstance(node, ast.JoinedStr) for piece in node.values}
+    texts = (n.value for n in nodes if isinstance(n, ast.Constant) and n not in pieces)
+    whole = re.compile(r"\s*(SELECT|INSERT|UPDATE|DELETE|WITH) [^{]*[^{ ]")
+    return [text for text in texts if isinstance(text, str) and whole.fullmatch(text)]
+
+
+def test_every_fixed_statement_compiles(sandbox):
+    found = [
+        s for path in Path(library.__file__).parent.glob("*.py") for s in whole_statements(path)
+    ]
+    assert len(found) > 50
+    with closing(connection.connect(sandbox / "a.db")) as database:
+        for statement in found:
+            with suppress(sqlite3.ProgrammingError):  # it compiled, and lacks only its parameters
+                database.execute(f"EXPLAIN {statement}")
 
 
 @pytest.mark.parametrize(
