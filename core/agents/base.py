@@ -86,6 +86,8 @@ class HookEvent:
     subagent: str | None = None
     background: bool | None = None
     """Whether background tasks are still running. None if the hook does not say."""
+    only_subagents: bool = False
+    """Whether all the background tasks are subagents, which write only through tools."""
     hook_name: str = ""
     """The agent's own name for the event, where a reply has to repeat it."""
     replied: bool = False

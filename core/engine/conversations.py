@@ -59,6 +59,8 @@ class OpenConversation:
     working: bool = False
     """True between a prompt and the end of its turn."""
     background: bool = False
+    only_subagents: bool = False
+    """Whether its background tasks write only through tools."""
     busy_since: float = 0
     """The `uptime` of the last prompt that arrived while the agent was idle."""
     prompted_at: str = ""

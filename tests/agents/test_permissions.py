@@ -142,10 +142,11 @@ def test_a_subagents_dialogs(claude, root, project, release):
         (root / "saved-then-refused").touch()
         screen.send(ESCAPE)
         screen.wait_until(lambda: "saved-then-refused" in authors(project), "a checkpoint")
-    found = authors(project)
-    # A background subagent counts as a background task, which can write at any time.
-    assert found.pop("made") == "agent"
-    assert len(found) == 2 and "agent" not in found.values()
+    assert authors(project) == {
+        "made": "agent",
+        "saved-then-approved": "uncertain" if release == "2.1.90" else "user",
+        "saved-then-refused": "user",
+    }
 
 
 @pytest.mark.parametrize("which", ["gemini", "gemini-0.39.0", "opencode"])

@@ -99,6 +99,7 @@ def parse_hook(data: bytes) -> HookEvent | None:
         calls=tuple(_tool_call(call, payload) for call in calls),
         subagent=payload.agent_id,
         background=None if payload.background_tasks is None else bool(payload.background_tasks),
+        only_subagents=all(map(_is_subagent, payload.background_tasks or ())),
         hook_name=payload.hook_event_name,
         replied=moment is HookType.TURN_ENDED and bool(payload.last_assistant_message),
         refused=moment is HookType.INTERRUPTED and payload.reason == "permission_denied",
@@ -121,6 +122,10 @@ def steer_reply(event: HookEvent, text: str) -> bytes:
         HookType.TURN_ENDED: {"decision": "block", "reason": text},
     }
     return json.dumps(replies[event.moment]).encode()
+
+
+def _is_subagent(task: Any) -> bool:
+    return isinstance(task, dict) and task.get("type") == "subagent"
 
 
 def _ends_no_work(payload: _Payload) -> bool:

@@ -79,7 +79,7 @@ class FolderRecorder:
     async def note_background_tasks(self) -> None:
         session, background = self.conversation.session, self.folder.authorship.background
         ours = self.reporter.shared.conversations.all(self.folder.id, session)
-        if any(each.background for each in ours):
+        if any(each.background and not each.only_subagents for each in ours):
             background.add(session)
         else:
             background.discard(session)

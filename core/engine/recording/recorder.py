@@ -51,6 +51,7 @@ class Recorder:
             conversation.transcript = event.transcript or conversation.transcript
         if event.background is not None:
             conversation.background = event.background
+            conversation.only_subagents = event.only_subagents
         conversation.compacted |= event.moment is HookType.COMPACTING
         conversation.progress.refused_last_call |= event.refused
         written = folder.last_write
