@@ -114,6 +114,8 @@ class Workspace:
             if self._watcher.active and self.folding != EXACT:
                 self._watcher.give_up("this disk ignores case, so events may misspell names")
             known, self._identity = self._identity, None
+            if known is None:
+                self._writer.forget_lost(self._scanner.top)
             identity = _identify(self.root)
             changed: Iterable[str] | None = self._watcher.drain()
             deep = full or known is None or identity != known

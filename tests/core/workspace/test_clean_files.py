@@ -9,6 +9,7 @@ import pytest
 from support.folders import Project, picture, shell
 from support.waiting import wait_for
 from turntree.core.model.config import Recording
+from turntree.core.model.errors import RefusedError
 from turntree.core.workspace import access, clean_files
 from turntree.core.workspace.folder import Workspace
 from turntree.core.workspace.git_index import plain_entries
@@ -311,3 +312,24 @@ def test_the_index_is_read_as_git_reads_it(repository, version):
     for size in range(0, 600, 7):
         with pytest.raises(ValueError):
             list(plain_entries(data[:size]))
+
+
+@pytest.mark.parametrize("failing", ["scanner.Scanner._check_count", "folder.write_root"])
+def test_a_repack_after_a_failed_snapshot_loses_nothing(repository, sandbox, monkeypatch, failing):
+    def fail(*_):
+        raise RefusedError("Too many files, or a full disk.")
+
+    commit(repository)
+    project = Project(repository, sandbox / "data")
+    if failing.endswith("write_root"):
+        project.write({"new/new.txt": "not in git"})
+    with monkeypatch.context() as patch:
+        patch.setattr(f"turntree.core.workspace.{failing}", fail)
+        with pytest.raises(RefusedError):
+            project.snap()
+    project.store.repack()
+    project.shell("rm -rf .git")
+    on_disk = {path: data for path, (_, data) in project.picture().items() if data is not None}
+    assert project.files(project.snap()) == on_disk
+    project.check_store()
+    project.workspace.close()
