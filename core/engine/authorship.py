@@ -160,7 +160,7 @@ class Authorship:
     def reconsider(self) -> None:
         """Judge the changes since the last checkpoint again, as more is known of the open calls."""
         timings = {tool.timing for look in self._provisional for tool in look.tools if tool.timing}
-        if any(timing.waited or timing.depends_on_time or timing.never_ran for timing in timings):
+        if any(timing.depends_on_time or timing.never_ran for timing in timings):
             self.seen, self._before_tools, authors = self._settled
             self.authors = dict(authors)
             for look in self._provisional:

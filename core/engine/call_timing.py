@@ -97,7 +97,7 @@ class CallTiming:
         """Whether `activity` can differ from one moment to another."""
         late = self.started is not None and self.started - self.announced > SHORTEST_WAIT_SECONDS
         following = self.next is not None and (self.next.depends_on_time or self.next.never_ran)
-        return late or following or (self.waited and self.started is None)
+        return late or following or self.waited
 
     def note_quiet(self, at: float, child_usage: int | None = None) -> None:
         """`child_usage` grows whenever a child of the agent ends. None if that is unknown."""

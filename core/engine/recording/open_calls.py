@@ -4,6 +4,7 @@ import asyncio
 import math
 import os
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,7 +18,7 @@ from ...agents.registry import adapter
 from ...model.reports import Output
 from ...processes import Process, identify, names_the_hook, uptime
 from ..authorship import RunningTool
-from ..call_timing import CallTiming
+from ..call_timing import CLOCK_TICK_SECONDS, CallTiming
 from ..conversations import OpenConversation
 from ..terminals import is_full_screen
 from ..working_folder import WorkingFolder
@@ -159,19 +160,43 @@ class OpenCalls:
         return dialog
 
 
-def note_answer(reporter: Reporter, session: str, request: Output, allowed: bool) -> None:
-    """turntree is about to answer a permission request of an agent that it started."""
-    report = CallReport(started=time.time()) if allowed else REFUSED
+@dataclass
+class OwnAnswers:
+    """Times the calls of an agent that turntree started by the answers that it gives."""
 
-    async def note(conversation: OpenConversation, folder: WorkingFolder) -> None:
-        for _, timing in OpenCalls(conversation, folder).all():
-            if timing.ended is None and timing.call.id == request.call:
-                timing.report = report
-        folder.authorship.reconsider()
+    reporter: Reporter
+    session: str
 
-    for conversation in reporter.shared.conversations.all(session=session):
-        for folder in conversation.visited:
-            reporter.post(conversation, folder, partial(note, conversation))
+    async def look_first(self) -> None:
+        """Record what the user has saved, before a tool can change the same files."""
+
+        async def look(calls: OpenCalls) -> None:
+            if waiting := [t for tool, t in calls.all() if tool.may_write and t.ended is None]:
+                await look_before_tools(calls.folder, [t.call for t in waiting], lambda: None)
+
+        self._in_every_folder(look)
+        for conversation in self.reporter.shared.conversations.all(session=self.session):
+            await conversation.wait_for_other_folders()
+        await asyncio.sleep(2 * CLOCK_TICK_SECONDS)  # so that change times show which came first
+
+    def note(self, request: Output, allowed: bool) -> None:
+        report = CallReport(started=time.time()) if allowed else REFUSED
+
+        async def note(calls: OpenCalls) -> None:
+            for _, timing in calls.all():
+                if timing.ended is None and timing.call.id == request.call:
+                    timing.report, timing.asked = report, True
+            calls.folder.authorship.reconsider()
+
+        self._in_every_folder(note)
+
+    def _in_every_folder(self, work: Callable[[OpenCalls], Awaitable[None]]) -> None:
+        async def run(conversation: OpenConversation, folder: WorkingFolder) -> None:
+            await work(OpenCalls(conversation, folder))
+
+        for conversation in self.reporter.shared.conversations.all(session=self.session):
+            for folder in conversation.visited:
+                self.reporter.post(conversation, folder, partial(run, conversation))
 
 
 def _lacks_a_hook(timing: CallTiming) -> bool:

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from ...agents.driving import Dialogue, Outcome
 from ...engine import process_tree
+from ...engine.recording.open_calls import OwnAnswers
 from ...model.errors import NotFoundError
 from ...model.records import RunOptions
 from ...model.reports import Answer, Output, OutputKind
@@ -32,10 +33,10 @@ class AgentProcess:
         terms: RunOptions,
         output: OutputLog,
         wait_for: Callable[[str | None], Awaitable[None]],
-        answering: Callable[[Output, bool], None],
+        answers: OwnAnswers,
     ) -> None:
-        """`wait_for` gets what the run is waiting for, or None. `answering` gets each answer."""
-        self._answering = answering
+        """`wait_for` is called with what the run is waiting for, or with None."""
+        self._answers = answers
         self._tree, self._dialogue, self._terms = tree, dialogue, terms
         self._output, self._wait_for, self.keeper = output, wait_for, tree.keeper
         self.outcome: Outcome | None = None
@@ -66,6 +67,8 @@ class AgentProcess:
 
     async def permit(self, request: str | None, answer: Answer) -> Output:
         """Answer a request, by default the oldest."""
+        if answer is not Answer.DENY:
+            await self._answers.look_first()
         requests = self._output.requests
         asked = requests.get(request or next(iter(requests), ""))
         if asked is None:
@@ -121,7 +124,7 @@ class AgentProcess:
                 await self._show_requests()
 
     def _answer(self, asked: Output, allow: bool, reason: str) -> None:
-        self._answering(asked, allow)
+        self._answers.note(asked, allow)
         self._write(self._dialogue.answer(asked.id, allow, reason))
         text = f"{'Allowed' if allow else 'Denied'}: {asked.tool} {asked.text}".strip()
         self._output.add(Output(OutputKind.ANSWER, text, asked.id, asked.tool, failed=not allow))

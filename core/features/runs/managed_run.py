@@ -15,7 +15,7 @@ from ...db.transaction import Transaction
 from ...engine import process_tree
 from ...engine.engine import Engine
 from ...engine.folder_worker import FolderWorker
-from ...engine.recording.open_calls import note_answer
+from ...engine.recording.open_calls import OwnAnswers
 from ...engine.sessions import Control
 from ...engine.transitions import Details
 from ...engine.working_folder import WorkingFolder
@@ -206,11 +206,8 @@ class ManagedRun(Control):
     async def _launch(self, dialogue: Dialogue, caller: Caller) -> AgentProcess:
         dialogue.launch.env["TURNTREE_SESSION"] = self.session
         tree = await process_tree.start(dialogue.launch, self._worker.root, caller.umask)
-        terms, note = (
-            self._sent.terms,
-            partial(note_answer, self._engine.agents.reporter, self.session),
-        )
-        self.process = AgentProcess(tree, dialogue, terms, self.output, self.wait_for, note)
+        terms, answers = self._sent.terms, OwnAnswers(self._engine.agents.reporter, self.session)
+        self.process = AgentProcess(tree, dialogue, terms, self.output, self.wait_for, answers)
         self.keeper, self.caller = tree.keeper, None
         return self.process
 

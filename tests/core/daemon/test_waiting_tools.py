@@ -113,7 +113,7 @@ def test_a_checkpoint_during_a_dialog_does_not_credit_the_agent_for_certain(proj
     agent.begin("go")
     ask(agent, announce(agent, "one"))
     (root / "mine").touch()
-    run("checkpoint")
+    project.checkpoint()
     assert authors(project) == {"mine": "agent?"}
 
 
