@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -75,3 +76,16 @@ def test_esc_before_any_reply_while_a_server_runs(request, root, project, latch,
         screen.wait_until(lambda: outcomes(project) == ["done", "cancelled"], "the second", 30)
         refused = run("revert", project.sessions()[0].id, "--session", "--force", "--yes", status=1)
     assert "mine may be yours" in refused.stderr
+
+
+@pytest.mark.parametrize("event", ["UserPromptSubmit", "PreToolUse"])
+def test_a_hook_that_stops_the_agent(claude, root, project, event):
+    stop = {"type": "command", "command": """echo '{"continue": false}'"""}
+    (Path.home() / ".claude").mkdir()
+    settings = {"hooks": {event: [{"hooks": [stop]}]}}
+    (Path.home() / ".claude/settings.json").write_text(json.dumps(settings))
+    claude.script["WORK"] = [[claude.shell("touch made")]]
+    with claude_screen(["turntree", "claude"], "WORK") as screen:
+        screen.wait_until(lambda: outcomes(project) not in ([], ["running"]), "the turn to end", 40)
+    project.send("WORK")
+    assert [each.state for each in project.sessions()] == ["idle", "idle"]
