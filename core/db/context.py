@@ -1,6 +1,7 @@
 """The rows that run contexts and progress measurements are built from."""
 
-from ..model.records import Message, Run, RunRecord, Session
+from ..model.records import Folder, Message, Run, RunRecord, Session
+from .folders import last_root
 from .reader import Reader
 from .rows import text
 
@@ -14,7 +15,8 @@ ORDER BY m.seq
 """
 # When sessions share a folder, one session's change can be in another's checkpoint.
 _CHANGES = """
-SELECT c.path FROM checkpoints k CROSS JOIN changes c ON c.checkpoint = k.id
+SELECT c.path, iif(k.project = (SELECT project FROM sessions WHERE id = ?2), NULL, k.folder)
+FROM checkpoints k CROSS JOIN changes c ON c.checkpoint = k.id
 WHERE k.seq > max(?3, (SELECT min(seq) - 1 FROM checkpoints WHERE run = ?1)) AND k.seq <= ?4
     AND +c.author = ?2
 ORDER BY k.seq
@@ -40,7 +42,11 @@ def last_seq(reader: Reader, run: str) -> int:
 
 
 def paths_changed(reader: Reader, run: Run, after: int, last: int) -> list[str]:
-    return [text(path) for (path,) in reader.rows(_CHANGES, run.id, run.session, after, last)]
+    """A path is absolute if it is in another project than the session's own."""
+    rows = reader.rows(_CHANGES, run.id, run.session, after, last)
+    others = {folder for _, folder in rows if folder}
+    roots = {each: f"{last_root(reader.get(Folder, each))}/" for each in others}
+    return [roots.get(folder, "") + text(path) for path, folder in rows]
 
 
 def turns_and_tokens(reader: Reader, run: Run, until: str | None) -> tuple[int, int]:

@@ -71,16 +71,18 @@ def _messages(reader: Reader, project: str | None, query: Query) -> Iterator[Hit
         while before > 1 and (page := reader.rows(sql, project, *patterns, bound, before)):
             for seq, stored_text in page:
                 if query.matches(text(stored_text)):
-                    yield from _hit_at(reader, seq, query)
+                    yield from _hit_at(reader, project, seq, query)
             before = page[-1][0] if len(page) == 100 else 0
 
 
-def _hit_at(reader: Reader, seq: int, query: Query) -> Iterator[Hit]:
+def _hit_at(reader: Reader, project: str | None, seq: int, query: Query) -> Iterator[Hit]:
     sql = """SELECT s.id, f.root, s.created_at FROM conversations c
              JOIN sessions s ON s.id = c.session JOIN folders f ON f.id = s.folder WHERE c.id = ?"""
     for message in reader.all(Message, seq=seq):
         for session, root, began in reader.rows(sql, message.conversation):
-            checkpoint = checkpoint_of(reader, message)
+            checkpoint = checkpoint_of(reader, message, project)
+            if checkpoint:
+                root = reader.value("SELECT root FROM folders WHERE id = ?", checkpoint.folder)
             yield Hit(
                 kind=message.role,
                 text=query.excerpt(_from_root(message, text(root), query)),
@@ -97,18 +99,22 @@ def _from_root(message: Message, root: str, query: Query) -> str:
     return shorter if message.role is Role.CALL and query.matches(shorter) else message.text
 
 
-def checkpoint_of(reader: Reader, message: Message) -> Checkpoint | None:
-    """A prompt's own checkpoint, or else the first one that was taken after the message."""
+def checkpoint_of(reader: Reader, message: Message, project: str | None) -> Checkpoint | None:
+    """A prompt's own checkpoint, or else the first one that was taken after the message.
+
+    Of those taken at one moment in several projects, it is the one in `project`.
+    """
     conversation = message.conversation
     if message.subagent:
         where = "conversation = ? AND subagent IS NULL AND call = ? ORDER BY start"
         message = reader.first_where(Message, where, conversation, message.subagent) or message
-    latest = "conversation = ? AND position <= ? ORDER BY position DESC, kind = 'prompt' DESC, seq"
-    before = reader.first_where(Checkpoint, latest, conversation, message.start)
+    latest = """conversation = ? AND position <= ?
+                ORDER BY position DESC, kind = 'prompt' DESC, project IS NOT ?, seq"""
+    before = reader.first_where(Checkpoint, latest, conversation, message.start, project)
     if message.role is Role.PROMPT and before and before.kind is Kind.PROMPT:
         return before
-    earliest = "conversation = ? AND position >= ? ORDER BY position, seq"
-    return reader.first_where(Checkpoint, earliest, conversation, message.end) or before
+    earliest = "conversation = ? AND position >= ? ORDER BY position, project IS NOT ?, seq"
+    return reader.first_where(Checkpoint, earliest, conversation, message.end, project) or before
 
 
 def _labels(reader: Reader, project: str | None, query: Query) -> Iterator[Hit]:

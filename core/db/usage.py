@@ -8,6 +8,7 @@ from ..model.usage import DiskUsage, Usage, UsageReport
 from .folders import first_root, purged_paths
 from .reader import Reader
 from .rows import text
+from .sessions import IN_PROJECT
 from .transaction import Transaction
 
 UNPRICED = "cost_usd IS NULL AND NOT estimated"
@@ -136,7 +137,7 @@ def disk_usage(reader: Reader, project: str, store: Path, size: int, budget: int
         budget_bytes=budget,
         transcript_bytes=int(stored),
         transcript_original_bytes=int(original),
-        sessions=reader.value("SELECT count(*) FROM sessions WHERE project = ?", project),
+        sessions=reader.value(f"SELECT count(*) FROM sessions s WHERE {IN_PROJECT}", project),
         checkpoints=sum(count for _, count, _ in kinds),
         kinds={kind: count for kind, count, _ in kinds},
         pinned=sum(pinned for _, _, pinned in kinds),

@@ -40,6 +40,8 @@ class TurnFolders:
     touched: set[str] = field(default_factory=set)
     looked_at: set[str] = field(default_factory=set)
     checkpointed: set[str] = field(default_factory=set)
+    missing: set[Path] = field(default_factory=set)
+    """The folders that its calls may be creating."""
 
 
 @dataclass(eq=False)
@@ -73,6 +75,8 @@ class OpenConversation:
     """The worker message that applies the result of this conversation's latest write."""
     current: str = ""
     """The project's folder that the main agent is in: `folder`, or a worktree that it entered."""
+    last_hook_root: Path | None = None
+    """Where `folder` was at the last hook. Some agents can start no hook once that path is gone."""
     added: tuple[Path, ...] = ()
     """The folders that the agent's command line adds to its workspace."""
     visited: set[str] = field(default_factory=set)

@@ -18,6 +18,7 @@ from .store import TREE_MODE, ObjectStore
 SELF_IGNORED = "ignored by its own .gitignore"
 """Why a folder such as `.venv` is uncovered."""
 VERSION_CONTROL = "version control's own data"
+LINKED_WORKTREE = "a linked worktree, which is a project of its own"
 UNREPORTED = frozenset({SELF_IGNORED, VERSION_CONTROL})
 """Paths left out for these reasons are not reported, just as ignored paths are not."""
 
@@ -109,10 +110,14 @@ def compare(
                     now = None if has and was_node is None else now
             if was != now and not same(was, now) and skipped != VERSION_CONTROL:
                 found.append(Difference(join(folder, name), was, now, skipped))
-        return bool(left.entries), bool(right.entries)
+        return _has_contents(left), _has_contents(right)
 
     visit(read_root(store, old)[0], read_root(store, new)[0], "", None)
     return sorted(found, key=lambda difference: difference.path)
+
+
+def _has_contents(listing: Listing) -> bool:
+    return bool(listing.entries) or LINKED_WORKTREE in listing.uncovered.values()
 
 
 def edit(

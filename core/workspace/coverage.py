@@ -21,7 +21,6 @@ from .names import EXACT, Folding, known_folding, real_path
 HELD_OUT = "was ignored until a restore"
 DATA_FOLDER = "holds turntree's or an agent's own data"
 PURGED = "purged from history"
-LINKED_WORKTREE = "a linked worktree, which is a project of its own"
 IGNORED_THEN = "was ignored at the checkpoint"
 
 OTHER_VERSION_CONTROL = frozenset(

@@ -14,13 +14,13 @@ from ..disk import replace_file, store_errors
 from ..model.files import Entry, EntryKind
 from ..model.reports import OnProgress, Progress, Skipped
 from ..objects.listings import Listing, Node, write_listing
-from ..objects.snapshots import SELF_IGNORED, UNREPORTED, join
+from ..objects.snapshots import LINKED_WORKTREE, SELF_IGNORED, UNREPORTED, join
 from ..objects.store import ObjectStore
 from ..stages import reach
 from . import access
 from .access import stamp
 from .clean_files import CleanFiles
-from .coverage import HELD_OUT, LINKED_WORKTREE, Coverage
+from .coverage import HELD_OUT, Coverage
 from .databases import database_files, has_header, is_database_on_disk, main_file, write_marker
 from .ignore import IGNORE_FILE, Rules
 from .usergit import Checkout

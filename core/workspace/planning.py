@@ -14,12 +14,21 @@ from msgspec import Struct
 from ..model.errors import PATHS_HINT, NotFoundError, StoreError
 from ..model.files import Entry, EntryKind
 from ..model.reports import Skipped
-from ..objects.snapshots import Difference, check_path, compare, edit, entry_at, join, uncovered
+from ..objects.snapshots import (
+    LINKED_WORKTREE,
+    Difference,
+    check_path,
+    compare,
+    edit,
+    entry_at,
+    join,
+    uncovered,
+)
 from ..objects.store import Lease, ObjectStore
 from ..text import legible_name
 from . import obstacles
 from .access import GONE, UnreadableError, opened, read_entry, unreadable
-from .coverage import LINKED_WORKTREE, OTHER_VERSION_CONTROL, Coverage, ancestors
+from .coverage import OTHER_VERSION_CONTROL, Coverage, ancestors
 from .ignore import IGNORE_FILE
 from .scanner import Scanner
 from .spelling import renamed

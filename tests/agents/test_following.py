@@ -128,3 +128,16 @@ def test_a_prompt_is_sent_to_the_worktree_that_the_session_entered(claude, root)
     assert claude.markers_sent() == ["ONE", "TWO"]
     assert (worktree / "sent").exists()
     assert steps(root)[-1].session == session["id"]
+
+
+def test_codex_can_start_no_hook_in_a_renamed_project(codex, root):
+    renamed = repository(root).with_name("renamed")
+    write = codex.write(renamed / "b.txt", "b\n")
+    codex.script["ONE"] = [[codex.shell(f"mv {root} {renamed}")], [write], DONE]
+    codex.approve_hooks()
+
+    codex.run("ONE")
+
+    last = settled_log(Project(renamed))[-1]
+    assert (last.kind, last.files_deleted) == (Kind.TURN, 0)
+    assert "ran no hook after its folder was renamed" in last.gap

@@ -16,7 +16,7 @@ from ...model.config import MEGABYTE
 from ...model.errors import NotFoundError, RefusedError
 from ...model.records import Folder
 from ...workspace.coverage import PastCoverage
-from ...workspace.names import real_path
+from ...workspace.names import on_disk, real_path
 from ...workspace.roots import is_repository, root_for
 from ...workspace.usergit import is_linked_worktree
 from ..folder_worker import FolderWorker
@@ -48,9 +48,11 @@ class FolderFinder:
     """The folder in which the session began."""
     visited: list[FolderWorker]
     """The folders that the conversation has worked in, which may not be in the database yet."""
+    missing: set[Path]
+    """Where this turn's calls were to write, up to the first name that did not exist."""
 
     async def find(self, path: str | Path, evidence: Evidence) -> FolderWorker | None:
-        directory = _nearest_directory(real_path(path))
+        directory, below = _nearest_directory(path)
         around = [each for each in self.visited if directory.is_relative_to(each.root)]
         if outer := max(around, key=lambda each: len(each.root.parts), default=None):
             inner = _innermost_repository(directory, outer.root)
@@ -62,6 +64,10 @@ class FolderFinder:
                 return outer
         else:
             root = root_for(self.shared.reader, directory)
+            if below and evidence is Evidence.WRITTEN:
+                self.missing.add(directory / below[0])
+            if not is_repository(root):
+                root = next((each for each in reversed(root.parents) if each in self.missing), root)
         if not await self._is_worth_recording(root, evidence):
             return outer
         try:
@@ -72,14 +78,23 @@ class FolderFinder:
             self.visited.insert(0, worker)
         return worker
 
+    def overlapping(self, folder: FolderWorker) -> list[FolderWorker]:
+        """The visited folders that record some of the same files as this one."""
+        others = (each for each in self.visited if each is not folder)
+        return [each for each in others if self._covers(each, folder) or self._covers(folder, each)]
+
     def is_scratch(self, path: str) -> bool:
         """Whether nobody expects a file to be recorded: a temporary one, or an agent's own."""
         temporary = _temporary_folders() - set(self.home.root.parents)
         return _is_within(real_path(path), (*temporary, *self._data_folders()))
 
+    def _covers(self, outer: FolderWorker, inner: FolderWorker) -> bool:
+        inside = inner.record.worktree is None and outer.root in inner.root.parents
+        return inside and not self._is_separate(inner.root, outer)
+
     def _is_separate(self, inner: Path, outer: FolderWorker) -> bool:
-        """Whether a repository inside a recorded folder is missing from that folder's snapshots."""
-        if is_linked_worktree(inner):
+        """Whether a folder inside a recorded one is missing from that one's snapshots."""
+        if is_repository(inner) and is_linked_worktree(inner):
             return True
         head = head_of(self.shared.reader, outer.id)
         if head is None or head.snapshot is None:
@@ -96,8 +111,8 @@ class FolderFinder:
             return False
         if is_repository(root):
             return True
-        holds_others = any(each.root.is_relative_to(root) for each in self.visited)
-        if evidence is Evidence.ENTERED or holds_others or root in _temporary_folders():
+        holds_the_project = self.home.root.is_relative_to(root)
+        if evidence is Evidence.ENTERED or holds_the_project or root in _temporary_folders():
             return False
         if evidence is Evidence.GIVEN:
             return True
@@ -125,8 +140,14 @@ def _is_within(path: Path, folders: Iterable[Path]) -> bool:
     return any(path.is_relative_to(folder) for folder in folders)
 
 
-def _nearest_directory(path: Path) -> Path:
-    return next(each for each in (path, *path.parents) if os.path.isdir(each))
+def _nearest_directory(path: str | Path) -> tuple[Path, tuple[str, ...]]:
+    """The last directory on a path that exists, and the names that follow it."""
+    with suppress(OSError):  # a link that only its owner may read
+        path = os.path.realpath(path)
+    found, (_, *names) = Path("/"), Path(path).parts
+    while names and os.path.isdir(found / names[0]):
+        found /= names.pop(0)
+    return on_disk(found), tuple(names)
 
 
 def _innermost_repository(directory: Path, outer: Path) -> Path | None:

@@ -93,7 +93,8 @@ class HookRouter:
         if process and not conversation.added:
             conversation.added = tuple(added_folders(process, event.cwd))
         visited = [await self.folders.of(each) for each in sorted(conversation.visited)]
-        finder = FolderFinder(self.shared, self.folders, worker, visited)
+        missing = conversation.turn_folders.missing
+        finder = FolderFinder(self.shared, self.folders, worker, visited, missing)
         route = await plan_route(finder, conversation, event)
         hook.project, hook.projects = route.here.project, {each.project for each in visited}
         paused = conversation.session in self.shared.pauses

@@ -1,10 +1,11 @@
 """What to tell an agent whose files a revert or a pick has changed since its last prompt."""
 
-from ...db.checkpoints import is_ancestor
+from ...db.checkpoints import head_of, is_ancestor
 from ...db.operations import origin_of, result_of, unreported_operations
 from ...db.reader import Reader
-from ...model.records import Checkpoint, Operation
+from ...model.records import Checkpoint, Folder, Operation
 from ...text import some
+from ..conversations import OpenConversation
 
 MAX_OPERATIONS = 5
 MAX_PATHS = 8
@@ -13,22 +14,31 @@ _PREAMBLE = "[turntree] The user has deliberately changed the files since the la
 _ADVICE = "Read these files again before you edit them. Do not redo reverted work unless asked."
 
 
-def notice_for(reader: Reader, head: Checkpoint, session: str, prompted_at: str = "") -> str | None:
-    """The notice for a new prompt. A new session gets only changes not reported to any session.
-
-    `prompted_at` is the time of the previous prompt, whose checkpoint may not be written yet.
-    """
-    news: dict[str, Operation] = {}
-    for operation in unreported_operations(reader, head.folder, session, prompted_at):
-        original = origin_of(reader, operation)
-        # A change and its undo cancel out.
-        if original.kind in ("revert", "pick") and not news.pop(original.id, None):
-            news[original.id] = operation
-    lines = [_line(each) for each in news.values() if each.paths and _led_to(reader, each, head)]
+def notice_for(reader: Reader, conversation: OpenConversation) -> str | None:
+    """The notice for a new prompt, about every folder that the conversation has worked in."""
+    lines = []
+    for folder in sorted(conversation.visited | {conversation.current}):
+        for operation in _news(reader, folder, conversation):
+            elsewhere = folder != conversation.current
+            place = f" in {reader.get(Folder, folder).root}" if elsewhere else ""
+            lines.append(_line(operation, place))
     if not lines:
         return None
     earlier = [f"- {len(lines) - MAX_OPERATIONS} earlier changes"] * (len(lines) > MAX_OPERATIONS)
     return "\n".join([_PREAMBLE, *earlier, *lines[-MAX_OPERATIONS:], _ADVICE])
+
+
+def _news(reader: Reader, folder: str, conversation: OpenConversation) -> list[Operation]:
+    """A new session gets only the changes that were reported to no session."""
+    news: dict[str, Operation] = {}
+    since = conversation.prompted_at  # that prompt's checkpoint may not be written yet
+    for operation in unreported_operations(reader, folder, conversation.session, since):
+        original = origin_of(reader, operation)
+        # A change and its undo cancel out.
+        if original.kind in ("revert", "pick") and not news.pop(original.id, None):
+            news[original.id] = operation
+    head = head_of(reader, folder) if news else None
+    return [each for each in news.values() if head and each.paths and _led_to(reader, each, head)]
 
 
 def _led_to(reader: Reader, operation: Operation, head: Checkpoint) -> bool:
@@ -37,5 +47,5 @@ def _led_to(reader: Reader, operation: Operation, head: Checkpoint) -> bool:
     return result is not None and is_ancestor(reader, result, head)
 
 
-def _line(operation: Operation) -> str:
-    return f"- {operation.summary}. Files: {some(operation.paths or (), MAX_PATHS)}"
+def _line(operation: Operation, place: str) -> str:
+    return f"- {operation.summary}. Files{place}: {some(operation.paths or (), MAX_PATHS)}"

@@ -7,7 +7,6 @@ from functools import partial
 
 from ...agents.base import HookEvent, HookType
 from ...agents.registry import adapter
-from ...db.checkpoints import head_of
 from ...lifecycle.run import RunEvent
 from ...model.errors import TurntreeError
 from ...model.records import Mark, new_id, now
@@ -33,6 +32,8 @@ OUTCOMES = {
 }
 UNRECORDED = "The agent edited {}, which is in no folder that turntree records."
 
+HOOKS_STOPPED = "The agent ran no hook after its folder was renamed. Start it again in the new one."
+
 
 @dataclass
 class Recorder:
@@ -54,7 +55,7 @@ class Recorder:
             conversation.only_subagents = event.only_subagents
         conversation.compacted |= event.moment is HookType.COMPACTING
         conversation.progress.refused_last_call |= event.refused
-        written = folder.last_write
+        conversation.last_hook_root, written = folder.root, folder.last_write
         try:
             await self._react(event, hook, route)
         finally:
@@ -152,8 +153,7 @@ class Recorder:
         conversation.progress, conversation.turn, conversation.working = progress, event.turn, True
         if not conversation.managed:  # now, so that no tool waits for the new run's commit
             self.reporter.shared.pauses.release(session)
-        head = head_of(folder.reader, conversation.current)
-        if head and (notice := notice_for(folder.reader, head, session, conversation.prompted_at)):
+        if notice := notice_for(folder.reader, conversation):
             hook.notice = adapter(hook.agent).notice(notice)
         anchor = anchor_at(conversation, Mark.BEFORE_PROMPT, size=written)
         self._report(TurnBegan(new_id(), at, event.text, anchor.after, event.synthetic))
@@ -196,6 +196,8 @@ class Recorder:
     async def _last_checkpoint(self, hook: WaitingHook | None) -> None:
         conversation = self.conversation
         was_working, conversation.working = conversation.working, False
+        if hook is None and conversation.last_hook_root not in (None, self.folder.root):
+            self.reporter.shared.gaps.note(self.folder.root, HOOKS_STOPPED)
         last_call = conversation.progress.last_call
         anchor = anchor_at(conversation, Mark.TURN_END, (last_call,) if last_call else ())
         begun = {conversation.current} | conversation.turn_folders.checkpointed

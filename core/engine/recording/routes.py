@@ -24,6 +24,8 @@ class Route:
     """The folders that the user has added to the agent's workspace."""
     calls: dict[CallKey, dict[str, Involvement]] = field(default_factory=dict)
     """The folders that each of the hook's tool calls may change."""
+    guessed: dict[CallKey, dict[str, Involvement]] = field(default_factory=dict)
+    """The folders that a finished command names. They count only if its start was not seen."""
     barred: Path | None = None
     """A folder that a call would write to, and that an agent in a fork must leave alone."""
     unrecorded: list[str] = field(default_factory=list)
@@ -55,6 +57,8 @@ def visits_for(conversation: OpenConversation, event: HookEvent, route: Route) -
         elif began_in := begun.pop(key, None):
             # A command can go where its text did not say, and an edit can create its folder.
             folders = (folders if call.edits or command_of(call) else {}) | began_in
+        else:
+            folders = route.guessed.get(key, {}) | folders
         for folder, how in folders.items():
             earlier = visits.get(folder, Visit(how, ()))
             visits[folder] = Visit(max(how, earlier.involvement), (*earlier.calls, call))
@@ -77,6 +81,9 @@ async def plan_route(
         found = await _folders_named(finder, event, call, route, barred)
         if not (call.edits and found):
             found[route.here.id] = Involvement.WORKS
+        for folder in [each for each in finder.visited if each.id in found and not call.read_only]:
+            for other in finder.overlapping(folder):
+                found.setdefault(other.id, Involvement.NAMED)
         if event.moment is HookType.BEFORE_TOOL and not (call.edits or call.read_only):
             found = dict.fromkeys(route.added, Involvement.NAMED) | found
             if home.is_fork and (original := await _idle(finder, str(home.origin))):
@@ -120,6 +127,7 @@ async def _folders_named(
     if event.moment is HookType.BEFORE_TOOL or call.edits:
         return found
     # The command may have left the directory that its paths start from, so add only new folders.
+    route.guessed[call_key(event, call)] = found
     return {each: how for each, how in found.items() if not head_of(finder.shared.reader, each)}
 
 

@@ -153,11 +153,6 @@ def _warnings(
         elif changes:
             warnings.append(f"{_name(reader, paused)} is paused, and is not told of this.")
     if intent.moves_head:
-        changed = folders_changed_since(reader, target)
-        if names := some(str(last_root(each)) for each in changed if each.id != folder.id):
-            warnings.append(
-                f"The session went on to change {names} too. Nothing is restored there."
-            )
         warnings += [
             f"{_name(reader, conversation.session)} is still open with the old conversation. "
             "Quit it; what you type there will be out of step with the files."

@@ -6,6 +6,7 @@ from functools import partial
 
 from ...agents.driving import Turn
 from ...db.conversations import make_current
+from ...db.folders import last_root
 from ...db.sessions import open_sessions
 from ...db.transaction import Transaction
 from ...engine import transitions
@@ -28,6 +29,7 @@ from ...model.records import (
     short,
 )
 from ...model.states import FINISHED
+from ...text import legible_name
 from .managed_run import TICK_SECONDS, ManagedRun, open_dialogue
 from .requests import Caller
 
@@ -105,6 +107,12 @@ class RunQueue:
     def check(self, worker: FolderWorker, request: RunRequest, session: Session | None) -> str:
         """Validate a request before anything is changed. Returns the agent's name."""
         check_prompt(request.prompt)
+        if session and not worker.root.is_dir():
+            place = legible_name(str(last_root(worker.record)))
+            raise RefusedError(
+                f"Session {short(session.id)} was in {place}, which is gone.",
+                "`turntree fork ID --to DIR` brings back a checkpoint's files and conversation.",
+            )
         worker.check_config()
         agent = request.agent or (session.agent if session else self.engine.config.send.agent)
         if session and agent not in TITLES and agent == session.agent:

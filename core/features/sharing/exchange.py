@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from enum import StrEnum, auto
 from pathlib import Path
 
-from ...db.checkpoints import files_of, history, is_ancestor
+from ...db.checkpoints import checkpoints_of, files_of, history, is_ancestor
 from ...db.sessions import sessions_of
 from ...model.errors import NotFoundError, RefusedError
 from ...model.records import Checkpoint, Folder, Kind, Session, short
@@ -25,7 +25,6 @@ from .export import SessionExport
 from .gate.gate import Gate, current_gate
 from .gate.private_files import PrivateFiles
 from .outgoing import Outgoing, Send
-from .records import own_checkpoints
 from .remotes import Remote, cached_staging_repo, resolve_url, shown
 from .requests import Receive
 from .staging_repo import StagingRepo, is_bundle
@@ -61,11 +60,12 @@ def prepare_export(
     if not file.parent.is_dir():
         raise NotFoundError(f"There is no folder {legible_name(str(file.parent))}.")
     if format is Format.PATCH and ".." in what:
-        return _patches(access.holding(what.rpartition("..")[2]), what, file)
+        access = access.holding(what.rpartition("..")[2])
+        return _patches(access, *_range(access, what), file)
+    if format is Format.PATCH:
+        return _session_patches(access, what, file)
     if (session := access.session(what)).project != access.project:
         access = access.at(access.reader.get(Folder, session.folder))
-    if format is Format.PATCH:
-        return _patches(access, what, file)
     gate = gate_of(access)
     if format is Format.MARKDOWN:
         return _markdown(access, session, gate, file)
@@ -97,7 +97,7 @@ def prepare_push(
     """Prepare a push of the named sessions, or of all of the project's sessions."""
     named = [_own_session(access, name) for name in names]
     if not (sessions := named or sessions_of(access.reader, access.project)):
-        raise RefusedError("Nothing is recorded here, so there is nothing to push.")
+        raise RefusedError("No session began in this project, so there is nothing to push.")
     with _connected(access, remote, space) as connection:
         gate = gate_of(access)
         export = SessionExport(access, gate, sessions, connection.objects())
@@ -167,8 +167,26 @@ def _markdown(access: Access, session: Session, gate: Gate, file: Path) -> Outgo
     return Outgoing(gate, summary, str(file), (session.id,), send)
 
 
-def _patches(access: Access, what: str, file: Path) -> Outgoing:
-    start, tip = _range(access, what)
+def _session_patches(access: Access, name: str, file: Path) -> Outgoing:
+    """A session's work in this folder or, if it changed nothing here, where it last did."""
+    reader = access.reader
+    if not (ordered := checkpoints_of(reader, "session", access.session(name).id)):
+        raise RefusedError(f"Session {name} has no checkpoints.")
+    steps = [each for each in ordered if each.kind is Kind.STEP and each.files_changed]
+    here = [each for each in steps if access.folder and each.folder == access.folder.id]
+    folder = reader.get(Folder, (here or steps or ordered)[-1].folder)
+    ordered = [each for each in ordered if each.folder == folder.id]
+    tip = next((each for each in reversed(ordered) if each.kind is not Kind.SAFETY), ordered[-1])
+    start = next(each for each in ordered if is_ancestor(reader, each, tip))
+    left = sum(each.folder != folder.id for each in steps)
+    note = f", without {plural(left, 'step')} in other folders" if left else ""
+    source = access if folder.project == access.project else access.at(folder)
+    return _patches(source, start, tip, file, note)
+
+
+def _patches(
+    access: Access, start: Checkpoint, tip: Checkpoint, file: Path, note: str = ""
+) -> Outgoing:
     identity = (ask(access.root, "var", "GIT_AUTHOR_IDENT") or b"").decode(errors="replace")
     author = identity[: identity.rfind(">") + 1] or IDENTITY
     checkpoints, gate = history(access.reader, tip, start), gate_of(access)
@@ -182,25 +200,17 @@ def _patches(access: Access, what: str, file: Path) -> Outgoing:
             raise RefusedError(f"All that changed {span} stays behind: {some(sorted(names))}.")
         raise RefusedError(f"No file changed {span}.")
 
-    summary = f"{plural(len(mails(False)), 'patch', 'patches')} {span}"
+    summary = f"{plural(len(mails(False)), 'patch', 'patches')} {span}{note}"
     send = _creating(file, lambda redact: b"".join(mails(redact)))
     return Outgoing(gate, summary, str(file), (tip.session,), send)
 
 
 def _range(access: Access, what: str) -> tuple[Checkpoint, Checkpoint]:
-    reader = access.reader
-    first, dots, last = what.partition("..")
-    if dots:
-        start, tip = access.find(first), access.find(last or "@")
-        if not is_ancestor(reader, start, tip):
-            raise RefusedError(f"{short(tip.id)} does not descend from {short(start.id)}.")
-        return start, tip
-    if not (own := own_checkpoints(reader, access.session(what))):
-        raise RefusedError(f"Session {what} has no checkpoints.")
-    last_change = next((each for each in reversed(own) if each.kind is Kind.STEP), own[-1])
-    own = [each for each in own if each.folder == last_change.folder]
-    tip = next((each for each in reversed(own) if each.kind is not Kind.SAFETY), own[-1])
-    return next(each for each in own if is_ancestor(reader, each, tip)), tip
+    first, _, last = what.partition("..")
+    start, tip = access.find(first), access.find(last or "@")
+    if not is_ancestor(access.reader, start, tip):
+        raise RefusedError(f"{short(tip.id)} does not descend from {short(start.id)}.")
+    return start, tip
 
 
 def _own_session(access: Access, name: str) -> Session:
