@@ -17,16 +17,19 @@ COMMAND_LIMIT = 8000
 MENTION_LIMIT = 32
 
 DIRECTORY_KEYS = ("workdir", "dir_path", "directory", "cwd")
-ENTERING = ("cd", "pushd")
+ENTERING = ("cd", "pushd", "popd")
 WRITING_ALL = ("rm", "rmdir", "mv", "touch", "mkdir", "tee", "truncate", "unlink", "chmod")
 WRITING_LAST = ("cp", "ln", "install", "rsync")
+SHELLS = ("sh", "bash", "zsh")
 EDITING_IN_PLACE = ("sed", "perl")
 PREFIXES = ("sudo", "env", "time", "command", "nohup", "then", "else", "do", "{", "!")
 PUNCTUATION = "();<>|&\n"
 
 _HERE_DOCUMENT = re.compile(r"""<<-?[ \t]*['"]?(\w+)['"]?(.*\n)(?s:.*?)^\s*\1$""", re.MULTILINE)
 _MENTION = re.compile(r"""(?<![\w.~/$}-])(?:~|\.\.)?/(?!/)[^\s'"`;|&<>(),:]+""")
-_IN_PLACE = re.compile(r"-[a-zA-Z]*i|--in-place")
+_IN_PLACE = re.compile(r"-(?![IMm])[a-zA-Z]*i|--in-place")
+_SCRIPT_OPTION = re.compile(r"-[a-z]*c")
+_QUOTED_OPERATOR = re.compile(r"""(?<=\s)(?:(['"])[();<>|&]+\1|\\[();<>|&])(?!\S)""")
 _HOME = re.compile(r"^\$(HOME\b|\{HOME\})")
 
 
@@ -57,7 +60,15 @@ def named_paths(call: ToolCall, cwd: Path) -> NamedPaths:
     command = command[:COMMAND_LIMIT]
     mentions = dict.fromkeys(_MENTION.findall(command))
     named.mentioned += _paths(directory, *islice(mentions, MENTION_LIMIT))
-    for words, redirected in _simple_commands(_HERE_DOCUMENT.sub(r"\2", command)):
+    _read_script(command, directory, named)
+    del named.mentioned[MENTION_LIMIT:]
+    return named
+
+
+def _read_script(script: str, directory: str, named: NamedPaths) -> None:
+    script = _QUOTED_OPERATOR.sub("_", _HERE_DOCUMENT.sub(r"\2", script))
+    outside: list[str] = []  # the directories that open subshells return to
+    for words, redirected, separator in _simple_commands(script):
         while words and (words[0] in PREFIXES or "=" in words[0]):
             del words[0]
         program, *arguments = words or [""]
@@ -66,25 +77,33 @@ def named_paths(call: ToolCall, cwd: Path) -> NamedPaths:
         named.mentioned += _paths(directory, *(each for each in operands if "/" in each))
         if "-C" in arguments[:-1]:
             named.entered += _paths(directory, arguments[arguments.index("-C") + 1])
+        if program in SHELLS and operands and any(map(_SCRIPT_OPTION.fullmatch, arguments)):
+            _read_script(operands[0], directory, inner := NamedPaths())
+            named.entered += inner.entered + inner.written
         if program in ENTERING:
             if not (target := _paths(directory, *operands[:1])):
                 break  # later relative paths could be anywhere
             named.entered.append(directory := target[0])
-    del named.mentioned[MENTION_LIMIT:]
-    return named
+        for mark in separator:
+            if mark == "(":
+                outside.append(directory)
+            elif mark == ")" and outside:
+                directory = outside.pop()
 
 
 def _written(program: str, arguments: list[str], operands: list[str]) -> list[str]:
     if program in WRITING_ALL:
         return operands
     if program in WRITING_LAST:
-        return operands[-1:]
+        if program != "rsync" and "-t" in arguments[:-1]:
+            return [arguments[arguments.index("-t") + 1]]
+        return operands[1:][-1:]
     in_place = program in EDITING_IN_PLACE and any(map(_IN_PLACE.match, arguments))
     return operands[1:] if in_place else []
 
 
-def _simple_commands(command: str) -> Iterator[tuple[list[str], list[str]]]:
-    """Each simple command's words, and the files that its output is redirected to."""
+def _simple_commands(command: str) -> Iterator[tuple[list[str], list[str], str]]:
+    """Each simple command's words, the files that its output goes to, and what ends it."""
     lexer = shlex.shlex(command, posix=True, punctuation_chars=PUNCTUATION)
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
     words: list[str] = []
@@ -95,7 +114,7 @@ def _simple_commands(command: str) -> Iterator[tuple[list[str], list[str]]]:
             if token and not token.strip(PUNCTUATION):
                 operator = token if "<" in token or ">" in token else ""
                 if not operator:
-                    yield words, redirected
+                    yield words, redirected, token
                     words, redirected = [], []
                 elif words and words[-1].isdigit():
                     words.pop()  # the 2 of `2>`
@@ -104,7 +123,7 @@ def _simple_commands(command: str) -> Iterator[tuple[list[str], list[str]]]:
                 operator = ""
             else:
                 words.append(token)
-    yield words, redirected
+    yield words, redirected, ""
 
 
 def _paths(directory: str, *words: str) -> tuple[str, ...]:

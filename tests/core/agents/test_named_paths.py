@@ -26,6 +26,13 @@ def named(command, **arguments):
         ("cat > a <<'END'\nrm /w/lib/b\nit's\nEND\ntouch c", ["/w/app/a", "/w/app/c"]),
         ("touch a; echo 'open", ["/w/app/a"]),
         ('cd "$OTHER" && touch a', []),
+        ("(cd ../lib && touch a); touch b", ["/w/lib/a", "/w/app/b"]),
+        ("V=$(cd ../lib && git describe) && touch b", ["/w/app/b"]),
+        ("pushd ../lib; git log; popd; touch b", []),
+        ("grep '>' ../lib/a; grep \\> ../lib/b", []),
+        ("ln -s ../lib/node_modules", []),
+        ("cp -t . ../lib/a ../lib/b", ["/w/app"]),
+        ("perl -Ilib check.pl ../lib/a", []),
         ("touch $OUT/a 'a\0b'", []),
     ],
 )
@@ -39,6 +46,7 @@ def test_home_is_expanded():
 
 def test_where_a_command_runs():
     assert named("git -C ../lib pull; cd ../docs").entered == ["/w/lib", "/w/docs"]
+    assert named("bash -lc 'cd ../lib && touch a'").entered == ["/w/lib", "/w/lib/a"]
     assert named("touch a", workdir="../lib").written == ["/w/lib/a"]
 
 
