@@ -18,7 +18,7 @@ from .store import TREE_MODE, ObjectStore
 SELF_IGNORED = "ignored by its own .gitignore"
 """Why a folder such as `.venv` is uncovered."""
 VERSION_CONTROL = "version control's own data"
-LINKED_WORKTREE = "a linked worktree, which is a project of its own"
+LINKED_WORKTREE = "a linked worktree"
 UNREPORTED = frozenset({SELF_IGNORED, VERSION_CONTROL})
 """Paths left out for these reasons are not reported, just as ignored paths are not."""
 
@@ -117,7 +117,8 @@ def compare(
 
 
 def _has_contents(listing: Listing) -> bool:
-    return bool(listing.entries) or LINKED_WORKTREE in listing.uncovered.values()
+    reasons = listing.uncovered.values()  # stored ones may say more after these words
+    return bool(listing.entries) or any(each.startswith(LINKED_WORKTREE) for each in reasons)
 
 
 def edit(

@@ -110,7 +110,7 @@ class FolderFinder:
         if evidence is Evidence.MENTIONED or _is_within(root, self._data_folders()):
             return False
         if is_repository(root):
-            return True
+            return evidence > Evidence.ENTERED or not _is_hidden_in_home(root)
         holds_the_project = self.home.root.is_relative_to(root)
         if evidence is Evidence.ENTERED or holds_the_project or root in _temporary_folders():
             return False
@@ -123,13 +123,18 @@ class FolderFinder:
         home = real_path(Path.home())
         if home not in folder.parents:
             return folder.parts[:2] == self.home.root.parts[:2]
-        names = folder.relative_to(home).parts
-        private = names[0] == "Library" or any(name.startswith(".") for name in names)
-        return not private and "/".join(names) not in PERSONAL_FOLDERS
+        return not (_is_hidden_in_home(folder) or str(folder.relative_to(home)) in PERSONAL_FOLDERS)
 
     def _data_folders(self) -> list[Path]:
         agents = (path for name in NAMES for path in adapter(name).data_folders(os.environ))
         return [real_path(each) for each in (self.shared.home.path, *agents)]
+
+
+def _is_hidden_in_home(folder: Path) -> bool:
+    """Programs keep keys and their own repositories there, as in `~/.password-store`."""
+    home = real_path(Path.home())
+    names = folder.relative_to(home).parts if home in folder.parents else ()
+    return names[:1] == ("Library",) or any(name.startswith(".") for name in names)
 
 
 def _temporary_folders() -> set[Path]:

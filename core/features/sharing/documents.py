@@ -10,7 +10,6 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from ...db.checkpoints import checkpoints_of
 from ...db.conversations import messages_at
 from ...db.reader import Reader
 from ...model.files import FileChange
@@ -23,6 +22,7 @@ from ...workspace.databases import main_file
 from ..access import Access
 from .gate.file_copies import names_private_file
 from .gate.gate import LEFT_OUT, Gate
+from .records import own_checkpoints
 
 SUBJECT_WIDTH = 70
 RESULT_LINES = 30
@@ -99,7 +99,7 @@ def _mail(
 
 def markdown(reader: Reader, session: Session, gate: Gate, redact: bool) -> str:
     """Each branch's conversation from where it forks, with the files that each step changed."""
-    checkpoints = checkpoints_of(reader, "session", session.id)
+    checkpoints = own_checkpoints(reader, session)
     # Mask each text before escaping or truncating it, which would stop a secret matching.
     mask = partial(gate.text, where=f"session {short(session.id)}", redact=redact)
     lines = [

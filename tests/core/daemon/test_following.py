@@ -87,6 +87,14 @@ def test_reading_another_repository_records_nothing_there(other, agent):
     assert kinds(other) == []
 
 
+def test_entering_a_hidden_repository_in_home_records_nothing_there(root, agent):
+    passwords = repository(Path.home() / ".password-store")
+    with agent.turn("Look"):
+        agent.bash("cd ~/.password-store && git log")
+
+    assert kinds(passwords) == []
+
+
 def test_what_the_user_does_in_a_folder_that_the_agent_left_is_theirs(other, agent):
     with agent.turn("Fix the library"):
         agent.write(other / "b.txt", "agent\n")
