@@ -6,7 +6,6 @@ import random
 import shutil
 import socket
 import subprocess
-import sys
 import time
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -17,14 +16,12 @@ import linux_trees
 import psutil
 
 from support.benchmarks import (
-    CACHE,
     at_most,
     duration,
     faster,
-    heading,
     medians,
     row,
-    sandbox,
+    run_rows,
     timed,
 )
 from turntree.core import hook
@@ -385,16 +382,5 @@ def nanoseconds_run(process):
 ROWS = [step, hooks, staging, history, transcript, clutter, first, worktree, restore, size, daemon]
 
 
-def main(names):
-    known = {each.__name__: each for each in ROWS}
-    if not known.keys() >= set(names):
-        raise SystemExit(f"The rows are: {' '.join(known)}")
-    heading("Checkpoints")
-    CACHE.mkdir(parents=True, exist_ok=True)
-    for name in names or known:
-        with sandbox(within=CACHE):  # hard links need the project's file system
-            known[name]()
-
-
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    run_rows("Checkpoints", ROWS)

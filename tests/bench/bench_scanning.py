@@ -1,7 +1,6 @@
 """Hooks without inotify, and a restarted daemon's first. Name rows to run only those."""
 
 import os
-import sys
 import time
 from contextlib import contextmanager
 from functools import partial
@@ -10,7 +9,14 @@ import linux_trees
 import psutil
 from bench_checkpoints import EDITED, Recorded, ShadowGit, edit, numbers
 
-from support.benchmarks import CACHE, at_most, duration, heading, medians, row, sandbox, timed
+from support.benchmarks import (
+    at_most,
+    duration,
+    medians,
+    row,
+    run_rows,
+    timed,
+)
 from support.recording import kill_daemon
 from turntree.core.agents.hook_settings import hook_command
 from turntree.core.model.config import Config
@@ -127,16 +133,5 @@ def restart():
 ROWS = [steps, restart]
 
 
-def main(names):
-    known = {each.__name__: each for each in ROWS}
-    if not known.keys() >= set(names):
-        raise SystemExit(f"The rows are: {' '.join(known)}")
-    heading("Without inotify, 78,000 files")
-    CACHE.mkdir(parents=True, exist_ok=True)
-    for name in names or known:
-        with sandbox(within=CACHE):  # hard links need the project's file system
-            known[name]()
-
-
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    run_rows("Without inotify, 78,000 files", ROWS)

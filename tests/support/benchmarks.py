@@ -1,6 +1,7 @@
 """Timing, and the "work / figure / target / met" rows that every benchmark prints."""
 
 import os
+import sys
 import tempfile
 import time
 from contextlib import contextmanager
@@ -73,3 +74,15 @@ def faster(work, ours, baseline, times):
 
 def _print(work, figure, target, verdict):
     print(f"{work:<54} {figure:>36}   {target:<14} {verdict}".rstrip(), flush=True)
+
+
+def run_rows(title, rows):
+    """Run the rows that the command line names, or else all, each in a sandbox of its own."""
+    known, names = {each.__name__: each for each in rows}, sys.argv[1:]
+    if not known.keys() >= set(names):
+        raise SystemExit(f"The rows are: {' '.join(known)}")
+    heading(title)
+    CACHE.mkdir(parents=True, exist_ok=True)
+    for name in names or known:
+        with sandbox(within=CACHE):  # hard links need the project's file system
+            known[name]()
