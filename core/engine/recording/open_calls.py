@@ -3,6 +3,7 @@
 import asyncio
 import math
 import os
+import re
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -31,6 +32,8 @@ CHILD_FAULTS_FIELD = 8
 """The place of `cminflt` after the name in /proc/PID/stat."""
 LOOK_SPACING = 10
 """While a call waits, each look is followed by a rest this many times as long."""
+
+_WORD = re.compile(r"\w{2,}")
 
 
 @dataclass
@@ -225,27 +228,33 @@ def _child_usage(agent: Process) -> int | None:
 
 async def _look_for_its_process(timing: CallTiming, agent: Process) -> None:
     at, usage = time.time(), _child_usage(agent)
-    children = await asyncio.to_thread(_children_since, agent, timing.announced)
+    children = await asyncio.to_thread(_children_since, agent, timing)
     if commands := [since for since, is_command in children if is_command]:
         timing.note_running(min(commands), usage)
     elif not children and usage == _child_usage(agent):
         timing.note_quiet(at, usage)
 
 
-def _children_since(agent: Process, moment: float) -> list[tuple[float, bool]]:
-    """When each of the agent's new children began, and whether it is known to run a command."""
+def _children_since(agent: Process, timing: CallTiming) -> list[tuple[float, bool]]:
+    """When each of the agent's new children began, and whether it is known to run the command."""
     parent, booted, found = psutil.Process(agent.pid), time.time() - uptime(), []
     for child in parent.children():
         with suppress(psutil.NoSuchProcess):
-            if (process := identify(child)).started_since(moment - booted):
-                found.append((booted + process.started, _runs_a_command(child, parent)))
+            if (process := identify(child)).started_since(timing.announced - booted):
+                found.append((booted + process.started, _runs(timing.call, child, parent)))
     return found
 
 
-def _runs_a_command(child: psutil.Process, agent: psutil.Process) -> bool:
-    """A child that has ended, or has yet to load its program, may be one of our hooks."""
+def _runs(call: ToolCall, child: psutil.Process, agent: psutil.Process) -> bool:
+    """A child may instead be a hook, ours or the user's, such as one that plays a sound.
+
+    Shells quote a command and may replace themselves with it, so one word in common is enough.
+    """
     try:
-        return child.cmdline() not in ([], agent.cmdline()) and not names_the_hook(child)
+        if (arguments := child.cmdline()) in ([], agent.cmdline()) or names_the_hook(child):
+            return False
+        words = set(_WORD.findall(call.subject))
+        return not words or not words.isdisjoint(_WORD.findall(" ".join(arguments)))
     except psutil.AccessDenied:  # such as sudo
         return True
     except psutil.NoSuchProcess:

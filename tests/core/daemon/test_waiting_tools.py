@@ -1,6 +1,7 @@
 """Who gets a change that was made while a call waited for permission."""
 
 import json
+import subprocess
 import time
 
 import pytest
@@ -112,8 +113,10 @@ def test_an_earlier_call_of_the_batch_does_not_get_the_save(project, agent, root
 def test_a_checkpoint_during_a_dialog_does_not_credit_the_agent_for_certain(project, agent, root):
     agent.begin("go")
     ask(agent, announce(agent, "one"))
-    (root / "mine").touch()
-    project.checkpoint()
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE):  # as a hook that plays a sound
+        project.settle()
+        (root / "mine").touch()
+        project.checkpoint()
     assert authors(project) == {"mine": "agent?"}
 
 
