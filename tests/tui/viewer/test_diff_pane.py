@@ -218,3 +218,20 @@ def test_importing_the_panes_leaves_pygit2_for_later():
         "sys.exit('pygit2' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_late_loading_notice_does_not_replace_what_has_loaded(showing, monkeypatch):
+    pane, app = showing()
+    monkeypatch.setattr("turntree.tui.widgets.pager.pager.STALE_SECONDS", 1e-6)
+
+    async def keep_the_pane_busy():
+        source = pane.source
+        pane.load(lambda: source)
+        await pane.ready()
+
+    async def steps(pilot):
+        pane.call_later(keep_the_pane_busy)
+        await press(pilot)
+        assert "a.txt" in text_of(pane)
+
+    drive(app, steps)

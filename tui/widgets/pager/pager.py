@@ -92,7 +92,10 @@ class Pager(Viewport, Generic[DocumentType]):
             return
         read, keep_place = self._pending
         waiting = partial(self._clear, f"Loading{glyphs(self).ellipsis}")
-        timer = self.set_timer(STALE_SECONDS, waiting, pause=keep_place)
+        # Not Textual's timer: its callback is queued, and so can run after it has been stopped.
+        timer = asyncio.get_running_loop().call_later(STALE_SECONDS, waiting)
+        if keep_place:
+            timer.cancel()
         try:
             source = await off_thread(read)
             if isinstance(source, str):
@@ -103,7 +106,7 @@ class Pager(Viewport, Generic[DocumentType]):
             self.show_message("\n".join(filter(None, (error.message, error.hint))))
             return
         finally:
-            timer.stop()
+            timer.cancel()
         self._pending = None
         self._loaded.set()
 
