@@ -5,6 +5,7 @@ import fcntl
 import os
 from pathlib import Path
 
+import psutil
 import pytest
 
 from turntree.core import disk
@@ -46,10 +47,9 @@ def test_a_files_bytes_reach_the_drive_before_its_name(write, drive, root):
 def test_many_files_share_one_flush(drive, root):
     paths = [root / str(number) for number in range(40)]
     list(map(Path.touch, paths))
-    open_before = len(os.listdir("/dev/fd"))
     disk.sync_all([root / "gone", *paths])
     assert drive.calls == ["fsync"] * 40 + ["flush"]
-    assert len(os.listdir("/dev/fd")) == open_before
+    assert {Path(file.path) for file in psutil.Process().open_files()}.isdisjoint(paths)
 
 
 def test_a_file_system_that_has_no_flush_gets_the_fsync(drive, root):
