@@ -78,8 +78,11 @@ def stamp(status: os.stat_result) -> int:
 
 def settled(status: os.stat_result, now: int | None = None) -> bool:
     """Whether the file is old enough that another write would change its ctime."""
-    tick = _SECOND // 20 if status.st_ctime_ns % _SECOND else 2 * _SECOND
-    return status.st_ctime_ns + tick < (now or time.time_ns())
+    return settles_at(status.st_ctime_ns) < (now or time.time_ns())
+
+
+def settles_at(ctime: int) -> int:
+    return ctime + (_SECOND // 20 if ctime % _SECOND else 2 * _SECOND)
 
 
 def settled_stamp(path: Path, missing: int | None = None) -> int | None:

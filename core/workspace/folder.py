@@ -4,7 +4,7 @@ import logging
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from msgspec import Struct
@@ -18,6 +18,7 @@ from ..objects.store import Lease, ObjectStore
 from ..stages import reach
 from ..text import legible_name
 from .applying import Applied, Recovery, Restore, make_intent, working_refs
+from .clean_files import CleanFiles
 from .coverage import HELD_OUT, Coverage
 from .index import SnapshotWriter
 from .journal import Journal, has_journal
@@ -61,6 +62,7 @@ class Workspace:
         )
         self._may_link = not purged  # the user's own packs may hold what was purged
         self._writer = SnapshotWriter(store, state / "stat-cache", self._coverage)
+        self._may_ask_git = not self._writer.remembered
         self._watcher = Watcher(settings.watcher == "auto")
         self._scanner = Scanner(self._coverage, self._watcher, self._writer)
         self._sweep = Sweep(self.root, self._scanner.top)
@@ -246,7 +248,12 @@ class Workspace:
             self._sweep.close()
 
     def _read(self, deep: bool, progress: OnProgress | None) -> None:
-        self._scanner.scan(deep)
+        if self._may_ask_git:
+            self._may_ask_git = False
+            with closing(CleanFiles(self._store, self._coverage)) as clean:
+                self._scanner.scan(deep, clean)
+        else:
+            self._scanner.scan(deep)
         reach("capture.scanned")
         if self._latest is None or self._scanner.top.node is None:
             self._latest, self._unsaved = None, True

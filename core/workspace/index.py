@@ -4,7 +4,7 @@ import os
 import stat
 import struct
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,7 +19,6 @@ from ..objects.store import ObjectStore
 from ..stages import reach
 from . import access
 from .access import stamp
-from .clean_files import CleanFiles
 from .coverage import HELD_OUT, Coverage
 from .databases import database_files, has_header, is_database_on_disk, main_file, write_marker
 from .ignore import IGNORE_FILE, Rules
@@ -132,26 +131,10 @@ class SnapshotWriter:
         self._held: list[tuple[KnownFolder, str, _Read, bool]] = []
         """Files that have been read, and that `write` stores once the agent has been released."""
         self._room = 0
-        self._may_ask_git = not self.remembered
-        self._clean: CleanFiles | None = None
-
-    def take_from_git(
-        self, folder: KnownFolder, descriptor: int, scope: Scope, names: Iterable[str]
-    ) -> Iterable[str]:
-        """In a first scan, add the files whose blobs git knows. Returns the other names."""
-        if self._may_ask_git:
-            self._may_ask_git, self._clean = False, CleanFiles(self._store, self._coverage)
-        if not self._clean or scope.top or folder.listing.entries or folder.unread:
-            return names
-        entries, stamps = self._clean.take(folder.path, descriptor, names := list(names))
-        folder.listing.entries.update(entries)
-        folder.stamps.update(stamps)
-        return [name for name in names if name not in entries]
 
     def forget_lost(self, top: KnownFolder) -> None:
         """Call before a full scan, after a capture failed. No lease protected what that capture
         found, so a repack may have dropped it."""
-        self._clean = None
         for folder in top.descend():
             for name, entry in list(folder.listing.entries.items()):
                 if entry.blob and not self._store.has(entry.blob):
@@ -161,7 +144,6 @@ class SnapshotWriter:
     def read(self, top: KnownFolder, total: int, progress: OnProgress | None) -> None:
         """Read the unread files. This is a capture's last access to the project."""
         self._held, self._room = [], _HELD_BYTES if total <= _HELD_FILES else 0
-        self._clean = None
         batches: dict[tuple[int, bool], dict[KnownFolder, list[str]]] = {}
         done, waiting = 0, [top]
         while waiting:

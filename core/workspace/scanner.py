@@ -6,7 +6,7 @@ leaves the `SnapshotWriter` files to read (`unread`) and folders to store (their
 
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 
 from ..model.errors import RefusedError
@@ -14,6 +14,7 @@ from ..objects.snapshots import join
 from ..text import legible_name
 from . import access
 from .access import stamp
+from .clean_files import CleanFiles
 from .coverage import HELD_OUT, Coverage, ancestors
 from .databases import SIDE_SUFFIXES, is_database_on_disk, main_file
 from .ignore import IGNORE_FILE, Rules, parse_patterns
@@ -39,6 +40,7 @@ class Scanner:
         """How many files the last scan found that have to be read."""
         self.deep_scans = 0
         self._marks: dict[str, dict[str, bool]] = {}
+        self._clean: CleanFiles | None = None
 
     def mark(self, paths: Iterable[str], written: bool = False) -> None:
         """Queue paths for the next scan. With `written`, reread them even if stat is unchanged."""
@@ -59,19 +61,14 @@ class Scanner:
             if (moved := checkout.refresh()) is not None and self.top.scope:
                 self.mark(join(top, path) for path in [".git", *moved])
 
-    def scan(self, deep: bool) -> None:
+    def scan(self, deep: bool, clean: CleanFiles | None = None) -> None:
+        """Give `clean` to a first scan, which then looks only at the files it cannot take."""
         self.unread = 0
         self.deep_scans += deep
-        if deep or self._marks:
-            outermost = Scope(Rules(), self._checkouts[""], "")
-            try:
-                with access.opened(self._root, "") as descriptor:
-                    self._visit(self.top, descriptor, outermost, deep)
-            except FileNotFoundError:
-                if os.path.exists(self._root):
-                    raise
-                self._clear(self.top)
-        self._marks = {}
+        self._walk(deep, clean)
+        if clean:
+            self.mark(clean.take(), written=True)
+            self._walk(False, None)
         self._check_count(self.top.files)
 
     def find(self, path: str) -> KnownFolder:
@@ -109,6 +106,18 @@ class Scanner:
                 for name, is_folder in folder.ignored.items():
                     yield join(folder.path, name), is_folder
 
+    def _walk(self, deep: bool, clean: CleanFiles | None) -> None:
+        if deep or self._marks:
+            self._clean, outermost = clean, Scope(Rules(), self._checkouts[""], "")
+            try:
+                with access.opened(self._root, "") as descriptor:
+                    self._visit(self.top, descriptor, outermost, deep)
+            except FileNotFoundError:
+                if os.path.exists(self._root):
+                    raise
+                self._clear(self.top)
+        self._marks = {}
+
     def _visit(self, folder: KnownFolder, descriptor: int, outer: Scope, deep: bool) -> None:
         marks = self._marks.get(folder.path, {})
         status = os.fstat(descriptor)
@@ -137,8 +146,8 @@ class Scanner:
             folder.scope, folder.node = None, None
         if items is not None or not same_scope:
             check = self._names_to_check(folder, items or _items(descriptor), same_scope)
-            if not same_scope:
-                check = self._writer.take_from_git(folder, descriptor, scope, check)
+            if self._clean and not scope.top:
+                check = self._clean.claim(folder, check)
             for name in check:
                 self._look(folder, descriptor, scope, name, marks.get(name, False), deep=True)
         else:
@@ -158,7 +167,7 @@ class Scanner:
 
     def _names_to_check(
         self, folder: KnownFolder, items: _Items, same_scope: bool
-    ) -> Iterable[str]:
+    ) -> Collection[str]:
         """Drop deleted names, and return those to check: all of them, if the scope changed."""
         marks = self._marks.get(folder.path, {})
         listing, ignored = folder.listing, folder.ignored

@@ -22,7 +22,7 @@ from .access import stamp
 from .coverage import ancestors
 from .ignore import IGNORE_FILE
 from .index import KnownFolder
-from .stat_helper import Job
+from .stat_helper import Job, compare
 from .stat_pool import StatPool
 
 _CLOCK_REALTIME_COARSE = 5
@@ -108,7 +108,7 @@ class Sweep:
         self.partial = False
         self._swept = {each: self._describe(each) for each in self._top.descend()}
         jobs = [swept.job for swept in self._swept.values()]
-        answers = self._pool.compare(os.fsencode(self._root), jobs, self._top.files)
+        answers = self._pool.run(compare, os.fsencode(self._root), jobs, self._top.files)
         for (folder, swept), (own, stale) in zip(self._swept.items(), answers, strict=True):
             if own is None or own != swept.listed or stale or swept.unstamped:
                 self._examine(folder, swept, {*map(os.fsdecode, stale), *swept.unstamped})

@@ -4,13 +4,14 @@ import os
 import time
 from itertools import count
 
+import psutil
 import pytest
 
 from support.folders import Project, picture, shell
 from support.waiting import wait_for
 from turntree.core.model.config import Recording
 from turntree.core.model.errors import RefusedError
-from turntree.core.workspace import access, clean_files
+from turntree.core.workspace import access, clean_files, stat_pool
 from turntree.core.workspace.folder import Workspace
 from turntree.core.workspace.git_index import plain_entries
 
@@ -238,6 +239,35 @@ STATES = {
 def test_other_files_are_still_taken(repository, state):
     commit(repository, *STATES[state])
     assert took_plain_files(first_snapshot(repository, max_file_mb=0.01)[1])
+
+
+def test_helpers_check_the_files_and_then_end(repository, monkeypatch):
+    monkeypatch.setattr(stat_pool, "LEAST_FILES", 0)
+    monkeypatch.setattr(clean_files, "_FILES_PER_BATCH", 2)
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    commit(repository, "chmod 664 src/*; mkdir d; echo 1 > d/e", f"{SAME_STAT}; rm d/e; mkdir d/e")
+    before = set(psutil.Process().children())
+    files, read = first_snapshot(repository)
+    assert files["b.txt"] == b"other\n"
+    assert took_plain_files(read)
+    assert set(psutil.Process().children()) <= before
+
+
+def test_a_write_just_after_a_file_was_checked_is_in_the_next_snapshot(
+    repository, sandbox, monkeypatch
+):
+    def take_and_write(clean):
+        doubtful = take(clean)
+        (repository / "src/7.c").write_text("later")
+        return doubtful
+
+    commit(repository)
+    take = clean_files.CleanFiles.take
+    monkeypatch.setattr(clean_files.CleanFiles, "take", take_and_write)
+    project = Project(repository, sandbox / "data")
+    assert project.files()["src/7.c"] == b"int n = 7;\n"
+    assert project.files()["src/7.c"] == b"later"
+    project.workspace.close()
 
 
 CLONE = "git config uploadpack.allowFilter true; git clone -q"

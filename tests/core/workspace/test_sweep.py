@@ -133,8 +133,9 @@ def test_helpers_end_when_their_parent_is_killed():
     script = (
         "import os\n"
         "from turntree.core.workspace.stat_pool import StatPool\n"
+        "from turntree.core.workspace.stat_helper import compare\n"
         "os.cpu_count = lambda: 2\n"
-        "(pool := StatPool()).compare(b'/', [], 10**6)\n"
+        "(pool := StatPool()).run(compare, b'/', [], 10**6)\n"
         "input('ready\\n')"
     )
     pipe = subprocess.PIPE
