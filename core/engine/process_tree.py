@@ -15,6 +15,7 @@ import psutil
 from ..agents.command_line import Launch
 from ..model.records import Dispatch
 from ..processes import Process, identify, names_the_hook
+from ..stages import reach
 from .keeper import MARK
 
 KEEPER = Path(__file__).with_name("keeper.py")
@@ -144,6 +145,7 @@ def kill_tools(agent: Process, since: float, mark: str | None = None) -> None:
         return identify(process).started_since(since) and marked and not names_the_hook(process)
 
     _kill_descendants(agent, chosen)
+    reach("tools.killed")
 
 
 def kill_marked(session: str, since: float) -> None:

@@ -1,5 +1,7 @@
 """The agents being recorded: handling their hooks, pausing them, and detecting their exit."""
 
+from functools import partial
+
 from ...agents.base import HookEvent, HookType
 from ...db.conversations import conversations_with_processes
 from ...db.runs import latest_run
@@ -12,6 +14,7 @@ from ..gaps import KILLED
 from ..sessions import Control, Sessions
 from ..shared import Shared
 from ..transitions import Details
+from ..turn_progress import TurnProgress
 from ..working_folder import WorkingFolder
 from . import holding
 from .hook_router import HookRouter
@@ -77,7 +80,7 @@ class RecordedAgents:
         run, shared = latest_run(self._shared.reader, session), self._shared
         since = uptime_at(run.created_at) if run else uptime()
         conversations = shared.conversations.all(session=session)
-        busy = [each for each in conversations if each.working or each.background]
+        busy = [(each, each.progress) for each in conversations if each.working or each.background]
         own = InteractiveAgent(busy, since, shared.pauses, self._checkpoint_stopped_turn)
         return self._sessions.controls.get(session, own)
 
@@ -96,9 +99,12 @@ class RecordedAgents:
             await conversation.wait_for_other_folders()
         await self._shared.writer.wait_until_applied()
 
-    async def _checkpoint_stopped_turn(self, conversation: OpenConversation) -> None:
+    async def _checkpoint_stopped_turn(
+        self, conversation: OpenConversation, turn: TurnProgress
+    ) -> None:
         worker = await self._folders.of(conversation.folder)
-        await worker.post(recording(self.reporter, conversation, Recorder.turn_was_stopped))
+        stopped = partial(Recorder.turn_was_stopped, turn=turn)
+        await worker.post(recording(self.reporter, conversation, stopped))
         await conversation.wait_for_other_folders()
         await self._shared.writer.wait_until_applied()
 

@@ -84,10 +84,10 @@ class Recorder:
             if closed:
                 await self._close()
 
-    async def turn_was_stopped(self) -> None:
+    async def turn_was_stopped(self, turn: TurnProgress) -> None:
         """Checkpoint an interactive agent's turn that turntree stopped. No hook reports that."""
         conversation = self.conversation
-        if not conversation.closed:
+        if not conversation.closed and conversation.progress is turn:
             conversation.background = False
             await self._last_checkpoint(None)
             await self._end_tools(of_subagents=True)

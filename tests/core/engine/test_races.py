@@ -17,6 +17,7 @@ from turntree.core.api.access import access
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.engine.gaps import Gaps
 from turntree.core.features.record.requests import AmendCheckpoint, ReadWorkingFiles
+from turntree.core.features.runs.requests import Cancel
 from turntree.core.model.records import Run, now
 from turntree.core.processes import identify
 from turntree.core.protocol import wire
@@ -167,6 +168,23 @@ def test_a_run_ends_at_its_hook_however_late_that_is_written(project, root, home
             wait_for(lambda: traps.sprung(WRITING) and now() > returned)
         [turn] = settled_log(project, "turn")
         assert access(project).reader.get(Run, turn.run).ended_at <= returned
+
+
+def test_stopping_a_turn_does_not_stop_the_prompt_that_follows_it(project, root, home, sandbox):
+    killed = ("tools.killed", 1)
+    with Traps(home, sandbox) as traps, ScriptedAgent(root, home) as agent:
+        agent.begin("first")
+        [session] = project.sessions()
+        with traps.armed("stall", killed):
+            cancel = Client(home).open(Cancel(session.id), root)
+            wait_for(lambda: traps.sprung(killed))
+            agent.begin("second")
+        list(cancel)
+        agent.write("file", "text")
+        agent.finish()
+        [step] = settled_log(project, "step")
+        kinds = [each.kind for each in project.log() if each.run == step.run]
+        assert kinds == ["prompt", "step", "turn"]
 
 
 def test_a_crash_that_loses_a_finished_turns_checkpoints_leaves_a_gap(project, agent, home):
