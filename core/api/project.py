@@ -189,6 +189,8 @@ class Project(Driving):
         paths: Paths = (),
         *,
         scope: Scope = Scope.BOTH,
+        guarded: bool = False,
+        git: bool = False,
         dry_run: bool = False,
         force: bool = False,
         progress: OnProgress | None = None,
@@ -196,10 +198,12 @@ class Project(Driving):
         """Restore a checkpoint, after saving the current state.
 
         With `paths`, only those files are restored, and the conversation is unchanged. `force`
-        restores even while an agent is running in the folder.
+        restores even while an agent is running in the folder. `guarded` also overwrites the
+        guarded files that differ, and `git` puts back HEAD, branches, tags, stashes and the index.
         """
         target, chosen = self.load(id).id, self._access.relatives(paths)
-        request = Restore(target, chosen, scope, dry_run, force, dict(os.environ))
+        env = dict(os.environ)
+        request = Restore(target, chosen, scope, dry_run, force, env, guarded=guarded, git=git)
         return self._access.call(request, progress)
 
     def revert(
@@ -210,19 +214,29 @@ class Project(Driving):
         extent: Extent | None = None,
         resolution: Resolution | None = None,
         uncertain: bool = False,
+        guarded: bool = False,
+        git: bool = False,
         dry_run: bool = False,
         force: bool = False,
     ) -> Restoration:
         """Revert the changes of a step, a turn or a session, keeping all later changes.
 
         Without a `resolution`, a conflict raises `ConflictError`; a dry run only lists it.
-        Changes that may be the user's stay, unless `uncertain` is set.
+        Changes that may be the user's stay, unless `uncertain` is set. `guarded` and `git` are as
+        for `restore`, for this work alone.
         """
         from . import history
 
         target, chosen = self.load(id).id, self._access.relatives(paths)
         request = Transfer(
-            "revert", target, extent, chosen, resolution=resolution, uncertain=uncertain
+            "revert",
+            target,
+            extent,
+            chosen,
+            resolution=resolution,
+            uncertain=uncertain,
+            guarded=guarded,
+            git=git,
         )
         return history.transfer(self, request, dry_run, force)
 

@@ -1,6 +1,7 @@
 """The rows that run contexts and progress measurements are built from."""
 
-from ..model.records import Folder, Message, Run, RunRecord, Session
+from ..model.encoded import RunRecord
+from ..model.records import Folder, Message, Run, Session
 from .folders import last_root
 from .reader import Reader
 from .rows import text

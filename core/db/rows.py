@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct, inspect
 
-from ..model import records
+from ..model import encoded, records
 from ..model.errors import StoreError
 
 Record = TypeVar("Record", bound=Struct)
@@ -27,7 +27,7 @@ TABLES: dict[type[Struct], str] = {
     records.Change: "changes",
     records.Checkpoint: "checkpoints",
     records.Chunk: "chunks",
-    records.ContextCache: "context_caches",
+    encoded.ContextCache: "context_caches",
     records.Conversation: "conversations",
     records.Dispatch: "dispatches",
     records.Folder: "folders",
@@ -36,11 +36,11 @@ TABLES: dict[type[Struct], str] = {
     records.Message: "messages",
     records.ModelCall: "model_calls",
     records.Operation: "operations",
-    records.ProgressRecord: "progress_records",
+    encoded.ProgressRecord: "progress_records",
     records.Run: "runs",
-    records.RunRecord: "run_records",
+    encoded.RunRecord: "run_records",
     records.Session: "sessions",
-    records.StateRecord: "state_records",
+    encoded.StateRecord: "state_records",
     records.Watch: "watches",
 }
 

@@ -20,7 +20,7 @@ MEGABYTE = 1024 * 1024
 # outside the project.
 PROJECT_KEYS = frozenset(
     {"recording.keep", "recording.max_file_mb", "recording.max_files", "storage.budget_mb"}
-    | {"periodic.state_folder"}
+    | {"recording.rebuildable", "storage.guarded_mb", "periodic.state_folder"}
 )
 
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
@@ -41,6 +41,7 @@ class Section(Struct, frozen=True, forbid_unknown_fields=True):
 
 class Recording(Section, frozen=True):
     keep: tuple[str, ...] = (".env", ".env.*")
+    rebuildable: tuple[str, ...] = ()
     max_file_mb: Positive = 50
     max_files: Count = 500_000
     max_payload_mb: Positive = 32
@@ -51,6 +52,7 @@ class Recording(Section, frozen=True):
 
 class Storage(Section, frozen=True):
     budget_mb: Positive = 2048
+    guarded_mb: Positive = 4096
     safety_days: Annotated[float, Meta(ge=0, le=36500)] = 14
     quiet_seconds: Positive = 30
 

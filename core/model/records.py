@@ -11,6 +11,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from .git import GitEvent
+from .guarded import Loss
 from .states import RunState, SessionState
 
 NO_AGENT = "none"
@@ -200,6 +202,13 @@ class Checkpoint(Struct, frozen=True, kw_only=True):
     """Why checkpoints are missing just before this one."""
     folded: int = 0
     """How many earlier steps thinning has merged into this one."""
+    guard_mark: int | None = None
+    """The number of the latest change to the folder's guarded files."""
+    losses: tuple[Loss, ...] = ()
+    git_state: str | None = None
+    """The saved state of the user's repository: HEAD, branches, tags, stashes and the index."""
+    git_branch: str | None = None
+    git_events: tuple[GitEvent, ...] = ()
 
 
 class Status(StrEnum):
@@ -362,34 +371,6 @@ class Gap(Struct, frozen=True, kw_only=True):
     cause: str
     checkpoint: str | None = None
     """The first checkpoint after the gap. None until there is one."""
-
-
-class RunRecord(Struct, frozen=True, kw_only=True):
-    run: str
-    session: str
-    message_seq: int = 0
-    checkpoint_seq: int = 0
-    archived: bool = False
-    data: bytes
-
-
-class ContextCache(Struct, frozen=True, kw_only=True):
-    session: str
-    run: str
-    data: bytes
-
-
-class ProgressRecord(Struct, frozen=True, kw_only=True):
-    session: str
-    number: int
-    at: str
-    data: bytes
-
-
-class StateRecord(Struct, frozen=True, kw_only=True):
-    checkpoint: str
-    size: int
-    data: bytes
 
 
 class Watch(Struct, frozen=True, kw_only=True):

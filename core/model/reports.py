@@ -8,6 +8,8 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from ..text import legible, legible_name, one_line, plural
+from .git import GitComparison
+from .guarded import GuardedChange
 from .records import Checkpoint, Message, Session, Status, Tokens
 
 
@@ -128,6 +130,9 @@ class Restoration(Struct, frozen=True, kw_only=True):
     """The paths with changes that may be the user's. A revert keeps those unless asked."""
     elsewhere: tuple[str, ...] = ()
     """The other folders that the reverted work changed. They are left as they are."""
+    guarded: tuple[GuardedChange, ...] = ()
+    git: GitComparison | None = None
+    """None outside git."""
 
 
 class Extent(StrEnum):
@@ -163,6 +168,10 @@ class Transfer(Struct, frozen=True):
     resolution: Resolution | None = None
     uncertain: bool = False
     """Whether a revert takes out the changes that may be the user's too."""
+    guarded: bool = False
+    """Whether a revert overwrites the guarded files that the work overwrote."""
+    git: bool = False
+    """Whether a revert takes back what the work did in git."""
 
 
 class Forked(Struct, frozen=True, kw_only=True):

@@ -10,15 +10,8 @@ from turntree.core.api import Project
 from turntree.core.db.reader import Reader
 from turntree.core.features.context.encoding import compress, encode
 from turntree.core.features.context.progress import Measurement
-from turntree.core.model.records import (
-    Change,
-    Conversation,
-    Message,
-    ModelCall,
-    ProgressRecord,
-    Run,
-    Session,
-)
+from turntree.core.model.encoded import ProgressRecord
+from turntree.core.model.records import Change, Conversation, Message, ModelCall, Run, Session
 from turntree.tui.features.context.screen import RunsScreen
 from turntree.tui.features.signals import Signal
 from turntree.tui.widgets import charts

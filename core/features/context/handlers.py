@@ -9,8 +9,9 @@ from ...db.context import recently_measured_sessions, unarchived_records
 from ...db.transaction import Transaction
 from ...engine.engine import Engine
 from ...model import events
+from ...model.encoded import RunRecord
 from ...model.errors import TurntreeError
-from ...model.records import RunRecord, Session
+from ...model.records import Session
 from ...protocol.requests import Call, Routes
 from .encoding import compress
 from .periodic import QUEUE, take_periodic_checkpoint

@@ -13,9 +13,10 @@ from ...db.context import last_measurement_number, last_timer_checkpoint_at
 from ...db.runs import first_start, open_run, running_runs
 from ...engine.engine import Engine
 from ...engine.working_folder import WorkingFolder
+from ...model.encoded import ProgressRecord
 from ...model.errors import TurntreeError
 from ...model.events import CheckpointTaken, Event, RunStarted, RunStopped, SessionChanged
-from ...model.records import WATCHED, Checkpoint, Kind, ProgressRecord, Run, Session, now
+from ...model.records import WATCHED, Checkpoint, Kind, Run, Session, now
 from ...model.states import RunState, SessionState
 from ...text import duration
 from . import measuring

@@ -13,7 +13,8 @@ from ...db.conversations import END
 from ...db.reader import Reader
 from ...db.runs import request_of
 from ...model.context import Command, FileAccess, RunContext, RunStatus
-from ...model.records import Checkpoint, Folder, Run, RunRecord, Session, short
+from ...model.encoded import RunRecord
+from ...model.records import Checkpoint, Folder, Run, Session, short
 from ...model.states import RunState
 from ...text import clip, shorten
 from .aggregate import BRIEF, compact_run, latest_last

@@ -8,7 +8,8 @@ from ...db.checkpoints import history
 from ...db.reader import Reader
 from ...db.runs import earlier_runs_of_task, request_of, started_runs
 from ...model.context import SessionContext
-from ...model.records import Checkpoint, ContextCache, Conversation, Kind, Run, Session
+from ...model.encoded import ContextCache
+from ...model.records import Checkpoint, Conversation, Kind, Run, Session
 from ...text import plural
 from .aggregate import add_runs, size_warnings
 from .encoding import DAMAGE, decode, encode

@@ -22,13 +22,13 @@ from ...engine.recording.transcripts import PIECE, Cursor, prepared
 from ...engine.transitions import TITLE_LIMIT
 from ...engine.writer import Command
 from ...lifecycle.session import NEW_SESSION
+from ...model.encoded import ContextCache
 from ...model.errors import RefusedError
 from ...model.records import (
     Branch,
     Change,
     Checkpoint,
     Chunk,
-    ContextCache,
     Conversation,
     Folder,
     Kind,

@@ -14,9 +14,10 @@ from ...engine.recording.reporter import anchor_at
 from ...engine.transitions import agentless_session
 from ...engine.working_folder import WorkingFolder
 from ...lifecycle import limits
+from ...model.encoded import StateRecord
 from ...model.errors import NotFoundError, RefusedError
 from ...model.events import SessionChanged, TimelineChanged
-from ...model.records import Branch, Checkpoint, Folder, Kind, Mark, Session, StateRecord, short
+from ...model.records import Branch, Checkpoint, Folder, Kind, Mark, Session, short
 from ...model.reports import CheckpointResult, Skipped, WorkingFiles
 from ...objects.snapshots import compare
 from ...protocol.requests import Call, Routes

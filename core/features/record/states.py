@@ -5,8 +5,9 @@ from typing import Any
 
 from ...db.reader import Reader
 from ...model.config import MEGABYTE
+from ...model.encoded import StateRecord
 from ...model.errors import RefusedError, StoreError
-from ...model.records import Checkpoint, StateRecord, short
+from ...model.records import Checkpoint, short
 from ...model.reports import KeyChanges, State
 from ..context.encoding import DAMAGE, decode
 

@@ -15,6 +15,8 @@ class Restore(Request[Restoration]):
     env: dict[str, str]
     hunks: dict[str, list[int]] | None = None
     previewed: str | None = None
+    guarded: bool = False
+    git: bool = False
 
 
 class Reverse(Request[Restoration]):

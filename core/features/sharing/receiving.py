@@ -18,20 +18,10 @@ from ...db.transaction import Transaction
 from ...engine.checkpoints import base_ref_name, commit_message, ref_name
 from ...engine.locked_folder import LockedFolder
 from ...engine.recording.transcripts import Cursor, prepared
+from ...model.encoded import ContextCache, ProgressRecord, StateRecord
 from ...model.errors import RefusedError
 from ...model.events import SessionChanged, TimelineChanged
-from ...model.records import (
-    Branch,
-    Checkpoint,
-    ContextCache,
-    Conversation,
-    ProgressRecord,
-    Role,
-    Run,
-    Session,
-    StateRecord,
-    short,
-)
+from ...model.records import Branch, Checkpoint, Conversation, Role, Run, Session, short
 from ...model.states import AT_WORK, RunState, SessionState
 from ...objects.listings import Node, PrivateRules, read_root, write_root
 from ...objects.purging import Purger

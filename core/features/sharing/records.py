@@ -16,7 +16,8 @@ from ...db.reader import Reader
 from ...db.runs import started_runs
 from ...db.usage import model_calls
 from ...model.context import RunContext
-from ...model.records import Change, Checkpoint, Conversation, ModelCall, Run, RunRecord, Session
+from ...model.encoded import RunRecord
+from ...model.records import Change, Checkpoint, Conversation, ModelCall, Run, Session
 from ...model.states import RunState, SessionState
 from ..context.encoding import DAMAGE, decode, encode
 from ..context.runs import read_run

@@ -19,7 +19,8 @@ from turntree.core.features.context.prompt import prompt_for
 from turntree.core.features.context.requests import StoreContexts
 from turntree.core.features.context.runs import read_run
 from turntree.core.model.context import Command, FileAccess, RunContext, RunStatus, SessionContext
-from turntree.core.model.records import Kind, RunRecord
+from turntree.core.model.encoded import RunRecord
+from turntree.core.model.records import Kind
 
 
 def contexts(project):

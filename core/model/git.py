@@ -1,0 +1,46 @@
+"""The state of the user's git repository, as checkpoints and restores describe it."""
+
+from enum import StrEnum, auto
+
+from msgspec import Struct
+
+
+class GitAction(StrEnum):
+    COMMIT = auto()
+    SWITCH = auto()
+    RESET = auto()
+    CREATE = auto()
+    DELETE = auto()
+    MOVE = auto()
+    STAGE = auto()
+
+
+class GitEvent(Struct, frozen=True):
+    """One thing that happened in git since the checkpoint before."""
+
+    action: GitAction
+    words: str
+    """For example `Deleted branch topic`."""
+    destructive: bool = False
+    """Whether it dropped a branch, a tag, a stash, commits or staged changes."""
+
+
+class GitPosition(Struct, frozen=True):
+    head: str | None
+    """None before the first commit, or without a repository."""
+    branch: str | None
+    """None if HEAD is detached."""
+
+
+class GitComparison(Struct, frozen=True, kw_only=True):
+    """git at a restore's target, beside git now."""
+
+    then: GitPosition
+    now: GitPosition
+    changes: tuple[str, ...] = ()
+    """What including git does, in words. Empty if there is nothing to put back."""
+    left: tuple[str, ...] = ()
+    """What stays as it is even so, each with its reason."""
+    included: bool = False
+    on_another_branch: bool = False
+    """Whether the files would go onto a branch that is not theirs, unless git is included."""
