@@ -10,6 +10,7 @@ from turntree.core.api import Project
 from turntree.core.model.home import Home
 
 SLOW = {"asyncio", "difflib", "logging", "psutil", "pygit2", "shutil", "subprocess", "tomllib"}
+SLOW |= {"tree_sitter"}
 
 
 def test_sessions_imports_nothing_slow(root):

@@ -78,8 +78,6 @@ def _tool_call(payload: _Payload) -> ToolCall:
     paths = patched_paths(arguments.get("command")) if name == PATCH_TOOL else []
     subject = subject_of({"path": ", ".join(paths)} if paths else arguments)
     edits = absolute(payload.cwd, *paths)
-    if name == "Bash" and payload.hook_event_name == "PreToolUse":
-        arguments = arguments | workdir_of(payload.transcript_path, payload.tool_use_id)
     log = Path(payload.transcript_path) if payload.agent_id and payload.transcript_path else None
     read_only = name in READ_ONLY_TOOLS
     return ToolCall(payload.tool_use_id, name, subject, edits, read_only, arguments, log=log)
