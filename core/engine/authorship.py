@@ -116,6 +116,7 @@ class Authorship:
         self._provisional: list[_Look] = []
         """The looks since `_settled`, during calls that may yet prove to have been waiting."""
         self._settled = _Judged(None, None, {})
+        self._successors: dict[str, str] = {}
 
     @property
     def base(self) -> str | None:
@@ -147,6 +148,8 @@ class Authorship:
         self.tools = [replace(t, session=new) if t.session == old else t for t in self.tools]
         self.background = {new if each == old else each for each in self.background}
         self.authors = renamed(self.authors, old, new)
+        self._successors = {k: new if v == old else v for k, v in self._successors.items()}
+        self._successors[old] = new
         self._provisional = [look.renamed(old, new) for look in self._provisional]
         self._settled = self._settled._replace(authors=renamed(self._settled.authors, old, new))
 
@@ -156,6 +159,19 @@ class Authorship:
     def observe_before_tools(self, snapshot: str, base: str, paths: Iterable[str]) -> None:
         """Note changes that were made before the tools began, but found later. `base` has them."""
         self._add(_Look(snapshot, list(paths), base=base))
+
+    def judge_now(self, by: Author | None) -> Callable[[str], Author]:
+        """Who made a change that is found now, by all that is known of the open calls when asked.
+
+        For the paths that no snapshot has, which are absolute if they are outside the folder.
+        """
+        look = _Look("", [], tuple(map(_with_all_edits, self.tools)), frozenset(self.background))
+
+        def judge(path: str) -> Author:
+            author = by or self._judge(path, look)
+            return author._replace(name=self._successors.get(author.name, author.name))
+
+        return judge
 
     def reconsider(self) -> None:
         """Judge the changes since the last checkpoint again, as more is known of the open calls."""
@@ -231,6 +247,12 @@ class Authorship:
             return Author(min(look.background), True)
         # An edit tool changes only its own file, but it may have triggered a formatter.
         return Author(OUTSIDE, bool(tools))
+
+
+def _with_all_edits(tool: RunningTool) -> RunningTool:
+    if tool.paths is None or tool.timing is None:
+        return tool
+    return replace(tool, paths=tool.paths.union(map(os.path.realpath, tool.timing.call.edits)))
 
 
 def _change_time(path: Path) -> float:

@@ -19,6 +19,7 @@ from .authorship import BY_TURNTREE, UNKNOWN, Attribution, Author, renamed
 from .counts import Counts, count_changes, count_deleted, uncounted
 from .git_activity import take_git_activities
 from .git_changes import credit_git
+from .guarding import NO_GUARD, GuardPoint
 
 LABEL_LIMIT = 2000
 
@@ -34,6 +35,7 @@ class Observation:
     at: str
     lease: Lease
     """Stops a repack from dropping the objects before a checkpoint references them."""
+    guarded: GuardPoint = NO_GUARD
     git: GitState | None = None
     """Read at once, since the agent's next command may run before the checkpoint is written."""
 
@@ -104,6 +106,7 @@ def add_checkpoint(
     parent = parent or head_of(tx, folder.id)
     if starts_worktree and base:  # its own changes need a checkpoint of what they began from
         found = replace(seen, snapshot=base, attribution=Attribution(None, {}))
+        found = replace(found, guarded=GuardPoint(seen.guarded.previous_mark))
         parent = add_checkpoint(tx, found, Kind.MANUAL, "The worktree as it was found", session)
         starts_worktree = False
     if starts_worktree:
@@ -153,6 +156,8 @@ def add_checkpoint(
         compacted=compacted,
         pinned=pinned,
         gap=" ".join(gap.cause for gap in gaps) or None,
+        guard_mark=seen.guarded.mark,
+        losses=seen.guarded.losses,
         **counts,
         **point._asdict(),
     )

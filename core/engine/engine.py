@@ -124,6 +124,7 @@ class Engine:
         attended = any(each.alive for each in self.conversations.all())
         watching = any(control.watcher for control in self.sessions.controls.values())
         working = self._cleanups.busy or bool(self.agents.leftovers.running())
+        working = working or any(worker.guarding for worker in self.folders)
         return attended or watching or working or self._line_counter.busy or self.owns_processes()
 
     def owns_processes(self) -> bool:

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from ..model.errors import ConfigError, TurntreeError
 from ..model.records import Folder
+from ..model.reports import OnProgress
 from ..objects.store import ObjectStore
 from .authorship import RunningTool
 from .location import Located
@@ -22,10 +23,16 @@ class FolderWorker(Located):
         self._folder = folder = LockedFolder(record, store, shared)
         self.id, self.location = folder.id, folder.location
         self._writer, self._mailbox = shared.writer, Mailbox()
+        folder.guard.post = lambda work: self.post(lambda _: work())
 
     @property
     def busy(self) -> bool:
         return self._mailbox.busy
+
+    @property
+    def guarding(self) -> bool:
+        """Whether guarded files are being copied in the background."""
+        return self._folder.guard.busy
 
     @property
     def finishing_a_look(self) -> bool:
@@ -80,6 +87,10 @@ class FolderWorker(Located):
             await self._writer.wait_until_applied(folder.last_write)
         return done[0]
 
+    async def finish_guarding(self, progress: OnProgress | None = None) -> None:
+        """Wait until the guarded files that the last look found are protected."""
+        await self._folder.guard.finish_copying(progress)
+
     async def recover(self) -> None:
         """Finish an interrupted restore, if there is one."""
         await self.lock(lambda _: asyncio.sleep(0))
@@ -92,6 +103,6 @@ class FolderWorker(Located):
     async def close_if_unused(self, seconds: float) -> None:
         """Close the folder's file watcher if unused, because watchers are a scarce resource."""
         authorship, unused = self._folder.authorship, asyncio.get_running_loop().time() - seconds
-        in_use = self.busy or authorship.tools or authorship.background
+        in_use = self.busy or self.guarding or authorship.tools or authorship.background
         if self._folder.looked_at <= unused and not in_use:
             await self.post(WorkingFolder.close)

@@ -24,6 +24,7 @@ from ..workspace.roots import check_root
 from ..workspace.sweep import Sweep, disk_time
 from .authorship import Author, Authorship
 from .checkpoints import Observation, adoption_ref_name
+from .guarding import Guarding
 from .location import Located, Location
 from .shared import Shared
 from .tasks import Result
@@ -40,6 +41,7 @@ class WorkingFolder(Located):
         self.location = Location(record, store, shared.home)
         head = self.head()
         self.authorship = Authorship(head.snapshot if head else None)
+        self.guard = Guarding(self.location, self.authorship, shared)
         self.pending_recovery: Callable[[], Awaitable[None]] | None = None
         """Finishes a restore that a full disk interrupted. Must run before the next `look`."""
         self.looked_at = 0.0
@@ -69,6 +71,10 @@ class WorkingFolder(Located):
         """The committed head. Pending writes may still move it."""
         return head_of(self.reader, self.id)
 
+    def changed_by(self, session: str) -> bool:
+        """Whether the session has done anything since the last checkpoint that deserves one."""
+        return self.authorship.changed_by(session) or self.guard.losses.changed_by(session)
+
     async def look(
         self,
         *,
@@ -76,17 +82,19 @@ class WorkingFolder(Located):
         progress: OnProgress | None = None,
         by: Author | None = None,
         when_read: Callable[[], None] | None = None,
+        edited: Collection[str] | None = None,
     ) -> Capture:
         """Snapshot the files, and record who changed what.
 
         `when_read` runs once the files have been read, before the changes are attributed.
+        With `edited`, no other guarded file is worth a `stat`.
         """
         choose: Choose = Sweep.everything
         if self._edits_began is not None and self.sweeps:
             await self._add_to_base(Sweep.search)
             choose = Sweep.found
         self._edits_began = None
-        captured = await self._look(choose, when_read, full, progress, by)
+        captured = await self._look(choose, when_read, edited, full, progress, by)
         self.looked_at = asyncio.get_running_loop().time()
         return captured
 
@@ -97,7 +105,7 @@ class WorkingFolder(Located):
         began = disk_time()
         if self._edits_began is not None:
             await self._add_to_base(lambda sweep: sweep.search_along(paths))
-        await self._look(lambda sweep: sweep.along(paths), when_read)
+        await self._look(lambda sweep: sweep.along(paths), when_read, paths)
         if self.authorship.base == self.authorship.seen:
             self._edits_began = began
 
@@ -115,7 +123,7 @@ class WorkingFolder(Located):
 
         ended = disk_time()
         try:
-            await self._look(lambda sweep: sweep.along(paths), release)
+            await self._look(lambda sweep: sweep.along(paths), release, paths)
             await self._add_to_base(Sweep.search)
             captured, changed = await self._amend(lambda sweep: sweep.before(ended, but=paths))
             self.authorship.observe(captured.snapshot, changed)
@@ -128,9 +136,9 @@ class WorkingFolder(Located):
         """The latest scan, for a checkpoint. Attribution for the next checkpoint starts here."""
         snapshot = snapshot or self.authorship.seen
         assert snapshot is not None, "look first"
-        attribution = self.authorship.close()
+        attribution, guarded = self.authorship.close(), self.guard.take_point()
         lease = self.store.share(snapshot, attribution.base or snapshot)
-        return Observation(self.record, self.store, snapshot, attribution, now(), lease)
+        return Observation(self.record, self.store, snapshot, attribution, now(), lease, guarded)
 
     def write(
         self, command: Command[Result], *, durable: bool = False, on_failure: OnError | None = None
@@ -152,7 +160,8 @@ class WorkingFolder(Located):
         adopted = paths and await self._use(lambda workspace: workspace.adopt(paths))
         if not adopted:
             return
-        store, whole = self.store, (await self._look(lambda each: each.along(adopted))).snapshot
+        captured = await self._look(lambda each: each.along(adopted), edited=adopted)
+        store, whole = self.store, captured.snapshot
 
         def alone() -> Lease:
             """Snapshot only the adopted files, so that the other files can still be thinned."""
@@ -173,7 +182,7 @@ class WorkingFolder(Located):
     def audit_soon(self) -> None:
         """Scan for writes that the watcher cannot see, without making any hook wait."""
         if self._opened and (self._audit is None or self._audit.done()):
-            self._audit = self._shared.spawn(asyncio.to_thread(self._opened[1].audit))
+            self._audit = self._shared.spawn(asyncio.to_thread(self._run_audit, self._opened[1]))
 
     async def watcher_in_use(self) -> str:
         return await self._use(lambda workspace: workspace.watching)
@@ -189,19 +198,30 @@ class WorkingFolder(Located):
         if self._opened:
             await asyncio.to_thread(self._close)
 
+    def _run_audit(self, workspace: Workspace) -> None:
+        workspace.audit()
+        self.guard.audit()
+
     async def _look(
         self,
         choose: Choose,
         when_read: Callable[[], None] | None = None,
+        edited: Collection[str] | None = None,
         full: bool = False,
         progress: OnProgress | None = None,
         by: Author | None = None,
     ) -> Capture:
-        captured, paths = await self._capture(
-            lambda workspace, read: workspace.capture(full, progress, read, choose), when_read, full
-        )
+        def take(workspace: Workspace, report_read: Callable[[], None]) -> Capture:
+            def read_guarded() -> None:
+                self.guard.detect(workspace, full, edited)
+                report_read()
+
+            return workspace.capture(full, progress, read_guarded, choose)
+
+        captured, paths = await self._capture(take, when_read, full)
         self.authorship.observe(captured.snapshot, paths, by)
         self._lease_snapshots()
+        await self.guard.record(paths, by)
         return captured
 
     async def _add_to_base(self, search: Callable[[Sweep], object]) -> None:
@@ -273,6 +293,7 @@ class WorkingFolder(Located):
         finally:
             self._resume_by = 0.0
         if seen and not read_in_place and self.location.has_left():  # during the scan
+            await asyncio.to_thread(self.guard.close)  # what it found gone has only moved
             return Capture(seen, ()), []
         return result
 
@@ -293,6 +314,7 @@ class WorkingFolder(Located):
 
     def _close(self) -> None:
         opened, self._opened = self._opened, None
+        self.guard.close()
         if opened:
             opened[1].close()
 

@@ -16,6 +16,7 @@ from .stat_helper import STAMP_FIELDS
 OPEN_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 GONE = frozenset({errno.ENOENT, errno.ENOTDIR, errno.ELOOP})
 """The errors that mean a path was deleted, or replaced by another kind of file."""
+TOO_LARGE = "larger than"
 
 _OPEN_FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 _OUT_OF_RESOURCES = frozenset({errno.EMFILE, errno.ENFILE, errno.ENOMEM})
@@ -111,7 +112,7 @@ def read_file(parent: int, name: str, status: os.stat_result, limit: int) -> byt
             os.close(descriptor)
         if len(data) <= limit:
             return data
-    raise UnreadableError(f"larger than {limit / MEGABYTE:.3g} MB")
+    raise UnreadableError(f"{TOO_LARGE} {limit / MEGABYTE:.3g} MB")
 
 
 def read_start(parent: int, name: str, size: int) -> bytes:

@@ -20,7 +20,7 @@ from ..text import legible_name
 from .applying import Applied, Recovery, Restore, make_intent, working_refs
 from .clean_files import CleanFiles
 from .coverage import HELD_OUT, Coverage
-from .index import SnapshotWriter
+from .index import KnownFolder, SnapshotWriter
 from .journal import Journal, has_journal
 from .names import EXACT, Folding, real_path, relative_to_root
 from .planning import Plan, Planner
@@ -94,6 +94,15 @@ class Workspace:
     @property
     def folding(self) -> Folding:
         return self._coverage.folding
+
+    @property
+    def coverage(self) -> Coverage:
+        return self._coverage
+
+    def take_visited(self) -> tuple[KnownFolder, set[str]]:
+        """The index, and the folders that scans have looked into since the last call."""
+        visited, self._scanner.visited = self._scanner.visited, set()
+        return self._scanner.top, visited
 
     def capture(
         self,

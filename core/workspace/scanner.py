@@ -39,6 +39,8 @@ class Scanner:
         self.unread = 0
         """How many files the last scan found that have to be read."""
         self.deep_scans = 0
+        self.visited: set[str] = set()
+        """The folders whose names may have changed, for the guard to take."""
         self._marks: dict[str, dict[str, bool]] = {}
         self._clean: CleanFiles | None = None
 
@@ -107,8 +109,10 @@ class Scanner:
                     yield join(folder.path, name), is_folder
 
     def _walk(self, deep: bool, clean: CleanFiles | None) -> None:
+        self._clean = clean
         if deep or self._marks:
-            self._clean, outermost = clean, Scope(Rules(), self._checkouts[""], "")
+            outermost = Scope(Rules(), self._checkouts[""], "")
+            self.visited.add("")
             try:
                 with access.opened(self._root, "") as descriptor:
                     self._visit(self.top, descriptor, outermost, deep)
@@ -120,6 +124,7 @@ class Scanner:
 
     def _visit(self, folder: KnownFolder, descriptor: int, outer: Scope, deep: bool) -> None:
         marks = self._marks.get(folder.path, {})
+        self.visited.add(folder.path)
         status = os.fstat(descriptor)
         if folder.mode != stat.S_IMODE(status.st_mode):
             folder.mode, folder.node = stat.S_IMODE(status.st_mode), None

@@ -31,8 +31,8 @@ _SHARED_FILE_SYSTEMS = re.compile(
 
 
 class Watcher:
-    def __init__(self, wanted: bool) -> None:
-        self.description = "inotify"
+    def __init__(self, wanted: bool, most: int = sys.maxsize) -> None:
+        self.description, self._most = "inotify", most
         self._inotify: Any = None
         self._folders: dict[int, str] = {}
         self._watches: dict[str, int] = {}
@@ -52,23 +52,29 @@ class Watcher:
     def active(self) -> bool:
         return self._inotify is not None
 
-    def watch(self, folder: str, descriptor: int, status: os.stat_result) -> None:
-        """Watch an open folder. Call this before listing it, so that no change is missed."""
+    def watch(self, folder: str, descriptor: int, status: os.stat_result) -> bool:
+        """Watch an open folder. Call this before listing it, so that no change is missed.
+
+        True unless it was watched already, or nothing is.
+        """
         if not self.active or self._stamps.get(folder) == stamp(status):
-            return
+            return False
+        if len(self._watches) > self._most:
+            self.give_up("there are too many folders to watch")
+            return True
         device = status.st_dev
         try:
             if device not in self._devices:
                 self._devices.add(device)
                 if _SHARED_FILE_SYSTEMS.fullmatch(kind := file_system(device)):
                     self.give_up(f"inotify misses changes on {kind}")
-                    return
+                    return True
             watch = self._inotify.add_watch(f"/proc/self/fd/{descriptor}", _EVENTS)
         except OSError as error:
             exhausted = error.errno == errno.ENOSPC
             self.give_up("fs.inotify.max_user_watches is used up" if exhausted else str(error))
-            return
-        if self._watches.get(folder) != watch:
+            return True
+        if is_new := self._watches.get(folder) != watch:
             self.forget(folder)
         # The folder may have moved here, along with its parent, and may yet move back.
         self._stamps.pop(self._folders.get(watch, folder), None)
@@ -76,6 +82,7 @@ class Watcher:
         self._folders[watch] = folder
         if settled(status):
             self._stamps[folder] = stamp(status)
+        return bool(is_new)
 
     def forget(self, folder: str) -> None:
         watch = self._watches.pop(folder, None)
@@ -107,6 +114,13 @@ class Watcher:
         self._inotify = None
         self._folders.clear()
         self._watches.clear()
+
+
+def most_watches() -> int:
+    """How many folders all of the user's programs may watch."""
+    with suppress(OSError, ValueError):
+        return int(Path("/proc/sys/fs/inotify/max_user_watches").read_text())
+    return 8192
 
 
 def file_system(device: int) -> str:

@@ -86,7 +86,7 @@ class FolderFinder:
     def is_scratch(self, path: str) -> bool:
         """Whether nobody expects a file to be recorded: a temporary one, or an agent's own."""
         temporary = _temporary_folders() - set(self.home.root.parents)
-        return _is_within(real_path(path), (*temporary, *self._data_folders()))
+        return _is_within(real_path(path), (*temporary, *self.data_folders()))
 
     def _covers(self, outer: FolderWorker, inner: FolderWorker) -> bool:
         inside = inner.record.worktree is None and outer.root in inner.root.parents
@@ -107,7 +107,7 @@ class FolderFinder:
             return True
         if is_repository(root) and is_linked_worktree(root):
             return True
-        if evidence is Evidence.MENTIONED or _is_within(root, self._data_folders()):
+        if evidence is Evidence.MENTIONED or _is_within(root, self.data_folders()):
             return False
         if is_repository(root):
             return evidence > Evidence.ENTERED or not _is_hidden_in_home(root)
@@ -125,7 +125,7 @@ class FolderFinder:
             return folder.parts[:2] == self.home.root.parts[:2]
         return not (_is_hidden_in_home(folder) or str(folder.relative_to(home)) in PERSONAL_FOLDERS)
 
-    def _data_folders(self) -> list[Path]:
+    def data_folders(self) -> list[Path]:
         agents = (path for name in NAMES for path in adapter(name).data_folders(os.environ))
         return [real_path(each) for each in (self.shared.home.path, *agents)]
 

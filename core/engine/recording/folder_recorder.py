@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from ...agents.base import HookEvent, HookType
 from ...model.records import Anchor, Kind
 from ..conversations import Involvement, OpenConversation, TurnFolders
+from ..guarding import Targets
 from ..working_folder import WorkingFolder
 from .reporter import Reporter
 from .steps import Steps, step_label
@@ -42,7 +43,12 @@ class FolderRecorder:
         self.reporter.checkpoint(folder, conversation, Kind.PROMPT, text, anchor, hook.returned)
 
     async def handle_step(
-        self, event: HookEvent, hook: WaitingHook, involvement: Involvement, from_a_fork: bool
+        self,
+        event: HookEvent,
+        hook: WaitingHook,
+        involvement: Involvement,
+        from_a_fork: bool,
+        targets: Targets,
     ) -> None:
         folder, beginning = self.folder, event.moment is HookType.BEFORE_TOOL
         if beginning and not all(call.read_only for call in event.calls):
@@ -54,7 +60,7 @@ class FolderRecorder:
         if event.moment is HookType.AFTER_TOOLS and folder.authorship.seen is None:
             await self._record_new_folder(event)
         running = list(folder.authorship.tools)
-        await self._steps.handle_hook(event, hook)
+        await self._steps.handle_hook(event, hook, targets)
         if beginning and involvement is Involvement.POSSIBLE:
             folder.authorship.tools = [
                 tool if tool in running else replace(tool, announced=False)
@@ -65,16 +71,18 @@ class FolderRecorder:
         """Unless `always`, a checkpoint is taken only for changes that have none."""
         folder, conversation = self.folder, self.conversation
         await self._steps.look_after_turn()
-        if always or folder.authorship.changed_by(conversation.session):
+        if always or folder.changed_by(conversation.session):
             inexact = hook is not None and hook.returned
             self.reporter.checkpoint(folder, conversation, Kind.TURN, None, anchor, inexact)
             folder.audit_soon()
 
     async def end_tools(self) -> None:
         self.folder.authorship.end(self.conversation.session, None)
+        await self.folder.guard.after_tools()
 
     async def forget_session(self) -> None:
         self.folder.authorship.forget(self.conversation.session)
+        await self.folder.guard.after_tools()
 
     async def note_background_tasks(self) -> None:
         session, background = self.conversation.session, self.folder.authorship.background

@@ -26,7 +26,7 @@ async def look_before_tools(
     elif folder.sweeps and (paths := _edited_paths(folder, calls)) is not None:
         await folder.look_before_edits(paths, when_read)
     else:
-        await folder.look(when_read=when_read)
+        await folder.look(when_read=when_read, edited=_edited_paths(folder, calls))
 
 
 async def look_after_tools(
@@ -37,7 +37,7 @@ async def look_after_tools(
     elif folder.sweeps and (paths := _edited_paths(folder, calls)) is not None:
         await folder.look_after_edits(paths, when_read)
     else:
-        await folder.look(when_read=when_read)
+        await folder.look(when_read=when_read, edited=_edited_paths(folder, calls))
 
 
 def _only_read(calls: Sequence[ToolCall]) -> bool:

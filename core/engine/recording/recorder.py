@@ -11,7 +11,6 @@ from ...lifecycle.run import RunEvent
 from ...model.errors import TurntreeError
 from ...model.records import Mark, new_id, now
 from ...processes import uptime_at
-from ...text import legible_name
 from ..conversations import Involvement, OpenConversation, TurnFolders
 from ..folder_worker import Message
 from ..turn_progress import TurnProgress
@@ -30,8 +29,6 @@ OUTCOMES = {
     HookType.CLOSED: RunEvent.CANCEL,
     HookType.TURN_FAILED: RunEvent.FAIL,
 }
-UNRECORDED = "The agent edited {}, which is in no folder that turntree records."
-
 HOOKS_STOPPED = "The agent ran no hook after its folder was renamed. Start it again in the new one."
 
 
@@ -174,11 +171,6 @@ class Recorder:
 
     async def _handle_step(self, event: HookEvent, hook: WaitingHook, route: Route) -> None:
         conversation, home = self.conversation, self.folder.record
-        if event.moment is HookType.AFTER_TOOLS:
-            for path in route.unrecorded:
-                self.reporter.shared.gaps.note(
-                    route.here.root, UNRECORDED.format(legible_name(path))
-                )
         visits = visits_for(conversation, event, route)
         conversation.visited.update(visits)
         conversation.turn_folders.touched.update(
@@ -189,7 +181,11 @@ class Recorder:
         async def handle(recorder: FolderRecorder) -> None:
             involvement, calls = visits[folder := recorder.folder.id]
             from_a_fork = home.is_fork and folder == home.origin and folder != route.here.id
-            await recorder.handle_step(replace(event, calls=calls), hook, involvement, from_a_fork)
+            targets = route.targets
+            if folder != (route.here.id if route.here.id in visits else min(visits)):
+                targets = replace(targets, outside=[])
+            own = replace(event, calls=calls)
+            await recorder.handle_step(own, hook, involvement, from_a_fork, targets)
 
         await self._in(visits, handle)
 

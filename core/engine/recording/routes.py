@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...agents.base import HookEvent, HookType, ToolCall
-from ...agents.named_paths import command_of, named_paths
+from ...agents.named_paths import NamedPaths, command_of, named_paths
 from ...db.checkpoints import head_of
 from ...db.folders import off_limits
 from ..conversations import CallKey, Involvement, OpenConversation, call_key
 from ..folder_worker import FolderWorker
+from ..guarding import Targets
 from .folder_finder import Evidence, FolderFinder
 
 WRITTEN_LIMIT = 64
@@ -28,8 +29,7 @@ class Route:
     """The folders that a finished command names. They count only if its start was not seen."""
     barred: Path | None = None
     """A folder that a call would write to, and that an agent in a fork must leave alone."""
-    unrecorded: list[str] = field(default_factory=list)
-    """Edited files that are in no recorded folder."""
+    targets: Targets = field(default_factory=Targets)
 
 
 class Visit(NamedTuple):
@@ -112,14 +112,17 @@ async def _folders_named(
         for path in dict.fromkeys(paths):
             if worker := await finder.find(path, evidence):
                 found[worker.id] = Involvement.NAMED
+    recorded = set()
     for path in list(dict.fromkeys(named.written))[: None if call.edits else WRITTEN_LIMIT]:
         worker = await finder.find(path, Evidence.WRITTEN)
         if worker and worker.root in barred:
             route.barred = worker.root
         elif worker:
             found[worker.id] = Involvement.WORKS
-        elif call.edits and not finder.is_scratch(path):
-            route.unrecorded.append(path)
+        if worker:
+            recorded.add(path)
+    if event.moment is HookType.BEFORE_TOOL:
+        _add_targets(finder, call, named, recorded, route.targets)
     # A path with spaces in it, inside a script, is not among the mentions.
     for root in (root for root in barred if f"{root}/" in (command_of(call) or "")):
         if worker := await finder.find(root, Evidence.MENTIONED):
@@ -129,6 +132,20 @@ async def _folders_named(
     # The command may have left the directory that its paths start from, so add only new folders.
     route.guessed[call_key(event, call)] = found
     return {each: how for each, how in found.items() if not head_of(finder.shared.reader, each)}
+
+
+def _add_targets(
+    finder: FolderFinder, call: ToolCall, named: NamedPaths, recorded: set[str], targets: Targets
+) -> None:
+    destroyed = [*call.edits, *named.destroyed]
+    targets.destroyed += destroyed
+    targets.in_place += [*call.edits, *named.in_place]
+    targets.text += command_of(call) or " ".join(call.edits)
+    targets.outside += (path for path in destroyed if path not in recorded)
+    if targets.outside:
+        targets.temporary = list(filter(finder.is_scratch, targets.outside[:WRITTEN_LIMIT]))
+        roots = (each.root for each in finder.visited)
+        targets.excluded = tuple(map(str, (*roots, *finder.data_folders())))
 
 
 async def _idle(finder: FolderFinder, folder: str) -> FolderWorker | None:

@@ -9,6 +9,7 @@ from ...workspace.names import relative_to_root
 from ..authorship import RunningTool
 from ..call_timing import CallTiming
 from ..conversations import OpenConversation
+from ..guarding import Targets
 from ..working_folder import WorkingFolder
 from .looks import look_after_tools, look_before_tools
 from .open_calls import OpenCalls
@@ -29,10 +30,10 @@ class Steps:
     def _calls(self) -> OpenCalls:
         return OpenCalls(self.conversation, self.folder)
 
-    async def handle_hook(self, event: HookEvent, hook: WaitingHook) -> None:
+    async def handle_hook(self, event: HookEvent, hook: WaitingHook, targets: Targets) -> None:
         match event.moment:
             case HookType.BEFORE_TOOL:
-                await self._begin_step(event, hook)
+                await self._begin_step(event, hook, targets)
             case HookType.ASKING:
                 self._calls.note_dialog(event)
             case HookType.AFTER_TOOLS | HookType.SUBAGENT_ENDED:
@@ -49,7 +50,7 @@ class Steps:
                 await self._calls.abandon(subagent)
         await self.folder.look()
 
-    async def _begin_step(self, event: HookEvent, hook: WaitingHook) -> None:
+    async def _begin_step(self, event: HookEvent, hook: WaitingHook, targets: Targets) -> None:
         folder = self.folder
         tools = [self._running_tool(event, call) for call in event.calls]
 
@@ -60,6 +61,9 @@ class Steps:
 
         await look_before_tools(folder, event.calls, allow_for_a_race)
         await folder.adopt([edit for call in event.calls for edit in call.edits])
+        if not (hook.returned or all(call.read_only for call in event.calls)):
+            any_file = any(tool.paths is None for tool in tools)
+            await folder.guard.before_tools(targets, any_file, hook.arrived)
         for tool in tools:
             if tool.timing:
                 self._calls.announce(event, tool.timing, _arrival(hook))
@@ -95,11 +99,12 @@ class Steps:
             await look_after_tools(folder, event.calls, release_agent)
         finally:
             authorship.end(session, event.subagent, ended)
-        if authorship.changed_by(session):
+        if folder.changed_by(session):
             own = event.subagent is None and event.moment is HookType.AFTER_TOOLS
             mark = Mark.AFTER_RESULTS if own else Mark.AS_WRITTEN
             label, anchor = step_label(folder, event), anchor_at(conversation, mark, calls, size)
             self.reporter.checkpoint(folder, conversation, Kind.STEP, label, anchor, inexact)
+        await folder.guard.after_tools()
 
 
 def _arrival(hook: WaitingHook) -> float:

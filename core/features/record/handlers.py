@@ -53,7 +53,9 @@ async def take_checkpoint(
         written = engine.checkpoint(folder, owner, Kind.MANUAL, request.label, anchor, writers > 0)
         return written, capture.skipped
 
-    written, skipped = await (await engine.folders.at(call.root)).request(take)
+    worker = await engine.folders.at(call.root)
+    written, skipped = await worker.request(take)
+    await worker.finish_guarding(call.progress)
     return CheckpointResult(await written, skipped)
 
 

@@ -129,7 +129,9 @@ async def begin_watch(engine: Engine, request: BeginWatch, call: Call) -> Sessio
         await WatchedCommand(engine, worker, session.id, watcher).follow(folder)
         return session
 
-    return await engine.lock(worker, begin)
+    session = await engine.lock(worker, begin)
+    await worker.finish_guarding(call.progress)
+    return session
 
 
 @EndWatch.handler(routes)

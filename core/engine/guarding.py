@@ -1,0 +1,260 @@
+"""A folder's guard in the engine: its threads, its background copying, and who destroyed what."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable, Collection
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+from ..db.guard import DamagedGuardError
+from ..disk import store_errors
+from ..guard import outside
+from ..guard.guard import Guard
+from ..guard.store import store_path
+from ..model.config import MEGABYTE
+from ..model.errors import StoreError
+from ..model.guarded import Loss, Protection
+from ..model.reports import OnProgress, Progress
+from ..workspace import access
+from ..workspace.folder import Workspace
+from .authorship import Author, Authorship
+from .location import Location
+from .pending_losses import PendingLosses
+from .shared import Shared
+from .tasks import Result
+
+SLICE_SECONDS = 0.03
+COPYING_SHARE = 0.3
+"""The part of a hook's deadline that goes on copying. As much again may go on links."""
+STARTED_AGAIN = "The store of guarded files was damaged or deleted. Earlier versions are lost."
+
+
+@dataclass
+class Targets:
+    """The absolute paths and globs that tool calls plainly name for destruction."""
+
+    destroyed: list[str] = field(default_factory=list)
+    in_place: list[str] = field(default_factory=list)
+    outside: list[str] = field(default_factory=list)
+    """Those in no recorded folder."""
+    excluded: tuple[str, ...] = ()
+    """The folders to leave out of those."""
+    temporary: list[str] = field(default_factory=list)
+    """Those of `outside` that are in a folder for temporary files."""
+    text: str = ""
+    """The calls' commands."""
+
+
+class GuardPoint(NamedTuple):
+    """Where the guard's log stood at a checkpoint, and what was destroyed on the way there."""
+
+    mark: int | None = None
+    losses: tuple[Loss, ...] = ()
+    previous_mark: int | None = None
+    """Where it stood at the checkpoint before, or else when the guard began."""
+
+
+NO_GUARD = GuardPoint()
+
+
+class Guarding:
+    """Use it from the folder's worker, but for `finish_copying`. A failure stops no recording."""
+
+    def __init__(self, location: Location, authorship: Authorship, shared: Shared) -> None:
+        self._location, self._authorship, self._shared = location, authorship, shared
+        self._path = store_path(shared.home.folder_state(location.record.id))
+        self._guard: Guard | None = None
+        self._mark: int | None = None
+        self._previous_mark: int | None = None
+        self.losses = PendingLosses(authorship, shared.conversations)
+        self.post: Callable[[Callable[[], Awaitable[bool]]], Awaitable[bool]] = lambda run: run()
+        """Queues work among the folder's messages."""
+        self._copying: asyncio.Future[None] | None = None
+        self._listeners: list[Callable[[], None]] = []
+        self._troubles: list[Exception] = []
+
+    @property
+    def busy(self) -> bool:
+        return self._copying is not None and not self._copying.done()
+
+    def detect(self, workspace: Workspace, full: bool, only: Collection[str] | None) -> None:
+        """In the look's thread, once the workspace has read its files."""
+        for _ in range(2):
+            try:
+                guard = self._open(workspace)
+                guard.detect(full, only)
+                return
+            except (StoreError, OSError) as error:
+                self._troubles.append(error)
+                self.close(damaged=isinstance(error, DamagedGuardError))
+                if not isinstance(error, DamagedGuardError):
+                    return
+
+    async def record(self, recorded: Collection[str], by: Author | None) -> None:
+        """Log what `detect` found, and copy the new versions in the background."""
+        if guard := self._guard:
+            if guard.has_found:
+                judge = self.losses.judge(by, guard.unlogged())
+                if logged := await self._attempt(partial(guard.record, judge, recorded)):
+                    self.losses.add(*logged)
+            else:
+                guard.note_quiet_look()
+            self._mark = guard.store.mark
+            self._previous_mark = self._previous_mark or self._mark
+        self._carry_on()
+
+    async def before_tools(self, targets: Targets, all_files: bool, began: float) -> None:
+        """Make sure of the copies that these tools could need. `began` is when their hook came."""
+        self.losses.note_command(targets.text, targets.temporary)
+        if (guard := self._guard) and (guard.waiting or targets.outside or targets.in_place):
+            deadline = self._location.settings.latest().recording.hook_deadline_seconds
+            spent = asyncio.get_running_loop().time() - began
+            seconds = max(min(deadline * COPYING_SHARE, (deadline - spent) * 0.4), 0.01)
+
+            def prepare() -> None:
+                guard.add_outside(outside.expand(targets.outside), targets.excluded)
+                named, in_place = (
+                    self._named(outside.expand(each))
+                    for each in (targets.destroyed, targets.in_place)
+                )
+                guard.prepare(named, in_place, all_files, seconds)
+
+            await self._attempt(prepare)
+            self._carry_on()
+
+    async def after_tools(self) -> None:
+        guard = self._guard
+        if guard and guard.guards_outside and not self._tools_may_write() and not guard.has_found:
+            await self._attempt(guard.release_outside)
+
+    def take_point(self) -> GuardPoint:
+        """For a checkpoint. The next one's losses start here."""
+        point = GuardPoint(self._mark, self.losses.take(), self._previous_mark)
+        self._previous_mark = self._mark
+        self._carry_on()
+        return point
+
+    async def use(self, work: Callable[[Guard], Result]) -> Result:
+        """Run `work` in a thread, after a look. The log's authors are then up to date."""
+        if (guard := self._guard) is None:
+            raise StoreError(
+                "The store of guarded files cannot be opened.", "Run `turntree doctor`."
+            )
+        await self._correct_authors(guard)
+        try:
+            return await asyncio.to_thread(work, guard)
+        finally:
+            self._carry_on()
+
+    async def protection(self) -> Protection:
+        return await self.use(Guard.protection)
+
+    async def finish_copying(self, progress: OnProgress | None = None) -> None:
+        """Wait until every guarded file is protected, durably. Call it outside the worker."""
+        total = self._guard.waiting if self._guard else 0
+
+        def report() -> None:
+            if progress and self._guard and time.monotonic() > quiet_until:
+                done = max(total - self._guard.waiting, 0)
+                progress(Progress("Guarding files", done, total))
+
+        async def flush() -> bool:
+            if self._guard:
+                await self._attempt(self._guard.store.flush)
+            return False
+
+        quiet_until = time.monotonic() + 0.2
+        self._listeners.append(report)
+        try:
+            if self._copying and self.busy:
+                await asyncio.wait([self._copying])
+                await self.post(flush)
+        finally:
+            self._listeners.remove(report)
+
+    def audit(self) -> None:
+        if guard := self._guard:
+            guard.audit()
+
+    def close(self, damaged: bool = False) -> None:
+        """Call it in a thread."""
+        guard, self._guard = self._guard, None
+        if guard:
+            try:
+                if not damaged:
+                    guard.set_authors(self.losses.take_corrections())
+                    guard.save_open_files()
+            except StoreError as error:
+                logging.error("Closing the store of guarded files failed: %s", error)
+            finally:
+                guard.close()
+        if damaged:
+            self._mark = None
+            self._troubles.append(StoreError(STARTED_AGAIN))
+            with store_errors("remove a damaged store of guarded files"):
+                access.remove(self._path)
+
+    def _open(self, workspace: Workspace) -> Guard:
+        if self._guard and not self._guard.store.is_in_place():
+            self.close(damaged=True)
+        budget = int(self._location.settings.latest().storage.guarded_mb * MEGABYTE)
+        if self._guard and (self._guard.workspace, self._guard.copier.budget) != (
+            workspace,
+            budget,
+        ):
+            self.close()
+        self._guard = self._guard or Guard(workspace, self._path, budget)
+        return self._guard
+
+    def _named(self, paths: Collection[str]) -> list[str]:
+        """Absolute paths as the store names them."""
+        inside = f"{self._location.root}/"
+        return [path.removeprefix(inside) for path in paths]
+
+    def _tools_may_write(self) -> bool:
+        tools = self._authorship.tools
+        writing = any(tool.may_write or (tool.timing and tool.timing.call.edits) for tool in tools)
+        return writing or bool(self._authorship.background)
+
+    async def _attempt(self, work: Callable[[], Result]) -> Result | None:
+        try:
+            return await asyncio.to_thread(work)
+        except DamagedGuardError:
+            await asyncio.to_thread(self.close, damaged=True)
+        except (StoreError, OSError) as error:
+            self._troubles.append(error)
+        return None
+
+    async def _correct_authors(self, guard: Guard) -> None:
+        if corrections := self.losses.take_corrections():
+            await self._attempt(partial(guard.set_authors, corrections))
+
+    def _carry_on(self) -> None:
+        """Report failures, and start any work that is left for the background."""
+        while self._troubles:
+            if not isinstance(error := self._troubles.pop(0), DamagedGuardError):
+                self._shared.gaps.note_failure(self._location.root, None, error)
+        guard = self._guard
+        if guard and (guard.waiting or self.losses.has_corrections) and not self.busy:
+            self._copying = self._shared.spawn(self._copy_in_slices())
+
+    async def _copy_in_slices(self) -> None:
+        async def one_slice() -> bool:
+            """Whether to go on. After a failure, the next look starts the copying again."""
+            if (guard := self._guard) is None:
+                return False
+            await self._correct_authors(guard)
+            if self._guard and guard.waiting:
+                strict = self._tools_may_write()
+                await self._attempt(partial(guard.copy_waiting, SLICE_SECONDS, strict))
+            failed = bool(self._troubles)
+            self._carry_on()
+            return not failed
+
+        while await self.post(one_slice) and self._guard:
+            if not (self._guard.waiting or self.losses.has_corrections):
+                break
+            for listener in self._listeners:
+                listener()

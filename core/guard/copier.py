@@ -1,0 +1,168 @@
+"""Copying the files that are waiting, or holding them where they are too large to copy."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ..model.config import MEGABYTE
+from ..model.files import EntryKind
+from ..model.guard_log import Content, GuardedFile, Held
+from ..workspace import access
+from .databases import is_sqlite, read_database
+from .files import chunks_in, chunks_of, inode_of, is_untouched, opened, stamp_of, version_of
+from .store import WritableStore
+
+OVER_BUDGET = "there is no room in storage.guarded_mb"
+DISK_FULL = "there is no room on the disk"
+BEING_WRITTEN = "a database that was being written each time it was read"
+LARGEST_DATABASE = 256 * MEGABYTE
+"""A database is only ever changed in place, so it is copied even above the size limit."""
+CURRENT_SHARE = 0.75
+"""The part of the budget that current copies may take. The rest is for earlier versions."""
+
+
+class _AbandonedError(Exception):
+    """The file changed, or time ran out, during its copy."""
+
+
+@dataclass
+class Copier:
+    root: Path
+    store: WritableStore
+    size_limit: int
+    budget: int
+    restamp: Callable[[str, int], None]
+    _room: int | None = None
+    _free: int = 0
+
+    def place(self, path: str) -> str:
+        return os.path.join(self.root, path)
+
+    def measure_again(self) -> None:
+        self._room = None
+
+    def obstacle(self, size: int, database: bool, more: int, any_size: bool = False) -> str | None:
+        """Why a file cannot be copied, if that takes `more` bytes. Otherwise it reserves them."""
+        limit = max(self.size_limit, LARGEST_DATABASE if database else 0)
+        if size > limit and not any_size:
+            return f"{access.TOO_LARGE} {limit / MEGABYTE:.3g} MB"
+        if self._room is None:
+            self._room = int(self.budget * CURRENT_SHARE) - self.store.database.copied_bytes()
+            self._free = self.store.free_space()
+        # The bytes pass through SQLite's log, and so need their space twice.
+        if more > self._room or 2 * more > self._free:
+            return OVER_BUDGET if more > self._room else DISK_FULL
+        self._room, self._free = self._room - more, self._free - more
+        return None
+
+    def copy(self, file: GuardedFile, strict: bool, end: float, any_size: bool = False) -> bool:
+        """Protect a file as well as it can be. False if it changed, or `end` came first.
+
+        With `strict`, a tool may be running, so only the version that was last seen will do.
+        """
+        try:
+            with self.store.atomic():
+                if file.version.kind is EntryKind.SYMLINK:
+                    self._copy_symlink(file)
+                else:
+                    with opened(self.place(file.path)) as descriptor:
+                        self._copy_file(file, descriptor, strict, end, any_size)
+        except _AbandonedError:
+            return False
+        except OSError as error:
+            if error.errno in access.GONE:
+                return False
+            self._save(file, None, access.unreadable(error))
+        return True
+
+    def link(self, file: GuardedFile) -> None:
+        """Make a waiting file safe from deletion, until there is time to copy it."""
+        if file.version.kind is EntryKind.SYMLINK:
+            self.copy(file, True, 0)
+        elif file.version.content is None:
+            with suppress(OSError), opened(self.place(file.path)) as descriptor:
+                if is_untouched(file, os.fstat(descriptor)):
+                    content = self._hold(file, descriptor)
+                    file = self._restamped(file, descriptor)
+                    self._save(file, content, None, waiting=True)
+
+    def link_log(self, file: GuardedFile, content: Content) -> None:
+        """A linked database needs the log that it has now, and must never have an earlier one."""
+        link = Path(f"{self.store.file_of(content.id)}-wal")
+        link.unlink(missing_ok=True)
+        with suppress(OSError):
+            os.link(self.place(file.path) + "-wal", link)
+
+    def _copy_symlink(self, file: GuardedFile) -> None:
+        if not is_untouched(file, os.lstat(place := self.place(file.path))):
+            raise _AbandonedError
+        self._save(file, self.store.add_chunks([os.readlink(os.fsencode(place))]), None)
+
+    def _copy_file(
+        self, file: GuardedFile, descriptor: int, strict: bool, end: float, any_size: bool
+    ) -> None:
+        status, earlier = os.fstat(descriptor), self.store.content_of(file.version)
+        if not is_untouched(file, status):
+            if strict or earlier or inode_of(status) != file.inode:
+                raise _AbandonedError
+            file = replace(file, version=version_of(status), stamp=0)
+        size, database = status.st_size, is_sqlite(descriptor)
+        file = replace(file, version=replace(file.version, database=database))
+        problem = self.obstacle(size, database, size, any_size)
+        chunks: Iterable[memoryview] = chunks_of(descriptor, size)
+        if database and not problem:
+            image = read_database(self.place(file.path), descriptor, self.store.path / "held")
+            chunks, problem = chunks_in(image or b""), BEING_WRITTEN if image is None else None
+        if problem:
+            content = earlier or self._hold(file, descriptor)
+            cloned = content is not None and content.held is Held.FILE
+            self._save(self._restamped(file, descriptor), content, None if cloned else problem)
+            return
+        content = self.store.add_chunks(_until(end, chunks))
+        now = os.fstat(descriptor)
+        if not (database or is_untouched(file, now) or (now.st_size > size and not strict)):
+            raise _AbandonedError
+        if earlier and earlier.held.is_shared:
+            self.store.database.move_versions(earlier.id, content.id)
+        self._save(file, content, None)
+
+    def _hold(self, file: GuardedFile, descriptor: int) -> Content | None:
+        database = is_sqlite(descriptor)
+        content = self.store.hold(self.place(file.path), descriptor, may_clone=not database)
+        if content and database:
+            self.link_log(file, content)
+        return content
+
+    def _restamped(self, file: GuardedFile, descriptor: int) -> GuardedFile:
+        now, status = time.time_ns(), os.fstat(descriptor)
+        file = replace(file, version=replace(file.version, database=is_sqlite(descriptor)))
+        if not is_untouched(file, status):
+            return file
+        self.restamp(file.path, stamp := stamp_of(status, now))
+        return replace(file, stamp=stamp)
+
+    def _save(
+        self, file: GuardedFile, content: Content | None, problem: str | None, waiting: bool = False
+    ) -> None:
+        version = file.version
+        if content:
+            version = replace(version, content=content.id, size=content.size, lost=None)
+        elif version.content is None and problem:
+            version = replace(version, lost=problem)
+        self.store.database.put_file(
+            replace(file, version=version, problem=problem, waiting=waiting)
+        )
+        if file.version.content != version.content:
+            self.store.release(file.version.content)
+
+
+def _until(end: float, chunks: Iterable[memoryview]) -> Iterator[memoryview]:
+    for chunk in chunks:
+        if time.monotonic() > end:
+            raise _AbandonedError
+        yield chunk

@@ -1,0 +1,247 @@
+"""Guarding one folder: finding changes, logging them, and keeping the copies current."""
+
+import math
+import os
+import time
+from collections.abc import Collection, Iterable
+from contextlib import ExitStack
+from pathlib import Path
+
+from ..model.authors import OUTSIDE
+from ..model.guard_log import GuardedFile, Happened, LogEntry
+from ..model.guarded import Harm, Loss, Protection, Unprotected
+from ..stages import reach
+from ..workspace.coverage import is_under
+from ..workspace.folder import Workspace
+from ..workspace.sweep import disk_time
+from . import outside
+from .changes import AuthorOf, Changes
+from .copier import Copier
+from .files import is_untouched, stamp_of
+from .losses import protection_of
+from .outside import Outside
+from .store import WritableStore
+from .tree import Found, Tree
+
+_SECONDS_PER_COMMIT = 0.1
+
+
+class Guard:
+    """Not thread-safe, but `audit` may run at any time."""
+
+    def __init__(self, workspace: Workspace, path: Path, budget: int) -> None:
+        self.workspace, self.store = workspace, WritableStore(path)
+        with ExitStack() as failure:
+            failure.callback(self.store.close)
+            stored = self.store.database.files()
+            self._is_new = not stored and len(set(self.store.database.marks())) == 1
+            failure.pop_all()
+        coverage = workspace.coverage
+        self._tree = Tree(coverage, (each for each in stored if not os.path.isabs(each.path)))
+        self._outside = Outside({f.path: f.stamp for f in stored if os.path.isabs(f.path)})
+        self.copier = Copier(
+            workspace.root, self.store, coverage.size_limit, budget, self._tree.restamp
+        )
+        self._waiting = {f.path: f.version.size for f in stored if f.waiting or f.problem}
+        """The files to copy, with their sizes. Those with a problem are tried once again."""
+        self._queue: list[str] = []
+        self._unlinked = set(self._waiting)
+        self._found: dict[str, Found] = {}
+        self._stale: list[str] = []
+        self._other_losses: list[Loss] = []
+        self._scanned = self._recorded = 0
+        self._has_open_only = False
+
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting) + self._has_open_only
+
+    @property
+    def has_found(self) -> bool:
+        return bool(self._found or self._other_losses)
+
+    @property
+    def guards_outside(self) -> bool:
+        return bool(self._outside.stamps)
+
+    def detect(self, full: bool = False, only: Collection[str] | None = None) -> None:
+        """Find what has changed, after the workspace has. Once this returns, a tool may go on."""
+        if not self._found:
+            self._recorded = self._scanned
+        self._scanned = disk_time()
+        self._tree.mark(self._stale.pop() for _ in range(len(self._stale)))
+        top, visited = self.workspace.take_visited()
+        self._found |= self._tree.scan(top, visited, full, only) | self._outside.scan()
+        deleted = (Loss(path=f"{path}/", harm=Harm.DELETED, files=0, rebuildable=True)
+                   for path in self._tree.deleted_rebuildable)  # fmt: skip
+        self._other_losses += deleted
+        partly = dict.fromkeys(self._outside.deleted_incomplete(), outside.TOO_MANY)
+        for path, reason in (partly | self._tree.deleted_skipped).items():
+            self._other_losses.append(
+                Loss(path=f"{path}/", harm=Harm.DELETED, files=0, lost=reason)
+            )
+
+    def unlogged(self) -> list[str]:
+        return list(self._found)
+
+    def record(
+        self, author_of: AuthorOf, recorded: Collection[str] = ()
+    ) -> tuple[list[LogEntry], list[Loss]]:
+        """Log what was detected. Also returns the losses of folders that were not guarded.
+
+        `recorded` has the recorded paths that changed. After an error, it can be called again.
+        """
+        recorded = set(recorded)
+
+        def arrival(path: str, status: os.stat_result) -> Happened | None:
+            if self._is_new:
+                return None
+            made = self._recorded and status.st_ctime_ns >= self._recorded and path not in recorded
+            return Happened.CREATED if made else Happened.FOUND
+
+        reach("guard.detected")
+        changes = self._apply(Changes(self.copier, author_of, arrival), self._found, recorded)
+        self._found, others, self._other_losses, self._is_new = {}, self._other_losses, [], False
+        return changes.logged, others
+
+    def note_quiet_look(self) -> None:
+        self._is_new = False
+
+    def add_outside(self, paths: Collection[str], excluded: Collection[str]) -> None:
+        """Guard these real, absolute paths until `release_outside`. They still need a copy."""
+        if found := self._outside.add(paths, [*excluded, str(self.workspace.root)]):
+            self._apply(Changes(self.copier, lambda _: (OUTSIDE, False), lambda *_: None), found)
+
+    def release_outside(self) -> None:
+        """The log keeps the versions that were destroyed."""
+        with self.store.atomic():
+            for path in self._outside.stamps:
+                if file := self.store.current(path):
+                    self.store.database.remove_file(path)
+                    self.store.release(file.version.content)
+                self._waiting.pop(path, None)
+        self._outside = Outside({})
+
+    def copy_waiting(self, seconds: float, strict: bool) -> None:
+        """Copy for about this long, small files first. See `Copier.copy` for `strict`."""
+        end = time.monotonic() + seconds
+        self._copy(self._in_order(), strict, end, math.inf)
+        if not self._waiting:
+            self.save_open_files(max(end - time.monotonic(), 0.01))
+
+    def prepare(
+        self, named: Collection[str], in_place: Collection[str], all_files: bool, seconds: float
+    ) -> None:
+        """Before a tool that may write: copy for a while, and link whatever is still waiting."""
+        start, wanted = time.monotonic(), set(named)
+        end = start + seconds
+        first = [path for path in self._waiting if is_under(path, wanted)] if wanted else []
+        self._copy(sorted(first, key=self._size_order), False, end, end)
+        for path in in_place:
+            file = self.store.current(path)
+            content = self.store.content_of(file.version) if file else None
+            if file and file.problem and (content is None or content.held.is_shared):
+                self.copier.copy(file, True, end + seconds / 2, any_size=True)
+        if all_files:
+            self._copy(self._in_order(), False, end, end)
+        rest = [
+            path
+            for path in (*first, *(self._unlinked if all_files else ()))
+            if path in self._waiting
+        ]
+        with self.store.atomic():
+            for path in rest:
+                if time.monotonic() > end + seconds:
+                    break
+                if file := self.store.current(path):
+                    self.copier.link(file)
+                self._unlinked.discard(path)
+
+    def save_open_files(self, seconds: float = math.inf) -> None:
+        """Copy the destroyed files that only a descriptor still holds."""
+        for content in self.store.open_only() if self._has_open_only else ():
+            started = self.store.file_of(content.id).exists()
+            if started or content.size < self.store.free_space():
+                self.store.save_open_file(content, seconds)
+                if seconds < math.inf:
+                    return
+        self._has_open_only = False
+
+    def set_authors(self, authors: dict[int, tuple[str, bool]]) -> None:
+        with self.store.atomic():
+            for number, author in authors.items():
+                self.store.database.set_author(number, *author)
+
+    def protection(self) -> Protection:
+        skipped = [
+            Unprotected(path=f"{path}/", reason=reason, files=0)
+            for path, reason in self._tree.skipped.items()
+        ]
+        rebuildable = [
+            Unprotected(path=f"{path}/", reason="can be rebuilt", files=0, rebuildable=True)
+            for path in self._tree.rebuildable()
+        ]
+        return protection_of(self.store, self.copier.budget, [*skipped, *rebuildable])
+
+    def audit(self) -> None:
+        """Look for writes that raise no event, and have the next look read those files."""
+        self._stale += self._tree.stale()
+
+    def close(self) -> None:
+        self._tree.close()
+        self.store.close()
+
+    def _apply(
+        self, changes: Changes, found: dict[str, Found], recorded: Collection[str] = ()
+    ) -> Changes:
+        self.copier.measure_again()
+        with self.store.atomic():
+            changes.apply(found, recorded)
+        if changes.waiting:
+            self._waiting |= changes.waiting
+            self._unlinked.update(changes.waiting)
+            self._queue = []
+        self._has_open_only = bool(self.store.open_only())
+        return changes
+
+    def _size_order(self, path: str) -> int:
+        """A file that is too large to copy takes no time."""
+        return size if (size := self._waiting[path]) <= self.copier.size_limit else -1
+
+    def _in_order(self) -> Iterable[str]:
+        self._queue = self._queue or sorted(self._waiting, key=self._size_order, reverse=True)
+        while self._queue:
+            yield self._queue.pop()
+
+    def _copy(self, paths: Iterable[str], strict: bool, end: float, give_up: float) -> None:
+        """Start no copy after `end`, and finish none after `give_up`."""
+        remaining, more = iter(paths), True
+        while more:
+            more, tried, commit_at = False, [], time.monotonic() + _SECONDS_PER_COMMIT
+            with self.store.atomic():
+                for path in remaining:
+                    file = self.store.current(path) if path in self._waiting else None
+                    wanted = file is not None and bool(file.waiting or file.problem)
+                    copied = file is None or not wanted or self.copier.copy(file, strict, give_up)
+                    if copied or time.monotonic() <= give_up:
+                        tried.append((path, file if copied else None))
+                    if (now := time.monotonic()) > min(end, commit_at):
+                        more = now <= end
+                        break
+            for path, file in tried:
+                self._waiting.pop(path, None)
+                self._unlinked.discard(path)
+                if file is None:
+                    self._stale += [path] * (not os.path.isabs(path))
+                elif file.version.content is not None:
+                    self._restamp(file)
+
+    def _restamp(self, file: GuardedFile) -> None:
+        """The file's link may have gone, which changes its stat."""
+        now = time.time_ns()
+        try:
+            status = os.lstat(self.copier.place(file.path))
+        except OSError:
+            return  # the next scan finds that
+        if is_untouched(file, status):
+            self._tree.restamp(file.path, stamp_of(status, now))
