@@ -18,6 +18,7 @@ from turntree.core.text import legible, legible_name, one_line, plural
 from . import output
 from .arguments import ID, PATH
 from .common import Function, confirm, confirmation_options, current_project
+from .git import ask_about_git, describe_git, git_option, has_choice
 from .output import JsonCommand, abridged, list_skipped, paint
 
 VERBS = {
@@ -40,6 +41,7 @@ def change_options(command: Function) -> Function:
 @click.argument("paths", type=PATH, metavar="[PATH]...", nargs=-1)
 @click.option("--files", is_flag=True, help="Only the files.")
 @click.option("--conversation", is_flag=True, help="Only the conversation.")
+@git_option("Also put back git's HEAD, branches, tags, stashes and index.")
 @change_options
 def restore(id: str, paths: tuple[str, ...], files: bool, conversation: bool, **flags: Any) -> None:
     """Go back to a checkpoint: files and conversation.
@@ -78,30 +80,41 @@ def change(
     yes: bool,
     force: bool,
     pause: bool,
+    git: bool | None = False,
 ) -> None:
     """Preview, ask and go ahead. `plan` takes the keywords `dry_run`, `force` and `progress`.
 
+    It also takes `git`, unless that is false. With None, a user at a terminal is asked.
     The JSON result also holds the fields of `about`.
     """
 
     def act(dry_run: bool) -> Restoration:
         with output.progress() as progress:
-            return plan(dry_run=dry_run, force=force, progress=progress)
+            chosen = {"git": True} if git else {}
+            return plan(dry_run=dry_run, force=force, progress=progress, **chosen)
 
-    if dry_run or pause or not yes:
+    shown = False
+    if dry_run or pause or not yes or (git is None and sys.stdin.isatty()):
         preview = act(True)
         if dry_run:
             return output.result(preview, lambda: describe(preview))
-        if preview.pausable and (pause or (not force and _offer_to_pause(preview))):
+        if preview.pausable and (pause or (not (force or yes) and _offer_to_pause(preview))):
             _pause(preview.pausable)
             preview = act(True)
         if preview.blocked and not force:
             raise at_work(preview.blocked, pausable=bool(preview.pausable))
-        if not yes:
+        shown = not yes
+        if git is None and preview.git and has_choice(preview.git, yes):
+            has_files = bool(preview.changes or preview.moves_conversation)
+            git = ask_about_git(preview.git, describe(preview), has_files)
+            shown = not git  # including git can change what happens to the files
+        elif not yes:
             confirm(lambda: describe(preview))
     done = act(False)
     report = (output.fields(about()) if about else {}) | output.fields(done)
-    return output.result(report, lambda: [*(describe(done) if yes else ()), *_outcome(done, back)])
+    return output.result(
+        report, lambda: [*(() if shown else describe(done)), *_outcome(done, back)]
+    )
 
 
 def _offer_to_pause(preview: Restoration) -> bool:
@@ -119,6 +132,7 @@ def _pause(sessions: tuple[str, ...]) -> None:
 
 def describe(plan: Restoration) -> Iterator[str]:
     yield paint(one_line(plan.summary), bold=True)
+    yield from describe_git(plan.git)
     yield from abridged(
         [
             f"  {paint(*VERBS[each.status])} {legible_name(each.path)}"
@@ -132,14 +146,20 @@ def describe(plan: Restoration) -> Iterator[str]:
         yield "  The conversation goes back to that moment."
     yield from list_skipped("Kept", plan.kept)
     for warning in filter(None, (*plan.warnings, plan.blocked)):
-        yield paint(one_line(warning), "yellow")
+        if not (plan.git and warning == plan.git.moved):
+            yield paint(one_line(warning), "yellow")
 
 
 def _outcome(done: Restoration, back: str) -> Iterator[str]:
-    yield (
-        f"Done: {plural(len(done.changes), 'path')} changed. What was there is in checkpoint "
-        f"{paint(short(done.safety or ''), 'yellow')}; `turntree {back}` brings it back."
-    )
+    git = done.git if done.git and done.git.changes else None
+    changed = plural(len(done.changes), "path") + (" and git" if git and git.included else "")
+    if git and not (git.included or done.changes):
+        yield "No file was changed, and git is as it was. Add --git to put it back."
+    else:
+        yield (
+            f"Done: {changed} changed. What was there is in checkpoint "
+            f"{paint(short(done.safety or ''), 'yellow')}; `turntree {back}` brings it back."
+        )
     if done.resume:
         yield f"Continue the conversation with: {paint(legible(shlex.join(done.resume)), 'cyan')}"
     if done.prompt:

@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 import click
+from msgspec.structs import replace
 
 from turntree.core.api import Project, Restoration, history
 from turntree.core.api.access import access, relative_paths
@@ -12,6 +13,7 @@ from turntree.core.model.reports import Extent, Resolution, Transfer
 
 from .arguments import ID, PATH
 from .common import current_project
+from .git import git_option
 from .output import JsonCommand
 from .restore import change, change_options
 
@@ -79,11 +81,14 @@ def _command(kind: Literal["revert", "pick"], summary: str) -> click.Command:
             uncertain=uncertain,
         )
 
-        def plan(**how: Any) -> Restoration:
-            outcome = history.transfer(project, request, **how)
+        def plan(git: bool = False, **how: Any) -> Restoration:
+            outcome = history.transfer(project, replace(request, git=git), **how)
             if outcome.conflicts and not on_conflict:
                 raise ConflictError(outcome.causes)
-            if outcome.uncertain and not (outcome.changes or outcome.conflicts or flags["dry_run"]):
+            has_git = outcome.git and outcome.git.changes
+            if outcome.uncertain and not (
+                outcome.changes or outcome.conflicts or has_git or flags["dry_run"]
+            ):
                 raise only_uncertain(outcome.uncertain)
             return outcome
 
@@ -109,4 +114,5 @@ def _in_session(project: Project, id: str, kind: str) -> Checkpoint:
 revert = click.option(
     "--uncertain", is_flag=True, help="Also take out changes that may be yours, not the agent's."
 )(_command("revert", "Take out one step or turn, and keep all that came later."))
+revert = git_option("Also take back what it did to branches, tags, stashes and the index.")(revert)
 pick = _command("pick", "Bring in one step or turn from another branch or fork.")

@@ -1,5 +1,6 @@
 """Searching the past, finding who changed what, and reverting or picking single changes."""
 
+import os
 from collections.abc import Callable
 from itertools import islice
 
@@ -30,7 +31,7 @@ def transfer(
     progress: OnProgress | None = None,
 ) -> Restoration:
     """Revert or pick. Except in a dry run, an unresolved conflict raises `ConflictError`."""
-    return access(project).call(RevertOrPick(request, dry_run, force), progress)
+    return access(project).call(RevertOrPick(request, dry_run, force, dict(os.environ)), progress)
 
 
 def blame(

@@ -112,12 +112,19 @@ def start_of(reader: Reader, fork: str) -> Checkpoint | None:
 
 
 def same_safety_checkpoint(
-    reader: Reader, head: str, snapshot: str, folder: str, conversation: str | None, at: int | None
+    reader: Reader,
+    head: str,
+    snapshot: str,
+    folder: str,
+    conversation: str | None,
+    at: int | None,
+    git_state: str | None,
 ) -> Checkpoint | None:
-    """A safety checkpoint, the head or its child, with this snapshot and transcript position."""
+    """A safety checkpoint, the head or its child, that holds the same as a new one would."""
     where = """kind = 'safety' AND (id = ?1 OR parent = ?1) AND snapshot = ?2 AND +folder = ?3
-               AND +conversation IS ?4 AND position IS ?5"""
-    return reader.first_where(Checkpoint, where, head, snapshot, folder, conversation, at)
+               AND +conversation IS ?4 AND position IS ?5 AND git_state IS ?6"""
+    held = snapshot, folder, conversation, at, git_state
+    return reader.first_where(Checkpoint, where, head, *held)
 
 
 def project_snapshots(reader: Reader, project: str) -> list[str]:

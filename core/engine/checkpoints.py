@@ -19,6 +19,7 @@ from .authorship import BY_TURNTREE, UNKNOWN, Attribution, Author, renamed
 from .counts import Counts, count_changes, count_deleted, uncounted
 from .git_activity import take_git_activities
 from .git_changes import credit_git
+from .git_recording import GitRecord
 from .guarding import NO_GUARD, GuardPoint
 
 LABEL_LIMIT = 2000
@@ -36,6 +37,7 @@ class Observation:
     lease: Lease
     """Stops a repack from dropping the objects before a checkpoint references them."""
     guarded: GuardPoint = NO_GUARD
+    saved_git: GitRecord | None = None
     git: GitState | None = None
     """Read at once, since the agent's next command may run before the checkpoint is written."""
 
@@ -106,7 +108,7 @@ def add_checkpoint(
     parent = parent or head_of(tx, folder.id)
     if starts_worktree and base:  # its own changes need a checkpoint of what they began from
         found = replace(seen, snapshot=base, attribution=Attribution(None, {}))
-        found = replace(found, guarded=GuardPoint(seen.guarded.previous_mark))
+        found = replace(found, guarded=GuardPoint(seen.guarded.previous_mark), saved_git=None)
         parent = add_checkpoint(tx, found, Kind.MANUAL, "The worktree as it was found", session)
         starts_worktree = False
     if starts_worktree:
@@ -119,6 +121,7 @@ def add_checkpoint(
     if base and base != before:
         store.hold(base_ref_name(identifier), base, "what a step began from")
     store.flush()
+    saved_git = seen.saved_git.save() if seen.saved_git else {}
     reach("checkpoint.flushed")
     differences, counts = count_changes(store, before, seen.snapshot, identifier)
     if starts_worktree:  # its difference from the main checkout is nobody's work, and no loss
@@ -159,6 +162,7 @@ def add_checkpoint(
         guard_mark=seen.guarded.mark,
         losses=seen.guarded.losses,
         **counts,
+        **saved_git,
         **point._asdict(),
     )
     tx.insert(checkpoint)

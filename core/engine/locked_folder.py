@@ -1,7 +1,8 @@
 """The only type that can change a user's files. Each change is an operation with a journal."""
 
 import asyncio
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Mapping
 
 from msgspec.structs import replace
 
@@ -15,7 +16,10 @@ from ..objects.snapshots import compare
 from ..stages import reach
 from ..workspace.folder import Plan, Target, Workspace, has_journal
 from .checkpoints import add_checkpoint, move_head
+from .git_restoring import GitChange, take_back
 from .working_folder import WorkingFolder
+
+GIT_HALF_CHANGED = "A restore stopped part way through git: {} `turntree undo` takes that back."
 
 
 class LockedFolder(WorkingFolder):
@@ -42,20 +46,24 @@ class LockedFolder(WorkingFolder):
         self._lease_snapshots()
 
     async def change(
-        self, operation: Operation, plan: Plan | None, moved: str | None
+        self, operation: Operation, plan: Plan | None, moved: str | None, git: GitChange | None
     ) -> tuple[Operation, list[Skipped]]:
         """Apply the plan, and only then move the head and the conversation of the session `moved`.
 
         The operation's safety checkpoint must be durable. Also returns the skipped paths.
         """
+        if git:
+            operation = replace(operation, git_changes=await asyncio.to_thread(git.prepare))
         await self.write(lambda tx: tx.insert(operation), durable=True)
         self.pending_recovery = self.finish_interrupted
         applied, hold = None, f"restoring/{operation.id}"
         try:
+            if git:  # first, as it can be taken back whatever becomes of the files
+                await asyncio.to_thread(git.apply)
             if plan:
                 applied = await self._use(lambda files: files.apply(plan, hold, operation.id))
         except Exception:
-            await self.finish_interrupted()
+            await self.finish_interrupted(git.env if git else os.environ)
             raise
         reach("restore.applied")
         try:
@@ -70,12 +78,14 @@ class LockedFolder(WorkingFolder):
                 "Nothing is lost. It will be recorded, and can be undone, once the store has room.",
             ) from error
         reach("restore.committed")
+        if git:
+            git.finish()
         if plan:
             await self._use(Workspace.finish)
         self.pending_recovery = None
         return operation, list(applied.kept) if applied else []
 
-    async def finish_interrupted(self) -> None:
+    async def finish_interrupted(self, env: Mapping[str, str] = os.environ) -> None:
         """Finish or roll back an operation that a crash or a failed write interrupted."""
         recovery, self.pending_recovery = None, self.finish_interrupted
         if has_journal(self._shared.home.folder_state(self.id)):
@@ -86,13 +96,22 @@ class LockedFolder(WorkingFolder):
             if recovery and recovery.token == operation.id and recovery.completed:
                 await self._complete(operation, self._session_moved_by(operation))
             else:
-                await self._abandon(operation)
+                await self._abandon(operation, env)
         if recovery:
             await self._use(Workspace.finish)
         self.pending_recovery = None
 
-    async def _abandon(self, operation: Operation) -> None:
-        await self.write(lambda tx: tx.delete(Operation, id=operation.id))
+    async def _abandon(self, operation: Operation, env: Mapping[str, str]) -> None:
+        id, git = operation.id, operation.git_changes
+        if not (git and (cause := await asyncio.to_thread(take_back, self.git, git, env))):
+            await self.write(lambda tx: tx.delete(Operation, id=id))
+            return
+        # Recording must go on, so what was done in git becomes an operation of its own.
+        self._shared.gaps.note(self.root, GIT_HALF_CHANGED.format(cause))
+        only_git = {"kind": "restore", "head": operation.safety, "paths": (), "created": ()}
+        unmoved = {"moves_head": False, "moves_conversation": False, "conversation": None}
+        fields = only_git | unmoved | {"reverses": None, "done": True}
+        await self.write(lambda tx: tx.update(Operation, id, **fields), durable=True)
 
     async def _complete(self, operation: Operation, moved: str | None) -> None:
         def complete(tx: Transaction) -> None:
@@ -125,6 +144,7 @@ class LockedFolder(WorkingFolder):
 
         def save(tx: Transaction) -> Operation:
             second = add_checkpoint(tx, seen, Kind.SAFETY, first.label, first.session, parent=first)
+            tx.update(Checkpoint, second.id, git_state=first.git_state, git_branch=first.git_branch)
             head = operation.head if operation.moves_head else second.id
             paths = operation.paths
             if paths is not None:  # include files added late to a folder that was removed

@@ -14,7 +14,7 @@ from ..db.transaction import Transaction
 from ..model.agents import NAMES
 from ..model.config import Recording
 from ..model.errors import StoreError
-from ..model.records import Adoption, Checkpoint, Folder, now
+from ..model.records import Adoption, Checkpoint, Folder, Kind, now
 from ..model.reports import OnProgress
 from ..objects.snapshots import compare, edit, entry_at
 from ..objects.store import Lease, ObjectStore
@@ -24,6 +24,7 @@ from ..workspace.roots import check_root
 from ..workspace.sweep import Sweep, disk_time
 from .authorship import Author, Authorship
 from .checkpoints import Observation, adoption_ref_name
+from .git_recording import GitRecorder
 from .guarding import Guarding
 from .location import Located, Location
 from .shared import Shared
@@ -42,6 +43,7 @@ class WorkingFolder(Located):
         head = self.head()
         self.authorship = Authorship(head.snapshot if head else None)
         self.guard = Guarding(self.location, self.authorship, shared)
+        self.git = GitRecorder(self.id, self.location, self.authorship, shared)
         self.pending_recovery: Callable[[], Awaitable[None]] | None = None
         """Finishes a restore that a full disk interrupted. Must run before the next `look`."""
         self.looked_at = 0.0
@@ -73,7 +75,8 @@ class WorkingFolder(Located):
 
     def changed_by(self, session: str) -> bool:
         """Whether the session has done anything since the last checkpoint that deserves one."""
-        return self.authorship.changed_by(session) or self.guard.losses.changed_by(session)
+        parts = self.authorship, self.guard.losses, self.git
+        return any(part.changed_by(session) for part in parts)
 
     async def look(
         self,
@@ -132,13 +135,17 @@ class WorkingFolder(Located):
             self.finishing_a_look, self._edits_began = False, None
         self.looked_at = asyncio.get_running_loop().time()
 
-    def observe(self, snapshot: str | None = None) -> Observation:
+    def observe(
+        self, snapshot: str | None = None, kind: Kind | None = None, session: str | None = None
+    ) -> Observation:
         """The latest scan, for a checkpoint. Attribution for the next checkpoint starts here."""
         snapshot = snapshot or self.authorship.seen
         assert snapshot is not None, "look first"
         attribution, guarded = self.authorship.close(), self.guard.take_point()
         lease = self.store.share(snapshot, attribution.base or snapshot)
-        return Observation(self.record, self.store, snapshot, attribution, now(), lease, guarded)
+        taken = self.record, self.store, snapshot, attribution
+        git = self.git.record(kind, session)
+        return Observation(*taken, now(), lease, guarded, git)
 
     def write(
         self, command: Command[Result], *, durable: bool = False, on_failure: OnError | None = None
@@ -216,7 +223,8 @@ class WorkingFolder(Located):
                 self.guard.detect(workspace, full, edited)
                 report_read()
 
-            return workspace.capture(full, progress, read_guarded, choose)
+            with self.git.looking(full, read_guarded) as all_read:
+                return workspace.capture(full, progress, all_read, choose)
 
         captured, paths = await self._capture(take, when_read, full)
         self.authorship.observe(captured.snapshot, paths, by)
@@ -315,6 +323,7 @@ class WorkingFolder(Located):
     def _close(self) -> None:
         opened, self._opened = self._opened, None
         self.guard.close()
+        self.git.close()
         if opened:
             opened[1].close()
 

@@ -37,6 +37,8 @@ class GitComparison(Struct, frozen=True, kw_only=True):
 
     then: GitPosition
     now: GitPosition
+    moved: str | None = None
+    """Both of them in a sentence, by branch and subject, if they differ."""
     changes: tuple[str, ...] = ()
     """What including git does, in words. Empty if there is nothing to put back."""
     left: tuple[str, ...] = ()

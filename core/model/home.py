@@ -38,6 +38,10 @@ class Home:
         """The bare git repository that holds a project's files."""
         return self.path / "projects" / f"{project}.git"
 
+    def git_states(self, project: str) -> Path:
+        """The saved states of the user's own repository."""
+        return self.path / "git" / project
+
     def folder_state(self, folder: str) -> Path:
         """Where a working folder's stat cache and restore journal live."""
         return self.path / "folders" / folder

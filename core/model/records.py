@@ -209,6 +209,8 @@ class Checkpoint(Struct, frozen=True, kw_only=True):
     """The saved state of the user's repository: HEAD, branches, tags, stashes and the index."""
     git_branch: str | None = None
     git_events: tuple[GitEvent, ...] = ()
+    git_changes: str | None = None
+    """The stored changes behind `git_events`, which a revert takes back."""
 
 
 class Status(StrEnum):
@@ -358,6 +360,8 @@ class Operation(Struct, frozen=True, kw_only=True):
     """The conversation that the operation made current."""
     reverses: str | None = None
     """For an undo or a redo, the operation that it reverses."""
+    git_changes: str | None = None
+    """The stored changes that the operation made to the user's repository."""
     done: bool = False
     undone: bool = False
 

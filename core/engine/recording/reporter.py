@@ -54,7 +54,8 @@ class Reporter:
 
         `label` defaults to the run's prompt, and `anchor` to the current end of the transcript.
         """
-        observation, durable = folder.observe(), kind is Kind.MANUAL
+        by = owner.session if isinstance(owner, OpenConversation) else owner
+        observation, durable = folder.observe(kind=kind, session=by), kind is Kind.MANUAL
         if not isinstance(owner, OpenConversation):
 
             def add(tx: Transaction) -> Checkpoint:

@@ -36,6 +36,8 @@ async def restore(engine: Engine, request: Restore, call: Call) -> Restoration:
     chosen = (*paths, *(hunks or ()))
     if partial and scope is Scope.CONVERSATION:
         raise RefusedError("Paths choose files, so they cannot go with the conversation alone.")
+    if request.git and (partial or scope is Scope.CONVERSATION):
+        raise RefusedError("git's state can be restored only together with all of the files.")
     if partial and not chosen:
         raise RefusedError("Nothing is chosen to restore.")
 
@@ -63,6 +65,7 @@ async def restore(engine: Engine, request: Restore, call: Call) -> Restoration:
             files if snapshot else None,
             moves_head=not partial,
             moves_conversation=not partial and scope is not Scope.FILES,
+            git=request.git,
         )
 
     return await perform(engine, worker, intend, _options(request, call))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from ...gitstate.state import Changes
 from ...model.records import Checkpoint, Operation
 from ...model.reports import OnProgress
 from ...workspace.folder import Target
@@ -23,6 +24,10 @@ class Intent:
     reverses: Operation | None = None
     is_merge: bool = False
     """True for a revert or a pick, which merges changes and so discards no later work."""
+    git: bool = False
+    """Whether the user has chosen to include git's state."""
+    git_work: Changes | None = None
+    """For a revert, what the work did in git."""
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from ...objects.diff import status_of
 from ...text import legible_name, one_line, plural, some
 from ...workspace.coverage import PastCoverage
 from ...workspace.folder import Plan
-from ...workspace.usergit import head_commit, is_linked_worktree
+from ...workspace.usergit import is_linked_worktree
 from .intent import Intent
 
 TITLE_WIDTH = 40
@@ -130,9 +130,6 @@ def _warnings(
         if reader.find(Session, author):
             files = plural(len(paths), "file")
             warnings.append(f"This also takes back what {_name(reader, author)} did to {files}.")
-    if changes and target.git_head and (commit := head_commit(folder.root)) != target.git_head:
-        moved = f"from {short(target.git_head)} to {short(commit)}" if commit else "or is gone"
-        warnings.append(f"git's HEAD has moved {moved} since then. It is left as it is.")
     warnings += _other_folders(reader, folder, intent)
     if target.snapshot is None:
         warnings.append(

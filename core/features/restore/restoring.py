@@ -4,6 +4,8 @@ Plan, take a durable safety checkpoint, write the conversation's fork, apply und
 only then move the folder's position. A fork that is never made current is a harmless extra file.
 """
 
+import asyncio
+import os
 from collections.abc import Awaitable, Callable
 from functools import partial
 
@@ -15,6 +17,7 @@ from ...db.folders import last_root
 from ...engine.authorship import BY_TURNTREE
 from ...engine.engine import Engine, Job
 from ...engine.folder_worker import FolderWorker
+from ...engine.git_restoring import GitChange
 from ...engine.locked_folder import LockedFolder
 from ...engine.transitions import Details
 from ...lifecycle.session import SessionEvent
@@ -28,6 +31,7 @@ from ...workspace.folder import Plan, Target
 from . import previews
 from .adoptions import adopted_later
 from .continuations import Continuation, fork_conversation
+from .git import git_part
 from .intent import Intent, Options
 from .safety import safety_checkpoint
 
@@ -120,12 +124,16 @@ async def _perform(
     blocked = blocked or previews.open_database(plan)
     preview = previews.describe(engine, folder, intent, plan)
     preview = replace(preview, pausable=previews.pausable(engine, worker))
+    if not options.dry_run:
+        if blocked and not options.force:
+            raise at_work(blocked, pausable=False)
+        await folder.look()  # the plan's full scan may have found more
+    part = await asyncio.to_thread(git_part, folder.git, intent, options.dry_run)
+    preview = part.added_to(preview)
     if options.dry_run:
         return replace(preview, blocked=blocked)
-    if blocked and not options.force:
-        raise at_work(blocked, pausable=False)
-    await folder.look()  # the plan's full scan may have found more
-    return await _carry_out(engine, folder, intent, plan, preview, options)
+    git = GitChange(folder.git, part.plan, options.env or os.environ) if part.plan else None
+    return await _carry_out(engine, folder, intent, plan, git, preview, options)
 
 
 async def _carry_out(
@@ -133,6 +141,7 @@ async def _carry_out(
     folder: LockedFolder,
     intent: Intent,
     plan: Plan | None,
+    git: GitChange | None,
     preview: Restoration,
     options: Options,
 ) -> Restoration:
@@ -164,8 +173,8 @@ async def _carry_out(
         conversation=conversation,
         reverses=intent.reverses.id if intent.reverses else None,
     )
-    operation, kept = await folder.change(operation, plan, moved)
-    if plan and not intent.moves_head:
+    operation, kept = await folder.change(operation, plan, moved, git)
+    if (plan or git) and not intent.moves_head:
         await folder.look(by=BY_TURNTREE)
         await engine.checkpoint(folder, safety.session, Kind.MANUAL, intent.summary)
     return replace(preview, kept=tuple(kept), safety=operation.safety, resume=continuation.resume)

@@ -25,9 +25,12 @@ def safety_checkpoint(
             session = owner.id
         point = left
     # Reuse an identical safety checkpoint, so that repeated undo and redo add no duplicates.
+    git = observation.saved_git
     held = observation.snapshot, folder.id, point.conversation, point.position
-    if same := same_safety_checkpoint(tx, head.id, *held):
+    if same := same_safety_checkpoint(tx, head.id, *held, git.id if git else None):
         observation.store.flush()
+        if git:
+            git.save()
         move_head(tx, folder.id, same.id)
         return same
     return add_checkpoint(tx, observation, Kind.SAFETY, label, session, point=point)

@@ -22,6 +22,7 @@ from ...workspace.names import folding_of
 from ..restore.handlers import entries_with_hunks
 from ..restore.intent import Intent, Options
 from ..restore.restoring import perform
+from .git import GitWork, git_work
 from .replay import Replay, with_hunks
 from .requests import RevertOrPick
 from .steps import PathChange, Work, chained
@@ -42,9 +43,15 @@ async def revert_or_pick(engine: Engine, request: RevertOrPick, call: Call) -> R
     if request.request.kind == "pick" and head_of(engine.reader, worker.id) is None:
         await (await worker.request(begin))  # only a worktree of it has been recorded
     merge = _Merge(engine.reader, worker, request.request, request.dry_run)
-    if not request.dry_run:  # the merge starts from the latest scan, so make it a full one
-        await worker.request(lambda folder: folder.look(full=True, progress=call.progress))
-    options = Options(request.dry_run, request.force, progress=call.progress)
+
+    async def look(folder: WorkingFolder) -> GitWork | None:
+        # The merge starts from the latest scan, so make it a full one.
+        await folder.look(full=not request.dry_run, progress=call.progress)
+        asked = request.request, merge.extent
+        return await asyncio.to_thread(git_work, engine.reader, folder.git, *asked)
+
+    merge.git = await worker.request(look)
+    options = Options(request.dry_run, request.force, request.env, call.progress)
     return merge.report(await perform(engine, worker, merge.intend, options))
 
 
@@ -59,6 +66,12 @@ class _Merge:
     taken: list[PathChange] = field(default_factory=list)
     held_back: set[str] = field(default_factory=set)
     """The paths whose uncertain changes are left out."""
+    git: GitWork | None = None
+
+    @property
+    def extent(self) -> Extent:
+        is_turn = self.reader.get(Checkpoint, self.request.target).kind is Kind.TURN
+        return self.request.extent or (Extent.TURN if is_turn else Extent.STEP)
 
     def intend(self) -> Intent:
         worker, request = self.worker, self.request
@@ -66,11 +79,13 @@ class _Merge:
         checkpoint = reader.get(Checkpoint, request.target)
         if head is None:
             raise RefusedError("Nothing has been recorded in this folder.")
-        extent = request.extent or (Extent.TURN if checkpoint.kind is Kind.TURN else Extent.STEP)
-        self.work = Work(reader, worker.store, folding_of(worker.root))
+        extent, git = self.extent, self.git
+        with_git = git.steps_with_files if git and request.git else []
+        self.work = Work(reader, worker.store, folding_of(worker.root), with_git=with_git)
         self.work.gather(checkpoint, extent, head, backwards=request.kind == "revert")
         self._choose()
-        if not (self.taken or self.held_back):
+        has_files = bool(self.taken or self.held_back)
+        if not (has_files or self._has_only_git()):
             hint = "It changed no files of its own."
             if self._elsewhere:
                 hint = f"It changed only {some(self._elsewhere)}. Revert it there."
@@ -81,7 +96,22 @@ class _Merge:
         what = legible_name(chosen[0]) if len(chosen) == 1 else plural(len(chosen), "path")
         part = "part of " if request.hunks or request.ticked else ""
         summary = f"{request.kind.capitalize()} {f'{part}{what} from ' if chosen else ''}"
-        return Intent(request.kind, summary + self.work.title, head, self.files, is_merge=True)
+        return Intent(
+            request.kind,
+            summary + self.work.title,
+            head,
+            self.files if has_files else None,
+            is_merge=True,
+            git=request.git,
+            git_work=git.changes if git else None,
+        )
+
+    def _has_only_git(self) -> bool:
+        """Whether a revert that changes no file goes on. A preview does, so as to offer git."""
+        included = self.request.git or self.dry_run
+        if self.git and (refusal := self.git.refusal(self.work.title, included)):
+            raise refusal
+        return bool(self.git and self.git.plan.changes)
 
     def _choose(self) -> None:
         """A revert takes an uncertain change if asked to, or if it is all that a named file has."""
@@ -129,6 +159,8 @@ class _Merge:
             raise ConflictError(self.conflicts)
         if not (paths or self.conflicts):
             if self._held_back_here and self.dry_run:  # the app offers to take them
+                return Target(snapshot, paths)
+            if self.git and self.git.plan.changes and self._has_only_git():
                 return Target(snapshot, paths)
             if self._held_back_here:
                 raise only_uncertain(self._held_back_here)

@@ -8,3 +8,4 @@ class RevertOrPick(Request[Restoration]):
     request: Transfer
     dry_run: bool
     force: bool
+    env: dict[str, str] = {}

@@ -92,6 +92,8 @@ class Work:
     inexact: bool = False
     thinned: bool = False
     """Whether some of its steps are no longer stored."""
+    with_git: list[Checkpoint] = field(default_factory=list)
+    """The steps in which the files that git wrote count as the work's own."""
 
     def gather(
         self, checkpoint: Checkpoint, extent: Extent, head: Checkpoint, backwards: bool
@@ -134,7 +136,8 @@ class Work:
             steps = _steps_by(reader, session.id, tip, since)
             self._note_other_folders(checkpoints_changed_by(reader, session.id), steps, head.folder)
 
-        for step in steps:
+        every = {step.seq: step for step in (*self.with_git, *steps)}
+        for step in (every[seq] for seq in sorted(every)):
             self.inexact |= step.inexact
             follows_gap = extent is not Extent.STEP and step.gap == THINNED
             self.thinned |= step.snapshot is None or follows_gap
@@ -154,6 +157,7 @@ class Work:
         session = self.reader.find(Session, author)
         may_doubt = author is not None and not (session and session.agent == WATCHED)
         coverage = cache(partial(PastCoverage, self.store))
+        also = (GIT,) if step in self.with_git else ()
         own: list[PathChange] = []
         implied: list[PathChange] = []
         for piece in pieces_between(self.store, self.folding, step.base, step.snapshot):
@@ -170,7 +174,7 @@ class Work:
             elif author and piece.is_folder and row is None:
                 implied.append(piece)
             # A file has no row if the step only returned it to the parent's version.
-            elif author and (row.author if row else step.session) != author:
+            elif author and (row.author if row else step.session) not in (author, *also):
                 by_git = row is not None and row.author == GIT
                 self.left[path] = Skipped(path, BY_GIT if by_git else BY_SOMEONE_ELSE)
             else:

@@ -1,0 +1,81 @@
+"""Changing the user's repository as part of an operation, and taking back an unfinished change."""
+
+import logging
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..disk import store_errors
+from ..gitstate.applying import Applier, remove_unfinished
+from ..gitstate.planning import GitPlan, Planner
+from ..gitstate.program import GitError
+from ..gitstate.saving import state_now
+from ..gitstate.state import HEAD, Changes
+from ..gitstate.store import Lease
+from ..model.errors import TurntreeError, describe
+from ..stages import reach
+from ..workspace.usergit import git_folders
+from .git_recording import GitRecorder
+
+RESERVED_BYTES = 128 << 10
+"""With two indexes' worth, this is set aside so that a change can be taken back on a full disk."""
+
+
+@dataclass
+class GitChange:
+    """Its methods block, so call them from a thread."""
+
+    recorder: GitRecorder
+    plan: GitPlan
+    env: Mapping[str, str]
+    lease: Lease | None = None
+
+    def prepare(self) -> str:
+        """Durably store what is to change, and return its id for the operation."""
+        store, root = self.recorder.store, self.recorder.location.root
+        head = self.plan.now.items[HEAD] if self.plan.now else None
+        context: Changes = {HEAD: (head, head)}
+        with store_errors("save git's state"), store.lock:
+            id = store.save_changes([context | self.plan.changes])
+            self.lease, size = store.lease(id), RESERVED_BYTES
+            with suppress(OSError):
+                size += 2 * (git_folders(root)[0] / "index").stat().st_size
+            _reserve(self.recorder).write_bytes(os.urandom(size))
+        store.wait_for_copies()
+        store.flush()
+        return id
+
+    def apply(self) -> None:
+        reach("git.prepared")
+        try:
+            Applier(self.recorder.location.root, self.recorder.store, self.env).apply(self.plan)
+        except OSError as error:
+            raise GitError(f"git's files cannot be changed: {describe(error)}") from error
+        reach("git.applied")
+        self.recorder.accept()
+
+    def finish(self) -> None:
+        _reserve(self.recorder).unlink(missing_ok=True)
+
+
+def take_back(recorder: GitRecorder, id: str, env: Mapping[str, str]) -> str | None:
+    """Reverse as much of a change as was made. Returns the cause if that cannot be done."""
+    root, store = recorder.location.root, recorder.store
+    try:
+        _reserve(recorder).unlink(missing_ok=True)
+        remove_unfinished(root)
+        planner = Planner(root, store, state_now(root, store, recorder.purged))
+        if (plan := planner.take_back(store.load_changes(id)[0], own=True)).changes:
+            Applier(root, store, env).apply(plan)
+    except (OSError, TurntreeError) as error:
+        logging.error("A change to git in %r cannot be taken back: %s", root, error)
+        return describe(error)
+    finally:
+        recorder.accept()
+    return None
+
+
+def _reserve(recorder: GitRecorder) -> Path:
+    return recorder.store.path / f"reserve-{recorder.folder}"

@@ -1,0 +1,75 @@
+"""What a step, a turn or a session did in git."""
+
+from dataclasses import dataclass
+
+from ...db.checkpoints import checkpoints_of
+from ...db.reader import Reader
+from ...engine.git_recording import GitRecorder
+from ...gitstate.planning import GitPlan
+from ...gitstate.state import Changes, combined, moves_checkout
+from ...model.errors import RefusedError, StoreError
+from ...model.records import Checkpoint, Kind
+from ...model.reports import Extent, Transfer
+from ...text import one_line
+from ..restore.git import reversal
+
+
+@dataclass(frozen=True)
+class GitWork:
+    changes: Changes
+    plan: GitPlan
+    """What taking them back comes to."""
+    steps: list[Checkpoint]
+
+    @property
+    def steps_with_files(self) -> list[Checkpoint]:
+        """The files that git wrote go back only together with the HEAD that it wrote them for."""
+        if moves_checkout(self.changes) and self.plan.checkout_stays:
+            return []
+        return [each for each in self.steps if each.kind in (Kind.STEP, Kind.TURN)]
+
+    def refusal(self, title: str, included: bool) -> RefusedError | None:
+        """For a revert that changes no file, unless it goes on to change git."""
+        if self.plan.changes and not included:
+            return RefusedError(
+                f"Nothing was changed, as there is only git's state to take back in {title}.",
+                "Add --git to take that back.",
+            )
+        if self.changes and not self.plan.changes:
+            hint = one_line(" ".join(self.plan.left)) or "git is already as it was before it."
+            return RefusedError(f"There is nothing to revert in {title}.", hint)
+        return None
+
+
+def git_work(
+    reader: Reader, recorder: GitRecorder, request: Transfer, extent: Extent
+) -> GitWork | None:
+    """None if git is no part of the request. Call it from a thread, after a look."""
+    is_partial = set(request.paths) - {"."} or request.hunks or request.ticked
+    if request.kind != "revert" or is_partial or extent is Extent.FORK:
+        if request.git:
+            raise RefusedError("--git goes only with the revert of a whole step, turn or session.")
+        return None
+    checkpoint, store = reader.get(Checkpoint, request.target), recorder.store
+    steps = [each for each in _steps(reader, checkpoint, extent) if each.folder == recorder.folder]
+    try:
+        stored = [store.load_changes(each.git_changes) for each in steps if each.git_changes]
+        done = combined(own if extent is Extent.STEP else by_agents for by_agents, own in stored)
+        is_known = any(each.git_state for each in steps) or bool(done)
+        return GitWork(done, reversal(recorder, done), steps) if is_known else None
+    except StoreError:
+        if request.git:
+            raise
+        return None  # damage here must not stop the files being reverted
+
+
+def _steps(reader: Reader, checkpoint: Checkpoint, extent: Extent) -> list[Checkpoint]:
+    if extent is Extent.STEP:
+        return [checkpoint]
+    if extent is Extent.SESSION:
+        return checkpoints_of(reader, "session", checkpoint.session)
+    turn = checkpoints_of(reader, "run", checkpoint.run) if checkpoint.run else []
+    until_it = checkpoint.kind is Kind.TURN
+    return [
+        e for e in turn if e.kind is not Kind.PROMPT and not (until_it and e.seq > checkpoint.seq)
+    ]

@@ -1,0 +1,1 @@
+"""Saving the state of the user's git repository, and putting it back."""

@@ -1,0 +1,241 @@
+"""Reading a repository's own files. While nothing changes, that costs a few `stat` calls."""
+
+import os
+import re
+import stat
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..workspace.access import settled, stamp
+from ..workspace.usergit import git_folders
+from .program import Git, GitError
+from .state import BRANCHES, FILE, HEAD, OBJECT_ID, STASH, SYMBOLIC, short_name, target_of
+
+OPERATIONS = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "sequencer": "cherry-pick",
+    "BISECT_LOG": "bisect",
+}
+OWN_FILES = ("config.worktree", "info/sparse-checkout")
+SHARED_FILES = ("config", "info/exclude", "info/attributes", "shallow")
+LARGEST_HOOK = 1 << 20
+
+_PACKED = re.compile(r"^([0-9a-f]{40,64}) (refs/.+)$", re.M)
+_STASHED = re.compile(r"^[0-9a-f]{40,64} ([0-9a-f]{40,64} .*)$", re.M)
+_SHA256 = re.compile(r"^\s*objectformat\s*=\s*sha256", re.M | re.I)
+_NOT_SAVED = ("refs/stash", "refs/bisect/", "refs/worktree/", "refs/rewritten/", "refs/prefetch/")
+_REFTABLE_HEAD = f"{SYMBOLIC}{BRANCHES}.invalid"
+_MISSING = 0
+
+
+@dataclass(frozen=True)
+class Reading:
+    items: dict[str, str]
+    """Without the keys of the configuration, which only git can parse."""
+    index: dict[str, bytes]
+    """The index file and any shared ones, by name."""
+    operation: str | None
+    created: int
+    linked: bool
+    hash: str
+    objects: Path
+
+
+class RepositoryReader:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.changed_at = 0.0
+        """The latest change time among the files of the last `read`."""
+        self._watched: dict[str, int | None] = {}
+        self._texts: dict[str, tuple[int | None, str]] = {}
+        self._earlier_texts = self._texts
+        self._packed: tuple[str, dict[str, str]] = "", {}
+
+    def may_have_changed(self) -> bool:
+        """git replaces a ref by renaming, so the `stat` of a folder stands for the refs in it."""
+        for path, known in self._watched.items():
+            try:
+                if stamp(os.stat(path)) != known:
+                    return True
+            except OSError:
+                if known != _MISSING:
+                    return True
+        return not self._watched
+
+    def forget(self) -> None:
+        self._watched = {}
+
+    def read(self) -> Reading | None:
+        """None if the folder is not the top of a repository."""
+        self._watched, self._earlier_texts, self._texts = {}, self._texts, {}
+        self.changed_at = 0.0
+        if not (marker := self._status(f"{self.root}/.git")):
+            return None
+        own, shared = git_folders(self.root)
+        for folder in {own, shared}:
+            self._status(str(folder))
+        head = self._text(f"{own}/HEAD").strip()
+        if not (target_of(head) or OBJECT_ID.fullmatch(head)) or not (shared / "objects").is_dir():
+            return None
+        if head == _REFTABLE_HEAD:
+            for folder in {own, shared}:
+                self._status(f"{folder}/reftable/tables.list")
+            items = _ask_for_refs(self.root)
+        else:
+            items = {HEAD: head} | self._refs(shared)
+        items |= self._files(own, shared)
+        description = self._status(f"{shared}/description", watch=False)
+        return Reading(
+            items,
+            self._index(own),
+            next((name for file, name in OPERATIONS.items() if (own / file).exists()), None),
+            description.st_mtime_ns if description else os.stat(shared / "objects").st_ino,
+            linked=not stat.S_ISDIR(marker.st_mode),
+            hash="sha256" if _SHA256.search(items.get(f"{FILE}config", "")) else "sha1",
+            objects=shared / "objects",
+        )
+
+    def _refs(self, shared: Path) -> dict[str, str]:
+        # Loose refs first: `git pack-refs` writes the packed file before it deletes them.
+        loose = dict(self._loose_refs(str(shared), "refs"))
+        if (text := self._text(f"{shared}/packed-refs")) != self._packed[0]:
+            self._packed = text, {name: value for value, name in _PACKED.findall(text)}
+        refs = self._packed[1] | loose
+        found = {name: value for name, value in refs.items() if not name.startswith(_NOT_SAVED)}
+        listed = _STASHED.findall(self._text(f"{shared}/logs/refs/stash"))
+        if top := refs.get("refs/stash"):  # `git reflog expire` can empty the list, but not the ref
+            found[STASH] = "\n".join(listed) or top
+        return found
+
+    def _loose_refs(self, shared: str, folder: str) -> Iterator[tuple[str, str]]:
+        for entry in self._listing(f"{shared}/{folder}"):
+            name = f"{folder}/{entry.name}"
+            if entry.is_dir(follow_symlinks=False):
+                yield from self._loose_refs(shared, name)
+            elif not (name.endswith(".lock") or entry.name.startswith(".")):
+                value = self._text(entry.path, watch=False).strip()
+                if target_of(value) or OBJECT_ID.fullmatch(value):
+                    yield name, value
+
+    def _files(self, own: Path, shared: Path) -> dict[str, str]:
+        hooks = (each.name for each in self._listing(f"{shared}/hooks"))
+        names = [*SHARED_FILES, *(f"hooks/{n}" for n in hooks if not n.endswith(".sample"))]
+        paths = {name: shared / name for name in names} | {name: own / name for name in OWN_FILES}
+        found = {}
+        for name, path in paths.items():
+            status = self._status(str(path))
+            if status and not stat.S_ISREG(status.st_mode):
+                continue
+            if name.startswith("hooks/") and path.is_symlink():
+                found[FILE + name] = f"link {os.readlink(path)}"
+            elif status and (status.st_size <= LARGEST_HOOK or not name.startswith("hooks/")):
+                found[FILE + name] = f"{status.st_mode & 0o777:o} {self._text(str(path))}"
+        return found
+
+    def _index(self, own: Path) -> dict[str, bytes]:
+        status, found = self._status(f"{own}/index"), {}
+        if status and stat.S_ISREG(status.st_mode):
+            with suppress(FileNotFoundError):
+                found["index"] = data = (own / "index").read_bytes()
+                for path in own.glob("sharedindex.*"):
+                    if OBJECT_ID.fullmatch(id := path.suffix[1:]) and bytes.fromhex(id) in data:
+                        found[path.name] = path.read_bytes()
+        return found
+
+    def _listing(self, folder: str) -> list[os.DirEntry[str]]:
+        self._status(folder)
+        try:
+            return list(os.scandir(folder))
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+
+    def _text(self, path: str, watch: bool = True) -> str:
+        now, status = time.time_ns(), self._status(path, watch)
+        if not (status and stat.S_ISREG(status.st_mode)):
+            return ""
+        known, text = self._earlier_texts.get(path, (None, ""))
+        if known != stamp(status):
+            try:
+                with open(path, "rb") as file:
+                    text = os.fsdecode(file.read())
+            except FileNotFoundError:
+                return ""
+        self._texts[path] = stamp(status) if settled(status, now) else None, text
+        return text
+
+    def _status(self, path: str, watch: bool = True) -> os.stat_result | None:
+        try:
+            status = os.stat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            if watch:
+                self._watched.setdefault(path, _MISSING)
+            return None
+        if watch:
+            self._watched.setdefault(path, stamp(status) if settled(status) else None)
+            self.changed_at = max(self.changed_at, status.st_ctime)
+        return status
+
+
+def _ask_for_refs(root: Path) -> dict[str, str]:
+    """For refs that are kept in a reftable."""
+    git = Git.of_user(root, os.environ)
+    listed = git("for-each-ref", "--format=%(refname) %(objectname) %(symref)").split("\n")
+    rows = (line.split(" ") for line in listed if line)
+    refs = {name: SYMBOLIC + target if target else value for name, value, target in rows}
+    items = {name: value for name, value in refs.items() if not name.startswith(_NOT_SAVED)}
+    items[HEAD] = _ask_for_head(git)
+    if "refs/stash" in refs:
+        options = "--format=%H %gn <%ge> %gd%x09%gs", "--date=raw", "--no-show-signature"
+        log = re.sub(r"> \S*stash@\{(.*?)\}\t", r"> \1\t", git("log", "-g", *options, "refs/stash"))
+        items[STASH] = "\n".join(reversed(log.rstrip("\n").split("\n"))) or refs["refs/stash"]
+    return items
+
+
+def _ask_for_head(git: Git, name: str = HEAD) -> str:
+    try:
+        return SYMBOLIC + git("symbolic-ref", name).rstrip("\n")
+    except GitError:
+        return git("rev-parse", "--verify", name).strip()
+
+
+def present_branch(root: Path) -> str | None:
+    """None outside git, or if HEAD is detached. Runs git only for a reftable."""
+    head = _line(git_folders(root)[0] / HEAD)
+    if head == _REFTABLE_HEAD:
+        try:
+            head = _ask_for_head(Git.of_user(root, os.environ))
+        except GitError:
+            return None
+    return (ref := target_of(head)) and short_name(ref)
+
+
+def branches_in_use(root: Path) -> tuple[set[str], set[str]]:
+    """The branches that a rebase or a bisect here works on, and those of the other worktrees."""
+    own, shared = git_folders(root)
+
+    def worked_on(folder: Path) -> set[str]:
+        names = "rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"
+        return {BRANCHES + short_name(line) for name in names if (line := _line(folder / name))}
+
+    others: set[str] = set()
+    is_bare = re.search(r"^\s*bare\s*=\s*true", _line(shared / "config"), re.M)
+    for folder in (*(() if is_bare else [shared]), *shared.glob("worktrees/*")):
+        if os.path.realpath(folder) != os.path.realpath(own):
+            if (head := _line(folder / HEAD)) == _REFTABLE_HEAD:
+                head = _ask_for_head(Git.of_user(root, os.environ).using(GIT_DIR=str(folder)))
+            others |= worked_on(folder) | {target_of(head) or ""}
+    return worked_on(own), others - {""}
+
+
+def _line(path: Path) -> str:
+    try:
+        return os.fsdecode(path.read_bytes()).strip() if path.is_file() else ""
+    except (OSError, ValueError):
+        return ""

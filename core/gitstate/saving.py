@@ -1,0 +1,95 @@
+"""Saving one checkout's state: `read` while the agent waits, and `save` afterwards."""
+
+import logging
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from . import index
+from .program import Git, GitError
+from .reading import Reading, RepositoryReader
+from .state import CONFIG, FILE, State
+from .store import StateStore
+
+
+class Saver:
+    def __init__(self, root: Path, store: StateStore, purged: Sequence[str] = ()) -> None:
+        self.root, self.store, self.purged = root, store, purged
+        self.reader = RepositoryReader(root)
+        self.latest: State | None = None
+        self._lease = store.lease()
+        self._unsaved: tuple[Reading | None] | None = None
+        self._read: object = ()
+        """What the latest reading held, so that an equal one costs nothing more."""
+        self._index: tuple[object, tuple[str, ...] | None] = (), None
+        self._config: tuple[str, dict[str, str]] = "", {}
+
+    def read(self, thorough: bool = False) -> bool:
+        """Read the state and hold its objects. Returns whether there is something to `save`."""
+        if thorough and self.latest and not self.store.has(self.latest.id):
+            self._read, self._index = (), ((), None)  # the store has been deleted
+        if not (thorough or self._unsaved or self.reader.may_have_changed()):
+            return False
+        try:
+            reading = self.reader.read()
+            summary = reading and vars(reading) | {"index": _checksums(reading)}
+            if reading and (thorough or summary != self._read):
+                with self.store.lock:
+                    self.store.additions += 1
+                    self.store.objects(reading.hash).take(reading.objects)
+        except BaseException:
+            self.reader.forget()
+            raise
+        if summary != self._read or self._unsaved:
+            self._read, self._unsaved = summary, (reading,)
+        return self._unsaved is not None
+
+    def save(self) -> State | None:
+        if self._unsaved:
+            (reading,) = self._unsaved
+            with self.store.lock:
+                self.latest = self._save(reading) if reading else None
+                self._lease = self.store.lease(self.latest.id if self.latest else None)
+            self._unsaved = None
+        return self.latest
+
+    def _save(self, reading: Reading) -> State:
+        git = self.store.objects(reading.hash).git
+        if (config := reading.items.get(f"{FILE}config", "")) != self._config[0]:
+            self._config = config, _settings(git, config.partition(" ")[2])
+        if (checksums := _checksums(reading)) != self._index[0] or not self.latest:
+            try:
+                parts = self.store.put_list(index.listing(reading.index, git, reading.hash))
+            except GitError as error:
+                logging.warning("The index of %r is not saved. %s", self.root, error)
+                parts = None
+            self._index = checksums, parts
+        items, parts = reading.items | self._config[1], self._index[1]
+        facts = reading.operation, reading.created, reading.linked, reading.hash
+        return self.store.save(State("", items, parts, *facts))
+
+
+def state_now(root: Path, store: StateStore, purged: Sequence[str] = ()) -> State | None:
+    saver = Saver(root, store, purged)
+    saver.read()
+    return saver.save()
+
+
+def _checksums(reading: Reading) -> list[tuple[int, int, bytes]]:
+    """git can be set to leave out the index's own checksum."""
+    return [(len(data), zlib.crc32(data), data[-20:]) for data in reading.index.values()]
+
+
+def _settings(git: Git, config: str) -> dict[str, str]:
+    try:
+        listed = git("config", "--file", "-", "--no-includes", "--list", "-z", given=config)
+    except GitError as error:
+        logging.warning("git's settings are saved only as a file. %s", error)
+        return {}
+    settings: dict[str, str] = {}
+    for entry in listed.split("\0")[:-1]:
+        key, has_value, value = entry.partition("\n")
+        settings[CONFIG + key] = (
+            f"{settings.get(CONFIG + key, '')}{value if has_value else 'true'}\0"
+        )
+    return settings

@@ -1,0 +1,1 @@
+from support.repositories import identity, repository  # noqa: F401
