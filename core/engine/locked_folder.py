@@ -108,10 +108,24 @@ class LockedFolder(WorkingFolder):
             return
         # Recording must go on, so what was done in git becomes an operation of its own.
         self._shared.gaps.note(self.root, GIT_HALF_CHANGED.format(cause))
-        only_git = {"kind": "restore", "head": operation.safety, "paths": (), "created": ()}
-        unmoved = {"moves_head": False, "moves_conversation": False, "conversation": None}
-        fields = only_git | unmoved | {"reverses": None, "done": True}
-        await self.write(lambda tx: tx.update(Operation, id, **fields), durable=True)
+        kept = Operation(
+            id=id,
+            folder=self.id,
+            kind="restore",
+            summary=operation.summary,
+            created_at=operation.created_at,
+            safety=operation.safety,
+            head=operation.safety,
+            paths=(),
+            git_changes=git,
+            done=True,
+        )
+
+        def keep(tx: Transaction) -> None:
+            tx.delete(Operation, id=id)
+            tx.insert(kept)
+
+        await self.write(keep, durable=True)
 
     async def _complete(self, operation: Operation, moved: str | None) -> None:
         def complete(tx: Transaction) -> None:

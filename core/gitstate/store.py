@@ -111,7 +111,7 @@ class StateStore:
         document = vars(state) | {
             "id": None,
             "items": self.put(json.dumps(rest, sort_keys=True)),
-            "head": state.items[HEAD],
+            HEAD: state.items[HEAD],
             "refs": self.put_list("".join(f"{name} {state.items[name]}\0" for name in refs)),
         }
         return replace(state, id=self.put(json.dumps(document)))
@@ -120,7 +120,7 @@ class StateStore:
         fields = self.document(id)
         refs = "".join(map(self.get, fields.pop("refs"))).split("\0")[:-1]
         items = dict(ref.split(" ", 1) for ref in refs) | self.document(fields["items"])
-        items[HEAD] = fields.pop("head")
+        items[HEAD] = fields.pop(HEAD)
         parts = None if fields["index"] is None else tuple(fields["index"])
         fields.update(id=id, items=items, index=parts)
         return State(**fields)
