@@ -15,7 +15,7 @@ from turntree.core.model.errors import NotFoundError
 from turntree.core.model.records import short
 from turntree.core.text import byte_size, duration, legible, legible_name, plural
 
-from . import output
+from . import output, remarks
 from .arguments import SESSION
 from .common import current_project
 from .output import JsonCommand, paint
@@ -54,10 +54,12 @@ def watch(every: float | None, session: str | None, command: tuple[str, ...]) ->
     """
     from turntree.core.api.watch import watch as run_watched
 
+    project = current_project()
     with output.stdout_to_stderr(), output.progress() as progress:
-        watched = run_watched(current_project(), command, every, session, progress)
+        watched = run_watched(project, command, every, session, progress)
     for problem in dict.fromkeys(watched.problems):
         output.warn(problem)
+    remarks.warn_of_destruction(project, watched.session)
     if sys.stderr.isatty():
         output.say(paint(f"Recorded. See `turntree summary {short(watched.session)}`.", dim=True))
     status = watched.status if watched.status >= 0 else 128 - watched.status

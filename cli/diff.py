@@ -7,9 +7,10 @@ import click
 
 from turntree.core.api import Diff, timeline
 from turntree.core.model.errors import RefusedError
+from turntree.core.model.remarks import remarks as remarks_for
 from turntree.core.text import legible, legible_name, one_line
 
-from . import output
+from . import output, remarks
 from .arguments import ID
 from .common import current_project
 from .output import JsonCommand, list_skipped, paint
@@ -25,7 +26,8 @@ def diff(old: str, new: str | None, names: bool) -> None:
     """Show what changed from A to B, or to the files now.
 
     When piped, the output is a patch that `git apply` takes. A and B may both be of another
-    project, even one whose folder is gone.
+    project, even one whose folder is gone. Destroyed guarded files and events in git are listed on
+    standard error.
     """
     from turntree.core.api import files
 
@@ -43,18 +45,23 @@ def diff(old: str, new: str | None, names: bool) -> None:
         snapshots = files.snapshot(project, old), files.snapshot(project, new, progress)
     changes = files.file_changes(project, *snapshots)
     summary = files.summarise(changes)
+    unrecorded = files.unrecorded_changes(project, old, new)
+    beyond = remarks.listed("Outside the recorded files", remarks_for(*unrecorded))
     if names or output.wants_json():
-        output.result(summary, lambda: _names(summary))
+        more = unrecorded._asdict() if beyond else {}
+        output.result(output.fields(summary, **more), lambda: _names(summary))
+        for line in () if output.wants_json() else beyond:
+            output.say(line)
         return
     if not sys.stdout.isatty():
         sys.stdout.buffer.writelines(files.patch(project, changes))
         sys.stdout.buffer.flush()
     elif changes:
         click.echo_via_pager(_coloured(files.patch(project, changes)))
-    else:
+    elif not beyond:
         output.say("No changes.")
-    for line in list_skipped("Not covered", summary.skipped):
-        click.echo(line, err=True)
+    for line in (*list_skipped("Not covered", summary.skipped), *beyond):
+        output.say(line)
 
 
 def _names(summary: Diff) -> Iterator[str]:

@@ -9,7 +9,7 @@ from turntree.core.model.records import short
 from turntree.core.model.reports import spell_out
 from turntree.core.text import cost, legible, one_line
 
-from . import output
+from . import output, remarks
 from .output import paint
 
 ANSWERS = {"y": Answer.ALLOW, "a": Answer.ALWAYS, "n": Answer.DENY}
@@ -97,3 +97,4 @@ def follow(project: Project, session: str, *, cancels: bool) -> None:
     finally:
         printer.end_line()
     printer.finish(response)
+    remarks.warn_of_destruction(project, session)

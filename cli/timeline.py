@@ -13,10 +13,11 @@ from turntree.core.model.authors import GIT, OUTSIDE, TURNTREE
 from turntree.core.model.errors import NO_FILES
 from turntree.core.model.files import Edit
 from turntree.core.model.records import Change, Message, Status, short
+from turntree.core.model.remarks import remarks_on
 from turntree.core.model.reports import Skipped
 from turntree.core.text import legible, legible_name, one_line, plural
 
-from . import output
+from . import output, remarks
 from .arguments import ID, SESSION
 from .common import current_project
 from .output import JsonCommand, abridged, list_skipped, paint
@@ -45,6 +46,7 @@ def checkpoint(message: str) -> None:
         lambda: [
             f"Checkpoint {paint(short(made.id), 'yellow')} on {one_line(made.branch)} "
             + counts(made),
+            *remarks.listed("Since the last one", remarks_on(made)),
             *list_skipped("Not covered", taken.skipped),
         ],
     )
@@ -179,6 +181,7 @@ def _tree(project: Project, checkpoints: list[Checkpoint]) -> list[str]:
             paint(one_line(each.name or ""), "magenta", bold=True),
             output.clip(each.label, width),
             counts(each),
+            remarks.row([r for r in remarks_on(each) if r.words != each.label]),
             paint(_flags(each), "yellow"),
         ]
         return " ".join(filter(None, parts))
@@ -200,6 +203,7 @@ def _details(
         "label": one_line(found.label),
         "time": output.local_time(found.created_at),
         "branch": one_line(found.branch),
+        "git branch": one_line(found.git_branch or ""),
         "folder": _place(place) if place else "",
         "parent": short(found.parent or ""),
         "session": short(found.session),
@@ -215,6 +219,8 @@ def _details(
         for change in changes
     ]
     yield from ["", *abridged(rows)] if rows else []
+    if beyond := remarks.listed("Outside the recorded files", remarks_on(found)):
+        yield from ["", *beyond]
     yield from list_skipped("Not covered", skipped)
     for message in messages:
         if message.role in (Role.PROMPT, Role.REPLY):

@@ -18,6 +18,7 @@ from .db.checkpoints import history
 from .db.search import search
 from .features.access import Access
 from .features.history.occurrences import changes_of
+from .features.history.unrecorded_changes import unrecorded_changes
 from .features.record.client import open_folder, snapshot_of
 from .features.record.requests import TakeCheckpoint
 from .features.runs.requests import Pause
@@ -27,6 +28,7 @@ from .model.errors import RefusedError, TurntreeError
 from .model.files import FileChange
 from .model.home import Home
 from .model.records import Checkpoint, short
+from .model.remarks import remarks, remarks_on
 from .model.search import Hit, Query
 from .objects.diff import file_changes
 from .objects.patch import patch
@@ -36,6 +38,7 @@ from .workspace.names import folding_of
 
 DIFF_LIMIT = 40_000
 LABEL_WIDTH = 200
+REMARK_LIMIT = 40
 INSTRUCTIONS = (
     "turntree records this session as checkpoints of the files and the conversation. Take one "
     "before a risky change or after a decision, and look up what was tried before. Only the user "
@@ -96,7 +99,9 @@ class Tools:
             changes = file_changes(access.store, snapshot_of(access, old), snapshot_of(access, new))
             if under != ".":
                 changes = [change for change in changes if folding.is_within(change.path, under)]
-            gate, shown = self._gate(access), ""
+            gate = self._gate(access)
+            found = remarks(*unrecorded_changes(access, old, new))[:REMARK_LIMIT]
+            shown = "".join(f"Outside the recorded files: {gate.text(r.words)}\n" for r in found)
             for piece in _pieces(access.store, changes, gate):
                 text, binary, _ = piece.partition(b"\nGIT binary patch\n")
                 shown += text.decode(errors="replace") + "\nBinary file\n" * bool(binary)
@@ -164,7 +169,9 @@ def _describe(checkpoint: Checkpoint, gate: Gate) -> str:
     counts = f" (+{checkpoint.lines_added} -{checkpoint.lines_removed})"
     label = one_line(gate.text(checkpoint.name or checkpoint.label))[:LABEL_WIDTH]
     line = f"{short(checkpoint.id)} {checkpoint.created_at} {checkpoint.kind}: {label}"
-    return line + counts if checkpoint.files_changed else line
+    found = remarks_on(checkpoint)[:REMARK_LIMIT]
+    beyond = "".join(f"; {gate.text(remark.words)}" for remark in found)
+    return line + counts * bool(checkpoint.files_changed) + beyond
 
 
 def _found(hit: Hit) -> str:

@@ -30,7 +30,7 @@ class NamedPaths:
     destroyed: list[str] = field(default_factory=list)
     """What a shell command deletes, replaces or writes to. For a folder, anything in it may go."""
     in_place: set[str] = field(default_factory=set)
-    """Those of `destroyed` that are written in place, so that a hard link would not save them."""
+    """Those of `destroyed` whose bytes are overwritten, so that a hard link would not save them."""
 
 
 _known: dict[tuple[int, Path], NamedPaths] = {}

@@ -5,6 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ..features.history.fragments import fragment_changes
+from ..features.history.unrecorded_changes import unrecorded_changes as _unrecorded_changes
 from ..features.record.client import snapshot_of
 from ..model.files import Edit, FileChange
 from ..objects import diff, snapshots
@@ -32,6 +33,7 @@ class Contents:
 
 contents = on_store(Contents)
 snapshot = on_project(snapshot_of)
+unrecorded_changes = on_project(_unrecorded_changes)
 file_changes = on_store(diff.file_changes)
 patch = on_store(patches.patch)
 list_folder = on_store(snapshots.list_folder)

@@ -9,10 +9,11 @@ from typing import NamedTuple
 from ..db import checkpoints, sessions
 from ..db.folders import last_root
 from ..db.operations import finished_operations
+from ..db.runs import started_runs
 from ..features.doctor.requests import CheckHealth
 from ..features.record import requests
 from ..features.restore.requests import Restore
-from ..model.records import Change, Checkpoint, Folder, Operation, Run
+from ..model.records import Change, Checkpoint, Folder, Kind, Operation, Run
 from ..model.reports import Health, OnProgress, Restoration, Scope, WorkingFiles
 from .access import access, in_project
 from .project import Project
@@ -62,6 +63,15 @@ def operations(project: Project) -> list[Operation]:
 def changes(project: Project, id: str) -> list[Change]:
     """Who changed each path between a checkpoint and its parent."""
     return access(project).reader.all(Change, checkpoint=project.load(id).id)
+
+
+def latest_work(project: Project, session: str) -> list[Checkpoint]:
+    """The checkpoints of a session's latest run, after its prompt."""
+    access(project).catch_up()
+    reader = access(project).reader
+    runs = started_runs(reader, session)
+    taken = checkpoints.checkpoints_of(reader, "run", runs[-1].id) if runs else []
+    return [each for each in taken if each.kind is not Kind.PROMPT]
 
 
 def prompt_of(project: Project, checkpoint: Checkpoint) -> str | None:

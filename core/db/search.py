@@ -1,4 +1,4 @@
-"""Searching messages, labels and changed paths.
+"""Searching messages, labels, changed paths, losses and git events.
 
 SQL only finds candidates, so no character is special to it. `Query.matches` decides.
 """
@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from ..model.records import Checkpoint, Kind, Message, Role
+from ..model.records import Checkpoint, Folder, Kind, Message, Role
+from ..model.remarks import git_remark, loss_remark
 from ..model.search import Hit, Query
 from .conversations import END
 from .reader import Reader
@@ -48,7 +49,7 @@ def search(reader: Reader, project: str | None, query: Query, limit: int) -> lis
     """The latest hits in one project or, given None, in all."""
     if not query.words:
         return []
-    sources = _messages, _labels, _paths
+    sources = _messages, _labels, _paths, _remarks
     hits = [hit for source in sources for hit in islice(source(reader, project, query), limit)]
     return sorted(hits, key=lambda hit: hit.at or "", reverse=True)[:limit]
 
@@ -141,6 +142,18 @@ def _paths(reader: Reader, project: str | None, query: Query) -> Iterator[Hit]:
     for stored, id, session, root, at, _ in reader.rows(sql, project, *patterns):
         if query.matches(path := text(stored)):
             yield Hit("path", path, id, session, text(root), at, path=path)
+
+
+def _remarks(reader: Reader, project: str | None, query: Query) -> Iterator[Hit]:
+    """Destroyed guarded files and events in git. Their words are not stored, so all are read."""
+    where = """(losses != '[]' OR git_events != '[]') AND project = coalesce(?, project)
+               ORDER BY seq DESC"""
+    for each in reader.where(Checkpoint, where, project):
+        found = [("loss", loss_remark(loss).words) for loss in each.losses]
+        for kind, words in found + [("git", git_remark(event).words) for event in each.git_events]:
+            if query.matches(words):
+                root = reader.get(Folder, each.folder).root
+                yield Hit(kind, query.excerpt(words), each.id, each.session, root, each.created_at)
 
 
 def newest_message(reader: Reader) -> int:

@@ -12,7 +12,7 @@ _BEFORE, _EXCERPT = 30, 240
 
 class Hit(Struct, frozen=True):
     kind: str
-    """`prompt`, `reply`, `call`, `label` or `path`; or, for a change, `added` or `removed`."""
+    """`prompt`, `reply`, `call`, `label`, `path`, `loss` or `git`; or `added` or `removed`."""
     text: str
     """The part around the match."""
     checkpoint: str | None

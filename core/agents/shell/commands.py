@@ -225,7 +225,8 @@ class _Shell:
         target, *arguments = list(self._script.words(parts[1:])) or [[]]
         words = self._expand(target)
         if operator in _OUTPUT and not (operator == ">&" and target and target[0].type == "number"):
-            self._note([Effect(each, Use.WRITES_IN_PLACE) for each in words])
+            use = Use.APPENDS if operator.endswith(">>") else Use.WRITES_IN_PLACE
+            self._note([Effect(each, use) for each in words])
         return [part for word in arguments for part in word]
 
     def _expand(self, nodes: Sequence[Node]) -> list[Word]:

@@ -17,6 +17,7 @@ class Use(Enum):
     REMOVES = auto()
     """It deletes what is there, or renames another file over it."""
     WRITES_IN_PLACE = auto()
+    APPENDS = auto()
 
 
 class Effect(NamedTuple):
@@ -109,8 +110,9 @@ def parse_arguments(program: str, words: Sequence[Word]) -> Arguments:
 def effects(program: str, words: Sequence[Word], is_folder: IsFolder) -> Iterator[Effect]:
     arguments = parse_arguments(program, words)
     if program in _ON_EACH_OPERAND:
-        operands = arguments.operands
-        yield from (Effect(each, _ON_EACH_OPERAND[program]) for each in operands if each != "-")
+        appends = program == "tee" and arguments.has("-a", "--append")
+        use = Use.APPENDS if appends else _ON_EACH_OPERAND[program]
+        yield from (Effect(each, use) for each in arguments.operands if each != "-")
     elif program in _COPYING:
         yield from _copies(program, arguments, is_folder)
     elif program in ("sed", "perl") and arguments.has("-i", "--in-place"):

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 
-import msgspec
 from msgspec.structs import replace
 
 from ...db.checkpoints import count_checkpoints
@@ -53,7 +52,7 @@ class SessionExport:
             for snapshot, checkpoint in records.snapshots().items():
                 progress(Progress("Scanning for secrets", done, len(self.sessions)))
                 files.copy(snapshot, f" at {short(checkpoint)}")
-            self._gate.json(msgspec.to_builtins(records), f"the records of {name}", False)
+            self._gate.json(layout.as_document(records), f"the records of {name}", False)
 
     def write(self, target: ObjectStore, redact: bool, earlier: Mapping[bytes, bytes]) -> str:
         """Write the tree for a commit, keeping the `earlier` sessions of the previous commit."""
@@ -87,7 +86,7 @@ class SessionExport:
             for each in records.checkpoints
         ]
         copy = replace(records, checkpoints=checkpoints, transcripts=transcripts)
-        fields = self._gate.json(msgspec.to_builtins(copy), redact=redact)
+        fields = self._gate.json(layout.as_document(copy), redact=redact)
         text = json.dumps(fields, indent=0).encode()
         blobs = {blob for each in transcripts for file in each.files.values() for blob in file}
         snapshots = _write_tree(target, ((TREE_MODE, i.encode(), i) for i in set(copies.values())))

@@ -82,7 +82,7 @@ class _Inspector:
         blob = _entries(self._store, tree)[layout.RECORDS].hex()
         self._blob(blob)
         fields = json.loads(self._store.read_blob(blob), parse_int=_integer)
-        records = msgspec.convert(fields, SessionRecords)
+        records = layout.from_document(fields)
         _check_records(records)
         for snapshot in records.snapshots():
             self._snapshot(snapshot)

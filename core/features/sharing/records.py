@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -32,6 +33,9 @@ TRANSCRIPTS = b"transcripts"
 IDENTIFIER = re.compile(r"\b[0-9a-f]{16}\b")
 # Split at the same offsets each time, so that a longer transcript reuses its earlier blobs.
 PIECE = 512 * 1024
+
+LOCAL_FIELDS = ("guard_mark", "losses", "git_state", "git_branch", "git_events")
+"""The fields of a checkpoint that never leave this machine, and are never taken from another."""
 
 _AT_REST = (SessionState.IDLE, SessionState.FAILED, SessionState.ENDED)
 
@@ -75,6 +79,27 @@ class SessionRecords(Struct, frozen=True, kw_only=True):
             for snapshot in filter(None, (checkpoint.snapshot, checkpoint.base)):
                 found.setdefault(snapshot, checkpoint.id)
         return found
+
+
+def as_document(records: SessionRecords) -> dict[str, Any]:
+    """The records as JSON values, for `records.json`."""
+    document: dict[str, Any] = msgspec.to_builtins(records)
+    _drop_local_fields(document)
+    return document
+
+
+def from_document(document: Any) -> SessionRecords:
+    """Raises `msgspec.ValidationError`."""
+    if isinstance(document, dict):
+        _drop_local_fields(document)
+    return msgspec.convert(document, SessionRecords)
+
+
+def _drop_local_fields(document: dict[str, Any]) -> None:
+    checkpoints = document.get("checkpoints")
+    for checkpoint in checkpoints if isinstance(checkpoints, list | tuple) else ():
+        for name in LOCAL_FIELDS if isinstance(checkpoint, dict) else ():
+            checkpoint.pop(name, None)
 
 
 def own_checkpoints(reader: Reader, session: Session) -> list[Checkpoint]:

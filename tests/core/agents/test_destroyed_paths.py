@@ -102,6 +102,7 @@ def test_what_is_unknown_never_becomes_a_path(cwd, command):
 def test_writes_in_place_are_told_from_deletions_and_replacements(cwd):
     found = named(cwd, "rm a; mv b c; sed -i s/x/y/ d; cp e f; x > g; tee h; truncate -s0 i")
     assert found.in_place == {str(cwd / name) for name in "fghi"}
+    assert named(cwd, "x >> a | tee -a b").in_place == set()
 
 
 def test_a_list_of_arguments_with_a_directory(cwd):

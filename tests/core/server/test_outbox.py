@@ -65,6 +65,21 @@ def test_what_a_server_that_was_down_missed_is_sent_later(database, token, proje
     assert remote["summary"] == json.loads(local.replace(KEY, "*" * len(KEY)))
 
 
+def test_the_server_hears_nothing_of_guarded_files(database, token, project, home, root, agent):
+    (root / ".gitignore").write_text("*.db")
+    (root / "canary.db").write_text("canary")
+    team = Caller(free_port(), token)
+    point_at(home, team.port, token)
+    with serving_here(database, team.port):
+        with agent.turn("tidy up"):
+            agent.bash("rm *.db")
+        [step] = settled_log(project, "step")
+        wait_for(lambda: not unsent(project))
+        stored = json.dumps(team.request("GET", f"/api/deployments/{step.session}/runs")[1])
+    assert step.losses[0].path == "canary.db" and "rm *.db" in stored
+    assert "canary" not in stored and str(step.guard_mark) not in stored
+
+
 def test_another_machine_reads_the_context_and_resumes(
     database, token, project, home, root, claude, sandbox
 ):

@@ -1,0 +1,51 @@
+"""Every command that describes a checkpoint says what it destroyed outside the recorded files."""
+
+import subprocess
+
+import pytest
+
+from support.folders import shell
+from support.recording import run, run_json, settled_log
+from turntree.core.mcp import Tools
+
+DATA = "deleted data/ (5 files, 10 B), can be restored"
+
+
+@pytest.fixture
+def start(project):
+    shell("printf 'data\\nnode_modules\\n' > .gitignore; mkdir data node_modules")
+    shell("for n in 1 2 3 4 5; do echo $n > data/$n; done; echo > node_modules/a")
+    return project.checkpoint().checkpoint.id
+
+
+def test_a_step_that_deletes_only_ignored_files(project, start, agent, root):
+    with agent.turn("tidy up"):
+        agent.bash("rm -r data node_modules")
+    [step] = settled_log(project, "step")
+    assert DATA in run("log").stdout
+    shown = run("show", step.id).stdout
+    assert DATA in shown and "deleted node_modules/ (rebuildable, not saved)" in shown
+    for ends in ([start], [step.id, start, "--names"]):
+        done = run("diff", *ends)
+        assert done.stdout == "" and done.stderr.count(DATA) == 1
+    assert [each["path"] for each in run_json("diff", start)["losses"]] == [
+        "data/",
+        "node_modules/",
+    ]
+    assert run("diff", step.id).stderr == ""
+    hits = run_json("search", "deleted", "data/")
+    assert [(hit["kind"], hit["checkpoint"]) for hit in hits] == [("loss", step.id)]
+    assert DATA in Tools(root).timeline() and DATA in Tools(root).diff(start)
+
+
+def test_a_diff_names_what_you_deleted_yourself_and_stays_a_patch(start, sandbox):
+    shell("rm -r data; echo new > a")
+    done = run("diff", start)
+    assert DATA in done.stderr
+    (sandbox / "copy").mkdir()
+    subprocess.run(["git", "apply"], input=done.stdout, text=True, cwd=sandbox / "copy", check=True)
+    assert (sandbox / "copy/a").read_text() == "new\n"
+
+
+def test_watch_says_what_its_command_destroyed(start):
+    assert DATA in run("watch", "--", "rm", "-r", "data").stderr
