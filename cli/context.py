@@ -56,7 +56,7 @@ def watch(every: float | None, session: str | None, command: tuple[str, ...]) ->
 
     project = current_project()
     with output.stdout_to_stderr(), output.progress() as progress:
-        watched = run_watched(project, command, every, session, progress)
+        watched = run_watched(project, command, every, session, progress, output.warn)
     for problem in dict.fromkeys(watched.problems):
         output.warn(problem)
     remarks.warn_of_destruction(project, watched.session)

@@ -40,8 +40,8 @@ def doctor(fix: bool, self_test: bool, dry_run: bool, yes: bool) -> None:
     if self_test and fix:
         raise click.UsageError("--self-test repairs nothing, so it does not go with --fix.")
     found = _self_test() if self_test else _diagnose(fix, dry_run, yes)
-    verdict = "Recording, restore and undo work on this disk." if self_test else "All is well."
-    output.result(found, lambda: _describe(found, verdict))
+    verdict = "Recording, restore and undo work on this disk" if self_test else found.all_clear
+    output.result(found, lambda: _describe(found, f"{verdict}."))
     if not found.ok:
         first = found.problems[0]
         summary = f"{plural(len(found.problems), 'problem')}: {first.check}: {first.message}"

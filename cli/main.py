@@ -69,6 +69,7 @@ SECTIONS: dict[str, dict[str, str]] = {
         "token": "server",
     },
     "Maintain": {
+        "status": "status",
         "stats": "stats",
         "doctor": "doctor",
         "gc": "cleanup",

@@ -11,7 +11,9 @@ from turntree.core.api.access import settings
 from turntree.core.model import graph
 from turntree.core.model.authors import GIT, OUTSIDE, TURNTREE
 from turntree.core.model.errors import NO_FILES
-from turntree.core.model.files import Edit
+from turntree.core.model.files import TOO_LARGE, Edit
+from turntree.core.model.guarded import Protection
+from turntree.core.model.protection import guarded_words, warning_lines
 from turntree.core.model.records import Change, Message, Status, short
 from turntree.core.model.remarks import remarks_on
 from turntree.core.model.reports import Skipped
@@ -40,14 +42,19 @@ def checkpoint(message: str) -> None:
     """Take a checkpoint now."""
     with output.progress() as progress:
         taken = Project().checkpoint(message, progress=progress)
-    made = taken.checkpoint
+    made, protection = taken.checkpoint, taken.protection
+    # What was skipped is either guarded or among the unprotected, unless it holds no data.
+    named = {each.path.rstrip("/") for each in protection.at_risk} if protection else set()
+    skipped = [e for e in taken.skipped if not (e.path in named or e.reason.startswith(TOO_LARGE))]
     output.result(
-        output.fields(made, skipped=taken.skipped),
+        output.fields(made, skipped=taken.skipped, protection=protection),
         lambda: [
             f"Checkpoint {paint(short(made.id), 'yellow')} on {one_line(made.branch)} "
             + counts(made),
             *remarks.listed("Since the last one", remarks_on(made)),
-            *list_skipped("Not covered", taken.skipped),
+            *([guarded_words(protection)] if protection and protection.files else ()),
+            *(paint(line, "yellow") for line in warning_lines(protection or Protection())),
+            *list_skipped("Not covered", skipped),
         ],
     )
 

@@ -12,7 +12,7 @@ from ..agents.hook_settings import hook_command
 from ..agents.registry import adapter
 from ..agents.releases import prepare_for_release, release_of, too_old
 from ..db.folders import off_limits
-from ..features.doctor.requests import NoteLaunch
+from ..features.doctor.requests import NoteLaunch, TakeLaunchNotice
 from ..model.config import Config, load_config
 from ..model.errors import AgentError, TurntreeError
 from ..model.home import Home
@@ -50,11 +50,12 @@ def prepare_launch(name: str, arguments: Sequence[str], progress: OnProgress) ->
             launch = adapter(name).keep_out(launch, barred)
         working_files(project, progress)
         access(project).call(NoteLaunch(agent=name, pid=os.getpid()))
+        notice = access(project).call(TakeLaunchNotice())
     except TurntreeError as error:
         # The agent must start even if turntree cannot record it.
         warning = f"This session may go unrecorded. {error.message} {error.hint or ''}".strip()
         return replace(launch, warnings=(*launch.warnings, warning))
-    return launch
+    return replace(launch, warnings=(*launch.warnings, *notice))
 
 
 def hook_settings(name: str) -> str:

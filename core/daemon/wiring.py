@@ -17,6 +17,7 @@ from ..features.doctor import handlers as doctor
 from ..features.forks import handlers as forks
 from ..features.history import handlers as history
 from ..features.importing import handlers as importing
+from ..features.protection.measuring import Protections
 from ..features.record import handlers as record
 from ..features.record.earlier_worktrees import join_earlier_worktrees
 from ..features.restore import handlers as restore
@@ -45,7 +46,7 @@ class Features:
         self._add(context.routes, self._contexts)
         self._add(runs.routes, self._runs)
         self._add(cleanup.routes, packer)
-        self._add(doctor.routes, packer)
+        self._add(doctor.routes, doctor.Services(engine, packer, Protections(engine)))
 
     async def handle(self, request: Request[Any], call: Call) -> Any:
         if request.catches_up:

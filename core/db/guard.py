@@ -108,6 +108,11 @@ class GuardDatabase:
     def files_with_problems(self) -> list[GuardedFile]:
         return self._files("problem IS NOT NULL")
 
+    def waiting_files(self) -> list[tuple[str, int]]:
+        """Their paths and sizes."""
+        rows = self._run("SELECT path, size FROM files WHERE waiting AND problem IS NULL")
+        return [(os.fsdecode(path), size) for path, size in rows]
+
     def put_file(self, file: GuardedFile) -> None:
         own = os.fsencode(file.path), file.inode, file.stamp, file.waiting, file.problem
         sql = f"REPLACE INTO files ({_FILE}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"

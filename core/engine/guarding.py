@@ -15,7 +15,7 @@ from ..guard.guard import Guard
 from ..guard.store import store_path
 from ..model.config import MEGABYTE
 from ..model.errors import StoreError
-from ..model.guarded import Loss, Protection
+from ..model.guarded import Loss
 from ..model.reports import OnProgress, Progress
 from ..workspace import access
 from ..workspace.folder import Workspace
@@ -74,6 +74,10 @@ class Guarding:
         self._copying: asyncio.Future[None] | None = None
         self._listeners: list[Callable[[], None]] = []
         self._troubles: list[Exception] = []
+
+    @property
+    def is_open(self) -> bool:
+        return self._guard is not None
 
     @property
     def busy(self) -> bool:
@@ -147,9 +151,6 @@ class Guarding:
             return await asyncio.to_thread(work, guard)
         finally:
             self._carry_on()
-
-    async def protection(self) -> Protection:
-        return await self.use(Guard.protection)
 
     async def finish_copying(self, progress: OnProgress | None = None) -> None:
         """Wait until every guarded file is protected, durably. Call it outside the worker."""

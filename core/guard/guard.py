@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..model.authors import OUTSIDE
 from ..model.guard_log import GuardedFile, Happened, LogEntry
-from ..model.guarded import Harm, Loss, Protection, Unprotected
+from ..model.guarded import Harm, Loss, Unprotected
 from ..stages import reach
 from ..workspace.coverage import is_under
 from ..workspace.folder import Workspace
@@ -18,8 +18,8 @@ from . import outside
 from .changes import AuthorOf, Changes
 from .copier import Copier
 from .files import is_untouched, stamp_of
-from .losses import protection_of
 from .outside import Outside
+from .protection import left_out
 from .store import WritableStore
 from .tree import Found, Tree
 
@@ -172,16 +172,8 @@ class Guard:
             for number, author in authors.items():
                 self.store.database.set_author(number, *author)
 
-    def protection(self) -> Protection:
-        skipped = [
-            Unprotected(path=f"{path}/", reason=reason, files=0)
-            for path, reason in self._tree.skipped.items()
-        ]
-        rebuildable = [
-            Unprotected(path=f"{path}/", reason="can be rebuilt", files=0, rebuildable=True)
-            for path in self._tree.rebuildable()
-        ]
-        return protection_of(self.store, self.copier.budget, [*skipped, *rebuildable])
+    def left_out(self) -> list[Unprotected]:
+        return left_out(self.workspace.root, self.workspace.index, self._tree)
 
     def audit(self) -> None:
         """Look for writes that raise no event, and have the next look read those files."""

@@ -7,8 +7,7 @@ from msgspec.structs import replace
 
 from ..model.files import EntryKind
 from ..model.guard_log import Happened, LogEntry
-from ..model.guarded import Harm, Loss, Protection, Unprotected
-from .store import GuardStore
+from ..model.guarded import Harm, Loss, Unprotected
 
 MOST_LINES = 12
 _NAMED_FILES = 3
@@ -34,28 +33,6 @@ def summarise(entries: Iterable[LogEntry], others: Iterable[Loss]) -> tuple[Loss
         files[entry.path] = replace(files.get(entry.path, loss), harm=harm)
     lines = by_folder([*files.values(), *others])
     return tuple(sorted(lines, key=lambda each: (each.rebuildable, not each.lost, each.path)))
-
-
-def protection_of(store: GuardStore, budget: int, others: Iterable[Unprotected] = ()) -> Protection:
-    lines = [
-        Unprotected(
-            path=file.path,
-            reason=file.problem or "",
-            size=file.version.size,
-            safe_from_deletion=file.version.content is not None,
-        )
-        for file in store.database.files_with_problems()
-    ]
-    files, size, waiting = store.database.totals()
-    unprotected = sorted(by_folder([*lines, *others]), key=lambda u: (u.rebuildable, u.path))
-    return Protection(
-        files=files,
-        size=size,
-        waiting=waiting,
-        unprotected=tuple(unprotected),
-        stored_bytes=store.database.stored_bytes(),
-        budget_bytes=budget,
-    )
 
 
 def by_folder(lines: Collection[Line]) -> list[Line]:

@@ -64,6 +64,10 @@ class StoreChanged(Event, frozen=True, tag="stored"):
     """The store was packed, or could not be."""
 
 
+class ProtectionChanged(Event, frozen=True, tag="protection"):
+    """What is not protected has changed, in a folder whose health a client has asked for."""
+
+
 class ContextStored(Event, frozen=True, tag="context"):
     pass
 

@@ -7,6 +7,9 @@ from msgspec import Struct
 
 from .records import Status
 
+TOO_LARGE = "larger than"
+"""How the reason begins for a file that is over the size limit."""
+
 
 class EntryKind(StrEnum):
     FILE = auto()

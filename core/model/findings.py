@@ -6,6 +6,9 @@ from msgspec import Struct
 
 from .errors import TurntreeError
 
+UNPROTECTED = "unprotected"
+"""The check that names files which a step could destroy for good."""
+
 
 class Repair(StrEnum):
     NOTHING = auto()
@@ -44,6 +47,13 @@ class Diagnosis(Struct, frozen=True):
     problems: tuple[Finding, ...]
     findings: tuple[Finding, ...]
     """The result of every check, including the problems."""
+
+    @property
+    def all_clear(self) -> str:
+        """What to say if there is no problem."""
+        if any(each.check == UNPROTECTED for each in self.findings):
+            return "Recording works, but some files are not fully protected"
+        return "All is well"
 
     @classmethod
     def of(cls, findings: list[Finding]) -> "Diagnosis":

@@ -50,6 +50,16 @@ class Protection(Struct, frozen=True, kw_only=True):
     unprotected: tuple[Unprotected, ...] = ()
     stored_bytes: int = 0
     budget_bytes: int = 0
+    problems: tuple[str, ...] = ()
+    """Failures that leave more unprotected, such as a git state that could not be saved."""
+
+    @property
+    def at_risk(self) -> tuple[Unprotected, ...]:
+        return tuple(each for each in self.unprotected if not each.rebuildable)
+
+    @property
+    def rebuildable(self) -> tuple[Unprotected, ...]:
+        return tuple(each for each in self.unprotected if each.rebuildable)
 
 
 class GuardedAction(StrEnum):

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from ..text import legible, legible_name, one_line, plural
 from .git import GitComparison
-from .guarded import GuardedChange
+from .guarded import GuardedChange, Protection
 from .records import Checkpoint, Message, Session, Status, Tokens
 
 
@@ -37,6 +37,7 @@ OnProgress = Callable[[Progress], None]
 class CheckpointResult(Struct, frozen=True):
     checkpoint: Checkpoint
     skipped: tuple[Skipped, ...]
+    protection: Protection | None = None
 
 
 class WorkingFiles(Struct, frozen=True):
@@ -203,6 +204,8 @@ class Health(Struct, frozen=True, kw_only=True):
     """Why recording is behind. Empty when all is well."""
     store_bytes: int = 0
     budget_bytes: int = 0
+    protection: Protection | None = None
+    """None until it is known."""
 
 
 class GcResult(Struct, frozen=True, kw_only=True):

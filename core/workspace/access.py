@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..model.config import MEGABYTE
+from ..model.files import TOO_LARGE as TOO_LARGE
 from ..model.files import Entry, EntryKind
 from ..objects.listings import SYMLINK_MODE
 from .stat_helper import STAMP_FIELDS
@@ -16,7 +17,6 @@ from .stat_helper import STAMP_FIELDS
 OPEN_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 GONE = frozenset({errno.ENOENT, errno.ENOTDIR, errno.ELOOP})
 """The errors that mean a path was deleted, or replaced by another kind of file."""
-TOO_LARGE = "larger than"
 
 _OPEN_FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 _OUT_OF_RESOURCES = frozenset({errno.EMFILE, errno.ENFILE, errno.ENOMEM})

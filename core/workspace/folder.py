@@ -99,6 +99,10 @@ class Workspace:
     def coverage(self) -> Coverage:
         return self._coverage
 
+    @property
+    def index(self) -> KnownFolder:
+        return self._scanner.top
+
     def take_visited(self) -> tuple[KnownFolder, set[str]]:
         """The index, and the folders that scans have looked into since the last call."""
         visited, self._scanner.visited = self._scanner.visited, set()

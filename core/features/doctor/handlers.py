@@ -3,32 +3,50 @@
 import asyncio
 import os
 from collections.abc import AsyncIterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
 
 import psutil
 from msgspec.structs import replace
 
 from ...db.folders import open_gaps
+from ...engine.engine import Engine
 from ...model.errors import TurntreeError, describe
 from ...model.findings import Finding, Verdict
+from ...model.guarded import Protection
+from ...model.records import Session
 from ...model.reports import Health
+from ...model.status import FolderStatus, OpenAgent
 from ...processes import identify
 from ...protocol.requests import Call, Routes
 from ..cleanup.packing import Packer
+from ..protection.measuring import Protections, measure_afresh
+from ..protection.notice import take_notice
 from . import project_checks as checks
 from .lost_stores import check_lost_stores
-from .requests import CheckHealth, Diagnose, NoteLaunch
+from .protection_checks import check_protection
+from .requests import CheckHealth, Diagnose, NoteLaunch, ReadStatus, TakeLaunchNotice
 from .store_repair import check_store
 from .unrecorded import AgentLaunch, save_launch
 
 POLL_SECONDS = 0.1
 
-routes = Routes[Packer]()
+
+@dataclass
+class Services:
+    engine: Engine
+    packer: Packer
+    protections: Protections
+
+
+routes = Routes[Services]()
 
 
 @Diagnose.handler(routes)
-async def diagnose(packer: Packer, request: Diagnose, call: Call) -> list[Finding]:
-    engine = packer.engine
+async def diagnose(services: Services, request: Diagnose, call: Call) -> list[Finding]:
+    engine, packer = services.engine, services.packer
     findings = [Finding("daemon", Verdict.OK, f"Running, as process {os.getpid()}.")]
 
     async def run(check: str, examination: AsyncIterator[Finding]) -> None:
@@ -50,15 +68,52 @@ async def diagnose(packer: Packer, request: Diagnose, call: Call) -> list[Findin
         findings += await asyncio.to_thread(list, transcripts)
     else:
         await run("store", checks.check_unknown(engine, call.root))
+    if worker or findings[-1].verdict is Verdict.OK:  # else the folder cannot be recorded
+        await run("guarded", check_protection(engine, call.root, call.progress))
     return [*findings, *checks.check_gaps(engine, worker.id if worker else None)]
 
 
 @CheckHealth.handler(routes)
-async def check_health(packer: Packer, _: CheckHealth, call: Call) -> Health:
+async def check_health(services: Services, _: CheckHealth, call: Call) -> Health:
+    health = await _health(services.packer, call.root)
+    return replace(health, protection=await services.protections.latest(call.root))
+
+
+@ReadStatus.handler(routes)
+async def read_status(services: Services, request: ReadStatus, call: Call) -> FolderStatus:
+    engine, agents = services.engine, dict[str, OpenAgent]()
+    if request.look:
+        protection: Protection | None = await measure_afresh(engine, call.root, call.progress)
+    else:
+        protection = await services.protections.latest(call.root)
+    if worker := await engine.folders.known(call.root):
+        for each in engine.conversations.all():
+            if not each.gone and worker.id in (each.folder, each.current):
+                activity: Literal["working", "open"] = "working" if each.working else "open"
+                agents[each.session] = OpenAgent(each.agent, each.session, activity)
+        for id, control in engine.sessions.controls.items():
+            session = engine.reader.get(Session, id)
+            if session.folder == worker.id and (control.watcher or control.owned):
+                agents.setdefault(id, OpenAgent(session.agent, id, "working"))
+    return FolderStatus(
+        root=str(call.root),
+        recording=bool(agents),
+        agents=tuple(agents.values()),
+        problems=(await _health(services.packer, call.root)).problems,
+        protection=protection,
+    )
+
+
+@TakeLaunchNotice.handler(routes)
+async def take_launch_notice(services: Services, _: TakeLaunchNotice, call: Call) -> list[str]:
+    return await take_notice(services.engine, await services.engine.folders.open(call.root))
+
+
+async def _health(packer: Packer, root: Path) -> Health:
     engine = packer.engine
     await engine.gaps.collect()
     problems = engine.gaps.unwritten()
-    if (worker := await engine.folders.known(call.root)) is None:
+    if (worker := await engine.folders.known(root)) is None:
         return Health(daemon_running=True, problems=tuple(problems))
     problems += [gap.cause for gap in open_gaps(engine.reader, worker.id)]
     if error := worker.config_error:
@@ -70,8 +125,8 @@ async def check_health(packer: Packer, _: CheckHealth, call: Call) -> Health:
 
 
 @NoteLaunch.handler(routes)
-async def note_launch(packer: Packer, request: NoteLaunch, call: Call) -> None:
-    engine, folder = packer.engine, (await packer.engine.folders.open(call.root)).id
+async def note_launch(services: Services, request: NoteLaunch, call: Call) -> None:
+    engine, folder = services.engine, (await services.engine.folders.open(call.root)).id
     started = AgentLaunch(request.agent, datetime.now(UTC))
     try:
         process = identify(psutil.Process(request.pid))

@@ -15,6 +15,7 @@ from ...model.findings import Finding, Verdict
 from ...model.records import short
 from ...model.reports import OnProgress
 from ...text import byte_size, plural
+from ...workspace.access import TOO_LARGE
 from ...workspace.roots import check_root
 from ..cleanup.packing import Packer
 
@@ -32,6 +33,7 @@ async def check_unknown(engine: Engine, root: Path) -> AsyncIterator[Finding]:
 
 async def check_folder(worker: FolderWorker, progress: OnProgress) -> AsyncIterator[Finding]:
     skipped = (await worker.post(lambda folder: folder.look(progress=progress))).skipped
+    skipped = tuple(each for each in skipped if not each.reason.startswith(TOO_LARGE))  # guarded
     watching = await worker.post(WorkingFolder.watcher_in_use)
     if watching == "inotify":
         yield Finding("watcher", Verdict.OK, "inotify reports each change.")

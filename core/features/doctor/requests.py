@@ -2,6 +2,7 @@
 
 from ...model.findings import Finding, Repair
 from ...model.reports import Health
+from ...model.status import FolderStatus
 from ...protocol.requests import Request
 
 
@@ -10,6 +11,17 @@ class Diagnose(Request[list[Finding]]):
 
 
 class CheckHealth(Request[Health]):
+    catches_up = False
+
+
+class ReadStatus(Request[FolderStatus]):
+    catches_up = False
+    look: bool
+
+
+class TakeLaunchNotice(Request[list[str]]):
+    """What is not protected, unless the user has been told. Ask after a look at the folder."""
+
     catches_up = False
 
 

@@ -23,6 +23,7 @@ from ...objects.snapshots import compare
 from ...protocol.requests import Call, Routes
 from ...text import one_line
 from ..context.encoding import compress
+from ..protection.measuring import measure
 from . import requests
 from .joining import join_folders
 
@@ -56,7 +57,7 @@ async def take_checkpoint(
     worker = await engine.folders.at(call.root)
     written, skipped = await worker.request(take)
     await worker.finish_guarding(call.progress)
-    return CheckpointResult(await written, skipped)
+    return CheckpointResult(await written, skipped, await measure(engine, worker))
 
 
 @requests.SaveState.handler(routes)

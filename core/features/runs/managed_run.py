@@ -25,6 +25,7 @@ from ...model.errors import TurntreeError, describe
 from ...model.events import SessionChanged
 from ...model.records import Dispatch, Run
 from ...model.reports import OutputKind
+from ..protection.notice import take_notice
 from ..restore.continuations import conversation_to_continue
 from .agent_process import AgentProcess
 from .output import OutputLog
@@ -190,6 +191,8 @@ class ManagedRun(Control):
             return Start(folder.head(), snapshot, folder.store.share(snapshot))
 
         self._start = await self._worker.inspect(look)
+        for line in await take_notice(engine, self._worker):
+            self.output.notice(line)
         if not self._sent.fresh:
             resume = await conversation_to_continue(engine, self.session, caller.env)
         text = prompt.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

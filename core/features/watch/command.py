@@ -7,7 +7,7 @@ import shutil
 import signal
 import subprocess
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Self
@@ -17,6 +17,7 @@ from ...model.errors import NotFoundError, RefusedError, TurntreeError
 from ...model.reports import OnProgress
 from ..access import Access
 from ..context.requests import StoreContexts, TakePeriodicCheckpoint
+from ..doctor.requests import TakeLaunchNotice
 from .requests import BeginWatch, EndWatch
 
 KEYBOARD_SIGNALS = (signal.SIGINT, signal.SIGQUIT)
@@ -42,6 +43,7 @@ def watch(
     every: float | None = None,
     session: str | None = None,
     progress: OnProgress | None = None,
+    warn: Callable[[str], None] | None = None,
 ) -> Watched:
     """Run a command on this process's own streams. Call it from the main thread."""
     if shutil.which(command[0]) is None:
@@ -58,6 +60,9 @@ def watch(
     session_id = None if session is None else access.session(session).id
     begun = access.call(BeginWatch(shlex.join(command), os.getpid(), session_id), progress)
     access.call(StoreContexts())  # the start is measured before the command changes anything
+    if warn:
+        for line in access.call(TakeLaunchNotice()):
+            warn(line)
     watched, finished = Watched(begun.id), threading.Event()
 
     def record(request: EndWatch | TakePeriodicCheckpoint) -> None:

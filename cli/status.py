@@ -1,0 +1,60 @@
+"""The `status` command."""
+
+from collections.abc import Iterator
+
+import click
+
+from turntree.core.api import Project
+from turntree.core.api import status as api
+from turntree.core.model.agents import TITLES
+from turntree.core.model.protection import (
+    guarded_words,
+    protection_brief,
+    rebuildable_words,
+    warning_lines,
+)
+from turntree.core.model.records import short
+from turntree.core.model.status import FolderStatus
+from turntree.core.text import legible_name, one_line
+
+from . import output
+from .output import JsonCommand, paint
+
+
+@click.command(cls=JsonCommand)
+@click.option("--line", is_flag=True, help="One line for a status bar. It starts no daemon.")
+def status(line: bool) -> None:
+    """Show what is being recorded, and what is not protected."""
+    if line:
+        found = api.status_at_a_glance(Project())
+    else:
+        with output.progress() as progress:
+            found = api.status(Project(), progress)
+    output.result(found, lambda: [_line(found)] if line else _describe(found))
+
+
+def _line(found: FolderStatus) -> str:
+    agents = dict.fromkeys(f"{each.agent} {each.activity}" for each in found.agents)
+    parts = [
+        f"recording {', '.join(agents)}" if found.recording else "no agent open",
+        found.git_branch and f"on {legible_name(found.git_branch)}",
+        "needs `turntree doctor`" if found.problems else None,
+        protection_brief(found.protection) if found.protection else None,
+    ]
+    return " | ".join(filter(None, parts))
+
+
+def _describe(found: FolderStatus) -> Iterator[str]:
+    branch = f", on git branch {legible_name(found.git_branch)}" if found.git_branch else ""
+    yield paint(legible_name(found.root), bold=True) + branch
+    for each in found.agents:
+        title, session = one_line(TITLES.get(each.agent, each.agent)), short(each.session)
+        yield f"Recording {title}, which is {each.activity}, in session {paint(session, 'yellow')}."
+    if not found.agents:
+        yield "No agent is open here. `turntree claude` starts one, recorded."
+    yield from (paint(one_line(problem), "red") for problem in found.problems)
+    if protection := found.protection:
+        yield guarded_words(protection)
+        yield from (paint(line, "yellow") for line in warning_lines(protection))
+        if protection.rebuildable:
+            yield paint(rebuildable_words(protection), dim=True)

@@ -1,0 +1,1 @@
+"""Telling what is not protected in a folder, before any harm."""
