@@ -1,8 +1,11 @@
 """Tokens, cost and disk use."""
 
+from msgspec.structs import replace
+
 from ..db import usage
 from ..db.folders import every_project, first_root
 from ..features.access import Access
+from ..gitstate.folders import own_bytes
 from ..model.config import MEGABYTE, load_config
 from ..model.usage import DiskUsage, UsageReport
 from .access import Connected, access, price_calls
@@ -35,4 +38,5 @@ def _disk_usage(here: Access, project: str) -> DiskUsage:
     path = here.home.store(project)
     config = load_config(here.home, first_root(here.reader, project))
     budget = int(config.storage.budget_mb * MEGABYTE)
-    return usage.disk_usage(here.reader, project, path, ObjectStore(path).size(), budget)
+    found = usage.disk_usage(here.reader, project, path, ObjectStore(path).size(), budget)
+    return replace(found, git_bytes=own_bytes(here.home.git_states(project)))

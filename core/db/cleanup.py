@@ -25,6 +25,9 @@ WITH RECURSIVE undoable (id, reverses, safety, head) AS (
     SELECT id, reverses, safety, head FROM operations WHERE created_at >= ?1 OR NOT done
     UNION SELECT o.id, o.reverses, o.safety, o.head
     FROM operations o JOIN undoable u ON o.id = u.reverses
+), harmful (id, parent) AS (
+    SELECT id, parent FROM checkpoints
+    WHERE created_at >= ?1 AND git_events LIKE '%"destructive": true%'
 )
 SELECT * FROM checkpoints WHERE {} AND NOT pinned AND name IS NULL AND kind != 'manual'
     AND (kind != 'safety' OR created_at < ?1)
@@ -37,6 +40,7 @@ SELECT * FROM checkpoints WHERE {} AND NOT pinned AND name IS NULL AND kind != '
                     WHERE c.project = f.project AND c.folder = f.id AND snapshot IS NOT NULL)
             FROM folders f WHERE f.worktree IS NOT NULL)
         UNION SELECT tip FROM conversations WHERE tip IS NOT NULL
+        UNION SELECT id FROM harmful UNION SELECT parent FROM harmful WHERE parent IS NOT NULL
         UNION SELECT safety FROM undoable UNION SELECT head FROM undoable)
 ORDER BY seq
 """
@@ -88,7 +92,8 @@ def remove_checkpoints(tx: Transaction, ids: list[str], *, only_files: bool) -> 
             DELETE FROM operations WHERE id IN (SELECT id FROM chain)""",
         ids,
     )
-    strip = [f"UPDATE checkpoints SET snapshot = NULL, base = NULL WHERE id {_AMONG}"]
+    stripped = "snapshot = NULL, base = NULL, git_state = NULL, git_changes = NULL"
+    strip = [f"UPDATE checkpoints SET {stripped} WHERE id {_AMONG}"]
     delete = [
         f"DELETE FROM gaps WHERE checkpoint {_AMONG}",
         f"UPDATE operations SET head = safety WHERE head {_AMONG}",

@@ -88,8 +88,10 @@ class FolderWorker(Located):
         return done[0]
 
     async def finish_guarding(self, progress: OnProgress | None = None) -> None:
-        """Wait until the guarded files that the last look found are protected."""
+        """Wait until the guarded files and git's objects that the last look found are protected."""
         await self._folder.guard.finish_copying(progress)
+        if (git := self._folder.git.store).copying:
+            await asyncio.to_thread(git.wait_for_copies)
 
     async def recover(self) -> None:
         """Finish an interrupted restore, if there is one."""

@@ -31,15 +31,12 @@ from ..gitstate.state import (
 )
 from ..gitstate.store import Lease, StateStore
 from ..model.errors import StoreError, describe
-from ..model.git import GitAction, GitEvent
+from ..model.git import GitEvent, bounded
 from ..model.records import Kind
-from ..text import plural
 from .authorship import Authorship, RunningTool
 from .call_timing import Activity
 from .location import Location
 from .shared import Shared
-
-MOST_EVENTS = 20
 
 
 @dataclass
@@ -70,15 +67,6 @@ class GitRecord:
     def id(self) -> str | None:
         return self.state.id if self.state else None
 
-    @property
-    def events(self) -> tuple[GitEvent, ...]:
-        events = [event for each in self.found for event in each.events]
-        if len(events) <= MOST_EVENTS:
-            return tuple(events)
-        rest = events[MOST_EVENTS - 1 :]
-        words, harm = f"{plural(len(rest), 'more change')} in git", any(e.destructive for e in rest)
-        return (*events[: MOST_EVENTS - 1], GitEvent(GitAction.MOVE, words, harm))
-
     def save(self) -> dict[str, Any]:
         """Make it durable, and return the checkpoint's fields."""
         by_agents = combined(each.changes for each in self.found if each.session)
@@ -92,7 +80,7 @@ class GitRecord:
         return {
             "git_state": self.id,
             "git_branch": self.state.position.branch if self.state else None,
-            "git_events": self.events,
+            "git_events": bounded([event for each in self.found for event in each.events]),
             "git_changes": changes,
         }
 
@@ -223,7 +211,7 @@ class GitRecorder:
             changes = self._own(store.changes_between(old, new), old, new, tool)
         else:
             changes = {REPOSITORY: (old.id if old else None, new.id if new else None)}
-        commits = Commits(store.readable(either))
+        commits = Commits(store.readable(either, self.location.root))
         events = events_between(old, new, changes, commits, self.location.root)
         if events or (session and changes):
             lease = store.lease(changes=(changes := with_context(changes, new)))

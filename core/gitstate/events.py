@@ -148,10 +148,10 @@ class _Events:
             words = f"Fast-forwarded {name} by {plural(len(added), 'commit')} to {added[0].quoted}"
             yield GitEvent(GitAction.MOVE, words)
         elif made and len(added) == len(dropped) == 1 and added[0].parents == dropped[0].parents:
-            yield GitEvent(GitAction.COMMIT, f"Amended {added[0].quoted} on {name}", True)
+            yield GitEvent(GitAction.COMMIT, f"Amended {added[0].quoted} on {name}")
         elif made and all(each.subject in subjects for each in dropped):
             words = f"Rebased {plural(len(dropped), 'commit')} of {name}, up to {added[0].quoted}"
-            yield GitEvent(GitAction.MOVE, words, True)
+            yield GitEvent(GitAction.MOVE, words)
         else:
             lost = dropped[0].quoted if len(dropped) == 1 else plural(len(dropped), "commit")
             words = f"Reset {name} to {self.commits.quoted(new)}, dropping {lost}"
@@ -187,7 +187,7 @@ class _Events:
         if gone := [line for commit, line in old.items() if commit not in new]:
             popped = len(gone) == 1 and self._is_applied(gone[0].partition(" ")[0])
             words = f"{'Popped' if popped else 'Dropped'} {named_stashes(gone)}"
-            yield GitEvent(GitAction.DELETE, words, True)
+            yield GitEvent(GitAction.DELETE, words, not popped)
         if made := [line for commit, line in new.items() if commit not in old]:
             self.committed = True
             yield GitEvent(GitAction.CREATE, f"Saved {named_stashes(made)}")

@@ -3,6 +3,7 @@
 A linked file is the user's too, so it is never written, touched or given another mode.
 """
 
+import errno
 import logging
 import os
 import shutil
@@ -26,6 +27,7 @@ _CONFIGS = {
     "sha256": b"[core]\nrepositoryformatversion = 1\nbare = true\n"
     b"[extensions]\nobjectformat = sha256\n",
 }
+HASHES = tuple(_CONFIGS)
 
 
 def create_repository(path: Path, hash: str) -> None:
@@ -70,9 +72,11 @@ class SavedObjects:
                 if self._take_packs(folder / "pack"):
                     break
 
-    def wait(self) -> None:
+    def wait(self, only_ended: bool = False) -> None:
         """Wait for the copies in the background. One that failed raises, and is tried again."""
         for name, copy in list(self._copies.items()):
+            if only_ended and not copy.done():
+                continue
             try:
                 copy.result()
             finally:
@@ -114,8 +118,12 @@ class SavedObjects:
         return True
 
     def _copy(self, source: BinaryIO, target: str) -> None:
-        waiting = sum(not copy.done() for copy in self._copies.values())
-        if os.fstat(source.fileno()).st_size > BACKGROUND_BYTES and waiting < MOST_OPEN_FILES:
+        waiting = sum(not copy.done() for copy in list(self._copies.values()))
+        is_large = (size := os.fstat(source.fileno()).st_size) > BACKGROUND_BYTES
+        if is_large and shutil.disk_usage(self.path).free < size + BACKGROUND_BYTES:
+            source.close()  # or each look would fill the disk again
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), self.path)
+        if is_large and waiting < MOST_OPEN_FILES:
             self._copies[target] = self._copier.submit(self._copy_large, source, target)
         else:
             _copy_file(source, target, durable=False)

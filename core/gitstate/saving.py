@@ -1,12 +1,15 @@
 """Saving one checkout's state: `read` while the agent waits, and `save` afterwards."""
 
 import logging
+import os
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
 from . import index
+from .objects import names_in
 from .program import Git, GitError
+from .purged import copy_without, needed_by
 from .reading import Reading, RepositoryReader
 from .state import CONFIG, FILE, State
 from .store import StateStore
@@ -28,17 +31,19 @@ class Saver:
         """Read the state and hold its objects. Returns whether there is something to `save`."""
         if thorough and self.latest and not self.store.has(self.latest.id):
             self._read, self._index = (), ((), None)  # the store has been deleted
-        if not (thorough or self._unsaved or self.reader.may_have_changed()):
-            return False
         try:
+            self.store.check_copies()
+            if not (thorough or self._unsaved or self.reader.may_have_changed()):
+                return False
             reading = self.reader.read()
             summary = reading and vars(reading) | {"index": _checksums(reading)}
-            if reading and (thorough or summary != self._read):
+            if reading and not self.purged and (thorough or summary != self._read):
                 with self.store.lock:
                     self.store.additions += 1
                     self.store.objects(reading.hash).take(reading.objects)
         except BaseException:
             self.reader.forget()
+            self._read = ()
             raise
         if summary != self._read or self._unsaved:
             self._read, self._unsaved = summary, (reading,)
@@ -54,7 +59,8 @@ class Saver:
         return self.latest
 
     def _save(self, reading: Reading) -> State:
-        git = self.store.objects(reading.hash).git
+        (saved := self.store.objects(reading.hash)).prepare()
+        git = saved.git
         if (config := reading.items.get(f"{FILE}config", "")) != self._config[0]:
             self._config = config, _settings(git, config.partition(" ")[2])
         if (checksums := _checksums(reading)) != self._index[0] or not self.latest:
@@ -66,7 +72,24 @@ class Saver:
             self._index = checksums, parts
         items, parts = reading.items | self._config[1], self._index[1]
         facts = reading.operation, reading.created, reading.linked, reading.hash
-        return self.store.save(State("", items, parts, *facts))
+        state = State("", items, parts, *facts)
+        if self.purged:
+            self._copy_objects(state, git)
+        return self.store.save(state)
+
+    def _copy_objects(self, state: State, saved: Git) -> None:
+        store, earlier = self.store, self.latest
+        if earlier:
+            items = [
+                (name, new) for name, (_, new) in store.changes_between(earlier, state).items()
+            ]
+        else:
+            items = [*state.items.items(), *store.index_of(state).items()]
+            reported = filter(None, map(store.reported, names_in(store.marks)))
+            earlier = next((store.load(id) for id in reported if store.has(id)), state)
+        wanted, held = needed_by(items, self.purged), needed_by(earlier.items.items(), ())
+        store.additions += 1
+        copy_without(Git.of_user(self.root, os.environ), saved, wanted, held, self.purged)
 
 
 def state_now(root: Path, store: StateStore, purged: Sequence[str] = ()) -> State | None:

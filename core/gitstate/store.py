@@ -47,6 +47,8 @@ class StateStore:
         """Held while adding to the store, and while deleting from it."""
         self.additions = 0
         """Tells a cleanup that more has come to be needed since it began."""
+        self.texts_kept = 0
+        """How many the last cleanup left."""
         self._leases: WeakSet[Lease] = WeakSet()
         self._leasing = threading.Lock()
         self._objects: dict[str, SavedObjects] = {}
@@ -70,8 +72,10 @@ class StateStore:
             self._objects.setdefault(hash, new)
         return self._objects[hash]
 
-    def readable(self, state: State) -> Git:
-        """git, for reading the saved objects with this state's limits on its history."""
+    def readable(self, state: State, root: Path) -> Git:
+        """git, for reading this state's objects: the saved ones, unless they are yet to come."""
+        if self.copying:
+            return Git.of_user(root, os.environ)
         git = self.objects(state.hash).git
         if not (shallow := state.items.get(SHALLOW)):
             return git
@@ -98,6 +102,11 @@ class StateStore:
             for each in list(self._objects.values()):
                 each.wait()
 
+    def check_copies(self) -> None:
+        """Raise the error of a copy in the background that has failed."""
+        for each in list(self._objects.values()):
+            each.wait(only_ended=True)
+
     def flush(self) -> None:
         paths = list(self._unsynced)
         with store_errors("save git's state"):
@@ -118,8 +127,7 @@ class StateStore:
 
     def load(self, id: str) -> State:
         fields = self.document(id)
-        refs = "".join(map(self.get, fields.pop("refs"))).split("\0")[:-1]
-        items = dict(ref.split(" ", 1) for ref in refs) | self.document(fields["items"])
+        items = refs_in("".join(map(self.get, fields.pop("refs")))) | self.document(fields["items"])
         items[HEAD] = fields.pop(HEAD)
         parts = None if fields["index"] is None else tuple(fields["index"])
         fields.update(id=id, items=items, index=parts)
@@ -177,15 +185,23 @@ class StateStore:
 
     def get(self, id: str) -> str:
         try:
-            if _name(data := zstandard.decompress((self.texts / id).read_bytes())) == id:
-                return os.fsdecode(data)
-            cause = "its content has changed"
+            data = zstandard.decompress((self.texts / id).read_bytes())
         except (OSError, zstandard.ZstdError) as error:
-            cause = getattr(error, "strerror", None) or str(error)
-        raise StoreError(f"A saved state of git cannot be read: {cause}.", "Go ahead without git.")
+            raise _unreadable(getattr(error, "strerror", error)) from error
+        if _name(data) != id:
+            raise _unreadable("its content has changed")
+        return os.fsdecode(data)
 
     def document(self, id: str) -> dict[str, Any]:
         return dict(json.loads(self.get(id)))
+
+
+def refs_in(part: str) -> dict[str, str]:
+    return dict(ref.split(" ", 1) for ref in part.split("\0")[:-1])
+
+
+def _unreadable(cause: object) -> StoreError:
+    return StoreError(f"A saved state of git cannot be read: {cause}.", "Go ahead without git.")
 
 
 def _name(data: bytes) -> str:

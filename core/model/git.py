@@ -1,8 +1,11 @@
 """The state of the user's git repository, as checkpoints and restores describe it."""
 
+from collections.abc import Sequence
 from enum import StrEnum, auto
 
 from msgspec import Struct
+
+MOST_EVENTS = 20
 
 
 class GitAction(StrEnum):
@@ -23,6 +26,15 @@ class GitEvent(Struct, frozen=True):
     """For example `Deleted branch topic`."""
     destructive: bool = False
     """Whether it dropped a branch, a tag, a stash, commits or staged changes."""
+
+
+def bounded(events: Sequence[GitEvent]) -> tuple[GitEvent, ...]:
+    """As many events as one checkpoint holds. The last stands for any more."""
+    if len(events) <= MOST_EVENTS:
+        return tuple(events)
+    rest = events[MOST_EVENTS - 1 :]
+    more = GitEvent(GitAction.MOVE, "More changes in git", any(each.destructive for each in rest))
+    return (*events[: MOST_EVENTS - 1], more)
 
 
 class GitPosition(Struct, frozen=True):

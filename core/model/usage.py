@@ -43,6 +43,8 @@ class DiskUsage(Struct, frozen=True, kw_only=True):
     store: str | None = None
     store_bytes: int = 0
     budget_bytes: int
+    git_bytes: int = 0
+    """The saved states of git, without the files that they share with the repository."""
     transcript_bytes: int = 0
     transcript_original_bytes: int = 0
     sessions: int = 0
@@ -67,6 +69,8 @@ def describe_usage(usage: DiskUsage) -> Iterator[tuple[str, str]]:
     used, budget = usage.store_bytes, usage.budget_bytes
     share = used / max(budget, 1)
     yield "Files", f"{byte_size(used)} of a {byte_size(budget)} budget ({share:.0%})"
+    if usage.git_bytes:
+        yield "git's states", f"{byte_size(usage.git_bytes)}, and what they share with .git"
     original = byte_size(usage.transcript_original_bytes)
     yield "Conversations", f"{byte_size(usage.transcript_bytes)}, compressed from {original}"
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in usage.kinds.items())

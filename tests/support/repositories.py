@@ -5,7 +5,11 @@ import subprocess
 
 import pytest
 
+from turntree.core.api import Kind
+
 from .recording import settled_log
+
+FORGET = "git reflog expire --expire=now --all; git gc -q --prune=now"
 
 
 def git(*arguments, cwd=None, check=True):
@@ -57,6 +61,13 @@ def every_byte(folder):
     return {
         p: (p.lstat().st_mtime_ns, p.lstat().st_mode, p.is_file() and p.read_bytes()) for p in paths
     }
+
+
+def step(project, agent, command):
+    """The checkpoint of a turn's one command."""
+    with agent.turn("work"):
+        agent.bash(command)
+    return settled_log(project, Kind.STEP)[-1].id
 
 
 def words(checkpoint):

@@ -19,6 +19,7 @@ from ...model.usage import over_budget
 from ...objects.repository import packed_size
 from ...stages import reach
 from .damage import LossCounter
+from .git_states import collect_git_states
 from .refs import reconcile
 
 
@@ -91,6 +92,7 @@ class Packer:
             await engine.in_order("packing", partial(asyncio.to_thread, repack))
         finally:
             stop.set()  # a stopping daemon does not wait for the repack
+        await collect_git_states(engine, project, erasing=erasing)
         if erasing:
             reach("gc.erasing")
             await engine.scrub_database()

@@ -13,6 +13,7 @@ from ...db.transaction import Transaction
 from ...engine.checkpoints import move_head
 from ...engine.counts import count_changes, count_deleted
 from ...model.authors import GIT, OUTSIDE
+from ...model.git import bounded
 from ...model.records import Change, Checkpoint, Conversation, Folder
 from ...objects.diff import status_of
 from ...objects.store import ObjectStore
@@ -137,6 +138,8 @@ def _folded(child: Checkpoint, lost: list[Checkpoint]) -> dict[str, Any]:
         "label": label,
         "compacted": any(each.compacted for each in line),
         "gap": " ".join(dict.fromkeys(each.gap for each in line if each.gap)) or None,
+        "git_events": bounded([event for each in line for event in each.git_events]),
+        "git_changes": " ".join(each.git_changes for each in line if each.git_changes) or None,
     }
 
 

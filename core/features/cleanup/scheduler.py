@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import shutil
+from functools import partial
 
 from ...db.checkpoints import count_checkpoints
 from ...db.cleanup import erasing_projects
@@ -13,6 +14,7 @@ from ...model.events import CheckpointTaken, Event, StoreChanged
 from ...objects.repository import disk_size, has_linked_packs, packed_size
 from ...objects.store import ObjectStore
 from ...text import byte_size
+from .git_states import collect_git_states
 from .packing import Packer
 from .thinning import Collector, thin_session
 
@@ -102,6 +104,8 @@ class CleanupScheduler:
         pack = await asyncio.to_thread(_worth_packing, store, size, budget)
         if pack or size > budget:
             await self._collect(project, pack=pack)
+        git_states = partial(collect_git_states, self._engine, project, only_if_worthwhile=True)
+        await self._engine.clean(project, git_states)
 
     async def _collect(self, project: str, *, pack: bool) -> None:
         state, store = self._packer.states[project], await self._engine.folders.store(project)

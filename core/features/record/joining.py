@@ -14,6 +14,8 @@ from ...engine.authorship import UNKNOWN
 from ...engine.checkpoints import change_of, move_head
 from ...engine.engine import Engine
 from ...engine.locked_folder import LockedFolder
+from ...gitstate.folders import copy_into
+from ...gitstate.store import StateStore
 from ...model.errors import RefusedError
 from ...model.events import TimelineChanged
 from ...model.records import Branch, Checkpoint, Folder
@@ -32,8 +34,13 @@ async def join_projects(
     """
     old, store = await engine.folders.store(source), await engine.folders.store(target)
 
+    git_states = engine.home.git_states(source)
+
     def copy() -> None:
         copy_store(old, store)
+        StateStore.at(git_states).wait_for_copies()
+        with store_errors("copy the saved states of git"):
+            copy_into(git_states, engine.home.git_states(target))
         for notes in old.path.glob("*.json"):
             add_notes(store.path / notes.name, read_notes(notes, tuple))
 
@@ -59,6 +66,8 @@ async def join_projects(
         if source != target:
             with store_errors("delete a store that has been copied"):
                 await asyncio.to_thread(shutil.rmtree, old.path)
+                if git_states.exists():
+                    await asyncio.to_thread(shutil.rmtree, git_states)
 
     async def lock(projects: list[str], locked: list[LockedFolder]) -> None:
         if not projects:

@@ -1,5 +1,6 @@
 """git's part of a restore, a revert or an undo: what it would change, and how to say so."""
 
+import os
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -8,12 +9,14 @@ from ...engine.git_recording import GitRecorder
 from ...gitstate.applying import check_unlocked
 from ...gitstate.commits import Commits
 from ...gitstate.planning import GitPlan, Planner
-from ...gitstate.state import Changes, State
+from ...gitstate.program import Git
+from ...gitstate.state import REPOSITORY, Changes, State
 from ...gitstate.wording import describe, place, position_after
 from ...model.errors import RefusedError, StoreError
 from ...model.git import GitComparison, GitPosition
 from ...model.records import Checkpoint, short
 from ...model.reports import Restoration
+from ...text import some
 from .intent import Intent
 
 NOWHERE = GitPosition(None, None)
@@ -48,6 +51,8 @@ def git_part(recorder: GitRecorder, intent: Intent, dry_run: bool) -> GitPart:
         raise _refusal(recorder, intent.target)
     if included and plan and not dry_run:
         check_unlocked(recorder.location.root, plan.changes)
+    if plan and plan.changes.get(REPOSITORY, (None, None))[1] and (purged := recorder.purged):
+        plan.left.append(f"Any commit of {some(purged)} lacks that file, as it was purged.")
     comparison = _compare(recorder, intent, then, plan, included)
     return GitPart(comparison, plan if included and plan and plan.changes else None)
 
@@ -97,8 +102,8 @@ def _compare(
         was = position_after(plan, store) if plan else now
     if state is None and was == NOWHERE:
         return None
-    known = then or state
-    commits = Commits(store.readable(known) if known else store.objects("sha1").git)
+    known, root = then or state, recorder.location.root
+    commits = Commits(store.readable(known, root) if known else Git.of_user(root, os.environ))
     # A checkpoint from an earlier release knows the commit, but not the branch.
     differs = was != now if then or intent.is_merge else was.head not in (None, now.head)
     moved = None

@@ -53,7 +53,9 @@ def git_work(
     checkpoint, store = reader.get(Checkpoint, request.target), recorder.store
     steps = [each for each in _steps(reader, checkpoint, extent) if each.folder == recorder.folder]
     try:
-        stored = [store.load_changes(each.git_changes) for each in steps if each.git_changes]
+        stored = [
+            store.load_changes(id) for each in steps for id in (each.git_changes or "").split()
+        ]
         done = combined(own if extent is Extent.STEP else by_agents for by_agents, own in stored)
         is_known = any(each.git_state for each in steps) or bool(done)
         return GitWork(done, reversal(recorder, done), steps) if is_known else None

@@ -2,17 +2,8 @@
 
 import pytest
 
-from support.recording import settled_log
-from support.repositories import git, rows, seen
-from turntree.core.api import Kind, RefusedError
-
-FORGET = "git reflog expire --expire=now --all; git gc -q --prune=now"
-
-
-def step(project, agent, command):
-    with agent.turn("work"):
-        agent.bash(command)
-    return settled_log(project, Kind.STEP)[-1].id
+from support.repositories import FORGET, git, rows, seen, step
+from turntree.core.api import RefusedError
 
 
 @pytest.mark.parametrize(
