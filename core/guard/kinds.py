@@ -5,24 +5,9 @@ from enum import Enum, auto
 
 from ..workspace.access import TOO_LARGE
 from ..workspace.coverage import HELD_OUT, Coverage
-from ..workspace.ignore import Rules
 from ..workspace.index import KnownFolder
 from ..workspace.worktrees import worktree_at
 
-# Not data, out, output, tmp, logs, results, models, bin, env or cache: those often hold work.
-USUAL = """
-node_modules bower_components jspm_packages .pnpm-store .npm **/.yarn/cache **/.yarn/unplugged
-.next .nuxt .svelte-kit .astro .angular .docusaurus .expo .turbo .nx .parcel-cache .vite .swc
-.sass-cache .nyc_output storybook-static
-__pycache__ __pypackages__ .venv venv .tox .nox .eggs *.egg-info site-packages .pixi htmlcov
-.mypy_cache .pytest_cache .ruff_cache .pytype .pyre .hypothesis .import_linter_cache
-build _build .build dist target obj vendor .cache .ccache CMakeFiles cmake-build-* autom4te.cache
-.gradle .kotlin .cxx .bloop .metals .cpcache .shadow-cljs .bundle deps .elixir_ls elm-stuff
-Pods DerivedData **/Carthage/Build .dart_tool .pub-cache .stack-work dist-newstyle _opam
-zig-cache .zig-cache zig-out nimcache .terraform .terragrunt-cache .direnv .jekyll-cache _site
-**/bin/Debug **/bin/Release **/renv/library .godot buck-out
-"""
-MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg")
 _PLACEHOLDERS = frozenset({".gitignore", ".gitkeep", ".keep"})
 
 
@@ -38,28 +23,19 @@ class Member(Enum):
 
 class Kinds:
     def __init__(self, coverage: Coverage) -> None:
-        self._coverage, own = coverage, coverage.settings.rebuildable
-        rules = Rules(folding=coverage.folding)
-        self._by_name = rules.extended("", (*(f"{name}/" for name in USUAL.split()), *own))
-        self._unless_negated = rules.extended("", ("*/", *own))
-        self._has_own_patterns = bool(own)
+        self._coverage = coverage
 
     def is_never_guarded(self, path: str, is_folder: bool) -> bool:
         if self._coverage.exclusion(path):
             return True
         if not is_folder:
-            return self._has_own_patterns and self._by_name.match(path, False)
+            return self._coverage.rebuildable.has_file(path)
         folder = self._coverage.root / path
         return os.path.isfile(folder / ".git") and worktree_at(folder) is not None
 
     def is_rebuildable(self, folder: str) -> bool:
         """For an ignored folder."""
-        if "/.git/" in f"/{folder}/":  # a branch may be called `build/x`
-            return False
-        if self._by_name.match(folder, True):
-            return True
-        marked = any(os.path.lexists(f"{self._coverage.root}/{folder}/{each}") for each in MARKERS)
-        return marked and self._unless_negated.match(folder, True)
+        return self._coverage.rebuildable.has_folder(folder)
 
     def holds_only_rebuildable(self, known: KnownFolder) -> bool:
         """For a folder that the recorded side lists, such as one that ignores its own contents."""

@@ -11,8 +11,8 @@ from itertools import islice
 
 from ..workspace import access
 from ..workspace.coverage import is_under
+from ..workspace.rebuildable import MARKERS, USUAL
 from .files import stamp_of
-from .kinds import MARKERS, USUAL
 from .tree import Found
 
 MOST_FILES = 5000

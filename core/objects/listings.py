@@ -50,6 +50,8 @@ class Node(NamedTuple):
 class PrivateRules(Struct, frozen=True, omit_defaults=True):
     keep: tuple[str, ...] = ()
     adopted: tuple[str, ...] = ()
+    keeps_folders: bool = False
+    """Whether `keep` reached into folders. In earlier releases it named only files."""
 
 
 @dataclass(slots=True)

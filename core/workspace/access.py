@@ -21,6 +21,8 @@ GONE = frozenset({errno.ENOENT, errno.ENOTDIR, errno.ELOOP})
 _OPEN_FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 _OUT_OF_RESOURCES = frozenset({errno.EMFILE, errno.ENFILE, errno.ENOMEM})
 _SECOND = 1_000_000_000
+LONGEST_TICK = 2 * _SECOND
+"""The coarsest step of any disk's times."""
 
 
 class UnreadableError(Exception):
@@ -83,7 +85,7 @@ def settled(status: os.stat_result, now: int | None = None) -> bool:
 
 
 def settles_at(ctime: int) -> int:
-    return ctime + (_SECOND // 20 if ctime % _SECOND else 2 * _SECOND)
+    return ctime + (_SECOND // 20 if ctime % _SECOND else LONGEST_TICK)
 
 
 def settled_stamp(path: Path, missing: int | None = None) -> int | None:

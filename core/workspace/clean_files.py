@@ -47,7 +47,6 @@ _FILTER_COMMANDS = r"^filter\..*\.(clean|smudge|process)$"
 _LFS_POINTER_SIZE = 128
 """The one size of file whose LFS pointer is as long as itself."""
 _LARGEST_SAMPLE = 1 << 20
-_LONGEST_TICK = 2_000_000_000
 _FILES_PER_BATCH = 2_000
 _CLAIMED = Unread(private=False, in_git=True, size=0)
 
@@ -144,7 +143,7 @@ class CleanFiles:
 
     def _add(self, index: bytes, written: int, sizes: BlobSizes) -> Iterable[tuple[str, str]]:
         """Keep the settled files whose blobs have their size. Returns one for each extension."""
-        limit, long_settled, samples = self._coverage.size_limit, written - _LONGEST_TICK, {}
+        limit, long_settled, samples = self._coverage.size_limit, written - access.LONGEST_TICK, {}
         previous = None
         for path, (blob, ctime, mtime, size, inode) in plain_entries(index):
             if (

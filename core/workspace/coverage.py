@@ -16,7 +16,9 @@ from ..objects.snapshots import VERSION_CONTROL, join
 from ..objects.store import ObjectStore
 from .databases import database_files, holds_data, is_database, main_file
 from .ignore import IGNORE_FILE, Rules, parse_patterns
+from .keep import Keep, Reach
 from .names import EXACT, Folding, known_folding, real_path
+from .rebuildable import Rebuildable
 
 HELD_OUT = "was ignored until a restore"
 DATA_FOLDER = "holds turntree's or an agent's own data"
@@ -102,6 +104,12 @@ class Coverage:
     def is_above_adopted(self, folder: str) -> bool:
         return self.folding.key(folder) in self._above_adopted
 
+    def may_keep_below(self, ignored_folder: str) -> bool:
+        reach = self.keep.reach(ignored_folder)
+        if reach is Reach.SEARCH:
+            return not self.rebuildable.has_folder(ignored_folder)
+        return reach is not None
+
     def is_held_out(self, folder: str) -> bool:
         return self.folding.key(folder) in self._held_out
 
@@ -121,12 +129,14 @@ class Coverage:
         """Ignored files that are covered all the same, because an agent edited them."""
         self.held_out = frozenset(held_out)
         """Folders that a restore stopped ignoring. They stay uncovered until `turntree include`."""
-        self.keep = Rules(folding=self.folding).extended("", self.settings.keep)
+        self.keep = Keep(self.settings.keep, self.folding)
+        self.rebuildable = Rebuildable(self.root, self.settings.rebuildable, self.folding)
         self._excluded = {self.folding.key(path): why for path, why in self._reasons.items()}
         self._adopted = set(map(self.folding.key, self.adopted))
         self._above_adopted = {folder for path in self._adopted for folder in ancestors(path)}
         self._held_out = set(map(self.folding.key, self.held_out))
-        self.private_rules = PrivateRules(self.settings.keep, tuple(sorted(self.adopted)))
+        adopted = tuple(sorted(self.adopted))
+        self.private_rules = PrivateRules(self.settings.keep, adopted, self.keep.names_folders)
 
 
 class _PastFolder(NamedTuple):
@@ -134,6 +144,8 @@ class _PastFolder(NamedTuple):
     rules: Rules
     hidden: Skipped | None
     """The folder, this one or one above it, that the snapshot did not look into."""
+    searched: bool = False
+    """Whether it is ignored, and the snapshot looked into it for what `recording.keep` names."""
 
 
 class PastCoverage:
@@ -145,7 +157,8 @@ class PastCoverage:
         self.covers_private = rules != PrivateRules()
         self._adopted = set(rules.adopted)
         self._folders = {"": self._read("", node, Rules(), None)}
-        self._keep = Rules(folding=self._folders[""].rules.folding).extended("", rules.keep)
+        folding = self._folders[""].rules.folding
+        self._keep = Keep(rules.keep, folding, files_only=not rules.keeps_folders)
 
     def listing(self, folder: str) -> Listing:
         return self._folder(folder).listing
@@ -167,9 +180,17 @@ class PastCoverage:
             return None
         if hidden:
             return hidden
-        if parent.rules.match(path, is_folder) and (is_folder or not self._keep.match(path, False)):
-            return Skipped(path, IGNORED_THEN)
-        return None
+        if not (parent.searched or parent.rules.match(path, is_folder)):
+            return None
+        if is_folder:
+            is_kept = self._keep.reach(path) is Reach.WHOLE
+        else:
+            is_kept = self._keep.has_file(path, parent.searched)
+        return None if is_kept else Skipped(path, IGNORED_THEN)
+
+    def is_ignored_folder(self, path: str) -> bool:
+        """Whether the snapshot looked into a folder for some files at most."""
+        return bool(self.blind_spot(path, is_folder=True)) or self._folder(path).searched
 
     def spelling(self, path: str, folding: Folding) -> str:
         """A path with its last name as the snapshot spells it."""
@@ -205,9 +226,21 @@ class PastCoverage:
                 # A file stood here, so nothing below it existed, ignored or not.
                 self._folders[path] = _PastFolder(Listing(), Rules(), None)
             else:
-                hidden = self.blind_spot(path, is_folder=True)
-                self._folders[path] = self._read(path, node or Node(), parent.rules, hidden)
+                searched = self._was_searched(path, parent)
+                hidden = None if searched else self.blind_spot(path, is_folder=True)
+                folder = self._read(path, node or Node(), parent.rules, hidden)
+                searched = searched and not folder.listing.repository
+                self._folders[path] = folder._replace(searched=searched)
         return self._folders[path]
+
+    def _was_searched(self, path: str, parent: _PastFolder) -> bool:
+        name, reach = path.rpartition("/")[2], self._keep.reach(path)
+        if reach is None or parent.hidden or name in parent.listing.uncovered:
+            return False
+        # A search passes over rebuildable folders, so only files from it prove that it was made.
+        if reach is Reach.SEARCH and name not in parent.listing.folders:
+            return False
+        return parent.searched or parent.rules.match(path, True)
 
     def _read(self, path: str, node: Node, rules: Rules, hidden: Skipped | None) -> _PastFolder:
         listing = read_listing(self._store, node)

@@ -22,6 +22,7 @@ from .access import stamp
 from .coverage import HELD_OUT, Coverage
 from .databases import database_files, has_header, is_database_on_disk, main_file, write_marker
 from .ignore import IGNORE_FILE, Rules
+from .keep import Keep, Reach
 from .usergit import Checkout
 
 _CACHE_RECORD = struct.Struct("<q20s")
@@ -64,7 +65,7 @@ class Scope(NamedTuple):
     top: str
     """The path of the checkout that the folder belongs to."""
     ignored: bool = False
-    """The folder is ignored, and is entered only for the tracked or adopted files in it."""
+    """The folder is ignored, and is entered only for the tracked, kept or adopted files in it."""
 
 
 @dataclass(slots=True, eq=False)
@@ -165,7 +166,7 @@ class SnapshotWriter:
             for name, child in folder.children.items():
                 if child.node is None:
                     node = visit(child)
-                    _add_to_parent(folder.listing, name, child, node)
+                    _add_to_parent(folder.listing, name, child, node, self._coverage.keep)
                     child.node = node
             return self._write(folder)
 
@@ -290,7 +291,7 @@ def _why_left_out(error: OSError) -> str:
     return _RACED if error.errno in access.GONE else access.unreadable(error)
 
 
-def _add_to_parent(listing: Listing, name: str, child: KnownFolder, node: Node) -> None:
+def _add_to_parent(listing: Listing, name: str, child: KnownFolder, node: Node, keep: Keep) -> None:
     """Update a folder's entry in its parent's listing."""
     inner = child.listing
     ignored = child.scope is not None and child.scope.ignored
@@ -302,7 +303,7 @@ def _add_to_parent(listing: Listing, name: str, child: KnownFolder, node: Node) 
         listing.uncovered[name] = LINKED_WORKTREE
     elif inner.ignores and not (inner.entries or inner.uncovered or inner.repository):
         listing.uncovered[name] = SELF_IGNORED
-    elif any(node) or not ignored:
+    elif any(node) or not ignored or keep.reach(child.path) is Reach.WHOLE:
         private = ignored and not (node.files or node.exceptions)
         listing.entries[name] = Entry(EntryKind.FOLDER, None, child.mode, private)
         listing.folders[name] = node

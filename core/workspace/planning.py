@@ -207,7 +207,7 @@ class Planner:
     def _may_delete(self, path: str, old: Entry | None) -> bool:
         if path in self._overrides:
             return True
-        private = (old and old.private) or self._coverage.keep.match(path, False)
+        private = (old and old.private) or self._coverage.keep.has_file(path)
         if blind := self._past.blind_spot(path, is_folder=False):
             self._keep(path if self._past.entry(blind.path) else blind.path, blind.reason)
         elif private and not self._past.covers_private:
@@ -281,7 +281,7 @@ class Planner:
         if then.repository or may_have_had_marker:
             return False
         # A snapshot does not notice a repository in a folder that it entered only for a few files.
-        return not (existed and self._past.blind_spot(path, is_folder=True))
+        return not (existed and self._past.is_ignored_folder(path))
 
     def _check_objects(self, steps: Steps) -> None:
         for path, entry in steps.items():

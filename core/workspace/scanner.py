@@ -93,9 +93,13 @@ class Scanner:
         if scope.checkout.tracks(_within(scope.top, path)):
             return False
         unknown = [step for step in above if len(step) > len(folder.path)]
-        if scope.ignored or any(self._hides(scope, step) for step in unknown):
-            return True
-        return scope.rules.match(path, False) and not self._coverage.keep.match(path, False)
+        hidden = scope.ignored
+        for step in reversed(unknown):
+            hidden = hidden or self._hides(scope, step)
+            if hidden and not self._coverage.may_keep_below(step):
+                return True
+        ignored = hidden or scope.rules.match(path, False)
+        return ignored and not self._coverage.keep.has_file(path, hidden)
 
     def tracks_below(self, folder: str) -> bool:
         scope = self.find(folder).scope
@@ -243,7 +247,7 @@ class Scanner:
             ignored = scope.ignored or scope.rules.match(path, True)
         held_out = not ignored and self._coverage.is_held_out(path)
         hidden = ignored or held_out
-        wanted = not hidden or self._has_tracked_or_adopted(scope, path)
+        wanted = not hidden or self._may_hold_covered(scope, path)
         reason = HELD_OUT if held_out else None
         if wanted and (exclusion := self._coverage.exclusion(path)):
             wanted, reason = False, exclusion
@@ -270,16 +274,17 @@ class Scanner:
                 folder.node = None
 
     def _keeps(self, scope: Scope, ignored_file: str) -> bool:
-        on_keep_list = not scope.ignored and self._coverage.keep.match(ignored_file, False)
+        on_keep_list = self._coverage.keep.has_file(ignored_file, scope.ignored)
         return on_keep_list or self._coverage.is_adopted(ignored_file)
 
     def _hides(self, scope: Scope, folder: str) -> bool:
         return self._coverage.is_held_out(folder) or scope.rules.match(folder, True)
 
-    def _has_tracked_or_adopted(self, scope: Scope, folder: str) -> bool:
+    def _may_hold_covered(self, scope: Scope, folder: str) -> bool:
         inner = _within(scope.top, folder)
         return (
             self._coverage.is_above_adopted(folder)
+            or self._coverage.may_keep_below(folder)
             or scope.checkout.tracks_below(inner)
             or scope.checkout.tracks(inner)
         )

@@ -93,7 +93,8 @@ def _is_data_folder(disk: Contents, folder: str) -> bool:
 def _is_partly_covered(scanner: Scanner, folder: str) -> bool:
     known = scanner.find(folder)
     return known.path == folder and any(
-        {*each.ignored, *each.listing.uncovered} - {".DS_Store"} for each in known.descend()
+        {*(each.ignored.keys() - each.children), *each.listing.uncovered} - {".DS_Store"}
+        for each in known.descend()
     )
 
 

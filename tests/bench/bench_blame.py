@@ -3,6 +3,7 @@
 import random
 import shutil
 import subprocess
+from contextlib import ExitStack
 
 from support import history
 from support.benchmarks import CACHE, at_most, heading, medians, sandbox, timed
@@ -13,6 +14,7 @@ from turntree.core.model.home import Home
 from turntree.core.model.records import Change, Status
 from turntree.core.objects.snapshots import edit
 from turntree.core.objects.store import ObjectStore
+from turntree.core.protocol.client import stop_daemon
 
 CHECKPOINTS, EVERY, LINES = 10_000, 20, 1000
 BLAMED = "src/part_0/blamed.py"
@@ -64,7 +66,8 @@ def main():
     heading("Blame")
     base = (CACHE / f"blame-{schema.VERSION}").resolve()
     root, home, repository = base / "project", base / "home", base / "twin.git"
-    with sandbox():
+    with sandbox(), ExitStack() as stack:
+        stack.callback(stop_daemon, Home(home))
         if not (base / "built").exists():
             shutil.rmtree(base, ignore_errors=True)
             root.mkdir(parents=True)

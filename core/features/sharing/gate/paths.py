@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ....workspace.coverage import ancestors
 from ....workspace.databases import main_file
 from ....workspace.ignore import IGNORE_FILE, Rules, parse_patterns
+from ....workspace.keep import Keep
 from ....workspace.names import LOOSEST
 from ....workspace.usergit import Checkout
 
@@ -88,7 +89,7 @@ class _Folder(NamedTuple):
 class PrivatePaths:
     def __init__(self, root: Path, keep: tuple[str, ...]) -> None:
         self._root = root
-        self._keep = Rules(folding=LOOSEST).extended("", keep)
+        self._keep = Keep(keep, LOOSEST)
         self._folders: dict[str, _Folder] = {}
         self._reasons: dict[str, str | None] = {}
         self._checkouts: dict[str, Checkout] = {}
@@ -120,7 +121,7 @@ class PrivatePaths:
 
     def is_kept(self, path: str) -> bool:
         """Whether `recording.keep` names it."""
-        return self._keep.match(path, False)
+        return self._keep.has_file(path)
 
     def is_tracked(self, path: str) -> bool:
         above = self._above(path)
