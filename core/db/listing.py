@@ -9,7 +9,10 @@ from typing import NamedTuple
 import msgspec
 
 from ..model.graph import Graph, Span
+from ..model.guarded import Loss
 from ..model.records import Checkpoint, Conversation, Folder, Kind, Role, Session
+from ..model.remarks import Remark, remarks_on
+from .checkpoints import lineage
 from .conversations import messages_at
 from .reader import Reader
 from .sessions import agent_session
@@ -21,13 +24,14 @@ _IN_TURN = f"kind IN {tuple(map(str, IN_TURN))}"
 _LAST_OF_TURN = f"""(SELECT max(seq) FROM checkpoints
                      WHERE run = c.run AND folder = c.folder AND {_IN_TURN})"""
 """A turn that works in several folders folds to one row in each."""
+_REMARKED = "(losses != '[]' OR git_events != '[]')"
 
 
 class View(NamedTuple):
     session: str | None = None
     """None means the whole project."""
     path: str = ""
-    """Show only checkpoints that changed a path containing this text or matching this glob."""
+    """Show only checkpoints that changed or destroyed a path with this text or glob."""
     kind: Kind | None = None
     folded: bool = False
     toggled: frozenset[str] = frozenset()
@@ -49,6 +53,11 @@ class Turn(NamedTuple):
     """The turn's last reply or notice, if known."""
     start: str | None
     """The snapshot at the start of the turn."""
+    losses: tuple[Loss, ...]
+    remarks: tuple[Remark, ...]
+    """What its steps destroyed, and did in git."""
+    remarks_before: tuple[Remark, ...]
+    """The same for what happened outside the agent, just before the prompt."""
     steps: int
     files_deleted: int
     lines_added: int
@@ -75,6 +84,7 @@ class Listing:
         self.graph = Graph(self._spans(by_branch))
         self._page = lru_cache(PAGES_KEPT)(self._read_page)
         self.turn = lru_cache(PAGE * PAGES_KEPT)(self._summarise)
+        self.remarks_between = lru_cache(PAGE)(self._remarks_between)
 
     def __len__(self) -> int:
         return len(self._seqs)
@@ -108,7 +118,10 @@ class Listing:
             terms.append(("kind = ?", [view.kind]))
         if view.path:
             fits = "instr(lower(path), lower(?)) OR path GLOB ?"
-            terms.append((f"id IN (SELECT checkpoint FROM changes WHERE {fits})", [view.path] * 2))
+            changed = f"id IN (SELECT checkpoint FROM changes WHERE {fits})"
+            lost = "SELECT json_extract(value, '$.path') AS path FROM json_each(c.losses)"
+            destroyed = f"losses != '[]' AND EXISTS (SELECT 1 FROM ({lost}) WHERE {fits})"
+            terms.append((f"({changed} OR {destroyed})", [view.path] * 4))
         if not view.filtered and (view.folded or view.toggled):
             hidden = f"""run IS NOT NULL AND (run IN (SELECT value FROM json_each(?))) != ?
                 AND {_IN_TURN} AND id != ? AND name IS NULL AND gap IS NULL
@@ -140,6 +153,16 @@ class Listing:
         found = self._reader.where(Checkpoint, "seq IN (SELECT value FROM json_each(?))", seqs)
         return {checkpoint.seq: checkpoint for checkpoint in found}
 
+    def _remarks_between(self, one: Checkpoint, other: Checkpoint) -> tuple[Remark, ...]:
+        """The remarks on the checkpoints that lead to only one of the two."""
+        ends = lineage(self._reader, one), lineage(self._reader, other)
+        where = f"project = ? AND branch = ? AND seq > ? AND seq <= ? AND {_REMARKED}"
+        found: list[Checkpoint] = []
+        for branch in ends[0] | ends[1]:
+            seqs = sorted(end.get(branch, -1) for end in ends)
+            found += self._reader.where(Checkpoint, where, one.project, branch, *seqs)
+        return tuple(remarks_on(*sorted(found, key=lambda each: each.seq)))
+
     def _summarise(self, checkpoint: Checkpoint) -> Turn | None:
         """The turn's summary, if this row ends a turn or is the only row of a folded turn."""
         run, reader = checkpoint.run, self._reader
@@ -152,16 +175,21 @@ class Listing:
         here = "run = ? AND folder = ?"
         first = reader.first_where(Checkpoint, f"{here} ORDER BY seq", run, checkpoint.folder)
         first = first or checkpoint
+        work = f"{here} AND seq <= ? AND kind != 'prompt' AND {_IN_TURN}"
+        up_to = run, checkpoint.folder, checkpoint.seq
         sums = f"""SELECT total(kind = 'step'), total(files_deleted), total(lines_added),
-            total(lines_removed) FROM checkpoints
-            WHERE {here} AND seq <= ? AND kind != 'prompt' AND {_IN_TURN}"""
+            total(lines_removed) FROM checkpoints WHERE {work}"""
+        remarked = reader.where(Checkpoint, f"{work} AND {_REMARKED} ORDER BY seq", *up_to)
         prompted = first.kind is Kind.PROMPT
         latest = messages_at(reader, checkpoint, last=1) if checkpoint.position else []
         return Turn(
             first.label if prompted and checkpoint.kind is not Kind.TURN else checkpoint.label,
             latest[0].text if latest and latest[0].role in (Role.REPLY, Role.NOTICE) else "",
             first.snapshot if prompted else first.base,
-            *map(int, reader.rows(sums, run, checkpoint.folder, checkpoint.seq)[0]),
+            tuple(loss for each in remarked for loss in each.losses),
+            tuple(remarks_on(*remarked)),
+            tuple(remarks_on(first) if prompted else ()),
+            *map(int, reader.rows(sums, *up_to)[0]),
         )
 
 

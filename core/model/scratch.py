@@ -10,6 +10,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from .errors import RefusedError
+from .git import GitEvent
+from .guarded import Loss
 from .reports import OnProgress, Progress
 from .states import SessionState
 
@@ -105,6 +107,8 @@ class ForkSummary(Struct, frozen=True, kw_only=True):
     cost_usd: float | None
     cost_estimated: bool
     check: Outcome | None = None
+    losses: tuple[Loss, ...] = ()
+    git_events: tuple[GitEvent, ...] = ()
 
     @property
     def kind(self) -> str:

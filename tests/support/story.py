@@ -35,11 +35,11 @@ def record_story(root, home):
         agent.finish("Done. Your notes are untouched.")
     project.settle()
     stop_daemon(home)
-    _make_repeatable(home)
+    make_repeatable(home)
     return project
 
 
-def _make_repeatable(home):
+def make_repeatable(home):
     with closing(sqlite3.connect(home.database)) as database, database:
         run = database.execute
         ids = run("SELECT id FROM checkpoints ORDER BY seq").fetchall()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...agents.registry import adapter
-from ...db.checkpoints import files_of, head_of, start_of
+from ...db.checkpoints import files_of, head_of, history, start_of
 from ...db.folders import folders_of, last_root
 from ...db.sessions import agent_session, latest_agent_session, summary
 from ...db.usage import spending
@@ -105,6 +105,8 @@ def _summarise(access: Access, folder: Folder, start: Checkpoint | None) -> Fork
     since = start.created_at if start and not folder.origin else ""
     cost, estimated, turns = spending(access.reader, folder.id, since)
     session = session_in(access, folder)
+    head = head_of(access.reader, folder.id)
+    steps = history(access.reader, head, start) if head and start else []
     return ForkSummary(
         name=last_root(folder).name,
         directory=folder.root,
@@ -121,6 +123,8 @@ def _summarise(access: Access, folder: Folder, start: Checkpoint | None) -> Fork
         turns=turns,
         cost_usd=cost,
         cost_estimated=estimated,
+        losses=tuple(loss for each in steps for loss in each.losses),
+        git_events=tuple(event for each in steps for event in each.git_events),
     )
 
 
