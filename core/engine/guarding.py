@@ -9,10 +9,11 @@ from functools import partial
 from typing import NamedTuple
 
 from ..db.guard import DamagedGuardError
-from ..disk import store_errors
+from ..db.guard_marks import latest_guard_mark
+from ..disk import replace_file, store_errors
 from ..guard import outside
 from ..guard.guard import Guard
-from ..guard.store import store_path
+from ..guard.store import GuardStore, store_path
 from ..model.config import MEGABYTE
 from ..model.errors import StoreError
 from ..model.guarded import Loss
@@ -65,6 +66,10 @@ class Guarding:
     def __init__(self, location: Location, authorship: Authorship, shared: Shared) -> None:
         self._location, self._authorship, self._shared = location, authorship, shared
         self._path = store_path(shared.home.folder_state(location.record.id))
+        self._turn_file, self._turn_noted = self._path / "turn", False
+        """Names the session whose turn is under way, in case this daemon does not see it end."""
+        self._interrupted: str | None = None
+        self._opened_before = False
         self._guard: Guard | None = None
         self._mark: int | None = None
         self._previous_mark: int | None = None
@@ -90,7 +95,7 @@ class Guarding:
                 guard = self._open(workspace)
                 guard.detect(full, only)
                 return
-            except (StoreError, OSError) as error:
+            except Exception as error:  # noqa: BLE001 - it is reported, and recording goes on
                 self._troubles.append(error)
                 self.close(damaged=isinstance(error, DamagedGuardError))
                 if not isinstance(error, DamagedGuardError):
@@ -99,10 +104,13 @@ class Guarding:
     async def record(self, recorded: Collection[str], by: Author | None) -> None:
         """Log what `detect` found, and copy the new versions in the background."""
         if guard := self._guard:
+            interrupted, self._interrupted = self._interrupted, None
+            if interrupted and not (by or self._tools_may_write()):
+                by = Author(interrupted, uncertain=True)
             if guard.has_found:
                 judge = self.losses.judge(by, guard.unlogged())
                 if logged := await self._attempt(partial(guard.record, judge, recorded)):
-                    self.losses.add(*logged)
+                    self.losses.add(logged)
             else:
                 guard.note_quiet_look()
             self._mark = guard.store.mark
@@ -112,6 +120,9 @@ class Guarding:
     async def before_tools(self, targets: Targets, all_files: bool, began: float) -> None:
         """Make sure of the copies that these tools could need. `began` is when their hook came."""
         self.losses.note_command(targets.text, targets.temporary)
+        if all_files and self._guard and not self._turn_noted and (now := self._working_sessions()):
+            self._turn_noted = True
+            await self._attempt(partial(replace_file, self._turn_file, now[-1].encode()))
         if (guard := self._guard) and (guard.waiting or targets.outside or targets.in_place):
             deadline = self._location.settings.latest().recording.hook_deadline_seconds
             spent = asyncio.get_running_loop().time() - began
@@ -129,9 +140,16 @@ class Guarding:
             self._carry_on()
 
     async def after_tools(self) -> None:
+        """Let go of the files outside the project, unless they may still be changed."""
         guard = self._guard
-        if guard and guard.guards_outside and not self._tools_may_write() and not guard.has_found:
-            await self._attempt(guard.release_outside)
+        if self._turn_noted and not self._working_sessions():
+            self._turn_noted = False
+            await self._attempt(partial(self._turn_file.unlink, missing_ok=True))
+        if guard and guard.outside_paths and not guard.has_found:
+            too_many = guard.outside_paths > outside.MOST_FILES and not self._authorship.tools
+            if too_many or not self._tools_may_write():
+                await self._attempt(guard.release_outside)
+                self._carry_on()
 
     def take_point(self) -> GuardPoint:
         """For a checkpoint. The next one's losses start here."""
@@ -192,7 +210,7 @@ class Guarding:
             finally:
                 guard.close()
         if damaged:
-            self._mark = None
+            self._mark, self._opened_before = None, True
             self._troubles.append(StoreError(STARTED_AGAIN))
             with store_errors("remove a damaged store of guarded files"):
                 access.remove(self._path)
@@ -207,7 +225,24 @@ class Guarding:
         ):
             self.close()
         self._guard = self._guard or Guard(workspace, self._path, budget)
+        if not self._opened_before:
+            self._opened_before = True
+            self._take_over(self._guard.store)
         return self._guard
+
+    def _take_over(self, store: GuardStore) -> None:
+        """Go on from where an earlier daemon stopped."""
+        mark = latest_guard_mark(self._shared.reader, self._location.record.id)
+        if mark is not None and not store.knows(mark):
+            self._troubles.append(StoreError(STARTED_AGAIN))
+        elif mark is not None and self._turn_file.exists():
+            self._interrupted = self._turn_file.read_text(errors="replace")
+            self.losses.add_earlier(store.entries(mark))
+        self._turn_file.unlink(missing_ok=True)
+
+    def _working_sessions(self) -> list[str]:
+        here = self._shared.conversations.all(self._location.record.id)
+        return [each.session for each in here if each.working or each.background]
 
     def _named(self, paths: Collection[str]) -> list[str]:
         """Absolute paths as the store names them."""
@@ -224,7 +259,7 @@ class Guarding:
             return await asyncio.to_thread(work)
         except DamagedGuardError:
             await asyncio.to_thread(self.close, damaged=True)
-        except (StoreError, OSError) as error:
+        except Exception as error:  # noqa: BLE001 - it is reported, and recording goes on
             self._troubles.append(error)
         return None
 
@@ -248,7 +283,7 @@ class Guarding:
                 return False
             await self._correct_authors(guard)
             if self._guard and guard.waiting:
-                strict = self._tools_may_write()
+                strict = self._tools_may_write() and not self._listeners
                 await self._attempt(partial(guard.copy_waiting, SLICE_SECONDS, strict))
             failed = bool(self._troubles)
             self._carry_on()

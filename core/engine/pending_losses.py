@@ -1,10 +1,11 @@
 """What was destroyed among a folder's guarded files since its last checkpoint, and by whom."""
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
-from ..guard.losses import is_loss, summarise
+from ..guard.guard import Logged
+from ..guard.losses import losses_among, summarise
 from ..model.authors import OUTSIDE
 from ..model.guard_log import Happened, LogEntry
 from ..model.guarded import Loss
@@ -13,7 +14,8 @@ from .authorship import Author, Authorship
 from .conversations import OpenConversations
 
 CHURN_SECONDS = 300
-"""A file that is overwritten twice within this long, while no tool runs, has another writer."""
+CHURN_WRITES = {True: 2, False: 3}
+"""A database, or another file, that is overwritten this often between tools has its own writer."""
 
 Judge = Callable[[str], Author]
 
@@ -32,7 +34,7 @@ class PendingLosses:
         """Who was running when each path was found changed. It outlasts a failed write."""
         self._latest: Judge = lambda _: Author(OUTSIDE)
         self._corrections: dict[int, tuple[str, bool]] = {}
-        self._overwritten_between_tools: dict[str, tuple[float, float]] = {}
+        self._written_between_tools: dict[str, list[float]] = {}
         self._command = ""
         self._own_scratch: set[str] = set()
         """The temporary files outside the project that agents made. They are no loss."""
@@ -45,17 +47,23 @@ class PendingLosses:
         """Who changed each of the paths that a look has found."""
         self._latest = self._authorship.judge_now(by)
         self._unlogged = dict.fromkeys(paths, self._latest) | self._unlogged
-        return lambda path: self._unlogged.get(path, self._latest)(path)
+        return self._judge_unlogged
 
-    def add(self, entries: list[LogEntry], folders: list[Loss]) -> None:
+    def add(self, logged: Logged) -> None:
         between_tools = not self._authorship.tools
-        for entry in entries:
-            if self._is_churn(entry, between_tools) or is_under(entry.path, self._own_scratch):
+        for entry in logged.entries:
+            churn = self._is_churn(entry, between_tools) and entry.path not in logged.emptied
+            if churn or is_under(entry.path, self._own_scratch):
                 continue
             if Author(entry.author).is_session or not between_tools:
                 self._entries.append(_Pending(self._unlogged.get(entry.path, self._latest), entry))
-        self._folders += [(self._latest, loss) for loss in folders]
+        self._folders += [(self._latest, loss) for loss in logged.unguarded]
         self._unlogged = {}
+
+    def add_earlier(self, entries: Iterable[LogEntry]) -> None:
+        """Entries that an earlier daemon logged, and for which it took no checkpoint."""
+        for entry in entries:
+            self._entries.append(_Pending(_always(Author(entry.author, entry.uncertain)), entry))
 
     def note_command(self, text: str, temporary: Collection[str]) -> None:
         self._command = text
@@ -63,14 +71,12 @@ class PendingLosses:
 
     def changed_by(self, session: str) -> bool:
         """Whether the session has destroyed anything."""
-        files = (judge(entry.path) for judge, entry in self._entries if is_loss(entry))
-        folders = (judge(loss.path.rstrip("/")) for judge, loss in self._folders)
-        return any(author.name == session for each in (files, folders) for author in each)
+        entries, folders = self._made_by(lambda author: author.name == session)
+        return any(folders) or any(losses_among(entries))
 
     def peek(self) -> tuple[Loss, ...]:
-        files = (e for judge, e in self._entries if is_loss(e) and judge(e.path).is_session)
-        folders = (loss for judge, loss in self._folders if judge(loss.path.rstrip("/")).is_session)
-        return summarise(files, folders)
+        entries, folders = self._made_by(lambda author: author.is_session)
+        return summarise(list(entries), folders)
 
     def take(self) -> tuple[Loss, ...]:
         losses = self.peek()
@@ -84,6 +90,17 @@ class PendingLosses:
         corrections, self._corrections = self._corrections, {}
         return corrections
 
+    def _judge_unlogged(self, path: str) -> Author:
+        return self._unlogged.get(path, self._latest)(path)
+
+    def _made_by(
+        self, wanted: Callable[[Author], bool]
+    ) -> tuple[Iterable[LogEntry], Iterable[Loss]]:
+        return (
+            (entry for judge, entry in self._entries if wanted(judge(entry.path))),
+            (loss for judge, loss in self._folders if wanted(judge(loss.path.rstrip("/")))),
+        )
+
     def _judge_again(self) -> None:
         for judge, entry in self._entries:
             if (author := judge(entry.path)) != (entry.author, entry.uncertain):
@@ -91,14 +108,18 @@ class PendingLosses:
 
     def _is_churn(self, entry: LogEntry, between_tools: bool) -> bool:
         """Whether a program that keeps rewriting the file, such as a dev server, did this too."""
-        if entry.happened is not Happened.OVERWRITTEN:
+        if entry.happened is not Happened.OVERWRITTEN or entry.before is None:
             return False
-        now, recent = entry.at, self._overwritten_between_tools
-        earlier, last = recent.get(entry.path, (0.0, 0.0))
+        if Author(entry.author).is_session and not self._conversations.all(session=entry.author):
+            return False  # a watched command
+        needed = CHURN_WRITES[entry.before.database]
+        earlier = self._written_between_tools.get(entry.path, [])
         if between_tools:
-            by_session = Author(entry.author).is_session
-            if by_session and not self._conversations.all(session=entry.author):
-                return False  # a watched command
-            recent[entry.path] = last, now
-        named = not between_tools and os.path.basename(entry.path) in self._command
-        return now - earlier < CHURN_SECONDS and not named
+            self._written_between_tools[entry.path] = [*earlier, entry.at][-needed:]
+        elif os.path.basename(entry.path) in self._command:
+            return False
+        return sum(entry.at - at < CHURN_SECONDS for at in earlier) >= needed
+
+
+def _always(author: Author) -> Judge:
+    return lambda _: author

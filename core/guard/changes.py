@@ -12,9 +12,11 @@ from ..model.files import EntryKind
 from ..model.guard_log import Content, GuardedFile, Happened, Held, LogEntry, Version
 from ..workspace import access
 from .copier import Copier
-from .databases import is_sqlite, main_of, read_database
+from .databases import is_sqlite, main_of, pages_in_use, read_database
 from .files import (
     CHUNK,
+    DIGEST_SIZE,
+    Found,
     chunks_in,
     chunks_of,
     digest_of,
@@ -23,10 +25,10 @@ from .files import (
     opened,
     sample_of,
     split_digests,
+    status_at,
     version_of,
 )
 from .store import WRITTEN_IN_PLACE
-from .tree import Found
 
 AuthorOf = Callable[[str], tuple[str, bool]]
 
@@ -42,6 +44,8 @@ class Changes:
     logged: list[LogEntry] = field(default_factory=list)
     waiting: dict[str, int] = field(default_factory=dict)
     """The files that now need a copy, and their sizes."""
+    emptied: set[str] = field(default_factory=set)
+    """The overwritten files that now hold much less."""
 
     def __post_init__(self) -> None:
         self._store, self._database = self.copier.store, self.copier.store.database
@@ -53,7 +57,10 @@ class Changes:
         moved = self._log_moves(found, known, recorded)
         for path, now in sorted(found.items()):
             old, status = known[path], now.status
-            if old and (status is None or path in moved or not _same_kind(old, status)):
+            if old and status is None and now.leaving:
+                self._log(path, Happened.LEFT, old.version)
+                self._database.remove_file(path)
+            elif old and (status is None or path in moved or not _same_kind(old, status)):
                 replaced = status is not None and EntryKind.FOLDER not in (
                     old.version.kind,
                     version_of(status).kind,
@@ -105,7 +112,7 @@ class Changes:
         }
         moved: dict[str, GuardedFile] = {}
         for path in [*found, *recorded] if departed else ():
-            status = found[path].status if path in found else self._status(path)
+            status = found[path].status if path in found else status_at(self.copier.place(path))
             old = departed.get(inode_of(status)) if status else None
             there = known.get(path)
             if (
@@ -147,6 +154,8 @@ class Changes:
                 fresh = replace(fresh, database=before.database)
             else:
                 new = replace(new, waiting=True, problem=None)
+            if happened is Happened.OVERWRITTEN and fresh.size <= before.size // 2:
+                self.emptied.add(old.path)
             if happened is Happened.OVERWRITTEN and content and content.held.is_shared:
                 before = self._last_version(old, in_place=old.inode == new.inode)
         if happened or fresh.mode != before.mode:
@@ -155,6 +164,7 @@ class Changes:
             if happened is not Happened.OVERWRITTEN:
                 self._log(old.path, Happened.LEFT, fresh)
             self._database.remove_file(old.path)
+            self._store.release(fresh.content)
         elif (new := replace(new, version=fresh)) != old or new.waiting:
             self._put(new)
 
@@ -219,6 +229,9 @@ class Changes:
             return Happened.OVERWRITTEN, None
         if b"".join(map(digest_of, chunks_in(image))) == content.digests:
             return None, None
+        earlier = self._database.chunk(content.digests[:DIGEST_SIZE]) or b""
+        if pages_in_use(image) < pages_in_use(earlier) - 1:
+            self.emptied.add(old.path)
         return Happened.OVERWRITTEN, self._store.add_chunks(chunks_in(image))
 
     def _last_version(self, old: GuardedFile, in_place: bool = False) -> Version:
@@ -226,16 +239,22 @@ class Changes:
         content, version = self._store.content_of(old.version), old.version
         if content is None or not content.held.is_shared:
             return version
-        with suppress(OSError), self._store.opened(content) as descriptor:
-            status = os.fstat(descriptor)
-            if version.database and not in_place and is_sqlite(descriptor):
-                self._drop_stale_log(content, status)
-                return version  # as it was when it went, since its writer may never pause
-            appended = status.st_size > content.size and self._store.is_intact(content)
-            if not in_place and (appended or is_untouched(old, status)):
-                return version
+        if not in_place and self._has_survived(old, content):
+            return version
         self._store.remove(content, WRITTEN_IN_PLACE)
         return replace(version, content=None, lost=WRITTEN_IN_PLACE)
+
+    def _has_survived(self, old: GuardedFile, content: Content) -> bool:
+        try:
+            with self._store.opened(content) as descriptor:
+                status = os.fstat(descriptor)
+                if old.version.database and is_sqlite(descriptor):
+                    self._drop_stale_log(content, status)
+                    return True  # as it was when it went, since its writer may never pause
+                appended = status.st_size > content.size and self._store.is_intact(content)
+                return appended or is_untouched(old, status)
+        except OSError as error:
+            return error.errno not in access.GONE  # never give up a copy over a passing error
 
     def _drop_stale_log(self, content: Content, database: os.stat_result) -> None:
         """A log that was closed before the database's last write would undo that write."""
@@ -252,11 +271,6 @@ class Changes:
         self, path: str, happened: Happened, before: Version | None, moved_to: str | None = None
     ) -> None:
         self.logged.append(self._store.log(path, happened, before, self.author_of(path), moved_to))
-
-    def _status(self, path: str) -> os.stat_result | None:
-        with suppress(OSError):
-            return os.lstat(self.copier.place(path))
-        return None
 
 
 class _ShrankError(Exception):

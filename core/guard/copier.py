@@ -1,6 +1,7 @@
 """Copying the files that are waiting, or holding them where they are too large to copy."""
 
 import os
+import stat
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -9,9 +10,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ..model.authors import OUTSIDE
 from ..model.config import MEGABYTE
 from ..model.files import EntryKind
-from ..model.guard_log import Content, GuardedFile, Held
+from ..model.guard_log import Content, GuardedFile, Happened, Held
 from ..workspace import access
 from .databases import is_sqlite, read_database
 from .files import chunks_in, chunks_of, inode_of, is_untouched, opened, stamp_of, version_of
@@ -37,27 +39,29 @@ class Copier:
     size_limit: int
     budget: int
     restamp: Callable[[str, int], None]
-    _room: int | None = None
-    _free: int = 0
+    _room: int = 0
+    """At least this much of the budget is free. Measuring it is slow."""
+    _measured: bool = False
 
     def place(self, path: str) -> str:
         return os.path.join(self.root, path)
 
     def measure_again(self) -> None:
-        self._room = None
+        self._measured = False
 
     def obstacle(self, size: int, database: bool, more: int, any_size: bool = False) -> str | None:
         """Why a file cannot be copied, if that takes `more` bytes. Otherwise it reserves them."""
         limit = max(self.size_limit, LARGEST_DATABASE if database else 0)
         if size > limit and not any_size:
             return f"{access.TOO_LARGE} {limit / MEGABYTE:.3g} MB"
-        if self._room is None:
+        if more > self._room and not self._measured:
             self._room = int(self.budget * CURRENT_SHARE) - self.store.database.copied_bytes()
-            self._free = self.store.free_space()
-        # The bytes pass through SQLite's log, and so need their space twice.
-        if more > self._room or 2 * more > self._free:
-            return OVER_BUDGET if more > self._room else DISK_FULL
-        self._room, self._free = self._room - more, self._free - more
+            self._measured = True
+        if more > self._room:
+            return OVER_BUDGET
+        if 2 * more > self.store.free_space():  # the bytes pass through SQLite's log
+            return DISK_FULL
+        self._room -= more
         return None
 
     def copy(self, file: GuardedFile, strict: bool, end: float, any_size: bool = False) -> bool:
@@ -108,9 +112,12 @@ class Copier:
     ) -> None:
         status, earlier = os.fstat(descriptor), self.store.content_of(file.version)
         if not is_untouched(file, status):
-            if strict or earlier or inode_of(status) != file.inode:
+            if strict or earlier or not stat.S_ISREG(status.st_mode):
                 raise _AbandonedError
-            file = replace(file, version=version_of(status), stamp=0)
+            grew = inode_of(status) == file.inode and status.st_size > file.version.size
+            happened = Happened.APPENDED if grew else Happened.OVERWRITTEN
+            self.store.log(file.path, happened, file.version, (OUTSIDE, False))
+            file = replace(file, version=version_of(status), inode=inode_of(status), stamp=0)
         size, database = status.st_size, is_sqlite(descriptor)
         file = replace(file, version=replace(file.version, database=database))
         problem = self.obstacle(size, database, size, any_size)
@@ -124,8 +131,8 @@ class Copier:
             self._save(self._restamped(file, descriptor), content, None if cloned else problem)
             return
         content = self.store.add_chunks(_until(end, chunks))
-        now = os.fstat(descriptor)
-        if not (database or is_untouched(file, now) or (now.st_size > size and not strict)):
+        # A file that is never at rest is better copied as it is than not at all.
+        if (strict or earlier) and not (database or is_untouched(file, os.fstat(descriptor))):
             raise _AbandonedError
         if earlier and earlier.held.is_shared:
             self.store.database.move_versions(earlier.id, content.id)

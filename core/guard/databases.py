@@ -25,6 +25,10 @@ def is_sqlite(descriptor: int) -> bool:
     return os.pread(descriptor, len(HEADER), 0) == HEADER
 
 
+def pages_in_use(start: bytes) -> int:
+    return int.from_bytes(start[28:32]) - int.from_bytes(start[36:40])
+
+
 def main_of(path: str) -> str | None:
     """The database that this would be a side file of."""
     return path.rpartition("-")[0] if path.endswith(SIDES) else None

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from ..model.files import EntryKind
 from ..model.guard_log import GuardedFile, Version
@@ -21,6 +22,23 @@ NOT_COPIED = "it had not been copied yet"
 _READ = 16 * CHUNK
 _SAMPLES, _SAMPLE_SIZE = 32, 4096
 _FICLONE = 0x40049409
+
+
+class Found(NamedTuple):
+    """A path that may have changed."""
+
+    status: os.stat_result | None
+    """None if it is gone, or is `leaving` because it can no longer be seen."""
+    stamp: int = 0
+    leaving: bool = False
+    """It is no longer guarded."""
+
+
+def status_at(path: str | Path) -> os.stat_result | None:
+    try:
+        return os.lstat(path)
+    except OSError:
+        return None
 
 
 def digest_of(data: bytes | memoryview) -> bytes:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Collection, Iterable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
 from ..model.authors import OUTSIDE
 from ..model.guard_log import GuardedFile, Happened, LogEntry
@@ -17,13 +18,23 @@ from ..workspace.sweep import disk_time
 from . import outside
 from .changes import AuthorOf, Changes
 from .copier import Copier
-from .files import is_untouched, stamp_of
+from .files import Found, is_untouched, stamp_of
 from .outside import Outside
 from .protection import left_out
 from .store import WritableStore
-from .tree import Found, Tree
+from .tree import Tree
 
 _SECONDS_PER_COMMIT = 0.1
+_BYTES_PER_SECOND = 400 << 20
+"""No copy is faster, so a larger one is not begun."""
+
+
+class Logged(NamedTuple):
+    entries: list[LogEntry]
+    unguarded: list[Loss]
+    """The deleted folders of which there is no copy."""
+    emptied: set[str]
+    """The overwritten files that now hold much less."""
 
 
 class Guard:
@@ -61,20 +72,21 @@ class Guard:
         return bool(self._found or self._other_losses)
 
     @property
-    def guards_outside(self) -> bool:
-        return bool(self._outside.stamps)
+    def outside_paths(self) -> int:
+        return len(self._outside.stamps)
 
     def detect(self, full: bool = False, only: Collection[str] | None = None) -> None:
         """Find what has changed, after the workspace has. Once this returns, a tool may go on."""
         if not self._found:
             self._recorded = self._scanned
-        self._scanned = disk_time()
+        if only is None or not self._scanned:
+            self._scanned = disk_time()
         self._tree.mark(self._stale.pop() for _ in range(len(self._stale)))
         top, visited = self.workspace.take_visited()
         self._found |= self._tree.scan(top, visited, full, only) | self._outside.scan()
-        deleted = (Loss(path=f"{path}/", harm=Harm.DELETED, files=0, rebuildable=True)
-                   for path in self._tree.deleted_rebuildable)  # fmt: skip
-        self._other_losses += deleted
+        for path in self._tree.deleted_rebuildable:
+            loss = Loss(path=f"{path}/", harm=Harm.DELETED, files=0, rebuildable=True)
+            self._other_losses.append(loss)
         partly = dict.fromkeys(self._outside.deleted_incomplete(), outside.TOO_MANY)
         for path, reason in (partly | self._tree.deleted_skipped).items():
             self._other_losses.append(
@@ -84,10 +96,8 @@ class Guard:
     def unlogged(self) -> list[str]:
         return list(self._found)
 
-    def record(
-        self, author_of: AuthorOf, recorded: Collection[str] = ()
-    ) -> tuple[list[LogEntry], list[Loss]]:
-        """Log what was detected. Also returns the losses of folders that were not guarded.
+    def record(self, author_of: AuthorOf, recorded: Collection[str] = ()) -> Logged:
+        """Log what was detected.
 
         `recorded` has the recorded paths that changed. After an error, it can be called again.
         """
@@ -102,7 +112,7 @@ class Guard:
         reach("guard.detected")
         changes = self._apply(Changes(self.copier, author_of, arrival), self._found, recorded)
         self._found, others, self._other_losses, self._is_new = {}, self._other_losses, [], False
-        return changes.logged, others
+        return Logged(changes.logged, others, changes.emptied)
 
     def note_quiet_look(self) -> None:
         self._is_new = False
@@ -140,7 +150,8 @@ class Guard:
         for path in in_place:
             file = self.store.current(path)
             content = self.store.content_of(file.version) if file else None
-            if file and file.problem and (content is None or content.held.is_shared):
+            exposed = file and file.problem and (content is None or content.held.is_shared)
+            if file and exposed and file.version.size < seconds * _BYTES_PER_SECOND:
                 self.copier.copy(file, True, end + seconds / 2, any_size=True)
         if all_files:
             self._copy(self._in_order(), False, end, end)
@@ -177,7 +188,7 @@ class Guard:
 
     def audit(self) -> None:
         """Look for writes that raise no event, and have the next look read those files."""
-        self._stale += self._tree.stale()
+        self._stale += self._tree.unnoticed()
 
     def close(self) -> None:
         self._tree.close()

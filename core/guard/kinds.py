@@ -33,9 +33,8 @@ class Kinds:
         folder = self._coverage.root / path
         return os.path.isfile(folder / ".git") and worktree_at(folder) is not None
 
-    def is_rebuildable(self, folder: str) -> bool:
-        """For an ignored folder."""
-        return self._coverage.rebuildable.has_folder(folder)
+    def is_rebuildable(self, folder: str, among_data: bool = False) -> bool:
+        return self._coverage.rebuildable.has_folder(folder, among_data)
 
     def holds_only_rebuildable(self, known: KnownFolder) -> bool:
         """For a folder that the recorded side lists, such as one that ignores its own contents."""

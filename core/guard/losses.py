@@ -1,6 +1,6 @@
 """Summarising destroyed and unprotected files in a few lines, by folder."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from ..model.files import EntryKind
 from ..model.guard_log import Happened, LogEntry
 from ..model.guarded import Harm, Loss, Unprotected
+from ..workspace.coverage import ancestors
 
 MOST_LINES = 12
 _NAMED_FILES = 3
@@ -15,23 +16,30 @@ _NAMED_FILES = 3
 Line = TypeVar("Line", Loss, Unprotected)
 
 
-def is_loss(entry: LogEntry) -> bool:
-    """An empty folder holds no work, and git rewrites a nested clone's files as it reads them."""
-    if entry.before is None or entry.before.kind is EntryKind.FOLDER:
-        return False
-    in_git = "/.git/" in entry.path and entry.happened is Happened.OVERWRITTEN
-    return entry.happened.destroys and not in_git
+def losses_among(entries: Iterable[LogEntry]) -> Iterator[LogEntry]:
+    for entry in entries:
+        # git rewrites a nested clone's files even when it only reads them.
+        in_git = entry.happened is Happened.OVERWRITTEN and "/.git/" in entry.path
+        is_file = entry.before is not None and entry.before.kind is not EntryKind.FOLDER
+        if entry.happened.destroys and is_file and not in_git:
+            yield entry
 
 
-def summarise(entries: Iterable[LogEntry], others: Iterable[Loss]) -> tuple[Loss, ...]:
+def summarise(entries: Sequence[LogEntry], others: Iterable[Loss]) -> tuple[Loss, ...]:
     """What cannot come back goes first, and what can be rebuilt goes last."""
     files: dict[str, Loss] = {}
-    for entry in entries:
+    for entry in losses_among(entries):
         assert entry.before
         harm = Harm.DELETED if entry.happened is Happened.DELETED else Harm.OVERWRITTEN
         loss = Loss(path=entry.path, harm=harm, size=entry.before.size, lost=entry.before.lost)
         files[entry.path] = replace(files.get(entry.path, loss), harm=harm)
-    lines = by_folder([*files.values(), *others])
+    deleted = {entry.path for entry in entries if entry.happened is Happened.DELETED}
+    whole: dict[tuple[str, Harm, str | None], list[Loss]] = {}
+    for path, loss in files.items():
+        outermost = [each for each in ancestors(path) if each in deleted][-1:]
+        key = f"{outermost[0]}/" if outermost else path, loss.harm, loss.lost
+        whole.setdefault(key, []).append(loss)
+    lines = by_folder([*(_sum(group, key[0]) for key, group in whole.items()), *others])
     return tuple(sorted(lines, key=lambda each: (each.rebuildable, not each.lost, each.path)))
 
 
@@ -40,30 +48,45 @@ def by_folder(lines: Collection[Line]) -> list[Line]:
     alike: dict[Line, list[Line]] = {}
     for line in lines:
         alike.setdefault(replace(line, path="", files=0, size=0), []).append(line)
-    return [line for group in alike.values() for line in _merged(group)]
+    merge = (_by_name(group) if key.rebuildable else _merged(group) for key, group in alike.items())
+    return [line for group in merge for line in group]
+
+
+def _by_name(lines: list[Line]) -> list[Line]:
+    """The folder above rebuildable ones is not rebuildable, so they become `**/name/`."""
+    named: dict[str, list[Line]] = {}
+    for line in sorted(set(lines), key=lambda each: (each.path.count("/"), each.path)):
+        named.setdefault(line.path.split("/")[-2], []).append(line)
+    merged = [
+        line
+        for name, group in named.items()
+        for line in (group if len(group) <= _NAMED_FILES else [_sum(group, f"**/{name}/")])
+    ]
+    return merged[:MOST_LINES]
 
 
 def _merged(lines: list[Line]) -> list[Line]:
     tops: dict[str, list[Line]] = {}
     for line in lines:
-        top = "/" if line.path.startswith("/") else line.path.partition("/")[0]
-        tops.setdefault(top, []).append(line)
+        tops.setdefault(line.path.partition("/")[0], []).append(line)
     few = len(lines) <= _NAMED_FILES
-    merged = lines if few else [_sum(group) for group in tops.values()]
+    merged = lines if few else [_sum(group, _common_path(group)) for group in tops.values()]
     if len(merged) > MOST_LINES:
-        merged.sort(key=lambda each: (-each.size, each.path.count("/"), each.path))
-        merged[MOST_LINES - 1 :] = [_sum(merged[MOST_LINES - 1 :])]
+        merged.sort(key=lambda each: (-each.size, each.path))
+        rest = merged[MOST_LINES - 1 :]
+        merged[MOST_LINES - 1 :] = [_sum(rest, _common_path(rest))]
     return merged
 
 
-def _sum(lines: list[Line]) -> Line:
-    if len(lines) == 1:
-        return lines[0]
-    first, last = (pick(each.path for each in lines).split("/")[:-1] for pick in (min, max))
-    shared = next(
-        (n for n, (a, b) in enumerate(zip(first, last, strict=False)) if a != b),
-        min(len(first), len(last)),
-    )
-    folder = "/".join(first[:shared]) + "/" if shared else "./"
+def _common_path(lines: list[Line]) -> str:
+    first, last = min(each.path for each in lines), max(each.path for each in lines)
+    if first == last:
+        return first
+    shared = next((n for n, (a, b) in enumerate(zip(first, last, strict=False)) if a != b), None)
+    above, slash, _ = first[:shared].rpartition("/")
+    return f"{above}/" if slash else "./"
+
+
+def _sum(lines: list[Line], path: str) -> Line:
     files, size = sum(each.files for each in lines), sum(each.size for each in lines)
-    return replace(lines[0], path=folder, files=files, size=size)
+    return replace(lines[0], path=path, files=files, size=size)

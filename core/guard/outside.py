@@ -12,8 +12,7 @@ from itertools import islice
 from ..workspace import access
 from ..workspace.coverage import is_under
 from ..workspace.rebuildable import MARKERS, USUAL
-from .files import stamp_of
-from .tree import Found
+from .files import Found, stamp_of, status_at
 
 MOST_FILES = 5000
 TOO_MANY = f"only {MOST_FILES:,} files outside the project are guarded for one command"
@@ -88,7 +87,6 @@ def _inside(folder: str, named: bool) -> Iterator[str]:
 
 
 def _status(path: str) -> os.stat_result | None:
-    with suppress(OSError):
-        mode = (status := os.lstat(path)).st_mode
-        return status if stat.S_ISREG(mode) or stat.S_ISDIR(mode) or stat.S_ISLNK(mode) else None
-    return None
+    status = status_at(path)
+    guardable = status and stat.S_IFMT(status.st_mode) in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)
+    return status if guardable else None

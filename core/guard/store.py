@@ -6,6 +6,7 @@ links beside it, or descriptors that the daemon holds open.
 
 import os
 import shutil
+import stat
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -74,7 +75,7 @@ class GuardStore:
         content = self.content_of(version)
         if content is None:
             raise StoreError(f"That version is lost: {version.lost or 'it is not in the store'}.")
-        left = version.size
+        left = content.size if version.database else version.size
         if content.held is Held.CHUNKS:
             for digest in split_digests(content.digests)[: -(-left // CHUNK)]:
                 data = self.database.chunk(digest)
@@ -99,9 +100,8 @@ class GuardStore:
 
     def is_intact(self, content: Content) -> bool:
         """Whether a file that is not in chunks still starts as it did, judging by a sample."""
-        with suppress(OSError), self.opened(content) as descriptor:
+        with self.opened(content) as descriptor:
             return sample_of(descriptor, content.size) == content.digests
-        return False
 
     def file_of(self, content: int) -> Path:
         return self.path / "held" / str(content)
@@ -110,9 +110,12 @@ class GuardStore:
     def opened(self, content: Content) -> Iterator[int]:
         if content.id in self._descriptors:
             yield self._descriptors[content.id]
-        else:
-            with files.opened(self.file_of(content.id)) as descriptor:
-                yield descriptor
+            return
+        status = os.lstat(file := self.file_of(content.id))
+        if status.st_nlink == 1 and not status.st_mode & stat.S_IRUSR:
+            file.chmod(0o600)  # it is no longer the user's file too
+        with files.opened(file) as descriptor:
+            yield descriptor
 
 
 class WritableStore(GuardStore):

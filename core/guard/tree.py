@@ -7,10 +7,9 @@ the ignored folders itself. It has its own watcher, and without one it compares 
 import os
 import stat
 import time
-from array import array
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator, Set
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Set
+from itertools import islice
 from typing import NamedTuple
 
 from ..model.files import EntryKind
@@ -20,55 +19,21 @@ from ..workspace import access
 from ..workspace.coverage import Coverage
 from ..workspace.index import KnownFolder
 from ..workspace.names import EXACT
-from ..workspace.stat_helper import Job, compare
 from ..workspace.stat_pool import StatPool
 from ..workspace.watcher import Watcher, most_watches
-from .files import stamp_of
+from .files import Found, stamp_of, status_at
+from .index import IndexedFolder, sweep
 from .kinds import Kinds, Member, members_of
 
-MOST_FILES = 200_000
+MOST_FILES = 100_000
 TOO_MANY = f"there are more than {MOST_FILES:,} files to guard"
 SPARE_FILES = 1000
 """Room past the limit for small folders, so that one huge folder does not leave them out."""
-_SMALL_FOLDER, _HUNDREDTH = 100, 10_000_000
-
-
-class Found(NamedTuple):
-    """A path that may have changed."""
-
-    status: os.stat_result | None
-    """None if it is gone."""
-    stamp: int = 0
-    leaving: bool = False
-    """It is no longer guarded."""
-
-
-@dataclass(slots=True, eq=False)
-class _Folder:
-    path: str
-    stamps: dict[str, int] = field(default_factory=dict)
-    """Each guarded name that is not a folder. A stamp of 0 matches nothing."""
-    children: dict[str, "_Folder"] = field(default_factory=dict)
-    mode: int | None = None
-    """Set if the folder itself is guarded."""
-    members: dict[str, Member] | None = None
-    """Set if the recorded side lists the folder."""
-    rebuildable: set[str] = field(default_factory=set)
-    only_rebuildable: bool = False
-    seen: bool = False
-    listed: int | None = None
-    """Its stamp when it was last listed, if a new name would change that."""
-    job: Job | None = None
-
-    def descend(self) -> Iterator["_Folder"]:
-        waiting = [self]
-        while waiting:
-            yield (folder := waiting.pop())
-            waiting += list(folder.children.values())
+_SMALL_FOLDER, _MOST_UNWATCHABLE, _HUNDREDTH = 100, 200, 10_000_000
 
 
 class _Visit(NamedTuple):
-    folder: _Folder
+    folder: IndexedFolder
     known: KnownFolder | None
     deep: bool
     in_rebuildable: bool = False
@@ -77,51 +42,52 @@ class _Visit(NamedTuple):
 class Tree:
     def __init__(self, coverage: Coverage, stored: Iterable[GuardedFile]) -> None:
         self._root, self._coverage, self._kinds = str(coverage.root), coverage, Kinds(coverage)
-        self._top, self._pool, self._count = _Folder(""), StatPool(), 0
+        self._top, self._pool, self._count = IndexedFolder(""), StatPool(), 0
         self._watcher: Watcher | None = None
         self._marks: dict[str, set[str]] = {}
-        self._visited: set[str] = set()
+        self._visited: Collection[str] = ()
         self._unwatchable: set[str] = set()
         """Files with other hard links, as a write through one of those raises no event here."""
+        self._raced: list[str] = []
+        """Names that went after the recorded side saw them. It would not notice their return."""
         self._visits: deque[_Visit] = deque()
         self._found: dict[str, Found] = {}
-        self.deleted_rebuildable: list[str] = []
-        """The rebuildable folders that the latest scan found gone."""
-        self.deleted_skipped: dict[str, str] = {}
         self.skipped: dict[str, str] = {}
         """The folders whose files are not all guarded, and why."""
+        self.deleted_skipped: dict[str, str] = {}
+        self.deleted_rebuildable: list[str] = []
+        """These two have the folders that the latest scan found gone."""
         for file in stored:
             if file.version.kind is EntryKind.FOLDER:
-                self._folder(file.path).mode = file.version.mode
+                self._top.make(file.path).mode = file.version.mode
             else:
                 above, _, name = file.path.rpartition("/")
-                self._folder(above).stamps[name] = file.stamp
+                self._top.make(above).stamps[name] = file.stamp
             self._count += 1
 
     def scan(
-        self,
-        top: KnownFolder,
-        visited: Collection[str],
-        full: bool,
-        only: Collection[str] | None,
+        self, top: KnownFolder, visited: Collection[str], full: bool, only: Collection[str] | None
     ) -> dict[str, Found]:
         """What has changed. `visited` has the folders that the recorded side has looked into.
 
         Without a watcher, only changes to the paths in `only` need be found.
         """
-        deep, watcher = full or not self._top.seen, self._watcher
+        deep, was_watching = full or not self._top.seen, self._watching
         self._found, self.deleted_rebuildable, self.deleted_skipped = {}, [], {}
-        was_watching = self._watching
-        if watcher and was_watching:
-            events = watcher.drain()
+        self._visited, folders = visited, list(visited)
+        self.mark(self._raced.pop() for _ in range(len(self._raced)))
+        if self._watcher and was_watching:
+            events = self._watcher.drain()
             deep = deep or events is None
-            self.mark(self._unwatchable.union(events or ()))
-        elif watcher and only is not None:
+            self.mark(events or ())
+            self.mark(filter(self._is_stale, islice(self._unwatchable, _MOST_UNWATCHABLE)))
+        elif self._watcher and only is not None:
             self._mark_along(only)
-        elif watcher and not deep:
-            self._sweep()
-        self._visited = set(visited)
-        for folder in visited:
+        elif self._watcher and not deep:
+            changed, relist = sweep(self._root, self._top, self._pool, self._count)
+            self.mark(changed)
+            folders += relist
+        for folder in folders:
             self._mark_folder(folder)
         if deep or self._marks:
             self._visits = deque([_Visit(self._top, top, deep)])
@@ -136,32 +102,36 @@ class Tree:
         """Have the next scan report these paths, whatever their stat says."""
         for path in paths:
             folder, _, name = path.rpartition("/")
-            self._marks.setdefault(folder, set()).add(name)
             self._mark_folder(folder)
+            self._marks[folder].add(name)
 
     def restamp(self, path: str, stamp: int) -> None:
         """Making or removing a link changes a file's stat, which must not cause another read."""
         above, _, name = path.rpartition("/")
-        if (folder := self._find(above)) and name in folder.stamps:
-            folder.stamps[name], folder.job = stamp, None
+        if (folder := self._top.find(above)) and name in folder.stamps:
+            folder.set_stamp(name, stamp)
 
-    def stale(self) -> list[str]:
-        """The files whose stat has changed. It may run during a scan."""
-        found = []
-        for folder in self._top.descend():
-            for name, known in folder.stamps.copy().items():
-                status = self._status(path := join(folder.path, name))
-                if status and access.stamp(status) != known:
-                    found.append(path)
-        return found
+    def unnoticed(self) -> list[str]:
+        """The files that have changed with no event, as by `mmap`. A scan may be running."""
+        folders = self._top.descend() if self._watching else ()
+        return [path for folder in folders for path in folder.stale_paths(self._root)]
 
     def rebuildable(self) -> list[str]:
-        return sorted(path for each in self._top.descend() for path in _rebuildable_in(each))
+        return sorted(path for each in self._top.descend() for path in each.rebuildable_paths())
 
     def close(self) -> None:
         self._pool.close()
         if self._watcher:
             self._watcher.give_up("closed")
+
+    @property
+    def _watching(self) -> bool:
+        return self._watcher is not None and self._watcher.active
+
+    def _is_stale(self, path: str) -> bool:
+        above, _, name = path.rpartition("/")
+        folder, status = self._top.find(above), status_at(f"{self._root}/{path}")
+        return not (folder and status and folder.stamps.get(name) == access.stamp(status))
 
     def _mark_folder(self, path: str) -> None:
         self._marks.setdefault(path, set())
@@ -172,41 +142,19 @@ class Tree:
             names.add(name)
 
     def _mark_along(self, paths: Collection[str]) -> None:
+        folding = self._coverage.folding
         for path in paths:
             folder = self._top
             for name in path.split("/"):
-                name = (
-                    self._coverage.folding.match(name, {*folder.stamps, *folder.children}) or name
-                )
+                if folding != EXACT and not (name in folder.stamps or name in folder.children):
+                    name = folding.match(name, {*folder.stamps, *folder.children}) or name
                 self.mark([join(folder.path, name)])
                 if name not in folder.children:
                     break
                 folder = folder.children[name]
 
-    def _sweep(self) -> None:
-        folders = [each for each in self._top.descend() if each.stamps or each.members is None]
-        for folder in folders:
-            if folder.job is None:
-                names, stamps = "\0".join(folder.stamps), array("q", folder.stamps.values())
-                folder.job = os.fsencode(folder.path), os.fsencode(names), stamps.tobytes()
-        jobs = [folder.job for folder in folders if folder.job]
-        answers = self._pool.run(compare, os.fsencode(self._root), jobs, self._count)
-        for folder, (own, stale) in zip(folders, answers, strict=True):
-            if own is None:  # a name has gone, and the helper has not said which
-                stale = []
-                self._marks.setdefault(folder.path, set()).update(self._changed_in(folder))
-            self.mark(join(folder.path, os.fsdecode(name)) for name in stale)
-            if own is None or (folder.members is None and own != folder.listed):
-                self._mark_folder(folder.path)
-
-    def _changed_in(self, folder: _Folder) -> Iterator[str]:
-        for name, known in folder.stamps.items():
-            status = self._status(join(folder.path, name))
-            if status is None or access.stamp(status) != known:
-                yield name
-
     def _visit(
-        self, folder: _Folder, known: KnownFolder | None, deep: bool, in_rebuildable: bool
+        self, folder: IndexedFolder, known: KnownFolder | None, deep: bool, in_rebuildable: bool
     ) -> None:
         marks = self._marks.get(folder.path, set())
         deep = deep or not folder.seen or (known is None) != (folder.members is None)
@@ -217,23 +165,19 @@ class Tree:
             outermost = hidden and not in_rebuildable
             deep, folder.only_rebuildable = deep or outermost != folder.only_rebuildable, outermost
             if deep or folder.members is None or folder.path in self._visited:
-                members = members_of(known, with_ignored=not hidden)
-                if members != folder.members:
-                    check.update(
-                        name for name, _ in members.items() ^ (folder.members or {}).items()
-                    )
-                folder.members = members
+                before, folder.members = folder.members or {}, members_of(known, not hidden)
+                if before != folder.members:
+                    check.update(name for name, _ in before.items() ^ folder.members.items())
             present, in_rebuildable = folder.members.keys(), hidden
             if any(each is not Member.RECORDED_FOLDER for each in folder.members.values()):
                 deep = self._watch(folder) or deep
         else:
             folder.members, folder.only_rebuildable = None, False
-            if self._watch(folder) or deep or not self._watching:
-                deep = deep or self._watching  # what happened before a new watch raised no event
-                if (listing := self._list(folder)) is None:
+            deep = self._watch(folder) or deep
+            if deep or not self._watching:
+                if (present := self._list(folder)) is None:
                     return
-                present = listing.keys()
-                check |= listing.keys() ^ {*folder.stamps, *folder.children, *folder.rebuildable}
+                check |= present ^ {*folder.stamps, *folder.children, *folder.rebuildable}
         if deep:
             check.update(present or (), folder.stamps, folder.children, folder.rebuildable)
         folder.seen = True
@@ -241,18 +185,13 @@ class Tree:
             if present is not None and name not in present:
                 self._drop(folder, name, gone=known is None)
             elif known and name in known.children:
-                self._enter(
-                    folder, name, _Visit(folder, known.children[name], deep, in_rebuildable)
-                )
+                child = self._enter(folder, name)
+                self._visits.append(_Visit(child, known.children[name], deep, in_rebuildable))
             else:
                 self._look(folder, name, name in marks, deep)
 
-    @property
-    def _watching(self) -> bool:
-        return self._watcher is not None and self._watcher.active
-
-    def _watch(self, folder: _Folder) -> bool:
-        """Whether the watch is new, as it is for a folder that was deleted and made again."""
+    def _watch(self, folder: IndexedFolder) -> bool:
+        """Whether the watch is new, so that earlier changes raised no event."""
         if self._watcher is None:
             wanted = self._coverage.settings.watcher == "auto" and self._coverage.folding == EXACT
             # The limit is shared with the recorded side and with the user's other programs.
@@ -265,89 +204,90 @@ class Tree:
                 return True  # listing it will fail too, and say why
         return False
 
-    def _list(self, folder: _Folder) -> dict[str, None] | None:
-        """A guarded folder's names, less the new ones that are past the limit."""
+    def _list(self, folder: IndexedFolder) -> set[str] | None:
+        """A guarded folder's names. Past the limit, only those that were known."""
         self.skipped.pop(folder.path, None)
-        folder.listed = None
-        names: dict[str, None] = {}
+        folder.listed, known = None, len(folder.stamps) + len(folder.children)
+        most = known + max(MOST_FILES - self._count, 0)
+        most += _SMALL_FOLDER * (self._count < MOST_FILES + SPARE_FILES)
         try:
             now, own = time.time_ns(), os.lstat(where := f"{self._root}/{folder.path}")
             with os.scandir(where) as items:
-                most = max(MOST_FILES - self._count, 0) + len(folder.stamps) + len(folder.children)
-                most += _SMALL_FOLDER * (self._count < MOST_FILES + SPARE_FILES)
-                for item in items:
-                    names[item.name] = None
-                    if len(names) > most:
-                        self.skipped[folder.path] = TOO_MANY
-                        names = dict.fromkeys((*folder.stamps, *folder.children))
-                        break
+                names = {item.name for item in islice(items, most + 1)}
         except OSError as error:
             if error.errno in access.GONE:
-                return {}
+                return set()
             self.skipped[folder.path], folder.seen = access.unreadable(error), False
             return None
+        if len(names) > most:
+            self.skipped[folder.path] = TOO_MANY
+            names = {*folder.stamps, *folder.children, *folder.rebuildable}
         # Disks with rounded times, such as FAT and sshfs, may not update a folder's at all.
         if access.settled(own, now) and own.st_ctime_ns % _HUNDREDTH:
             folder.listed = access.stamp(own)
         return names
 
-    def _enter(self, folder: _Folder, name: str, visit: _Visit) -> None:
-        """Visit a folder that the recorded side lists."""
-        path = join(folder.path, name)
+    def _enter(self, folder: IndexedFolder, name: str) -> IndexedFolder:
+        """The index of a folder that the recorded side lists."""
         if name in folder.stamps:
             self._drop(folder, name, gone=True)
         folder.rebuildable.discard(name)
-        child = folder.children.get(name) or folder.children.setdefault(name, _Folder(path))
-        if child.mode is not None:
-            self._found[path], child.mode = Found(self._status(path), leaving=True), None
+        if (child := folder.child(name)).mode is not None:
+            self._found[child.path], child.mode = self._leaving(child.path), None
+            self.skipped.pop(child.path, None)
             self._count -= 1
-        self._visits.append(visit._replace(folder=child))
+        return child
 
-    def _look(self, folder: _Folder, name: str, written: bool, deep: bool) -> None:
+    def _look(self, folder: IndexedFolder, name: str, written: bool, deep: bool) -> None:
         path, now = join(folder.path, name), time.time_ns()
         try:
             status = os.lstat(f"{self._root}/{path}")
         except OSError as error:
-            if error.errno in access.GONE:
-                self._drop(folder, name, gone=True)
-            else:
+            if error.errno not in access.GONE:
                 self.skipped[folder.path] = access.unreadable(error)
+                return
+            self._drop(folder, name, gone=True)
+            self._raced += [path] * (folder.members is not None)
             return
-        is_folder = stat.S_ISDIR(mode := status.st_mode)
-        if name in (folder.stamps if is_folder else folder.children) or not (
-            is_folder or stat.S_ISREG(mode) or stat.S_ISLNK(mode)
+        is_folder = stat.S_ISDIR(status.st_mode)
+        is_file = stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)
+        if (name in folder.stamps and not is_file) or (
+            not is_folder and (name in folder.children or name in folder.rebuildable)
         ):
             self._drop(folder, name, gone=True)
+        known = folder.stamps.get(name)
         if self._kinds.is_never_guarded(path, is_folder):
             self._drop(folder, name, gone=False)
         elif is_folder:
             self._look_at_folder(folder, name, status, deep)
-        elif stat.S_ISREG(mode) or stat.S_ISLNK(mode):
-            known = folder.stamps.get(name)
-            if status.st_nlink > 1:
-                written = written and path not in self._unwatchable
-                self._unwatchable.add(path)
+        elif is_file and known is None and self._is_full(folder):
+            self.skipped[folder.path or "."] = TOO_MANY
+        elif is_file:
+            (self._unwatchable.add if status.st_nlink > 1 else self._unwatchable.discard)(path)
             if written or known != access.stamp(status):
                 self._count += known is None
-                folder.stamps[name], folder.job = stamp_of(status, now), None
-                self._found[path] = Found(status, folder.stamps[name])
+                folder.set_stamp(name, stamp := stamp_of(status, now))
+                self._found[path] = Found(status, stamp)
+
+    def _is_full(self, folder: IndexedFolder) -> bool:
+        """The files beside recorded ones, such as a database, are the last to be left out."""
+        return self._count >= MOST_FILES + SPARE_FILES * (2 if folder.members is None else 3)
 
     def _look_at_folder(
-        self, folder: _Folder, name: str, status: os.stat_result, deep: bool
+        self, folder: IndexedFolder, name: str, status: os.stat_result, deep: bool
     ) -> None:
         path = join(folder.path, name)
-        if self._kinds.is_rebuildable(path):
+        if self._kinds.is_rebuildable(path, among_data=folder.members is None):
             self._drop(folder, name, gone=False)
             folder.rebuildable.add(name)
             return
         folder.rebuildable.discard(name)
-        child = folder.children.get(name) or folder.children.setdefault(name, _Folder(path))
-        if child.mode != stat.S_IMODE(status.st_mode):
+        if (child := folder.child(name)).mode != stat.S_IMODE(status.st_mode):
             self._count += child.mode is None
             child.mode, self._found[path] = stat.S_IMODE(status.st_mode), Found(status)
         self._visits.append(_Visit(child, None, deep))
 
-    def _drop(self, folder: _Folder, name: str, gone: bool) -> None:
+    def _drop(self, folder: IndexedFolder, name: str, gone: bool) -> None:
         """Stop guarding a name. Unless it is known to be `gone`, the disk says whether it is."""
         path = join(folder.path, name)
         paths, rebuildable = [], [path] * (name in folder.rebuildable)
@@ -355,12 +295,12 @@ class Tree:
         if folder.stamps.pop(name, None) is not None:
             paths, folder.job = [path], None
         if child := folder.children.pop(name, None):
-            status = None if gone else self._status(path)
+            status = None if gone else status_at(f"{self._root}/{path}")
             gone = not (status and stat.S_ISDIR(status.st_mode))
             for each in child.descend():
                 paths += [each.path] * (each.mode is not None)
                 paths += [join(each.path, inner) for inner in each.stamps]
-                rebuildable += _rebuildable_in(each)
+                rebuildable += each.rebuildable_paths()
                 if (reason := self.skipped.pop(each.path, None)) and gone:
                     self.deleted_skipped[each.path] = reason
                 if self._watcher:
@@ -368,30 +308,11 @@ class Tree:
         self._count -= len(paths)
         self._unwatchable.difference_update(paths)
         for dropped in paths:
-            self._found[dropped] = Found(None if gone else self._status(dropped), leaving=True)
-        self.deleted_rebuildable += [each for each in rebuildable if gone or not self._status(each)]
+            self._found[dropped] = Found(None) if gone else self._leaving(dropped)
+        self.deleted_rebuildable += (p for p in rebuildable if gone or not self._leaving(p).leaving)
 
-    def _status(self, path: str) -> os.stat_result | None:
+    def _leaving(self, path: str) -> Found:
         try:
-            return os.lstat(f"{self._root}/{path}")
-        except OSError:
-            return None
-
-    def _find(self, path: str) -> _Folder | None:
-        folder: _Folder | None = self._top
-        for name in filter(None, path.split("/")):
-            folder = folder and folder.children.get(name)
-        return folder
-
-    def _folder(self, path: str) -> _Folder:
-        folder = self._top
-        for name in filter(None, path.split("/")):
-            if name not in folder.children:
-                folder.children[name] = _Folder(join(folder.path, name))
-            folder = folder.children[name]
-        return folder
-
-
-def _rebuildable_in(folder: _Folder) -> list[str]:
-    own = [folder.path] * folder.only_rebuildable
-    return own + [join(folder.path, name) for name in folder.rebuildable]
+            return Found(os.lstat(f"{self._root}/{path}"), leaving=True)
+        except OSError as error:
+            return Found(None, leaving=error.errno not in access.GONE)

@@ -4,7 +4,7 @@ from contextlib import closing
 from typing import NamedTuple
 
 from ...db.checkpoints import history
-from ...guard.losses import is_loss, summarise
+from ...guard.losses import summarise
 from ...guard.store import GuardStore
 from ...model.authors import OUTSIDE, TURNTREE
 from ...model.git import GitEvent
@@ -45,4 +45,4 @@ def _losses_without_a_row(
         for each in entries
         if each.author == OUTSIDE or (each.number > last and each.author != TURNTREE)
     )
-    return summarise(filter(is_loss, wanted), ())
+    return summarise(list(wanted), ())

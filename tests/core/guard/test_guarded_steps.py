@@ -1,10 +1,17 @@
 """An agent's steps, through the real hooks and daemon."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
+from support.databases import Server
 from support.guarded import bytes_at, put
-from support.recording import settled_log
+from support.recording import kill_daemon, run, settled_log
+from turntree.core.engine.guarding import STARTED_AGAIN
+from turntree.core.guard.store import store_path
 from turntree.core.model.guarded import Harm, Loss
+from turntree.core.protocol.client import stop_daemon
 
 
 @pytest.fixture(autouse=True)
@@ -19,7 +26,7 @@ def test_a_deleted_folder_gets_a_row_and_is_kept(either_watcher, project, agent,
         agent.bash("find data -delete; rm -r node_modules")
     (prompt,), (step,) = settled_log(project, "prompt"), settled_log(project, "step")
     assert step.losses == (
-        Loss(path="data/raw/", harm=Harm.DELETED, files=5, size=30),
+        Loss(path="data/", harm=Harm.DELETED, files=5, size=30),
         Loss(path="node_modules/", harm=Harm.DELETED, files=0, rebuildable=True),
     )
     store = guard_store()
@@ -35,3 +42,108 @@ def test_growth_moves_and_new_files_make_no_row(either_watcher, project, agent, 
     (prompt,), store = settled_log(project, "prompt"), guard_store()
     assert bytes_at(store, "server.log", prompt.guard_mark) == b"started\n"
     assert store.version_at("data/new", prompt.guard_mark) is None
+
+
+def steps_losses(project):
+    return [
+        [(each.path, each.harm) for each in step.losses] for step in settled_log(project, "step")
+    ]
+
+
+def test_what_the_user_wrote_last_is_kept_and_is_no_row(
+    either_watcher, project, agent, guard_store
+):
+    with agent.turn("work"):
+        put(project.root, {"data/raw/0.csv": "mine\n"})
+        (project.root / "data/raw/1.csv").unlink()
+        agent.bash("true")
+        agent.bash("echo gone > t && mv t data/raw/0.csv")
+    assert steps_losses(project) == [[("data/raw/0.csv", Harm.OVERWRITTEN)]]
+    store = guard_store()
+    by_user, by_agent = store.entries(path="data/raw/0.csv")
+    assert by_user.author == "outside" and b"".join(store.read(by_agent.before)) == b"mine\n"
+
+
+def test_a_servers_own_writes_make_no_row_unless_the_agent_empties_its_database(
+    project, agent, root
+):
+    with Server(root / "data/dev.db") as server, agent.turn("work"):
+        server.execute("INSERT INTO t VALUES (randomblob(50000))")
+        for _ in range(3):
+            agent.bash("true")
+            server.add(1)
+        agent.use("Bash", {"command": "make test"}, lambda: server.add(1) or "")
+        assert steps_losses(project) == []
+        agent.use("Bash", {"command": "make reset"}, lambda: server.execute("DELETE FROM t") or "")
+    assert steps_losses(project) == [[("data/dev.db", Harm.OVERWRITTEN)]]
+
+
+def test_files_outside_the_project_that_a_tool_names(project, agent, guard_store):
+    home = Path.home()
+    put(home, {".zshrc": "alias\n", "a.txt": "a", "b.txt": "b", "other": "o"})
+    with agent.turn("work"):
+        agent.write(str(home / ".zshrc"), "")
+        agent.bash("rm ~/*.txt")
+        agent.bash("echo > ~/new")
+    assert steps_losses(project) == [
+        [(f"{home}/.zshrc", Harm.OVERWRITTEN)],
+        [(f"{home}/a.txt", Harm.DELETED), (f"{home}/b.txt", Harm.DELETED)],
+    ]
+    (prompt,), store = settled_log(project, "prompt"), guard_store()
+    assert bytes_at(store, f"{home}/.zshrc", prompt.guard_mark) == b"alias\n"
+    assert not [each for each in store.database.files() if each.path.startswith("/")]
+    assert not any(each.gap for each in settled_log(project))
+
+
+def test_what_earlier_steps_made_or_moved_is_a_loss_too(project, agent):
+    with agent.turn("work"):
+        agent.bash("echo weights > data/model; mv server.log old.log")
+        agent.bash("rm data/model old.log")
+    assert steps_losses(project) == [[("data/model", Harm.DELETED), ("old.log", Harm.DELETED)]]
+
+
+def test_deleting_the_whole_project(either_watcher, project, agent, root, guard_store):
+    with agent.turn("oops"):
+        agent.use("Bash", {"command": "oops"}, lambda: shutil.rmtree(root) or root.mkdir() or "")
+    assert steps_losses(project) == [
+        [(path, Harm.DELETED) for path in ("data/", "server.log", "node_modules/")]
+    ]
+    assert bytes_at(guard_store(), "server.log", 0) == b"started\n"
+
+
+def test_each_watched_command_gets_its_losses(project, root):
+    for n in range(4):
+        run("watch", "--", "sh", "-c", f"echo {n} > data/raw/0.csv")
+    assert [len(each.losses) for each in settled_log(project, "turn")] == [1] * 4
+
+
+def test_a_checkpoint_returns_once_all_is_copied(project, guard_store):
+    project.checkpoint()
+    assert guard_store().database.totals() == (6, 38, 0)
+
+
+def test_a_step_is_still_the_agents_if_the_daemon_dies_in_it(project, agent, home, guard_store):
+    agent.begin("tidy")
+    agent.hook("PreToolUse", tool_name="Bash", tool_input={"command": "tidy"}, tool_use_id="one")
+    kill_daemon(home)
+    shutil.rmtree(project.root / "data")
+    agent.finish()
+    (turn,) = settled_log(project, "turn")
+    assert [each.path for each in turn.losses] == ["data/"]
+    assert {each.author for each in guard_store().entries()} == {turn.session}
+
+
+@pytest.mark.parametrize("harm", ["deleted", "deleted while down", "damaged"])
+def test_a_lost_store_is_started_again_and_reported(project, home, guard_store, harm):
+    first = project.checkpoint().checkpoint
+    path = store_path(home.folder_state(first.folder))
+    if harm != "deleted":
+        stop_daemon(home)
+    if harm == "damaged":
+        (path / "guard.db").write_bytes(b"rubbish" * 1000)
+    else:
+        shutil.rmtree(path)
+    second, store = project.checkpoint().checkpoint, guard_store()
+    assert STARTED_AGAIN in second.gap
+    assert store.knows(second.guard_mark) and not store.knows(first.guard_mark)
+    assert bytes_at(store, "server.log", second.guard_mark) == b"started\n"
