@@ -42,13 +42,11 @@ def diff(old: str, new: str | None, names: bool) -> None:
             raise RefusedError(f"{shown} is gone.", "Name a second checkpoint to compare it with.")
         output.warn(f"Comparing with the files in {shown}, where that was recorded.")
     with output.progress() as progress:
-        snapshots = files.snapshot(project, old), files.snapshot(project, new, progress)
-    changes = files.file_changes(project, *snapshots)
+        changes, losses, git_events = files.differences(project, old, new, progress)
     summary = files.summarise(changes)
-    unrecorded = files.unrecorded_changes(project, old, new)
-    beyond = remarks.listed("Outside the recorded files", remarks_for(*unrecorded))
+    beyond = remarks.listed("Outside the recorded files", remarks_for(losses, git_events))
     if names or output.wants_json():
-        more = unrecorded._asdict() if beyond else {}
+        more = {"losses": losses, "git_events": git_events} if beyond else {}
         output.result(output.fields(summary, **more), lambda: _names(summary))
         for line in () if output.wants_json() else beyond:
             output.say(line)

@@ -88,9 +88,11 @@ def show(id: str) -> None:
     edits = [] if found.snapshot else history.recorded_edits(project, found)
     skipped = []
     if found.snapshot and any(change.status is Status.SKIPPED for change in changes):
-        from turntree.core.api.files import uncovered
+        from turntree.core.api import files
 
-        skipped = uncovered(project, found.snapshot)
+        earlier = project.load(found.parent).snapshot if found.parent else None
+        newly = files.summarise(files.file_changes(project, earlier, found.snapshot)).skipped
+        skipped = list(dict.fromkeys([*files.uncovered(project, found.snapshot), *newly]))
     output.result(
         output.fields(
             found,

@@ -17,9 +17,9 @@ from pydantic import Field
 from .db.checkpoints import history
 from .db.search import search
 from .features.access import Access
+from .features.history.differences import differences
 from .features.history.occurrences import changes_of
-from .features.history.unrecorded_changes import unrecorded_changes
-from .features.record.client import open_folder, snapshot_of
+from .features.record.client import open_folder
 from .features.record.requests import TakeCheckpoint
 from .features.runs.requests import Pause
 from .features.sharing.exchange import gate_of
@@ -30,7 +30,6 @@ from .model.home import Home
 from .model.records import Checkpoint, short
 from .model.remarks import remarks, remarks_on
 from .model.search import Hit, Query
-from .objects.diff import file_changes
 from .objects.patch import patch
 from .objects.store import ObjectStore
 from .text import legible, legible_name, one_line
@@ -96,11 +95,11 @@ class Tools:
         """
         with self._opened() as access, self._lock:
             under, folding = access.relative(path) if path else ".", folding_of(access.root)
-            changes = file_changes(access.store, snapshot_of(access, old), snapshot_of(access, new))
+            changes, losses, git_events = differences(access, old, new)
             if under != ".":
                 changes = [change for change in changes if folding.is_within(change.path, under)]
             gate = self._gate(access)
-            found = remarks(*unrecorded_changes(access, old, new))[:REMARK_LIMIT]
+            found = remarks(losses, git_events)[:REMARK_LIMIT]
             shown = "".join(f"Outside the recorded files: {gate.text(r.words)}\n" for r in found)
             for piece in _pieces(access.store, changes, gate):
                 text, binary, _ = piece.partition(b"\nGIT binary patch\n")

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from ..features.history import differences as comparing
 from ..features.history.fragments import fragment_changes
-from ..features.history.unrecorded_changes import unrecorded_changes as _unrecorded_changes
 from ..features.record.client import snapshot_of
 from ..model.files import Edit, FileChange
 from ..objects import diff, snapshots
@@ -13,6 +13,7 @@ from ..objects import patch as patches
 from ..objects.diff import HUGE, edits, hunks_between, split_lines, summarise
 from ..objects.snapshots import join
 from ..objects.store import ObjectStore
+from ..workspace.ignored_files import changes_between
 from .access import Connected, access, on_project, on_store
 
 if TYPE_CHECKING:
@@ -33,8 +34,8 @@ class Contents:
 
 contents = on_store(Contents)
 snapshot = on_project(snapshot_of)
-unrecorded_changes = on_project(_unrecorded_changes)
-file_changes = on_store(diff.file_changes)
+differences = on_project(comparing.differences)
+file_changes = on_store(changes_between)
 patch = on_store(patches.patch)
 list_folder = on_store(snapshots.list_folder)
 walk = on_store(snapshots.walk)

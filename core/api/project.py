@@ -127,10 +127,11 @@ class Project(Driving):
 
     def diff(self, old: str, new: str | None = None) -> Diff:
         """What changed from one checkpoint to another, or to the files as they are now."""
-        from ..objects.diff import file_changes, summarise  # pygit2 is slow to import
+        from ..objects.diff import summarise  # pygit2 is slow to import
+        from ..workspace.ignored_files import changes_between
 
         before, after = snapshot_of(self._access, old), snapshot_of(self._access, new)
-        return summarise(file_changes(self._access.store, before, after))
+        return summarise(changes_between(self._access.store, before, after))
 
     def compare(self, old: str, new: str) -> Comparison:
         """The files, messages and state keys that differ between two checkpoints."""

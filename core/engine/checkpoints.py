@@ -16,7 +16,7 @@ from ..objects.store import Lease, ObjectStore
 from ..stages import reach
 from ..workspace.git_moves import GitState, git_state
 from .authorship import BY_TURNTREE, UNKNOWN, Attribution, Author, renamed
-from .counts import Counts, count_changes, count_deleted, uncounted
+from .counts import Counts, OnDisk, count_changes, count_deleted, uncounted
 from .git_activity import take_git_activities
 from .git_changes import credit_git
 from .git_recording import GitRecord
@@ -123,7 +123,8 @@ def add_checkpoint(
     store.flush()
     saved_git = seen.saved_git.save() if seen.saved_git else {}
     reach("checkpoint.flushed")
-    differences, counts = count_changes(store, before, seen.snapshot, identifier)
+    on_disk = OnDisk(Path(folder.root), parent.created_at) if parent else None
+    differences, counts = count_changes(store, before, seen.snapshot, identifier, on_disk=on_disk)
     if starts_worktree:  # its difference from the main checkout is nobody's work, and no loss
         counts = Counts(files_changed=0, files_deleted=0, lines_added=0, lines_removed=0)
         uncounted(store.path).delete(identifier)

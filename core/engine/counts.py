@@ -5,7 +5,7 @@ import threading
 from collections.abc import Container
 from itertools import takewhile
 from pathlib import Path
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from ..db.transaction import Transaction
 from ..model.authors import GIT
@@ -15,6 +15,7 @@ from ..objects.diff import line_counts, quick_line_counts, status_of
 from ..objects.notes import Notes
 from ..objects.snapshots import Difference, compare
 from ..objects.store import ObjectStore
+from ..workspace.ignored_files import corrected, note_existing
 
 
 class Counts(TypedDict):
@@ -22,6 +23,13 @@ class Counts(TypedDict):
     files_deleted: int
     lines_added: int
     lines_removed: int
+
+
+class OnDisk(NamedTuple):
+    """For a snapshot that has just been taken: its folder, and when the one before was taken."""
+
+    root: Path
+    since: str
 
 
 def uncounted(store: Path) -> Notes:
@@ -35,6 +43,7 @@ def count_changes(
     after: str,
     checkpoint: str | None = None,
     stop: threading.Event | None = None,
+    on_disk: OnDisk | None = None,
 ) -> tuple[list[Difference], Counts]:
     """What differs between two snapshots. In the writer, name the `checkpoint` that it is for.
 
@@ -45,6 +54,9 @@ def count_changes(
     lines: list[tuple[int, int]] | None = []
     try:
         differences = compare(store, before, after) if before else []
+        if before and on_disk:
+            note_existing(store, on_disk.root, before, on_disk.since, after, differences)
+        differences = corrected(store, before, after, differences)
         edits = _without_moves(differences)
         if checkpoint is None:
             wanted = takewhile(lambda _: not (stop and stop.is_set()), edits)
@@ -80,7 +92,11 @@ def count_deleted(differences: list[Difference], by_git: Container[str] = ()) ->
 
 def _without_moves(differences: list[Difference]) -> list[Difference]:
     """Drop pure renames, which count as neither deleted files nor changed lines."""
-    old = {each.old.blob: each for each in differences if each.old and not each.new}
-    new = {each.new.blob: each for each in differences if each.new and not each.old}
+    old = {
+        each.old.blob: each for each in differences if each.old and not (each.new or each.skipped)
+    }
+    new = {
+        each.new.blob: each for each in differences if each.new and not (each.old or each.existed)
+    }
     moved = {side[blob].path for blob in old.keys() & new.keys() if blob for side in (old, new)}
     return [each for each in differences if each.path not in moved]

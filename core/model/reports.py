@@ -8,8 +8,8 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from ..text import legible, legible_name, one_line, plural
-from .git import GitComparison
-from .guarded import GuardedChange, Protection
+from .git import GitComparison, GitEvent
+from .guarded import GuardedChange, Loss, Protection
 from .records import Checkpoint, Message, Session, Status, Tokens
 
 
@@ -44,6 +44,9 @@ class WorkingFiles(Struct, frozen=True):
     snapshot: str
     changed: int
     """How many paths differ from the current checkpoint."""
+    losses: tuple[Loss, ...] = ()
+    git_events: tuple[GitEvent, ...] = ()
+    """`losses` and `git_events` are those that no checkpoint has yet."""
 
 
 class Rename(Struct, frozen=True, rename={"old": "from", "new": "to"}):

@@ -32,9 +32,12 @@ _SAMPLES = 64
 
 def file_changes(store: ObjectStore, old: str | None, new: str | None) -> list[FileChange]:
     """The changed files, sorted by path. A snapshot of None means an empty folder."""
-    differences = compare(store, old, new)
+    return as_file_changes(store, compare(store, old, new))
+
+
+def as_file_changes(store: ObjectStore, differences: Sequence[Difference]) -> list[FileChange]:
     removed = {d.path: d.old for d in differences if d.old and status_of(d) is Status.REMOVED}
-    added = {each.path: each.new for each in differences if each.new and not each.old}
+    added = {d.path: d.new for d in differences if d.new and status_of(d) is Status.ADDED}
     sources = find_renames(store, removed, added)
     moved = set(sources.values())
     changes = []
@@ -49,7 +52,7 @@ def file_changes(store: ObjectStore, old: str | None, new: str | None) -> list[F
 
 def status_of(difference: Difference) -> Status:
     if difference.new:
-        return Status.MODIFIED if difference.old else Status.ADDED
+        return Status.MODIFIED if difference.old or difference.existed else Status.ADDED
     return Status.SKIPPED if difference.skipped else Status.REMOVED
 
 
@@ -102,7 +105,8 @@ def quick_line_counts(
 
 def _changed_text(store: ObjectStore, change: Difference | FileChange) -> tuple[bytes, bytes]:
     old, new = change.old, change.new
-    if change.skipped or (old and old.blob) == (new and new.blob):
+    is_unknown = change.skipped or (isinstance(change, Difference) and change.existed)
+    if is_unknown or (old and old.blob) == (new and new.blob):
         return b"", b""
     return _middle(*texts(store, old, new) or (b"", b""))[:2]
 
@@ -204,6 +208,7 @@ def summarise(changes: Iterable[FileChange]) -> Diff:
     renamed, skipped = [], []
     for change in changes:
         was, now = (bool(entry and entry.blob) for entry in (change.old, change.new))
+        was = was or (now and change.old is None and change.status is Status.MODIFIED)
         if change.old_path:
             renamed.append(Rename(change.old_path, change.path))
         elif change.skipped:

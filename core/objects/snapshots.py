@@ -29,6 +29,8 @@ class Difference(Struct, frozen=True):
     new: Entry | None
     skipped: str | None = None
     """Why the new side lacks a path that was not deleted, such as its size."""
+    existed: bool = False
+    """Whether a path that the old side lacks was there all the same, and was not recorded."""
 
 
 def join(folder: str, name: str) -> str:
@@ -109,7 +111,8 @@ def compare(
                     was = None if had and now_node is None else was
                     now = None if has and was_node is None else now
             if was != now and not same(was, now) and skipped != VERSION_CONTROL:
-                found.append(Difference(join(folder, name), was, now, skipped))
+                existed = bool(not was and now and now.blob and name in left.uncovered)
+                found.append(Difference(join(folder, name), was, now, skipped, existed))
         return _has_contents(left), _has_contents(right)
 
     visit(read_root(store, old)[0], read_root(store, new)[0], "", None)

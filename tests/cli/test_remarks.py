@@ -49,3 +49,16 @@ def test_a_diff_names_what_you_deleted_yourself_and_stays_a_patch(start, sandbox
 
 def test_watch_says_what_its_command_destroyed(start):
     assert DATA in run("watch", "--", "rm", "-r", "data").stderr
+
+
+def test_git_events_show_without_a_changed_file(project, agent):
+    shell("git init -q; git commit -qm first --allow-empty; git branch topic; git branch other")
+    start = project.checkpoint().checkpoint.id
+    with agent.turn("tidy up"):
+        agent.bash("git branch -D topic")
+    [step] = settled_log(project, "step")
+    for command in (["log"], ["show", step.id], ["search", "deleted", "topic"]):
+        assert "Deleted branch topic" in run(*command).stdout
+    shell("git branch -D other")
+    said = run("diff", start).stderr
+    assert "Deleted branch topic" in said and "Deleted branch other" in said

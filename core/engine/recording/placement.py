@@ -11,8 +11,8 @@ from ...db.transaction import Transaction
 from ...model.events import TimelineChanged
 from ...model.records import Branch, Change, Checkpoint, Conversation, Kind, Role
 from ...objects.diff import status_of
-from ...objects.snapshots import compare
 from ...objects.store import ObjectStore
+from ...workspace.ignored_files import differences_between
 from ..counts import recount
 from .positions import Place, locate
 
@@ -86,7 +86,8 @@ def _branch_off(
 def _recount(tx: Transaction, store: ObjectStore, moved: Checkpoint, parent: Checkpoint) -> None:
     """Recount changes against the new parent, as an agent's rewind does not restore files."""
     if moved.snapshot:
-        differences = compare(store, parent.snapshot, moved.snapshot) if parent.snapshot else []
+        before = parent.snapshot
+        differences = differences_between(store, before, moved.snapshot) if before else []
         latest = {each.path: each for each in changes_between(tx, parent, moved)}
         tx.delete(Change, checkpoint=moved.id)
         for each in differences:

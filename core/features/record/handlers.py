@@ -3,6 +3,8 @@
 import asyncio
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from ...db.checkpoints import branch_name, count_checkpoints
 from ...db.folders import folders_of, folders_once_at
 from ...db.sessions import session_without_agent
@@ -22,6 +24,7 @@ from ...model.reports import CheckpointResult, Skipped, WorkingFiles
 from ...objects.snapshots import compare
 from ...protocol.requests import Call, Routes
 from ...text import one_line
+from ...workspace.ignored_files import note_existing
 from ..context.encoding import compress
 from ..protection.measuring import measure
 from . import requests
@@ -94,15 +97,22 @@ async def save_state(engine: Engine, request: requests.SaveState, call: Call) ->
 
 @requests.ReadWorkingFiles.handler(routes)
 async def working_files(engine: Engine, _: requests.ReadWorkingFiles, call: Call) -> WorkingFiles:
-    async def look(folder: WorkingFolder) -> tuple[str, Checkpoint | None]:
-        return (await folder.look(progress=call.progress)).snapshot, folder.head()
+    async def look(folder: WorkingFolder) -> tuple[WorkingFiles, Checkpoint | None]:
+        snapshot = (await folder.look(progress=call.progress)).snapshot
+        found = WorkingFiles(snapshot, 0, folder.guard.losses.peek(), folder.git.pending)
+        return found, folder.head()
+
+    def count(head: Checkpoint, before: str) -> int:
+        store, after = worker.store, found.snapshot
+        changes = compare(store, before, after)
+        note_existing(store, worker.root, before, head.created_at, after, changes)
+        return len(changes)
 
     worker = await engine.folders.at(call.root)
-    snapshot, head = await worker.inspect(look)
+    found, head = await worker.inspect(look)
     if head is None or head.snapshot is None:
-        return WorkingFiles(snapshot, 0)
-    changes = await asyncio.to_thread(compare, worker.store, head.snapshot, snapshot)
-    return WorkingFiles(snapshot, len(changes))
+        return found
+    return replace(found, changed=await asyncio.to_thread(count, head, head.snapshot))
 
 
 @requests.RecogniseFolder.handler(routes)

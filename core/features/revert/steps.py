@@ -14,7 +14,7 @@ from ...db.reader import Reader
 from ...model.authors import GIT
 from ...model.errors import RefusedError
 from ...model.files import Entry
-from ...model.records import WATCHED, Change, Checkpoint, Folder, Kind, Run, Session, short
+from ...model.records import WATCHED, Change, Checkpoint, Folder, Kind, Run, Session, Status, short
 from ...model.reports import Extent, Skipped
 from ...objects.diff import file_changes
 from ...objects.snapshots import compare, same
@@ -167,6 +167,9 @@ class Work:
             row = next((rows[name] for name in piece.files if name in rows), None)
             # A path that only started or stopped being recorded was neither created nor deleted.
             absent = next((side for side in (piece.before, piece.after) if not side.entry), None)
+            deleted = row and row.status is Status.REMOVED and not piece.after.entry
+            if deleted and step.guard_mark is not None:
+                absent = None  # Since there has been a guard, the disk confirms each deletion.
             if absent and (blind := coverage(absent.snapshot).blind_spot(path, piece.is_folder)):
                 self.left[blind.path] = blind
             elif any(coverage(each).lacks_side_file(path) for each in (step.base, step.snapshot)):
@@ -235,7 +238,11 @@ def pieces_between(store: ObjectStore, folding: Folding, old: str, new: str) -> 
     others: set[str] = set()
     for change in file_changes(store, old, new):
         ends = change.old_path or change.path, change.path
-        if ends == tuple(map(owner, ends)):
+        # What looks like a rename may be a file that only started or stopped being recorded.
+        unseen = change.old_path and (
+            views[old].blind_spot(change.path, False) or views[new].blind_spot(ends[0], False)
+        )
+        if not unseen and ends == tuple(map(owner, ends)):
             moves[change.path] = ends[0]
         else:
             others.update(map(owner, ends))
