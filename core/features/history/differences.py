@@ -11,7 +11,7 @@ from ...model.files import FileChange
 from ...model.git import GitEvent
 from ...model.guarded import Loss
 from ...model.records import Checkpoint
-from ...model.reports import OnProgress
+from ...model.reports import OnProgress, WorkingFiles
 from ...workspace.ignored_files import changes_between
 from ..access import Access
 from ..record.requests import ReadWorkingFiles
@@ -36,7 +36,7 @@ def differences(
         now, end = None, access.find(new)
         after = files_of(end)
     steps = [*history(access.reader, start, end), *history(access.reader, end, start)]
-    reports = [*steps, now] if now else steps
+    reports: list[Checkpoint | WorkingFiles] = [*steps, now] if now else [*steps]
     losses = [loss for each in reports for loss in each.losses]
     losses += _losses_from_outside(access, start, end, until_now=new is None)
     events = [event for each in reports for event in each.git_events]
