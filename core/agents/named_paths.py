@@ -78,7 +78,7 @@ def _add_command(named: NamedPaths, command: str, directory: str) -> None:
     found, destroyed = follow(command, directory), []
     named.entered += islice(dict.fromkeys(found.entered), 2 * MENTION_LIMIT)
     named.mentioned += found.operands
-    named.written += dict.fromkeys(path for path, _, _ in found.effects)
+    named.written += dict.fromkeys(found.written)
     for path, use, inside in found.effects:
         file = os.path.join(path, inside) if inside else path
         if use is not Use.WRITES and not _NOT_A_FILE.match(file):

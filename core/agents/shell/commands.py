@@ -33,6 +33,8 @@ class Findings:
 
     effects: list[tuple[str, Use, Word]] = field(default_factory=list)
     """As in `Effect`."""
+    written: list[str] = field(default_factory=list)
+    """The paths of `effects`. Those of a script that is given to a shell count only as entered."""
     entered: list[str] = field(default_factory=list)
     operands: list[str] = field(default_factory=list)
     """Any program's operands that have a slash."""
@@ -314,10 +316,11 @@ class _Shell:
         if not arguments.has("-c"):
             script, given = (None if arguments.operands else stdin), []
         if script:
-            first = len(self._findings.effects)
+            first = len(self._findings.written)
             exported.set_arguments(given, first=0)
             self._run_text(script, Variables(exported))
-            self._findings.entered += [path for path, *_ in self._findings.effects[first:]]
+            self._findings.entered += self._findings.written[first:]
+            del self._findings.written[first:]
 
     def _run_text(self, text: str, variables: Variables) -> None:
         _Shell(text, variables, self._findings, self._deadline, self._depth + 1).run_all()
@@ -329,7 +332,9 @@ class _Shell:
 
     def _note(self, effects: Sequence[Effect]) -> None:
         for word, use, inside in effects:
-            self._findings.effects += [(path, use, inside) for path in self._variables.paths(word)]
+            for path in self._variables.paths(word):
+                self._findings.effects.append((path, use, inside))
+                self._findings.written.append(path)
 
 
 def _split(command: list[Word]) -> tuple[str, list[Word]]:

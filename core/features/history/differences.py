@@ -4,7 +4,7 @@ from contextlib import closing
 from typing import NamedTuple
 
 from ...db.checkpoints import files_of, history
-from ...guard.losses import is_loss, summarise
+from ...guard.losses import summarise
 from ...guard.store import GuardStore
 from ...model.authors import OUTSIDE
 from ...model.files import FileChange
@@ -54,4 +54,4 @@ def _losses_from_outside(
     marks = [start.guard_mark] if until_now else sorted((start.guard_mark, end.guard_mark))
     with closing(store):
         entries = store.entries(marks[0], None if until_now else marks[1])
-    return summarise((each for each in entries if each.author == OUTSIDE and is_loss(each)), ())
+    return summarise([each for each in entries if each.author == OUTSIDE], ())

@@ -30,6 +30,7 @@ def named(command, **arguments):
         ("V=$(cd ../lib && git describe) && touch b", ["/w/app/b"]),
         ("pushd ../lib; git log; popd; touch b", []),
         ("grep '>' ../lib/a; grep \\> ../lib/b", []),
+        ("sh -c 'rm ../lib/a'", []),
         ("ln -s ../lib/node_modules", []),
         ("cp -t . ../lib/a ../lib/b", ["/w/app"]),
         ("perl -Ilib check.pl ../lib/a", []),
