@@ -25,7 +25,7 @@ IRREVERSIBLE = "This cannot be undone. Go ahead?"
     "--older-than",
     type=Number(0, 36500),
     metavar="DAYS",
-    help="Also thin checkpoints older than this, even if the store is within its budget.",
+    help="Also thin checkpoints and guarded versions older than this, even within the budget.",
 )
 @confirmation_options
 def gc(older_than: float | None, dry_run: bool, yes: bool) -> None:
@@ -72,9 +72,10 @@ def delete(session: str, force: bool, dry_run: bool, yes: bool) -> None:
 def purge(paths: tuple[str, ...], dry_run: bool, yes: bool) -> None:
     """Permanently remove files from every checkpoint, such as a leaked secret.
 
-    The files stay in the project, and are not recorded again until `turntree include`. PATHs are
-    relative to the project's root. Conversations are not changed: the sessions that mention
-    the files are listed, and `turntree delete` erases them.
+    Guarded copies go too. The files stay in the project, and are not recorded or guarded again
+    until `turntree include`. PATHs are relative to the project's root, or absolute. Conversations
+    are not changed: the sessions that mention the files are listed, and `turntree delete` erases
+    them.
     """
     project = current_project()
 
@@ -122,11 +123,15 @@ def _deletion(deletion: Deletion, verb: str) -> Iterator[str]:
 
 def _purge(purge: Purge) -> Iterator[str]:
     names = ", ".join(map(legible_name, purge.paths))
-    extent = f"{plural(purge.versions, 'version')} in {plural(purge.checkpoints, 'checkpoint')}"
+    recorded = purge.versions - purge.guarded_versions
+    extent = f"{plural(recorded, 'version')} in {plural(purge.checkpoints, 'checkpoint')}"
+    if purge.guarded_versions:
+        guarded = plural(purge.guarded_versions, "guarded version")
+        extent = f"{extent}, and {guarded}" if recorded else guarded
     yield paint(f"{'Purged' if purge.done else 'Purge'} {names}: {extent}.", bold=True)
-    yield "  What is in the project stays, but is not recorded until `turntree include`."
+    yield "  What is in the project stays, but is not recorded or guarded until `turntree include`."
     if purge.copies:
-        yield paint("The same bytes are also recorded as these. Purge them too:", "yellow")
+        yield paint("The same bytes are also kept as these. Purge them too:", "yellow")
         yield from abridged([f"  {legible_name(path)}" for path in purge.copies])
     if purge.mentions:
         verb = "still holds" if any(each.quotes for each in purge.mentions) else "may still hold"

@@ -6,14 +6,21 @@ import click
 
 from turntree.core.api.usage import disk_usage, disk_usage_everywhere, usage_report
 from turntree.core.model.records import short
-from turntree.core.model.usage import DiskUsage, Usage, UsageReport, describe_usage, over_budget
+from turntree.core.model.usage import (
+    DiskUsage,
+    Usage,
+    UsageReport,
+    describe_usage,
+    guarded_over_budget,
+    over_budget,
+)
 from turntree.core.text import byte_size, clip, legible_name
 
 from . import output
 from .common import current_project
 from .output import JsonCommand, paint
 
-PROJECTS = ("STORE", "BUDGET", "CONVERSATIONS", "CHECKPOINTS", "PROJECT")
+PROJECTS = ("STORE", "BUDGET", "GUARDED", "CONVERSATIONS", "CHECKPOINTS", "PROJECT")
 COLUMNS = ("CALLS", "INPUT", "OUTPUT", "CACHE READ", "CACHE WRITE", "COST")
 SHOWN = 10
 
@@ -36,12 +43,15 @@ def _disk(usage: DiskUsage) -> Iterator[str]:
     yield from output.table(rows)
     if usage.store_bytes > usage.budget_bytes:
         yield paint(over_budget(usage.store_bytes, usage.budget_bytes), "yellow")
+    if usage.guarded_bytes > usage.guarded_budget_bytes:
+        yield paint(guarded_over_budget(usage.guarded_bytes, usage.guarded_budget_bytes), "yellow")
 
 
 def _projects(projects: list[DiskUsage]) -> list[str]:
     rows = [
         (
-            *map(byte_size, (each.store_bytes, each.budget_bytes, each.transcript_bytes)),
+            *map(byte_size, (each.store_bytes, each.budget_bytes, each.guarded_bytes)),
+            byte_size(each.transcript_bytes),
             f"{each.checkpoints:,}",
             legible_name(each.root),
         )

@@ -1,10 +1,13 @@
 """Thinning the store, deleting sessions and purging files."""
 
+import os
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from ..features.access import Access
 from ..features.cleanup.requests import CollectGarbage, DeleteSession, Include, PurgePaths
+from ..model.errors import RefusedError
 from ..model.reports import Deletion, GcResult, OnProgress, Purge, Skipped
 from .access import access
 from .project import Project
@@ -50,12 +53,13 @@ def purge(
     from ..features.sharing.exchange import keep_masking, remote_copies  # pygit2 is slow to import
 
     here = access(project)
-    chosen = sorted(set(map(here.relative, paths)))
+    chosen = sorted({_as_stored(here, path) for path in paths})
     preview = here.call(PurgePaths(paths=chosen, dry_run=True), progress)
-    remotes = remote_copies(here, preview.paths)
+    inside = [path for path in preview.paths if not os.path.isabs(path)]
+    remotes = remote_copies(here, inside) if inside else ()
     if dry_run:
         return replace(preview, remotes=remotes)
-    keep_masking(here, preview.paths)
+    keep_masking(here, inside)
     return replace(here.call(PurgePaths(paths=chosen, dry_run=False), progress), remotes=remotes)
 
 
@@ -67,4 +71,14 @@ def held_out(project: Project) -> list[Skipped]:
 def include(project: Project, paths: Sequence[str]) -> list[Skipped]:
     """Record these paths from now on. Returns the paths that are still excluded."""
     here = access(project)
-    return here.call(Include(paths=list(map(here.relative, paths))))
+    return here.call(Include(paths=[_as_stored(here, path) for path in paths]))
+
+
+def _as_stored(here: Access, path: str) -> str:
+    """Relative to the root or, for a file that was guarded outside the project, absolute."""
+    try:
+        return here.relative(path)
+    except RefusedError:
+        if not path or "\0" in path or (whole := os.path.abspath(path)) == "/":
+            raise
+        return os.path.join(os.path.realpath(os.path.dirname(whole)), os.path.basename(whole))

@@ -9,6 +9,7 @@ from typing import Any
 from ..agents.releases import upgrade_setup
 from ..engine.engine import Engine
 from ..features.cleanup import handlers as cleanup
+from ..features.cleanup.guarded_scheduler import GuardScheduler
 from ..features.cleanup.packing import Packer
 from ..features.cleanup.scheduler import CleanupScheduler
 from ..features.context import handlers as context
@@ -39,6 +40,7 @@ class Features:
         packer = Packer(engine)
         self._runs, self._cleanup = RunQueue(engine), CleanupScheduler(packer)
         self._periodic, self._outbox = Periodic(engine), Outbox(engine)
+        self._guarded = GuardScheduler(engine)
         self._contexts = context.ContextWriter(engine)
         self._handlers: dict[type[Request[Any]], Handler] = {Settle: _settled}
         for plain in (forks, history, importing, record, restore, revert, sharing, watch):
@@ -69,6 +71,7 @@ class Features:
         if crashed:
             self._contexts.resume()
         self._cleanup.resume()
+        self._guarded.resume()
         engine.spawn(history.keep_indexing(engine))
         home.running_mark.touch()
 

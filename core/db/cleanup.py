@@ -1,6 +1,6 @@
 """Queries for thinning, deleting and purging. A list of ids is passed to SQLite as JSON."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ..model.authors import OUTSIDE
 from ..model.records import (
@@ -19,17 +19,20 @@ from .transaction import Transaction
 
 _AMONG = "IN (SELECT value FROM json_each(?1))"
 _ON_BRANCH = "FROM checkpoints c WHERE c.project = branches.project AND c.branch = branches.name"
+_CAN_COME_BACK = """losses != '[]' AND EXISTS (SELECT 1 FROM json_each(losses)
+    WHERE json_extract(value, '$.lost') IS NULL AND NOT json_extract(value, '$.rebuildable'))"""
 # An undo refers to the operation that it reverses, so a recent undo protects the whole chain.
-_UNPROTECTED = """
+_UNPROTECTED = f"""
 WITH RECURSIVE undoable (id, reverses, safety, head) AS (
     SELECT id, reverses, safety, head FROM operations WHERE created_at >= ?1 OR NOT done
     UNION SELECT o.id, o.reverses, o.safety, o.head
     FROM operations o JOIN undoable u ON o.id = u.reverses
 ), harmful (id, parent) AS (
     SELECT id, parent FROM checkpoints
-    WHERE created_at >= ?1 AND git_events LIKE '%"destructive": true%'
+    WHERE ?3 AND created_at >= ?1
+        AND (git_events LIKE '%"destructive": true%' OR {_CAN_COME_BACK})
 )
-SELECT * FROM checkpoints WHERE {} AND NOT pinned AND name IS NULL AND kind != 'manual'
+SELECT * FROM checkpoints WHERE {{}} AND NOT pinned AND name IS NULL AND kind != 'manual'
     AND (kind != 'safety' OR created_at < ?1)
     AND session NOT IN (SELECT id FROM sessions WHERE pinned)
     AND id NOT IN (
@@ -202,11 +205,18 @@ def _truncate(tx: Transaction, conversation: str, end: int) -> None:
 
 
 def unprotected_checkpoints(
-    reader: Reader, recent: str, by: Literal["project", "session", "ids"], value: str | list[str]
+    reader: Reader,
+    recent: str,
+    by: Literal["project", "session", "ids"],
+    value: str | list[str],
+    spare_harm: bool,
 ) -> list[Checkpoint]:
-    """Thinnable checkpoints, oldest first. Undo data newer than `recent` is protected."""
+    """Thinnable checkpoints, oldest first. Undo data newer than `recent` is protected.
+
+    With `spare_harm`, so are the steps since then that destroyed guarded files or git's state.
+    """
     where = "id IN (SELECT value FROM json_each(?2))" if by == "ids" else f"{by} = ?2"
-    return reader.query(Checkpoint, _UNPROTECTED.format(where), recent, value)
+    return reader.query(Checkpoint, _UNPROTECTED.format(where), recent, value, spare_harm)
 
 
 def latest_editing_runs(reader: Reader, project: str) -> set[str | None]:
@@ -216,3 +226,22 @@ def latest_editing_runs(reader: Reader, project: str) -> set[str | None]:
             AND EXISTS (SELECT 1 FROM changes WHERE checkpoint = c.id AND status != 'added')
         GROUP BY folder"""
     return {run for run, _ in reader.rows(sql, project)}
+
+
+class GuardedPoint(NamedTuple):
+    """What a checkpoint means for its folder's guard store."""
+
+    id: str
+    mark: int
+    pinned: bool
+    after_gap: bool
+    can_come_back: bool
+    """Whether its losses say so of any file."""
+
+
+def guard_points(reader: Reader, folder: str) -> list[GuardedPoint]:
+    """Oldest first."""
+    sql = f"""SELECT id, guard_mark, pinned OR session IN (SELECT id FROM sessions WHERE pinned),
+                     inexact OR gap IS NOT NULL, {_CAN_COME_BACK}
+              FROM checkpoints WHERE folder = ? AND guard_mark IS NOT NULL ORDER BY seq"""
+    return list(map(GuardedPoint._make, reader.rows(sql, folder)))

@@ -17,6 +17,12 @@ def first_root(reader: Reader, project: str) -> Path:
 
 
 def purged_paths(reader: Reader, project: str) -> tuple[str, ...]:
+    """Those inside the project."""
+    return tuple(path for path in all_purged_paths(reader, project) if not path.startswith("/"))
+
+
+def all_purged_paths(reader: Reader, project: str) -> tuple[str, ...]:
+    """With the absolute paths of files that were guarded outside the project."""
     sql = "SELECT path FROM purges WHERE project = ? ORDER BY path"
     return tuple(text(path) for (path,) in reader.rows(sql, project))
 

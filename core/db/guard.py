@@ -90,6 +90,13 @@ class GuardDatabase:
                 "PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)"
             )
 
+    def rows(self, sql: str, *values: object) -> list[Any]:
+        return self._run(sql, *values)
+
+    def script(self, sql: str) -> None:
+        with self._errors():
+            self._connection.executescript(sql)
+
     def marks(self) -> tuple[int, int]:
         """The first mark and the latest."""
         first, latest = self._run("SELECT first, latest FROM marks")[0]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..model.records import ModelCall, Tokens
 from ..model.usage import DiskUsage, Usage, UsageReport
-from .folders import first_root, purged_paths
+from .folders import all_purged_paths, first_root
 from .reader import Reader
 from .rows import text
 from .sessions import IN_PROJECT
@@ -143,7 +143,7 @@ def disk_usage(reader: Reader, project: str, store: Path, size: int, budget: int
         pinned=sum(pinned for _, _, pinned in kinds),
         thinned=thinned,
         thinned_at=thinned_at,
-        purged=purged_paths(reader, project),
+        purged=all_purged_paths(reader, project),
     )
 
 

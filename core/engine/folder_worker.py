@@ -1,6 +1,7 @@
 """The owner of one folder's state. Hooks, requests and timers reach it as messages."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
@@ -107,4 +108,14 @@ class FolderWorker(Located):
         authorship, unused = self._folder.authorship, asyncio.get_running_loop().time() - seconds
         in_use = self.busy or self.guarding or authorship.tools or authorship.background
         if self._folder.looked_at <= unused and not in_use:
-            await self.post(WorkingFolder.close)
+            await self.post(_close_unused)
+
+
+async def _close_unused(folder: WorkingFolder) -> None:
+    was_guarding = folder.guard.is_open
+    await folder.close()
+    try:
+        if was_guarding:
+            await folder.guard.release_links()
+    except (TurntreeError, OSError) as error:
+        logging.warning("The links to large files in %s stay: %s", folder.root, error)

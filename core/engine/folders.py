@@ -9,8 +9,11 @@ from msgspec.structs import replace
 
 from ..db.folders import displaced_root, first_root, last_root
 from ..db.transaction import Transaction
+from ..disk import store_errors
+from ..guard.store import store_path
 from ..model.records import Folder, new_id
 from ..objects.store import ObjectStore
+from ..workspace import access
 from ..workspace.names import real_path
 from ..workspace.roots import (
     check_root,
@@ -105,6 +108,10 @@ class Folders:
             await worker.post(WorkingFolder.close)
         await self._write(command)
         self._workers.pop(folder, None)  # a request may have started another meanwhile
+        with store_errors("remove a folder's guarded files"):
+            await asyncio.to_thread(
+                access.remove, store_path(self._shared.home.folder_state(folder))
+            )
 
     async def _find_or_add(self, root: Path, checked: bool) -> FolderWorker:
         if worker := await self._find_in_project(root):

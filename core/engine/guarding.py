@@ -4,16 +4,20 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable, Collection
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
+from ..db.folders import all_purged_paths
 from ..db.guard import DamagedGuardError
 from ..db.guard_marks import latest_guard_mark
 from ..disk import replace_file, store_errors
 from ..guard import outside
+from ..guard.databases import SIDES
 from ..guard.guard import Guard
-from ..guard.store import GuardStore, store_path
+from ..guard.store import GuardStore, WritableStore, store_path
+from ..guard.trimming import release_links
 from ..model.config import MEGABYTE
 from ..model.errors import StoreError
 from ..model.guarded import Loss
@@ -111,8 +115,11 @@ class Guarding:
                 judge = self.losses.judge(by, guard.unlogged())
                 if logged := await self._attempt(partial(guard.record, judge, recorded)):
                     self.losses.add(logged)
+                self._announce()
             else:
                 guard.note_quiet_look()
+                if self._mark is None or guard.waiting:
+                    self._announce()
             self._mark = guard.store.mark
             self._previous_mark = self._previous_mark or self._mark
         self._carry_on()
@@ -129,7 +136,8 @@ class Guarding:
             seconds = max(min(deadline * COPYING_SHARE, (deadline - spent) * 0.4), 0.01)
 
             def prepare() -> None:
-                guard.add_outside(outside.expand(targets.outside), targets.excluded)
+                excluded = [*targets.excluded, *(self._purged() if targets.outside else ())]
+                guard.add_outside(outside.expand(targets.outside), excluded)
                 named, in_place = (
                     self._named(outside.expand(each))
                     for each in (targets.destroyed, targets.in_place)
@@ -170,6 +178,22 @@ class Guarding:
         finally:
             self._carry_on()
 
+    async def use_store(self, work: Callable[[WritableStore], Result]) -> Result:
+        """Like `use`, and the folder need not be open."""
+
+        def with_own_store() -> Result:
+            with closing(WritableStore(self._path)) as store:
+                return work(store)
+
+        if self._guard:
+            return await self.use(lambda guard: work(guard.store))
+        return await asyncio.to_thread(with_own_store)
+
+    async def release_links(self) -> None:
+        """For a folder that is closed, and that no agent is about to change."""
+        if (self._path / "guard.db").exists():
+            await self.use_store(partial(release_links, root=str(self._location.root)))
+
     async def finish_copying(self, progress: OnProgress | None = None) -> None:
         """Wait until every guarded file is protected, durably. Call it outside the worker."""
         total = self._guard.waiting if self._guard else 0
@@ -192,6 +216,10 @@ class Guarding:
                 await self.post(flush)
         finally:
             self._listeners.remove(report)
+
+    def accept_rebuilt_store(self) -> None:
+        """`doctor` has said what was lost, so the next look need not."""
+        self._opened_before = True
 
     def audit(self) -> None:
         if guard := self._guard:
@@ -243,6 +271,14 @@ class Guarding:
     def _working_sessions(self) -> list[str]:
         here = self._shared.conversations.all(self._location.record.id)
         return [each.session for each in here if each.working or each.background]
+
+    def _announce(self) -> None:
+        for listener in self._shared.on_guarded:
+            listener(self._location.record.id)
+
+    def _purged(self) -> list[str]:
+        paths = all_purged_paths(self._shared.reader, self._location.record.project)
+        return [path + suffix for path in paths for suffix in ("", *SIDES)]
 
     def _named(self, paths: Collection[str]) -> list[str]:
         """Absolute paths as the store names them."""

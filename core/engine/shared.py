@@ -1,5 +1,7 @@
 """What every part of the engine uses."""
 
+from collections.abc import Callable
+
 from ..db.connection import WriteConnection
 from ..db.reader import Reader
 from ..model.config import LiveConfig
@@ -22,4 +24,6 @@ class Shared:
         self.writer = Writer(home.database, connection, self.events)
         self.gaps = Gaps(home, self.writer, self.events)
         self.conversations, self.pauses = OpenConversations(), Pauses()
+        self.on_guarded: list[Callable[[str], None]] = []
+        """Called with a folder's id when its guarded files have changed."""
         self.leftovers = LeftoverProcesses(self.conversations)

@@ -17,7 +17,7 @@ from ..model.guard_log import Content, GuardedFile, Happened, Held
 from ..workspace import access
 from .databases import is_sqlite, read_database
 from .files import chunks_in, chunks_of, inode_of, is_untouched, opened, stamp_of, version_of
-from .store import WritableStore
+from .store import GuardStore, WritableStore
 
 OVER_BUDGET = "there is no room in storage.guarded_mb"
 DISK_FULL = "there is no room on the disk"
@@ -26,6 +26,20 @@ LARGEST_DATABASE = 256 * MEGABYTE
 """A database is only ever changed in place, so it is copied even above the size limit."""
 CURRENT_SHARE = 0.75
 """The part of the budget that current copies may take. The rest is for earlier versions."""
+LEAST_CURRENT_SHARE = 0.2
+WITHHELD = "withheld"
+"""A file in the store, with how much of the copies' share has gone to what steps destroyed."""
+
+
+def withheld_from_copies(store: Path) -> int:
+    with suppress(FileNotFoundError, ValueError):
+        return int((store / WITHHELD).read_bytes())
+    return 0
+
+
+def room_for_copies(store: GuardStore, budget: int) -> int:
+    share = budget * CURRENT_SHARE - withheld_from_copies(store.path)
+    return int(max(share, budget * LEAST_CURRENT_SHARE)) - store.database.copied_bytes()
 
 
 class _AbandonedError(Exception):
@@ -49,13 +63,16 @@ class Copier:
     def measure_again(self) -> None:
         self._measured = False
 
+    def forget_room(self) -> None:
+        self._room, self._measured = 0, False
+
     def obstacle(self, size: int, database: bool, more: int, any_size: bool = False) -> str | None:
         """Why a file cannot be copied, if that takes `more` bytes. Otherwise it reserves them."""
         limit = max(self.size_limit, LARGEST_DATABASE if database else 0)
         if size > limit and not any_size:
             return f"{access.TOO_LARGE} {limit / MEGABYTE:.3g} MB"
         if more > self._room and not self._measured:
-            self._room = int(self.budget * CURRENT_SHARE) - self.store.database.copied_bytes()
+            self._room = room_for_copies(self.store, self.budget)
             self._measured = True
         if more > self._room:
             return OVER_BUDGET

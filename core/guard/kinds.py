@@ -4,9 +4,10 @@ import os
 from enum import Enum, auto
 
 from ..workspace.access import TOO_LARGE
-from ..workspace.coverage import HELD_OUT, Coverage
+from ..workspace.coverage import HELD_OUT, PURGED, Coverage
 from ..workspace.index import KnownFolder
 from ..workspace.worktrees import worktree_at
+from .databases import main_of
 
 _PLACEHOLDERS = frozenset({".gitignore", ".gitkeep", ".keep"})
 
@@ -29,7 +30,8 @@ class Kinds:
         if self._coverage.exclusion(path):
             return True
         if not is_folder:
-            return self._coverage.rebuildable.has_file(path)
+            of_purged = (main := main_of(path)) and self._coverage.exclusion(main) == PURGED
+            return bool(of_purged) or self._coverage.rebuildable.has_file(path)
         folder = self._coverage.root / path
         return os.path.isfile(folder / ".git") and worktree_at(folder) is not None
 

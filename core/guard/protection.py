@@ -19,7 +19,7 @@ from ..workspace.index import KnownFolder, SnapshotWriter
 from ..workspace.scanner import Scanner
 from ..workspace.watcher import Watcher
 from . import files
-from .copier import CURRENT_SHARE, LARGEST_DATABASE, OVER_BUDGET
+from .copier import CURRENT_SHARE, LARGEST_DATABASE, OVER_BUDGET, room_for_copies
 from .databases import is_sqlite
 from .losses import by_folder
 from .store import GuardStore
@@ -72,7 +72,7 @@ def protection_of(
     ]
     count, size, waiting = database.totals()
     if waiting:
-        room = int(budget * CURRENT_SHARE) - database.copied_bytes()
+        room = room_for_copies(store, budget)
         expected = list(_bound_to_fail(root, database.waiting_files(), config, room, store.path))
         lines, waiting = lines + expected, max(waiting - len(expected), 0)
     return Protection(

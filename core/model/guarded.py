@@ -62,6 +62,17 @@ class Protection(Struct, frozen=True, kw_only=True):
         return tuple(each for each in self.unprotected if each.rebuildable)
 
 
+class GuardedCollection(Struct, frozen=True, kw_only=True):
+    """What `gc` has done with guarded files or, with no `bytes_after`, the most that it would."""
+
+    bytes_before: int = 0
+    bytes_after: int | None = None
+    budget_bytes: int = 0
+    versions_dropped: int = 0
+    stores_removed: int = 0
+    """Those of folders that are gone."""
+
+
 class GuardedAction(StrEnum):
     CREATE = auto()
     OVERWRITE = auto()

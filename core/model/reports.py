@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from ..text import legible, legible_name, one_line, plural
 from .git import GitComparison, GitEvent
-from .guarded import GuardedChange, Loss, Protection
+from .guarded import GuardedChange, GuardedCollection, Loss, Protection
 from .records import Checkpoint, Message, Session, Status, Tokens
 
 
@@ -220,6 +220,7 @@ class GcResult(Struct, frozen=True, kw_only=True):
     steps_folded: int = 0
     files_dropped: int = 0
     """How many checkpoints lost their files, and kept only their conversation."""
+    guarded: GuardedCollection = GuardedCollection()
 
 
 class Deletion(Struct, frozen=True, kw_only=True):
@@ -250,6 +251,8 @@ class RemoteCopy(Struct, frozen=True):
 class Purge(Struct, frozen=True, kw_only=True):
     paths: tuple[str, ...]
     versions: int
+    guarded_versions: int = 0
+    """How many of the versions are guarded ones, which are in no checkpoint."""
     checkpoints: int
     copies: tuple[str, ...] = ()
     """Other paths that have held the same bytes. They are not purged."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from ..text import byte_size, cost, legible_name, plural
+from .guarded import GuardedCollection
 from .records import Tokens
 from .reports import GcResult
 
@@ -45,6 +46,9 @@ class DiskUsage(Struct, frozen=True, kw_only=True):
     budget_bytes: int
     git_bytes: int = 0
     """The saved states of git, without the files that they share with the repository."""
+    guarded_bytes: int = 0
+    guarded_budget_bytes: int = 0
+    """The sum of the budgets of the project's folders that have guarded files."""
     transcript_bytes: int = 0
     transcript_original_bytes: int = 0
     sessions: int = 0
@@ -65,10 +69,21 @@ def over_budget(size: int, budget: int) -> str:
     )
 
 
+def guarded_over_budget(size: int, budget: int) -> str:
+    return (
+        f"Guarded files are over their budget: {byte_size(size)} of {byte_size(budget)}. What "
+        "steps recently destroyed stays, with what a pin or an undo needs. Raise "
+        "storage.guarded_mb, or give up versions with `turntree gc --older-than DAYS`."
+    )
+
+
 def describe_usage(usage: DiskUsage) -> Iterator[tuple[str, str]]:
     used, budget = usage.store_bytes, usage.budget_bytes
     share = used / max(budget, 1)
     yield "Files", f"{byte_size(used)} of a {byte_size(budget)} budget ({share:.0%})"
+    used, budget = usage.guarded_bytes, usage.guarded_budget_bytes
+    share = used / max(budget, 1)
+    yield "Guarded files", f"{byte_size(used)} of a {byte_size(budget)} budget ({share:.0%})"
     if usage.git_bytes:
         yield "git's states", f"{byte_size(usage.git_bytes)}, and what they share with .git"
     original = byte_size(usage.transcript_original_bytes)
@@ -103,3 +118,24 @@ def describe_collection(gc: GcResult) -> Iterator[str]:
         yield f"No checkpoint {'would be' if gc.bytes_after is None else 'was'} thinned."
     if gc.bytes_after and gc.bytes_after > gc.budget_bytes:
         yield over_budget(gc.bytes_after, gc.budget_bytes)
+    if gc.guarded.budget_bytes:
+        yield from _describe_guarded(gc.guarded)
+
+
+def _describe_guarded(gc: GuardedCollection) -> Iterator[str]:
+    before, budget = byte_size(gc.bytes_before), byte_size(gc.budget_bytes)
+    versions = plural(gc.versions_dropped, "earlier version")
+    folders = f"The guarded files of {plural(gc.stores_removed, 'deleted folder')}"
+    if gc.bytes_after is None:
+        yield f"Guarded files take {before} of a {budget} budget."
+        dropped, removed = f"Up to {versions} would be dropped", f"{folders} would be removed."
+    else:
+        after = byte_size(gc.bytes_after)
+        yield f"Guarded files went from {before} to {after}, of a {budget} budget."
+        dropped, removed = f"Dropped {versions}", f"{folders} were removed."
+    if gc.versions_dropped:
+        yield f"{dropped}, which no restore can then bring back."
+    if gc.stores_removed:
+        yield removed
+    if gc.bytes_after and gc.bytes_after > gc.budget_bytes:
+        yield guarded_over_budget(gc.bytes_after, gc.budget_bytes)

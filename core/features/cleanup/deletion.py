@@ -15,6 +15,7 @@ from ...model.reports import Deletion, OnProgress
 from ...model.states import AT_WORK
 from ...stages import reach
 from ...text import plural
+from .guarded_stores import drop_session
 from .packing import Packer
 from .removal import Mode, Removal
 from .requests import DeleteSession
@@ -68,6 +69,7 @@ async def _erase(
     await asyncio.to_thread(removal.prepare, engine.reader, removed)
     await engine.lock_project(project, erase)
     reach("delete.committed")
+    await drop_session(engine, project, id)
     await packer.pack(project, progress)
 
 
@@ -85,6 +87,11 @@ def _describe(reader: Reader, id: str, is_open: bool, force: bool) -> Deletion:
         blocked = f"Session {short(id)} {what}. Take that off first, or delete it with --force."
     if operations := queries.operations_saved_in(reader, id):
         warnings.append(f"{plural(len(operations), 'restore')} can no longer be undone.")
+    if any(not (loss.lost or loss.rebuildable) for each in checkpoints for loss in each.losses):
+        warnings.append(
+            "The guarded files that it destroyed can then come back only through an earlier "
+            "checkpoint of another session."
+        )
     if found := [short(s.id) for s in reader.all(Session, forked_from=id) if s.conversation]:
         warnings.append(f"Its conversation lives on in what continued it: {', '.join(found)}.")
     paths = {each.path for each in reader.all(Conversation, session=id) if each.path}

@@ -6,8 +6,10 @@ therefore leaves unreferenced objects at worst.
 
 from functools import partial
 
+from msgspec.structs import replace
+
 from ...db.cleanup import unpurge_path
-from ...db.folders import purged_paths
+from ...db.folders import all_purged_paths
 from ...engine.folder_worker import FolderWorker
 from ...engine.locked_folder import LockedFolder
 from ...model.errors import NotFoundError
@@ -17,6 +19,7 @@ from ...text import legible_name
 from ...workspace.coverage import HELD_OUT, PURGED
 from ...workspace.names import folding_of
 from . import deletion, purging
+from .guarded_stores import collect_guarded
 from .packing import Packer
 from .requests import CollectGarbage, DeleteSession, Include, PurgePaths
 from .thinning import Collector
@@ -29,7 +32,14 @@ async def collect_garbage(packer: Packer, request: CollectGarbage, call: Call) -
     worker = await _recorded(packer, call)
     collector = Collector(packer, worker.project, worker.store, call.progress)
     work = collector.preview if request.dry_run else collector.run
-    return await packer.engine.clean(worker.project, lambda: work(request.older_than))
+
+    async def collect() -> GcResult:
+        # Guarded files first, as a step whose losses are gone for good can be thinned.
+        days = request.older_than
+        guarded = await collect_guarded(packer.engine, worker.project, days, request.dry_run)
+        return replace(await work(days), guarded=guarded)
+
+    return await packer.engine.clean(worker.project, collect)
 
 
 @DeleteSession.handler(routes)
@@ -39,9 +49,7 @@ async def delete_session(packer: Packer, request: DeleteSession, call: Call) -> 
 
 @PurgePaths.handler(routes)
 async def purge(packer: Packer, request: PurgePaths, call: Call) -> Purge:
-    worker = await _recorded(packer, call)
-    work = partial(purging.purge, packer, worker, request, call.progress)
-    return await packer.engine.clean(worker.project, work)
+    return await purging.purge(packer, await _recorded(packer, call), request, call.progress)
 
 
 @Include.handler(routes)
@@ -52,7 +60,7 @@ async def include(packer: Packer, request: Include, call: Call) -> list[Skipped]
     async def record_again(folders: list[LockedFolder]) -> list[Skipped]:
         here, chosen = next(each for each in folders if each.id == worker.id), set()
         held = dict.fromkeys(await here.held_out(), HELD_OUT)
-        held |= dict.fromkeys(purged_paths(engine.reader, project), PURGED)
+        held |= dict.fromkeys(all_purged_paths(engine.reader, project), PURGED)
         for path in request.paths:
             if not (below := {each for each in held if path == "." or within(each, path)}):
                 raise NotFoundError(

@@ -20,6 +20,7 @@ from ...objects.repository import packed_size
 from ...stages import reach
 from .damage import LossCounter
 from .git_states import collect_git_states
+from .guarded_stores import erase_purged
 from .refs import reconcile
 
 
@@ -86,6 +87,8 @@ class Packer:
         erasing = project in erasing_projects(engine.reader)
         if progress:
             progress(Progress("Packing the store, in MB", await self.size(project) // MEGABYTE))
+        if erasing:
+            await erase_purged(engine, project)
         await reconcile(engine, project)
         try:
             repack = partial(store.repack, stop=stop, nice=0 if progress else 19)

@@ -3,15 +3,16 @@
 import asyncio
 import os
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from functools import partial
-from itertools import chain
+from itertools import chain, filterfalse
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from ...db import cleanup as queries
-from ...db.folders import purged_paths
+from ...db.folders import all_purged_paths, every_project, folders_of, recorded_folders
 from ...db.reader import Reader
 from ...db.transaction import Transaction
 from ...engine.counts import recount
@@ -20,6 +21,8 @@ from ...engine.folder_worker import FolderWorker
 from ...engine.locked_folder import LockedFolder
 from ...engine.tasks import Result
 from ...engine.writer import Command
+from ...guard.purging import Holdings, PurgedPaths, fingerprint_of
+from ...guard.store import GuardStore, store_path
 from ...model.errors import PATHS_HINT, NotFoundError
 from ...model.events import TimelineChanged
 from ...model.records import Adoption, Checkpoint
@@ -33,33 +36,69 @@ from ...workspace.coverage import PURGED
 from ...workspace.databases import database_files, is_database
 from ...workspace.names import EXACT, all_on_disk, folding_of, relative_to_root
 from ...workspace.usergit import ask
+from .guarded_stores import stores_of
 from .mentions import QUOTED_BYTES, mentions, phrases_in
 from .packing import Packer
 from .refs import OURS, needed
 from .requests import PurgePaths
 
 _EMPTY = object_id("blob", b"")
+# Limits on what is read to find copies and quotations.
+_LARGEST_COMPARED, _COMPARED_IN_ALL = 8 << 20, 32 << 20
+
+
+class _Guarded(NamedTuple):
+    paths: set[str]
+    versions: int
+    contents: list[bytes]
+    copies: set[str]
 
 
 async def purge(
     packer: Packer, worker: FolderWorker, request: PurgePaths, progress: OnProgress
 ) -> Purge:
+    """A file outside the project is purged from every project that has guarded it."""
+    engine, outside = packer.engine, [path for path in request.paths if not _is_inside(path)]
+    others: dict[str, _Guarded] = {}
+    for project in set(every_project(engine.reader) if outside else ()) - {worker.project}:
+        states = (engine.home.folder_state(each.id) for each in folders_of(engine.reader, project))
+        stores = [path for path in map(store_path, states) if (path / "guard.db").exists()]
+        found = await asyncio.to_thread(_survey_guarded, stores, PurgedPaths(outside, EXACT), set())
+        others |= {project: found} if found.paths else {}
+    work = partial(_purge_project, packer, worker, request, others, progress)
+    report = await engine.clean(worker.project, work)
+    for project in () if request.dry_run else others:
+        await engine.clean(project, partial(packer.pack, project, progress))
+    return report
+
+
+async def _purge_project(
+    packer: Packer,
+    worker: FolderWorker,
+    request: PurgePaths,
+    others: dict[str, _Guarded],
+    progress: OnProgress,
+) -> Purge:
     engine, store, project = packer.engine, worker.store, worker.project
-    for path in request.paths:
+    for path in filter(_is_inside, request.paths):
         check_path(path)
     snapshots = {*(await asyncio.to_thread(needed, engine.reader, project)).values()}
     snapshots |= worker.snapshots_in_use
-    survey = partial(_survey, engine.reader, worker, snapshots, request.paths, progress)
-    report = await asyncio.to_thread(survey)
+    stores = [path async for _, path in stores_of(engine, project)]
+    survey = partial(_survey, engine.reader, worker, snapshots, stores, [*others.values()])
+    report = await asyncio.to_thread(survey, request.paths, progress)
     if request.dry_run:
         return report
-    purger = Purger(store, list(report.paths), PURGED)
+    purger = Purger(store, list(filter(_is_inside, report.paths)), PURGED)
     # Do most of the work here, before taking the lock that blocks hooks.
     await asyncio.to_thread(lambda: [purger.without(each) for each in snapshots])
     reach("purge.rewritten")
 
     def forget(tx: Transaction) -> set[str]:
-        queries.begin_erasing(tx, project)
+        for each in (project, *others):
+            queries.begin_erasing(tx, each)
+            for path in filterfalse(_is_inside, report.paths):
+                queries.purge_path(tx, each, path)
         return {id for path in report.paths for id in queries.purge_path(tx, project, path)}
 
     changed = await rewrite_history(engine, worker, purger.without, forget)
@@ -109,6 +148,8 @@ def _survey(
     reader: Reader,
     worker: FolderWorker,
     snapshots: set[str],
+    guard_stores: list[Path],
+    elsewhere: list[_Guarded],
     typed: list[str],
     progress: OnProgress,
 ) -> Purge:
@@ -117,25 +158,50 @@ def _survey(
     for done, snapshot in enumerate(snapshots):
         progress(Progress("Searching checkpoints", done, len(snapshots)))
         everything.search(snapshot)
-    paths = _as_recorded(worker, typed, everything)
-    holding = {snapshot for snapshot in snapshots if chosen.search(snapshot, paths)}
+    inside = _as_recorded(worker, list(filter(_is_inside, typed)), everything)
+    paths = inside + [path for path in typed if not _is_inside(path)]
+    holding = {snapshot for snapshot in snapshots if inside and chosen.search(snapshot, inside)}
     found = {path for places in chosen.blobs.values() for path in places}
-    known = [*found, *purged_paths(reader, project)]
+    recorded = {fingerprint_of(store.read_blob(blob)) for blob in chosen.blobs.keys() - {_EMPTY}}
+    guarded = _survey_guarded(guard_stores, PurgedPaths(paths, folding_of(worker.root)), recorded)
+    known, within = [*found, *all_purged_paths(reader, project)], folding_of(worker.root).is_within
     for path in paths:
-        if not any(EXACT.is_within(each, path) for each in known):
-            _check_unrecorded(worker, path)
-    copies = {path for blob in chosen.blobs.keys() - {_EMPTY} for path in everything.blobs[blob]}
-    phrases = phrases_in(chain(_on_disk(worker.root, paths), map(store.read_blob, chosen.blobs)))
+        is_guarded = any(within(each, path) for g in (guarded, *elsewhere) for each in g.paths)
+        if not (is_guarded or any(EXACT.is_within(each, path) for each in known)):
+            _check_unrecorded(reader, worker, path)
+    blobs = {*chosen.blobs, *(object_id("blob", data) for data in guarded.contents)} - {_EMPTY}
+    copies = {path for blob in blobs for path in everything.blobs.get(blob, ())} | guarded.copies
+    versions = chain(map(store.read_blob, chosen.blobs), guarded.contents)
+    phrases = phrases_in(chain(_on_disk(worker.root, paths), versions))
     held = queries.snapshots_in(reader, project)
-    committed = ask(worker.root, "--literal-pathspecs", "rev-list", "-1", "--all", "--", *paths)
+    log = "--literal-pathspecs", "rev-list", "-1", "--all", "--", *inside
+    guarded_versions = sum(each.versions for each in (guarded, *elsewhere))
     return Purge(
         paths=tuple(paths),
-        versions=len(chosen.blobs),
+        versions=len(chosen.blobs) + guarded_versions,
+        guarded_versions=guarded_versions,
         checkpoints=sum(snapshot in holding for _, snapshot, _, _ in held),
         copies=tuple(sorted(copies - found)),
         mentions=tuple(mentions(reader, project, paths, phrases)),
-        committed=bool(committed),
+        committed=bool(inside and ask(worker.root, *log)),
     )
+
+
+def _survey_guarded(stores: list[Path], purged: PurgedPaths, recorded: set[bytes]) -> _Guarded:
+    """`recorded` has the fingerprints of the versions that checkpoints hold."""
+    with ExitStack() as stack:
+        every = [Holdings(stack.enter_context(closing(GuardStore(p))), purged) for p in stores]
+        fingerprints = recorded.union(*(each.fingerprints for each in every))
+        return _Guarded(
+            {path for each in every for path in each.paths},
+            sum(each.count for each in every),
+            [data for e in every for data in e.contents(_LARGEST_COMPARED, _COMPARED_IN_ALL)],
+            {path for each in every for path in each.others_with(fingerprints)},
+        )
+
+
+def _is_inside(path: str) -> bool:
+    return not os.path.isabs(path)
 
 
 def _as_recorded(worker: FolderWorker, typed: list[str], everything: Finder) -> list[str]:
@@ -154,8 +220,13 @@ def _as_recorded(worker: FolderWorker, typed: list[str], everything: Finder) -> 
     return list(dict.fromkeys(found))
 
 
-def _check_unrecorded(worker: FolderWorker, path: str) -> None:
+def _check_unrecorded(reader: Reader, worker: FolderWorker, path: str) -> None:
     """An unrecorded file may be purged to exclude it, but a mistyped path must raise."""
+    if not _is_inside(path):
+        outside = f"{legible_name(path)} is outside the project"
+        for folder in recorded_folders(reader, [str(each) for each in Path(path).parents]):
+            raise NotFoundError(f"{outside}, in {legible_name(folder.root)}.", "Purge it there.")
+        raise NotFoundError(f"{outside}, and no copy of it is guarded.", PATHS_HINT)
     exists = os.path.lexists(worker.root / path)
     real = relative_to_root(worker.root, str(worker.root / path))
     if not exists or real != path:

@@ -12,8 +12,10 @@ from ...db.reader import Reader
 from ...db.transaction import Transaction
 from ...engine.checkpoints import move_head
 from ...engine.counts import count_changes, count_deleted
+from ...guard.losses import summarise
 from ...model.authors import GIT, OUTSIDE
 from ...model.git import bounded
+from ...model.guarded import Loss
 from ...model.records import Change, Checkpoint, Conversation, Folder
 from ...objects.diff import status_of
 from ...objects.store import ObjectStore
@@ -138,9 +140,17 @@ def _folded(child: Checkpoint, lost: list[Checkpoint]) -> dict[str, Any]:
         "label": label,
         "compacted": any(each.compacted for each in line),
         "gap": " ".join(dict.fromkeys(each.gap for each in line if each.gap)) or None,
+        "losses": _earliest_losses(line),
         "git_events": bounded([event for each in line for event in each.git_events]),
         "git_changes": " ".join(each.git_changes for each in line if each.git_changes) or None,
     }
+
+
+def _earliest_losses(line: list[Checkpoint]) -> tuple[Loss, ...]:
+    """Of a path that was destroyed again and again, the first version is the one to bring back."""
+    every = (loss for each in reversed(line) for loss in each.losses)
+    earliest = {(loss.path, loss.harm, loss.lost): loss for loss in every}
+    return summarise((), earliest.values())
 
 
 def _folded_prefix(folded: int) -> str:

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from ...db.checkpoints import checkpoints_of
 from ...db.cleanup import latest_editing_runs, unprotected_checkpoints
 from ...db.reader import Reader
+from ...guard.retention import AS_LARGE, REPEATED
 from ...model.config import Storage
 from ...model.records import Change, Checkpoint, Kind
 from .damage import Damage, LossCounter, find_damage
@@ -14,10 +15,7 @@ from .damage import Damage, LossCounter, find_damage
 STEPS = (Kind.STEP, Kind.TIMER)
 THINNED = "Earlier checkpoints of this session were thinned."
 LATEST_TURNS = 3
-AS_LARGE = 0.9
-"""Later damage is protected instead of earlier damage if it is at least this share of its size."""
-REPEATED = 0.5
-"""A path's loss is routine, like a rebuild's, if it later loses this share of it again."""
+HARM_KEPT = 3
 
 
 def days_ago(days: float) -> str:
@@ -25,17 +23,21 @@ def days_ago(days: float) -> str:
 
 
 def unprotected(
-    reader: Reader, settings: Storage, owner: Literal["project", "session"], id: str
+    reader: Reader,
+    settings: Storage,
+    owner: Literal["project", "session"],
+    id: str,
+    spare_harm: bool = True,
 ) -> list[Checkpoint]:
     """The checkpoints of a project or session that may be thinned, oldest first."""
-    return unprotected_checkpoints(reader, days_ago(settings.safety_days), owner, id)
+    return unprotected_checkpoints(reader, days_ago(settings.safety_days), owner, id, spare_harm)
 
 
 def still_unprotected(
-    reader: Reader, settings: Storage, chosen: Iterable[Checkpoint]
+    reader: Reader, settings: Storage, chosen: Iterable[Checkpoint], spare_harm: bool = True
 ) -> list[Checkpoint]:
     ids = [checkpoint.id for checkpoint in chosen]
-    return unprotected_checkpoints(reader, days_ago(settings.safety_days), "ids", ids)
+    return unprotected_checkpoints(reader, days_ago(settings.safety_days), "ids", ids, spare_harm)
 
 
 def foldable(reader: Reader, candidates: list[Checkpoint]) -> list[Checkpoint]:
@@ -92,9 +94,11 @@ class Priorities(NamedTuple):
     """The checkpoints just before and after recent damage, newest first."""
 
 
-def prioritise(reader: Reader, meter: LossCounter, settings: Storage, project: str) -> Priorities:
+def prioritise(
+    reader: Reader, meter: LossCounter, settings: Storage, project: str, spare_harm: bool = True
+) -> Priorities:
     # Read these first, so that none of them is the parent of damage recorded meanwhile.
-    free = unprotected(reader, settings, "project", project)
+    free = unprotected(reader, settings, "project", project, spare_harm)
     log = checkpoints_of(reader, "project", project)
     since = days_ago(settings.safety_days)
     kept: set[str] = set()
@@ -118,6 +122,24 @@ def prioritise(reader: Reader, meter: LossCounter, settings: Storage, project: s
         latest_turns=list(_latest_turns(log)),
         around_damage=[side for each in others for side in (each.before, each.checkpoint)],
     )
+
+
+def around_worst_harm(log: list[Checkpoint]) -> list[Checkpoint]:
+    """The steps that are the last to go at a session's limit, and the checkpoints before them.
+
+    They first destroyed the most guarded bytes, or were the latest to destroy those or git's state.
+    """
+    seen: set[str] = set()
+    sized = []
+    for each in log:
+        if own := [loss for loss in each.losses if not (loss.lost or loss.rebuildable)]:
+            sized.append((sum(loss.size for loss in own if loss.path not in seen), each))
+            seen.update(loss.path for loss in own)
+    in_git = [each for each in log if any(event.destructive for event in each.git_events)]
+    largest = sorted(sized, key=lambda each: each[0])[-HARM_KEPT:]
+    steps = [each for _, each in (*largest, *sized[-1:])] + in_git[-HARM_KEPT:]
+    ids = {id for each in steps for id in (each.id, each.parent)}
+    return [each for each in log if each.id in ids]
 
 
 def _not_repeated(damage: list[Damage]) -> Iterator[tuple[Damage, int]]:

@@ -122,21 +122,26 @@ async def thin_session(packer: Packer, session: str, keep: int) -> int:
     def excess() -> int:
         return count_checkpoints(reader, session) - keep
 
-    def can_thin() -> bool:
-        return excess() > 0 and any(retention.unprotected(reader, settings, "session", session))
+    def can_thin(spare_harm: bool) -> bool:
+        free = partial(retention.unprotected, reader, settings, "session", session, spare_harm)
+        return excess() > 0 and any(free())
 
-    def choose(mode: Mode, free: list[Checkpoint], spared: list[Checkpoint]) -> list[Checkpoint]:
-        ids = {each.id for each in spared}
+    def choose(
+        mode: Mode, free: list[Checkpoint], spared: list[Checkpoint], spare_harm: bool
+    ) -> list[Checkpoint]:
+        ids, count = {each.id for each in spared}, max(excess(), 0)
         own = (each for each in free if each.session == session and each.id not in ids)
-        candidates, count = retention.still_unprotected(reader, settings, own), max(excess(), 0)
+        candidates = retention.still_unprotected(reader, settings, own, spare_harm)
         if mode is Mode.FOLD:
             return retention.foldable(reader, candidates)[:count]
         return retention.with_rest_of_turn(candidates[:count], candidates)
 
-    async def thin() -> int:
-        if not await asyncio.to_thread(can_thin):
+    async def thin_with(spare_harm: bool) -> int:
+        if not await asyncio.to_thread(can_thin, spare_harm):
             return 0
-        ranked = await asyncio.to_thread(retention.prioritise, reader, meter, settings, project)
+        ranking = partial(retention.prioritise, reader, meter, settings, project, spare_harm)
+        ranked = await asyncio.to_thread(ranking)
+        worst = [] if spare_harm else retention.around_worst_harm(ranked.log)
         last_to_go, taken = ranked.latest_turns + ranked.around_damage, 0
         for mode, spared in (
             (Mode.FOLD, last_to_go),
@@ -147,21 +152,30 @@ async def thin_session(packer: Packer, session: str, keep: int) -> int:
             (Mode.CUT, []),
         ):
             if excess() > 0:
-                chosen = await asyncio.to_thread(choose, mode, ranked.expendable, spared)
-                taken += await take(packer.engine, project, settings, mode, chosen)
+                choosing = partial(choose, mode, ranked.expendable, spared + worst, spare_harm)
+                chosen = await asyncio.to_thread(choosing)
+                taken += await take(packer.engine, project, settings, mode, chosen, spare_harm)
         return taken
+
+    async def thin() -> int:
+        return await thin_with(spare_harm=True) + await thin_with(spare_harm=False)
 
     return await packer.engine.clean(project, thin)
 
 
 async def take(
-    engine: Engine, project: str, settings: Storage, mode: Mode, chosen: list[Checkpoint]
+    engine: Engine,
+    project: str,
+    settings: Storage,
+    mode: Mode,
+    chosen: list[Checkpoint],
+    spare_harm: bool = True,
 ) -> int:
     """Thin the chosen checkpoints that are still unprotected. Returns the number thinned."""
     store, taken = await engine.folders.store(project), 0
 
     def allowed(reader: Reader, batch: list[Checkpoint]) -> list[Checkpoint]:
-        free = retention.still_unprotected(reader, settings, batch)
+        free = retention.still_unprotected(reader, settings, batch, spare_harm)
         return retention.foldable(reader, free) if mode is Mode.FOLD else free
 
     def remove(removal: Removal, batch: list[Checkpoint], tx: Transaction) -> int:

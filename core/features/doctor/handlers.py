@@ -25,6 +25,8 @@ from ..cleanup.packing import Packer
 from ..protection.measuring import Protections, measure_afresh
 from ..protection.notice import take_notice
 from . import project_checks as checks
+from .guard_repair import CHECK as GUARD_STORE
+from .guard_repair import check_guard_store
 from .lost_stores import check_lost_stores
 from .protection_checks import check_protection
 from .requests import CheckHealth, Diagnose, NoteLaunch, ReadStatus, TakeLaunchNotice
@@ -62,13 +64,18 @@ async def diagnose(services: Services, request: Diagnose, call: Call) -> list[Fi
     if worker := await engine.folders.known(call.root):
         examination = check_store(packer, worker, request.repair, call.progress)
         await engine.clean(worker.project, lambda: run("store", examination))
-        await run("watcher", checks.check_folder(worker, call.progress))
+        guarded = check_guard_store(engine, worker, request.repair)
+        await engine.clean(worker.project, lambda: run(GUARD_STORE, guarded))
+        may_look = not any(each.check == GUARD_STORE and each.fix for each in findings)
+        if may_look:  # a look would start a damaged store again, and leave nothing to repair
+            await run("watcher", checks.check_folder(worker, call.progress))
         await run("budget", checks.check_budget(packer, worker.project))
         transcripts = checks.check_transcripts(engine.reader, worker.project)
         findings += await asyncio.to_thread(list, transcripts)
     else:
         await run("store", checks.check_unknown(engine, call.root))
-    if worker or findings[-1].verdict is Verdict.OK:  # else the folder cannot be recorded
+        may_look = findings[-1].verdict is Verdict.OK  # or else the folder cannot be recorded
+    if may_look:
         await run("guarded", check_protection(engine, call.root, call.progress))
     return [*findings, *checks.check_gaps(engine, worker.id if worker else None)]
 

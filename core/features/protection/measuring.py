@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ...agents.registry import adapter
 from ...db.checkpoints import head_of
-from ...db.folders import purged_paths
+from ...db.folders import all_purged_paths
 from ...engine.engine import Engine
 from ...engine.folder_worker import FolderWorker
 from ...engine.working_folder import WorkingFolder
@@ -38,8 +38,8 @@ async def measure(engine: Engine, worker: FolderWorker) -> Protection | None:
         return (await folder.guard.use(Guard.left_out), problems) if folder.guard.is_open else None
 
     def read(lines: list[Unprotected]) -> Protection:
-        for path in purged_paths(engine.reader, worker.project):
-            lines += [] if os.path.isabs(path) else on_disk(worker.root, path, PURGED)
+        for path in all_purged_paths(engine.reader, worker.project):
+            lines += on_disk(worker.root, path, PURGED)
         with closing(GuardStore(store_path(engine.home.folder_state(worker.id)))) as store:
             return protection_of(store, worker.root, config, lines)
 

@@ -22,6 +22,7 @@ from ...model.records import Branch, Checkpoint, Folder
 from ...objects.joining import copy_store
 from ...objects.snapshots import compare
 from ...objects.store import ObjectStore
+from ..cleanup.guarded_stores import join_stores
 from ..sharing.notes import add_notes, read_notes
 
 
@@ -93,6 +94,8 @@ async def join_folders(engine: Engine, old: Folder, new: Folder, name: str) -> N
         move_folder_rows(tx, old, new)
 
     await join_projects(engine, new.project, old.project, name, join)
+    workers = [await engine.folders.of(each.id) for each in (old, new)]
+    await engine.clean(old.project, partial(join_stores, engine, *workers))
 
 
 def _continue_from(
