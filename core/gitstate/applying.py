@@ -17,7 +17,8 @@ from ..stages import reach
 from ..text import legible_name
 from ..workspace.usergit import git_folders
 from . import index
-from .planning import GitPlan
+from .objects import names_in
+from .planning import MADE_BY_GIT, REMAINS, GitPlan
 from .program import Git, GitError, lines
 from .reading import OWN_FILES
 from .state import (
@@ -25,6 +26,7 @@ from .state import (
     FILE,
     HEAD,
     INDEX,
+    OBJECTS,
     REFS,
     REPOSITORY,
     SHALLOW,
@@ -99,8 +101,10 @@ class Applier:
 
     def _create(self, state: State) -> None:
         folder = self.root / ".git"
-        if not os.path.lexists(folder):  # the remains of a repository are added to, never removed
-            folder.mkdir()
+        if names_in(folder):
+            _put_remains_aside(folder)
+        else:
+            self._make_folder(folder)
             (folder / UNFINISHED).touch()
         options = [f"--object-format={state.hash}"] if state.hash != "sha1" else []
         if storage := state.items.get(f"{CONFIG}extensions.refstorage", "").rstrip("\0"):
@@ -108,7 +112,7 @@ class Applier:
         defaults = {"GIT_DEFAULT_HASH": "sha1", "GIT_DEFAULT_REF_FORMAT": "files"}
         self._git.using(**defaults)("init", "--quiet", *options)
         reach("git.created")
-        changes = difference({}, {**state.items, **self.store.index_of(state)})
+        changes = self._everything_in(state)
         files = {name: each for name, each in changes.items() if name.startswith(FILE)}
         hooks = {name: each for name, each in files.items() if name.startswith(f"{FILE}hooks/")}
         self._write_files({name: each for name, each in files.items() if name not in hooks})
@@ -118,6 +122,9 @@ class Applier:
         self._write_files(hooks)
         (folder / UNFINISHED).unlink(missing_ok=True)
 
+    def _everything_in(self, state: State) -> Changes:
+        return difference({}, {**state.items, **self.store.index_of(state)})
+
     def _change(self, changes: Changes, now: State) -> None:
         check_unlocked(self.root, changes)
         self._write_files({name: each for name, each in changes.items() if name == SHALLOW})
@@ -126,6 +133,9 @@ class Applier:
                 self._git("config", "--local", "--unset-all", "--", key)
             for value in (new or "").split("\0")[:-1]:
                 self._git("config", "--local", "--add", "--", key, value)
+        if lost := changes.get(OBJECTS, (None, None))[1]:
+            for state in (self.store.load(lost), now):
+                self._send_objects(self._everything_in(state), state, whole=True)
         self._send_objects(changes, now, whole=False)
         self._update_refs(changes, check=True)
         self._update_the_rest(changes, now)
@@ -223,7 +233,7 @@ class Applier:
         for name, (_, new) in under(FILE, changes).items():
             path = (own if name in OWN_FILES else shared) / name
             mode, _, content = (new or "").partition(" ")
-            path.parent.mkdir(exist_ok=True)
+            self._make_folder(path.parent)
             if new is None or mode == "link":
                 path.unlink(missing_ok=True)
             if mode == "link":
@@ -231,6 +241,18 @@ class Applier:
             elif new:
                 replace_file(path, os.fsencode(content), durable=True)
                 path.chmod(int(mode, 8))
+
+    def _make_folder(self, folder: Path) -> None:
+        if not folder.is_dir():
+            folder.mkdir()
+            folder.chmod(0o777 & ~self._git.umask)
+
+
+def _put_remains_aside(folder: Path) -> None:
+    """What git cannot read was not saved, so none of it is overwritten."""
+    aside = Path(tempfile.mkdtemp(prefix=f"{REMAINS}-", dir=folder))
+    for name in set(names_in(folder)) & MADE_BY_GIT - {"objects"}:
+        (folder / name).rename(aside / name)
 
 
 _EMPTY = '""'

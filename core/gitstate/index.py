@@ -8,34 +8,53 @@ import os
 import re
 import tempfile
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
+from ..workspace.usergit import is_sparse_index
 from .objects import create_repository
 from .program import Git, lines
 from .state import INDEX, Changes
 
 _INTENT_TO_ADD = 1 << 29
 _DEBUG = re.compile(r"([^\0]*)\0  ctime: .*\n.*\n.*\n.*\n.*flags: ([0-9a-f]+)\n")
+_STAYING_SPARSE = (
+    *("-c", "core.sparseCheckout=true", "-c", "core.sparseCheckoutCone=true"),
+    *("-c", "index.sparse=true", "-c", "sparse.expectFilesOutsideOfPatterns=true"),
+)
+_FOLDER = re.compile(r"(?:^|(?<=\0))S 040000 (\w+) 0\t([^\0]*)\0")
 _EMPTY_BLOBS = (" e69de29bb2d1d6434b8b29ae775ad8c2e48c5391 ", " 473a0f4c3be8a93681a267e3b1e9a7dc")
 
 
 def listing(files: Mapping[str, bytes], saved: Git, hash: str) -> str:
-    """git reads a copy: the file may have changed since, and reading a split index touches it."""
+    """git reads a copy, in an empty repository, as it touches a split index and what it expands."""
     if not files:
         return ""
     with tempfile.TemporaryDirectory(prefix="tmp_", dir=saved.folder.parent) as scratch:
         create_repository(Path(scratch), hash)
         for name, data in files.items():
             Path(scratch, name).write_bytes(data)
-        git = saved.using(GIT_DIR=scratch, GIT_OBJECT_DIRECTORY=f"{saved.folder}/objects")
-        text = git("ls-files", "-z", "--stage", "-v")
+        git, command = saved.using(GIT_DIR=scratch), ["ls-files", "-z"]
         has_flags = any(data[4:8] != b"\0\0\0\2" for data in files.values())
-        if not (has_flags and any(blob in text for blob in _EMPTY_BLOBS)):
-            return text
-        flagged = _DEBUG.findall(git("ls-files", "-z", "--debug"))
-    intended = {path for path, flags in flagged if int(flags, 16) & _INTENT_TO_ADD}
+        if is_sparse := has_flags and is_sparse_index(files["index"]):
+            Path(scratch, "info").mkdir()
+            Path(scratch, "info/sparse-checkout").write_text("/*\n!/*/\n")
+            command = [*_STAYING_SPARSE, *command, "--sparse"]
+        text = git(*command, "--stage", "-v")
+        if has_flags and any(blob in text for blob in _EMPTY_BLOBS):
+            text = _marking_intents(text, git(*command, "--debug"))
+    return _FOLDER.sub(lambda found: _expanded(saved, *found.groups()), text) if is_sparse else text
+
+
+def _marking_intents(text: str, details: str) -> str:
+    intended = {path for path, flags in _DEBUG.findall(details) if int(flags, 16) & _INTENT_TO_ADD}
     marked = (f"I{e[1:]}" if e.partition("\t")[2] in intended else e for e in text.split("\0"))
     return "\0".join(marked)
+
+
+def _expanded(saved: Git, tree: str, folder: str) -> str:
+    files = re.findall(r"(\d+) \w+ (\w+)\t([^\0]*)\0", saved("ls-tree", "-r", "-z", tree))
+    return "".join(f"S {mode} {blob} 0\t{folder}{path}\0" for mode, blob, path in files)
 
 
 def items_in(parts: Iterable[str]) -> dict[str, str]:
@@ -83,7 +102,7 @@ def _intend_to_add(git: Git, modes: dict[str, str], scratch: Path) -> None:
                 os.symlink("nothing", file)
             else:
                 file.touch(0o700 if mode == "100755" else 0o600)
-        elsewhere = Git(Path(folder), {**git.env, "GIT_WORK_TREE": folder})
+        elsewhere = replace(git.using(GIT_WORK_TREE=folder), folder=Path(folder))
         options = "--force", "--pathspec-from-file=-", "--pathspec-file-nul"
         command = "-c", "core.sparseCheckout=false", "add", "--intent-to-add", *options
         elsewhere(*command, given=lines(modes, "\0"))

@@ -1,17 +1,21 @@
 """Deciding what to change in the user's repository, and what to leave as it is."""
 
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..text import legible_name, some
 from ..workspace.coverage import ancestors
+from .objects import names_in
+from .program import Git, GitError
 from .reading import branches_in_use
 from .state import (
     CONFIG,
     FILE,
     HEAD,
     INDEX,
+    OBJECTS,
     REFS,
     REPOSITORY,
     STASH,
@@ -27,6 +31,12 @@ from .state import (
 )
 from .store import StateStore
 
+REMAINS = "turntree-remains"
+MADE_BY_GIT = {
+    *("HEAD", "ORIG_HEAD", "FETCH_HEAD", "refs", "packed-refs", "reftable", "logs", "shallow"),
+    *("index", "objects", "config", "config.worktree", "description", "hooks", "info", "branches"),
+}
+"""A `.git` with anything else in it, such as submodules or LFS files, is never removed."""
 _NOT_MERGED = (f"{FILE}config", f"{FILE}config.worktree", f"{FILE}info/sparse-checkout")
 
 
@@ -51,17 +61,23 @@ class Planner:
 
     def restore(self, then: State) -> GitPlan:
         """Put back what `then` has. Nothing made since is deleted."""
-        plan, now = self._plan, self.now
+        plan, now, folder = self._plan, self.now, self.root / ".git"
         if then.operation and not (now and now.operation):
             plan.left.append(f"The {then.operation} that was in progress is not started again.")
         if now is None and then.linked:
             plan.left.append("Its repository was in another folder, so it is not created again.")
+        elif now is None and os.path.lexists(folder) and not folder.is_dir():
+            plan.left.append(".git points at a repository that is gone. Move it away.")
         elif now is None:
             plan.changes = {REPOSITORY: (None, then.id)}
+            if names_in(folder):
+                plan.left.append(f"What is left of .git is kept, in .git/{REMAINS}-*.")
         elif now.hash != then.hash:
             plan.left.append("The repository now has another kind of object id. Move .git away.")
         else:
             plan.changes = self._differences(then, now)
+            if self._has_lost_objects(now):
+                plan.changes[OBJECTS] = None, then.id
             if then.commit is None and (then.branch_ref or "") in now.items:
                 self._leave_checkout("The branch had no commits then, and no branch is deleted")
             if then.index is None or now.index is None:
@@ -87,7 +103,7 @@ class Planner:
             value = present.get(name)
             if name == STASH:
                 plan.changes[name] = value, with_stashes(value, new, old)
-            elif old == new or value == old:
+            elif old == new or value == old or name == OBJECTS:
                 continue
             elif value == new or (name.startswith(INDEX) and _blobs(value) == _blobs(new)):
                 plan.changes[name] = value, old
@@ -106,6 +122,13 @@ class Planner:
             self._leave_checkout(f"{legible_name(short_name(ref))} is checked out")
         self._name("Changed since", moved)
         return plan
+
+    def _has_lost_objects(self, now: State) -> bool:
+        """As after `rm -rf .git/objects/*`, which leaves every ref as it was."""
+        try:
+            return bool(now.commit and not Git.of_user(self.root, os.environ).types([now.commit]))
+        except GitError:  # carrying out the plan reports that
+            return False
 
     def _checkout_of(self, then: State, now: State) -> Changes:
         names = HEAD, then.branch_ref if then.commit else None
@@ -137,10 +160,9 @@ class Planner:
         return plan
 
     def _is_untouched(self, made: State, now: State) -> bool:
-        shared = (self.root / ".git" / "worktrees", self.root / ".git" / "modules")
         differing = set(self.store.changes_between(made, now)) - {f"{FILE}config", STASH}
         same_stashes = with_stashes(now.items.get(STASH), made.items.get(STASH), None) is None
-        in_use = now.operation or now.linked or any(each.exists() for each in shared)
+        in_use = now.operation or now.linked or set(names_in(self.root / ".git")) - MADE_BY_GIT
         return same_stashes and not (differing or in_use)
 
     def _leave_a_moved_checkout(self, done: Changes, now: State) -> None:

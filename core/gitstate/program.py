@@ -35,12 +35,16 @@ class GitError(TurntreeError):
 class Git:
     folder: Path
     env: Mapping[str, str] = field(repr=False)
+    umask: int = 0o077
 
     @classmethod
     def of_user(cls, root: Path, env: Mapping[str, str]) -> "Git":
         """With the user's settings. A variable that points at another repository is dropped."""
         kept = {name: value for name, value in env.items() if name not in _LOCATIONS}
-        return cls(root, kept | _OFFLINE | {"GIT_DIR": f"{root}/.git", "GIT_WORK_TREE": str(root)})
+        here = {"GIT_DIR": f"{root}/.git", "GIT_WORK_TREE": str(root)}
+        # The daemon's own umask would hide new refs and objects from those who share the folder.
+        like = next((each for each in (root / ".git", root) if each.is_dir()), None)
+        return cls(root, kept | _OFFLINE | here, ~like.stat().st_mode & 0o077 if like else 0o077)
 
     @classmethod
     def isolated(cls, repository: Path) -> "Git":
@@ -61,6 +65,7 @@ class Git:
                 ["git", "-c", "core.fsmonitor=false", *arguments],
                 cwd=self.folder,
                 env=self.env,
+                umask=self.umask,
                 input=os.fsencode(given) if isinstance(given, str) else None,
                 stdin=None if isinstance(given, str) else given,
                 stdout=into or subprocess.PIPE,

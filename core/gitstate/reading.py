@@ -82,7 +82,8 @@ class RepositoryReader:
         for folder in {own, shared}:
             self._status(str(folder))
         head = self._text(f"{own}/HEAD").strip()
-        if not (target_of(head) or OBJECT_ID.fullmatch(head)) or not (shared / "objects").is_dir():
+        is_whole = (shared / "objects").is_dir() and (shared / "refs").is_dir()
+        if not (is_whole and (target_of(head) or OBJECT_ID.fullmatch(head))):
             return None
         if head == _REFTABLE_HEAD:
             for folder in {own, shared}:

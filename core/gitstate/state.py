@@ -8,6 +8,7 @@
 | `config KEY` | Its values, each ending with a NUL |
 | `file NAME` | The mode and content of a file in `.git`, such as a hook |
 | `repository` | Only in changes, when `.git` came or went: the id of the whole state |
+| `objects` | Only in a plan: the id of a state whose objects the repository has lost |
 """
 
 import re
@@ -16,11 +17,12 @@ from dataclasses import dataclass
 
 from ..model.git import GitPosition
 
-HEAD, STASH, REPOSITORY = "HEAD", "stash", "repository"
+HEAD, STASH, REPOSITORY, OBJECTS = "HEAD", "stash", "repository", "objects"
 REFS, BRANCHES, TAGS = "refs/", "refs/heads/", "refs/tags/"
 INDEX, CONFIG, FILE = "index ", "config ", "file "
 SYMBOLIC = "ref: "
 SHALLOW = f"{FILE}shallow"
+_WHOLE = REPOSITORY, OBJECTS
 
 OBJECT_ID = re.compile(r"\b(?:[0-9a-f]{40}|[0-9a-f]{64})\b")
 
@@ -156,7 +158,7 @@ def with_stashes(now: str | None, old: str | None, new: str | None) -> str | Non
 
 def objects_in(name: str, value: str | None) -> list[str]:
     """The objects that an item needs. A submodule's commit is in another repository."""
-    if not value or name.startswith((CONFIG, FILE)) or name == REPOSITORY or target_of(value):
+    if not value or name.startswith((CONFIG, FILE)) or name in _WHOLE or target_of(value):
         return []
     if name.startswith(INDEX):
         stages = (line.split(" ") for line in value.split("\n"))

@@ -75,7 +75,7 @@ class StateStore:
     def readable(self, state: State, root: Path) -> Git:
         """git, for reading this state's objects: the saved ones, unless they are yet to come."""
         if self.copying:
-            return Git.of_user(root, os.environ)
+            return Git.of_user(root, os.environ).using(GIT_INDEX_FILE=str(self.path / "no-index"))
         git = self.objects(state.hash).git
         if not (shallow := state.items.get(SHALLOW)):
             return git

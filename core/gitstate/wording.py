@@ -12,6 +12,7 @@ from .state import (
     FILE,
     HEAD,
     INDEX,
+    OBJECTS,
     REPOSITORY,
     STASH,
     Changes,
@@ -46,6 +47,8 @@ def describe(plan: GitPlan, store: StateStore, commits: Commits) -> Iterator[str
         made = changes[REPOSITORY][1]
         yield _creation(store.load(made), commits) if made else "Remove .git, after saving it"
         return
+    if OBJECTS in changes:
+        yield "Bring back the objects that the repository has lost"
     if HEAD in changes:
         yield f"Switch to {place(position_after(plan, store), commits)}"
     for prefix in KINDS:

@@ -7,9 +7,12 @@ or cannot answer, recording carries on with what is known.
 import logging
 import os
 import re
+import shutil
 import subprocess
+import tempfile
 from bisect import bisect_left
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .access import settled_stamp
@@ -20,6 +23,8 @@ log = logging.getLogger(__name__)
 
 _TIMEOUT_SECONDS = 10
 _CONFIG_VARIABLES = {"GIT_CONFIG_NOSYSTEM", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"}
+_READ_THE_INDEX = {"ls-files", "status", "diff-tree"}
+_TAIL_BYTES = 128
 _COMMIT = re.compile(r"[0-9a-f]{40,64}")
 
 
@@ -32,20 +37,58 @@ def ask(root: Path, *arguments: str, given: bytes = b"") -> bytes | None:
     }
     inert = ["-c", "core.fsmonitor=false", "-c", "protocol.allow=never"]
     try:
-        done = subprocess.run(
-            ["git", f"--git-dir={root / '.git'}", f"--work-tree={root}", *inert, *arguments],
-            cwd=root,
-            env=environment | {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"},
-            input=given,
-            capture_output=True,
-            timeout=_TIMEOUT_SECONDS,
-        )
+        with _untouched(root, arguments) as (folder, command):
+            done = subprocess.run(
+                ["git", f"--git-dir={folder}", f"--work-tree={root}", *inert, *command],
+                cwd=root,
+                env=environment | {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"},
+                input=given,
+                capture_output=True,
+                timeout=_TIMEOUT_SECONDS,
+            )
     except (OSError, subprocess.TimeoutExpired) as error:
         log.info("git %s gave no answer in %r: %s", arguments[0], root, error)
         return None
     if done.returncode and done.stderr:
         log.info("git %s failed in %r: %r", arguments[0], root, done.stderr)
     return None if done.returncode else done.stdout
+
+
+@contextmanager
+def _untouched(root: Path, arguments: tuple[str, ...]) -> Iterator[tuple[Path, tuple[str, ...]]]:
+    """The git folder and the arguments with which a command writes nothing under `.git`.
+
+    Merely reading a split index touches its shared file, and expanding a sparse one touches trees.
+    """
+    if _READ_THE_INDEX.isdisjoint(arguments):
+        yield root / ".git", arguments
+        return
+    own, shared = git_folders(root)
+    if arguments[0] == "ls-files" and is_sparse_index(_tail(own / "index")):
+        unexpanded = "-c", "sparse.expectFilesOutsideOfPatterns=true", "ls-files", "--sparse"
+        arguments = *unexpanded, *arguments[1:]
+    if not (split := list(own.glob("sharedindex.*"))):
+        yield root / ".git", arguments
+        return
+    with tempfile.TemporaryDirectory() as scratch:  # git takes it for another worktree's folder
+        for file in (*split, own / "HEAD", own / "index", own / "config.worktree"):
+            with suppress(FileNotFoundError):
+                shutil.copy2(file, scratch)
+        Path(scratch, "commondir").write_bytes(os.fsencode(shared))
+        yield Path(scratch), arguments
+
+
+def is_sparse_index(data: bytes) -> bool:
+    return b"sdir\0\0\0\0" in data[-_TAIL_BYTES:]
+
+
+def _tail(file: Path) -> bytes:
+    with suppress(OSError):
+        if file.is_file():
+            with open(file, "rb") as opened:
+                opened.seek(max(0, opened.seek(0, os.SEEK_END) - _TAIL_BYTES))
+                return opened.read()
+    return b""
 
 
 def git_folders(root: Path) -> tuple[Path, Path]:

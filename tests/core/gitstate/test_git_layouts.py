@@ -66,6 +66,30 @@ def test_a_layout_comes_back(root, store, layout):
     assert all(every_byte(root)[path] == each for path, each in files.items() if path != root)
 
 
+@pytest.mark.parametrize("part", ["objects", "objects/*", "refs", "HEAD", "index", "*"])
+def test_a_repository_that_has_lost_a_part_is_made_whole(root, store, part):
+    fill(root)
+    before, state = seen(root), state_now(root, store)
+    shell(f"rm -rf .git/{part}; echo mine > .git/notes")
+    plan = restore(root, store, state)
+    assert seen(root) == before
+    undo = Planner(root, store, state_now(root, store)).take_back(plan.changes, own=True)
+    assert "repository" not in undo.changes and (root / ".git/notes").exists()
+
+
+def test_new_files_in_git_are_as_readable_as_the_project(root, store):
+    fill(root)
+    root.chmod(0o755)
+    state = state_now(root, store)
+    shutil.rmtree(root / ".git")
+    usual = os.umask(0o077)
+    try:
+        restore(root, store, state)
+    finally:
+        os.umask(usual)
+    assert all(path.stat().st_mode & 0o004 for path in (root / ".git", *root.glob(".git/**/*")))
+
+
 def test_sha256(root, store):
     fill(root, "--object-format=sha256")
     before, state = seen(root), state_now(root, store)

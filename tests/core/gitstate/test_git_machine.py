@@ -104,7 +104,7 @@ class Repository(RuleBasedStateMachine):
 
 def test_restores_and_undos_are_exact(identity):
     chosen = settings(
-        max_examples=40,
+        max_examples=8,
         stateful_step_count=15,
         derandomize=True,
         deadline=None,

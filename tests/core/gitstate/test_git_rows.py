@@ -1,5 +1,9 @@
 """What the timeline says of git."""
 
+import subprocess
+
+import pytest
+
 from support.recording import kill_daemon, settled_log
 from support.repositories import every_byte, git, rows, words
 from turntree.core.api import Kind
@@ -67,8 +71,19 @@ def test_what_the_user_did_goes_on_the_next_prompt(repository, project, agent, h
     ]
 
 
-def test_nothing_is_written_under_dot_git(repository, project, agent):
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "true",
+        "git update-index --split-index",
+        "mkdir in out; echo > in/f; echo > out/f; git add .; git commit -qm Wide; "
+        "git sparse-checkout set --cone --sparse-index in",
+    ],
+)
+def test_nothing_is_written_under_dot_git(repository, project, layout, request):
+    subprocess.run(layout, shell=True, check=True)
     before = every_byte(repository / ".git")
+    agent = request.getfixturevalue("agent")
     first = project.checkpoint("first").checkpoint.id
     with agent.turn("work"):
         agent.bash("echo changed > a")
