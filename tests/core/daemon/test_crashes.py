@@ -8,6 +8,7 @@ import pytest
 
 from support.isolation import has_own_mounts
 from support.recording import settled_log
+from support.repositories import FORGET, fill, identity, seen  # noqa: F401
 from support.soundness import assert_sound, traces
 from support.traps import Traps
 from support.waiting import wait_for
@@ -193,3 +194,42 @@ def test_purge(scene):
             purge()
         wait_for(lambda: not access(project).reader.value("SELECT erasing FROM cleanups"))
         assert traces(scene.home, secret) == []
+
+
+GIT_HARMS = {
+    "refs": "git switch -qfC other topic; git branch -qD main; git tag -d v1; git stash drop -q 1; "
+    + FORGET.replace("--all", "HEAD"),
+    "all": "rm -rf .git b",
+}
+
+
+def files_and_git(root):
+    files = {path.name: path.read_text() for path in root.iterdir() if path.is_file()}
+    return files, (root / ".git").exists() and seen(root)
+
+
+@pytest.mark.usefixtures("identity")
+@pytest.mark.parametrize("harm", GIT_HARMS)
+@pytest.mark.parametrize("undoing", [False, True])
+def test_git_and_the_files_are_both_restored_or_neither_is(scene, harm, undoing):
+    root, project = scene.root, scene.project
+    fill(root)
+    subprocess.run(["git", "branch", "other", "topic"], cwd=root, check=True)
+    target, good = project.checkpoint().checkpoint.id, files_and_git(root)
+    subprocess.run(GIT_HARMS[harm], shell=True, cwd=root, check=True, capture_output=True)
+    bad = files_and_git(root)
+
+    def restore():
+        project.restore(target, git=True)
+
+    def prepare():
+        if files_and_git(root) != start:
+            restore() if undoing else project.undo()
+        assert files_and_git(root) == start
+
+    start, end, work = (good, bad, project.undo) if undoing else (bad, good, restore)
+    outcomes = set()
+    for succeeded in scene.trials(prepare, work, {"git.prepared", "git.applied"}):
+        outcomes.add(done := files_and_git(root) == end)
+        assert done or (files_and_git(root) == start and not succeeded)
+    assert outcomes == {True, False}
