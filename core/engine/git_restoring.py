@@ -2,19 +2,21 @@
 
 import logging
 import os
+import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..disk import store_errors
-from ..gitstate.applying import Applier, remove_unfinished
+from ..gitstate.applying import Applier
+from ..gitstate.dot_git import cancel_removal, remove_marked
 from ..gitstate.planning import GitPlan, Planner
 from ..gitstate.program import GitError
 from ..gitstate.saving import state_now
 from ..gitstate.state import HEAD, Changes
 from ..gitstate.store import Lease
-from ..model.errors import TurntreeError, describe
+from ..model.errors import StoreError, TurntreeError, describe
 from ..stages import reach
 from ..workspace.usergit import git_folders
 from .git_recording import GitRecorder
@@ -56,8 +58,14 @@ class GitChange:
         reach("git.applied")
         self.recorder.accept()
 
-    def finish(self) -> None:
-        _reserve(self.recorder).unlink(missing_ok=True)
+
+def finish(recorder: GitRecorder) -> None:
+    """Call it once the operation is recorded as done."""
+    try:
+        _reserve(recorder).unlink(missing_ok=True)
+        remove_marked(recorder.location.root)
+    except OSError as error:
+        logging.error("A part of .git remains in %r: %s", recorder.location.root, error)
 
 
 def take_back(recorder: GitRecorder, id: str, env: Mapping[str, str]) -> str | None:
@@ -65,12 +73,21 @@ def take_back(recorder: GitRecorder, id: str, env: Mapping[str, str]) -> str | N
     root, store = recorder.location.root, recorder.store
     try:
         _reserve(recorder).unlink(missing_ok=True)
-        remove_unfinished(root)
+        cancel_removal(root)
+        remove_marked(root)
         planner = Planner(root, store, state_now(root, store, recorder.purged))
         if (plan := planner.take_back(store.load_changes(id)[0], own=True)).changes:
             Applier(root, store, env).apply(plan)
+            remove_marked(root)
     except (OSError, TurntreeError) as error:
         logging.error("A change to git in %r cannot be taken back: %s", root, error)
+        if any(
+            shutil.disk_usage(e).free < RESERVED_BYTES for e in (root, store.path) if e.exists()
+        ):
+            raise StoreError(
+                "The disk is full, and a restore has stopped part way through git.",
+                "Nothing is lost. It will be taken back once there is room.",
+            ) from error
         return describe(error)
     finally:
         recorder.accept()

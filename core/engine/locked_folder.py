@@ -16,7 +16,7 @@ from ..objects.snapshots import compare
 from ..stages import reach
 from ..workspace.folder import Plan, Target, Workspace, has_journal
 from .checkpoints import add_checkpoint, move_head
-from .git_restoring import GitChange, take_back
+from .git_restoring import GitChange, finish, take_back
 from .working_folder import WorkingFolder
 
 GIT_HALF_CHANGED = "A restore stopped part way through git: {} `turntree undo` takes that back."
@@ -78,8 +78,6 @@ class LockedFolder(WorkingFolder):
                 "Nothing is lost. It will be recorded, and can be undone, once the store has room.",
             ) from error
         reach("restore.committed")
-        if git:
-            git.finish()
         if plan:
             await self._use(Workspace.finish)
         self.pending_recovery = None
@@ -141,6 +139,8 @@ class LockedFolder(WorkingFolder):
             tx.publish(Restored(project=self.project))
 
         await self.write(complete, durable=True)
+        if operation.git_changes:
+            await asyncio.to_thread(finish, self.git)
         if operation.paths is None:
             self.restart_from_head()
 

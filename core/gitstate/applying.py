@@ -5,7 +5,6 @@ Each stage is one that git makes atomic, so a new plan can take back whatever pa
 
 import os
 import re
-import shutil
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,8 +16,8 @@ from ..stages import reach
 from ..text import legible_name
 from ..workspace.usergit import git_folders
 from . import index
-from .objects import names_in
-from .planning import MADE_BY_GIT, REMAINS, GitPlan
+from .dot_git import begin_creation, begin_removal, finish_creation
+from .planning import GitPlan
 from .program import Git, GitError, lines
 from .reading import OWN_FILES
 from .state import (
@@ -41,8 +40,6 @@ from .state import (
 )
 from .store import StateStore
 
-UNFINISHED = "turntree-unfinished"
-"""A file in a `.git` that turntree is creating or removing, all of which it has saved."""
 REASON = "turntree: restore"
 
 _STASH_LINE = re.compile(r"(\w+) (.*?) ?<(.*?)> (\d+ [-+]\d+)\t?(.*)")
@@ -64,21 +61,6 @@ def check_unlocked(root: Path, changes: Changes) -> None:
         )
 
 
-def remove_unfinished(root: Path) -> None:
-    """Remove a `.git` that has the mark. HEAD goes first and the mark last."""
-    folder = root / ".git"
-    if (folder / UNFINISHED).exists():
-        (folder / HEAD).unlink(missing_ok=True)
-        reach("git.removing")
-        for entry in folder.iterdir():
-            if entry.is_dir() and not entry.is_symlink():
-                shutil.rmtree(entry)
-            elif entry.name != UNFINISHED:
-                entry.unlink()
-        (folder / UNFINISHED).unlink()
-        folder.rmdir()
-
-
 @dataclass
 class Applier:
     root: Path
@@ -87,8 +69,10 @@ class Applier:
 
     def __post_init__(self) -> None:
         self._git = Git.of_user(self.root, self.env)
+        self._folders = git_folders(self.root)
 
     def apply(self, plan: GitPlan) -> None:
+        """A repository to remove is only marked. `remove_marked` does the rest."""
         self.store.wait_for_copies()
         if REPOSITORY not in plan.changes:
             assert plan.now is not None
@@ -96,16 +80,12 @@ class Applier:
         elif made := plan.changes[REPOSITORY][1]:
             self._create(self.store.load(made))
         else:
-            (self.root / ".git" / UNFINISHED).touch()
-            remove_unfinished(self.root)
+            begin_removal(self.root)
 
     def _create(self, state: State) -> None:
-        folder = self.root / ".git"
-        if names_in(folder):
-            _put_remains_aside(folder)
-        else:
-            self._make_folder(folder)
-            (folder / UNFINISHED).touch()
+        self._make_folder(self.root / ".git")
+        draft = begin_creation(self.root)
+        self._git, self._folders = self._git.using(GIT_DIR=str(draft)), (draft, draft)
         options = [f"--object-format={state.hash}"] if state.hash != "sha1" else []
         if storage := state.items.get(f"{CONFIG}extensions.refstorage", "").rstrip("\0"):
             options.append(f"--ref-format={storage}")
@@ -120,7 +100,7 @@ class Applier:
         self._update_refs(changes, check=False)
         self._update_the_rest(changes, state)
         self._write_files(hooks)
-        (folder / UNFINISHED).unlink(missing_ok=True)
+        finish_creation(self.root)
 
     def _everything_in(self, state: State) -> Changes:
         return difference({}, {**state.items, **self.store.index_of(state)})
@@ -154,7 +134,7 @@ class Applier:
         refs = [] if whole else [v for n, v in state.items.items() if n.startswith(REFS)]
         has = saved.types(each for each in refs if not target_of(each))
         given = lines([*(held := saved.types(wanted)), *(f"^{each}" for each in has)])
-        if (shallow := git_folders(self.root)[1] / "shallow").exists():
+        if (shallow := self._folders[1] / "shallow").exists():
             saved = saved.using(GIT_SHALLOW_FILE=str(shallow))
         with tempfile.TemporaryFile(dir=self.store.path) as pack:
             options = "--revs", "--stdout", "--quiet", "--delta-base-offset", "--missing=allow-any"
@@ -229,7 +209,7 @@ class Applier:
         git("update-ref", "--create-reflog", "-m", message or STASH, "refs/stash", commit)
 
     def _write_files(self, changes: Changes) -> None:
-        own, shared = git_folders(self.root)
+        own, shared = self._folders
         for name, (_, new) in under(FILE, changes).items():
             path = (own if name in OWN_FILES else shared) / name
             mode, _, content = (new or "").partition(" ")
@@ -246,13 +226,6 @@ class Applier:
         if not folder.is_dir():
             folder.mkdir()
             folder.chmod(0o777 & ~self._git.umask)
-
-
-def _put_remains_aside(folder: Path) -> None:
-    """What git cannot read was not saved, so none of it is overwritten."""
-    aside = Path(tempfile.mkdtemp(prefix=f"{REMAINS}-", dir=folder))
-    for name in set(names_in(folder)) & MADE_BY_GIT - {"objects"}:
-        (folder / name).rename(aside / name)
 
 
 _EMPTY = '""'

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..text import legible_name, some
 from ..workspace.coverage import ancestors
+from .dot_git import MADE_BY_GIT, REMAINS, remains_in
 from .objects import names_in
 from .program import Git, GitError
 from .reading import branches_in_use
@@ -31,12 +32,6 @@ from .state import (
 )
 from .store import StateStore
 
-REMAINS = "turntree-remains"
-MADE_BY_GIT = {
-    *("HEAD", "ORIG_HEAD", "FETCH_HEAD", "refs", "packed-refs", "reftable", "logs", "shallow"),
-    *("index", "objects", "config", "config.worktree", "description", "hooks", "info", "branches"),
-}
-"""A `.git` with anything else in it, such as submodules or LFS files, is never removed."""
 _NOT_MERGED = (f"{FILE}config", f"{FILE}config.worktree", f"{FILE}info/sparse-checkout")
 
 
@@ -70,7 +65,7 @@ class Planner:
             plan.left.append(".git points at a repository that is gone. Move it away.")
         elif now is None:
             plan.changes = {REPOSITORY: (None, then.id)}
-            if names_in(folder):
+            if remains_in(self.root):
                 plan.left.append(f"What is left of .git is kept, in .git/{REMAINS}-*.")
         elif now.hash != then.hash:
             plan.left.append("The repository now has another kind of object id. Move .git away.")

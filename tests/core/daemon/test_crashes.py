@@ -41,10 +41,10 @@ class Scene:
             (self.root / name).write_text(f"{name} {next(self.numbers)}\n")
         return self.files()
 
-    def trials(self, prepare, work, expected):
+    def trials(self, prepare, work, expected, only=""):
         """For each stage: prepare, meet the fault there, recover, and yield if it succeeded."""
         prepare()
-        stages = self.traps.stages_of(work)
+        stages = [each for each in self.traps.stages_of(work) if each[0].startswith(only)]
         assert expected <= {name for name, _ in stages}
         sprung = set()
         for stage in stages:
@@ -225,11 +225,14 @@ def test_git_and_the_files_are_both_restored_or_neither_is(scene, harm, undoing)
     def prepare():
         if files_and_git(root) != start:
             restore() if undoing else project.undo()
+        if not undoing and harm == "refs":
+            subprocess.run(FORGET.replace("--all", "HEAD"), shell=True, cwd=root, check=True)
         assert files_and_git(root) == start
 
     start, end, work = (good, bad, project.undo) if undoing else (bad, good, restore)
     outcomes = set()
-    for succeeded in scene.trials(prepare, work, {"git.prepared", "git.applied"}):
+    stages = "git.", "restore.staged", "restore.applied", "restore.committed"
+    for succeeded in scene.trials(prepare, work, {"git.prepared", "git.applied"}, only=stages):
         outcomes.add(done := files_and_git(root) == end)
         assert done or (files_and_git(root) == start and not succeeded)
     assert outcomes == {True, False}

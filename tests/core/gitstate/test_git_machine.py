@@ -13,6 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_a
 from support.repositories import FORGET, fill, git, seen
 from turntree.core.gitstate.applying import Applier
 from turntree.core.gitstate.collecting import Collector
+from turntree.core.gitstate.dot_git import remove_marked
 from turntree.core.gitstate.planning import Planner
 from turntree.core.gitstate.saving import Saver
 from turntree.core.gitstate.state import HEAD
@@ -66,6 +67,7 @@ class Repository(RuleBasedStateMachine):
         plan = make(Planner(self.root, self.store, self.look()))
         if plan.changes:
             Applier(self.root, self.store, os.environ).apply(plan)
+            remove_marked(self.root)
         return plan
 
     @rule(command=st.sampled_from(COMMANDS), name=st.sampled_from(["main", "topic", "new"]))
