@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import click
 
 from turntree.core.api import Project
-from turntree.core.api import status as api
 from turntree.core.model.agents import TITLES
 from turntree.core.model.protection import (
     guarded_words,
@@ -25,6 +24,8 @@ from .output import JsonCommand, paint
 @click.option("--line", is_flag=True, help="One line for a status bar. It starts no daemon.")
 def status(line: bool) -> None:
     """Show what is being recorded, and what is not protected."""
+    from turntree.core.api import status as api
+
     if line:
         found = api.status_at_a_glance(Project())
     else:

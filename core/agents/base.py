@@ -226,6 +226,8 @@ class Adapter(ABC):
     """Whether a process with no terminal can be waiting at a permission dialog."""
     edits_end_slowly = False
     """Whether an edit's last hook can come seconds after the edit."""
+    shows_system_messages = False
+    """Whether a hook's `systemMessage` is shown to the user, and never to the model."""
     asks_for_trust = False
     """Whether the agent runs a hook only after the user has approved it."""
 

@@ -110,6 +110,7 @@ class HookSettings:
 class SettingsFileAdapter(Adapter):
     """An adapter for an agent that reads its hooks from a JSON settings file."""
 
+    shows_system_messages = True
     settings: HookSettings
 
     @abstractmethod

@@ -149,8 +149,10 @@ class Server:
                 directory = event.cwd
                 self._engine.network.note(more[0] if more else {}, event.native_id)
                 await self._open()
+                self._features.notices.before_hook(event, hook)
                 with held_through_first_look(hook, self._engine.folders):
                     await self._engine.agents.handle_hook(event, hook)
+                self._features.notices.after_hook(event, hook)
         except asyncio.IncompleteReadError:
             raise  # the hook timed out, and has reported that itself
         except Exception as error:

@@ -18,6 +18,7 @@ from ..features.doctor import handlers as doctor
 from ..features.forks import handlers as forks
 from ..features.history import handlers as history
 from ..features.importing import handlers as importing
+from ..features.protection.hook_notice import HookNotices
 from ..features.protection.measuring import Protections
 from ..features.record import handlers as record
 from ..features.record.earlier_worktrees import join_earlier_worktrees
@@ -41,6 +42,7 @@ class Features:
         self._runs, self._cleanup = RunQueue(engine), CleanupScheduler(packer)
         self._periodic, self._outbox = Periodic(engine), Outbox(engine)
         self._guarded = GuardScheduler(engine)
+        self.notices = HookNotices(engine)
         self._contexts = context.ContextWriter(engine)
         self._handlers: dict[type[Request[Any]], Handler] = {Settle: _settled}
         for plain in (forks, history, importing, record, restore, revert, sharing, watch):

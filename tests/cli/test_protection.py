@@ -1,12 +1,15 @@
 """What is not protected shows before any harm: in `status`, `doctor`, health and at launch."""
 
+import json
 import subprocess
 
 import pytest
 
 from support.guarded import configure, put
 from support.recording import run, run_json
+from support.waiting import wait_for
 from turntree.core.api import timeline
+from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.model.events import ProtectionChanged
 from turntree.core.protocol.client import daemon_pid
 
@@ -96,3 +99,13 @@ def test_checkpoint_says_what_it_guarded_and_what_it_could_not(root):
         "Guarded: 1 ignored or large file (1 B).",
         f"film.bin (19.5 KB) {PARTLY}: larger than 0.01 MB.",
     ]
+
+
+def test_after_setup_a_hook_shows_it_to_the_user_once(root, home):
+    put(root, {"film.bin": b"f" * 20_000})
+    with ScriptedAgent(root, home, name="claude") as claude:
+        reply = json.loads(wait_for(lambda: claude.begin("hello"), "the notice"))
+        assert list(reply) == ["systemMessage"] and PARTLY in reply["systemMessage"]
+        assert claude.begin("again") == ""
+    wait_for(lambda: list(home.path.glob("folders/*/told.json")), "the note that it was shown")
+    assert run("watch", "--", "true").stderr == ""

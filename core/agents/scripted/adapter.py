@@ -12,6 +12,7 @@ from ..saved import SavedTranscript
 
 class ScriptedAdapter(ClaudeCode):
     name = "scripted"
+    shows_system_messages = False
 
     def find_for(self, method: Method, env: Environment, configured: str | None) -> Path:
         raise AgentError(

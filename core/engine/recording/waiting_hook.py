@@ -1,6 +1,7 @@
 """A hook that waits for its answer. The agent is released by its deadline, whatever happens."""
 
 import asyncio
+import json
 from contextlib import suppress
 
 from ... import hook
@@ -21,6 +22,7 @@ class WaitingHook:
         self.arrived_at, self.arrived = now(), self._loop.time()
         self.notice = b""
         """The bytes that the hook should print."""
+        self.line_for_user = ""
         self.project: str | None = None
         """None until the hook's folder is known."""
         self.projects: set[str] = set()
@@ -58,12 +60,18 @@ class WaitingHook:
         if not self.needs_all_work:
             self._release()
 
+    def _output(self) -> bytes:
+        if not self.line_for_user:
+            return self.notice
+        reply = json.loads(self.notice or b"{}")
+        return json.dumps({"systemMessage": self.line_for_user} | reply).encode()
+
     def _release(self) -> None:
         if self._timer:
             self._timer.cancel()
         if not self._released:
             self._released = True
-            self._outgoing.write(hook.RELEASE + self.notice)
+            self._outgoing.write(hook.RELEASE + self._output())
             # The hook reads until EOF, and `close` alone would wait behind all queued work.
             with suppress(OSError):  # the hook has timed out and exited
                 self._outgoing.write_eof()
