@@ -12,6 +12,7 @@ from msgspec import Struct
 from turntree.core.api import Restoration, Scope
 from turntree.core.model.authors import OUTSIDE
 from turntree.core.model.errors import at_work
+from turntree.core.model.guarded import GuardedAction
 from turntree.core.model.records import Status, short
 from turntree.core.text import legible, legible_name, one_line, plural
 
@@ -19,6 +20,7 @@ from . import output
 from .arguments import ID, PATH
 from .common import Function, confirm, confirmation_options, current_project
 from .git import ask_about_git, describe_git, git_option, has_choice
+from .guarded import count_changed, describe_guarded, guarded_option, shortfall
 from .output import JsonCommand, abridged, list_skipped, paint
 
 VERBS = {
@@ -41,9 +43,12 @@ def change_options(command: Function) -> Function:
 @click.argument("paths", type=PATH, metavar="[PATH]...", nargs=-1)
 @click.option("--files", is_flag=True, help="Only the files.")
 @click.option("--conversation", is_flag=True, help="Only the conversation.")
+@guarded_option("Also take back guarded files that differ, or that you deleted.")
 @git_option("Also put back git's HEAD, branches, tags, stashes and index.")
 @change_options
-def restore(id: str, paths: tuple[str, ...], files: bool, conversation: bool, **flags: Any) -> None:
+def restore(
+    id: str, paths: tuple[str, ...], files: bool, conversation: bool, guarded: bool, **flags: Any
+) -> None:
     """Go back to a checkpoint: files and conversation.
 
     The current state is saved first, and `turntree undo` brings it back. With PATHs, relative
@@ -52,7 +57,7 @@ def restore(id: str, paths: tuple[str, ...], files: bool, conversation: bool, **
     if conversation and (files or paths):
         raise click.UsageError("--conversation cannot go with --files or with paths.")
     scope = Scope.FILES if files else Scope.CONVERSATION if conversation else Scope.BOTH
-    change(partial(current_project().restore, id, paths, scope=scope), **flags)
+    change(partial(current_project().restore, id, paths, scope=scope, guarded=guarded), **flags)
 
 
 @click.command(cls=JsonCommand)
@@ -105,7 +110,7 @@ def change(
             raise at_work(preview.blocked, pausable=bool(preview.pausable))
         shown = not yes
         if git is None and preview.git and has_choice(preview.git, yes):
-            has_files = bool(preview.changes or preview.moves_conversation)
+            has_files = bool(_count(preview) or preview.moves_conversation)
             git = ask_about_git(preview.git, describe(preview), has_files)
             shown = not git  # including git can change what happens to the files
         elif not yes:
@@ -140,26 +145,33 @@ def describe(plan: Restoration) -> Iterator[str]:
             for each in plan.changes
         ]
     )
-    if not plan.changes:
+    if not _count(plan):
         yield "  No file changes."
     if plan.moves_conversation:
         yield "  The conversation goes back to that moment."
+    yield from describe_guarded(plan.guarded)
     yield from list_skipped("Kept", plan.kept)
     for warning in filter(None, (*plan.warnings, plan.blocked)):
         if not (plan.git and warning == plan.git.moved):
             yield paint(one_line(warning), "yellow")
 
 
+def _count(plan: Restoration) -> int:
+    return len(plan.changes) + count_changed(plan.guarded)
+
+
 def _outcome(done: Restoration, back: str) -> Iterator[str]:
     git = done.git if done.git and done.git.changes else None
-    changed = plural(len(done.changes), "path") + (" and git" if git and git.included else "")
-    if git and not (git.included or done.changes):
+    changed = plural(_count(done), "path") + (" and git" if git and git.included else "")
+    if git and not (git.included or _count(done)):
         yield "No file was changed, and git is as it was. Add --git to put it back."
     else:
+        in_part = any(each.action is GuardedAction.LOST for each in done.guarded)
         yield (
-            f"Done: {changed} changed. What was there is in checkpoint "
+            f"Done{' in part' * in_part}: {changed} changed. What was there is in checkpoint "
             f"{paint(short(done.safety or ''), 'yellow')}; `turntree {back}` brings it back."
         )
+    yield from shortfall(done.guarded)
     if done.resume:
         yield f"Continue the conversation with: {paint(legible(shlex.join(done.resume)), 'cyan')}"
     if done.prompt:

@@ -6,14 +6,16 @@ import click
 from msgspec.structs import replace
 
 from turntree.core.api import Project, Restoration, history
-from turntree.core.api.access import access, relative_paths
+from turntree.core.api.access import access
 from turntree.core.model.errors import ConflictError, NotFoundError, only_uncertain
+from turntree.core.model.guarded_groups import nothing_brought_back
 from turntree.core.model.records import Checkpoint
 from turntree.core.model.reports import Extent, Resolution, Transfer
 
 from .arguments import ID, PATH
 from .common import current_project
 from .git import git_option
+from .guarded import count_changed, guarded_option
 from .output import JsonCommand
 from .restore import change, change_options
 
@@ -61,6 +63,7 @@ def _command(kind: Literal["revert", "pick"], summary: str) -> click.Command:
         hunks: tuple[int, ...],
         on_conflict: str | None,
         uncertain: bool = False,
+        guarded: bool = False,
         **flags: Any,
     ) -> None:
         if turn + session + fork > 1:
@@ -75,10 +78,11 @@ def _command(kind: Literal["revert", "pick"], summary: str) -> click.Command:
             kind=kind,
             target=(_in_session(project, id, kind) if session else project.load(id)).id,
             extent=next((extent for extent, chosen in extents.items() if chosen), None),
-            paths=relative_paths(project, paths),
+            paths=access(project).relatives(paths, or_outside=kind == "revert"),
             hunks=hunks,
             resolution=Resolution(on_conflict) if on_conflict else None,
             uncertain=uncertain,
+            guarded=guarded,
         )
 
         def plan(git: bool = False, **how: Any) -> Restoration:
@@ -86,10 +90,12 @@ def _command(kind: Literal["revert", "pick"], summary: str) -> click.Command:
             if outcome.conflicts and not on_conflict:
                 raise ConflictError(outcome.causes)
             has_git = outcome.git and outcome.git.changes
-            if outcome.uncertain and not (
-                outcome.changes or outcome.conflicts or has_git or flags["dry_run"]
-            ):
-                raise only_uncertain(outcome.uncertain)
+            has_files = outcome.changes or outcome.conflicts or count_changed(outcome.guarded)
+            if not (has_files or has_git or flags["dry_run"]):
+                if outcome.uncertain:
+                    raise only_uncertain(outcome.uncertain)
+                if refusal := nothing_brought_back(outcome.guarded):
+                    raise refusal
             return outcome
 
         change(plan, **flags)
@@ -115,4 +121,5 @@ revert = click.option(
     "--uncertain", is_flag=True, help="Also take out changes that may be yours, not the agent's."
 )(_command("revert", "Take out one step or turn, and keep all that came later."))
 revert = git_option("Also take back what it did to branches, tags, stashes and the index.")(revert)
+revert = guarded_option("Also take back the guarded files that it overwrote.")(revert)
 pick = _command("pick", "Bring in one step or turn from another branch or fork.")

@@ -67,6 +67,3 @@ def price_calls(project: Connected) -> None:
     access(project).catch_up()
     if has_unpriced_calls(access(project).reader):
         access(project).client.call(PriceCalls())
-
-
-relative_paths = on_project(Access.relatives)

@@ -202,7 +202,7 @@ class Project(Driving):
         restores even while an agent is running in the folder. `guarded` also overwrites the
         guarded files that differ, and `git` puts back HEAD, branches, tags, stashes and the index.
         """
-        target, chosen = self.load(id).id, self._access.relatives(paths)
+        target, chosen = self.load(id).id, self._access.relatives(paths, or_outside=True)
         env = dict(os.environ)
         request = Restore(target, chosen, scope, dry_run, force, env, guarded=guarded, git=git)
         return self._access.call(request, progress)
@@ -228,7 +228,7 @@ class Project(Driving):
         """
         from . import history
 
-        target, chosen = self.load(id).id, self._access.relatives(paths)
+        target, chosen = self.load(id).id, self._access.relatives(paths, or_outside=True)
         request = Transfer(
             "revert",
             target,
@@ -254,7 +254,7 @@ class Project(Driving):
         """Apply changes from another branch or fork. The arguments are those of `revert`."""
         from . import history
 
-        target, chosen = self.load(id).id, self._access.relatives(paths)
+        target, chosen = self.load(id).id, self._access.relatives(paths, or_outside=True)
         request = Transfer("pick", target, extent, chosen, resolution=resolution)
         return history.transfer(self, request, dry_run, force)
 

@@ -5,6 +5,7 @@ import shlex
 from typing import Literal
 
 from ..model.errors import NotFoundError, RefusedError
+from ..model.guarded import Loss
 from ..model.records import Branch, Checkpoint, Folder, short
 from ..text import one_line
 from .reader import Reader
@@ -55,6 +56,19 @@ def checkpoints_of(
 ) -> list[Checkpoint]:
     """The checkpoints of a project, session or run, oldest first."""
     return reader.where(Checkpoint, f"{owner} = ? ORDER BY seq", id)
+
+
+def guard_mark_before(reader: Reader, folder: str, seq: int) -> int | None:
+    """Where the folder's guard log stood at its previous checkpoint, on whichever branch."""
+    sql = """SELECT guard_mark FROM checkpoints
+             WHERE +folder = ? AND seq < ? AND guard_mark IS NOT NULL ORDER BY seq DESC LIMIT 1"""
+    mark: int | None = reader.value(sql, folder, seq)
+    return mark
+
+
+def losses_since(reader: Reader, folder: str, seq: int) -> list[Loss]:
+    where = "+folder = ? AND seq > ? AND losses != '[]' ORDER BY seq"
+    return [loss for each in reader.where(Checkpoint, where, folder, seq) for loss in each.losses]
 
 
 def checkpoints_starting(reader: Reader, project: str, prefix: str, limit: int) -> list[Checkpoint]:

@@ -17,7 +17,7 @@ from ..model.errors import StoreError
 
 Record = TypeVar("Record", bound=Struct)
 
-_NESTED = (inspect.StructType, inspect.DictType, inspect.CollectionType)
+_NESTED = (inspect.StructType, inspect.DictType, inspect.CollectionType, inspect.TupleType)
 _PLAIN = frozenset({type(None), int, bool, float, bytes})
 _SURROGATE = re.compile("[\ud800-\udfff]")
 

@@ -23,8 +23,9 @@ from ..model.errors import StoreError
 from ..model.guarded import Loss
 from ..model.reports import OnProgress, Progress
 from ..workspace import access
+from ..workspace.coverage import is_under
 from ..workspace.folder import Workspace
-from .authorship import Author, Authorship
+from .authorship import BY_TURNTREE, Author, Authorship
 from .location import Location
 from .pending_losses import PendingLosses
 from .shared import Shared
@@ -83,6 +84,7 @@ class Guarding:
         self._copying: asyncio.Future[None] | None = None
         self._listeners: list[Callable[[], None]] = []
         self._troubles: list[Exception] = []
+        self._own: set[str] = set()
 
     @property
     def is_open(self) -> bool:
@@ -91,6 +93,10 @@ class Guarding:
     @property
     def busy(self) -> bool:
         return self._copying is not None and not self._copying.done()
+
+    def expect_own(self, paths: Collection[str]) -> None:
+        """What the next look finds changed at these paths is turntree's own doing."""
+        self._own.update(paths)
 
     def detect(self, workspace: Workspace, full: bool, only: Collection[str] | None) -> None:
         """In the look's thread, once the workspace has read its files."""
@@ -111,6 +117,9 @@ class Guarding:
             interrupted, self._interrupted = self._interrupted, None
             if interrupted and not (by or self._tools_may_write()):
                 by = Author(interrupted, uncertain=True)
+            if own := self._own:
+                self._own = set()
+                self.losses.judge(BY_TURNTREE, [p for p in guard.unlogged() if is_under(p, own)])
             if guard.has_found:
                 judge = self.losses.judge(by, guard.unlogged())
                 if logged := await self._attempt(partial(guard.record, judge, recorded)):

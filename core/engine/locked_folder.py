@@ -3,20 +3,24 @@
 import asyncio
 import os
 from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from ..db.conversations import session_for
 from ..db.transaction import Transaction
+from ..guard.swaps import GuardedSwaps
 from ..model.errors import StoreError
 from ..model.events import Restored
 from ..model.records import Checkpoint, Conversation, Kind, Operation, Session, now
 from ..model.reports import Skipped
 from ..objects.snapshots import compare
 from ..stages import reach
-from ..workspace.folder import Plan, Target, Workspace, has_journal
+from ..workspace.folder import Applied, Plan, Recovery, Target, Workspace, has_journal
 from .checkpoints import add_checkpoint, move_head
 from .git_restoring import GitChange, finish, take_back
+from .guard_restoring import GuardedRestore
 from .working_folder import WorkingFolder
 
 GIT_HALF_CHANGED = "A restore stopped part way through git: {} `turntree undo` takes that back."
@@ -25,8 +29,9 @@ GIT_HALF_CHANGED = "A restore stopped part way through git: {} `turntree undo` t
 class LockedFolder(WorkingFolder):
     """A folder with no pending writes. Hooks wait while it is in use."""
 
-    async def plan(self, target: Callable[[], Target], full: bool) -> Plan:
-        return await self._use(lambda workspace: workspace.plan(target(), full=full))
+    async def plan(self, target: Callable[[], Target]) -> Plan:
+        """Only after a full look is it good for more than a preview."""
+        return await self._use(lambda workspace: workspace.plan(target(), full=False))
 
     async def held_out(self) -> list[str]:
         return await self._use(Workspace.held_out)
@@ -46,12 +51,24 @@ class LockedFolder(WorkingFolder):
         self._lease_snapshots()
 
     async def change(
-        self, operation: Operation, plan: Plan | None, moved: str | None, git: GitChange | None
+        self,
+        operation: Operation,
+        plan: Plan | None,
+        moved: str | None,
+        git: GitChange | None,
+        guarded: GuardedRestore | None,
     ) -> tuple[Operation, list[Skipped]]:
         """Apply the plan, and only then move the head and the conversation of the session `moved`.
 
         The operation's safety checkpoint must be durable. Also returns the skipped paths.
         """
+
+        def apply(plan: Plan, files: Workspace) -> Applied:
+            swaps = guarded.swaps(self._state) if guarded else None
+            applied = files.apply(plan, hold, operation.id, swaps)
+            self.guard.expect_own([*(swaps.paths if swaps else ()), *_files_in(applied)])
+            return applied
+
         if git:
             operation = replace(operation, git_changes=await asyncio.to_thread(git.prepare))
         await self.write(lambda tx: tx.insert(operation), durable=True)
@@ -61,7 +78,7 @@ class LockedFolder(WorkingFolder):
             if git:  # first, as it can be taken back whatever becomes of the files
                 await asyncio.to_thread(git.apply)
             if plan:
-                applied = await self._use(lambda files: files.apply(plan, hold, operation.id))
+                applied = await self._use(partial(apply, plan))
         except Exception:
             await self.finish_interrupted(git.env if git else os.environ)
             raise
@@ -86,8 +103,8 @@ class LockedFolder(WorkingFolder):
     async def finish_interrupted(self, env: Mapping[str, str] = os.environ) -> None:
         """Finish or roll back an operation that a crash or a failed write interrupted."""
         recovery, self.pending_recovery = None, self.finish_interrupted
-        if has_journal(self._shared.home.folder_state(self.id)):
-            recovery = await self._use(Workspace.recover)
+        if has_journal(self._state):
+            recovery = await self._use(self._recover_files)
         for operation in self.reader.all(Operation, folder=self.id, done=False):
             if recovery and recovery.token == operation.id:
                 operation = await self._save_late_writes(operation, recovery.safety)
@@ -98,6 +115,17 @@ class LockedFolder(WorkingFolder):
         if recovery:
             await self._use(Workspace.finish)
         self.pending_recovery = None
+
+    @property
+    def _state(self) -> Path:
+        return self._shared.home.folder_state(self.id)
+
+    def _recover_files(self, files: Workspace) -> Recovery | None:
+        swaps = GuardedSwaps.interrupted(files.root, self._state)
+        recovery = files.recover(swaps)
+        if swaps and recovery and recovery.completed:
+            self.guard.expect_own(swaps.paths)
+        return recovery
 
     async def _abandon(self, operation: Operation, env: Mapping[str, str]) -> None:
         id, git = operation.id, operation.git_changes
@@ -176,3 +204,9 @@ class LockedFolder(WorkingFolder):
             for side in (operation.safety, operation.head)
         )
         return after.id if operation.moves_conversation and after and after == before else None
+
+
+def _files_in(applied: Applied) -> list[str]:
+    return [
+        each.path for each in applied.changes if any(e and e.blob for e in (each.old, each.new))
+    ]

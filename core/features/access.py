@@ -100,10 +100,11 @@ class Access:
         self.catch_up()
         return find_session(self.reader, name)
 
-    def relative(self, path: AnyPath) -> str:
+    def relative(self, path: AnyPath, or_outside: bool = False) -> str:
         """A path as typed, made relative to the project's root.
 
-        As in git's `HEAD:path`, it starts from the root unless it begins with `.` or `..`.
+        As in git's `HEAD:path`, it starts from the root unless it begins with `.` or `..`. With
+        `or_outside`, a path outside the project is returned as an absolute one.
         """
         if not isinstance(path, str | os.PathLike):
             raise wrong("path", "str or Path", path)
@@ -115,12 +116,15 @@ class Access:
         for candidate in (absolute, real_path(absolute.parent) / absolute.name):
             if candidate.is_relative_to(self.root):
                 return str(candidate.relative_to(self.root))
+        if or_outside:
+            return str(candidate)
         raise RefusedError(f"{path} is outside the project, {self.root}.", PATHS_HINT)
 
-    def relatives(self, paths: Paths) -> tuple[str, ...]:
+    def relatives(self, paths: Paths, or_outside: bool = False) -> tuple[str, ...]:
         """Apply `relative` to one path or to many. A string counts as one path."""
         alone = isinstance(paths, str | bytes) or not isinstance(paths, Iterable)
-        return tuple(map(self.relative, cast(Iterable[AnyPath], [paths] if alone else paths)))
+        every = cast(Iterable[AnyPath], [paths] if alone else paths)
+        return tuple(self.relative(path, or_outside) for path in every)
 
     def settle(self) -> bool:
         """Wait briefly for the daemon's pending writes. False if it is still busy."""

@@ -203,12 +203,16 @@ class WritableStore(GuardStore):
         self.database.update_content(content)
         return content
 
+    def add_file(self, size: int, sample: bytes) -> Content:
+        """Make its `file_of` within the same `atomic` block."""
+        content = self.database.add_content(Held.FILE, size, sample)
+        self._added.append(content.id)
+        return content
+
     def hold(self, path: str, descriptor: int, may_clone: bool = True) -> Content | None:
         """Keep a file without copying it, in the best way that works."""
         status = os.fstat(descriptor)
-        sample = sample_of(descriptor, status.st_size)
-        content = self.database.add_content(Held.FILE, status.st_size, sample)
-        self._added.append(content.id)
+        content = self.add_file(status.st_size, sample_of(descriptor, status.st_size))
         target = self.file_of(content.id)
         with suppress(OSError):
             if may_clone and files.reflink(descriptor, target):

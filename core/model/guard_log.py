@@ -73,6 +73,8 @@ class Happened(StrEnum):
     """It became guarded, and may have existed before."""
     LEFT = auto()
     """It still exists, and is now recorded or rebuildable."""
+    SAVED = auto()
+    """A restore was about to change it, and an undo brings back `before`."""
 
     @property
     def destroys(self) -> bool:

@@ -82,6 +82,10 @@ class GuardedAction(StrEnum):
     """It differs, and is left as it is unless it is asked for."""
     LOST = auto()
 
+    @property
+    def changes(self) -> bool:
+        return self not in (GuardedAction.KEEP, GuardedAction.LOST)
+
 
 class GuardedChange(Struct, frozen=True):
     """What a restore or a revert does about one guarded file."""
@@ -90,3 +94,5 @@ class GuardedChange(Struct, frozen=True):
     action: GuardedAction
     reason: str | None = None
     """Why it is kept or lost."""
+    can_take: bool = False
+    """Whether it is kept only because it was not asked for."""

@@ -362,6 +362,10 @@ class Operation(Struct, frozen=True, kw_only=True):
     """For an undo or a redo, the operation that it reverses."""
     git_changes: str | None = None
     """The stored changes that the operation made to the user's repository."""
+    guard_marks: tuple[int, int] | None = None
+    """The guarded files that the operation replaced are in the guard's log between these marks."""
+    guarded_paths: tuple[str, ...] = ()
+    """The guarded files that it changed or, where they are many, their folders."""
     done: bool = False
     undone: bool = False
 

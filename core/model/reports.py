@@ -176,6 +176,9 @@ class Transfer(Struct, frozen=True):
     """Whether a revert overwrites the guarded files that the work overwrote."""
     git: bool = False
     """Whether a revert takes back what the work did in git."""
+    guarded_ticked: tuple[str, ...] = ()
+    guarded_unticked: tuple[str, ...] = ()
+    """Guarded files or folders to take even if they differ, and ones to leave out."""
 
 
 class Forked(Struct, frozen=True, kw_only=True):

@@ -15,7 +15,7 @@ import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -51,6 +51,17 @@ class Recovery(Struct, frozen=True):
     safety: str
 
 
+class Companion(Protocol):
+    """Changes to uncovered paths, which are made or taken back together with a restore's own."""
+
+    def stage(self) -> None: ...
+    def displace(self) -> None: ...
+    def place(self) -> None: ...
+    def unplace(self) -> None: ...
+    def put_back(self) -> None: ...
+    def clean_up(self, completed: bool) -> list[Skipped]: ...
+
+
 def make_intent(root: Path, store: ObjectStore, plan: Plan, hold: str, token: str) -> Intent:
     differences = compare(store, plan.safety, plan.swapped, all_folders=True)
     modes = {
@@ -77,9 +88,16 @@ def make_intent(root: Path, store: ObjectStore, plan: Plan, hold: str, token: st
 
 
 class Restore:
-    def __init__(self, store: ObjectStore, coverage: Coverage, journal: Journal, intent: Intent):
+    def __init__(
+        self,
+        store: ObjectStore,
+        coverage: Coverage,
+        journal: Journal,
+        intent: Intent,
+        companion: Companion | None,
+    ) -> None:
         self._root, self._store, self._coverage = coverage.root, store, coverage
-        self._journal, self._intent = journal, intent
+        self._journal, self._intent, self._companion = journal, intent, companion
         self._safety = intent.safety
         self._lease = store.lease()
         differences = compare(store, intent.safety, intent.result, all_folders=True)
@@ -115,7 +133,7 @@ class Restore:
 
     def recover(self) -> Recovery:
         self._safety = self._store.snapshot_of(self._intent.hold) or self._safety
-        if self._journal.phase is Phase.SWAPPING:
+        if self._journal.phase is Phase.SWAPPING and not self._companion:
             with suppress(OSError, TurntreeError):  # A restore that fails is rolled back below.
                 self._rename_back()
                 self._go_forward(list(self._unplaced()))
@@ -136,18 +154,22 @@ class Restore:
         if swaps:
             self._root.mkdir(parents=True, exist_ok=True)
         for folder, (mode, _) in sorted(self._intent.modes.items()):  # it may be read-only
-            with _errors_naming(folder), opened(self._root, folder) as descriptor:
+            with errors_naming(folder), opened(self._root, folder) as descriptor:
                 os.fchmod(descriptor, mode | stat.S_IRWXU)
         for swap in swaps:
             with self._in_parent(swap) as parent:
                 swap.stage(parent, self._store, durable=self._sync_each)
                 reach("restore.staging")
+        if self._companion:
+            self._companion.stage()
         self._sync()
         if held_out := set(self._intent.held_out) - self._coverage.held_out:
             self._coverage.update(held_out=self._coverage.held_out | held_out)
         reach("restore.staged")
         self._check_still_closed(swaps)
         self._journal.enter(Phase.SWAPPING)
+        if self._companion:
+            self._companion.displace()
         # Delete first: on a disk that ignores case, a later deletion could hit a new file.
         for swap in sorted(swaps, key=lambda swap: bool(swap.new)):
             with self._in_parent(swap) as parent:
@@ -161,6 +183,8 @@ class Restore:
         for rename in self._renames:
             with self._in_parent(rename) as parent:
                 rename.forward(parent)
+        if self._companion:
+            self._companion.place()
         self._sync()
         self._save_displaced(self._swaps)
         if self._coverage.held_out != set(self._intent.held_out):
@@ -202,10 +226,14 @@ class Restore:
         try:
             if self._journal.phase is not Phase.STAGING:
                 self._journal.enter(Phase.UNDOING)
+                if self._companion:
+                    self._companion.unplace()
                 self._rename_back()
                 for swap, parent in self._surviving(reversed(self._swaps)):
                     swap.take_back(parent)
                     reach("restore.undoing")
+                if self._companion:
+                    self._companion.put_back()
                 self._sync()
                 self._journal.enter(Phase.STAGING)
         except OSError as error:
@@ -235,6 +263,8 @@ class Restore:
         for folder, modes in sorted(self._intent.modes.items(), reverse=True):
             with self._listing_failures(folder), opened(self._root, folder) as descriptor:
                 os.fchmod(descriptor, modes[completed])
+        if self._companion:
+            self._leftovers += self._companion.clean_up(completed)
 
     def _sync(self) -> None:
         if not self._sync_each:
@@ -251,7 +281,7 @@ class Restore:
 
     @contextmanager
     def _in_parent(self, swap: Swap) -> Iterator[int]:
-        with _errors_naming(swap.path), opened(self._root, swap.folder) as parent:
+        with errors_naming(swap.path), opened(self._root, swap.folder) as parent:
             yield parent
 
     @contextmanager
@@ -270,7 +300,7 @@ def working_refs(root: Path) -> tuple[str, str]:
 
 
 @contextmanager
-def _errors_naming(path: str) -> Iterator[None]:
+def errors_naming(path: str) -> Iterator[None]:
     try:
         yield
     except (OSError, UnreadableError, ValueError) as error:

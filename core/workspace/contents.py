@@ -1,8 +1,10 @@
 """Cached listings of a project's folders on disk, with covered and uncovered names alike."""
 
 import os
+from collections.abc import Set
 from pathlib import Path
 
+from ..objects.snapshots import join
 from .access import opened, unless_gone
 from .coverage import OTHER_VERSION_CONTROL
 
@@ -13,8 +15,8 @@ _BARE_REPOSITORY = {"HEAD", "objects", "refs"}
 class Contents:
     """Lists folders on demand, and caches the result."""
 
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, hidden: Set[str] = frozenset()) -> None:
+        self.root, self._hidden = root, hidden
         self._names: dict[str, set[str]] = {}
 
     def names_in(self, folder: str) -> set[str]:
@@ -24,6 +26,8 @@ class Contents:
             if not folder or self.has(folder):
                 with unless_gone(), opened(self.root, folder) as descriptor:
                     names = set(os.listdir(descriptor))
+            if self._hidden:
+                names = {name for name in names if join(folder, name) not in self._hidden}
             self._names[folder] = names
         return self._names[folder]
 

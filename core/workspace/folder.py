@@ -17,7 +17,7 @@ from ..objects.listings import write_root
 from ..objects.store import Lease, ObjectStore
 from ..stages import reach
 from ..text import legible_name
-from .applying import Applied, Recovery, Restore, make_intent, working_refs
+from .applying import Applied, Companion, Recovery, Restore, make_intent, working_refs
 from .clean_files import CleanFiles
 from .coverage import HELD_OUT, Coverage
 from .index import KnownFolder, SnapshotWriter
@@ -210,7 +210,9 @@ class Workspace:
             current = self.capture(full).snapshot
             return Planner(self._store, self._coverage, self._scanner, target, current).plan()
 
-    def apply(self, plan: Plan, hold: str, token: str) -> Applied:
+    def apply(
+        self, plan: Plan, hold: str, token: str, companion: Companion | None = None
+    ) -> Applied:
         """Carry out a plan whose safety snapshot is held under the ref name `hold`.
 
         Call `finish` once the outcome is recorded. An error leaves the folder as it was, and
@@ -219,7 +221,7 @@ class Workspace:
         if self._journal.phase:
             raise RefusedError("An earlier restore has yet to be finished.")
         intent = make_intent(self.root, self._store, plan, hold, token)
-        restore = Restore(self._store, self._coverage, self._journal, intent)
+        restore = Restore(self._store, self._coverage, self._journal, intent, companion)
         self._scanner.mark(self._coverage.held_out | plan.held_out)
         try:
             return restore.apply(plan)
@@ -227,12 +229,12 @@ class Workspace:
             self._interrupted = self._journal.phase is not None
             raise
 
-    def recover(self) -> Recovery | None:
+    def recover(self, companion: Companion | None = None) -> Recovery | None:
         """Finish or roll back the restore in the journal. Call `finish` afterwards."""
         intent = self._journal.read()
         if intent is None:
             return None
-        recovery = Restore(self._store, self._coverage, self._journal, intent).recover()
+        recovery = Restore(self._store, self._coverage, self._journal, intent, companion).recover()
         self._interrupted, self._identity = False, None
         self._scanner.mark(intent.held_out)
         return recovery

@@ -16,7 +16,7 @@ from ..text import legible_name
 from .access import UnreadableError, entered, read_entry, remove, status_of
 from .coverage import OTHER_VERSION_CONTROL, ancestors
 
-_CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW
+CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW
 
 
 @dataclass
@@ -41,16 +41,7 @@ class Swap:
         inside: dict[str, list[str]] = {}
         for path in self.new:
             inside.setdefault(path.rpartition("/")[0], []).append(path)
-        # Under sudo or in a container, root must not take the user's files over.
-        owner = (status_of(parent, self.name) or os.fstat(parent)) if os.geteuid() == 0 else None
-
-        def finish(descriptor: int, mode: int) -> None:
-            if owner:
-                with suppress(OSError):  # Not every file system supports owners.
-                    os.fchown(descriptor, owner.st_uid, owner.st_gid)
-            os.fchmod(descriptor, mode)
-            if durable:  # The restore then flushes the drive, once for all its files.
-                os.fsync(descriptor)
+        owner = owner_to_keep(parent, self.name)
 
         def build(folder: int, name: str, path: str) -> None:
             entry = self.new[path]
@@ -59,14 +50,14 @@ class Swap:
                 with entered(folder, name) as inner:
                     for child in inside.get(path, ()):
                         build(inner, child.rpartition("/")[2], child)
-                    finish(inner, entry.mode)
+                    set_owner_and_mode(inner, owner, entry.mode, durable)
             elif entry.kind is EntryKind.SYMLINK:
                 os.symlink(store.read_blob(entry.blob), name, dir_fd=folder)
             else:
-                with open(os.open(name, _CREATE, 0o600, dir_fd=folder), "wb") as file:
+                with open(os.open(name, CREATE, 0o600, dir_fd=folder), "wb") as file:
                     file.write(store.read_blob(entry.blob))
                     file.flush()
-                    finish(file.fileno(), entry.mode)
+                    set_owner_and_mode(file.fileno(), owner, entry.mode, durable)
 
         build(parent, self.staged, self.path)
         if not self._is_new(parent, self.staged):
@@ -147,6 +138,22 @@ class Rename(Swap):
         self.take_back(parent)
         self.displace(parent)
         self.take_back(parent)
+
+
+def owner_to_keep(parent: int, name: str) -> os.stat_result | None:
+    """Under sudo or in a container, root must not take the user's files over."""
+    return (status_of(parent, name) or os.fstat(parent)) if os.geteuid() == 0 else None
+
+
+def set_owner_and_mode(
+    descriptor: int, owner: os.stat_result | None, mode: int, durable: bool
+) -> None:
+    if owner:
+        with suppress(OSError):  # Not every file system supports owners.
+            os.fchown(descriptor, owner.st_uid, owner.st_gid)
+    os.fchmod(descriptor, mode)
+    if durable:  # The restore then flushes the drive, once for all its files.
+        os.fsync(descriptor)
 
 
 def _contents(entries: dict[str, Entry]) -> dict[str, tuple[EntryKind, str | None]]:

@@ -23,11 +23,14 @@ class Target(Struct, frozen=True):
     """Restore only these paths, recursively. None means all, and empty means only `overrides`."""
     overrides: Mapping[str, Entry | None] = {}
     """Entries that replace the snapshot's. None means that the path is to be deleted."""
+    vacated: frozenset[str] = frozenset()
+    """Uncovered paths that the restore's `Companion` takes away first."""
 
 
 class ResolvedTarget:
     def __init__(self, store: ObjectStore, coverage: Coverage, target: Target, current: str):
-        self.store, self.disk, self._folding = store, Contents(coverage.root), coverage.folding
+        self.store, self._folding = store, coverage.folding
+        self.disk = Contents(coverage.root, target.vacated)
         self.databases: list[list[str]] = []
         """The files of each database that will change, its main file first."""
         self._side_files: dict[str, list[str]] = {}

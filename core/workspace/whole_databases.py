@@ -4,7 +4,7 @@ One is either a file with its side files, or a data folder such as PostgreSQL's 
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -50,16 +50,30 @@ class LeftDatabase(NamedTuple):
 
 
 def left_folders(disk: Contents, scanner: Scanner, steps: Steps) -> Iterator[LeftDatabase]:
-    folders = sorted({above for path in steps for above in ancestors(path)})
-    files = {folder: list(_files_held_while_running(disk, folder)) for folder in folders}
-    busy = in_use(disk.root, chain(*files.values()))  # it asks every process, so only once
-    for folder, paths in files.items():
-        user = min(filter(None, map(busy.get, paths)), default=None)
-        is_data_folder = _is_data_folder(disk, folder)
-        if user or (is_data_folder and (user := _postgres_in(disk.root / folder))):
-            yield LeftDatabase(folder, [folder], user, is_open=True)
-        elif is_data_folder and _is_partly_covered(scanner, folder):
+    running = folders_in_use(disk, steps)
+    for folder in sorted({above for path in steps for above in ancestors(path)}):
+        if folder in running:
+            yield LeftDatabase(folder, [folder], running[folder], is_open=True)
+        elif is_data_folder(disk, folder) and _is_partly_covered(scanner, folder):
             yield LeftDatabase(folder, [folder], PARTIAL_FOLDER)
+
+
+def folders_in_use(
+    disk: Contents, paths: Iterable[str], by_lock_files: bool = True
+) -> dict[str, str]:
+    """The folders above these paths in which a database is running, each with its process."""
+    files = {
+        folder: list(_files_held_while_running(disk, folder))
+        for folder in {above for path in paths for above in ancestors(path)}
+        if by_lock_files or is_data_folder(disk, folder)
+    }
+    busy = in_use(disk.root, chain(*files.values()))  # it asks every process, so only once
+    found = {}
+    for folder, held in files.items():
+        user = min(filter(None, map(busy.get, held)), default=None)
+        if user or (is_data_folder(disk, folder) and (user := _postgres_in(disk.root / folder))):
+            found[folder] = user
+    return found
 
 
 def left_files(target: ResolvedTarget, steps: Steps, safety: str) -> Iterator[LeftDatabase]:
@@ -86,7 +100,7 @@ def _is_restored_whole(target: ResolvedTarget, files: list[str], steps: Steps, s
     return main in target.overrides or not unknown
 
 
-def _is_data_folder(disk: Contents, folder: str) -> bool:
+def is_data_folder(disk: Contents, folder: str) -> bool:
     return any(marker <= disk.readable_names_in(folder) for marker in _MARKERS)
 
 
@@ -100,7 +114,7 @@ def _is_partly_covered(scanner: Scanner, folder: str) -> bool:
 
 def _files_held_while_running(disk: Contents, folder: str) -> Iterator[str]:
     """The files that a running database may have open: all in a data folder, else lock files."""
-    if _is_data_folder(disk, folder):
+    if is_data_folder(disk, folder):
         return _paths_below(disk, folder)
     return (join(folder, name) for name in disk.readable_names_in(folder) if _LOCK.fullmatch(name))
 

@@ -1,8 +1,10 @@
 """Setting up guarded files, and reading what their store holds."""
 
 import json
+import os
 import subprocess
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 import pytest
 
@@ -105,3 +107,13 @@ def guarded_folder(request, root, sandbox):
 
     with ExitStack() as stack:
         yield make
+
+
+def tree(root):
+    """Every path's mode, with its bytes or its link's target."""
+    found = {}
+    for folder, folders, files in os.walk(root):
+        for path in (Path(folder, name) for name in folders + files):
+            held = os.readlink(path) if path.is_symlink() else path.is_file() and path.read_bytes()
+            found[str(path.relative_to(root))] = path.lstat().st_mode, held
+    return dict(sorted(found.items()))

@@ -38,7 +38,7 @@ def _news(reader: Reader, folder: str, conversation: OpenConversation) -> list[O
         if original.kind in ("revert", "pick") and not news.pop(original.id, None):
             news[original.id] = operation
     head = head_of(reader, folder) if news else None
-    return [each for each in news.values() if head and each.paths and _led_to(reader, each, head)]
+    return [each for each in news.values() if head and _paths(each) and _led_to(reader, each, head)]
 
 
 def _led_to(reader: Reader, operation: Operation, head: Checkpoint) -> bool:
@@ -48,4 +48,8 @@ def _led_to(reader: Reader, operation: Operation, head: Checkpoint) -> bool:
 
 
 def _line(operation: Operation, place: str) -> str:
-    return f"- {operation.summary}. Files{place}: {some(operation.paths or (), MAX_PATHS)}"
+    return f"- {operation.summary}. Files{place}: {some(_paths(operation), MAX_PATHS)}"
+
+
+def _paths(operation: Operation) -> tuple[str, ...]:
+    return (*(operation.paths or ()), *operation.guarded_paths)

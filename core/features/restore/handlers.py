@@ -7,9 +7,11 @@ from msgspec.structs import replace
 from ...db.checkpoints import files_of
 from ...db.operations import next_to_redo, next_to_undo, origin_of
 from ...engine.engine import Engine
+from ...guard.planning import Choice
 from ...lifecycle.refusals import require
 from ...model.errors import RefusedError
 from ...model.files import Entry, EntryKind
+from ...model.guarded_groups import nothing_brought_back
 from ...model.records import Checkpoint, Session, short
 from ...model.reports import Restoration, Scope
 from ...objects.diff import apply_hunks
@@ -19,6 +21,7 @@ from ...protocol.requests import Call, Routes
 from ...text import plural
 from ...workspace.folder import Target
 from .adoptions import adopted_later
+from .guarded import before, since
 from .intent import Intent, Options
 from .requests import Restore, Reverse, Rollback
 from .restoring import perform, return_to
@@ -38,8 +41,16 @@ async def restore(engine: Engine, request: Restore, call: Call) -> Restoration:
         raise RefusedError("Paths choose files, so they cannot go with the conversation alone.")
     if request.git and (partial or scope is Scope.CONVERSATION):
         raise RefusedError("git's state can be restored only together with all of the files.")
-    if partial and not chosen:
+    if request.guarded and scope is Scope.CONVERSATION:
+        raise RefusedError("Guarded files cannot go with the conversation alone.")
+    if partial and not (chosen or request.guarded_ticked):
         raise RefusedError("Nothing is chosen to restore.")
+
+    asked = (*paths, *request.guarded_ticked)
+    choice = Choice(request.guarded, asked, partial, request.guarded_unticked)
+
+    def if_unchanged(preview: Restoration, dry_run: bool) -> RefusedError | None:
+        return nothing_brought_back(preview.guarded) if partial and not dry_run else None
 
     def intend() -> Intent:
         checkpoint = reader.get(Checkpoint, target)
@@ -52,12 +63,15 @@ async def restore(engine: Engine, request: Restore, call: Call) -> Restoration:
             overrides = adopted_later(reader, worker.store, checkpoint)
             if not partial:
                 return Target(snapshot, None, overrides)
+            if not chosen:
+                return Target(snapshot, ())
             whole = Target(snapshot, chosen, overrides)
             parts = entries_with_hunks(worker.store, whole, hunks or {}, now, request.previewed)
             return Target(snapshot, chosen, overrides | parts)
 
         what = {Scope.FILES: "the files of ", Scope.CONVERSATION: "the conversation of "}
-        some = f"{chosen[0] if len(chosen) == 1 else plural(len(chosen), 'path')} from "
+        named = (*chosen, *request.guarded_ticked)
+        some = f"{named[0] if len(named) == 1 else plural(len(named), 'path')} from "
         return Intent(
             "restore",
             f"Restore {some if partial else what.get(scope, '')}{short(target)}",
@@ -66,6 +80,8 @@ async def restore(engine: Engine, request: Restore, call: Call) -> Restoration:
             moves_head=not partial,
             moves_conversation=not partial and scope is not Scope.FILES,
             git=request.git,
+            guarded=since(reader, worker.id, checkpoint, choice) if snapshot else None,
+            if_unchanged=if_unchanged,
         )
 
     return await perform(engine, worker, intend, _options(request, call))
@@ -105,10 +121,11 @@ async def reverse(engine: Engine, request: Reverse, call: Call) -> Restoration:
             kind,
             f"{kind.capitalize()}: {origin_of(reader, operation).summary}",
             safety,
-            None if operation.paths == () else files,
+            None if operation.paths == () and not operation.guard_marks else files,
             moves_head=operation.moves_head,
             moves_conversation=operation.moves_conversation,
             reverses=operation,
+            guarded=before(operation),
         )
 
     return await perform(engine, worker, intend, _options(request, call))

@@ -4,9 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from ...gitstate.state import Changes
+from ...model.errors import TurntreeError
 from ...model.records import Checkpoint, Operation
-from ...model.reports import OnProgress
+from ...model.reports import OnProgress, Restoration
 from ...workspace.folder import Target
+from .guarded import GuardedIntent
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,9 @@ class Intent:
     """Whether the user has chosen to include git's state."""
     git_work: Changes | None = None
     """For a revert, what the work did in git."""
+    guarded: GuardedIntent | None = None
+    if_unchanged: Callable[[Restoration, bool], TurntreeError | None] = lambda *_: None
+    """Why to refuse it if it would change nothing, given the preview and `dry_run`."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Previewing a restore: its changes, whose work it would discard, and what blocks it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ...db.changes import changes_since
 from ...db.checkpoints import head_of
@@ -15,7 +15,7 @@ from ...engine.recording.steps import SUBAGENT_LABEL
 from ...engine.working_folder import WorkingFolder
 from ...model.agents import TITLES
 from ...model.records import WATCHED, Checkpoint, Folder, Kind, Run, Session, short
-from ...model.reports import PlannedChange, Restoration
+from ...model.reports import PlannedChange, Restoration, Skipped
 from ...model.states import SessionState
 from ...objects.diff import status_of
 from ...text import legible_name, one_line, plural, some
@@ -48,11 +48,11 @@ def blocker(engine: Engine, worker: FolderWorker, *, stopping_paused: bool = Fal
     return None
 
 
-def open_database(plan: Plan | None) -> str | None:
+def open_database(databases: Sequence[Skipped]) -> str | None:
     """Block a restore that would skip an open database, which may not match the old code."""
-    if not (plan and plan.open_databases):
+    if not databases:
         return None
-    first = plan.open_databases[0]
+    first = databases[0]
     name = legible_name(first.path)
     return f"The database {name} would be left as it is, because it is {first.reason}."
 

@@ -17,6 +17,9 @@ class Restore(Request[Restoration]):
     previewed: str | None = None
     guarded: bool = False
     git: bool = False
+    guarded_ticked: tuple[str, ...] = ()
+    guarded_unticked: tuple[str, ...] = ()
+    """Guarded files or folders to take even if they differ, and ones to leave out."""
 
 
 class Reverse(Request[Restoration]):

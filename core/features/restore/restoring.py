@@ -20,18 +20,21 @@ from ...engine.folder_worker import FolderWorker
 from ...engine.git_restoring import GitChange
 from ...engine.locked_folder import LockedFolder
 from ...engine.transitions import Details
+from ...guard.planning import Choice
 from ...lifecycle.session import SessionEvent
 from ...model.errors import RefusedError, at_work
+from ...model.guarded_groups import by_folder
 from ...model.records import Checkpoint, Folder, Kind, Operation, Session, new_id, now, short
 from ...model.reports import Restoration
 from ...model.states import SessionState
 from ...stages import reach
 from ...text import legible_name
-from ...workspace.folder import Plan, Target
+from ...workspace.folder import Target
 from . import previews
 from .adoptions import adopted_later
 from .continuations import Continuation, fork_conversation
 from .git import git_part
+from .guarded import Plans, plan_files, since
 from .intent import Intent, Options
 from .safety import safety_checkpoint
 
@@ -85,6 +88,7 @@ async def return_to(
             moves_head=True,
             moves_conversation=True,
             session=session.id,
+            guarded=since(reader, worker.id, target, Choice()),
         )
 
     return await perform(engine, worker, intend, options)
@@ -118,34 +122,39 @@ async def _perform(
     blocked = previews.blocker(engine, worker, stopping_paused=intent.moves_conversation)
     if blocked and not (options.dry_run or options.force):
         raise at_work(blocked, pausable=bool(previews.pausable(engine, worker)))
-    current, plan = (await folder.look(progress=options.progress)).snapshot, None
+    full, plans = bool(intent.files) and not options.dry_run, Plans()
+    current = (await folder.look(full=full, progress=options.progress)).snapshot
     if intent.files:
-        plan = await folder.plan(partial(intent.files, current), full=not options.dry_run)
-    blocked = blocked or previews.open_database(plan)
-    preview = previews.describe(engine, folder, intent, plan)
-    preview = replace(preview, pausable=previews.pausable(engine, worker))
-    if not options.dry_run:
-        if blocked and not options.force:
-            raise at_work(blocked, pausable=False)
-        await folder.look()  # the plan's full scan may have found more
+        is_restore = not (intent.is_merge or intent.reverses)
+        plans = await plan_files(folder, intent.files, intent.guarded, current, is_restore)
+    blocked = blocked or previews.open_database(plans.open_databases)
+    if blocked and not (options.dry_run or options.force):
+        raise at_work(blocked, pausable=False)
     part = await asyncio.to_thread(git_part, folder.git, intent, options.dry_run)
-    preview = part.added_to(preview)
+    if plans.guarded and not options.dry_run:
+        await asyncio.to_thread(plans.guarded.save)
+    preview = part.added_to(plans.added_to(previews.describe(engine, folder, intent, plans.plan)))
+    preview = replace(preview, pausable=previews.pausable(engine, worker))
+    changes = preview.changes or part.plan or any(each.action.changes for each in preview.guarded)
+    if not changes and (refusal := intent.if_unchanged(preview, options.dry_run)):
+        raise refusal
     if options.dry_run:
         return replace(preview, blocked=blocked)
+    await folder.look()  # the plan may have found more
     git = GitChange(folder.git, part.plan, options.env or os.environ) if part.plan else None
-    return await _carry_out(engine, folder, intent, plan, git, preview, options)
+    return await _carry_out(engine, folder, intent, plans, git, preview, options)
 
 
 async def _carry_out(
     engine: Engine,
     folder: LockedFolder,
     intent: Intent,
-    plan: Plan | None,
+    plans: Plans,
     git: GitChange | None,
     preview: Restoration,
     options: Options,
 ) -> Restoration:
-    reader, moved = engine.reader, intent.session
+    reader, moved, plan = engine.reader, intent.session, plans.plan
     if intent.moves_conversation and not moved:
         found = session_for(reader, folder.id, intent.target.conversation)
         moved = found.id if found else None
@@ -172,9 +181,14 @@ async def _carry_out(
         created=tuple(change.path for change in changes if change.old is None),
         conversation=conversation,
         reverses=intent.reverses.id if intent.reverses else None,
+        guard_marks=plans.guarded.marks if plans.guarded else None,
+        guarded_paths=tuple(e.path for e in by_folder(preview.guarded) if e.action.changes),
     )
-    operation, kept = await folder.change(operation, plan, moved, git)
+    operation, kept = await folder.change(operation, plan, moved, git, plans.guarded)
     if (plan or git) and not intent.moves_head:
         await folder.look(by=BY_TURNTREE)
         await engine.checkpoint(folder, safety.session, Kind.MANUAL, intent.summary)
-    return replace(preview, kept=tuple(kept), safety=operation.safety, resume=continuation.resume)
+    elif operation.guard_marks:
+        await folder.look()  # so that they are guarded again at once
+    done = replace(preview, kept=tuple(kept), safety=operation.safety, resume=continuation.resume)
+    return plans.without_guarded(done)

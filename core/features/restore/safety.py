@@ -27,7 +27,8 @@ def safety_checkpoint(
     # Reuse an identical safety checkpoint, so that repeated undo and redo add no duplicates.
     git = observation.saved_git
     held = observation.snapshot, folder.id, point.conversation, point.position
-    if same := same_safety_checkpoint(tx, head.id, *held, git.id if git else None):
+    same = same_safety_checkpoint(tx, head.id, *held, git.id if git else None)
+    if same and not observation.guarded.losses:
         observation.store.flush()
         if git:
             git.save()

@@ -11,7 +11,10 @@ from ...db.reader import Reader
 from ...engine.engine import Engine
 from ...engine.folder_worker import FolderWorker
 from ...engine.working_folder import WorkingFolder
+from ...guard.planning import Choice
+from ...guard.wanted import Wanted
 from ...model.errors import ConflictError, RefusedError, only_uncertain
+from ...model.guarded_groups import nothing_brought_back
 from ...model.records import Checkpoint, Kind, short
 from ...model.reports import Extent, Resolution, Restoration, Skipped, Transfer
 from ...protocol.requests import Call, Routes
@@ -19,10 +22,12 @@ from ...text import legible_name, plural, some
 from ...workspace.coverage import ancestors, is_under
 from ...workspace.folder import Target
 from ...workspace.names import folding_of
+from ..restore.guarded import GuardedIntent, check_outside, logged_among
 from ..restore.handlers import entries_with_hunks
 from ..restore.intent import Intent, Options
 from ..restore.restoring import perform
 from .git import GitWork, git_work
+from .guarded import guarded_work
 from .replay import Replay, with_hunks
 from .requests import RevertOrPick
 from .steps import PathChange, Work, chained
@@ -48,6 +53,7 @@ async def revert_or_pick(engine: Engine, request: RevertOrPick, call: Call) -> R
         # The merge starts from the latest scan, so make it a full one.
         await folder.look(full=not request.dry_run, progress=call.progress)
         asked = request.request, merge.extent
+        merge.guarded = await guarded_work(folder, *asked)
         return await asyncio.to_thread(git_work, engine.reader, folder.git, *asked)
 
     merge.git = await worker.request(look)
@@ -67,6 +73,9 @@ class _Merge:
     held_back: set[str] = field(default_factory=set)
     """The paths whose uncertain changes are left out."""
     git: GitWork | None = None
+    guarded: Wanted = field(default_factory=Wanted)
+    has_recorded: bool = False
+    """Whether the merge changes a recorded path, or conflicts."""
 
     @property
     def extent(self) -> Extent:
@@ -84,7 +93,7 @@ class _Merge:
         self.work = Work(reader, worker.store, folding_of(worker.root), with_git=with_git)
         self.work.gather(checkpoint, extent, head, backwards=request.kind == "revert")
         self._choose()
-        has_files = bool(self.taken or self.held_back)
+        has_files = self.taken or self.held_back or self.guarded.wishes or self.guarded.lost_folders
         if not (has_files or self._has_only_git()):
             hint = "It changed no files of its own."
             if self._elsewhere:
@@ -104,6 +113,31 @@ class _Merge:
             is_merge=True,
             git=request.git,
             git_work=git.changes if git else None,
+            guarded=self._guarded_intent(),
+            if_unchanged=self._if_unchanged,
+        )
+
+    def _guarded_intent(self) -> GuardedIntent | None:
+        request, wanted = self.request, self.guarded
+        if not (wanted.wishes or wanted.lost_folders):
+            return None
+        named = [path for path in request.paths if path != "."]
+        is_partial = bool(named or request.ticked) and "." not in request.paths
+        asked = (*named, *request.guarded_ticked)
+        choice = Choice(request.guarded, asked, is_partial, request.guarded_unticked)
+        return GuardedIntent(lambda _: wanted, choice)
+
+    def _if_unchanged(self, preview: Restoration, dry_run: bool) -> RefusedError | None:
+        """A preview goes on if there is anything to offer, or any loss to show."""
+        if self.has_recorded or (dry_run and (self._held_back_here or preview.guarded)):
+            return None
+        if self.git and self.git.plan.changes and self._has_only_git():
+            return None
+        if self._held_back_here:
+            return only_uncertain(self._held_back_here)
+        state = "do not hold" if self.request.kind == "revert" else "already hold"
+        return nothing_brought_back(preview.guarded) or RefusedError(
+            f"There is nothing to {self.request.kind}: the files {state} that change."
         )
 
     def _has_only_git(self) -> bool:
@@ -144,7 +178,9 @@ class _Merge:
         with store.lock:  # stops a repack dropping the new objects before they are leased
             replay = Replay(store, worker.root, now, resolution, label)
             if (chosen := {*request.paths, *request.ticked}) and "." not in chosen:
-                pieces = replay.only(pieces, chosen, set(map(key, self.held_back)))
+                chosen = {path for path in chosen if not self._is_outside(path)}
+                known = {*self.held_back, *filter(logged_among(self.guarded, key), chosen)}
+                pieces = replay.only(pieces, chosen, set(map(key, known)))
             if request.hunks and (pieces or not self.held_back):
                 pieces = [with_hunks(store, pieces, request.hunks, backwards)]
             for piece in pieces:
@@ -157,18 +193,14 @@ class _Merge:
         self.taken = pieces
         if self.conflicts and not (request.resolution or self.dry_run):
             raise ConflictError(self.conflicts)
-        if not (paths or self.conflicts):
-            if self._held_back_here and self.dry_run:  # the app offers to take them
-                return Target(snapshot, paths)
-            if self.git and self.git.plan.changes and self._has_only_git():
-                return Target(snapshot, paths)
-            if self._held_back_here:
-                raise only_uncertain(self._held_back_here)
-            state = "do not hold" if backwards else "already hold"
-            raise RefusedError(
-                f"There is nothing to {request.kind}: the files {state} that change."
-            )
-        return Target(snapshot, paths, parts)
+        self.has_recorded = bool(paths or self.conflicts)
+        return Target(snapshot, paths, parts) if self.has_recorded else Target(snapshot, paths)
+
+    def _is_outside(self, path: str) -> bool:
+        if not path.startswith("/"):
+            return False
+        is_logged = logged_among(self.guarded, self.work.folding.key)(path)
+        return check_outside(path, is_logged, str(self.worker.root))
 
     @property
     def _held_back_here(self) -> list[str]:

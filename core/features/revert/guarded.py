@@ -1,0 +1,43 @@
+"""What a step, a turn or a session did to this folder's guarded files."""
+
+from dataclasses import replace
+
+from ...db.checkpoints import checkpoints_of, guard_mark_before
+from ...db.reader import Reader
+from ...engine.working_folder import WorkingFolder
+from ...guard.wanted import Wanted, of_work
+from ...model.records import Checkpoint, Kind
+from ...model.reports import Extent, Transfer
+from ..restore.guarded import lost_folders
+
+
+async def guarded_work(folder: WorkingFolder, request: Transfer, extent: Extent) -> Wanted:
+    """Call it after a look."""
+    if request.kind == "pick" or request.hunks or extent is Extent.FORK:
+        return Wanted()
+    reader = folder.reader
+    checkpoint = reader.get(Checkpoint, request.target)
+    steps = [each for each in _steps(reader, checkpoint, extent) if each.folder == folder.id]
+    marks = [each.guard_mark for each in steps if each.guard_mark is not None]
+    if not (marks and folder.guard.is_open):
+        return Wanted()
+    one_step = extent is Extent.STEP
+    everyone = one_step and checkpoint.kind not in (Kind.STEP, Kind.TURN)
+    author = None if everyone else checkpoint.session
+    after = guard_mark_before(reader, folder.id, steps[0].seq) or 0
+    if extent is Extent.TURN and steps[0].kind is Kind.PROMPT:
+        after, steps = steps[0].guard_mark or after, steps[1:]
+    until = None if extent is Extent.SESSION else max(marks)
+    wanted = await folder.guard.use(
+        lambda guard: of_work(guard.store, after, until, author, one_step)
+    )
+    return replace(wanted, lost_folders=lost_folders(e for step in steps for e in step.losses))
+
+
+def _steps(reader: Reader, checkpoint: Checkpoint, extent: Extent) -> list[Checkpoint]:
+    if extent is Extent.STEP:
+        return [checkpoint]
+    if extent is Extent.SESSION:
+        return checkpoints_of(reader, "session", checkpoint.session)
+    turn = checkpoints_of(reader, "run", checkpoint.run) if checkpoint.run else []
+    return [each for each in turn if checkpoint.kind is not Kind.TURN or each.seq <= checkpoint.seq]

@@ -1,0 +1,120 @@
+"""Reading from the log which versions a restore, a revert or an undo would bring back."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
+
+from ..model.authors import NOT_SESSIONS, TURNTREE
+from ..model.guard_log import Happened, LogEntry, Version
+from ..model.guarded_groups import MADE_LATER
+from .store import GuardStore
+
+DELETED_BY_YOU = "it was deleted outside the agent"
+DELETED_LATER = "it was deleted later"
+
+_REMOVALS = (Happened.DELETED, Happened.MOVED)
+_DESTRUCTIVE = (*_REMOVALS, Happened.OVERWRITTEN)
+
+
+@dataclass(frozen=True)
+class Wish:
+    version: Version | None
+    """None if the path is to go, which only an undo or a redo asks."""
+    stays_missing: str | None = None
+    """Why a missing file comes back only if it is asked for."""
+    destroyed: bool = True
+    """False if no agent destroyed it, so that its loss is worth no mention unless asked."""
+    earlier: Version | None = None
+    """What to fall back on if the version is lost."""
+
+    @property
+    def is_made_later(self) -> bool:
+        return self.stays_missing == MADE_LATER
+
+
+@dataclass(frozen=True)
+class Wanted:
+    since: int = 0
+    """The mark that the versions are from."""
+    wishes: dict[str, Wish] = field(default_factory=dict)
+    lost_folders: dict[str, str] = field(default_factory=dict)
+    """Deleted folders whose files were not guarded, and why they cannot come back."""
+
+
+def since_mark(store: GuardStore, mark: int, deleted_as_recorded: Collection[str]) -> Wanted:
+    """For a restore. `deleted_as_recorded` has the recorded paths that agents have deleted."""
+    wishes = {}
+    for path, entries in _by_path(store.entries(mark)).items():
+        if wish := _wish(entries, _by_agent, path in deleted_as_recorded, DELETED_BY_YOU):
+            wishes[path] = wish
+    return Wanted(mark, wishes)
+
+
+def of_work(
+    store: GuardStore, after: int, until: int | None, author: str | None, one_step: bool
+) -> Wanted:
+    """For a revert of one author's changes between two marks or, with None, of everyone's.
+
+    Steps that destroy nothing get no checkpoint, so the marks of `one_step` take those in too.
+    """
+
+    def is_own(entry: LogEntry) -> bool:
+        return author in (None, entry.author) and entry.happened is not Happened.LEFT
+
+    own, wishes = list(filter(is_own, store.entries(after, until))), {}
+    for path, entries in _by_path(own).items():
+        if one_step:  # a step changes a path once, so what came before was an earlier step
+            entries = [each for each in entries if each.happened.destroys] or entries[-1:]
+        if wish := _wish(entries, is_own, False, DELETED_LATER):
+            wishes[path] = wish
+    return Wanted(own[0].number - 1 if own else after, wishes)
+
+
+def before_operation(store: GuardStore, after: int, until: int) -> Wanted:
+    """For an undo or a redo: all that an operation saved, before it changed those paths."""
+    saved = (each for each in store.entries(after, until) if each.happened is Happened.SAVED)
+    return Wanted(until, {each.path: Wish(each.before) for each in saved})
+
+
+def mark_at(store: GuardStore, time: float) -> int:
+    """For a checkpoint with no mark in this store, such as one from an earlier release."""
+    later = (entry.number - 1 for entry in store.entries() if entry.at > time)
+    return next(later, store.database.marks()[1])
+
+
+def _by_agent(entry: LogEntry) -> bool:
+    return entry.author not in NOT_SESSIONS or entry.uncertain
+
+
+def _by_path(entries: Iterable[LogEntry]) -> dict[str, list[LogEntry]]:
+    paths: dict[str, list[LogEntry]] = {}
+    for entry in entries:
+        if entry.happened is not Happened.SAVED:
+            paths.setdefault(entry.path, []).append(entry)
+    return paths
+
+
+def _wish(
+    entries: list[LogEntry],
+    by_agent: Callable[[LogEntry], bool],
+    deleted_as_recorded: bool,
+    otherwise: str,
+) -> Wish | None:
+    """The version that an agent first destroyed, unless it made that file; else the earliest."""
+    earliest = next((each.before for each in entries if each.happened is not Happened.FOUND), None)
+    destroyed, own_destroyed, agents_own, deleted = None, None, False, False
+    for entry in entries:
+        if entry.happened is Happened.CREATED:
+            if entry.author != TURNTREE:
+                agents_own = by_agent(entry) and not entry.uncertain
+            continue
+        left = entry.happened is Happened.LEFT and deleted_as_recorded and entry is entries[-1]
+        destroys = left or (entry.happened in _DESTRUCTIVE and by_agent(entry))
+        if destroys and not agents_own:
+            destroyed = destroyed or entry.before
+        elif destroys and entry.happened is Happened.DELETED:
+            own_destroyed = entry.before
+        if left or (entry.happened in _REMOVALS and (destroys or entry.author != TURNTREE)):
+            deleted = destroys
+    if (version := destroyed or earliest) is None:
+        return Wish(own_destroyed, MADE_LATER, False) if own_destroyed and deleted else None
+    return Wish(version, None if deleted else otherwise, destroyed is not None, earliest)
