@@ -64,6 +64,8 @@ class LockedFolder(WorkingFolder):
         """
 
         def apply(plan: Plan, files: Workspace) -> Applied:
+            if not has_journal(self._state):
+                GuardedSwaps.forget(self._state)
             swaps = guarded.swaps(self._state) if guarded else None
             applied = files.apply(plan, hold, operation.id, swaps)
             self.guard.expect_own([*(swaps.paths if swaps else ()), *_files_in(applied)])

@@ -14,6 +14,7 @@ from ..workspace.coverage import Coverage, ancestors, is_under
 from ..workspace.databases import SIDE_SUFFIXES, main_file
 from ..workspace.names import Folding
 from . import obstacles, versions
+from .databases import main_of
 from .folder_view import FolderView, Occupant
 from .store import GuardStore
 from .wanted import Wanted, Wish
@@ -214,7 +215,11 @@ class GuardedPlanner:
         return (above.status.st_mode & 0o755 if above and above.status else 0o755) | 0o700
 
     def _is_offered(self, path: str, wish: Wish) -> bool:
-        """An agent's own temporary files and folders are not worth a row."""
+        """Not a SQLite log from another moment, nor an agent's own temporary files."""
+        if (main := main_of(path)) and not self._wanted.is_exact:
+            version = each.version if (each := self._wanted.wishes.get(main)) else None
+            if (version and version.database) or obstacles.has_sqlite_header(self._view, main):
+                return False
         if not wish.is_made_later:
             return True
         if self._view.now(path):

@@ -30,6 +30,10 @@ MOST_DESCRIPTORS = 32
 _FREE_SPACE_KEPT = 1 << 30
 
 
+class DamagedCopyError(StoreError):
+    """One version cannot be read, though the store can."""
+
+
 def store_path(folder_state: Path) -> Path:
     return folder_state / "guarded"
 
@@ -80,7 +84,7 @@ class GuardStore:
             for digest in split_digests(content.digests)[: -(-left // CHUNK)]:
                 data = self.database.chunk(digest)
                 if data is None or digest_of(data) != digest:
-                    raise StoreError(f"The copy in {self.path} is damaged.")
+                    raise DamagedCopyError(f"The copy in {self.path} is damaged.")
                 yield data[:left]
                 left -= len(data)
             return

@@ -15,7 +15,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from ..disk import MANY_FILES, replace_file, sync_descriptors
+from ..disk import MANY_FILES, replace_file, store_errors, sync_descriptors
 from ..model.errors import RefusedError, StoreError
 from ..model.files import EntryKind
 from ..model.reports import Skipped
@@ -28,7 +28,7 @@ from ..workspace.swaps import CREATE, owner_to_keep, set_owner_and_mode
 from .folder_view import parent_of, rooted
 from .obstacles import open_for_writing
 from .planning import GuardedPlan, Steps
-from .store import GuardStore
+from .store import DamagedCopyError, WritableStore
 from .versions import write_out
 
 _JOURNAL = "guarded-swaps.json"
@@ -65,12 +65,12 @@ class GuardedSwaps:
     def __init__(self, root: Path, state: Path, journal: _Journal) -> None:
         self._root, self._file, self._journal = root, state / _JOURNAL, journal
         self._swaps, self.paths = journal.swaps, journal.paths
-        self._source: tuple[GuardStore, Steps] | None = None
+        self._source: tuple[WritableStore, Steps] | None = None
         self._inside: dict[str, list[str]] = {}
         self._sync_each = len(self.paths) <= MANY_FILES // 10
 
     @classmethod
-    def planned(cls, state: Path, store: GuardStore, plan: GuardedPlan) -> "GuardedSwaps":
+    def planned(cls, state: Path, store: WritableStore, plan: GuardedPlan) -> "GuardedSwaps":
         swaps = cls(plan.view.root, state, _journal_of(plan))
         swaps._source = store, plan.steps
         for path, version in plan.steps.items():
@@ -90,6 +90,12 @@ class GuardedSwaps:
                 f"Delete {state / _JOURNAL}, then restore again.",
             ) from error
         return cls(root, state, journal)
+
+    @staticmethod
+    def forget(state: Path) -> None:
+        """Drop a journal that has outlived its restore's, or the next would pass for its owner."""
+        with store_errors("begin the restore, so no file was changed"):
+            (state / _JOURNAL).unlink(missing_ok=True)
 
     def stage(self) -> None:
         assert self._source
@@ -199,8 +205,13 @@ class GuardedSwaps:
                 write_out(store, version, file.fileno(), place)
                 set_owner_and_mode(file.fileno(), owner, version.mode, self._sync_each)
         except StoreError as error:
+            hint = error.hint
+            if isinstance(error, DamagedCopyError) and (content := store.content_of(version)):
+                with store.atomic():
+                    store.remove(content, "its copy was damaged")
+                hint = "Try again, to restore the rest."
             message = f"Cannot restore '{legible_name(path)}'. {error.message}"
-            raise StoreError(message, error.hint) from error
+            raise StoreError(message, hint) from error
 
     def _unlock(self) -> None:
         for path in sorted(self._journal.modes):

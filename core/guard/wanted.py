@@ -38,6 +38,8 @@ class Wanted:
     wishes: dict[str, Wish] = field(default_factory=dict)
     lost_folders: dict[str, str] = field(default_factory=dict)
     """Deleted folders whose files were not guarded, and why they cannot come back."""
+    is_exact: bool = False
+    """Whether the versions were all saved at one moment, with databases' side files."""
 
 
 def since_mark(store: GuardStore, mark: int, deleted_as_recorded: Collection[str]) -> Wanted:
@@ -72,7 +74,7 @@ def of_work(
 def before_operation(store: GuardStore, after: int, until: int) -> Wanted:
     """For an undo or a redo: all that an operation saved, before it changed those paths."""
     saved = (each for each in store.entries(after, until) if each.happened is Happened.SAVED)
-    return Wanted(until, {each.path: Wish(each.before) for each in saved})
+    return Wanted(until, {each.path: Wish(each.before) for each in saved}, is_exact=True)
 
 
 def mark_at(store: GuardStore, time: float) -> int:

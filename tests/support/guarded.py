@@ -1,10 +1,8 @@
 """Setting up guarded files, and reading what their store holds."""
 
 import json
-import os
 import subprocess
 from contextlib import ExitStack, closing
-from pathlib import Path
 
 import pytest
 
@@ -62,15 +60,15 @@ class GuardedFolder:
         self._open()
 
     def _open(self):
-        self._objects = ObjectStore.create(self._state / "objects.git")
-        self.workspace = Workspace(self.root, self._objects, self._settings, self._state)
+        self.objects = ObjectStore.create(self._state / "objects.git")
+        self.workspace = Workspace(self.root, self.objects, self._settings, self._state)
         self.guard = Guard(self.workspace, self._state / "guarded", self._budget)
         self.store, self._snapshot = self.guard.store, None
 
     def look(self, copy=True):
         """What is logged. With `copy`, the folder is then ready for a tool."""
         before, self._snapshot = self._snapshot, self.workspace.capture().snapshot
-        changes = compare(self._objects, before, self._snapshot) if before else []
+        changes = compare(self.objects, before, self._snapshot) if before else []
         self.guard.detect()
         logged = self.guard.record(lambda _: ("agent", False), [each.path for each in changes])
         if copy:
@@ -107,13 +105,3 @@ def guarded_folder(request, root, sandbox):
 
     with ExitStack() as stack:
         yield make
-
-
-def tree(root):
-    """Every path's mode, with its bytes or its link's target."""
-    found = {}
-    for folder, folders, files in os.walk(root):
-        for path in (Path(folder, name) for name in folders + files):
-            held = os.readlink(path) if path.is_symlink() else path.is_file() and path.read_bytes()
-            found[str(path.relative_to(root))] = path.lstat().st_mode, held
-    return dict(sorted(found.items()))

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from ...db.changes import changes_since
 from ...db.checkpoints import head_of, losses_since
+from ...db.guard import DamagedGuardError
 from ...db.reader import Reader
 from ...engine.guard_restoring import GuardedRestore
 from ...engine.locked_folder import LockedFolder
@@ -17,25 +18,30 @@ from ...guard import wanted as log
 from ...guard.guard import Guard
 from ...guard.planning import Choice
 from ...guard.store import GuardStore
+from ...guard.versions import why_lost
 from ...guard.wanted import Wanted
 from ...model.authors import NOT_SESSIONS
-from ...model.errors import PATHS_HINT, RefusedError, StoreError
+from ...model.errors import PATHS_HINT, RefusedError
+from ...model.files import Entry, EntryKind
 from ...model.guarded import Loss
 from ...model.records import Checkpoint, Operation, Status
 from ...model.reports import Restoration, Skipped
+from ...objects.listings import SYMLINK_MODE
 from ...objects.snapshots import entry_at
+from ...objects.store import ObjectStore
 from ...text import legible_name
 from ...workspace.coverage import ancestors, is_under
 from ...workspace.folder import Plan, Target
 
 REBUILDABLE = "it is rebuildable, and was not copied: install or build it again"
+NO_STORE = "Guarded files stay as they are: their store cannot be read. Run `turntree doctor`."
 LOG_GONE = "The store of guarded files was started again, so those stay as they are."
 
 
 @dataclass(frozen=True)
 class GuardedIntent:
-    wanted: Callable[[GuardStore], Wanted]
-    """Called from a thread."""
+    wanted: Callable[[GuardStore], Wanted | None]
+    """Called from a thread. None if the store has been started again since."""
     choice: Choice
 
 
@@ -89,10 +95,8 @@ def before(operation: Operation) -> GuardedIntent | None:
     if (marks := operation.guard_marks) is None:
         return None
 
-    def wanted(store: GuardStore) -> Wanted:
-        if not store.knows(marks[1]):
-            raise StoreError(LOG_GONE)
-        return log.before_operation(store, *marks)
+    def wanted(store: GuardStore) -> Wanted | None:
+        return log.before_operation(store, *marks) if store.knows(marks[1]) else None
 
     return GuardedIntent(wanted, Choice(everything=True))
 
@@ -116,12 +120,11 @@ async def plan_files(
 
     def plan(guard: Guard) -> Plans:
         assert intent
-        try:
-            wanted = intent.wanted(guard.store)
-        except StoreError as error:
-            return Plans(warnings=(error.message,))
+        if (wanted := intent.wanted(guard.store)) is None:
+            return Plans(warnings=(LOG_GONE,))
         target = files(current)
         if is_restore:
+            target, wanted = _with_adopted(folder.store, guard, target, wanted)
             target, wanted = _divided(folder, guard, target, wanted, current)
         restore = GuardedRestore(guard, folder.store, target, wanted, intent.choice)
         restore.plan()
@@ -129,12 +132,31 @@ async def plan_files(
 
     plans = Plans()
     if intent and folder.guard.is_open:
-        plans = await folder.guard.use(plan)
+        try:
+            plans = await folder.guard.use(plan)
+        except DamagedGuardError:
+            plans = Plans(warnings=(NO_STORE,))
     elif intent:
-        plans = Plans(warnings=("Guarded files stay as they are: their store cannot be opened.",))
+        plans = Plans(warnings=(NO_STORE,))
     if plans.guarded:
         return plans
     return amended(plans, recorded=await folder.plan(partial(files, current)))
+
+
+def _with_adopted(
+    store: ObjectStore, guard: Guard, target: Target, wanted: Wanted
+) -> tuple[Target, Wanted]:
+    """An agent may have destroyed a file while it was guarded, and only later edited it."""
+    overrides, wishes = dict(target.overrides), dict(wanted.wishes)
+    for path in overrides.keys() & wishes.keys():
+        version = wishes[path].version if wishes[path].destroyed else None
+        fits = version and version.size <= guard.workspace.coverage.size_limit
+        if version and fits and version.content and not why_lost(guard.store, version):
+            blob = store.write_blob(b"".join(guard.store.read(version)))
+            mode = SYMLINK_MODE if version.kind is EntryKind.SYMLINK else version.mode
+            overrides[path] = Entry(version.kind, blob, mode, private=True)
+            del wishes[path]
+    return replace(target, overrides=overrides), amended(wanted, wishes=wishes)
 
 
 def _divided(

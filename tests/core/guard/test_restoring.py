@@ -5,38 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from support.folders import shell
-from support.guarded import configure, put, tree
+from support.folders import picture, shell
+from support.guarded import configure, put
+from support.guarded_restores import actions
 from support.recording import run, run_json, settled_log
 from turntree.core.api import Scope
 from turntree.core.model.errors import RefusedError
 from turntree.core.model.reports import Extent
-
-DATA = """
-printf 'data\\n*.log\\nnode_modules\\n' > .gitignore; mkdir -p app/data data/deep/empty
-echo a > data/a; echo b > data/deep/b; echo c > app/data/c; echo main > app/main.py
-echo log > run.log; chmod 640 data/a; chmod 750 data/deep; ln -s a data/link
-"""
-
-
-@pytest.fixture
-def start(project):
-    shell(DATA)
-    return project.checkpoint().checkpoint.id
-
-
-@pytest.fixture
-def step(project, agent):
-    def run_step(command):
-        with agent.turn(command):
-            agent.bash(command)
-        return settled_log(project, "step")[-1].id
-
-    return run_step
-
-
-def actions(outcome):
-    return {each.path: each.action for each in outcome.guarded}
 
 
 @pytest.mark.parametrize("how", ["restore", "revert"])
@@ -47,15 +22,15 @@ def actions(outcome):
 def test_deleted_files_come_back_and_undo_and_redo_are_exact(
     project, root, start, step, command, how
 ):
-    before = tree(root)
-    culprit, after = step(command), tree(root)
+    before = picture(root)
+    culprit, after = step(command), picture(root)
     done = project.restore(start) if how == "restore" else project.revert(culprit)
-    assert tree(root) == before and set(actions(done).values()) == {"create"}
+    assert picture(root) == before and set(actions(done).values()) == {"create"}
     for _ in range(2):
         assert set(actions(project.undo()).values()) == {"delete"}
-        assert tree(root) == after
+        assert picture(root) == after
         project.redo()
-        assert tree(root) == before
+        assert picture(root) == before
     assert project.restore(start).guarded == ()
     assert [each.id for each in settled_log(project) if each.losses] == [culprit]
 
@@ -65,13 +40,13 @@ def test_a_plain_restore_only_adds_what_an_agent_took(project, root, start, step
     step("echo own > data/own; echo stays > data/stays; echo x > run.log; mv data/deep/b data/b")
     step("echo worse > data/a; rm data/own")
     step("rm data/a data/mine")
-    expected = tree(root)
+    expected = picture(root)
     done = project.restore(start)
     assert actions(done) == {
         **dict.fromkeys(["data/a", "data/deep/b", "data/mine"], "create"),
         **dict.fromkeys(["app/data/c", "data/own", "run.log"], "keep"),
     }
-    assert {path: tree(root)[path] for path in expected} == expected
+    assert {path: picture(root)[path] for path in expected} == expected
     assert (root / "data/a").read_text() == "edited\n" and not (root / "data/own").exists()
     assert actions(project.restore(start, guarded=True)) == {
         "app/data/c": "create",
@@ -83,29 +58,25 @@ def test_a_plain_restore_only_adds_what_an_agent_took(project, root, start, step
 
 def test_naming_a_path_or_its_folder_overwrites_it_alone(project, root, start, step):
     step("echo 1 > data/a; echo 2 > data/deep/b; rm run.log; echo 3 > app/main.py")
-    after = tree(root)
+    after = picture(root)
     assert actions(project.restore(start, "data/deep")) == {"data/deep/b": "overwrite"}
     done = project.restore(start, ["data/a", "app/main.py"])
     assert (actions(done), done.kept, len(done.changes)) == ({"data/a": "overwrite"}, (), 1)
     assert actions(project.restore(start, "run.log")) == {"run.log": "create"}
     for _ in range(3):
         project.undo()
-    assert tree(root) == after
+    assert picture(root) == after
 
 
 def test_an_undo_saves_what_was_written_since_and_leaves_new_files(project, root, start, step):
     step("rm -r data")
     project.restore(start)
     shell("echo changed > data/a; echo new > data/deep/new")
-    since = tree(root)
+    since = picture(root)
     project.undo()
-    assert [path for path in tree(root) if path.startswith("data")] == [
-        "data",
-        "data/deep",
-        "data/deep/new",
-    ]
+    assert picture(root / "data").keys() == {"deep", "deep/new"}
     project.redo()
-    assert tree(root) == since
+    assert picture(root) == since
     project.undo()
     assert actions(project.restore(start))["data/a"] == "create"
 
@@ -157,15 +128,15 @@ def test_the_conversation_alone_and_a_pick_carry_no_guarded_files(project, root,
 
 def test_files_outside_the_project_come_back_and_can_be_named(project, sandbox, start, step):
     put(notes := Path.home() / ".notes", {"a": "a", "old/b": "b", "c": "c"})
-    before = tree(notes)
+    before = picture(notes)
     step(f"rm -r {notes}/a {notes}/old; echo x > {notes}/c")
-    after = tree(notes)
+    after = picture(notes)
     assert actions(project.restore(start))[f"{notes}/c"] == "keep"
     run("restore", start, os.path.relpath(notes / "c"), "--yes")
-    assert tree(notes) == before
+    assert picture(notes) == before
     project.undo()
     project.undo()
-    assert tree(notes) == after
+    assert picture(notes) == after
     for unknown in (sandbox / "other", sandbox):
         with pytest.raises(RefusedError, match="outside the project"):
             project.restore(start, unknown)

@@ -1,0 +1,1 @@
+from support.guarded_restores import start, step  # noqa: F401

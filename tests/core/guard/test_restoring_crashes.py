@@ -1,0 +1,147 @@
+"""Killed or out of room at any stage, recorded and guarded files end both old or both new."""
+
+import itertools
+import os
+from functools import partial
+
+import pytest
+
+from support.crashing import at_stage, die, forbid_writing, in_child, stop_being_root
+from support.folders import picture, shell
+from support.guarded import GuardedFolder
+from turntree.core import stages
+from turntree.core.engine.guard_restoring import GuardedRestore
+from turntree.core.guard import wanted
+from turntree.core.guard.planning import Choice
+from turntree.core.guard.swaps import GuardedSwaps
+from turntree.core.model.config import Recording
+from turntree.core.model.errors import RefusedError, TurntreeError
+from turntree.core.objects.store import ObjectStore
+from turntree.core.workspace.folder import Target, Workspace
+
+THEN = """
+printf 'data\\n*.log\\n' > .gitignore; mkdir -p app/data ro/data/ro
+echo 1 | tee app/main app/data/a ro/data/ro/a ro/a.log b.log; chmod 555 app ro/data/ro ro
+"""
+NOW = """
+chmod -R u+w .; rm -r app ro/data; echo 2 | tee ro/a.log b.log new; chmod 555 ro
+"""
+
+
+class Scene:
+    """A restore to carry out or, with `undoing`, the undo of it."""
+
+    def __init__(self, folder, undoing=False):
+        self.root, self.state = folder / "project", folder / "state"
+        self.root.mkdir(parents=True)
+        shell(THEN, self.root)
+        self.folder = folder = GuardedFolder(self.root, self.state, watcher="scan")
+        folder.look()
+        self.new, snapshot = picture(self.root), folder.workspace.capture().snapshot
+        mark = folder.store.mark
+        folder.shell(NOW)
+        self.old = picture(self.root)
+        self.plan(snapshot, wanted.since_mark(folder.store, mark, ()))
+        if undoing:
+            done = self.apply()
+            folder.look()
+            self.plan(done.recorded.safety, wanted.before_operation(folder.store, *done.marks))
+            self.old, self.new = self.new, self.old
+
+    def plan(self, snapshot, versions):
+        everything = Choice(everything=True)
+        self.restore = GuardedRestore(
+            self.folder.guard, self.folder.objects, Target(snapshot), versions, everything
+        )
+        self.restore.plan()
+
+    def apply(self):
+        restore, workspace = self.restore, self.folder.workspace
+        restore.save()
+        workspace.apply(restore.recorded, "restoring/test", "token", restore.swaps(self.state))
+        workspace.finish()
+        return restore
+
+
+def recover(folder):
+    stop_being_root()
+    root, state = folder / "project", folder / "state"
+    workspace = Workspace(root, ObjectStore.create(state / "objects.git"), Recording(), state)
+    recovery = workspace.recover(GuardedSwaps.interrupted(root, state))
+    workspace.finish()
+    assert GuardedSwaps.interrupted(root, state) is None
+    return recovery
+
+
+def pictures(folder, undoing):
+    scene = Scene(folder, undoing)
+    scene.folder.close()
+    return scene.old, scene.new
+
+
+@pytest.mark.parametrize("undoing", [False, True])
+@pytest.mark.parametrize("fault", [die, forbid_writing])
+def test_a_fault_at_every_stage(sandbox, fault, undoing):
+    old, new = pictures(sandbox / "model", undoing)
+    outcomes = set()
+    for number in itertools.count(1):
+
+        def work(folder=sandbox / str(number), number=number):
+            stop_being_root()
+            scene = Scene(folder, undoing)
+            reached = at_stage(number, fault)
+            try:
+                scene.apply()
+            except TurntreeError:
+                return reached, False
+            return reached, True
+
+        reached, succeeded = in_child(work) or (None, False)
+        recovery = in_child(partial(recover, sandbox / str(number)))
+        outcomes.add(completed := succeeded or bool(recovery and recovery.completed))
+        assert picture(sandbox / f"{number}/project") == (new if completed else old), (
+            number,
+            reached,
+        )
+        if reached and len(reached) < number:
+            break
+    assert outcomes == {True, False}
+    assert {f"restore.guarded.{each}" for each in ("saved", "displaced", "placed")} < set(reached)
+
+
+@pytest.mark.parametrize(
+    ("stage", "command"),
+    [
+        ("restore.guarded.saved", "echo late >> b.log"),
+        ("restore.staged", "mkdir ro/data; echo late > ro/data/late"),
+    ],
+)
+def test_what_another_program_writes_meanwhile_is_never_replaced(sandbox, stage, command):
+    root, seen = sandbox / "project", []
+
+    def write(reached):
+        if reached == stage:
+            shell(f"chmod u+w ro; {command}; chmod 555 ro", root)
+            seen.append({p: e for p, e in picture(root).items() if ".turntree-" not in p})
+
+    def work():
+        scene = Scene(sandbox)
+        stages.observer = write
+        with pytest.raises(RefusedError, match=r"wrote to .* as it was before"):
+            scene.apply()
+        return seen[0]
+
+    assert in_child(work) == picture(root)
+
+
+def test_a_file_that_cannot_be_saved_is_kept(sandbox):
+    def work():
+        stop_being_root()
+        scene = Scene(sandbox)
+        os.chmod(scene.root / "b.log", 0)
+        return scene.apply().guarded.changes["b.log"]
+
+    assert "cannot be saved first" in in_child(work).reason
+    os.chmod(sandbox / "project/b.log", 0o644)
+    assert (sandbox / "project/b.log").read_text() == "2\n"
+    assert (sandbox / "project/ro/a.log").read_text() == "1\n"
