@@ -233,3 +233,12 @@ def test_eight_parallel_sessions_never_mix(claude, project, root, home):
         assert [m.text for m in project.messages(last.id) if m.role in ("prompt", "reply")] == said
     for request in map(json.dumps, claude.requests):
         assert sum(f"first-{n}" in request for n in range(8)) == 1
+
+
+def test_it_says_what_the_run_destroyed_outside_the_recorded_files(claude, project, root):
+    (root / ".gitignore").write_text("*.db")
+    (root / "dev.db").write_text("rows")
+    claude.script = {"go": [[claude.shell("rm dev.db")]]}
+    done = run("send", "go", "--allow", "Bash")
+    assert done.stdout == "ok\n"
+    assert "deleted dev.db (4 B), can be restored" in done.stderr
