@@ -180,6 +180,15 @@ def history(reader: Reader, tip: Checkpoint, since: Checkpoint | None = None) ->
     return found
 
 
+def with_losses_or_git_events(
+    reader: Reader, folder: str, after: int, until: int
+) -> list[Checkpoint]:
+    """A folder's checkpoints in a range of `seq`, on any branch, that have either."""
+    where = """seq > ? AND seq <= ? AND +folder = ? AND (losses != '[]' OR git_events != '[]')
+               ORDER BY seq"""
+    return reader.where(Checkpoint, where, after, until, folder)
+
+
 def branches_of(reader: Reader, project: str) -> list[Branch]:
     return reader.where(Branch, "project = ? ORDER BY rowid", project)
 

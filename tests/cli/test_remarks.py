@@ -47,6 +47,17 @@ def test_a_diff_names_what_you_deleted_yourself_and_stays_a_patch(start, sandbox
     assert (sandbox / "copy/a").read_text() == "new\n"
 
 
+def test_a_diff_after_a_restore_names_only_what_did_not_come_back(project, start, agent, root):
+    with agent.turn("tidy up"):
+        agent.bash("rm -r data node_modules")
+    project.restore(start)
+    assert (root / "data/1").exists()
+    assert [each["path"] for each in run_json("diff", start)["losses"]] == ["node_modules/"]
+    shell("mkdir node_modules; echo changed > data/1")
+    [loss] = run_json("diff", start)["losses"]
+    assert (loss["path"], loss["harm"]) == ("data/1", "overwritten")
+
+
 def test_watch_says_what_its_command_destroyed(start):
     assert DATA in run("watch", "--", "rm", "-r", "data").stderr
 
