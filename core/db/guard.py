@@ -31,8 +31,8 @@ CREATE TABLE chunk_data (id INTEGER PRIMARY KEY, data);
 PRAGMA user_version = {_FORMAT};
 """
 _SETTINGS = """
-PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
-PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 8388608;
+PRAGMA synchronous = NORMAL; PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL;
+PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 8388608;
 """
 _UNUSED = """NOT EXISTS (SELECT 1 FROM files WHERE content = contents.id)"""
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)

@@ -32,6 +32,7 @@ from .shared import Shared
 from .tasks import Result
 
 SLICE_SECONDS = 0.03
+MANY_FILES = 1000
 COPYING_SHARE = 0.3
 """The part of a hook's deadline that goes on copying. As much again may go on links."""
 STARTED_AGAIN = "The store of guarded files was damaged or deleted. Earlier versions are lost."
@@ -89,6 +90,10 @@ class Guarding:
     @property
     def is_open(self) -> bool:
         return self._guard is not None
+
+    @property
+    def is_slow_to_detect(self) -> bool:
+        return self._guard is not None and self._guard.files_to_stat > MANY_FILES
 
     @property
     def busy(self) -> bool:

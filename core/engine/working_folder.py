@@ -86,18 +86,21 @@ class WorkingFolder(Located):
         by: Author | None = None,
         when_read: Callable[[], None] | None = None,
         edited: Collection[str] | None = None,
+        tools_ended: bool = False,
     ) -> Capture:
         """Snapshot the files, and record who changed what.
 
         `when_read` runs once the files have been read, before the changes are attributed.
-        With `edited`, no other guarded file is worth a `stat`.
+        With `edited`, no other guarded file is worth a `stat`. With `tools_ended`, a slow search
+        for guarded files' changes follows `when_read`, as their earlier versions are safe already.
         """
         choose: Choose = Sweep.everything
         if self._edits_began is not None and self.sweeps:
             await self._add_to_base(Sweep.search)
             choose = Sweep.found
         self._edits_began = None
-        captured = await self._look(choose, when_read, edited, full, progress, by)
+        late = tools_ended and edited is None and self.guard.is_slow_to_detect
+        captured = await self._look(choose, when_read, edited, full, progress, by, late)
         self.looked_at = asyncio.get_running_loop().time()
         return captured
 
@@ -217,11 +220,13 @@ class WorkingFolder(Located):
         full: bool = False,
         progress: OnProgress | None = None,
         by: Author | None = None,
+        guarded_last: bool = False,
     ) -> Capture:
         def take(workspace: Workspace, report_read: Callable[[], None]) -> Capture:
             def read_guarded() -> None:
-                self.guard.detect(workspace, full, edited)
-                report_read()
+                steps = [partial(self.guard.detect, workspace, full, edited), report_read]
+                for step in reversed(steps) if guarded_last else steps:
+                    step()
 
             with self.git.looking(full, read_guarded) as all_read:
                 return workspace.capture(full, progress, all_read, choose)
@@ -229,6 +234,8 @@ class WorkingFolder(Located):
         captured, paths = await self._capture(take, when_read, full)
         self.authorship.observe(captured.snapshot, paths, by)
         self._lease_snapshots()
+        if guarded_last and self.location.has_left():  # the agent went on, and moved it
+            await asyncio.to_thread(self.guard.close)
         await self.guard.record(paths, by)
         return captured
 

@@ -68,6 +68,10 @@ class Guard:
         return len(self._waiting) + self._has_open_only
 
     @property
+    def files_to_stat(self) -> int:
+        return self._tree.files_to_stat
+
+    @property
     def has_found(self) -> bool:
         return bool(self._found or self._other_losses)
 

@@ -42,7 +42,7 @@ class Outside:
         self.stamps = stamps
         """Each guarded path's stamp, or None if it is missing."""
         self.incomplete: set[str] = set()
-        """The named folders that have too many files."""
+        """The paths that were past the limit, or whose files were."""
 
     def add(self, paths: Collection[str], excluded: Collection[str]) -> dict[str, Found]:
         """Start guarding these files and folders, but for what is in `excluded`."""
@@ -54,13 +54,15 @@ class Outside:
             path, named = waiting.popleft()
             now, status = time.time_ns(), _status(path)
             if status and stat.S_ISDIR(status.st_mode):
-                inner = islice(_inside(path, path == named), MOST_FILES + 1 - len(waiting))
-                waiting += ((each, named) for each in inner if each not in barred)
+                room = max(MOST_FILES - len(waiting), 0)
+                inner = list(islice(_inside(path, path == named), room + 1))
+                self.incomplete.update([path] * (len(inner) > room))
+                waiting += ((each, named) for each in inner[:room] if each not in barred)
             if path not in self.stamps:
                 self.stamps[path] = status and stamp_of(status, now)
                 if status:
                     found[path] = Found(status, stamp_of(status, now))
-        self.incomplete.update(named for _, named in waiting)
+        self.incomplete.update(os.path.dirname(p) if p != named else p for p, named in waiting)
         return found
 
     def scan(self) -> dict[str, Found]:

@@ -125,6 +125,11 @@ class Tree:
             self._watcher.give_up("closed")
 
     @property
+    def files_to_stat(self) -> int:
+        """What a whole scan costs."""
+        return 0 if self._watching else self._count
+
+    @property
     def _watching(self) -> bool:
         return self._watcher is not None and self._watcher.active
 

@@ -37,7 +37,8 @@ async def look_after_tools(
     elif folder.sweeps and (paths := _edited_paths(folder, calls)) is not None:
         await folder.look_after_edits(paths, when_read)
     else:
-        await folder.look(when_read=when_read, edited=_edited_paths(folder, calls))
+        edited = _edited_paths(folder, calls)
+        await folder.look(when_read=when_read, edited=edited, tools_ended=True)
 
 
 def _only_read(calls: Sequence[ToolCall]) -> bool:

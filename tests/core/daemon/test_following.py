@@ -177,14 +177,17 @@ def test_a_small_plain_folder_is_recorded(root, agent):
 
 
 @pytest.mark.parametrize("folder", ["", ".ssh", "Downloads", "large"])
-def test_an_edit_that_is_not_recorded_is_named(root, agent, folder):
+def test_an_edit_in_a_folder_that_is_not_recorded_is_guarded(root, agent, folder):
     (place := Path.home() / folder).mkdir(exist_ok=True)
     for number in range(SMALL_FILES + 1 if folder == "large" else 0):
         (place / str(number)).touch()
+    (place / "settings").write_text("mine\n")
     with agent.turn("Set it up"):
         agent.write(place / "settings", "x\n")
 
-    assert f"The agent edited {place}/settings" in recorded_in(root)[-1].gap
+    _, step, turn = recorded_in(root)
+    assert [(each.path, each.lost) for each in step.losses] == [(f"{place}/settings", None)]
+    assert not (step.gap or turn.gap)
     assert Project(place).current() is None
 
 

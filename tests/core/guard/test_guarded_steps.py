@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from support.databases import Server
-from support.guarded import bytes_at, put
+from support.guarded import bytes_at, configure, put
 from support.recording import kill_daemon, run, settled_log
-from turntree.core.engine.guarding import STARTED_AGAIN
+from turntree.core.engine.guarding import MANY_FILES, STARTED_AGAIN
 from turntree.core.guard.store import store_path
 from turntree.core.model.guarded import Harm, Loss
 from turntree.core.protocol.client import stop_daemon
@@ -100,6 +100,29 @@ def test_what_earlier_steps_made_or_moved_is_a_loss_too(project, agent):
         agent.bash("echo weights > data/model; mv server.log old.log")
         agent.bash("rm data/model old.log")
     assert steps_losses(project) == [[("data/model", Harm.DELETED), ("old.log", Harm.DELETED)]]
+
+
+def test_without_a_watcher_a_step_among_many_files_has_its_own_losses(home, project, agent, root):
+    configure(home, watcher="scan")
+    put(root, {f"data/many/{n}": "x" for n in range(MANY_FILES)})
+    with agent.turn("work"):
+        agent.bash("rm data/many/1")
+        agent.bash("echo > data/many/2")
+    assert steps_losses(project) == [
+        [("data/many/1", Harm.DELETED)],
+        [("data/many/2", Harm.OVERWRITTEN)],
+    ]
+
+
+def test_a_change_made_while_a_refused_call_waited_is_the_users(project, agent, root, guard_store):
+    call = {"tool_name": "Bash", "tool_input": {"command": "rm -r data"}, "tool_use_id": "one"}
+    agent.begin("tidy")
+    agent.hook("PreToolUse", **call)
+    agent.hook("PermissionRequest", **call)
+    (root / "server.log").unlink()
+    agent.finish()
+    assert not any(each.losses for each in settled_log(project))
+    assert [each.author for each in guard_store().entries()] == ["outside"]
 
 
 def test_deleting_the_whole_project(either_watcher, project, agent, root, guard_store):
