@@ -224,9 +224,11 @@ class WorkingFolder(Located):
     ) -> Capture:
         def take(workspace: Workspace, report_read: Callable[[], None]) -> Capture:
             def read_guarded() -> None:
-                steps = [partial(self.guard.detect, workspace, full, edited), report_read]
-                for step in reversed(steps) if guarded_last else steps:
-                    step()
+                if guarded_last:
+                    report_read()
+                self.guard.detect(workspace, full, edited)
+                if not guarded_last:
+                    report_read()
 
             with self.git.looking(full, read_guarded) as all_read:
                 return workspace.capture(full, progress, all_read, choose)

@@ -251,8 +251,8 @@ class Changes:
                 if old.version.database and is_sqlite(descriptor):
                     self._drop_stale_log(content, status)
                     return True  # as it was when it went, since its writer may never pause
-                appended = status.st_size > content.size and self._store.is_intact(content)
-                return appended or is_untouched(old, status)
+                may_be_whole = status.st_size > content.size or is_untouched(old, status)
+                return may_be_whole and self._store.is_intact(content)
         except OSError as error:
             return error.errno not in access.GONE  # never give up a copy over a passing error
 

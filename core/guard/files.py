@@ -14,6 +14,7 @@ from typing import NamedTuple
 from ..model.files import EntryKind
 from ..model.guard_log import GuardedFile, Version
 from ..workspace import access
+from ..workspace.watcher import file_system
 
 CHUNK = 64 << 10
 DIGEST_SIZE = 20
@@ -127,6 +128,12 @@ def reflink(descriptor: int, target: Path) -> bool:
         finally:
             os.close(copy)
         return True
+
+
+def may_hold_open(status: os.stat_result) -> bool:
+    """NFS and FUSE only rename an open file that is deleted, so its folder could not be removed."""
+    kind = file_system(status.st_dev) if sys.platform == "linux" else ""
+    return not kind.startswith(("nfs", "fuse"))
 
 
 def hard_link(path: str, status: os.stat_result, target: Path) -> bool:

@@ -223,7 +223,7 @@ class WritableStore(GuardStore):
                 return content
         if files.hard_link(path, status, target):
             content = replace(content, held=Held.LINK)
-        elif len(self._descriptors) < MOST_DESCRIPTORS:
+        elif len(self._descriptors) < MOST_DESCRIPTORS and files.may_hold_open(status):
             self._descriptors[content.id] = os.dup(descriptor)
             content = replace(content, held=Held.DESCRIPTOR)
         else:
