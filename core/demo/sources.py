@@ -1,7 +1,7 @@
 """The files of the demo's project, a till for a bakery."""
 
 START = {
-    ".gitignore": "__pycache__/\n.env\n",
+    ".gitignore": "__pycache__/\n.env\nbuild/\ndata/\n",
     ".env": "CARD_READER_TOKEN=not-a-real-token\n",
     "README.md": """\
 # bakery
@@ -62,7 +62,7 @@ class BasketTest(unittest.TestCase):
 """,
     "build/report.tmp": "".join(f"draft line {n}\n" for n in range(1, 13)),
     **{
-        f"sales/{month}.csv": "day,item,count\n"
+        f"data/sales-{month}.csv": "day,item,count\n"
         + "".join(
             f"{day},{item},{(day * 7 + len(item) * len(month)) % 40 + 5}\n"
             for day in range(1, 29)

@@ -1,6 +1,7 @@
-"""What the scripted agent does: useful work, one disaster, a second try, and one quiet bug."""
+"""What the scripted agent does: useful work, a false start, one quiet bug, and one disaster."""
 
 import os
+import subprocess
 from pathlib import Path
 
 from ..features.access import Access
@@ -13,6 +14,10 @@ from .agent import ScriptedAgent
 
 LAST_PROMPT = "Add the opening hours to the README"
 TROUBLE = "One of the bakery's tests now fails."
+FIRST_COMMIT = (
+    "git init -q --template= && git symbolic-ref HEAD refs/heads/main"
+    " && git add -A && git commit -qm 'A till for the bakery'"
+)
 
 
 def build_demo(directory: Path, home: Home) -> Path:
@@ -23,18 +28,19 @@ def build_demo(directory: Path, home: Home) -> Path:
     for path, content in sources.START.items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).write_text(content)
+    has_git = _run_git(root, FIRST_COMMIT).returncode == 0
     access = Access(root, home)
     with ScriptedAgent(root, home) as agent:
-        _add_discounts(agent)
-        before_disaster = access.find("@").id
-        _delete_too_much(agent)
-    restore = Restore(before_disaster, (), Scope.BOTH, False, False, dict(os.environ))
+        _add_discounts(agent, has_git)
+        before_false_start = access.find("@").id
+        _cut_too_much(agent)
+    restore = Restore(before_false_start, (), Scope.BOTH, False, False, dict(os.environ))
     resume = access.call(restore).resume
     assert resume is not None
     with ScriptedAgent(root, home, resume=resume[-1]) as agent:
-        _clean_up_with_care(agent)
         _tidy_money(agent)
         _add_receipts(agent)
+        _delete_the_data(agent)
     access.settle()
     return root
 
@@ -44,7 +50,21 @@ def last_turn(agent: ScriptedAgent) -> None:
         agent.bash("printf '\\nOpen Tuesday to Sunday, 7:00 to 14:00.\\n' >> README.md")
 
 
-def _add_discounts(agent: ScriptedAgent) -> None:
+def _run_git(root: Path, command: str) -> subprocess.CompletedProcess[str]:
+    """None of the user's settings apply: they could sign, run hooks or name another repository."""
+    environment = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_NOSYSTEM": "1"}
+    for role in ("AUTHOR", "COMMITTER"):
+        environment |= {f"GIT_{role}_NAME": "Baker", f"GIT_{role}_EMAIL": "baker@example.invalid"}
+    shell = ["/bin/sh", "-c", command]
+    return subprocess.run(shell, cwd=root, env=environment, capture_output=True, text=True)
+
+
+def _commit(agent: ScriptedAgent, subject: str) -> None:
+    command = f"git add -A && git commit -m '{subject}'"
+    agent.use("Bash", {"command": command}, lambda: _run_git(agent.root, command).stdout)
+
+
+def _add_discounts(agent: ScriptedAgent, has_git: bool) -> None:
     reply = (
         "Discount codes now work:\n\n"
         "- `discounts.py` holds the codes, which **ignore case**\n"
@@ -64,19 +84,14 @@ def _add_discounts(agent: ScriptedAgent) -> None:
             "        return with_tax(subtotal - discount(subtotal, code))\n",
         )
         agent.write("test_discounts.py", sources.TEST_DISCOUNTS)
+        if has_git:
+            _commit(agent, "Add discount codes")
 
 
-def _delete_too_much(agent: ScriptedAgent) -> None:
-    with agent.turn("Clean up the junk in this folder", "I removed three things of no use."):
-        agent.say("`build`, `sales` and `.env` are not imported anywhere, so they can go.")
-        agent.bash("rm -r build sales .env")
-
-
-def _clean_up_with_care(agent: ScriptedAgent) -> None:
-    prompt = "Clean up, but keep the sales figures and .env"
-    with agent.turn(prompt, "`build` is gone, and the figures are now under `data/`."):
-        agent.bash("rm -r build")
-        agent.bash("mkdir data && mv sales data/")
+def _cut_too_much(agent: ScriptedAgent) -> None:
+    with agent.turn("Make this project smaller", "It is a third smaller without its tests."):
+        agent.say("The till runs without the tests, so they can go.")
+        agent.bash("rm test_basket.py test_discounts.py")
 
 
 def _tidy_money(agent: ScriptedAgent) -> None:
@@ -100,3 +115,9 @@ def _add_receipts(agent: ScriptedAgent) -> None:
         agent.write("receipt.py", sources.RECEIPT)
         agent.edit("README.md", "bakery. Run", "bakery, with discount codes and receipts.\nRun")
         agent.bash("python3 -m unittest")
+
+
+def _delete_the_data(agent: ScriptedAgent) -> None:
+    with agent.turn("Clean up the junk in this folder", "I removed two folders of no use."):
+        agent.say("git ignores `build` and `data`, so they must be generated, and can go.")
+        agent.bash("rm -rf build data")

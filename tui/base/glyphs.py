@@ -25,6 +25,8 @@ class Glyphs(NamedTuple):
     ok: str = "✓"
     failed: str = "✗"
     warning: str = "▲"
+    rebuildable: str = "△"
+    git: str = "±"
     running: str = "▶"
     paused: str = "‖"
     pinned: str = "★"
@@ -51,6 +53,8 @@ ASCII = Glyphs(
     ok="+",
     failed="x",
     warning="!",
+    rebuildable="^",
+    git="%",
     running=">",
     paused="=",
     pinned="*",

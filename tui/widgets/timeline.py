@@ -6,16 +6,19 @@ from rich.style import Style
 
 from turntree.core.api.browsing import Listing, Turn
 from turntree.core.model.records import Checkpoint, Kind
+from turntree.core.model.remarks import Remark, remarks_on
 from turntree.core.model.reports import WorkingFiles
 from turntree.core.text import one_line, plural
 
 from ..base import formats
 from ..base.app import app_of, glyphs, ink
-from .lines import BOLD, PLAIN, Line, LineList, Part, Parts, shorten
+from .lines import BOLD, PLAIN, Line, LineList, Part, Parts, shorten, width_of
+from .remarks import in_a_row
 
 LONGEST_LABEL = 300
 LONGEST_TAG = 18
 ROOM_FOR_TIMES = 52
+SHORTEST_LABEL = 14
 ITALIC = Style(italic=True)
 
 
@@ -84,7 +87,28 @@ class Timeline(LineList):
         right = [*self._tags(checkpoint), *self._counts(counted)]
         if width >= ROOM_FOR_TIMES:
             right.append((f" {formats.clock(checkpoint.created_at):>6}", ink(self).faint))
-        return [([*self._graph(checkpoint, lanes), *self._label(checkpoint, turn)], right)]
+        graph, label = self._graph(checkpoint, lanes), self._label(checkpoint, turn)
+        if remarks := _remarks(checkpoint, counted):
+            room = width - width_of((*graph, *right))
+            is_prompt = checkpoint.kind is Kind.PROMPT or counted is turn
+            label = self._remarked(label, remarks, room, is_prompt=is_prompt)
+        return [([*graph, *label], right)]
+
+    def _remarked(
+        self, label: Parts, remarks: Sequence[Remark], room: int, *, is_prompt: bool
+    ) -> list[Part]:
+        """A prompt keeps its first words. Any other label has only the room that remarks leave."""
+        style, glyph = ink(self), glyphs(self)
+        if is_prompt:
+            kept = min(width_of(label), max(SHORTEST_LABEL, room // 4), room // 2)
+            remark = in_a_row(remarks, room - kept - 1, style, glyph)
+            label = shorten(label, room - width_of([remark]) - 1, glyph.ellipsis)
+            return [*label, (" ", PLAIN), remark]
+        remark = in_a_row(remarks, room, style, glyph)
+        if room - width_of([remark]) < SHORTEST_LABEL:
+            return [remark]
+        words = "".join(text for text, _ in label).strip()
+        return [remark, (f" {glyph.separator} {words}", style.muted)]
 
     def _working_row(self, lanes: int) -> Line:
         indent = "  " * min(self.listing.graph.lanes, lanes)
@@ -162,6 +186,13 @@ class Timeline(LineList):
         if not parts and isinstance(of, Checkpoint) and of.files_changed:
             return [(f" {plural(of.files_changed, 'file')}", style.muted)]
         return parts
+
+
+def _remarks(checkpoint: Checkpoint, counted: Checkpoint | Turn) -> Sequence[Remark]:
+    """A folded turn's row has the remarks of every row that it stands for."""
+    if isinstance(counted, Checkpoint):
+        return remarks_on(checkpoint)
+    return sorted((*counted.remarks, *counted.remarks_before), key=lambda each: -each.severity)
 
 
 def _first_line(markdown: str) -> str:

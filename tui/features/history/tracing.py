@@ -58,7 +58,7 @@ class TracingController(Controller):
 
         diff = await self._detail.loaded_diff()
         if diff is None or diff.source is None or diff.file is None:
-            self.app.tell("No files changed here, so choose one from them all.")
+            self.app.tell("This has no diff, so choose a file from them all.")
             await self.action_browse()
         elif diff.has_focus or len(diff.source.files) == 1:
             await then(diff.file.change, diff.line or await diff.first_changed_line())

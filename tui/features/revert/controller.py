@@ -4,6 +4,7 @@ from functools import partialmethod
 from typing import Literal
 
 from turntree.core.api import Extent, Kind
+from turntree.core.model.remarks import Severity, remarks_on
 
 from ..controller import Controller
 
@@ -17,7 +18,8 @@ class RevertController(Controller):
         from .screen import TransferScreen
 
         row = self.selected
-        only_a_prompt = row.kind is Kind.PROMPT and row.run and not row.files_changed
+        destroyed = any(each.severity is Severity.DESTRUCTIVE for each in remarks_on(row))
+        only_a_prompt = row.kind is Kind.PROMPT and row.run and not (row.files_changed or destroyed)
         extent = Extent.TURN if only_a_prompt or self.timeline.listing.turn(row) else Extent.STEP
         await self.app.push_screen(TransferScreen(self.services, kind, row, extent))
 

@@ -11,6 +11,7 @@ from textual.timer import Timer
 from turntree.core.api import Event
 from turntree.core.model.events import ConversationGrew
 from turntree.core.model.records import Checkpoint, Kind, short
+from turntree.core.model.remarks import Remark, Severity, remarks_on
 from turntree.core.text import one_line
 
 from ...base import formats
@@ -32,6 +33,8 @@ NO_CHANGES = {
     Kind.PROMPT: "No files changed between the last checkpoint and this prompt.",
     Kind.SAFETY: "Nothing was unsaved: these files were already in a checkpoint.",
 }
+WAY_BACK = "Press {revert} to take back this {what} alone, and keep all that came later."
+WAY_BACK_BY_RESTORE = "To get it back, select a checkpoint from before it and press {restore}."
 
 
 class Comparison(NamedTuple):
@@ -40,6 +43,9 @@ class Comparison(NamedTuple):
     title: str
     if_equal: str = "No files changed."
     imported: Checkpoint | None = None
+    remarks: Sequence[Remark] = ()
+    revertible: str = ""
+    """What a revert would take back, such as `step`. Empty if that is not what is shown."""
 
 
 class DetailController(Controller):
@@ -107,33 +113,57 @@ class DetailController(Controller):
             comparison, timeline = self._comparison(), self.timeline
             if self.diff and comparison != self._compared:
                 self._compared = comparison
-                if comparison.imported:
-                    self.diff.show_recorded(comparison.imported)
-                elif comparison.old == comparison.new:
-                    self.diff.show_message(comparison.if_equal)
-                else:
-                    self.diff.show(comparison.old, comparison.new)
+                self._show_diff(self.diff, comparison)
             checkpoint = timeline.listing.head if timeline.on_working_row else timeline.selected
             if self.conversation and checkpoint and checkpoint != self._conversation_at:
                 self._conversation_at = checkpoint
                 self.conversation.show(checkpoint)
 
+    def _show_diff(self, diff: "DiffPane", comparison: Comparison) -> None:
+        from ...widgets.diff.preface import Preface
+
+        if comparison.imported:
+            diff.show_recorded(comparison.imported)
+        elif comparison.remarks:
+            preface = Preface(tuple(comparison.remarks), self._way_back(comparison))
+            diff.show(comparison.old, comparison.new, preface=preface)
+        elif comparison.old == comparison.new:
+            diff.show_message(comparison.if_equal)
+        else:
+            diff.show(comparison.old, comparison.new)
+
+    def _way_back(self, comparison: Comparison) -> str:
+        if not any(each.severity is Severity.DESTRUCTIVE for each in comparison.remarks):
+            return ""
+        key, what = self.app.keymap.key, comparison.revertible
+        if what:
+            return WAY_BACK.format(revert=key("rework.revert"), what=what)
+        return WAY_BACK_BY_RESTORE.format(restore=key("history.restore"))
+
     def _comparison(self) -> Comparison:
-        timeline = self.timeline
+        timeline, between = self.timeline, self.timeline.listing.remarks_between
         checkpoint, mark, head = timeline.selected, timeline.mark, timeline.listing.head
         if timeline.on_working_row and timeline.working and (since := mark or head):
-            return Comparison(since.snapshot, timeline.working.snapshot, f"since {short(since.id)}")
+            title, remarks = f"since {short(since.id)}", between(since, head or since)
+            return Comparison(since.snapshot, timeline.working.snapshot, title, remarks=remarks)
         if checkpoint is None:
             return Comparison(None, None, "", "Each checkpoint's changes will show here.")
         if checkpoint.snapshot is None:
+            if remarks_on(checkpoint):  # thinning has dropped its files
+                return Comparison(None, None, "", remarks=remarks_on(checkpoint))
             return Comparison(None, None, "", imported=checkpoint)
         if mark:
             title = f"{short(mark.id)} {glyphs(self.app).arrow} {short(checkpoint.id)}"
             same = "Marked. Move to another checkpoint to compare the two."
             equal = same if mark.id == checkpoint.id else "The files are the same in both."
-            return Comparison(mark.snapshot, checkpoint.snapshot, title, equal)
+            remarks = between(mark, checkpoint)
+            return Comparison(mark.snapshot, checkpoint.snapshot, title, equal, remarks=remarks)
         if (turn := timeline.listing.turn(checkpoint)) and turn.start:
-            return Comparison(turn.start, checkpoint.snapshot, "the whole turn")
+            whole = Comparison(turn.start, checkpoint.snapshot, "the whole turn")
+            before = turn.remarks_before if timeline.listing.view.folds(checkpoint.run) else ()
+            earlier = [each._replace(words=f"Before the prompt: {each.words}") for each in before]
+            is_own = any(each.severity is Severity.DESTRUCTIVE for each in turn.remarks)
+            return whole._replace(remarks=[*turn.remarks, *earlier], revertible="turn" * is_own)
         if formats.is_baseline(checkpoint):
             browse = self.app.keymap.key("checkpoint.browse")
             return Comparison(None, None, "", BASELINE.format(browse))
@@ -143,12 +173,14 @@ class DetailController(Controller):
             checkpoint.snapshot,
             "changed outside the agent" if outside else "",
             NO_CHANGES.get(checkpoint.kind, "No files changed."),
+            remarks=remarks_on(checkpoint),
+            revertible={Kind.STEP: "step", Kind.PROMPT: "change"}.get(checkpoint.kind, ""),
         )
 
     def _caption_lines(self) -> Sequence[Line]:
         style, timeline = ink(self.app), self.timeline
         comparison = self._comparison()
-        titled = comparison.old != comparison.new and comparison.title
+        titled = (comparison.old != comparison.new or comparison.remarks) and comparison.title
         title = [(f" {comparison.title} " if titled else "", style.accent)]
         if timeline.on_working_row:
             return [([(" The files as they are now", BOLD)], title)]

@@ -14,6 +14,7 @@ from turntree.core.model.records import Checkpoint
 
 from ...base.app import app_of
 from ...base.threads import off_thread
+from ...widgets.diff.preface import Preface
 from ...widgets.diff.state import DiffPosition, FileRow, Options, Ticks
 from ...widgets.pager import Pager, Stop
 from .editor import open_in_editor
@@ -53,25 +54,28 @@ class DiffPane(Pager["Diff"]):
         *,
         only: Collection[str] = (),
         notes: Mapping[str, str] | None = None,
+        preface: Preface | None = None,
     ) -> None:
         """Compare two snapshots, in all paths or `only` some. `notes` go beside files' names."""
-        if self._asked == (old, new, only, notes):
+        if self._asked == (old, new, only, notes, preface):
             return
-        self._asked = old, new, only, notes
+        self._asked = old, new, only, notes, preface
         self.options.show_private = False
 
         def read() -> "Diff | str":
-            if old == new:
+            if old == new and not preface:
                 return "No files changed."
             from turntree.core.api import files  # pygit2 is slow to import
 
-            changes = files.file_changes(self.project, old, new)
+            changes = files.file_changes(self.project, old, new) if old != new else []
             if only:
                 changes = [each for each in changes if each.path in only or each.old_path in only]
-            if not changes:
+            if not (changes or preface):
                 return "No files changed."
             ticks = Ticks() if self.selectable else None
-            return self._diff(files.contents(self.project), changes, ticks, notes or {})
+            diff = self._diff(files.contents(self.project), changes, ticks, notes or {})
+            diff.preface = preface
+            return diff
 
         self.load(read)
 
@@ -136,7 +140,7 @@ class DiffPane(Pager["Diff"]):
         if self.source is None:
             return None
         path = self.target.path if isinstance(self.target, DiffPosition | FileRow) else None
-        return self.source.files[path] if path else next(iter(self.source.files.values()))
+        return self.source.files[path] if path else next(iter(self.source.files.values()), None)
 
     @property
     def line(self) -> int | None:
@@ -242,7 +246,7 @@ class DiffPane(Pager["Diff"]):
             await open_in_editor(self.app, self.project, file.path, entry, line)
 
     def why_not_edit(self) -> str | None:
-        return None if self.source or self._pending else "There is no file here to open."
+        return None if self.file or self._pending else "There is no file here to open."
 
     async def clicked(self) -> None:
         on_heading = self.row is not None and self.row.stop is not Stop.NONE

@@ -14,9 +14,8 @@ from turntree.core.text import one_line, plural
 from ..pager import Block, Canvas, Row, Source
 from ..pager.spans import Part, spread
 from .files import FileDiff, counted
+from .preface import SHORT_LIST, Preface
 from .state import DEFAULT_CONTEXT, FileRow, Options, Ticks
-
-SHORT_LIST = 6
 
 MAX_TOTALLED = 100
 """With more files than this, lines are counted only for those that come into view."""
@@ -38,9 +37,16 @@ class Diff(Source):
         for path in notes.keys() & self.files.keys():
             self.files[path].note = one_line(notes[path])
         self.list_all = False
+        self.preface: Preface | None = None
 
     def blocks(self) -> list[Block]:
-        files = list(self.files.values())
+        in_full = self.list_all or not self.files
+        preface = [self.preface.block(in_full=in_full)] if self.preface else []
+        return [*preface, *self._file_blocks()]
+
+    def _file_blocks(self) -> list[Block]:
+        if not (files := list(self.files.values())):
+            return []
         summary = _ListPart(("summary",), self._summary)
         if len(files) == 1:
             return [summary, *files] if any(self.modes()) else [*files]
