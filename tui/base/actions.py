@@ -9,7 +9,8 @@ A feature declares `Group`s in its `actions.py`, which imports nothing heavy. An
     delegates = [self.diff]             optional: more owners, asked right after it
 
 A key goes to the first owner that offers it, from the focused widget up to the app. A screen can
-name a pane as a delegate, so that the pane's keys work while another has the focus.
+name a pane as a delegate, so that the pane's keys work while another has the focus. Any
+owners in a screen's `overriding` are asked before the focused widget.
 """
 
 import re

@@ -60,7 +60,8 @@ class BaseApp(App[None], inherit_bindings=False):
     def offers(self, screen: Screen[Any] | None = None) -> Iterator[Offer]:
         """The actions available from the focused widget up to the app, in that order."""
         screen = screen or self.screen
-        return self.keymap.offers(scopes_of(*(screen.focused or screen).ancestors_with_self))
+        owners = *getattr(screen, "overriding", ()), *(screen.focused or screen).ancestors_with_self
+        return self.keymap.offers(scopes_of(*owners))
 
     async def perform(self, offer: Offer) -> None:
         """Carry out an action, or say why not."""

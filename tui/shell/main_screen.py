@@ -86,6 +86,7 @@ class MainScreen(PaneScreen):
         self.set_class(not (listing or listing.head), "-empty")
         self.set_titles({"sessions": self.sessions.filters(), "timeline": self.timeline.filters()})
         self._top_bar.session, self._top_bar.health = listing.session, self.live.health
+        self._top_bar.git = self.live.git
         self._top_bar.redraw()
         self._key_bar.redraw()
 

@@ -5,13 +5,18 @@ from pathlib import Path
 
 from rich.style import Style
 
-from turntree.core.model.records import Session
+from turntree.core.model.git import GitPosition
+from turntree.core.model.guarded import Protection
+from turntree.core.model.records import Session, short
 from turntree.core.model.reports import Health
 from turntree.core.text import legible_name, one_line, plural
 
 from ..base.app import app_of, glyphs, ink
-from .lines import BOLD, PLAIN, Bar, Line, Part, joined
+from .lines import BOLD, PLAIN, Bar, Line, Part, joined, shorten, width_of
 from .sessions import title_of
+
+LONGEST_NAME = 20
+ROOM_FOR_TITLE = 24
 
 
 class TopBar(Bar):
@@ -20,6 +25,7 @@ class TopBar(Bar):
         self._root = root
         self.session: Session | None = None
         self.health: Health | None = None
+        self.git: GitPosition | None = None
         self._activity = ""
 
     def show_activity(self, words: str) -> None:
@@ -28,15 +34,54 @@ class TopBar(Bar):
         self.redraw()
 
     def lines(self) -> Sequence[Line]:
+        """The session's title is the first to give way, then the longer words, then the names."""
+        style, ellipsis = ink(self), glyphs(self).ellipsis
+        badge = [(" turntree ", style.badge), (" ", PLAIN)]
+        names = [(legible_name(self._root.name), BOLD), self._git_branch()]
+        right = self._states(brief=False)
+        room = self.size.width - width_of((*badge, *right)) - 6  # two separators
+        if room < width_of(names) + ROOM_FOR_TITLE:
+            right = self._states(brief=True)
+            room = self.size.width - width_of((*badge, *right)) - 3
+        folder = shorten(names[:1], max(room - width_of(names[1:]), room // 3, 2), ellipsis)
         title = title_of(self.session) if self.session else "whole project"
-        place = joined(self, [(legible_name(self._root.name), BOLD), (title, ink(self).muted)])
-        left = [(" turntree ", ink(self).badge), (" ", PLAIN), *place]
-        activity = self._activity and f"  {self._activity}{glyphs(self).ellipsis}"
-        return [
-            (left, [(activity, ink(self).warning), ("  ", PLAIN), self._health(), (" ", PLAIN)])
-        ]
+        title = title if room - width_of(names) > 8 else ""
+        return [([*badge, *joined(self, [*folder, names[1], (title, style.muted)])], right)]
 
-    def _health(self) -> Part:
+    def _git_branch(self) -> Part:
+        if (git := self.git) is None:
+            return "", PLAIN
+        name = legible_name(git.branch) if git.branch else f"detached at {short(git.head or '')}"
+        return f"git: {name}", ink(self).keyword
+
+    def _states(self, *, brief: bool) -> list[Part]:
+        activity = self._activity and f"{self._activity}{glyphs(self).ellipsis}"
+        protection = self.health.protection if self.health else None
+        states = [(activity, ink(self).warning)]
+        states += [self._unprotected(protection, brief)] if protection else []
+        states += [self._health(crowded=brief and any(text for text, _ in states[1:]))]
+        spaced = [part for state in states if state[0] for part in (("  ", PLAIN), state)]
+        return [*spaced, (" ", PLAIN)]
+
+    def _unprotected(self, protection: Protection, brief: bool) -> Part:
+        style, glyph = ink(self), glyphs(self)
+        key = f"({app_of(self).keymap.key('panes.protection')})"
+        at_risk = protection.at_risk
+        if protection.problems:
+            return f"{glyph.warning} not all protected {key}", style.warning
+        if protection.waiting and not at_risk:
+            return f"copying {protection.waiting:,}{glyph.ellipsis} {key}", style.warning
+        if not (named := at_risk or protection.unprotected):
+            return "", PLAIN
+        first = shorten([(legible_name(named[0].path), PLAIN)], LONGEST_NAME, glyph.ellipsis)[0][0]
+        paths = first + (f" +{len(named) - 1:,}" if len(named) > 1 else "")
+        if at_risk:
+            files = f"{sum(max(each.files, 1) for each in at_risk):,}"
+            return f"{glyph.warning} {files if brief else paths} unprotected {key}", style.warning
+        words = f"{len(named):,} rebuildable" if brief else f"{paths} rebuildable, not saved"
+        return f"{words} {key}", style.muted
+
+    def _health(self, *, crowded: bool) -> Part:
         style, glyph, health = ink(self), glyphs(self), self.health
         if health is None:
             return f"connecting{glyph.ellipsis}", style.faint
@@ -44,10 +89,12 @@ class TopBar(Bar):
         if not health.daemon_running:
             return f"{glyph.failed} not recording {why}", style.error
         if health.problems:
-            return f"{glyph.warning} {one_line(health.problems[0])[:32]} {why}", style.warning
+            problem = one_line(health.problems[0])[:32]
+            return f"{glyph.warning} {problem} {why}", style.warning
         if health.agents_open:
-            return f"{glyph.bullet} recording {plural(health.agents_open, 'agent')}", style.added
-        return f"{glyph.ok} ready to record", style.muted
+            agents = f" {plural(health.agents_open, 'agent')}"
+            return f"{glyph.bullet} recording{'' if crowded else agents}", style.added
+        return f"{glyph.ok} ready{'' if crowded else ' to record'}", style.muted
 
 
 class Caption(Bar):

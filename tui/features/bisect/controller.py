@@ -34,11 +34,22 @@ class BisectController(Controller):
         self._along = ""
         self._suggestion = services.failure
         """The known failure that the banner suggests bisecting. That banner captures no keys."""
+        self._failing_files = self._current_files()
         self._monitor: Monitor | None = None
         self._forget()
         self.timeline.taggers.append(self._tag)
         self.signals.event.connect(self._on_event)
+        self.signals.rows_shown.connect(self._drop_stale_suggestion)
         self.banner.show(self._lines)
+
+    def _current_files(self) -> str | None:
+        head = self.timeline.listing.head
+        return head.snapshot if head else None
+
+    def _drop_stale_suggestion(self) -> None:
+        if self._suggestion and self._current_files() != self._failing_files:
+            self._suggestion = ""
+            self._redraw()
 
     def _forget(self) -> None:
         self.showing = False
@@ -134,7 +145,6 @@ class BisectController(Controller):
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Restored) and not self.running:
-            self._suggestion = ""
             self.action_dismiss()
 
     def _redraw(self) -> None:

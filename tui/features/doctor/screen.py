@@ -15,8 +15,9 @@ class DoctorScreen(TextDialog):
     SCOPES = ("findings", "dialog")
 
     def __init__(
-        self, diagnosis: Diagnosis, self_test: Callable[[], object], if_ok: str = "All is well"
+        self, diagnosis: Diagnosis, self_test: Callable[[], object], if_ok: str = ""
     ) -> None:
+        if_ok = if_ok or diagnosis.all_clear
         super().__init__(if_ok if diagnosis.ok else "Something needs your attention")
         self._self_test = self_test
         self._findings = sorted(diagnosis.findings, key=lambda f: -list(Verdict).index(f.verdict))

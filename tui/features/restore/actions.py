@@ -23,6 +23,13 @@ PREVIEW = Group(
     Action("force", "F", "Go ahead although an agent is at work"),
 )
 
+GIT = Group(
+    "git",
+    "A preview, when git has moved",
+    Action("include", "g", "Put git back too, or leave it"),
+    Action("leave", "f", "Leave git as it is, and change only the files"),
+)
+
 RESTORED = Group(
     "restored",
     "After a restore",

@@ -1,12 +1,14 @@
 """The dialog that previews any change to the folder before it is made."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from textwrap import wrap
 from typing import TypeVar
 
+from msgspec.structs import replace
 from textual.widget import Widget
 
 from turntree.core.api import browsing
+from turntree.core.api.restoring import Choices
 from turntree.core.model.authors import GIT, OUTSIDE, TURNTREE
 from turntree.core.model.errors import RefusedError, TurntreeError
 from turntree.core.model.records import Session, Status, short
@@ -16,14 +18,16 @@ from turntree.core.text import legible_name, one_line, plural
 from ...base.app import app_of, background, glyphs, ink
 from ...widgets.bars import Caption
 from ...widgets.dialogs import Dialog
-from ...widgets.lines import BOLD, PLAIN, Line, Page, Part, joined
+from ...widgets.diff.guarded import GuardedList, GuardedTicks
+from ...widgets.lines import BOLD, PLAIN, Line, Page, Part, joined, width_of
 from ..controller import Services
 from ..viewer.diff import DiffPane
+from .effects import guarded_effects
+from .git_choice import GitChoice
 
 Plan = Callable[..., Restoration]
 """A function that previews or makes a change. Its keywords are `dry_run`, `force`, `progress`."""
 
-Hunks = dict[str, list[int]]
 Option = TypeVar("Option", bound=str)
 
 AUTHORS = {OUTSIDE: "you", TURNTREE: "an earlier restore", GIT: "git"}
@@ -35,19 +39,36 @@ class PreviewScreen(Dialog):
     SCOPES: tuple[str, ...] = ("restore", "dialog")
     DEFAULT_CLASSES = "large"
 
-    def __init__(
-        self, services: Services, heading: str, plan: Plan, *, selectable: bool = False
-    ) -> None:
+    def __init__(self, services: Services, heading: str, plan: Plan | None = None) -> None:
+        """With no fixed `plan`, things can be ticked, and `plan_for` has to be overridden."""
+        selectable = plan is None
         self.diff = DiffPane(services.project, selectable=selectable)
         self._caption = Caption(self._summary, id="summary")
         self._kept = Page(id="kept")
         super().__init__(heading, self._caption, self._kept, self.diff)
         self.services = services
-        self.plan = plan
+        self._plan = plan
         self.preview: Restoration | None = None
         self.delegates = [self.diff]
+        self.git = GitChoice(self, self._git_chosen, can_include=selectable)
+        self._guarded_ticks = GuardedTicks() if selectable else None
+        self.guarded = GuardedList((), None)
+        self._checked: list[str] = []
+        """The ticked guarded files that `preview.blocked` takes account of."""
         self._failure: TurntreeError | None = None
         self._confirmed_early = False
+
+    @property
+    def overriding(self) -> Iterator[object]:
+        """git's keys, as `g` otherwise moves to the top of the diff."""
+        is_loading = self.diff.selectable and not (self.preview or self._failure)
+        if is_loading or self.git.is_offered or self.git.included:
+            yield self.git
+
+    def _git_chosen(self) -> None:
+        if self.diff.selectable:
+            self.load()
+        self._redraw()
 
     def on_mount(self) -> None:
         self.load()
@@ -63,18 +84,19 @@ class PreviewScreen(Dialog):
         self._redraw()
         app_of(self).spawn(self, self._load, "preview")
 
+    async def _look(self, choices: Choices) -> Restoration:
+        plan = _bind(self.plan_for(choices), dry_run=True)
+        return await self.services.work.on_files("Looking", plan)
+
     async def _load(self) -> None:
         try:
-            preview = await self.services.work.on_files("Looking", _bind(self.plan, dry_run=True))
+            preview = await self._look(Choices(git=bool(self.git.included)))
         except TurntreeError as error:
             self._failure = error
             self.diff.show_message("")
         else:
-            self.preview = preview
-            if preview.changes:
-                self.diff.show(preview.before, preview.after, notes=self._notes(preview))
-            else:
-                self.diff.show_message("No files will change.")
+            self.preview, self.git.git = preview, preview.git
+            self._show(preview)
         paths = list(map(self._kept_line, self.preview.kept if self.preview else ()))
         self._kept.display = bool(paths)
         self._kept.styles.height = len(paths) + 1
@@ -83,6 +105,29 @@ class PreviewScreen(Dialog):
         if self._confirmed_early and not self.why_not_confirm():
             self.action_confirm()
         self._confirmed_early = False
+
+    def _show(self, preview: Restoration) -> None:
+        self.guarded, self._checked = GuardedList(preview.guarded, self._guarded_ticks), []
+        self.guarded.hint = f"{app_of(self).keymap.key('tick.tick_differing')} ticks them all"
+        guarded, preface = self.guarded if preview.guarded else None, self.git.preface()
+        if preview.changes or guarded or preface:
+            old, new = (preview.before, preview.after) if preview.changes else (None, None)
+            self.diff.show(old, new, notes=self._notes(preview), preface=preface, guarded=guarded)
+        else:
+            self.diff.show_message("No files will change.")
+        self._check_ticked()
+
+    @background("ticked")
+    async def _check_ticked(self) -> None:
+        """A ticked guarded file can block the change, as an open database does."""
+        preview, ticked = self.preview, self.guarded.overwritten()
+        if preview is None or ticked == self._checked:
+            return
+        found = await self._look(Choices(bool(self.git.included), tuple(ticked)))
+        if self.preview is preview:
+            self.preview = replace(preview, blocked=found.blocked, warnings=found.warnings)
+            self._checked = ticked
+            self._redraw()
 
     def _redraw(self) -> None:
         self._caption.styles.height = len(self._summary())
@@ -109,13 +154,15 @@ class PreviewScreen(Dialog):
         if preview is None:
             looking = f" Looking at the files{glyph.ellipsis}"
             return [*self.options(), ([(looking, style.muted)], ())]
-        lines: list[Line] = [([(f" {one_line(self.subject(preview))}", BOLD)], ()), *self.options()]
-        lines.append(([(" ", PLAIN), *joined(self, self._effects(preview))], ()))
+        lines = list(self.git.lines(self.app.size.width - 3))
+        lines += [([(f" {one_line(self.subject(preview))}", BOLD)], ()), *self.options()]
+        lines += self._effect_lines(preview)
         if own := sum(OUTSIDE in change.authors for change in preview.changes):
             words = f"This takes back changes made outside the agent to {plural(own, 'file')}."
             lines += self._wrapped((f"{glyph.warning} {words}", style.warning))
         for warning in preview.warnings:
-            lines += self._wrapped((f"{glyph.warning} {warning}", style.warning))
+            if not (preview.git and warning == preview.git.moved):
+                lines += self._wrapped((f"{glyph.warning} {warning}", style.warning))
         if preview.blocked:
             way = f"{app_of(self).keymap.key('restore.force')} goes ahead anyway."
             if preview.pausable:
@@ -125,6 +172,16 @@ class PreviewScreen(Dialog):
 
     def subject(self, preview: Restoration) -> str:
         return preview.summary
+
+    def _effect_lines(self, preview: Restoration) -> list[Line]:
+        ticks = len(self.guarded.overwritten()), len(self.guarded.left_out())
+        guarded = guarded_effects(preview.guarded, *ticks, ink(self))
+        rows: list[list[Part]] = [[]]
+        for effect in (*guarded, *self._effects(preview)):
+            if width_of(joined(self, [*rows[-1], effect])) > self.app.size.width - 3:
+                rows.append([])
+            rows[-1].append(effect)
+        return [([(" ", PLAIN), *joined(self, row)], ()) for row in rows]
 
     def _effects(self, preview: Restoration) -> list[Part]:
         style = ink(self)
@@ -144,6 +201,7 @@ class PreviewScreen(Dialog):
         ]
 
     def on_diff_pane_selection_changed(self) -> None:
+        self._check_ticked()
         self._redraw()
 
     def _wrapped(self, part: Part) -> list[Line]:
@@ -172,14 +230,28 @@ class PreviewScreen(Dialog):
             return one_line(session.agent)
         return f"{one_line(session.agent) if session else 'session'} {short(author)}"
 
-    def plan_for_ticked(self, paths: list[str], hunks: Hunks, previewed: str | None) -> Plan:
-        """The plan for only the ticked files and hunks. Override it if the diff is `selectable`."""
-        raise NotImplementedError
+    def plan_for(self, choices: Choices) -> Plan:
+        assert self._plan is not None
+        return self._plan
+
+    def why_not_yet(self) -> str | None:
+        """The choice that the user has to make first, even to force the change."""
+        if self.preview and self.git.included and self.diff.selection() is not None:
+            key = app_of(self).keymap.key("git.leave")
+            return (
+                f"git goes back only with all of the files. Tick them, or press {key} to leave git."
+            )
+        return self.git.undecided() if self.preview else None
+
+    def changes_nothing(self, preview: Restoration) -> bool:
+        """Whether no file and nothing in git would change, with what is ticked now."""
+        in_git = preview.git and preview.git.included and preview.git.changes
+        return not (preview.changes or preview.conflicts or in_git or self.guarded.taken())
 
     def why_not_confirm(self) -> str | None:
         if self._failure:
             return self._failure.message
-        return self.preview.blocked if self.preview else None
+        return self.why_not_yet() or (self.preview.blocked if self.preview else None)
 
     def action_confirm(self) -> None:
         if self.preview is None:
@@ -197,22 +269,25 @@ class PreviewScreen(Dialog):
         self.load()
 
     def why_not_force(self) -> str | None:
-        return None if self.preview and self.preview.blocked else "Nothing is in the way."
+        blocked = self.preview and self.preview.blocked
+        return self.why_not_yet() or (None if blocked else "Nothing is in the way.")
 
     def action_force(self) -> None:
         self._go_ahead(force=True)
 
     def _go_ahead(self, *, force: bool) -> None:
-        if self.diff.missed_ticks and self.preview and self.preview.changes:
+        assert self.preview is not None
+        if self.diff.missed_ticks and (self.preview.changes or self.preview.guarded):
             self.diff.missed_ticks = False
             words = "Some keys came before the diff did. Check what is ticked, and confirm again."
             app_of(self).tell(words, warning=True)
             return
-        plan = self.plan
-        if self.preview and (ticked := self.diff.selection()):
-            if not any(ticked):
-                raise RefusedError("Nothing is ticked.")
-            plan = self.plan_for_ticked(*ticked, self.preview.before)
+        parts, guarded = self.diff.selection(), self.guarded
+        ticked = guarded.overwritten() if parts is None else guarded.taken()
+        if parts is not None and not (any(parts) or ticked):
+            raise RefusedError("Nothing is ticked.")
+        chosen = bool(self.git.included), tuple(ticked), tuple(guarded.left_out())
+        plan = self.plan_for(Choices(*chosen, parts, self.preview.before))
         self.action_close()
         self.services.signals.confirmed.emit(_bind(plan, dry_run=False, force=force))
 

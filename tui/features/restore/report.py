@@ -1,14 +1,19 @@
 """The banner that says what a restore, revert or pick did."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from textwrap import wrap
 
+from turntree.core.model.guarded import GuardedAction
 from turntree.core.model.reports import Restoration
 from turntree.core.text import one_line, plural
 
 from ...base.app import glyphs, ink
 from ...widgets.keybar import key_hints
-from ...widgets.lines import BOLD, PLAIN, Line
+from ...widgets.lines import BOLD, PLAIN, Line, Part
 from ..controller import Controller
+from .effects import guarded_outcome
+
+MOST_LINES_EACH = 2
 
 
 class Report(Controller):
@@ -28,11 +33,25 @@ class Report(Controller):
         style, glyph, key = ink(self.app), glyphs(self.app), self.app.keymap.key
         if (done := self.done) is None:
             return []
-        outcome = [plural(len(done.changes), "file") + " changed"]
+        changed = len(done.changes) + sum(each.action.changes for each in done.guarded)
+        in_git = bool(done.git and done.git.included and done.git.changes)
+        what = [plural(changed, "file")] * bool(changed or not in_git) + ["git"] * in_git
+        outcome = [f"{' and '.join(what)} changed"]
         outcome += [f"{len(done.kept):,} kept"] * bool(done.kept)
-        summary = [(f" {glyph.ok} ", style.added), (one_line(done.summary), BOLD)]
+        lost = any(each.action is GuardedAction.LOST for each in done.guarded)
+        sign = (f" {glyph.warning} ", style.warning) if lost else (f" {glyph.ok} ", style.added)
+        summary = [sign, (one_line(done.summary), BOLD)]
         lines: list[Line] = [(summary, [(f" {', '.join(outcome)} ", style.muted)])]
-        lines += [([(f" {glyph.warning} {one_line(w)}", style.warning)], ()) for w in done.warnings]
+        for lead, (words, colour) in self._details(done):
+            rows = wrap(
+                words,
+                max(self.app.size.width - 4, 20),
+                max_lines=MOST_LINES_EACH,
+                placeholder=glyph.ellipsis,
+            )
+            lines += [
+                ([(f" {' ' if n else lead} {row}", colour)], ()) for n, row in enumerate(rows)
+            ]
         if done.prompt:
             prompt = [("   Next you said: ", style.muted), (one_line(done.prompt[:500]), PLAIN)]
             copy = key_hints(self.app, "restored", copy_prompt="copy")
@@ -41,6 +60,30 @@ class Report(Controller):
             words = " resumes the agent from this moment"
             lines.append(([(f"   {key('restored.resume')}", style.key), (words, PLAIN)], ()))
         return lines
+
+    def _details(self, done: Restoration) -> Iterator[tuple[str, Part]]:
+        """What happened to guarded files and git, and the warnings, each with its sign."""
+        style, glyph, git = ink(self.app), glyphs(self.app), done.git
+        for action, words in guarded_outcome(done.guarded):
+            if action is GuardedAction.LOST:
+                yield glyph.failed, (words, style.error)
+            else:
+                yield (
+                    (" ", (words, PLAIN))
+                    if action.changes
+                    else (glyph.warning, (words, style.warning))
+                )
+        if git and git.included:
+            if git.changes:
+                yield glyph.git, (one_line(f"Done in git: {'; '.join(git.changes)}"), style.keyword)
+            if git.left:
+                yield glyph.warning, (one_line(" ".join(git.left)), style.warning)
+        elif git and (git.moved or git.changes):
+            words = f"git was left as it is. {git.moved or ''}"
+            yield glyph.git, (one_line(words), style.warning)
+        for warning in done.warnings:
+            if not (git and warning == git.moved):
+                yield glyph.warning, (one_line(warning), style.warning)
 
     def why_not_copy_prompt(self) -> str | None:
         return None if self.done and self.done.prompt else "No prompt came next."

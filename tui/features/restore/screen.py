@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from functools import partial, partialmethod
-from typing import Any
 
-from turntree.core.api import timeline
+from turntree.core.api.restoring import Choices, restore_ticked
 from turntree.core.model.records import Checkpoint, Kind, short
 from turntree.core.model.reports import Restoration, Scope
 
 from ...widgets.lines import Line
 from ..controller import Services
-from .preview import Hunks, Plan, PreviewScreen
+from .preview import Plan, PreviewScreen
 
 SCOPES = {
     Scope.BOTH: "files and conversation",
@@ -21,17 +20,13 @@ SCOPES = {
 
 class RestoreScreen(PreviewScreen):
     def __init__(self, services: Services, target: Checkpoint) -> None:
-        super().__init__(services, f"Restore {short(target.id)}", self._whole, selectable=True)
+        super().__init__(services, f"Restore {short(target.id)}")
         self._target = target
         self._scope = Scope.BOTH if target.snapshot else Scope.CONVERSATION
 
-    def _whole(self, **how: Any) -> Restoration:
-        return self.services.project.restore(self._target.id, scope=self._scope, **how)
-
-    def plan_for_ticked(self, paths: list[str], hunks: Hunks, previewed: str | None) -> Plan:
+    def plan_for(self, choices: Choices) -> Plan:
         project, id = self.services.project, self._target.id
-        restore = partial(timeline.restore_parts, project, id, paths, hunks, previewed=previewed)
-        return lambda progress, **how: restore(**how)
+        return partial(restore_ticked, project, id, self._scope, choices)
 
     def subject(self, preview: Restoration) -> str:
         when = "before" if self._target.kind is Kind.PROMPT else "after"
@@ -43,6 +38,8 @@ class RestoreScreen(PreviewScreen):
     def _choose(self, scope: Scope) -> None:
         if scope is not self._scope:
             self._scope = scope
+            if scope is Scope.CONVERSATION:
+                self.git.included = None
             self.load()
 
     def why_not_files(self) -> str | None:

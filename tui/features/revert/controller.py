@@ -6,11 +6,16 @@ from typing import Literal
 from turntree.core.api import Extent, Kind
 from turntree.core.model.remarks import Severity, remarks_on
 
-from ..controller import Controller
+from ..controller import Controller, Services
+from .reminder import Reminder
 
 
 class RevertController(Controller):
     SCOPES = ("rework",)
+
+    def __init__(self, services: Services) -> None:
+        super().__init__(services)
+        self.widgets = [Reminder(services).banner]
 
     why_not_revert = why_not_pick = Controller.needs_files
 

@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from turntree.core.api.history import transfer
+from turntree.core.api.restoring import Choices, with_choices
 from turntree.core.model.records import Checkpoint, short
 from turntree.core.model.reports import Extent, Resolution, Restoration, Transfer
 from turntree.core.text import legible_name, plural
@@ -14,7 +15,7 @@ from turntree.core.text import legible_name, plural
 from ...base.app import app_of, glyphs, ink
 from ...widgets.lines import Line, Part
 from ..controller import Services
-from ..restore.preview import Hunks, Plan, PreviewScreen
+from ..restore.preview import Plan, PreviewScreen
 
 EXTENTS = {Extent.STEP: "this step", Extent.TURN: "whole turn", Extent.SESSION: "whole session"}
 LISTED_CONFLICTS = 2
@@ -32,13 +33,10 @@ class TransferScreen(PreviewScreen):
     ) -> None:
         self._target = target
         self._request = Transfer(kind=kind, target=target.id, extent=extent)
-        self._transfer = partial(transfer, services.project)
-        heading = f"{kind.capitalize()} {short(target.id)}"
-        super().__init__(services, heading, partial(self._transfer, self._request), selectable=True)
+        super().__init__(services, f"{kind.capitalize()} {short(target.id)}")
 
-    def plan_for_ticked(self, paths: list[str], hunks: Hunks, previewed: str | None) -> Plan:
-        parts = replace(self._request, paths=tuple(paths), ticked=hunks, previewed=previewed)
-        return partial(self._transfer, parts)
+    def plan_for(self, choices: Choices) -> Plan:
+        return partial(transfer, self.services.project, with_choices(self._request, choices))
 
     def _undecided(self) -> str | None:
         conflicts = set(self.preview.conflicts if self.preview else ())
@@ -49,17 +47,20 @@ class TransferScreen(PreviewScreen):
         keys = ", ".join(app_of(self).keymap.key(f"transfer.{each}") for each in Resolution)
         return f"Decide the conflicts first ({keys}), or untick those files."
 
-    def _nothing_certain(self) -> str | None:
-        if not self.preview or self.preview.changes or self.why_not_uncertain():
+    def _nothing_chosen(self) -> str | None:
+        preview, key = self.preview, app_of(self).keymap.key
+        if not (preview and self.changes_nothing(preview)):
             return None
-        key = app_of(self).keymap.key("transfer.uncertain")
-        return None if self.preview.conflicts else f"All of it may be yours. {key} ticks it."
+        if not self.why_not_uncertain():
+            return f"All of it may be yours. {key('transfer.uncertain')} ticks it."
+        if self.git.is_offered:
+            return f"Nothing is ticked. {key('git.include')} takes back what it did in git."
+        if self.guarded.differing:
+            return f"Nothing is ticked. {key('tick.tick_differing')} ticks the files that differ."
+        return "Nothing is ticked." if self.guarded.returning else "None of it can be taken back."
 
-    def why_not_confirm(self) -> str | None:
-        return self._undecided() or self._nothing_certain() or super().why_not_confirm()
-
-    def why_not_force(self) -> str | None:
-        return self._undecided() or super().why_not_force()
+    def why_not_yet(self) -> str | None:
+        return self._undecided() or self._nothing_chosen() or super().why_not_yet()
 
     def _effects(self, preview: Restoration) -> list[Part]:
         if self.diff.selection() is not None:
@@ -102,7 +103,7 @@ class TransferScreen(PreviewScreen):
     def _choose(self, **choices: Extent | Resolution | bool | None) -> None:
         request = replace(self._request, **choices)
         if request != self._request:
-            self._request, self.plan = request, partial(self._transfer, request)
+            self._request = request
             self.load()
 
     def why_not_turn(self) -> str | None:

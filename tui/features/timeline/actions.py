@@ -64,5 +64,6 @@ PANES = Group(
     Action("show_conversation", "c", "Show the conversation, or the diff again"),
     Action("enlarge", "+", "Enlarge the focused pane, or put it back"),
     Action("health", "H", "Show how recording is going"),
+    Action("protection", "W", "Show what is not protected, and the guarded budget"),
     Action("back", "escape", "Back to the timeline"),
 )

@@ -5,10 +5,11 @@ import threading
 import time
 from collections.abc import Callable
 
-from turntree.core.api import timeline
+from turntree.core.api import git, timeline
 from turntree.core.api.project import Subscription
 from turntree.core.model.errors import TurntreeError
 from turntree.core.model.events import Event
+from turntree.core.model.git import GitPosition
 from turntree.core.model.reports import Health, WorkingFiles
 from turntree.core.text import byte_size
 
@@ -29,6 +30,7 @@ class LiveUpdates(Controller):
     def __init__(self, services: Services) -> None:
         super().__init__(services)
         self.health: Health | None = None
+        self.git: GitPosition | None = None
         self.signals.refresh.connect(self._check_folder)
         self._stopped = threading.Event()
         self._subscription: Subscription | None = None
@@ -100,6 +102,7 @@ class LiveUpdates(Controller):
         try:
             while self._check_again:
                 self._check_again, started = False, time.monotonic()
+                self.git = await off_thread(git.position, self.project)
                 health, working = await off_thread(self._read)
                 self._next_poll = started + (time.monotonic() - started) / POLL_SHARE
                 self._show_health(health)
@@ -132,6 +135,8 @@ class LiveUpdates(Controller):
             self.signals.selection_changed.emit()
 
     async def action_health(self) -> None:
+        from .protection import guarded_budget
+
         if (health := self.health) is None:
             words = ["Still connecting to turntree's daemon."]
         elif health.problems:
@@ -139,8 +144,24 @@ class LiveUpdates(Controller):
         elif health.agents_open:
             words = ["An agent is open in this folder, and each of its steps is being recorded."]
         else:
-            words = ["All is well. No agent is open here: `turntree claude` starts one, recorded."]
+            words = ["Ready. No agent is open here: `turntree claude` starts one, recorded."]
         if health and health.budget_bytes:
             used, budget = byte_size(health.store_bytes), byte_size(health.budget_bytes)
             words += ["", f"This project's history takes {used} of its {budget} budget."]
+        if health and (protection := health.protection):
+            words.append(guarded_budget(protection))
+            if protection.at_risk or protection.problems or protection.waiting:
+                key = self.app.keymap.key("panes.protection")
+                words += ["", f"Some files are not protected. {key} lists them."]
         await self.notice("Recording", words)
+
+    def why_not_protection(self) -> str | None:
+        if self.health is None or not self.health.daemon_running:
+            return "turntree's daemon has not answered yet."
+        return None if self.health.protection else "This folder is not being recorded yet."
+
+    async def action_protection(self) -> None:
+        from .protection import ProtectionScreen
+
+        assert self.health and self.health.protection
+        await self.app.push_screen(ProtectionScreen(self.health.protection))

@@ -7,6 +7,7 @@ TICK = Group(
     "Choosing files and hunks",
     Action("tick", "space", "Tick or untick this file or hunk", "tick"),
     Action("tick_all", "a", "Tick everything, or nothing", "all/none"),
+    Action("tick_differing", "O", "Overwrite every guarded file that differs, or none"),
 )
 
 DIFF = Group(

@@ -14,6 +14,7 @@ from turntree.core.model.records import Checkpoint
 
 from ...base.app import app_of
 from ...base.threads import off_thread
+from ...widgets.diff.guarded import GuardedList, GuardedRow
 from ...widgets.diff.preface import Preface
 from ...widgets.diff.state import DiffPosition, FileRow, Options, Ticks
 from ...widgets.pager import Pager, Stop
@@ -43,6 +44,7 @@ class DiffPane(Pager["Diff"]):
         self.missed_ticks = False
         """Whether a tick key came before the diff loaded, so too much may still be ticked."""
         self._asked: object = None
+        self._above: tuple[Preface | None, GuardedList | None] = None, None
         self._private: PrivatePaths | None = None
         if selectable:
             self.SCOPES = ("tick", *self.SCOPES)
@@ -55,26 +57,34 @@ class DiffPane(Pager["Diff"]):
         only: Collection[str] = (),
         notes: Mapping[str, str] | None = None,
         preface: Preface | None = None,
+        guarded: GuardedList | None = None,
     ) -> None:
         """Compare two snapshots, in all paths or `only` some. `notes` go beside files' names."""
-        if self._asked == (old, new, only, notes, preface):
+        asked, is_bare = (old, new, only, notes), not (preface or guarded)
+        shown = None if self._pending or self._asked != asked else self.source
+        if shown and (shown.files or not is_bare):  # the ticks stay
+            if (shown.preface, shown.guarded) != (preface, guarded):
+                shown.preface, shown.guarded = self._above = preface, guarded
+                app_of(self).spawn(self, self._redraw)
             return
-        self._asked = old, new, only, notes, preface
+        if (self._asked, self._above) == (asked, (preface, guarded)):
+            return
+        self._asked, self._above = asked, (preface, guarded)
         self.options.show_private = False
 
         def read() -> "Diff | str":
-            if old == new and not preface:
+            if old == new and is_bare:
                 return "No files changed."
             from turntree.core.api import files  # pygit2 is slow to import
 
             changes = files.file_changes(self.project, old, new) if old != new else []
             if only:
                 changes = [each for each in changes if each.path in only or each.old_path in only]
-            if not (changes or preface):
+            if is_bare and not changes:
                 return "No files changed."
             ticks = Ticks() if self.selectable else None
             diff = self._diff(files.contents(self.project), changes, ticks, notes or {})
-            diff.preface = preface
+            diff.preface, diff.guarded = preface, guarded
             return diff
 
         self.load(read)
@@ -201,6 +211,9 @@ class DiffPane(Pager["Diff"]):
             case FileRow(None):
                 diff.list_all = not diff.list_all
                 await self.lay_out()
+            case GuardedRow(group=group) if group and diff.guarded:
+                diff.guarded.fold(group)
+                await self.lay_out()
             case FileRow(str(path)):
                 diff.files[path].folded = False
                 await self.lay_out((path, 0))
@@ -228,6 +241,8 @@ class DiffPane(Pager["Diff"]):
                 diff.ticks.toggle_hunk(path, hunk, diff.files[path].hunk_count)
             case DiffPosition(path) | FileRow(str(path)):
                 diff.ticks.toggle_file(path)
+            case GuardedRow() as row if diff.guarded and diff.guarded.can_tick(row):
+                diff.guarded.toggle(row)
             case _:
                 return
         self.post_message(self.SelectionChanged())
@@ -235,7 +250,26 @@ class DiffPane(Pager["Diff"]):
 
     async def action_tick_all(self) -> None:
         if (diff := await self._ready_to_tick()) and diff.ticks:
-            diff.ticks.toggle_all(list(diff.files))
+            guarded = diff.guarded
+            tick = bool(
+                diff.ticks.unticked or diff.ticks.partly or (guarded and guarded.left_out())
+            )
+            diff.ticks.set_all(diff.files, ticked=tick)
+            if guarded:
+                guarded.tick_returning(tick)
+            self.post_message(self.SelectionChanged())
+            await self.lay_out()
+
+    def why_not_tick_differing(self) -> str | None:
+        guarded = self.source.guarded if self.source else None
+        is_known = not self._pending and self._asked is not None
+        return (
+            "No guarded file differs." if is_known and not (guarded and guarded.differing) else None
+        )
+
+    async def action_tick_differing(self) -> None:
+        if (diff := await self._ready_to_tick()) and diff.guarded:
+            diff.guarded.toggle_differing()
             self.post_message(self.SelectionChanged())
             await self.lay_out()
 
@@ -251,7 +285,7 @@ class DiffPane(Pager["Diff"]):
     async def clicked(self) -> None:
         on_heading = self.row is not None and self.row.stop is not Stop.NONE
         if self.selectable and self.target != FileRow(None):
-            if on_heading or isinstance(self.target, FileRow):
+            if on_heading or isinstance(self.target, FileRow | GuardedRow):
                 await self.action_tick()
         elif isinstance(self.target, FileRow) or (self.row and self.row.stop is Stop.MAJOR):
             await self.action_fold()

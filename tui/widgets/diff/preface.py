@@ -3,16 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
 
-from rich.cells import cell_len
 from rich.style import Style
 
 from turntree.core.model.remarks import Remark
 
 from ..lines import Part
 from ..pager import Block, Canvas, Row
-from ..pager.spans import breaks, spread
+from ..pager.spans import spread, wrapped
 from ..remarks import sign_of
 from .state import FileRow
 
@@ -36,9 +34,7 @@ class _PrefaceBlock(Block):
         self._preface, self._shown = preface, shown
 
     def rows(self, canvas: Canvas) -> Iterator[Row]:
-        for order, row in zip(count(), self._rows(canvas)):
-            row.order = order
-            yield row
+        return numbered(self._rows(canvas))
 
     def _rows(self, canvas: Canvas) -> Iterator[Row]:
         ink, remarks = canvas.ink, self._preface.remarks
@@ -54,9 +50,12 @@ class _PrefaceBlock(Block):
         yield Row(list)
 
 
+def numbered(rows: Iterator[Row]) -> Iterator[Row]:
+    for order, row in enumerate(rows):
+        row.order = order
+        yield row
+
+
 def wrapped_rows(canvas: Canvas, lead: Part, words: str, style: Style) -> Iterator[Row]:
-    """Rows that hold all of the words, indented under the first."""
-    indent = " " * cell_len(lead[0]), style
-    for start, end in breaks(words, canvas.width - len(indent[0])):
-        parts = [indent if start else lead, (words[start:end], style)]
-        yield Row(partial(spread, canvas, parts), words[start:end])
+    for parts, _ in wrapped(lead, (words, style), canvas.width):
+        yield Row(partial(spread, canvas, parts), parts[-1][0])

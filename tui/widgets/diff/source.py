@@ -14,6 +14,7 @@ from turntree.core.text import one_line, plural
 from ..pager import Block, Canvas, Row, Source
 from ..pager.spans import Part, spread
 from .files import FileDiff, counted
+from .guarded import GuardedList
 from .preface import SHORT_LIST, Preface
 from .state import DEFAULT_CONTEXT, FileRow, Options, Ticks
 
@@ -38,11 +39,14 @@ class Diff(Source):
             self.files[path].note = one_line(notes[path])
         self.list_all = False
         self.preface: Preface | None = None
+        self.guarded: GuardedList | None = None
 
     def blocks(self) -> list[Block]:
         in_full = self.list_all or not self.files
         preface = [self.preface.block(in_full=in_full)] if self.preface else []
-        return [*preface, *self._file_blocks()]
+        guarded = self.guarded.blocks() if self.guarded else []
+        gap = [_ListPart(("gap",), lambda _: [Row(list)])] if guarded else []
+        return [*preface, *guarded, *gap, *self._file_blocks()]
 
     def _file_blocks(self) -> list[Block]:
         if not (files := list(self.files.values())):

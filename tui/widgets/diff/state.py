@@ -1,5 +1,6 @@
 """A diff's display options, and which of its files and hunks are ticked."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -48,8 +49,8 @@ class Ticks:
         if 0 < len(ticked) < count:
             self.partly[path] = ticked
 
-    def toggle_all(self, paths: list[str]) -> None:
-        self.unticked = set() if self.unticked or self.partly else set(paths)
+    def set_all(self, paths: Iterable[str], *, ticked: bool) -> None:
+        self.unticked = set() if ticked else set(paths)
         self.partly = {}
 
     def _set(self, path: str, ticked: bool) -> None:

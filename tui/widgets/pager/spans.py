@@ -9,6 +9,7 @@ from rich.style import Style
 
 from turntree.core.text import legible
 
+from .. import lines
 from ..lines import width_of
 from .document import Canvas
 
@@ -38,6 +39,13 @@ def breaks(text: str, width: int) -> list[tuple[int, int]]:
         end = start + (piece.rfind(" ", len(piece) * 2 // 3) + 1 or len(piece) or 1)
         found.append((start, end))
         start = end
+
+
+def wrapped(lead: lines.Part, words: lines.Part, width: int) -> list[lines.Line]:
+    """Lines that hold all of the words, indented to follow `lead`."""
+    (text, style), indent = words, (" " * cell_len(lead[0]), lead[1])
+    pieces = breaks(text, width - len(indent[0]))
+    return [([indent if start else lead, (text[start:end], style)], ()) for start, end in pieces]
 
 
 def coloured(text: str, start: int, end: int, base: Style, spans: Sequence[Span]) -> list[Segment]:
