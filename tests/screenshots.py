@@ -19,10 +19,10 @@ LARGE = (132, 40)
 # Each starts on the checkpoint with this in its label, then presses keys.
 SHOTS = {
     "timeline": (LARGE, "Tidy up money.py", ""),
-    "restore": (LARGE, "Add discount codes", "r"),
+    "restore": (LARGE, "Write discounts.py", "r"),
     "conversation": (LARGE, "Print a receipt", "T c"),
     "files": (LARGE, "Write receipt.py", "v"),
-    "small": (SMALL, "Bash rm -r build sales", ""),
+    "small": (SMALL, "Bash rm -rf build data", ""),
 }
 
 

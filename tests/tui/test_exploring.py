@@ -9,14 +9,19 @@ from turntree.core.api import Project
 from turntree.core.api.forks import fork
 from turntree.core.model.scratch import Monitor
 from turntree.tui.base import formats
+from turntree.core.api.demo import TROUBLE
 from turntree.tui.shell.app import TurntreeApp
 
 sizes = pytest.mark.parametrize("size", [WIDE, SMALL], ids=["wide", "small"])
 
 
-def test_a_newcomer_finds_the_demos_bug_and_reverts_it(sandbox):
+def test_a_newcomer_gets_the_demos_data_back_then_finds_its_bug_and_reverts_it(sandbox):
     bakery = run("demo", "--keep", sandbox / "demo").stdout.strip()
-    with driving(Project(bakery)) as app:
+    with driving(Project(bakery), SMALL, failure=TROUBLE) as app:
+        assert "deleted data/. Select its ▲ row and press x to get it back." in app.text
+        app.press("k", "x", "y")
+        assert len(list((sandbox / "demo/bakery/data").iterdir())) == 3
+        assert "to get it back" not in app.text and TROUBLE in app.text
         app.press("B")
         app.wait_for("python3 -m unittest")
         app.press("enter")

@@ -3,18 +3,20 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from turntree.core.model.guarded import GuardedAction, GuardedChange, by_folder
-from turntree.core.text import one_line, plural, some
+from turntree.core.model.guarded import GuardedAction, GuardedChange
+from turntree.core.model.guarded_groups import GuardedGroup, by_folder
+from turntree.core.text import one_line, some
 from turntree.styles.themes import Ink
 
+from ...widgets.diff.guarded import counted_paths
 from ...widgets.lines import Part
 
 DONE = {
-    GuardedAction.LOST: "Could not bring back {}",
-    GuardedAction.CREATE: "Brought back {}",
-    GuardedAction.OVERWRITE: "Overwrote {}",
-    GuardedAction.DELETE: "Deleted {}",
-    GuardedAction.KEEP: "Did not restore {}",
+    GuardedAction.LOST: "Could not bring back",
+    GuardedAction.CREATE: "Brought back",
+    GuardedAction.OVERWRITE: "Overwrote",
+    GuardedAction.DELETE: "Deleted",
+    GuardedAction.KEEP: "Did not restore",
 }
 
 
@@ -36,12 +38,18 @@ def guarded_effects(
 def guarded_outcome(changes: Sequence[GuardedChange]) -> list[tuple[GuardedAction, str]]:
     """A sentence for each thing that was done, or could not be."""
     sentences = []
-    for action, words in DONE.items():
+    for action, done in DONE.items():
         if found := [each for each in changes if each.action is action]:
-            groups = by_folder(found)
-            reasons = {one_line(each.reason) for each in groups if each.reason}
-            why = f" ({reasons.pop()})" if len(reasons) == 1 and not action.changes else ""
-            named = some(dict.fromkeys(each.path for each in groups))
-            done = words.format(plural(len(found), "guarded file"))
-            sentences.append((action, f"{done}: {named}{why}"))
+            count = counted_paths([each.path for each in found])
+            sentences.append((action, f"{done} {count}: {_named(by_folder(found))}"))
     return sentences
+
+
+def _named(groups: Sequence[GuardedGroup]) -> str:
+    by_reason: dict[str | None, list[str]] = {}
+    for group in groups:
+        by_reason.setdefault(group.reason, []).append(group.path)
+    return "; ".join(
+        some(paths) + (f" ({one_line(reason)})" if reason else "")
+        for reason, paths in by_reason.items()
+    )

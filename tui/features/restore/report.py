@@ -11,7 +11,6 @@ from ...base.app import glyphs, ink
 from ...widgets.keybar import key_hints
 from ...widgets.lines import BOLD, PLAIN, Line, Part
 from ..controller import Controller
-from .effects import guarded_outcome
 
 MOST_LINES_EACH = 2
 
@@ -63,6 +62,8 @@ class Report(Controller):
 
     def _details(self, done: Restoration) -> Iterator[tuple[str, Part]]:
         """What happened to guarded files and git, and the warnings, each with its sign."""
+        from .effects import guarded_outcome  # the diff's modules are slow to import
+
         style, glyph, git = ink(self.app), glyphs(self.app), done.git
         for action, words in guarded_outcome(done.guarded):
             if action is GuardedAction.LOST:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from rich.segment import Segment
 
-from turntree.core.model.guarded import GuardedAction, GuardedChange, GuardedGroup, by_folder
+from turntree.core.model.guarded import GuardedAction, GuardedChange
+from turntree.core.model.guarded_groups import GuardedGroup, by_folder
 from turntree.core.text import legible_name, one_line, plural
 
 from ..lines import width_of
@@ -24,6 +25,13 @@ HEADINGS = {
     (GuardedAction.DELETE, False): "Is deleted",
     (GuardedAction.KEEP, False): "Stays as it is",
 }
+
+
+def counted_paths(paths: Sequence[str]) -> str:
+    """Such as `3 guarded files and 1 folder`."""
+    folders = sum(path.endswith("/") for path in paths)
+    counts = (len(paths) - folders, "guarded file"), (folders, "folder")
+    return " and ".join(plural(*each) for each in counts if each[0])
 
 
 @dataclass
@@ -141,7 +149,7 @@ class GuardedList:
         return f"{glyphs.unticked} ", ink.muted
 
     def _heading(self, canvas: Canvas, row: GuardedRow) -> list[Segment]:
-        words = f"{HEADINGS[row.section]}: {plural(len(row.files), 'guarded file')}"
+        words = f"{HEADINGS[row.section]}: {counted_paths(row.files)}"
         hint = f" {self.hint} " if row.section == DIFFERS and self.can_tick(row) else ""
         colour = canvas.ink.error if row.section[0] is GuardedAction.LOST else None
         return spread(canvas, [(words, colour)], [(hint, canvas.ink.accent)], canvas.ink.heading)
