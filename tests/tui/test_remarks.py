@@ -81,6 +81,15 @@ def test_a_folded_turn_has_the_sign_of_its_worst_step(root, project, agent):
         assert "▲ deleted data/" in row and "+1 more" in row
 
 
+def test_the_comparison_of_forks_lists_them(sandbox, project, agent):
+    work(agent, project, "true")
+    project.fork("@", to=sandbox / "other")
+    work(agent, project, "rm -rf data")
+    with driving(project) as app:
+        app.choose("compare the forks")
+        assert "deleted data/ (3 files" in app.text and app.text.count("No files changed") == 1
+
+
 def test_the_file_filter_finds_the_step_that_destroyed_it(project, agent):
     work(agent, project, *STEPS)
     with driving(project, SMALL) as app:

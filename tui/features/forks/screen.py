@@ -14,6 +14,7 @@ from turntree.core.api import forks
 from turntree.core.model.events import Event
 from turntree.core.model.records import short
 from turntree.core.model.reports import Extent
+from turntree.core.model.remarks import remarks
 from turntree.core.model.scratch import ForkSummary, Monitor, Outcome
 from turntree.core.text import cost, legible_name, one_line, plural
 
@@ -21,6 +22,7 @@ from ...base.app import app_of, glyphs, ink
 from ...base.threads import off_thread
 from ...widgets.bars import Banner
 from ...widgets.forms import CommandOutput, Field, Form
+from ...widgets.diff.preface import Preface
 from ...widgets.full_screen import FullScreen
 from ...widgets.keybar import key_hints
 from ...widgets.lines import BOLD, PLAIN, Line, LineList, Part, Parts
@@ -162,7 +164,8 @@ class ForksScreen(FullScreen):
                 each = self.summaries[shown[place]]
                 pointer = f"{glyphs(self).folded} " * (shown[place] == self._list.cursor)
                 frame.border_title = Content(pointer + legible_name(each.name))
-                diff.show(each.base, each.snapshot)
+                found = tuple(remarks(each.losses, each.git_events))
+                diff.show(each.base, each.snapshot, preface=Preface(found) if found else None)
 
     @property
     def _selected(self) -> ForkSummary:
