@@ -3,6 +3,10 @@
 import subprocess
 
 from support.guarded import put
+from support.story import make_repeatable
+from turntree.core.api import Project
+from turntree.core.demo.agent import ScriptedAgent
+from turntree.core.protocol.client import stop_daemon
 
 IGNORED = {
     "data/a.csv": "a\n",
@@ -38,6 +42,22 @@ def work(agent, project, *commands, prompt="Tidy up"):
         for command in commands:
             agent.bash(command)
     project.settle()
+
+
+def record_accident(root, home):
+    """A turn with every kind of row, whose ids and times are the same on every run."""
+    make_repository(root)
+    put(root, {".gitignore": (root / ".gitignore").read_text() + "build/\n", "build/app": ""})
+    project = Project(root, home=home.path)
+    with ScriptedAgent(root, home) as agent, agent.turn("Start afresh", "It is all tidy now."):
+        agent.bash("git checkout -qb fresh; echo two > app.py; git commit -qam 'Start again'")
+        agent.bash("rm -rf data build; echo > notes.local")
+        agent.bash("git branch -D topic")
+        agent.bash("git tag tidy")
+    project.settle()
+    stop_daemon(home)
+    make_repeatable(home)
+    return project
 
 
 def go_to(app, label):

@@ -5,6 +5,7 @@ import pytest
 from support.accidents import flowing, git, go_to, make_repository, work
 from support.driving import SMALL, WIDE, driving
 from support.guarded import configure, put
+from support.recording import run
 from turntree.core.model.guarded import Harm, Loss
 from turntree.core.model.remarks import remarks
 from turntree.styles.themes import Ink
@@ -83,10 +84,10 @@ def test_a_folded_turn_has_the_sign_of_its_worst_step(root, project, agent):
 
 def test_the_comparison_of_forks_lists_them(sandbox, project, agent):
     work(agent, project, "true")
-    project.fork("@", to=sandbox / "other")
+    run("fork", "@", "--to", sandbox / "other")
     work(agent, project, "rm -rf data")
     with driving(project) as app:
-        app.choose("compare the forks")
+        app.press("F")
         assert "deleted data/ (3 files" in app.text and app.text.count("No files changed") == 1
 
 

@@ -5,7 +5,8 @@ from datetime import datetime
 
 import pytest
 
-from support.driving import SMALL, WIDE, press, settle
+from support.accidents import record_accident
+from support.driving import SMALL, WIDE, press, settle, text_of, until
 from support.story import NOW, record_story
 from turntree.core.api import cleanup, doctor
 from turntree.core.model.config import MEGABYTE
@@ -38,6 +39,8 @@ SCREENS = {
     "doctor": ": d o c t o r enter",
 }
 
+ACCIDENT = {"rows": "k k k", "folded": "z", "restore": "g r", "revert": "k k x g"}
+
 
 @pytest.fixture(autouse=True)
 def stopped_clock(monkeypatch):
@@ -67,26 +70,31 @@ def same_figures(monkeypatch):
 
 @pytest.fixture(scope="module")
 def recordings():
-    """Holds the one story that these tests share, as they change nothing."""
-    homes = {}
-    yield homes
+    """Holds the stories that these tests share, as they change nothing."""
+    homes, projects = [], {}
+
+    def recorded(record, sandbox):
+        if record not in projects:
+            homes.append(Home(sandbox / "shared"))
+            projects[record] = record(sandbox / "greeter", homes[-1])
+        return projects[record]
+
+    yield recorded
     for home in homes:
         stop_daemon(home)
 
 
 @pytest.fixture
 def story(recordings, sandbox):
-    if not recordings:
-        home = Home(sandbox / "shared")
-        recordings[home] = record_story(sandbox / "greeter", home)
-    return next(iter(recordings.values()))
+    return recordings(record_story, sandbox)
 
 
 @pytest.fixture
 def looks_right(snap_compare):
-    def compare(project, size, keys=""):
+    def compare(project, size, keys="", awaited=""):
         async def steps(pilot):
             await settle(pilot)
+            await until(pilot, lambda: awaited in text_of(pilot.app), awaited)
             await press(pilot, *keys.split())
             assert not pilot.app._notifications
 
@@ -99,6 +107,13 @@ def looks_right(snap_compare):
 @pytest.mark.parametrize("screen", SCREENS)
 def test_screen(looks_right, story, screen, size):
     assert looks_right(story, size, SCREENS[screen])
+
+
+@sizes
+@pytest.mark.parametrize("screen", ACCIDENT)
+def test_accident(looks_right, recordings, sandbox, screen, size):
+    project = recordings(record_accident, sandbox)
+    assert looks_right(project, size, ACCIDENT[screen], "(W)")
 
 
 @sizes
