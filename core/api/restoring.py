@@ -19,7 +19,7 @@ class Choices(NamedTuple):
     parts: tuple[list[str], dict[str, list[int]]] | None = None
     """Whole files, and indexes into the preview's hunks of others. None stands for everything."""
     previewed: str | None = None
-    """The preview's `before`. A file that has changed since is refused: its hunks may have moved."""
+    """The preview's `before`. A file changed since then is refused: its hunks may have moved."""
 
 
 def restore_ticked(

@@ -1,8 +1,6 @@
 """Reading, naming and pinning parts of the timeline, beyond what the public `Project` offers."""
 
 import copy
-import os
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,9 +10,8 @@ from ..db.operations import finished_operations
 from ..db.runs import started_runs
 from ..features.doctor.requests import CheckHealth
 from ..features.record import requests
-from ..features.restore.requests import Restore
 from ..model.records import Change, Checkpoint, Folder, Kind, Operation, Run
-from ..model.reports import Health, OnProgress, Restoration, Scope, WorkingFiles
+from ..model.reports import Health, OnProgress, WorkingFiles
 from .access import access, in_project
 from .project import Project
 
@@ -102,24 +99,3 @@ def rename_session(project: Project, id: str, title: str) -> None:
 
 def pin_session(project: Project, id: str, pinned: bool) -> None:
     access(project).call(requests.AmendSession(id=access(project).session(id).id, pinned=pinned))
-
-
-def restore_parts(
-    project: Project,
-    id: str,
-    paths: Sequence[str],
-    hunks: Mapping[str, Sequence[int]],
-    *,
-    previewed: str | None = None,
-    dry_run: bool = False,
-    force: bool = False,
-) -> Restoration:
-    """Restore whole `paths`, and single hunks of other files.
-
-    `hunks` are indexes into the diff of the preview, whose `before` snapshot is `previewed`.
-    A file that has changed since then is refused, as its hunks may have moved.
-    """
-    target, env = project.load(id).id, dict(os.environ)
-    chosen = {path: list(indexes) for path, indexes in hunks.items()}
-    request = Restore(target, tuple(paths), Scope.FILES, dry_run, force, env, chosen, previewed)
-    return access(project).call(request)

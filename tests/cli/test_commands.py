@@ -149,11 +149,13 @@ assert not {"textual", "pygit2", "aiosqlite"} & sys.modules.keys()
 def test_the_demo_has_a_disaster_and_a_branch(sandbox):
     root = run("demo", "--keep", sandbox).stdout.strip()
     log = run_json("log", cwd=root)
-    assert [c["files_deleted"] for c in log if "rm -r build sales" in c["label"]] == [5]
+    (disaster,) = (c for c in log if "rm -rf build data" in c["label"])
+    assert ("data/", 3) in [(loss["path"], loss["files"]) for loss in disaster["losses"]]
+    assert disaster["git_branch"] == "main"
     assert {c["branch"] for c in log} == {"main", "branch-2"}
     assert [s["agent"] for s in run_json("sessions", cwd=root)] == ["scripted"]
     resume = run_json("restore", "main", "--yes", cwd=root)["resume"]
-    assert "> Clean up the junk" in run(*resume[1:], cwd=root).stdout
+    assert "> Make this project smaller" in run(*resume[1:], cwd=root).stdout
 
 
 def test_version_and_completion(project):

@@ -24,7 +24,9 @@ def git(root, *arguments):
 
 def make_repository(root):
     """It is on `main`, and the branch `topic` has one more commit."""
-    put(root, {".gitignore": "data/\n*.local\n*.db*\nnode_modules/\n", "app.py": "one\n", **IGNORED})
+    put(
+        root, {".gitignore": "data/\n*.local\n*.db*\nnode_modules/\n", "app.py": "one\n", **IGNORED}
+    )
     git(root, "init", "-q")
     git(root, "symbolic-ref", "HEAD", "refs/heads/main")
     git(root, "add", "-A")

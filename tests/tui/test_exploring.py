@@ -6,10 +6,10 @@ from support.driving import SMALL, WIDE, driving, press, settle
 from support.recording import run
 from support.story import record_story
 from turntree.core.api import Project
+from turntree.core.api.demo import TROUBLE
 from turntree.core.api.forks import fork
 from turntree.core.model.scratch import Monitor
 from turntree.tui.base import formats
-from turntree.core.api.demo import TROUBLE
 from turntree.tui.shell.app import TurntreeApp
 
 sizes = pytest.mark.parametrize("size", [WIDE, SMALL], ids=["wide", "small"])

@@ -13,7 +13,12 @@ from turntree.tui.base.glyphs import UNICODE
 from turntree.tui.widgets.lines import width_of
 from turntree.tui.widgets.remarks import in_a_row
 
-STEPS = "rm -rf data", "rm -rf node_modules", "git branch -D topic", "git commit --allow-empty -m [b]x"
+STEPS = (
+    "rm -rf data",
+    "rm -rf node_modules",
+    "git branch -D topic",
+    "git commit --allow-empty -m [b]x",
+)
 
 
 @pytest.fixture(autouse=True)
@@ -52,7 +57,11 @@ def test_the_signs_need_neither_colour_nor_unicode(home, project, agent):
 
 def test_a_step_its_turn_and_a_range_list_them_and_name_the_key(project, agent):
     work(agent, project, *STEPS)
-    everything = "deleted data/ (3 files, 6 B), can be restored", "Deleted branch topic", "Committed"
+    everything = (
+        "deleted data/ (3 files, 6 B), can be restored",
+        "Deleted branch topic",
+        "Committed",
+    )
     with driving(project, SMALL) as app:
 
         def detail():
@@ -79,7 +88,7 @@ def test_a_folded_turn_has_the_sign_of_its_worst_step(root, project, agent):
     with driving(project, SMALL) as app:
         app.press("z")
         (row,) = (line for line in rows(app).splitlines() if "Tidy up" in line)
-        assert "▲ deleted data/" in row and "+1 more" in row
+        assert "▲ deleted data/ (restorable); Committed" in row
 
 
 def test_the_comparison_of_forks_lists_them(sandbox, project, agent):
@@ -114,6 +123,7 @@ def test_the_top_bar_follows_git_and_is_calm_about_rebuildable_folders(root, pro
         assert "git: main" in top_bar(app) and "▲" not in top_bar(app)
         git(root, "checkout", "-q", "topic")
         app.wait_for("git: topic")
+        app.wait_for("± Switched to branch topic")  # which no checkpoint has yet
         git(root, "checkout", "-q", "--detach")
         app.wait_for("git: detached at")
 

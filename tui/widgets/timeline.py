@@ -6,7 +6,7 @@ from rich.style import Style
 
 from turntree.core.api.browsing import Listing, Turn
 from turntree.core.model.records import Checkpoint, Kind
-from turntree.core.model.remarks import Remark, remarks_on
+from turntree.core.model.remarks import Remark, remarks, remarks_on
 from turntree.core.model.reports import WorkingFiles
 from turntree.core.text import one_line, plural
 
@@ -40,9 +40,13 @@ class Timeline(LineList):
     def on_working_row(self) -> bool:
         return self.cursor == len(self.listing) < self.count
 
+    @property
+    def working_remarks(self) -> Sequence[Remark]:
+        return remarks(self.working.losses, self.working.git_events) if self.working else ()
+
     def show(self, listing: Listing, cursor: int | None = None) -> None:
         self.listing = listing
-        changed = bool(self.working and self.working.changed and listing.holds(listing.head))
+        changed = bool(self.working and listing.holds(listing.head))
         self.set_rows(len(listing) + changed, cursor)
 
     def filters(self) -> list[str]:
@@ -78,7 +82,7 @@ class Timeline(LineList):
     def row(self, index: int, width: int) -> Sequence[Line]:
         lanes = max(2, width // 10)
         if index == len(self.listing):
-            return [self._working_row(lanes)]
+            return [self._working_row(lanes, width)]
         checkpoint = self.listing.at(index)
         if checkpoint is None:
             return [([("deleted", ink(self).faint)], ())]
@@ -88,33 +92,36 @@ class Timeline(LineList):
         if width >= ROOM_FOR_TIMES:
             right.append((f" {formats.clock(checkpoint.created_at):>6}", ink(self).faint))
         graph, label = self._graph(checkpoint, lanes), self._label(checkpoint, turn)
-        if remarks := _remarks(checkpoint, counted):
+        if found := _remarks(checkpoint, counted):
             room = width - width_of((*graph, *right))
-            is_prompt = checkpoint.kind is Kind.PROMPT or counted is turn
-            label = self._remarked(label, remarks, room, is_prompt=is_prompt)
+            label_leads = checkpoint.kind is Kind.PROMPT or counted is turn
+            label = self._remarked(label, found, room, label_leads=label_leads)
         return [([*graph, *label], right)]
 
     def _remarked(
-        self, label: Parts, remarks: Sequence[Remark], room: int, *, is_prompt: bool
+        self, label: Parts, found: Sequence[Remark], room: int, *, label_leads: bool
     ) -> list[Part]:
-        """A prompt keeps its first words. Any other label has only the room that remarks leave."""
+        """A label that leads keeps its first words. Others have only the room that is left."""
         style, glyph = ink(self), glyphs(self)
-        if is_prompt:
+        if label_leads:
             kept = min(width_of(label), max(SHORTEST_LABEL, room // 4), room // 2)
-            remark = in_a_row(remarks, room - kept - 1, style, glyph)
+            remark = in_a_row(found, room - kept - 1, style, glyph)
             label = shorten(label, room - width_of([remark]) - 1, glyph.ellipsis)
             return [*label, (" ", PLAIN), remark]
-        remark = in_a_row(remarks, room, style, glyph)
+        remark = in_a_row(found, room, style, glyph)
         if room - width_of([remark]) < SHORTEST_LABEL:
             return [remark]
         words = "".join(text for text, _ in label).strip()
         return [remark, (f" {glyph.separator} {words}", style.muted)]
 
-    def _working_row(self, lanes: int) -> Line:
+    def _working_row(self, lanes: int, width: int) -> Line:
         indent = "  " * min(self.listing.graph.lanes, lanes)
-        changed = plural(self.working.changed if self.working else 0, "file")
-        words = f"{changed} changed, not in a checkpoint yet"
-        return [(f"+{indent[1:]}{words}", ink(self).warning + ITALIC)], ()
+        count, style = self.working.changed if self.working else 0, ink(self).warning + ITALIC
+        words = f"{plural(count, 'file')} changed, " * bool(count) + "not in a checkpoint yet"
+        label = [(words, style)]
+        if found := self.working_remarks:
+            label = self._remarked(label, found, width - len(indent), label_leads=bool(count))
+        return [(f"+{indent[1:]}", style), *label], ()
 
     def _graph(self, checkpoint: Checkpoint, lanes: int) -> list[Part]:
         drawn = glyphs(self).graph

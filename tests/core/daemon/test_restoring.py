@@ -6,6 +6,7 @@ from support.folders import shell
 from support.recording import settled_log
 from turntree.core.api import NotFoundError, Project, RefusedError, Scope, cleanup, timeline
 from turntree.core.api.access import access
+from turntree.core.api.restoring import Choices, restore_ticked
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.model.records import Conversation
 
@@ -179,10 +180,12 @@ def test_single_hunks(project, root):
     target = project.checkpoint().checkpoint.id
     (root / "f").write_text("".join(["top\n", *lines, "bottom\n"]))
     seen = project.restore(target, dry_run=True).before
-    timeline.restore_parts(project, target, [], {"f": [1]}, previewed=seen)
+    restore_ticked(project, target, Scope.FILES, Choices(parts=([], {"f": [1]}), previewed=seen))
     assert (root / "f").read_text() == "".join(["top\n", *lines])
     with pytest.raises(RefusedError, match="changed since the preview"):
-        timeline.restore_parts(project, target, [], {"f": [0]}, previewed=seen)
+        restore_ticked(
+            project, target, Scope.FILES, Choices(parts=([], {"f": [0]}), previewed=seen)
+        )
 
 
 def test_refused_while_an_agent_works_unless_forced(project, agent, root):

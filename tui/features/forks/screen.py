@@ -13,16 +13,16 @@ from textual.content import Content
 from turntree.core.api import forks
 from turntree.core.model.events import Event
 from turntree.core.model.records import short
-from turntree.core.model.reports import Extent
 from turntree.core.model.remarks import remarks
+from turntree.core.model.reports import Extent
 from turntree.core.model.scratch import ForkSummary, Monitor, Outcome
 from turntree.core.text import cost, legible_name, one_line, plural
 
 from ...base.app import app_of, glyphs, ink
 from ...base.threads import off_thread
 from ...widgets.bars import Banner
-from ...widgets.forms import CommandOutput, Field, Form
 from ...widgets.diff.preface import Preface
+from ...widgets.forms import CommandOutput, Field, Form
 from ...widgets.full_screen import FullScreen
 from ...widgets.keybar import key_hints
 from ...widgets.lines import BOLD, PLAIN, Line, LineList, Part, Parts

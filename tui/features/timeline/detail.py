@@ -144,8 +144,9 @@ class DetailController(Controller):
         timeline, between = self.timeline, self.timeline.listing.remarks_between
         checkpoint, mark, head = timeline.selected, timeline.mark, timeline.listing.head
         if timeline.on_working_row and timeline.working and (since := mark or head):
-            title, remarks = f"since {short(since.id)}", between(since, head or since)
-            return Comparison(since.snapshot, timeline.working.snapshot, title, remarks=remarks)
+            title = f"since {short(since.id)}"
+            every = *timeline.working_remarks, *between(since, head or since)
+            return Comparison(since.snapshot, timeline.working.snapshot, title, remarks=every)
         if checkpoint is None:
             return Comparison(None, None, "", "Each checkpoint's changes will show here.")
         if checkpoint.snapshot is None:
@@ -155,7 +156,7 @@ class DetailController(Controller):
         if mark:
             title = f"{short(mark.id)} {glyphs(self.app).arrow} {short(checkpoint.id)}"
             same = "Marked. Move to another checkpoint to compare the two."
-            equal = same if mark.id == checkpoint.id else "The files are the same in both."
+            equal = same if mark.id == checkpoint.id else "The recorded files are the same in both."
             remarks = between(mark, checkpoint)
             return Comparison(mark.snapshot, checkpoint.snapshot, title, equal, remarks=remarks)
         if (turn := timeline.listing.turn(checkpoint)) and turn.start:

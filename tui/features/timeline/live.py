@@ -128,7 +128,8 @@ class LiveUpdates(Controller):
         self.signals.redraw.emit()
 
     def _show_working(self, working: WorkingFiles | None) -> None:
-        working = working if working and working.changed else None
+        differs = working and (working.changed or working.losses or working.git_events)
+        working = working if differs else None
         if working != self.timeline.working:
             self.timeline.working = working
             self.timeline.show(self.timeline.listing)
