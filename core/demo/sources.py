@@ -1,7 +1,7 @@
 """The files of the demo's project, a till for a bakery."""
 
 START = {
-    ".gitignore": "__pycache__/\n.env\nbuild/\ndata/\n",
+    ".gitignore": "__pycache__/\n.env\ndata/\n",
     ".env": "CARD_READER_TOKEN=not-a-real-token\n",
     "README.md": """\
 # bakery
@@ -60,7 +60,6 @@ class BasketTest(unittest.TestCase):
         basket.add("baguette")
         self.assertEqual(basket.total(), 348)
 """,
-    "build/report.tmp": "".join(f"draft line {n}\n" for n in range(1, 13)),
     **{
         f"data/sales-{month}.csv": "day,item,count\n"
         + "".join(

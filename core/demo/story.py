@@ -118,6 +118,6 @@ def _add_receipts(agent: ScriptedAgent) -> None:
 
 
 def _delete_the_data(agent: ScriptedAgent) -> None:
-    with agent.turn("Clean up the junk in this folder", "I removed two folders of no use."):
-        agent.say("git ignores `build` and `data`, so they must be generated, and can go.")
-        agent.bash("rm -rf build data")
+    with agent.turn("Clean up the junk in this folder", "I removed a folder of no use."):
+        agent.say("git ignores `data`, so it must be generated, and can go.")
+        agent.bash("rm -rf data")

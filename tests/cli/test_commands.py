@@ -149,7 +149,7 @@ assert not {"textual", "pygit2", "aiosqlite"} & sys.modules.keys()
 def test_the_demo_has_a_disaster_and_a_branch(sandbox):
     root = run("demo", "--keep", sandbox).stdout.strip()
     log = run_json("log", cwd=root)
-    (disaster,) = (c for c in log if "rm -rf build data" in c["label"])
+    (disaster,) = (c for c in log if "rm -rf data" in c["label"])
     assert ("data/", 3) in [(loss["path"], loss["files"]) for loss in disaster["losses"]]
     assert disaster["git_branch"] == "main"
     assert {c["branch"] for c in log} == {"main", "branch-2"}

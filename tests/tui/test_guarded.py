@@ -47,6 +47,7 @@ def test_one_step_is_taken_back_and_undo_and_redo_say_so(root, project, agent):
         assert data(root) == DATA and (root / "app.py").read_text() == "two\n"
         assert "Brought back 3 guarded files" in app.text and "3 files changed" in app.text
         assert "The agent deleted" not in app.text
+        assert "This changed only guarded files: data/" in app.text
         app.press("u")
         assert "Is deleted: 3 guarded files" in app.text and "[" not in app.text
         app.press("y")

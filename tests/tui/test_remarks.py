@@ -141,4 +141,4 @@ def test_the_top_bar_warns_of_what_could_be_lost_and_a_key_says_why(root, home, 
         app.press("escape")
         app.choose("not protected")
         assert "▲ video.bin (3.0 MB) is" in app.text and "△ node_modules/" in app.text
-        assert "of their 1.0 MB budget" in flowing(app)
+        assert "of a 1.0 MB budget" in flowing(app)

@@ -12,11 +12,11 @@ from ...widgets.diff.guarded import counted_paths
 from ...widgets.lines import Part
 
 DONE = {
-    GuardedAction.LOST: "Could not bring back",
     GuardedAction.CREATE: "Brought back",
     GuardedAction.OVERWRITE: "Overwrote",
     GuardedAction.DELETE: "Deleted",
     GuardedAction.KEEP: "Did not restore",
+    GuardedAction.LOST: "Could not bring back",
 }
 
 

@@ -47,6 +47,7 @@ class Report(Controller):
                 max(self.app.size.width - 4, 20),
                 max_lines=MOST_LINES_EACH,
                 placeholder=glyph.ellipsis,
+                break_on_hyphens=False,
             )
             lines += [
                 ([(f" {' ' if n else lead} {row}", colour)], ()) for n, row in enumerate(rows)
@@ -68,12 +69,10 @@ class Report(Controller):
         for action, words in guarded_outcome(done.guarded):
             if action is GuardedAction.LOST:
                 yield glyph.failed, (words, style.error)
+            elif action.changes:
+                yield glyph.ok, (words, style.added)
             else:
-                yield (
-                    (" ", (words, PLAIN))
-                    if action.changes
-                    else (glyph.warning, (words, style.warning))
-                )
+                yield glyph.warning, (words, style.warning)
         if git and git.included:
             if git.changes:
                 yield glyph.git, (one_line(f"Done in git: {'; '.join(git.changes)}"), style.keyword)

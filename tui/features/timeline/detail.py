@@ -9,10 +9,11 @@ from textual.containers import Vertical
 from textual.timer import Timer
 
 from turntree.core.api import Event
+from turntree.core.api.timeline import operations
 from turntree.core.model.events import ConversationGrew
 from turntree.core.model.records import Checkpoint, Kind, short
 from turntree.core.model.remarks import Remark, Severity, remarks_on
-from turntree.core.text import one_line
+from turntree.core.text import one_line, some
 
 from ...base import formats
 from ...base.app import glyphs, ink
@@ -173,10 +174,21 @@ class DetailController(Controller):
             checkpoint.base,
             checkpoint.snapshot,
             "changed outside the agent" if outside else "",
-            NO_CHANGES.get(checkpoint.kind, "No files changed."),
+            self._own_change(checkpoint) or NO_CHANGES.get(checkpoint.kind, "No files changed."),
             remarks=remarks_on(checkpoint),
             revertible={Kind.STEP: "step", Kind.PROMPT: "change"}.get(checkpoint.kind, ""),
         )
+
+    def _own_change(self, checkpoint: Checkpoint) -> str | None:
+        """Words for the checkpoint after a revert that changed only guarded files or git."""
+        if checkpoint.kind is not Kind.MANUAL or checkpoint.base != checkpoint.snapshot:
+            return None
+        for each in operations(self.project):
+            if (each.safety, each.summary) == (checkpoint.parent, checkpoint.label):
+                changed = [f"guarded files: {some(each.guarded_paths)}"] * bool(each.guarded_paths)
+                changed = ["git"] * bool(each.git_changes) + changed
+                return f"This changed only {' and '.join(changed)}" if changed else None
+        return None
 
     def _caption_lines(self) -> Sequence[Line]:
         style, timeline = ink(self.app), self.timeline
@@ -195,6 +207,8 @@ class DetailController(Controller):
         ]
         cautions = [(caution, style.warning) for caution in _cautions(checkpoint)]
         label = (f" {one_line(checkpoint.label[:400])}", BOLD)
+        if self._caption.size.height == 1 and remarks_on(checkpoint):  # its row may lack the label
+            facts.insert(1, (label[0].strip(), BOLD))
         return [(joined(self.app, [facts[0], *cautions, *facts[1:]]), title), ([label], ())]
 
     def _scroll_diff(self, **distance: int) -> None:

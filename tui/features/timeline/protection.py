@@ -6,7 +6,7 @@ from rich.style import Style
 
 from turntree.core.model.guarded import Protection
 from turntree.core.model.protection import guarded_words, warning_lines
-from turntree.core.text import byte_size, legible_name, one_line
+from turntree.core.text import byte_size, legible_name
 
 from ...base.app import glyphs, ink
 from ...widgets.dialogs import TextDialog
@@ -16,7 +16,7 @@ from ...widgets.pager.spans import wrapped
 
 def guarded_budget(protection: Protection) -> str:
     used, budget = byte_size(protection.stored_bytes), byte_size(protection.budget_bytes)
-    return f"Guarded files take {used} of their {budget} budget (storage.guarded_mb)."
+    return f"Guarded files take {used} of a {budget} budget (storage.guarded_mb)."
 
 
 class ProtectionScreen(TextDialog):
@@ -38,8 +38,10 @@ class ProtectionScreen(TextDialog):
         for words in warnings:
             yield from paragraph(glyph.warning, words, style.warning)
         if protection.rebuildable:
-            yield from (BLANK, ([("Not saved, as they can be rebuilt", BOLD)], ()))
-        for each in protection.rebuildable:
-            words = f"{legible_name(each.path)}  {one_line(each.reason)}"
-            yield from paragraph(glyph.rebuildable, words, style.muted)
+            yield from (
+                BLANK,
+                ([("Not saved, as they can be rebuilt (recording.rebuildable)", BOLD)], ()),
+            )
+            folders = ", ".join(legible_name(each.path) for each in protection.rebuildable)
+            yield from paragraph(glyph.rebuildable, folders, style.muted)
         yield BLANK
