@@ -40,7 +40,10 @@ def listing(files: Mapping[str, bytes], saved: Git, hash: str) -> str:
             Path(scratch, "info").mkdir()
             Path(scratch, "info/sparse-checkout").write_text("/*\n!/*/\n")
             command = [*_STAYING_SPARSE, *command, "--sparse"]
-        text = git(*command, "--stage", "-v")
+        # Not through a pipe, each read of which would wait for a scan's thread.
+        with open(output := Path(scratch, "listing"), "wb") as file:
+            git(*command, "--stage", "-v", into=file)
+        text = os.fsdecode(output.read_bytes())
         if has_flags and any(blob in text for blob in _EMPTY_BLOBS):
             text = _marking_intents(text, git(*command, "--debug"))
     return _FOLDER.sub(lambda found: _expanded(saved, *found.groups()), text) if is_sparse else text

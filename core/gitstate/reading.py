@@ -3,11 +3,11 @@
 import os
 import re
 import stat
-import time
-from collections.abc import Iterator
+import zlib
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from ..workspace.access import settled, stamp
 from ..workspace.usergit import git_folders
@@ -34,6 +34,16 @@ _NOT_SAVED = ("refs/stash", "refs/bisect/", "refs/worktree/", "refs/rewritten/",
 _REFTABLE_HEAD = f"{SYMBOLIC}{BRANCHES}.invalid"
 _MISSING = 0
 
+_Texts = dict[str, tuple[int | None, str]]
+"""Files' stamps and texts, by path."""
+
+
+class _RefFolder(NamedTuple):
+    stamp: int | None
+    refs: dict[str, str]
+    folders: list[str]
+    texts: _Texts
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -41,6 +51,8 @@ class Reading:
     """Without the keys of the configuration, which only git can parse."""
     index: dict[str, bytes]
     """The index file and any shared ones, by name."""
+    checksums: tuple[tuple[int, int, bytes], ...]
+    """Of the index. git can be set to leave out its own."""
     operation: str | None
     created: int
     linked: bool
@@ -54,8 +66,9 @@ class RepositoryReader:
         self.changed_at = 0.0
         """The latest change time among the files of the last `read`."""
         self._watched: dict[str, int | None] = {}
-        self._texts: dict[str, tuple[int | None, str]] = {}
-        self._earlier_texts = self._texts
+        self._texts: _Texts = {}
+        self._folders: dict[str, _RefFolder] = {}
+        self._earlier_texts, self._earlier_folders = self._texts, self._folders
         self._packed: tuple[str, dict[str, str]] = "", {}
 
     def may_have_changed(self) -> bool:
@@ -72,8 +85,9 @@ class RepositoryReader:
     def forget(self) -> None:
         self._watched = {}
 
-    def read(self) -> Reading | None:
-        """None if the folder is not the top of a repository."""
+    def read(self, thorough: bool) -> Reading | None:
+        """None if this is not the top of a repository. `thorough` finds refs written in place."""
+        self._earlier_folders, self._folders = {} if thorough else self._folders, {}
         self._watched, self._earlier_texts, self._texts = {}, self._texts, {}
         self.changed_at = 0.0
         if not (marker := self._status(f"{self.root}/.git")):
@@ -92,10 +106,13 @@ class RepositoryReader:
         else:
             items = {HEAD: head} | self._refs(shared)
         items |= self._files(own, shared)
+        index = self._index(own)
+        checksums = tuple((len(data), _checksum(data), data[-20:]) for data in index.values())
         description = self._status(f"{shared}/description", watch=False)
         return Reading(
             items,
-            self._index(own),
+            index,
+            checksums,
             next((name for file, name in OPERATIONS.items() if (own / file).exists()), None),
             description.st_mtime_ns if description else os.stat(shared / "objects").st_ino,
             linked=not stat.S_ISDIR(marker.st_mode),
@@ -105,7 +122,7 @@ class RepositoryReader:
 
     def _refs(self, shared: Path) -> dict[str, str]:
         # Loose refs first: `git pack-refs` writes the packed file before it deletes them.
-        loose = dict(self._loose_refs(str(shared), "refs"))
+        loose = self._loose_refs(str(shared), "refs")
         if (text := self._text(f"{shared}/packed-refs")) != self._packed[0]:
             self._packed = text, {name: value for value, name in _PACKED.findall(text)}
         refs = self._packed[1] | loose
@@ -115,15 +132,28 @@ class RepositoryReader:
             found[STASH] = "\n".join(listed) or top
         return found
 
-    def _loose_refs(self, shared: str, folder: str) -> Iterator[tuple[str, str]]:
-        for entry in self._listing(f"{shared}/{folder}"):
+    def _loose_refs(self, shared: str, folder: str) -> dict[str, str]:
+        self._status(path := f"{shared}/{folder}")
+        found = self._earlier_folders.get(path)
+        if found is None or found.stamp is None or found.stamp != self._watched[path]:
+            found = self._read_refs(path, folder, found.texts if found else {})
+        self._folders[path], refs = found, dict(found.refs)
+        for inner in found.folders:
+            refs |= self._loose_refs(shared, inner)
+        return refs
+
+    def _read_refs(self, path: str, folder: str, earlier: _Texts) -> _RefFolder:
+        found = _RefFolder(self._watched[path], {}, [], {})
+        for entry in self._listing(path):
             name = f"{folder}/{entry.name}"
             if entry.is_dir(follow_symlinks=False):
-                yield from self._loose_refs(shared, name)
+                found.folders.append(name)
             elif not (name.endswith(".lock") or entry.name.startswith(".")):
-                value = self._text(entry.path, watch=False).strip()
+                status = self._status(entry.path, watch=False)
+                value = _text(entry.path, status, earlier, found.texts).strip()
                 if target_of(value) or OBJECT_ID.fullmatch(value):
-                    yield name, value
+                    found.refs[name] = value
+        return found
 
     def _files(self, own: Path, shared: Path) -> dict[str, str]:
         hooks = (each.name for each in self._listing(f"{shared}/hooks"))
@@ -157,19 +187,8 @@ class RepositoryReader:
         except (FileNotFoundError, NotADirectoryError):
             return []
 
-    def _text(self, path: str, watch: bool = True) -> str:
-        now, status = time.time_ns(), self._status(path, watch)
-        if not (status and stat.S_ISREG(status.st_mode)):
-            return ""
-        known, text = self._earlier_texts.get(path, (None, ""))
-        if known != stamp(status):
-            try:
-                with open(path, "rb") as file:
-                    text = os.fsdecode(file.read())
-            except FileNotFoundError:
-                return ""
-        self._texts[path] = stamp(status) if settled(status, now) else None, text
-        return text
+    def _text(self, path: str) -> str:
+        return _text(path, self._status(path), self._earlier_texts, self._texts)
 
     def _status(self, path: str, watch: bool = True) -> os.stat_result | None:
         try:
@@ -182,6 +201,25 @@ class RepositoryReader:
             self._watched.setdefault(path, stamp(status) if settled(status) else None)
             self.changed_at = max(self.changed_at, status.st_ctime)
         return status
+
+
+def _text(path: str, status: os.stat_result | None, earlier: _Texts, texts: _Texts) -> str:
+    """A file's text, which is read again only if it has changed. It is noted in `texts`."""
+    if not (status and stat.S_ISREG(status.st_mode)):
+        return ""
+    (known, text), is_settled = earlier.get(path, (None, "")), settled(status)
+    if known != stamp(status):
+        try:
+            with open(path, "rb") as file:
+                text = os.fsdecode(file.read())
+        except FileNotFoundError:
+            return ""
+    texts[path] = stamp(status) if is_settled else None, text
+    return text
+
+
+def _checksum(index: bytes) -> int:
+    return 0 if any(index[-20:]) else zlib.crc32(index)
 
 
 def _ask_for_refs(root: Path) -> dict[str, str]:

@@ -2,8 +2,8 @@
 
 import logging
 import os
-import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from . import index
@@ -35,8 +35,8 @@ class Saver:
             self.store.check_copies()
             if not (thorough or self._unsaved or self.reader.may_have_changed()):
                 return False
-            reading = self.reader.read()
-            summary = reading and vars(reading) | {"index": _checksums(reading)}
+            reading = self.reader.read(thorough)
+            summary = reading and replace(reading, index={})
             if reading and not self.purged and (thorough or summary != self._read):
                 with self.store.lock:
                     self.store.additions += 1
@@ -63,9 +63,9 @@ class Saver:
         git = saved.git
         if (config := reading.items.get(f"{FILE}config", "")) != self._config[0]:
             self._config = config, _settings(git, config.partition(" ")[2])
-        if (checksums := _checksums(reading)) != self._index[0] or not self.latest:
+        if (checksums := reading.checksums) != self._index[0] or not self.latest:
             try:
-                parts = self.store.put_list(index.listing(reading.index, git, reading.hash))
+                parts = self.store.put_index(index.listing(reading.index, git, reading.hash))
             except GitError as error:
                 logging.warning("The index of %r is not saved. %s", self.root, error)
                 parts = None
@@ -96,11 +96,6 @@ def state_now(root: Path, store: StateStore, purged: Sequence[str] = ()) -> Stat
     saver = Saver(root, store, purged)
     saver.read()
     return saver.save()
-
-
-def _checksums(reading: Reading) -> list[tuple[int, int, bytes]]:
-    """git can be set to leave out the index's own checksum."""
-    return [(len(data), zlib.crc32(data), data[-20:]) for data in reading.index.values()]
 
 
 def _settings(git: Git, config: str) -> dict[str, str]:

@@ -25,8 +25,9 @@ from .program import Git
 from .state import HEAD, REFS, REPOSITORY, SHALLOW, Changes, State, difference
 
 LEAST_PART = 8192
-_PART_END = re.compile(r" 00[0-9a-f]{38,62}(?: 0\t[^\0]*)?\0")
-"""One entry in 256 has an object id that starts like this."""
+# A part ends at an entry whose object id starts like this: one ref in 256, or one file in 2,048.
+_REFS_END = re.compile(r" 00[0-9a-f]{38,62}\0")
+_INDEX_END = re.compile(r" 00[01][0-9a-f]{37,61} 0\t[^\0]*\0")
 
 
 @dataclass(eq=False)
@@ -116,12 +117,13 @@ class StateStore:
     def save(self, state: State) -> State:
         """Returns the state with its id."""
         refs = sorted(name for name in state.items if name.startswith(REFS))
+        listed = "".join(f"{name} {state.items[name]}\0" for name in refs)
         rest = {n: v for n, v in state.items.items() if n != HEAD and not n.startswith(REFS)}
         document = vars(state) | {
             "id": None,
             "items": self.put(json.dumps(rest, sort_keys=True)),
             HEAD: state.items[HEAD],
-            "refs": self.put_list("".join(f"{name} {state.items[name]}\0" for name in refs)),
+            "refs": [self.put(part) for part in _parts(listed, _REFS_END)],
         }
         return replace(state, id=self.put(json.dumps(document)))
 
@@ -169,8 +171,8 @@ class StateStore:
             self.marks.mkdir(mode=0o700, parents=True, exist_ok=True)
             replace_file(self.marks / folder, id.encode())
 
-    def put_list(self, entries: str) -> tuple[str, ...]:
-        return tuple(map(self.put, _parts(entries)))
+    def put_index(self, listing: str) -> tuple[str, ...]:
+        return tuple(map(self.put, _parts(listing, _INDEX_END)))
 
     def put(self, text: str) -> str:
         data = os.fsencode(text)
@@ -208,10 +210,10 @@ def _name(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
 
 
-def _parts(entries: str) -> Iterator[str]:
+def _parts(entries: str, ending: re.Pattern[str]) -> Iterator[str]:
     start = 0
     while start < len(entries):
-        found = _PART_END.search(entries, start + LEAST_PART)
+        found = ending.search(entries, start + LEAST_PART)
         end = found.end() if found else len(entries)
         yield entries[start:end]
         start = end

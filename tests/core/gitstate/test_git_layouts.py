@@ -90,8 +90,11 @@ def test_new_files_in_git_are_as_readable_as_the_project(root, store):
     assert all(path.stat().st_mode & 0o004 for path in (root / ".git", *root.glob(".git/**/*")))
 
 
-def test_sha256(root, store):
-    fill(root, "--object-format=sha256")
+@pytest.mark.parametrize("option", ["--object-format=sha256", "--ref-format=reftable"])
+def test_another_format(root, store, option):
+    if option.partition("=")[0] not in git("init", "-h", check=False):
+        pytest.skip("this git is too old")
+    fill(root, option)
     before, state = seen(root), state_now(root, store)
     shutil.rmtree(root / ".git")
     restore(root, store, state)

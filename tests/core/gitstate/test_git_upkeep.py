@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from random import Random
 
 from support.recording import run, run_json, settled_log
 from support.repositories import FORGET, commit, git, seen, step, words
@@ -92,7 +93,8 @@ def test_thinning_spares_a_loss_and_keeps_the_words_of_the_rest(repository, proj
 
 def test_a_large_index_is_stored_once_and_then_in_small_parts(root, identity, project, home):
     git("init", "-q")
-    entries = "".join(f"100644 {os.urandom(20).hex()}\tfolder/{n}\n" for n in range(20_000))
+    random = Random(0)
+    entries = "".join(f"100644 {random.randbytes(20).hex()}\tfolder/{n}\n" for n in range(40_000))
     subprocess.run(["git", "update-index", "--index-info"], input=entries.encode(), check=True)
     (root / "a").write_text("a")
     git("add", "a")
