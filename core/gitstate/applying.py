@@ -129,11 +129,18 @@ class Applier:
         partial = any(name.startswith(CONFIG) and name.endswith(".promisor") for name in settings)
         missing = "--missing=allow-promisor" if partial else "--missing=error"
         check = "rev-list", "--objects", "--quiet", missing, "--stdin", "--not", "--all"
-        if not wanted or (not whole and git.succeeds(*check, given=lines(wanted))):
+        held = saved.types(wanted)
+        needed = set(held) if partial else wanted
+
+        def has_all() -> bool:
+            # The walk alone would pass over a commit that a partial clone lacks.
+            return set(git.types(needed)) == needed and git.succeeds(*check, given=lines(needed))
+
+        if not wanted or (not whole and has_all()):
             return
         refs = [] if whole else [v for n, v in state.items.items() if n.startswith(REFS)]
         has = saved.types(each for each in refs if not target_of(each))
-        given = lines([*(held := saved.types(wanted)), *(f"^{each}" for each in has)])
+        given = lines([*held, *(f"^{each}" for each in has)])
         if (shallow := self._folders[1] / "shallow").exists():
             saved = saved.using(GIT_SHALLOW_FILE=str(shallow))
         with tempfile.TemporaryFile(dir=self.store.path) as pack:
@@ -142,7 +149,7 @@ class Applier:
             pack.seek(0)
             git("index-pack", "--stdin", *(["--promisor"] if partial else []), given=pack)
         reach("git.sent")
-        if not (whole or git.succeeds(*check, given=lines(held if partial else wanted))):
+        if not (whole or has_all()):
             raise GitError(
                 "Some of the objects that git needs were not saved, or have been purged.",
                 "Go ahead without git.",

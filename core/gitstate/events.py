@@ -1,5 +1,6 @@
 """What happened between two states, in words. There are few events, however many refs changed."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -34,6 +35,7 @@ MOST_PATHS = 5000
 LARGEST_COMPARED = 1 << 20
 REFLOG_TAIL = 1 << 16
 _MAKES = re.compile(r"commit|cherry-pick|revert|.*(Merge made|\(pick\)|\(continue\))")
+_FETCHED_TAG = re.compile(r"^(\w+)\t[^\t]*\ttag '(\S+)' of ", re.M)
 KINDS = {BRANCHES: ("branch", "branches"), TAGS: ("tag", "tags")}
 
 
@@ -121,7 +123,11 @@ class _Events:
             yield from self._moved_branch(name, *refs.pop(name))
         if gone := [name for name, (_, new) in refs.items() if new is None]:
             yield GitEvent(GitAction.DELETE, f"Deleted {counted(prefix, gone)}", True)
-        if made := [name for name, (old, _) in refs.items() if old is None]:
+        made = [name for name, (old, _) in refs.items() if old is None]
+        if made and prefix == TAGS:
+            fetched = self._fetched_tags()
+            made = [name for name in made if fetched.get(name) != refs[name][1]]
+        if made:
             yield GitEvent(GitAction.CREATE, f"Created {counted(prefix, made)}")
         moved = [name for name, change in refs.items() if all(change)]
         if moved and (prefix == TAGS or len(moved) > MOST_NAMED):
@@ -129,6 +135,12 @@ class _Events:
         else:
             for name in moved:
                 yield from self._moved_branch(name, *refs[name])
+
+    def _fetched_tags(self) -> dict[str, str]:
+        with suppress(OSError):
+            listed = os.fsdecode((git_folders(self.root)[0] / "FETCH_HEAD").read_bytes())
+            return {name: id for id, name in _FETCHED_TAG.findall(listed)}
+        return {}
 
     def _moved_branch(self, branch: str, old: str | None, new: str | None) -> Iterator[GitEvent]:
         name = legible_name(branch)

@@ -99,10 +99,12 @@ class RepositoryReader:
         is_whole = (shared / "objects").is_dir() and (shared / "refs").is_dir()
         if not (is_whole and (target_of(head) or OBJECT_ID.fullmatch(head))):
             return None
+        operation = next((name for file, name in OPERATIONS.items() if (own / file).exists()), None)
         if head == _REFTABLE_HEAD:
             for folder in {own, shared}:
                 self._status(f"{folder}/reftable/tables.list")
             items = _ask_for_refs(self.root)
+            operation = operation or _ask_for_operation(self.root)
         else:
             items = {HEAD: head} | self._refs(shared)
         items |= self._files(own, shared)
@@ -113,7 +115,7 @@ class RepositoryReader:
             items,
             index,
             checksums,
-            next((name for file, name in OPERATIONS.items() if (own / file).exists()), None),
+            operation,
             description.st_mtime_ns if description else os.stat(shared / "objects").st_ino,
             linked=not stat.S_ISDIR(marker.st_mode),
             hash="sha256" if _SHA256.search(items.get(f"{FILE}config", "")) else "sha1",
@@ -237,11 +239,18 @@ def _ask_for_refs(root: Path) -> dict[str, str]:
     return items
 
 
-def _ask_for_head(git: Git, name: str = HEAD) -> str:
+def _ask_for_operation(root: Path) -> str | None:
+    git, refs = Git.of_user(root, os.environ), ("CHERRY_PICK_HEAD", "REVERT_HEAD")
+    return next(
+        (OPERATIONS[ref] for ref in refs if git.succeeds("show-ref", "--exists", ref)), None
+    )
+
+
+def _ask_for_head(git: Git) -> str:
     try:
-        return SYMBOLIC + git("symbolic-ref", name).rstrip("\n")
+        return SYMBOLIC + git("symbolic-ref", HEAD).rstrip("\n")
     except GitError:
-        return git("rev-parse", "--verify", name).strip()
+        return git("rev-parse", "--verify", HEAD).strip()
 
 
 def present_branch(root: Path) -> str | None:

@@ -82,7 +82,8 @@ class StateStore:
             return git
         path = self.path / f"shallow-{_name(data := os.fsencode(shallow.partition(' ')[2]))}"
         if not path.exists():
-            replace_file(path, data)
+            with store_errors("read git's saved objects"):
+                replace_file(path, data)
         return git.using(GIT_SHALLOW_FILE=str(path))
 
     def lease(self, *documents: str | None, changes: Changes | None = None) -> Lease:

@@ -1,5 +1,6 @@
 """git's part of a restore, a revert or an undo: what it would change, and how to say so."""
 
+import logging
 import os
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ from ...engine.git_recording import GitRecorder
 from ...gitstate.applying import check_unlocked
 from ...gitstate.commits import Commits
 from ...gitstate.planning import GitPlan, Planner
-from ...gitstate.program import Git
+from ...gitstate.program import Git, GitError
 from ...gitstate.state import REPOSITORY, Changes, State
 from ...gitstate.wording import describe, place, position_after
 from ...model.errors import RefusedError, StoreError
@@ -43,9 +44,10 @@ def git_part(recorder: GitRecorder, intent: Intent, dry_run: bool) -> GitPart:
         if included and recorder.problem:
             raise RefusedError(f"Nothing was changed, as {recorder.problem}")
         then, plan = _plan(recorder, intent)
-    except StoreError:
+    except (StoreError, GitError) as error:
         if included:
             raise
+        logging.warning("git is left out of the preview: %s", error)
         then, plan = None, None  # damage here must not stop the files being restored
     if intent.git and plan is None:
         raise _refusal(recorder, intent.target)
@@ -75,7 +77,7 @@ def _plan(recorder: GitRecorder, intent: Intent) -> tuple[State | None, GitPlan 
     if intent.reverses and (id := intent.reverses.git_changes):
         done, whole = store.load_changes(id)[0], then if intent.reverses.paths is None else None
         return then, _planner(recorder).take_back(done, own=True, whole=whole)
-    is_whole = intent.moves_head and intent.files and not intent.reverses
+    is_whole = intent.kind == "restore" and intent.moves_head and intent.files
     if then and is_whole and target.folder == recorder.folder and not recorder.problem:
         return then, _planner(recorder).restore(then)
     return then, None

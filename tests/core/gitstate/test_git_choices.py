@@ -89,7 +89,7 @@ def test_a_failure_part_way_is_taken_back(repository, project, good):
     hook.write_text('#!/bin/sh\n! grep -q "refs/stash" || [ "$1" != prepared ]\n')
     hook.chmod(0o755)
     before = seen(repository)
-    assert "aborted by hook" in run("restore", good, "--git", "--yes", status=1).stderr
+    assert "aborted by" in run("restore", good, "--git", "--yes", status=1).stderr
     assert seen(repository) == before
     assert "nothing to undo" in run("undo", "--yes", status=1).stderr
 

@@ -10,6 +10,7 @@ from turntree.core.api import Kind
 
 STORY = [
     ("git status && git gc -q && git add b", []),
+    ("git clone -q . ../far && git -C ../far tag afar && git remote add -f far ../far", []),
     ("git commit -qm Third", ['Committed "Third" on main']),
     ("git commit -q --amend -m Better", ['Amended "Better" on main']),
     ("git reset -q --soft HEAD~", ['Reset main to "Second", dropping "Better"']),
