@@ -162,11 +162,14 @@ def _count(plan: Restoration) -> int:
 
 def _outcome(done: Restoration, back: str) -> Iterator[str]:
     git = done.git if done.git and done.git.changes else None
+    git_is_left = bool(done.git and done.git.included and done.git.left)
     changed = plural(_count(done), "path") + (" and git" if git and git.included else "")
     if git and not (git.included or _count(done)):
         yield "No file was changed, and git is as it was. Add --git to put it back."
+    elif git_is_left and not (git or _count(done)):
+        yield "No file was changed, and git is as it was."
     else:
-        in_part = any(each.action is GuardedAction.LOST for each in done.guarded)
+        in_part = git_is_left or any(each.action is GuardedAction.LOST for each in done.guarded)
         yield (
             f"Done{' in part' * in_part}: {changed} changed. What was there is in checkpoint "
             f"{paint(short(done.safety or ''), 'yellow')}; `turntree {back}` brings it back."

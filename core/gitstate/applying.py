@@ -90,7 +90,9 @@ class Applier:
         if storage := state.items.get(f"{CONFIG}extensions.refstorage", "").rstrip("\0"):
             options.append(f"--ref-format={storage}")
         defaults = {"GIT_DEFAULT_HASH": "sha1", "GIT_DEFAULT_REF_FORMAT": "files"}
-        self._git.using(**defaults)("init", "--quiet", *options)
+        self._git.using(**defaults)("init", "--quiet", "--template=", *options)
+        for name in ("hooks", "info"):  # without a template, whose files were not there then
+            self._make_folder(draft / name)
         reach("git.created")
         changes = self._everything_in(state)
         files = {name: each for name, each in changes.items() if name.startswith(FILE)}

@@ -349,9 +349,10 @@ def size():
 
 
 def on_disk(folder):
-    """Less the scripted agent's own transcript."""
+    """Less the scripted agent's own transcript, and hard links to the repository's own objects."""
     files = (file for file in folder.rglob("*") if not file.is_relative_to(folder / "agents"))
-    return sum(file.stat().st_blocks * 512 for file in files if file.is_file())
+    found = (file.stat() for file in files if file.is_file())
+    return sum(status.st_blocks * 512 for status in found if status.st_nlink == 1)
 
 
 def daemon():

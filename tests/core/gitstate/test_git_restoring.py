@@ -1,8 +1,10 @@
 """`restore --git` and `revert --git`."""
 
+import shutil
+
 import pytest
 
-from support.repositories import FORGET, git, rows, seen, step
+from support.repositories import FORGET, fill, git, rows, seen, step
 from turntree.core.api import RefusedError
 
 
@@ -28,6 +30,25 @@ def test_restore_undo_and_redo(repository, project, agent, harm):
         assert ((repository / ".git").exists() and seen(repository)) == after
     project.checkpoint("later")
     assert rows(project) == said
+
+
+def test_a_repository_comes_back_without_a_templates_files(root, identity, project):
+    fill(root, "--template=")
+    target = project.checkpoint().checkpoint.id
+    shutil.rmtree(root / ".git")
+    project.restore(target, git=True)
+    assert not (root / ".git/info/exclude").exists()
+    project.undo()
+    assert not (root / ".git").exists()
+
+
+def test_undo_keeps_a_repository_that_has_been_worked_in(repository, project):
+    target = project.checkpoint().checkpoint.id
+    shutil.rmtree(repository / ".git")
+    project.restore(target, git=True)
+    git("branch", "since")
+    assert project.undo().git.left == (".git stays, as it has changed since.",)
+    assert git("branch", "--list", "since")
 
 
 @pytest.mark.parametrize(
