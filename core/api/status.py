@@ -1,11 +1,14 @@
 """What is happening in a folder, and what is not protected there."""
 
+import os
+from contextlib import suppress
+
 from msgspec.structs import replace
 
 from ..features.doctor.requests import ReadStatus
 from ..model.reports import OnProgress
 from ..model.status import FolderStatus
-from ..workspace.usergit import ask
+from ..workspace.worktrees import linked_git_folder
 from .access import access
 from .project import Project
 
@@ -25,6 +28,14 @@ def status_at_a_glance(project: Project) -> FolderStatus:
 
 
 def _with_branch(project: Project, status: FolderStatus) -> FolderStatus:
-    head = ask(project.root, "symbolic-ref", "--quiet", "HEAD") or b""
-    branch = head.decode(errors="surrogateescape").strip().removeprefix("refs/heads/")
-    return replace(status, git_branch=branch or None)
+    """It reads git's own file where it can, as a status bar asks often."""
+    root, head = project.root, b""
+    with suppress(OSError):
+        head = ((linked_git_folder(root) or root / ".git") / "HEAD").read_bytes()
+    if head.strip().endswith(b"/.invalid"):  # the repository keeps its refs in tables
+        from ..workspace.usergit import ask  # pygit2 is slow to import
+
+        head = ask(root, "symbolic-ref", "--quiet", "HEAD") or b""
+    return replace(
+        status, git_branch=os.fsdecode(head.partition(b"refs/heads/")[2].strip()) or None
+    )

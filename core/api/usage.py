@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from ..db import usage
 from ..db.folders import every_project, first_root, folders_of, last_root
+from ..db.guard import DamagedGuardError
 from ..features.access import Access
 from ..gitstate.folders import own_bytes
 from ..model.config import MEGABYTE, load_config
@@ -56,10 +57,13 @@ def _disk_usage(here: Access, project: str) -> DiskUsage:
 
 def _guarded(here: Access, project: str) -> Iterator[tuple[int, float]]:
     """The size of each folder's guard store, and its budget in MB."""
-    from ..guard.store import GuardStore  # it imports pygit2 too
+    from ..guard.store import GuardStore, store_path  # it imports pygit2 too
 
     for folder in folders_of(here.reader, project):
-        if store := GuardStore.if_present(here.home.folder_state(folder.id)):
-            with closing(store):
-                size = store.database.stored_bytes()
+        if (file := store_path(here.home.folder_state(folder.id)) / "guard.db").exists():
+            try:
+                with closing(GuardStore(file.parent)) as store:
+                    size = store.database.stored_bytes()
+            except DamagedGuardError:  # `doctor` reports that
+                size = file.stat().st_size
             yield size, load_config(here.home, last_root(folder)).storage.guarded_mb

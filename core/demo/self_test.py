@@ -31,7 +31,8 @@ from ..workspace.roots import find_root
 
 PREFIX = ".turntree-self-test-"
 LIMIT_SECONDS = 120
-STEPS = ("scratch folder", "record", "restore", "undo")
+SIZE_LIMIT_MB = 0.1
+STEPS = ("scratch folder", "record", "restore", "undo", "guarded files")
 STOPPING = (signal.SIGTERM, signal.SIGALRM)
 
 
@@ -85,7 +86,7 @@ def main(root: Path, users: Home) -> None:
             cleanup.callback(_end_processes, home)
             _configure(home, users)
             steps = Steps(project, home)
-            work = (steps.prepare, steps.record, steps.restore, steps.undo)
+            work = (steps.prepare, steps.record, steps.restore, steps.undo, steps.guard)
             for check, step in zip(STEPS, work, strict=True):
                 for verdict, message in step():
                     _report(Finding(check, verdict, message))
@@ -150,6 +151,7 @@ def _configure(home: Home, users: Home) -> None:
     home.config.write_text(
         f'[recording]\nwatcher = "{recording.watcher}"\n'
         f"hook_deadline_seconds = {recording.hook_deadline_seconds}\n"
+        f"max_file_mb = {SIZE_LIMIT_MB}\n"
         f"[daemon]\nidle_seconds = {LIMIT_SECONDS}\n"
     )
 

@@ -4,6 +4,7 @@ import ast
 import os
 import stat
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
 import pygit2
@@ -11,9 +12,12 @@ import pygit2
 from ..db.checkpoints import checkpoints_of
 from ..db.folders import all_gaps
 from ..features.access import Access
+from ..features.record.requests import TakeCheckpoint
 from ..features.restore.requests import Restore, Reverse
+from ..guard.store import MOST_DESCRIPTORS, GuardStore, store_path
 from ..model.errors import TurntreeError
 from ..model.findings import Verdict
+from ..model.guard_log import Held
 from ..model.home import Home
 from ..model.records import Checkpoint, Kind
 from ..model.reports import Restoration, Scope
@@ -37,6 +41,17 @@ START = {
 }
 PROMPTS = ("Raise the limit", "Clean up")
 CLEANING = "rm -rf data empty link run.bat .env && mv run.sh go.sh"
+GUARDED = {"ignored/results.csv": b"run,score\n1,0.93\n", "large.bin": bytes(range(256)) * 1024}
+"""The second is over the self-test's size limit."""
+WAYS = {
+    Held.FILE: (Verdict.OK, "as reflinks, which are safe from any change"),
+    Held.LINK: (Verdict.OK, "as hard links, which are safe from deletion but not a write in place"),
+    Held.DESCRIPTOR: (
+        Verdict.NOTE,
+        f"as open descriptors: at most {MOST_DESCRIPTORS}, and safe only from deletion while the "
+        "daemon runs. With TURNTREE_HOME on the project's disk, they could be linked",
+    ),
+}
 
 
 class Steps:
@@ -100,6 +115,30 @@ class Steps:
         self._expect(self._access().call(request), self._latest, PROMPTS)
         yield Verdict.OK, "All of it came back, with a file that no checkpoint had."
 
+    def guard(self) -> Results:
+        root, access = self._root, self._access()
+        (root / "ignored").mkdir()
+        (root / ".gitignore").write_bytes(START[".gitignore"] + b"ignored/\n")
+        for path, data in GUARDED.items():
+            (root / path).write_bytes(data)
+        start = access.call(TakeCheckpoint("Guarded")).checkpoint
+        with closing(GuardStore(store_path(self._home.folder_state(start.folder)))) as store:
+            large = store.current("large.bin")
+            content = store.content_of(large.version) if large else None
+        expected, doomed = read_files(root), "ignored large.bin" if content else "ignored"
+        with ScriptedAgent(root, self._home) as agent, agent.turn("Free some space"):
+            agent.bash(f"rm -r {doomed}")
+        if (root / "ignored").exists() or not any(each.losses for each in self._checkpoints()):
+            raise TurntreeError("The step that deleted an ignored folder does not show it.")
+        access.call(Restore(start.id, (), Scope.FILES, False, False, dict(os.environ)))
+        self._expect_files(expected)
+        yield Verdict.OK, "An ignored folder was deleted, and came back."
+        if content:
+            verdict, way = WAYS[content.held]
+            yield verdict, f"So did a large file. Here those are kept {way}."
+        else:
+            yield Verdict.NOTE, "Files over recording.max_file_mb cannot be protected on this disk."
+
     def _access(self) -> Access:
         return Access(self._root, self._home)
 
@@ -116,9 +155,12 @@ class Steps:
             raise TurntreeError("Reading the files took longer than the hook's deadline.")
         return log
 
-    def _expect(self, done: Restoration, files: Files, prompts: tuple[str, ...]) -> None:
+    def _expect_files(self, files: Files) -> None:
         if wrong := list(differences(files, read_files(self._root))):
             raise TurntreeError(f"The files are not as they were: {some(wrong)}.")
+
+    def _expect(self, done: Restoration, files: Files, prompts: tuple[str, ...]) -> None:
+        self._expect_files(files)
         resumed = ScriptedAgent(self._root, self._home, resume=(done.resume or ("",))[-1])
         if tuple(resumed.prompts()) != prompts:
             raise TurntreeError(f"The conversation has the prompts {resumed.prompts()}.")

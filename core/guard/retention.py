@@ -42,7 +42,7 @@ class Timeline:
     """The marks of checkpoints after a gap, where an agent's change may look like the user's."""
     open_gap: bool = False
     undo: Sequence[tuple[int, int]] = ()
-    """The ranges of entries that an undo would read."""
+    """The ranges of entries that the next undo or redo would read, however old they are."""
 
     def step_of(self, entry: Earlier) -> int:
         """The index of the first mark at or after an entry."""

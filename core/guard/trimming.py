@@ -1,5 +1,6 @@
 """Taking bytes out of a guard store. The work comes in short slices, so that no hook waits long."""
 
+import math
 import os
 import time
 from collections import deque
@@ -15,7 +16,7 @@ from .copier import OVER_BUDGET, WITHHELD, Copier
 from .files import CHUNK, DIGEST_SIZE, inode_of, is_untouched, split_digests
 from .store import GuardStore, WritableStore
 
-SLICE_SECONDS = 0.02
+SLICE_SECONDS = 0.03
 NOT_LINKED = "no agent was open, so turntree held no link to it"
 _CHUNKS_AT_ONCE, _PAGES_AT_ONCE, _OPEN_AT_ONCE = 32, 128, 16
 
@@ -35,8 +36,9 @@ class Dropping:
 
     def advance(self, store: WritableStore) -> bool:
         """Whether there is more to do. Then call `free_space`."""
-        database, end = store.database, time.monotonic() + SLICE_SECONDS
-        excess, more = database.stored_bytes() - self.target, False
+        database, more = store.database, False
+        excess = database.stored_bytes() - self.target if self.target else math.inf
+        end = time.monotonic() + SLICE_SECONDS
         with store.atomic():
             while self._emptying or (self.queue and excess > 0):
                 if more and (time.monotonic() > end or len(self._unlinked) >= _OPEN_AT_ONCE):
@@ -76,9 +78,12 @@ class Dropping:
 
 def give_back_space(store: WritableStore) -> bool:
     """Whether there is more to give back."""
-    if not (more := queries.shrink(store.database, _PAGES_AT_ONCE)):
-        store.database.compact()
-    return more
+    end = time.monotonic() + SLICE_SECONDS
+    while queries.shrink(store.database, _PAGES_AT_ONCE):
+        if time.monotonic() > end:
+            return True
+    store.database.compact()
+    return False
 
 
 def withhold(store: WritableStore, size: int) -> None:
@@ -89,8 +94,9 @@ def withhold(store: WritableStore, size: int) -> None:
 
 def link_in_place_of_copies(copier: Copier, paths: deque[str], room: int) -> bool:
     """Give up current copies until the rest fit in `room`. Returns whether there is more to do."""
-    store, end = copier.store, time.monotonic() + SLICE_SECONDS
+    store = copier.store
     excess = store.database.copied_bytes() - room
+    end = time.monotonic() + SLICE_SECONDS
     copier.forget_room()
     while paths and excess > 0:
         with suppress(_KeptError), store.atomic():

@@ -51,8 +51,10 @@ def test_it_passes_and_leaves_nothing(root, sandbox):
     found = run_json("doctor", "--self-test")
     assert found["ok"] and not found["problems"]
     assert [(each["check"], each["verdict"]) for each in found["findings"]] == [
-        (check, "ok") for check in ("scratch folder", "record", "restore", "undo")
+        (check, "ok")
+        for check in ("scratch folder", "record", "restore", "undo", *["guarded files"] * 2)
     ]
+    assert "Here those are kept as" in found["findings"][-1]["message"]
     assert (everything_in(sandbox), processes_in(sandbox)) == (before, [])
 
 
@@ -70,7 +72,7 @@ def test_on_a_disk_of_its_own_it_stays_out_of_the_projects_timeline(root, home, 
         looks = []
         found = self_test(root, home, look_meanwhile)
         assert found.ok
-        assert [any(look) for look in looks] == [False] * 4
+        assert [any(look) for look in looks] == [False] * 6
         assert f"{root}/{PREFIX}" in found.findings[0].message
         assert sorted(os.listdir(root)) == [".git", "a.txt"]
         assert {each.kind for each in settled_log(project)} == {"manual"}

@@ -9,6 +9,7 @@ from contextlib import closing
 from ...db import guard_upkeep as queries
 from ...db.cleanup import guard_points
 from ...db.folders import open_gaps
+from ...db.operations import next_to_redo, next_to_undo
 from ...engine.engine import Engine
 from ...engine.folder_worker import FolderWorker
 from ...engine.tasks import Result
@@ -19,6 +20,7 @@ from ...guard.retention import Rank, Ranked, Timeline, bytes_of, rank_versions
 from ...guard.store import GuardStore, WritableStore, store_path
 from ...model.config import MEGABYTE
 from ...model.guard_log import Held
+from ...model.records import Operation
 from ...stages import reach
 from .guarded_losses import correct_losses
 
@@ -37,7 +39,6 @@ SESSION_DELETED = "its session was deleted"
 
 class GuardBudget:
     def __init__(self, engine: Engine, worker: FolderWorker) -> None:
-        worker.check_config()  # never drop by a default that the user meant to change
         self._engine, self._worker = engine, worker
         self.settings = worker.settings.latest().storage
         self.budget = int(self.settings.guarded_mb * MEGABYTE)
@@ -131,13 +132,15 @@ class GuardBudget:
     def _timeline(self) -> Timeline:
         reader, folder = self._engine.reader, self._worker.id
         points = sorted(guard_points(reader, folder), key=lambda each: each.mark)
+        unfinished = reader.all(Operation, folder=folder, done=False)
+        undoable = next_to_undo(reader, folder), next_to_redo(reader, folder), *unfinished
         return Timeline(
             since=time.time() - self.settings.safety_days * DAY,
             marks=[each.mark for each in points],
             pinned=[each.mark for each in points if each.pinned],
             doubtful=[each.mark for each in points if each.after_gap],
             open_gap=bool(open_gaps(reader, folder)),
-            undo=[],
+            undo=[each.guard_marks for each in undoable if each and each.guard_marks],
         )
 
     async def _drop(self, versions: Iterable[Ranked], reason: str, target: float = 0) -> None:

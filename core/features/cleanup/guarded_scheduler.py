@@ -103,6 +103,7 @@ class GuardScheduler:
 
     async def _tend(self, worker: FolderWorker, kept: _Kept) -> bool:
         """Returns whether to come back without news."""
+        worker.check_config()  # never drop by a default that the user meant to change
         engine, budget = self._engine, GuardBudget(self._engine, worker)
         if not budget.exists:
             return False
@@ -110,7 +111,7 @@ class GuardScheduler:
             await remove_store(engine, worker)
             return False
         holds_files = await budget.notice_deletions()
-        is_open = await worker.post(_release_links_if_closed)
+        is_open = await worker.post(self._release_links_if_unused)
         waiting = await budget.free_users_deletions(budget.settings.quiet_seconds)
         size, (fitted, fitted_to) = await budget.size(), kept.fitted
         if (size > budget.budget or withheld_from_copies(budget.path)) and (
@@ -127,9 +128,10 @@ class GuardScheduler:
             kept.first_mark = first
         return waiting or (is_open and (holds_files or worker.guarding))
 
-
-async def _release_links_if_closed(folder: WorkingFolder) -> bool:
-    """Returns whether the folder is open."""
-    if not folder.guard.is_open:
-        await folder.guard.release_links()
-    return folder.guard.is_open
+    async def _release_links_if_unused(self, folder: WorkingFolder) -> bool:
+        """Returns whether the folder is open. A tool may be running that no hook here has seen."""
+        engine = self._engine
+        in_use = any(not each.gone for each in engine.conversations.all(folder.id))
+        if not (folder.guard.is_open or in_use or engine.sessions.controls):
+            await folder.guard.release_links()
+        return folder.guard.is_open

@@ -41,6 +41,7 @@ async def collect_guarded(
 ) -> GuardedCollection:
     done = GuardedCollection(bytes_after=None if dry_run else 0)
     async for worker, _ in stores_of(engine, project):
+        worker.check_config()  # never drop by a default that the user meant to change
         budget = GuardBudget(engine, worker)
         before, dropped = await budget.size(), 0
         expired = is_expired(engine, worker, budget, older_than)

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from support.guarded import bytes_at, put
-from support.recording import run, run_json, settled_log
+from support.recording import kill_daemon, run, run_json, settled_log
 from support.waiting import wait_for
 from turntree.core.api import cleanup, timeline
 from turntree.core.demo.agent import ScriptedAgent
@@ -228,3 +228,35 @@ def test_a_destructive_step_is_thinned_only_if_the_sessions_limit_demands_it(roo
     steps = settled_log(project, "step")
     assert [each.id for each in steps[:2]] == [before.id, step.id]
     assert ["dev.db"] in [[loss.path for loss in each.losses] for each in steps if each.folded]
+
+
+def test_the_latest_restore_can_be_undone_whatever_is_dropped(root, home, project):
+    settings(home, safety_days=0)
+    put(root, {"dev.db": "first"})
+    start = project.checkpoint().checkpoint
+    put(root, {"dev.db": "second"})
+    project.restore(start.id, guarded=True)
+    assert (root / "dev.db").read_text() == "first"
+    cleanup.collect(project, older_than=0)
+    project.undo()
+    assert (root / "dev.db").read_text() == "second"
+
+
+def test_a_new_daemon_leaves_the_links_of_a_command_that_is_still_running(root, home, project):
+    settings(home, max_file_mb=1, quiet_seconds=0.05)
+    put(root, {"model.bin": noise(2000, 1)})
+    put(idle := root.parent / "idle", {"other.bin": noise(2000, 2)})
+    project.checkpoint()
+    run("checkpoint", cwd=idle)
+
+    def long_command():
+        kill_daemon(home)
+        Client(home).call(Settle())
+        wait_for(lambda: (idle / "other.bin").stat().st_nlink == 1, "the idle folder's link to go")
+        cleanup.collect(project, dry_run=True)
+        (root / "model.bin").unlink()
+        return ""
+
+    with ScriptedAgent(root, home) as agent, agent.turn("work"):
+        agent.use("Bash", {"command": "./job"}, long_command)
+    assert [loss.lost for each in settled_log(project) for loss in each.losses] == [None]

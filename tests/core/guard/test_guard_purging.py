@@ -147,6 +147,7 @@ def test_doctor_finds_a_damaged_copy_and_keeps_the_rest(damageable, project, gua
 def test_doctor_replaces_a_store_that_cannot_be_read(damageable, project):
     file, _ = damageable
     file.write_bytes(os.urandom(50_000))
+    assert run_json("stats")["disk"]["guarded_bytes"] == 50_000
     assert guard_check(status=1)["verdict"] == "problem"
     assert guard_check("--fix", "--yes", status=0)["verdict"] == "repaired"
     assert project.checkpoint().protection.files == 1
