@@ -187,7 +187,7 @@ class Changes:
             if content.held is Held.CHUNKS:
                 return self._compare_chunks(old, content, descriptor, status.st_size)
             if old.version.database and same_file:
-                self.copier.link_log(old, content)
+                self.copier.hold_log(old, content)
             if is_untouched(old, status):
                 return None, None
             if not grew or sample_of(descriptor, content.size) != content.digests:
@@ -249,18 +249,13 @@ class Changes:
             with self._store.opened(content) as descriptor:
                 status = os.fstat(descriptor)
                 if old.version.database and is_sqlite(descriptor):
-                    self._drop_stale_log(content, status)
+                    self._store.logs.drop_if_stale(copy := self._store.file_of(content.id), status)
+                    self._store.logs.save(copy)
                     return True  # as it was when it went, since its writer may never pause
                 may_be_whole = status.st_size > content.size or is_untouched(old, status)
                 return may_be_whole and self._store.is_intact(content)
         except OSError as error:
             return error.errno not in access.GONE  # never give up a copy over a passing error
-
-    def _drop_stale_log(self, content: Content, database: os.stat_result) -> None:
-        """A log that was closed before the database's last write would undo that write."""
-        log = f"{self._store.file_of(content.id)}-wal"
-        if (status := access.status_of(None, log)) and status.st_ctime_ns < database.st_mtime_ns:
-            os.unlink(log)
 
     def _put(self, file: GuardedFile) -> None:
         self._database.put_file(file)

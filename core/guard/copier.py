@@ -112,12 +112,8 @@ class Copier:
                     file = self._restamped(file, descriptor)
                     self._save(file, content, None, waiting=True)
 
-    def link_log(self, file: GuardedFile, content: Content) -> None:
-        """A linked database needs the log that it has now, and must never have an earlier one."""
-        link = Path(f"{self.store.file_of(content.id)}-wal")
-        link.unlink(missing_ok=True)
-        with suppress(OSError):
-            os.link(self.place(file.path) + "-wal", link)
+    def hold_log(self, file: GuardedFile, content: Content) -> None:
+        self.store.logs.hold(self.store.file_of(content.id), self.place(file.path))
 
     def _copy_symlink(self, file: GuardedFile) -> None:
         if not is_untouched(file, os.lstat(place := self.place(file.path))):
@@ -159,7 +155,7 @@ class Copier:
         database = is_sqlite(descriptor)
         content = self.store.hold(self.place(file.path), descriptor, may_clone=not database)
         if content and database:
-            self.link_log(file, content)
+            self.hold_log(file, content)
         return content
 
     def _restamped(self, file: GuardedFile, descriptor: int) -> GuardedFile:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..model.authors import OUTSIDE
-from ..model.guard_log import GuardedFile, Happened, LogEntry
+from ..model.guard_log import GuardedFile, Happened, Held, LogEntry
 from ..model.guarded import Harm, Loss, Unprotected
 from ..stages import reach
 from ..workspace.coverage import is_under
@@ -152,11 +152,8 @@ class Guard:
         first = [path for path in self._waiting if is_under(path, wanted)] if wanted else []
         self._copy(sorted(first, key=self._size_order), False, end, end)
         for path in in_place:
-            file = self.store.current(path)
-            content = self.store.content_of(file.version) if file else None
-            exposed = file and file.problem and (content is None or content.held.is_shared)
-            if file and exposed and file.version.size < seconds * _BYTES_PER_SECOND:
-                self.copier.copy(file, True, end + seconds / 2, any_size=True)
+            if (file := self.store.current(path)) and file.problem:
+                self._prepare_to_rewrite(file, seconds, end + seconds / 2)
         if all_files:
             self._copy(self._in_order(), False, end, end)
         rest = [
@@ -210,6 +207,17 @@ class Guard:
             self._queue = []
         self._has_open_only = bool(self.store.open_only())
         return changes
+
+    def _prepare_to_rewrite(self, file: GuardedFile, seconds: float, end: float) -> None:
+        """A link does not survive a write in place, and makes a compressor refuse the file."""
+        content = self.store.content_of(file.version)
+        exposed = content is None or content.held.is_shared
+        if exposed and file.version.size < seconds * _BYTES_PER_SECOND:
+            self.copier.copy(file, True, end, any_size=True)
+        file = self.store.current(file.path) or file
+        content = self.store.content_of(file.version)
+        if content and content.held is Held.LINK and not file.version.database:
+            self.store.open_in_place_of_link(content)
 
     def _size_order(self, path: str) -> int:
         """A file that is too large to copy takes no time."""

@@ -23,6 +23,7 @@ from ..workspace import access
 from . import files
 from .databases import read_database
 from .files import CHUNK, chunks_of, digest_of, sample_of, split_digests
+from .held_logs import HeldLogs
 
 WRITTEN_IN_PLACE = "it was written in place, and was only linked, not copied"
 NOT_HELD = "the daemon stopped while it held the only copy open"
@@ -130,6 +131,7 @@ class WritableStore(GuardStore):
             (path / "held").mkdir(mode=0o700, parents=True, exist_ok=True)
             super().__init__(path, writable=True)
             self._identity = os.stat(path / "guard.db")
+        self.logs = HeldLogs()
         self._added: list[int] = []
         self._removed: list[int] = []
         self._depth = 0
@@ -142,6 +144,7 @@ class WritableStore(GuardStore):
     def close(self) -> None:
         while self._descriptors:
             os.close(self._descriptors.popitem()[1])
+        self.logs.close()
         super().close()
 
     def is_in_place(self) -> bool:
@@ -223,7 +226,7 @@ class WritableStore(GuardStore):
                 return content
         if files.hard_link(path, status, target):
             content = replace(content, held=Held.LINK)
-        elif len(self._descriptors) < MOST_DESCRIPTORS and files.may_hold_open(status):
+        elif self._may_hold_open(status):
             self._descriptors[content.id] = os.dup(descriptor)
             content = replace(content, held=Held.DESCRIPTOR)
         else:
@@ -231,6 +234,15 @@ class WritableStore(GuardStore):
             return None
         self.database.update_content(content)
         return content
+
+    def open_in_place_of_link(self, content: Content) -> None:
+        """gzip and the like refuse a file with another link. Call it outside `atomic` blocks."""
+        file = self.file_of(content.id)
+        with store_errors("hold a large file open"), files.opened(file) as descriptor:
+            if self._may_hold_open(os.fstat(descriptor)):
+                self.database.update_content(replace(content, held=Held.DESCRIPTOR))
+                self._descriptors[content.id] = os.dup(descriptor)
+                file.unlink()
 
     def open_only(self) -> list[Content]:
         """The destroyed files that exist only as a descriptor."""
@@ -240,15 +252,18 @@ class WritableStore(GuardStore):
     def save_open_file(self, content: Content, seconds: float) -> None:
         """Copy more of an `open_only` file into the store, for about this long."""
         end, descriptor = time.monotonic() + seconds, self._descriptors[content.id]
+        file = self.file_of(content.id)
         with store_errors("save a deleted file"):
-            with self.file_of(content.id).open("ab") as copy:
+            with file.open("ab") as copy:
                 for chunk in chunks_of(descriptor, content.size, copy.tell()):
                     copy.write(chunk)
                     if time.monotonic() > end:
                         return
-            sync_all([self.file_of(content.id)])
+            self.logs.save(file)
+            sync_all([each for each in (file, Path(f"{file}-wal")) if each.exists()])
         self.database.update_content(replace(content, held=Held.FILE))
         os.close(self._descriptors.pop(content.id))
+        self.logs.let_go(file)
 
     def release(self, content: int | None) -> None:
         """Remove bytes if no version uses them."""
@@ -272,6 +287,9 @@ class WritableStore(GuardStore):
                     self.database.remove_entry(number)
         self.database.compact()
 
+    def _may_hold_open(self, status: os.stat_result) -> bool:
+        return len(self._descriptors) < MOST_DESCRIPTORS and files.may_hold_open(status)
+
     def _use_chunks(self, chunks: Iterable[bytes | memoryview]) -> tuple[int, bytes]:
         size, digests = 0, []
         for chunk in chunks:
@@ -284,9 +302,8 @@ class WritableStore(GuardStore):
         for id in contents:
             if id in self._descriptors:
                 os.close(self._descriptors.pop(id))
-            for suffix in ("", "-wal"):
-                with suppress(FileNotFoundError):
-                    os.unlink(f"{self.file_of(id)}{suffix}")
+            self.file_of(id).unlink(missing_ok=True)
+            self.logs.drop(self.file_of(id))
 
     def _remove_leftovers(self) -> None:
         """Make the database and the files beside it agree, after a daemon was killed."""

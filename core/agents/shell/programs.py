@@ -69,6 +69,7 @@ _ON_EACH_OPERAND = (
     | dict.fromkeys(("shred", "truncate", "tee"), Use.WRITES_IN_PLACE)
 )
 _COPYING = ("cp", "mv", "ln", "install", "rsync")
+_COMPRESSING = ("gzip", "gunzip", "pigz", "bzip2", "bunzip2", "xz", "unxz")
 _REMOTE = re.compile(r"[^/]*:")
 
 PREFIXES = frozenset(
@@ -113,6 +114,9 @@ def effects(program: str, words: Sequence[Word], is_folder: IsFolder) -> Iterato
         appends = program == "tee" and arguments.has("-a", "--append")
         use = Use.APPENDS if appends else _ON_EACH_OPERAND[program]
         yield from (Effect(each, use) for each in arguments.operands if each != "-")
+    elif program in _COMPRESSING and not arguments.has("-c", "--stdout", "-l", "-t", "--test"):
+        # They refuse a file that has a hard link, so it is held as for a write in place.
+        yield from (Effect(each, Use.WRITES_IN_PLACE) for each in arguments.operands if each != "-")
     elif program in _COPYING:
         yield from _copies(program, arguments, is_folder)
     elif program in ("sed", "perl") and arguments.has("-i", "--in-place"):

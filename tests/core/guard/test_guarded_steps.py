@@ -125,6 +125,20 @@ def test_a_change_made_while_a_refused_call_waited_is_the_users(project, agent, 
     assert [each.author for each in guard_store().entries()] == ["outside"]
 
 
+@pytest.mark.parametrize("guarded_mb", [100, 0.1])
+def test_gzip_takes_a_large_file_as_it_would_without_turntree(
+    home, project, agent, root, guarded_mb
+):
+    configure(home, guarded_mb, max_file_mb=0.1)
+    put(root, {"data/big": (big := b"0123456789" * 50_000)})
+    with agent.turn("compress"):
+        agent.bash("gzip data/big")
+    assert (root / "data/big.gz").exists() and not (root / "data/big").exists()
+    (prompt,) = settled_log(project, "prompt")
+    project.restore(prompt.id, scope="files")
+    assert (root / "data/big").read_bytes() == big
+
+
 def test_deleting_the_whole_project(either_watcher, project, agent, root, guard_store):
     with agent.turn("oops"):
         agent.use("Bash", {"command": "oops"}, lambda: shutil.rmtree(root) or root.mkdir() or "")

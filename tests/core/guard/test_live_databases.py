@@ -1,5 +1,6 @@
 """SQLite databases that other processes have open."""
 
+import errno
 import os
 import subprocess
 import sys
@@ -103,9 +104,16 @@ def test_a_transaction_that_a_crash_left_unfinished_is_rolled_back(guarded_folde
     assert rows_at(folder, 0) == 50 and (root / "dev.db-journal").exists()
 
 
-def test_a_database_that_is_too_large_to_copy_is_linked_with_its_log(
-    guarded_folder, root, rows_at, monkeypatch
+def refuse_link(*_):
+    raise OSError(errno.EXDEV, "Invalid cross-device link")
+
+
+@pytest.mark.parametrize("held", ["linked", "open", "open, then saved"])
+def test_a_database_that_is_too_large_to_copy_is_held_with_its_log(
+    guarded_folder, root, rows_at, monkeypatch, held
 ):
+    if held != "linked":
+        monkeypatch.setattr(os, "link", refuse_link)
     monkeypatch.setattr(copier, "LARGEST_DATABASE", 0)
     monkeypatch.setattr(files, "reflink", lambda *_: False)
     add_rows(root / "dev.db", 10)
@@ -117,4 +125,7 @@ def test_a_database_that_is_too_large_to_copy_is_linked_with_its_log(
         mark = folder.store.mark
         assert [each.lost for each in folder.shell("rm dev.db*")] == [None]
         server.kill()
+    if held == "open, then saved":
+        folder.guard.save_open_files()
+        folder.restart()
     assert rows_at(folder, mark) == 50
