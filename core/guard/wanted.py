@@ -42,17 +42,27 @@ class Wanted:
     """Whether the versions were all saved at one moment, with databases' side files."""
 
 
-def since_mark(store: GuardStore, mark: int, deleted_as_recorded: Collection[str]) -> Wanted:
-    """For a restore. `deleted_as_recorded` has the recorded paths that agents have deleted."""
+def since_mark(
+    store: GuardStore, mark: int, deleted_as_recorded: Collection[str], watched: Collection[str]
+) -> Wanted:
+    """For a restore. `deleted_as_recorded` has the recorded paths that agents have deleted.
+
+    `watched` has the sessions of watched commands, whose changes are never in doubt.
+    """
     wishes = {}
     for path, entries in _by_path(store.entries(mark)).items():
-        if wish := _wish(entries, _by_agent, path in deleted_as_recorded, DELETED_BY_YOU):
+        if wish := _wish(entries, _by_agent, watched, path in deleted_as_recorded, DELETED_BY_YOU):
             wishes[path] = wish
     return Wanted(mark, wishes)
 
 
 def of_work(
-    store: GuardStore, after: int, until: int | None, author: str | None, one_step: bool
+    store: GuardStore,
+    after: int,
+    until: int | None,
+    author: str | None,
+    one_step: bool,
+    watched: Collection[str],
 ) -> Wanted:
     """For a revert of one author's changes between two marks or, with None, of everyone's.
 
@@ -66,7 +76,7 @@ def of_work(
     for path, entries in _by_path(own).items():
         if one_step:  # a step changes a path once, so what came before was an earlier step
             entries = [each for each in entries if each.happened.destroys] or entries[-1:]
-        if wish := _wish(entries, is_own, False, DELETED_LATER):
+        if wish := _wish(entries, is_own, watched, False, DELETED_LATER):
             wishes[path] = wish
     return Wanted(own[0].number - 1 if own else after, wishes)
 
@@ -98,6 +108,7 @@ def _by_path(entries: Iterable[LogEntry]) -> dict[str, list[LogEntry]]:
 def _wish(
     entries: list[LogEntry],
     by_agent: Callable[[LogEntry], bool],
+    watched: Collection[str],
     deleted_as_recorded: bool,
     otherwise: str,
 ) -> Wish | None:
@@ -107,7 +118,7 @@ def _wish(
     for entry in entries:
         if entry.happened is Happened.CREATED:
             if entry.author != TURNTREE:
-                agents_own = by_agent(entry) and not entry.uncertain
+                agents_own = by_agent(entry) and (entry.author in watched or not entry.uncertain)
             continue
         left = entry.happened is Happened.LEFT and deleted_as_recorded and entry is entries[-1]
         destroys = left or (entry.happened in _DESTRUCTIVE and by_agent(entry))

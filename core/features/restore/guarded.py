@@ -24,7 +24,7 @@ from ...model.authors import NOT_SESSIONS
 from ...model.errors import PATHS_HINT, RefusedError
 from ...model.files import Entry, EntryKind
 from ...model.guarded import Loss
-from ...model.records import Checkpoint, Operation, Status
+from ...model.records import WATCHED, Checkpoint, Operation, Session, Status
 from ...model.reports import Restoration, Skipped
 from ...objects.listings import SYMLINK_MODE
 from ...objects.snapshots import entry_at
@@ -81,12 +81,13 @@ def since(reader: Reader, folder: str, target: Checkpoint, choice: Choice) -> Gu
         c.path for c in changes if c.status is Status.REMOVED and c.author not in NOT_SESSIONS
     }
     lost = lost_folders(losses_since(reader, folder, target.seq))
+    watched = watched_in(reader, folder)
 
     def wanted(store: GuardStore) -> Wanted:
         mark = target.guard_mark if target.folder == folder else None
         if mark is None or not store.knows(mark):
             mark = log.mark_at(store, datetime.fromisoformat(target.created_at).timestamp())
-        return amended(log.since_mark(store, mark, deleted), lost_folders=lost)
+        return amended(log.since_mark(store, mark, deleted, watched), lost_folders=lost)
 
     return GuardedIntent(wanted, choice)
 
@@ -99,6 +100,10 @@ def before(operation: Operation) -> GuardedIntent | None:
         return log.before_operation(store, *marks) if store.knows(marks[1]) else None
 
     return GuardedIntent(wanted, Choice(everything=True))
+
+
+def watched_in(reader: Reader, folder: str) -> set[str]:
+    return {each.id for each in reader.all(Session, folder=folder, agent=WATCHED)}
 
 
 def lost_folders(losses: Iterable[Loss]) -> dict[str, str]:

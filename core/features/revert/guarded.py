@@ -8,7 +8,7 @@ from ...engine.working_folder import WorkingFolder
 from ...guard.wanted import Wanted, of_work
 from ...model.records import Checkpoint, Kind
 from ...model.reports import Extent, Transfer
-from ..restore.guarded import lost_folders
+from ..restore.guarded import lost_folders, watched_in
 
 
 async def guarded_work(folder: WorkingFolder, request: Transfer, extent: Extent) -> Wanted:
@@ -28,8 +28,9 @@ async def guarded_work(folder: WorkingFolder, request: Transfer, extent: Extent)
     if extent is Extent.TURN and steps[0].kind is Kind.PROMPT:
         after, steps = steps[0].guard_mark or after, steps[1:]
     until = None if extent is Extent.SESSION else max(marks)
+    watched = watched_in(reader, folder.id)
     wanted = await folder.guard.use(
-        lambda guard: of_work(guard.store, after, until, author, one_step)
+        lambda guard: of_work(guard.store, after, until, author, one_step, watched)
     )
     return replace(wanted, lost_folders=lost_folders(e for step in steps for e in step.losses))
 

@@ -6,6 +6,7 @@ from itertools import count
 
 import pytest
 
+from support.folders import shell
 from support.isolation import has_own_mounts
 from support.recording import settled_log
 from support.repositories import FORGET, fill, identity, seen  # noqa: F401
@@ -147,6 +148,41 @@ def test_undo(scene):
         assert scene.files() == rewind.unsaved
         scene.project.redo()
         assert scene.files() == rewind.since
+
+
+@pytest.mark.parametrize("undoing", [False, True])
+def test_restore_of_guarded_files(scene, undoing):
+    project, states = scene.project, {}
+    agent = ScriptedAgent(scene.root, scene.home)
+    (scene.root / ".gitignore").write_text("data\n*.log\n")
+
+    def prepare():
+        shell(
+            f"mkdir -p app/data; echo {next(scene.numbers)} | tee app/main app/data/a run.log",
+            scene.root,
+        )
+        scene.edit()
+        states.update(target=project.checkpoint().checkpoint.id, then=scene.files())
+        with agent.turn("tidy up"):
+            agent.bash("rm -r app; echo over > run.log; echo over > a")
+        states.update(now=scene.files())
+        if undoing:
+            restore()
+
+    def restore():
+        project.restore(states["target"], scope=Scope.FILES, guarded=True)
+
+    work, back = (project.undo, project.redo) if undoing else (restore, project.undo)
+    old, new = ("then", "now") if undoing else ("now", "then")
+    outcomes, expected = set(), {"restore.guarded.saved", "restore.guarded.displaced"}
+    for succeeded in scene.trials(prepare, work, expected, only="restore."):
+        outcomes.add(done := scene.files() == states[new])
+        assert done or not succeeded
+        if done:
+            back()
+        assert scene.files() == states[old]
+        assert all(each.kind == "step" for each in project.log() if each.losses)
+    assert outcomes == {True, False}
 
 
 def test_gc(scene):

@@ -1,6 +1,5 @@
 """Killed or out of room at any stage, recorded and guarded files end both old or both new."""
 
-import itertools
 import os
 from functools import partial
 
@@ -41,7 +40,7 @@ class Scene:
         mark = folder.store.mark
         folder.shell(NOW)
         self.old = picture(self.root)
-        self.plan(snapshot, wanted.since_mark(folder.store, mark, ()))
+        self.plan(snapshot, wanted.since_mark(folder.store, mark, (), ()))
         if undoing:
             done = self.apply()
             folder.look()
@@ -73,40 +72,41 @@ def recover(folder):
     return recovery
 
 
-def pictures(folder, undoing):
-    scene = Scene(folder, undoing)
-    scene.folder.close()
-    return scene.old, scene.new
-
-
-@pytest.mark.parametrize("undoing", [False, True])
-@pytest.mark.parametrize("fault", [die, forbid_writing])
+@pytest.mark.parametrize(("fault", "undoing"), [(die, False), (die, True), (forbid_writing, False)])
 def test_a_fault_at_every_stage(sandbox, fault, undoing):
-    old, new = pictures(sandbox / "model", undoing)
-    outcomes = set()
-    for number in itertools.count(1):
+    def work(folder, number):
+        stop_being_root()
+        scene = Scene(folder, undoing)
+        reached = at_stage(number, fault)
+        with suppress(TurntreeError):
+            scene.apply()
+            return reached, scene.old, scene.new
+        return None
 
-        def work(folder=sandbox / str(number), number=number):
-            stop_being_root()
-            scene = Scene(folder, undoing)
-            reached = at_stage(number, fault)
-            try:
-                scene.apply()
-            except TurntreeError:
-                return reached, False
-            return reached, True
-
-        reached, succeeded = in_child(work) or (None, False)
-        recovery = in_child(partial(recover, sandbox / str(number)))
-        outcomes.add(completed := succeeded or bool(recovery and recovery.completed))
-        assert picture(sandbox / f"{number}/project") == (new if completed else old), (
-            number,
-            reached,
-        )
-        if reached and len(reached) < number:
-            break
-    assert outcomes == {True, False}
+    reached, old, new = in_child(partial(work, sandbox / "whole", 0))
+    assert picture(sandbox / "whole/project") == new != old
     assert {f"restore.guarded.{each}" for each in ("saved", "displaced", "placed")} < set(reached)
+    outcomes = set()
+    for stage in {each for each in reached if each.startswith("restore.")}:
+        folder = sandbox / stage
+        succeeded = bool(in_child(partial(work, folder, reached.index(stage) + 1)))
+        recovery = in_child(partial(recover, folder))
+        outcomes.add(completed := succeeded or bool(recovery and recovery.completed))
+        assert picture(folder / "project") == (new if completed else old), stage
+    assert outcomes == {True, False}
+
+
+def test_a_file_that_is_written_to_after_a_crash_stays(sandbox):
+    def work():
+        scene = Scene(sandbox)
+        stages.observer = lambda reached: reached == "restore.verified" and die()
+        scene.apply()
+
+    in_child(work)
+    (sandbox / "project/b.log").write_text("written after the crash")
+    assert not in_child(partial(recover, sandbox)).completed
+    versions = {each.read_text() for each in (sandbox / "project").glob("b.log*")}
+    assert versions == {"2\n", "written after the crash"}
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,8 @@ from support.folders import picture, shell
 from support.guarded import configure, put
 from support.guarded_restores import actions
 from support.recording import run
-from turntree.core.api import cleanup
+from turntree.core.api import Scope, cleanup
+from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.model.errors import RefusedError, StoreError
 from turntree.core.protocol.client import stop_daemon
 
@@ -119,17 +120,42 @@ def test_a_folder_in_a_files_place_is_kept(project, root, start, step):
         "rm -r data; mkdir data; echo '*.log' > .gitignore; echo new > data/new",
         "rm -r app; echo file > app",
         "rm -r app; ln -s data app",
-        "cd ..; rm -r project",
     ],
 )
-def test_recorded_and_guarded_files_come_back_together(project, root, start, step, agent, command):
+def test_recorded_and_guarded_files_come_back_together(project, root, start, step, command):
     before = picture(root)
     step(command)
-    after = root.exists() and picture(root)
+    after = picture(root)
     project.restore(start)
     assert {path: each for path, each in picture(root).items() if path != "data/new"} == before
     project.undo()
-    assert picture(root) == (after or {})
+    assert picture(root) == after
+
+
+@pytest.mark.parametrize("hooks", ["arrive", "stop"])
+def test_a_project_folder_that_was_deleted_whole(project, root, home, start, sandbox, hooks):
+    before, agent = picture(root), ScriptedAgent(root, home).__enter__()
+    agent.begin("tidy up")
+    agent.hook("PreToolUse", **(call := {"tool_name": "Bash", "tool_use_id": "1"}), tool_input={})
+    shutil.rmtree(root)
+    if hooks == "arrive":
+        agent.root = sandbox
+        agent.hook("PostToolBatch", tool_calls=[call])
+    project.restore(start, scope=Scope.FILES, force=True)
+    assert picture(root) == before
+    project.undo(force=True)
+    assert picture(root) == {}
+
+
+def test_a_project_folder_that_was_deleted_and_then_forked_in_place(root, home, start, sandbox):
+    before = picture(root)
+    with ScriptedAgent(root, home) as agent, agent.turn("tidy up"):
+        agent.root = sandbox
+        agent.use("Bash", {"command": "rm"}, lambda: shutil.rmtree(root) or "")
+    print(run("restore", start, "--yes", cwd=sandbox, status=1).stderr)
+    print(run("fork", start, "--to", root, cwd=sandbox).stdout)
+    print(run("restore", start, "--yes", cwd=root).stdout)
+    assert picture(root) == before
 
 
 def test_a_file_that_stopped_being_ignored_and_was_then_deleted(project, root, start, step):
