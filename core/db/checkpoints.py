@@ -35,7 +35,8 @@ def find_checkpoint(reader: Reader, folder: Folder | None, name: str) -> Checkpo
         hint = f"It was recorded in {other.root}."
         if not os.path.isdir(other.root):
             hint += (
-                f" That is gone: `turntree fork {name} --to DIR` brings its files back, and"
+                " That is gone. Make it again with `mkdir` and restore there, to get its ignored"
+                f" files too. `turntree fork {name} --to DIR` copies the recorded ones, and"
                 f" `turntree moved {shlex.quote(other.root)}` gives its timeline to this folder."
             )
     raise NotFoundError(f"This project has no checkpoint '{name}'.", hint)

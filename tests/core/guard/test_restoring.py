@@ -9,8 +9,13 @@ from support.folders import picture, shell
 from support.guarded import configure, put
 from support.guarded_restores import actions
 from support.recording import run, run_json, settled_log
-from turntree.core.api import Scope
+from turntree.core.api import Project, Scope
+from turntree.core.api.access import access
+from turntree.core.demo.agent import ScriptedAgent
+from turntree.core.features.restore.requests import Restore
 from turntree.core.model.errors import RefusedError
+from turntree.core.model.guarded import GuardedAction, GuardedChange
+from turntree.core.model.guarded_groups import by_folder
 from turntree.core.model.reports import Extent
 
 
@@ -114,6 +119,37 @@ def test_a_file_that_the_agent_made_comes_back_with_its_step_or_by_name(
     assert actions(project.restore(start))["data/model"] == "keep"
     project.restore(start, "data/model")
     assert (root / "data/model").read_text() == "weights\n"
+
+
+def test_ticks_go_with_a_whole_restore(project, root, start, step):
+    step("rm -r data; echo x | tee run.log app/data/c app/main.py")
+    ticks = {"guarded_ticked": ("run.log",), "guarded_unticked": ("data/deep/",)}
+    done = access(project).call(Restore(start, (), Scope.FILES, False, False, {}, **ticks))
+    assert actions(done) == {
+        **dict.fromkeys(["data/a", "data/link"], "create"),
+        "run.log": "overwrite",
+        "app/data/c": "keep",
+    }
+    assert project.current().id == start and not (root / "data/deep").exists()
+
+
+def test_a_fork_goes_back_to_a_checkpoint_of_its_origin(home, root, sandbox, start):
+    run("fork", start, "--to", fork := sandbox / "fork")
+    put(fork, {"data/own": "own"})
+    with ScriptedAgent(fork, home) as agent, agent.turn("tidy"):
+        agent.bash("rm -r data")
+    assert actions(Project(fork).restore(start)) == {"data/own": "create"}
+
+
+def test_many_files_are_grouped_by_folder():
+    paths = [f"data/{kind}/{n}/{m}" for kind in "ab" for n in range(20) for m in range(3)]
+    changes = [GuardedChange(path, GuardedAction.CREATE) for path in (*paths, "run.log", "/x/y")]
+    assert [(each.path, len(each.files)) for each in by_folder(changes)] == [
+        ("/x/y", 1),
+        ("data/a/", 60),
+        ("data/b/", 60),
+        ("run.log", 1),
+    ]
 
 
 def test_the_conversation_alone_and_a_pick_carry_no_guarded_files(project, root, start, step):

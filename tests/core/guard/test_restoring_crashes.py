@@ -1,6 +1,7 @@
 """Killed or out of room at any stage, recorded and guarded files end both old or both new."""
 
 import os
+from contextlib import suppress
 from functools import partial
 
 import pytest

@@ -147,14 +147,14 @@ def test_a_project_folder_that_was_deleted_whole(project, root, home, start, san
     assert picture(root) == {}
 
 
-def test_a_project_folder_that_was_deleted_and_then_forked_in_place(root, home, start, sandbox):
+def test_a_project_folder_that_was_deleted_and_made_again(root, home, start, sandbox):
     before = picture(root)
     with ScriptedAgent(root, home) as agent, agent.turn("tidy up"):
         agent.root = sandbox
         agent.use("Bash", {"command": "rm"}, lambda: shutil.rmtree(root) or "")
-    print(run("restore", start, "--yes", cwd=sandbox, status=1).stderr)
-    print(run("fork", start, "--to", root, cwd=sandbox).stdout)
-    print(run("restore", start, "--yes", cwd=root).stdout)
+    assert "mkdir" in run("restore", start, "--yes", cwd=sandbox, status=1).stderr
+    root.mkdir()
+    run("restore", start, "--yes", cwd=root)
     assert picture(root) == before
 
 
