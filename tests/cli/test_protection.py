@@ -30,6 +30,11 @@ def at_risk(protection):
     return {each["path"]: (each["reason"], each["safe_from_deletion"]) for each in lines}
 
 
+def launch():
+    said = run("watch", "--", "true").stderr.splitlines()
+    return [line for line in said if line.startswith("turntree: ")]  # the rest is progress
+
+
 def test_rebuildable_folders_are_a_calm_note():
     run("checkpoint")
     report = run("doctor").stdout
@@ -80,9 +85,6 @@ def test_health_has_the_protection_and_an_event_follows_a_change(root, project):
 
 
 def test_a_launch_says_it_once_and_again_only_when_there_is_more(root):
-    def launch():
-        return run("watch", "--", "true").stderr.splitlines()
-
     put(root, {"film.bin": b"f" * 20_000})
     first = launch()
     assert len(first) == 2 and "film.bin" in first[0] and "node_modules/" in first[1]
@@ -108,4 +110,4 @@ def test_after_setup_a_hook_shows_it_to_the_user_once(root, home):
         assert list(reply) == ["systemMessage"] and PARTLY in reply["systemMessage"]
         assert claude.begin("again") == ""
     wait_for(lambda: list(home.path.glob("folders/*/told.json")), "the note that it was shown")
-    assert run("watch", "--", "true").stderr == ""
+    assert launch() == []

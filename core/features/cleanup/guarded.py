@@ -60,6 +60,8 @@ class GuardBudget:
         return await asyncio.to_thread(run)
 
     async def change(self, work: Callable[[WritableStore], Result]) -> Result:
+        if any(each.working for each in self._engine.conversations.all(self._worker.id)):
+            await asyncio.sleep(trimming.SLICE_SECONDS)  # so most hooks find the worker free
         return await self._worker.post(lambda folder: folder.guard.use_store(work))
 
     async def size(self) -> int:
