@@ -31,7 +31,9 @@ def describe_git(git: GitComparison | None) -> Iterator[str]:
     if git.included and not (git.changes or git.left):
         yield "There is nothing to put back in git."
     if git.on_another_branch and not git.included:
-        yield paint(f"Without git, the files go onto {_name(git.now.branch)}.", "yellow")
+        yield paint(f"Without git, the files go onto {_name(git.now.branch)}:", "yellow")
+    elif git.changes:
+        yield "In the files:"
 
 
 def has_choice(git: GitComparison | None, yes: bool) -> bool:

@@ -18,17 +18,26 @@ UNFINISHED = "turntree-unfinished"
 REMOVING = "turntree-removing"
 """HEAD's name in a `.git` that is to go. A rename can be taken back even on a full disk."""
 REMAINS = "turntree-remains"
-MADE_BY_GIT = {
+_MADE_BY_GIT = {
     *("HEAD", "ORIG_HEAD", "FETCH_HEAD", "refs", "packed-refs", "reftable", "logs", "shallow"),
     *("index", "objects", "config", "config.worktree", "description", "hooks", "info", "branches"),
 }
-"""A `.git` with anything else in it, such as submodules or LFS files, is never removed."""
+
+
+def _gits_own(names: set[str]) -> set[str]:
+    return {name for name in names if name in _MADE_BY_GIT or name.startswith("sharedindex.")}
+
+
+def holds_more(root: Path) -> bool:
+    """Whether `.git` has something that is not saved, such as submodules or LFS files."""
+    names = set(names_in(root / ".git"))
+    return names != _gits_own(names)
 
 
 def remains_in(root: Path) -> set[str]:
     """git's own files, in a `.git` that git cannot read. They were not saved."""
     names = set(names_in(root / ".git"))
-    return set() if names & {UNFINISHED, REMOVING} and HEAD not in names else names & MADE_BY_GIT
+    return set() if names & {UNFINISHED, REMOVING} and HEAD not in names else _gits_own(names)
 
 
 def begin_creation(root: Path) -> Path:
@@ -72,7 +81,7 @@ def _remove_marked(folder: Path) -> None:
         (folder / REMOVING).rename(folder / UNFINISHED)
     if (folder / UNFINISHED).exists():
         names = set(names_in(folder))
-        for name in (*(() if HEAD in names else names & MADE_BY_GIT), UNFINISHED):
+        for name in (*(() if HEAD in names else _gits_own(names)), UNFINISHED):
             if (path := folder / name).is_dir() and not path.is_symlink():
                 shutil.rmtree(path)
             else:

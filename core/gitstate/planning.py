@@ -7,8 +7,7 @@ from pathlib import Path
 
 from ..text import legible_name, some
 from ..workspace.coverage import ancestors
-from .dot_git import MADE_BY_GIT, REMAINS, remains_in
-from .objects import names_in
+from .dot_git import REMAINS, holds_more, remains_in
 from .program import Git, GitError
 from .reading import branches_in_use
 from .state import (
@@ -157,7 +156,7 @@ class Planner:
     def _is_untouched(self, made: State, now: State) -> bool:
         differing = set(self.store.changes_between(made, now)) - {f"{FILE}config", STASH}
         same_stashes = with_stashes(now.items.get(STASH), made.items.get(STASH), None) is None
-        in_use = now.operation or now.linked or set(names_in(self.root / ".git")) - MADE_BY_GIT
+        in_use = now.operation or now.linked or holds_more(self.root)
         return same_stashes and not (differing or in_use)
 
     def _leave_a_moved_checkout(self, done: Changes, now: State) -> None:

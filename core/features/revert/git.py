@@ -24,7 +24,8 @@ class GitWork:
     @property
     def steps_with_files(self) -> list[Checkpoint]:
         """The files that git wrote go back only together with the HEAD that it wrote them for."""
-        if moves_checkout(self.changes) and self.plan.checkout_stays:
+        in_progress = self.plan.now and self.plan.now.operation
+        if in_progress or (moves_checkout(self.changes) and self.plan.checkout_stays):
             return []
         return [each for each in self.steps if each.kind in (Kind.STEP, Kind.TURN)]
 
