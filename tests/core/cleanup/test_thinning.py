@@ -183,6 +183,8 @@ def test_a_quiet_moment_drops_the_link_to_the_users_history(project, root, home)
     first = project.checkpoint().checkpoint
 
     wait_for(lambda: (access(project).store.path / "packed-refs").exists(), "a repack")
-    wait_for(lambda: pack.stat().st_nlink == 1, "the link to go")
+    own = access(project).store.path / "objects" / "pack"
+    # The saved states of git keep a link of their own.
+    wait_for(lambda: pack.stat().st_nlink == 2 and not (own / pack.name).exists(), "the link to go")
 
     assert not losses(access(project).store, first.snapshot)
