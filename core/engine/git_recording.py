@@ -123,6 +123,11 @@ class GitRecorder:
     def looking(self, full: bool, when_read: Callable[[], None]) -> Iterator[Callable[[], None]]:
         """Wraps a scan, in its thread. It gives a `when_read` that waits until git is read too."""
 
+        def save() -> None:
+            if saver.read(thorough=True):
+                saver.save()
+                saver.store.flush()
+
         def when_both_read() -> None:
             saving.result()
             when_read()
@@ -130,7 +135,7 @@ class GitRecorder:
         saver, tools = self._open(), tuple(self.authorship.tools)
         if full or not self._looked:
             with ThreadPoolExecutor(1) as pool:  # alongside the scan
-                saving = pool.submit(self._attempt, lambda: saver.read(True) and saver.save())
+                saving = pool.submit(self._attempt, save)
                 yield when_both_read
         else:
             self._attempt(saver.read)
