@@ -89,7 +89,7 @@ class TopBar(Bar):
         if not health.daemon_running:
             return f"{glyph.failed} not recording {why}", style.error
         if health.problems:
-            problem = one_line(health.problems[0])[:32]
+            problem = one_line(health.problems[0])[: 16 if crowded else 32]
             return f"{glyph.warning} {problem} {why}", style.warning
         if health.agents_open:
             agents = f" {plural(health.agents_open, 'agent')}"

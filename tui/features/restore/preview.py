@@ -150,7 +150,9 @@ class PreviewScreen(Dialog):
         style, glyph, preview = ink(self), glyphs(self), self.preview
         if self._failure:
             cause = self._wrapped((f"{glyph.failed} {self._failure.message}", style.error))
-            return [*self.options(), *cause, *self._wrapped((self._failure.hint or "", PLAIN))]
+            hint = self._wrapped((self._failure.hint or "", PLAIN))
+            git = self.git.lines(self.app.size.width - 3) if self.git.included else ()
+            return [*git, *self.options(), *cause, *hint]
         if preview is None:
             looking = f" Looking at the files{glyph.ellipsis}"
             return [*self.options(), ([(looking, style.muted)], ())]

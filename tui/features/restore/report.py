@@ -12,7 +12,7 @@ from ...widgets.keybar import key_hints
 from ...widgets.lines import BOLD, PLAIN, Line, Part
 from ..controller import Controller
 
-MOST_LINES_EACH = 2
+MOST_LINES_EACH = 3
 
 
 class Report(Controller):

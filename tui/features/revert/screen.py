@@ -103,6 +103,8 @@ class TransferScreen(PreviewScreen):
     def _choose(self, **choices: Extent | Resolution | bool | None) -> None:
         request = replace(self._request, **choices)
         if request != self._request:
+            if request.extent is not self._request.extent:
+                self.git.included = None  # it now stands for other changes
             self._request = request
             self.load()
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from rich.segment import Segment
@@ -59,6 +59,7 @@ class GuardedList:
         for each in changes:
             section = each.action, each.action is GuardedAction.KEEP and each.can_take
             self._changes.setdefault(section, []).append(each)
+        self._groups = cache(lambda section: by_folder(self._changes[section]))
         self.differing = self._paths(DIFFERS)
         self.returning = self._paths((GuardedAction.CREATE, False))
         self._unfolded: set[tuple[str, str | None]] = set()
@@ -118,7 +119,7 @@ class GuardedList:
         ink, glyphs = canvas.ink, canvas.glyphs
         whole = GuardedRow(section, self._paths(section))
         yield Row(partial(self._heading, canvas, whole), HEADINGS[section], 0, Stop.MAJOR, whole)
-        for group in by_folder(self._changes[section]):
+        for group in self._groups(section):
             is_folder = list(group.files) != [group.path]
             unfolded = is_folder and (group.files[0], group.reason) in self._unfolded
             row = GuardedRow(section, group.files, group if is_folder else None)

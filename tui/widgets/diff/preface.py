@@ -6,7 +6,7 @@ from functools import partial
 
 from rich.style import Style
 
-from turntree.core.model.remarks import Remark
+from turntree.core.model.remarks import Remark, Severity
 
 from ..lines import Part
 from ..pager import Block, Canvas, Row
@@ -14,17 +14,19 @@ from ..pager.spans import spread, wrapped
 from ..remarks import sign_of
 from .state import FileRow
 
-SHORT_LIST = 6
+MOST_SHOWN = 30
+"""A long range can hold hundreds of commits, which would bury its files."""
 
 
 @dataclass(frozen=True)
 class Preface:
     remarks: tuple[Remark, ...]
     hint: str = ""
+    """How to get back what was destroyed. It follows the remarks that say so."""
 
     def block(self, *, in_full: bool) -> Block:
-        short = not in_full and len(self.remarks) > SHORT_LIST + 1
-        return _PrefaceBlock(self, SHORT_LIST if short else len(self.remarks))
+        short = not in_full and len(self.remarks) > MOST_SHOWN + 1
+        return _PrefaceBlock(self, MOST_SHOWN if short else len(self.remarks))
 
 
 class _PrefaceBlock(Block):
@@ -38,15 +40,17 @@ class _PrefaceBlock(Block):
 
     def _rows(self, canvas: Canvas) -> Iterator[Row]:
         ink, remarks = canvas.ink, self._preface.remarks
-        for remark in remarks[: self._shown]:
+        shown = remarks[: self._shown]
+        harmful = [each for each in shown if each.severity >= Severity.DESTRUCTIVE]
+        for remark in shown:
             sign, style = sign_of(remark.severity, ink, canvas.glyphs)
             yield from wrapped_rows(canvas, (f"{sign} ", style), remark.words, style)
+            if self._preface.hint and harmful and remark is harmful[-1]:
+                yield from wrapped_rows(canvas, ("  ", ink.muted), self._preface.hint, ink.accent)
         if hidden := len(remarks) - self._shown:
             more = Row.of((f"{canvas.glyphs.folded} {hidden:,} more", ink.muted))
             more.target = FileRow(None)
             yield more
-        if self._preface.hint:
-            yield from wrapped_rows(canvas, ("  ", ink.muted), self._preface.hint, ink.accent)
         yield Row(list)
 
 

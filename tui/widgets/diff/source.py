@@ -15,8 +15,10 @@ from ..pager import Block, Canvas, Row, Source
 from ..pager.spans import Part, spread
 from .files import FileDiff, counted
 from .guarded import GuardedList
-from .preface import SHORT_LIST, Preface
+from .preface import Preface
 from .state import DEFAULT_CONTEXT, FileRow, Options, Ticks
+
+SHORT_LIST = 6
 
 MAX_TOTALLED = 100
 """With more files than this, lines are counted only for those that come into view."""
