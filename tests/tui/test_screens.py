@@ -91,10 +91,10 @@ def story(recordings, sandbox):
 
 @pytest.fixture
 def looks_right(snap_compare):
-    def compare(project, size, keys="", awaited=""):
+    def compare(project, size, keys="", in_top_bar=""):
         async def steps(pilot):
             await settle(pilot)
-            await until(pilot, lambda: awaited in text_of(pilot.app), awaited)
+            await until(pilot, lambda: in_top_bar in text_of(pilot.app).split("\n")[0], in_top_bar)
             await press(pilot, *keys.split())
             assert not pilot.app._notifications
 
@@ -113,7 +113,7 @@ def test_screen(looks_right, story, screen, size):
 @pytest.mark.parametrize("screen", ACCIDENT)
 def test_accident(looks_right, recordings, sandbox, screen, size):
     project = recordings(record_accident, sandbox)
-    assert looks_right(project, size, ACCIDENT[screen], "(W)")
+    assert looks_right(project, size, ACCIDENT[screen], "rebuildable")
 
 
 @sizes
