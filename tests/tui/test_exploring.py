@@ -17,7 +17,7 @@ sizes = pytest.mark.parametrize("size", [WIDE, SMALL], ids=["wide", "small"])
 
 def test_a_newcomer_gets_the_demos_data_back_then_finds_its_bug_and_reverts_it(sandbox):
     bakery = run("demo", "--keep", sandbox / "demo").stdout.strip()
-    with driving(Project(bakery), SMALL, failure=TROUBLE) as app:
+    with driving(Project(bakery), failure=TROUBLE) as app:
         assert "deleted data/. Select its ▲ row and press x to get it back." in app.text
         app.press("k", "x", "y")
         assert len(list((sandbox / "demo/bakery/data").iterdir())) == 3

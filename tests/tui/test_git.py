@@ -80,3 +80,12 @@ def test_what_git_cannot_do_is_named(root, sandbox, project, agent):
         go_to(app, "Tidy up")
         app.press("r")
         assert "worktree" in flowing(app)
+
+
+def test_a_deleted_repository_comes_back(root, project, agent):
+    work(agent, project, "rm -rf .git")
+    with driving(project, SMALL) as app:
+        assert "git: main" not in app.text
+        app.press("k", "x", "g", "y")
+        assert git(root, "log", "-1", "--format=%s", "topic") == "Try a topic"
+        app.wait_for("git: main")
