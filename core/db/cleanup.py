@@ -234,6 +234,7 @@ class GuardedPoint(NamedTuple):
     id: str
     mark: int
     pinned: bool
+    manual: bool
     after_gap: bool
     can_come_back: bool
     """Whether its losses say so of any file."""
@@ -242,6 +243,6 @@ class GuardedPoint(NamedTuple):
 def guard_points(reader: Reader, folder: str) -> list[GuardedPoint]:
     """Oldest first."""
     sql = f"""SELECT id, guard_mark, pinned OR session IN (SELECT id FROM sessions WHERE pinned),
-                     inexact OR gap IS NOT NULL, {_CAN_COME_BACK}
+                     kind = 'manual', inexact OR gap IS NOT NULL, {_CAN_COME_BACK}
               FROM checkpoints WHERE folder = ? AND guard_mark IS NOT NULL ORDER BY seq"""
     return list(map(GuardedPoint._make, reader.rows(sql, folder)))

@@ -21,6 +21,8 @@ REPEATED = 0.5
 class Rank(IntEnum):
     CHURN = auto()
     """No step destroyed it."""
+    CHECKPOINTED = auto()
+    """Nor did one destroy this, but it went lately, and a manual checkpoint had it."""
     OLD = auto()
     REPEATED = auto()
     DESTROYED = auto()
@@ -38,6 +40,7 @@ class Timeline:
     """The time at which the safety period begins."""
     marks: Sequence[int] = ()
     pinned: Sequence[int] = ()
+    manual: Sequence[int] = ()
     doubtful: Sequence[int] = ()
     """The marks of checkpoints after a gap, where an agent's change may look like the user's."""
     open_gap: bool = False
@@ -64,6 +67,12 @@ class Timeline:
             or (entry.author == TURNTREE and entry.at >= self.since)
             or any(after < entry.number <= until for after, until in self.undo)
         )
+
+    def least_rank(self, entry: Earlier) -> Rank:
+        if self.is_by_a_step(entry):
+            return Rank.OLD
+        checkpointed = _any_between(self.manual, entry.since, entry.number)
+        return Rank.CHECKPOINTED if checkpointed and entry.at >= self.since else Rank.CHURN
 
     def reaches(self, entry: Earlier) -> bool:
         """Whether the path had these bytes at some checkpoint."""
@@ -93,7 +102,7 @@ def rank_versions(store: GuardStore, timeline: Timeline) -> list[Ranked]:
     ranks = _rank_destruction(store, timeline, recent)
     contents: dict[int, Ranked] = {}
     for each in entries:
-        rank = ranks.get(each.number, Rank.OLD if timeline.is_by_a_step(each) else Rank.CHURN)
+        rank = ranks.get(each.number) or timeline.least_rank(each)
         ranked = contents.setdefault(each.content, Ranked(each.content, rank, []))
         ranked.rank = max(ranked.rank, Rank.PINNED if timeline.is_pinned(each) else rank)
         ranked.entries.append(each)

@@ -140,6 +140,7 @@ class GuardBudget:
             since=time.time() - self.settings.safety_days * DAY,
             marks=[each.mark for each in points],
             pinned=[each.mark for each in points if each.pinned],
+            manual=[each.mark for each in points if each.manual],
             doubtful=[each.mark for each in points if each.after_gap],
             open_gap=bool(open_gaps(reader, folder)),
             undo=[each.guard_marks for each in undoable if each and each.guard_marks],

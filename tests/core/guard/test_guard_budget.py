@@ -130,13 +130,22 @@ def test_current_copies_give_way_to_what_was_destroyed(root, project, agent):
     assert not project.checkpoint().protection.at_risk
 
 
-def test_a_large_file_that_the_user_deletes_soon_frees_its_space(root, home, project):
+def test_a_large_file_that_the_user_deletes_frees_its_space_unless_they_checkpointed_it(
+    root, home, project
+):
     settings(home, max_file_mb=1, guarded_mb=100, quiet_seconds=0.05)
-    put(root, {"model.bin": noise(2000, 1)})
-    project.checkpoint()
-    (held,) = home.path.glob("folders/*/guarded/held/*")
+    put(root, {"kept.bin": noise(2000, 1)})
+    checkpoint = project.checkpoint().checkpoint
+    (kept,) = home.path.glob("folders/*/guarded/held/*")
+    put(root, {"model.bin": noise(2000, 2)})
+    with ScriptedAgent(root, home) as agent, agent.turn("look"):
+        agent.bash("ls")
+    (held,) = set(kept.parent.iterdir()) - {kept}
+    (root / "kept.bin").unlink()
     (root / "model.bin").unlink()
     wait_for(lambda: not held.exists(), "the link to go")
+    project.restore(checkpoint.id, "kept.bin")
+    assert (root / "kept.bin").read_bytes() == noise(2000, 1)
 
 
 def test_an_idle_daemon_leaves_no_link_and_the_next_agent_gets_one(root, home, project):
