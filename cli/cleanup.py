@@ -133,6 +133,8 @@ def _purge(purge: Purge) -> Iterator[str]:
     if purge.copies:
         yield paint("The same bytes are also kept as these. Purge them too:", "yellow")
         yield from abridged([f"  {legible_name(path)}" for path in purge.copies])
+    for folder in purge.recorded_in:
+        yield paint(f"{legible_name(folder)} is recorded too. Purge it there as well.", "yellow")
     if purge.mentions:
         verb = "still holds" if any(each.quotes for each in purge.mentions) else "may still hold"
         yield paint(f"turntree {verb} it in conversations, which a purge leaves whole:", "yellow")

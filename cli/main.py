@@ -142,7 +142,7 @@ class Commands(click.Group):
 @click.option(
     "-C",
     "directory",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
     help="Work as if started in DIR.",
 )
@@ -155,6 +155,11 @@ def turntree(ctx: click.Context, directory: Path | None) -> None:
     An ID can be any unique prefix, a branch's name for its tip, or @ for the current checkpoint.
     """
     if directory:
+        if not directory.exists():
+            hint = "If a project there was deleted, make the folder again, and restore in it."
+            raise click.BadParameter(
+                f"{str(directory)!r} does not exist. {hint}", param_hint="'-C'"
+            )
         os.chdir(directory)
         os.environ["PWD"] = os.getcwd()
     try:

@@ -10,6 +10,7 @@ from .output import abridged, paint
 
 ROW_WIDTH = 160
 """On a narrow terminal the row wraps, since whether a file can come back must not be cut."""
+RESTORABLE = "can be restored"
 COLOURS = {
     Severity.NOTE: "blue",
     Severity.REBUILDABLE: "yellow",
@@ -19,7 +20,13 @@ COLOURS = {
 
 
 def row(found: Sequence[Remark]) -> str:
-    return _paint(in_one_row(found, ROW_WIDTH), found[0].severity) if found else ""
+    if not found:
+        return ""
+    words, worst = in_one_row(found, ROW_WIDTH), found[0].severity
+    unsaid = RESTORABLE not in words and any(each.words.endswith(RESTORABLE) for each in found)
+    if unsaid and worst < Severity.LOST:
+        words += f"; the guarded files {RESTORABLE}"
+    return _paint(words, worst)
 
 
 def listed(heading: str, found: Sequence[Remark]) -> list[str]:

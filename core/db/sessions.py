@@ -92,8 +92,8 @@ def projects_sharing_sessions(reader: Reader, project: str) -> list[str]:
 def folders_changed_since(reader: Reader, checkpoint: Checkpoint) -> list[Folder]:
     """The other folders that a checkpoint's session went on to change."""
     where = """id IN (SELECT folder FROM checkpoints c
-                      WHERE session = ?1 AND seq > ?2 AND +folder != ?3 AND EXISTS (
-                          SELECT 1 FROM changes WHERE checkpoint = c.id AND +author = ?1))"""
+                      WHERE session = ?1 AND seq > ?2 AND +folder != ?3 AND (losses != '[]' OR
+                      EXISTS (SELECT 1 FROM changes WHERE checkpoint = c.id AND +author = ?1)))"""
     return reader.where(Folder, where, checkpoint.session, checkpoint.seq, checkpoint.folder)
 
 

@@ -45,7 +45,7 @@ class Targets:
     destroyed: list[str] = field(default_factory=list)
     in_place: list[str] = field(default_factory=list)
     outside: list[str] = field(default_factory=list)
-    """Those in no recorded folder."""
+    """Those in no folder that the agent works in."""
     excluded: tuple[str, ...] = ()
     """The folders to leave out of those."""
     temporary: list[str] = field(default_factory=list)
@@ -144,6 +144,8 @@ class Guarding:
         if all_files and self._guard and not self._turn_noted and (now := self._working_sessions()):
             self._turn_noted = True
             await self._attempt(partial(replace_file, self._turn_file, now[-1].encode()))
+        if self._guard and (inside := self._guard.in_rebuildable(self._named(targets.destroyed))):
+            await self._attempt(partial(self._guard.watch_rebuildable, inside))
         if (guard := self._guard) and (guard.waiting or targets.outside or targets.in_place):
             deadline = self._location.settings.latest().recording.hook_deadline_seconds
             spent = asyncio.get_running_loop().time() - began
@@ -164,6 +166,8 @@ class Guarding:
     async def after_tools(self) -> None:
         """Let go of the files outside the project, unless they may still be changed."""
         guard = self._guard
+        if guard and not self._tools_may_write():
+            guard.forget_rebuildable()
         if self._turn_noted and not self._working_sessions():
             self._turn_noted = False
             await self._attempt(partial(self._turn_file.unlink, missing_ok=True))

@@ -2,9 +2,11 @@
 
 import math
 import os
+import stat
 import time
 from collections.abc import Collection, Iterable
 from contextlib import ExitStack
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +20,8 @@ from ..workspace.sweep import disk_time
 from . import outside
 from .changes import AuthorOf, Changes
 from .copier import Copier
-from .files import Found, is_untouched, stamp_of
+from .files import Found, is_untouched, stamp_of, status_at
+from .losses import MOST_LINES
 from .outside import Outside
 from .protection import left_out
 from .store import WritableStore
@@ -60,6 +63,8 @@ class Guard:
         self._found: dict[str, Found] = {}
         self._stale: list[str] = []
         self._other_losses: list[Loss] = []
+        self._named_rebuildable: set[str] = set()
+        """What running tools name inside rebuildable folders. A folder ends with a slash."""
         self._scanned = self._recorded = 0
         self._has_open_only = False
 
@@ -88,8 +93,12 @@ class Guard:
         self._tree.mark(self._stale.pop() for _ in range(len(self._stale)))
         top, visited = self.workspace.take_visited()
         self._found |= self._tree.scan(top, visited, full, only) | self._outside.scan()
-        for path in self._tree.deleted_rebuildable:
-            loss = Loss(path=f"{path}/", harm=Harm.DELETED, files=0, rebuildable=True)
+        whole = set(self._tree.deleted_rebuildable)
+        gone = {p for p in self._named_rebuildable if not os.path.lexists(self.copier.place(p))}
+        self._named_rebuildable -= gone
+        parts = (path for path in gone if not is_under(path.rstrip("/"), whole))
+        for path in (*(f"{each}/" for each in whole), *parts):
+            loss = Loss(path=path, harm=Harm.DELETED, files=0, rebuildable=True)
             self._other_losses.append(loss)
         partly = dict.fromkeys(self._outside.deleted_incomplete(), outside.TOO_MANY)
         for path, reason in (partly | self._tree.deleted_skipped).items():
@@ -125,6 +134,18 @@ class Guard:
         """Guard these real, absolute paths until `release_outside`. They still need a copy."""
         if found := self._outside.add(paths, [*excluded, str(self.workspace.root)]):
             self._apply(Changes(self.copier, lambda _: (OUTSIDE, False), lambda *_: None), found)
+
+    def in_rebuildable(self, paths: Iterable[str]) -> list[str]:
+        return list(islice(filter(self._tree.is_inside_rebuildable, paths), MOST_LINES))
+
+    def watch_rebuildable(self, paths: Iterable[str]) -> None:
+        """Their folders are never walked, so these are looked for by name."""
+        for path in paths:
+            if status := status_at(self.copier.place(path)):
+                self._named_rebuildable.add(path + "/" * stat.S_ISDIR(status.st_mode))
+
+    def forget_rebuildable(self) -> None:
+        self._named_rebuildable = set()
 
     def release_outside(self) -> None:
         """The log keeps the versions that were destroyed."""

@@ -56,11 +56,11 @@ def _by_name(lines: list[Line]) -> list[Line]:
     """The folder above rebuildable ones is not rebuildable, so they become `**/name/`."""
     named: dict[str, list[Line]] = {}
     for line in sorted(set(lines), key=lambda each: (each.path.count("/"), each.path)):
-        named.setdefault(line.path.split("/")[-2], []).append(line)
+        named.setdefault(line.path[line.path.rfind("/", 0, -1) + 1 :], []).append(line)
     merged = [
         line
         for name, group in named.items()
-        for line in (group if len(group) <= _NAMED_FILES else [_sum(group, f"**/{name}/")])
+        for line in (group if len(group) <= _NAMED_FILES else [_sum(group, f"**/{name}")])
     ]
     return merged[:MOST_LINES]
 

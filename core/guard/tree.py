@@ -119,6 +119,16 @@ class Tree:
     def rebuildable(self) -> list[str]:
         return sorted(path for each in self._top.descend() for path in each.rebuildable_paths())
 
+    def is_inside_rebuildable(self, path: str) -> bool:
+        folder: IndexedFolder | None = self._top
+        for name in path.split("/")[:-1]:
+            if folder and name in folder.rebuildable:
+                return True
+            folder = folder and folder.children.get(name)
+            if folder and folder.only_rebuildable:
+                return True
+        return False
+
     def close(self) -> None:
         self._pool.close()
         if self._watcher:

@@ -259,6 +259,8 @@ class Purge(Struct, frozen=True, kw_only=True):
     checkpoints: int
     copies: tuple[str, ...] = ()
     """Other paths that have held the same bytes. They are not purged."""
+    recorded_in: tuple[str, ...] = ()
+    """Other projects' folders whose checkpoints may hold the files. They are not purged."""
     mentions: tuple[Mention, ...] = ()
     committed: bool = False
     """Whether the user's git history has the paths too."""

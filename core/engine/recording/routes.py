@@ -9,6 +9,7 @@ from ...agents.base import HookEvent, HookType, ToolCall
 from ...agents.named_paths import NamedPaths, command_of, named_paths
 from ...db.checkpoints import head_of
 from ...db.folders import off_limits
+from ...workspace.roots import is_repository
 from ..conversations import CallKey, Involvement, OpenConversation, call_key
 from ..folder_worker import FolderWorker
 from ..guarding import Targets
@@ -79,7 +80,7 @@ async def plan_route(
         ]
     for call in event.calls:
         found = await _folders_named(finder, event, call, route, barred)
-        if not (call.edits and found):
+        if not (call.edits and found) or not set(call.edits).isdisjoint(route.targets.outside):
             found[route.here.id] = Involvement.WORKS
         for folder in [each for each in finder.visited if each.id in found and not call.read_only]:
             for other in finder.overlapping(folder):
@@ -119,10 +120,10 @@ async def _folders_named(
             route.barred = worker.root
         elif worker:
             found[worker.id] = Involvement.WORKS
-        if worker:
+        if worker and _is_a_workplace(finder, route, worker):
             recorded.add(path)
     if event.moment is HookType.BEFORE_TOOL:
-        _add_targets(finder, call, named, recorded, route.targets)
+        _add_targets(finder, call, named, recorded, route)
     # A path with spaces in it, inside a script, is not among the mentions.
     for root in (root for root in barred if f"{root}/" in (command_of(call) or "")):
         if worker := await finder.find(root, Evidence.MENTIONED):
@@ -134,17 +135,28 @@ async def _folders_named(
     return {each: how for each, how in found.items() if not head_of(finder.shared.reader, each)}
 
 
+def _is_a_workplace(finder: FolderFinder, route: Route, worker: FolderWorker) -> bool:
+    """Whether the user would look for a loss in this folder's own timeline.
+
+    Nobody looks in a plain folder that is recorded only because a tool wrote there, so the agent's
+    own folder guards those files too.
+    """
+    is_given = worker in (finder.home, route.here) or worker.id in route.added
+    is_ours = worker.project == finder.home.project or worker.root == route.barred
+    return is_given or is_ours or is_repository(worker.root)
+
+
 def _add_targets(
-    finder: FolderFinder, call: ToolCall, named: NamedPaths, recorded: set[str], targets: Targets
+    finder: FolderFinder, call: ToolCall, named: NamedPaths, recorded: set[str], route: Route
 ) -> None:
-    destroyed = [*call.edits, *named.destroyed]
+    destroyed, targets = [*call.edits, *named.destroyed], route.targets
     targets.destroyed += destroyed
     targets.in_place += [*call.edits, *named.in_place]
     targets.text += command_of(call) or " ".join(call.edits)
     targets.outside += (path for path in destroyed if path not in recorded)
     if targets.outside:
         targets.temporary = list(filter(finder.is_scratch, targets.outside[:WRITTEN_LIMIT]))
-        roots = (each.root for each in finder.visited)
+        roots = (each.root for each in finder.visited if _is_a_workplace(finder, route, each))
         targets.excluded = tuple(map(str, (*roots, *finder.data_folders())))
 
 

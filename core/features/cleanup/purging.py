@@ -2,10 +2,10 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, suppress
 from functools import partial
-from itertools import chain, filterfalse
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -57,10 +57,10 @@ class _Guarded(NamedTuple):
 async def purge(
     packer: Packer, worker: FolderWorker, request: PurgePaths, progress: OnProgress
 ) -> Purge:
-    """A file outside the project is purged from every project that has guarded it."""
-    engine, outside = packer.engine, [path for path in request.paths if not _is_inside(path)]
+    """A file is purged from every project that has guarded it from outside, too."""
+    engine, outside = packer.engine, _absolute(worker, request.paths)
     others: dict[str, _Guarded] = {}
-    for project in set(every_project(engine.reader) if outside else ()) - {worker.project}:
+    for project in set(every_project(engine.reader)) - {worker.project}:
         states = (engine.home.folder_state(each.id) for each in folders_of(engine.reader, project))
         stores = [path for path in map(store_path, states) if (path / "guard.db").exists()]
         found = await asyncio.to_thread(_survey_guarded, stores, PurgedPaths(outside, EXACT), set())
@@ -95,9 +95,10 @@ async def _purge_project(
     reach("purge.rewritten")
 
     def forget(tx: Transaction) -> set[str]:
-        for each in (project, *others):
+        queries.begin_erasing(tx, project)
+        for each in others:
             queries.begin_erasing(tx, each)
-            for path in filterfalse(_is_inside, report.paths):
+            for path in _absolute(worker, report.paths):
                 queries.purge_path(tx, each, path)
         return {id for path in report.paths for id in queries.purge_path(tx, project, path)}
 
@@ -182,6 +183,7 @@ def _survey(
         guarded_versions=guarded_versions,
         checkpoints=sum(snapshot in holding for _, snapshot, _, _ in held),
         copies=tuple(sorted(copies - found)),
+        recorded_in=_recorded_elsewhere(reader, project, [*paths, *guarded.paths]),
         mentions=tuple(mentions(reader, project, paths, phrases)),
         committed=bool(inside and ask(worker.root, *log)),
     )
@@ -202,6 +204,18 @@ def _survey_guarded(stores: list[Path], purged: PurgedPaths, recorded: set[bytes
 
 def _is_inside(path: str) -> bool:
     return not os.path.isabs(path)
+
+
+def _absolute(worker: FolderWorker, paths: Iterable[str]) -> list[str]:
+    return [os.path.join(worker.root, path) for path in paths]
+
+
+def _recorded_elsewhere(reader: Reader, project: str, guarded: Iterable[str]) -> tuple[str, ...]:
+    """The other projects' folders that these guarded files are in."""
+    above = {str(each) for path in guarded if not _is_inside(path) for each in Path(path).parents}
+    others = (each for each in every_project(reader) if each != project and above)
+    folders = (folder for each in others for folder in folders_of(reader, each))
+    return tuple(sorted(each.root for each in folders if each.head and each.root in above))
 
 
 def _as_recorded(worker: FolderWorker, typed: list[str], everything: Finder) -> list[str]:

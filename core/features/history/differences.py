@@ -53,7 +53,7 @@ def differences(
         others = [each for each in losses if each.rebuildable or os.path.isabs(each.path)]
         losses = [*logged, *others]
     if now:
-        losses = [x for x in losses if not (x.rebuildable and os.path.isdir(access.root / x.path))]
+        losses = [x for x in losses if not (x.rebuildable and os.path.exists(access.root / x.path))]
     git_is_as_it_was = not now and start.git_state and start.git_state == end.git_state
     events = [] if git_is_as_it_was else [event for each in reports for event in each.git_events]
     return Differences(changes_between(access.store, before, after), losses, events)

@@ -82,6 +82,18 @@ def test_a_file_outside_the_project_is_purged_by_its_absolute_path(home, project
     assert "Purge it there" in run("purge", other / "a", "--yes", status=1).stderr
 
 
+def test_a_file_that_is_guarded_here_and_recorded_in_its_own_folder(home, project, agent, sandbox):
+    put(sandbox / "notes", {"key": SECRET, "other": "a"})
+    with agent.turn("tidy"):
+        agent.bash("rm ../notes/key")
+    assert project.settle() and holders(home)
+    preview = run("purge", "../notes/key", "--dry-run").stdout
+    assert f"{sandbox}/notes is recorded too" in preview
+    purged = run_json("purge", "key", "--yes", cwd=sandbox / "notes")
+    assert (purged["versions"], purged["guarded_versions"], purged["recorded_in"]) == (2, 1, [])
+    assert holders(home) == []
+
+
 def test_a_purge_reaches_the_projects_worktrees(root, home, sandbox):
     git = "git -c user.name=a -c user.email=a@b.c"
     script = f"git init -q; git add .; {git} commit -qm first; git worktree add -q ../other"

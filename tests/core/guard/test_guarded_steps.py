@@ -1,6 +1,7 @@
 """An agent's steps, through the real hooks and daemon."""
 
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -93,6 +94,55 @@ def test_files_outside_the_project_that_a_tool_names(project, agent, guard_store
     assert bytes_at(store, f"{home}/.zshrc", prompt.guard_mark) == b"alias\n"
     assert not [each for each in store.database.files() if each.path.startswith("/")]
     assert not any(each.gap for each in settled_log(project))
+
+
+def test_files_in_a_plain_folder_beside_the_project_come_back_from_the_project(
+    project, agent, sandbox
+):
+    put(sandbox, {"notes/a": "a", "notes/b": "b", "papers/c": "c"})
+    with agent.turn("work"):
+        agent.bash("rm ../notes/a")
+        agent.write(str(sandbox / "notes/b"), "new")
+        agent.write(str(sandbox / "notes/made"), "new")
+        agent.bash("rm -r ../papers")
+    assert steps_losses(project) == [
+        [(f"{sandbox}/notes/a", Harm.DELETED)],
+        [(f"{sandbox}/notes/b", Harm.OVERWRITTEN)],
+        [(f"{sandbox}/papers/", Harm.DELETED)],
+    ]
+    (prompt,) = settled_log(project, "prompt")
+    run("restore", prompt.id, "--guarded", "--yes")
+    assert [(sandbox / p).read_text() for p in ("notes/a", "notes/b", "papers/c")] == [*"abc"]
+
+
+def test_a_restore_names_another_repository_that_lost_guarded_files(project, agent, sandbox):
+    put(sandbox / "other", {".gitignore": "data/\n", "data/a": "a"})
+    subprocess.run(["git", "init", "-q", sandbox / "other"], check=True)
+    with agent.turn("work"):
+        agent.bash("rm -r ../other/data")
+    (prompt,) = settled_log(project, "prompt")
+    assert f"went on to change {sandbox}/other" in run("restore", prompt.id, "--dry-run").stdout
+
+
+def test_what_a_command_names_inside_a_rebuildable_folder_gets_a_row(
+    either_watcher, project, agent, root
+):
+    put(root, {"node_modules/b/index.js": "x", "node_modules/c.js": "x"})
+    with agent.turn("work"):
+        agent.bash("rm -rf node_modules/missing; rm -r node_modules/a && mkdir node_modules/a")
+        agent.bash("rm -r node_modules/[bc]*")
+        agent.bash("rm -r node_modules/a node_modules")
+    assert steps_losses(project) == [
+        [("node_modules/b/", Harm.DELETED), ("node_modules/c.js", Harm.DELETED)],
+        [("node_modules/", Harm.DELETED)],
+    ]
+
+
+def test_a_row_of_many_losses_still_says_that_they_can_come_back(agent, root):
+    put(root, {f"a-rather-long-name-{n}.log": "x" for n in range(4)})
+    with agent.turn("work"):
+        agent.bash("rm -r *.log data")
+    assert "the guarded files can be restored" in run("log").stdout
 
 
 def test_what_earlier_steps_made_or_moved_is_a_loss_too(project, agent):
