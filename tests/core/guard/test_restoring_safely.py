@@ -255,3 +255,18 @@ def test_a_disk_that_ignores_case(project, root, start, step):
     assert actions(done)["data/a"] == "keep" and (root / "data/a").read_text() == "new\n"
     project.restore(start, "Data/A")
     assert {path.lower(): each for path, each in picture(root).items()} == before
+
+
+def test_a_database_that_was_only_linked_comes_back_with_its_log_applied(home, project, root, step):
+    configure(home, guarded_mb=0.2)
+    put(root, {".gitignore": "*.db"})
+    with Server("dev.db") as server:
+        server.execute("CREATE TABLE padding AS SELECT zeroblob(160000)")
+        server.execute("PRAGMA wal_checkpoint")
+        server.add(5)
+        start = project.checkpoint().checkpoint.id
+        assert os.stat("dev.db").st_nlink == 2
+        step("rm dev.db*")
+        server.kill()
+    project.restore(start)
+    assert picture(root).keys() == {".gitignore", "dev.db"} and rows_in("dev.db") == 5
