@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 import click
 
 from turntree.core.model.guarded import GuardedAction, GuardedChange
-from turntree.core.model.guarded_groups import MADE_LATER, by_folder
+from turntree.core.model.guarded_groups import MADE_LATER, ONLY_BY_NAME, by_folder
 from turntree.core.text import legible_name, one_line, plural
 
 from .common import Function
@@ -40,8 +40,12 @@ def describe_guarded(changes: Sequence[GuardedChange]) -> Iterator[str]:
                 if each.action is action
             ]
         )
-    if offered := sum(each.can_take and each.reason != MADE_LATER for each in changes):
+    if offered := sum(map(_is_taken_by_flag, changes)):
         yield f"  {HOW_TO_TAKE} back the {plural(offered, 'kept file')} too."
+
+
+def _is_taken_by_flag(change: GuardedChange) -> bool:
+    return change.can_take and change.reason not in ONLY_BY_NAME
 
 
 def count_changed(changes: Sequence[GuardedChange]) -> int:
@@ -53,5 +57,5 @@ def shortfall(changes: Sequence[GuardedChange]) -> Iterator[str]:
     if lost := sum(each.action is GuardedAction.LOST for each in changes):
         yield paint(f"{plural(lost, 'path')} could not be brought back.", "red")
     if kept := [e for e in changes if e.action is GuardedAction.KEEP and e.reason != MADE_LATER]:
-        how = f" {HOW_TO_TAKE} that back." * any(each.can_take for each in kept)
+        how = f" {HOW_TO_TAKE} that back." * any(map(_is_taken_by_flag, kept))
         yield paint(f"Left as it is: {plural(len(kept), 'guarded file')}.{how}", "yellow")

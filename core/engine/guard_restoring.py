@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from ..guard.folder_view import FolderView
 from ..guard.guard import Guard
-from ..guard.planning import Choice, GuardedPlan, GuardedPlanner
+from ..guard.planning import GuardedPlan, GuardedPlanner
+from ..guard.selection import Choice
 from ..guard.swaps import GuardedSwaps
 from ..guard.versions import save
 from ..guard.wanted import Wanted

@@ -28,6 +28,7 @@ from .files import (
     status_at,
     version_of,
 )
+from .repositories import is_made_once
 from .store import WRITTEN_IN_PLACE
 
 AuthorOf = Callable[[str], tuple[str, bool]]
@@ -149,6 +150,8 @@ class Changes:
                 happened, kept = None if is_untouched(old, status) else Happened.OVERWRITTEN, None
             if happened is None:
                 fresh = replace(old.version, mode=fresh.mode, mtime_ns=fresh.mtime_ns)
+                if fresh.mtime_ns != before.mtime_ns and is_made_once(old.path):
+                    happened = Happened.OVERWRITTEN
             elif kept:
                 fresh = replace(fresh, content=kept.id, size=kept.size, lost=None)
                 fresh = replace(fresh, database=before.database)

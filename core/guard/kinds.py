@@ -3,6 +3,7 @@
 import os
 from enum import Enum, auto
 
+from ..objects.snapshots import VERSION_CONTROL
 from ..workspace.access import TOO_LARGE
 from ..workspace.coverage import HELD_OUT, PURGED, Coverage
 from ..workspace.index import KnownFolder
@@ -47,14 +48,19 @@ class Kinds:
         return hidden and self.is_rebuildable(known.path)
 
 
-def members_of(known: KnownFolder, with_ignored: bool) -> dict[str, Member]:
+def members_of(root: str, known: KnownFolder, with_ignored: bool) -> dict[str, Member]:
     ignored = known.ignored if with_ignored else {}
     members = {name: Member.FOLDER if each else Member.FILE for name, each in ignored.items()}
     for name, reason in known.listing.uncovered.items():
-        if reason == HELD_OUT:
+        if reason in (HELD_OUT, VERSION_CONTROL):
             members[name] = Member.FOLDER
         elif reason.startswith(TOO_LARGE):
             members[name] = Member.LARGE_FILE
             members |= {each: Member.FILE for each in known.side_files if each.startswith(name)}
+    # The recorded side passes over every `.git`, and looks for none in an ignored folder.
+    may_hide_one = with_ignored and known.scope and known.scope.ignored
+    has_git = known.checkout or (may_hide_one and os.path.lexists(f"{root}/{known.path}/.git"))
+    if has_git and known.path and not known.linked_worktree:
+        members[".git"] = Member.FOLDER
     members.update(dict.fromkeys(known.children, Member.RECORDED_FOLDER))
     return members

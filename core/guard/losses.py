@@ -9,6 +9,7 @@ from ..model.files import EntryKind
 from ..model.guard_log import Happened, LogEntry
 from ..model.guarded import Harm, Loss, Unprotected
 from ..workspace.coverage import ancestors
+from .repositories import ends_repository, repository_of
 
 MOST_LINES = 12
 _NAMED_FILES = 3
@@ -17,11 +18,14 @@ Line = TypeVar("Line", Loss, Unprotected)
 
 
 def losses_among(entries: Iterable[LogEntry]) -> Iterator[LogEntry]:
+    entries = list(entries)
+    ended = {(repository_of(each.path), each.at) for each in filter(ends_repository, entries)}
     for entry in entries:
-        # git rewrites a nested clone's files even when it only reads them.
-        in_git = entry.happened is Happened.OVERWRITTEN and "/.git/" in entry.path
-        is_file = entry.before is not None and entry.before.kind is not EntryKind.FOLDER
-        if entry.happened.destroys and is_file and not in_git:
+        if top := repository_of(entry.path):
+            destroys = entry.happened is Happened.DELETED and (top, entry.at) in ended
+        else:
+            destroys = entry.happened.destroys
+        if destroys and entry.before and entry.before.kind is not EntryKind.FOLDER:
             yield entry
 
 
@@ -36,7 +40,8 @@ def summarise(entries: Sequence[LogEntry], others: Iterable[Loss]) -> tuple[Loss
     deleted = {entry.path for entry in entries if entry.happened is Happened.DELETED}
     whole: dict[tuple[str, Harm, str | None], list[Loss]] = {}
     for path, loss in files.items():
-        outermost = [each for each in ancestors(path) if each in deleted][-1:]
+        top = repository_of(path)
+        outermost = [each for each in ancestors(path) if each in deleted or each == top][-1:]
         key = f"{outermost[0]}/" if outermost else path, loss.harm, loss.lost
         whole.setdefault(key, []).append(loss)
     lines = by_folder([*(_sum(group, key[0]) for key, group in whole.items()), *others])

@@ -17,6 +17,7 @@ from ..workspace.whole_databases import folders_in_use, is_data_folder
 from .databases import is_sqlite
 from .files import opened
 from .folder_view import FolderView, rooted
+from .repositories import repository_of
 from .store import GuardStore
 from .wanted import Wanted
 
@@ -102,7 +103,9 @@ def _mixed_folders(
             if entry.happened is Happened.CREATED and entry.path.startswith(inside)
             if entry.path not in wanted.wishes or wanted.wishes[entry.path].is_made_later
         )
-        if any((there := view.now(path)) and not there.is_folder for path in newer):
+        # In a `.git`, newer objects and branches do no harm beside the ones that come back.
+        may_mix = repository_of(folder) is not None and not wanted.is_exact
+        if not may_mix and any((there := view.now(path)) and not there.is_folder for path in newer):
             yield Obstacle(folder, HAS_NEWER_FILES)
         elif any(
             p.startswith(inside) and changes[p].reason != MADE_LATER for p in changes.keys() - steps

@@ -1,7 +1,5 @@
 """Working out what a restore would do to guarded files. Nothing here changes the folder."""
 
-import os
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -10,12 +8,11 @@ from ..model.guard_log import Version
 from ..model.guarded import GuardedAction, GuardedChange
 from ..model.reports import Skipped
 from ..text import legible_name
-from ..workspace.coverage import Coverage, ancestors, is_under
+from ..workspace.coverage import Coverage, ancestors
 from ..workspace.databases import SIDE_SUFFIXES, main_file
-from ..workspace.names import Folding
 from . import obstacles, versions
-from .databases import main_of
 from .folder_view import FolderView, Occupant
+from .selection import Choice, Selection
 from .store import GuardStore
 from .wanted import Wanted, Wish
 
@@ -26,16 +23,6 @@ WITH_DATABASE = "it goes only together with its database"
 SIDE_FILES_GO = "its side files are saved and removed"
 
 Steps = dict[str, Version | None]
-
-
-@dataclass(frozen=True)
-class Choice:
-    """Which guarded paths the user has chosen. Each stands for all that is below it too."""
-
-    everything: bool = False
-    asked: tuple[str, ...] = ()
-    only_asked: bool = False
-    left_out: tuple[str, ...] = ()
 
 
 @dataclass
@@ -56,18 +43,13 @@ class GuardedPlanner:
         wanted: Wanted,
         choice: Choice,
     ) -> None:
-        self._store, self._view, self._wanted, self._choice = store, view, wanted, choice
-        self._key = key = coverage.folding.key
-        self._asked = {key(path.rstrip("/")) for path in choice.asked}
-        self._left_out = {key(path.rstrip("/")) for path in choice.left_out}
-        wishes = {p: wish for p, wish in wanted.wishes.items() if self._is_offered(p, wish)}
-        self._all, self._clashes = _respelled(wishes, coverage.folding, choice.asked)
-        is_excluded = cache(coverage.exclusion)
-        self._wishes = {
-            path: wish
-            for path, wish in sorted(self._all.items())
-            if self._is_chosen(path) and not any(map(is_excluded, (path, *ancestors(path))))
-        }
+        self._store, self._view, self._wanted = store, view, wanted
+        self._selection = selection = Selection(coverage, view, wanted, choice)
+        self._all, self._wishes, self._is_asked = (
+            selection.all,
+            selection.chosen,
+            selection.is_asked,
+        )
         coming = (p for p, wish in self._all.items() if not wish.is_made_later or self._is_asked(p))
         self._parents = {folder for path in coming for folder in ancestors(path)}
         self._is_same = cache(self._compare)
@@ -99,13 +81,7 @@ class GuardedPlanner:
         for path, version in list(self._plan.steps.items()):
             for folder in self._view.missing_above(path) if version else ():
                 self._plan.steps.setdefault(folder, self._folder_version(folder))
-        for path, other in self._clashes.items():
-            if self._is_chosen(path):
-                self._keep(path, f"this disk cannot tell it from {legible_name(other)}")
-        for path, reason in self._wanted.lost_folders.items():
-            inside = any(is_under(each, {self._key(path)}) for each in self._asked)
-            if (inside or self._is_chosen(path)) and not self._view.now(path):
-                self._plan.changes[path] = GuardedChange(f"{path}/", GuardedAction.LOST, reason)
+        self._plan.changes |= {each.path.rstrip("/"): each for each in self._selection.others()}
 
     def _delete(self, path: str) -> None:
         there, recorded = self._view.now(path), self._view.recorded_change(path)
@@ -214,30 +190,6 @@ class GuardedPlanner:
         above = self._view.now(self._view.lasting_folder(path))
         return (above.status.st_mode & 0o755 if above and above.status else 0o755) | 0o700
 
-    def _is_offered(self, path: str, wish: Wish) -> bool:
-        """Not a SQLite log from another moment, nor an agent's own temporary files."""
-        if (main := main_of(path)) and not self._wanted.is_exact:
-            version = each.version if (each := self._wanted.wishes.get(main)) else None
-            if (version and version.database) or obstacles.has_sqlite_header(self._view, main):
-                return False
-        if not wish.is_made_later:
-            return True
-        if self._view.now(path):
-            return False
-        is_file = wish.version is not None and wish.version.kind is not EntryKind.FOLDER
-        return is_under(self._key(path), self._asked) or (is_file and not path.startswith("/"))
-
-    def _is_asked(self, path: str) -> bool:
-        if is_under(self._key(path), self._asked):
-            return True
-        wish = self._all.get(path)
-        return self._choice.everything and not (wish and wish.is_made_later)
-
-    def _is_chosen(self, path: str) -> bool:
-        if self._left_out and is_under(self._key(path), self._left_out):
-            return False
-        return not self._choice.only_asked or is_under(self._key(path), self._asked)
-
     def _hold_on(self, path: str) -> str | None:
         places = (path, *ancestors(path)) if self._held else ()
         return next(filter(None, map(self._held.get, places)), None)
@@ -254,26 +206,3 @@ class GuardedPlanner:
         can_take: bool = False,
     ) -> None:
         self._plan.changes[path] = GuardedChange(path + "/" * is_folder, action, reason, can_take)
-
-
-def _respelled(
-    wishes: dict[str, Wish], folding: Folding, asked: Iterable[str]
-) -> tuple[dict[str, Wish], dict[str, str]]:
-    """One spelling for each path, as the disk may ignore case. Also the files that lose out."""
-    spellings: dict[str, str] = {}
-
-    def spelled(path: str) -> str:
-        if (key := folding.key(path)) not in spellings:
-            above, name = os.path.split(path)
-            spellings[key] = os.path.join(spelled(above), name) if name else path
-        return spellings[key]
-
-    found: dict[str, Wish] = {}
-    clashes, named = {}, set(asked)
-    for path in sorted(wishes, key=lambda each: (each not in named, not wishes[each].version)):
-        version = wishes[path].version
-        if spelled(path) not in found:
-            found[spelled(path)] = wishes[path]
-        elif version and version.kind is not EntryKind.FOLDER:
-            clashes[path] = spelled(path)
-    return found, clashes

@@ -25,7 +25,6 @@ from .losses import by_folder
 from .store import GuardStore
 from .tree import Tree
 
-NESTED_REPOSITORY = "only the project's own git repository is saved"
 _REPORTED_ELSEWHERE = (access.TOO_LARGE, HELD_OUT, PURGED)
 _NO_WORK = (DATA_FOLDER, LINKED_WORKTREE, SELF_IGNORED)
 
@@ -37,10 +36,9 @@ def left_out(root: Path, top: KnownFolder, tree: Tree) -> list[Unprotected]:
     ]
     for folder in top.descend():
         for name, reason in folder.listing.uncovered.items():
-            if not reason.startswith(_REPORTED_ELSEWHERE + _NO_WORK):
-                lines += on_disk(root, join(folder.path, name), reason)
-        if folder.path and folder.checkout and os.path.isdir(root / folder.path / ".git"):
-            lines += on_disk(root, f"{folder.path}/.git", NESTED_REPOSITORY)
+            path = join(folder.path, name)
+            if not (reason.startswith(_REPORTED_ELSEWHERE + _NO_WORK) or path in tree.skipped):
+                lines += on_disk(root, path, reason)
     return lines + _rebuildable(tree.rebuildable())
 
 

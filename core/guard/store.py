@@ -134,7 +134,7 @@ class WritableStore(GuardStore):
         self.logs = HeldLogs()
         self._added: list[int] = []
         self._removed: list[int] = []
-        self._depth = 0
+        self._depth, self._began = 0, 0.0
         with ExitStack() as failure:
             failure.callback(self.close)
             self.mark = self._next = self.database.marks()[1]
@@ -155,6 +155,7 @@ class WritableStore(GuardStore):
     def atomic(self) -> Iterator[None]:
         """Files beside the database are made before its commit, and removed after it."""
         added, removed, number = len(self._added), len(self._removed), self._next
+        self._began = self._began if self._depth else time.time()
         self._depth += 1
         try:
             with self.database.atomic():
@@ -193,7 +194,8 @@ class WritableStore(GuardStore):
         moved_to: str | None = None,
     ) -> LogEntry:
         self._next += 1
-        entry = LogEntry(self._next, path, happened, before, *author, time.time(), moved_to)
+        at = self._began if self._depth else time.time()
+        entry = LogEntry(self._next, path, happened, before, *author, at, moved_to)
         self.database.append(entry)
         return entry
 

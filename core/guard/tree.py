@@ -16,7 +16,7 @@ from ..model.files import EntryKind
 from ..model.guard_log import GuardedFile
 from ..objects.snapshots import join
 from ..workspace import access
-from ..workspace.coverage import Coverage
+from ..workspace.coverage import OTHER_VERSION_CONTROL, Coverage
 from ..workspace.index import KnownFolder
 from ..workspace.names import EXACT
 from ..workspace.stat_pool import StatPool
@@ -27,6 +27,7 @@ from .kinds import Kinds, Member, members_of
 
 MOST_FILES = 100_000
 TOO_MANY = f"there are more than {MOST_FILES:,} files to guard"
+NOT_GIT = "of version control folders, only git's are saved"
 SPARE_FILES = 1000
 """Room past the limit for small folders, so that one huge folder does not leave them out."""
 _SMALL_FOLDER, _MOST_UNWATCHABLE, _HUNDREDTH = 100, 200, 10_000_000
@@ -180,7 +181,8 @@ class Tree:
             outermost = hidden and not in_rebuildable
             deep, folder.only_rebuildable = deep or outermost != folder.only_rebuildable, outermost
             if deep or folder.members is None or folder.path in self._visited:
-                before, folder.members = folder.members or {}, members_of(known, not hidden)
+                before = folder.members or {}
+                folder.members = members_of(self._root, known, not hidden)
                 if before != folder.members:
                     check.update(name for name, _ in before.items() ^ folder.members.items())
             present, in_rebuildable = folder.members.keys(), hidden
@@ -271,7 +273,9 @@ class Tree:
         ):
             self._drop(folder, name, gone=True)
         known = folder.stamps.get(name)
-        if self._kinds.is_never_guarded(path, is_folder):
+        if is_folder and name in OTHER_VERSION_CONTROL:
+            self.skipped[folder.child(name).path] = NOT_GIT
+        elif self._kinds.is_never_guarded(path, is_folder):
             self._drop(folder, name, gone=False)
         elif is_folder:
             self._look_at_folder(folder, name, status, deep)

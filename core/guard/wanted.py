@@ -1,11 +1,13 @@
 """Reading from the log which versions a restore, a revert or an undo would bring back."""
 
+import math
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 
 from ..model.authors import NOT_SESSIONS, TURNTREE
 from ..model.guard_log import Happened, LogEntry, Version
 from ..model.guarded_groups import MADE_LATER
+from .repositories import ends_repository, repository_of
 from .store import GuardStore
 
 DELETED_BY_YOU = "it was deleted outside the agent"
@@ -40,6 +42,8 @@ class Wanted:
     """Deleted folders whose files were not guarded, and why they cannot come back."""
     is_exact: bool = False
     """Whether the versions were all saved at one moment, with databases' side files."""
+    gone_repositories: frozenset[str] = frozenset()
+    """Each `.git` that was deleted or replaced, and has not been restored since."""
 
 
 def since_mark(
@@ -49,11 +53,12 @@ def since_mark(
 
     `watched` has the sessions of watched commands, whose changes are never in doubt.
     """
-    wishes = {}
-    for path, entries in _by_path(store.entries(mark)).items():
+    log = store.entries(mark)
+    wishes, gone = _repositories(store, log, _by_agent, watched)
+    for path, entries in _by_path(log).items():
         if wish := _wish(entries, _by_agent, watched, path in deleted_as_recorded, DELETED_BY_YOU):
             wishes[path] = wish
-    return Wanted(mark, wishes)
+    return Wanted(mark, wishes, gone_repositories=gone)
 
 
 def of_work(
@@ -72,13 +77,15 @@ def of_work(
     def is_own(entry: LogEntry) -> bool:
         return author in (None, entry.author) and entry.happened is not Happened.LEFT
 
-    own, wishes = list(filter(is_own, store.entries(after, until))), {}
+    own = list(filter(is_own, store.entries(after, until)))
+    counted = [e for e in own if not (one_step and e.happened is Happened.CREATED)]
+    wishes, gone = _repositories(store, counted, is_own, watched)
     for path, entries in _by_path(own).items():
         if one_step:  # a step changes a path once, so what came before was an earlier step
             entries = [each for each in entries if each.happened.destroys] or entries[-1:]
         if wish := _wish(entries, is_own, watched, False, DELETED_LATER):
             wishes[path] = wish
-    return Wanted(own[0].number - 1 if own else after, wishes)
+    return Wanted(own[0].number - 1 if own else after, wishes, gone_repositories=gone)
 
 
 def before_operation(store: GuardStore, after: int, until: int) -> Wanted:
@@ -97,10 +104,50 @@ def _by_agent(entry: LogEntry) -> bool:
     return entry.author not in NOT_SESSIONS or entry.uncertain
 
 
+def _is_agents_own(
+    created: LogEntry, by_agent: Callable[[LogEntry], bool], watched: Collection[str]
+) -> bool:
+    return by_agent(created) and (created.author in watched or not created.uncertain)
+
+
+def _repositories(
+    store: GuardStore,
+    log: list[LogEntry],
+    by_agent: Callable[[LogEntry], bool],
+    watched: Collection[str],
+) -> tuple[dict[str, Wish], frozenset[str]]:
+    """All of a `.git` is from one moment: just before it was deleted, or else the log's start."""
+    changed: dict[str, list[LogEntry]] = {}
+    for entry in log:
+        if top := repository_of(entry.path):
+            changed.setdefault(top, []).append(entry)
+    moments, gone = {}, set()
+    for top, entries in changed.items():
+        end, made_later, restored, stays_missing = None, False, False, None
+        for entry in entries:
+            if entry.happened is Happened.CREATED and entry.path == f"{top}/HEAD":
+                restored = entry.author == TURNTREE
+                made_later |= not end and not restored and _is_agents_own(entry, by_agent, watched)
+            elif ends_repository(entry):
+                if by_agent(entry) or entry.author != TURNTREE:
+                    end = end if end and by_agent(end) and not restored else entry
+                    stays_missing = None if by_agent(entry) else DELETED_BY_YOU
+                restored = False
+        first = next(each for each in entries if not end or each.at == end.at)
+        moments[top] = first.number, MADE_LATER if made_later else stays_missing
+        gone |= {top} if end and not restored else set()
+    versions: dict[str, Wish] = {}
+    for entry in store.entries(min(start for start, _ in moments.values()) - 1) if moments else ():
+        start, stays_missing = moments.get(repository_of(entry.path) or "", (math.inf, None))
+        if entry.number >= start and entry.happened not in (Happened.SAVED, Happened.FOUND):
+            versions.setdefault(entry.path, Wish(entry.before, stays_missing, not stays_missing))
+    return {path: wish for path, wish in versions.items() if wish.version}, frozenset(gone)
+
+
 def _by_path(entries: Iterable[LogEntry]) -> dict[str, list[LogEntry]]:
     paths: dict[str, list[LogEntry]] = {}
     for entry in entries:
-        if entry.happened is not Happened.SAVED:
+        if entry.happened is not Happened.SAVED and not repository_of(entry.path):
             paths.setdefault(entry.path, []).append(entry)
     return paths
 
@@ -118,7 +165,7 @@ def _wish(
     for entry in entries:
         if entry.happened is Happened.CREATED:
             if entry.author != TURNTREE:
-                agents_own = by_agent(entry) and (entry.author in watched or not entry.uncertain)
+                agents_own = _is_agents_own(entry, by_agent, watched)
             continue
         left = entry.happened is Happened.LEFT and deleted_as_recorded and entry is entries[-1]
         destroys = left or (entry.happened in _DESTRUCTIVE and by_agent(entry))

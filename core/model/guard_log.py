@@ -91,4 +91,5 @@ class LogEntry(Struct, frozen=True):
     """A session id, `OUTSIDE` or `TURNTREE`."""
     uncertain: bool
     at: float
+    """The same for all that one look found."""
     moved_to: str | None = None

@@ -11,6 +11,8 @@ from .errors import RefusedError
 from .guarded import GuardedAction, GuardedChange
 
 MADE_LATER = "an agent made it later, so only naming it brings it back"
+REPLACED_REPOSITORY = "another repository is in its place, so only naming it brings it back"
+ONLY_BY_NAME = (MADE_LATER, REPLACED_REPOSITORY)
 
 MOST_ROWS = 10
 """For each action and reason."""
@@ -63,9 +65,10 @@ def nothing_brought_back(changes: Sequence[GuardedChange]) -> RefusedError | Non
     if not (groups := by_folder(changes)):
         return None
     if offered := [each.path for each in groups if each.can_take]:
+        by_name = all(each.reason in ONLY_BY_NAME for each in groups if each.can_take)
         return RefusedError(
             f"Nothing was changed: {some(offered)} would have to be overwritten or asked for.",
-            "Add --guarded, or name the path.",
+            "Name the path." if by_name else "Add --guarded, or name the path.",
         )
     first = groups[0]
     outcome = "cannot come back" if first.action is GuardedAction.LOST else "has to stay as it is"

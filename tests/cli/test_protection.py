@@ -44,7 +44,7 @@ def test_rebuildable_folders_are_a_calm_note():
 
 
 def test_a_folder_that_was_never_recorded_is_surveyed_as_recording_then_finds_it(root, home):
-    put(root, {"film.bin": b"f" * 20_000, "lib/.git/HEAD": "ref: refs/heads/main\n", "lib/a": "a"})
+    put(root, {"film.bin": b"f" * 20_000, "lib/.hg/store": "commits", "lib/a": "a"})
     put(root, {f"data/many/{n}": bytes([n]) * (9000 + n) for n in range(100)})
     report = run("doctor").stdout
     assert f"film.bin (19.5 KB) {PARTLY}: larger than 0.01 MB." in report
@@ -52,7 +52,7 @@ def test_a_folder_that_was_never_recorded_is_surveyed_as_recording_then_finds_it
     surveyed = run_json("status")["protection"]
     assert not list(home.path.glob("folders/*")) + list(home.path.glob("tmp*"))
     assert at_risk(surveyed) == {
-        "lib/.git/": ("only the project's own git repository is saved", False),
+        "lib/.hg/": ("of version control folders, only git's are saved", False),
         "film.bin": ("larger than 0.01 MB", True),
         "data/many/": ("there is no room in storage.guarded_mb", True),
     }

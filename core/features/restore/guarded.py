@@ -16,7 +16,7 @@ from ...engine.guard_restoring import GuardedRestore
 from ...engine.locked_folder import LockedFolder
 from ...guard import wanted as log
 from ...guard.guard import Guard
-from ...guard.planning import Choice
+from ...guard.selection import Choice
 from ...guard.store import GuardStore
 from ...guard.versions import why_lost
 from ...guard.wanted import Wanted

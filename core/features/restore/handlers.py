@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from ...db.checkpoints import files_of
 from ...db.operations import next_to_redo, next_to_undo, origin_of
 from ...engine.engine import Engine
-from ...guard.planning import Choice
+from ...guard.selection import Choice
 from ...lifecycle.refusals import require
 from ...model.errors import RefusedError
 from ...model.files import Entry, EntryKind

@@ -20,7 +20,7 @@ from ...engine.folder_worker import FolderWorker
 from ...engine.git_restoring import GitChange
 from ...engine.locked_folder import LockedFolder
 from ...engine.transitions import Details
-from ...guard.planning import Choice
+from ...guard.selection import Choice
 from ...lifecycle.session import SessionEvent
 from ...model.errors import RefusedError, at_work
 from ...model.guarded_groups import by_folder

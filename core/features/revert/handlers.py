@@ -11,7 +11,7 @@ from ...db.reader import Reader
 from ...engine.engine import Engine
 from ...engine.folder_worker import FolderWorker
 from ...engine.working_folder import WorkingFolder
-from ...guard.planning import Choice
+from ...guard.selection import Choice
 from ...guard.wanted import Wanted
 from ...model.errors import ConflictError, RefusedError, only_uncertain
 from ...model.guarded_groups import nothing_brought_back

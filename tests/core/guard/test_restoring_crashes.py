@@ -12,7 +12,7 @@ from support.guarded import GuardedFolder
 from turntree.core import stages
 from turntree.core.engine.guard_restoring import GuardedRestore
 from turntree.core.guard import wanted
-from turntree.core.guard.planning import Choice
+from turntree.core.guard.selection import Choice
 from turntree.core.guard.swaps import GuardedSwaps
 from turntree.core.model.config import Recording
 from turntree.core.model.errors import RefusedError, TurntreeError
