@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.agents import run_to_end
+from support.guarded import put
 from support.npm_agents import EARLIER, use_release
 from support.recording import run, run_json, settled_log
 from turntree.core.model.agents import NAMES
@@ -34,12 +35,14 @@ def real(request, root):
         [agent.shell("cp a.txt b.txt; printf output-%s 2")],
         [{"text": "reply-one"}],
     ]
-    agent.script["TWO"] = [[agent.shell("rm a.txt; mv b.txt c.txt")], [{"text": "reply-two"}]]
+    second = agent.shell("rm a.txt; mv b.txt c.txt; rm -r data")
+    agent.script["TWO"] = [[second], [{"text": "reply-two"}]]
     return agent
 
 
 def files(root):
-    return {path.name: path.read_text() for path in root.iterdir()}
+    found = (path for path in root.rglob("*") if path.is_file())
+    return {str(path.relative_to(root)): path.read_text() for path in found}
 
 
 def restore(checkpoint):
@@ -48,6 +51,8 @@ def restore(checkpoint):
 
 
 def test_record_two_turns_restore_the_first_and_continue(real, root, project):
+    put(Path.home(), {".config/git/ignore": "data/\n"})
+    put(root, {"data/rows.csv": "ignored\n"})
     real.approve_hooks()
     real.run("ONE")
     real.run("TWO", *real.latest)
@@ -57,6 +62,8 @@ def test_record_two_turns_restore_the_first_and_continue(real, root, project):
     assert [checkpoint.kind for checkpoint in log] == [Kind.PROMPT, Kind.STEP, *turn[1:], *turn]
     assert not any(checkpoint.gap for checkpoint in log)
     assert files(root) == {"c.txt": "first\n"}
+    losses = [(each.id, loss.path, loss.lost) for each in log for loss in each.losses]
+    assert losses == [(log[5].id, "data/", None)]
     said = project.messages(log[3].id)
     calls = [Role.CALL, Role.RESULT] * 2
     assert [message.role for message in said] == [Role.PROMPT, *calls, Role.REPLY]
@@ -66,7 +73,8 @@ def test_record_two_turns_restore_the_first_and_continue(real, root, project):
 
     shutil.rmtree(Path.home() / TRANSCRIPTS[real.name])
     resume = restore(log[3])
-    assert files(root) == {"a.txt": "first\n", "b.txt": "first\n"}
+    data = {"data/rows.csv": "ignored\n"}
+    assert files(root) == {"a.txt": "first\n", "b.txt": "first\n", **data}
     real.run("THREE", *resume)
     assert real.markers_sent(*MARKERS) == ["ONE", "output-2", "reply-one", "THREE"]
 
@@ -74,7 +82,7 @@ def test_record_two_turns_restore_the_first_and_continue(real, root, project):
     assert real.markers_sent(*MARKERS) == ["ONE", "output-2", "FOUR"]
 
     real.run("FOUR", *restore(log[-1]))
-    assert files(root) == {"c.txt": "first\n"}
+    assert files(root) == {"c.txt": "first\n", **data}
     assert real.markers_sent(*MARKERS) == [m for m in MARKERS if m != "THREE"]
     assert project.settle()
     [session] = project.sessions()
