@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ..stages import reach
 from . import index
 from .objects import names_in
 from .program import Git, GitError
@@ -36,6 +37,7 @@ class Saver:
             if not (thorough or self._unsaved or self.reader.may_have_changed()):
                 return False
             reading = self.reader.read(thorough)
+            reach("git.read")
             summary = reading and replace(reading, index={})
             if reading and not self.purged and (thorough or summary != self._read):
                 with self.store.lock:
@@ -75,6 +77,7 @@ class Saver:
         state = State("", items, parts, *facts)
         if self.purged:
             self._copy_objects(state, git)
+        reach("git.saving")
         return self.store.save(state)
 
     def _copy_objects(self, state: State, saved: Git) -> None:

@@ -6,7 +6,8 @@ from itertools import count
 
 import pytest
 
-from support.folders import shell
+from support.folders import picture, shell
+from support.guarded import configure
 from support.isolation import has_own_mounts
 from support.recording import settled_log
 from support.repositories import FORGET, fill, identity, seen  # noqa: F401
@@ -19,6 +20,7 @@ from turntree.core.api.usage import disk_usage
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.model.home import Home
 from turntree.core.objects.snapshots import entry_at
+from turntree.core.protocol.client import stop_daemon
 from turntree.core.protocol.requests import Settle
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
@@ -54,11 +56,18 @@ class Scene:
             succeeded = self._attempt(work, stage)
             if self.traps.sprung(stage):  # a count can vary with what is stored already
                 sprung.add(stage[0])
-                self.traps.start() if self.fault == "kill" else self.traps.free_disk()
+                self._recover()
             access(self.project).client.call(Settle())
             yield succeeded
             assert_sound(self.home)
         assert sprung == {name for name, _ in stages}
+
+    def _recover(self):
+        if self.fault == "kill":
+            stop_daemon(self.home)  # a hook may have started one, which has no traps
+            self.traps.start()
+        else:
+            self.traps.free_disk()
 
     def _attempt(self, work, stage):
         with self.traps.armed(self.fault, stage):
@@ -272,3 +281,80 @@ def test_git_and_the_files_are_both_restored_or_neither_is(scene, harm, undoing)
         outcomes.add(done := files_and_git(root) == end)
         assert done or (files_and_git(root) == start and not succeeded)
     assert outcomes == {True, False}
+
+
+class LocalWork:
+    """Guarded files and a git repository, which hold something new for each trial."""
+
+    def __init__(self, scene):
+        self.scene, self.root, self.project = scene, scene.root, scene.project
+        configure(scene.home, max_file_mb=0.1)
+        fill(self.root)
+        (self.root / ".gitignore").write_text("data\n")
+        self.project.checkpoint()
+
+    def renew(self):
+        number = next(self.scene.numbers)
+        script = f"""
+        rm -rf data; mkdir -p data/deep; seq {number} 9999 > data/deep/small
+        seq {number} 99999 > data/large
+        git branch -f work $(git commit-tree -m {number} topic^{{tree}})
+        echo {number} > b; git add b
+        """
+        shell(script, self.root)
+        self.wanted = self.now()
+
+    def now(self):
+        return picture(self.root), seen(self.root)
+
+
+SAVING_STAGES = {"guard.detected", "guard.committing", "git.read", "git.saving"}
+
+
+@pytest.mark.usefixtures("identity")
+def test_a_checkpoint_holds_guarded_files_and_git_or_says_that_it_does_not(scene):
+    work, project, results = LocalWork(scene), scene.project, []
+
+    def checkpoint():
+        results.append(project.checkpoint())
+
+    def is_whole(result):
+        protection = result.protection
+        exposed = [each for each in protection.at_risk if not each.safe_from_deletion]
+        return result.checkpoint.git_state and not (exposed or protection.waiting)
+
+    for succeeded in scene.trials(work.renew, checkpoint, SAVING_STAGES, ("guard.", "git.")):
+        if not (succeeded and is_whole(results[-1])):
+            checkpoint()
+            assert is_whole(results[-1])
+        shell("rm -rf data .git", scene.root)
+        project.restore(results[-1].checkpoint.id, guarded=True, git=True)
+        assert work.now() == work.wanted
+
+
+@pytest.mark.usefixtures("identity")
+def test_what_a_step_destroyed_comes_back_though_recording_the_step_failed(scene):
+    work, project = LocalWork(scene), scene.project
+    agent = ScriptedAgent(scene.root, scene.home)
+    call = {"tool_name": "Bash", "tool_input": {"command": "./script"}}
+
+    def destroy():
+        work.renew()
+        work.before = project.checkpoint().checkpoint.id
+        agent.begin("Tidy up")
+        call["tool_use_id"] = str(next(scene.numbers))
+        agent.hook("PreToolUse", **call)
+        assert project.settle()
+        shell(f"rm -rf data; git branch -D work; {FORGET.replace('--all', 'HEAD')}", scene.root)
+
+    def record():
+        agent.hook("PostToolBatch", tool_calls=[call])
+        project.settle()
+
+    for _ in scene.trials(destroy, record, SAVING_STAGES, ("guard.", "git.", "checkpoint.")):
+        agent.finish()
+        rows = [each for each in settled_log(project) if each.seq > project.load(work.before).seq]
+        losses = [(loss.path, loss.lost) for row in rows for loss in row.losses]
+        assert losses == [("data/", None)] or (scene.fault == "full" and rows[-1].gap)
+        project.restore(work.before, git=True)
+        assert work.now() == work.wanted
