@@ -11,14 +11,15 @@ import random
 import time
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from itertools import count
+from types import SimpleNamespace
 from unittest import mock
 
 from turntree.core.agents.registry import adapter
 from turntree.core.daemon.wiring import Features
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.engine.engine import Engine
-from turntree.core.engine.recording.waiting_hook import WaitingHook
 from turntree.core.features.cleanup.requests import CollectGarbage
 from turntree.core.features.doctor.requests import CheckHealth
 from turntree.core.features.record.requests import (
@@ -32,52 +33,22 @@ from turntree.core.model.errors import StoreError, TurntreeError
 from turntree.core.model.home import Home
 from turntree.core.model.records import Checkpoint, Session
 from turntree.core.model.reports import Scope
-from turntree.core.processes import Process
-from turntree.core.workspace.sweep import disk_time
 
+from .in_process import (
+    DEADLINE_SECONDS,
+    NO_SUCH_PID,
+    SimulatedHook,
+    SimulatedProcess,
+    alone,
+    next_disk_time,
+)
 from .seeded_loop import SeededDatabase, SeededLoop
 from .simulation_rules import Rules
 
 LOCK_SECONDS = 3
-DEADLINE_SECONDS = 600
-NO_SUCH_PID = 2**23
-
-
-def next_disk_time():
-    """Every earlier write has an earlier time, so that the clock's ticks decide nothing."""
-    now = time.time_ns()
-    while (tick := disk_time()) <= now:
-        time.sleep(0.0005)
-    return tick
-
-
-class SimulatedProcess(Process):
-    dead = False
-
-    def alive(self):
-        return not self.dead
-
-
-class SimulatedHook(WaitingHook):
-    def __init__(self, process):
-        self.answered = asyncio.Event()
-        self._process = process
-        super().__init__("scripted", process.pid, DEADLINE_SECONDS, self)
-
-    def agent_process(self):
-        return None if self._process.dead else self._process
-
-    def write(self, data):
-        pass
-
-    def write_eof(self):
-        pass
-
-    def close(self):
-        self.answered.set()
-
-    def is_closing(self):
-        return False
+STEADY_TIME = SimpleNamespace(
+    monotonic=float, time_ns=lambda: time.time_ns() + 10**10, time=time.time
+)
 
 
 class Agent:
@@ -85,6 +56,7 @@ class Agent:
         self._world, self._name, self._random = world, name, world.random
         self._script = ScriptedAgent(world.root, world.home)
         self._process = self._turn = None
+        self.ignored_files = [f"data/{name}", f"{name}.log"]
 
     async def work(self):
         for number in range(self._random.randint(1, 2)):
@@ -102,15 +74,15 @@ class Agent:
             await self._hook("UserPromptSubmit", prompt=prompt)
         self._script.append("user", prompt)
         for step in range(self._random.randint(1, 2)):
-            path, call_id = self._world.root / self._name, f"{prompt}-{step}"
-            arguments = {"file_path": str(path)}
-            call = {"tool_name": "Write", "tool_input": arguments, "tool_use_id": call_id}
-            use = {"type": "tool_use", "id": call_id, "name": "Write", "input": arguments}
+            call_id = f"{prompt}-{step}"
+            tool, arguments, work = self._choose_tool()
+            call = {"tool_name": tool, "tool_input": arguments, "tool_use_id": call_id}
+            use = {"type": "tool_use", "id": call_id, "name": tool, "input": arguments}
             self._script.append("assistant", [use], id=call_id)
             if await self._hook("PreToolUse", **call):
                 return
             await self._world.think()
-            self._world.rules.write(path, by_agent=True)
+            work()
             if self._random.random() < 0.04:
                 self._process.dead = True
                 await asyncio.sleep(1)
@@ -121,6 +93,16 @@ class Agent:
             await self._world.think()
         self._script.say("Done.")
         await self._hook("Stop", background_tasks=[])
+
+    def _choose_tool(self):
+        """An edit of the agent's own file, or a script that destroys an ignored one."""
+        root, rules = self._world.root, self._world.rules
+        if self._random.random() < 0.65:
+            path = root / self._name
+            return "Write", {"file_path": str(path)}, partial(rules.write, path, by_agent=True)
+        path = root / self._random.choice(self.ignored_files)
+        destroy = partial(rules.guarded.destroy, path, delete=self._random.random() < 0.5)
+        return "Bash", {"command": "./script"}, destroy
 
     async def _hook(self, name, **fields):
         """Whether the agent was told to stop."""
@@ -170,8 +152,9 @@ class User:
         if target := self._any_checkpoint():
             scope = scope or self._random.choice([Scope.BOTH, Scope.FILES])
             dry_run, force = self._random.random() < 0.2, self._random.random() < 0.8
+            guarded = self._random.random() < 0.3
             with self._rules.restoring(dry_run):
-                await self.ask(Restore(target.id, (), scope, dry_run, force, {}))
+                await self.ask(Restore(target.id, (), scope, dry_run, force, {}, guarded=guarded))
 
     async def undo(self):
         await self.restore()
@@ -215,7 +198,10 @@ class User:
         await self.poll()
 
     async def gc(self):
-        await self.ask(CollectGarbage(False, 0))
+        try:
+            await self.ask(CollectGarbage(False, 0))
+        finally:
+            self._rules.guarded.destroyed.clear()  # they are older than the 0 days asked for
 
     async def edit(self):
         self._rules.write(self.root / "notes", by_agent=False)
@@ -232,10 +218,9 @@ class User:
 class Simulation:
     def __init__(self, base, seed):
         self.random = random.Random(seed)
-        self.home, self.root, self._proc = Home(base / "home"), base / "project", base / "proc"
-        for folder in (self.root, self._proc / "self" / "fd", self.home.path):
+        self.home, self.root = Home(base / "home"), base / "project"
+        for folder in (self.root, self.home.path):
             folder.mkdir(parents=True)
-        (self._proc / "locks").touch()
         watcher = self.random.choice(["auto", "scan"])
         self.home.config.write_text(f"[recording]\nwatcher = '{watcher}'\n")
 
@@ -252,18 +237,15 @@ class Simulation:
                 return began + timedelta(seconds=loop.time())
 
         with ExitStack() as stack:
-            for name, value in {
-                "turntree.core.model.records.datetime": Clock,
-                "os.urandom": lambda size: random.Random(next(ids)).randbytes(size),
-                # No other program has a file open, and no command outlives an agent.
-                "turntree.core.workspace.open_files.PROC": self._proc,
-                "psutil.process_iter": list,
-                "turntree.core.engine.working_folder.disk_time": next_disk_time,
-                # No power cut is simulated, and this starts threads.
-                "turntree.core.objects.store.sync_all": list,
-            }.items():
-                stack.enter_context(mock.patch(name, value))
-            stack.enter_context(mock.patch.dict("os.environ", TURNTREE_HOME=str(self.home.path)))
+            stack.enter_context(mock.patch("turntree.core.model.records.datetime", Clock))
+            stack.enter_context(
+                mock.patch("os.urandom", lambda size: random.Random(next(ids)).randbytes(size))
+            )
+            # Neither a slow copy nor a file's youth may decide how many threads the guard starts.
+            for module in ("guard", "tree", "copier", "trimming"):
+                stack.enter_context(mock.patch(f"turntree.core.guard.{module}.time", STEADY_TIME))
+            stack.enter_context(mock.patch("turntree.core.guard.guard.disk_time", next_disk_time))
+            stack.enter_context(alone(self.home))
             self.rules = Rules(self.home, loop.time)
             logging.getLogger().addHandler(self.rules)
             stack.callback(logging.getLogger().removeHandler, self.rules)
@@ -276,9 +258,13 @@ class Simulation:
         self.engine.events.subscribers.append(self.rules.hear)
         await self.features.start()
         self.database.failure_rate = self.random.choice((0, 0, 0.05, 0.2))
+        agents = Agent(self, "a"), Agent(self, "b")
+        (self.root / ".gitignore").write_text("data/\n*.log\n")
+        for path in (self.root / name for agent in agents for name in agent.ignored_files):
+            self.rules.guarded.write(path)
         try:
             async with asyncio.timeout(DEADLINE_SECONDS), asyncio.TaskGroup() as self.tasks:
-                for actor in (Agent(self, "a"), Agent(self, "b"), User(self), User(self)):
+                for actor in (*agents, User(self), User(self)):
                     self.tasks.create_task(actor.work())
         finally:
             self.database.failure_rate = 0

@@ -2,9 +2,12 @@
 
 import logging
 from collections import Counter, defaultdict
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from itertools import count
+from pathlib import Path
 
 from turntree.core.db.reader import Reader
+from turntree.core.guard.store import GuardStore
 from turntree.core.model.errors import StoreError, TurntreeError
 from turntree.core.model.events import CheckpointTaken, Restored
 from turntree.core.model.records import (
@@ -28,6 +31,32 @@ WITHOUT_RUN = """SELECT id FROM sessions s WHERE state != 'paused' AND (state = 
                  (SELECT count(*) FROM runs WHERE session = s.id AND state = 'running')"""
 
 
+class GuardedFiles:
+    """The ignored files, each version of which is unlike any other."""
+
+    def __init__(self):
+        self._numbers, self.destroyed = count(), set()
+
+    def write(self, path):
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(f"ignored {next(self._numbers)}\n")
+
+    def destroy(self, path, delete):
+        if not path.exists():
+            return self.write(path)
+        self.destroyed.add(path.read_bytes())
+        return path.unlink() if delete else self.write(path)
+
+    def lost(self, state):
+        """Those that an agent destroyed, and that the guard's store cannot give back."""
+        if not self.destroyed:
+            return set()
+        with closing(GuardStore.if_present(state)) as store:
+            versions = (entry.before for entry in store.entries() if entry.happened.destroys)
+            kept = {b"".join(store.read(each)) for each in versions if each.content}
+        return self.destroyed - kept
+
+
 class Rules(logging.Handler):
     def __init__(self, home, clock):
         super().__init__(logging.ERROR)
@@ -39,6 +68,7 @@ class Rules(logging.Handler):
         self._head = self._store = None
         self._latest_seen = ""
         self.labelled_and_pinned = set()
+        self.guarded = GuardedFiles()
         self.happened = Counter()
 
     def emit(self, record):
@@ -112,13 +142,18 @@ class Rules(logging.Handler):
         log = reader.all(Checkpoint)
         held = {each.id: self._files(each) for each in log if each.snapshot}
         saved = {blob for each in log if each.kind == "safety" for blob in held[each.id]}
-        on_disk = {object_id("blob", path.read_bytes()) for path in root.iterdir()}
+        files = filter(Path.is_file, root.iterdir())
+        on_disk = {object_id("blob", path.read_bytes()) for path in files}
         lost = set(self._written) - self._overwritten - on_disk - saved
         require(not lost, "no byte is lost", lost)
         for blob in set().union(*held.values()):
             require(self._store.has(blob), "no byte is lost", blob)
         missed = self._by_agents - self._recorded
         require(writes_failed or not missed, "every step is recorded", missed)
+        [folder] = reader.all(Folder)
+        lost = self.guarded.lost(self._home.folder_state(folder.id))
+        require(not lost, "every ignored file that an agent destroyed can be had back", lost)
+        self.happened["destroyed"] = len(self.guarded.destroyed)
         runs = {run.id: run.prompt for run in reader.all(Run)}
         asked = sorted(prompt for turns in self._prompts.values() for prompt, _, _ in turns)
         require(sorted(runs.values()) == asked, "each prompt has one run", runs)
@@ -129,7 +164,7 @@ class Rules(logging.Handler):
         for each in log:
             kept = each.id not in self.labelled_and_pinned or (each.name and each.pinned)
             require(kept, "a label and a pin both hold", each)
-        require([f.head for f in reader.all(Folder)] == [self._head] or writes_failed, "right head")
+        require(folder.head == self._head or writes_failed, "right head")
         for name, began, ended in self._waits:
             excused = any(start <= ended and began <= end for start, end in self._excuses)
             require(excused or ended - began < LONGEST_WAIT, "no hook waits for the database", name)

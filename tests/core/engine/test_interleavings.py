@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from support.in_process import IN_MEMORY
 from support.simulation import Simulation
 from turntree.core.engine import transitions
 from turntree.core.engine.folder_worker import FolderWorker
@@ -14,7 +15,6 @@ from turntree.core.features.record import handlers, requests
 from turntree.core.model.records import Checkpoint
 
 SEEDS, SEEDS_PER_TEST = 1000, 50
-IN_MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
 
 
 def simulate(seeds):
@@ -36,7 +36,8 @@ def simulate(seeds):
 @pytest.mark.parametrize("first", range(0, SEEDS, SEEDS_PER_TEST))
 def test_every_rule_holds_in_every_interleaving(first):
     happened = simulate(range(first, first + SEEDS_PER_TEST))
-    assert {"checkpoints", "restores", "pauses", "thinned", "failed writes"} <= happened.keys()
+    expected = {"checkpoints", "restores", "pauses", "thinned", "failed writes", "destroyed"}
+    assert expected <= happened.keys()
 
 
 def test_a_seed_repeats_its_interleaving():
