@@ -19,6 +19,7 @@ from ..objects.snapshots import compare, entry_at
 from ..objects.store import ObjectStore
 from ..stages import reach
 from ..workspace.folder import Plan, Target
+from ..workspace.whole_databases import PARTIAL_FOLDER
 
 
 @dataclass
@@ -84,7 +85,8 @@ class GuardedRestore:
         planner = GuardedPlanner(
             self.guard.store, workspace.coverage, view, self.wanted, self.choice
         )
+        partial = {each.path: each.reason for each in plan.kept if each.reason == PARTIAL_FOLDER}
         try:
-            self.guarded = planner.plan(self.unsaved)
+            self.guarded = planner.plan(self.unsaved | partial)
         except OSError as error:
             raise RefusedError(f"Cannot look at the guarded files: {error}.") from error

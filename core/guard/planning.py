@@ -56,9 +56,9 @@ class GuardedPlanner:
         self._held: dict[str, str] = {}
         self._plan = GuardedPlan(view)
 
-    def plan(self, unsaved: dict[str, str]) -> GuardedPlan:
-        """`unsaved` has the paths that have to stay because they could not be stored, and why."""
-        self._held = dict(unsaved)
+    def plan(self, held: dict[str, str]) -> GuardedPlan:
+        """`held` has the files and folders that are known to have to stay, and why."""
+        self._held = dict(held)
         open_databases: list[Skipped] = []
         while True:
             self._plan = plan = GuardedPlan(self._view, open_databases=open_databases)

@@ -36,6 +36,7 @@ from .target import ResolvedTarget, Target
 from .usergit import is_linked_worktree
 from .whole_databases import Steps, left_files, left_folders
 
+NOT_COVERED = "not covered"
 NEW_REPOSITORY = "a repository that was not there at the checkpoint"
 BARE_REPOSITORY = "a bare git repository, which would lose commits"
 
@@ -228,7 +229,7 @@ class Planner:
             elif not blind:
                 covered = self._scanner.find(path).listing.entries
                 for name in set(left) - covered.keys():
-                    self._keep(join(path, name), "not covered")
+                    self._keep(join(path, name), NOT_COVERED)
         if left:
             return False
         if blind and not emptied and path not in self._overrides:
@@ -314,7 +315,7 @@ class Planner:
                 self._keep(path, "ignored now")
         for path in (self._target.paths or set()) - steps.keys() - self._overrides.keys():
             if not (self._past.entry(path) or entry_at(self._store, self._current, path)):
-                self._keep(path, "not covered")
+                self._keep(path, NOT_COVERED)
 
     def _hold_out(self, steps: Steps) -> frozenset[str]:
         """The folders to hold out after the restore: uncovered now, and not in the target."""

@@ -32,6 +32,7 @@ from ...objects.store import ObjectStore
 from ...text import legible_name
 from ...workspace.coverage import ancestors, is_under
 from ...workspace.folder import Plan, Target
+from ...workspace.planning import NOT_COVERED
 
 REBUILDABLE = "it is rebuildable, and was not copied: install or build it again"
 NO_STORE = "Guarded files stay as they are: their store cannot be read. Run `turntree doctor`."
@@ -69,8 +70,10 @@ class Plans:
     def without_guarded(self, outcome: Restoration) -> Restoration:
         """`kept` must not contradict what is said of a guarded file."""
         changes = self.guarded.guarded.changes if self.guarded else {}
-        listed = {*changes, *(folder for path in changes for folder in ancestors(path))}
-        return replace(outcome, kept=tuple(e for e in outcome.kept if e.path not in listed))
+        above = {folder for path in changes for folder in ancestors(path)}
+        kept = (each for each in outcome.kept if each.path not in changes)
+        kept = (each for each in kept if not (each.path in above and each.reason == NOT_COVERED))
+        return replace(outcome, kept=tuple(kept))
 
 
 def since(reader: Reader, folder: str, target: Checkpoint, choice: Choice) -> GuardedIntent:

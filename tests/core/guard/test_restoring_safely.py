@@ -85,6 +85,14 @@ def test_a_data_folder_is_restored_whole_or_not_at_all(project, root, start, ste
     assert picture(root) == before
 
 
+def test_a_data_folder_that_is_partly_recorded_stays_whole(project, root, start, step):
+    put(root / "db", {"CURRENT": "1", "LOCK": "", "1.log": "old", "2.log": "stays"})
+    start = project.checkpoint().checkpoint.id
+    step("rm db/1.log; echo 2 > db/CURRENT")
+    after, done = picture(root), project.restore(start, guarded=True)
+    assert (actions(done), picture(root)) == ({"db/1.log": "keep"}, after)
+
+
 def test_a_file_that_is_open_for_writing_is_kept(project, root, start, step):
     step("echo x > run.log; rm data/a")
     with held_open("run.log", "a") as pid:
