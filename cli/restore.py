@@ -165,9 +165,9 @@ def _outcome(done: Restoration, back: str) -> Iterator[str]:
     git_is_left = bool(done.git and done.git.included and done.git.left)
     changed = plural(_count(done), "path") + (" and git" if git and git.included else "")
     if git and not (git.included or _count(done)):
-        yield "No file was changed, and git is as it was. Add --git to put it back."
+        yield "No file was changed, and git is left as it is. Add --git to put it back."
     elif git_is_left and not (git or _count(done)):
-        yield "No file was changed, and git is as it was."
+        yield "No file was changed, and git is left as it is."
     else:
         in_part = git_is_left or any(each.action is GuardedAction.LOST for each in done.guarded)
         yield (

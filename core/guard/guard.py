@@ -28,6 +28,7 @@ from .store import WritableStore
 from .tree import Tree
 
 _SECONDS_PER_COMMIT = 0.1
+_USUAL_BYTES_PER_SECOND = 160 << 20
 _BYTES_PER_SECOND = 400 << 20
 """No copy is faster, so a larger one is not begun."""
 
@@ -167,28 +168,28 @@ class Guard:
     def prepare(
         self, named: Collection[str], in_place: Collection[str], all_files: bool, seconds: float
     ) -> None:
-        """Before a tool that may write: copy for a while, and link whatever is still waiting."""
-        start, wanted = time.monotonic(), set(named)
-        end = start + seconds
-        first = [path for path in self._waiting if is_under(path, wanted)] if wanted else []
-        self._copy(sorted(first, key=self._size_order), False, end, end)
+        """Before a tool that may write: copy for about `seconds`, and link for as long again."""
+        end, wanted = time.monotonic() + seconds, set(named)
+        limit = end + seconds
+        rewritten = sorted(filter(self._waiting.__contains__, in_place), key=self._size_order)
+        self._copy(rewritten, False, end, end)
         for path in in_place:
             if (file := self.store.current(path)) and file.problem:
                 self._prepare_to_rewrite(file, seconds, end + seconds / 2)
+        first = [path for path in self._waiting if is_under(path, wanted)] if wanted else []
+        exposed = dict.fromkeys((*first, *(self._unlinked if all_files else ())))
+        to_copy = sum(map(self._size_order, filter(self._waiting.__contains__, exposed)))
+        if to_copy > seconds * _USUAL_BYTES_PER_SECOND and self._can_link():
+            # The copies would not finish, and links save more files from deletion in the time.
+            start = time.monotonic()
+            self._link(exposed, limit)
+            end, exposed = min(end + time.monotonic() - start, limit), {}
+        self._copy(
+            sorted(filter(self._waiting.__contains__, first), key=self._size_order), False, end, end
+        )
         if all_files:
             self._copy(self._in_order(), False, end, end)
-        rest = [
-            path
-            for path in (*first, *(self._unlinked if all_files else ()))
-            if path in self._waiting
-        ]
-        with self.store.atomic():
-            for path in rest:
-                if time.monotonic() > end + seconds:
-                    break
-                if file := self.store.current(path):
-                    self.copier.link(file)
-                self._unlinked.discard(path)
+        self._link(exposed, limit)
 
     def save_open_files(self, seconds: float = math.inf) -> None:
         """Copy the destroyed files that only a descriptor still holds."""
@@ -228,6 +229,18 @@ class Guard:
             self._queue = []
         self._has_open_only = bool(self.store.open_only())
         return changes
+
+    def _can_link(self) -> bool:
+        return os.stat(self.store.path).st_dev == os.stat(self.workspace.root).st_dev
+
+    def _link(self, paths: Iterable[str], end: float) -> None:
+        with self.store.atomic():
+            for path in filter(self._waiting.__contains__, paths):
+                if time.monotonic() > end:
+                    break
+                if file := self.store.current(path):
+                    self.copier.link(file)
+                self._unlinked.discard(path)
 
     def _prepare_to_rewrite(self, file: GuardedFile, seconds: float, end: float) -> None:
         """A link does not survive a write in place, and makes a compressor refuse the file."""

@@ -1,5 +1,6 @@
 """Summarising destroyed and unprotected files in a few lines, by folder."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import TypeVar
 
@@ -44,7 +45,13 @@ def summarise(entries: Sequence[LogEntry], others: Iterable[Loss]) -> tuple[Loss
         outermost = [each for each in ancestors(path) if each in deleted or each == top][-1:]
         key = f"{outermost[0]}/" if outermost else path, loss.harm, loss.lost
         whole.setdefault(key, []).append(loss)
-    lines = by_folder([*(_sum(group, key[0]) for key, group in whole.items()), *others])
+    parts = Counter(folder for folder, _, _ in whole)
+    lines = [
+        # One lost file must not read as the loss of its whole folder.
+        group[0] if lost and len(group) == 1 and parts[folder] > 1 else _sum(group, folder)
+        for (folder, _, lost), group in whole.items()
+    ]
+    lines = by_folder([*lines, *others])
     return tuple(sorted(lines, key=lambda each: (each.rebuildable, not each.lost, each.path)))
 
 

@@ -1,7 +1,7 @@
 """Previewing a restore: its changes, whose work it would discard, and what blocks it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from ...db.changes import changes_since
 from ...db.checkpoints import head_of
@@ -19,9 +19,9 @@ from ...model.reports import PlannedChange, Restoration, Skipped
 from ...model.states import SessionState
 from ...objects.diff import status_of
 from ...text import legible_name, one_line, plural, some
-from ...workspace.coverage import PastCoverage
-from ...workspace.folder import Plan
+from ...workspace.coverage import PastCoverage, is_under
 from ...workspace.usergit import is_linked_worktree
+from .guarded import Plans
 from .intent import Intent
 
 TITLE_WIDTH = 40
@@ -88,10 +88,8 @@ def _running_sessions(engine: Engine, worker: FolderWorker) -> dict[str, str]:
     return {each: what for each, what in doing.items() if not sessions.has_stopped(worker, each)}
 
 
-def describe(
-    engine: Engine, folder: WorkingFolder, intent: Intent, plan: Plan | None
-) -> Restoration:
-    reader, target = engine.reader, intent.target
+def describe(engine: Engine, folder: WorkingFolder, intent: Intent, plans: Plans) -> Restoration:
+    reader, target, plan = engine.reader, intent.target, plans.plan
     authors = _authors_since(folder, target) if plan and not intent.is_merge else {}
     changes = tuple(
         PlannedChange(
@@ -103,7 +101,8 @@ def describe(
     )
     moves_conversation = intent.moves_conversation and target.conversation is not None
     run = reader.find(Run, target.run) if target.kind is Kind.PROMPT else None
-    warnings = [] if intent.is_merge else _warnings(engine, folder, intent, changes)
+    guarded = plans.guarded.guarded.changes.keys() if plans.guarded else ()
+    warnings = [] if intent.is_merge else _warnings(engine, folder, intent, changes, guarded)
     return Restoration(
         summary=intent.summary,
         target=target.id,
@@ -118,7 +117,11 @@ def describe(
 
 
 def _warnings(
-    engine: Engine, folder: WorkingFolder, intent: Intent, changes: tuple[PlannedChange, ...]
+    engine: Engine,
+    folder: WorkingFolder,
+    intent: Intent,
+    changes: tuple[PlannedChange, ...],
+    guarded: Collection[str],
 ) -> list[str]:
     reader, target, warnings = engine.reader, intent.target, []
     others = defaultdict(list)
@@ -130,7 +133,7 @@ def _warnings(
         if reader.find(Session, author):
             files = plural(len(paths), "file")
             warnings.append(f"This also takes back what {_name(reader, author)} did to {files}.")
-    warnings += _other_folders(reader, folder, intent)
+    warnings += _other_folders(reader, folder, intent, guarded)
     if target.snapshot is None:
         warnings.append(
             "This was imported, and has no file checkpoint: the files stay as they are."
@@ -159,7 +162,9 @@ def _warnings(
     return warnings
 
 
-def _other_folders(reader: Reader, folder: WorkingFolder, intent: Intent) -> Iterator[str]:
+def _other_folders(
+    reader: Reader, folder: WorkingFolder, intent: Intent, guarded: Collection[str]
+) -> Iterator[str]:
     if not intent.moves_head or intent.reverses:
         return
     source = reader.get(Folder, intent.target.folder)
@@ -168,7 +173,8 @@ def _other_folders(reader: Reader, folder: WorkingFolder, intent: Intent) -> Ite
         yield f"This was taken in the worktree {name}. Its files will replace the ones here."
     others = (each for each in folders_changed_since(reader, intent.target) if each.id != folder.id)
     if names := [str(last_root(each)) for each in others]:
-        yield f"The session went on to change {some(names)} too. Nothing is restored there."
+        what = "but its guarded files " * any(is_under(path, set(names)) for path in guarded)
+        yield f"The session went on to change {some(names)} too. Nothing {what}is restored there."
 
 
 def _transcript_is_missing(reader: Reader, target: Checkpoint) -> bool:

@@ -133,7 +133,7 @@ async def _perform(
     part = await asyncio.to_thread(git_part, folder.git, intent, options.dry_run)
     if plans.guarded and not options.dry_run:
         await asyncio.to_thread(plans.guarded.save)
-    preview = part.added_to(plans.added_to(previews.describe(engine, folder, intent, plans.plan)))
+    preview = part.added_to(plans.added_to(previews.describe(engine, folder, intent, plans)))
     preview = replace(preview, pausable=previews.pausable(engine, worker))
     changes = preview.changes or part.plan or any(each.action.changes for each in preview.guarded)
     if not changes and (refusal := intent.if_unchanged(preview, options.dry_run)):

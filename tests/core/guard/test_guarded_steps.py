@@ -111,7 +111,7 @@ def test_files_in_a_plain_folder_beside_the_project_come_back_from_the_project(
         [(f"{sandbox}/papers/", Harm.DELETED)],
     ]
     (prompt,) = settled_log(project, "prompt")
-    run("restore", prompt.id, "--guarded", "--yes")
+    assert "Nothing but its guarded" in run("restore", prompt.id, "--guarded", "--yes").stdout
     assert [(sandbox / p).read_text() for p in ("notes/a", "notes/b", "papers/c")] == [*"abc"]
 
 

@@ -4,11 +4,13 @@ import errno
 import os
 import random
 import shutil
+from time import time_ns
+from types import SimpleNamespace
 
 import pytest
 
 from support.guarded import bytes_at, put
-from turntree.core.guard import files
+from turntree.core.guard import files, guard
 from turntree.core.guard.copier import OVER_BUDGET
 from turntree.core.guard.store import NOT_HELD, WRITTEN_IN_PLACE
 from turntree.core.model.errors import StoreError
@@ -94,6 +96,32 @@ def test_a_large_file_that_is_named_for_a_redirect_is_copied_first(large):
     large.guard.prepare(["big"], ["big"], all_files=True, seconds=600)
     assert [each.lost for each in large.shell(": > big")] == [None]
     assert bytes_at(large.store, "big", mark) == BIG
+
+
+def test_many_waiting_files_are_linked_before_time_goes_on_copies(guarded_folder, monkeypatch):
+    folder = guarded_folder({".gitignore": "data/", **{f"data/{n}": "x" for n in range(150)}})
+    folder.look(copy=False)
+    clock, copier = [1e12], folder.guard.copier
+
+    def taking(seconds, work):
+        return lambda *arguments: (clock.append(clock[-1] + seconds), work(*arguments))[1]
+
+    monkeypatch.setattr(copier, "copy", taking(0.1, copier.copy))
+    monkeypatch.setattr(copier, "link", taking(0.01, copier.link))
+    with monkeypatch.context() as patch:
+        patch.setattr(guard, "time", SimpleNamespace(monotonic=lambda: clock[-1], time_ns=time_ns))
+        patch.setattr(guard, "_USUAL_BYTES_PER_SECOND", 10)
+        folder.guard.prepare([], [], all_files=True, seconds=1)
+    assert [(each.files, each.lost) for each in folder.shell("rm -r data")] == [(150, None)]
+
+
+def test_one_lost_file_in_a_deleted_folder_is_named(guarded_folder, root):
+    folder = guarded_folder({".gitignore": "data/", "data/a": "a", "data/b": "b"})
+    folder.look()
+    (root / "data/late").write_text("late")
+    folder.look(copy=False)
+    losses = [(each.path, bool(each.lost)) for each in folder.shell("rm -r data")]
+    assert losses == [("data/late", True), ("data/", False)]
 
 
 @pytest.mark.parametrize("saved", [True, False])
