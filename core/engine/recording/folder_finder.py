@@ -14,6 +14,7 @@ from ...db.checkpoints import head_of
 from ...model.agents import NAMES
 from ...model.config import MEGABYTE
 from ...model.errors import NotFoundError, RefusedError
+from ...model.home import Home
 from ...model.records import Folder
 from ...workspace.coverage import PastCoverage
 from ...workspace.names import on_disk, real_path
@@ -86,7 +87,7 @@ class FolderFinder:
     def is_scratch(self, path: str) -> bool:
         """Whether nobody expects a file to be recorded: a temporary one, or an agent's own."""
         temporary = _temporary_folders() - set(self.home.root.parents)
-        return _is_within(real_path(path), (*temporary, *self.data_folders()))
+        return _is_within(real_path(path), (*temporary, *data_folders(self.shared.home)))
 
     def _covers(self, outer: FolderWorker, inner: FolderWorker) -> bool:
         inside = inner.record.worktree is None and outer.root in inner.root.parents
@@ -107,7 +108,7 @@ class FolderFinder:
             return True
         if is_repository(root) and is_linked_worktree(root):
             return True
-        if evidence is Evidence.MENTIONED or _is_within(root, self.data_folders()):
+        if evidence is Evidence.MENTIONED or _is_within(root, data_folders(self.shared.home)):
             return False
         if is_repository(root):
             return evidence > Evidence.ENTERED or not _is_hidden_in_home(root)
@@ -125,9 +126,10 @@ class FolderFinder:
             return folder.parts[:2] == self.home.root.parts[:2]
         return not (_is_hidden_in_home(folder) or str(folder.relative_to(home)) in PERSONAL_FOLDERS)
 
-    def data_folders(self) -> list[Path]:
-        agents = (path for name in NAMES for path in adapter(name).data_folders(os.environ))
-        return [real_path(each) for each in (self.shared.home.path, *agents)]
+
+def data_folders(home: Home) -> list[Path]:
+    agents = (path for name in NAMES for path in adapter(name).data_folders(os.environ))
+    return [real_path(each) for each in (home.path, *agents)]
 
 
 def _is_hidden_in_home(folder: Path) -> bool:

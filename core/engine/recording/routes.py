@@ -13,7 +13,7 @@ from ...workspace.roots import is_repository
 from ..conversations import CallKey, Involvement, OpenConversation, call_key
 from ..folder_worker import FolderWorker
 from ..guarding import Targets
-from .folder_finder import Evidence, FolderFinder
+from .folder_finder import Evidence, FolderFinder, data_folders
 
 WRITTEN_LIMIT = 64
 
@@ -157,7 +157,7 @@ def _add_targets(
     if targets.outside:
         targets.temporary = list(filter(finder.is_scratch, targets.outside[:WRITTEN_LIMIT]))
         roots = (each.root for each in finder.visited if _is_a_workplace(finder, route, each))
-        targets.excluded = tuple(map(str, (*roots, *finder.data_folders())))
+        targets.excluded = tuple(map(str, (*roots, *data_folders(finder.shared.home))))
 
 
 async def _idle(finder: FolderFinder, folder: str) -> FolderWorker | None:

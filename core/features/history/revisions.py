@@ -46,7 +46,10 @@ def file_history(
         path = next((each for each in changed if folding.match(path, [each])), path)
     found = list(revisions(reader, store, tip, path))
     if not (found or entry_at(store, files_of(tip), path)):
-        raise NotFoundError(f"No checkpoint up to {short(tip.id)} holds '{legible_name(path)}'.")
+        raise NotFoundError(
+            f"No checkpoint up to {short(tip.id)} holds '{legible_name(path)}'.",
+            "If it is ignored or large, `turntree restore ID PATH` may still bring it back.",
+        )
     return found
 
 

@@ -58,7 +58,8 @@ def watch(
         )
     interval = every or access.config.periodic.every_seconds
     session_id = None if session is None else access.session(session).id
-    begun = access.call(BeginWatch(shlex.join(command), os.getpid(), session_id), progress)
+    begin = BeginWatch(shlex.join(command), os.getpid(), session_id, os.getcwd())
+    begun = access.call(begin, progress)
     access.call(StoreContexts())  # the start is measured before the command changes anything
     if warn:
         for line in access.call(TakeLaunchNotice()):

@@ -3,14 +3,20 @@
 import asyncio
 import os
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
 
 import psutil
 
+from ...agents.base import ToolCall
+from ...agents.named_paths import named_paths
 from ...db.transaction import Transaction
 from ...engine import process_tree, transitions
 from ...engine.checkpoints import add_checkpoint
 from ...engine.engine import Engine
 from ...engine.folder_worker import FolderWorker
+from ...engine.guarding import Targets
+from ...engine.recording.folder_finder import data_folders
 from ...engine.sessions import Control
 from ...engine.transitions import TITLE_LIMIT, Details
 from ...engine.working_folder import WorkingFolder
@@ -22,6 +28,7 @@ from ...model.states import FINISHED
 from ...processes import Process, identify
 from ...protocol.requests import Call, Routes
 from ...text import one_line
+from ...workspace.names import relative_to_root
 from .requests import BeginWatch, EndWatch
 
 routes = Routes[Engine]()
@@ -80,6 +87,7 @@ class WatchedCommand(Control):
                 return engine.checkpoint(folder, session, Kind.TURN, None)
             finally:
                 folder.authorship.forget(session)
+                await folder.guard.after_tools()
 
         def finish(tx: Transaction) -> None:
             tx.delete(Watch, session=session)
@@ -131,7 +139,20 @@ async def begin_watch(engine: Engine, request: BeginWatch, call: Call) -> Sessio
 
     session = await engine.lock(worker, begin)
     await worker.finish_guarding(call.progress)
+    await worker.post(partial(_guard_named_files, engine, request))
     return session
+
+
+async def _guard_named_files(engine: Engine, request: BeginWatch, folder: WorkingFolder) -> None:
+    call = ToolCall(None, WATCHED, arguments={"command": request.command})
+    named = await asyncio.to_thread(named_paths, call, Path(request.directory))
+    targets = Targets(
+        destroyed=named.destroyed,
+        in_place=list(named.in_place),
+        outside=[path for path in named.destroyed if not relative_to_root(folder.root, path)],
+        excluded=tuple(map(str, data_folders(engine.home))),
+    )
+    await folder.guard.before_tools(targets, False, asyncio.get_running_loop().time())
 
 
 @EndWatch.handler(routes)

@@ -9,6 +9,7 @@ class BeginWatch(Request[Session]):
     command: str
     pid: int
     session: str | None
+    directory: str
 
 
 class EndWatch(Request[None]):

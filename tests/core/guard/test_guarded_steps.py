@@ -204,6 +204,21 @@ def test_each_watched_command_gets_its_losses(project, root):
     assert [len(each.losses) for each in settled_log(project, "turn")] == [1] * 4
 
 
+def test_what_a_watched_command_names_outside_is_guarded(project, root, sandbox, guard_store):
+    put(sandbox, {"notes.txt": "mine"})
+    project.checkpoint()
+    done = run("watch", "--", "sh", "-c", "rm ../../notes.txt", cwd=root / "data")
+    assert f"deleted {sandbox}/notes.txt" in done.stderr
+    assert not [each for each in guard_store().database.files() if each.path.startswith("/")]
+    run("restore", settled_log(project, "prompt")[0].id, "--yes")
+    assert (sandbox / "notes.txt").read_text() == "mine"
+
+
+def test_the_history_of_a_guarded_file_points_to_restore(project):
+    project.checkpoint()
+    assert "restore ID PATH" in run("history", "server.log", status=1).stderr
+
+
 def test_a_checkpoint_returns_once_all_is_copied(project, guard_store):
     project.checkpoint()
     assert guard_store().database.totals() == (6, 38, 0)
