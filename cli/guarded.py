@@ -6,7 +6,7 @@ import click
 
 from turntree.core.model.guarded import GuardedAction, GuardedChange
 from turntree.core.model.guarded_groups import MADE_LATER, ONLY_BY_NAME, by_folder
-from turntree.core.text import legible_name, one_line, plural
+from turntree.core.text import legible_name, one_line, plural, some
 
 from .common import Function
 from .output import abridged, paint
@@ -17,6 +17,7 @@ VERBS = {
     GuardedAction.DELETE: ("delete", "red"),
     GuardedAction.KEEP: ("keep  ", "cyan"),
     GuardedAction.LOST: ("lost  ", "red"),
+    GuardedAction.REBUILD: ("gone  ", "cyan"),
 }
 HOW_TO_TAKE = "--guarded, or naming a path, takes"
 
@@ -56,6 +57,8 @@ def shortfall(changes: Sequence[GuardedChange]) -> Iterator[str]:
     """What is not as it was, which must not be left to the preview alone to say."""
     if lost := sum(each.action is GuardedAction.LOST for each in changes):
         yield paint(f"{plural(lost, 'path')} could not be brought back.", "red")
+    if gone := [each.path for each in changes if each.action is GuardedAction.REBUILD]:
+        yield f"Install or build again: {some(gone)}."
     if kept := [e for e in changes if e.action is GuardedAction.KEEP and e.reason != MADE_LATER]:
         how = f" {HOW_TO_TAKE} that back." * any(map(_is_taken_by_flag, kept))
         yield paint(f"Left as it is: {plural(len(kept), 'guarded file')}.{how}", "yellow")

@@ -14,11 +14,12 @@ from ..guard.versions import save
 from ..guard.wanted import Wanted
 from ..model.authors import TURNTREE
 from ..model.errors import RefusedError
-from ..model.guard_log import Happened
+from ..model.guard_log import Happened, Held
 from ..objects.snapshots import compare, entry_at
 from ..objects.store import ObjectStore
 from ..stages import reach
 from ..workspace.folder import Plan, Target
+from ..workspace.obstacles import hard_link_warnings
 from ..workspace.whole_databases import PARTIAL_FOLDER
 
 
@@ -77,11 +78,22 @@ class GuardedRestore:
         except OSError as error:
             self.unsaved[path] = f"it cannot be saved first: {error.strerror}"
 
+    def _has_only_our_link(self, view: FolderView, path: str) -> bool:
+        file, there = self.guard.store.current(path), view.now(path)
+        content = self.guard.store.content_of(file.version) if file else None
+        links = there.status.st_nlink if there and there.status else 0
+        return content is not None and content.held is Held.LINK and links == 2
+
     def _plan_both(self, target: Target) -> None:
         workspace = self.guard.workspace
         self.recorded = plan = workspace.plan(target, full=False)
         differences = compare(self.store, plan.safety, plan.swapped, all_folders=True)
         view = FolderView(workspace.root, workspace.folding, differences)
+        if plan.warnings:
+            shared = {
+                e.path: e.new for e in differences if not self._has_only_our_link(view, e.path)
+            }
+            self.recorded = replace(plan, warnings=list(hard_link_warnings(view.root, shared)))
         planner = GuardedPlanner(
             self.guard.store, workspace.coverage, view, self.wanted, self.choice
         )

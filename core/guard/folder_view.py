@@ -33,7 +33,7 @@ def rooted(root: Path, path: str) -> tuple[Path, str]:
 
 
 def parent_of(path: str) -> str:
-    return os.path.dirname(path)
+    return path.rpartition("/")[0] or "/" * path.startswith("/")
 
 
 class FolderView:

@@ -16,7 +16,7 @@ from ..workspace.databases import database_files, is_database, main_file
 from ..workspace.whole_databases import folders_in_use, is_data_folder
 from .databases import is_sqlite
 from .files import opened
-from .folder_view import FolderView, rooted
+from .folder_view import FolderView, parent_of, rooted
 from .repositories import repository_of
 from .store import GuardStore
 from .wanted import Wanted
@@ -71,7 +71,8 @@ def is_database_at(view: FolderView, main: str) -> bool:
 
 
 def _files_in_use(view: FolderView, steps: Collection[str]) -> Iterator[Obstacle]:
-    related = {each for path in steps for each in (path, *database_files(main_file(path)))}
+    in_folders = (path for path in steps if view.now(parent_of(path)))
+    related = {each for path in in_folders for each in (path, *database_files(main_file(path)))}
     for path, reason in sorted(open_for_writing(view.root, filter(view.now, related)).items()):
         main = main_file(path)
         has_sides = any(map(view.now, database_files(main)[1:])) and is_database_at(view, main)

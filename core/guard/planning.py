@@ -11,7 +11,7 @@ from ..text import legible_name
 from ..workspace.coverage import Coverage, ancestors
 from ..workspace.databases import SIDE_SUFFIXES, main_file
 from . import obstacles, versions
-from .folder_view import FolderView, Occupant
+from .folder_view import FolderView, Occupant, parent_of
 from .selection import Choice, Selection
 from .store import GuardStore
 from .wanted import Wanted, Wish
@@ -135,7 +135,8 @@ class GuardedPlanner:
         """Change all of a database's files, or none."""
         steps, changes, view = self._plan.steps, self._plan.changes, self._view
         sides = [main + suffix for suffix in SIDE_SUFFIXES]
-        sides = [side for side in sides if side in self._all or view.now(side)]
+        has_folder = view.now(parent_of(main))
+        sides = [side for side in sides if side in self._all or (has_folder and view.now(side))]
         version = steps.get(main)
         is_image = bool(version and version.database)
         if not (sides and (is_image or obstacles.is_database_at(view, main))):

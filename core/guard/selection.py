@@ -61,10 +61,10 @@ class Selection:
             if self._is_chosen(path):
                 reason = f"this disk cannot tell it from {legible_name(other)}"
                 yield GuardedChange(path, GuardedAction.KEEP, reason)
-        for path, reason in self._wanted.lost_folders.items():
+        for path, change in self._wanted.lost_folders.items():
             inside = any(is_under(each, {self._key(path)}) for each in self._asked)
             if (inside or self._is_chosen(path)) and not self._view.now(path):
-                yield GuardedChange(f"{path}/", GuardedAction.LOST, reason)
+                yield change
         for top in filter(self._is_chosen, self._wanted.gone_repositories):
             earlier = self._wanted.wishes.keys() - self.all.keys()
             objects = (path for path in earlier if path.startswith(f"{top}/objects/"))

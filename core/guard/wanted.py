@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from ..model.authors import NOT_SESSIONS, TURNTREE
 from ..model.guard_log import Happened, LogEntry, Version
+from ..model.guarded import GuardedChange
 from ..model.guarded_groups import MADE_LATER
 from .repositories import ends_repository, repository_of
 from .store import GuardStore
@@ -38,8 +39,8 @@ class Wanted:
     since: int = 0
     """The mark that the versions are from."""
     wishes: dict[str, Wish] = field(default_factory=dict)
-    lost_folders: dict[str, str] = field(default_factory=dict)
-    """Deleted folders whose files were not guarded, and why they cannot come back."""
+    lost_folders: dict[str, GuardedChange] = field(default_factory=dict)
+    """What was deleted without having been guarded, with what to say of it."""
     is_exact: bool = False
     """Whether the versions were all saved at one moment, with databases' side files."""
     gone_repositories: frozenset[str] = frozenset()

@@ -81,10 +81,12 @@ class GuardedAction(StrEnum):
     KEEP = auto()
     """It differs, and is left as it is unless it is asked for."""
     LOST = auto()
+    REBUILD = auto()
+    """It was deleted, and was never copied because it can be installed or built again."""
 
     @property
     def changes(self) -> bool:
-        return self not in (GuardedAction.KEEP, GuardedAction.LOST)
+        return self in (GuardedAction.CREATE, GuardedAction.OVERWRITE, GuardedAction.DELETE)
 
 
 class GuardedChange(Struct, frozen=True):

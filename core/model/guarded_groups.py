@@ -43,12 +43,11 @@ def _split(paths: list[str]) -> list[list[str]]:
     """Into as deep folders as fit in the rows."""
     if len(paths) <= MOST_ROWS:
         return [[path] for path in paths]
+    above = {path: tuple(path.rstrip("/").split("/")[:-1]) for path in paths}
     for depth in range(max(path.count("/") for path in paths), -1, -1):
         groups: dict[tuple[str, ...], list[str]] = {}
-        for path in paths:
-            folders = path.rstrip("/").split("/")[:-1]
-            is_outside = path.startswith("/")
-            groups.setdefault(tuple(folders[: depth + is_outside]), []).append(path)
+        for path, folders in above.items():
+            groups.setdefault(folders[: depth + path.startswith("/")], []).append(path)
         if len(groups) <= MOST_ROWS:
             break
     return list(groups.values())
@@ -57,7 +56,7 @@ def _split(paths: list[str]) -> list[list[str]]:
 def _shared(paths: list[str]) -> str:
     if len(paths) == 1:
         return paths[0]
-    return (os.path.commonpath(list(map(os.path.dirname, paths))) or ".").rstrip("/") + "/"
+    return (os.path.commonpath(list(set(map(os.path.dirname, paths)))) or ".").rstrip("/") + "/"
 
 
 def nothing_brought_back(changes: Sequence[GuardedChange]) -> RefusedError | None:
@@ -67,11 +66,11 @@ def nothing_brought_back(changes: Sequence[GuardedChange]) -> RefusedError | Non
     if offered := [each.path for each in groups if each.can_take]:
         by_name = all(each.reason in ONLY_BY_NAME for each in groups if each.can_take)
         return RefusedError(
-            f"Nothing was changed: {some(offered)} would have to be overwritten or asked for.",
+            f"Nothing was changed, as these are taken back only if you ask: {some(offered)}.",
             "Name the path." if by_name else "Add --guarded, or name the path.",
         )
     first = groups[0]
-    outcome = "cannot come back" if first.action is GuardedAction.LOST else "has to stay as it is"
+    outcome = "has to stay as it is" if first.action is GuardedAction.KEEP else "cannot come back"
     return RefusedError(
         f"Nothing was changed. {legible_name(first.path)} {outcome}: {first.reason}.",
         "--dry-run lists the others." if len(groups) > 1 else None,

@@ -61,11 +61,11 @@ def test_a_plain_restore_overwrites_nothing_and_names_what_it_could_not_do(root,
     with driving(project, SMALL) as app:
         go_to(app, "Tidy up")
         app.press("r")
-        assert "[ ] notes.local" in app.text and "✗ node_modules/" in app.text
+        assert "[ ] notes.local" in app.text and "To rebuild: 1 folder" in app.text
         app.press("a", "a", "y")
         assert data(root) == DATA and (root / "notes.local").read_text() == "theirs\n"
         assert "Did not restore 1 guarded file: notes.local" in app.text
-        assert "Could not bring back 1 folder: node_modules/" in app.text
+        assert "Left to rebuild 1 folder: node_modules/" in app.text
 
 
 @pytest.mark.parametrize("key", ["space", "O"])

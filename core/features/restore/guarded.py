@@ -23,7 +23,7 @@ from ...guard.wanted import Wanted
 from ...model.authors import NOT_SESSIONS
 from ...model.errors import PATHS_HINT, RefusedError
 from ...model.files import Entry, EntryKind
-from ...model.guarded import Loss
+from ...model.guarded import GuardedAction, GuardedChange, Loss
 from ...model.records import WATCHED, Checkpoint, Operation, Session, Status
 from ...model.reports import Restoration, Skipped
 from ...objects.listings import SYMLINK_MODE
@@ -34,7 +34,7 @@ from ...workspace.coverage import ancestors, is_under
 from ...workspace.folder import Plan, Target
 from ...workspace.planning import NOT_COVERED
 
-REBUILDABLE = "it is rebuildable, and was not copied: install or build it again"
+REBUILDABLE = "not saved: install or build it again"
 NO_STORE = "Guarded files stay as they are: their store cannot be read. Run `turntree doctor`."
 LOG_GONE = "The store of guarded files was started again, so those stay as they are."
 
@@ -109,9 +109,13 @@ def watched_in(reader: Reader, folder: str) -> set[str]:
     return {each.id for each in reader.all(Session, folder=folder, agent=WATCHED)}
 
 
-def lost_folders(losses: Iterable[Loss]) -> dict[str, str]:
+def lost_folders(losses: Iterable[Loss]) -> dict[str, GuardedChange]:
     return {
-        loss.path.rstrip("/"): loss.lost or REBUILDABLE
+        loss.path.rstrip("/"): GuardedChange(
+            loss.path,
+            GuardedAction.LOST if loss.lost else GuardedAction.REBUILD,
+            loss.lost or REBUILDABLE,
+        )
         for loss in losses
         if not loss.files and loss.path != "./"
     }

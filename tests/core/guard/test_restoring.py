@@ -202,7 +202,7 @@ def test_the_command_line_groups_files_and_admits_losses(root, project, start, s
     assert "install or build" in run("restore", start, "node_modules", "--yes", status=1).stderr
     said = run("restore", start, "--files", "--yes").stdout
     assert "create data/many/ (40 files)" in said and "No file changes" not in said
-    assert "lost   node_modules/" in said and "Done in part: 40 paths changed" in said
+    assert "Install or build again: node_modules/" in said and "Done: 40 paths changed" in said
     assert "keep   run.log" in said and "--guarded" in said
     run("restore", start, "--files", "--guarded", "--yes")
     assert (root / "run.log").read_text() == "log\n"

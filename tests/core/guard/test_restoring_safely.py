@@ -215,9 +215,21 @@ def test_a_version_that_was_written_in_place_is_reported_lost(home, project, roo
     if not project.load(culprit).losses[0].lost:
         pytest.skip("this disk has reflinks")
     assert actions(project.restore(start)) == {"big": "lost"}
+    assert "Done in part" in run("restore", start, "--yes").stdout
     for attempt in (lambda: project.restore(start, "big"), lambda: project.revert(culprit)):
         with pytest.raises(RefusedError, match="big cannot come back: it was written in place"):
             attempt()
+
+
+def test_the_guards_own_link_is_no_reason_for_a_warning(home, project, root):
+    configure(home, max_file_mb=0.1)
+    put(root, {"grows": "small"})
+    start = project.checkpoint().checkpoint.id
+    put(root, {"grows": os.urandom(300_000)})
+    project.checkpoint()
+    assert project.restore(start, dry_run=True).warnings == ()
+    os.link("grows", "../other")
+    assert "hard link of grows" in project.restore(start, dry_run=True).warnings[0]
 
 
 def test_a_damaged_copy_does_not_stop_the_others_for_good(home, project, root, start, step):

@@ -17,6 +17,7 @@ DONE = {
     GuardedAction.DELETE: "Deleted",
     GuardedAction.KEEP: "Did not restore",
     GuardedAction.LOST: "Could not bring back",
+    GuardedAction.REBUILD: "Left to rebuild",
 }
 
 
@@ -31,6 +32,7 @@ def guarded_effects(
         ("deletes {} guarded", counts[GuardedAction.DELETE], ink.error),
         ("leaves {} guarded", counts[GuardedAction.KEEP] - ticked + left_out, ink.warning),
         ("{} cannot come back", counts[GuardedAction.LOST], ink.error),
+        ("{} to rebuild", counts[GuardedAction.REBUILD], ink.muted),
     ]
     return [(words.format(f"{count:,}"), style) for words, count, style in effects if count]
 

@@ -69,6 +69,8 @@ class Report(Controller):
         for action, words in guarded_outcome(done.guarded):
             if action is GuardedAction.LOST:
                 yield glyph.failed, (words, style.error)
+            elif action is GuardedAction.REBUILD:
+                yield " ", (words, style.muted)
             elif action.changes:
                 yield glyph.ok, (words, style.added)
             else:

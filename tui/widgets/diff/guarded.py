@@ -24,6 +24,7 @@ HEADINGS = {
     (GuardedAction.OVERWRITE, False): "Is overwritten",
     (GuardedAction.DELETE, False): "Is deleted",
     (GuardedAction.KEEP, False): "Stays as it is",
+    (GuardedAction.REBUILD, False): "To rebuild",
 }
 
 
