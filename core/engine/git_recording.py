@@ -124,19 +124,20 @@ class GitRecorder:
         """Wraps a scan, in its thread. It gives a `when_read` that waits until git is read too."""
 
         def save() -> None:
-            if saver.read(thorough=True):
-                saver.save()
-                saver.store.flush()
+            saver.save()
+            saver.store.flush()
 
         def when_both_read() -> None:
-            saving.result()
+            reading.result()
             when_read()
 
         saver, tools = self._open(), tuple(self.authorship.tools)
         if full or not self._looked:
             with ThreadPoolExecutor(1) as pool:  # alongside the scan
-                saving = pool.submit(self._attempt, save)
+                reading = pool.submit(self._attempt, lambda: saver.read(thorough=True))
+                saving = pool.submit(lambda: None if self.problem else self._attempt(save))
                 yield when_both_read
+            saving.result()
         else:
             self._attempt(saver.read)
             yield when_read

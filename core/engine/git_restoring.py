@@ -14,7 +14,7 @@ from ..gitstate.dot_git import cancel_removal, remove_marked
 from ..gitstate.planning import GitPlan, Planner
 from ..gitstate.program import GitError
 from ..gitstate.saving import state_now
-from ..gitstate.state import HEAD, Changes
+from ..gitstate.state import REPOSITORY, with_context
 from ..gitstate.store import Lease
 from ..model.errors import StoreError, TurntreeError, describe
 from ..stages import reach
@@ -37,10 +37,8 @@ class GitChange:
     def prepare(self) -> str:
         """Durably store what is to change, and return its id for the operation."""
         store, root = self.recorder.store, self.recorder.location.root
-        head = self.plan.now.items[HEAD] if self.plan.now else None
-        context: Changes = {HEAD: (head, head)}
         with store_errors("save git's state"), store.lock:
-            id = store.save_changes([context | self.plan.changes])
+            id = store.save_changes([with_context(self.plan.changes, self.plan.now)])
             self.lease, size = store.lease(id), RESERVED_BYTES
             with suppress(OSError):
                 size += 2 * (git_folders(root)[0] / "index").stat().st_size
@@ -52,7 +50,7 @@ class GitChange:
     def apply(self) -> None:
         reach("git.prepared")
         try:
-            Applier(self.recorder.location.root, self.recorder.store, self.env).apply(self.plan)
+            _applier(self.recorder, self.env).apply(self.plan)
         except OSError as error:
             raise GitError(f"git's files cannot be changed: {describe(error)}") from error
         reach("git.applied")
@@ -75,9 +73,12 @@ def take_back(recorder: GitRecorder, id: str, env: Mapping[str, str]) -> str | N
         _reserve(recorder).unlink(missing_ok=True)
         cancel_removal(root)
         remove_marked(root)
+        done = store.load_changes(id)[0]
+        if done.get(REPOSITORY, (None, None))[0]:
+            return None  # nothing was removed, and the user may have worked in it since
         planner = Planner(root, store, state_now(root, store, recorder.purged))
-        if (plan := planner.take_back(store.load_changes(id)[0], own=True)).changes:
-            Applier(root, store, env).apply(plan)
+        if (plan := planner.take_back(done, own=True)).changes:
+            _applier(recorder, env).apply(plan)
             remove_marked(root)
     except (OSError, TurntreeError) as error:
         logging.error("A change to git in %r cannot be taken back: %s", root, error)
@@ -92,6 +93,10 @@ def take_back(recorder: GitRecorder, id: str, env: Mapping[str, str]) -> str | N
     finally:
         recorder.accept()
     return None
+
+
+def _applier(recorder: GitRecorder, env: Mapping[str, str]) -> Applier:
+    return Applier(recorder.location.root, recorder.store, env, recorder.purged)
 
 
 def _reserve(recorder: GitRecorder) -> Path:

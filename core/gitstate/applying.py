@@ -6,7 +6,7 @@ Each stage is one that git makes atomic, so a new plan can take back whatever pa
 import os
 import re
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from .dot_git import begin_creation, begin_removal, finish_creation
 from .planning import GitPlan
 from .program import Git, GitError, lines
 from .reading import OWN_FILES
+from .saving import state_now
 from .state import (
     CONFIG,
     FILE,
@@ -35,6 +36,7 @@ from .state import (
     difference,
     listed_stashes,
     objects_in,
+    stashes,
     target_of,
     under,
 )
@@ -66,6 +68,7 @@ class Applier:
     root: Path
     store: StateStore
     env: Mapping[str, str]
+    purged: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         self._git = Git.of_user(self.root, self.env)
@@ -80,7 +83,16 @@ class Applier:
         elif made := plan.changes[REPOSITORY][1]:
             self._create(self.store.load(made))
         else:
+            assert plan.now is not None
+            self._check_unchanged(plan.now, lambda _: True)
             begin_removal(self.root)
+
+    def _check_unchanged(self, planned: State, matters: Callable[[str], bool]) -> None:
+        """The user or another worktree may have used git since the plan, and that is not saved."""
+        now = state_now(self.root, self.store, self.purged)
+        is_same = now and (now.position, now.operation) == (planned.position, planned.operation)
+        if not is_same or any(map(matters, self.store.changes_between(planned, now))):
+            raise GitError("git's state has changed meanwhile.", "Try again.")
 
     def _create(self, state: State) -> None:
         self._make_folder(self.root / ".git")
@@ -99,10 +111,22 @@ class Applier:
         hooks = {name: each for name, each in files.items() if name.startswith(f"{FILE}hooks/")}
         self._write_files({name: each for name, each in files.items() if name not in hooks})
         self._send_objects(changes, state, whole=True)
+        for name in self.store.unsaved_refs(changes, state.hash):
+            del changes[name]
+        if storage != "reftable":
+            changes = self._pack_refs(changes)
         self._update_refs(changes, check=False)
         self._update_the_rest(changes, state)
         self._write_files(hooks)
         finish_creation(self.root)
+
+    def _pack_refs(self, changes: Changes) -> Changes:
+        """Returns the other changes. As loose files, `Fix` and `fix` would clash on macOS."""
+        refs = {n: new for n, (_, new) in changes.items() if n.startswith(REFS)}
+        packed = {name: value for name, value in refs.items() if not target_of(value)}
+        text = lines(f"{value} {name}" for name, value in packed.items())
+        self._write_files({f"{FILE}packed-refs": (None, f"{0o666 & ~self._git.umask:o} {text}")})
+        return {name: change for name, change in changes.items() if name not in packed}
 
     def _everything_in(self, state: State) -> Changes:
         return difference({}, {**state.items, **self.store.index_of(state)})
@@ -119,6 +143,7 @@ class Applier:
             for state in (self.store.load(lost), now):
                 self._send_objects(self._everything_in(state), state, whole=True)
         self._send_objects(changes, now, whole=False)
+        self._check_unchanged(now, lambda n: n in changes and not n.startswith((CONFIG, FILE)))
         self._update_refs(changes, check=True)
         self._update_the_rest(changes, now)
         self._write_files({name: each for name, each in changes.items() if name != SHALLOW})
@@ -198,7 +223,8 @@ class Applier:
             return
         placed, unwanted = 0, []
         for position, line in enumerate(now):
-            if wanted[placed : placed + 1] == [line]:
+            # By commit, as git adds no entry for the commit that is already on top.
+            if placed < len(wanted) and stashes(wanted[placed]).keys() == stashes(line).keys():
                 placed += 1
             else:
                 unwanted.append(position)

@@ -112,9 +112,10 @@ class Collector:
             store.wait_for_copies()
         with store.lock:
             additions, texts = store.additions, names_in(store.texts)
+            is_saving = any(lease.all_objects for lease in store.leases())
         needed = self._needed()
         unwanted = [store.texts / name for name in texts if name not in needed.texts]
-        for saved in self._repositories():
+        for saved in self._repositories() if erasing or not is_saving else ():
             unwanted += self._repack(saved, needed, erasing)
         reach("git.repacked")
         with store.lock:

@@ -8,6 +8,7 @@ import logging
 import os
 import shutil
 from collections.abc import Iterator
+from concurrent import futures
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -72,15 +73,18 @@ class SavedObjects:
                 if self._take_packs(folder / "pack"):
                     break
 
-    def wait(self, only_ended: bool = False) -> None:
-        """Wait for the copies in the background. One that failed raises, and is tried again."""
-        for name, copy in list(self._copies.items()):
-            if only_ended and not copy.done():
-                continue
-            try:
-                copy.result()
-            finally:
-                self._copies.pop(name, None)
+    def wait(self) -> None:
+        """Wait for the copies in the background. One that failed raises, until `check_copies`."""
+        for copy in futures.wait(list(self._copies.values())).done:
+            copy.result()
+
+    def check_copies(self) -> None:
+        """Forget the copies that have ended. If one failed this raises, so as to take it again."""
+        ended = {name: copy for name, copy in list(self._copies.items()) if copy.done()}
+        for name in ended:
+            self._copies.pop(name, None)
+        for copy in ended.values():
+            copy.result()
 
     def _take_loose(self, folder: Path) -> None:
         stamp = settled_stamp(folder)

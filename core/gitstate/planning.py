@@ -1,14 +1,16 @@
 """Deciding what to change in the user's repository, and what to leave as it is."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..text import legible_name, some
 from ..workspace.coverage import ancestors
 from .dot_git import REMAINS, holds_more, remains_in
-from .program import Git, GitError
+from .index import items_in
+from .program import Git, GitError, lines
+from .purged import needed_by
 from .reading import branches_in_use
 from .state import (
     CONFIG,
@@ -18,10 +20,13 @@ from .state import (
     OBJECTS,
     REFS,
     REPOSITORY,
+    SHALLOW,
     STASH,
     Changes,
     State,
     branch_of_setting,
+    commit_of,
+    difference,
     is_local_ref,
     moves_checkout,
     short_name,
@@ -31,7 +36,13 @@ from .state import (
 )
 from .store import StateStore
 
-_NOT_MERGED = (f"{FILE}config", f"{FILE}config.worktree", f"{FILE}info/sparse-checkout")
+_NOT_MERGED = (
+    *(f"{FILE}{name}" for name in ("config", "info/sparse-checkout", "shallow")),
+    *(f"{CONFIG}{key}" for key in ("extensions.", "core.worktree", "core.sparse", "index.sparse")),
+)
+"""What describes one repository's layout, and would break another that has taken its place."""
+_PARTIAL_CLONE = f"{CONFIG}extensions.partialclone"
+_UNSAVED = "Not brought back, as their commits were not saved"
 
 
 @dataclass
@@ -64,6 +75,10 @@ class Planner:
             plan.left.append(".git points at a repository that is gone. Move it away.")
         elif now is None:
             plan.changes = {REPOSITORY: (None, then.id)}
+            if unsaved := self.store.unsaved_refs(difference({}, then.items), then.hash):
+                plan.left.append(f"{_UNSAVED}: {some(map(short_name, unsaved))}.")
+            if then.index is None:
+                plan.left.append("The index is not brought back, as git could not read it.")
             if remains_in(self.root):
                 plan.left.append(f"What is left of .git is kept, in .git/{REMAINS}-*.")
         elif now.hash != then.hash:
@@ -76,7 +91,9 @@ class Planner:
                 self._leave_checkout("The branch had no commits then, and no branch is deleted")
             if then.index is None or now.index is None:
                 plan.left.append("The index stays, as git could not read it.")
+            self._leave_unsaved_refs(now)
             self._leave_what_is_unsafe(now)
+            self._mark_shallow_commits(then, now)
         return plan
 
     def take_back(self, done: Changes, *, own: bool = False, whole: State | None = None) -> GitPlan:
@@ -87,7 +104,7 @@ class Planner:
         """
         plan, now = self._plan, self.now
         if REPOSITORY in done:
-            return self._take_back_repository(*done[REPOSITORY], own)
+            return self._take_back_repository(done, own, whole)
         if now is None:
             plan.left += ["There is no repository here now."] if done else []
             return plan
@@ -97,7 +114,7 @@ class Planner:
             value = present.get(name)
             if name == STASH:
                 plan.changes[name] = value, with_stashes(value, new, old)
-            elif old == new or value == old or name == OBJECTS:
+            elif old == new or value == old or name in (OBJECTS, SHALLOW):
                 continue
             elif value == new or (name.startswith(INDEX) and _blobs(value) == _blobs(new)):
                 plan.changes[name] = value, old
@@ -115,14 +132,41 @@ class Planner:
         if is_deleted and not (HEAD in plan.changes or had_no_commits):
             self._leave_checkout(f"{legible_name(short_name(ref))} is checked out")
         self._name("Changed since", moved)
+        if whole:
+            self._mark_shallow_commits(whole, now)
         return plan
 
     def _has_lost_objects(self, now: State) -> bool:
-        """As after `rm -rf .git/objects/*`, which leaves every ref as it was."""
+        """As after `rm .git/objects/pack/*`, which leaves every ref as it was. It is a sample."""
+        files = items_in(map(self.store.get, (now.index or ())[:1]))
+        sample = needed_by([*now.items.items(), *files.items()], ())
         try:
-            return bool(now.commit and not Git.of_user(self.root, os.environ).types([now.commit]))
+            return bool(self._lacking(self.store.objects(now.hash).git.types(sample)))
         except GitError:  # carrying out the plan reports that
             return False
+
+    def _lacking(self, objects: Collection[str]) -> set[str]:
+        """Those that the user's repository does not have."""
+        return set(objects).difference(Git.of_user(self.root, os.environ).types(objects))
+
+    def _mark_shallow_commits(self, then: State, now: State) -> None:
+        """For commits that come back without parents. A mark is never removed: `git gc` does it."""
+        mode, _, marked = then.items.get(SHALLOW, "").partition(" ")
+        present = now.items.get(SHALLOW)
+        kept = (present or "").split()[1:]
+        if self._plan.changes and (added := self._lacking(set(marked.split()).difference(kept))):
+            self._plan.changes[SHALLOW] = present, f"{mode} {lines(sorted({*kept, *added}))}"
+
+    def _leave_unsaved_refs(self, now: State) -> None:
+        unsaved = self.store.unsaved_refs(self._plan.changes, now.hash)
+        lacking = self._lacking(unsaved.values())
+        refs = [name for name, value in unsaved.items() if value in lacking]
+        if self._branch_after(now) in refs:
+            self._leave_checkout("The branch's commit was not saved")
+        self._leave("Not saved", refs)
+
+    def _branch_after(self, now: State) -> str | None:
+        return target_of(self._plan.changes.get(HEAD, (None, now.items[HEAD]))[1])
 
     def _checkout_of(self, then: State, now: State) -> Changes:
         names = HEAD, then.branch_ref if then.commit else None
@@ -136,22 +180,39 @@ class Planner:
                 wanted[name] = value, with_stashes(value, None, earlier)
             elif name == HEAD or name.startswith(INDEX) or (earlier and is_local_ref(name)):
                 wanted[name] = value, earlier
-            elif replaced and earlier and name not in _NOT_MERGED:
+            elif (
+                replaced
+                and earlier
+                and (name == _PARTIAL_CLONE or not name.startswith(_NOT_MERGED))
+            ):
                 if value is None or name == f"{FILE}info/exclude":
                     wanted[name] = value, earlier
             elif value is None and (branch := branch_of_setting(name)) and branch not in now.items:
                 wanted[name] = value, earlier  # `git branch -D` forgets the upstream too
         return wanted
 
-    def _take_back_repository(self, old: str | None, new: str | None, own: bool) -> GitPlan:
-        plan, now = self._plan, self.now
+    def _take_back_repository(self, done: Changes, own: bool, whole: State | None) -> GitPlan:
+        plan, now, (old, new) = self._plan, self.now, done[REPOSITORY]
         if old:
-            return self.restore(self.store.load(old))
-        if now and new and own and self._is_untouched(self.store.load(new), now):
+            self.restore(self.store.load(old))
+            if now and not whole:
+                self._leave_later_work(done, self.store.load(new) if new else None, now)
+        elif now and new and own and self._is_untouched(self.store.load(new), now):
             plan.changes = {REPOSITORY: (now.id, None)}
         elif now:
             plan.left.append(f".git stays{', as it has changed since' if own else ''}.")
         return plan
+
+    def _leave_later_work(self, done: Changes, made: State | None, now: State) -> None:
+        """What has been committed or staged in a repository since the one before it was lost."""
+        left = {**made.items, **self.store.index_of(made)} if made else {}
+        expected = left | {name: new for name, (_, new) in done.items()}
+        changes = self._plan.changes
+        names = self._changing(lambda name: is_local_ref(name) or name.startswith(INDEX))
+        later = [name for name in names if changes[name][0] not in (None, expected.get(name))]
+        if now.commit not in (None, commit_of(expected)) or self._branch_after(now) in later:
+            self._leave_checkout("The repository has been used since")
+        self._leave("Changed since", later)
 
     def _is_untouched(self, made: State, now: State) -> bool:
         differing = set(self.store.changes_between(made, now)) - {f"{FILE}config", STASH}
@@ -161,13 +222,16 @@ class Planner:
 
     def _leave_a_moved_checkout(self, done: Changes, now: State) -> None:
         head = done.get(HEAD, (None, None))
-        ref = target_of(head[1]) or HEAD
+        back, ref = target_of(head[0]), target_of(head[1]) or HEAD
         if not self._changing(lambda name: name in (HEAD, ref) or name.startswith(INDEX)):
             return
         if HEAD in done and now.items[HEAD] not in head:
             self._leave_checkout("Something else has been checked out since")
         elif ref in done and now.items.get(ref) not in done[ref] and moves_checkout(done):
             self._leave_checkout(f"{legible_name(short_name(ref))} has moved since")
+        elif back and back != ref and back in done and now.items.get(back) not in done[back]:
+            since = "has moved since" if back in now.items else "has been deleted since"
+            self._leave_checkout(f"{legible_name(short_name(back))} {since}")
 
     def _leave_what_is_unsafe(self, now: State) -> None:
         changes = self._plan.changes

@@ -31,6 +31,8 @@ _PACKED = re.compile(r"^([0-9a-f]{40,64}) (refs/.+)$", re.M)
 _STASHED = re.compile(r"^[0-9a-f]{40,64} ([0-9a-f]{40,64} .*)$", re.M)
 _SHA256 = re.compile(r"^\s*objectformat\s*=\s*sha256", re.M | re.I)
 _NOT_SAVED = ("refs/stash", "refs/bisect/", "refs/worktree/", "refs/rewritten/", "refs/prefetch/")
+_NOT_A_REF = re.compile(r"[\0- \x7f~^:?*[\\]|\.\.|@\{|/\.|\.lock(?:/|$)|\.$")
+"""git ignores such a name, as in the `main 2` that iCloud Drive leaves."""
 _REFTABLE_HEAD = f"{SYMBOLIC}{BRANCHES}.invalid"
 _MISSING = 0
 
@@ -150,7 +152,7 @@ class RepositoryReader:
             name = f"{folder}/{entry.name}"
             if entry.is_dir(follow_symlinks=False):
                 found.folders.append(name)
-            elif not (name.endswith(".lock") or entry.name.startswith(".")):
+            elif not _NOT_A_REF.search(name):
                 status = self._status(entry.path, watch=False)
                 value = _text(entry.path, status, earlier, found.texts).strip()
                 if target_of(value) or OBJECT_ID.fullmatch(value):

@@ -25,13 +25,13 @@ class Saver:
         self._unsaved: tuple[Reading | None] | None = None
         self._read: object = ()
         """What the latest reading held, so that an equal one costs nothing more."""
-        self._index: tuple[object, tuple[str, ...] | None] = (), None
+        self._index: tuple[object, tuple[str, ...] | None] = None, None
         self._config: tuple[str, dict[str, str]] = "", {}
 
     def read(self, thorough: bool = False) -> bool:
         """Read the state and hold its objects. Returns whether there is something to `save`."""
-        if thorough and self.latest and not self.store.has(self.latest.id):
-            self._read, self._index = (), ((), None)  # the store has been deleted
+        if thorough and self.latest and (self.latest.index is None or self._is_lost(self.latest)):
+            self._read, self._index = (), (None, None)
         try:
             self.store.check_copies()
             if not (thorough or self._unsaved or self.reader.may_have_changed()):
@@ -42,6 +42,7 @@ class Saver:
             if reading and not self.purged and (thorough or summary != self._read):
                 with self.store.lock:
                     self.store.additions += 1
+                    self._lease.all_objects = True
                     self.store.objects(reading.hash).take(reading.objects)
         except BaseException:
             self.reader.forget()
@@ -49,7 +50,12 @@ class Saver:
             raise
         if summary != self._read or self._unsaved:
             self._read, self._unsaved = summary, (reading,)
-        return self._unsaved is not None
+        if self._unsaved is None:
+            self._lease.all_objects = False
+            return False
+        if self.purged:  # its objects are safe only once they are copied
+            self.save()
+        return True
 
     def save(self) -> State | None:
         if self._unsaved:
@@ -59,6 +65,10 @@ class Saver:
                 self._lease = self.store.lease(self.latest.id if self.latest else None)
             self._unsaved = None
         return self.latest
+
+    def _is_lost(self, state: State) -> bool:
+        """As when the data folder has been deleted."""
+        return not self.store.has(state.id)
 
     def _save(self, reading: Reading) -> State:
         (saved := self.store.objects(reading.hash)).prepare()

@@ -119,12 +119,15 @@ def combined(series: Iterable[Changes]) -> Changes:
     return net
 
 
-def with_context(changes: Changes, after: State | None) -> Changes:
-    """Add HEAD and its branch, changed or not, so that a later move of theirs can be noticed."""
-    if not (after and changes):
+def with_context(changes: Changes, state: State | None) -> Changes:
+    """Add HEAD and its branches, changed or not, so that a later move of theirs can be noticed.
+
+    `state` may be the one before the changes, or the one after.
+    """
+    if not (state and changes):
         return changes
-    names = filter(None, (HEAD, after.branch_ref))
-    return {name: (after.items.get(name), after.items.get(name)) for name in names} | changes
+    names = filter(None, (HEAD, state.branch_ref, *map(target_of, changes.get(HEAD, ()))))
+    return {name: (state.items.get(name), state.items.get(name)) for name in names} | changes
 
 
 def moves_checkout(changes: Changes) -> bool:
@@ -151,7 +154,9 @@ def stash_message(line: str) -> str:
 def with_stashes(now: str | None, old: str | None, new: str | None) -> str | None:
     """The list `now`, changed as from `old` to `new`. Stashes that neither has stay on top."""
     present, before, after = stashes(now), stashes(old), stashes(new)
-    kept = [line for commit, line in after.items() if commit in present or commit not in before]
+    # One that was stored again under another message keeps that.
+    renamed = {c: line for c, line in listed_stashes(now).items() if after.get(c) != c}
+    kept = [renamed.get(c, line) for c, line in after.items() if c in present or c not in before]
     later = [line for c, line in present.items() if c not in before and c not in after]
     return "\n".join(kept + later) or None
 

@@ -22,7 +22,7 @@ from ..model.errors import StoreError
 from . import index
 from .objects import SavedObjects
 from .program import Git
-from .state import HEAD, REFS, REPOSITORY, SHALLOW, Changes, State, difference
+from .state import HEAD, REFS, REPOSITORY, SHALLOW, Changes, State, difference, target_of
 
 LEAST_PART = 8192
 # A part ends at an entry whose object id starts like this: one ref in 256, or one file in 2,048.
@@ -36,6 +36,8 @@ class Lease:
 
     documents: list[str] = field(default_factory=list)
     changes: Changes = field(default_factory=dict)
+    all_objects: bool = False
+    """For a state that has been read, while it is not yet known which objects it needs."""
 
 
 class StateStore:
@@ -99,6 +101,15 @@ class StateStore:
     def has(self, id: str) -> bool:
         return (self.texts / id).is_file()
 
+    def unsaved_refs(self, changes: Changes, hash: str) -> dict[str, str]:
+        """The new values of refs whose objects are not here, as when a ref was already broken."""
+        named = ((name, new) for name, (_, new) in changes.items() if name.startswith(REFS))
+        refs = {name: new for name, new in named if new and not target_of(new)}
+        if self.copying:
+            return {}
+        held = self.objects(hash).git.types(refs.values())
+        return {name: value for name, value in refs.items() if value not in held}
+
     def wait_for_copies(self) -> None:
         with store_errors("save git's objects"):
             for each in list(self._objects.values()):
@@ -107,7 +118,7 @@ class StateStore:
     def check_copies(self) -> None:
         """Raise the error of a copy in the background that has failed."""
         for each in list(self._objects.values()):
-            each.wait(only_ended=True)
+            each.check_copies()
 
     def flush(self) -> None:
         paths = list(self._unsynced)
