@@ -149,9 +149,9 @@ class Collector:
         if not (stale := self._stale(saved)):
             return []
         folder = saved.objects / "pack"
-        kept = {f"{name}.pack" for name in packs_in(folder)} - {path.name for path in stale}
+        kept = set(packs_in(folder)) - {path.stem for path in stale}  # a pack needs both its files
         options = "--quiet", "--non-empty", "--delta-base-offset", "--threads=1"
-        command = "pack-objects", *options, *(f"--keep-pack={name}" for name in kept)
+        command = "pack-objects", *options, *(f"--keep-pack={name}.pack" for name in kept)
         try:
             git, tips = _cut_at(saved, needed.shallow), saved.git.types(needed.objects)
             if self.purged:

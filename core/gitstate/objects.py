@@ -91,10 +91,18 @@ class SavedObjects:
         if stamp is None or stamp != self._listed.get(folder):
             own = self.objects / folder.name
             own.mkdir(mode=0o700, exist_ok=True)
-            for name in set(names_in(folder)).difference(names_in(own)):
-                if len(name) in (38, 62):
-                    self._take_file(f"{folder}/{name}", f"{own}/{name}")
+            held = _inodes_in(own)
+            for name, inode in _inodes_in(folder).items():
+                if len(name) in (38, 62) and held.get(name) != inode:
+                    self._take_object(f"{folder}/{name}", f"{own}/{name}", name in held)
             self._listed[folder] = stamp
+
+    def _take_object(self, source: str, target: str, is_held: bool) -> None:
+        if is_held:
+            if os.path.getsize(target):
+                return
+            os.unlink(target)  # a power cut emptied it, and the user has repaired theirs
+        self._take_file(source, target)
 
     def _take_packs(self, folder: Path) -> bool:
         """False if a pack went meanwhile, so that its objects are now in another."""
@@ -162,6 +170,13 @@ def names_in(folder: Path) -> list[str]:
         return os.listdir(folder)
     except (FileNotFoundError, NotADirectoryError):
         return []
+
+
+def _inodes_in(folder: Path) -> dict[str, int]:
+    try:
+        return {entry.name: entry.inode() for entry in os.scandir(folder)}
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
 
 
 def packs_in(folder: Path) -> list[str]:

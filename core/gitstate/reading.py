@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..workspace.access import settled, stamp
-from ..workspace.usergit import git_folders
+from ..workspace.usergit import git_folders, read_line
 from .program import Git, GitError
 from .state import BRANCHES, FILE, HEAD, OBJECT_ID, STASH, SYMBOLIC, short_name, target_of
 
@@ -257,7 +257,7 @@ def _ask_for_head(git: Git) -> str:
 
 def present_branch(root: Path) -> str | None:
     """None outside git, or if HEAD is detached. Runs git only for a reftable."""
-    head = _line(git_folders(root)[0] / HEAD)
+    head = read_line(git_folders(root)[0] / HEAD)
     if head == _REFTABLE_HEAD:
         try:
             head = _ask_for_head(Git.of_user(root, os.environ))
@@ -272,20 +272,13 @@ def branches_in_use(root: Path) -> tuple[set[str], set[str]]:
 
     def worked_on(folder: Path) -> set[str]:
         names = "rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"
-        return {BRANCHES + short_name(line) for name in names if (line := _line(folder / name))}
+        return {BRANCHES + short_name(line) for name in names if (line := read_line(folder / name))}
 
     others: set[str] = set()
-    is_bare = re.search(r"^\s*bare\s*=\s*true", _line(shared / "config"), re.M)
+    is_bare = re.search(r"^\s*bare\s*=\s*true", read_line(shared / "config"), re.M)
     for folder in (*(() if is_bare else [shared]), *shared.glob("worktrees/*")):
         if os.path.realpath(folder) != os.path.realpath(own):
-            if (head := _line(folder / HEAD)) == _REFTABLE_HEAD:
+            if (head := read_line(folder / HEAD)) == _REFTABLE_HEAD:
                 head = _ask_for_head(Git.of_user(root, os.environ).using(GIT_DIR=str(folder)))
             others |= worked_on(folder) | {target_of(head) or ""}
     return worked_on(own), others - {""}
-
-
-def _line(path: Path) -> str:
-    try:
-        return os.fsdecode(path.read_bytes()).strip() if path.is_file() else ""
-    except (OSError, ValueError):
-        return ""

@@ -94,9 +94,9 @@ def _tail(file: Path) -> bytes:
 def git_folders(root: Path) -> tuple[Path, Path]:
     """A checkout's own git folder, and the one that it shares with linked worktrees."""
     own = root / ".git"
-    if (pointer := _read_line(own)).startswith("gitdir: "):
+    if (pointer := read_line(own)).startswith("gitdir: "):
         own = root / pointer.removeprefix("gitdir: ")
-    return own, own / _read_line(own / "commondir")
+    return own, own / read_line(own / "commondir")
 
 
 def is_linked_worktree(root: Path) -> bool:
@@ -108,10 +108,10 @@ def is_linked_worktree(root: Path) -> bool:
 def head_commit(root: Path) -> str | None:
     """The commit that is checked out. Runs git only for refs that are not kept in plain files."""
     own, shared = git_folders(root)
-    head = _read_line(own / "HEAD")
+    head = read_line(own / "HEAD")
     if head.startswith("ref: "):
         ref = head.removeprefix("ref: ")
-        head = _read_line(shared / ref)
+        head = read_line(shared / ref)
         if not head and not os.path.exists(shared / "reftable"):
             packed = _read(shared / "packed-refs")
             end = packed.find(os.fsencode(f" {ref}\n"))
@@ -236,5 +236,5 @@ def _read(file: Path) -> bytes:
         return b""
 
 
-def _read_line(file: Path) -> str:
+def read_line(file: Path) -> str:
     return os.fsdecode(_read(file).strip())

@@ -203,6 +203,29 @@ def test_a_cleanup_spares_a_state_that_is_read_and_not_yet_saved(repository, sto
     assert seen(repository) == before
 
 
+def test_a_cleanup_keeps_the_objects_of_a_pack_that_git_is_deleting(repository, store):
+    git("gc", "-q")
+    before, saver = seen(repository), Saver(repository, store)
+    saver.read()
+    state = saver.save()
+    shell("rm -f .git/objects/pack/*.idx")
+    collect(repository, store)
+    shutil.rmtree(".git")
+    restore(repository, store, state)
+    assert seen(repository) == before
+
+
+def test_an_object_that_a_power_cut_emptied_is_taken_again_once_repaired(repository, store):
+    before, blob = seen(repository), git("rev-parse", ":b")
+    state_now(repository, store)
+    file = f".git/objects/{blob[:2]}/{blob[2:]}"
+    shell(f"chmod +w {file}; : > {file}; rm {file}; echo staged | git hash-object -w --stdin")
+    state = state_now(repository, store)
+    shutil.rmtree(".git")
+    restore(repository, store, state)
+    assert seen(repository) == before
+
+
 def test_a_copy_that_failed_is_reported_and_made_again(repository, store, monkeypatch):
     def fail(*_, **__):
         raise OSError(errno.EIO, "Input/output error")
