@@ -269,8 +269,9 @@ class Planner:
         for name in names:
             del plan.changes[name]
         if parts:
-            stay = "stays as it is" if len(parts) == 1 else "stay as they are"
-            plan.left.append(f"{reason}, so {some(parts)} {stay}.")
+            *others, last = map(legible_name, parts)
+            stay = f"{', '.join(others)} and {last} stay as they are"
+            plan.left.append(f"{reason}, so {stay if others else f'{last} stays as it is'}.")
 
     def _leave(self, reason: str, refs: Iterable[str]) -> None:
         left = sorted(set(refs) & set(self._plan.changes))

@@ -29,7 +29,7 @@ from .store import StateStore
 def place(position: GitPosition, commits: Commits) -> str:
     """Such as `main at "Fix the parser"`."""
     name = legible_name(position.branch) if position.branch else "a detached HEAD"
-    return f"{name} at {commits.quoted(position.head)}" if position.head else f"{name}, no commits"
+    return f"{name} at {commits.quoted(position.head)}" if position.head else f"{name} (no commits)"
 
 
 def position_after(plan: GitPlan, store: StateStore) -> GitPosition:
