@@ -25,7 +25,7 @@ from ..model.home import Home
 from ..protocol import wire
 from ..protocol.requests import DaemonProcess, Status, Stop, Subscribe
 from .calls import SocketCall, decode_request
-from .first_look import held_through_first_look
+from .held_hooks import held_while_needed
 from .socket_watch import watch_for_removal
 from .wiring import Features
 
@@ -150,7 +150,7 @@ class Server:
                 self._engine.network.note(more[0] if more else {}, event.native_id)
                 await self._open()
                 self._features.notices.before_hook(event, hook)
-                with held_through_first_look(hook, self._engine.folders):
+                with held_while_needed(hook, self._engine.folders):
                     await self._engine.agents.handle_hook(event, hook)
                 self._features.notices.after_hook(event, hook)
         except asyncio.IncompleteReadError:

@@ -40,8 +40,8 @@ class FolderWorker(Located):
         return self._folder.finishing_a_look
 
     @property
-    def resuming(self) -> bool:
-        return self._folder.resuming
+    def holds_hooks(self) -> bool:
+        return self._folder.holds_hooks
 
     @property
     def running_tools(self) -> tuple[RunningTool, ...]:

@@ -15,7 +15,7 @@ from ..db.guard_marks import latest_guard_mark
 from ..disk import replace_file, store_errors
 from ..guard import outside
 from ..guard.databases import SIDES
-from ..guard.guard import Guard
+from ..guard.guard import NAMED_SECONDS, Guard
 from ..guard.store import GuardStore, WritableStore, store_path
 from ..guard.trimming import release_links
 from ..model.config import MEGABYTE
@@ -83,6 +83,8 @@ class Guarding:
         self.post: Callable[[Callable[[], Awaitable[bool]]], Awaitable[bool]] = lambda run: run()
         """Queues work among the folder's messages."""
         self._copying: asyncio.Future[None] | None = None
+        self.holds_hooks_until = 0.0
+        """On the loop's clock, while a tool must wait for the files that it is about to destroy."""
         self._listeners: list[Callable[[], None]] = []
         self._troubles: list[Exception] = []
         self._own: set[str] = set()
@@ -160,7 +162,11 @@ class Guarding:
                 )
                 guard.prepare(named, in_place, all_files, seconds)
 
-            await self._attempt(prepare)
+            self.holds_hooks_until = asyncio.get_running_loop().time() + deadline + NAMED_SECONDS
+            try:
+                await self._attempt(prepare)
+            finally:
+                self.holds_hooks_until = 0.0
             self._carry_on()
 
     async def after_tools(self) -> None:

@@ -65,9 +65,14 @@ class WorkingFolder(Located):
         return self._opened is not None and self._opened[1].sweeps
 
     @property
-    def resuming(self) -> bool:
-        """Whether this daemon's first look at a recorded folder or a worktree is under way."""
-        return asyncio.get_running_loop().time() < self._resume_by
+    def holds_hooks(self) -> bool:
+        """Whether hooks are to wait past their deadline.
+
+        They do for this daemon's first look at a recorded folder or a worktree, and while files
+        that a tool is about to destroy are being guarded.
+        """
+        until = max(self._resume_by, self.guard.holds_hooks_until)
+        return asyncio.get_running_loop().time() < until
 
     def head(self) -> Checkpoint | None:
         """The committed head. Pending writes may still move it."""

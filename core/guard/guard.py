@@ -27,6 +27,7 @@ from .protection import left_out
 from .store import WritableStore
 from .tree import Tree
 
+NAMED_SECONDS = 100
 _SECONDS_PER_COMMIT = 0.1
 _USUAL_BYTES_PER_SECOND = 160 << 20
 _BYTES_PER_SECOND = 400 << 20
@@ -168,15 +169,18 @@ class Guard:
     def prepare(
         self, named: Collection[str], in_place: Collection[str], all_files: bool, seconds: float
     ) -> None:
-        """Before a tool that may write: copy for about `seconds`, and link for as long again."""
+        """Before a tool that may write: copy for about `seconds`, and link for as long again.
+
+        What is `named` is about to go, so that gets up to `NAMED_SECONDS`.
+        """
         end, wanted = time.monotonic() + seconds, set(named)
         limit = end + seconds
-        rewritten = sorted(filter(self._waiting.__contains__, in_place), key=self._size_order)
-        self._copy(rewritten, False, end, end)
+        self._copy(self._smallest_first(in_place), False, end, end)
         for path in in_place:
             if (file := self.store.current(path)) and file.problem:
                 self._prepare_to_rewrite(file, seconds, end + seconds / 2)
-        first = [path for path in self._waiting if is_under(path, wanted)] if wanted else []
+        whole = is_under(str(self.workspace.root), wanted)
+        first = [p for p in self._waiting if whole or is_under(p, wanted)] if wanted else []
         exposed = dict.fromkeys((*first, *(self._unlinked if all_files else ())))
         to_copy = sum(map(self._size_order, filter(self._waiting.__contains__, exposed)))
         if to_copy > seconds * _USUAL_BYTES_PER_SECOND and self._can_link():
@@ -184,11 +188,14 @@ class Guard:
             start = time.monotonic()
             self._link(exposed, limit)
             end, exposed = min(end + time.monotonic() - start, limit), {}
-        self._copy(
-            sorted(filter(self._waiting.__contains__, first), key=self._size_order), False, end, end
-        )
+        self._copy(self._smallest_first(first), False, end, end)
         if all_files:
             self._copy(self._in_order(), False, end, end)
+        reach("guard.preparing")
+        last_call = limit + NAMED_SECONDS
+        if not self._can_link():
+            self._copy(self._smallest_first(first), False, last_call, last_call)
+        self._link([path for path in first if path in self._unlinked], last_call)
         self._link(exposed, limit)
 
     def save_open_files(self, seconds: float = math.inf) -> None:
@@ -252,6 +259,10 @@ class Guard:
         content = self.store.content_of(file.version)
         if content and content.held is Held.LINK and not file.version.database:
             self.store.open_in_place_of_link(content)
+
+    def _smallest_first(self, paths: Iterable[str]) -> list[str]:
+        """Those of the paths that are waiting."""
+        return sorted(filter(self._waiting.__contains__, paths), key=self._size_order)
 
     def _size_order(self, path: str) -> int:
         """A file that is too large to copy takes no time."""

@@ -44,6 +44,7 @@ _VALUED = {
     "doas": "uC",
     "env": "uCSP --unset --chdir",
     "exec": "a",
+    "git": "Cce --exclude",
     "install": "tSmogB --target-directory --suffix --mode --owner --group",
     "ionice": "cn",
     "ln": "tS --target-directory --suffix",
@@ -121,6 +122,9 @@ def effects(program: str, words: Sequence[Word], is_folder: IsFolder) -> Iterato
         yield from _copies(program, arguments, is_folder)
     elif program in ("sed", "perl") and arguments.has("-i", "--in-place"):
         yield from (Effect(each, Use.REMOVES) for each in _edited(program, words, arguments))
+    elif program == "git" and arguments.operands[:1] == ["clean"]:
+        if arguments.has("-x", "-X") and not arguments.has("-n", "--dry-run"):
+            yield Effect(arguments.options.get("-C", "."), Use.REMOVES)
     elif program == "dd":
         outputs = (each[3:] for each in words if each and each.startswith("of="))
         yield from (Effect(each, Use.WRITES_IN_PLACE) for each in outputs)

@@ -16,6 +16,8 @@ CASES = [
     ("/bin/rm a; unlink b; rmdir c\n\\rm d; grm e", "a b c d e"),
     ("shred -n 3 a; truncate -s 0 b; tee -a c; dd if=x of=d", "a b c d"),
     ("touch a; mkdir b; chmod 600 c; cat d; ln -s e f; echo rm g", ""),
+    ("git -C a clean -fdx; git -C b clean -fd; git -C c clean -nx; cd d; git clean -fX", "a d"),
+    ("gzip a; xz -d b; gzip -c c; bzip2 -t d", "a b"),
     ("mv a b; cp c d; install -m 644 e f; ln -sf g h", "a b d f h"),
     ("mv a x/b dir; cp -t dir c; cp d new/; cp -r e/. dir", "a x/b dir/a dir/b dir/c new/d dir"),
     ("rsync -a --exclude x a/ dir; rsync a host:b; rsync -n a c", "dir"),

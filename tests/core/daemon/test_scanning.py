@@ -315,6 +315,20 @@ def test_a_hook_waits_for_a_restarted_daemons_first_look(root, home, sandbox, wa
     assert (last.kind, last.files_changed, last.inexact, last.gap) == ("prompt", 1, False, None)
 
 
+def test_a_hook_waits_until_what_its_command_names_is_guarded(scene, sandbox):
+    (notes := sandbox / "notes.txt").write_text("mine")
+    config = Config(recording=Recording(hook_deadline_seconds=DEADLINE))
+    scene.agent.command = hook_command("scripted", scene.home, config)
+    with ThreadPoolExecutor() as pool, scene.traps.armed("stall", stage := ("guard.preparing", 1)):
+        step = pool.submit(scene.agent.bash, f"rm {notes}")
+        wait_for(lambda: scene.traps.sprung(stage))
+        with pytest.raises(TimeoutError):
+            step.result(timeout=1.5 * DEADLINE)
+        assert notes.exists()
+    step.result()
+    assert [loss.lost for loss in settled_log(scene.project, "step")[-1].losses] == [None]
+
+
 def test_a_hook_gives_up_on_a_daemon_that_freezes_in_its_first_look(scene):
     with prompt_to_a_new_daemon(scene, stop_daemon) as prompt:
         os.kill(pid := daemon_pid(scene.home), signal.SIGSTOP)

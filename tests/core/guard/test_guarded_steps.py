@@ -189,6 +189,19 @@ def test_gzip_takes_a_large_file_as_it_would_without_turntree(
     assert (root / "data/big").read_bytes() == big
 
 
+def test_git_clean_takes_nothing_for_good_but_what_can_be_rebuilt(project, agent, root):
+    subprocess.run("git init -q && git add .", shell=True, cwd=root, check=True)
+    with agent.turn("clean"):
+        agent.bash("git clean -qfdx")
+    (step,) = settled_log(project, "step")
+    found = [(loss.path, loss.lost, loss.rebuildable) for loss in step.losses]
+    assert found == [
+        ("data/", None, False),
+        ("server.log", None, False),
+        ("node_modules/", None, True),
+    ]
+
+
 def test_deleting_the_whole_project(either_watcher, project, agent, root, guard_store):
     with agent.turn("oops"):
         agent.use("Bash", {"command": "oops"}, lambda: shutil.rmtree(root) or root.mkdir() or "")

@@ -115,6 +115,20 @@ def test_many_waiting_files_are_linked_before_time_goes_on_copies(guarded_folder
     assert [(each.files, each.lost) for each in folder.shell("rm -r data")] == [(150, None)]
 
 
+@pytest.mark.parametrize("whole_project", [False, True])
+@pytest.mark.parametrize("can_link", [True, False])
+def test_what_a_command_names_is_safe_though_the_time_is_up(
+    guarded_folder, root, monkeypatch, whole_project, can_link
+):
+    folder = guarded_folder({".gitignore": "data/", **{f"data/{n}": "x" for n in range(50)}})
+    folder.look(copy=False)
+    if not can_link:
+        monkeypatch.setattr(files, "hard_link", lambda *_: False)
+        monkeypatch.setattr(folder.guard, "_can_link", lambda: False)
+    folder.guard.prepare([str(root) if whole_project else "data"], [], all_files=True, seconds=0)
+    assert [(each.files, each.lost) for each in folder.shell("rm -r data")] == [(50, None)]
+
+
 def test_one_lost_file_in_a_deleted_folder_is_named(guarded_folder, root):
     folder = guarded_folder({".gitignore": "data/", "data/a": "a", "data/b": "b"})
     folder.look()

@@ -1,6 +1,5 @@
-"""Keeping a hook waiting while a new daemon catches up with a folder that was recorded before.
+"""Keeping a hook waiting past its deadline, where releasing the agent would lose something.
 
-That look visits every file. An agent released before its end would make the checkpoint inexact.
 A daemon that is frozen sends no heartbeat, so the hook still gives up by its deadline.
 """
 
@@ -15,12 +14,12 @@ POLL_SECONDS = 0.05
 
 
 @contextmanager
-def held_through_first_look(hook: WaitingHook, folders: Folders) -> Iterator[None]:
+def held_while_needed(hook: WaitingHook, folders: Folders) -> Iterator[None]:
     async def keep_holding() -> None:
         while not hook.returned:
             await asyncio.sleep(POLL_SECONDS)
             projects = {hook.project, *hook.projects}
-            if any(worker.resuming and worker.project in projects for worker in folders):
+            if any(worker.holds_hooks and worker.project in projects for worker in folders):
                 hook.hold()
 
     holding = asyncio.create_task(keep_holding())
