@@ -16,6 +16,10 @@ class GitState:
     stashes: dict
     index: dict
 
+    @property
+    def stash_list(self):
+        return [commit for commit, message in self.stashes.items() if message]
+
 
 def read_git(root):
     """From a repository that git finds whole."""

@@ -148,7 +148,7 @@ class History(RuleBasedStateMachine):
         if before.git and after.git:
             words = " ".join(event.words for event in row.git_events) if row else ""
             old, new = before.git, after.git
-            moved = (old.head, old.refs, old.stashes) != (new.head, new.refs, new.stashes)
+            moved = (old.head, old.refs, old.stash_list) != (new.head, new.refs, new.stash_list)
             if moved and old == self.moments[self.previous_checkpoint(row)].git:
                 assert words, "no row says that git moved"
                 for ref in old.refs.keys() - new.refs.keys():
