@@ -195,7 +195,12 @@ class User:
     async def lock_database(self):
         self._world.database.locked_until = asyncio.get_running_loop().time() + LOCK_SECONDS
         await self._world.think()
-        await self.poll()
+        await self._random.choice([self.poll, self.lock_folder])()
+
+    async def lock_folder(self):
+        """As a run does when it starts. A request would first wait for the database."""
+        if worker := await self._world.engine.folders.known(self.root):
+            await worker.inspect(lambda folder: folder.look())
 
     async def gc(self):
         try:
