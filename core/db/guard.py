@@ -120,6 +120,12 @@ class GuardDatabase:
         rows = self._run("SELECT path, size FROM files WHERE waiting AND problem IS NULL")
         return [(os.fsdecode(path), size) for path, size in rows]
 
+    def symlinks(self, most: int) -> list[str]:
+        """Those in the project, the shortest paths first."""
+        sql = "SELECT path FROM files WHERE kind = ? ORDER BY length(path), path LIMIT ?"
+        paths = (os.fsdecode(path) for (path,) in self._run(sql, EntryKind.SYMLINK.value, most))
+        return [path for path in paths if not os.path.isabs(path)]
+
     def put_file(self, file: GuardedFile) -> None:
         own = os.fsencode(file.path), file.inode, file.stamp, file.waiting, file.problem
         sql = f"REPLACE INTO files ({_FILE}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"

@@ -256,7 +256,7 @@ class Guarding:
             try:
                 if not damaged:
                     guard.set_authors(self.losses.take_corrections())
-                    guard.save_open_files()
+                    guard.save_before_closing()
             except StoreError as error:
                 logging.error("Closing the store of guarded files failed: %s", error)
             finally:

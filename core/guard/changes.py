@@ -12,7 +12,7 @@ from ..model.files import EntryKind
 from ..model.guard_log import Content, GuardedFile, Happened, Held, LogEntry, Version
 from ..workspace import access
 from .copier import Copier
-from .databases import is_sqlite, main_of, pages_in_use, read_database
+from .databases import has_log, is_sqlite, main_of, pages_in_use, read_database
 from .files import (
     CHUNK,
     DIGEST_SIZE,
@@ -22,7 +22,7 @@ from .files import (
     digest_of,
     inode_of,
     is_untouched,
-    opened,
+    opened_if_local,
     sample_of,
     split_digests,
     status_at,
@@ -87,7 +87,7 @@ class Changes:
         for path, main in sides.items():
             file, status = self._database.file(main), None
             is_database = file is not None and file.version.database
-            with suppress(OSError), opened(self.copier.place(main)) as descriptor:
+            with suppress(OSError), opened_if_local(self.copier.place(main)) as descriptor:
                 status, is_database = os.fstat(descriptor), is_sqlite(descriptor)
             if is_database and (file or main in found):
                 del found[path]
@@ -121,6 +121,8 @@ class Changes:
                 and status
                 and is_untouched(old, status)
                 and not (there and there.inode == old.inode)
+                # Outside the project it is guarded only for now, so that counts as a deletion.
+                and (os.path.isabs(old.path) or not os.path.isabs(path))
             ):
                 del departed[old.inode]
                 self._log(old.path, Happened.MOVED, old.version, path)
@@ -152,6 +154,8 @@ class Changes:
                 fresh = replace(old.version, mode=fresh.mode, mtime_ns=fresh.mtime_ns)
                 if fresh.mtime_ns != before.mtime_ns and is_made_once(old.path):
                     happened = Happened.OVERWRITTEN
+                if content is None and old.problem:  # it may have become readable
+                    new = replace(new, waiting=True, problem=None)
             elif kept:
                 fresh = replace(fresh, content=kept.id, size=kept.size, lost=None)
                 fresh = replace(fresh, database=before.database)
@@ -184,7 +188,7 @@ class Changes:
         if stat.S_ISLNK(status.st_mode):
             same = digest_of(os.readlink(os.fsencode(place))) == content.digests
             return None if same else Happened.OVERWRITTEN, None
-        with opened(place) as descriptor:
+        with opened_if_local(place) as descriptor:
             if content.held is Held.CHUNKS and old.version.database and is_sqlite(descriptor):
                 return self._compare_database(old, content, descriptor)
             if content.held is Held.CHUNKS:
@@ -224,10 +228,11 @@ class Changes:
     def _compare_database(
         self, old: GuardedFile, content: Content, descriptor: int
     ) -> tuple[Happened | None, Content | None]:
-        size = os.fstat(descriptor).st_size
+        size, place = os.fstat(descriptor).st_size, self.copier.place(old.path)
         if self.copier.obstacle(size, True, max(size - content.size, 0)):
-            return None if is_untouched(old, os.fstat(descriptor)) else Happened.OVERWRITTEN, None
-        image = read_database(self.copier.place(old.path), descriptor, self._store.path / "held")
+            same = is_untouched(old, os.fstat(descriptor)) and not has_log(place)
+            return None if same else Happened.OVERWRITTEN, None
+        image = read_database(place, descriptor, self._store.path / "held")
         if image is None:
             return Happened.OVERWRITTEN, None
         if b"".join(map(digest_of, chunks_in(image))) == content.digests:

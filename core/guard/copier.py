@@ -16,7 +16,16 @@ from ..model.files import EntryKind
 from ..model.guard_log import Content, GuardedFile, Happened, Held
 from ..workspace import access
 from .databases import is_sqlite, read_database
-from .files import chunks_in, chunks_of, inode_of, is_untouched, opened, stamp_of, version_of
+from .files import (
+    chunks_in,
+    chunks_of,
+    inode_of,
+    is_as_logged,
+    is_untouched,
+    opened_if_local,
+    stamp_of,
+    version_of,
+)
 from .store import GuardStore, WritableStore
 
 OVER_BUDGET = "there is no room in storage.guarded_mb"
@@ -91,7 +100,7 @@ class Copier:
                 if file.version.kind is EntryKind.SYMLINK:
                     self._copy_symlink(file)
                 else:
-                    with opened(self.place(file.path)) as descriptor:
+                    with opened_if_local(self.place(file.path)) as descriptor:
                         self._copy_file(file, descriptor, strict, end, any_size)
         except _AbandonedError:
             return False
@@ -106,7 +115,7 @@ class Copier:
         if file.version.kind is EntryKind.SYMLINK:
             self.copy(file, True, 0)
         elif file.version.content is None:
-            with suppress(OSError), opened(self.place(file.path)) as descriptor:
+            with suppress(OSError), opened_if_local(self.place(file.path)) as descriptor:
                 if is_untouched(file, os.fstat(descriptor)):
                     content = self._hold(file, descriptor)
                     file = self._restamped(file, descriptor)
@@ -161,7 +170,7 @@ class Copier:
     def _restamped(self, file: GuardedFile, descriptor: int) -> GuardedFile:
         now, status = time.time_ns(), os.fstat(descriptor)
         file = replace(file, version=replace(file.version, database=is_sqlite(descriptor)))
-        if not is_untouched(file, status):
+        if not is_as_logged(file, status):
             return file
         self.restamp(file.path, stamp := stamp_of(status, now))
         return replace(file, stamp=stamp)

@@ -34,6 +34,11 @@ def main_of(path: str) -> str | None:
     return path.rpartition("-")[0] if path.endswith(SIDES) else None
 
 
+def has_log(path: str) -> bool:
+    """Whether there may be commits that the database's own file does not show."""
+    return bool(_read(path + "-wal", 1))
+
+
 def read_database(path: str, descriptor: int, scratch: Path) -> bytes | None:
     """None if it was being written at every attempt."""
     if (read := _read_at_one_moment(path, descriptor)) is None:

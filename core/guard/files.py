@@ -1,13 +1,14 @@
 """Reading the user's files, and the ways of holding one without copying it."""
 
 import ctypes
+import errno
 import fcntl
 import hashlib
 import os
 import stat
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ from ..workspace.watcher import file_system
 CHUNK = 64 << 10
 DIGEST_SIZE = 20
 NOT_COPIED = "it had not been copied yet"
+SF_DATALESS = 0x40000000
+"""The flag with which macOS marks a file whose bytes are only in the cloud."""
 
 _READ = 16 * CHUNK
 _SAMPLES, _SAMPLE_SIZE = 32, 4096
@@ -76,6 +79,22 @@ def is_untouched(file: GuardedFile, status: os.stat_result) -> bool:
         inode_of(status),
         status.st_mtime_ns,
     )
+
+
+def is_as_logged(file: GuardedFile, status: os.stat_result) -> bool:
+    """Whether a new stamp would hide no change from the next scan."""
+    return is_untouched(file, status) and file.version.mode == stat.S_IMODE(status.st_mode)
+
+
+def opened_if_local(path: str | Path) -> AbstractContextManager[int]:
+    """Reading a placeholder of iCloud Drive or Dropbox would download it."""
+    if _flags_of(path) & SF_DATALESS:
+        raise OSError(errno.EDEADLK, "it is only in the cloud")
+    return opened(path)
+
+
+def _flags_of(path: str | Path) -> int:
+    return getattr(os.lstat(path), "st_flags", 0) if sys.platform == "darwin" else 0
 
 
 @contextmanager

@@ -20,7 +20,7 @@ from ..workspace.sweep import disk_time
 from . import outside
 from .changes import AuthorOf, Changes
 from .copier import Copier
-from .files import Found, is_untouched, stamp_of, status_at
+from .files import Found, is_as_logged, stamp_of, status_at
 from .losses import MOST_LINES
 from .outside import Outside
 from .protection import left_out
@@ -208,6 +208,13 @@ class Guard:
                     return
         self._has_open_only = False
 
+    def save_before_closing(self) -> None:
+        """Like `save_open_files`, and also those that were deleted after the latest look."""
+        self.save_open_files()
+        for content in self.store.open_and_deleted():
+            if content.size < self.store.free_space():
+                self.store.save_open_file(content, math.inf)
+
     def set_authors(self, authors: dict[int, tuple[str, bool]]) -> None:
         with self.store.atomic():
             for number, author in authors.items():
@@ -303,5 +310,5 @@ class Guard:
             status = os.lstat(self.copier.place(file.path))
         except OSError:
             return  # the next scan finds that
-        if is_untouched(file, status):
+        if is_as_logged(file, status):
             self._tree.restamp(file.path, stamp_of(status, now))

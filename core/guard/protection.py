@@ -10,27 +10,35 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ..model.config import MEGABYTE, Config
+from ..model.files import EntryKind
 from ..model.guarded import Protection, Unprotected
 from ..objects.snapshots import LINKED_WORKTREE, SELF_IGNORED, join
 from ..objects.store import ObjectStore
 from ..workspace import access
 from ..workspace.coverage import DATA_FOLDER, HELD_OUT, PURGED, Coverage
 from ..workspace.index import KnownFolder, SnapshotWriter
+from ..workspace.rebuildable import BESIDE_SOURCE, MARKERS, USUAL
 from ..workspace.scanner import Scanner
 from ..workspace.watcher import Watcher
 from . import files
 from .copier import CURRENT_SHARE, LARGEST_DATABASE, OVER_BUDGET, room_for_copies
 from .databases import is_sqlite
-from .losses import by_folder
+from .losses import MOST_LINES, by_folder
 from .store import GuardStore
 from .tree import Tree
 
+LINKS_OUTSIDE = "it links to a folder outside the project"
+_MOST_LINKS = 500
+_REBUILDABLE = frozenset(f"{USUAL} {BESIDE_SOURCE}".split())
 _REPORTED_ELSEWHERE = (access.TOO_LARGE, HELD_OUT, PURGED)
 _NO_WORK = (DATA_FOLDER, LINKED_WORKTREE, SELF_IGNORED)
 
 
 def left_out(root: Path, top: KnownFolder, tree: Tree) -> list[Unprotected]:
-    """What is neither recorded nor guarded, going by the latest scan."""
+    """What is neither recorded nor guarded, going by the latest scan.
+
+    Each recorded symlink has a line too. `protection_of` follows them, as that can be slow.
+    """
     lines = [
         Unprotected(path=f"{path}/", reason=why, files=0) for path, why in tree.skipped.items()
     ]
@@ -39,6 +47,11 @@ def left_out(root: Path, top: KnownFolder, tree: Tree) -> list[Unprotected]:
             path = join(folder.path, name)
             if not (reason.startswith(_REPORTED_ELSEWHERE + _NO_WORK) or path in tree.skipped):
                 lines += on_disk(root, path, reason)
+        lines += (
+            _link(join(folder.path, name))
+            for name, entry in folder.listing.entries.items()
+            if entry.kind is EntryKind.SYMLINK
+        )
     return lines + _rebuildable(tree.rebuildable())
 
 
@@ -68,6 +81,7 @@ def protection_of(
         )
         for file in database.files_with_problems()
     ]
+    others = _follow_links(root, [*others, *map(_link, database.symlinks(_MOST_LINKS))])
     count, size, waiting = database.totals()
     if waiting:
         room = room_for_copies(store, budget)
@@ -93,15 +107,22 @@ def survey(root: Path, config: Config, excluded: Sequence[Path], data_folder: Pa
         scanner = Scanner(coverage, Watcher(False), writer)
         scanner.mark_git_changes()
         scanner.scan(deep=True)
+        links = []
         for folder in scanner.top.descend():
             for file, unread in list(folder.unread.items()):
-                if unread.size > coverage.size_limit:
+                if os.path.islink(root / folder.path / file):
+                    links.append(join(folder.path, file))
+                elif unread.size > coverage.size_limit:
                     folder.drop(file, access.TOO_LARGE)
                 elif not os.access(root / folder.path / file, os.R_OK, follow_symlinks=False):
                     folder.drop(file, "cannot be read")
         with closing(Tree(coverage, ())) as tree:
             found = tree.scan(scanner.top, scanner.visited, True, None)
             lines = left_out(root, scanner.top, tree)
+        links += (
+            p for p, each in found.items() if each.status and stat.S_ISLNK(each.status.st_mode)
+        )
+        lines = _follow_links(root, [*lines, *map(_link, links)])
         sizes = {
             path: each.status.st_size
             for path, each in found.items()
@@ -124,6 +145,28 @@ def survey(root: Path, config: Config, excluded: Sequence[Path], data_folder: Pa
     )
 
 
+def _link(path: str) -> Unprotected:
+    return Unprotected(path=f"{path}/", reason=LINKS_OUTSIDE, files=0)
+
+
+def _follow_links(root: Path, lines: list[Unprotected]) -> list[Unprotected]:
+    """Keep a symlink's line only if a script could destroy outside work through it."""
+    links = {each for each in lines if each.reason == LINKS_OUTSIDE}
+    nearest = sorted(links, key=lambda each: (len(each.path), each.path))[:_MOST_LINKS]
+    outside = [each for each in nearest if _leads_to_work_outside(root, root / each.path)]
+    return [each for each in lines if each not in links] + outside[:MOST_LINES]
+
+
+def _leads_to_work_outside(root: Path, link: Path) -> bool:
+    if link.name in _REBUILDABLE or link.name.startswith("bazel-") or not os.path.isdir(link):
+        return False
+    return (
+        not Path(os.path.realpath(link)).is_relative_to(root)
+        and os.access(link, os.W_OK)
+        and not any(os.path.lexists(link / each) for each in MARKERS)
+    )
+
+
 def _bound_to_fail(
     root: Path, sizes: Iterable[tuple[str, int]], config: Config, room: int, scratch: Path
 ) -> Iterator[Unprotected]:
@@ -132,7 +175,7 @@ def _bound_to_fail(
     for path, size in sorted(sizes, key=lambda each: each[1]):
         too_large = size > limit * MEGABYTE
         if too_large and size <= LARGEST_DATABASE:
-            with suppress(OSError), files.opened(root / path) as descriptor:
+            with suppress(OSError), files.opened_if_local(root / path) as descriptor:
                 too_large = not is_sqlite(descriptor)
         if not too_large and size <= room:
             room -= size
@@ -147,7 +190,7 @@ def _can_clone(file: Path, scratch: Path) -> bool:
     with (
         suppress(OSError),
         tempfile.TemporaryDirectory(dir=scratch) as folder,
-        files.opened(file) as descriptor,
+        files.opened_if_local(file) as descriptor,
     ):
         return files.reflink(descriptor, Path(folder, "clone"))
     return False

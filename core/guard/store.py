@@ -251,6 +251,13 @@ class WritableStore(GuardStore):
         held = (self.database.content(id) for id in self._descriptors)
         return [each for each in held if each and not self.database.is_current(each.id)]
 
+    def open_and_deleted(self) -> list[Content]:
+        """The intact files that exist only as a descriptor, going by the disk and not the log."""
+        with store_errors("save a deleted file"):
+            gone = (id for id, each in self._descriptors.items() if not os.fstat(each).st_nlink)
+            held = map(self.database.content, gone)
+            return [each for each in held if each and self.is_intact(each)]
+
     def save_open_file(self, content: Content, seconds: float) -> None:
         """Copy more of an `open_only` file into the store, for about this long."""
         end, descriptor = time.monotonic() + seconds, self._descriptors[content.id]
