@@ -119,8 +119,9 @@ class Listing:
         if view.path:
             fits = "instr(lower(path), lower(?)) OR path GLOB ?"
             changed = f"id IN (SELECT checkpoint FROM changes WHERE {fits})"
-            lost = "SELECT json_extract(value, '$.path') AS path FROM json_each(c.losses)"
-            destroyed = f"losses != '[]' AND EXISTS (SELECT 1 FROM ({lost}) WHERE {fits})"
+            destroyed = f"""losses != '[]' AND EXISTS (SELECT 1 FROM (
+                SELECT json_extract(value, '$.path') AS path FROM json_each(c.losses)
+            ) WHERE {fits})"""
             terms.append((f"({changed} OR {destroyed})", [view.path] * 4))
         if not view.filtered and (view.folded or view.toggled):
             hidden = f"""run IS NOT NULL AND (run IN (SELECT value FROM json_each(?))) != ?

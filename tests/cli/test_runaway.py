@@ -95,17 +95,17 @@ def test_too_many_files_are_refused_before_any_is_read(project, root):
     assert not list(Path(disk_usage(project).store).glob("objects/??/*"))
 
 
-def test_ignored_files_add_no_work_to_a_hook(root, home, sandbox):
-    (root / ".gitignore").write_text("ignored\n")
+def test_rebuildable_files_add_no_work_to_a_hook(root, home, sandbox):
+    (root / ".gitignore").write_text("build\n")
     for folder in range(20):
-        (root / "ignored" / str(folder)).mkdir(parents=True)
-        (root / "ignored" / str(folder) / "file").touch()
+        (root / "build" / str(folder)).mkdir(parents=True)
+        (root / "build" / str(folder) / "file").touch()
     with Traps(home, sandbox) as traps, ScriptedAgent(root, home) as agent, agent.turn("work"):
-        stages = traps.stages_of(lambda: agent.bash("touch ignored/*/file; echo 1 > a"))
+        stages = traps.stages_of(lambda: agent.bash("touch build/*/file; echo 1 > a"))
         descriptors = Path(f"/proc/{daemon_pid(home)}/fdinfo").iterdir()
         watches = b"".join(map(bytes_unless_gone, descriptors)).decode()
     assert max(count for name, count in stages if name == "capture.file") == 1
-    folders = [root, root / "ignored", *(root / "ignored").iterdir()]
+    folders = [root, root / "build", *(root / "build").iterdir()]
     assert [each for each in folders if f" ino:{each.stat().st_ino:x} " in watches] == [root]
 
 

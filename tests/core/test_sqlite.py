@@ -12,6 +12,7 @@ import pytest
 from support.recording import settled_log
 from turntree.core.api.doctor import diagnose
 from turntree.core.db import connection, library
+from turntree.core.db.guard import GuardDatabase
 from turntree.core.db.reader import Reader
 from turntree.core.model.errors import StoreError
 from turntree.core.model.findings import Repair
@@ -58,12 +59,16 @@ def whole_statements(source):
     return [text for text in texts if isinstance(text, str) and whole.fullmatch(text)]
 
 
-def test_every_fixed_statement_compiles(sandbox):
-    found = [
-        s for path in Path(library.__file__).parent.glob("*.py") for s in whole_statements(path)
-    ]
-    assert len(found) > 50
-    with closing(connection.connect(sandbox / "a.db")) as database:
+@pytest.mark.parametrize("of_guard", [False, True])
+def test_every_fixed_statement_compiles(sandbox, of_guard):
+    modules = Path(library.__file__).parent.glob("*.py")
+    chosen = (path for path in modules if (path.stem in ("guard", "guard_upkeep")) == of_guard)
+    found = [statement for path in chosen for statement in whole_statements(path)]
+    assert len(found) > (10 if of_guard else 50)
+    if of_guard:
+        GuardDatabase(sandbox / "a.db", writable=True).close()
+    connect = sqlite3.connect if of_guard else connection.connect
+    with closing(connect(sandbox / "a.db")) as database:
         for statement in found:
             with suppress(sqlite3.ProgrammingError):  # it compiled, and lacks only its parameters
                 database.execute(f"EXPLAIN {statement}")

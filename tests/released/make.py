@@ -34,6 +34,8 @@ def main():
         project.restore(project.log()[3].id)
         expected = {"root": str(root), "session": session, "checkpoints": observe(project)}
         expected["context"] = run_json("context", session, cwd=root)
+        expected["guarded"] = {f"data/{f.name}": f.read_text() for f in (root / "data").iterdir()}
+        expected["git_head"] = project.log()[3].git_head
         (target / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
         run("-C", root, "gc", "--yes")
         run("daemon", "stop")

@@ -3,6 +3,7 @@
 import json
 import os
 import sqlite3
+import subprocess
 import tarfile
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from turntree.core.features.sharing.records import FORMAT
 from turntree.core.protocol.client import stop_daemon
 
 HERE = Path(__file__).parent
+WITH_GUARDED_FILES = [p for p in sorted(HERE.glob("schema-*")) if int(p.name.split("-")[1]) >= 10]
 
 
 @pytest.fixture(params=sorted(HERE.glob("schema-*")), ids=lambda path: path.name)
@@ -46,6 +48,19 @@ def test_a_store_opens_and_its_undo_still_works(release, expected, root, home):
     assert (root / "money.py").stat().st_mode & 0o777 == 0o600
     assert {".env", "empty", "link", os.fsdecode(b"caf\xe9")} <= set(os.listdir(root))
     assert run_json("doctor")["ok"]
+
+
+@pytest.mark.parametrize("release", WITH_GUARDED_FILES, ids=lambda path: path.name)
+def test_a_store_gives_back_its_guarded_files_and_its_repository(release, expected, root, home):
+    with tarfile.open(release / "store.tar.xz") as archive:
+        archive.extractall(home.path, filter="data")
+    run("moved", expected["root"])
+    run("restore", expected["checkpoints"][3]["id"], "--guarded", "--git", "--yes")
+    found = {f"data/{each.name}": each.read_text() for each in (root / "data").iterdir()}
+    assert found and found == expected["guarded"]
+    subprocess.run(["git", "fsck", "--strict"], cwd=root, check=True)
+    head = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=root, text=True)
+    assert head.strip() == expected["git_head"]
 
 
 def test_a_bundle_imports(release, expected, root):
