@@ -5,7 +5,6 @@ import shlex
 from typing import Literal
 
 from ..model.errors import NotFoundError, RefusedError
-from ..model.guarded import Loss
 from ..model.records import Branch, Checkpoint, Folder, short
 from ..text import one_line
 from .reader import Reader
@@ -67,9 +66,9 @@ def guard_mark_before(reader: Reader, folder: str, seq: int) -> int | None:
     return mark
 
 
-def losses_since(reader: Reader, folder: str, seq: int) -> list[Loss]:
+def with_losses_since(reader: Reader, folder: str, seq: int) -> list[Checkpoint]:
     where = "+folder = ? AND seq > ? AND losses != '[]' ORDER BY seq"
-    return [loss for each in reader.where(Checkpoint, where, folder, seq) for loss in each.losses]
+    return reader.where(Checkpoint, where, folder, seq)
 
 
 def checkpoints_starting(reader: Reader, project: str, prefix: str, limit: int) -> list[Checkpoint]:

@@ -16,6 +16,7 @@ DELETED_LATER = "it was deleted later"
 
 _REMOVALS = (Happened.DELETED, Happened.MOVED)
 _DESTRUCTIVE = (*_REMOVALS, Happened.OVERWRITTEN)
+_WRITES = (Happened.CREATED, Happened.OVERWRITTEN, Happened.APPENDED)
 
 
 @dataclass(frozen=True)
@@ -78,12 +79,14 @@ def of_work(
     def is_own(entry: LogEntry) -> bool:
         return author in (None, entry.author) and entry.happened is not Happened.LEFT
 
-    own = list(filter(is_own, store.entries(after, until)))
+    log = store.entries(after, until)
+    own = list(filter(is_own, log))
     counted = [e for e in own if not (one_step and e.happened is Happened.CREATED)]
     wishes, gone = _repositories(store, counted, is_own, watched)
+    everyones = _by_path(log)
     for path, entries in _by_path(own).items():
-        if one_step:  # a step changes a path once, so what came before was an earlier step
-            entries = [each for each in entries if each.happened.destroys] or entries[-1:]
+        if one_step:
+            entries = _last_destruction(everyones[path], is_own) or entries[-1:]
         if wish := _wish(entries, is_own, watched, False, DELETED_LATER):
             wishes[path] = wish
     return Wanted(own[0].number - 1 if own else after, wishes, gone_repositories=gone)
@@ -99,6 +102,19 @@ def mark_at(store: GuardStore, time: float) -> int:
     """For a checkpoint with no mark in this store, such as one from an earlier release."""
     later = (entry.number - 1 for entry in store.entries() if entry.at > time)
     return next(later, store.database.marks()[1])
+
+
+def _last_destruction(
+    entries: list[LogEntry], is_own: Callable[[LogEntry], bool]
+) -> list[LogEntry]:
+    """What came before another program's write was an earlier step, and is out of date."""
+    found: list[LogEntry] = []
+    for entry in reversed(entries):
+        if entry.happened.destroys and is_own(entry):
+            found.append(entry)
+        elif found and entry.happened in _WRITES and not is_own(entry):
+            break
+    return found[::-1]
 
 
 def _by_agent(entry: LogEntry) -> bool:

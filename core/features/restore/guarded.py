@@ -9,7 +9,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from ...db.changes import changes_since
-from ...db.checkpoints import head_of, losses_since
+from ...db.checkpoints import head_of, with_losses_since
 from ...db.guard import DamagedGuardError
 from ...db.reader import Reader
 from ...engine.guard_restoring import GuardedRestore
@@ -23,7 +23,7 @@ from ...guard.wanted import Wanted
 from ...model.authors import NOT_SESSIONS
 from ...model.errors import PATHS_HINT, RefusedError
 from ...model.files import Entry, EntryKind
-from ...model.guarded import GuardedAction, GuardedChange, Loss
+from ...model.guarded import GuardedAction, GuardedChange
 from ...model.records import WATCHED, Checkpoint, Operation, Session, Status
 from ...model.reports import Restoration, Skipped
 from ...objects.listings import SYMLINK_MODE
@@ -36,6 +36,7 @@ from ...workspace.planning import NOT_COVERED
 
 REBUILDABLE = "not saved: install or build it again"
 NO_STORE = "Guarded files stay as they are: their store cannot be read. Run `turntree doctor`."
+COPY_GONE = "the store of guarded files has been started again since"
 LOG_GONE = "The store of guarded files was started again, so those stay as they are."
 
 
@@ -83,14 +84,14 @@ def since(reader: Reader, folder: str, target: Checkpoint, choice: Choice) -> Gu
     deleted = {
         c.path for c in changes if c.status is Status.REMOVED and c.author not in NOT_SESSIONS
     }
-    lost = lost_folders(losses_since(reader, folder, target.seq))
+    steps = with_losses_since(reader, folder, target.seq)
     watched = watched_in(reader, folder)
 
     def wanted(store: GuardStore) -> Wanted:
         mark = target.guard_mark if target.folder == folder else None
         if mark is None or not store.knows(mark):
             mark = log.mark_at(store, datetime.fromisoformat(target.created_at).timestamp())
-        return amended(log.since_mark(store, mark, deleted, watched), lost_folders=lost)
+        return with_losses(log.since_mark(store, mark, deleted, watched), store, steps)
 
     return GuardedIntent(wanted, choice)
 
@@ -109,16 +110,18 @@ def watched_in(reader: Reader, folder: str) -> set[str]:
     return {each.id for each in reader.all(Session, folder=folder, agent=WATCHED)}
 
 
-def lost_folders(losses: Iterable[Loss]) -> dict[str, GuardedChange]:
-    return {
-        loss.path.rstrip("/"): GuardedChange(
-            loss.path,
-            GuardedAction.LOST if loss.lost else GuardedAction.REBUILD,
-            loss.lost or REBUILDABLE,
-        )
-        for loss in losses
-        if not loss.files and loss.path != "./"
-    }
+def with_losses(wanted: Wanted, store: GuardStore, steps: Iterable[Checkpoint]) -> Wanted:
+    """Add what the steps destroyed and the log lacks: it was never guarded, or its store went."""
+    lost: dict[str, GuardedChange] = {}
+    for step in steps:
+        for loss in (each for each in step.losses if each.path != "./"):
+            path = loss.path.rstrip("/")
+            if not loss.files:
+                action = GuardedAction.LOST if loss.lost else GuardedAction.REBUILD
+                lost[path] = GuardedChange(loss.path, action, loss.lost or REBUILDABLE)
+            elif not (store.knows(step.guard_mark) or path in wanted.wishes):
+                lost[path] = GuardedChange(loss.path, GuardedAction.LOST, loss.lost or COPY_GONE)
+    return amended(wanted, lost_folders=lost)
 
 
 async def plan_files(

@@ -1,14 +1,13 @@
 """What a step, a turn or a session did to this folder's guarded files."""
 
-from dataclasses import replace
-
 from ...db.checkpoints import checkpoints_of, guard_mark_before
 from ...db.reader import Reader
 from ...engine.working_folder import WorkingFolder
+from ...guard.guard import Guard
 from ...guard.wanted import Wanted, of_work
 from ...model.records import Checkpoint, Kind
 from ...model.reports import Extent, Transfer
-from ..restore.guarded import lost_folders, watched_in
+from ..restore.guarded import watched_in, with_losses
 
 
 async def guarded_work(folder: WorkingFolder, request: Transfer, extent: Extent) -> Wanted:
@@ -29,10 +28,12 @@ async def guarded_work(folder: WorkingFolder, request: Transfer, extent: Extent)
         after, steps = steps[0].guard_mark or after, steps[1:]
     until = None if extent is Extent.SESSION else max(marks)
     watched = watched_in(reader, folder.id)
-    wanted = await folder.guard.use(
-        lambda guard: of_work(guard.store, after, until, author, one_step, watched)
-    )
-    return replace(wanted, lost_folders=lost_folders(e for step in steps for e in step.losses))
+
+    def read(guard: Guard) -> Wanted:
+        wanted = of_work(guard.store, after, until, author, one_step, watched)
+        return with_losses(wanted, guard.store, steps)
+
+    return await folder.guard.use(read)
 
 
 def _steps(reader: Reader, checkpoint: Checkpoint, extent: Extent) -> list[Checkpoint]:
