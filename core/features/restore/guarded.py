@@ -21,7 +21,7 @@ from ...guard.store import GuardStore
 from ...guard.versions import why_lost
 from ...guard.wanted import Wanted
 from ...model.authors import NOT_SESSIONS
-from ...model.errors import PATHS_HINT, RefusedError
+from ...model.errors import PATHS_HINT, RefusedError, StoreError
 from ...model.files import Entry, EntryKind
 from ...model.guarded import GuardedAction, GuardedChange
 from ...model.records import WATCHED, Checkpoint, Operation, Session, Status
@@ -151,6 +151,11 @@ async def plan_files(
             plans = await folder.guard.use(plan)
         except DamagedGuardError:
             plans = Plans(warnings=(NO_STORE,))
+    elif intent and not is_restore:  # an undo that left them out could not be tried again
+        raise StoreError(
+            "Nothing was changed, as the store of guarded files cannot be opened.",
+            "Run `turntree doctor`, and try again.",
+        )
     elif intent:
         plans = Plans(warnings=(NO_STORE,))
     if plans.guarded:

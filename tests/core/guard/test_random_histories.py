@@ -324,7 +324,7 @@ def test_random_histories(caplog):
 @pytest.mark.parametrize(
     ("name", "broken", "found"),
     [
-        ("guard.planning.GuardedPlanner._is_asked", lambda *_: True, "was changed unasked"),
+        ("guard.selection.Selection.is_asked", lambda *_: True, "was changed unasked"),
         ("guard.wanted.before_operation", lambda *_: Wanted(), "is not exact"),
         ("guard.copier.Copier._hold", lambda *_: None, "it was not kept"),
         ("engine.pending_losses.PendingLosses.changed_by", lambda *_: False, "no row says that"),

@@ -8,8 +8,8 @@ from support.folders import picture, shell
 from support.guarded import configure, put
 from support.guarded_restores import actions
 from support.recording import run, settled_log
-from turntree.core.api import Scope, cleanup
-from turntree.core.model.errors import RefusedError
+from turntree.core.api import cleanup
+from turntree.core.model.errors import RefusedError, StoreError
 from turntree.core.protocol.client import stop_daemon
 
 
@@ -31,8 +31,9 @@ def test_a_folder_whose_ignore_rule_is_gone_comes_back_unrecorded(project, root,
 
 def test_a_file_whose_ignore_rule_is_gone_comes_back_with_a_warning(project, start, step):
     step("rm run.log .gitignore")
-    assert "run.log" in project.restore(start, "run.log", dry_run=True).warnings[0]
-    assert project.restore(start, scope=Scope.FILES, dry_run=True).warnings == ()
+    for paths, warns in ((["run.log"], True), (["run.log", ".gitignore"], False)):
+        warnings = project.restore(start, paths, dry_run=True).warnings
+        assert ("no longer ignores run.log" in "".join(warnings)) is warns
 
 
 def test_folders_that_were_never_ignored_come_back_recorded(home, project, root, step):
@@ -78,3 +79,18 @@ def test_what_went_with_an_earlier_store_is_reported_lost(home, project, start, 
         project.revert(culprit)
     assert actions(project.restore(start, dry_run=True)) == {"run.log": "lost"}
     assert "Done in part" in run("restore", start, "--yes").stdout
+
+
+def test_an_undo_waits_for_a_store_that_cannot_be_opened(home, project, root, start, step):
+    step("echo later > run.log")
+    project.restore(start, guarded=True)
+    held = home.folder_state(project.load(start).folder) / "guarded/held"
+    stop_daemon(home)
+    held.rmdir()
+    held.touch()
+    with pytest.raises(StoreError, match="Nothing was changed"):
+        project.undo()
+    stop_daemon(home)
+    held.unlink()
+    project.undo()
+    assert (root / "run.log").read_text() == "later\n"
