@@ -12,7 +12,7 @@ QUICK := $(addprefix tests/core/,agents engine lifecycle objects timeline worksp
 # What `make test-caseless` runs on a disk that ignores case, where there is no watcher.
 RESTORING := $(addprefix tests/core/workspace/test_,coverage.py crashes.py exactness.py \
 	nothing_is_lost.py properties.py) tests/core/daemon/test_restoring.py \
-	$(addprefix tests/cli/test_,caseless.py databases.py revert.py)
+	$(addprefix tests/cli/test_,caseless.py databases.py revert.py) tests/core/guard/test_restoring.py
 
 # What `make test-old-sqlite` runs.
 QUERYING := $(addprefix tests/core/,test_sqlite.py context/test_runs.py daemon/test_importing.py \
@@ -68,7 +68,7 @@ test-delays: env-delays
 	.venv-delays/bin/pytest -n 6 --dist worksteal -m 'not caseless' $(DELAYED)
 
 # Any tests: make test-mac ON_MAC=tests/cli
-ON_MAC ?= $(QUICK)
+ON_MAC ?= $(QUICK) tests/core/guard/test_guarded_steps.py tests/core/gitstate/test_git_restoring.py
 test-mac: env-fake_darwin
 	.venv-fake_darwin/bin/pytest -n auto --dist worksteal $(ON_MAC)
 

@@ -173,7 +173,7 @@ def test_files_outside_the_project_come_back_and_can_be_named(project, sandbox, 
     project.undo()
     project.undo()
     assert picture(notes) == after
-    for unknown in (sandbox / "other", sandbox):
+    for unknown in (sandbox / "other", project.root.parent):
         with pytest.raises(RefusedError, match="outside the project"):
             project.restore(start, unknown)
 
