@@ -33,6 +33,8 @@ DISK_FULL = "there is no room on the disk"
 BEING_WRITTEN = "a database that was being written each time it was read"
 LARGEST_DATABASE = 256 * MEGABYTE
 """A database is only ever changed in place, so it is copied even above the size limit."""
+LARGEST_UNLINKED = 256 * MEGABYTE
+"""A large file that can be neither linked nor held open is copied after all, up to this size."""
 CURRENT_SHARE = 0.75
 """The part of the budget that current copies may take. The rest is for earlier versions."""
 LEAST_CURRENT_SHARE = 0.2
@@ -149,6 +151,9 @@ class Copier:
             chunks, problem = chunks_in(image or b""), BEING_WRITTEN if image is None else None
         if problem:
             content = earlier or self._hold(file, descriptor)
+            if content is None and not (any_size or database) and size <= LARGEST_UNLINKED:
+                self._copy_file(file, descriptor, strict, end, any_size=True)
+                return
             cloned = content is not None and content.held is Held.FILE
             self._save(self._restamped(file, descriptor), content, None if cloned else problem)
             return

@@ -157,6 +157,19 @@ def test_a_file_on_another_disk_is_held_open(guarded_folder, no_reflinks, monkey
     assert not saved or bytes_at(folder.store, "big", mark) == BIG
 
 
+@pytest.mark.parametrize("budget", [1 << 30, 1000])
+def test_a_large_file_that_cannot_be_held_is_copied_if_there_is_room(
+    guarded_folder, no_reflinks, monkeypatch, budget
+):
+    monkeypatch.setattr(files, "hard_link", lambda *_: False)
+    monkeypatch.setattr(files, "may_hold_open", lambda _: False)
+    folder = guarded_folder({"big": BIG}, max_file_mb=0.1, budget=budget)
+    folder.look()
+    mark, (loss,) = folder.store.mark, folder.shell("rm big")
+    assert loss.lost == (OVER_BUDGET if budget < len(BIG) else None)
+    assert loss.lost or bytes_at(folder.store, "big", mark) == BIG
+
+
 def test_past_the_budget_small_files_are_copied_and_the_rest_linked(guarded_folder, no_reflinks):
     folder = guarded_folder(IGNORE | {"data/big": BIG, "data/small": "x"}, budget=len(BIG))
     folder.look()
