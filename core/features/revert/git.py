@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from ...db.checkpoints import checkpoints_of
 from ...db.reader import Reader
 from ...engine.git_recording import GitRecorder
 from ...gitstate.planning import GitPlan
@@ -12,6 +11,7 @@ from ...model.records import Checkpoint, Kind
 from ...model.reports import Extent, Transfer
 from ...text import one_line
 from ..restore.git import reversal
+from .extents import checkpoints_in
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,9 @@ def git_work(
             raise RefusedError("--git goes only with the revert of a whole step, turn or session.")
         return None
     checkpoint, store = reader.get(Checkpoint, request.target), recorder.store
-    steps = [each for each in _steps(reader, checkpoint, extent) if each.folder == recorder.folder]
+    steps = checkpoints_in(reader, recorder.folder, checkpoint, extent)
+    if extent is not Extent.STEP and extent is not Extent.SESSION:
+        steps = [each for each in steps if each.kind is not Kind.PROMPT]
     try:
         stored = [
             store.load_changes(id) for each in steps for id in (each.git_changes or "").split()
@@ -64,15 +66,3 @@ def git_work(
         if request.git:
             raise
         return None  # damage here must not stop the files being reverted
-
-
-def _steps(reader: Reader, checkpoint: Checkpoint, extent: Extent) -> list[Checkpoint]:
-    if extent is Extent.STEP:
-        return [checkpoint]
-    if extent is Extent.SESSION:
-        return checkpoints_of(reader, "session", checkpoint.session)
-    turn = checkpoints_of(reader, "run", checkpoint.run) if checkpoint.run else []
-    until_it = checkpoint.kind is Kind.TURN
-    return [
-        e for e in turn if e.kind is not Kind.PROMPT and not (until_it and e.seq > checkpoint.seq)
-    ]

@@ -1,13 +1,13 @@
 """What a step, a turn or a session did to this folder's guarded files."""
 
-from ...db.checkpoints import checkpoints_of, guard_mark_before
-from ...db.reader import Reader
+from ...db.checkpoints import guard_mark_before
 from ...engine.working_folder import WorkingFolder
 from ...guard.guard import Guard
 from ...guard.wanted import Wanted, of_work
 from ...model.records import Checkpoint, Kind
 from ...model.reports import Extent, Transfer
 from ..restore.guarded import watched_in, with_losses
+from .extents import checkpoints_in
 
 
 async def guarded_work(folder: WorkingFolder, request: Transfer, extent: Extent) -> Wanted:
@@ -16,7 +16,7 @@ async def guarded_work(folder: WorkingFolder, request: Transfer, extent: Extent)
         return Wanted()
     reader = folder.reader
     checkpoint = reader.get(Checkpoint, request.target)
-    steps = [each for each in _steps(reader, checkpoint, extent) if each.folder == folder.id]
+    steps = checkpoints_in(reader, folder.id, checkpoint, extent)
     marks = [each.guard_mark for each in steps if each.guard_mark is not None]
     if not (marks and folder.guard.is_open):
         return Wanted()
@@ -34,12 +34,3 @@ async def guarded_work(folder: WorkingFolder, request: Transfer, extent: Extent)
         return with_losses(wanted, guard.store, steps)
 
     return await folder.guard.use(read)
-
-
-def _steps(reader: Reader, checkpoint: Checkpoint, extent: Extent) -> list[Checkpoint]:
-    if extent is Extent.STEP:
-        return [checkpoint]
-    if extent is Extent.SESSION:
-        return checkpoints_of(reader, "session", checkpoint.session)
-    turn = checkpoints_of(reader, "run", checkpoint.run) if checkpoint.run else []
-    return [each for each in turn if checkpoint.kind is not Kind.TURN or each.seq <= checkpoint.seq]
