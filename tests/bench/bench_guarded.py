@@ -62,7 +62,7 @@ def step_large():
 
 def removal():
     """The agent is held by both hooks of the `rm`, and by both of the command after it."""
-    root, original, idle = scratch("project"), scratch("original"), []
+    root, original, idle, own = scratch("project"), scratch("original"), [], []
     put(root, {".gitignore": "model.bin\n"})
     with original.open("wb") as file:
         file.writelines(os.urandom(MEGABYTE) for _ in range(GIGABYTE // MEGABYTE))
@@ -75,7 +75,7 @@ def removal():
         os.sync()
         with recorded(root) as scene:
             call = partial(both_hooks, scene, "Bash")
-            held = call({"command": "rm model.bin"}, (root / "model.bin").unlink)
+            own.append(held := call({"command": "rm model.bin"}, (root / "model.bin").unlink))
             held += call({"command": "ls"}, lambda: None)
             scene.settle()
             idle.append(sum(call({"command": "ls"}, lambda: None) for _ in range(2)))
@@ -87,6 +87,7 @@ def removal():
     copying, held = medians(copy, remove, rounds=3)
     at_most("Removing a 1 GB file / copying it", held, copying, 0.1)
     against("The same / two commands that change nothing", held, median(idle[1:]))
+    against("Only the two hooks of the `rm` / copying it", median(own[1:]), copying)
 
 
 def first():
