@@ -23,7 +23,6 @@ OTHERS = {"config/secrets/key", "other/g.csv", "node_modules/p/fixtures/h", ".en
         (["data/", "!data/*", "data/deep/er/"], {"data/deep/er/c.csv"}),
         (["*.csv", ".env", ".env.*"], set()),
     ],
-    ids=str,
 )
 def test_kept_files_are_private_and_are_restored(project, keep, expected):
     project.reopen(keep=tuple(keep))
