@@ -70,4 +70,4 @@ def test_nothing_else_relies_on_a_bare_sync():
     top = Path(disk.__file__).parent
     texts = {str(path.relative_to(top)): path.read_text() for path in top.rglob("*.py")}
     callers = {name for name, text in texts.items() if "os.fsync(" in text or "os.sync(" in text}
-    assert callers == {"disk.py", "workspace/swaps.py", "workspace/applying.py"}
+    assert callers == {"disk.py", "guard/swaps.py", "workspace/swaps.py", "workspace/applying.py"}
