@@ -72,6 +72,7 @@ def test_a_servers_own_writes_make_no_row_unless_the_agent_empties_its_database(
         server.execute("INSERT INTO t VALUES (randomblob(50000))")
         for _ in range(3):
             agent.bash("true")
+            assert project.settle()  # a write before the step's files are compared is the step's
             server.add(1)
         agent.use("Bash", {"command": "make test"}, lambda: server.add(1) or "")
         assert steps_losses(project) == []
