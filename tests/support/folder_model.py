@@ -1,5 +1,6 @@
 """A plain model of a project with guarded files and a git repository. It asks turntree nothing."""
 
+import subprocess
 from dataclasses import dataclass
 from fnmatch import fnmatch
 
@@ -7,6 +8,7 @@ from .folders import picture
 from .repositories import git
 
 SIZE_LIMIT = 2000
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,10 @@ def read_git(root):
     def lines(*arguments):
         return git(*arguments, cwd=root).splitlines()
 
-    lines("fsck", "--no-dangling", "--no-reflogs")
+    command = ["git", "fsck", "--no-dangling", "--no-reflogs"]
+    checked = subprocess.run(command, cwd=root, capture_output=True, text=True)
+    # git's own `reset --hard` on a branch with no commits names the empty tree, and stores none.
+    assert not checked.returncode or checked.stdout == f"missing tree {EMPTY_TREE}\n", checked
     refs = dict(map(str.split, lines("for-each-ref", "--format=%(refname) %(objectname)")))
     stashes = {}
     if top := refs.pop("refs/stash", None):  # it stays when `git reflog expire` empties the list

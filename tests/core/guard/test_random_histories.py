@@ -326,7 +326,7 @@ def test_random_histories(caplog):
     [
         ("guard.selection.Selection.is_asked", lambda *_: True, "was changed unasked"),
         ("guard.wanted.before_operation", lambda *_: Wanted(), "is not exact"),
-        ("guard.copier.Copier._hold", lambda *_: None, "it was not kept"),
+        ("guard.changes.Changes._has_survived", lambda *_: False, "it was not kept"),
         ("engine.pending_losses.PendingLosses.changed_by", lambda *_: False, "no row says that"),
         ("gitstate.applying.Applier._update_stashes", lambda *_: None, "stashes differ|in git"),
     ],
