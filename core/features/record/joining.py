@@ -12,7 +12,7 @@ from ...db.transaction import Transaction
 from ...disk import store_errors
 from ...engine.authorship import UNKNOWN
 from ...engine.checkpoints import change_of, move_head
-from ...engine.engine import Engine
+from ...engine.engine import Engine, Job
 from ...engine.locked_folder import LockedFolder
 from ...gitstate.folders import copy_into
 from ...gitstate.store import StateStore
@@ -27,11 +27,17 @@ from ..sharing.notes import add_notes, read_notes
 
 
 async def join_projects(
-    engine: Engine, source: str, target: str, name: str, then: Callable[[Transaction], None]
+    engine: Engine,
+    source: str,
+    target: str,
+    name: str,
+    then: Callable[[Transaction], None],
+    finish: Job[None] | None = None,
 ) -> None:
     """Move a project into another, and apply `then` in the same transaction.
 
     The source's `main` branch is called `name`. With one project, it only applies `then`.
+    `finish` runs once the folders are unlocked, before any cleanup can see the joined rows.
     """
     old, store = await engine.folders.store(source), await engine.folders.store(target)
 
@@ -74,10 +80,18 @@ async def join_projects(
         if not projects:
             return await join(locked)
         first, *rest = projects
-        work = partial(engine.lock_project, first, lambda more: lock(rest, locked + more))
-        return await engine.clean(first, work)
+        return await engine.lock_project(first, lambda more: lock(rest, locked + more))
 
-    await lock(sorted({source, target}), [])  # in one order, so that two joins cannot deadlock
+    async def hold_off_cleanup(projects: list[str]) -> None:
+        if projects:
+            await engine.clean(projects[0], partial(hold_off_cleanup, projects[1:]))
+            return
+        await lock(both, [])
+        if finish:
+            await finish()
+
+    both = sorted({source, target})  # in one order, so that two joins cannot deadlock
+    await hold_off_cleanup(both)
 
 
 async def join_folders(engine: Engine, old: Folder, new: Folder, name: str) -> None:
@@ -93,9 +107,10 @@ async def join_folders(engine: Engine, old: Folder, new: Folder, name: str) -> N
         move_head(tx, old.id, None)
         move_folder_rows(tx, old, new)
 
-    await join_projects(engine, new.project, old.project, name, join)
-    workers = [await engine.folders.of(each.id) for each in (old, new)]
-    await engine.clean(old.project, partial(join_stores, engine, *workers))
+    async def join_guard_stores() -> None:
+        await join_stores(engine, *[await engine.folders.of(each.id) for each in (old, new)])
+
+    await join_projects(engine, new.project, old.project, name, join, join_guard_stores)
 
 
 def _continue_from(
