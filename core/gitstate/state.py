@@ -103,10 +103,6 @@ def under(prefix: str, changes: Changes) -> Changes:
     return {n.removeprefix(prefix): c for n, c in changes.items() if n.startswith(prefix)}
 
 
-def backwards(changes: Changes) -> Changes:
-    return {name: (new, old) for name, (old, new) in changes.items()}
-
-
 def combined(series: Iterable[Changes]) -> Changes:
     """The net effect. Where someone else moved an item in between, only what followed counts."""
     net: Changes = {}

@@ -37,12 +37,6 @@ def warning_lines(protection: Protection) -> Iterator[str]:
         yield waiting_words(protection)
 
 
-def protection_lines(protection: Protection) -> list[str]:
-    """The whole account, a sentence on each line."""
-    rebuildable = [rebuildable_words(protection)] if protection.rebuildable else []
-    return [guarded_words(protection), *warning_lines(protection), *rebuildable]
-
-
 def protection_brief(protection: Protection) -> str | None:
     """A few words for a bar. None if all is protected, but for rebuildable folders."""
     if protection.problems:
