@@ -1,7 +1,9 @@
 """The agents that turntree knows. Each is imported only when it is asked for."""
 
+import os
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..model.agents import NAMES, TITLES
@@ -21,3 +23,7 @@ def adapter(name: str) -> "Adapter":
         )
     found: Adapter = import_module(f".{name}.adapter", __package__).ADAPTER
     return found
+
+
+def agents_data_folders() -> list[Path]:
+    return [path for name in NAMES for path in adapter(name).data_folders(os.environ)]

@@ -14,6 +14,9 @@ CURRENT = "@"
 UNLIKELY_BY_CHANCE = 6
 """A prefix this long that matches another project's checkpoint is not a coincidence."""
 
+REMARKED = "(losses != '[]' OR git_events != '[]')"
+"""The checkpoints that destroyed guarded files, or have events in git."""
+
 
 def find_checkpoint(reader: Reader, folder: Folder | None, name: str) -> Checkpoint:
     """The checkpoint with this id or prefix, this branch's tip, or `@` for the current one."""
@@ -56,6 +59,12 @@ def checkpoints_of(
 ) -> list[Checkpoint]:
     """The checkpoints of a project, session or run, oldest first."""
     return reader.where(Checkpoint, f"{owner} = ? ORDER BY seq", id)
+
+
+def latest_guard_mark(reader: Reader, folder: str) -> int | None:
+    sql = "SELECT guard_mark FROM checkpoints WHERE folder = ? ORDER BY seq DESC LIMIT 1"
+    mark: int | None = reader.value(sql, folder)
+    return mark
 
 
 def guard_mark_before(reader: Reader, folder: str, seq: int) -> int | None:
@@ -184,8 +193,7 @@ def with_losses_or_git_events(
     reader: Reader, folder: str, after: int, until: int
 ) -> list[Checkpoint]:
     """A folder's checkpoints in a range of `seq`, on any branch, that have either."""
-    where = """seq > ? AND seq <= ? AND +folder = ? AND (losses != '[]' OR git_events != '[]')
-               ORDER BY seq"""
+    where = f"seq > ? AND seq <= ? AND +folder = ? AND {REMARKED} ORDER BY seq"
     return reader.where(Checkpoint, where, after, until, folder)
 
 

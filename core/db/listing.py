@@ -12,7 +12,7 @@ from ..model.graph import Graph, Span
 from ..model.guarded import Loss
 from ..model.records import Checkpoint, Conversation, Folder, Kind, Role, Session
 from ..model.remarks import Remark, remarks_on
-from .checkpoints import lineage
+from .checkpoints import REMARKED, lineage
 from .conversations import messages_at
 from .reader import Reader
 from .sessions import agent_session
@@ -24,7 +24,6 @@ _IN_TURN = f"kind IN {tuple(map(str, IN_TURN))}"
 _LAST_OF_TURN = f"""(SELECT max(seq) FROM checkpoints
                      WHERE run = c.run AND folder = c.folder AND {_IN_TURN})"""
 """A turn that works in several folders folds to one row in each."""
-_REMARKED = "(losses != '[]' OR git_events != '[]')"
 
 
 class View(NamedTuple):
@@ -157,7 +156,7 @@ class Listing:
     def _remarks_between(self, one: Checkpoint, other: Checkpoint) -> tuple[Remark, ...]:
         """The remarks on the checkpoints that lead to only one of the two."""
         ends = lineage(self._reader, one), lineage(self._reader, other)
-        where = f"project = ? AND branch = ? AND seq > ? AND seq <= ? AND {_REMARKED}"
+        where = f"project = ? AND branch = ? AND seq > ? AND seq <= ? AND {REMARKED}"
         found: list[Checkpoint] = []
         for branch in ends[0] | ends[1]:
             seqs = sorted(end.get(branch, -1) for end in ends)
@@ -180,7 +179,7 @@ class Listing:
         up_to = run, checkpoint.folder, checkpoint.seq
         sums = f"""SELECT total(kind = 'step'), total(files_deleted), total(lines_added),
             total(lines_removed) FROM checkpoints WHERE {work}"""
-        remarked = reader.where(Checkpoint, f"{work} AND {_REMARKED} ORDER BY seq", *up_to)
+        remarked = reader.where(Checkpoint, f"{work} AND {REMARKED} ORDER BY seq", *up_to)
         prompted = first.kind is Kind.PROMPT
         latest = messages_at(reader, checkpoint, last=1) if checkpoint.position else []
         return Turn(

@@ -10,6 +10,7 @@ from itertools import islice
 from ..model.records import Checkpoint, Folder, Kind, Message, Role
 from ..model.remarks import git_remark, loss_remark
 from ..model.search import Hit, Query
+from .checkpoints import REMARKED
 from .conversations import END
 from .reader import Reader
 from .rows import text
@@ -146,8 +147,7 @@ def _paths(reader: Reader, project: str | None, query: Query) -> Iterator[Hit]:
 
 def _remarks(reader: Reader, project: str | None, query: Query) -> Iterator[Hit]:
     """Destroyed guarded files and events in git. Their words are not stored, so all are read."""
-    where = """(losses != '[]' OR git_events != '[]') AND project = coalesce(?, project)
-               ORDER BY seq DESC"""
+    where = f"{REMARKED} AND project = coalesce(?, project) ORDER BY seq DESC"
     for each in reader.where(Checkpoint, where, project):
         found = [("loss", loss_remark(loss).words) for loss in each.losses]
         for kind, words in found + [("git", git_remark(event).words) for event in each.git_events]:

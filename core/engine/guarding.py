@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
+from ..db.checkpoints import latest_guard_mark
 from ..db.folders import all_purged_paths
 from ..db.guard import DamagedGuardError
-from ..db.guard_marks import latest_guard_mark
 from ..disk import replace_file, store_errors
 from ..guard import outside
 from ..guard.databases import SIDES
 from ..guard.guard import NAMED_SECONDS, Guard
-from ..guard.store import GuardStore, WritableStore, store_path
+from ..guard.store import GuardStore, WritableStore, has_store, store_path
 from ..guard.trimming import release_links
 from ..model.config import MEGABYTE
 from ..model.errors import StoreError
@@ -215,7 +215,7 @@ class Guarding:
 
     async def release_links(self) -> None:
         """For a folder that is closed, and that no agent is about to change."""
-        if (self._path / "guard.db").exists():
+        if has_store(self._path):
             await self.use_store(partial(release_links, root=str(self._location.root)))
 
     async def finish_copying(self, progress: OnProgress | None = None) -> None:

@@ -2,16 +2,14 @@
 
 import asyncio
 import logging
-import os
 import threading
 from collections.abc import Awaitable, Callable, Collection
 from functools import partial
 
-from ..agents.registry import adapter
+from ..agents.registry import agents_data_folders
 from ..db.checkpoints import head_of, latest_seq
 from ..db.folders import purged_paths
 from ..db.transaction import Transaction
-from ..model.agents import NAMES
 from ..model.config import Recording
 from ..model.errors import StoreError
 from ..model.records import Adoption, Checkpoint, Folder, Kind, now
@@ -328,7 +326,7 @@ class WorkingFolder(Located):
         if self._opened is None or self._opened[0] != key:
             check_root(self.root, settings)
             self._close()
-            agents = [path for name in NAMES for path in adapter(name).data_folders(os.environ)]
+            agents = agents_data_folders()
             state, purged = home.folder_state(self.id), purged_paths(self.reader, self.project)
             opened = Workspace(self.root, self.store, settings, state, [home.path, *agents], purged)
             self._opened = key, opened

@@ -39,6 +39,10 @@ def store_path(folder_state: Path) -> Path:
     return folder_state / "guarded"
 
 
+def has_store(path: Path) -> bool:
+    return (path / "guard.db").exists()
+
+
 class GuardStore:
     """Reads a store, from any process. One thread at a time may use it."""
 
@@ -49,7 +53,7 @@ class GuardStore:
     @classmethod
     def if_present(cls, folder_state: Path) -> "GuardStore | None":
         path = store_path(folder_state)
-        return cls(path) if (path / "guard.db").exists() else None
+        return cls(path) if has_store(path) else None
 
     def close(self) -> None:
         self.database.close()

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from enum import IntEnum, auto
 from pathlib import Path
 
-from ...agents.registry import adapter
+from ...agents.registry import agents_data_folders
 from ...db.checkpoints import head_of
-from ...model.agents import NAMES
 from ...model.config import MEGABYTE
 from ...model.errors import NotFoundError, RefusedError
 from ...model.home import Home
@@ -128,8 +127,7 @@ class FolderFinder:
 
 
 def data_folders(home: Home) -> list[Path]:
-    agents = (path for name in NAMES for path in adapter(name).data_folders(os.environ))
-    return [real_path(each) for each in (home.path, *agents)]
+    return [real_path(each) for each in (home.path, *agents_data_folders())]
 
 
 def _is_hidden_in_home(folder: Path) -> bool:

@@ -17,7 +17,7 @@ from ...engine.working_folder import WorkingFolder
 from ...guard import trimming
 from ...guard.copier import CURRENT_SHARE, LEAST_CURRENT_SHARE, withheld_from_copies
 from ...guard.retention import Rank, Ranked, Timeline, bytes_of, rank_versions
-from ...guard.store import GuardStore, WritableStore, store_path
+from ...guard.store import GuardStore, WritableStore, has_store, store_path
 from ...model.config import MEGABYTE
 from ...model.guard_log import Held
 from ...model.records import Operation
@@ -48,7 +48,7 @@ class GuardBudget:
 
     @property
     def exists(self) -> bool:
-        return (self.path / "guard.db").exists()
+        return has_store(self.path)
 
     async def read(self, work: Callable[[GuardStore], Result]) -> Result:
         """Apart from the folder's worker, so that no hook waits."""

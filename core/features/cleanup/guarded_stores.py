@@ -19,7 +19,7 @@ from ...engine.folder_worker import FolderWorker
 from ...engine.working_folder import WorkingFolder
 from ...guard.copying_stores import StoreCopier
 from ...guard.purging import PurgedPaths, erase, needs_erasing
-from ...guard.store import GuardStore, WritableStore, store_path
+from ...guard.store import GuardStore, WritableStore, has_store, store_path
 from ...model.guarded import GuardedCollection
 from ...workspace import access
 from ...workspace.names import folding_of
@@ -32,7 +32,7 @@ _GONE = "folder-gone"
 
 async def stores_of(engine: Engine, project: str) -> AsyncIterator[tuple[FolderWorker, Path]]:
     for folder in folders_of(engine.reader, project):
-        if ((path := store_path(engine.home.folder_state(folder.id))) / "guard.db").exists():
+        if has_store(path := store_path(engine.home.folder_state(folder.id))):
             yield await engine.folders.of(folder.id), path
 
 
@@ -137,6 +137,6 @@ async def join_stores(engine: Engine, old: FolderWorker, new: FolderWorker) -> N
         return await folder.guard.use_store(take_in)
 
     await old.post(WorkingFolder.close)
-    if (path / "guard.db").exists() and await new.post(close_and_take_in):
+    if has_store(path) and await new.post(close_and_take_in):
         await remove_store(engine, old)
     await correct_losses(engine, new.project, new.id)

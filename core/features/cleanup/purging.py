@@ -22,7 +22,7 @@ from ...engine.locked_folder import LockedFolder
 from ...engine.tasks import Result
 from ...engine.writer import Command
 from ...guard.purging import Holdings, PurgedPaths, fingerprint_of
-from ...guard.store import GuardStore, store_path
+from ...guard.store import GuardStore, has_store, store_path
 from ...model.errors import PATHS_HINT, NotFoundError
 from ...model.events import TimelineChanged
 from ...model.records import Adoption, Checkpoint
@@ -62,7 +62,7 @@ async def purge(
     others: dict[str, _Guarded] = {}
     for project in set(every_project(engine.reader)) - {worker.project}:
         states = (engine.home.folder_state(each.id) for each in folders_of(engine.reader, project))
-        stores = [path for path in map(store_path, states) if (path / "guard.db").exists()]
+        stores = list(filter(has_store, map(store_path, states)))
         found = await asyncio.to_thread(_survey_guarded, stores, PurgedPaths(outside, EXACT), set())
         others |= {project: found} if found.paths else {}
     work = partial(_purge_project, packer, worker, request, others, progress)

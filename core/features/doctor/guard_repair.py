@@ -12,7 +12,7 @@ from ...engine.engine import Engine
 from ...engine.folder_worker import FolderWorker
 from ...engine.working_folder import WorkingFolder
 from ...guard.copying_stores import StoreCopier, find_damage
-from ...guard.store import GuardStore, WritableStore, store_path
+from ...guard.store import GuardStore, WritableStore, has_store, store_path
 from ...model.findings import Finding, Repair, Verdict
 from ...text import plural
 from ...workspace import access
@@ -34,7 +34,7 @@ async def check_guard_store(
         folder.guard.accept_rebuilt_store()
         return lost
 
-    if not (path / "guard.db").exists():
+    if not has_store(path):
         return
     if (damage := await asyncio.to_thread(_examine, path)) is None:
         yield Finding(CHECK, Verdict.OK, "Every copy matches its hash.")

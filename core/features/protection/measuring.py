@@ -1,13 +1,12 @@
 """A folder's `Protection`: measuring it without holding up a hook, and announcing changes."""
 
 import asyncio
-import os
 from contextlib import closing
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from ...agents.registry import adapter
+from ...agents.registry import agents_data_folders
 from ...db.checkpoints import head_of
 from ...db.folders import all_purged_paths
 from ...engine.engine import Engine
@@ -16,7 +15,6 @@ from ...engine.working_folder import WorkingFolder
 from ...guard.guard import Guard
 from ...guard.protection import on_disk, protection_of, survey
 from ...guard.store import GuardStore, store_path
-from ...model.agents import NAMES
 from ...model.config import load_config
 from ...model.errors import StoreError, TurntreeError, describe
 from ...model.events import CheckpointTaken, Event, ProtectionChanged
@@ -79,8 +77,7 @@ async def let_copying_finish(worker: FolderWorker, seconds: float = PATIENCE_SEC
 def _survey(engine: Engine, root: Path) -> Protection:
     config = load_config(engine.home, root)
     check_root(root, config.recording)
-    agents = [path for name in NAMES for path in adapter(name).data_folders(os.environ)]
-    return survey(root, config, agents, engine.home.path)
+    return survey(root, config, agents_data_folders(), engine.home.path)
 
 
 class Protections:
