@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct, inspect
 
-from ..model import encoded, records
+from ..model import encoded, records, review
 from ..model.errors import StoreError
 
 Record = TypeVar("Record", bound=Struct)
@@ -22,6 +22,7 @@ _PLAIN = frozenset({type(None), int, bool, float, bytes})
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 TABLES: dict[type[Struct], str] = {
+    review.Acceptance: "acceptances",
     records.Adoption: "adoptions",
     records.Branch: "branches",
     records.Change: "changes",

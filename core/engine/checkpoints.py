@@ -162,6 +162,7 @@ def add_checkpoint(
         gap=" ".join(gap.cause for gap in gaps) or None,
         guard_mark=seen.guarded.mark,
         losses=seen.guarded.losses,
+        to_review=True,
         **counts,
         **saved_git,
         **point._asdict(),

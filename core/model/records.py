@@ -211,6 +211,8 @@ class Checkpoint(Struct, frozen=True, kw_only=True):
     git_events: tuple[GitEvent, ...] = ()
     git_changes: str | None = None
     """The stored changes behind `git_events`, which a revert takes back."""
+    to_review: bool = False
+    """False if it was imported, or recorded by a turntree that had no review."""
 
 
 class Status(StrEnum):

@@ -34,7 +34,15 @@ IDENTIFIER = re.compile(r"\b[0-9a-f]{16}\b")
 # Split at the same offsets each time, so that a longer transcript reuses its earlier blobs.
 PIECE = 512 * 1024
 
-LOCAL_FIELDS = ("guard_mark", "losses", "git_state", "git_branch", "git_events", "git_changes")
+LOCAL_FIELDS = (
+    "guard_mark",
+    "losses",
+    "git_state",
+    "git_branch",
+    "git_events",
+    "git_changes",
+    "to_review",
+)
 """The fields of a checkpoint that never leave this machine, and are never taken from another."""
 
 _AT_REST = (SessionState.IDLE, SessionState.FAILED, SessionState.ENDED)

@@ -1,0 +1,12 @@
+ALTER TABLE checkpoints ADD COLUMN to_review INTEGER NOT NULL DEFAULT 0;
+
+CREATE TABLE acceptances (
+    id TEXT PRIMARY KEY,
+    decision TEXT NOT NULL,
+    folder TEXT NOT NULL,
+    session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    lines TEXT NOT NULL
+);
+CREATE INDEX acceptances_by_folder ON acceptances (folder);
+CREATE INDEX acceptances_by_session ON acceptances (session);
+CREATE INDEX acceptances_by_decision ON acceptances (decision);
