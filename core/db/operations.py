@@ -36,8 +36,9 @@ def result_of(reader: Reader, operation: Operation) -> Checkpoint | None:
 
 
 def unreported_operations(reader: Reader, folder: str, session: str, after: str) -> list[Operation]:
-    """Operations since `after` and the last prompt. Empty if there was never a revert or pick."""
-    merges = "SELECT 1 FROM operations WHERE folder = ? AND kind IN ('revert', 'pick') LIMIT 1"
+    """Operations since `after` and the last prompt. Empty if none was ever of a kind to report."""
+    merges = """SELECT 1 FROM operations WHERE folder = ? AND kind IN ('revert', 'pick', 'reject')
+                LIMIT 1"""
     if not reader.value(merges, folder):
         return []
     latest = "SELECT created_at FROM checkpoints WHERE kind = 'prompt' AND {} = ? ORDER BY seq DESC"

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct, inspect
 
-from ..model import encoded, records, review
+from ..model import encoded, records, rejections, review
 from ..model.errors import StoreError
 
 Record = TypeVar("Record", bound=Struct)
@@ -38,6 +38,7 @@ TABLES: dict[type[Struct], str] = {
     records.ModelCall: "model_calls",
     records.Operation: "operations",
     encoded.ProgressRecord: "progress_records",
+    rejections.Rejection: "rejections",
     records.Run: "runs",
     encoded.RunRecord: "run_records",
     records.Session: "sessions",

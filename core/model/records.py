@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from .git import GitEvent
 from .guarded import Loss
+from .quotes import QuotedChange
 from .states import RunState, SessionState
 
 NO_AGENT = "none"
@@ -368,6 +369,7 @@ class Operation(Struct, frozen=True, kw_only=True):
     """The guarded files that the operation replaced are in the guard's log between these marks."""
     guarded_paths: tuple[str, ...] = ()
     """The guarded files that it changed or, where they are many, their folders."""
+    rejected: tuple[QuotedChange, ...] = ()
     done: bool = False
     undone: bool = False
 

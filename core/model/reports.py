@@ -137,6 +137,12 @@ class Restoration(Struct, frozen=True, kw_only=True):
     guarded: tuple[GuardedChange, ...] = ()
     git: GitComparison | None = None
     """None outside git."""
+    rejection: str | None = None
+    """The id of the rejection that this makes, or cancels."""
+    waiting: str | None = None
+    """Why a rejection waits for the end of a turn. Until then it changes no file."""
+    cancels: bool = False
+    """Whether this undo cancels a rejection that was never applied, and so changes no file."""
 
 
 class Extent(StrEnum):

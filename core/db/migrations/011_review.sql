@@ -10,3 +10,15 @@ CREATE TABLE acceptances (
 CREATE INDEX acceptances_by_folder ON acceptances (folder);
 CREATE INDEX acceptances_by_session ON acceptances (session);
 CREATE INDEX acceptances_by_decision ON acceptances (decision);
+
+ALTER TABLE operations ADD COLUMN rejected TEXT NOT NULL DEFAULT '[]';
+
+CREATE TABLE rejections (
+    id TEXT PRIMARY KEY,
+    folder TEXT NOT NULL,
+    summary TEXT NOT NULL,
+    hunks TEXT NOT NULL,
+    state TEXT NOT NULL,
+    changed_at TEXT NOT NULL,
+    failure TEXT
+);

@@ -1,4 +1,4 @@
-"""What to tell an agent whose files a revert or a pick has changed since its last prompt."""
+"""What to tell an agent whose files a revert, pick or rejection changed since its last prompt."""
 
 from ...db.checkpoints import head_of, is_ancestor
 from ...db.operations import origin_of, result_of, unreported_operations
@@ -6,6 +6,7 @@ from ...db.reader import Reader
 from ...model.records import Checkpoint, Folder, Operation
 from ...text import some
 from ..conversations import OpenConversation
+from .rejection_notice import RejectionNotice
 
 MAX_OPERATIONS = 5
 MAX_PATHS = 8
@@ -16,16 +17,18 @@ _ADVICE = "Read these files again before you edit them. Do not redo reverted wor
 
 def notice_for(reader: Reader, conversation: OpenConversation) -> str | None:
     """The notice for a new prompt, about every folder that the conversation has worked in."""
-    lines = []
+    lines, rejections = [], RejectionNotice()
     for folder in sorted(conversation.visited | {conversation.current}):
         for operation in _news(reader, folder, conversation):
-            elsewhere = folder != conversation.current
-            place = f" in {reader.get(Folder, folder).root}" if elsewhere else ""
-            lines.append(_line(operation, place))
-    if not lines:
+            root = reader.get(Folder, folder).root if folder != conversation.current else ""
+            if (original := origin_of(reader, operation)).kind == "reject":
+                rejections.add(original, root, undone=operation.kind == "undo")
+            else:
+                lines.append(_line(operation, f" in {root}" if root else ""))
+    if not ((rejected := rejections.lines()) or lines):
         return None
     earlier = [f"- {len(lines) - MAX_OPERATIONS} earlier changes"] * (len(lines) > MAX_OPERATIONS)
-    return "\n".join([_PREAMBLE, *earlier, *lines[-MAX_OPERATIONS:], _ADVICE])
+    return "\n".join([_PREAMBLE, *earlier, *lines[-MAX_OPERATIONS:], *rejected, _ADVICE])
 
 
 def _news(reader: Reader, folder: str, conversation: OpenConversation) -> list[Operation]:
@@ -35,7 +38,7 @@ def _news(reader: Reader, folder: str, conversation: OpenConversation) -> list[O
     for operation in unreported_operations(reader, folder, conversation.session, since):
         original = origin_of(reader, operation)
         # A change and its undo cancel out.
-        if original.kind in ("revert", "pick") and not news.pop(original.id, None):
+        if original.kind in ("revert", "pick", "reject") and not news.pop(original.id, None):
             news[original.id] = operation
     head = head_of(reader, folder) if news else None
     return [each for each in news.values() if head and _paths(each) and _led_to(reader, each, head)]

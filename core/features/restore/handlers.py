@@ -105,6 +105,10 @@ async def reverse(engine: Engine, request: Reverse, call: Call) -> Restoration:
         operation = (next_to_undo if kind == "undo" else next_to_redo)(reader, worker.id)
         if operation is None:
             raise RefusedError(f"There is nothing to {kind}.")
+        origin = origin_of(reader, operation)
+        if request.rejection not in (None, origin.id):
+            hint = f"The next change to undo is: {origin.summary}."
+            raise RefusedError("That rejection is not turntree's last change here.", hint)
         safety = reader.get(Checkpoint, operation.safety)
         snapshot = files_of(safety)
 
@@ -119,13 +123,14 @@ async def reverse(engine: Engine, request: Reverse, call: Call) -> Restoration:
 
         return Intent(
             kind,
-            f"{kind.capitalize()}: {origin_of(reader, operation).summary}",
+            f"{kind.capitalize()}: {origin.summary}",
             safety,
             None if operation.paths == () and not operation.guard_marks else files,
             moves_head=operation.moves_head,
             moves_conversation=operation.moves_conversation,
             reverses=operation,
             guarded=before(operation),
+            only_turns_block=origin.kind == "reject",
         )
 
     return await perform(engine, worker, intend, _options(request, call))

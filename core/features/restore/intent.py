@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from ...gitstate.state import Changes
 from ...model.errors import TurntreeError
-from ...model.records import Checkpoint, Operation
+from ...model.quotes import QuotedChange
+from ...model.records import Checkpoint, Operation, new_id
 from ...model.reports import OnProgress, Restoration
 from ...workspace.folder import Target
 from .guarded import GuardedIntent
@@ -33,6 +34,12 @@ class Intent:
     guarded: GuardedIntent | None = None
     if_unchanged: Callable[[Restoration, bool], TurntreeError | None] = lambda *_: None
     """Why to refuse it if it would change nothing, given the preview and `dry_run`."""
+    id: str = field(default_factory=new_id)
+    """The id that the operation gets."""
+    only_turns_block: bool = False
+    """Whether it goes ahead beside an agent's background commands, such as a server."""
+    rejected: Callable[[Restoration], tuple[QuotedChange, ...]] = lambda _: ()
+    """What to tell the agent, given the preview."""
 
 
 @dataclass(frozen=True)

@@ -32,15 +32,17 @@ def paused_in(reader: Reader, folder: str) -> list[str]:
     return sorted(each.id for each in reader.all(Session, folder=folder, state=SessionState.PAUSED))
 
 
-def blocker(engine: Engine, worker: FolderWorker, *, stopping_paused: bool = False) -> str | None:
-    """Why the folder should not be changed just now."""
+def blocker(
+    engine: Engine, worker: FolderWorker, *, stopping_paused: bool = False, only_turns: bool = False
+) -> str | None:
+    """Why the folder should not be changed now. `only_turns` passes over background commands."""
     reader, pauses = engine.reader, engine.sessions.pauses
     for place in (worker, *(each for each in engine.folders if _covers(reader, worker, each))):
         where = "this folder" if place is worker else legible_name(str(place.root))
-        for session, doing in _running_sessions(engine, place).items():
+        for session, doing in _running_sessions(engine, place, only_turns).items():
             if not (place is worker and stopping_paused and pauses.is_paused(session)):
                 return f"{_name(reader, session)} {doing} in {where}."
-        for left in engine.agents.leftovers.running(place.id):
+        for left in () if only_turns else engine.agents.leftovers.running(place.id):
             return (
                 f"{_name(reader, left.session)} has died, but left {one_line(left.command)} "
                 f"(process {left.process.pid}) running in {where}."
@@ -74,14 +76,19 @@ def _covers(reader: Reader, worker: FolderWorker, other: FolderWorker) -> bool:
     return not PastCoverage(worker.store, head.snapshot).blind_spot(inner, is_folder=True)
 
 
-def _running_sessions(engine: Engine, worker: FolderWorker) -> dict[str, str]:
+def _running_sessions(
+    engine: Engine, worker: FolderWorker, only_turns: bool = False
+) -> dict[str, str]:
     sessions, doing = engine.sessions, {}
     for session, control in sessions.controls.items():
-        if control.folder == worker.id and (control.at_work or control.watcher):
+        # Once an agent that turntree runs has called a hook, its hooks say when a turn runs.
+        at_work = control.at_work and not (only_turns and control.claimed)
+        if control.folder == worker.id and (at_work or control.watcher):
             doing[session] = "is still running" if control.watcher else MID_TURN
     delegating = {tool.session for tool in worker.running_tools if tool.subagent}
     for each in engine.conversations.all(worker.id):
-        if (each.working or each.background or each.session in delegating) and not each.gone:
+        background = each.background and (each.only_subagents or not only_turns)
+        if (each.working or background or each.session in delegating) and not each.gone:
             doing[each.session] = MID_TURN if each.working else "has background tasks"
     for session in filter(sessions.pauses.is_paused, doing):
         doing[session] = "is paused, but still running a tool"

@@ -27,6 +27,8 @@ class Reverse(Request[Restoration]):
     dry_run: bool
     force: bool
     env: dict[str, str]
+    rejection: str | None = None
+    """If set, an undo takes back this rejection or is refused."""
 
 
 class Rollback(Request[Restoration]):

@@ -24,7 +24,7 @@ from ...guard.selection import Choice
 from ...lifecycle.session import SessionEvent
 from ...model.errors import RefusedError, at_work
 from ...model.guarded_groups import by_folder
-from ...model.records import Checkpoint, Folder, Kind, Operation, Session, new_id, now, short
+from ...model.records import Checkpoint, Folder, Kind, Operation, Session, now, short
 from ...model.reports import Restoration
 from ...model.states import SessionState
 from ...stages import reach
@@ -119,7 +119,12 @@ async def _roll_back(
 async def _perform(
     engine: Engine, worker: FolderWorker, intent: Intent, options: Options, folder: LockedFolder
 ) -> Restoration:
-    blocked = previews.blocker(engine, worker, stopping_paused=intent.moves_conversation)
+    blocked = previews.blocker(
+        engine,
+        worker,
+        stopping_paused=intent.moves_conversation,
+        only_turns=intent.only_turns_block,
+    )
     if blocked and not (options.dry_run or options.force):
         raise at_work(blocked, pausable=bool(previews.pausable(engine, worker)))
     full, plans = bool(intent.files) and not options.dry_run, Plans()
@@ -168,7 +173,7 @@ async def _carry_out(
     reach("restore.forked")
     changes = plan.changes if plan else []
     operation = Operation(
-        id=new_id(),
+        id=intent.id,
         folder=folder.id,
         kind=intent.kind,
         summary=intent.summary,
@@ -183,6 +188,7 @@ async def _carry_out(
         reverses=intent.reverses.id if intent.reverses else None,
         guard_marks=plans.guarded.marks if plans.guarded else None,
         guarded_paths=tuple(e.path for e in by_folder(preview.guarded) if e.action.changes),
+        rejected=intent.rejected(preview),
     )
     operation, kept = await folder.change(operation, plan, moved, git, plans.guarded)
     if (plan or git) and not intent.moves_head:
