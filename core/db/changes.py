@@ -103,3 +103,17 @@ def changes_since(reader: Reader, target: Checkpoint, head: Checkpoint) -> list[
 def changes_in_session(reader: Reader, session: str) -> list[Change]:
     sql = "SELECT t.* FROM checkpoints c JOIN changes t ON t.checkpoint = c.id WHERE c.session = ?"
     return reader.query(Change, sql, session)
+
+
+def changes_under(reader: Reader, folder: str, path: str) -> list[Revision]:
+    """The changes to a path or to anything in it, in one working folder, latest first."""
+    sql = """SELECT c.id AS checkpoint, c.seq, c.branch, c.label, c.created_at, c.snapshot, c.base,
+            p.snapshot AS previous, h.path, h.status, h.author, h.uncertain, NULL AS agent,
+            NULL AS prompt
+        FROM changes h JOIN checkpoints c ON c.id = h.checkpoint
+            LEFT JOIN checkpoints p ON p.id = c.parent
+        WHERE +c.folder = ?1 AND (h.path = ?2 OR typeof(h.path) = 'blob'
+                                  OR (h.path > ?2 || '/' AND h.path < ?2 || '0'))
+        ORDER BY c.seq DESC"""
+    found = reader.query(Revision, sql, folder, path)
+    return [each for each in found if f"{each.path}/".startswith(f"{path}/")]

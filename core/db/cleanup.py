@@ -15,6 +15,7 @@ from ..model.records import (
 )
 from . import transcripts
 from .reader import Reader
+from .review_cleanup import erase_reviewed_lines
 from .transaction import Transaction
 
 _AMONG = "IN (SELECT value FROM json_each(?1))"
@@ -142,6 +143,7 @@ def purge_path(tx: Transaction, project: str, path: str) -> set[str]:
     found = [c for c in tx.query(Change, sql, path, project) if f"{c.path}/".startswith(f"{path}/")]
     for change in found:
         tx.delete(Change, checkpoint=change.checkpoint, path=change.path)
+    erase_reviewed_lines(tx, project, lambda lines: f"{lines.path}/".startswith(f"{path}/"))
     return {change.checkpoint for change in found}
 
 
@@ -167,6 +169,7 @@ def delete_session(tx: Transaction, session: Session) -> None:
                WHERE task IN (SELECT task FROM runs WHERE session = ?1))""",
     ):
         tx.execute(sql, session.id)
+    erase_reviewed_lines(tx, session.project, lambda lines: lines.session == session.id)
     tx.update_all(Session, {"forked_from": session.id}, forked_from=session.forked_from)
     tx.update_all(Change, {"author": session.id}, author=OUTSIDE)
     tx.delete(Session, id=session.id)

@@ -46,6 +46,10 @@ class Home:
         """Where a working folder's stat cache and restore journal live."""
         return self.path / "folders" / folder
 
+    def review_cache(self, folder: str) -> Path:
+        """The paths and the digests of the lines in a folder's review. It is safe to delete."""
+        return self.folder_state(folder) / "review.cache"
+
 
 def _platform_folder() -> str:
     usual = sys.platform == "linux" and "XDG_DATA_HOME" not in os.environ

@@ -93,6 +93,7 @@ async def remove_store(engine: Engine, worker: FolderWorker) -> None:
         await folder.close()
         with store_errors("remove a deleted folder's guarded files"):
             await asyncio.to_thread(access.remove, store_path(engine.home.folder_state(folder.id)))
+            engine.home.review_cache(folder.id).unlink(missing_ok=True)
 
     await worker.post(remove)
     await correct_losses(engine, worker.project, worker.id)

@@ -9,7 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from ...db.cleanup import end_erasing, erasing_projects
-from ...db.folders import first_root
+from ...db.folders import first_root, folders_of
+from ...disk import store_errors
 from ...engine.engine import Engine
 from ...model.config import MEGABYTE, LiveConfig, Storage
 from ...model.errors import ConfigError
@@ -89,6 +90,9 @@ class Packer:
             progress(Progress("Packing the store, in MB", await self.size(project) // MEGABYTE))
         if erasing:
             await erase_purged(engine, project)
+            with store_errors("remove the review's cache"):
+                for folder in folders_of(engine.reader, project):
+                    engine.home.review_cache(folder.id).unlink(missing_ok=True)
         await reconcile(engine, project)
         try:
             repack = partial(store.repack, stop=stop, nice=0 if progress else 19)
