@@ -9,6 +9,7 @@ import click
 from turntree.core.api import Project, Scope, runs
 from turntree.core.model.errors import NotFoundError
 from turntree.core.model.states import SessionState
+from turntree.core.text import plural
 
 from . import output, restore, stream
 from .arguments import ID, SESSION
@@ -82,10 +83,17 @@ def rollback(session: str, id: str, **flags: Any) -> None:
 
 @click.command(cls=JsonCommand)
 @click.argument("session", type=SESSION, metavar="S")
-def cancel(session: str) -> None:
+@click.option(
+    "--waiting", is_flag=True, help="Only discard the prompts that wait for your next one."
+)
+def cancel(session: str, waiting: bool) -> None:
     """Stop a session's run, or discard its queued message."""
     project = current_project()
-    _report(project, project.cancel(session).id)
+    known = project.session(session).id
+    if not waiting:
+        return _report(project, project.cancel(known).id)
+    discarded = plural(len(project.discard(known)), "waiting prompt")
+    return output.result(project.session(known), lambda: [f"Discarded {discarded}."])
 
 
 @click.command(cls=JsonCommand)

@@ -2,11 +2,13 @@
 
 import re
 import sys
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal
 
 import click
 
-from turntree.core.api import Answer, SessionSummary, runs
+from turntree.core.api import Answer, Project, Sent, SessionSummary, runs
 from turntree.core.model.agents import NAMES
 from turntree.core.model.records import short
 from turntree.core.text import one_line
@@ -36,45 +38,66 @@ class PromptCommand(JsonCommand):
         return super().parse_args(ctx, args)
 
 
+def send_options(command: Function) -> Function:
+    """--method, --timeout and --unattended, with the `run_options`."""
+    method = click.option(
+        "--method",
+        type=click.Choice(["cli", "api"]),
+        default="cli",
+        help="Your own agent program (cli, the default), or claude-agent-sdk (api).",
+    )
+    timeout = click.option(
+        "--timeout", type=SECONDS, metavar="SECONDS", help="Cancel the run if it takes longer."
+    )
+    unattended = click.option(
+        "--unattended",
+        type=click.Choice(["wait", "deny"]),
+        help="What to do with requests for permission. By default they are asked at a terminal, "
+        "wait for `turntree permit` if detached, and are denied otherwise.",
+    )
+    return method(timeout(unattended(run_options(command))))
+
+
 @click.command(cls=PromptCommand)
 @click.argument("prompt")
 @click.option("-s", "--session", type=SESSION, metavar="S", help="Continue this session.")
-@click.option(
-    "--method",
-    type=click.Choice(["cli", "api"]),
-    default="cli",
-    help="Your own agent program (cli, the default), or claude-agent-sdk (api).",
-)
-@click.option(
-    "--timeout", type=SECONDS, metavar="SECONDS", help="Cancel the run if it takes longer."
-)
-@click.option(
-    "--unattended",
-    type=click.Choice(["wait", "deny"]),
-    help="What to do with requests for permission. By default they are asked at a terminal, "
-    "wait for `turntree permit` if detached, and are denied otherwise.",
-)
-@run_options
-def send(
-    prompt: str, unattended: Literal["wait", "deny"] | None, detach: bool, **terms: Any
-) -> None:
+@send_options
+def send(prompt: str, **flags: Any) -> None:
     """Run one turn of an agent.
 
     The daemon runs the turn, so it outlives the terminal. Ctrl-C cancels it. A PROMPT of - is
-    read from standard input.
+    read from standard input. If your own agent has the session open, the PROMPT goes with your
+    next prompt there.
     """
     if prompt == "-":
         # Enough to be over the limit in any script, so that an endless pipe is refused too.
         piped = sys.stdin.buffer.read(4 * (runs.LONGEST_PROMPT + 2))
         prompt = piped.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")
     project = current_project()
+    send_and_report(project, partial(runs.deliver, project, prompt), **flags)
+
+
+def send_and_report(
+    project: Project,
+    deliver: Callable[..., Sent],
+    unattended: Literal["wait", "deny"] | None,
+    detach: bool,
+    **terms: Any,
+) -> None:
+    """Call `deliver` with the `send_options`, and show the run, or say where the prompt waits."""
+    for_a_run = unattended or terms["allow"] or terms["timeout"] or terms["method"] != "cli"
     unattended = unattended or ("wait" if detach or stream.at_terminal() else "deny")
-    run = runs.post(project, prompt, unattended=unattended, **terms)
-    if not detach:
-        return stream.follow(project, run.session, cancels=True)
-    started = project.session(run.session)
-    report = {"session_id": started.id, "state": started.state}
-    return output.result(report, lambda: describe(started))
+    sent = deliver(unattended=unattended, **terms)
+    if sent.run and not detach:
+        return stream.follow(project, sent.session, cancels=True)
+    session = project.session(sent.session)
+    report = {"session_id": session.id, "state": session.state}
+    if sent.waiting is None:
+        return output.result(report, lambda: describe(session))
+    if for_a_run:
+        output.warn("No run starts, so --allow, --method, --timeout and --unattended do not apply.")
+    discarding = f"`turntree cancel {short(session.id)} --waiting` discards it."
+    return output.result(report | {"waiting": sent.waiting.id}, lambda: [sent.words, discarding])
 
 
 @click.command(cls=JsonCommand)

@@ -17,6 +17,11 @@ def legible_name(name: str) -> str:
     return legible(name).replace("\n", "\\n").replace("\t", "\\t")
 
 
+def as_unicode(text: str) -> str:
+    """The text with U+FFFD for each byte that was not UTF-8."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 def one_line(text: str) -> str:
     """Collapse whitespace to single spaces, and escape control characters."""
     return legible(" ".join(text.split()))

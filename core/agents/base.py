@@ -228,6 +228,8 @@ class Adapter(ABC):
     """Whether an edit's last hook can come seconds after the edit."""
     shows_system_messages = False
     """Whether a hook's `systemMessage` is shown to the user, and never to the model."""
+    notice_bytes: int | None = None
+    """The most of a `notice` that reaches the model whole. None if there is no limit."""
     asks_for_trust = False
     """Whether the agent runs a hook only after the user has approved it."""
 

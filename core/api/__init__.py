@@ -28,6 +28,7 @@ from ..model.reports import (
     StorageFigures,
 )
 from ..model.response import Response
+from ..model.waiting import Sent, WaitingPrompt
 from .project import Project
 
 __all__ = [
@@ -56,10 +57,12 @@ __all__ = [
     "Role",
     "RunError",
     "Scope",
+    "Sent",
     "SessionSummary",
     "State",
     "StorageFigures",
     "Tokens",
     "TransitionError",
     "TurntreeError",
+    "WaitingPrompt",
 ]

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
-from typing import Literal
 
 from ..db import sessions
+from ..db.waiting_prompts import waiting_in
 from ..features.restore.requests import Rollback
 from ..features.runs.requests import Cancel, End, Permit, Resume
 from ..model.checking import checked
@@ -13,6 +13,7 @@ from ..model.errors import DaemonError, NotFoundError, TransitionError
 from ..model.records import Run, short
 from ..model.reports import Answer, OnProgress, Output, OutputKind, Restoration, SessionSummary
 from ..model.response import Response
+from ..model.waiting import Sent, WaitingPrompt
 from ..protocol.requests import Settle
 from . import runs
 from .access import Connected
@@ -41,8 +42,8 @@ class Driving(Connected):
         without that is denied. Raises `RunError` if the run fails, times out or is cancelled.
         Ctrl-C cancels it, as does an exception from a callback.
         """
-        unattended: Literal["wait", "deny"] = "wait" if on_permission else "deny"
-        run = runs.post(self, prompt, session, agent, method, allow, timeout, unattended)
+        terms = {"timeout": timeout, "unattended": "wait" if on_permission else "deny"}
+        run = runs.post(self, prompt, session, agent, method=method, allow=allow, **terms)
         try:
             self._follow(run, on_output, on_permission)
         except (KeyboardInterrupt, Exception):
@@ -74,8 +75,29 @@ class Driving(Connected):
         timeout: float | None = None,
     ) -> SessionSummary:
         """Like `send`, without waiting. A request for permission waits for `permit`."""
-        run = runs.post(self, prompt, session, agent, method, allow, timeout)
+        run = runs.post(self, prompt, session, agent, method=method, allow=allow, timeout=timeout)
         return sessions.summary(self._access.reader, run.session)
+
+    def tell(
+        self,
+        prompt: str,
+        *,
+        session: str | Response,
+        method: str = "cli",
+        allow: Sequence[str] = (),
+        timeout: float | None = None,
+    ) -> Sent:
+        """Like `start`, but if your own agent has the session open, go with your next prompt."""
+        return runs.deliver(self, prompt, session, method=method, allow=allow, timeout=timeout)
+
+    def waiting_prompts(self) -> list[WaitingPrompt]:
+        """The prompts that wait to go with another, oldest first."""
+        self._access.catch_up()
+        return waiting_in(self._access.reader, self._access.project)
+
+    def discard(self, session: str) -> list[WaitingPrompt]:
+        """Delete the prompts that wait for a session, and return them."""
+        return runs.discard(self, session)
 
     def wait(
         self,

@@ -5,12 +5,20 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
 from ..db import runs
-from ..features.runs.requests import Caller, Follow, HoldPty, ListPermissionRequests, Pause, Send
+from ..features.runs.requests import (
+    Caller,
+    Discard,
+    Follow,
+    HoldPty,
+    ListPermissionRequests,
+    Pause,
+    Send,
+)
 from ..lifecycle.refusals import LONGEST_PROMPT as LONGEST_PROMPT
 from ..model.checking import wrong
 from ..model.errors import NotFoundError, RefusedError, RunError
@@ -18,6 +26,7 @@ from ..model.records import Dispatch, Method, Run, RunOptions, short
 from ..model.reports import Output
 from ..model.response import Response
 from ..model.states import RunState
+from ..model.waiting import Sent, WaitingPrompt
 from ..protocol.requests import Status
 from .access import Connected, access, on_reader
 
@@ -67,22 +76,47 @@ def tools(allow: Sequence[str]) -> tuple[str, ...]:
     return names
 
 
+def options(
+    method: str = "cli",
+    allow: Sequence[str] = (),
+    timeout: float | None = None,
+    unattended: Literal["wait", "deny"] = "wait",
+) -> RunOptions:
+    if timeout is not None and not 0 < timeout <= sys.float_info.max:
+        raise RefusedError(f"A timeout is a number of seconds above 0, not {timeout}.")
+    return RunOptions(method_of(method), tools(allow), unattended, timeout)
+
+
+def deliver(
+    project: Connected,
+    prompt: str,
+    session: str | Response | None = None,
+    agent: str | None = None,
+    *,
+    may_wait: bool = True,
+    **terms: Any,
+) -> Sent:
+    """Start or queue a run or, for an open agent, leave the prompt to go with the user's next."""
+    chosen = options(**terms)
+    resolved_id = None if session is None else session_id(project, session)
+    return access(project).call(Send(prompt, resolved_id, agent, chosen, caller(), may_wait))
+
+
 def post(
     project: Connected,
     prompt: str,
     session: str | Response | None = None,
     agent: str | None = None,
-    method: str = "cli",
-    allow: Sequence[str] = (),
-    timeout: float | None = None,
-    unattended: Literal["wait", "deny"] = "wait",
+    **terms: Any,
 ) -> Run:
-    """Hand a prompt to the daemon, which starts or queues it."""
-    if timeout is not None and not 0 < timeout <= sys.float_info.max:
-        raise RefusedError(f"A timeout is a number of seconds above 0, not {timeout}.")
-    terms = RunOptions(method_of(method), tools(allow), unattended, timeout)
-    resolved_id = None if session is None else session_id(project, session)
-    return access(project).call(Send(prompt, resolved_id, agent, terms, caller()))
+    """Like `deliver`, for a caller that needs a run. An open agent's session is refused."""
+    run = deliver(project, prompt, session, agent, may_wait=False, **terms).run
+    assert run is not None
+    return run
+
+
+def discard(project: Connected, session: str, prompt: str | None = None) -> list[WaitingPrompt]:
+    return access(project).call(Discard(session_id(project, session), prompt))
 
 
 def response_of(project: Connected, run_id: str) -> Response:

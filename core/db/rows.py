@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct, inspect
 
-from ..model import encoded, records, rejections, review
+from ..model import encoded, records, rejections, review, waiting
 from ..model.errors import StoreError
 
 Record = TypeVar("Record", bound=Struct)
@@ -43,6 +43,7 @@ TABLES: dict[type[Struct], str] = {
     encoded.RunRecord: "run_records",
     records.Session: "sessions",
     encoded.StateRecord: "state_records",
+    waiting.WaitingPrompt: "waiting_prompts",
     records.Watch: "watches",
 }
 

@@ -15,9 +15,11 @@ from ..model.records import (
     short,
 )
 from ..model.reports import SessionSummary
+from ..model.waiting import WaitingPrompt
 from .reader import Reader
-from .runs import latest_run
+from .runs import latest_run, open_run
 from .transaction import Transaction
+from .waiting_prompts import waiting_in
 
 IN_PROJECT = """(s.project = ?1
     OR EXISTS (SELECT 1 FROM checkpoints WHERE session = s.id AND project = ?1))"""
@@ -159,6 +161,10 @@ class SessionStatus(NamedTuple):
     """`latest`, if turntree started it."""
     continued: bool = False
     """Whether the subject failed and was continued in another session."""
+    in_terminal: bool = False
+    """Whether the user's own agent has the subject open."""
+    waiting: tuple[WaitingPrompt, ...] = ()
+    """The project's prompts that wait to go with another."""
 
 
 def situation(reader: Reader, folder: Folder | None, viewed: str | None) -> SessionStatus:
@@ -170,18 +176,33 @@ def situation(reader: Reader, folder: Folder | None, viewed: str | None) -> Sess
     for each in reader.query(Session, sql, folder and folder.project):
         run = latest_run(reader, each.id)
         active.append(Active(summary(reader, each.id), run.prompt if run else ""))
+    waiting = tuple(waiting_in(reader, folder.project if folder else None))
     found = agent_session(reader, viewed)
     if found is None and folder:
         here = [entry.session for entry in active if entry.session.folder == folder.id]
         found = here[0] if here else latest_agent_session(reader, folder.id)
     if found is None:
-        return SessionStatus(tuple(active))
+        return SessionStatus(tuple(active), waiting=waiting)
     matching = (entry.session for entry in active if entry.session.id == found.id)
     subject, run = next(matching, None) or summary(reader, found.id), latest_run(reader, found.id)
     dispatched = run if run and reader.find(Dispatch, run.id) else None
     failed = found.state == "failed"
     continued = failed and bool(reader.first(Session, project=found.project, forked_from=found.id))
-    return SessionStatus(tuple(active), subject, run, dispatched, continued)
+    is_open = is_in_terminal(reader, found.id)
+    return SessionStatus(tuple(active), subject, run, dispatched, continued, is_open, waiting)
+
+
+def is_in_terminal(reader: Reader, session: str) -> bool:
+    """Whether an agent that turntree did not start has the session open."""
+    from ..processes import Process  # psutil is slow to import
+
+    if (run := open_run(reader, session)) and reader.find(Dispatch, run.id):
+        return False
+    return any(
+        Process.stored(each.pid, each.pid_started).alive()
+        for each in reader.all(Conversation, session=session)
+        if each.pid and each.pid_started is not None
+    )
 
 
 def session_without_agent(reader: Reader, folder: str) -> Session | None:

@@ -66,6 +66,8 @@ class OpenConversation:
     busy_since: float = 0
     """The `uptime` of the last prompt that arrived while the agent was idle."""
     prompted_at: str = ""
+    added_prompts: tuple[str, ...] = ()
+    """The waiting prompts that the hook in hand is giving to the model."""
     compacted: bool = False
     managed: bool = False
     """Whether turntree started the agent. If so, its hooks neither begin nor end runs."""

@@ -24,6 +24,7 @@ class ClaudeCode(SettingsFileAdapter):
     oldest = hooks.OLDEST
     install_folders = (".claude/local",)
     obeys_hooks = True
+    notice_bytes = 10_000  # its limit is in characters, which are never more than the bytes
     settings = hooks.SETTINGS
     purposes = {
         ToolKind.READ: ("Read", "NotebookRead"),

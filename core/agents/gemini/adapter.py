@@ -44,6 +44,10 @@ class GeminiCli(SettingsFileAdapter):
     def data_folders(self, env: Environment) -> list[Path]:
         return [folders.gemini_home(env)]
 
+    def notice(self, text: str) -> bytes:
+        escaped = "<" in text or ">" in text  # Gemini CLI escapes these in what a hook adds
+        return super().notice(text + "\n\n(Read &lt; and &gt; above as angle brackets.)" * escaped)
+
     def deny_reply(self, reason: str) -> bytes:
         return json.dumps({"decision": "deny", "reason": reason}).encode()
 

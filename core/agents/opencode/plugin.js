@@ -142,9 +142,12 @@ export const Turntree = async ({ client, directory }) => {
     const typed = parts.filter((part) => part.type === "text" && !part.synthetic)
     const printed = await tell(session, "prompt", { text: typed.map((part) => part.text).join("\n") })
     if (!printed) return
-    const text = JSON.parse(printed).hookSpecificOutput.additionalContext
+    const { hookSpecificOutput, systemMessage } = JSON.parse(printed)
+    const text = hookSpecificOutput.additionalContext
     const id = `${parts.at(-1).id}n`
     parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true })
+    const body = { message: systemMessage, variant: "info" }
+    if (systemMessage) client.tui.showToast({ body }).catch(() => {})
   }
 
   // Gives the reason, if the call is refused or the user has stopped the turn.

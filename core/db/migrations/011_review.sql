@@ -22,3 +22,13 @@ CREATE TABLE rejections (
     changed_at TEXT NOT NULL,
     failure TEXT
 );
+
+CREATE TABLE waiting_prompts (
+    id TEXT PRIMARY KEY,
+    session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    text TEXT NOT NULL,
+    created_at TEXT NOT NULL,
+    run TEXT
+);
+CREATE INDEX waiting_prompts_by_session ON waiting_prompts (session);
+CREATE INDEX waiting_prompts_by_run ON waiting_prompts (run);

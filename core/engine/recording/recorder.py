@@ -15,12 +15,13 @@ from ..conversations import Involvement, OpenConversation, TurnFolders
 from ..folder_worker import Message
 from ..turn_progress import TurnProgress
 from ..working_folder import WorkingFolder
+from . import added_context
 from .folder_recorder import FolderRecorder
 from .notices import notice_for
 from .reporter import Reporter, anchor_at
 from .routes import Route, visits_for
 from .unreported import cut_short_by_a_prompt, unreported_prompt
-from .updates import AgentDied, Change, Closed, TurnBegan, TurnEnded
+from .updates import AgentDied, Change, Closed, Delivered, TurnBegan, TurnEnded
 from .waiting_hook import WaitingHook
 
 OUTCOMES = {
@@ -137,7 +138,7 @@ class Recorder:
         self, event: HookEvent, hook: WaitingHook, written: int | None = None
     ) -> None:
         """`written` is where the prompt starts, if it is in the transcript already."""
-        folder, conversation = self.folder, self.conversation
+        conversation = self.conversation
         at, session = hook.arrived_at, conversation.session
         start = conversation.transcript_size() if written is None else written
         progress = TurnProgress(datetime.fromisoformat(at), event.turn, start, event.text)
@@ -150,14 +151,37 @@ class Recorder:
         conversation.progress, conversation.turn, conversation.working = progress, event.turn, True
         if not conversation.managed:  # now, so that no tool waits for the new run's commit
             self.reporter.shared.pauses.release(session)
-        if notice := notice_for(folder.reader, conversation):
-            hook.notice = adapter(hook.agent).notice(notice)
+        self._add_context(hook, users_own=written is None and not event.synthetic)
         anchor = anchor_at(conversation, Mark.BEFORE_PROMPT, size=written)
         self._report(TurnBegan(new_id(), at, event.text, anchor.after, event.synthetic))
         still_busy = conversation.turn_folders.touched if conversation.background else set()
         conversation.turn_folders = TurnFolders((event.text, anchor), still_busy)
-        await self._in({conversation.current}, lambda each: each.begin_turn(hook))
+        try:
+            await self._in({conversation.current}, lambda each: each.begin_turn(hook))
+        finally:
+            self._confirm_delivery(hook)
         conversation.prompted_at = now()
+
+    def _add_context(self, hook: WaitingHook, users_own: bool) -> None:
+        """Waiting prompts go only with a prompt that the user sent, and through its own hook."""
+        reader, conversation, agent = self.folder.reader, self.conversation, adapter(hook.agent)
+        prompts = []
+        if users_own and not hook.returned:
+            unwritten = self.reporter.unwritten.updates
+            prompts = added_context.due(reader, agent, conversation.session, unwritten)
+        if text := added_context.for_model(agent, notice_for(reader, conversation), prompts):
+            hook.notice = agent.notice(text)
+        if prompts:
+            conversation.added_prompts = tuple(each.id for each in prompts)
+            hook.line_for_user = f"{added_context.for_user(prompts)}\n{hook.line_for_user}".strip()
+
+    def _confirm_delivery(self, hook: WaitingHook) -> None:
+        """Answer the hook first. If the daemon dies before that, the prompts still wait."""
+        prompts, self.conversation.added_prompts = self.conversation.added_prompts, ()
+        if prompts:
+            hook.release()
+            if hook.got_reply:
+                self._report(Delivered(prompts))
 
     def _note_tool(self, event: HookEvent, at: str) -> None:
         """Note a tool call. After a turn's end (a user's hook can cause that), begin a new run."""

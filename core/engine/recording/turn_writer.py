@@ -15,18 +15,20 @@ from ...db.checkpoints import head_of, is_ancestor
 from ...db.conversations import latest_in_folder, make_current, was_compacted_since_last_turn
 from ...db.runs import latest_run, open_run
 from ...db.transaction import Transaction
+from ...db.waiting_prompts import wait_again_if_unanswered
 from ...lifecycle.run import RunEvent
 from ...lifecycle.session import SessionEvent
 from ...model.events import SessionChanged
 from ...model.records import Anchor, Checkpoint, Conversation, Dispatch, Folder, Kind, Run, Session
 from ...model.states import SessionState
+from ...model.waiting import WaitingPrompt
 from ...objects.store import ObjectStore
 from .. import transitions
 from ..checkpoints import ConversationPoint, Observation, add_checkpoint
 from ..transitions import Details, EffectContext
 from .placement import place_checkpoints
 from .transcripts import NewRecords, TranscriptCopier, continues_in
-from .updates import AgentDied, Claimed, Closed, TurnBegan, TurnEnded, Update
+from .updates import AgentDied, Claimed, Closed, Delivered, TurnBegan, TurnEnded, Update
 
 DIED = "The agent's process died during the run."
 
@@ -66,6 +68,8 @@ class TurnWriter:
             self._copy(update, change.start)
             if not update.managed:
                 self._begin_run(change)
+        if isinstance(change, Delivered):
+            self._note_delivered(update, change)
         if wanted:
             self.checkpoint = self._add_checkpoint(update, wanted)
         self._copy(update, update.size)
@@ -140,12 +144,19 @@ class TurnWriter:
         details = Details(run=began.run, prompt=prompt, task=task, at=began.at)
         self._fire(SessionEvent.POST_MESSAGE, details)
 
+    def _note_delivered(self, update: Update, change: Delivered) -> None:
+        if run := latest_run(self.tx, self.stored.session):
+            for id in change.prompts:
+                self.tx.update(WaitingPrompt, id, run=run.id)
+            self.tx.publish(SessionChanged(project=update.folder.project, session=run.session))
+
     def _end_run(self, update: Update, change: TurnEnded | AgentDied) -> None:
         # A long pause cancels the run and kills some agents. That must not count as a failure.
         if not (run := self._recorded_run()):
             return
         at = max(change.at, run.created_at)
         if isinstance(change, AgentDied):
+            wait_again_if_unanswered(self.tx, run.id)
             self._fire(SessionEvent.FAIL, Details(error=DIED, at=at))
             return
         outcome, error = change.outcome, change.error
@@ -155,6 +166,10 @@ class TurnWriter:
             failed_at = parse_time(ending.at)
             if failed_at and failed_at >= datetime.fromisoformat(run.created_at):
                 outcome, error = RunEvent.FAIL, ending.text
+        # A prompt that was blocked, or taken back, does not stay in the conversation.
+        last = self.copier.last_ending(update.key)
+        if outcome is RunEvent.CANCEL or (last and last.guessed):
+            wait_again_if_unanswered(self.tx, run.id)
         details = Details(outcome=outcome, error=error if outcome is RunEvent.FAIL else None, at=at)
         self.transitions.append(transitions.end_run(self.tx, run.session, details))
 
@@ -215,7 +230,7 @@ class TurnWriter:
     def _close(self, update: Update) -> None:
         tx, session = self.tx, self.stored.session
         self.copier.forget(update.key)
-        if not (tx.first(Checkpoint, session=session) or tx.first(Run, session=session)):
+        if not any(tx.first(kind, session=session) for kind in (Checkpoint, Run, WaitingPrompt)):
             tx.delete(Session, id=session)
             tx.publish(SessionChanged(project=update.folder.project, session=session))
 

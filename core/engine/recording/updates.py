@@ -27,6 +27,12 @@ class TurnBegan(Struct, frozen=True, tag=True):
     same_task: bool
 
 
+class Delivered(Struct, frozen=True, tag=True):
+    """The turn's hook has given these waiting prompts to the agent."""
+
+    prompts: tuple[str, ...]
+
+
 class TurnEnded(Struct, frozen=True, tag=True):
     at: str
     outcome: RunEvent
@@ -41,7 +47,7 @@ class Closed(Struct, frozen=True, tag=True):
     pass
 
 
-Change = Claimed | TurnBegan | TurnEnded | AgentDied | Closed
+Change = Claimed | TurnBegan | Delivered | TurnEnded | AgentDied | Closed
 
 
 class Update(Struct, frozen=True, eq=False, kw_only=True):

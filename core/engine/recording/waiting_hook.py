@@ -23,6 +23,8 @@ class WaitingHook:
         self.notice = b""
         """The bytes that the hook should print."""
         self.line_for_user = ""
+        self.got_reply = False
+        """Whether the hook was still there to print what it was released with."""
         self.project: str | None = None
         """None until the hook's folder is known."""
         self.projects: set[str] = set()
@@ -70,9 +72,11 @@ class WaitingHook:
         if self._timer:
             self._timer.cancel()
         if not self._released:
+            self.got_reply = not self.returned
             self._released = True
             self._outgoing.write(hook.RELEASE + self._output())
             # The hook reads until EOF, and `close` alone would wait behind all queued work.
             with suppress(OSError):  # the hook has timed out and exited
                 self._outgoing.write_eof()
+            self.got_reply &= not self._outgoing.transport.is_closing()  # as after a failed write
             self._outgoing.close()

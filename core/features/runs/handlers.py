@@ -8,14 +8,14 @@ from ...lifecycle import limits
 from ...lifecycle.refusals import require
 from ...lifecycle.run import RunEvent
 from ...lifecycle.session import SessionEvent
-from ...model.errors import RefusedError
+from ...model.errors import NotFoundError, RefusedError
 from ...model.records import Run, Session, short
 from ...model.reports import Answer, Output
-from ...model.states import SessionState
+from ...model.states import AT_WORK, SessionState
+from ...model.waiting import Sent, WaitingPrompt
 from ...protocol.requests import Call, Routes
-from ..context.sessions import resumption_prompt
-from . import pausing, requests, resuming
-from .queue import RunQueue, RunRequest
+from . import delivery, pausing, requests, resuming
+from .queue import RunQueue
 
 routes = Routes[RunQueue]()
 
@@ -23,20 +23,15 @@ _ptys: Counter[str] = Counter()
 
 
 @requests.Send.handler(routes)
-async def send(runs: RunQueue, request: requests.Send, call: Call) -> Run:
-    engine = runs.engine
+async def send(runs: RunQueue, request: requests.Send, call: Call) -> Sent:
+    return await delivery.deliver(runs, request, call.root)
 
-    async def post() -> Run:
-        prior = engine.reader.get(Session, request.session) if request.session else None
-        worker = await (engine.folders.of(prior.folder) if prior else engine.folders.at(call.root))
-        prompt, other_agent = request.prompt, prior and request.agent not in (None, prior.agent)
-        if prior and other_agent and prompt.strip():  # summarise the work for the new agent
-            so_far = resumption_prompt(engine.reader, prior.id)
-            prompt = resuming.NEW_REQUEST.format(so_far, prompt) if so_far else prompt
-        wanted = RunRequest(prompt, request.caller, request.terms, agent=request.agent)
-        return await runs.post(worker, wanted, prior)
 
-    return await (engine.sessions.in_order(request.session, post) if request.session else post())
+@requests.Discard.handler(routes)
+async def discard(runs: RunQueue, request: requests.Discard, _: Call) -> list[WaitingPrompt]:
+    if discarded := await delivery.discard(runs.engine, request.session, request.prompt):
+        return discarded
+    raise NotFoundError(f"No prompt is waiting for session {short(request.session)}.")
 
 
 @requests.Follow.handler(routes)
@@ -91,6 +86,8 @@ async def cancel(runs: RunQueue, request: requests.Cancel, _: Call) -> None:
 
     async def cancel_run() -> None:
         state = engine.reader.get(Session, session).state
+        if state not in AT_WORK and await delivery.discard(engine, session):
+            return
         control = engine.agents.control_of(session)
         require(state, "cancel")
         await engine.sessions.end_run(session, Details(outcome=RunEvent.CANCEL), control)

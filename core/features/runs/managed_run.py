@@ -25,6 +25,7 @@ from ...model.errors import TurntreeError, describe
 from ...model.events import SessionChanged
 from ...model.records import Dispatch, Run
 from ...model.reports import OutputKind
+from ...text import as_unicode
 from ..protection.notice import take_notice
 from ..restore.continuations import conversation_to_continue
 from .agent_process import AgentProcess
@@ -195,7 +196,7 @@ class ManagedRun(Control):
             self.output.notice(line)
         if not self._sent.fresh:
             resume = await conversation_to_continue(engine, self.session, caller.env)
-        text = prompt.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        text = as_unicode(prompt)
         if text != prompt:
             self.output.notice("Part of the prompt is not UTF-8, and reaches the agent as \ufffd.")
         turn = Turn(text, resume, terms.method, terms.allow)

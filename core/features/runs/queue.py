@@ -45,6 +45,8 @@ class RunRequest:
     """Defaults to the session's agent, or else the configured agent."""
     fresh: bool = False
     """Whether to start a new conversation although the session has one."""
+    id: str = field(default_factory=new_id)
+    """The id for the run."""
 
 
 class RunQueue:
@@ -73,7 +75,7 @@ class RunQueue:
         reused = known if known and known.state not in FINISHED and known.agent == agent else None
         limit = self._blocking_limit(worker.project, behind_others=True)
         sent = Dispatch(
-            id=new_id(),
+            id=request.id,
             session=reused.id if reused else new_id(),
             terms=request.terms,
             fresh=request.fresh,
@@ -121,13 +123,14 @@ class RunQueue:
             raise RefusedError(
                 f"Session {name} has no agent to send to.", f"Name one with --agent{again}."
             )
-        turn = Turn(request.prompt, None, request.terms.method, request.terms.allow, checking=True)
-        open_dialogue(self.engine, worker, agent, turn, request.caller)
         if session and session.agent == agent and (pid := self.interactive_pid(session.id)):
             raise RefusedError(
                 f"Session {short(session.id)} is open in {TITLES[agent]} (process {pid}).",
-                "Type the prompt there, or quit it first.",
+                "Type the prompt there, or quit it first. `turntree send` and `Project.tell` "
+                "leave it to go with your next prompt.",
             )
+        turn = Turn(request.prompt, None, request.terms.method, request.terms.allow, checking=True)
+        open_dialogue(self.engine, worker, agent, turn, request.caller)
         return agent
 
     def interactive_pid(self, session: str) -> int | None:

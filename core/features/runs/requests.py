@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from ...model.records import Method, Run, RunOptions
+from ...model.records import Method, RunOptions
 from ...model.reports import Answer, Output
+from ...model.waiting import Sent, WaitingPrompt
 from ...protocol.requests import Request
 
 
@@ -15,12 +16,21 @@ class Caller:
     umask: int = 0o022
 
 
-class Send(Request[Run]):
+class Send(Request[Sent]):
     prompt: str
     session: str | None
     agent: str | None
     terms: RunOptions
     caller: Caller
+    may_wait: bool = False
+    """If the user's own agent has the session open: leave the prompt waiting, or refuse it."""
+
+
+class Discard(Request[list[WaitingPrompt]]):
+    """Delete the prompts that wait for a session's next one, or only one of them."""
+
+    session: str
+    prompt: str | None = None
 
 
 class Follow(Request[None]):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from turntree.core.api import Project, Restoration, Scope, SessionSummary, browsing, timeline
+from turntree.core.api import Project, Restoration, Scope, SessionSummary, browsing, runs, timeline
 from turntree.core.api.access import settings
 from turntree.core.model.agents import NAMES, TITLES
 from turntree.core.model.records import Kind, Method, short
@@ -75,7 +75,10 @@ class RunsController(Controller):
             Recipient(f"a new {TITLES[name]} session", agent=name)
             for name in sorted(NAMES, key=lambda name: name != usual)
         ]
-        if subject and subject.agent in NAMES and subject.state not in ACTIVE:
+        if subject and subject.agent in TITLES and self.output.situation.in_terminal:
+            title = f"{TITLES[subject.agent]}, with your next prompt there: {title_of(subject)}"
+            recipients.insert(0, Recipient(title, subject.id))
+        elif subject and subject.agent in NAMES and subject.state not in ACTIVE:
             title = f"{TITLES[subject.agent]}, continuing: {title_of(subject)}"
             recipients.insert(0, Recipient(title, subject.id))
         text = self._draft or self._restored_prompt()
@@ -92,8 +95,11 @@ class RunsController(Controller):
         self._draft = text
 
     def _send(self, prompt: str, to: "Recipient", method: Method) -> None:
-        start = partial(self.project.start, session=to.session, agent=to.agent, method=method)
-        self._start(partial(start, prompt), prompt)
+        def start() -> SessionSummary:
+            sent = runs.deliver(self.project, prompt, to.session, to.agent, method=method)
+            return self.project.session(sent.session)
+
+        self._start(start, prompt)
 
     def why_not_pause(self) -> str | None:
         if self.subject and self.subject.state is SessionState.IDLE:
@@ -194,10 +200,12 @@ class RunsController(Controller):
         await self.app.push_screen(Picker("Carry on from here with", choices))
 
     def why_not_cancel(self) -> str | None:
-        return self._needs(*ACTIVE)
+        return None if self.output.waiting_here else self._needs(*ACTIVE)
 
     async def action_cancel(self) -> None:
-        if self._session.state is SessionState.QUEUED:
+        if self._session.state not in ACTIVE:
+            await self._confirm("Discard what is waiting?", "It is never sent.", Project.discard)
+        elif self._session.state is SessionState.QUEUED:
             await self._confirm("Discard the queued message?", "It is never sent.", Project.cancel)
         else:
             kept = "The agent and its commands are stopped. What it has done so far is kept."

@@ -9,7 +9,7 @@ from functools import partial
 from textual.containers import Vertical
 from textual.content import Content
 
-from turntree.core.api import Output, SessionSummary, TurntreeError, browsing, runs
+from turntree.core.api import Output, SessionSummary, TurntreeError, WaitingPrompt, browsing, runs
 from turntree.core.model.agents import TITLES
 from turntree.core.model.states import SessionState
 from turntree.core.text import one_line, plural
@@ -45,6 +45,12 @@ class RunOutput(Controller):
         subject = self.situation.subject
         over = subject is not None and subject.state not in ACTIVE
         return over and bool(self.run or self.trouble())
+
+    @property
+    def waiting_here(self) -> bool:
+        """Whether a prompt waits to go with the subject's next one."""
+        subject = self.situation.subject
+        return any(subject and each.session == subject.id for each in self.situation.waiting)
 
     def show(self, situation: browsing.SessionStatus) -> None:
         self.situation, run = situation, situation.run
@@ -105,6 +111,8 @@ class RunOutput(Controller):
     def _bar_lines(self) -> Sequence[Line]:
         subject, style = self.situation.subject, ink(self.app)
         lines = self._about(subject) if subject else []
+        if waiting := self.situation.waiting:
+            lines.append(self._about_waiting(waiting))
         others = [
             entry.session
             for entry in self.situation.active
@@ -116,6 +124,14 @@ class RunOutput(Controller):
             keys = key_hints(self.app, "driving", answer="answer" * asking, queue="queue")
             lines.append(([(words, style.warning)], keys))
         return lines
+
+    def _about_waiting(self, waiting: Sequence[WaitingPrompt]) -> Line:
+        subject, style = self.situation.subject, ink(self.app)
+        idle = self.waiting_here and subject is not None and subject.state not in ACTIVE
+        keys = key_hints(self.app, "driving", cancel="discard" * idle, queue="queue")
+        more = f" (+{len(waiting) - 1})" * (len(waiting) > 1)
+        state = f" {glyphs(self.app).running} Goes with your next prompt{more}: "
+        return [(state, style.warning + BOLD), (one_line(waiting[0].text[:300]), PLAIN)], keys
 
     def _about(self, session: SessionSummary) -> list[Line]:
         style, glyph = ink(self.app), glyphs(self.app)

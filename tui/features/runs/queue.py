@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from turntree.core.api import Project, SessionSummary, browsing
+from turntree.core.api import Project, WaitingPrompt, browsing, runs
+from turntree.core.model.records import short
 from turntree.core.model.states import SessionState
 from turntree.core.text import one_line
 
@@ -16,6 +17,8 @@ from ..controller import Services
 
 POLL_SECONDS = 0.5
 
+Entry = browsing.Active | WaitingPrompt
+
 
 class QueueScreen(Dialog):
     SCOPES = ("queue", "dialog")
@@ -26,7 +29,7 @@ class QueueScreen(Dialog):
         self._limits = Caption(self._limit_lines, id="limits")
         super().__init__("Queue and limits", self._list, self._limits)
         self._services, self._situation = services, situation
-        self._entries: Sequence[browsing.Active] = ()
+        self._entries: Sequence[Entry] = ()
         self._usage: Sequence[browsing.Usage] = ()
 
     def on_mount(self) -> None:
@@ -35,26 +38,34 @@ class QueueScreen(Dialog):
         self.set_interval(POLL_SECONDS, self._poll)
 
     def _poll(self) -> None:
-        if self._situation().active != self._entries:
+        if self._current() != self._entries:
             self._load()
+
+    def _current(self) -> tuple[Entry, ...]:
+        return *self._situation().active, *self._situation().waiting
 
     @background("queue")
     async def _load(self) -> None:
         project, subject = self._services.project, self._situation().subject
         self._usage = await off_thread(browsing.usage, project, subject.id if subject else None)
-        chosen, self._entries = self._chosen, self._situation().active
-        rows = {entry.session.id: row for row, entry in enumerate(self._entries)}
+        chosen, self._entries = self._chosen, self._current()
+        rows = {_id_of(entry): row for row, entry in enumerate(self._entries)}
         self._list.styles.height = max(1, len(self._entries))
-        self._list.show(list(map(self._line, self._entries)), rows.get(chosen and chosen.id, 0))  # type: ignore[arg-type]
+        cursor = rows.get(_id_of(chosen), 0) if chosen else 0
+        self._list.show(list(map(self._line, self._entries)), cursor)
         self._limits.styles.height = len(self._usage)
         self._limits.redraw()
 
     @property
-    def _chosen(self) -> SessionSummary | None:
-        return self._entries[self._list.cursor].session if self._entries else None
+    def _chosen(self) -> Entry | None:
+        return self._entries[self._list.cursor] if self._entries else None
 
-    def _line(self, entry: browsing.Active) -> Line:
-        style, session = ink(self), entry.session
+    def _line(self, entry: Entry) -> Line:
+        style = ink(self)
+        if isinstance(entry, WaitingPrompt):
+            words = [("waiting ", style.warning), (one_line(entry.text[:300]), PLAIN)]
+            return words, [(f" for the next prompt in {short(entry.session)}", style.muted)]
+        session = entry.session
         calm = session.state is SessionState.RUNNING and not session.waiting
         state = f"{session.state:8}", style.added if calm else style.warning
         waits = f" waits for {one_line(session.waiting).split(':')[0]}" if session.waiting else ""
@@ -75,20 +86,34 @@ class QueueScreen(Dialog):
         ]
 
     def why_not_start(self) -> str | None:
-        queued = self._chosen and self._chosen.state is SessionState.QUEUED
+        if isinstance(chosen := self._chosen, WaitingPrompt):
+            return "It goes with the session's next prompt."
+        queued = chosen and chosen.session.state is SessionState.QUEUED
         return None if queued else "No queued message is selected."
 
-    why_not_discard = why_not_start
+    def why_not_discard(self) -> str | None:
+        return None if isinstance(self._chosen, WaitingPrompt) else self.why_not_start()
 
     def action_start(self) -> None:
         assert self._chosen
-        self._services.work.change(Project.resume, self._chosen.id)
+        self._services.work.change(Project.resume, _session_of(self._chosen))
 
     def action_discard(self) -> None:
         assert self._chosen
-        self._services.work.change(Project.cancel, self._chosen.id)
+        if isinstance(chosen := self._chosen, WaitingPrompt):
+            self._services.work.change(runs.discard, chosen.session, chosen.id)
+        else:
+            self._services.work.change(Project.cancel, chosen.session.id)
 
     def action_choose(self) -> None:
         self.action_close()
         if self._chosen:
-            self._services.selection.follow_session(self._chosen.id)
+            self._services.selection.follow_session(_session_of(self._chosen))
+
+
+def _id_of(entry: Entry) -> str:
+    return entry.id if isinstance(entry, WaitingPrompt) else entry.session.id
+
+
+def _session_of(entry: Entry) -> str:
+    return entry.session if isinstance(entry, WaitingPrompt) else entry.session.id

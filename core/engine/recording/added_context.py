@@ -1,0 +1,53 @@
+"""What a prompt's hook adds for the model: a notice of reverts, and the prompts that wait."""
+
+from collections.abc import Iterable, Sequence
+
+from ...agents.base import Adapter
+from ...db.reader import Reader
+from ...db.waiting_prompts import waiting_for
+from ...model.waiting import WaitingPrompt
+from ...text import clip, plural
+from .updates import Delivered, Update
+
+_PREAMBLE = "[turntree] The user also wrote this for you. It is part of their prompt:"
+_NOTICE_BYTES = 2000
+"""How much of an agent's limit is kept for the notice."""
+_CUT = "…"
+
+
+def spare_bytes(agent: Adapter, texts: Sequence[str]) -> int | None:
+    """What is left of the agent's limit after these prompts. None if it has no limit."""
+    if agent.notice_bytes is None:
+        return None
+    return agent.notice_bytes - _NOTICE_BYTES - len(_joined(texts).encode())
+
+
+def due(
+    reader: Reader, agent: Adapter, session: str, unwritten: Iterable[Update]
+) -> list[WaitingPrompt]:
+    """The prompts to add now. Any that do not fit whole go on waiting."""
+    gone = {id for u in unwritten if isinstance(u.change, Delivered) for id in u.change.prompts}
+    found = [each for each in waiting_for(reader, session) if each.id not in gone]
+    while found and (spare_bytes(agent, [each.text for each in found]) or 0) < 0:
+        found.pop()
+    return found
+
+
+def for_model(agent: Adapter, notice: str | None, prompts: Sequence[WaitingPrompt]) -> str:
+    """The notice is cut short where an agent would otherwise cut or drop the prompts."""
+    said = _joined([each.text for each in prompts])
+    if notice and said and agent.notice_bytes is not None:
+        room = agent.notice_bytes - len(f"{_CUT}\n\n{said}".encode())
+        if len(whole := notice.encode(errors="replace")) > room:
+            notice = whole[:room].decode(errors="ignore") + _CUT
+    return "\n\n".join(filter(None, [notice, said]))
+
+
+def for_user(prompts: Sequence[WaitingPrompt]) -> str:
+    first, *rest = prompts
+    more = f", and {plural(len(rest), 'more message')}" if rest else ""
+    return f'turntree: Sent with this prompt: "{clip(first.text, 80)}"{more}'
+
+
+def _joined(texts: Sequence[str]) -> str:
+    return "\n\n".join(f"{_PREAMBLE}\n\n{text}" for text in texts)

@@ -1,0 +1,84 @@
+"""Getting a prompt to a session's agent, whether that is closed or open in a terminal."""
+
+from pathlib import Path
+
+from ...agents.registry import adapter
+from ...db.transaction import Transaction
+from ...db.waiting_prompts import waiting_for
+from ...engine.engine import Engine
+from ...engine.recording.added_context import spare_bytes
+from ...lifecycle.refusals import check_prompt
+from ...model.errors import RefusedError
+from ...model.events import SessionChanged
+from ...model.records import Session, new_id, now
+from ...model.waiting import Sent, WaitingPrompt
+from ...text import as_unicode, plural
+from ..context.sessions import resumption_prompt
+from .queue import RunQueue, RunRequest
+from .requests import Send
+from .resuming import NEW_REQUEST
+
+
+async def deliver(runs: RunQueue, request: Send, root: Path, id: str | None = None) -> Sent:
+    """`id` is for the run, or for the waiting prompt."""
+    engine, id = runs.engine, id or new_id()
+
+    async def post() -> Sent:
+        prior = engine.reader.get(Session, request.session) if request.session else None
+        prompt, other_agent = request.prompt, prior and request.agent not in (None, prior.agent)
+        if prior and request.may_wait and not other_agent and runs.interactive_pid(prior.id):
+            waiting = await _leave_waiting(engine, prior, id, prompt)
+            return Sent(session=prior.id, agent=prior.agent, waiting=waiting)
+        worker = await (engine.folders.of(prior.folder) if prior else engine.folders.at(root))
+        if prior and other_agent and prompt.strip():  # summarise the work for the new agent
+            so_far = resumption_prompt(engine.reader, prior.id)
+            prompt = NEW_REQUEST.format(so_far, prompt) if so_far else prompt
+        wanted = RunRequest(prompt, request.caller, request.terms, agent=request.agent, id=id)
+        run = await runs.post(worker, wanted, prior)
+        agent = engine.reader.get(Session, run.session).agent
+        return Sent(session=run.session, agent=agent, run=run)
+
+    return await (engine.sessions.in_order(request.session, post) if request.session else post())
+
+
+async def discard(engine: Engine, session: str, only: str | None = None) -> list[WaitingPrompt]:
+    """Delete the prompts that wait for a session, or one of them. Returns those deleted."""
+
+    def delete(tx: Transaction) -> list[WaitingPrompt]:
+        found = [each for each in waiting_for(tx, session) if only in (None, each.id)]
+        found = [each for each in found if each.id not in being_sent(engine)]
+        for each in found:
+            tx.delete(WaitingPrompt, id=each.id)
+        tx.publish(SessionChanged(project=tx.get(Session, session).project, session=session))
+        return found
+
+    return await engine.write(delete, durable=True)
+
+
+def being_sent(engine: Engine) -> set[str]:
+    """The waiting prompts that a hook has taken, which it is too late to change."""
+    return {id for each in list(engine.conversations.values()) for id in each.added_prompts}
+
+
+def check_fits(session: Session, earlier: list[str], prompt: str) -> None:
+    agent = adapter(session.agent)
+    if (spare := spare_bytes(agent, [*earlier, prompt]) or 0) < 0:
+        beside = f", beside {plural(len(earlier), 'waiting prompt')}" if earlier else ""
+        over = plural(-spare, "byte")
+        raise RefusedError(
+            f"This is {over} more than {agent.title} takes with a prompt{beside}.",
+            f"Shorten it, or quit {agent.title} and send it again.",
+        )
+
+
+async def _leave_waiting(engine: Engine, session: Session, id: str, prompt: str) -> WaitingPrompt:
+    check_prompt(prompt)
+    waiting = WaitingPrompt(id=id, session=session.id, text=as_unicode(prompt), created_at=now())
+
+    def save(tx: Transaction) -> None:
+        check_fits(session, [each.text for each in waiting_for(tx, session.id)], waiting.text)
+        tx.insert(waiting)
+        tx.publish(SessionChanged(project=session.project, session=session.id))
+
+    await engine.write(save, durable=True)
+    return waiting
