@@ -55,7 +55,7 @@ def diff(old: str, new: str | None, names: bool) -> None:
         sys.stdout.buffer.writelines(files.patch(project, changes))
         sys.stdout.buffer.flush()
     elif changes:
-        click.echo_via_pager(_coloured(files.patch(project, changes)))
+        click.echo_via_pager(coloured(files.patch(project, changes)))
     elif not beyond:
         output.say("No changes.")
     for line in (*list_skipped("Not covered", summary.skipped), *beyond):
@@ -69,7 +69,7 @@ def _names(summary: Diff) -> Iterator[str]:
     yield from (f"S {legible_name(s.path)} ({one_line(s.reason)})" for s in summary.skipped)
 
 
-def _coloured(pieces: Iterable[bytes]) -> Iterator[str]:
+def coloured(pieces: Iterable[bytes]) -> Iterator[str]:
     for piece in pieces:
         text, binary, _ = piece.partition(b"\nGIT binary patch\n")
         in_header = True

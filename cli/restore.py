@@ -145,13 +145,14 @@ def describe(plan: Restoration) -> Iterator[str]:
             for each in plan.changes
         ]
     )
-    if not _count(plan):
+    if not (_count(plan) or plan.waiting):
         yield "  No file changes."
     if plan.moves_conversation:
         yield "  The conversation goes back to that moment."
     yield from describe_guarded(plan.guarded)
     yield from list_skipped("Kept", plan.kept)
-    for warning in filter(None, (*plan.warnings, plan.blocked)):
+    waiting = plan.waiting and f"{plan.waiting} The rejection waits for that to end."
+    for warning in filter(None, (*plan.warnings, plan.blocked, waiting)):
         if not (plan.git and warning == plan.git.moved):
             yield paint(one_line(warning), "yellow")
 
@@ -164,7 +165,11 @@ def _outcome(done: Restoration, back: str) -> Iterator[str]:
     git = done.git if done.git and done.git.changes else None
     git_is_left = bool(done.git and done.git.included and done.git.left)
     changed = plural(_count(done), "path") + (" and git" if git and git.included else "")
-    if git and not (git.included or _count(done)):
+    if done.waiting:
+        yield "No file has changed yet. `turntree undo` cancels the rejection."
+    elif done.cancels:
+        yield "The rejection is cancelled, and no file has changed."
+    elif git and not (git.included or _count(done)):
         yield "No file was changed, and git is left as it is. Add --git to put it back."
     elif git_is_left and not (git or _count(done)):
         yield "No file was changed, and git is left as it is."

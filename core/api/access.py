@@ -9,6 +9,7 @@ from ..db.usage import has_unpriced_calls
 from ..features.access import Access
 from ..features.history.requests import PriceCalls
 from ..model.config import Config
+from ..model.records import Folder
 
 Same = TypeVar("Same", bound="Connected")
 Part = TypeVar("Part")
@@ -55,6 +56,13 @@ def without_waiting(project: Same) -> Same:
     clone = copy.copy(project)
     clone._access = copy.copy(project._access)
     clone._access.waits = False
+    return clone
+
+
+def at_folder(project: Same, folder: Folder) -> Same:
+    """A copy that works in another folder."""
+    clone = copy.copy(project)
+    clone._access = project._access.at(folder)
     return clone
 
 

@@ -7,9 +7,12 @@ import os
 import re
 import zlib
 from base64 import b85encode
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from ..model.files import Entry, EntryKind, FileChange
+from msgspec.structs import replace
+
+from ..model.files import Entry, EntryKind, FileChange, Hunk
 from .diff import content, hunks_between, is_binary
 from .store import ObjectStore
 
@@ -18,20 +21,35 @@ _NEEDS_ESCAPE = re.compile(rb'[^\x20-\x7e]|["\\]')
 _BINARY_LINE_LENGTHS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 
+class Sides(NamedTuple):
+    before: bytes
+    after: bytes
+    hunks: Sequence[Hunk] | None = None
+    """The hunks to write, if not those of a plain diff."""
+
+
 def patch(store: ObjectStore, changes: Iterable[FileChange]) -> Iterator[bytes]:
     """Yield each file's patch. Skipped files have none, as their new contents are unknown."""
     for change in (each for each in changes if not each.skipped):
         old, new = (entry if entry and entry.blob else None for entry in (change.old, change.new))
-        paths = change.old_path or change.path, change.path
-        if old and new and old.kind is not new.kind:
-            yield b"".join(_file(store, *paths, old, None))
-            yield b"".join(_file(store, *paths, None, new))
-        elif change.old_path or _as_git_sees(old) != _as_git_sees(new):
-            yield b"".join(_file(store, *paths, old, new))
+        differ = _as_git_sees(old) != _as_git_sees(new)
+        sides = Sides(content(store, old), content(store, new)) if differ else Sides(b"", b"")
+        yield from file_patch(change.old_path or change.path, change.path, old, new, sides)
+
+
+def file_patch(
+    old_path: str, path: str, old: Entry | None, new: Entry | None, sides: Sides
+) -> Iterator[bytes]:
+    """One patch, or two where a file and a symlink change places, or none."""
+    if old and new and old.kind is not new.kind:
+        yield b"".join(_file(old_path, old_path, old, None, Sides(sides.before, b"")))
+        yield b"".join(_file(path, path, None, new, Sides(b"", sides.after)))
+    elif old_path != path or _as_git_sees(old) != _as_git_sees(new):
+        yield b"".join(_file(old_path, path, old, new, sides))
 
 
 def _file(
-    store: ObjectStore, old_path: str, path: str, old: Entry | None, new: Entry | None
+    old_path: str, path: str, old: Entry | None, new: Entry | None, sides: Sides
 ) -> Iterator[bytes]:
     (old_mode, old_blob), (new_mode, new_blob) = _as_git_sees(old), _as_git_sees(new)
     left, right = _quote(f"a/{old_path}"), _quote(f"b/{path}")
@@ -49,7 +67,7 @@ def _file(
     mode = f" {new_mode}" if old_mode == new_mode else ""
     yield f"index {old_blob}..{new_blob}{mode}\n".encode()
 
-    before, after = content(store, old), content(store, new)
+    before, after, hunks = sides
     if is_binary(before) or is_binary(after):
         yield b"GIT binary patch\n"
         yield from _literal(after)
@@ -58,12 +76,16 @@ def _file(
         for marker, name, entry in ((b"---", left, old), (b"+++", right, new)):
             shown = name if entry else b"/dev/null"
             yield b"%b %b%b\n" % (marker, shown, b"\t" if b" " in shown else b"")
-        yield from _text(before, after)
+        yield from _text(_plain_hunks(before, after) if hunks is None else hunks)
 
 
-def _text(before: bytes, after: bytes) -> Iterator[bytes]:
-    for hunk in hunks_between(before, after):
-        header = b"@@ -%b +%b @@ %b" % (_span(hunk.old), _span(hunk.new), hunk.heading[:80])
+def _plain_hunks(before: bytes, after: bytes) -> list[Hunk]:
+    return [replace(each, heading=each.heading[:80]) for each in hunks_between(before, after)]
+
+
+def _text(hunks: Sequence[Hunk]) -> Iterator[bytes]:
+    for hunk in hunks:
+        header = b"@@ -%b +%b @@ %b" % (_span(hunk.old), _span(hunk.new), hunk.heading)
         yield header.rstrip() + b"\n"
         for line in hunk.lines:
             yield line.sign.encode() + line.data

@@ -27,10 +27,14 @@ COMMON = {"--json", "--help", "--dry-run", "--yes"}
 
 def describe(command, parent):
     context = click.Context(command, parent, info_name=command.name)
-    if isinstance(command, click.Group):
-        for name in command.list_commands(context):
-            yield from describe(command.get_command(context, name), context)
-        return
+    is_group = isinstance(command, click.Group)
+    if not is_group or command.invoke_without_command:
+        yield from describe_one(command, context)
+    for name in command.list_commands(context) if is_group else ():
+        yield from describe(command.get_command(context, name), context)
+
+
+def describe_one(command, context):
     pieces = [piece for piece in command.collect_usage_pieces(context) if piece != "[OPTIONS]"]
     yield f"### `{' '.join([context.command_path, *pieces])}`\n"
     for paragraph in inspect.cleandoc(command.help).split("\n\n"):
