@@ -1,15 +1,19 @@
 """Queries that only the app uses: timeline rows, their details, and running sessions."""
 
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from ..db import changes, checkpoints, conversations, listing, operations, sessions
 from ..db.conversations import SUBAGENT
-from ..db.listing import IN_TURN, Listing, Turn, View
+from ..db.listing import Listing
+from ..db.row_facts import View, is_empty_safety
 from ..db.sessions import Active, SessionStatus
+from ..db.turns import IN_TURN
 from ..features.history.excerpt import WINDOW, Excerpt, read_excerpt
 from ..features.runs.requests import CountPtys
 from ..model.config import load_config
 from ..model.records import Branch, Checkpoint, Operation, Session
+from ..model.timeline_rows import Tally
 from .access import Connected, access, in_project, on_project, on_reader
 
 __all__ = [
@@ -20,14 +24,12 @@ __all__ = [
     "Excerpt",
     "Listing",
     "SessionStatus",
-    "Turn",
     "View",
 ]
 
 Record = TypeVar("Record", Checkpoint, Session)
 
 excerpt = on_project(read_excerpt)
-children = on_reader(checkpoints.children)
 branch_tips = in_project(checkpoints.branch_tips)
 latest_checkpoint = on_reader(checkpoints.latest_checkpoint)
 written_files = on_reader(changes.written_files)
@@ -44,6 +46,28 @@ def branch_point(project: Connected, at: Checkpoint) -> Checkpoint | None:
     return find(project, Checkpoint, branch.parent if branch else None)
 
 
+def parent_to_show(project: Connected, child: Checkpoint) -> Checkpoint | None:
+    parent = find(project, Checkpoint, child.parent)
+    return parent_to_show(project, parent) if parent and is_empty_safety(parent) else parent
+
+
+def children_to_show(project: Connected, parent: Checkpoint) -> list[Checkpoint]:
+    """Its children, with those of an empty safety checkpoint in that one's place."""
+    found = []
+    for child in checkpoints.children(access(project).reader, parent):
+        found += children_to_show(project, child) if is_empty_safety(child) else [child]
+    return found
+
+
+def tips_to_show(project: Connected) -> list[Checkpoint]:
+    """The last checkpoint of each branch that has more than empty safety checkpoints."""
+    tips = branch_tips(project)
+    shown = (parent_to_show(project, tip) if is_empty_safety(tip) else tip for tip in tips)
+    return [
+        last for last, tip in zip(shown, tips, strict=True) if last and last.branch == tip.branch
+    ]
+
+
 def next_undo_and_redo(project: Connected) -> tuple[Operation | None, Operation | None]:
     reader, folder = access(project).reader, access(project).folder
     if folder is None:
@@ -52,13 +76,22 @@ def next_undo_and_redo(project: Connected) -> tuple[Operation | None, Operation 
 
 
 def listing_of(project: Connected, view: View) -> Listing:
-    return Listing(access(project).reader, access(project).folder, view)
+    return Listing(access(project).reader, access(project).folder, view, partial(_count, project))
+
+
+def _count(project: Connected, old: str, new: str) -> Tally | None:
+    from ..engine.counts import quick_counts  # pygit2 is slow to import
+
+    counts = quick_counts(access(project).store, old, new)
+    return Tally(**counts) if counts else None
 
 
 def first_listing(project: Connected, session: str | None) -> Listing:
     """The listing of the named session, or else of the one at the current position."""
     if session is None:
-        return listing.latest_listing(access(project).reader, access(project).folder)
+        return listing.latest_listing(
+            access(project).reader, access(project).folder, partial(_count, project)
+        )
     return listing_of(project, View(access(project).session(session).id))
 
 

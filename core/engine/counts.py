@@ -65,7 +65,22 @@ def count_changes(
             uncounted(store.path).write(checkpoint)
     except StoreError as error:
         logging.warning("A checkpoint's changes cannot be counted: %s", error)
-    return differences, Counts(
+    return differences, _counts(differences, lines)
+
+
+def quick_counts(store: ObjectStore, before: str, after: str) -> Counts | None:
+    """None if counting would be slow, or if cleanup has dropped either snapshot."""
+    try:
+        differences = corrected(store, before, after, compare(store, before, after))
+        lines = quick_line_counts(store, _without_moves(differences))
+    except StoreError as error:
+        logging.info("Changes cannot be counted: %s", error)
+        return None
+    return None if lines is None else _counts(differences, lines)
+
+
+def _counts(differences: list[Difference], lines: list[tuple[int, int]] | None) -> Counts:
+    return Counts(
         files_changed=len(differences),
         files_deleted=count_deleted(differences),
         lines_added=sum(added for added, _ in lines or ()),

@@ -79,7 +79,9 @@ class Graph:
     def _place(self, siblings: list[Span]) -> None:
         *earlier, latest = siblings
         start = latest.first - 1 if latest.fork is None else latest.fork
-        rail = self._claim(latest, start, self._lane.get(latest.parent or ""))
+        rail = self._claim(
+            latest, start, None if latest.parent is None else self._lane.get(latest.parent)
+        )
         if latest.fork is not None:
             self._links.setdefault(latest.fork, []).append((rail, latest.colour))
         for span in earlier:
@@ -102,8 +104,13 @@ class Graph:
         index = bisect_left(lines, (start + 1,))
         return lines[index] if index < len(lines) and lines[index].start < end else None
 
-    def row(self, seq: int, branch: str, node: str, glyphs: GraphGlyphs, limit: int) -> list[Cell]:
-        """Two cells for each of at most `limit` lanes: the lane, then the space to its right."""
+    def row(
+        self, seq: int, branch: str | None, node: str, glyphs: GraphGlyphs, limit: int
+    ) -> list[Cell]:
+        """Two cells for each of at most `limit` lanes: the lane, then the space to its right.
+
+        A row on no branch has no node, only the lines that pass it.
+        """
         width = min(self.lanes, limit)
         directions, colours, crowded = [0] * (2 * width), [0] * (2 * width), False
         for lane in range(self.lanes):
@@ -111,7 +118,7 @@ class Graph:
                 at = 2 * min(lane, width - 1)
                 directions[at], colours[at] = UP | DOWN, line.colour
                 crowded = lane >= width
-        own = 2 * min(self._lane.get(branch, 0), width - 1)
+        own = 2 * min(self._lane.get(branch or "", 0), width - 1)
         for lane, colour in self._links.get(seq, ()):
             other = 2 * min(lane, width - 1)
             for at in range(min(own, other), max(own, other) + 1):
@@ -123,7 +130,8 @@ class Graph:
         texts = [glyphs.lines[direction] for direction in directions]
         if crowded and directions[-2] == UP | DOWN:
             texts[-2] = glyphs.crowded
-        texts[own] = node
+        if branch is not None:
+            texts[own] = node
         colours[own] = self.spans[branch].colour if branch in self.spans else 0
         return list(map(Cell, texts, colours))
 

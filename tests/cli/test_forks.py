@@ -7,8 +7,7 @@ import pytest
 from support.folders import picture
 from support.recording import run, run_json, settled_log
 from turntree.core.api import Project
-from turntree.core.api.access import access
-from turntree.core.db.listing import Listing, View
+from turntree.core.api.browsing import View, listing_of
 from turntree.core.demo.agent import ScriptedAgent
 
 
@@ -54,7 +53,7 @@ def test_a_fork_is_that_moment_with_its_own_git_and_conversation(root, home, pro
     assert (last.session, last.branch, last.out_of_step) == (made["session"], "other way", False)
     assert project.load(made["checkpoint"]).parent == then.id
     assert project.session(made["session"]).forked_from == then.session
-    assert Listing(access(project).reader, access(project).folder, View(then.session)).holds(last)
+    assert listing_of(project, View(then.session)).holds(last)
 
 
 def test_the_original_keeps_its_branch_and_its_conversation(first_turn, project, sandbox):

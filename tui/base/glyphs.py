@@ -31,6 +31,10 @@ class Glyphs(NamedTuple):
     paused: str = "‖"
     pinned: str = "★"
     marked: str = "◈"
+    outside: str = "◇"
+    operation: str = "↺"
+    branch: str = "‹{}›"
+    """A format for the names of turntree's branches, which must not be taken for git's."""
     cursor: str = "▌"
     graph: graphs.GraphGlyphs = graphs.UNICODE
 
@@ -59,6 +63,9 @@ ASCII = Glyphs(
     paused="=",
     pinned="*",
     marked="#",
+    outside="e",
+    operation="<-",
+    branch="<{}>",
     cursor=">",
     graph=graphs.ASCII,
 )

@@ -55,7 +55,11 @@ class Controller:
         return self.timeline.selected
 
     def needs_checkpoint(self) -> str | None:
-        return None if self.timeline.selected else "No checkpoint is selected."
+        if self.timeline.selected:
+            return None
+        if self.timeline.selected_row:
+            return "These changes came during a turn, and have no checkpoint of their own."
+        return "No checkpoint is selected."
 
     def needs_files(self) -> str | None:
         if reason := self.needs_checkpoint():

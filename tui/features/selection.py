@@ -2,6 +2,7 @@
 
 from turntree.core.api import Checkpoint, Project
 from turntree.core.api.browsing import Listing, View, listing_of, session_showing
+from turntree.core.model.row_layout import key_of
 
 from ..base.app import background
 from ..base.threads import off_thread
@@ -28,7 +29,7 @@ class Selection:
         self._display(listing, listing.head if self.following else None, fresh=True)
 
     def _moved(self) -> None:
-        self.following = self.timeline.selected == self.timeline.listing.head
+        self.following = self.timeline.cursor == self.timeline.listing.current
         self._signals.selection_changed.emit()
 
     def mark(self, checkpoint: Checkpoint | None) -> None:
@@ -50,8 +51,8 @@ class Selection:
 
     def go_to(self, checkpoint: Checkpoint | None) -> None:
         """Select a checkpoint, changing the view as far as it takes to show it."""
-        if checkpoint and self.timeline.listing.holds(checkpoint):
-            self.timeline.move_to(self.timeline.listing.nearest(checkpoint.seq))
+        if (index := self.timeline.listing.index_of(checkpoint)) is not None:
+            self.timeline.move_to(index)
         elif checkpoint:
             self.following, self._destination = False, checkpoint
             self.reload()
@@ -78,6 +79,8 @@ class Selection:
         if goal is None or listing.holds(goal):
             return listing
         view = view._replace(path="", kind=None)
+        if destination:
+            view = view._replace(opened=view.opened | {key_of(destination.seq)})
         if goal.run and view.folds(goal.run):
             view = view._replace(toggled=view.toggled ^ {goal.run})
         if (listing := listing_of(project, view)).holds(goal):
@@ -88,13 +91,14 @@ class Selection:
     def _display(self, listing: Listing, goal: Checkpoint | None, *, fresh: bool) -> None:
         timeline, before = self.timeline, self.timeline.listing
         if goal:
-            cursor = listing.nearest(goal.seq)
+            index = listing.index_of(goal)
+            cursor = listing.nearest(key_of(goal.seq)) if index is None else index
         elif fresh or not before:
             cursor = len(listing) - 1
         elif timeline.on_working_row:
             cursor = len(listing)
         else:
-            cursor = listing.nearest(before.seq(timeline.cursor))
+            cursor = listing.nearest(before.key(timeline.cursor))
         timeline.show(listing, None if cursor == timeline.cursor and not fresh else cursor)
         if fresh:
             self._signals.session_shown.emit(listing.view.session)

@@ -1,13 +1,14 @@
-"""The timeline: one row for each checkpoint, beside the branch graph."""
+"""The timeline: checkpoints, outside changes and restores, beside the branch graph."""
 
 from collections.abc import Callable, Sequence
 
 from rich.style import Style
 
-from turntree.core.api.browsing import Listing, Turn
+from turntree.core.api.browsing import Listing
 from turntree.core.model.records import Checkpoint, Kind
-from turntree.core.model.remarks import Remark, remarks, remarks_on
+from turntree.core.model.remarks import Remark, remarks
 from turntree.core.model.reports import WorkingFiles
+from turntree.core.model.timeline_rows import Row, RowKind, Tally
 from turntree.core.text import one_line, plural
 
 from ..base import formats
@@ -17,6 +18,7 @@ from .remarks import in_a_row
 
 LONGEST_LABEL = 300
 LONGEST_TAG = 18
+LONGEST_BRANCH = 24
 ROOM_FOR_TIMES = 52
 SHORTEST_LABEL = 14
 ITALIC = Style(italic=True)
@@ -32,9 +34,15 @@ class Timeline(LineList):
         """Functions with which other features add marks to rows."""
 
     @property
+    def selected_row(self) -> Row | None:
+        """None on the row of unsaved changes, or with no rows."""
+        return self.listing.row(self.cursor) if self.cursor < len(self.listing) else None
+
+    @property
     def selected(self) -> Checkpoint | None:
-        """The selected checkpoint. None on the row of unsaved changes, or with no rows."""
-        return self.listing.at(self.cursor) if self.cursor < len(self.listing) else None
+        """The checkpoint that the selected row stands for, if there is one."""
+        row = self.selected_row
+        return row.checkpoint if row and row.kind is not RowKind.MID_TURN else None
 
     @property
     def on_working_row(self) -> bool:
@@ -83,20 +91,24 @@ class Timeline(LineList):
         lanes = max(2, width // 10)
         if index == len(self.listing):
             return [self._working_row(lanes, width)]
-        checkpoint = self.listing.at(index)
-        if checkpoint is None:
+        row = self.listing.row(index)
+        if row is None:
             return [([("deleted", ink(self).faint)], ())]
-        turn = self.listing.turn(checkpoint)
-        counted = turn if turn and self.listing.view.folds(checkpoint.run) else checkpoint
-        right = [*self._tags(checkpoint), *self._counts(counted)]
+        right = [*self._tags(row), *self._counts(row)]
         if width >= ROOM_FOR_TIMES:
-            right.append((f" {formats.clock(checkpoint.created_at):>6}", ink(self).faint))
-        graph, label = self._graph(checkpoint, lanes), self._label(checkpoint, turn)
-        if found := _remarks(checkpoint, counted):
+            right.append((f" {formats.clock(row.at):>6}", ink(self).faint))
+        graph, label = self._graph(row, index == self.listing.current, lanes), self._label(row)
+        if row.remarks:
             room = width - width_of((*graph, *right))
-            label_leads = checkpoint.kind is Kind.PROMPT or counted is turn
-            label = self._remarked(label, found, room, label_leads=label_leads)
+            leads = self._is_folded_turn(row) or (
+                row.kind is RowKind.OUTSIDE and row.old != row.new
+            )
+            label = self._remarked(label, row.remarks, room, label_leads=leads)
         return [([*graph, *label], right)]
+
+    def _is_folded_turn(self, row: Row) -> bool:
+        is_last = row.turn is not None and row.turn.last.id == row.checkpoint.id
+        return is_last and self.listing.view.folds(row.checkpoint.run)
 
     def _remarked(
         self, label: Parts, found: Sequence[Remark], room: int, *, label_leads: bool
@@ -123,12 +135,16 @@ class Timeline(LineList):
             label = self._remarked(label, found, width - len(indent), label_leads=bool(count))
         return [(f"+{indent[1:]}", style), *label], ()
 
-    def _graph(self, checkpoint: Checkpoint, lanes: int) -> list[Part]:
-        drawn = glyphs(self).graph
-        head = self.listing.head
-        current = head is not None and head.id == checkpoint.id
-        node = drawn.current if current else drawn.nodes[checkpoint.kind]
-        cells = self.listing.graph.row(checkpoint.seq, checkpoint.branch, node, drawn, lanes)
+    def _graph(self, row: Row, is_current: bool, lanes: int) -> list[Part]:
+        glyph, drawn = glyphs(self), glyphs(self).graph
+        node = drawn.nodes[row.checkpoint.kind]
+        if is_current:
+            node = drawn.current
+        elif row.fold:
+            node = glyph.unfolded if row.fold.is_open else glyph.folded
+        elif row.kind in (RowKind.OUTSIDE, RowKind.MID_TURN):
+            node = glyph.outside
+        cells = self.listing.graph.row(row.key, self.listing.line_of(row), node, drawn, lanes)
         return [
             (text, BOLD + ink(self).warning if text == drawn.current else self._colour(colour))
             for text, colour in cells
@@ -138,68 +154,102 @@ class Timeline(LineList):
         lanes = ink(self).lanes
         return lanes[number % len(lanes)]
 
-    def _label(self, checkpoint: Checkpoint, turn: Turn | None) -> list[Part]:
-        style, glyph = ink(self), glyphs(self)
-        label = one_line((turn.prompt if turn else checkpoint.label)[:LONGEST_LABEL])
-        if turn and self.listing.view.folds(checkpoint.run):
-            return [(f"{glyph.folded} ", style.muted), (label, BOLD)]
+    def _label(self, row: Row) -> list[Part]:
+        style, glyph, words = ink(self), glyphs(self), one_line(row.words[:LONGEST_LABEL])
+        match row.kind:
+            case RowKind.OUTSIDE | RowKind.MID_TURN:
+                return [(words, style.warning)]
+            case RowKind.MARKER | RowKind.OPERATION | RowKind.REJECTIONS:
+                return [(f"{glyph.operation} {words}", style.muted)]
+            case RowKind.BRANCH:
+                return self._heading(row, words)
+        return self._checkpoint_label(row)
+
+    def _heading(self, row: Row, first: str) -> list[Part]:
+        style, name = ink(self), row.checkpoint.branch
+        colour = self._colour(self.listing.graph.spans[name].colour)
+        size = plural(row.prompts, "prompt") if row.prompts else "no prompt"
+        # A name that came from this prompt has said it already.
+        said = _letters(first).startswith(_letters(name.rstrip("-0123456789")))
+        hint = "" if said else f" {glyphs(self).separator} {first}"
+        return [
+            self._branch(name, LONGEST_BRANCH, colour),
+            (f" {size}", style.muted),
+            (hint, style.faint),
+        ]
+
+    def _branch(self, name: str, width: int, style: Style) -> Part:
+        glyph = glyphs(self)
+        ((shown, _),) = shorten([(one_line(name), PLAIN)], width, glyph.ellipsis)
+        return glyph.branch.format(shown), style
+
+    def _checkpoint_label(self, row: Row) -> list[Part]:
+        style, glyph, checkpoint, turn = ink(self), glyphs(self), row.checkpoint, row.turn
+        if turn and self._is_folded_turn(row):
+            return [
+                (f"{glyph.folded} ", style.muted),
+                (one_line(turn.prompt[:LONGEST_LABEL]), BOLD),
+            ]
+        label = one_line((row.words or checkpoint.label)[:LONGEST_LABEL])
         match checkpoint.kind:
             case Kind.PROMPT:
                 return [(f"{glyph.prompt} ", style.accent), (label, BOLD)]
             case Kind.STEP:
                 tool, space, subject = label.partition(" ")
-                danger = style.removed if checkpoint.files_deleted else None
+                danger = style.removed if row.tally.files_deleted else None
                 return [(f"  {tool}", danger or style.info), (space + subject, danger or PLAIN)]
             case Kind.TURN:
                 outcome = _first_line(turn.outcome) if turn else ""
                 return [(f"  {outcome or f'End of turn: {label}'}", style.muted + ITALIC)]
-            case Kind.SAFETY if not checkpoint.files_changed:
+            case Kind.SAFETY:
                 return [(label or "safety checkpoint", style.faint)]
             case Kind.TIMER:
                 return [(f"  {label or 'timer'}", style.muted)]
         return [(label or f"{checkpoint.kind} checkpoint", PLAIN)]
 
-    def _tags(self, checkpoint: Checkpoint) -> list[Part]:
-        style, glyph, spans = ink(self), glyphs(self), self.listing.graph.spans
-        span = spans.get(checkpoint.branch)
-        tip = span is not None and span.last == checkpoint.seq and len(spans) > 1
-        marked = self.mark is not None and self.mark.id == checkpoint.id
-        tags = [
-            *(tagger(checkpoint) for tagger in self.taggers),
-            (f"{glyph.marked} marked", style.warning + BOLD) if marked else None,
-            (f"{glyph.warning} gap", style.warning) if checkpoint.gap else None,
-            ("inexact", style.warning) if checkpoint.inexact else None,
-            ("compacted", style.keyword) if checkpoint.compacted else None,
-            (glyph.pinned, style.warning) if checkpoint.pinned else None,
-            (f"[{one_line(checkpoint.name)}]", style.warning) if checkpoint.name else None,
-            (one_line(span.branch), self._colour(span.colour) + BOLD) if span and tip else None,
-        ]
-        return [
+    def _tags(self, row: Row) -> list[Part]:
+        style, glyph, checkpoint = ink(self), glyphs(self), row.checkpoint
+        tags: list[Part | None] = []
+        is_marked = self.mark is not None and self.mark.id == checkpoint.id
+        if is_marked and row.kind is not RowKind.MID_TURN:
+            tags.append((f"{glyph.marked} marked", style.warning + BOLD))
+        if row.is_checkpoints_own:
+            tags = [
+                *(tagger(checkpoint) for tagger in self.taggers),
+                *tags,
+                (f"{glyph.warning} gap", style.warning) if checkpoint.gap else None,
+                ("inexact", style.warning) if checkpoint.inexact else None,
+                ("compacted", style.keyword) if checkpoint.compacted else None,
+                (glyph.pinned, style.warning) if checkpoint.pinned else None,
+                (f"[{one_line(checkpoint.name)}]", style.warning) if checkpoint.name else None,
+            ]
+        parts = [
             part
             for tag in filter(None, tags)
             for part in ((" ", PLAIN), *shorten([tag], LONGEST_TAG, glyph.ellipsis))
         ]
+        if name := self.listing.branch_ending_at(row):
+            colour = self.listing.graph.spans[self.listing.line_of(row) or ""].colour
+            parts += [(" ", PLAIN), self._branch(name, LONGEST_TAG - 2, self._colour(colour))]
+        return parts
 
-    def _counts(self, of: Checkpoint | Turn) -> list[Part]:
-        style = ink(self)
-        if isinstance(of, Checkpoint) and formats.is_baseline(of):
+    def _counts(self, row: Row) -> list[Part]:
+        style, tally = ink(self), row.tally
+        if row.is_checkpoints_own and tally == Tally() and formats.is_baseline(row.checkpoint):
             return [(" baseline", style.muted)]
         counts = [
-            (f" {glyphs(self).failed}", of.files_deleted, style.error),
-            (" +", of.lines_added, style.added),
-            (" -", of.lines_removed, style.removed),
+            (f" {glyphs(self).failed}", tally.files_deleted, style.error),
+            (" +", tally.lines_added, style.added),
+            (" -", tally.lines_removed, style.removed),
         ]
         parts = [(f"{sign}{count}", colour) for sign, count, colour in counts if count]
-        if not parts and isinstance(of, Checkpoint) and of.files_changed:
-            return [(f" {plural(of.files_changed, 'file')}", style.muted)]
+        if not parts and tally.files_changed:
+            return [(f" {plural(tally.files_changed, 'file')}", style.muted)]
         return parts
 
 
-def _remarks(checkpoint: Checkpoint, counted: Checkpoint | Turn) -> Sequence[Remark]:
-    """A folded turn's row has the remarks of every row that it stands for."""
-    if isinstance(counted, Checkpoint):
-        return remarks_on(checkpoint)
-    return sorted((*counted.remarks, *counted.remarks_before), key=lambda each: -each.severity)
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.lower()))
 
 
 def _first_line(markdown: str) -> str:

@@ -32,3 +32,8 @@ CREATE TABLE waiting_prompts (
 );
 CREATE INDEX waiting_prompts_by_session ON waiting_prompts (session);
 CREATE INDEX waiting_prompts_by_run ON waiting_prompts (run);
+
+-- The checkpoints that the timeline gives more or fewer rows than one, or never folds.
+CREATE INDEX unusual_checkpoints ON checkpoints (project)
+WHERE (kind = 'safety' OR name IS NOT NULL OR pinned
+       OR (kind = 'prompt' AND (base != snapshot OR (losses != '[]' OR git_events != '[]'))));

@@ -3,9 +3,6 @@
 from functools import partialmethod
 from typing import Literal
 
-from turntree.core.api import Extent, Kind
-from turntree.core.model.remarks import Severity, remarks_on
-
 from ..controller import Controller, Services
 from .reminder import Reminder
 
@@ -17,16 +14,24 @@ class RevertController(Controller):
         super().__init__(services)
         self.widgets = [Reminder(services).banner]
 
-    why_not_revert = why_not_pick = Controller.needs_files
+    def why_not_revert(self) -> str | None:
+        row, key = self.timeline.selected_row, self.app.keymap.key
+        if reason := self.needs_files():
+            return reason
+        if row and row.fold:
+            return f"Unfold this with {key('timeline.fold')}, and choose one of its rows."
+        if row and not row.extent:
+            return f"This has no change of its own. {key('history.undo')} undoes the latest one."
+        return None
+
+    why_not_pick = why_not_revert
 
     async def _preview(self, kind: Literal["revert", "pick"]) -> None:
         from .screen import TransferScreen
 
-        row = self.selected
-        destroyed = any(each.severity is Severity.DESTRUCTIVE for each in remarks_on(row))
-        only_a_prompt = row.kind is Kind.PROMPT and row.run and not (row.files_changed or destroyed)
-        extent = Extent.TURN if only_a_prompt or self.timeline.listing.turn(row) else Extent.STEP
-        await self.app.push_screen(TransferScreen(self.services, kind, row, extent))
+        row = self.timeline.selected_row
+        assert row and row.extent
+        await self.app.push_screen(TransferScreen(self.services, kind, row.checkpoint, row.extent))
 
     action_revert = partialmethod(_preview, "revert")
     action_pick = partialmethod(_preview, "pick")

@@ -6,8 +6,11 @@ from typing import Any
 from turntree.core.api import browsing, timeline
 from turntree.core.api.browsing import IN_TURN, View, session_showing
 from turntree.core.model.records import Checkpoint, Kind, short
+from turntree.core.model.row_layout import Fold
+from turntree.core.model.timeline_rows import RowKind
 
 from ...base import formats
+from ...base.app import glyphs
 from ..controller import Controller
 
 
@@ -28,7 +31,10 @@ class TimelineController(Controller):
         return self.needs_checkpoint() or (None if self._parent() else "This is the first.")
 
     def _parent(self) -> Checkpoint | None:
-        return browsing.find(self.project, Checkpoint, self.selected.parent)
+        row = self.timeline.selected_row
+        if row and row.before:
+            return row.before
+        return browsing.parent_to_show(self.project, self.selected)
 
     def action_parent(self) -> None:
         self.selection.go_to(self._parent())
@@ -36,10 +42,14 @@ class TimelineController(Controller):
     def why_not_child(self) -> str | None:
         if reason := self.needs_checkpoint():
             return reason
-        return None if browsing.children(self.project, self.selected) else "This is a branch's tip."
+        return (
+            None
+            if browsing.children_to_show(self.project, self.selected)
+            else "This is a branch's tip."
+        )
 
     async def action_child(self) -> None:
-        children = browsing.children(self.project, self.selected)
+        children = browsing.children_to_show(self.project, self.selected)
         if len(children) == 1:
             self.selection.go_to(children[0])
         else:
@@ -57,15 +67,19 @@ class TimelineController(Controller):
     why_not_branches = Controller.needs_history
 
     async def action_branches(self) -> None:
-        await self._pick_checkpoint("Branches", browsing.branch_tips(self.project))
+        await self._pick_checkpoint("Branches", browsing.tips_to_show(self.project))
 
     async def _pick_checkpoint(self, heading: str, checkpoints: list[Checkpoint]) -> None:
         from ...widgets.dialogs import Choice, Picker
 
-        go_to = self.selection.go_to
+        go_to, words_for = self.selection.go_to, self.timeline.listing.words_for
         choices = [
-            Choice(f"{c.branch}: {c.label[:200]}", partial(go_to, c), formats.age(c.created_at))
-            for c in checkpoints
+            Choice(
+                f"{glyphs(self.app).branch.format(each.branch)} {words_for(each)[:200]}",
+                partial(go_to, each),
+                formats.age(each.created_at),
+            )
+            for each in checkpoints
         ]
         await self.app.push_screen(Picker(heading, choices))
 
@@ -81,22 +95,45 @@ class TimelineController(Controller):
         following = self.selection.following
         self.app.tell("Following new checkpoints." if following else "No longer following.")
 
+    def _turn(self) -> str | None:
+        """The run of the selected row, if the row is a part of its turn."""
+        row = self.timeline.selected_row
+        in_turn = row and row.kind is RowKind.CHECKPOINT and row.checkpoint.kind in IN_TURN
+        return row.checkpoint.run if row and in_turn else None
+
+    def _fold(self) -> Fold | None:
+        row = self.timeline.selected_row
+        return self.timeline.listing.fold_around(row) if row else None
+
     def why_not_fold(self) -> str | None:
         if self.view.filtered:
-            return "Turns do not fold while a filter is on."
-        in_turn = not self.needs_checkpoint() and self.selected.kind in IN_TURN
-        return None if in_turn and self.selected.run else "This is not part of a turn."
+            return "Nothing folds while a filter is on."
+        return None if self._turn() or self._fold() else "There is nothing to fold here."
 
     def action_fold(self) -> None:
-        self._change_view(toggled=self.view.toggled ^ {self.selected.run or ""})
+        if run := self._turn():
+            self._change_view(toggled=self.view.toggled ^ {run})
+        elif fold := self._fold():
+            self._toggle(fold)
+
+    def _toggle(self, fold: Fold) -> None:
+        # The view, not the fold, says whether it is open: the rows may not have caught up yet.
+        inside = {key for key in self.view.opened if fold.has(key)}
+        self._change_view(opened=self.view.opened ^ (inside or {fold.keys[-1]}))
 
     def action_left(self) -> None:
-        if not self.why_not_fold() and not self.view.folds(self.selected.run):
+        if self.view.filtered:
+            return
+        if (run := self._turn()) and not self.view.folds(run):
             self.action_fold()
+        elif (fold := self._fold()) and fold.is_open:
+            self._toggle(fold)
 
     def action_right(self) -> None:
-        if not self.why_not_fold() and self.view.folds(self.selected.run):
+        if self.view.folds(self._turn()):
             self.action_fold()
+        elif (fold := self._fold()) and not fold.is_open:
+            self._toggle(fold)
 
     def action_fold_all(self) -> None:
         self._change_view(folded=not self.view.folded, toggled=frozenset())

@@ -13,6 +13,7 @@ from turntree.core.api.timeline import operations
 from turntree.core.model.events import ConversationGrew
 from turntree.core.model.records import Checkpoint, Kind, short
 from turntree.core.model.remarks import Remark, Severity, remarks_on
+from turntree.core.model.timeline_rows import Row, RowKind
 from turntree.core.text import one_line, some
 
 from ...base import formats
@@ -30,9 +31,12 @@ if TYPE_CHECKING:
 SETTLE_SECONDS = 0.06
 
 BASELINE = "The baseline: the project as it was when recording began. Press {} to browse its files."
-NO_CHANGES = {
-    Kind.PROMPT: "No files changed between the last checkpoint and this prompt.",
-    Kind.SAFETY: "Nothing was unsaved: these files were already in a checkpoint.",
+NOTHING_UNSAVED = "Nothing was unsaved: these files were already in a checkpoint."
+TITLES = {
+    RowKind.OUTSIDE: "changed outside the agent",
+    RowKind.MID_TURN: "changed outside the agent",
+    RowKind.BRANCH: "the whole branch",
+    RowKind.REJECTIONS: "all of them",
 }
 WAY_BACK = "Press {revert} to take back this {what} alone, and keep all that came later."
 WAY_BACK_BY_RESTORE = "To get it back, select a checkpoint from before it and press {restore}."
@@ -47,6 +51,8 @@ class Comparison(NamedTuple):
     remarks: Sequence[Remark] = ()
     revertible: str = ""
     """What a revert would take back, such as `step`. Empty if that is not what is shown."""
+    only: tuple[str, ...] = ()
+    """The paths to show, if not all."""
 
 
 class DetailController(Controller):
@@ -127,11 +133,11 @@ class DetailController(Controller):
             diff.show_recorded(comparison.imported)
         elif comparison.remarks:
             preface = Preface(tuple(comparison.remarks), self._way_back(comparison))
-            diff.show(comparison.old, comparison.new, preface=preface)
+            diff.show(comparison.old, comparison.new, only=comparison.only, preface=preface)
         elif comparison.old == comparison.new:
             diff.show_message(comparison.if_equal)
         else:
-            diff.show(comparison.old, comparison.new)
+            diff.show(comparison.old, comparison.new, only=comparison.only)
 
     def _way_back(self, comparison: Comparison) -> str:
         if not any(each.severity is Severity.DESTRUCTIVE for each in comparison.remarks):
@@ -148,8 +154,10 @@ class DetailController(Controller):
             title = f"since {short(since.id)}"
             every = *timeline.working_remarks, *between(since, head or since)
             return Comparison(since.snapshot, timeline.working.snapshot, title, remarks=every)
-        if checkpoint is None:
+        if (row := timeline.selected_row) is None:
             return Comparison(None, None, "", "Each checkpoint's changes will show here.")
+        if checkpoint is None:
+            return self._of_row(row)
         if checkpoint.snapshot is None:
             if remarks_on(checkpoint):  # thinning has dropped its files
                 return Comparison(None, None, "", remarks=remarks_on(checkpoint))
@@ -160,24 +168,27 @@ class DetailController(Controller):
             equal = same if mark.id == checkpoint.id else "The recorded files are the same in both."
             remarks = between(mark, checkpoint)
             return Comparison(mark.snapshot, checkpoint.snapshot, title, equal, remarks=remarks)
-        if (turn := timeline.listing.turn(checkpoint)) and turn.start:
-            whole = Comparison(turn.start, checkpoint.snapshot, "the whole turn")
-            before = turn.remarks_before if timeline.listing.view.folds(checkpoint.run) else ()
-            earlier = [each._replace(words=f"Before the prompt: {each.words}") for each in before]
+        return self._of_row(row)
+
+    def _of_row(self, row: Row) -> Comparison:
+        checkpoint = row.checkpoint
+        if (turn := row.turn) and turn.start:
+            own = self.timeline.listing.own_paths(turn)
             is_own = any(each.severity is Severity.DESTRUCTIVE for each in turn.remarks)
-            return whole._replace(remarks=[*turn.remarks, *earlier], revertible="turn" * is_own)
-        if formats.is_baseline(checkpoint):
+            title = "the whole turn" if turn.last.kind is Kind.TURN else "the turn so far"
+            whole = Comparison(row.new if own == () else row.old, row.new, title, only=own or ())
+            return whole._replace(remarks=turn.remarks, revertible="turn" * is_own)
+        if row.is_checkpoints_own and formats.is_baseline(checkpoint):
             browse = self.app.keymap.key("checkpoint.browse")
             return Comparison(None, None, "", BASELINE.format(browse))
-        outside = checkpoint.kind is Kind.PROMPT and checkpoint.base is not None
-        return Comparison(
-            checkpoint.base,
-            checkpoint.snapshot,
-            "changed outside the agent" if outside else "",
-            self._own_change(checkpoint) or NO_CHANGES.get(checkpoint.kind, "No files changed."),
-            remarks=remarks_on(checkpoint),
-            revertible={Kind.STEP: "step", Kind.PROMPT: "change"}.get(checkpoint.kind, ""),
-        )
+        unchanged, revertible = "No files changed.", "change" * (row.kind is RowKind.OUTSIDE)
+        if row.kind is RowKind.OPERATION:
+            unchanged = self._own_change(checkpoint) or unchanged
+        elif row.kind is RowKind.CHECKPOINT:
+            unchanged = NOTHING_UNSAVED if checkpoint.kind is Kind.SAFETY else unchanged
+            revertible = "step" * (checkpoint.kind is Kind.STEP)
+        title = TITLES.get(row.kind, "")
+        return Comparison(row.old, row.new, title, unchanged, None, row.remarks, revertible)
 
     def _own_change(self, checkpoint: Checkpoint) -> str | None:
         """Words for the checkpoint after a revert that changed only guarded files or git."""
@@ -197,17 +208,20 @@ class DetailController(Controller):
         title = [(f" {comparison.title} " if titled else "", style.accent)]
         if timeline.on_working_row:
             return [([(" The files as they are now", BOLD)], title)]
-        if (checkpoint := timeline.selected) is None:
+        if (row := timeline.selected_row) is None:
             return []
+        checkpoint, words = row.checkpoint, one_line((row.words or row.checkpoint.label)[:400])
+        if row.kind is RowKind.MID_TURN:
+            return [([(f" {words}", BOLD)], title)]
         facts = [
             (f" {short(checkpoint.id)}", style.warning),
-            (checkpoint.kind, style.muted),
-            (one_line(checkpoint.branch), style.muted),
-            (formats.moment(checkpoint.created_at), style.muted),
+            (checkpoint.kind if row.kind is RowKind.CHECKPOINT else "", style.muted),
+            (glyphs(self.app).branch.format(one_line(checkpoint.branch)), style.muted),
+            (formats.moment(row.at), style.muted),
         ]
         cautions = [(caution, style.warning) for caution in _cautions(checkpoint)]
-        label = (f" {one_line(checkpoint.label[:400])}", BOLD)
-        if self._caption.size.height == 1 and remarks_on(checkpoint):  # its row may lack the label
+        label = (f" {words}", BOLD)
+        if self._caption.size.height == 1 and row.remarks:  # its row may lack the label
             facts.insert(1, (label[0].strip(), BOLD))
         return [(joined(self.app, [facts[0], *cautions, *facts[1:]]), title), ([label], ())]
 
