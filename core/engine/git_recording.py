@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakSet
 
+from msgspec.structs import replace
+
 from ..db.folders import purged_paths
 from ..disk import store_errors
 from ..gitstate.commits import Commits
@@ -33,8 +35,10 @@ from ..gitstate.store import Lease, StateStore
 from ..model.errors import StoreError, describe
 from ..model.git import GitEvent, bounded
 from ..model.records import Kind
+from ..workspace.roots import repository_of
 from .authorship import Authorship, RunningTool
 from .call_timing import Activity
+from .committers import Committers
 from .location import Location
 from .shared import Shared
 
@@ -104,6 +108,7 @@ class GitRecorder:
     """The value that this folder's tools last gave each item that worktrees share."""
 
     def __post_init__(self) -> None:
+        self.committers = Committers(self.location, self.authorship, self.shared)
         _RECORDERS.add(self)
 
     @property
@@ -132,6 +137,10 @@ class GitRecorder:
             when_read()
 
         saver, tools = self._open(), tuple(self.authorship.tools)
+        try:
+            self.committers.judge(tools)
+        except StoreError as error:  # the files are recorded all the same
+            logging.error("In %r: %s", self.location.root, error.message)
         if full or not self._looked:
             with ThreadPoolExecutor(1) as pool:  # alongside the scan
                 reading = pool.submit(self._attempt, lambda: saver.read(thorough=True))
@@ -176,6 +185,19 @@ class GitRecorder:
             self.store.note_reported(self.folder, id)
 
         self._attempt(look)
+
+    def of_repository(self) -> "GitRecorder":
+        """This or, for a folder inside a repository, a recorder that has saved that one just now.
+
+        Use a thread.
+        """
+        location = self.location
+        if (top := repository_of(location.root)) in (None, location.root):
+            return self
+        there = Location(replace(location.record, root=str(top)), location.store, self.shared.home)
+        outer = GitRecorder(f"{self.folder}-repository", there, Authorship(None), self.shared)
+        outer.accept()
+        return outer
 
     def close(self) -> None:
         self._saver = None

@@ -100,4 +100,4 @@ def _applier(recorder: GitRecorder, env: Mapping[str, str]) -> Applier:
 
 
 def _reserve(recorder: GitRecorder) -> Path:
-    return recorder.store.path / f"reserve-{recorder.folder}"
+    return recorder.store.path / f"reserve-{recorder.location.record.id}"

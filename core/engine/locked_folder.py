@@ -9,12 +9,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ..db.conversations import session_for
+from ..db.operations import origin_of
 from ..db.transaction import Transaction
 from ..guard.swaps import GuardedSwaps
 from ..model.errors import StoreError
 from ..model.events import Restored
 from ..model.records import Checkpoint, Conversation, Kind, Operation, Session, now
 from ..model.reports import Skipped
+from ..model.review import Acceptance
 from ..objects.snapshots import compare
 from ..stages import reach
 from ..workspace.folder import Applied, Plan, Recovery, Target, Workspace, has_journal
@@ -161,6 +163,9 @@ class LockedFolder(WorkingFolder):
             move_head(tx, self.id, operation.head)
             if operation.reverses:
                 tx.update(Operation, operation.reverses, undone=True)
+                is_back = operation.kind == "redo" and operation.git_changes
+                of_commit = {"decision": origin_of(tx, operation).id}
+                tx.update_all(Acceptance, of_commit, undone=not is_back)
             if operation.conversation:
                 session = tx.get(Conversation, operation.conversation).session
                 tx.update(Session, session, conversation=operation.conversation, updated_at=now())

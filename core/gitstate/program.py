@@ -40,7 +40,7 @@ class Git:
     @classmethod
     def of_user(cls, root: Path, env: Mapping[str, str]) -> "Git":
         """With the user's settings. A variable that points at another repository is dropped."""
-        kept = {name: value for name, value in env.items() if name not in _LOCATIONS}
+        kept = without_locations(env)
         here = {"GIT_DIR": f"{root}/.git", "GIT_WORK_TREE": str(root)}
         # The daemon's own umask would hide new refs and objects from those who share the folder.
         like = next((each for each in (root / ".git", root) if each.is_dir()), None)
@@ -57,9 +57,16 @@ class Git:
         return replace(self, env={**self.env, **variables})
 
     def __call__(
-        self, *arguments: str, given: str | IO[bytes] = "", into: IO[bytes] | None = None
+        self,
+        *arguments: str,
+        given: str | IO[bytes] = "",
+        into: IO[bytes] | None = None,
+        allow_no: bool = False,
     ) -> str:
-        """git's output. Bytes that are not UTF-8 are kept, as in file names."""
+        """git's output. Bytes that are not UTF-8 are kept, as in file names.
+
+        `allow_no` is for a command that answers "no" by exiting with 1.
+        """
         try:
             done = subprocess.run(
                 ["git", "-c", "core.fsmonitor=false", *arguments],
@@ -73,7 +80,7 @@ class Git:
             )
         except OSError as error:
             raise GitError(f"git cannot be run: {error.strerror}.", "Install git.") from error
-        if done.returncode:
+        if done.returncode not in (0, int(allow_no)):
             cause = os.fsdecode(done.stderr).strip().partition("\n")[0]
             raise GitError(f"git {arguments[0]} failed: {one_line(cause)}")
         return os.fsdecode(done.stdout or b"")
@@ -92,6 +99,10 @@ class Git:
         answers = self("cat-file", asked, "--buffer", given=given) if given else ""
         found = (line.split(" ") for line in answers.splitlines())
         return {name: kind for name, kind in found if kind != "missing"}
+
+
+def without_locations(env: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in env.items() if name not in _LOCATIONS}
 
 
 def lines(each: Iterable[str], end: str = "\n") -> str:

@@ -72,6 +72,18 @@ class ConflictError(TurntreeError):
         self.causes = causes
 
 
+class NothingToCommitError(RefusedError):
+    """No change of an agent's is left for `commit` to take."""
+
+
+class CommitError(TurntreeError):
+    """git, a hook or signing failed. The commits were taken back."""
+
+    def __init__(self, message: str, hint: str | None = None, output: str = "") -> None:
+        super().__init__(message, hint)
+        self.output = output
+
+
 class ConfigError(TurntreeError):
     """A settings file, turntree's or an agent's, cannot be used."""
 

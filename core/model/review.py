@@ -97,6 +97,8 @@ class Acceptance(Struct, frozen=True, kw_only=True):
     folder: str
     session: str
     lines: ChangedLines
+    undone: bool = False
+    """Whether the commit that accepted them has been undone. A redo makes it count again."""
 
 
 class Commit(Struct, frozen=True, kw_only=True):
@@ -113,4 +115,8 @@ class Commits(Struct, frozen=True, kw_only=True):
     commits: tuple[Commit, ...]
     branch: str | None = None
     warnings: tuple[str, ...] = ()
+    uncommitted: tuple[str, ...] = ()
+    """The paths with agents' unreviewed or excluded changes that the commits leave out."""
+    previewed: str = ""
+    """Stands for the branch and the contents, so that a change since the preview is noticed."""
     dry_run: bool = False

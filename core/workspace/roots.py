@@ -29,6 +29,12 @@ def find_root(cwd: Path, known: Iterable[Path]) -> Path:
     return next((folder for folder in enclosing if folder in projects), cwd)
 
 
+def repository_of(root: Path) -> Path | None:
+    """The top of the repository that a project is, or that was made around it."""
+    top = root if is_repository(root) else find_root(root, ())
+    return top if is_repository(top) else None
+
+
 def root_for(reader: Reader, directory: Path) -> Path:
     """As `find_root`, but a recorded folder stays a root when a repository is made around it."""
     directory = on_disk(directory)

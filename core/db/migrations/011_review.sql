@@ -5,7 +5,8 @@ CREATE TABLE acceptances (
     decision TEXT NOT NULL,
     folder TEXT NOT NULL,
     session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
-    lines TEXT NOT NULL
+    lines TEXT NOT NULL,
+    undone INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX acceptances_by_folder ON acceptances (folder);
 CREATE INDEX acceptances_by_session ON acceptances (session);

@@ -18,6 +18,7 @@ from ...model.git import GitComparison, GitPosition
 from ...model.records import Checkpoint, short
 from ...model.reports import Restoration
 from ...text import some
+from .commits import check_reversal
 from .intent import Intent
 
 NOWHERE = GitPosition(None, None)
@@ -26,12 +27,14 @@ WITHOUT = "Go ahead without --git."
 
 @dataclass(frozen=True)
 class GitPart:
+    recorder: GitRecorder
     comparison: GitComparison | None
     plan: GitPlan | None = None
     """Set if git is included and there is something to change."""
+    warnings: tuple[str, ...] = ()
 
     def added_to(self, preview: Restoration) -> Restoration:
-        git, warnings = self.comparison, preview.warnings
+        git, warnings = self.comparison, (*preview.warnings, *self.warnings)
         if git and git.moved and not git.included:
             warnings = git.moved, *warnings
         return replace(preview, git=git, warnings=warnings)
@@ -39,6 +42,7 @@ class GitPart:
 
 def git_part(recorder: GitRecorder, intent: Intent, dry_run: bool) -> GitPart:
     """Call it from a thread, after a look."""
+    recorder = recorder.of_repository() if intent.reverses_commit else recorder
     included = intent.git or bool(intent.reverses and intent.reverses.git_changes)
     try:
         if included and recorder.problem:
@@ -51,12 +55,17 @@ def git_part(recorder: GitRecorder, intent: Intent, dry_run: bool) -> GitPart:
         then, plan = None, None  # damage here must not stop the files being restored
     if intent.git and plan is None:
         raise _refusal(recorder, intent.target)
+    warnings = []
+    if plan and intent.reverses_commit and intent.reverses and (id := intent.reverses.git_changes):
+        done = recorder.store.load_changes(id)[0]
+        warnings = check_reversal(recorder.location.root, intent.kind, done, plan)
     if included and plan and not dry_run:
         check_unlocked(recorder.location.root, plan.changes)
     if plan and plan.changes.get(REPOSITORY, (None, None))[1] and (purged := recorder.purged):
         plan.left.append(f"Any commit of {some(purged)} lacks that file, as it was purged.")
     comparison = _compare(recorder, intent, then, plan, included)
-    return GitPart(comparison, plan if included and plan and plan.changes else None)
+    to_apply = plan if included and plan and plan.changes else None
+    return GitPart(recorder, comparison, to_apply, tuple(warnings))
 
 
 def reversal(recorder: GitRecorder, done: Changes) -> GitPlan:

@@ -129,8 +129,9 @@ async def reverse(engine: Engine, request: Reverse, call: Call) -> Restoration:
             moves_head=operation.moves_head,
             moves_conversation=operation.moves_conversation,
             reverses=operation,
+            reverses_commit=origin.kind == "commit",
             guarded=before(operation),
-            only_turns_block=origin.kind == "reject",
+            only_turns_block=origin.kind in ("reject", "commit"),
         )
 
     return await perform(engine, worker, intend, _options(request, call))

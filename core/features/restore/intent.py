@@ -25,6 +25,8 @@ class Intent:
     session: str | None = None
     """The session whose conversation moves. Defaults to the owner of the target's conversation."""
     reverses: Operation | None = None
+    reverses_commit: bool = False
+    """Whether `reverses` is a `commit`, or an undo or a redo of one."""
     is_merge: bool = False
     """True for a revert or a pick, which merges changes and so discards no later work."""
     git: bool = False

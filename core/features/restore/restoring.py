@@ -146,7 +146,7 @@ async def _perform(
     if options.dry_run:
         return replace(preview, blocked=blocked)
     await folder.look()  # the plan may have found more
-    git = GitChange(folder.git, part.plan, options.env or os.environ) if part.plan else None
+    git = GitChange(part.recorder, part.plan, options.env or os.environ) if part.plan else None
     return await _carry_out(engine, folder, intent, plans, git, preview, options)
 
 
