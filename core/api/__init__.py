@@ -28,6 +28,7 @@ from ..model.reports import (
     StorageFigures,
 )
 from ..model.response import Response
+from ..model.review import Comment
 from ..model.waiting import Sent, WaitingPrompt
 from .project import Project
 
@@ -37,6 +38,7 @@ __all__ = [
     "BlamedLine",
     "Branch",
     "Checkpoint",
+    "Comment",
     "Comparison",
     "ConflictError",
     "Diff",

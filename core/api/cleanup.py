@@ -51,6 +51,7 @@ def purge(
 ) -> Purge:
     """Remove files or folders from every checkpoint, and stop recording them."""
     from ..features.sharing.exchange import keep_masking, remote_copies  # pygit2 is slow to import
+    from .comments import resolve_on
 
     here = access(project)
     chosen = sorted({_as_stored(here, path) for path in paths})
@@ -60,6 +61,7 @@ def purge(
     if dry_run:
         return replace(preview, remotes=remotes)
     keep_masking(here, inside)
+    resolve_on(project, inside)
     return replace(here.call(PurgePaths(paths=chosen, dry_run=False), progress), remotes=remotes)
 
 

@@ -1,7 +1,7 @@
 """A project's timeline: reading it, adding checkpoints, and restoring them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -34,6 +34,8 @@ from ..model.reports import (
     StorageFigures,
     Transfer,
 )
+from ..model.review import Comment
+from ..model.waiting import Sent
 from ..protocol.client import Client
 from ..protocol.requests import Status, Subscribe
 from .access import price_calls
@@ -265,6 +267,46 @@ class Project(Driving):
         from . import history
 
         return history.blame(self, path, None if at is None else self.load(at), ignore_whitespace)
+
+    def comment(
+        self, path: AnyPath, text: str, *, line: int | None = None, last_line: int | None = None
+    ) -> Comment:
+        """Comment on a line, on the lines up to `last_line`, or on the whole file."""
+        from . import comments
+
+        return comments.add(self, path, line, last_line, text, look=True)
+
+    def comments(self) -> tuple[Comment, ...]:
+        """The folder's comments, placed in the files as they are now."""
+        from . import comments
+
+        return comments.read(self)
+
+    def edit_comment(self, id: str, text: str) -> Comment:
+        """Change a comment's text. One that was sent becomes unsent."""
+        from . import comments
+
+        return comments.edit(self, id, text, look=True)
+
+    def resolve_comments(self, ids: str | Iterable[str] | None = None) -> list[str]:
+        """Delete these comments, or else all that have been sent. Returns their ids."""
+        from . import comments
+
+        ids = [each.id for each in self.comments() if each.sent] if ids is None else ids
+        return comments.resolve(self, ids)
+
+    def send_comments(
+        self,
+        *,
+        session: str | None = None,
+        method: str = "cli",
+        allow: Sequence[str] = (),
+        timeout: float | None = None,
+    ) -> Sent:
+        """Like `tell`, with one prompt that holds all the unsent comments."""
+        from . import comments
+
+        return comments.send(self, session, method=method, allow=allow, timeout=timeout)
 
     def undo(self, *, dry_run: bool = False, force: bool = False) -> Restoration:
         """Undo turntree's last change to this folder."""

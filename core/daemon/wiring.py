@@ -12,6 +12,7 @@ from ..features.cleanup import handlers as cleanup
 from ..features.cleanup.guarded_scheduler import GuardScheduler
 from ..features.cleanup.packing import Packer
 from ..features.cleanup.scheduler import CleanupScheduler
+from ..features.comments import handlers as comments
 from ..features.context import handlers as context
 from ..features.context.periodic import Periodic
 from ..features.doctor import handlers as doctor
@@ -49,6 +50,7 @@ class Features:
             self._add(plain.routes, engine)
         self._add(context.routes, self._contexts)
         self._add(runs.routes, self._runs)
+        self._add(comments.routes, self._runs)
         self._add(cleanup.routes, packer)
         self._add(doctor.routes, doctor.Services(engine, packer, Protections(engine)))
 

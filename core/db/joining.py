@@ -1,5 +1,6 @@
 """Making two projects one, and two folders one."""
 
+from ..model.comments import StoredComment
 from ..model.records import Adoption, Branch, Checkpoint, Folder, Gap, Operation, Session
 from ..model.rejections import Rejection
 from ..model.review import Acceptance
@@ -45,7 +46,7 @@ def move_project(tx: Transaction, source: str, target: str, main_branch: str) ->
 
 def move_folder_rows(tx: Transaction, old: Folder, new: Folder) -> None:
     """Give one folder another's timeline. The old row stays, for agents that are open in it."""
-    for kind in (Checkpoint, Session, Gap, Operation, Acceptance, Rejection):
+    for kind in (Checkpoint, Session, Gap, Operation, Acceptance, Rejection, StoredComment):
         tx.update_all(kind, {"folder": old.id}, folder=new.id)
     for adoption in tx.all(Adoption, folder=old.id):
         tx.delete(Adoption, folder=new.id, path=adoption.path)

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct, inspect
 
-from ..model import encoded, records, rejections, review, waiting
+from ..model import comments, encoded, records, rejections, review, waiting
 from ..model.errors import StoreError
 
 Record = TypeVar("Record", bound=Struct)
@@ -44,6 +44,7 @@ TABLES: dict[type[Struct], str] = {
     records.Session: "sessions",
     encoded.StateRecord: "state_records",
     waiting.WaitingPrompt: "waiting_prompts",
+    comments.StoredComment: "comments",
     records.Watch: "watches",
 }
 

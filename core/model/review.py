@@ -5,6 +5,8 @@ from msgspec import Struct
 from .files import Entry
 from .records import Status
 
+NOTHING_CHANGED = "The agent changed nothing here."
+
 
 class ReviewHunk(Struct, frozen=True, kw_only=True, gc=False):
     id: str
@@ -49,11 +51,14 @@ class Comment(Struct, frozen=True, kw_only=True):
     text: str
     quote: str = ""
     """The lines as they were when it was written."""
+    gone: bool = False
+    """Whether its lines or its file no longer exist. `line` is then where they were."""
     sent: bool = False
     waiting: bool = False
-    """Whether it goes with the user's next prompt to an open agent."""
+    """Whether it goes with the user's next prompt to an open agent, or its run is queued."""
     answer: str = ""
-    """What an agent has changed there since it was sent, as the lines of a patch."""
+    """What an agent has changed there since it was sent, as the lines of a patch. Or else a
+    sentence, such as `NOTHING_CHANGED`. Empty until there is something to say."""
 
 
 class Review(Struct, frozen=True, kw_only=True):

@@ -38,3 +38,19 @@ CREATE INDEX waiting_prompts_by_run ON waiting_prompts (run);
 CREATE INDEX unusual_checkpoints ON checkpoints (project)
 WHERE (kind = 'safety' OR name IS NOT NULL OR pinned
        OR (kind = 'prompt' AND (base != snapshot OR (losses != '[]' OR git_events != '[]'))));
+
+CREATE TABLE comments (
+    id TEXT PRIMARY KEY,
+    folder TEXT NOT NULL,
+    text TEXT NOT NULL,
+    created_at TEXT NOT NULL,
+    path TEXT NOT NULL,
+    line INTEGER,
+    last_line INTEGER,
+    digests TEXT NOT NULL,
+    quote TEXT NOT NULL,
+    private INTEGER NOT NULL,
+    on_removed INTEGER NOT NULL,
+    sent_in TEXT
+);
+CREATE INDEX comments_by_folder ON comments (folder);

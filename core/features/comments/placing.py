@@ -1,0 +1,115 @@
+"""Where a comment's file and lines are in a snapshot."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from ...db.changes import changes_to
+from ...db.comments import paths_added_since
+from ...db.reader import Reader
+from ...model.comments import StoredComment
+from ...model.files import Entry
+from ...model.records import Checkpoint, Status
+from ...objects.diff import file_changes, split_lines, texts
+from ...objects.renames import SIMILAR
+from ...objects.snapshots import blob_at, entry_at
+from ...objects.store import ObjectStore
+from . import lines as line_places
+
+LATEST = 2**62
+MOST_CANDIDATES = 200
+
+
+class Place(NamedTuple):
+    path: str
+    entry: Entry | None
+    """None if the file is gone."""
+    lines: list[bytes]
+    """The whole file's. It has none if it is binary or huge."""
+    at: range | None
+    """From 0, and empty if the lines are gone. None for a comment on the whole file."""
+
+    @property
+    def gone(self) -> bool:
+        return self.entry is None or (self.at is not None and not self.at)
+
+    @property
+    def numbers(self) -> tuple[int | None, int | None]:
+        """The first and last lines, from 1. Lines that are gone have the nearest that is left."""
+        if self.at is None:
+            return None, None
+        if self.at:
+            return self.at.start + 1, self.at.stop
+        nearest = max(1, min(self.at.start + 1, len(self.lines)))
+        return nearest, nearest
+
+
+def lines_of(store: ObjectStore, entry: Entry | None) -> list[bytes]:
+    return split_lines((texts(store, None, entry) or (b"", b""))[1])
+
+
+@dataclass
+class Placer:
+    """Places comments in one folder's snapshots. Make a new one when the folder changes."""
+
+    reader: Reader
+    store: ObjectStore
+    head: Checkpoint | None
+    snapshot: str
+    """The files as they are now."""
+    _names: dict[str, list[str]] = field(default_factory=dict)
+
+    def place(self, comment: StoredComment, snapshot: str | None = None) -> Place:
+        snapshot = snapshot or self.snapshot
+        path = self._find_file(comment, snapshot)
+        entry = entry_at(self.store, snapshot, path) if path else None
+        lines, at = lines_of(self.store, entry), None
+        if comment.line and comment.last_line:
+            at = range(comment.line - 1, comment.last_line)
+            quoted = [] if comment.on_removed else comment.quote.splitlines()
+            at = line_places.follow(comment.digests, at, quoted, lines) if entry else at
+        return Place(path or comment.path, entry, lines, at)
+
+    def names_of(self, path: str) -> list[str]:
+        """The path, and those that renames on any branch lead to or from."""
+        if path not in self._names:
+            names = self._names[path] = [path]
+            for name in names:  # it grows as this goes
+                for pair in self._renames_around(name):
+                    names += [each for each in pair if name in pair and each not in names]
+        return self._names[path]
+
+    def _find_file(self, comment: StoredComment, snapshot: str) -> str | None:
+        def exists(path: str) -> bool:
+            return blob_at(self.store, snapshot, path) is not None
+
+        def likeness(path: str) -> float:
+            lines = lines_of(self.store, entry_at(self.store, snapshot, path))
+            return line_places.shared(comment.digests, line_places.digests_of(lines))
+
+        own = comment.path if exists(comment.path) else None
+        if own and likeness(own) >= SIMILAR:
+            return own
+        if named := list(filter(exists, self.names_of(comment.path))):
+            best = max(named, key=likeness)
+            return own if own and likeness(best) < SIMILAR else best
+        # A file may be written under its new name in one step, and removed in another.
+        added = paths_added_since(self.reader, comment.folder, comment.created_at, MOST_CANDIDATES)
+        copy = max(filter(exists, added), key=likeness, default=None)
+        return copy if copy and likeness(copy) >= SIMILAR else None
+
+    def _renames_around(self, path: str) -> Iterator[tuple[str, str]]:
+        yield from self._unsaved_renames
+        for each in changes_to(self.reader, self.head.project, path, LATEST) if self.head else ():
+            if each.status is not Status.MODIFIED and each.previous and each.snapshot:
+                yield from self._renames(each.previous, each.snapshot)
+
+    @cached_property
+    def _unsaved_renames(self) -> list[tuple[str, str]]:
+        saved = self.head.snapshot if self.head else None
+        return self._renames(saved, self.snapshot) if saved else []
+
+    def _renames(self, before: str, after: str) -> list[tuple[str, str]]:
+        changes = file_changes(self.store, before, after)
+        return [(each.old_path, each.path) for each in changes if each.old_path]
