@@ -55,6 +55,8 @@ class PaneScreen(Screen[None], inherit_bindings=False):
         for name in PANES:
             words = [f"{key(f'panes.{name}')} {name.title()}", *filters.get(name, [])]
             titles = f" {glyphs(self).separator} ".join(words), hints.get(name, "")
+            if titles[1] and self.has_class("-narrow", "-short"):  # it has no bottom border
+                titles = f"{titles[0]} ({titles[1]})", ""
             if self._titles.get(name) != titles:
                 self._titles[name] = titles
                 pane = self.query_one(f"#{name}-pane")

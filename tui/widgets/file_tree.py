@@ -1,6 +1,6 @@
 """A snapshot's folders and files. A folder is read when it is opened."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from turntree.core.api.files import join
@@ -9,7 +9,7 @@ from turntree.core.model.records import Status
 from turntree.core.text import legible_name
 
 from ..base.app import glyphs, ink
-from .lines import BOLD, PLAIN, Line, LineList, Part
+from .lines import BOLD, PLAIN, Line, LineList, Part, width_of
 
 
 class Item(NamedTuple):
@@ -28,16 +28,23 @@ class FileTree(LineList):
         self.opened = {""}
         self.changed: Mapping[str, Status] = {}
         """What the checkpoint did to each path, and to the folders above it."""
+        self.rebuilt: Callable[[], object] = lambda: None
         self._items: list[Item] = []
 
     @property
     def item(self) -> Item | None:
         return self._items[self.cursor] if self._items else None
 
+    def widest(self) -> int:
+        """The width that shows every row whole, with the cursor's margins and the scroll bar."""
+        lines = (line for index in range(self.count) for line in self.row(index, 0))
+        return max((width_of((*left, *right)) for left, right in lines), default=0) + 3
+
     def rebuild(self, select: str | None) -> None:
         self._items, self.if_empty = self._below(""), "No files."
         paths = [item.path for item in self._items]
         self.set_rows(len(paths), paths.index(select) if select in paths else 0)
+        self.rebuilt()
         self.moved()
 
     def _below(self, folder: str) -> list[Item]:

@@ -1,5 +1,7 @@
 """The list of sessions, under a row for the whole project."""
 
+import sys
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +13,11 @@ from turntree.core.text import cost, legible_name, one_line, plural
 from ..base import formats
 from ..base.app import glyphs, ink
 from .lines import BOLD, PLAIN, Line, LineList, Part, joined, width_of
+
+SHORTEST_ID = 4
+"""A row does not show its id, so a shorter word would seem to match at random."""
+
+_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe"})
 
 
 def title_of(session: Session) -> str:
@@ -43,7 +50,19 @@ class SessionList(LineList):
                 ([(f"{glyphs(self).bullet} ", style.faint), ("Whole project", BOLD)], ()),
                 ([("  every session and branch in one tree", style.muted)], ()),
             ]
-        session = self.sessions[index - 1]
+        return self._session_row(self.sessions[index - 1], width)
+
+    def matches(self, session: SessionSummary, query: str) -> bool:
+        """Whether each word is in the session's row, or begins its id."""
+        sides = (side for line in self._session_row(session, sys.maxsize) for side in line)
+        shown = _folded(" ".join("".join(text for text, _ in side) for side in sides))
+        return all(
+            word in shown or (len(word) >= SHORTEST_ID and session.id.startswith(word))
+            for word in _folded(query).split()
+        )
+
+    def _session_row(self, session: SessionSummary, width: int) -> Sequence[Line]:
+        style = ink(self)
         symbol, colour = self._state(session.state)
         pin = f"{glyphs(self).pinned} " if session.pinned else ""
         folder = Path(session.root).name
@@ -76,6 +95,12 @@ class SessionList(LineList):
             SessionState.IDLE: (glyph.bullet, style.info),
             SessionState.ENDED: (glyph.ok, style.faint),
         }[state]
+
+
+def _folded(text: str) -> str:
+    """The text without case or accents."""
+    letters = unicodedata.normalize("NFKD", text).casefold().translate(_PLAIN_LETTERS)
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
 def _facts(session: SessionSummary) -> list[str]:

@@ -27,7 +27,7 @@ class FilesScreen(TwoPanes):
     def __init__(self, project: Project, go_to: GoTo, checkpoint: Checkpoint) -> None:
         """The browser opens at a file that the checkpoint changed."""
         self.files = FileTree()
-        self.files.moved = self._show_item
+        self.files.moved, self.files.rebuilt = self._show_item, self._fit_list
         self.view: Pager[FileText] = Pager()
         self.delegates = [self.view]
         super().__init__("files", self.files, self.view)
@@ -60,6 +60,13 @@ class FilesScreen(TwoPanes):
                 files.list_folder, self.project, self._snapshot, folder
             )
         self.files.opened.add(folder)
+
+    def on_resize(self) -> None:
+        self._fit_list()
+
+    def _fit_list(self) -> None:
+        """Widen the list for long names, up to half of the screen."""
+        self._list_frame.styles.min_width = min(self.files.widest() + 2, self.size.width // 2)
 
     def _show_item(self) -> None:
         item = self.files.item

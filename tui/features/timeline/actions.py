@@ -47,6 +47,7 @@ SESSIONS = Group(
     Action("open", "enter", "Open this session", "open"),
     Action("everywhere", "a", "List every project's sessions, or this one's", "all projects"),
     Action("filter", "/", "Filter the sessions", "filter"),
+    Action("clear", "escape", "Clear the filter, or go back to the timeline"),
     Action("rename", "L", "Rename this session", "rename"),
     Action("pin", "*", "Pin this session, so that it is always kept", "pin"),
     Action("delete", "D", "Delete this session", "delete"),

@@ -29,6 +29,7 @@ class SessionsController(Controller):
         self._chosen: str | None = None
         self.signals.refresh.connect(self.reload)
         self.signals.session_shown.connect(self._select)
+        self.signals.back.connect(partial(self._set_filter, ""))
 
     @property
     def _session(self) -> SessionSummary:
@@ -50,12 +51,7 @@ class SessionsController(Controller):
         self._display()
 
     def _display(self) -> None:
-        words = self._filter.lower().split()
-        matching = [
-            s
-            for s in self._all
-            if all(word in f"{title_of(s)} {s.agent} {s.state} {s.id}".lower() for word in words)
-        ]
+        matching = [s for s in self._all if not self._filter or self._list.matches(s, self._filter)]
         self._list.show(sorted(matching, key=lambda s: not s.pinned), self._chosen)
         self.signals.redraw.emit()
 
@@ -98,11 +94,27 @@ class SessionsController(Controller):
         self.reload()
 
     async def action_filter(self) -> None:
-        def apply(words: str) -> None:
+        from ...widgets.filter_box import FilterBox
+
+        hint = "Any words of a row, or the start of an id"
+        box = FilterBox("Filter sessions", self._set_filter, self._go_to_match, self._filter, hint)
+        await self.app.push_screen(box)
+
+    def _set_filter(self, words: str) -> None:
+        if words != self._filter:
             self._filter = words
             self._display()
 
-        await self.ask("Filter sessions", apply, self._filter, "Title, agent, state or id")
+    def _go_to_match(self, words: str) -> None:
+        self._set_filter(words)
+        if words and self._list.selected is None:
+            self._list.move_to(1)
+
+    def action_clear(self) -> None:
+        if self._filter:
+            self._set_filter("")
+        else:
+            self.signals.back.emit()
 
     def needs_session(self) -> str | None:
         return None if self._list.selected else "No session is selected."

@@ -1,7 +1,7 @@
 """The pane that shows a diff, and lets a preview's files and hunks be ticked."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from functools import partialmethod
 from typing import TYPE_CHECKING
 
@@ -130,6 +130,19 @@ class DiffPane(Pager["Diff"]):
         for file in diff.files.values():
             file.if_hidden = if_hidden
         return diff
+
+    async def _lay_out(
+        self, source: "Diff", go_to: tuple[Hashable, int] | None, from_start: bool = False
+    ) -> None:
+        source.height = self._height
+        await super()._lay_out(source, go_to, from_start)
+
+    def _update_view(self, delay: float = 0) -> None:
+        diff = self.source if self.size.area and not self._pending else None
+        if diff and len(diff.files) > 1 and diff.height != self._height:
+            app_of(self).spawn(self, self.lay_out, "load")  # the file list follows the height
+        else:
+            super()._update_view(delay)
 
     def show_message(self, text: str) -> None:
         self._asked = None

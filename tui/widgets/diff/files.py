@@ -106,23 +106,26 @@ class FileDiff(Block):
     ) -> list[Segment]:
         """The file's status, name and line counts, for its heading and the file list."""
         ink, change = canvas.ink, self.change
-        letter, style = {
-            Status.ADDED: ("A", ink.added),
-            Status.MODIFIED: ("M", ink.warning),
-            Status.REMOVED: ("D", ink.removed),
-            Status.RENAMED: ("R", ink.info),
-            Status.SKIPPED: ("S", ink.warning),
-        }[change.status]
-        left = [lead, *self._tick(canvas, None), (f"{letter} ", style)]
-        note = shorten(self.note, canvas.width // 3, canvas.glyphs.ellipsis)
-        right = [(f" {note}" if note else "", ink.muted), *counted(canvas, *self.counts), *tail]
-        right.append((" ", None))
+        left = [lead, *self._tick(canvas, None), self.status_letter(canvas)]
+        right = [*counted(canvas, *self.counts), *tail, (" ", None)]
         name = legible_name(self.path) + ("/" if self._kinds == {EntryKind.FOLDER} else "")
+        spare = canvas.width - width_of((*left, (name, None), *right)) - 1
+        note = shorten(self.note, max(spare, canvas.width // 3), canvas.glyphs.ellipsis)
+        right.insert(0, (f" {note}" if note else "", ink.muted))
         room = canvas.width - width_of((*left, *right))
         name = shorten(name, room, canvas.glyphs.ellipsis, keep_end=True)
         cut = name.rstrip("/").rfind("/") + 1
         own = ink.removed if change.status is Status.REMOVED else None
         return spread(canvas, [*left, (name[:cut], ink.muted), (name[cut:], own)], right, base)
+
+    def status_letter(self, canvas: Canvas) -> Part:
+        return {
+            Status.ADDED: ("A ", canvas.ink.added),
+            Status.MODIFIED: ("M ", canvas.ink.warning),
+            Status.REMOVED: ("D ", canvas.ink.removed),
+            Status.RENAMED: ("R ", canvas.ink.info),
+            Status.SKIPPED: ("S ", canvas.ink.warning),
+        }[self.change.status]
 
     def _tick(self, canvas: Canvas, hunk: int | None) -> list[Part]:
         if self._ticks is None or not (hunk is None or self.divisible):

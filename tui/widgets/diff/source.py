@@ -9,8 +9,9 @@ from functools import partial
 from turntree.core.api.files import Contents
 from turntree.core.model.files import FileChange
 from turntree.core.model.records import Status
-from turntree.core.text import one_line, plural
+from turntree.core.text import legible_name, one_line, plural
 
+from ..lines import width_of
 from ..pager import Block, Canvas, Row, Source
 from ..pager.spans import Part, spread
 from .files import FileDiff, counted
@@ -19,6 +20,11 @@ from .preface import Preface
 from .state import DEFAULT_CONTEXT, FileRow, Options, Ticks
 
 SHORT_LIST = 6
+ROOMY_PANE = 20
+"""In a pane with fewer rows, the code comes before a row for each file."""
+
+KEPT_FOR_CODE = 12
+KEPT_FOR_CODE_IF_ROOMY = 7
 
 MAX_TOTALLED = 100
 """With more files than this, lines are counted only for those that come into view."""
@@ -40,6 +46,8 @@ class Diff(Source):
         for path in notes.keys() & self.files.keys():
             self.files[path].note = one_line(notes[path])
         self.list_all = False
+        self.height = 0
+        """The rows of the pane that shows it."""
         self.preface: Preface | None = None
         self.guarded: GuardedList | None = None
 
@@ -56,11 +64,22 @@ class Diff(Source):
         summary = _ListPart(("summary",), self._summary)
         if len(files) == 1:
             return [summary, *files] if any(self.modes()) else [*files]
-        short = not self.list_all and len(files) > SHORT_LIST + 1
-        listed = files[:SHORT_LIST] if short else files
+        if not (listed := files[: self.listed(self.height)]):
+            return [_ListPart(("summary",), self._summary_with_names), *files]
         names = [_ListPart(("listed", file.path), partial(_listed_file, file)) for file in listed]
         end = _ListPart(("more",), partial(_end_of_list, len(files) - len(listed)))
         return [summary, *names, end, *files]
+
+    def listed(self, height: int) -> int:
+        """How many files get a row of the list. With none, the summary names them."""
+        count, is_roomy = len(self.files), height >= ROOMY_PANE or self.ticks is not None
+        room = height - 2 - (KEPT_FOR_CODE_IF_ROOMY if is_roomy else KEPT_FOR_CODE)
+        if self.list_all or count <= room:
+            return count
+        if not is_roomy:
+            return 0
+        some = max(height // 2, SHORT_LIST)
+        return count if count <= some + 1 else some
 
     def modes(self) -> Iterator[str]:
         """Labels for the active display options, shown as a reminder."""
@@ -72,6 +91,30 @@ class Diff(Source):
             yield f"context {self.options.context}"
 
     def _summary(self, canvas: Canvas) -> list[Row]:
+        return [Row(partial(spread, canvas, self._totals(canvas)), target=FileRow(None))]
+
+    def _summary_with_names(self, canvas: Canvas) -> list[Row]:
+        """The totals and then the paths, run together on the rows that the code leaves."""
+        ink, left = canvas.ink, len(self.files)
+        rows = [[(f"{canvas.glyphs.folded} ", ink.faint), *self._totals(canvas), (" ", None)]]
+        most = max(self.height - KEPT_FOR_CODE, 1)
+        for file in self.files.values():
+            name = [(" ", None), file.status_letter(canvas), (f"{legible_name(file.path)} ", None)]
+            if width_of((*rows[-1], *name)) > canvas.width and len(rows) < most:
+                rows.append([(" ", None)])
+            more = len(f" +{left - 1:,} more") if left > 1 and len(rows) == most else 0
+            if width_of((*rows[-1], *name)) + more > canvas.width:
+                break
+            rows[-1] += name
+            left -= 1
+        rows[-1].append((f" +{left:,} more" if 0 < left < len(self.files) else "", ink.muted))
+        return [
+            Row(partial(spread, canvas, parts), order=order, target=FileRow(None))
+            for order, parts in enumerate(rows)
+            if order == 0 or left < len(self.files)
+        ]
+
+    def _totals(self, canvas: Canvas) -> list[Part]:
         ink, files = canvas.ink, self.files.values()
         left: list[Part] = [(plural(len(files), "file"), ink.key)]
         if len(files) <= MAX_TOTALLED:
@@ -80,7 +123,7 @@ class Diff(Source):
         if deleted := Counter(file.change.status for file in files)[Status.REMOVED]:
             left += [(gap, ink.faint), (f"{deleted:,} deleted", ink.error)]
         left.append(("".join(gap + mode for mode in self.modes()), ink.warning))
-        return [Row(partial(spread, canvas, left), target=FileRow(None))]
+        return left
 
 
 @dataclass(eq=False)

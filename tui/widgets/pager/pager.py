@@ -128,7 +128,9 @@ class Pager(Viewport, Generic[DocumentType]):
         self._layouts += 1
         mine, fallback = self._layouts, 0
         line = None if from_start else 0
+        kept = None
         if go_to is None and self._document and not from_start:
+            kept = self._cursor
             fallback, line = self._cursor.block, None if self._unmoved else self._cursor_line
             go_to = self._document.blocks[fallback].key, self.row.order if self.row else 0
 
@@ -147,7 +149,9 @@ class Pager(Viewport, Generic[DocumentType]):
         except asyncio.CancelledError:
             cancelled.set()
             raise
-        if mine == self._layouts:
+        if mine == self._layouts and kept not in (None, self._cursor):  # a key has moved it since
+            await self._lay_out(source, None)
+        elif mine == self._layouts:
             self.source = source
             self._present(document, place, line)
 
@@ -159,12 +163,13 @@ class Pager(Viewport, Generic[DocumentType]):
 
     async def jump(self, step: int, *kinds: Stop) -> None:
         """Go to the next or previous stop of these kinds, and put it at the top."""
-        if not (await self.ready() and (document := self._document)):
-            return
-        rows = islice(document.walk(self._cursor, step), 1, None)
-        stops = (place for place, row in rows if row.stop in kinds)
-        if place := await off_thread(next, stops, None):
-            await self.go(place, 0)
+        document = None
+        while await self.ready() and self._document and self._document is not document:
+            document = self._document  # a new layout may replace it before the jump is made
+            rows = islice(document.walk(self._cursor, step), 1, None)
+            stops = (place for place, row in rows if row.stop in kinds)
+            if (place := await off_thread(next, stops, None)) and document is self._document:
+                await self.go(place, 0)
 
     def scroll_by(self, lines: int = 0, pages: int = 0) -> None:
         self.scroll_to(
