@@ -3,7 +3,7 @@
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from ..db import changes, checkpoints, conversations, listing, operations, sessions
+from ..db import branches, changes, checkpoints, conversations, listing, operations, sessions
 from ..db.conversations import SUBAGENT
 from ..db.listing import Listing
 from ..db.row_facts import View, is_empty_safety
@@ -30,7 +30,7 @@ __all__ = [
 Record = TypeVar("Record", Checkpoint, Session)
 
 excerpt = on_project(read_excerpt)
-branch_tips = in_project(checkpoints.branch_tips)
+branch_tips = in_project(branches.branch_tips)
 latest_checkpoint = on_reader(checkpoints.latest_checkpoint)
 written_files = on_reader(changes.written_files)
 subagent_messages = on_reader(conversations.subagent_messages)
@@ -42,7 +42,8 @@ def find(project: Connected, kind: type[Record], id: str | None) -> Record | Non
 
 
 def branch_point(project: Connected, at: Checkpoint) -> Checkpoint | None:
-    branch = access(project).reader.first(Branch, project=at.project, name=at.branch)
+    reader = access(project).reader
+    branch = reader.first(Branch, project=at.project, name=checkpoints.branch_now(reader, at))
     return find(project, Checkpoint, branch.parent if branch else None)
 
 

@@ -8,7 +8,8 @@ from typing import Any, Self
 import msgspec
 
 from ..db import sessions
-from ..db.checkpoints import branches_of, checkpoints_of
+from ..db.branches import branches_of
+from ..db.checkpoints import checkpoints_of
 from ..db.conversations import messages_at
 from ..features.access import AnyPath, Paths
 from ..features.record.client import open_folder, snapshot_of

@@ -1,16 +1,14 @@
-"""Checkpoints, their ancestry and their branches. Ancestry costs a query for each branch."""
+"""Checkpoints and their ancestry, which costs a query for each branch."""
 
 import os
 import shlex
 from typing import Literal
 
 from ..model.errors import NotFoundError, RefusedError
-from ..model.records import Branch, Checkpoint, Folder, short
-from ..text import one_line
+from ..model.records import Checkpoint, Folder, short
+from .branches import CURRENT, find_branch
 from .reader import Reader
-from .transaction import Transaction
 
-CURRENT = "@"
 UNLIKELY_BY_CHANCE = 6
 """A prefix this long that matches another project's checkpoint is not a coincidence."""
 
@@ -23,7 +21,7 @@ def find_checkpoint(reader: Reader, folder: Folder | None, name: str) -> Checkpo
     if folder and name == CURRENT and folder.head:
         return reader.get(Checkpoint, folder.head)
     if folder and name:
-        if branch := reader.first(Branch, project=folder.project, name=name):
+        if branch := find_branch(reader, folder.project, name):
             return reader.get(Checkpoint, branch.tip)
         where = "id >= ?1 AND id < ?1 || char(127) AND +project = ?2 LIMIT 4"
         found = reader.where(Checkpoint, where, name, folder.project)
@@ -46,7 +44,7 @@ def find_checkpoint(reader: Reader, folder: Folder | None, name: str) -> Checkpo
 
 def folder_elsewhere(reader: Reader, project: str, name: str) -> Folder | None:
     """Where a checkpoint was recorded, if the name fits none in this project, and one outside."""
-    if len(name) < UNLIKELY_BY_CHANCE or reader.first(Branch, project=project, name=name):
+    if len(name) < UNLIKELY_BY_CHANCE or find_branch(reader, project, name):
         return None
     found = reader.where(Checkpoint, "id >= ?1 AND id < ?1 || char(127) LIMIT 2", name)
     if len(found) != 1 or found[0].project == project:
@@ -158,9 +156,15 @@ def project_snapshots(reader: Reader, project: str) -> list[str]:
     return [snapshot for (snapshot,) in reader.rows(sql, project) if snapshot]
 
 
+def branch_now(reader: Reader, checkpoint: Checkpoint) -> str:
+    """The name of a checkpoint's branch, which may have changed since the checkpoint was read."""
+    name: str | None = reader.value("SELECT branch FROM checkpoints WHERE id = ?", checkpoint.id)
+    return name or checkpoint.branch
+
+
 def lineage(reader: Reader, checkpoint: Checkpoint) -> dict[str, int]:
     """The branches in a checkpoint's ancestry, newest first, each with its last ancestor `seq`."""
-    branch = checkpoint.branch
+    branch = branch_now(reader, checkpoint)
     last_seqs = {branch: checkpoint.seq}
     sql = """SELECT c.branch, c.seq FROM branches b JOIN checkpoints c ON c.id = b.parent
              WHERE b.project = ? AND b.name = ?"""
@@ -176,7 +180,7 @@ def is_ancestor(reader: Reader, ancestor: Checkpoint, checkpoint: Checkpoint) ->
     """A checkpoint counts as its own ancestor."""
     if ancestor.branch == checkpoint.branch:
         return ancestor.seq <= checkpoint.seq
-    return ancestor.seq <= lineage(reader, checkpoint).get(ancestor.branch, -1)
+    return ancestor.seq <= lineage(reader, checkpoint).get(branch_now(reader, ancestor), -1)
 
 
 def history(reader: Reader, tip: Checkpoint, since: Checkpoint | None = None) -> list[Checkpoint]:
@@ -195,61 +199,6 @@ def with_losses_or_git_events(
     """A folder's checkpoints in a range of `seq`, on any branch, that have either."""
     where = f"seq > ? AND seq <= ? AND +folder = ? AND {REMARKED} ORDER BY seq"
     return reader.where(Checkpoint, where, after, until, folder)
-
-
-def branches_of(reader: Reader, project: str) -> list[Branch]:
-    return reader.where(Branch, "project = ? ORDER BY rowid", project)
-
-
-def branch_tips(reader: Reader, project: str) -> list[Checkpoint]:
-    where = "id IN (SELECT tip FROM branches WHERE project = ?) ORDER BY seq DESC"
-    return reader.where(Checkpoint, where, project)
-
-
-def branch_name(typed: str) -> str:
-    name = one_line(typed)
-    if name in ("", CURRENT):
-        raise RefusedError("A branch needs a name, and `@` is taken.")
-    return name
-
-
-def new_branch_name(reader: Reader, project: str) -> str:
-    # Imports and worktrees have names of their own, so the main checkout's first is still `main`.
-    sql = """SELECT count(*) FROM branches b WHERE project = ? AND name NOT LIKE 'imported-%'
-             AND NOT EXISTS (SELECT 1 FROM checkpoints c JOIN folders f ON f.id = c.folder
-                             WHERE c.id = b.tip AND f.worktree IS NOT NULL)"""
-    number = reader.value(sql, project) + 1
-    name = "main" if number == 1 else f"branch-{number}"
-    while reader.first(Branch, project=project, name=name):
-        number += 1
-        name = f"branch-{number}"
-    return name
-
-
-def unused_branch_name(reader: Reader, project: str, wanted: str) -> str:
-    name, number = wanted, 1
-    while name == CURRENT or reader.first(Branch, project=project, name=name):
-        number += 1
-        name = f"{wanted}-{number}"
-    return name
-
-
-def branch_after(
-    reader: Reader, project: str, parent: Checkpoint | None, child: str, name: str | None = None
-) -> Branch:
-    """The branch of a new checkpoint: its parent's if that is a tip and no new one is named."""
-    if parent and name is None:
-        where = "project = ? AND name = ? AND tip = ?"
-        if branch := reader.first_where(Branch, where, project, parent.branch, parent.id):
-            return Branch(project=project, name=branch.name, parent=branch.parent, tip=child)
-    name = name or new_branch_name(reader, project)
-    return Branch(project=project, name=name, parent=parent.id if parent else None, tip=child)
-
-
-def move_to_branch(tx: Transaction, first: Checkpoint, branch: str) -> None:
-    """Move a checkpoint, and the later ones on its branch, to another branch."""
-    sql = "UPDATE checkpoints SET branch = ? WHERE project = ? AND branch = ? AND seq >= ?"
-    tx.execute(sql, branch, first.project, first.branch, first.seq)
 
 
 def state_records(reader: Reader, session: str) -> dict[str, bytes]:

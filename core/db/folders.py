@@ -4,7 +4,8 @@ from pathlib import Path
 
 from ..model.errors import NotFoundError
 from ..model.records import Checkpoint, Folder, Gap
-from .checkpoints import head_of, unused_branch_name
+from .branches import unused_branch_name
+from .checkpoints import head_of
 from .reader import Reader
 from .rows import text
 

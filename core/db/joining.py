@@ -1,10 +1,11 @@
 """Making two projects one, and two folders one."""
 
+from ..model.branch_names import FIRST
 from ..model.comments import StoredComment
 from ..model.records import Adoption, Branch, Checkpoint, Folder, Gap, Operation, Session
 from ..model.rejections import Rejection
 from ..model.review import Acceptance
-from .checkpoints import branches_of, unused_branch_name
+from .branches import branches_of, unused_branch_name
 from .folders import displaced_root
 from .reader import Reader
 from .transaction import Transaction
@@ -23,9 +24,10 @@ def note_checked(tx: Transaction, folders: list[str]) -> None:
 def move_project(tx: Transaction, source: str, target: str, main_branch: str) -> None:
     """Move all of a project's rows to another. Its `main` is renamed, as is any name in use."""
     for branch in branches_of(tx, source):
-        wanted = main_branch if branch.name == "main" else branch.name
+        wanted = main_branch if branch.name == FIRST else branch.name
         moved = {"project": target, "name": unused_branch_name(tx, target, wanted)}
-        tx.update_all(Branch, {"project": source, "name": branch.name}, **moved)
+        alias = moved["name"] if branch.is_provisional and branch.name != FIRST else None
+        tx.update_all(Branch, {"project": source, "name": branch.name}, **moved, alias=alias)
         on_branch = {"project": source, "branch": branch.name}
         tx.update_all(Checkpoint, on_branch, project=target, branch=moved["name"])
     for kind in (Checkpoint, Session, Folder):

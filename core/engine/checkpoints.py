@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ..db.checkpoints import branch_after, head_of, latest_seq, start_of
+from ..db.branches import add_to_branch
+from ..db.checkpoints import head_of, latest_seq, start_of
 from ..db.folders import open_gaps, worktree_branch
 from ..db.transaction import Transaction
 from ..model.authors import GIT
@@ -140,7 +141,8 @@ def add_checkpoint(
         by_git = credit_git(tx, store, git, identifier, authors, steps_own)
         authors = [(each, Author(GIT) if each.path in by_git else by) for each, by in authors]
         counts["files_deleted"] = count_deleted(differences, by_git)
-    branch = branch_after(tx, folder.project, parent, identifier, new_branch)
+    prompt = label if kind is Kind.PROMPT else None
+    branch = add_to_branch(tx, folder.project, parent, identifier, new_branch, prompt)
     checkpoint = Checkpoint(
         id=identifier,
         seq=latest_seq(tx) + 1,
@@ -148,7 +150,7 @@ def add_checkpoint(
         folder=folder.id,
         parent=parent.id if parent else None,
         session=session,
-        branch=branch.name,
+        branch=branch,
         kind=kind,
         label=label,
         created_at=seen.at,
@@ -169,7 +171,6 @@ def add_checkpoint(
     )
     tx.insert(checkpoint)
     tx.insert(*(change_of(identifier, each, author) for each, author in authors))
-    tx.upsert(branch, update=["tip"])
     move_head(tx, folder.id, identifier)
     tx.update(Session, session, updated_at=seen.at)
     for gap in gaps:

@@ -254,6 +254,14 @@ class Branch(Struct, frozen=True, kw_only=True):
     parent: str | None
     """The checkpoint that the branch forks from."""
     tip: str
+    alias: str | None = None
+    """The provisional name that turntree gave it, which still finds it once it has a real one."""
+    named_after: str | None = None
+    """The prompt checkpoint that its name comes from."""
+
+    @property
+    def is_provisional(self) -> bool:
+        return self.name == self.alias
 
 
 class Role(StrEnum):

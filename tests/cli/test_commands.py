@@ -152,7 +152,7 @@ def test_the_demo_has_a_disaster_and_a_branch(sandbox):
     (disaster,) = (c for c in log if "rm -rf data" in c["label"])
     assert ("data/", 3) in [(loss["path"], loss["files"]) for loss in disaster["losses"]]
     assert disaster["git_branch"] == "main"
-    assert {c["branch"] for c in log} == {"main", "branch-2"}
+    assert {c["branch"] for c in log} == {"add-discount-codes", "tidy-up-money"}
     assert [s["agent"] for s in run_json("sessions", cwd=root)] == ["scripted"]
     resume = run_json("restore", "main", "--yes", cwd=root)["resume"]
     assert "> Make this project smaller" in run(*resume[1:], cwd=root).stdout

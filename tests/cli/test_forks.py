@@ -59,7 +59,7 @@ def test_a_fork_is_that_moment_with_its_own_git_and_conversation(root, home, pro
 def test_the_original_keeps_its_branch_and_its_conversation(first_turn, project, sandbox):
     conversation = project.session(first_turn.session).conversation
     made = run_json("fork", "@", "--to", sandbox / "fork")
-    assert project.checkpoint().checkpoint.branch == "main"
+    assert project.checkpoint().checkpoint.branch == "write"
     Project(sandbox / "fork").restore(first_turn.id)
     assert project.session(first_turn.session).conversation == conversation
     assert project.session(made["session"]).conversation != conversation

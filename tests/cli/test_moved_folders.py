@@ -130,7 +130,7 @@ def test_moved_joins_the_old_timeline_and_what_was_recorded_since(turn, root, ho
     assert [there.blame(name)[0].prompt for name in "abc"] == ["work", "later", "later"]
     assert {each.root for each in there.sessions()} == {str(new), str(fork)}
     assert [each["name"] for each in run_json("forks")] == ["new", "fork"]
-    assert [branch.name for branch in there.branches()] == ["main", "fork"]
+    assert [branch.name for branch in there.branches()] == ["work", "fork"]
     run("gc", "--yes")
     for target, text in ((turn.id, "2\n1\n1\n"), (later[-1], "2\n3\n1\n")):
         there.restore(target)

@@ -71,7 +71,7 @@ def test_its_difference_from_the_main_checkout_is_nobodys_work(project, root, ag
     assert "changed nothing" in run("pick", start.id, "--yes", status=1).stderr
     run("revert", "--session", turn.session, "--yes", cwd=there.root)
     assert shell("git status --short", there.root) == ""
-    assert project.checkpoint().checkpoint.branch == "main"
+    assert project.checkpoint().checkpoint.branch == "main-checkout"
 
 
 @pytest.mark.parametrize("renamed", [False, True])

@@ -1,4 +1,6 @@
 ALTER TABLE checkpoints ADD COLUMN to_review INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE branches ADD COLUMN alias TEXT;
+ALTER TABLE branches ADD COLUMN named_after TEXT;
 
 CREATE TABLE acceptances (
     id TEXT PRIMARY KEY,

@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from ...db import conversations
+from ...db.branches import move_to_branch, name_after, rename_if_prompt_is_gone, start_branch
 from ...db.changes import changes_between
-from ...db.checkpoints import move_to_branch, new_branch_name
 from ...db.conversations import END, messages_at, messages_between
 from ...db.reader import Reader
 from ...db.transaction import Transaction
@@ -76,10 +76,11 @@ def _branch_off(
     if old.parent == prompt.parent:
         tx.upsert(replace(old, parent=parent.id), update=["parent"])
     else:
-        name = new_branch_name(tx, prompt.project)
-        tx.insert(replace(old, name=name, parent=parent.id))
+        new = start_branch(tx, old.project, parent.id, old.tip)
         tx.update_all(Branch, {"project": old.project, "name": old.name}, tip=prompt.parent)
-        move_to_branch(tx, prompt, name)
+        move_to_branch(tx, prompt, new.name)
+        rename_if_prompt_is_gone(tx, old.project, [prompt.id])
+        name_after(tx, new, prompt.id, prompt.label)
     return parent
 
 

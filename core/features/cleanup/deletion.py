@@ -4,6 +4,7 @@ import asyncio
 from functools import partial
 
 from ...db import cleanup as queries
+from ...db.branches import rename_if_prompt_is_gone
 from ...db.reader import Reader
 from ...db.transaction import Transaction
 from ...engine.engine import Engine
@@ -52,7 +53,9 @@ async def _erase(
         began_here = session.project == project
         for conversation in tx.all(Conversation, session=id) if began_here else ():
             queries.return_conversation(tx, conversation)
-        removal.apply(tx, tx.all(Checkpoint, session=id, project=project))
+        erased = tx.all(Checkpoint, session=id, project=project)
+        removal.apply(tx, erased)
+        rename_if_prompt_is_gone(tx, project, [each.id for each in erased])
         if began_here:
             queries.delete_session(tx, session)
         queries.begin_erasing(tx, project)

@@ -10,7 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from ...db.checkpoints import head_of, latest_seq, new_branch_name
+from ...db.branches import start_branch
+from ...db.checkpoints import head_of, latest_seq
 from ...db.transaction import Transaction
 from ...engine.authorship import UNKNOWN
 from ...engine.checkpoints import change_of, commit_message, move_head, ref_name
@@ -21,7 +22,7 @@ from ...engine.locked_folder import LockedFolder
 from ...engine.transitions import agentless_session
 from ...model.events import TimelineChanged
 from ...model.findings import Finding, Repair, Verdict
-from ...model.records import Branch, Checkpoint, Folder, Kind
+from ...model.records import Checkpoint, Folder, Kind
 from ...objects.store import TREE_MODE, ObjectStore
 from ...text import plural
 
@@ -93,7 +94,8 @@ async def _import_checkpoints(
         store.flush()
 
     def save(tx: Transaction) -> str:
-        branch, session = new_branch_name(tx, worker.project), agentless_session(tx, worker.record)
+        branch = start_branch(tx, worker.project, None, found[-1].id).name
+        session = agentless_session(tx, worker.record)
         for parent, each in zip([None, *found], found, strict=False):
             base = parent.snapshot if parent else None
             differences, counts = count_changes(store, base, each.snapshot)
@@ -114,7 +116,6 @@ async def _import_checkpoints(
             )
             tx.insert(checkpoint)
             tx.insert(*(change_of(each.id, d, UNKNOWN) for d in differences))
-        tx.insert(Branch(project=worker.project, name=branch, parent=None, tip=found[-1].id))
         if head_of(tx, worker.id) is None:
             move_head(tx, worker.id, found[-1].id)
         tx.publish(TimelineChanged(project=worker.project))

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ...db.checkpoints import unused_branch_name
+from ...db.branches import unused_branch_name
 from ...db.conversations import make_current
 from ...db.transaction import Transaction
 from ...engine.checkpoints import add_checkpoint, move_head

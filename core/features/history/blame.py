@@ -12,7 +12,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ...db.changes import changes_to, git_steps_after_edits
-from ...db.checkpoints import files_of, lineage
+from ...db.checkpoints import branch_now, files_of, lineage
 from ...db.reader import Reader
 from ...model.authors import GIT, OUTSIDE, TURNTREE
 from ...model.blame import BlamedLine, Origin, Revision
@@ -74,7 +74,8 @@ def blame(
 
     at_tip = path if blob_at(store, saved, path) else renamed_from(store, saved, now, path) or path
     is_unsaved = blob_at(store, saved, at_tip) != entry.blob
-    replay, point = _Replay(reader, store, ignore_whitespace), _Point(tip.id, tip.branch, tip.seq)
+    replay = _Replay(reader, store, ignore_whitespace)
+    point = _Point(tip.id, branch_now(reader, tip), tip.seq)
     # After a restore of only the conversation, the files are those of a later checkpoint.
     last_seq = sys.maxsize if is_unsaved else tip.seq
     for revision in _revisions(reader, store, tip.project, {path, at_tip}, last_seq):

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ...db.checkpoints import branch_name, count_checkpoints
+from ...db.branches import branch_name, choose_name, find_branch
+from ...db.checkpoints import count_checkpoints
 from ...db.folders import folders_of, folders_once_at
 from ...db.sessions import session_without_agent
 from ...db.transaction import Transaction
@@ -70,7 +71,7 @@ async def save_state(engine: Engine, request: requests.SaveState, call: Call) ->
 
     async def take(folder: WorkingFolder) -> Submitted:
         capture = await folder.look(full=True, progress=call.progress)
-        branch = engine.reader.first(Branch, project=folder.project, name=name)
+        branch = find_branch(engine.reader, folder.project, name) if name else None
         if branch and request.parent not in (None, branch.tip):
             raise RefusedError(
                 f"Branch '{name}' goes on from {short(branch.tip)}, not from that parent.",
@@ -86,6 +87,8 @@ async def save_state(engine: Engine, request: requests.SaveState, call: Call) ->
             taken = add_checkpoint(
                 tx, seen, Kind.MANUAL, request.label, session, parent=parent, new_branch=new_branch
             )
+            if name and (named := find_branch(tx, folder.project, name)) and named.is_provisional:
+                choose_name(tx, named, name)
             tx.insert(StateRecord(checkpoint=taken.id, size=size, data=data))
             return taken
 
@@ -179,12 +182,11 @@ async def rename_branch(engine: Engine, request: requests.RenameBranch, call: Ca
     old, new = request.old, branch_name(request.new)
 
     def rename(tx: Transaction) -> None:
-        if not tx.first(Branch, project=project, name=old):
+        if not (branch := find_branch(tx, project, old)):
             raise NotFoundError(f"There is no branch '{old}'.", "`turntree branches` lists them.")
-        if new != old and tx.first(Branch, project=project, name=new):
+        if new != branch.name and tx.first(Branch, project=project, name=new):
             raise RefusedError(f"There is already a branch '{new}'.")
-        tx.update_all(Branch, {"project": project, "name": old}, name=new)
-        tx.update_all(Checkpoint, {"project": project, "branch": old}, branch=new)
+        choose_name(tx, branch, new)
         tx.publish(TimelineChanged(project=project))
 
     await engine.between_changes(project, lambda: engine.write(rename))

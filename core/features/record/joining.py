@@ -5,7 +5,8 @@ import shutil
 from collections.abc import Callable
 from functools import partial
 
-from ...db.checkpoints import head_of, move_to_branch, start_of
+from ...db.branches import move_to_branch
+from ...db.checkpoints import head_of, start_of
 from ...db.folders import folders_of
 from ...db.joining import move_folder_rows, move_project
 from ...db.transaction import Transaction

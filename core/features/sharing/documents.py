@@ -20,6 +20,7 @@ from ...objects.store import ObjectStore
 from ...text import clip, legible, legible_name, one_line
 from ...workspace.databases import main_file
 from ..access import Access
+from .branches import withheld_names
 from .gate.file_copies import names_private_file
 from .gate.gate import LEFT_OUT, Gate
 from .records import own_checkpoints
@@ -110,12 +111,13 @@ def markdown(reader: Reader, session: Session, gate: Gate, redact: bool) -> str:
     for checkpoint in checkpoints:
         branches.setdefault(checkpoint.branch, []).append(checkpoint)
     written: set[str] = set()
+    names = withheld_names(reader, session.project, checkpoints, mask)
     for name, members in branches.items():
         if all(member.kind is Kind.SAFETY for member in members):
             continue
         if len(branches) > 1:
             fork = f", from `{short(members[0].parent)}`" if members[0].parent else ""
-            lines.append(f"## Branch {_inline(mask(name))}{fork}")
+            lines.append(f"## Branch {_inline(mask(names.get(name, name)))}{fork}")
         for conversation in dict.fromkeys(member.conversation for member in members):
             own = [member for member in members if member.conversation == conversation]
             messages = _masked(messages_at(reader, own[-1]), gate, mask)

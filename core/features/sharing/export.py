@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -11,6 +12,7 @@ from ...model.reports import Progress
 from ...objects.store import TREE_MODE, ObjectStore
 from ..access import Access
 from . import records as layout
+from .branches import withheld_names
 from .gate.gate import Gate
 from .gate.snapshots import SnapshotFilter
 from .records import SessionRecords, Transcript, gather, pieces
@@ -26,6 +28,7 @@ class SessionExport:
     ) -> None:
         self._reader, self._store, self._gate, self._sent = access.reader, access.store, gate, sent
         self.sessions = [gather(access.reader, session) for session in sessions]
+        self._project = sessions[0].project if sessions else access.project
         every = sum(count_checkpoints(access.reader, session.id) for session in sessions)
         self.elsewhere = every - sum(len(each.checkpoints) for each in self.sessions)
         """How many of the sessions' checkpoints are in other projects, and so stay behind."""
@@ -58,8 +61,11 @@ class SessionExport:
         """Write the tree for a commit, keeping the `earlier` sessions of the previous commit."""
         files = SnapshotFilter(self._gate, self._store, self._sent, target, redact)
         sessions = dict(earlier)
+        sent = [each for records in self.sessions for each in records.checkpoints]
+        mask = partial(self._gate.text, redact=redact)
+        names = withheld_names(self._reader, self._project, sent, mask)
         for records in self.sessions:
-            tree = self._write_session(records, target, files, redact)
+            tree = self._write_session(records, target, files, redact, names)
             sessions[records.session.id.encode()] = bytes.fromhex(tree)
         self.paths = files.paths
         manifest = target.write_blob(json.dumps({"format": layout.FORMAT}).encode())
@@ -68,7 +74,12 @@ class SessionExport:
         return _write_tree(target, entries)
 
     def _write_session(
-        self, records: SessionRecords, target: ObjectStore, files: SnapshotFilter, redact: bool
+        self,
+        records: SessionRecords,
+        target: ObjectStore,
+        files: SnapshotFilter,
+        redact: bool,
+        names: Mapping[str, str],
     ) -> str:
         def blobs_of(transcript: Transcript, file: str) -> list[str]:
             return [
@@ -82,7 +93,12 @@ class SessionExport:
             for each in records.transcripts
         ]
         checkpoints = [
-            replace(each, snapshot=copies.get(each.snapshot), base=copies.get(each.base))
+            replace(
+                each,
+                snapshot=copies.get(each.snapshot),
+                base=copies.get(each.base),
+                branch=names.get(each.branch, each.branch),
+            )
             for each in records.checkpoints
         ]
         copy = replace(records, checkpoints=checkpoints, transcripts=transcripts)

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from ...agents.registry import adapter
 from ...db import transcripts
+from ...db.branches import CURRENT, provisional_name
 from ...db.checkpoints import latest_seq
 from ...db.folders import purged_paths
 from ...db.sessions import merge_session
@@ -18,6 +19,7 @@ from ...db.transaction import Transaction
 from ...engine.checkpoints import base_ref_name, commit_message, ref_name
 from ...engine.locked_folder import LockedFolder
 from ...engine.recording.transcripts import Cursor, prepared
+from ...model.branch_names import FIRST
 from ...model.encoded import ContextCache, ProgressRecord, StateRecord
 from ...model.errors import RefusedError
 from ...model.events import SessionChanged, TimelineChanged
@@ -29,6 +31,7 @@ from ...objects.store import TREE_MODE, ObjectStore
 from ...workspace.coverage import PURGED
 from ...workspace.names import EXACT
 from ..context.encoding import compress, encode
+from .branches import arriving_branch, starts_branch
 from .records import IDENTIFIER, SessionRecords, Transcript, final_record
 
 RunsOfCalls = dict[str | None, str | None]
@@ -70,7 +73,9 @@ class SessionImport:
             tx.publish(SessionChanged(project=project, session=session.id))
         numbered = enumerate(self.new.values(), latest_seq(tx) + 1)
         tx.insert(*(replace(checkpoint, seq=seq) for seq, checkpoint in numbered))
-        tx.upsert(*self.branches.values(), update=["tip"])
+        # Only these, as another folder of the project may have extended or renamed the rest.
+        extended = dict.fromkeys(each.branch for each in self.new.values())
+        tx.upsert(*(self.branches[name] for name in extended), update=["tip"])
         for records in self.sessions:
             self._write_details(tx, records)
             for transcript in records.transcripts:
@@ -93,18 +98,23 @@ class SessionImport:
         self.branches = {b.name: b for b in self._reader.all(Branch, project=project)}
         arriving = {c.id: c for records in self.sessions for c in records.checkpoints}
         ancestors = {k: v for records in self.sessions for k, v in records.ancestors.items()}
-        for checkpoint in sorted(arriving.values(), key=lambda each: each.seq):
+        ordered = sorted(arriving.values(), key=lambda each: each.seq)
+        taken = {"", CURRENT, *self.branches, *(b.alias or "" for b in self.branches.values())}
+        has_first = provisional_name(self._reader, project) != FIRST
+        for checkpoint in ordered:
             if self._find(checkpoint.id):
                 continue
             parent = self._find(checkpoint.parent) or self._find(ancestors.get(checkpoint.id))
             theirs = arriving.get(parent.id) if parent else None
-            forks = theirs is not None and theirs.branch != checkpoint.branch
+            forks = theirs is not None and starts_branch(theirs, checkpoint)
             line = self.branches.get(parent.branch) if parent else None
             if parent and line and line.tip == parent.id and not forks:
                 line = replace(line, tip=checkpoint.id)
             else:
-                name, start = self._free_name(checkpoint.branch), parent.id if parent else None
-                line = Branch(project=project, name=name, parent=start, tip=checkpoint.id)
+                line = arriving_branch(checkpoint, ordered, taken, not has_first)
+                line = replace(line, project=project, parent=parent.id if parent else None)
+                taken |= {line.name, line.alias or ""}
+                has_first = True
             self.branches[line.name] = line
             self.new[checkpoint.id] = replace(
                 checkpoint,
@@ -114,13 +124,6 @@ class SessionImport:
                 branch=line.name,
                 anchor=None,
             )
-
-    def _free_name(self, wanted: str) -> str:
-        name, number = wanted, len(self.branches)
-        while name in self.branches or name in ("", "@"):
-            number += 1
-            name = f"branch-{number}"
-        return name
 
     def _copy_files(self) -> None:
         store = self.folder.store

@@ -48,7 +48,7 @@ def test_recording_goes_on_after_the_only_session_is_deleted(project, root, home
     assert (project.log(), project.branches(), project.current()) == ([], [], None)
     assert (root / "a").read_text() == "1"
     one_turn(project, home, "two", {"b": "2"})
-    assert [each.branch for each in project.log()] == ["main"] * 3
+    assert [each.branch for each in project.log()] == ["two"] * 3
     assert_sound(home)
 
 

@@ -126,7 +126,7 @@ def test_resuming_continues_the_session_and_clearing_starts_another(project, roo
     log = settled_log(project)
     assert [(s.title, s.turns) for s in project.sessions()] == [("three", 1), ("one", 2)]
     assert [c.parent for c in log[1:]] == [c.id for c in log[:-1]]
-    assert {c.branch for c in log} == {"main"}
+    assert {c.branch for c in log} == {"one"}
 
 
 def test_the_agents_own_fork_is_linked_and_its_calls_count_once(project, root, home):
@@ -159,8 +159,8 @@ def test_the_agents_own_rewind_branches_at_that_point(project, agent):
         ("b", two.session)
     ]
     assert [(b.name, b.parent, b.tip) for b in project.branches()] == [
-        ("main", None, two.id),
-        ("branch-2", one.id, three.id),
+        ("one", None, two.id),
+        ("three", one.id, three.id),
     ]
     assert [m.text for m in project.messages(three.id) if m.role == "prompt"] == ["one", "three"]
 

@@ -46,7 +46,7 @@ def test_files_and_conversation_go_back_and_both_tips_resume(project, turns, roo
     new = settled_log(project)[-3:]
     assert (new[0].parent, new[0].branch, new[0].session) == (
         turns[0].id,
-        "branch-2",
+        "three",
         turns[0].session,
     )
     assert not any(c.out_of_step for c in new)
@@ -149,7 +149,7 @@ def test_undo_does_not_shorten_a_conversation_that_is_ahead_of_the_files(project
 def test_chosen_paths_leave_the_rest_and_so_does_their_undo(project, turns, root):
     done = project.restore(turns[0].id, ["./a", str(root / "c")])
     assert (files(root), done.resume) == ({"a": "1\n", "b": "2\n"}, None)
-    assert project.current().branch == "main"
+    assert project.current().branch == "one"
     (root / "b").write_text("later")
     project.undo()
     assert files(root) == {"b": "later", "c": "2\n"}

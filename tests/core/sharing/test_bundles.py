@@ -123,7 +123,7 @@ def test_markdown_tells_each_branch_once(session, sandbox):
     assert "standard output" in run("export", session, "--to", "-", "--yes", status=1).stderr
     text = (sandbox / "s.md").read_text()
     assert [text.count(f"> {prompt}\n") for prompt in ("one", "two", "thr\u00e9e")] == [1, 1, 1]
-    assert "## Branch branch-2" in text and "- added b" in text
+    assert "## Branch thr\u00e9e" in text and "- added b" in text
 
 
 def test_markdown_keeps_a_commands_lines(project, agent, sandbox):
@@ -203,3 +203,17 @@ def test_bad_bundles_are_refused_with_the_store_unchanged(bundle, there, sandbox
     assert "sharing.max_mb" in there.run("import", sandbox / "bad", status=1)["error"]
     (sandbox / "bad").unlink()
     assert (there.run("log"), picture(there.home.path / "projects")) == before
+
+
+def test_a_branch_name_does_not_carry_words_that_stay_behind(project, root, home, there, sandbox):
+    shell("echo .env > .gitignore; echo DB_PASSWORD=Tangerine-Walrus > .env")
+    for prompt in ("Try Tangerine-Walrus", "Add tests"):
+        with ScriptedAgent(root, home) as agent, agent.turn(prompt):
+            agent.bash("echo >> a")
+    first, second = settled_log(project, "turn")
+    assert first.branch == second.branch == "try-tangerine-walrus"
+    for turn in (first, second):
+        run("export", turn.session, "--to", sandbox / turn.id, "--yes")
+        assert "walrus" not in everything_in(sandbox / turn.id, sandbox / "scratch").lower()
+    there.run("import", sandbox / second.id)
+    assert [each["name"] for each in there.run("branches")] == ["add-tests"]

@@ -47,8 +47,8 @@ def test_two_machines_that_both_go_on_end_with_two_branches(remote, agent, root,
         log = run_json("log")
         assert tree(log) == tree(there.run("log"))
         shared, here, far = (c for c in log if c["kind"] == "turn")
-        assert (far["session"], here["branch"]) == (shared["session"], "main")
-        assert far["branch"] != "main"
+        assert (far["session"], here["branch"]) == (shared["session"], shared["branch"])
+        assert far["branch"] == "over-there"
         assert kilobytes(sandbox) < first + 1000
         assert run_json("pull")["checkpoints"] == 0
 
