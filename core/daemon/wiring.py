@@ -25,6 +25,7 @@ from ..features.record import handlers as record
 from ..features.record.earlier_worktrees import join_earlier_worktrees
 from ..features.restore import handlers as restore
 from ..features.revert import handlers as revert
+from ..features.review import handlers as review
 from ..features.runs import handlers as runs
 from ..features.runs import recovery
 from ..features.runs.queue import RunQueue
@@ -46,7 +47,7 @@ class Features:
         self.notices = HookNotices(engine)
         self._contexts = context.ContextWriter(engine)
         self._handlers: dict[type[Request[Any]], Handler] = {Settle: _settled}
-        for plain in (forks, history, importing, record, restore, revert, sharing, watch):
+        for plain in (forks, history, importing, record, restore, revert, review, sharing, watch):
             self._add(plain.routes, engine)
         self._add(context.routes, self._contexts)
         self._add(runs.routes, self._runs)

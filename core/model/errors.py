@@ -84,6 +84,18 @@ class CommitError(TurntreeError):
         self.output = output
 
 
+class InseparableError(TurntreeError):
+    """The changes to commit overlap others that are to stay uncommitted. Nothing was changed."""
+
+    def __init__(self, paths: list[str]) -> None:
+        super().__init__(
+            f"Nothing was committed: in {some(paths)}, the changes overlap yours or another "
+            "session's.",
+            "Commit the other changes first, or add --with-mine to include your own edits there.",
+        )
+        self.paths = paths
+
+
 class ConfigError(TurntreeError):
     """A settings file, turntree's or an agent's, cannot be used."""
 

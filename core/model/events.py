@@ -68,6 +68,10 @@ class ProtectionChanged(Event, frozen=True, tag="protection"):
     """What is not protected has changed, in a folder whose health a client has asked for."""
 
 
+class ReviewChanged(Event, frozen=True, tag="review"):
+    """Changes were accepted, or a comment or a waiting rejection changed."""
+
+
 class ContextStored(Event, frozen=True, tag="context"):
     pass
 

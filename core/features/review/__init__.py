@@ -1,0 +1,1 @@
+"""What agents changed that the user has not accepted."""

@@ -1,0 +1,87 @@
+"""A file without the changes that the user rejects."""
+
+import hashlib
+import os
+from collections.abc import Collection
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from ...model.errors import RefusedError
+from ...model.files import Entry
+from ...objects.notes import Notes
+from ...objects.store import object_id
+from ...text import legible_name
+from .contents import Contents, is_opaque
+from .file_history import FileHistory, Version
+from .marks import EXISTENCE, MODE, NAME
+from .pending import version_before
+
+
+class FileEdit(NamedTuple):
+    path: str
+    """Where the file is now, or was last."""
+    to_path: str
+    entry: Entry | None
+    """None to remove the file. The blob is that of `data`, and may not be stored yet."""
+    data: bytes
+
+
+def without(contents: Contents, history: FileHistory, marks: Collection[int]) -> FileEdit | None:
+    """None if the file already lacks these changes."""
+    now, removed, name = history.now, history.removed, legible_name(history.now.path)
+    for line, removal in removed.items():
+        if line in marks and removal not in marks and history.step_of(removal).is_agents:
+            raise RefusedError(
+                f"An agent has changed those lines of {name} again.", "Review them as they are now."
+            )
+    toggled = [x for x in history.digests if (x in marks) != (removed.get(x) in marks)]
+    toggled = [line for line in toggled if line not in marks or line not in removed]
+    lines = history.texts(contents, _after(history, toggled))
+    data = contents.join(lines)
+    if data is None:
+        raise RefusedError(
+            f"{name} was binary and is now text, or the reverse, and others have changed it since.",
+            "Restore the file from a checkpoint instead.",
+        )
+    existed, mode, named = (
+        version_before(history, each, marks.__contains__)[0] for each in (EXISTENCE, MODE, NAME)
+    )
+    entry = replace(mode.entry, blob=object_id("blob", data), private=now.entry.private)
+    if not (lines or existed.entry.blob):
+        return FileEdit(now.path, now.path, None, b"") if now.entry.blob else None
+    if (named.path, entry) == (now.path, now.entry):
+        return None
+    _notes(contents).write(_name(now, entry), msgspec.msgpack.encode(toggled))
+    return FileEdit(now.path, named.path, entry, data)
+
+
+def replay_rejection(contents: Contents, history: FileHistory, version: Version) -> bool:
+    """Add the version if `without` made it. A diff could take out a line's twin in its place."""
+    note = _notes(contents).read(_name(history.now, version.entry))
+    toggled = msgspec.msgpack.decode(note, type=list[int]) if note else []
+    if not (toggled and history.digests.keys() >= set(toggled)):
+        return False
+    lines = history.texts(contents, _after(history, toggled))
+    data = contents.join(lines)
+    # Thinning numbers the lines anew.
+    if data is None or object_id("blob", data) != version.entry.blob:
+        return False
+    version.opaque = is_opaque(lines)
+    history.toggle(version, toggled)
+    return True
+
+
+def _after(history: FileHistory, toggled: list[int]) -> list[int]:
+    absent = history.removed.keys() ^ toggled
+    return [line for line in history.order if line not in absent]
+
+
+def _notes(contents: Contents) -> Notes:
+    return Notes(contents.store.path, "rejections")
+
+
+def _name(before: Version, after: Entry) -> str:
+    key = f"{before.path}\0{before.entry.blob}\0{after.blob}"
+    return hashlib.blake2b(os.fsencode(key), digest_size=16).hexdigest()

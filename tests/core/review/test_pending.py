@@ -1,0 +1,175 @@
+"""What a review lists, and what stays accepted, with the real daemon."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.contents import numbered
+from turntree.core.api import NotFoundError, Project, RefusedError, Scope, review
+from turntree.core.demo.agent import ScriptedAgent
+from turntree.core.features.review import cache, reviewer
+from turntree.core.model.home import Home
+from turntree.core.model.review import Part
+
+
+def shell(command):
+    subprocess.run(command, shell=True, check=True, capture_output=True)
+
+
+def pending(project, session=None, **options):
+    """Each file's hunks, as their changed lines or their summary."""
+    found = {}
+    for file in review.read(project, session, **options).files:
+        hunks = zip(file.hunks, review.hunks(project, file, session), strict=True)
+        found[file.path] = [
+            hunk.summary
+            or " ".join(x.sign + x.data.decode().strip() for x in text.lines if x.sign != " ")
+            for hunk, text in hunks
+        ]
+    return found
+
+
+def hunk(project, path, number=0):
+    return next(each for each in review.read(project).files if each.path == path).hunks[number]
+
+
+@pytest.fixture
+def written(root, agent, project):
+    (root / "f").write_bytes(numbered(40))
+    with agent.turn("first"):
+        agent.edit("f", "line 2\n", "two\n")
+        agent.write("new", "made\n")
+    with agent.turn("second"):
+        agent.edit("f", "two\n", "2\n")
+        agent.edit("f", "line 30\n", "")
+    return {"f": ["-line 2 +2", "-line 30"], "new": ["+made"]}
+
+
+def test_it_is_the_net_change_without_the_users_edits(written, project):
+    shell("sed -i 's/^line 3$/mine/; 1i top' f; echo own > own")
+    assert pending(project) == written
+    first = hunk(project, "f")
+    assert (first.prompts, first.line, len(first.checkpoints)) == (("first", "second"), 3, 2)
+    assert hunk(project, "f", 1).prompts == ("second",)
+    old, new = review.texts(project, review.read(project).files[0])
+    assert old == b"top\n" + numbered(40).replace(b"line 3\n", b"mine\n")
+    assert new == Path("f").read_bytes()
+    shell("sed -i 's/^2$/my two/' f; rm new")
+    assert pending(project) == {"f": ["-line 30"]}
+
+
+def test_acceptance_survives_restarts_edits_renames_and_restores(written, project, agent, root):
+    named = hunk(project, "f").id
+    shell("sed -i '1i top' f")
+    assert hunk(project, "f").id == named
+    decision = review.accept(project, ["new"], [Part(named[:6])])
+    assert pending(Project(root)) == {"f": ["-line 30"]}
+    kept = project.checkpoint().checkpoint.id
+    shell("mv f g")
+    assert pending(project) == {"g": ["-line 30"]}
+    with agent.turn("third"):
+        agent.edit("g", "\n2\n", "\nzwei\n")
+        agent.bash("mv g h; chmod +x new")
+    later = {"h": ["renamed from g", "-2 +zwei", "-line 30"], "new": ["mode 644 to 755"]}
+    assert pending(project) == later
+    project.restore(kept)
+    assert pending(project) == pending(Project(root)) == {"f": ["-line 30"]}
+    project.undo()
+    assert pending(project) == later
+    project.restore(kept, scope=Scope.CONVERSATION)
+    with agent.turn("fourth"):
+        agent.say("Nothing to do.")
+    assert pending(project) == later
+    review.unaccept(project, decision)
+    assert pending(project)["h"][1] == "-line 2 +zwei"
+
+
+def test_selected_lines_and_hunks_that_have_changed(written, project, agent):
+    with agent.turn("third"):
+        agent.write("new", "made\none\ntwo\n")
+    stale = hunk(project, "new").id
+    with pytest.raises(RefusedError, match="has 3 changed lines"):
+        review.accept(project, parts=[Part(stale, (3,))])
+    review.accept(project, parts=[Part(stale, (0, 2))])
+    assert pending(project)["new"] == ["+one"]
+    with pytest.raises(NotFoundError, match="no hunk"):
+        review.accept(project, parts=[Part(stale)])
+    with agent.turn("unseen"):
+        agent.write("later", "x\n")
+    review.accept(project)
+    assert pending(project) == {"later": ["+x"]}
+
+
+def test_one_sessions_changes(written, project, root, home):
+    (first,) = (each.id for each in project.sessions())
+    with ScriptedAgent(root, home) as other, other.turn("other"):
+        other.edit("f", "line 31\n", "theirs\n")
+    (second,) = {each.id for each in project.sessions()} - {first}
+    assert pending(project, first) == written
+    assert pending(project, second) == {"f": ["-line 31 +theirs"]}
+    review.accept(project, session=second)
+    assert pending(project) == written
+
+
+def test_git_neither_adds_to_it_nor_hides_it(root, agent, project):
+    (root / "f").write_bytes(numbered(40))
+    shell(
+        "git init -qb main; git add .; git commit -qm one; git checkout -qb other;"
+        "sed -i 's/^line 20$/upstream/' f; echo x > theirs; git add .; git commit -qm two;"
+        "git checkout -q main"
+    )
+    with agent.turn("first"):
+        agent.edit("f", "line 2\n", "two\n")
+        agent.edit("f", "line 30\n", "thirty\n")
+    review.accept(project, parts=[Part(hunk(project, "f").id)])
+    shell("git stash -q")
+    assert pending(project) == {}
+    project.checkpoint()
+    shell("git merge -q other")
+    project.checkpoint()
+    shell("git stash pop -q")
+    assert pending(project) == {"f": ["-line 30 +thirty"]}
+    with agent.turn("second"):
+        agent.bash("git stash -q; git reset -q --hard HEAD~")
+        agent.bash("git merge -q other")
+        agent.bash("git stash pop -q")
+        agent.bash("git commit -qam mine")
+    assert pending(project)["f"] == ["-line 30 +thirty"]
+
+
+def test_every_kind_of_file(root, agent, project):
+    odd = os.fsdecode(b"caf\xe9") if os.uname().sysname == "Linux" else "caf\xe9"
+    shell(
+        "echo a > gone; echo b > same; printf 'x' > last; echo secret > hid; echo hid >.gitignore"
+    )
+    with agent.turn("all"):
+        agent.bash(r"rm gone same .gitignore; printf '\0a' > bin; ln -s last link; touch empty")
+        agent.bash(r"printf 'x\ny' > last; echo b > same; echo {} > package-lock.json")
+        agent.use("Bash", {"command": "odd"}, lambda: str((root / odd).write_text("o\n")))
+    assert pending(project) == {
+        ".gitignore": ["-hid"],
+        "bin": ["binary or huge"],
+        odd: ["+o"],
+        "empty": ["added file"],
+        "gone": ["-a"],
+        "last": ["-x +x +y"],
+        "link": ["symlink"],
+        "package-lock.json": ["+{}"],
+    }
+    assert [x.path for x in review.read(project).files if x.generated] == ["package-lock.json"]
+    review.accept(project)
+    assert pending(Project(root)) == {}
+
+
+def test_the_cache_changes_no_result(written, project, agent, root, home, monkeypatch):
+    monkeypatch.setattr(reviewer, "SAVE_AFTER", 1)
+    assert pending(project) == written
+    (saved,) = Home(Path(os.environ["TURNTREE_HOME"])).path.glob(f"folders/*/{cache.NAME}")
+    assert b"line 2" not in saved.read_bytes()
+    with agent.turn("third"):
+        agent.write("new", "again\n")
+    assert pending(Project(root)) == written | {"new": ["+again"]}
+    saved.write_bytes(saved.read_bytes()[:40])
+    assert pending(Project(root), look=False) == written | {"new": ["+again"]}
