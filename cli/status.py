@@ -14,7 +14,7 @@ from turntree.core.model.protection import (
 )
 from turntree.core.model.records import short
 from turntree.core.model.status import FolderStatus
-from turntree.core.text import legible_name, one_line
+from turntree.core.text import clip, legible_name, one_line, plural
 
 from . import output
 from .output import JsonCommand, paint
@@ -38,6 +38,7 @@ def _line(found: FolderStatus) -> str:
     agents = dict.fromkeys(f"{each.agent} {each.activity}" for each in found.agents)
     parts = [
         f"recording {', '.join(agents)}" if found.recording else "no agent open",
+        f"{plural(waiting, 'prompt')} waiting" if (waiting := len(found.waiting_prompts)) else None,
         found.git_branch and f"on {legible_name(found.git_branch)}",
         "needs `turntree doctor`" if found.problems else None,
         protection_brief(found.protection) if found.protection else None,
@@ -53,6 +54,9 @@ def _describe(found: FolderStatus) -> Iterator[str]:
         yield f"Recording {title}, which is {each.activity}, in session {paint(session, 'yellow')}."
     if not found.agents:
         yield "No agent is open here. `turntree claude` starts one, recorded."
+    for prompt in found.waiting_prompts:
+        session = paint(short(prompt.session), "yellow")
+        yield f"Goes with your next prompt in session {session}: {clip(prompt.text, 60)}"
     yield from (paint(one_line(problem), "red") for problem in found.problems)
     if protection := found.protection:
         yield guarded_words(protection)

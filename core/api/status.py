@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from ..db.waiting_prompts import waiting_in
 from ..features.doctor.requests import ReadStatus
 from ..model.reports import OnProgress
 from ..model.status import FolderStatus
@@ -17,14 +18,19 @@ GLANCE_SECONDS = 3
 
 def status(project: Project, progress: OnProgress | None = None) -> FolderStatus:
     """Looks at the files first."""
-    return _with_branch(project, access(project).call(ReadStatus(look=True), progress))
+    return _completed(project, access(project).call(ReadStatus(look=True), progress))
 
 
 def status_at_a_glance(project: Project) -> FolderStatus:
     """For a status bar: it starts no daemon, and reads no file of a recorded folder."""
     here = access(project)
     known = here.client.ask(ReadStatus(look=False), here.root, GLANCE_SECONDS)
-    return _with_branch(project, known or FolderStatus(root=str(here.root)))
+    return _completed(project, known or FolderStatus(root=str(here.root)))
+
+
+def _completed(project: Project, status: FolderStatus) -> FolderStatus:
+    waiting = tuple(waiting_in(access(project).reader, access(project).project))
+    return replace(_with_branch(project, status), waiting_prompts=waiting)
 
 
 def _with_branch(project: Project, status: FolderStatus) -> FolderStatus:

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from .guarded import Protection
+from .waiting import WaitingPrompt
 
 
 class OpenAgent(Struct, frozen=True):
@@ -18,6 +19,7 @@ class FolderStatus(Struct, frozen=True, kw_only=True):
     recording: bool = False
     """Whether an agent or a watched command is being recorded here."""
     agents: tuple[OpenAgent, ...] = ()
+    waiting_prompts: tuple[WaitingPrompt, ...] = ()
     git_branch: str | None = None
     problems: tuple[str, ...] = ()
     protection: Protection | None = None

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 
@@ -76,16 +77,16 @@ def test_they_outlast_thinning_and_their_session_but_not_a_purge(project, root, 
             project.comment("old.txt", "Renamed", line=1)
             agent.bash("(echo x; cat a.py) > b; mv b a.py; mv old.txt new.txt")
         session = project.send_comments().session
-        run("export", session, "--to", sandbox / "out.bundle", "--allow-secrets")
+        run("export", session, "--to", sandbox / "out.bundle", "--allow-secrets", "--yes")
         cleanup.purge(project, ["key.txt", "new.txt"])
-        assert project.waiting_prompts() == []
-    assert states(project) == {"Kept remark": False}
+    assert states(project) == {"Kept remark": "waiting"}
     stored = b"".join(each.read_bytes() for each in home.path.glob("turntree.db*"))
-    assert b"1. a.py" not in stored and b"Renamed" not in stored and b"Kept remark" in stored
+    assert b"Kept remark" in stored and not re.search(rb"Renamed|Secret|\. key.txt", stored)
     project.checkpoint("Later")
     cleanup.collect(project, older_than=0)
     cleanup.delete_session(project, session)
     assert places(project) == {"Kept remark": ("a.py", 6, 6, False)}
+    assert states(project) == {"Kept remark": False}
 
     (other := sandbox / "other").mkdir()
     elsewhere = sandbox / "other-home"
