@@ -20,6 +20,7 @@ SECTIONS: dict[str, dict[str, str]] = {
         "claude": "agents",
         "log": "timeline",
         "diff": "diff",
+        "commit": "commit",
         "restore": "restore",
         "undo": "restore",
     },

@@ -26,6 +26,8 @@ def read(project: Connected, session: str | None = None, *, look: bool = True) -
 
     Without `look`, it is of the current checkpoint's files, and the daemon is not asked for any.
     """
+    from ..features.commit.own_commits import accept_own_commits  # pygit2 is slow to import
+
     here = access(project)
     head = here.current()
     if head is None or not (look or head.snapshot):
@@ -33,6 +35,7 @@ def read(project: Connected, session: str | None = None, *, look: bool = True) -
     own = reviewer(project)
     with own.lock:
         own.refresh(snapshot_of(here, None if look else head.id))
+        accept_own_commits(here, own)
         return current(project, session)
 
 

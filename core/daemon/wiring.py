@@ -13,6 +13,7 @@ from ..features.cleanup.guarded_scheduler import GuardScheduler
 from ..features.cleanup.packing import Packer
 from ..features.cleanup.scheduler import CleanupScheduler
 from ..features.comments import handlers as comments
+from ..features.commit import handlers as commit
 from ..features.context import handlers as context
 from ..features.context.periodic import Periodic
 from ..features.doctor import handlers as doctor
@@ -49,6 +50,7 @@ class Features:
         self._handlers: dict[type[Request[Any]], Handler] = {Settle: _settled}
         for plain in (forks, history, importing, record, restore, revert, review, sharing, watch):
             self._add(plain.routes, engine)
+        self._add(commit.routes, engine)
         self._add(context.routes, self._contexts)
         self._add(runs.routes, self._runs)
         self._add(comments.routes, self._runs)
@@ -71,6 +73,7 @@ class Features:
         await watch.recover(engine)
         await recovery.recover(engine, crashed)
         await join_earlier_worktrees(engine)
+        commit.resume(engine)
         self._periodic.resume()
         await self._outbox.resume()
         if crashed:

@@ -73,7 +73,8 @@ def _hashed(state: str | None) -> str:
 
 
 def acceptance_ids(reader: Reader, folder: str) -> list[str]:
-    return [id for (id,) in reader.rows("SELECT id FROM acceptances WHERE folder = ?", folder)]
+    sql = "SELECT id FROM acceptances WHERE folder = ? AND NOT undone"
+    return [id for (id,) in reader.rows(sql, folder)]
 
 
 def acceptances(reader: Reader, ids: Collection[str]) -> list[Acceptance]:

@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from functools import wraps
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
@@ -136,11 +136,17 @@ class Reviewer:
         return sorted({each.path for history in self._now.histories for each in history.versions})
 
     @_locked
-    def separate(self, selection: Selection, committed: Committed) -> list[Batch]:
+    def separate(
+        self, selection: Selection, committed: Committed, left_out: Container[str] = ()
+    ) -> list[Batch]:
         def exists(path: str) -> bool:
             return bool(self.snapshot and blob_at(self._contents.store, self.snapshot, path))
 
-        every = [(each, self._accepted_in(n)) for n, each in enumerate(self._now.histories)]
+        every = [
+            (each, self._accepted_in(n))
+            for n, each in enumerate(self._now.histories)
+            if each.now.path not in left_out
+        ]
         return separation.separate(
             self._contents, every, selection, committed, exists, self._prompt
         )

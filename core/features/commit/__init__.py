@@ -1,0 +1,1 @@
+"""Committing agents' changes with the user's own git, and accepting what the user commits."""
