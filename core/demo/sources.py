@@ -8,6 +8,12 @@ START = {
 
 The till for a small bakery. Run the tests with `python3 -m unittest`.
 """,
+    "pyproject.toml": """\
+[project]
+name = "bakery"
+version = "1.0"
+requires-python = ">=3.10"
+""",
     "money.py": '''\
 """Amounts of money, in whole cents."""
 
@@ -123,3 +129,26 @@ def receipt(basket: Basket, code: str | None = None) -> str:
     rows = [line(f"{n} x {name}", PRICES[name] * n) for name, n in basket.items.items()]
     return "\\n".join([*rows, "-" * WIDTH, line("Total", basket.total(code))])
 '''
+
+LINTER = """
+[dependency-groups]
+dev = ["ruff"]
+"""
+
+LOCK = """\
+version = 1
+requires-python = ">=3.10"
+
+[[package]]
+name = "bakery"
+version = "1.0"
+source = { virtual = "." }
+
+[package.dev-dependencies]
+dev = [{ name = "ruff" }]
+
+[[package]]
+name = "ruff"
+version = "0.9.0"
+source = { registry = "https://pypi.org/simple" }
+"""

@@ -1,4 +1,7 @@
-"""What the scripted agent does: useful work, a false start, one quiet bug, and one disaster."""
+"""What the scripted agent does: useful work, a false start, one quiet bug, and one disaster.
+
+Its user has begun to review that work.
+"""
 
 import os
 import subprocess
@@ -9,13 +12,16 @@ from ..features.restore.requests import Restore
 from ..model.errors import RefusedError
 from ..model.home import Home
 from ..model.reports import Scope
-from . import sources
+from . import reviewing, sources
 from .agent import ScriptedAgent
 
 LAST_PROMPT = "Add the opening hours to the README"
 TROUBLE = "One of the bakery's tests now fails."
 FIRST_COMMIT = (
     "git init -q --template= && git symbolic-ref HEAD refs/heads/main"
+    # So that a newcomer can commit here, whatever their own git is set to do.
+    " && git config user.name Baker && git config user.email baker@example.invalid"
+    " && git config commit.gpgsign false && git config core.hooksPath .git/hooks"
     " && git add -A && git commit -qm 'A till for the bakery'"
 )
 
@@ -38,8 +44,12 @@ def build_demo(directory: Path, home: Home) -> Path:
     resume = access.call(restore).resume
     assert resume is not None
     with ScriptedAgent(root, home, resume=resume[-1]) as agent:
+        reviewing.accept(access)
         _tidy_money(agent)
         _add_receipts(agent)
+        _add_a_linter(agent)
+        reviewing.accept(access, "receipt.py")
+        _answer_a_comment(agent, access)
         _delete_the_data(agent)
     access.settle()
     return root
@@ -115,6 +125,19 @@ def _add_receipts(agent: ScriptedAgent) -> None:
         agent.write("receipt.py", sources.RECEIPT)
         agent.edit("README.md", "bakery. Run", "bakery, with discount codes and receipts.\nRun")
         agent.bash("python3 -m unittest")
+
+
+def _add_a_linter(agent: ScriptedAgent) -> None:
+    with agent.turn("Add a linter", "I added ruff, and locked its version."):
+        agent.write("pyproject.toml", sources.START["pyproject.toml"] + sources.LINTER)
+        agent.write("uv.lock", sources.LOCK)
+
+
+def _answer_a_comment(agent: ScriptedAgent, access: Access) -> None:
+    padded = "left.ljust(WIDTH - 8)"
+    reviewing.send_comment(access, "receipt.py", padded, "A long name pushes the price off.")
+    with agent.turn("See my comment", "Long names are now cut to fit."):
+        agent.edit("receipt.py", padded, "left[: WIDTH - 9].ljust(WIDTH - 8)")
 
 
 def _delete_the_data(agent: ScriptedAgent) -> None:
