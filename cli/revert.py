@@ -10,7 +10,7 @@ from turntree.core.api.access import access
 from turntree.core.model.errors import ConflictError, NotFoundError, only_uncertain
 from turntree.core.model.guarded_groups import nothing_brought_back
 from turntree.core.model.records import Checkpoint
-from turntree.core.model.reports import Extent, Resolution, Transfer
+from turntree.core.model.reports import Extent, Resolution
 
 from .arguments import ID, PATH
 from .common import current_project
@@ -21,9 +21,10 @@ from .restore import change, change_options
 
 SHARED_HELP = """
 
-A turn's checkpoint stands for the whole turn. With PATHs, relative to the project's root,
-only those files are changed. This is a three-way merge: on a conflict nothing is written, unless
---on-conflict says what to do. `turntree undo` reverses the change.
+A turn's checkpoint stands for the whole turn, and FROM..TO for all that `turntree diff FROM TO`
+shows. With PATHs, relative to the project's root, only those files are changed. This is a three-way
+merge: on a conflict nothing is written, unless --on-conflict says what to do. `turntree undo`
+reverses the change.
 """
 
 
@@ -74,10 +75,10 @@ def _command(kind: Literal["revert", "pick"], summary: str) -> click.Command:
 
             id = forks.final_checkpoint(project, forks.find(project, id).root).id
         extents = {Extent.TURN: turn, Extent.SESSION: session, Extent.FORK: fork}
-        request = Transfer(
-            kind=kind,
-            target=(_in_session(project, id, kind) if session else project.load(id)).id,
-            extent=next((extent for extent, chosen in extents.items() if chosen), None),
+        extent = next((extent for extent, chosen in extents.items() if chosen), None)
+        id = _in_session(project, id, kind).id if session else id
+        request = replace(
+            history.work_named(project, kind, id, extent),
             paths=access(project).relatives(paths, or_outside=kind == "revert"),
             hunks=hunks,
             resolution=Resolution(on_conflict) if on_conflict else None,

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from itertools import islice
+from typing import Literal
 
 from ..db import checkpoints
 from ..db import search as searching
@@ -10,10 +11,10 @@ from ..features.access import AnyPath
 from ..features.record.client import snapshot_of
 from ..features.revert.requests import RevertOrPick
 from ..model.blame import BlamedLine, Revision
-from ..model.errors import NotFoundError
+from ..model.errors import NotFoundError, RefusedError
 from ..model.files import Edit
 from ..model.records import Checkpoint
-from ..model.reports import OnProgress, Restoration, Transfer
+from ..model.reports import Extent, OnProgress, Restoration, Transfer
 from ..model.search import Hit, Query
 from ..workspace.names import folding_of
 from .access import Connected, access, on_reader
@@ -21,6 +22,24 @@ from .access import Connected, access, on_reader
 LIMIT = 50
 
 is_ancestor = on_reader(checkpoints.is_ancestor)
+
+
+def work_named(
+    project: Connected, kind: Literal["revert", "pick"], name: str, extent: Extent | None = None
+) -> Transfer:
+    """The request for a checkpoint's work or, given `FROM..TO`, for the difference of two."""
+    find = access(project).find
+    try:
+        return Transfer(kind, find(name).id, extent)  # a label may have two dots in it
+    except NotFoundError:
+        if ".." not in name:
+            raise
+    since, _, target = name.partition("..")
+    if not (since and target) or target.startswith("."):
+        raise RefusedError("A range needs two checkpoints.", "Write it as FROM..TO.")
+    if extent not in (None, Extent.RANGE):
+        raise RefusedError(f"A range is not part of one {extent}.", "Name one checkpoint.")
+    return Transfer(kind, find(target).id, Extent.RANGE, since=find(since).id)
 
 
 def transfer(

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import msgspec
+from msgspec.structs import replace
 
 from ..db import sessions
 from ..db.branches import branches_of
@@ -33,7 +34,6 @@ from ..model.reports import (
     SessionSummary,
     State,
     StorageFigures,
-    Transfer,
 )
 from ..model.review import Comment
 from ..model.waiting import Sent
@@ -223,7 +223,7 @@ class Project(Driving):
         dry_run: bool = False,
         force: bool = False,
     ) -> Restoration:
-        """Revert the changes of a step, a turn or a session, keeping all later changes.
+        """Revert a step, a turn, a session or the range `"FROM..TO"`, keeping all later changes.
 
         Without a `resolution`, a conflict raises `ConflictError`; a dry run only lists it.
         Changes that may be the user's stay, unless `uncertain` is set. `guarded` and `git` are as
@@ -231,12 +231,9 @@ class Project(Driving):
         """
         from . import history
 
-        target, chosen = self.load(id).id, self._access.relatives(paths, or_outside=True)
-        request = Transfer(
-            "revert",
-            target,
-            extent,
-            chosen,
+        request = replace(
+            history.work_named(self, "revert", id, extent),
+            paths=self._access.relatives(paths, or_outside=True),
             resolution=resolution,
             uncertain=uncertain,
             guarded=guarded,
@@ -257,8 +254,9 @@ class Project(Driving):
         """Apply changes from another branch or fork. The arguments are those of `revert`."""
         from . import history
 
-        target, chosen = self.load(id).id, self._access.relatives(paths, or_outside=True)
-        request = Transfer("pick", target, extent, chosen, resolution=resolution)
+        work = history.work_named(self, "pick", id, extent)
+        chosen = self._access.relatives(paths, or_outside=True)
+        request = replace(work, paths=chosen, resolution=resolution)
         return history.transfer(self, request, dry_run, force)
 
     def blame(

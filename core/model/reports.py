@@ -151,6 +151,8 @@ class Extent(StrEnum):
     SESSION = auto()
     FORK = auto()
     """All that has changed in a fork since it was made, whoever changed it."""
+    RANGE = auto()
+    """All that differs between two checkpoints, whoever changed it."""
 
 
 class Resolution(StrEnum):
@@ -159,6 +161,17 @@ class Resolution(StrEnum):
     MINE = auto()
     THEIRS = auto()
     MARKERS = auto()
+
+
+class ShownDiff(Struct, frozen=True):
+    """The diff of two snapshots, as the user is reading it."""
+
+    old: str
+    new: str
+    title: str
+    edits: tuple[tuple[int, int, int, int], ...] = ()
+    """Only these edits of one file: the start and stop of the old lines, and of the new, from 0.
+    Unlike a hunk's number, they do not depend on the diff's context or on ignored whitespace."""
 
 
 class Transfer(Struct, frozen=True):
@@ -185,6 +198,10 @@ class Transfer(Struct, frozen=True):
     guarded_ticked: tuple[str, ...] = ()
     guarded_unticked: tuple[str, ...] = ()
     """Guarded files or folders to take even if they differ, and ones to leave out."""
+    since: str | None = None
+    """The checkpoint that a `RANGE` starts from. It ends at the target."""
+    shown: ShownDiff | None = None
+    """Take this diff of the target's work, whoever made it, and leave guarded files and git."""
 
 
 class Forked(Struct, frozen=True, kw_only=True):

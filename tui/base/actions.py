@@ -6,6 +6,7 @@ A feature declares `Group`s in its `actions.py`, which imports nothing heavy. An
     SCOPES = ("diff", "move")           the groups that it answers for
     def action_next_hunk(self): ...     one per action that it offers; it may be async
     def why_not_next_hunk(self): ...    optional: why that cannot be done now, or None
+    def footer_next_hunk(self): ...     optional: its words in the footer now; "" leaves it out
     delegates = [self.diff]             optional: more owners, asked right after it
 
 A key goes to the first owner that offers it, from the focused widget up to the app. A screen can
@@ -74,6 +75,11 @@ class Offer(NamedTuple):
     def why_not(self) -> str | None:
         ask = getattr(self.owner, f"why_not_{self.action.name}", None)
         return ask() if ask else None
+
+    @property
+    def footer(self) -> str:
+        ask = getattr(self.owner, f"footer_{self.action.name}", None)
+        return ask() if ask else self.action.footer
 
     def perform(self) -> Any:
         return getattr(self.owner, f"action_{self.action.name}")()

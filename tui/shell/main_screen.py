@@ -13,6 +13,7 @@ from ..base.actions import Scoped
 from ..base.app import app_of
 from ..features.controller import Services
 from ..features.history.tracing import TracingController
+from ..features.revert.reverting import RevertController
 from ..features.selection import Selection
 from ..features.signals import Signals
 from ..features.timeline.detail import DetailController
@@ -41,8 +42,10 @@ class MainScreen(PaneScreen):
         self.detail = DetailController(services)
         self.live = LiveUpdates(services)
         self.features = {name: controller(services) for name, controller in CONTROLLERS.items()}
-        tracing = TracingController(services, self.detail)
-        self._controllers = self.sessions, self.detail, self.live, tracing, *self.features.values()
+        self._reverting = RevertController(services, self.detail)
+        on_diff = TracingController(services, self.detail), self._reverting
+        self._controllers = self.sessions, self.detail, self.live, *on_diff, *self.features.values()
+        signals.selection_changed.connect(self.on_viewport_moved)
         signals.redraw.connect(self._redraw)
         signals.rows_shown.connect(self._redraw)
         signals.activity.connect(self._top_bar.show_activity)
@@ -62,6 +65,16 @@ class MainScreen(PaneScreen):
         for controller in self._controllers:
             yield from controller.widgets
         yield from (self.services.banner, self._key_bar)
+
+    @property
+    def overriding(self) -> Iterator[object]:
+        """Reverting comes first in the diff's footer, where a narrow one still has room for it."""
+        if self.focused_pane == "diff":
+            yield self._reverting
+
+    def on_viewport_moved(self) -> None:
+        """The footer names what would be reverted."""
+        self._key_bar.show_change(self._reverting.footer_revert())
 
     @property
     def delegates(self) -> Iterator[object]:

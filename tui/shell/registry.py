@@ -30,7 +30,7 @@ FEATURES = (
 `actions.py`, and a class named like `SharingController` in its `controller.py`."""
 
 PANE_SCOPES = {
-    "sessions": "sessions panes history",
+    "sessions": "sessions panes history rework",
     "timeline": "restored finished bisect history rework trace timeline move checkpoint panes"
     " detail",
     "detail": "panes history rework trace checkpoint",

@@ -31,15 +31,20 @@ class KeyBar(Bar):
     def on_mount(self) -> None:
         self.watch(self.screen, "focused", self.redraw)
 
+    def show_change(self, words: str) -> None:
+        """Redraw unless these words are there already, as a cursor key should not pay for it."""
+        if not any(text == f"{words} " for left, _ in self._drawn for text, _ in left):
+            self.redraw()
+
     def _entry(self, offer: Offer) -> list[Part]:
         key = spelled(offer.keys[0])
-        return [(f" {key} ", ink(self).key), (f"{offer.action.footer} ", ink(self).muted)]
+        return [(f" {key} ", ink(self).key), (f"{offer.footer} ", ink(self).muted)]
 
     def _is_worth_showing(self, offer: Offer) -> bool:
         """False if a nearer action or a focused text box takes the action's usual key."""
         key, focused = app_of(self).keymap.key(offer.id), self.screen.focused
         typed = len(key) == 1 and focused is not None and focused.check_consume_key(key, key)
-        return bool(offer.action.footer) and key in offer.keys and not typed
+        return bool(offer.footer) and key in offer.keys and not typed
 
     def _fitting(self) -> tuple[list[Offer], list[Offer]]:
         """The offers on the left, as many as fit, and those on the right."""

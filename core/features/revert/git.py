@@ -46,20 +46,22 @@ def git_work(
     reader: Reader, recorder: GitRecorder, request: Transfer, extent: Extent
 ) -> GitWork | None:
     """None if git is no part of the request. Call it from a thread, after a look."""
-    is_partial = set(request.paths) - {"."} or request.hunks or request.ticked
+    is_partial = set(request.paths) - {"."} or request.hunks or request.ticked or request.shown
     if request.kind != "revert" or is_partial or extent is Extent.FORK:
         if request.git:
-            raise RefusedError("--git goes only with the revert of a whole step, turn or session.")
+            raise RefusedError(
+                "--git goes only with the revert of a whole step, turn, session or range."
+            )
         return None
-    checkpoint, store = reader.get(Checkpoint, request.target), recorder.store
-    steps = checkpoints_in(reader, recorder.folder, checkpoint, extent)
-    if extent is not Extent.STEP and extent is not Extent.SESSION:
+    store, steps = recorder.store, checkpoints_in(reader, recorder.folder, request, extent)
+    everyones = extent in (Extent.STEP, Extent.RANGE)
+    if extent is Extent.TURN:
         steps = [each for each in steps if each.kind is not Kind.PROMPT]
     try:
         stored = [
             store.load_changes(id) for each in steps for id in (each.git_changes or "").split()
         ]
-        done = combined(own if extent is Extent.STEP else by_agents for by_agents, own in stored)
+        done = combined(own if everyones else by_agents for by_agents, own in stored)
         is_known = any(each.git_state for each in steps) or bool(done)
         return GitWork(done, reversal(recorder, done), steps) if is_known else None
     except StoreError:

@@ -12,17 +12,17 @@ from .extents import checkpoints_in
 
 async def guarded_work(folder: WorkingFolder, request: Transfer, extent: Extent) -> Wanted:
     """Call it after a look."""
-    if request.kind == "pick" or request.hunks or extent is Extent.FORK:
+    if request.kind == "pick" or request.hunks or request.shown or extent is Extent.FORK:
         return Wanted()
     reader = folder.reader
     checkpoint = reader.get(Checkpoint, request.target)
-    steps = checkpoints_in(reader, folder.id, checkpoint, extent)
+    steps = checkpoints_in(reader, folder.id, request, extent)
     marks = [each.guard_mark for each in steps if each.guard_mark is not None]
     if not (marks and folder.guard.is_open):
         return Wanted()
     one_step = extent is Extent.STEP
     everyone = one_step and checkpoint.kind not in (Kind.STEP, Kind.TURN)
-    author = None if everyone else checkpoint.session
+    author = None if everyone or extent is Extent.RANGE else checkpoint.session
     after = guard_mark_before(reader, folder.id, steps[0].seq) or 0
     if extent is Extent.TURN and steps[0].kind is Kind.PROMPT:
         after, steps = steps[0].guard_mark or after, steps[1:]

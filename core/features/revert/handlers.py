@@ -28,6 +28,7 @@ from ..restore.intent import Intent, Options
 from ..restore.restoring import perform
 from .git import GitWork, git_work
 from .guarded import guarded_work
+from .ranges import changed_outside, diff_of, with_edits
 from .replay import Replay, with_hunks
 from .requests import RevertOrPick
 from .steps import PathChange, Work, chained
@@ -76,6 +77,8 @@ class _Merge:
     guarded: Wanted = field(default_factory=Wanted)
     has_recorded: bool = False
     """Whether the merge changes a recorded path, or conflicts."""
+    is_diff: bool = False
+    """Whether it takes all that a diff shows, and not one author's work."""
 
     @property
     def extent(self) -> Extent:
@@ -91,19 +94,29 @@ class _Merge:
         extent, git = self.extent, self.git
         with_git = git.steps_with_files if git and request.git else []
         self.work = Work(reader, worker.store, folding_of(worker.root), with_git=with_git)
-        self.work.gather(checkpoint, extent, head, backwards=request.kind == "revert")
+        if diff := diff_of(reader, request, head.project):
+            self.work.gather_diff(checkpoint, diff)
+            if left := next(filter(None, map(self.work.left.get, request.paths)), None):
+                raise RefusedError(f"{legible_name(left.path)} stays as it is: {left.reason}.")
+        else:
+            self.work.gather(checkpoint, extent, head, backwards=request.kind == "revert")
+        self.is_diff = diff is not None
         self._choose()
         has_files = self.taken or self.held_back or self.guarded.wishes or self.guarded.lost_folders
         if not (has_files or self._has_only_git()):
             hint = "It changed no files of its own."
-            if self._elsewhere:
+            if self.is_diff:
+                why = (f"{legible_name(e.path)}: {e.reason}." for e in self.work.left.values())
+                hint = next(why, "The recorded files are the same on both sides.")
+            elif self._elsewhere:
                 hint = f"It changed only {some(self._elsewhere)}. Revert it there."
             elif checkpoint.run and extent is Extent.STEP:
                 hint += " Try its whole turn."
             raise RefusedError(f"There is nothing to {request.kind} in {self.work.title}.", hint)
         chosen = (*request.paths, *request.ticked)
         what = legible_name(chosen[0]) if len(chosen) == 1 else plural(len(chosen), "path")
-        part = "part of " if request.hunks or request.ticked else ""
+        has_edits = request.shown and request.shown.edits
+        part = "part of " if request.hunks or request.ticked or has_edits else ""
         summary = f"{request.kind.capitalize()} {f'{part}{what} from ' if chosen else ''}"
         return Intent(
             request.kind,
@@ -181,6 +194,8 @@ class _Merge:
                 chosen = {path for path in chosen if not self._is_outside(path)}
                 known = {*self.held_back, *filter(logged_among(self.guarded, key), chosen)}
                 pieces = replay.only(pieces, chosen, set(map(key, known)))
+            if request.shown and request.shown.edits:
+                pieces = [with_edits(store, pieces, request.shown, backwards)]
             if request.hunks and (pieces or not self.held_back):
                 pieces = [with_hunks(store, pieces, request.hunks, backwards)]
             for piece in pieces:
@@ -224,14 +239,17 @@ class _Merge:
             outcome,
             target=self.request.target,
             kept=(*outcome.kept, *kept.values()),
-            warnings=(*outcome.warnings, *self._warnings(doubted)),
+            warnings=(*outcome.warnings, *self._warnings(doubted, taken)),
             conflicts=tuple(self.conflicts),
             causes=self.conflicts,
             uncertain=tuple(sorted({*self._held_back_here, *doubted})),
             elsewhere=tuple(self._elsewhere),
         )
 
-    def _warnings(self, doubted: set[str]) -> Iterator[str]:
+    def _warnings(self, doubted: set[str], taken: set[str]) -> Iterator[str]:
+        of_diff = self.is_diff and self.request.kind == "revert"
+        if of_diff and (yours := taken & changed_outside(self.reader, self.request, self.extent)):
+            yield f"This may take out changes made outside the agent to {some(sorted(yours))}."
         if doubted:
             yield f"Someone else may have changed {some(sorted(doubted))} at the same time."
         if self._elsewhere:

@@ -15,7 +15,7 @@ from ...model.authors import GIT
 from ...model.errors import RefusedError
 from ...model.files import Entry
 from ...model.records import WATCHED, Change, Checkpoint, Folder, Kind, Run, Session, Status, short
-from ...model.reports import Extent, Skipped
+from ...model.reports import Extent, ShownDiff, Skipped
 from ...objects.diff import file_changes
 from ...objects.snapshots import compare, same
 from ...objects.store import ObjectStore
@@ -142,6 +142,12 @@ class Work:
             follows_gap = extent is not Extent.STEP and step.gap == THINNED
             self.thinned |= step.snapshot is None or follows_gap
             self.pieces += self._own_pieces(step, author)
+
+    def gather_diff(self, checkpoint: Checkpoint, diff: ShownDiff) -> None:
+        """Collect everyone's changes between two snapshots, which lead up to this checkpoint."""
+        self.title, self.inexact = diff.title, checkpoint.inexact
+        step = replace(checkpoint, base=diff.old, snapshot=diff.new)
+        self.pieces += self._own_pieces(step, None)
 
     def _note_other_folders(
         self, made: list[Checkpoint], taken: list[Checkpoint], folder: str

@@ -9,7 +9,7 @@ from turntree.core.api import browsing
 from turntree.core.model.errors import RefusedError, TurntreeError
 from turntree.core.model.events import Event, Restored
 from turntree.core.model.records import Checkpoint, short
-from turntree.core.model.reports import Progress
+from turntree.core.model.reports import Extent, Progress, Transfer
 from turntree.core.text import one_line, plural
 
 from ...base.app import background, glyphs, ink
@@ -215,8 +215,8 @@ class BisectController(Controller):
         from ..revert.screen import TransferScreen
 
         assert self._found
-        first_bad = self.project.load(self._found.first_bad)
-        await self.app.push_screen(TransferScreen(self.services, "revert", first_bad))
+        request = Transfer("revert", self._found.first_bad, Extent.STEP)
+        await self.app.push_screen(TransferScreen(self.services, request))
 
     def why_not_output(self) -> str | None:
         return None if self._trials else "The command has not been run."

@@ -14,7 +14,7 @@ from turntree.core.api import forks
 from turntree.core.model.events import Event
 from turntree.core.model.records import short
 from turntree.core.model.remarks import remarks
-from turntree.core.model.reports import Extent
+from turntree.core.model.reports import Extent, ShownDiff, Transfer
 from turntree.core.model.scratch import ForkSummary, Monitor, Outcome
 from turntree.core.text import cost, legible_name, one_line, plural
 
@@ -24,9 +24,10 @@ from ...widgets.bars import Banner
 from ...widgets.diff.preface import Preface
 from ...widgets.forms import CommandOutput, Field, Form
 from ...widgets.full_screen import FullScreen
-from ...widgets.keybar import key_hints
+from ...widgets.keybar import KeyBar, key_hints
 from ...widgets.lines import BOLD, PLAIN, Line, LineList, Part, Parts
 from ..controller import Services
+from ..revert.reading import name_of_part, narrowed, part_read
 from ..revert.screen import TransferScreen
 from ..runs.permission import show_request
 from ..scratch.jobs import run_in_scratch, test_command
@@ -80,7 +81,7 @@ class ForkList(LineList):
 
 
 class ForksScreen(FullScreen):
-    SCOPES = ("forks", "dialog")
+    SCOPES = ("forks", "dialog", "rework")
     DEFAULT_CSS = "ForksScreen #forks { height: 4; }"
 
     def __init__(self, services: Services, checks: Checks, new_fork: NewFork) -> None:
@@ -115,6 +116,16 @@ class ForksScreen(FullScreen):
     @property
     def delegates(self) -> Iterator[object]:
         yield from self._diffs[self._list.cursor - self._shown().start :][:1]
+
+    def _being_read(self) -> tuple[ForkSummary, DiffPane]:
+        """The fork whose diff has the focus, or else the selected one."""
+        shown = self._shown()
+        focused = (place for place in range(len(shown)) if self._diffs[place] is self.focused)
+        place = next(focused, self._list.cursor - shown.start)
+        return self.summaries[shown[place]], self._diffs[place]
+
+    def on_viewport_moved(self) -> None:
+        self.query_one(KeyBar).redraw()
 
     def on_mount(self) -> None:
         self.set_focus(self._list)
@@ -260,14 +271,47 @@ class ForksScreen(FullScreen):
     def why_not_pick(self) -> str | None:
         if reason := self.why_not_tick():
             return reason
-        if self._selected.original or self._selected.directory == str(self.project.root):
+        fork = self._being_read()[0]
+        if fork.original or fork.directory == str(self.project.root):
             return "Choose a fork other than this folder."
-        return None if self._selected.files else "This fork has changed nothing."
+        return None if fork.files else "This fork has changed nothing."
+
+    def footer_pick(self) -> str:
+        return f"pick {name_of_part(self._being_read()[1])}".strip() if self.summaries else "pick"
 
     async def action_pick(self) -> None:
-        final = await off_thread(forks.final_checkpoint, self.project, self._selected.directory)
+        fork, diff = self._being_read()
+        part = await part_read(diff)
+        final = await off_thread(forks.final_checkpoint, self.project, fork.directory)
+        request = Transfer("pick", final.id, Extent.FORK)
+        if part:
+            request = narrowed(request, ShownDiff(*diff.snapshots, f"fork {fork.name}"), diff, part)
+        await self._preview(request)
+
+    def why_not_revert(self) -> str | None:
+        if reason := self.why_not_tick():
+            return reason
+        fork = self._being_read()[0]
+        if fork.directory != str(self.project.root):
+            return f"These changes are in {legible_name(fork.name)}. Open turntree there to revert."
+        return None if fork.files and fork.base else "Nothing has changed here since they parted."
+
+    def footer_revert(self) -> str:
+        if self.why_not_revert():
+            return ""
+        return f"revert {name_of_part(self._being_read()[1]) or 'all'}"
+
+    async def action_revert(self) -> None:
+        diff = self._being_read()[1]
+        part = await part_read(diff)
+        head = await off_thread(self.project.load, "@")
+        shown = ShownDiff(*diff.snapshots, "the changes since the forks parted")
+        request = Transfer("revert", head.id, Extent.RANGE, shown=shown)
+        await self._preview(narrowed(request, shown, diff, part) if part else request)
+
+    async def _preview(self, request: Transfer) -> None:
         self.action_close()
-        await self.app.push_screen(TransferScreen(self._services, "pick", final, Extent.FORK))
+        await self.app.push_screen(TransferScreen(self._services, request))
 
     def why_not_open(self) -> str | None:
         return self.why_not_tick() or (None if self._selected.session else "It has no agent yet.")

@@ -12,21 +12,25 @@ from turntree.core.model.blame import BlamedLine, Origin, Revision
 from turntree.core.model.credit import who_changed, who_wrote, why_changed, why_written
 from turntree.core.model.errors import TurntreeError
 from turntree.core.model.records import Status, short
+from turntree.core.model.reports import Extent, ShownDiff, Transfer
 from turntree.core.text import legible_name, one_line, plural
 
 from ...base import formats
+from ...base.actions import Scoped
 from ...base.app import app_of, ink
 from ...base.threads import off_thread
 from ...widgets.bars import Caption
 from ...widgets.file_view import FileText
 from ...widgets.full_screen import FullScreen, TwoPanes
+from ...widgets.keybar import KeyBar
 from ...widgets.lines import BOLD, PLAIN, Line, LineList, Parts, joined
 from ...widgets.pager import Canvas, Pager
 from ...widgets.pager.spans import shorten
+from ..revert.reading import Verb, name_of_part, narrowed, part_read
 from ..viewer.diff import DiffPane
 
-GoTo = Callable[[str, bool], Awaitable[None]]
-"""Selects a checkpoint in the timeline and, if told to, previews its revert."""
+GoTo = Callable[[str, Transfer | None], Awaitable[None]]
+"""Selects a checkpoint in the timeline and previews any revert or pick."""
 
 
 class BlamedFile(FileText):
@@ -121,10 +125,13 @@ class BlameScreen(FullScreen):
 
     async def action_moment(self, revert: bool = False) -> None:
         await self.view.ready()
-        if self.line and self.line.checkpoint:
-            await self._go_to(self.line.checkpoint, revert)
+        if self.line and (step := self.line.checkpoint):
+            await self._go_to(step, Transfer("revert", step, Extent.STEP) if revert else None)
 
     action_revert = partialmethod(action_moment, revert=True)
+
+    def footer_revert(self) -> str:
+        return "revert step"
 
     async def action_whitespace(self) -> None:
         await self.view.ready()
@@ -213,7 +220,35 @@ class FileHistoryScreen(TwoPanes):
 
     async def action_moment(self) -> None:
         if revision := self.changes.selected:
-            await self._go_to(revision.checkpoint, False)
+            await self._go_to(revision.checkpoint, None)
+
+    @property
+    def overriding(self) -> list[Scoped]:
+        return [Scoped("rework", [self])]
+
+    def on_viewport_moved(self) -> None:
+        self.query_one(KeyBar).show_change(self.footer_revert())
+
+    def footer_revert(self) -> str:
+        return f"revert {'hunk' if name_of_part(self.diff) == 'hunk' else 'change'}"
+
+    def why_not_revert(self) -> str | None:
+        revision = self.changes.selected
+        is_lost = revision and not (revision.previous and revision.snapshot)
+        return "One of its two versions is not stored." if is_lost else self.why_not_moment()
+
+    why_not_pick = why_not_revert
+
+    async def _preview(self, verb: Verb) -> None:
+        part, revision = await part_read(self.diff), self.changes.selected
+        assert revision and revision.previous and revision.snapshot
+        id = revision.checkpoint
+        shown = ShownDiff(revision.previous, revision.snapshot, f"checkpoint {short(id)}")
+        request = Transfer(verb, id, Extent.STEP, (revision.path,), shown=shown)
+        await self._go_to(id, narrowed(request, shown, self.diff, part) if part else request)
+
+    action_revert = partialmethod(_preview, "revert")
+    action_pick = partialmethod(_preview, "pick")
 
     async def action_blame(self) -> None:
         if revision := self.changes.selected:

@@ -6,6 +6,7 @@ from functools import partial
 from textual.screen import ModalScreen
 
 from turntree.core.model.files import FileChange
+from turntree.core.model.reports import Transfer
 
 from ..controller import Controller, Services
 from ..timeline.detail import DetailController
@@ -20,15 +21,15 @@ class TracingController(Controller):
         super().__init__(services)
         self._detail = detail
 
-    async def _go_to(self, checkpoint: str, revert: bool) -> None:
+    async def _go_to(self, checkpoint: str, request: Transfer | None) -> None:
         found = self.project.load(checkpoint)
         while isinstance(self.app.screen, ModalScreen):
             await self.app.pop_screen()
         self.selection.go_to(found)
-        if revert:
+        if request:
             from ..revert.screen import TransferScreen
 
-            await self.app.push_screen(TransferScreen(self.services, "revert", found))
+            await self.app.push_screen(TransferScreen(self.services, request))
         else:
             self.signals.focus.emit("conversation")
 

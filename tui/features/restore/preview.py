@@ -36,7 +36,7 @@ AUTHORS = {OUTSIDE: "you", TURNTREE: "an earlier restore", GIT: "git"}
 class PreviewScreen(Dialog):
     """The base of the dialogs that preview and confirm a change to the files."""
 
-    SCOPES: tuple[str, ...] = ("restore", "dialog")
+    SCOPES: tuple[str, ...] = ("restore", "dialog", "rework")
     DEFAULT_CLASSES = "large"
 
     def __init__(self, services: Services, heading: str, plan: Plan | None = None) -> None:
@@ -260,6 +260,21 @@ class PreviewScreen(Dialog):
             self._confirmed_early = True
         else:
             self._go_ahead(force=False)
+
+    def why_not_revert(self) -> str:
+        key = app_of(self).keymap.key
+        untick = f" {key('tick.tick')} leaves out a hunk or a file." * self.diff.selectable
+        return f"This is a preview, so none of it has happened yet.{untick}"
+
+    why_not_pick = why_not_revert
+
+    def footer_revert(self) -> str:
+        return ""
+
+    def action_revert(self) -> None:
+        """Never available. It is offered so that its key says why."""
+
+    action_pick = action_revert
 
     def why_not_pause(self) -> str | None:
         return None if self.preview and self.preview.pausable else "No agent is running here."

@@ -5,8 +5,13 @@ from ...base.actions import Action, Group
 REVERT = Group(
     "rework",
     "Single changes",
-    Action("revert", "x", "Revert this step or turn, and keep all that came later", "revert"),
-    Action("pick", "P", "Pick this step or turn into the files as they are"),
+    Action(
+        "revert",
+        "x",
+        "Revert this hunk, file, step, turn or comparison alone",
+        "revert",
+    ),
+    Action("pick", "P", "Pick this hunk, file, step, turn or comparison into the files"),
 )
 
 TRANSFER = Group(

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from functools import partial, partialmethod
-from typing import Literal
 
 from msgspec.structs import replace
 
+from turntree.core.api import browsing
 from turntree.core.api.history import transfer
 from turntree.core.api.restoring import Choices, with_choices
 from turntree.core.model.records import Checkpoint, short
@@ -24,16 +24,10 @@ LISTED_CONFLICTS = 2
 class TransferScreen(PreviewScreen):
     SCOPES = ("transfer", *PreviewScreen.SCOPES)
 
-    def __init__(
-        self,
-        services: Services,
-        kind: Literal["revert", "pick"],
-        target: Checkpoint,
-        extent: Extent = Extent.STEP,
-    ) -> None:
-        self._target = target
-        self._request = Transfer(kind=kind, target=target.id, extent=extent)
-        super().__init__(services, f"{kind.capitalize()} {short(target.id)}")
+    def __init__(self, services: Services, request: Transfer) -> None:
+        self._target = browsing.find(services.project, Checkpoint, request.target)
+        self._request = request
+        super().__init__(services, f"{request.kind.capitalize()} {_name(request)}")
 
     def plan_for(self, choices: Choices) -> Plan:
         return partial(transfer, self.services.project, with_choices(self._request, choices))
@@ -77,7 +71,7 @@ class TransferScreen(PreviewScreen):
 
     def options(self) -> Sequence[Line]:
         extent = self._request.extent
-        lines = [] if extent is Extent.FORK else [self.option_row("transfer", EXTENTS, extent)]
+        lines = [] if self.why_not_step() else [self.option_row("transfer", EXTENTS, extent)]
         if not self.why_not_uncertain():
             lines.append(self._uncertain_row())
         causes = self.preview.causes if self.preview else {}
@@ -108,8 +102,17 @@ class TransferScreen(PreviewScreen):
             self._request = request
             self.load()
 
+    def why_not_step(self) -> str | None:
+        is_fixed = self._request.shown or self._request.extent not in EXTENTS
+        return "Only what the diff showed can be chosen here." if is_fixed else None
+
+    why_not_session = why_not_step
+
     def why_not_turn(self) -> str | None:
-        return None if self._target.run else "This checkpoint is not part of a turn."
+        in_turn = self._target and self._target.run
+        return self.why_not_step() or (
+            None if in_turn else "This checkpoint is not part of a turn."
+        )
 
     action_step = partialmethod(_choose, extent=Extent.STEP, resolution=None)
     action_turn = partialmethod(_choose, extent=Extent.TURN, resolution=None)
@@ -132,3 +135,11 @@ class TransferScreen(PreviewScreen):
     action_mine = partialmethod(_choose, resolution=Resolution.MINE)
     action_theirs = partialmethod(_choose, resolution=Resolution.THEIRS)
     action_markers = partialmethod(_choose, resolution=Resolution.MARKERS)
+
+
+def _name(request: Transfer) -> str:
+    if request.shown and request.paths:
+        return f"{'a hunk of ' * bool(request.shown.edits)}{legible_name(request.paths[0])}"
+    if request.shown:
+        return request.shown.title
+    return "..".join(short(id) for id in (request.since, request.target) if id)

@@ -117,7 +117,7 @@ class DetailController(Controller):
         self._timer = None
         with self.app.reporting():
             self._caption.redraw()
-            comparison, timeline = self._comparison(), self.timeline
+            comparison, timeline = self.comparison(), self.timeline
             if self.diff and comparison != self._compared:
                 self._compared = comparison
                 self._show_diff(self.diff, comparison)
@@ -147,7 +147,7 @@ class DetailController(Controller):
             return WAY_BACK.format(revert=key("rework.revert"), what=what)
         return WAY_BACK_BY_RESTORE.format(restore=key("history.restore"))
 
-    def _comparison(self) -> Comparison:
+    def comparison(self) -> Comparison:
         timeline, between = self.timeline, self.timeline.listing.remarks_between
         checkpoint, mark, head = timeline.selected, timeline.mark, timeline.listing.head
         if timeline.on_working_row and timeline.working and (since := mark or head):
@@ -203,7 +203,7 @@ class DetailController(Controller):
 
     def _caption_lines(self) -> Sequence[Line]:
         style, timeline = ink(self.app), self.timeline
-        comparison = self._comparison()
+        comparison = self.comparison()
         titled = (comparison.old != comparison.new or comparison.remarks) and comparison.title
         title = [(f" {comparison.title} " if titled else "", style.accent)]
         if timeline.on_working_row:

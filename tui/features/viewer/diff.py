@@ -9,14 +9,14 @@ from textual.message import Message
 
 from turntree.core.api import Project
 from turntree.core.model.errors import NO_FILES
-from turntree.core.model.files import FileChange
+from turntree.core.model.files import EntryKind, FileChange
 from turntree.core.model.records import Checkpoint
 
 from ...base.app import app_of
 from ...base.threads import off_thread
 from ...widgets.diff.guarded import GuardedList, GuardedRow
 from ...widgets.diff.preface import Preface
-from ...widgets.diff.state import DiffPosition, FileRow, Options, Ticks
+from ...widgets.diff.state import DiffPart, DiffPosition, FileRow, Options, Ticks, edits_in
 from ...widgets.pager import Pager, Stop
 from .editor import open_in_editor
 
@@ -43,6 +43,8 @@ class DiffPane(Pager["Diff"]):
         self.options = Options()
         self.missed_ticks = False
         """Whether a tick key came before the diff loaded, so too much may still be ticked."""
+        self.snapshots = "", ""
+        """The two that were last asked for."""
         self._asked: object = None
         self._above: tuple[Preface | None, GuardedList | None] = None, None
         self._private: PrivatePaths | None = None
@@ -70,6 +72,7 @@ class DiffPane(Pager["Diff"]):
         if (self._asked, self._above) == (asked, (preface, guarded)):
             return
         self._asked, self._above = asked, (preface, guarded)
+        self.snapshots = old or "", new or ""
         self.options.show_private = False
 
         def read() -> "Diff | str":
@@ -164,6 +167,24 @@ class DiffPane(Pager["Diff"]):
             return None
         path = self.target.path if isinstance(self.target, DiffPosition | FileRow) else None
         return self.source.files[path] if path else next(iter(self.source.files.values()), None)
+
+    @property
+    def is_loading(self) -> bool:
+        return self._pending is not None
+
+    @property
+    def part(self) -> DiffPart | None:
+        """The hunk or the file under the cursor. None without the focus, or above the files."""
+        if self._pending or not (self.source and self.screen.focused is self):
+            return None
+        match self.target:
+            case DiffPosition(path, drawn=hunk):
+                change = self.source.files[path].change
+                is_text = all(e and e.kind is EntryKind.FILE for e in (change.old, change.new))
+                return DiffPart(path, edits_in(hunk) if hunk and is_text else ())
+            case FileRow(str(path)):
+                return DiffPart(path)
+        return None
 
     @property
     def line(self) -> int | None:

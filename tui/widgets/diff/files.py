@@ -187,12 +187,12 @@ class FileDiff(Block):
         stop = Stop.MINOR
         if two_sided:
             header = partial(self._hunk_header, canvas, index, hunk)
-            yield Row(header, "", first * 2, stop, DiffPosition(self.path, index, first))
+            yield Row(header, "", first * 2, stop, DiffPosition(self.path, index, first, hunk))
             stop = Stop.NONE
         lines = HunkLines(self._sides, canvas)
         layout = lines.side_by_side if self._options.side_by_side and two_sided else lines.unified
         for paint, text, line in layout(hunk):
-            yield Row(paint, text, line * 2 + 1, stop, DiffPosition(self.path, index, line))
+            yield Row(paint, text, line * 2 + 1, stop, DiffPosition(self.path, index, line, hunk))
             stop = Stop.NONE
 
     def _hunk_header(self, canvas: Canvas, index: int, hunk: Hunk) -> list[Segment]:

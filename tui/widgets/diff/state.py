@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import NamedTuple
+
+from turntree.core.model.files import Hunk
 
 DEFAULT_CONTEXT = 3
 
@@ -20,6 +23,30 @@ class DiffPosition(NamedTuple):
     hunk: int | None = None
     line: int | None = None
     """The line number in the new file."""
+    drawn: Hunk | None = None
+    """The hunk itself, as its number depends on the options."""
+
+
+class DiffPart(NamedTuple):
+    """One file of a diff or, with `edits`, one hunk of it. `ShownDiff` describes the edits."""
+
+    path: str
+    edits: tuple[tuple[int, int, int, int], ...] = ()
+
+
+def edits_in(hunk: Hunk) -> tuple[tuple[int, int, int, int], ...]:
+    """The runs of changed lines, without the context between them."""
+    edits, old, new = [], hunk.old.start, hunk.new.start
+    for is_context, run in groupby(hunk.lines, lambda line: line.sign == " "):
+        signs = [line.sign for line in run]
+        old_stop, new_stop = (
+            old + len(signs) - signs.count("+"),
+            new + len(signs) - signs.count("-"),
+        )
+        if not is_context:
+            edits.append((old, old_stop, new, new_stop))
+        old, new = old_stop, new_stop
+    return tuple(edits)
 
 
 class FileRow(NamedTuple):
