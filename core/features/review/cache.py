@@ -12,7 +12,6 @@ import msgspec
 from ...disk import replace_file, store_errors
 from .file_history import FileHistory
 
-NAME = "review.cache"
 _FORMAT = 1
 
 

@@ -18,6 +18,6 @@ def reviewer_of(access: Access) -> Reviewer:
     with _making:
         own, key = _reviewers.setdefault(access.reader, {}), (folder.project, folder.id)
         if key not in own:
-            state = access.home.folder_state(folder.id)
-            own[key] = Reviewer(Reader(access.home.database), store, folder.id, state)
+            saved = access.home.review_cache(folder.id)
+            own[key] = Reviewer(Reader(access.home.database), store, folder.id, saved)
         return own[key]

@@ -1,11 +1,21 @@
 """Which of a file's lines a commit holds."""
 
+import hashlib
+import os
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
+import msgspec
+from msgspec.structs import replace
+
 from ...model.authors import TURNTREE
-from .contents import Content, Contents, digest
+from ...objects.notes import Notes
+from .aligning import edits_between
+from .contents import Content, Contents, digest, ended
 from .file_history import FileHistory, Step, Version
 from .marks import EXISTENCE, MODE, NAME, version_of
+
+MOST_PLANNED = 8
 
 
 class InCommit(NamedTuple):
@@ -18,6 +28,7 @@ class InCommit(NamedTuple):
 
 
 def in_commit(contents: Contents, history: FileHistory, content: Content | None) -> InCommit:
+    """Compare it with the closest known state, as a longer diff would confuse repeated lines."""
     if content is None:
         return InCommit(history.order, {}, 0)
     lines, entry, step = content.lines(), content.entry, Step(TURNTREE)
@@ -25,9 +36,50 @@ def in_commit(contents: Contents, history: FileHistory, content: Content | None)
     nearest, probe = same[-1] if same else _most_alike(history, lines), history.copy()
     probe.return_to(nearest, step)
     if not same:
+        states = [*_planned(contents, history), probe.live()]
+        texts = (ended(history.texts(contents, state)) for state in states)
+        state, old = min(zip(states, texts, strict=True), key=lambda x: _distance(x[1], lines))
         version = Version(probe.now.path, entry, step, probe.current)
-        probe.edit(version, contents.lines(probe.now.entry), lines)
+        probe.toggle(version, set(state).symmetric_difference(probe.live()))
+        probe.edit(replace(version, previous=probe.current), old, lines)
     return InCommit(probe.order, dict(zip(probe.live(), lines, strict=True)), nearest)
+
+
+def note_planned(contents: Contents, history: FileHistory, lines: Container[int]) -> None:
+    """Remember the lines of a commit that no version is like, in case it is made."""
+    absent = [line for line in history.order if line not in lines]
+    earlier = [each for each in _read(contents, history) if each[1] != absent]
+    kept = [(len(history.versions), absent), *earlier][:MOST_PLANNED]
+    _notes(contents).write(_name(history), msgspec.msgpack.encode(kept))
+
+
+def _planned(contents: Contents, history: FileHistory) -> Iterator[list[int]]:
+    for versions, absent in _read(contents, history):
+        left_out = history.digests.keys() & absent
+        yield [
+            line
+            for line in history.order
+            if line not in history.digests or not (line in left_out or version_of(line) >= versions)
+        ]
+
+
+def _read(contents: Contents, history: FileHistory) -> list[tuple[int, list[int]]]:
+    note = _notes(contents).read(_name(history))
+    return msgspec.msgpack.decode(note, type=list[tuple[int, list[int]]]) if note else []
+
+
+def _notes(contents: Contents) -> Notes:
+    return Notes(contents.store.path, "planned-commits")
+
+
+def _name(history: FileHistory) -> str:
+    first = history.versions[1]
+    key = os.fsencode(f"{first.step.checkpoint}\0{first.path}")
+    return hashlib.blake2b(key, digest_size=16).hexdigest()
+
+
+def _distance(old: list[bytes], new: list[bytes]) -> int:
+    return sum(len(was) + len(now) for was, now in edits_between(old, new))
 
 
 def _most_alike(history: FileHistory, lines: list[bytes]) -> int:

@@ -31,11 +31,10 @@ class FileEdit(NamedTuple):
 def without(contents: Contents, history: FileHistory, marks: Collection[int]) -> FileEdit | None:
     """None if the file already lacks these changes."""
     now, removed, name = history.now, history.removed, legible_name(history.now.path)
-    for line, removal in removed.items():
-        if line in marks and removal not in marks and history.step_of(removal).is_agents:
-            raise RefusedError(
-                f"An agent has changed those lines of {name} again.", "Review them as they are now."
-            )
+    if is_rewritten(history, marks):
+        raise RefusedError(
+            f"An agent has changed those lines of {name} again.", "Review them as they are now."
+        )
     toggled = [x for x in history.digests if (x in marks) != (removed.get(x) in marks)]
     toggled = [line for line in toggled if line not in marks or line not in removed]
     lines = history.texts(contents, _after(history, toggled))
@@ -55,6 +54,13 @@ def without(contents: Contents, history: FileHistory, marks: Collection[int]) ->
         return None
     _notes(contents).write(_name(now, entry), msgspec.msgpack.encode(toggled))
     return FileEdit(now.path, named.path, entry, data)
+
+
+def is_rewritten(history: FileHistory, marks: Collection[int]) -> bool:
+    return any(
+        line in marks and removal not in marks and history.step_of(removal).is_agents
+        for line, removal in history.removed.items()
+    )
 
 
 def replay_rejection(contents: Contents, history: FileHistory, version: Version) -> bool:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from ...db import review as queries
 from ...db.reader import Reader
+from ...db.rejections import waiting_rejections
 from ...model.errors import NotFoundError
 from ...model.files import Hunk
 from ...model.records import Run, Status
@@ -25,7 +26,7 @@ from .file_history import FileHistory, Step
 from .marks import version_of
 from .naming import marks_of, names_of
 from .pending import PendingFile, PendingHunk, pending_in, pending_test
-from .rejection import FileEdit, without
+from .rejection import FileEdit, is_rewritten, without
 from .replay import Replay
 from .separation import Batch, Committed, Selection
 
@@ -49,10 +50,9 @@ def _locked(
 
 
 class Reviewer:
-    def __init__(self, reader: Reader, store: ObjectStore, folder: str, state: Path) -> None:
-        """`state` is the folder's own place in the data folder."""
+    def __init__(self, reader: Reader, store: ObjectStore, folder: str, saved: Path) -> None:
         self.lock, self.folder = threading.RLock(), folder
-        self._reader, self._contents, self._cache = reader, Contents(store), state / cache.NAME
+        self._reader, self._contents, self._cache = reader, Contents(store), saved
         self._recorded = self._now = Replay(self._contents, [], None)
         self._seq, self._fingerprint, self._unsaved = 0, "", 0
         self._acceptances: dict[str, ChangedLines] = {}
@@ -131,6 +131,15 @@ class Reviewer:
         ]
 
     @_locked
+    def is_pending(self, lines: Sequence[ChangedLines]) -> bool:
+        """Whether all of these changes are still to review, and no agent has changed them again."""
+        found = self._marks_of(lines)
+        return any(found.values()) and not any(
+            is_rewritten(self._now.histories[n], marks) or marks & self._accepted_in(n)
+            for n, marks in found.items()
+        )
+
+    @_locked
     def paths(self) -> list[str]:
         """Every name of every file that an agent has changed."""
         return sorted({each.path for history in self._now.histories for each in history.versions})
@@ -142,8 +151,10 @@ class Reviewer:
         def exists(path: str) -> bool:
             return bool(self.snapshot and blob_at(self._contents.store, self.snapshot, path))
 
+        waiting = waiting_rejections(self._reader, self.folder)
+        rejected = self._marks_of(x for each in waiting for hunk in each.hunks for x in hunk.lines)
         every = [
-            (each, self._accepted_in(n))
+            (each, selection.test(each, self._accepted_in(n), rejected.get(n, ())))
             for n, each in enumerate(self._now.histories)
             if each.now.path not in left_out
         ]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...model.errors import InseparableError
 from ...model.review import ChangedLines
 from ...objects.snapshots import same
-from .committed import in_commit
+from .committed import in_commit, note_planned
 from .contents import Content, Contents
 from .file_history import ATTRIBUTES, FileHistory, Step, Version
 from .marks import EXISTENCE, MODE, NAME, version_of
@@ -25,6 +25,19 @@ class Selection(NamedTuple):
     with_mine: bool = False
     """Whether to commit the user's own edits where the chosen changes depend on them."""
 
+    def test(
+        self, history: FileHistory, accepted: Container[int], rejected: Container[int]
+    ) -> Callable[[int], bool]:
+        """Whether a mark is chosen. A change that may be the user's must have been accepted."""
+
+        def is_chosen(mark: int) -> bool:
+            step = history.step_of(mark)
+            if not step.is_agents or self.session not in (None, step.author) or mark in rejected:
+                return False
+            return mark in accepted or not (self.accepted or step.uncertain)
+
+        return is_chosen
+
 
 class Batch(NamedTuple):
     prompts: tuple[str, ...]
@@ -36,21 +49,21 @@ class Batch(NamedTuple):
 
 def separate(
     contents: Contents,
-    histories: Sequence[tuple[FileHistory, Container[int]]],
+    histories: Sequence[tuple[FileHistory, Callable[[int], bool]]],
     selection: Selection,
     committed: Committed,
     exists: Callable[[str], bool],
     prompt_of: Callable[[Step], str],
 ) -> list[Batch]:
-    """`histories` are oldest first, each with its accepted marks."""
+    """`histories` are oldest first, each with a test of whether a mark is chosen."""
     files, claimed = [], dict[str, FileHistory]()
     present = {history.now.path for history, _ in histories if history.now.entry.blob}
-    for history, accepted in histories:
+    for history, is_chosen in histories:
         path, head = _in_head(history, committed, claimed, lambda p: p in present or not exists(p))
         if path:
             claimed[path] = history
         if _differs(history.now, path, head):
-            files.append(_File(contents, history, accepted, selection, path, head))
+            files.append(_File(contents, history, is_chosen, selection.with_mine, path, head))
     files = [each for each in files if each.marks or each.is_mixed]
     results = [each.after(lambda _: True) for each in files]
     vacated = {path for result in results for path, new in result.items() if new is None}
@@ -59,6 +72,9 @@ def separate(
         each.is_mixed |= any(path in claimed and path not in vacated for path in taken)
     if mixed := sorted(each.history.now.path for each in files if each.is_mixed):
         raise InseparableError(mixed)
+    for each in files:
+        if (lines := each.lines(lambda _: True)) != each.history.live():
+            note_planned(contents, each.history, set(lines))
     return list(_batches(files, selection.by_turn, committed, prompt_of))
 
 
@@ -85,8 +101,8 @@ def _in_head(
 class _File:
     contents: Contents
     history: FileHistory
-    accepted: Container[int]
-    selection: Selection
+    is_chosen: Callable[[int], bool]
+    with_mine: bool
     path: str | None
     head: Content | None
     attributes: list[tuple[int, int]] = field(default_factory=list)
@@ -95,13 +111,13 @@ class _File:
     def __post_init__(self) -> None:
         history = self.history
         self._held = in_commit(self.contents, history, self.head)
-        self._lines = lines = LineChoice(history, self._held, self._is_chosen)
+        self._lines = lines = LineChoice(history, self._held, self.is_chosen)
         self._choose_attributes()
         is_created = any(kind == EXISTENCE for kind, _ in self.attributes)
         is_others_file = bool(lines.added and not self.head and not is_created)
         if is_others_file:
             lines.mixed = [history.order]
-        if self.selection.with_mine:
+        if self.with_mine:
             lines.include_users()
         self._texts = self._held.texts | dict(
             zip(lines.added, history.texts(self.contents, lines.added), strict=True)
@@ -127,22 +143,19 @@ class _File:
         return gone | {path: Content(shape.kind, shape.mode, self._data(is_done) or b"")}
 
     def _data(self, is_done: Callable[[int], bool]) -> bytes | None:
+        kept = self.lines(is_done)
+        if self.head and kept == list(self._held.texts):
+            return self.head.data
+        return self.contents.join([self._texts[line] for line in kept])
+
+    def lines(self, is_done: Callable[[int], bool]) -> list[int]:
         added, removed, held = self._lines.added, self._lines.removed, self._held.texts
-        kept = [
+        return [
             line
             for line in self._held.order
             if line in held or (line in added and is_done(added[line]))
             if not (line in removed and is_done(removed[line]))
         ]
-        if self.head and kept == list(held):
-            return self.head.data
-        return self.contents.join([self._texts[line] for line in kept])
-
-    def _is_chosen(self, mark: int) -> bool:
-        step, selection = self.history.step_of(mark), self.selection
-        if not step.is_agents or selection.session not in (None, step.author):
-            return False
-        return mark in self.accepted or not (selection.accepted or step.uncertain)
 
     def _choose_attributes(self) -> None:
         history, head = self.history, self.head
@@ -157,7 +170,7 @@ class _File:
                 since.append(mark)
                 if value(before) == in_head[kind]:
                     break
-            self.attributes += ((kind, mark) for mark in reversed(since) if self._is_chosen(mark))
+            self.attributes += ((kind, mark) for mark in reversed(since) if self.is_chosen(mark))
         if not (head or any(kind == EXISTENCE for kind, _ in self.attributes)):
             self.attributes = []
 

@@ -9,8 +9,7 @@ import pytest
 from support.contents import numbered
 from turntree.core.api import NotFoundError, Project, RefusedError, Scope, review
 from turntree.core.demo.agent import ScriptedAgent
-from turntree.core.features.review import cache, reviewer
-from turntree.core.model.home import Home
+from turntree.core.features.review import reviewer
 from turntree.core.model.review import Part
 
 
@@ -166,7 +165,7 @@ def test_every_kind_of_file(root, agent, project):
 def test_the_cache_changes_no_result(written, project, agent, root, home, monkeypatch):
     monkeypatch.setattr(reviewer, "SAVE_AFTER", 1)
     assert pending(project) == written
-    (saved,) = Home(Path(os.environ["TURNTREE_HOME"])).path.glob(f"folders/*/{cache.NAME}")
+    (saved,) = home.path.glob("folders/*/review.cache")
     assert b"line 2" not in saved.read_bytes()
     with agent.turn("third"):
         agent.write("new", "again\n")
