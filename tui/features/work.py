@@ -33,6 +33,8 @@ class Work:
         self.files_lock = asyncio.Lock()
         self.test_command = ""
         """The command that was last run in a scratch copy, to offer again."""
+        self.commit_messages: dict[tuple[str, int], str] = {}
+        """The messages that were typed for commits that are not yet made."""
 
     @background()
     async def change(self, work: Callable[..., object], *arguments: object) -> None:

@@ -25,6 +25,7 @@ FEATURES = (
     "doctor",
     "importing",
     "usage",
+    "commit",
 )
 """The folders of `tui/features`, in the order of docs/keys.md. Each may have `Group`s in its
 `actions.py`, and a class named like `SharingController` in its `controller.py`."""

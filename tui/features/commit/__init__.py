@@ -1,0 +1,1 @@
+"""Making git commits from what agents changed."""
