@@ -11,7 +11,7 @@ import pytest
 
 from support.recording import run, run_json
 from support.released import observe
-from turntree.core.api import Project
+from turntree.core.api import Project, review
 from turntree.core.db import schema
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.features.sharing.records import FORMAT
@@ -19,6 +19,7 @@ from turntree.core.protocol.client import stop_daemon
 
 HERE = Path(__file__).parent
 WITH_GUARDED_FILES = [p for p in sorted(HERE.glob("schema-*")) if int(p.name.split("-")[1]) >= 10]
+BEFORE_REVIEWS = [p for p in sorted(HERE.glob("schema-*")) if int(p.name.split("-")[1]) <= 10]
 
 
 @pytest.fixture(params=sorted(HERE.glob("schema-*")), ids=lambda path: path.name)
@@ -63,8 +64,22 @@ def test_a_store_gives_back_its_guarded_files_and_its_repository(release, expect
     assert head.strip() == expected["git_head"]
 
 
+@pytest.mark.parametrize("release", BEFORE_REVIEWS, ids=lambda path: path.name)
+def test_work_from_before_reviews_is_no_backlog(release, expected, root, home):
+    with tarfile.open(release / "store.tar.xz") as archive:
+        archive.extractall(home.path, filter="data")
+    run("moved", expected["root"])
+    run("undo", "--yes")
+    assert review.read(Project()).files == ()
+    with ScriptedAgent(root, home) as agent, agent.turn("new work"):
+        agent.bash("echo more >> money.py")
+    ((hunk,),) = (file.hunks for file in review.read(Project()).files)
+    assert (hunk.added, hunk.removed, hunk.prompts) == (1, 0, ("new work",))
+
+
 def test_a_bundle_imports(release, expected, root):
     run("import", release / "session.bundle")
+    assert not any(each.to_review for each in Project().log())
     own = [each for each in expected["checkpoints"] if each["session"] == expected["session"]]
     arrived = observe(Project())
     assert len(arrived) > 20

@@ -172,3 +172,19 @@ def test_the_cache_changes_no_result(written, project, agent, root, home, monkey
     assert pending(Project(root)) == written | {"new": ["+again"]}
     saved.write_bytes(saved.read_bytes()[:40])
     assert pending(Project(root), look=False) == written | {"new": ["+again"]}
+
+
+def test_an_ignored_file_that_an_agent_edits_shows_only_the_edit(root, agent, project):
+    shell("echo local.cfg > .gitignore; printf 'a\nb\n' > local.cfg")
+    with agent.turn("tune"):
+        agent.edit("local.cfg", "b\n", "c\n")
+    assert pending(project) == {"local.cfg": ["-b +c"]}
+
+
+def test_two_agents_at_once_each_get_their_own_prompt(root, home, agent, project):
+    with ScriptedAgent(root, home) as other, agent.turn("one"), other.turn("two"):
+        agent.write("a", "1\n")
+        other.write("b", "2\n")
+        agent.write("c", "3\n")
+    prompts = {file.path: file.hunks[0].prompts for file in review.read(project).files}
+    assert prompts == {"a": ("one",), "b": ("two",), "c": ("one",)}
