@@ -18,6 +18,7 @@ from . import output
 SECTIONS: dict[str, dict[str, str]] = {
     "Every day": {
         "claude": "agents",
+        "review": "review",
         "log": "timeline",
         "diff": "diff",
         "commit": "commit",

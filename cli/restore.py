@@ -151,8 +151,7 @@ def describe(plan: Restoration) -> Iterator[str]:
         yield "  The conversation goes back to that moment."
     yield from describe_guarded(plan.guarded)
     yield from list_skipped("Kept", plan.kept)
-    waiting = plan.waiting and f"{plan.waiting} The rejection waits for that to end."
-    for warning in filter(None, (*plan.warnings, plan.blocked, waiting)):
+    for warning in filter(None, (*plan.warnings, plan.blocked)):
         if not (plan.git and warning == plan.git.moved):
             yield paint(one_line(warning), "yellow")
 

@@ -13,7 +13,7 @@ from turntree.core.model.protection import (
     warning_lines,
 )
 from turntree.core.model.records import short
-from turntree.core.model.status import FolderStatus
+from turntree.core.model.status import FolderStatus, Unreviewed
 from turntree.core.text import clip, legible_name, one_line, plural
 
 from . import output
@@ -23,7 +23,7 @@ from .output import JsonCommand, paint
 @click.command(cls=JsonCommand)
 @click.option("--line", is_flag=True, help="One line for a status bar. It starts no daemon.")
 def status(line: bool) -> None:
-    """Show what is being recorded, and what is not protected."""
+    """Show what is being recorded, what is unreviewed, and what is not protected."""
     from turntree.core.api import status as api
 
     if line:
@@ -36,9 +36,13 @@ def status(line: bool) -> None:
 
 def _line(found: FolderStatus) -> str:
     agents = dict.fromkeys(f"{each.agent} {each.activity}" for each in found.agents)
+    review = found.review
     parts = [
         f"recording {', '.join(agents)}" if found.recording else "no agent open",
         f"{plural(waiting, 'prompt')} waiting" if (waiting := len(found.waiting_prompts)) else None,
+        f"{plural(review.files, 'file')} to review" if review.files else None,
+        f"{plural(review.rejecting, 'rejection')} waiting" if review.rejecting else None,
+        "a rejection failed" if review.warnings else None,
         found.git_branch and f"on {legible_name(found.git_branch)}",
         "needs `turntree doctor`" if found.problems else None,
         protection_brief(found.protection) if found.protection else None,
@@ -57,9 +61,19 @@ def _describe(found: FolderStatus) -> Iterator[str]:
     for prompt in found.waiting_prompts:
         session = paint(short(prompt.session), "yellow")
         yield f"Goes with your next prompt in session {session}: {clip(prompt.text, 60)}"
+    yield from _about_review(found.review)
     yield from (paint(one_line(problem), "red") for problem in found.problems)
     if protection := found.protection:
         yield guarded_words(protection)
         yield from (paint(line, "yellow") for line in warning_lines(protection))
         if protection.rebuildable:
             yield paint(rebuildable_words(protection), dim=True)
+
+
+def _about_review(review: Unreviewed) -> Iterator[str]:
+    if review.files:
+        counts = f"{plural(review.hunks, 'hunk')} in {plural(review.files, 'file')}"
+        yield f"{counts} to review. `turntree review` shows the changes."
+    if review.rejecting:
+        yield f"Rejected, and waiting for the turn to end: {plural(review.rejecting, 'hunk')}."
+    yield from (paint(one_line(warning), "yellow") for warning in review.warnings)

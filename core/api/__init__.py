@@ -28,7 +28,7 @@ from ..model.reports import (
     StorageFigures,
 )
 from ..model.response import Response
-from ..model.review import Comment
+from ..model.review import Comment, Review, ReviewFile, ReviewHunk
 from ..model.waiting import Sent, WaitingPrompt
 from .project import Project
 
@@ -56,6 +56,9 @@ __all__ = [
     "Resolution",
     "Response",
     "Restoration",
+    "Review",
+    "ReviewFile",
+    "ReviewHunk",
     "Role",
     "RunError",
     "Scope",

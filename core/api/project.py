@@ -41,6 +41,7 @@ from ..protocol.client import Client
 from ..protocol.requests import Status, Subscribe
 from .access import price_calls
 from .driving import Driving
+from .reviewing import Reviewing
 
 
 class Subscription:
@@ -72,7 +73,7 @@ class Subscription:
 
 
 @checked
-class Project(Driving):
+class Project(Driving, Reviewing):
     """The project that holds `directory`. Safe to share between threads.
 
     Wherever a checkpoint is named, a unique prefix of its id will do, as will a branch's name

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ..db.rejections import failed_rejections, waiting_rejections
 from ..features.access import Paths
 from ..features.record.client import snapshot_of
 from ..features.review.requests import Accept, Unaccept
 from ..model.files import Hunk
 from ..model.records import new_id
-from ..model.review import Part, Review, ReviewFile
+from ..model.review import ChangedLines, Part, Review, ReviewFile
 from .access import Connected, access
 
 if TYPE_CHECKING:
@@ -21,7 +22,9 @@ def reviewer(project: Connected) -> "Reviewer":
     return reviewer_of(access(project))
 
 
-def read(project: Connected, session: str | None = None, *, look: bool = True) -> Review:
+def read(
+    project: Connected, session: str | None = None, *, look: bool = True, starts_daemon: bool = True
+) -> Review:
     """The review of all sessions, or of the one with this full id.
 
     Without `look`, it is of the current checkpoint's files, and the daemon is not asked for any.
@@ -35,7 +38,7 @@ def read(project: Connected, session: str | None = None, *, look: bool = True) -
     own = reviewer(project)
     with own.lock:
         own.refresh(snapshot_of(here, None if look else head.id))
-        accept_own_commits(here, own)
+        accept_own_commits(here, own, starts_daemon)
         return current(project, session)
 
 
@@ -43,7 +46,19 @@ def current(project: Connected, session: str | None = None) -> Review:
     """The last review that was read, less what has been accepted since."""
     if not access(project).project:
         return Review()
-    return Review(files=tuple(reviewer(project).files(session)))
+    own = reviewer(project)
+    failed = failed_rejections(access(project).reader, own.folder)
+    return Review(
+        files=tuple(own.files(session)),
+        rejecting=tuple(own.hunks_with(waiting_lines(project), session)),
+        warnings=tuple(each.failure for each in failed if each.failure),
+    )
+
+
+def waiting_lines(project: Connected) -> list[ChangedLines]:
+    """The changes that are rejected, and still in the files until an agent's turn ends."""
+    waiting = waiting_rejections(access(project).reader, reviewer(project).folder)
+    return [lines for rejection in waiting for hunk in rejection.hunks for lines in hunk.lines]
 
 
 def hunks(project: Connected, file: ReviewFile, session: str | None = None) -> list[Hunk]:
@@ -59,9 +74,12 @@ def texts(project: Connected, file: ReviewFile, session: str | None = None) -> t
 def accept(
     project: Connected, paths: Paths = (), parts: Sequence[Part] = (), session: str | None = None
 ) -> str:
-    """Accept these, or everything, as it was last read. Returns the id of the decision."""
+    """Accept these, or everything, as it was last read. Returns the id of the decision.
+
+    It leaves out what is rejected, and waits for the end of a turn.
+    """
     here, own, decision = access(project), reviewer(project), new_id()
-    if lines := own.select(here.relatives(paths), parts, session):
+    if lines := own.select(here.relatives(paths), parts, session, waiting_lines(project)):
         here.call(Accept(own.folder, decision, lines))
         own.read_acceptances()
     return decision

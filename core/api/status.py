@@ -5,12 +5,14 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from ..db.omissions import has_agents_changes
 from ..db.waiting_prompts import waiting_in
 from ..features.doctor.requests import ReadStatus
 from ..model.reports import OnProgress
-from ..model.status import FolderStatus
+from ..model.status import FolderStatus, Unreviewed
 from ..workspace.worktrees import linked_git_folder
-from .access import access
+from . import review
+from .access import access, without_waiting
 from .project import Project
 
 GLANCE_SECONDS = 3
@@ -30,7 +32,19 @@ def status_at_a_glance(project: Project) -> FolderStatus:
 
 def _completed(project: Project, status: FolderStatus) -> FolderStatus:
     waiting = tuple(waiting_in(access(project).reader, access(project).project))
-    return replace(_with_branch(project, status), waiting_prompts=waiting)
+    return replace(
+        _with_branch(project, status), waiting_prompts=waiting, review=_unreviewed(project)
+    )
+
+
+def _unreviewed(project: Project) -> Unreviewed:
+    folder = access(project).folder
+    if not (folder and has_agents_changes(access(project).reader, folder.id)):
+        return Unreviewed()  # without the review's slow imports
+    found = review.read(without_waiting(project), look=False, starts_daemon=False)
+    rejecting = set(found.rejecting)
+    counts = [sum(hunk.id not in rejecting for hunk in file.hunks) for file in found.files]
+    return Unreviewed(sum(map(bool, counts)), sum(counts), len(rejecting), found.warnings)
 
 
 def _with_branch(project: Project, status: FolderStatus) -> FolderStatus:

@@ -11,6 +11,14 @@ from ..engine.folders import Folders
 from ..engine.recording.waiting_hook import WaitingHook
 
 POLL_SECONDS = 0.05
+LONGEST_HOLD_SECONDS = 10
+
+
+async def hold_for(hook: WaitingHook, work: asyncio.Future[None]) -> None:
+    """Keep a hook waiting until the work ends, or has taken too long. The work goes on anyway."""
+    give_up = (clock := asyncio.get_running_loop().time)() + LONGEST_HOLD_SECONDS
+    while not work.done() and clock() < give_up and (interval := hook.hold()):
+        await asyncio.wait([work], timeout=interval)
 
 
 @contextmanager

@@ -149,7 +149,7 @@ class Server:
                 directory = event.cwd
                 self._engine.network.note(more[0] if more else {}, event.native_id)
                 await self._open()
-                self._features.notices.before_hook(event, hook)
+                await self._features.before_hook(event, hook)
                 with held_while_needed(hook, self._engine.folders):
                     await self._engine.agents.handle_hook(event, hook)
                 self._features.notices.after_hook(event, hook)

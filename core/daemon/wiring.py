@@ -6,8 +6,10 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
+from ..agents.base import HookEvent, HookType
 from ..agents.releases import upgrade_setup
 from ..engine.engine import Engine
+from ..engine.recording.waiting_hook import WaitingHook
 from ..features.cleanup import handlers as cleanup
 from ..features.cleanup.guarded_scheduler import GuardScheduler
 from ..features.cleanup.packing import Packer
@@ -24,6 +26,8 @@ from ..features.protection.hook_notice import HookNotices
 from ..features.protection.measuring import Protections
 from ..features.record import handlers as record
 from ..features.record.earlier_worktrees import join_earlier_worktrees
+from ..features.reject import handlers as reject
+from ..features.reject.queue import RejectionQueue
 from ..features.restore import handlers as restore
 from ..features.revert import handlers as revert
 from ..features.review import handlers as review
@@ -34,6 +38,8 @@ from ..features.sharing import handlers as sharing
 from ..features.sharing.outbox import Outbox
 from ..features.watch import handlers as watch
 from ..protocol.requests import Call, Request, Routes, Service, Settle
+from ..workspace.names import real_path
+from .held_hooks import hold_for
 
 Handler = Callable[[Any, Call], Awaitable[Any]]
 
@@ -46,12 +52,14 @@ class Features:
         self._periodic, self._outbox = Periodic(engine), Outbox(engine)
         self._guarded = GuardScheduler(engine)
         self.notices = HookNotices(engine)
+        self._rejections = RejectionQueue(engine)
         self._contexts = context.ContextWriter(engine)
         self._handlers: dict[type[Request[Any]], Handler] = {Settle: _settled}
         for plain in (forks, history, importing, record, restore, revert, review, sharing, watch):
             self._add(plain.routes, engine)
         self._add(commit.routes, engine)
         self._add(context.routes, self._contexts)
+        self._add(reject.routes, self._rejections)
         self._add(runs.routes, self._runs)
         self._add(comments.routes, self._runs)
         self._add(cleanup.routes, packer)
@@ -60,7 +68,23 @@ class Features:
     async def handle(self, request: Request[Any], call: Call) -> Any:
         if request.catches_up:
             await self.engine.catch_up(call.optional_root)
+            await self._rejections.apply_due(self._rejections.waiting_around(call.optional_root))
         return await self._handlers[type(request)](request, call)
+
+    async def before_hook(self, event: HookEvent, hook: WaitingHook) -> None:
+        """Apply waiting rejections before a prompt begins the next turn."""
+        self.notices.before_hook(event, hook)
+        if event.moment is not HookType.PROMPT or not self._rejections.any_waiting:
+            return
+        known, here = self.engine.conversations.get((hook.agent, event.native_id)), event.cwd
+        folders = self._rejections.waiting_around(real_path(here), known.visited if known else None)
+
+        async def apply() -> None:
+            await self.engine.catch_up(here)  # no hook reports that a turn was interrupted
+            await self._rejections.apply_due(folders)
+
+        if folders:
+            await hold_for(hook, self.engine.spawn(apply()))
 
     async def start(self) -> None:
         """Recover from the previous daemon's state. Runs before any request is handled."""
@@ -75,6 +99,7 @@ class Features:
         await join_earlier_worktrees(engine)
         commit.resume(engine)
         self._periodic.resume()
+        self._rejections.resume()
         await self._outbox.resume()
         if crashed:
             self._contexts.resume()

@@ -8,11 +8,13 @@ from .review import ChangedLines
 
 
 class RejectedHunk(Struct, frozen=True, kw_only=True):
-    id: str
     path: str
     line: int
-    """`id`, `path` and `line` are as the review showed them."""
+    session: str | None
+    """`path` and `line` are as the review of this session, or of all, showed them."""
     lines: tuple[ChangedLines, ...]
+    size: int
+    """How many of those changes the review showed."""
 
 
 class RejectionState(StrEnum):
@@ -34,7 +36,3 @@ class Rejection(Struct, frozen=True, kw_only=True):
     changed_at: str
     """When it entered that state."""
     failure: str | None = None
-
-    @property
-    def paths(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(hunk.path for hunk in self.hunks))

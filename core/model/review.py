@@ -66,6 +66,8 @@ class Review(Struct, frozen=True, kw_only=True):
     comments: tuple[Comment, ...] = ()
     rejecting: tuple[str, ...] = ()
     """The hunks whose rejection waits for the end of an agent's turn."""
+    warnings: tuple[str, ...] = ()
+    """What went wrong with rejections that waited."""
 
     @property
     def hunks(self) -> int:
@@ -93,6 +95,16 @@ class ChangedLines(Struct, frozen=True, kw_only=True):
     numbers: tuple[int, ...]
     digests: tuple[int, ...]
     """One for each of `numbers`, which finds the line again after thinning."""
+
+
+class ChosenHunk(Struct, frozen=True, kw_only=True):
+    path: str
+    hunk: ReviewHunk
+    lines: tuple[ChangedLines, ...]
+    size: int
+    """How many of the changes that the hunk shows are chosen."""
+    by_id: bool
+    """Whether it was named itself, and not only by a path."""
 
 
 class Acceptance(Struct, frozen=True, kw_only=True):

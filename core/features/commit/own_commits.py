@@ -8,6 +8,7 @@ from ...gitstate.own_commits import commits_since, load_judged
 from ...gitstate.program import GitError
 from ...model.review import ChangedLines
 from ...objects.notes import Notes
+from ...protocol.client import daemon_pid
 from ...workspace.git_moves import Move
 from ...workspace.roots import repository_of
 from ..access import Access
@@ -20,7 +21,7 @@ SLACK_SECONDS = 2
 """git's times are whole seconds, and a step is dated just after its agent has gone on."""
 
 
-def accept_own_commits(access: Access, reviewer: Reviewer) -> None:
+def accept_own_commits(access: Access, reviewer: Reviewer, starts_daemon: bool = True) -> None:
     """Call it after a `refresh`. Without a new commit, it only reads three small files."""
     store, folder = access.store.path, reviewer.folder
     if (judged := load_judged(store, folder)) is None:
@@ -31,6 +32,9 @@ def accept_own_commits(access: Access, reviewer: Reviewer) -> None:
     if not (new := [each for each in commits if each.new not in seen]):
         return
     if lines := _lines_in(access, reviewer, new):
+        if not (starts_daemon or daemon_pid(access.home)):
+            reviewer.assume_accepted([each for own in lines.values() for each in own])
+            return
         access.call(AcceptCommitted(lines))
         reviewer.read_acceptances()
     notes.write(folder, " ".join(each.new for each in commits).encode())

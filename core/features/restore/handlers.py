@@ -1,12 +1,13 @@
 """Handlers for restore, rollback, undo and redo."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from ...db.checkpoints import files_of
 from ...db.operations import next_to_redo, next_to_undo, origin_of
 from ...engine.engine import Engine
+from ...engine.folder_worker import FolderWorker
 from ...guard.selection import Choice
 from ...lifecycle.refusals import require
 from ...model.errors import RefusedError
@@ -95,8 +96,10 @@ async def rollback(engine: Engine, request: Rollback, call: Call) -> Restoration
     return await return_to(engine, session, target, "rollback", _options(request, call))
 
 
-@Reverse.handler(routes)
-async def reverse(engine: Engine, request: Reverse, call: Call) -> Restoration:
+async def reverse_operation(
+    engine: Engine, request: Reverse, call: Call, adapt: Callable[[FolderWorker, Intent], Intent]
+) -> Restoration:
+    """Undo or redo. `reject` handles the request, since a waiting rejection comes first."""
     reader, kind = engine.reader, request.kind
     if (worker := await engine.folders.known(call.root)) is None:
         raise RefusedError(f"There is nothing to {kind}.")
@@ -106,9 +109,6 @@ async def reverse(engine: Engine, request: Reverse, call: Call) -> Restoration:
         if operation is None:
             raise RefusedError(f"There is nothing to {kind}.")
         origin = origin_of(reader, operation)
-        if request.rejection not in (None, origin.id):
-            hint = f"The next change to undo is: {origin.summary}."
-            raise RefusedError("That rejection is not turntree's last change here.", hint)
         safety = reader.get(Checkpoint, operation.safety)
         snapshot = files_of(safety)
 
@@ -131,10 +131,10 @@ async def reverse(engine: Engine, request: Reverse, call: Call) -> Restoration:
             reverses=operation,
             reverses_commit=origin.kind == "commit",
             guarded=before(operation),
-            only_turns_block=origin.kind in ("reject", "commit"),
+            only_turns_block=origin.kind == "commit",
         )
 
-    return await perform(engine, worker, intend, _options(request, call))
+    return await perform(engine, worker, lambda: adapt(worker, intend()), _options(request, call))
 
 
 def _options(request: Restore | Reverse | Rollback, call: Call) -> Options:

@@ -1,6 +1,7 @@
 """Finding the pending changes that a user names by path, by hunk or by line."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from ...model.errors import PATHS_HINT, NotFoundError, RefusedError
 from ...model.records import Status
@@ -13,31 +14,51 @@ from .pending import PendingFile, PendingHunk
 CHANGED_SINCE = "That part of the review has changed since it was read."
 
 
-def choose(
-    files: list[PendingFile], paths: Sequence[str], parts: Sequence[Part]
-) -> list[tuple[PendingFile, set[int]]]:
-    """The marks that are chosen in each file. With nothing named, that is all of them."""
-    marks: list[set[int]] = [set() for _ in files]
+class Chosen(NamedTuple):
+    file: PendingFile
+    hunk: PendingHunk
+    marks: set[int]
+    by_id: bool
+
+
+def choose(files: list[PendingFile], paths: Sequence[str], parts: Sequence[Part]) -> list[Chosen]:
+    """The marks that are chosen in each hunk. With nothing named, that is all of them."""
+    chosen: dict[str, Chosen] = {}
     for path in paths or (() if parts else (".",)):
-        found = [n for n, file in enumerate(files) if _is_named(file, path)]
+        found = [file for file in files if _is_named(file, path)]
         if not found and path != ".":
             raise NotFoundError(
                 f"There is nothing to review in '{legible_name(path)}'.", PATHS_HINT
             )
-        for n in found:
-            marks[n].update(m for hunk in files[n].hunks for m in (*hunk.shown, *hunk.unshown))
-    hunks = {hunk.id: (n, hunk) for n, file in enumerate(files) for hunk in file.hunks if parts}
+        for file in found:
+            for hunk in file.hunks:
+                chosen[hunk.id] = Chosen(file, hunk, {*hunk.shown, *hunk.unshown}, by_id=False)
+    hunks = {hunk.id: (file, hunk) for file in files for hunk in file.hunks if parts}
     for part in parts:
-        n, hunk = hunks.get(part.hunk) or _by_prefix(hunks, part.hunk)
-        marks[n].update(_marks(files[n], hunk, set(part.lines)))
-    return [(file, own) for file, own in zip(files, marks, strict=True) if own]
+        file, hunk = hunks.get(part.hunk) or _by_prefix(hunks, part.hunk)
+        earlier = chosen[hunk.id].marks if hunk.id in chosen else set()
+        marks = earlier.union(_marks(file, hunk, set(part.lines)))
+        chosen[hunk.id] = Chosen(file, hunk, marks, by_id=True)
+    return list(chosen.values())
+
+
+def leave_out(chosen: list[Chosen], marks: Mapping[int, set[int]]) -> Iterator[Chosen]:
+    """`marks` are by the `id` of their history. The rest of a new file keeps its creation."""
+    for each in chosen:
+        if not (left := marks.get(id(each.file.history))):
+            yield each
+        elif not each.marks.intersection(each.hunk.shown) <= left:
+            rest = {mark for mark in each.marks if mark not in left or number_of(mark) >= NAME}
+            yield each._replace(marks=rest)
 
 
 def _is_named(file: PendingFile, path: str) -> bool:
     return path == "." or is_under(file.path, {path}) or file.named.path == path
 
 
-def _by_prefix(hunks: dict[str, tuple[int, PendingHunk]], prefix: str) -> tuple[int, PendingHunk]:
+def _by_prefix(
+    hunks: dict[str, tuple[PendingFile, PendingHunk]], prefix: str
+) -> tuple[PendingFile, PendingHunk]:
     found = [each for name, each in hunks.items() if prefix and name.startswith(prefix)]
     if len(found) > 1:
         raise NotFoundError(f"More than one hunk begins with '{legible(prefix)}'.")

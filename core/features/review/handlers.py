@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from ...db.rejections import forget_failed_rejections
 from ...db.transaction import Transaction
 from ...engine.engine import Engine
 from ...model.events import ReviewChanged
@@ -15,9 +16,11 @@ routes = Routes[Engine]()
 
 @Accept.handler(routes)
 async def accept(engine: Engine, request: Accept, _: Call) -> None:
-    await engine.write(
-        lambda tx: add_acceptances(tx, request.folder, request.decision, request.lines)
-    )
+    def save(tx: Transaction) -> None:
+        add_acceptances(tx, request.folder, request.decision, request.lines)
+        forget_failed_rejections(tx, request.folder)
+
+    await engine.write(save)
 
 
 @Unaccept.handler(routes)

@@ -1,7 +1,7 @@
 """The text of a file's pending hunks."""
 
 from ...model.files import Hunk, Line
-from ...objects.diff import CONTEXT
+from ...objects.diff import CONTEXT, content
 from .contents import Contents, ended
 from .pending import PendingFile, PendingHunk
 
@@ -20,6 +20,14 @@ def sides(contents: Contents, file: PendingFile) -> tuple[list[bytes], list[byte
         if row.sign == "-":
             old.append(next(gone))
     return ended(old + new[at:]), new
+
+
+def whole_sides(contents: Contents, file: PendingFile) -> tuple[bytes | None, bytes]:
+    """Of a binary file too. The old side is None if it would mix that with text."""
+    history = file.history
+    absent = history.removed.keys() ^ {row.line for hunk in file.hunks for row in hunk.rows}
+    old = history.texts(contents, (line for line in history.order if line not in absent))
+    return contents.join(old), content(contents.store, history.now.entry)
 
 
 def hunks_of(contents: Contents, file: PendingFile) -> list[Hunk]:

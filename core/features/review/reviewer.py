@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import wraps
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
@@ -12,10 +12,11 @@ from msgspec.structs import replace
 from ...db import review as queries
 from ...db.reader import Reader
 from ...db.rejections import waiting_rejections
+from ...model.authors import TURNTREE
 from ...model.errors import NotFoundError
 from ...model.files import Hunk
-from ...model.records import Run, Status
-from ...model.review import ChangedLines, Part, ReviewFile, ReviewHunk
+from ...model.records import Run, Status, new_id
+from ...model.review import ChangedLines, ChosenHunk, Part, ReviewFile, ReviewHunk
 from ...objects.git_lines import GitLines
 from ...objects.snapshots import blob_at
 from ...objects.store import ObjectStore
@@ -23,7 +24,7 @@ from . import cache, choosing, patches, separation
 from .committed import made_by_commit
 from .contents import Content, Contents
 from .file_history import FileHistory, Step
-from .marks import version_of
+from .marks import EXISTENCE, version_of
 from .naming import marks_of, names_of
 from .pending import PendingFile, PendingHunk, pending_in, pending_test
 from .rejection import FileEdit, is_rewritten, without
@@ -90,6 +91,14 @@ class Reviewer:
         self._forget({n for lines in changed for n in self._now.once_at(lines.path)})
 
     @_locked
+    def assume_accepted(self, lines: Sequence[ChangedLines]) -> None:
+        """Until acceptances are next read."""
+        for each in lines:
+            self._acceptances[new_id()] = each
+            self._by_path[each.path].append(each)
+        self._forget({n for each in lines for n in self._now.once_at(each.path)})
+
+    @_locked
     def files(self, session: str | None = None) -> list[ReviewFile]:
         return [file for _, file in self._all(session)]
 
@@ -103,12 +112,65 @@ class Reviewer:
         return b"".join(old), b"".join(new)
 
     @_locked
+    def whole_texts(self, file: ReviewFile, session: str | None) -> tuple[bytes | None, bytes]:
+        return patches.whole_sides(self._contents, self._pending_of(file, session))
+
+    @_locked
     def select(
-        self, paths: Sequence[str] = (), parts: Sequence[Part] = (), session: str | None = None
+        self,
+        paths: Sequence[str] = (),
+        parts: Sequence[Part] = (),
+        session: str | None = None,
+        leaving: Iterable[ChangedLines] = (),
     ) -> tuple[ChangedLines, ...]:
         """Name the pending lines of these files or folders and parts, or else all of them."""
-        chosen = choosing.choose([file for file, _ in self._all(session)], paths, parts)
-        return tuple(name for file, marks in chosen for name in names_of(file.history, marks))
+        by_file: dict[int, tuple[FileHistory, set[int]]] = {}
+        for file, _, marks, _ in self._choose(paths, parts, session, leaving):
+            by_file.setdefault(id(file), (file.history, set()))[1].update(marks)
+        return tuple(name for each in by_file.values() for name in names_of(*each))
+
+    @_locked
+    def select_hunks(
+        self,
+        paths: Sequence[str],
+        parts: Sequence[Part],
+        session: str | None,
+        leaving: Iterable[ChangedLines] = (),
+    ) -> list[ChosenHunk]:
+        """As `select`, but hunk by hunk."""
+        return [
+            ChosenHunk(
+                path=file.path,
+                hunk=self._describe_hunk(file.history, hunk),
+                lines=tuple(names_of(file.history, marks)),
+                size=len(marks.intersection(hunk.shown)),
+                by_id=by_id,
+            )
+            for file, hunk, marks, by_id in self._choose(paths, parts, session, leaving)
+        ]
+
+    @_locked
+    def has_lost_its_name(self, lines: Iterable[ChangedLines], session: str | None) -> bool:
+        """Whether these are of a deleted file, in whose place someone else has put another."""
+        for number, marks in self._marks_of(lines).items():
+            history = self._now.histories[number]
+            deleted = any(not history.versions[version_of(mark)].entry.blob for mark in marks)
+            if deleted and history.now.entry.blob:
+                maker = history.step_of(next(history.changes_of(EXISTENCE), (0,))[0])
+                is_own = maker.is_agents and session in (None, maker.author)
+                if not is_own and maker.author != TURNTREE:
+                    return True
+        return False
+
+    @_locked
+    def count_shown(self, lines: Iterable[ChangedLines], session: str | None) -> int:
+        """How many of these changes the review shows now."""
+        return sum(
+            len(marks.intersection(hunk.shown))
+            for number, marks in self._marks_of(lines).items()
+            if (listed := self._one(number, session))
+            for hunk in listed[0].hunks
+        )
 
     @_locked
     def without(self, lines: Iterable[ChangedLines]) -> list[FileEdit]:
@@ -193,6 +255,17 @@ class Reviewer:
             steps += own or (each.step for each in history.versions if each.step.is_agents)
         latest = sorted(steps, key=lambda step: -step.seq)
         return list(dict.fromkeys(step.author for step in latest))[::-1]
+
+    def _choose(
+        self,
+        paths: Sequence[str],
+        parts: Sequence[Part],
+        session: str | None,
+        leaving: Iterable[ChangedLines],
+    ) -> Iterator[choosing.Chosen]:
+        chosen = choosing.choose([file for file, _ in self._all(session)], paths, parts)
+        left = {id(self._now.histories[n]): own for n, own in self._marks_of(leaving).items()}
+        return choosing.leave_out(chosen, left)
 
     def _catch_up(self) -> None:
         reader, folder = self._reader, self.folder

@@ -1,0 +1,1 @@
+"""Taking rejected hunks out of the files, at once or when the agent's turn ends."""
