@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from ..model.authors import NOT_SESSIONS, OUTSIDE
+from ..model.records import Kind
 from ..model.review import Acceptance
 from .reader import Reader
 from .rows import text
@@ -28,6 +29,8 @@ class Recorded(NamedTuple):
     authors: dict[str, Authored]
     usual_author: Authored
     """Of a path that is not in `authors`, because the step only undid an edit made before it."""
+    during: str | None = None
+    """The run that was going on while its changes were made."""
 
 
 _REVIEWED = "folder = ?1 AND to_review AND snapshot IS NOT NULL"
@@ -39,7 +42,7 @@ _SINCE = f"""
 SELECT NULL AS seq, group_concat({_STATE}), {", ".join(["NULL"] * 11)}
     FROM checkpoints WHERE {_REVIEWED}
 UNION ALL
-SELECT c.seq, c.id, c.created_at, c.base, c.snapshot, c.folded, c.kind = 'step', c.session, c.run,
+SELECT c.seq, c.id, c.created_at, c.base, c.snapshot, c.folded, c.kind, c.session, c.run,
     h.path, iif(s.id IS NULL AND h.author NOT IN (?3, ?4, ?5), ?3, h.author), h.uncertain,
     iif(h.author = c.session, c.run, (SELECT id FROM runs WHERE session = h.author
         AND created_at <= c.created_at ORDER BY rowid DESC))
@@ -59,10 +62,11 @@ def recorded_since(reader: Reader, folder: str, seq: int) -> tuple[list[Recorded
     """The checkpoints after `seq`, and the fingerprint up to the last of them."""
     state, *rows = reader.rows(_SINCE, folder, seq, *NOT_SESSIONS)
     found: list[Recorded] = []
-    for seq, id, at, base, snapshot, folded, is_step, session, run, path, *change in rows:
+    for seq, id, at, base, snapshot, folded, kind, session, run, path, *change in rows:
         if not found or found[-1].seq != seq:
-            usual = Authored(session, False, run) if is_step else Authored(OUTSIDE)
-            found.append(Recorded(id, seq, at, base, snapshot, folded, {}, usual))
+            usual = Authored(session, False, run) if kind == Kind.STEP else Authored(OUTSIDE)
+            during = None if kind == Kind.PROMPT else run
+            found.append(Recorded(id, seq, at, base, snapshot, folded, {}, usual, during))
         if path is not None:
             found[-1].authors[text(path)] = Authored(change[0], bool(change[1]), change[2])
     return found, _hashed(state[1])

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ...model.errors import PATHS_HINT, NotFoundError, RefusedError
-from ...model.records import Status
 from ...model.review import Part
 from ...text import legible, legible_name
 from ...workspace.coverage import is_under
@@ -77,5 +76,5 @@ def _marks(file: PendingFile, hunk: PendingHunk, lines: set[int]) -> list[int]:
     if lines in (set(), every):
         return hunk.shown + hunk.unshown
     # Any part of a new file needs the file. Part of a deleted one does not decide the deletion.
-    created = [m for m in hunk.unshown if number_of(m) >= NAME and file.status is Status.ADDED]
+    created = [m for m in hunk.unshown if number_of(m) >= NAME and file.history.now.entry.blob]
     return [hunk.shown[n] for n in lines] + created

@@ -39,10 +39,9 @@ class PendingHunk:
 class PendingFile(NamedTuple):
     history: FileHistory
     status: Status
-    existed: Version
     mode: Version
     named: Version
-    """`existed`, `mode` and `named` are the versions that have those, as they were accepted."""
+    """`mode` and `named` are the versions that have those, as they were accepted."""
     hunks: list[PendingHunk]
     binary: bool
 
@@ -87,14 +86,19 @@ def pending_in(history: FileHistory, is_pending: Callable[[int], bool]) -> Pendi
     if now.opaque and not any(row.sign == "+" for row in rows):
         rows, binary = [], True
     status = Status.MODIFIED if named.path == now.path else Status.RENAMED
-    if not (existed.entry.blob and now.entry.blob):
-        status = Status.ADDED if now.entry.blob else Status.REMOVED
+    is_new = not existed.entry.blob
+    if is_new:  # with lines of someone else's, it would be there even without its hunks
+        is_shared = len(history.order) - len(history.removed) > len(rows)
+        status = Status.MODIFIED if is_shared else Status.ADDED
+    elif not now.entry.blob:
+        status = Status.REMOVED
     runs = [rows] * bool(rows) if binary or status is Status.REMOVED else _runs(rows)
     hunks = [_hunk(history, run, is_pending) for run in runs]
     if binary and hunks:
         hunks[0].summary = "symlink" if now.entry.kind is EntryKind.SYMLINK else "binary or huge"
-    if status in (Status.ADDED, Status.REMOVED):
-        hunks = hunks or [PendingHunk(shown=created[:1], summary=f"{status} file")]
+    if is_new or status is Status.REMOVED:
+        if not hunks and status is not Status.MODIFIED:
+            hunks = [PendingHunk(shown=created[:1], summary=f"{status} file")]
         for hunk in hunks:
             hunk.unshown += (*created, *mode_marks, *name_marks)
     else:
@@ -108,7 +112,11 @@ def pending_in(history: FileHistory, is_pending: Callable[[int], bool]) -> Pendi
             hunks.insert(0, PendingHunk(shown=name_marks, summary=summary))
     for hunk in hunks:
         hunk.id = _identifier(history, hunk.shown)
-    return PendingFile(history, status, existed, mode, named, hunks, binary) if hunks else None
+    return (
+        PendingFile(history, status, now if is_new else mode, named, hunks, binary)
+        if hunks
+        else None
+    )
 
 
 def _rows(history: FileHistory, is_pending: Callable[[int], bool]) -> list[Row]:

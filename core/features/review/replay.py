@@ -25,6 +25,7 @@ from .rejection import replay_rejection
 
 _NO_FILE = Entry(EntryKind.FILE)
 _OUTSIDE = Step(OUTSIDE)
+_LAYOUT = b" \t\r\n\"',;()"
 
 
 class Replay:
@@ -36,6 +37,7 @@ class Replay:
         self.changed: set[int] = set()
         """The places in `histories` of those that have changed since the caller cleared this."""
         self._shared: set[int] = set()
+        self._applying: Recorded | None = None
         self._by_path: dict[str, list[int]] = defaultdict(list)
         for number, history in enumerate(histories):
             for path in {version.path for version in history.versions}:
@@ -62,6 +64,7 @@ class Replay:
             step = step_of(path)
             return _OUTSIDE if step.is_agents else step
 
+        self._applying = recorded
         if recorded.base:
             self._advance(recorded.base, before)
         from_git = GitLines(self._store).load(recorded.id) if after_git else set()
@@ -156,6 +159,8 @@ class Replay:
             self._by_path[path].append(number)
         entry = new or replace(history.now.entry, blob=None)
         old, lines = self._contents.lines(history.now.entry), self._contents.lines(entry)
+        if step.author == OUTSIDE:
+            step = self._formatter(history.now.step, old, lines) or step
         version = Version(path, entry, step, history.current)
         version.generated = is_generated(path, lines or old)
         if step.is_agents and from_git:
@@ -169,6 +174,19 @@ class Replay:
             history.return_to(same, step)
         else:
             history.edit(version, old, lines)
+
+    def _formatter(self, last: Step, old: list[bytes], new: list[bytes]) -> Step | None:
+        """A formatter that an agent's edit set off can finish after the step has been recorded.
+
+        Counted as the user's, its changes would take the agent's lines out of the review.
+        """
+        recorded = self._applying
+        if not (recorded and last.run and last.run == recorded.during and last.is_agents):
+            return None
+        was, now = (b"".join(side).translate(None, _LAYOUT) for side in (old, new))
+        if old == new or was != now:
+            return None
+        return replace(last, checkpoint=recorded.id, at=recorded.at, uncertain=True)
 
 
 def _file(entry: Entry | None) -> Entry | None:

@@ -332,7 +332,7 @@ class Reviewer:
             path=file.path,
             status=file.status,
             old_path=file.named.path if file.status is Status.RENAMED else None,
-            old=old if file.existed.entry.blob else None,
+            old=None if file.status is Status.ADDED else old,
             new=now.entry if now.entry.blob else None,
             hunks=tuple(self._describe_hunk(file.history, hunk) for hunk in file.hunks),
             binary=file.binary,

@@ -114,6 +114,8 @@ class _File:
         self._lines = lines = LineChoice(history, self._held, self.is_chosen)
         self._choose_attributes()
         is_created = any(kind == EXISTENCE for kind, _ in self.attributes)
+        if is_created and not (self.head or lines.added) and history.live():
+            self.attributes = []  # all that it now holds is someone else's
         is_others_file = bool(lines.added and not self.head and not is_created)
         if is_others_file:
             lines.mixed = [history.order]

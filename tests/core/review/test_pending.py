@@ -188,3 +188,15 @@ def test_two_agents_at_once_each_get_their_own_prompt(root, home, agent, project
         agent.write("c", "3\n")
     prompts = {file.path: file.hunks[0].prompts for file in review.read(project).files}
     assert prompts == {"a": ("one",), "b": ("two",), "c": ("one",)}
+
+
+def test_a_late_formatter_leaves_the_agents_lines_in_the_review(root, agent, project):
+    with agent.turn("write"):
+        agent.write("a.py", "x=[1,2]\n")
+        agent.write("b.py", "y=1\n")
+        assert project.settle()
+        shell("echo 'x = [1, 2]' > a.py")
+    assert project.settle()
+    shell("echo 'y = 1' > b.py")
+    assert pending(project) == {"a.py": ["+x = [1, 2]"]}
+    assert (hunk(project, "a.py").prompts, hunk(project, "a.py").uncertain) == (("write",), True)
