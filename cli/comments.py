@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from turntree.core.api import Project
+from turntree.core.api import Project, RefusedError
 from turntree.core.api.access import access
 from turntree.core.model.records import short
 from turntree.core.model.review import Comment
@@ -107,5 +107,5 @@ def _split(project: Project, place: str) -> tuple[str, int | None, int | None]:
         return found[1], int(found[2]), int(found[3] or found[2])
     path, colon, rest = place.rpartition(":")
     if colon and path and not exists(place) and exists(path):
-        raise click.UsageError(f"'{legible_name(rest)}' is not a line, or a range such as 3-7.")
+        raise RefusedError(f"'{legible_name(rest)}' is not a line, or a range such as 3-7.")
     return place, None, None

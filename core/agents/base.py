@@ -230,6 +230,8 @@ class Adapter(ABC):
     """Whether a hook's `systemMessage` is shown to the user, and never to the model."""
     notice_bytes: int | None = None
     """The most of a `notice` that reaches the model whole. None if there is no limit."""
+    keeps_unanswered_notice = False
+    """Whether a `notice` stays in the conversation when its prompt is blocked or interrupted."""
     asks_for_trust = False
     """Whether the agent runs a hook only after the user has approved it."""
 

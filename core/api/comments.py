@@ -12,6 +12,7 @@ from ..features.comments import reading, sending, writing
 from ..features.comments.placing import Placer
 from ..features.comments.requests import AddComment, ChangeComments, SendComments
 from ..features.record.client import snapshot_of
+from ..features.review.client import reviewer_of
 from ..features.runs.requests import Send
 from ..model.agents import TITLES
 from ..model.checking import wrong
@@ -125,7 +126,7 @@ def resolve_on(project: Connected, paths: Iterable[str]) -> None:
 
 
 def _snapshot(here: Access, look: bool) -> str:
-    return snapshot_of(here, None)
+    return (None if look else reviewer_of(here).snapshot) or snapshot_of(here, None)
 
 
 def _shown(here: Access, id: str, snapshot: str) -> Comment:

@@ -44,12 +44,16 @@ def read(
 
 def current(project: Connected, session: str | None = None) -> Review:
     """The last review that was read, less what has been accepted since."""
+    from ..features.comments.reading import comments_of  # pygit2 is slow to import
+
     if not access(project).project:
         return Review()
     own = reviewer(project)
+    snapshot = own.snapshot
     failed = failed_rejections(access(project).reader, own.folder)
     return Review(
         files=tuple(own.files(session)),
+        comments=comments_of(access(project), lambda: snapshot) if snapshot else (),
         rejecting=tuple(own.hunks_with(waiting_lines(project), session)),
         warnings=tuple(each.failure for each in failed if each.failure),
     )

@@ -26,6 +26,7 @@ class Codex(SettingsFileAdapter):
     }
     resume_option = "resume"
     notice_bytes = 10_000  # 2,500 tokens, which it counts as four bytes each
+    keeps_unanswered_notice = True
     asks_for_trust = asks_through_a_server = True
     server_commands = ("app-server", "mcp-server")
     prompt_commands = ("exec",)

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from ...agents.base import HookType
 from ...agents.records import parse_time
+from ...agents.registry import adapter
 from ...db.checkpoints import head_of, is_ancestor
 from ...db.conversations import latest_in_folder, make_current, was_compacted_since_last_turn
 from ...db.runs import latest_run, open_run
@@ -166,9 +167,7 @@ class TurnWriter:
             failed_at = parse_time(ending.at)
             if failed_at and failed_at >= datetime.fromisoformat(run.created_at):
                 outcome, error = RunEvent.FAIL, ending.text
-        # A prompt that was blocked, or taken back, does not stay in the conversation.
-        last = self.copier.last_ending(update.key)
-        if outcome is RunEvent.CANCEL or (last and last.guessed):
+        if outcome is RunEvent.CANCEL and not adapter(update.agent).keeps_unanswered_notice:
             wait_again_if_unanswered(self.tx, run.id)
         details = Details(outcome=outcome, error=error if outcome is RunEvent.FAIL else None, at=at)
         self.transitions.append(transitions.end_run(self.tx, run.session, details))

@@ -18,13 +18,17 @@ THINNED = "The agent changed this file, in steps whose files are no longer kept.
 
 def answer_to(placer: Placer, comment: StoredComment, now: Place, run: Run) -> str:
     """From before the first step that changed the lines, to after the last."""
-    steps, changed = _agents_steps(placer, comment, now, run), []
-    for step in steps:
-        if (base := step.base or step.previous) and step.snapshot:
-            before, after = placer.place(comment, base), placer.place(comment, step.snapshot)
-            changed += [before, after] if _describe(before, after) else []
-    if changed and (found := _describe(changed[0], changed[-1])):
-        return found
+
+    def between(before: str, after: str) -> str:
+        return _describe(placer.place(comment, before), placer.place(comment, after))
+
+    steps = _agents_steps(placer, comment, now, run)
+    sides = [(base, s.snapshot) for s in steps if (base := s.base or s.previous) and s.snapshot]
+    if sides and between(sides[0][0], sides[-1][1]):  # the user's edits may be all of that
+        start = next((before for before, after in sides if between(before, after)), None)
+        end = start and next(after for before, after in sides[::-1] if between(before, after))
+        if start and end and (found := between(start, end)):
+            return found
     if any(step.snapshot is None for step in steps):
         return THINNED
     return NOTHING_CHANGED if run.ended_at else ""

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from functools import lru_cache
 from zlib import crc32
 
 from ...objects.diff import edits
@@ -18,6 +19,7 @@ def digests_of(lines: Sequence[bytes]) -> str:
     return "".join(f"{crc32(line.strip()):08x}\n" for line in lines)
 
 
+@lru_cache(8)
 def shared(one: str, other: str) -> float:
     """The fraction of the longer file's lines, blank ones aside, that both have."""
     left, right = (Counter(each.split()) for each in (one, other))
@@ -26,21 +28,25 @@ def shared(one: str, other: str) -> float:
     return (left & right).total() / max(left.total(), right.total(), 1)
 
 
-def follow(then: str, was: range, quoted: Sequence[str], lines: Sequence[bytes]) -> range:
+def follow(then: str, was: range, quoted: Sequence[str], lines: Sequence[bytes], now: str) -> range:
     """Where the lines `was`, from 0, are in `lines`. An empty range is where they were removed.
 
-    `then` has the earlier version's digests, and `quoted` the text of `was`, if that is known.
+    `then` and `now` are the versions' digests, and `quoted` the text of `was`, if that is known.
     """
-    now = digests_of(lines)
     if now == then:
         return was
-    spans = edits(then.encode(), now.encode())
+    spans = _edits(then, now)
     kept = len(was) - sum(len(_overlap(old, was)) for old, _ in spans)
     if not kept and (moved := _moved(then, was, now, [new for _, new in spans])):
         return moved
     first, last = quoted[:1], quoted[-1:]
     start = _place(was.start, first, was, spans, lines).start
     return range(start, max(start, _place(was.stop - 1, last, was, spans, lines).stop))
+
+
+@lru_cache(8)
+def _edits(then: str, now: str) -> list[tuple[range, range]]:
+    return edits(then.encode(), now.encode())
 
 
 def _place(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from ...db.changes import changes_to
@@ -60,15 +60,19 @@ class Placer:
     """The files as they are now."""
     _names: dict[str, list[str]] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self._read = lru_cache(16)(self._read_file)
+        self._renames = cache(self._find_renames)
+
     def place(self, comment: StoredComment, snapshot: str | None = None) -> Place:
         snapshot = snapshot or self.snapshot
         path = self._find_file(comment, snapshot)
-        entry = entry_at(self.store, snapshot, path) if path else None
-        lines, at = lines_of(self.store, entry), None
+        entry, lines, digests = self._read(snapshot, path) if path else (None, [], "")
+        at = None
         if comment.line and comment.last_line:
             at = range(comment.line - 1, comment.last_line)
-            quoted = [] if comment.on_removed else comment.quote.splitlines()
-            at = line_places.follow(comment.digests, at, quoted, lines) if entry else at
+            quoted = [] if comment.on_removed or comment.private else comment.quote.split("\n")
+            at = line_places.follow(comment.digests, at, quoted, lines, digests) if entry else at
         return Place(path or comment.path, entry, lines, at)
 
     def names_of(self, path: str) -> list[str]:
@@ -80,13 +84,16 @@ class Placer:
                     names += [each for each in pair if name in pair and each not in names]
         return self._names[path]
 
+    def _read_file(self, snapshot: str, path: str) -> tuple[Entry | None, list[bytes], str]:
+        lines = lines_of(self.store, entry := entry_at(self.store, snapshot, path))
+        return entry, lines, line_places.digests_of(lines)
+
     def _find_file(self, comment: StoredComment, snapshot: str) -> str | None:
         def exists(path: str) -> bool:
             return blob_at(self.store, snapshot, path) is not None
 
         def likeness(path: str) -> float:
-            lines = lines_of(self.store, entry_at(self.store, snapshot, path))
-            return line_places.shared(comment.digests, line_places.digests_of(lines))
+            return line_places.shared(comment.digests, self._read(snapshot, path)[2])
 
         own = comment.path if exists(comment.path) else None
         if own and likeness(own) >= SIMILAR:
@@ -110,6 +117,6 @@ class Placer:
         saved = self.head.snapshot if self.head else None
         return self._renames(saved, self.snapshot) if saved else []
 
-    def _renames(self, before: str, after: str) -> list[tuple[str, str]]:
+    def _find_renames(self, before: str, after: str) -> list[tuple[str, str]]:
         changes = file_changes(self.store, before, after)
         return [(each.old_path, each.path) for each in changes if each.old_path]

@@ -11,7 +11,7 @@ def followed(then, first, last, now):
     """Each line is a word. Returns the words that the range has become, and where they start."""
     old, new = ([f"{word}\n".encode() for word in text.split(" ")] for text in (then, now))
     quoted = then.split(" ")[first - 1 : last]
-    at = follow(digests_of(old), range(first - 1, last), quoted, new)
+    at = follow(digests_of(old), range(first - 1, last), quoted, new, digests_of(new))
     return " ".join(now.split(" ")[at.start : at.stop]), at.start + 1
 
 

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from support.recording import kill_daemon, run, settled_log
-from turntree.core.api import AgentError, NotFoundError, RefusedError, cleanup, comments
+from turntree.core.api import AgentError, NotFoundError, RefusedError, cleanup, comments, review
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.model.records import Kind
 from turntree.core.model.review import NOTHING_CHANGED
@@ -48,6 +48,13 @@ def test_they_follow_edits_renames_and_restores(agent, project, root, home, writ
 
     (root / "a.py").write_text("# mine\n" + CODE)
     expect("a.py", 1)
+    shown = review.read(project).comments
+    (root / "a.py").write_text("# unseen\n# mine\n" + CODE)
+    assert shown == review.current(project).comments and [c.line for c in shown] == [None, 6, 11]
+    as_shown = comments.add(project, "a.py", 2, 2, "On the line that the review showed")
+    assert as_shown.quote == "value_1 = 1" and as_shown in review.current(project).comments
+    comments.resolve(project, [as_shown.id])
+    (root / "a.py").write_text("# mine\n" + CODE)
     with agent.turn("Rework it"):
         agent.edit("a.py", "value_10 = 10", "ten = compute()")
         agent.bash("cp a.py backup.py; sed 1d backup.py > b.py; rm a.py backup.py")
