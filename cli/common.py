@@ -47,8 +47,10 @@ def require_terminal() -> None:
         raise RefusedError("The app needs a terminal.", "`turntree --help` lists the commands.")
 
 
-def open_app(directory: Path, trouble: str = "", session: str | None = None) -> None:
+def open_app(
+    directory: Path, trouble: str = "", session: str | None = None, review: bool = False
+) -> None:
     require_terminal()
     from turntree.tui.shell.app import run
 
-    run(Project(directory), session, failure=trouble)
+    run(Project(directory), session, failure=trouble, review=review)

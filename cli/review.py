@@ -47,7 +47,7 @@ def review(ctx: click.Context, session: str | None) -> None:
     project = current_project()
     session = _chosen_session(project, session)
     if sys.stdin.isatty() and sys.stdout.isatty() and not output.wants_json():
-        open_app(Path(), session=session)
+        open_app(Path(), session=session, review=True)
         return
     from turntree.core.api import review as api
     from turntree.core.api.review_patch import patch

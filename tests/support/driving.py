@@ -98,10 +98,10 @@ class Driver:
 
 
 @contextmanager
-def driving(project, size=WIDE, session=None, failure=""):
+def driving(project, size=WIDE, session=None, failure="", review=False):
     """It fails if the app shows an error that the test has not taken with `messages`."""
     with asyncio.Runner() as runner:
-        app = TurntreeApp(project, session, failure)
+        app = TurntreeApp(project, session, failure, review)
         app.NOTIFICATION_TIMEOUT = 3600  # or a busy machine loses a message before it is read
         running = app.run_test(size=size)
         pilot = runner.run(running.__aenter__())

@@ -33,6 +33,7 @@ class Signals:
         # The main screen handles the rest.
         self.redraw = Signal[[]]()  # the top bar, the panes' titles and the footer
         self.activity = Signal[[str]]()  # long work to name in the top bar
+        self.unreviewed = Signal[[int | None]]()  # how many hunks, or None if that is unknown
         self.focus = Signal[[str]]()  # a pane's name, or "detail" for the one that is shown
         self.show_conversation = Signal[[bool]]()  # or else the diff
         self.show_output = Signal[[bool]]()

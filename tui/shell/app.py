@@ -3,22 +3,27 @@
 import gc
 import sys
 from functools import partial
+from typing import cast
 
 from turntree.core.api import Project
 from turntree.core.api.access import settings, without_waiting
 from turntree.core.api.browsing import first_listing
 
 from ..base.app import BaseApp
+from ..features.review.controller import ReviewController
 from .main_screen import MainScreen
 from .registry import GROUPS
 
 
-def run(project: Project, session: str | None = None, failure: str = "") -> None:
+def run(
+    project: Project, session: str | None = None, failure: str = "", review: bool = False
+) -> None:
     """Open the app on this session, or on the one that holds the current position.
 
-    `failure` is something known to be broken, which the user is invited to bisect.
+    `failure` is something known to be broken, which the user is invited to bisect. `review` opens
+    the review, of that session or of all.
     """
-    app = TurntreeApp(project, session, failure)
+    app = TurntreeApp(project, session, failure, review)
     gc.freeze()  # or each full collection walks every imported module, and a key waits for it
     app.run()
     if app.return_code:
@@ -28,14 +33,23 @@ def run(project: Project, session: str | None = None, failure: str = "") -> None
 class TurntreeApp(BaseApp):
     TITLE = "turntree"
 
-    def __init__(self, project: Project, session: str | None = None, failure: str = "") -> None:
+    def __init__(
+        self, project: Project, session: str | None = None, failure: str = "", review: bool = False
+    ) -> None:
         super().__init__(GROUPS, settings(project).app)
         listing = first_listing(project, session)
         self._opening = without_waiting(project), listing, failure
+        self._review, self._session = review, session
 
     def on_mount(self) -> None:
         # Textual throws away whatever is drawn while the app itself is mounting.
-        self.call_later(self.push_screen, MainScreen(*self._opening))
+        self.call_later(self._open)
+
+    async def _open(self) -> None:
+        main = MainScreen(*self._opening)
+        await self.push_screen(main)
+        if self._review:
+            await cast(ReviewController, main.features["review"]).open(self._session)
 
     async def action_help(self) -> None:
         from .help import HelpScreen

@@ -49,6 +49,7 @@ class MainScreen(PaneScreen):
         signals.redraw.connect(self._redraw)
         signals.rows_shown.connect(self._redraw)
         signals.activity.connect(self._top_bar.show_activity)
+        signals.unreviewed.connect(self._top_bar.show_unreviewed)
         signals.focus.connect(self.focus_pane)
         signals.show_conversation.connect(self.show_conversation)
         signals.show_output.connect(lambda shown: self.set_class(shown, "-streaming"))

@@ -9,6 +9,7 @@ from ..features.controller import Controller
 from . import actions
 
 FEATURES = (
+    "review",
     "restore",
     "timeline",
     "revert",
@@ -31,10 +32,10 @@ FEATURES = (
 `actions.py`, and a class named like `SharingController` in its `controller.py`."""
 
 PANE_SCOPES = {
-    "sessions": "sessions panes history rework",
-    "timeline": "restored finished bisect history rework trace timeline move checkpoint panes"
-    " detail",
-    "detail": "panes history rework trace checkpoint",
+    "sessions": "sessions reviewing panes history rework",
+    "timeline": "restored finished bisect reviewing history rework trace timeline move checkpoint"
+    " panes detail",
+    "detail": "reviewing panes history rework trace checkpoint",
 }
 """The scopes that work only while a certain pane has the focus, in order of precedence."""
 

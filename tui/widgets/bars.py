@@ -27,10 +27,15 @@ class TopBar(Bar):
         self.health: Health | None = None
         self.git: GitPosition | None = None
         self._activity = ""
+        self._unreviewed: int | None = 0
 
     def show_activity(self, words: str) -> None:
         """Show the name of the slow work in progress."""
         self._activity = words
+        self.redraw()
+
+    def show_unreviewed(self, hunks: int | None) -> None:
+        self._unreviewed = hunks
         self.redraw()
 
     def lines(self) -> Sequence[Line]:
@@ -57,11 +62,18 @@ class TopBar(Bar):
     def _states(self, *, brief: bool) -> list[Part]:
         activity = self._activity and f"{self._activity}{glyphs(self).ellipsis}"
         protection = self.health.protection if self.health else None
-        states = [(activity, ink(self).warning)]
+        states = [(activity, ink(self).warning), self._to_review()]
         states += [self._unprotected(protection, brief)] if protection else []
         states += [self._health(crowded=brief and any(text for text, _ in states[1:]))]
         spaced = [part for state in states if state[0] for part in (("  ", PLAIN), state)]
         return [*spaced, (" ", PLAIN)]
+
+    def _to_review(self) -> Part:
+        key = f"({app_of(self).keymap.key('reviewing.open')})"
+        if self._unreviewed is None:
+            return f"{glyphs(self).warning} cannot review {key}", ink(self).warning
+        words = f"{self._unreviewed:,} to review {key}" if self._unreviewed else ""
+        return words, ink(self).accent
 
     def _unprotected(self, protection: Protection, brief: bool) -> Part:
         style, glyph = ink(self), glyphs(self)

@@ -48,8 +48,11 @@ class TwoPanes(FullScreen):
         self._listing, self._reading = listing, reading
 
     def on_mount(self) -> None:
-        self.set_focus(self._listing)
+        self.set_focus(self.first_focus())
         self.watch(self, "focused", self._follow_focus)
+
+    def first_focus(self) -> Widget:
+        return self._listing
 
     def _follow_focus(self) -> None:
         self.set_class(self.is_reading, "-reading")

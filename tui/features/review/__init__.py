@@ -1,0 +1,1 @@
+"""Reviewing what agents changed: accept, reject, comment and commit."""

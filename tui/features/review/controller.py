@@ -1,0 +1,57 @@
+"""Opening the review, and counting for the top bar what it holds."""
+
+import asyncio
+
+from turntree.core.model.errors import TurntreeError
+
+from ...base.threads import off_thread
+from ..controller import Controller, Services
+
+
+class ReviewController(Controller):
+    SCOPES = ("reviewing",)
+
+    def __init__(self, services: Services) -> None:
+        super().__init__(services)
+        self._reading = asyncio.Lock()
+        self._counting = self._count_again = False
+        self.signals.refresh.connect(self._count)
+
+    async def action_open(self) -> None:
+        await self.open(None)
+
+    async def open(self, session: str | None) -> None:
+        from .screen import ReviewScreen
+
+        await self.app.push_screen(ReviewScreen(self.services, session, self._reading))
+
+    @property
+    def _is_open(self) -> bool:
+        return any(screen.has_class("review") for screen in self.app.screen_stack)
+
+    def _count(self) -> None:
+        self._count_again = True
+        if not self._counting:
+            self._counting = True
+            self.work.spawn(self._keep_counting)
+
+    async def _keep_counting(self) -> None:
+        try:
+            # A read while the review is open would replace the one that its keys act on.
+            while self._count_again and not self._is_open:
+                self._count_again = False
+                async with self._reading:
+                    self.signals.unreviewed.emit(await off_thread(self._unreviewed))
+        finally:
+            self._counting = False
+
+    def _unreviewed(self) -> int | None:
+        from turntree.core.api import review  # pygit2 is slow to import
+
+        try:
+            if self.project.current() is None:
+                return 0
+            found = review.read(self.project, look=False)
+        except TurntreeError:  # the top bar says so, and the review itself says why
+            return None
+        return found.hunks - len(found.rejecting)

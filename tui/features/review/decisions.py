@@ -1,0 +1,97 @@
+"""The decisions that `u` takes back. Each method blocks, so call it from a thread."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from turntree.core.api import Project, browsing, reject, review
+from turntree.core.model.errors import RefusedError
+from turntree.core.model.review import Part
+from turntree.core.text import legible_name, plural
+
+from .state import Position
+
+
+class Decision(ABC):
+    changes_files = False
+    words: str
+    """What was done, to follow "Undid"."""
+    hunks = 0
+    """How many hunks it finished."""
+    at: Position | None = None
+    """Where the cursor goes when it is undone."""
+
+    @abstractmethod
+    def apply(self, project: Project) -> Sequence[str]:
+        """Carry it out, or do so again. Returns warnings."""
+
+    @abstractmethod
+    def undo(self, project: Project) -> None: ...
+
+
+class _OnHunks(Decision):
+    verb: str
+
+    def __init__(self, parts: Sequence[Part], session: str | None, at: Position) -> None:
+        self.parts, self.session, self.at = tuple(parts), session, at
+        self.hunks = sum(not part.lines for part in parts)
+        whole = self.hunks == len(parts)
+        what = plural(len(parts), "hunk") if whole else "some lines"
+        self.words = f"{self.verb} {what}"
+        self._id = ""
+
+
+class Accept(_OnHunks):
+    verb = "accepting"
+
+    def apply(self, project: Project) -> Sequence[str]:
+        self._id = review.accept(project, parts=self.parts, session=self.session)
+        return ()
+
+    def undo(self, project: Project) -> None:
+        review.unaccept(project, self._id)
+
+
+class Reject(_OnHunks):
+    verb = "rejecting"
+    changes_files = True
+    uncertain = False
+    """Whether to take out what may be the user's too."""
+
+    def apply(self, project: Project) -> Sequence[str]:
+        done = reject.reject(
+            project, parts=self.parts, session=self.session, uncertain=self.uncertain
+        )
+        self._id = done.rejection or ""
+        kept = [f"Kept {legible_name(each.path)}: {each.reason}" for each in done.kept]
+        return [*kept, *done.warnings]
+
+    def undo(self, project: Project) -> None:
+        reject.unreject(project, self._id)
+
+
+class Commit(Decision):
+    """Commits that have just been made."""
+
+    changes_files = True
+
+    def __init__(self, project: Project, count: int) -> None:
+        self.words = plural(count, "commit")
+        self._next = browsing.next_undo_and_redo(project)
+
+    def _require_latest(self, project: Project) -> None:
+        if browsing.next_undo_and_redo(project)[0] != self._next[0]:
+            raise RefusedError(
+                "turntree has changed something else since then.",
+                "Leave the review, and undo or redo from the timeline.",
+            )
+
+    def apply(self, project: Project) -> Sequence[str]:
+        self._require_latest(project)
+        warnings = project.redo().warnings
+        self._next = browsing.next_undo_and_redo(project)
+        return warnings
+
+    def undo(self, project: Project) -> None:
+        self._require_latest(project)
+        project.undo()
+        self._next = browsing.next_undo_and_redo(project)

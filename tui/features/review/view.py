@@ -1,0 +1,127 @@
+"""The file list and the diff, kept in step with each other and with the stored review."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from turntree.core.api import review
+from turntree.core.api.omissions import omissions
+from turntree.core.model.errors import TurntreeError
+from turntree.core.model.review import Review
+
+from ...base.app import app_of
+from ...base.threads import off_thread
+from ..controller import Services
+from .blocks import Ending
+from .file_list import FileList
+from .pane import END, ReviewPane
+from .queue import ReviewQueue
+from .state import Position, ReviewState
+from .summary import ending_lines
+
+
+class ReviewView:
+    def __init__(
+        self,
+        services: Services,
+        session: str | None,
+        reading: asyncio.Lock,
+        redraw: Callable[[], None],
+    ) -> None:
+        """`reading` is held during any read of this project's review."""
+        self.services, self.app, self.project = services, services.app, services.project
+        self.state = ReviewState(session)
+        self.pane = ReviewPane(self.project, self.state, self._ending)
+        self.files = FileList()
+        self.files.moved = self._list_moved
+        self.queue = ReviewQueue(self.pane, self._read)
+        self.return_to: Position | None = None
+        """Where the cursor goes when the next read is shown."""
+        self._reading, self._redraw = reading, redraw
+        self._switching = False
+        self.omitted: Sequence[str] = ()
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        stated = self.state.review.warnings if self.state.review else ()
+        return tuple(dict.fromkeys((*stated, *(() if self.state.left else self.omitted))))
+
+    def _ending(self) -> Ending:
+        return Ending(ending_lines(self.pane, self.state))
+
+    @property
+    def in_list(self) -> bool:
+        return self.files.is_attached and self.files.screen.focused is self.files
+
+    async def position(self) -> Position:
+        """What the keys so far have put the cursor on."""
+        await self.pane.ready()
+        return self.position_now
+
+    @property
+    def position_now(self) -> Position:
+        if self.in_list:
+            return Position.of(self.files.path) if self.files.path else END
+        return self.pane.position
+
+    def refuse(self, reason: str) -> None:
+        self.app.tell(reason, warning=True)
+
+    async def show(self, at: Position | None = None) -> None:
+        await self.pane.show(at)
+        self._show_list(at)
+
+    def _show_list(self, at: Position | None) -> None:
+        self.files.show(list(self.state.files.values()))
+        if at or not self.in_list:
+            self.files.select(self.pane.position.path)
+        self._redraw()
+
+    def _list_moved(self) -> None:
+        app_of(self.pane).spawn(self.pane, self.show_listed_file, "listed")
+
+    async def show_listed_file(self) -> None:
+        await self.pane.ready()
+        if (path := self.files.path) and path != self.pane.position.path:
+            first = self.state.next_undecided(path)
+            await self.pane.show(first if first and first.path == path else Position.of(path))
+
+    async def switch_to(self, session: str | None) -> None:
+        self.state.session, self._switching = session, True
+        self.queue.reload(look=False)
+        await self.queue.shown()
+
+    async def _read(self, look: bool) -> None:
+        read = review.read if look else review.current
+        try:
+            async with self._reading:
+                found = await off_thread(read, self.project, self.state.session)
+            moved = self.return_to
+            await self.pane.change(partial(self._load, found))
+            self._show_list(moved)
+            if not self.state.left:  # "nothing to review" must not hide what it cannot show
+                self.omitted = await off_thread(omissions, self.project, self.state.session)
+                self._redraw()
+        except TurntreeError as error:
+            if self.pane.source:
+                raise
+            self.pane.show_message("\n".join(filter(None, (error.message, error.hint))))
+        finally:
+            self.pane.opened.set()
+
+    def _load(self, found: Review) -> Position | None:
+        if self.queue.storing:  # it was read before a decision, whose hunks it would bring back
+            self.queue.reload(look=False)
+            return None
+        was_empty, switched = not self.state.files, self._switching
+        if switched:  # the other sessions' files are not finished, so they go
+            self._switching, self.state.files = False, {}
+            self.pane.start_afresh()
+        self.state.load(found)
+        self.pane.recheck_private()
+        at, self.return_to = self.return_to, None
+        lost = self.pane.position.path not in self.state.files and switched
+        if (was_empty or lost) and self.state.files:
+            first = next(iter(self.state.files))
+            return self.state.next_undecided(first) or Position.of(first)
+        return at
