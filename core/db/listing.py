@@ -245,8 +245,13 @@ def place_of(reader: Reader, project: str, prefix: str) -> str | None:
     where = "id >= ?1 AND id < ?1 || char(127) AND +project = ?2"
     if (checkpoint := reader.first_where(Checkpoint, where, prefix, project)) is None:
         return None
+    unsaved = False
+    while checkpoint.kind is Kind.SAFETY and not checkpoint.name:
+        if (parent := reader.find(Checkpoint, checkpoint.parent)) is None:
+            return "the files as they were found"
+        checkpoint, unsaved = parent, unsaved or found_changes(checkpoint)
     run = reader.find(Run, checkpoint.run)
-    return place_words(checkpoint, run.prompt if run else "")
+    return place_words(checkpoint, run.prompt if run else "") + ", with later edits" * unsaved
 
 
 def session_showing(reader: Reader, checkpoint: Checkpoint) -> str | None:

@@ -18,6 +18,7 @@ _FOUND_CHANGES = f"(base != snapshot OR {REMARKED})"
 _UNUSUAL = f"""(kind = 'safety' OR name IS NOT NULL OR pinned
                OR (kind = 'prompt' AND {_FOUND_CHANGES}))"""
 """The same words as in the index `unusual_checkpoints`, or SQLite would not use it."""
+_KEYS = f"json_group_array(seq << {SHIFT})"
 _OTHERS = OUTSIDE, GIT
 
 
@@ -109,7 +110,7 @@ class RowFinder:
                 AND NOT pinned AND NOT compacted AND seq < {LAST_OF_TURN})"""
             head = self._head.id if self._head else ""
             parameters = [*parameters, list(view.toggled), view.folded, head]
-        sql = f"""SELECT branch, json_group_array(seq << {SHIFT}) FROM checkpoints c
+        sql = f"""SELECT branch, {_KEYS} FROM checkpoints c
                   WHERE {where} GROUP BY branch"""
         found = self._reader.rows(sql, *parameters)
         return {branch: sorted(msgspec.json.decode(keys)) for branch, keys in found}
@@ -128,22 +129,24 @@ class RowFinder:
 
     def _add_unusual(self) -> None:
         """Add rows for what prompts found, and drop those of safety checkpoints that found none."""
-        view, kept = self._view, []
-        sql = f"""SELECT seq, branch, kind, name IS NOT NULL OR pinned, {_FOUND_CHANGES},
-                         gap IS NOT NULL OR parent IS NULL
-                  FROM checkpoints c WHERE +({self._where}) AND project = ? AND {_UNUSUAL}"""
-        found = self._reader.rows(sql, *self._parameters, self._project)
-        for seq, branch, kind, is_marked, has_changes, begins in found:
-            key, is_safety = key_of(seq), kind == Kind.SAFETY
-            if is_marked or (is_safety and (has_changes or begins)):
-                kept.append(key)
-            elif is_safety and not (view.filtered or key in view.opened):
-                self._left_out.append(Position(branch, key))
-            if kind == Kind.PROMPT and has_changes and (view.path or not view.kind):
-                self._insert(branch, key + OUTSIDE_SLOT)
-                if view.path:  # what matched is not the prompt's work
-                    self._left_out.append(Position(branch, key))
-        self.facts.kept = kept
+        view, facts = self._view, self.facts
+        marked, found = "(name IS NOT NULL OR pinned)", _FOUND_CHANGES
+        holds_work = f"({marked} OR {found} OR gap IS NOT NULL OR parent IS NULL)"
+        sql = f"""SELECT branch,
+                {_KEYS} FILTER (WHERE iif(kind = 'safety', {holds_work}, {marked})),
+                {_KEYS} FILTER (WHERE kind = 'safety' AND {holds_work} IS NOT 1),
+                {_KEYS} FILTER (WHERE kind = 'prompt' AND {found})
+            FROM checkpoints c WHERE +({self._where}) AND project = ? AND {_UNUSUAL}
+            GROUP BY +branch"""
+        for branch, *lists in self._reader.rows(sql, *self._parameters, self._project):
+            kept, empty, prompts = map(msgspec.json.decode, lists)
+            facts.kept += kept
+            left_out = [] if view.filtered else [key for key in empty if key not in view.opened]
+            if view.path or not view.kind:
+                self._insert(branch, [key + OUTSIDE_SLOT for key in prompts])
+            if view.path:  # what matched is not the prompt's work
+                left_out = prompts
+            self._left_out += (Position(branch, key) for key in left_out)
 
     def _add_mid_turn(self) -> None:
         """A step's base has what came before it. A turn's end may have only outside changes."""
@@ -158,7 +161,7 @@ class RowFinder:
             if old and base and new and (is_all or old != base):
                 self.mid_turn[seq] = MidTurn(run, old, new if is_all else base)
                 if not self._view.filtered:
-                    self._insert(branch, key_of(seq) + OUTSIDE_SLOT)
+                    insort(self.facts.by_branch.setdefault(branch, []), key_of(seq) + OUTSIDE_SLOT)
 
     def _add_operations(self) -> None:
         """An operation's row is the checkpoint of its result, or else a marker."""
@@ -215,5 +218,6 @@ class RowFinder:
             if head and folder.root != displaced_root(folder):
                 yield Position(head.branch, key_of(head.seq))
 
-    def _insert(self, branch: str, key: int) -> None:
-        insort(self.facts.by_branch.setdefault(branch, []), key)
+    def _insert(self, branch: str, keys: list[int]) -> None:
+        if keys:
+            self.facts.by_branch[branch] = sorted(self.facts.by_branch.get(branch, []) + keys)

@@ -60,7 +60,7 @@ class RowFacts:
     trunk: Position | None
     live: Sequence[Position] | None = None
     """The positions whose ancestors stay unfolded. With None, nothing is folded."""
-    kept: Collection[int] = ()
+    kept: list[int] = field(default_factory=list)
     """The rows that no fold hides."""
     rejections: Collection[int] = ()
     opened: Collection[int] = ()

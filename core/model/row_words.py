@@ -22,7 +22,7 @@ PAST_TENSE = {
     "Redo:": "Redid:",
 }
 _RESTORE = re.compile(
-    r"(?:Restore (?:(?P<part>the files|the conversation) of |(?P<paths>.+) from )?|Roll back to )"
+    r"(?:Restore (?:the (?P<part>files|conversation) of |(?P<paths>.+) from )?|Roll back to )"
     r"(?P<id>[0-9a-f]{8})"
 )
 _ID_BEFORE_QUOTE = re.compile(r'\b(step|turn|checkpoint|session|fork) [0-9a-f]{8} (?=")')
@@ -39,8 +39,6 @@ def place_words(checkpoint: Checkpoint, prompt: str) -> str:
             return f"the end of {_quoted(checkpoint.label)}"
         case Kind.STEP if prompt:
             return f"{_quoted(prompt)}, after {clip(checkpoint.label, LONGEST_QUOTE)}"
-        case Kind.SAFETY:
-            return f"safety checkpoint {short(checkpoint.id)}"
     label = _ID_BEFORE_QUOTE.sub(r"\1 ", checkpoint.label)
     return _quoted(label) if label else f"checkpoint {short(checkpoint.id)}"
 

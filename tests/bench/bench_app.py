@@ -54,11 +54,16 @@ def scene(folder, environment):
 
 
 def long_history(store, count):
-    """Turns of eight steps, each of which edits a file, and a branch every 250 checkpoints."""
+    """Turns of eight steps, each of which edits a file, and a branch every 250 checkpoints.
+
+    The last 140 rows, which the cursor is timed on, have no fold and no outside edit.
+    """
     versions = [snapshot_of(store, {"a.py": numbered(60, _30=f"x = {n}")}) for n in range(7)]
     for seq, fields in enumerate(turns(count // 10, steps=8), 1):
         files = {"base": versions[(seq - 1) % 7], "snapshot": versions[seq % 7]}
-        fork = {"parent": seq - 41} if seq % 250 == 201 else {}
+        if seq % 10 == 1 and seq % 250 > 100:  # a prompt that found no outside edit
+            files["base"] = files["snapshot"]
+        fork = {"parent": seq - 41} if seq % 250 == 51 else {}
         yield fields | files | fork | {"label": f"Edit row-{seq}.py"}
 
 

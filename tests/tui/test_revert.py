@@ -38,6 +38,7 @@ def test_reverts_ticked_hunks_once_the_conflict_is_decided(project, root, steps)
 def test_picks_a_whole_session_from_an_abandoned_branch(project, root, steps):
     project.restore(steps[0].parent)
     with driving(project) as app:
+        app.press("#", "enter")
         select(app, steps[1])
         app.press("P", "3", "y")
     assert (root / "f").read_bytes() == numbered(40, _5="FIVE", _30="thirty")

@@ -81,7 +81,7 @@ def test_a_bundle_is_imported_into_an_empty_folder_and_restored(root, home, sand
         app.wait_for("scratch.txt")
         assert "3 Diff" in app.text and not any(far.root.iterdir())
         app.press("#")
-        assert "use-f-string: Use an f-string" in app.text
+        assert "‹use-f-string› Use an f-string" in app.text
         app.press("escape", "r", "2", "y")
     assert (far.root / "greet.py").read_text() == (root / "greet.py").read_text()
 

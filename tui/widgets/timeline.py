@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from rich.style import Style
 
 from turntree.core.api.browsing import Listing
+from turntree.core.model.branch_names import name_from_prompt
 from turntree.core.model.records import Checkpoint, Kind
-from turntree.core.model.remarks import Remark, remarks
+from turntree.core.model.remarks import Remark, Severity, remarks
 from turntree.core.model.reports import WorkingFiles
 from turntree.core.model.timeline_rows import Row, RowKind, Tally
 from turntree.core.text import one_line, plural
@@ -98,7 +99,10 @@ class Timeline(LineList):
         if width >= ROOM_FOR_TIMES:
             right.append((f" {formats.clock(row.at):>6}", ink(self).faint))
         graph, label = self._graph(row, index == self.listing.current, lanes), self._label(row)
-        if row.remarks:
+        # An operation's words have said what it did in git.
+        if row.remarks and (
+            row.kind is not RowKind.OPERATION or row.remarks[0].severity > Severity.NOTE
+        ):
             room = width - width_of((*graph, *right))
             leads = self._is_folded_turn(row) or (
                 row.kind is RowKind.OUTSIDE and row.old != row.new
@@ -170,7 +174,7 @@ class Timeline(LineList):
         colour = self._colour(self.listing.graph.spans[name].colour)
         size = plural(row.prompts, "prompt") if row.prompts else "no prompt"
         # A name that came from this prompt has said it already.
-        said = _letters(first).startswith(_letters(name.rstrip("-0123456789")))
+        said = name.startswith(name_from_prompt(row.words))
         hint = "" if said else f" {glyphs(self).separator} {first}"
         return [
             self._branch(name, LONGEST_BRANCH, colour),
@@ -246,10 +250,6 @@ class Timeline(LineList):
         if not parts and tally.files_changed:
             return [(f" {plural(tally.files_changed, 'file')}", style.muted)]
         return parts
-
-
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, text.lower()))
 
 
 def _first_line(markdown: str) -> str:

@@ -42,11 +42,8 @@ class TimelineController(Controller):
     def why_not_child(self) -> str | None:
         if reason := self.needs_checkpoint():
             return reason
-        return (
-            None
-            if browsing.children_to_show(self.project, self.selected)
-            else "This is a branch's tip."
-        )
+        children = browsing.children_to_show(self.project, self.selected)
+        return None if children else "This is a branch's tip."
 
     async def action_child(self) -> None:
         children = browsing.children_to_show(self.project, self.selected)
