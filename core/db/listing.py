@@ -68,6 +68,14 @@ class Listing:
             keys.append(self._layout.facts.current_marker or (fold.heading if fold else key))
         return next((self.nearest(each) for each in keys if holds(self._keys, each)), None)
 
+    def index_of_changes(self, checkpoint: Checkpoint | None) -> int | None:
+        """The row that shows a checkpoint's own changes. A prompt's are in the row before it."""
+        if checkpoint and checkpoint.kind is Kind.PROMPT:
+            key = key_of(checkpoint.seq) + OUTSIDE_SLOT
+            if holds(self._keys, key):
+                return self.nearest(key)
+        return self.index_of(checkpoint)
+
     def holds(self, checkpoint: Checkpoint | None) -> bool:
         return self.index_of(checkpoint) is not None
 
@@ -83,6 +91,10 @@ class Listing:
         if line is None or len(spans) < 2 or spans[line].last != row.key:
             return None
         return None if row.checkpoint.branch in self._layout.headed else row.checkpoint.branch
+
+    def open_folds(self) -> frozenset[int]:
+        """The last key of each, which folding a turn never hides."""
+        return frozenset(fold.keys[-1] for fold in self._layout.folds.values() if fold.is_open)
 
     def fold_around(self, row: Row) -> Fold | None:
         return row.fold or self._fold_with(row.key)
@@ -193,14 +205,14 @@ class Listing:
         return row._replace(before=before, marked_at=operation.created_at)
 
     def _heading(self, fold: Fold, last: Checkpoint) -> Row:
-        reader, start = self._reader, seq_of(fold.keys[0])
+        reader, start = self._reader, seq_of(fold.after)
+        start += key_of(start) == fold.after
         within = "branch = ? AND seq >= ? AND seq <= ?"
         place = self.project, fold.branch, start, last.seq
         first = reader.first_where(Checkpoint, f"project = ? AND {within} ORDER BY seq", *place)
         first = first or last
-        # A prompt's own checkpoint has the files from before its work.
-        is_prompt = first.kind is Kind.PROMPT and fold.keys[0] == key_of(start)
-        old = first.snapshot if is_prompt else first.base or first.snapshot
+        follows_outside_changes = fold.after == key_of(first.seq) + OUTSIDE_SLOT
+        old = first.snapshot if follows_outside_changes else first.base or first.snapshot
         if not fold.is_branch:
             tally = Tally()
             for each in reader.where(Checkpoint, f"project = ? AND {within}", *place):

@@ -39,6 +39,8 @@ class Fold(NamedTuple):
     """An abandoned part of a branch, or a run of rejections. Its heading is a row."""
 
     branch: str
+    after: int
+    """Where on the branch it begins. Folded turns can make its first row a later one."""
     keys: Sequence[int]
     is_branch: bool
     is_open: bool
@@ -114,7 +116,7 @@ class RowLayout:
         shown += self._fold_rejections(branch, keys[on_trunk:live])
         if len(abandoned := keys[live:]) < 2:
             return shown + abandoned
-        fold = self._add_fold(branch, abandoned, is_branch=True)
+        fold = self._add_fold(branch, self._live.get(branch, -1), abandoned, is_branch=True)
         kept = abandoned if fold.is_open else _among(self._kept, abandoned)
         return [*shown, fold.heading, *kept]
 
@@ -126,12 +128,14 @@ class RowLayout:
             else:
                 runs.append([key])
         for run in (each for each in runs if len(each) > 1):
-            fold, at = self._add_fold(branch, run, is_branch=False), bisect_left(keys, run[0])
+            fold = self._add_fold(branch, run[0] - 1, run, is_branch=False)
+            at = bisect_left(keys, run[0])
             keys[at : at + len(run)] = [fold.heading, *(run if fold.is_open else ())]
         return keys
 
-    def _add_fold(self, branch: str, keys: list[int], *, is_branch: bool) -> Fold:
-        fold = Fold(branch, keys, is_branch, any(holds(keys, key) for key in self.facts.opened))
+    def _add_fold(self, branch: str, after: int, keys: list[int], *, is_branch: bool) -> Fold:
+        is_open = any(holds(keys, key) for key in self.facts.opened)
+        fold = Fold(branch, after, keys, is_branch, is_open)
         self.folds[fold.heading] = fold
         return fold
 

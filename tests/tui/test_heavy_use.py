@@ -85,15 +85,9 @@ def test_a_long_day(root, home):
             select(app, words)
             assert shown_files(app) == files
 
-        # Rows that are no single change say so, and revert nothing.
-        for words, reason in {
-            "Restored files": "undoes",
-            "2 prompts": "Unfold",
-            "todo.md": "during a turn",
-        }.items():
-            select(app, words)
-            app.press("x")
-            assert reason in app.messages()[0] and app.app.screen is app.main
+        select(app, "Your edits: todo.md")
+        app.press("r")
+        assert "during a turn" in app.messages()[0] and app.app.screen is app.main
 
         select(app, "2 prompts")
         app.press("space")
@@ -115,6 +109,9 @@ def test_a_long_day(root, home):
         select(app, "❯ Add a logout page")
         app.press("x", "y")
         assert (root / "todo.md").exists() and not (root / "menu.py").exists()
+        select(app, "Your edits: todo.md")
+        app.press("x", "y")
+        assert not (root / "todo.md").exists() and (root / "README.md").exists()
         select(app, "2 prompts")
         app.press("r", "2", "y")
         assert (root / "signing.py").exists() and not (root / "store.py").exists()
@@ -141,6 +138,8 @@ def test_a_prompt_and_the_edit_before_it_are_reverted_and_restored_apart(root, p
             "@ Done.",
         ]
         select(app, "Your edits: mine")
+        app.press("b", "G", "enter")  # from blame, to the row that has the line
+        assert timeline(app)[app.main.timeline.cursor] == "◇ Your edits: mine +1"
         app.press("x", "y")
         assert (root / "mine").read_text() == "one\n" and (root / "poem").exists()
         select(app, "❯ Write a poem")

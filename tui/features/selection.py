@@ -22,6 +22,7 @@ class Selection:
         self.following = listing.holds(listing.head) or not listing
         """Whether the cursor follows the current checkpoint."""
         self._destination: Checkpoint | None = None
+        self._to_changes = False
         signals.refresh.connect(self.reload)
 
     def start(self) -> None:
@@ -49,12 +50,14 @@ class Selection:
         self._signals.session_shown.emit(session)
         self._signals.refresh.emit()
 
-    def go_to(self, checkpoint: Checkpoint | None) -> None:
-        """Select a checkpoint, changing the view as far as it takes to show it."""
-        if (index := self.timeline.listing.index_of(checkpoint)) is not None:
+    def go_to(self, checkpoint: Checkpoint | None, *, changes: bool = False) -> None:
+        """Select a checkpoint, or the row of its `changes`, changing the view if need be."""
+        listing = self.timeline.listing
+        find = listing.index_of_changes if changes else listing.index_of
+        if (index := find(checkpoint)) is not None:
             self.timeline.move_to(index)
         elif checkpoint:
-            self.following, self._destination = False, checkpoint
+            self.following, self._destination, self._to_changes = False, checkpoint, changes
             self.reload()
 
     @background("listing")
@@ -66,6 +69,7 @@ class Selection:
         goal = self._destination or (listing.head if self.following else None)
         self.view, self._destination = listing.view, None
         self._display(listing, goal, fresh=fresh)
+        self._to_changes = False
 
     def _read(self, view: View, destination: Checkpoint | None, following: bool) -> Listing:
         project = self._project
@@ -91,7 +95,7 @@ class Selection:
     def _display(self, listing: Listing, goal: Checkpoint | None, *, fresh: bool) -> None:
         timeline, before = self.timeline, self.timeline.listing
         if goal:
-            index = listing.index_of(goal)
+            index = listing.index_of_changes(goal) if self._to_changes else listing.index_of(goal)
             cursor = listing.nearest(key_of(goal.seq)) if index is None else index
         elif fresh or not before:
             cursor = len(listing) - 1

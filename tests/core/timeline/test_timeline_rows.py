@@ -51,6 +51,8 @@ def test_a_prompt_that_was_gone_back_to_folds_with_its_turn(home, root, listed):
     assert (heading.prompts, heading.words, heading.checkpoint.seq) == (2, "Prompt 1", 12)
     assert (marker.words, marker.before.seq) == ('Restored to before "Prompt 1"', 13)
     assert listing.nearest(key_of(7)) == 4
+    among_folded_turns = listed(folded=True).row(1)
+    assert (among_folded_turns.prompts, among_folded_turns.words) == (2, "Prompt 1")
     assert outline(listed(opened={key_of(7)}))[4:] == ["BRANCH", *range(5, 13), "MARKER", 14]
     assert outline(listed(kind=Kind.SAFETY)) == [13]
 

@@ -126,7 +126,7 @@ class BisectController(Controller):
         self.showing = bool(self._found or self._refusal)
         if self._found:
             self.selection.mark(None)
-            self.selection.go_to(self.project.load(self._found.first_bad))
+            self.selection.go_to(self.project.load(self._found.first_bad), changes=True)
         self._redraw()
 
     def _update(self, handler: Callable[..., None], *arguments: object) -> None:

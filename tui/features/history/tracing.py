@@ -25,7 +25,7 @@ class TracingController(Controller):
         found = self.project.load(checkpoint)
         while isinstance(self.app.screen, ModalScreen):
             await self.app.pop_screen()
-        self.selection.go_to(found)
+        self.selection.go_to(found, changes=True)
         if request:
             from ..revert.screen import TransferScreen
 

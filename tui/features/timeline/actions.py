@@ -12,7 +12,7 @@ TIMELINE = Group(
     Action("branches", "#", "Go to a branch's tip"),
     Action("current", "@", "Go to the current position"),
     Action("follow", "f", "Follow new checkpoints, or stop"),
-    Action("fold", "space", "Fold or unfold this turn", "fold"),
+    Action("fold", "space", "Fold or unfold this turn, branch or run of rejections", "fold"),
     Action("fold_all", "z", "Fold or unfold every turn"),
     Action("whole_project", "a", "Show the whole project, or one session"),
     Action("filter_path", "/", "Filter by file", "filter"),

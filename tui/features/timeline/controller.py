@@ -109,9 +109,13 @@ class TimelineController(Controller):
 
     def action_fold(self) -> None:
         if run := self._turn():
-            self._change_view(toggled=self.view.toggled ^ {run})
+            self._fold_turns(toggled=self.view.toggled ^ {run})
         elif fold := self._fold():
             self._toggle(fold)
+
+    def _fold_turns(self, **fields: Any) -> None:
+        """The row that a branch was opened for may be about to go, and the branch stays open."""
+        self._change_view(**fields, opened=self.timeline.listing.open_folds())
 
     def _toggle(self, fold: Fold) -> None:
         # The view, not the fold, says whether it is open: the rows may not have caught up yet.
@@ -133,7 +137,7 @@ class TimelineController(Controller):
             self._toggle(fold)
 
     def action_fold_all(self) -> None:
-        self._change_view(folded=not self.view.folded, toggled=frozenset())
+        self._fold_turns(folded=not self.view.folded, toggled=frozenset())
 
     def why_not_whole_project(self) -> str | None:
         if self.view.session:
