@@ -6,11 +6,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ..db import omissions as queries
-from ..db.folders import folders_of
+from ..db.folders import folders_of, open_gaps
 from ..model.records import short
 from ..model.remarks import loss_remark
 from ..model.review import Review
-from ..text import legible_name, plural, some
+from ..text import legible_name, one_line, plural, some
 from . import comments, review
 from .access import Connected, access, at_folder
 
@@ -44,6 +44,13 @@ def _not_recorded(project: Connected, folder: str, session: str | None) -> Itera
         yield f"Not in the review: an agent {some(losses, NAMED)}. See `turntree show {latest}`."
     if paths := dict.fromkeys(e.path for e in queries.unrecorded_changes(reader, folder, session)):
         yield f"Not in the review, as too large or ignored now: {some(paths, NAMED)}."
+    if paths := dict.fromkeys(e.path for e in queries.thinned_changes(reader, folder, session)):
+        yield f"Not in the review, as thinning dropped them: changes to {some(paths, NAMED)}."
+    causes = [gap.cause for gap in open_gaps(reader, folder)]
+    causes += [each.gap for each in queries.after_gaps(reader, folder, session) if each.gap]
+    if causes:
+        gaps = plural(len(causes), "gap")
+        yield f"Changes may be missing, as recording had {gaps}: {one_line(causes[0])}"
 
 
 def _elsewhere(project: Connected, folder: str, session: str | None) -> Iterator[str]:

@@ -4,17 +4,16 @@ from ..model.records import Change, Checkpoint
 from .reader import Reader
 
 # Accepting something says that the user has seen the turns up to that one.
-_UNSEEN = """c.folder = ?1 AND c.to_review AND c.kind IN ('step', 'turn', 'timer')
-    AND c.run IS NOT NULL AND c.session = coalesce(?2, c.session)
-    AND c.seq > (SELECT coalesce(max(seq), 0) FROM checkpoints WHERE run = (
-        SELECT run FROM checkpoints WHERE id IN (
-            SELECT json_extract(lines, '$.checkpoint') FROM acceptances WHERE folder = ?1)
-        ORDER BY seq DESC LIMIT 1))"""
+_UNSEEN = """c.folder = ?1 AND c.to_review AND c.session = coalesce(?2, c.session)
+    AND c.seq > (SELECT coalesce(max(seq), 0) FROM checkpoints WHERE run IN (
+        SELECT json_extract(lines, '$.run') FROM acceptances WHERE folder = ?1 AND NOT undone))"""
+_BY_AGENT = "c.kind IN ('step', 'turn', 'timer') AND c.run IS NOT NULL"
 
 
 def steps_with_losses(reader: Reader, folder: str, session: str | None) -> list[Checkpoint]:
     """Agents' steps since the last accepted turn, the latest first."""
-    sql = f"SELECT * FROM checkpoints c WHERE losses != '[]' AND {_UNSEEN} ORDER BY seq DESC"
+    sql = f"""SELECT * FROM checkpoints c WHERE losses != '[]' AND {_BY_AGENT} AND {_UNSEEN}
+              ORDER BY seq DESC"""
     return reader.query(Checkpoint, sql, folder, session)
 
 
@@ -23,6 +22,19 @@ def unrecorded_changes(reader: Reader, folder: str, session: str | None) -> list
     sql = f"""SELECT h.* FROM checkpoints c JOIN changes h ON h.checkpoint = c.id
               WHERE h.status = 'skipped' AND h.author = c.session AND {_UNSEEN} ORDER BY seq DESC"""
     return reader.query(Change, sql, folder, session)
+
+
+def thinned_changes(reader: Reader, folder: str, session: str | None) -> list[Change]:
+    """Agents' changes since then whose files thinning has dropped."""
+    sql = f"""SELECT h.* FROM checkpoints c JOIN changes h ON h.checkpoint = c.id
+              WHERE c.snapshot IS NULL AND h.author = c.session AND {_UNSEEN} ORDER BY seq DESC"""
+    return reader.query(Change, sql, folder, session)
+
+
+def after_gaps(reader: Reader, folder: str, session: str | None) -> list[Checkpoint]:
+    """The checkpoints since then that follow a gap, the latest first."""
+    sql = f"SELECT * FROM checkpoints c WHERE gap IS NOT NULL AND {_UNSEEN} ORDER BY seq DESC"
+    return reader.query(Checkpoint, sql, folder, session)
 
 
 def has_agents_changes(reader: Reader, folder: str) -> bool:
