@@ -11,6 +11,7 @@ from ..db.runs import started_runs
 from ..features.doctor.requests import CheckHealth
 from ..features.record import requests
 from ..model.records import Change, Checkpoint, Folder, Kind, Operation, Run
+from ..model.rejections import Rejection
 from ..model.reports import Health, OnProgress, WorkingFiles
 from .access import access, in_project
 from .project import Project
@@ -50,6 +51,12 @@ def health(project: Project) -> Health:
 def working_files(project: Project, progress: OnProgress | None = None) -> WorkingFiles:
     """The folder as it is now, as a snapshot to compare. No checkpoint is taken."""
     return access(project).call(requests.ReadWorkingFiles(), progress)
+
+
+def has_anything_to_undo(project: Project) -> bool:
+    """Whether this folder has had an operation, or has a rejection that is not applied."""
+    folder, reader = access(project).folder, access(project).reader
+    return bool(folder and (operations(project) or reader.first(Rejection, folder=folder.id)))
 
 
 def operations(project: Project) -> list[Operation]:

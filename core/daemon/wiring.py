@@ -116,6 +116,7 @@ class Features:
     async def close(self) -> None:
         try:
             await self.engine.catch_up(None)
+            await self._rejections.finish()
             await self._contexts.store()
             await self._outbox.finish()
         finally:

@@ -59,6 +59,10 @@ class RejectionQueue:
         for folder in folders:
             await asyncio.shield(self.in_order(folder, partial(self._apply_all, folder)))
 
+    async def finish(self) -> None:
+        """So that a stopping daemon leaves none half applied, or due and not applied."""
+        await self.apply_due(sorted(self._folders))
+
     async def save(self, worker: FolderWorker, rejection: Rejection, state: RejectionState) -> None:
         changed = replace(rejection, state=state, changed_at=now(), failure=None)
         await self._store(worker.project, changed)

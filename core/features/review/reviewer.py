@@ -27,7 +27,7 @@ from .file_history import FileHistory, Step
 from .marks import EXISTENCE, version_of
 from .naming import marks_of, names_of
 from .pending import PendingFile, PendingHunk, pending_in, pending_test
-from .rejection import FileEdit, is_rewritten, without
+from .rejection import FileEdit, without
 from .replay import Replay
 from .separation import Batch, Committed, Selection
 
@@ -191,15 +191,6 @@ class Reviewer:
             for hunk in listed[0].hunks
             if not marks.isdisjoint(hunk.shown)
         ]
-
-    @_locked
-    def is_pending(self, lines: Sequence[ChangedLines]) -> bool:
-        """Whether all of these changes are still to review, and no agent has changed them again."""
-        found = self._marks_of(lines)
-        return any(found.values()) and not any(
-            is_rewritten(self._now.histories[n], marks) or marks & self._accepted_in(n)
-            for n, marks in found.items()
-        )
 
     @_locked
     def paths(self) -> list[str]:

@@ -42,7 +42,7 @@ class RestoreController(Controller):
         await self.app.push_screen(RestoreScreen(self.services, self.selected))
 
     def why_not_undo(self) -> str | None:
-        if self.work.files_lock.locked() or timeline.operations(self.project):
+        if self.work.files_lock.locked() or timeline.has_anything_to_undo(self.project):
             return None
         return "turntree has changed nothing here yet."
 
