@@ -7,7 +7,6 @@ from functools import partial
 import psutil
 from msgspec.structs import replace
 
-from ..db.rejections import waiting_rejections
 from ..features.commit import messages as drafting
 from ..features.commit.committing import Committer, summary_of
 from ..features.commit.exclusions import described
@@ -46,13 +45,8 @@ def commit(
     here = access(project)
     repository = Repository(here.root, os.environ)
     chosen = None if session is None else here.session(session).id
-    if here.current() is None or (folder := here.folder) is None:
+    if here.current() is None:
         raise NothingToCommitError("Nothing has been recorded here, so there is nothing to commit.")
-    if not accepted and waiting_rejections(here.reader, folder.id):
-        raise RefusedError(
-            "Nothing was committed, as rejected changes are still in the files.",
-            "They go when the agent's turn ends. --accepted need not wait for that.",
-        )
     pending = review.read(project)
     plan = plan_commits(
         repository, review.reviewer(project), Selection(chosen, accepted, by_turn, with_mine)

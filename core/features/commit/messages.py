@@ -15,10 +15,12 @@ MOST_PROMPTS = 20
 REDACTED = b"[redacted]"
 
 _SCANNED = 8 * LONGEST_PROMPT
-_MARKUP = re.compile(r"^(?:(?:[#>*•]+|-+(?!\w)|\d+[.)](?= )|(?:fixup|squash|amend)!)\s*)+")
+_MARKUP = re.compile(r"^(?:(?:[#>*•]+|-+(?![\w-])|\d+[.)](?= )|(?:fixup|squash|amend)!)\s*)+")
 _FENCED = re.compile(r"^\s*```.*?(?:^\s*```|\Z)", re.M | re.S)
 # git drops a line that starts with `#` in a later amend, and ends a mailed message at `---`.
 _MEANINGFUL_TO_GIT = re.compile(r"^(?=#|---|diff -)", re.M)
+_KEY_LIKE = re.compile(rb"(?=\S{16})\S{0,40}\d|[A-Za-z]{24}")
+"""Providers' rules take seconds to compile, and most prompts have no word for them to match."""
 _SAYS_NOTHING = re.compile(
     r"(?:\b(?:y|yes|yep|ok|okay|sure|please|thanks|continue|proceed|go|on|ahead|do|it)\b\W*)+", re.I
 )
@@ -61,7 +63,7 @@ def _without_secrets(prompt: str) -> str:
         text = f"{text.rpartition(' ')[0]}…"
     data = text.encode(errors="replace")
     kept, end = list[bytes](), 0
-    for found in secrets.find(data):
+    for found in secrets.find(data, with_providers=bool(_KEY_LIKE.search(data))):
         kept += data[end : found.start], REDACTED
         end = found.end
     return legible(b"".join([*kept, data[end:]]).decode(errors="replace"))

@@ -47,7 +47,9 @@ class Repository:
         self.top = top
         self.prefix = "" if top == root else f"{root.relative_to(top)}/"
         """The project's path in the repository, with a final slash."""
-        self.git = Git(top, without_locations(env), OWN_UMASK)
+        kept = without_locations(env)
+        kept.pop("GIT_LITERAL_PATHSPECS", None)  # `check-ignore` refuses it
+        self.git = Git(top, kept, OWN_UMASK)
         self.folder = git_folders(top)[0]
 
     def head(self) -> tuple[str, str | None]:

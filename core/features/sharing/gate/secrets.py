@@ -83,10 +83,14 @@ class Match(NamedTuple):
     end: int
 
 
-def find(text: bytes) -> list[Match]:
+def find(text: bytes, *, with_providers: bool = True) -> list[Match]:
     """The secrets in unescaped text, in order, except matches nested in another."""
     found: list[Match] = []
-    matches = [*_forms(text), *_provider_keys(text), *_assignments(text)]
+    matches = [
+        *_forms(text),
+        *(_provider_keys(text) if with_providers else ()),
+        *_assignments(text),
+    ]
     for match in sorted(matches, key=lambda each: (each.start, -each.end)):
         value = text[match.start : match.end]
         if found and match.end <= found[-1].end:
