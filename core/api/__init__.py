@@ -3,9 +3,12 @@
 from ..model.blame import BlamedLine, Origin
 from ..model.errors import (
     AgentError,
+    CommitError,
     ConflictError,
+    InseparableError,
     LimitExceededError,
     NotFoundError,
+    NothingToCommitError,
     RefusedError,
     RunError,
     TransitionError,
@@ -28,7 +31,7 @@ from ..model.reports import (
     StorageFigures,
 )
 from ..model.response import Response
-from ..model.review import Comment, Review, ReviewFile, ReviewHunk
+from ..model.review import Comment, Commit, Commits, Review, ReviewFile, ReviewHunk
 from ..model.waiting import Sent, WaitingPrompt
 from .project import Project
 
@@ -39,15 +42,20 @@ __all__ = [
     "Branch",
     "Checkpoint",
     "Comment",
+    "Commit",
+    "CommitError",
+    "Commits",
     "Comparison",
     "ConflictError",
     "Diff",
     "Event",
     "Extent",
+    "InseparableError",
     "Kind",
     "LimitExceededError",
     "Message",
     "NotFoundError",
+    "NothingToCommitError",
     "Origin",
     "Output",
     "OutputKind",

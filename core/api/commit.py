@@ -20,12 +20,11 @@ from ..model.records import Checkpoint
 from ..model.review import Commit, Commits, Review
 from ..text import plural, some
 from . import review
-from .access import access
-from .project import Project
+from .access import Connected, access
 
 
 def commit(
-    project: Project,
+    project: Connected,
     session: str | None = None,
     *,
     accepted: bool = False,

@@ -35,7 +35,7 @@ from ..model.reports import (
     State,
     StorageFigures,
 )
-from ..model.review import Comment
+from ..model.review import Comment, Commits
 from ..model.waiting import Sent
 from ..protocol.client import Client
 from ..protocol.requests import Status, Subscribe
@@ -307,6 +307,34 @@ class Project(Driving, Reviewing):
         from . import comments
 
         return comments.send(self, session, method=method, allow=allow, timeout=timeout)
+
+    def commit(
+        self,
+        session: str | None = None,
+        *,
+        accepted: bool = False,
+        by_turn: bool = False,
+        with_mine: bool = False,
+        message: str | None = None,
+        dry_run: bool = False,
+        force: bool = False,
+    ) -> Commits:
+        """Commit agents' changes, and nothing else, with the user's own git.
+
+        A failing hook raises `CommitError`, which has its `output`, and leaves git as it was.
+        """
+        from .commit import commit
+
+        return commit(
+            self,
+            session,
+            accepted=accepted,
+            by_turn=by_turn,
+            with_mine=with_mine,
+            message=message,
+            dry_run=dry_run,
+            force=force,
+        )
 
     def undo(self, *, dry_run: bool = False, force: bool = False) -> Restoration:
         """Undo turntree's last change to this folder."""
