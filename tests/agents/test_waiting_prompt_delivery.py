@@ -65,5 +65,7 @@ def test_the_longest_arrives_whole_even_after_a_blocked_prompt(request, project,
         linger(screen, 0.5)
         type_prompt(screen, "TWO")
         screen.wait_for("two-done")
-        screen.wait_for("Sent with this prompt")
+        screen.wait_until(lambda: outcomes(project)[2:] == ["done"], "the third")
+        told = "Sent with this prompt"  # early Codex prints the whole text below it
+        screen.wait_until(lambda: told in screen.text or told.encode() in screen.output, told)
     assert agent.sent().count(text) == 1 and project.waiting_prompts() == []
