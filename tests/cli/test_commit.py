@@ -54,6 +54,7 @@ def test_commits_by_turn_keep_the_users_work_and_are_undone_and_redone(project, 
     assert "Undo: Commit 2 files" in run("undo", "--yes").stdout
     assert checkout() == before and pending(project) == ["top", "end", "made"]
     shell(FORGET)
+    run("gc", "--yes")
     project.redo()
     assert checkout() == after and pending(project) == []
     git("fsck", "--no-dangling")

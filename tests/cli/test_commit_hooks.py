@@ -130,3 +130,19 @@ def test_an_interrupted_or_killed_commit_is_taken_back_or_finished(project, home
             assert pending(project) == []
             project.undo()
         assert checkout() == before, stage
+
+
+def test_a_first_commit_is_taken_back_with_sha256_and_a_split_index(project, agent):
+    shell("git init -qb main --object-format=sha256; git config core.splitIndex true")
+    shell("echo mine > mine; git add mine")
+    for name in ("first", "new"):
+        with agent.turn(name):
+            agent.write(name, "text\n")
+    before = checkout()
+    hook("commit-msg", f"! {SECOND}")
+    with pytest.raises(CommitError, match="failed with status 1"):
+        project.commit(by_turn=True)
+    assert checkout() == before
+    hook("commit-msg", "true")
+    project.commit(by_turn=True)
+    assert (subjects(), git("status", "--porcelain")) == (["new", "first"], "A  mine")

@@ -36,13 +36,13 @@ class LineChoice:
         """The runs of lines in which chosen changes depend on others' uncommitted ones."""
         for unchanged, run in groupby(head.order, self._is_unchanged):
             if not unchanged:
-                self._choose([line for line in run if version_of(line) < self._count])
+                self._choose(list(run))
 
     def include_users(self) -> None:
         """Add the user's own changes to the mixed runs. A run with another agent's stays mixed."""
         history, held, still_mixed = self._history, self._head.texts, []
-        for run in self.mixed:
-            gone = history.removed
+        for whole in self.mixed:
+            gone, run = history.removed, self._known(whole)
             own = [self.added[x] for x in run if x in self.added]
             own += (self.removed[x] for x in run if x in self.removed)
             own += (x for x in run if self._is_chosen(x))
@@ -50,17 +50,22 @@ class LineChoice:
             old = [x for x in run if x in gone and x not in self.removed]
             old = [x for x in old if x in held or x in self.added]
             if any(history.step_of(mark).is_agents for mark in (*new, *map(gone.get, old)) if mark):
-                still_mixed.append(run)
+                still_mixed.append(whole)
             else:
                 self.added |= dict.fromkeys(new, max(own))
-                self.removed |= dict.fromkeys(old, max(own))
+                self.removed |= dict.fromkeys([*old, *set(whole).difference(run)], max(own))
         self.mixed = still_mixed
 
     def _is_unchanged(self, line: int) -> bool:
         is_known = version_of(line) < self._count
         return is_known and line in self._head.texts and line not in self._history.removed
 
-    def _choose(self, run: list[int]) -> None:
+    def _known(self, run: list[int]) -> list[int]:
+        """Without HEAD's lines that the user had removed before the file's history began."""
+        return [line for line in run if version_of(line) < self._count]
+
+    def _choose(self, whole: list[int]) -> None:
+        run = self._known(whole)
         history, held, chosen = self._history, self._head.texts, self._is_chosen
         gone, successors = history.removed, dict(self._successors(run))
         fates: dict[int, _Fate] = {}
@@ -89,7 +94,7 @@ class LineChoice:
                 if removal and chosen(removal):
                     self.removed[line] = removal
         if is_mixed or self._builds_on_others(run, successors):
-            self.mixed.append(run)
+            self.mixed.append(whole)
 
     def _successors(self, run: list[int]) -> Iterator[tuple[int, int]]:
         """Each removed line with the one that replaced it: the next that its remover added."""
