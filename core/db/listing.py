@@ -179,6 +179,7 @@ class Listing:
         return self._count(mid_turn.new, checkpoint.snapshot) or stored
 
     def _outside(self, row: Row) -> Row:
+        row = row._replace(old=row.old or row.new)  # the first checkpoint changed no files
         every = self._reader.all(Change, checkpoint=row.checkpoint.id)
         changes = [each for each in every if each.author != TURNTREE and row.old != row.new]
         tally = row.tally

@@ -2,8 +2,10 @@
 
 import re
 
+from support.accidents import git, make_repository
 from support.driving import driving
 from support.heavy_use import record_heavy_use
+from turntree.core.api.commit import commit
 from turntree.core.model.records import Kind
 
 TALL = (150, 70)
@@ -148,3 +150,31 @@ def test_a_prompt_and_the_edit_before_it_are_reverted_and_restored_apart(root, p
         app.press("u", "y")
         assert timeline(app)[-1].startswith("@ ↺ Undid: restore files to before")
         assert app.main.timeline.cursor == app.main.timeline.count - 1
+
+
+def test_rejections_fold_and_a_commit_is_one_row(root, project, agent):
+    make_repository(root)
+    with agent.turn("Write four files"):
+        agent.bash("for name in a b c d; do echo $name > $name; done")
+    for name in "abc":
+        project.reject([name])
+    commit(project)
+    (root / "app.py").write_text("mine\n")
+    git(root, "commit", "-qam", "My own")
+    with agent.turn("Look"):
+        pass
+    project.settle()
+    with driving(project, TALL) as app:
+        assert timeline(app)[-5:-2] == [
+            "▸ ↺ 3 rejections ✗3 -3",
+            "■ ↺ Committed 1 file",
+            '◇ Your edits: app.py ± Committed "My own" on main +1 -1',
+        ]
+        select(app, "3 rejections")
+        assert shown_files(app) == ["a", "b", "c"]
+        app.press("space", "j", "j")
+        assert timeline(app)[app.main.timeline.cursor] == "■ ↺ Rejected 1 hunk in b ✗1 -1"
+        app.press("x", "y")
+        assert [name for name in "abcd" if (root / name).exists()] == ["b", "d"]
+        select(app, "Created branch topic")  # found by the first checkpoint, which has no diff
+        assert not app.main.detail.diff.source.files
