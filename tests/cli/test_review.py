@@ -13,6 +13,7 @@ from turntree.core.features.review import reviewer
 from turntree.core.model.home import Home
 from turntree.core.model.records import Operation
 from turntree.core.model.review import Acceptance
+from turntree.core.protocol.client import daemon_pid
 
 MIDDLE = "".join(f"line {number}\n" for number in range(20))
 
@@ -101,6 +102,21 @@ def test_work_that_it_cannot_show_is_named(project, agent, root, home, sandbox):
         agent.write("here", "1\n")
     (warning,) = run_json("review", "accept")["warnings"]
     assert "1 file to review in another folder" in warning
+
+    with agent.turn("too large to record"):
+        agent.bash("truncate -s 60M here")
+    assert "as too large or ignored now: here." in project.review().warnings[0]
+
+
+def test_the_status_line_counts_a_users_commit_without_a_daemon(root, home):
+    git("init", "-q")
+    with ScriptedAgent(root, home) as agent, agent.turn("write"):
+        agent.bash("echo 1 >a; echo 2 >b")
+    run("daemon", "stop")
+    git("add", "a")
+    git("-c", "user.name=a", "-c", "user.email=a@b", "commit", "-m", "mine")
+    assert "| 1 file to review |" in run("status", "--line").stdout
+    assert daemon_pid(home) is None
 
 
 def test_purge_and_delete_erase_what_the_review_holds(project, root, home, monkeypatch):

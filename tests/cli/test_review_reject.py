@@ -65,7 +65,7 @@ def test_one_hunk_goes_and_the_users_edits_stay_through_undo_and_redo(project, a
 
 
 def test_every_kind_of_change_is_taken_out_exactly(project, agent, root):
-    for name in ("moved", "edited-and-moved", "gone/deep/file", "script", "to-link", "x", "y"):
+    for name in ("moved", "edited-and-moved", "gone/deep/file", "script", "to-link", "case", *"xy"):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text("".join(f"{name} {line}" for line in LINES))
     (root / "image").write_bytes(b"\0old")
@@ -84,6 +84,7 @@ def test_every_kind_of_change_is_taken_out_exactly(project, agent, root):
         agent.bash("mv edited-and-moved renamed; sed -i 3d renamed; ln -sfn image link")
         agent.bash(r"printf '\0new' >image; rm to-link; ln -s x to-link; printf ' 2' >>caf*")
         agent.write(".env", "KEY=new-secret\n")
+        agent.bash("mv case Case")
     after = tree(root)
 
     project.reject("made/deep")
