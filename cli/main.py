@@ -19,7 +19,7 @@ SECTIONS: dict[str, dict[str, str]] = {
     "Every day": {
         "claude": "agents",
         "review": "review",
-        "log": "timeline",
+        "log": "log",
         "diff": "diff",
         "commit": "commit",
         "restore": "restore",

@@ -147,7 +147,7 @@ def describe(plan: Restoration) -> Iterator[str]:
     )
     if not (_count(plan) or plan.waiting):
         yield "  No file changes."
-    if plan.moves_conversation:
+    if plan.moves_conversation and not plan.changes_nothing:
         yield "  The conversation goes back to that moment."
     yield from describe_guarded(plan.guarded)
     yield from list_skipped("Kept", plan.kept)
@@ -172,6 +172,8 @@ def _outcome(done: Restoration, back: str) -> Iterator[str]:
         yield "No file was changed, and git is left as it is. Add --git to put it back."
     elif git_is_left and not (git or _count(done)):
         yield "No file was changed, and git is left as it is."
+    elif done.changes_nothing and all(e.action is not GuardedAction.LOST for e in done.guarded):
+        yield "Nothing was changed."
     else:
         in_part = git_is_left or any(each.action is GuardedAction.LOST for each in done.guarded)
         yield (

@@ -1,14 +1,11 @@
-"""Commands that take a checkpoint, and list checkpoints and branches."""
+"""Commands that take and show a checkpoint, and list the branches."""
 
-import shutil
 from collections.abc import Iterator, Sequence
 from difflib import unified_diff
 
 import click
 
 from turntree.core.api import Checkpoint, Project, Role, history, timeline
-from turntree.core.api.access import settings
-from turntree.core.model import graph
 from turntree.core.model.authors import GIT, OUTSIDE, TURNTREE
 from turntree.core.model.errors import NO_FILES
 from turntree.core.model.files import TOO_LARGE, Edit
@@ -17,13 +14,14 @@ from turntree.core.model.protection import guarded_words, warning_lines
 from turntree.core.model.records import Change, Message, Status, short
 from turntree.core.model.remarks import remarks_on
 from turntree.core.model.reports import Skipped
+from turntree.core.model.timeline_rows import Tally
 from turntree.core.text import legible, legible_name, one_line, plural
 
 from . import output, remarks
-from .arguments import ID, SESSION
+from .arguments import ID
 from .common import current_project
 from .output import JsonCommand, abridged, list_skipped, paint
-from .sessions import NOTHING_YET, nothing_yet
+from .sessions import NOTHING_YET
 
 MESSAGES_SHOWN = 200
 
@@ -57,15 +55,6 @@ def checkpoint(message: str) -> None:
             *list_skipped("Not covered", skipped),
         ],
     )
-
-
-@click.command(cls=JsonCommand)
-@click.option("--session", type=SESSION, metavar="S", help="Only this session's checkpoints.")
-def log(session: str | None) -> None:
-    """Show the project's tree of checkpoints, oldest first."""
-    project = current_project()
-    checkpoints = project.log(session)
-    output.result(checkpoints, lambda: list(_trees(project, checkpoints)) or nothing_yet(project))
 
 
 @click.command(cls=JsonCommand)
@@ -132,7 +121,7 @@ def branches() -> None:
     )
 
 
-def counts(checkpoint: Checkpoint) -> str:
+def counts(checkpoint: Checkpoint | Tally) -> str:
     if not checkpoint.files_changed:
         return ""
     added, removed = checkpoint.lines_added, checkpoint.lines_removed
@@ -146,8 +135,8 @@ def counts(checkpoint: Checkpoint) -> str:
     return " ".join(filter(None, parts))
 
 
-def _flags(checkpoint: Checkpoint) -> str:
-    flags = {
+def flags(checkpoint: Checkpoint) -> str:
+    known = {
         "pinned": checkpoint.pinned,
         "after a gap": checkpoint.gap,
         "inexact": checkpoint.inexact,
@@ -155,47 +144,11 @@ def _flags(checkpoint: Checkpoint) -> str:
         "compacted": checkpoint.compacted,
         "no files": checkpoint.snapshot is None,
     }
-    return " ".join(f"[{name}]" for name, is_set in flags.items() if is_set)
+    return " ".join(f"[{name}]" for name, is_set in known.items() if is_set)
 
 
-def _place(place: timeline.Whereabouts) -> str:
+def place_name(place: timeline.Whereabouts) -> str:
     return legible_name(place.directory) + " (gone)" * place.gone
-
-
-def _trees(project: Project, checkpoints: list[Checkpoint]) -> Iterator[str]:
-    """A tree for each project, as one session can work in several."""
-    groups: dict[str, list[Checkpoint]] = {}
-    for each in checkpoints:
-        groups.setdefault(each.project, []).append(each)
-    for group in groups.values():
-        owner = timeline.holding(project, group[0].id)
-        if len(groups) > 1 or owner.root != project.root:
-            yield paint(f"In {_place(timeline.folder_of(owner, group[0]))}", bold=True)
-        yield from _tree(owner, group)
-
-
-def _tree(project: Project, checkpoints: list[Checkpoint]) -> list[str]:
-    here = project.current()
-    glyphs = graph.ASCII if settings(project).app.ascii else graph.UNICODE
-    tips = {branch.tip: branch.name for branch in project.branches()}
-    width = max(30, shutil.get_terminal_size((160, 24)).columns - 64)
-    prefixes = graph.prefixes(checkpoints, here.id if here else None, glyphs)
-
-    def line(prefix: str, each: Checkpoint) -> str:
-        parts = [
-            prefix + paint(short(each.id), "yellow"),
-            paint(output.local_time(each.created_at), dim=True),
-            paint(f"{each.kind:6}", "cyan"),
-            paint(f"({one_line(tips[each.id])})", "green") if each.id in tips else "",
-            paint(one_line(each.name or ""), "magenta", bold=True),
-            output.clip(each.label, width),
-            counts(each),
-            remarks.row([r for r in remarks_on(each) if r.words != each.label]),
-            paint(_flags(each), "yellow"),
-        ]
-        return " ".join(filter(None, parts))
-
-    return list(map(line, prefixes, checkpoints))
 
 
 def _details(
@@ -207,13 +160,13 @@ def _details(
 ) -> Iterator[str]:
     facts = {
         "checkpoint": paint(found.id, "yellow"),
-        "kind": f"{found.kind} {_flags(found)}",
+        "kind": f"{found.kind} {flags(found)}",
         "name": one_line(found.name or ""),
         "label": one_line(found.label),
         "time": output.local_time(found.created_at),
         "branch": one_line(found.branch),
         "git branch": one_line(found.git_branch or ""),
-        "folder": _place(place) if place else "",
+        "folder": place_name(place) if place else "",
         "parent": short(found.parent or ""),
         "session": short(found.session),
         "gap": one_line(found.gap or ""),

@@ -4,7 +4,7 @@ import copy
 from pathlib import Path
 from typing import NamedTuple
 
-from ..db import branches, checkpoints, sessions
+from ..db import checkpoints, sessions
 from ..db.folders import last_root
 from ..db.operations import finished_operations
 from ..db.runs import started_runs
@@ -17,7 +17,6 @@ from .access import access, in_project
 from .project import Project
 
 checkpoints_starting = in_project(checkpoints.checkpoints_starting)
-listed_branches = in_project(branches.listed_branches)
 sessions_starting = in_project(sessions.sessions_starting)
 
 

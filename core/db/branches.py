@@ -23,11 +23,11 @@ def find_branch(reader: Reader, project: str, name: str) -> Branch | None:
     return reader.first_where(Branch, where, project, name)
 
 
-def branches_of(reader: Reader, project: str) -> list[Branch]:
+def every_branch(reader: Reader, project: str) -> list[Branch]:
     return reader.where(Branch, "project = ? ORDER BY rowid", project)
 
 
-def listed_branches(reader: Reader, project: str) -> list[Branch]:
+def branches_of(reader: Reader, project: str) -> list[Branch]:
     """Without those that hold only the way back from a restore, unless a folder is on one."""
     where = f"""project = ?1 AND (name IS NOT alias
         OR tip IN (SELECT head FROM folders WHERE project = ?1)
@@ -38,7 +38,7 @@ def listed_branches(reader: Reader, project: str) -> list[Branch]:
 
 
 def branch_tips(reader: Reader, project: str) -> list[Checkpoint]:
-    tips = [branch.tip for branch in listed_branches(reader, project)]
+    tips = [branch.tip for branch in branches_of(reader, project)]
     where = "id IN (SELECT value FROM json_each(?)) ORDER BY seq DESC"
     return reader.where(Checkpoint, where, tips)
 
@@ -66,7 +66,7 @@ def provisional_name(reader: Reader, project: str) -> str:
 
 def start_branch(tx: Transaction, project: str, parent: str | None, tip: str) -> Branch:
     """Add a branch with a provisional name."""
-    name = provisional_name(tx, project)
+    name = unused_branch_name(tx, project, UNNAMED) if parent else provisional_name(tx, project)
     branch = Branch(project=project, name=name, parent=parent, tip=tip, alias=name)
     tx.insert(branch)
     return branch
@@ -82,7 +82,7 @@ def add_to_branch(
 ) -> str:
     """Make a new checkpoint the tip of a branch, and return the branch's name.
 
-    That is its parent's branch, if the parent is the tip and no new one is named.
+    That is its parent's branch, if no work follows the parent there and no new one is named.
     """
     start = parent.id if parent else None
     if name:
@@ -100,10 +100,23 @@ def add_to_branch(
 def _extend(tx: Transaction, parent: Checkpoint, child: str) -> Branch | None:
     where = "project = ? AND name = (SELECT branch FROM checkpoints WHERE id = ?)"
     branch = tx.first_where(Branch, where, parent.project, parent.id)
-    if branch is None or branch.tip != parent.id:
+    if branch is None or not (branch.tip == parent.id or _set_aside_tail(tx, branch, parent)):
         return None
     tx.upsert(replace(branch, tip=child), update=["tip"])
     return branch
+
+
+def _set_aside_tail(tx: Transaction, branch: Branch, parent: Checkpoint) -> bool:
+    """After restores away and back, only their safety checkpoints follow, so the branch goes on."""
+    later, place = "project = ? AND branch = ? AND seq > ?", (branch.project, branch.name)
+    in_use = f"{later} AND ({_HOLDS_WORK} OR id IN (SELECT head FROM folders))"
+    if tx.first_where(Checkpoint, in_use, *place, parent.seq):
+        return False
+    if not (first := tx.first_where(Checkpoint, f"{later} ORDER BY seq", *place, parent.seq)):
+        return False
+    move_to_branch(tx, first, start_branch(tx, branch.project, parent.id, branch.tip).name)
+    tx.publish(TimelineChanged(project=branch.project))
+    return True
 
 
 def name_after(tx: Transaction, branch: Branch, checkpoint: str, prompt: str) -> str:

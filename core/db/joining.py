@@ -5,7 +5,7 @@ from ..model.comments import StoredComment
 from ..model.records import Adoption, Branch, Checkpoint, Folder, Gap, Operation, Session
 from ..model.rejections import Rejection
 from ..model.review import Acceptance
-from .branches import branches_of, unused_branch_name
+from .branches import every_branch, unused_branch_name
 from .folders import displaced_root
 from .reader import Reader
 from .transaction import Transaction
@@ -23,7 +23,7 @@ def note_checked(tx: Transaction, folders: list[str]) -> None:
 
 def move_project(tx: Transaction, source: str, target: str, main_branch: str) -> None:
     """Move all of a project's rows to another. Its `main` is renamed, as is any name in use."""
-    for branch in branches_of(tx, source):
+    for branch in every_branch(tx, source):
         wanted = main_branch if branch.name == FIRST else branch.name
         moved = {"project": target, "name": unused_branch_name(tx, target, wanted)}
         alias = moved["name"] if branch.is_provisional and branch.name != FIRST else None

@@ -9,6 +9,7 @@ from ..model.records import Change, Checkpoint, Conversation, Folder, Kind, Oper
 from ..model.remarks import Remark, remarks_on
 from ..model.row_layout import OUTSIDE_SLOT, TRUNK, Fold, RowLayout, holds, key_of, seq_of
 from ..model.row_words import operation_words, outside_words, place_words, summary_words
+from ..model.step_labels import without_repeats
 from ..model.timeline_rows import Row, RowKind, Tally, Turn
 from ..text import plural
 from .checkpoints import REMARKED, lineage
@@ -135,6 +136,8 @@ class Listing:
         if operation:
             words = operation_words(operation.summary, self._place_of)
             return row._replace(kind=RowKind.OPERATION, words=words)
+        if checkpoint.kind is Kind.STEP:
+            row = row._replace(words=without_repeats(checkpoint.label))
         return self._with_turn(row)
 
     def _with_turn(self, row: Row) -> Row:

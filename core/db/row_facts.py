@@ -19,6 +19,8 @@ _UNUSUAL = f"""(kind = 'safety' OR name IS NOT NULL OR pinned
                OR (kind = 'prompt' AND {_FOUND_CHANGES}))"""
 """The same words as in the index `unusual_checkpoints`, or SQLite would not use it."""
 _KEYS = f"json_group_array(seq << {SHIFT})"
+_CHANGED_NOTHING = """o.paths IS '[]' AND NOT o.moves_head AND NOT o.moves_conversation
+                      AND o.git_changes IS NULL AND o.guard_marks IS NULL"""
 _OTHERS = OUTSIDE, GIT
 
 
@@ -41,6 +43,8 @@ class View(NamedTuple):
     """The runs for which `folded` is inverted."""
     opened: frozenset[int] = frozenset()
     """The keys of rows that were asked for. The branches and rejections around them unfold."""
+    folds_branches: bool = True
+    """If false, no branch or run of rejections is folded."""
 
     @property
     def filtered(self) -> bool:
@@ -174,6 +178,7 @@ class RowFinder:
             FROM operations o JOIN checkpoints s ON s.id = o.safety
                 JOIN checkpoints h ON h.id = o.head
             WHERE o.folder IN (SELECT id FROM folders WHERE project = ?) AND o.done
+                AND NOT ({_CHANGED_NOTHING})
             ORDER BY o.rowid"""
         facts, head, last = self.facts, self._head, 0
         markers, rejections = [], []
@@ -209,7 +214,7 @@ class RowFinder:
         # A session that the folder has left is still read as it ended.
         is_here = has_current or (current and not self._view.session)
         facts.trunk = current if is_here else latest
-        if facts.trunk and head and not self._view.filtered:
+        if facts.trunk and head and self._view.folds_branches and not self._view.filtered:
             facts.live, facts.opened = [facts.trunk, *self._folder_heads()], self._view.opened
 
     def _folder_heads(self) -> Iterator[Position]:

@@ -6,10 +6,10 @@ takes three lanes. The layout needs only each branch's span, so any row can be d
 """
 
 from bisect import bisect_left, insort
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from .records import Checkpoint, Kind
+from .records import Kind
 
 UP, DOWN, LEFT, RIGHT = 1, 2, 4, 8
 
@@ -134,33 +134,3 @@ class Graph:
             texts[own] = node
         colours[own] = self.spans[branch].colour if branch in self.spans else 0
         return list(map(Cell, texts, colours))
-
-
-def _spans_of(checkpoints: Sequence[Checkpoint]) -> list[Span]:
-    """The spans of these checkpoints, which are oldest first."""
-    by_id = {checkpoint.id: checkpoint for checkpoint in checkpoints}
-    spans: dict[str, Span] = {}
-    for checkpoint in checkpoints:
-        name, seq = checkpoint.branch, checkpoint.seq
-        if name in spans:
-            spans[name] = spans[name]._replace(last=seq)
-        elif parent := by_id.get(checkpoint.parent or ""):
-            spans[name] = Span(name, seq, seq, parent.seq, parent.branch, len(spans))
-        else:
-            spans[name] = Span(name, seq, seq, colour=len(spans))
-    return list(spans.values())
-
-
-def prefixes(
-    checkpoints: Sequence[Checkpoint],
-    current: str | None = None,
-    glyphs: GraphGlyphs = UNICODE,
-    limit: int = 10,
-) -> list[str]:
-    """What to print before each checkpoint. All are equally wide, and end in a space."""
-    graph, drawn = Graph(_spans_of(checkpoints)), []
-    for checkpoint in checkpoints:
-        node = glyphs.current if checkpoint.id == current else glyphs.nodes[checkpoint.kind]
-        cells = graph.row(checkpoint.seq, checkpoint.branch, node, glyphs, limit)
-        drawn.append("".join(cell.text for cell in cells))
-    return drawn

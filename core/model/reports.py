@@ -122,6 +122,8 @@ class Restoration(Struct, frozen=True, kw_only=True):
     after: str | None = None
     """`before` and `after` are the snapshots to compare for the preview's diff."""
     moves_conversation: bool = False
+    changes_nothing: bool = False
+    """Whether all that it would put back is so already. Then it takes no checkpoint."""
     prompt: str | None = None
     """The prompt that followed the target, to edit and send again."""
     safety: str | None = None

@@ -41,7 +41,7 @@ class SimulatedProcess(Process):
 class SimulatedHook(WaitingHook):
     def __init__(self, process):
         self.answered = asyncio.Event()
-        self._process = process
+        self._process, self.transport = process, self
         super().__init__("scripted", process.pid, DEADLINE_SECONDS, self)
 
     def agent_process(self):

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from ...agents.base import HookEvent, HookType, ToolCall
 from ...model.records import Kind, Mark
+from ...model.step_labels import LabelledCall, label_for
 from ...workspace.names import relative_to_root
 from ..authorship import RunningTool
 from ..call_timing import CallTiming
@@ -16,7 +17,6 @@ from .open_calls import OpenCalls
 from .reporter import Reporter, anchor_at
 from .waiting_hook import WaitingHook
 
-LABELLED_CALLS = 3
 SUBAGENT_LABEL = "Subagent: "
 
 
@@ -113,8 +113,11 @@ def _arrival(hook: WaitingHook) -> float:
 
 def step_label(folder: WorkingFolder, event: HookEvent) -> str:
     calls = [call for call in event.calls if not call.read_only] or event.calls
-    names = [f"{call.name} {call.subject.replace(f'{folder.root}/', '')}".strip() for call in calls]
-    label = "; ".join(names[:LABELLED_CALLS]) or "Background work"
-    if len(names) > LABELLED_CALLS:
-        label += f"; and {len(names) - LABELLED_CALLS} more"
+    label = label_for(_labelled(call, f"{folder.root}/") for call in calls) or "Background work"
     return SUBAGENT_LABEL + label if event.subagent else label
+
+
+def _labelled(call: ToolCall, root: str) -> LabelledCall:
+    subject = call.subject.replace(root, "")
+    subjects = subject.split(", ") if len(call.edits) > 1 else [subject]  # a patch's files
+    return LabelledCall(call.name, tuple(subjects), are_paths=bool(call.edits))

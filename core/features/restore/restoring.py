@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from ...db.checkpoints import files_of, is_ancestor
 from ...db.conversations import checkpoints_in_own_conversations, session_for
 from ...db.folders import last_root
+from ...db.reader import Reader
 from ...engine.authorship import BY_TURNTREE
 from ...engine.engine import Engine, Job
 from ...engine.folder_worker import FolderWorker
@@ -32,11 +33,11 @@ from ...text import legible_name
 from ...workspace.folder import Target
 from . import previews
 from .adoptions import adopted_later
-from .continuations import Continuation, fork_conversation
+from .continuations import fork_conversation
 from .git import git_part
 from .guarded import Plans, plan_files, since
 from .intent import Intent, Options
-from .safety import safety_checkpoint
+from .safety import head_if_it_stays, safety_checkpoint
 
 
 async def perform(
@@ -143,11 +144,65 @@ async def _perform(
     changes = preview.changes or part.plan or any(each.action.changes for each in preview.guarded)
     if not changes and (refusal := intent.if_unchanged(preview, options.dry_run)):
         raise refusal
+    moved = _session_to_move(engine.reader, folder.id, intent)
+    is_same = not changes and (plans.plan is None or plans.plan.safety == plans.plan.result)
+    head = head_if_it_stays(engine.reader, folder.id, intent, moved) if is_same else None
+    preview = replace(preview, changes_nothing=head is not None)
     if options.dry_run:
         return replace(preview, blocked=blocked)
+    if head:
+        return await _stay_at(head, folder, intent, moved, preview, options)
     await folder.look()  # the plan may have found more
     git = GitChange(part.recorder, part.plan, options.env or os.environ) if part.plan else None
-    return await _carry_out(engine, folder, intent, plans, git, preview, options)
+    return await _carry_out(engine, folder, intent, plans, git, moved, preview, options)
+
+
+def _session_to_move(reader: Reader, folder: str, intent: Intent) -> str | None:
+    if intent.session or not intent.moves_conversation:
+        return intent.session
+    found = session_for(reader, folder, intent.target.conversation)
+    return found.id if found else None
+
+
+async def _continue(
+    folder: LockedFolder, intent: Intent, moved: str | None, options: Options
+) -> tuple[tuple[str, ...] | None, str | None]:
+    """Write the conversation's fork. Returns the command that resumes it, and its id."""
+    if not intent.moves_conversation:
+        return None, None
+    continuation = await fork_conversation(folder.reader, intent.target, folder.root, options.env)
+    saved = await folder.write(lambda tx: continuation.save(tx, folder.record, moved))
+    return continuation.resume, saved
+
+
+async def _stay_at(
+    head: Checkpoint,
+    folder: LockedFolder,
+    intent: Intent,
+    moved: str | None,
+    preview: Restoration,
+    options: Options,
+) -> Restoration:
+    """Take no checkpoint, and leave the position, so that the next one starts no branch.
+
+    It is still an operation, or an `undo` meant for it would take back an earlier one. The
+    conversation is still written, as the agent may have lost its own copy.
+    """
+    resume, conversation = await _continue(folder, intent, moved, options)
+    operation = Operation(
+        id=intent.id,
+        folder=folder.id,
+        kind=intent.kind,
+        summary=intent.summary,
+        created_at=now(),
+        safety=head.id,
+        head=head.id,
+        paths=(),
+        conversation=conversation,
+        reverses=intent.reverses.id if intent.reverses else None,
+    )
+    await folder.change(operation, None, moved, None, None)
+    return replace(preview, safety=head.id, resume=resume)
 
 
 async def _carry_out(
@@ -156,20 +211,15 @@ async def _carry_out(
     intent: Intent,
     plans: Plans,
     git: GitChange | None,
+    moved: str | None,
     preview: Restoration,
     options: Options,
 ) -> Restoration:
-    reader, moved, plan = engine.reader, intent.session, plans.plan
-    if intent.moves_conversation and not moved:
-        found = session_for(reader, folder.id, intent.target.conversation)
-        moved = found.id if found else None
+    plan = plans.plan
     seen = folder.observe(plan.safety if plan else None)
     safety = await folder.write(partial(safety_checkpoint, seen, intent, moved), durable=True)
     reach("restore.saved")
-    continuation, conversation = Continuation(), None
-    if intent.moves_conversation:
-        continuation = await fork_conversation(reader, intent.target, folder.root, options.env)
-        conversation = await folder.write(lambda tx: continuation.save(tx, folder.record, moved))
+    resume, conversation = await _continue(folder, intent, moved, options)
     reach("restore.forked")
     changes = plan.changes if plan else []
     operation = Operation(
@@ -196,5 +246,5 @@ async def _carry_out(
         await engine.checkpoint(folder, safety.session, Kind.MANUAL, intent.summary)
     elif operation.guard_marks:
         await folder.look()  # so that they are guarded again at once
-    done = replace(preview, kept=tuple(kept), safety=operation.safety, resume=continuation.resume)
+    done = replace(preview, kept=tuple(kept), safety=operation.safety, resume=resume)
     return plans.without_guarded(done)

@@ -2,9 +2,11 @@
 
 from ...db.checkpoints import head_of, is_ancestor, opening_checkpoint, same_safety_checkpoint
 from ...db.conversations import session_for
+from ...db.reader import Reader
 from ...db.transaction import Transaction
 from ...engine.checkpoints import ConversationPoint, Observation, add_checkpoint, move_head
 from ...engine.transitions import agentless_session
+from ...model.encoded import StateRecord
 from ...model.records import Checkpoint, Conversation, Kind, Session
 from .intent import Intent
 
@@ -37,12 +39,32 @@ def safety_checkpoint(
     return add_checkpoint(tx, observation, Kind.SAFETY, label, session, point=point)
 
 
-def _current_point(tx: Transaction, session: Session, head: Checkpoint) -> ConversationPoint | None:
+def head_if_it_stays(
+    reader: Reader, folder: str, intent: Intent, moved: str | None
+) -> Checkpoint | None:
+    """For an operation that changes no file: the head, if nothing else would change either."""
+    head, target = head_of(reader, folder), intent.target
+    if head is None or intent.is_merge:
+        return None
+    if intent.moves_head and target.id != head.id:
+        has_state = any(reader.first(StateRecord, checkpoint=each.id) for each in (head, target))
+        if has_state or intent.reverses or not is_ancestor(reader, target, head):
+            return None
+    if intent.moves_conversation and (moved or target.conversation):
+        owner = reader.find(Session, moved)
+        point = _current_point(reader, owner, head) if owner else None
+        wanted = target.conversation, target.position
+        if point is None or point.out_of_step or (point.conversation, point.position) != wanted:
+            return None
+    return head
+
+
+def _current_point(reader: Reader, session: Session, head: Checkpoint) -> ConversationPoint | None:
     """The point where the session would continue now, which an undo must restore."""
-    current = tx.find(Conversation, session.conversation)
-    tip = tx.find(Checkpoint, current.tip) if current else None
+    current = reader.find(Conversation, session.conversation)
+    tip = reader.find(Checkpoint, current.tip) if current else None
     if tip and tip.conversation:
-        out_of_step = tip.out_of_step or not is_ancestor(tx, tip, head)
+        out_of_step = tip.out_of_step or not is_ancestor(reader, tip, head)
         return ConversationPoint.of(tip)._replace(out_of_step=out_of_step)
-    opening = None if session.conversation else opening_checkpoint(tx, session.id)
+    opening = None if session.conversation else opening_checkpoint(reader, session.id)
     return ConversationPoint.of(opening)._replace(position=0, anchor=None) if opening else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Container, Sequence
 
-from ...db.branches import branches_of
+from ...db.branches import every_branch
 from ...db.reader import Reader
 from ...model.branch_names import (
     FIRST,
@@ -20,7 +20,7 @@ def withheld_names(
     """Stand-ins for the names that quote a prompt which is not sent, or a masked part of one."""
     prompts = {each.id: each.label for each in sent if each.kind is Kind.PROMPT}
     used, stand_ins = {each.branch for each in sent}, {}
-    for branch in branches_of(reader, project):
+    for branch in every_branch(reader, project):
         if branch.named_after is None or branch.name not in used:
             continue
         prompt = prompts.get(branch.named_after)

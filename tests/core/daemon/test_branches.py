@@ -1,7 +1,10 @@
 """When a branch begins, and what it is called."""
 
-from support.recording import settled_log
-from turntree.core.api import cleanup, history, timeline
+import re
+
+from support.recording import run, run_json, settled_log
+from support.soundness import assert_sound
+from turntree.core.api import Scope, cleanup, history, timeline
 from turntree.core.demo.agent import ScriptedAgent
 
 
@@ -57,3 +60,94 @@ def test_a_deleted_session_leaves_no_words_in_a_name(project, home):
     assert names(project) == ["tidy-up"]
     cleanup.delete_session(project, second.session)
     assert names(project) == ["main"]
+
+
+def two_turns(project, home):
+    with ScriptedAgent(project.root, home) as agent:
+        for prompt in ("one", "two"):
+            with agent.turn(prompt):
+                agent.bash(f"echo {prompt} > a")
+    return settled_log(project, "turn")
+
+
+def resumed(project, home, restoration, prompt):
+    with ScriptedAgent(project.root, home, resume=restoration.resume[-1]) as agent:
+        remembered = agent.prompts()
+        with agent.turn(prompt):
+            agent.bash("touch b")
+    return remembered, settled_log(project, "turn")[-1]
+
+
+def test_a_restore_that_changes_nothing_leaves_no_trace(project, root, home):
+    one, two = two_turns(project, home)
+    log, printed = project.log(), run("log").stdout
+    assert log[-2].snapshot == two.snapshot
+    assert project.restore(log[-2].id, scope=Scope.FILES).changes_nothing
+    assert "Nothing was changed." in run("restore", "@", "--yes").stdout
+    done = project.restore(two.id)
+    assert (project.log(), project.current(), run("log").stdout) == (log, two, printed)
+    assert not project.restore(log[-2].id, dry_run=True).changes_nothing  # the reply would go
+    remembered, three = resumed(project, home, done, "three")
+    assert (remembered, three.out_of_step, names(project)) == (["one", "two"], False, ["one"])
+
+    # An undo that is meant for it takes back nothing else.
+    project.restore(one.id)
+    assert project.restore(one.id).changes_nothing
+    assert project.undo().changes_nothing and (root / "a").read_text() == "one\n"
+    project.undo()
+    assert (root / "a").read_text() == "two\n"
+
+
+def test_a_program_goes_back_to_its_state_though_no_file_differs(project):
+    first = project.checkpoint(state={"epoch": 1}).checkpoint
+    project.checkpoint(state={"epoch": 2})
+    project.restore(first.id)
+    assert project.state("@").state == {"epoch": 1}
+
+
+def test_restores_in_a_row_leave_no_empty_branches(project, root, home):
+    one, two = two_turns(project, home)
+    start = project.log()[0]
+    for target in (one, start, one):
+        project.restore(target.id)
+    project.undo()
+    assert not (root / "a").exists()
+    project.redo()
+    assert (root / "a").read_text() == "one\n"
+    project.restore(two.id)
+    assert names(project) == ["one"]
+
+    project.restore(two.id, scope=Scope.CONVERSATION)
+    project.restore(start.id, scope=Scope.FILES)
+    remembered, three = resumed(project, home, project.restore(two.id), "three")
+    assert (remembered, three.branch) == (["one", "two"], "one")
+    assert [each["name"] for each in run_json("branches")] == ["one"]
+    assert_sound(home)
+
+
+def test_work_that_is_unsaved_after_a_restore_is_kept_on_a_branch(project, root, home):
+    one, two = two_turns(project, home)
+    project.restore(one.id)
+    (root / "a").write_text("mine")
+    project.restore(two.id)
+    assert [each["name"] for each in run_json("branches")] == ["one", "unnamed"]
+    project.undo()
+    assert (root / "a").read_text() == "mine"
+
+
+def test_log_gives_a_restore_and_outside_changes_a_line_each(project, root, home):
+    one, _ = two_turns(project, home)
+    done = project.restore(one.id)
+    (root / "notes").write_text("mine\n")
+    resumed(project, home, done, "three")
+    lines = [re.sub(r".*?\d\d:\d\d\S* ", "", x, count=1) for x in run("log").stdout.splitlines()]
+    assert lines[5:] == [
+        "turn   ‹one› two",
+        '↺ Restored to the end of "one"',
+        "edits  Your edits: notes 1 file +1",
+        "prompt three",
+        "step   Bash touch b 1 file",
+        "turn   ‹three› three",
+    ]
+    assert done.safety[:8] in run("log").stdout
+    assert done.safety in [each["id"] for each in run_json("log")]

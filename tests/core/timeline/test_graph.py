@@ -1,7 +1,32 @@
 import random
 
 from support import history
-from turntree.core.model.graph import ASCII, prefixes
+from turntree.core.model.graph import ASCII, UNICODE, Graph, Span
+
+
+def spans_of(checkpoints):
+    """The spans of these checkpoints, which are oldest first."""
+    by_id = {checkpoint.id: checkpoint for checkpoint in checkpoints}
+    spans = {}
+    for checkpoint in checkpoints:
+        name, seq = checkpoint.branch, checkpoint.seq
+        if name in spans:
+            spans[name] = spans[name]._replace(last=seq)
+        elif parent := by_id.get(checkpoint.parent or ""):
+            spans[name] = Span(name, seq, seq, parent.seq, parent.branch, len(spans))
+        else:
+            spans[name] = Span(name, seq, seq, colour=len(spans))
+    return list(spans.values())
+
+
+def prefixes(checkpoints, current=None, glyphs=UNICODE, limit=10):
+    """What to print before each checkpoint. All are equally wide, and end in a space."""
+    graph, drawn = Graph(spans_of(checkpoints)), []
+    for checkpoint in checkpoints:
+        node = glyphs.current if checkpoint.id == current else glyphs.nodes[checkpoint.kind]
+        cells = graph.row(checkpoint.seq, checkpoint.branch, node, glyphs, limit)
+        drawn.append("".join(cell.text for cell in cells))
+    return drawn
 
 
 def tree(*parents):
