@@ -40,7 +40,11 @@ def test_a_failing_hook_at_the_second_commit_leaves_everything(project):
     before = checkout()
     hook("pre-commit", f"if {SECOND}; then printf 'lint: \\033]0;x\\a bad\\nno\\n'; exit 1; fi")
     shown = run("commit", "--by-turn", "--yes", status=1).stderr
-    assert "lint: \\x1b]0;x\\x07 bad" in shown and "git or its hook failed: no." in shown
+    assert (
+        "lint: \\x1b]0;x\\x07 bad" in shown
+        and "\nno\n" in shown
+        and "a hook or git failed" in shown
+    )
     assert checkout() == before and pending(project) == ["top", "end", "made"]
     with pytest.raises(RefusedError, match="nothing to undo"):
         project.undo()
@@ -88,7 +92,7 @@ def test_signing_asks_for_the_passphrase_at_the_terminal(sandbox):
         f"git config gpg.ssh.allowedSignersFile {signers}; git config commit.gpgSign true"
     )
     before = checkout()
-    run("commit", "--yes", status=1, start_new_session=True)
+    assert "git failed: " in run("commit", "--yes", status=1, start_new_session=True).stderr
     assert checkout() == before
     with Terminal(["turntree", "commit", "--yes"]) as terminal:
         terminal.wait_for("passphrase")
@@ -140,7 +144,7 @@ def test_a_first_commit_is_taken_back_with_sha256_and_a_split_index(project, age
             agent.write(name, "text\n")
     before = checkout()
     hook("commit-msg", f"! {SECOND}")
-    with pytest.raises(CommitError, match="failed with status 1"):
+    with pytest.raises(CommitError, match="a hook or git failed"):
         project.commit(by_turn=True)
     assert checkout() == before
     hook("commit-msg", "true")

@@ -1,6 +1,7 @@
 """Running one `git commit`, with the user's terminal, environment and hooks."""
 
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -20,6 +21,7 @@ OnOutput = Callable[[str], None]
 POLL_SECONDS = 0.05
 STOP_SECONDS = 5
 CAUSE_WIDTH = 200
+_GITS_ERROR = re.compile(r"^fatal: (.*)\Z", re.M)
 # A gc would see only the temporary index, and could prune what the user has staged.
 _SETTINGS = "gc.auto=0", "maintenance.auto=false", "i18n.commitEncoding=UTF-8"
 _DRAFTS = "SQUASH_MSG", "MERGE_MSG"
@@ -57,11 +59,9 @@ def run_git_commit(
             for path in (path for path in drafts if not path.exists()):
                 path.write_bytes(drafts[path])
     if process.returncode:
-        last = clip(output.strip().rpartition("\n")[2], CAUSE_WIDTH)
-        cause = f": {last.rstrip('.')}" if last else f" with status {process.returncode}"
-        raise CommitError(
-            f"Nothing was committed, as git or its hook failed{cause}.", output=output
-        )
+        said = _GITS_ERROR.search(output)
+        cause = f"git failed: {clip(said[1], CAUSE_WIDTH)}" if said else "a hook or git failed"
+        raise CommitError(f"Nothing was committed, as {cause.rstrip('.:')}.", output=output)
 
 
 def _follow(process: subprocess.Popen[bytes], log: Path, on_output: OnOutput | None) -> str:
