@@ -49,6 +49,7 @@ def current(project: Connected, session: str | None = None) -> Review:
     if not access(project).project:
         return Review()
     own = reviewer(project)
+    own.read_acceptances()  # another process may have added some
     snapshot = own.snapshot
     failed = failed_rejections(access(project).reader, own.folder)
     return Review(

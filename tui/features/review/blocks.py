@@ -20,7 +20,7 @@ from ...widgets.pager import Block, Canvas, Row, Stop
 from ...widgets.pager.spans import breaks, shorten, spread
 from .comment_rows import comment_rows
 from .file_text import FileText
-from .state import Position, RowKind, ShownFile
+from .state import END, Position, RowKind, ShownFile
 
 _ROWS_AROUND_CHANGES = 7
 
@@ -145,8 +145,8 @@ class Ending(Block):
     key = None
 
     def __init__(self, lines: Sequence[Sequence[tuple[str, Style]]]) -> None:
-        self._lines, self.estimate = lines, len(lines)
+        self._lines, self.estimate = lines, 1 + len(lines)
 
     def rows(self, canvas: Canvas) -> list[Row]:
-        at = Position(RowKind.OTHER)
-        return [Row(partial(spread, canvas, line), target=at) for line in self._lines]
+        gap = Row(list, target=END._replace(number=-1))
+        return [gap, *(Row(partial(spread, canvas, line), target=END) for line in self._lines)]

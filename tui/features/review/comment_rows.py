@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from textwrap import dedent
 
 from rich.style import Style
 
@@ -45,7 +46,7 @@ def comment_rows(
     where += ", now gone" * comment.gone
     yield row((f"Comment on {where}", ink.muted), (f" {state} ", colour))
     if not private and (hunk is None or comment.gone):
-        quoted = comment.quote.splitlines()
+        quoted = dedent(comment.quote).splitlines()
         for line in quoted[:MOST_QUOTED] + [canvas.glyphs.ellipsis] * (len(quoted) > MOST_QUOTED):
             yield row((f"> {legible(line).expandtabs(TAB)}", ink.faint))
     yield from paragraph(comment.text, BOLD)

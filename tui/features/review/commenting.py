@@ -1,6 +1,6 @@
 """Writing, editing, resolving and sending comments."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 from turntree.core.api import comments
@@ -21,36 +21,55 @@ class Commenting:
         """A comment that could not be saved, to offer again."""
 
     async def action_comment(self) -> None:
-        at, pane = await self._view.position(), self._view.pane
-        if at.comment:
+        at = await self._view.position()
+        if at.comment and not self._view.pane.selecting:
             await self.action_edit()
-            return
-        if at.path is None:
+        elif at.path is None:
             self._view.refuse("There is no file here to comment on.")
-            return
+        else:
+            first, last, _ = self._span(at)
+            heading = f"Comment on {legible_name(at.path)}"
+            heading += f", {lines_named(first, last)}" if first else ""
+            await self._view.app.push_screen(CommentBox(heading, self._draft, self._add))
+
+    def _span(self, at: Position) -> tuple[int | None, int | None, str | None]:
+        """The first and last line to comment on, and their text if they were all removed."""
+        pane, file = self._view.pane, self._view.state.files[at.path or ""].file
         lines = pane.selected() or ([at] if at.line else [])
         if at.kind is RowKind.HUNK and not lines:
             lines = pane.changed_lines()
-        file = self._view.state.files[at.path].file
-        first, last, quote = _span(lines)
-        if file and file.new is None:
-            first = last = None
-        add = partial(comments.add, self._project, at.path, first, last, quote=quote)
-        heading = f"Comment on {legible_name(at.path)}"
-        heading += f", {lines_named(first, last)}" if first else ""
-        await self._view.app.push_screen(CommentBox(heading, self._draft, partial(self._save, add)))
+        if present := [each.number for each in lines if each.line and each.line.new]:
+            return present[0], present[-1], None
+        if not lines:
+            return None, None, None
+        removed = b"".join(each.line.data for each in lines if each.line)
+        number = lines[0].number if file and file.new else None
+        return number, number, removed.decode(errors="replace")
 
-    def _save(self, save: Callable[[str], object], text: str) -> None:
+    async def _add(self, text: str) -> None:
+        # The lines may have moved while the box was open. The cursor has moved with them.
+        self._draft = text
+        await self._view.queue.shown()
+        at = self._view.position_now
+        if at.path is None:
+            self._view.refuse(
+                "That file has left the review. The text is kept for the next comment."
+            )
+            return
+        first, last, quote = self._span(at)
+        if self._view.pane.selecting:
+            self._view.pane.toggle_selection()
+        await self._save(
+            partial(comments.add, self._project, at.path, first, last, quote=quote), text
+        )
+
+    async def _save(self, save: Callable[[str], object], text: str) -> None:
         async def store() -> None:
             self._draft = text
             await off_thread(save, text)
             self._draft = ""
 
-        if self._view.pane.selecting:
-            self._view.pane.toggle_selection()
-        self._view.queue.submit(store)
-        self._view.queue.reload(look=False)
-        self._view.app.call_after_action(self._view.queue.shown)  # the rows are about to move
+        await self._view.queue.run(store)
 
     async def _comment(self) -> Comment | None:
         return (await self._view.position()).comment
@@ -62,10 +81,8 @@ class Commenting:
 
     async def action_resolve(self) -> None:
         if comment := await self._comment():
-            queue = self._view.queue
-            queue.submit(partial(off_thread, comments.resolve, self._project, [comment.id]))
-            queue.reload(look=False)
-            await queue.shown()
+            resolve = partial(comments.resolve, self._project, [comment.id])
+            await self._view.queue.run(partial(off_thread, resolve))
 
     def why_not_send(self) -> str | None:
         if self._view.state.unsent or self._view.state.review is None:
@@ -80,13 +97,3 @@ class Commenting:
     async def _send(self) -> None:
         sent = await off_thread(comments.send, self._project, self._view.state.session)
         self._view.app.tell(sent.words)
-
-
-def _span(lines: Sequence[Position]) -> tuple[int | None, int | None, str | None]:
-    """The first and last of these lines in the file, and their text if all were removed."""
-    if not lines:
-        return None, None, None
-    if present := [at.number for at in lines if at.line and at.line.new]:
-        return present[0], present[-1], None
-    removed = b"".join(at.line.data for at in lines if at.line)
-    return lines[0].number, lines[0].number, removed.decode(errors="replace")

@@ -3,6 +3,7 @@
 import asyncio
 
 from turntree.core.model.errors import TurntreeError
+from turntree.core.model.events import Event, ReviewChanged
 
 from ...base.threads import off_thread
 from ..controller import Controller, Services
@@ -16,6 +17,7 @@ class ReviewController(Controller):
         self._reading = asyncio.Lock()
         self._counting = self._count_again = False
         self.signals.refresh.connect(self._count)
+        self.signals.event.connect(self._on_event)
 
     async def action_open(self) -> None:
         await self.open(None)
@@ -28,6 +30,10 @@ class ReviewController(Controller):
     @property
     def _is_open(self) -> bool:
         return any(screen.has_class("review") for screen in self.app.screen_stack)
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, ReviewChanged):
+            self._count()
 
     def _count(self) -> None:
         self._count_again = True

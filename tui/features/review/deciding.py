@@ -6,8 +6,7 @@ from turntree.core.model.review import Commits, Part
 
 from ...base.threads import off_thread
 from .decisions import Accept, Commit, Decision, Reject
-from .pane import END
-from .state import Position, RowKind, ShownFile
+from .state import END, Position, RowKind, ShownFile
 from .view import ReviewView
 
 
@@ -84,9 +83,7 @@ class Deciding:
         self._view.pane.toggle_selection()
         self.decided += decision.hunks
         self._view.return_to = following
-        self._queue.submit(partial(self._store, decision))
-        self._queue.reload(look=False)
-        await self._queue.shown()
+        await self._queue.run(partial(self._store, decision))
 
     @staticmethod
     def _has_changes_after(shown: ShownFile, part: Part) -> bool:
@@ -108,8 +105,6 @@ class Deciding:
             self._view.app.tell(warning, warning=True)
         if decision.changes_files:
             self._queue.reload(look=True)
-        else:
-            self._queue.reload_soon(look=False)
 
     def committed(self, commits: Commits) -> None:
         self._done.append(Commit(self._view.project, len(commits.commits)))
@@ -123,12 +118,10 @@ class Deciding:
         return None if self._undone or self._queue.storing else "Nothing has been undone here."
 
     async def action_undo(self) -> None:
-        self._queue.submit(self._undo)
-        await self._queue.shown()
+        await self._queue.run(self._undo)
 
     async def action_redo(self) -> None:
-        self._queue.submit(self._redo)
-        await self._queue.shown()
+        await self._queue.run(self._redo)
 
     async def _undo(self) -> None:
         if not self._done:
@@ -149,7 +142,6 @@ class Deciding:
         await self._apply(decision)
         self._done.append(decision)
         self.decided += decision.hunks
-        self._queue.reload(look=False)
         self._view.app.tell(f"Redid {decision.words}.")
 
 

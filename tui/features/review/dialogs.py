@@ -1,6 +1,7 @@
 """What opens over the review: the box for a comment, and the moment behind a hunk."""
 
 from collections.abc import Callable
+from functools import partial
 
 from textual.containers import Vertical
 
@@ -9,7 +10,7 @@ from turntree.core.model.records import short
 from turntree.core.text import one_line
 
 from ...base import formats
-from ...base.app import ink
+from ...base.app import app_of, ink
 from ...widgets.dialogs import Dialog
 from ...widgets.full_screen import FullScreen
 from ...widgets.lines import BOLD, Parts
@@ -30,7 +31,7 @@ class CommentBox(Dialog):
 
     def action_save(self) -> None:
         self.action_close()
-        self._then(self._input.text.strip())
+        app_of(self).call_after_action(partial(self._then, self._input.text.strip()))
 
     def action_new_line(self) -> None:
         self._input.type("\n")

@@ -10,6 +10,8 @@ from ...widgets.pager.spans import shorten
 from .blocks import status_sign
 from .state import ShownFile
 
+SHORTEST_FOLDER = 6
+
 
 class FileList(LineList):
     files: Sequence[ShownFile] = ()
@@ -42,9 +44,11 @@ class FileList(LineList):
             (f" {glyph.bullet}" if shown.comments else "", style.keyword),
             (f" {len(shown.undecided):,}" if shown.undecided else "", style.muted),
         ]
-        folder, slash, name = legible_name(shown.path).rpartition("/")
-        room = width - width_of([(f"{sign} {name}", PLAIN), *right])
-        folder = shorten(folder + slash, room, glyph.ellipsis, keep_end=True) if room > 3 else ""
+        folder, _, name = legible_name(shown.path).rpartition("/")
+        name = shorten(name, width - 2 - width_of(right), glyph.ellipsis)
+        room = width - width_of([(f"{sign} {name} ", PLAIN), *right])
+        fits = room >= min(len(folder), SHORTEST_FOLDER)
+        folder = f" {shorten(folder, room, glyph.ellipsis, keep_end=True)}" if fits else ""
         quiet = not shown.hunks or bool(shown.file and shown.file.generated)
         own = style.muted if quiet else PLAIN
-        return [([(f"{sign} ", colour), (folder, style.faint), (name, own)], right)]
+        return [([(f"{sign} ", colour), (name, own), (folder.rstrip(), style.faint)], right)]

@@ -27,6 +27,12 @@ class FileText:
     def _sides(self) -> Sides:
         return Sides(self.file.path, *review.texts(self._project, self.file, self._session))
 
+    def still_holds(self, file: ReviewFile) -> bool:
+        """Whether these rows serve for a later read, as they do after a hunk is accepted."""
+        if "_sides" not in vars(self):  # lines can be read only for the file as it is now
+            return file == self.file
+        return file.new == self.file.new and set(file.hunks) <= set(self.file.hunks)
+
     def rows(self, hunk: ReviewHunk, canvas: Canvas) -> list[Row]:
         if hunk.summary:
             return []
@@ -48,7 +54,9 @@ class _PositionedLines(HunkLines):
                 number = line.new or number
                 nearest = max(min(number, lines.new.stop), 1)
                 at = Position(RowKind.LINE, path, hunk, nearest, line, changes.get(id(line)))
-                painters = self._wrap(shown, (line.new or line.old,), self._look.width)
+                # Only the file's present numbers, which are the ones that comments use.
+                gutter = line.new if self._sides.new else line.old
+                painters = self._wrap(shown, (gutter,), self._look.width)
                 for row, paint in enumerate(painters):
                     yield Row(paint, "" if row else shown.text, target=at)
                 number += bool(line.new)

@@ -21,12 +21,10 @@ from ...widgets.pager.document import LAST, Document, Place
 from ..viewer.editor import open_in_editor
 from .blocks import Ending, FileBlock
 from .file_text import FileText
-from .state import Position, ReviewState, RowKind, ShownFile
+from .state import END, Position, ReviewState, RowKind, ShownFile
 
 if TYPE_CHECKING:
     from turntree.core.api.sharing import PrivatePaths
-
-END = Position(RowKind.OTHER)
 
 
 class _Blocks(Source):
@@ -148,9 +146,8 @@ class ReviewPane(Pager[_Blocks]):
         for path, shown in self.state.files.items():
             block = before.get(path)
             if block is None or block.failed or block.shown != shown:
-                text = block.text if block else None
-                if text is None or text.file != shown.file:
-                    file = shown.file
+                text, file = block.text if block and not block.failed else None, shown.file
+                if not (text and file and text.still_holds(file)):
                     text = FileText(self.project, file, self.state.session) if file else None
                 block = FileBlock(shown, text, self.if_hidden)
             self._blocks[path] = block

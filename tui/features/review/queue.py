@@ -36,6 +36,12 @@ class ReviewQueue:
         self._stored.clear()
         self._start()
 
+    async def run(self, job: Job) -> None:
+        """Do a job, and wait until the review is shown as it has left it."""
+        self.submit(job)
+        self.reload(look=False)
+        await self.shown()
+
     def reload(self, *, look: bool) -> None:
         self._stale, self._look = True, self._look or look
         self._start()

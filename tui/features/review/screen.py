@@ -18,11 +18,12 @@ from ...widgets.lines import BOLD, Line, Parts
 from ...widgets.pager.spans import wrapped
 from ...widgets.sessions import title_of
 from ..controller import Services
+from ..runs.permission import show_request
 from .commenting import Commenting
 from .deciding import Deciding
 from .dialogs import MomentScreen
 from .state import RowKind
-from .summary import progress
+from .summary import activity, asking, progress
 from .view import ReviewView
 
 MOST_WARNING_LINES = 4
@@ -41,7 +42,6 @@ class ReviewScreen(TwoPanes):
         self.services, self.state, self.pane = services, view.state, view.pane
         self.deciding, self._commenting = Deciding(view), Commenting(view)
         self._session_title = self._title_of(session)
-        self._working = services.selection.timeline.working
         self._shown: dict[str, object] = {}
 
     @property
@@ -51,23 +51,14 @@ class ReviewScreen(TwoPanes):
         yield Scoped("review", [self.deciding, self._commenting, self])
 
     def on_mount(self) -> None:
-        self.services.signals.refresh.connect(self.view.queue.reload_soon)
-        self.services.signals.selection_changed.connect(self._check_working_files)
         self.set_titles("Files", "Changes")
-        self.view.queue.reload(look=True)
+        self.view.start()
 
     def first_focus(self) -> Widget:
         return self.pane
 
     def on_unmount(self) -> None:
-        self.services.signals.refresh.disconnect(self.view.queue.reload_soon)
-        self.services.signals.selection_changed.disconnect(self._check_working_files)
-
-    def _check_working_files(self) -> None:
-        """The main screen keeps looking for the user's own edits, which no event announces."""
-        if self._working != (working := self.services.selection.timeline.working):
-            self._working = working
-            self.view.queue.reload_soon()
+        self.view.stop()
 
     def _title_of(self, session: str | None) -> str:
         return title_of(self.services.project.session(session)) if session else "all sessions"
@@ -76,7 +67,11 @@ class ReviewScreen(TwoPanes):
         return [(f" {self._session_title}", BOLD)]
 
     def _top_line(self) -> Sequence[Line]:
-        return [(super()._top_line()[0][0], progress(self, self.state, self.deciding.decided))]
+        right = (
+            *activity(self, self.view.active),
+            *progress(self, self.state, self.deciding.decided),
+        )
+        return [(super()._top_line()[0][0], right)]
 
     def _changed(self, name: str, value: object) -> bool:
         """Whether a part of the screen differs from when it was last drawn."""
@@ -151,6 +146,12 @@ class ReviewScreen(TwoPanes):
         await self.view.queue.stored()
         dialog = CommitScreen(self.services, self.state.session, self.deciding.committed)
         await self.app.push_screen(dialog)
+
+    def why_not_answer(self) -> str | None:
+        return None if asking(self.view.active) else "No agent is waiting for a permission."
+
+    async def action_answer(self) -> None:
+        await show_request(self.services, asking(self.view.active)[0])
 
     def action_enlarge(self) -> None:
         self.set_focus(self.pane)

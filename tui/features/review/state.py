@@ -55,6 +55,10 @@ class Position(NamedTuple):
         return self.number - (self.hunk.line if same and self.hunk else 0)
 
 
+END = Position(RowKind.OTHER)
+"""The lines below the last file."""
+
+
 class ShownFile(NamedTuple):
     path: str
     file: ReviewFile | None = None

@@ -1,7 +1,11 @@
 """The words that say how far the review has come, and what is left to do."""
 
+from collections.abc import Sequence
+
 from textual.dom import DOMNode
 
+from turntree.core.api import SessionSummary
+from turntree.core.model.states import SessionState
 from turntree.core.text import plural
 
 from ...base.app import app_of, glyphs, ink
@@ -9,6 +13,20 @@ from ...widgets.lines import BOLD, PLAIN, Part, Parts, joined
 from .state import ReviewState
 
 _BAR_WIDTH = 10
+
+
+def asking(active: Sequence[SessionSummary]) -> list[SessionSummary]:
+    return [each for each in active if each.waiting and each.state is not SessionState.QUEUED]
+
+
+def activity(node: DOMNode, active: Sequence[SessionSummary]) -> list[Part]:
+    """For the top line: whether an agent is at work, or needs the user."""
+    style, glyph = ink(node), glyphs(node)
+    if asking(active):
+        key = app_of(node).keymap.key("review.answer")
+        return [(f" {glyph.warning} agent asks ({key}) ", style.warning)]
+    working = any(each.state is SessionState.RUNNING for each in active)
+    return [(f" {glyph.running} agent working ", style.added)] * working
 
 
 def progress(node: DOMNode, state: ReviewState, decided: int) -> list[Part]:
@@ -35,7 +53,7 @@ def ending_lines(node: DOMNode, state: ReviewState) -> list[Parts]:
     def hint(action: str, words: str) -> Parts:
         return [(f"  {key(action)} ", style.key), (words, style.muted)]
 
-    lines: list[Parts] = [[("", PLAIN)]]
+    lines: list[Parts] = []
     if state.left:
         lines.append([(f"  {plural(state.left, 'hunk')} left above.", BOLD)])
         lines.append(hint("diff.next_hunk", "goes to the first"))

@@ -4,9 +4,10 @@ import asyncio
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from turntree.core.api import review
+from turntree.core.api import SessionSummary, browsing, review
 from turntree.core.api.omissions import omissions
 from turntree.core.model.errors import TurntreeError
+from turntree.core.model.events import Event, ReviewChanged
 from turntree.core.model.review import Review
 
 from ...base.app import app_of
@@ -14,9 +15,9 @@ from ...base.threads import off_thread
 from ..controller import Services
 from .blocks import Ending
 from .file_list import FileList
-from .pane import END, ReviewPane
+from .pane import ReviewPane
 from .queue import ReviewQueue
-from .state import Position, ReviewState
+from .state import END, Position, ReviewState
 from .summary import ending_lines
 
 
@@ -39,7 +40,33 @@ class ReviewView:
         """Where the cursor goes when the next read is shown."""
         self._reading, self._redraw = reading, redraw
         self._switching = False
+        self._working = services.selection.timeline.working
         self.omitted: Sequence[str] = ()
+        self.active: Sequence[SessionSummary] = ()
+        """The sessions that are at work."""
+
+    def start(self) -> None:
+        signals = self.services.signals
+        signals.refresh.connect(self.queue.reload_soon)
+        signals.event.connect(self._on_event)
+        signals.selection_changed.connect(self._check_working_files)
+        self.queue.reload(look=True)
+
+    def stop(self) -> None:
+        signals = self.services.signals
+        signals.refresh.disconnect(self.queue.reload_soon)
+        signals.event.disconnect(self._on_event)
+        signals.selection_changed.disconnect(self._check_working_files)
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, ReviewChanged):
+            self.queue.reload_soon(look=False)
+
+    def _check_working_files(self) -> None:
+        """The main screen keeps looking for the user's own edits, which no event announces."""
+        if self._working != (working := self.services.selection.timeline.working):
+            self._working = working
+            self.queue.reload_soon()
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -99,9 +126,13 @@ class ReviewView:
             moved = self.return_to
             await self.pane.change(partial(self._load, found))
             self._show_list(moved)
+            self.pane.opened.set()
+            if look:
+                situation = await off_thread(browsing.situation, self.project, None)
+                self.active = [each.session for each in situation.active]
             if not self.state.left:  # "nothing to review" must not hide what it cannot show
                 self.omitted = await off_thread(omissions, self.project, self.state.session)
-                self._redraw()
+            self._redraw()
         except TurntreeError as error:
             if self.pane.source:
                 raise

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from turntree.core.api import git, timeline
 from turntree.core.api.project import Subscription
 from turntree.core.model.errors import TurntreeError
-from turntree.core.model.events import Event
+from turntree.core.model.events import Event, ReviewChanged
 from turntree.core.model.git import GitPosition
 from turntree.core.model.reports import Health, WorkingFiles
 from turntree.core.text import byte_size
@@ -76,7 +76,8 @@ class LiveUpdates(Controller):
         if project and event.project not in (None, project):
             return
         self.signals.event.emit(event)
-        if not self._gathering:
+        # The timeline does not show decisions, and reading it again would slow the review's keys.
+        if not (self._gathering or isinstance(event, ReviewChanged)):
             self._gathering = True
             self.work.set_timer(GATHER_SECONDS, self._gathered)
 
