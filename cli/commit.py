@@ -8,7 +8,6 @@ from typing import Any
 
 import click
 
-from turntree.core.api import commit as api
 from turntree.core.model.errors import RefusedError, TurntreeError
 from turntree.core.model.records import short
 from turntree.core.model.review import Commits
@@ -38,6 +37,8 @@ def commit(edit: bool, dry_run: bool, yes: bool, **choices: Any) -> None:
     It runs your own git, with your hooks and signing, and changes no file. Your own edits stay
     uncommitted, and what you have staged stays staged. `turntree undo` takes the commits back.
     """
+    from turntree.core.api import commit as api  # pygit2 is slow to import
+
     run = partial(api.commit, current_project(), on_output=_show_output, **choices)
     if dry_run or (yes and not edit):
         result = run(dry_run=dry_run)
