@@ -9,15 +9,15 @@ def test_a_prompt_waits_visibly_until_it_goes_or_is_discarded(agent, project):
     assert project.settle()
     with driving(project, SMALL) as app:
 
-        def send(text):
-            app.press("s")
+        def send(text, key="s"):
+            app.press(key)
             assert "To Scripted agent, with your next prompt there" in app.text
             app.answer(text)
 
         def waiting():
             return [each.text for each in project.waiting_prompts()]
 
-        send("[b]1")
+        send("[b]1", "I")
         app.wait_for("Goes with your next prompt: [b]1")
         app.press("X", "y")
         app.wait_until(lambda: "Goes with" not in app.text, "it to be discarded")

@@ -8,7 +8,6 @@ from ...model.blame import Revision
 from ...model.comments import StoredComment
 from ...model.records import Run
 from ...model.review import NOTHING_CHANGED
-from ...objects.diff import edits
 from ...text import legible_name, plural
 from .placing import LATEST, Place, Placer
 
@@ -20,7 +19,7 @@ def answer_to(placer: Placer, comment: StoredComment, now: Place, run: Run) -> s
     """From before the first step that changed the lines, to after the last."""
 
     def between(before: str, after: str) -> str:
-        return _describe(placer.place(comment, before), placer.place(comment, after))
+        return _describe(placer, placer.place(comment, before), placer.place(comment, after))
 
     steps = _agents_steps(placer, comment, now, run)
     sides = [(base, s.snapshot) for s in steps if (base := s.base or s.previous) and s.snapshot]
@@ -49,8 +48,8 @@ def _agents_steps(placer: Placer, comment: StoredComment, now: Place, run: Run) 
     return [found[seq] for seq in sorted(found)]
 
 
-def _describe(before: Place, after: Place) -> str:
-    if patch := list(_patch(before, after)):
+def _describe(placer: Placer, before: Place, after: Place) -> str:
+    if patch := list(_patch(placer, before, after)):
         cut = len(patch) - MOST_LINES
         return "\n".join(patch[:MOST_LINES] + [f"… and {plural(cut, 'more line')}"] * (cut > 0))
     if before.entry and not after.entry:
@@ -61,11 +60,11 @@ def _describe(before: Place, after: Place) -> str:
     return "The agent changed the file." if differs else ""
 
 
-def _patch(before: Place, after: Place) -> Iterator[str]:
+def _patch(placer: Placer, before: Place, after: Place) -> Iterator[str]:
     """The edits that change the lines, or add lines next to them."""
     if before.entry and not after.entry:
         return
-    for old, new in edits(b"".join(before.lines), b"".join(after.lines)):
+    for old, new in placer.edits(before.entry, after.entry):
         if _touches(old, before.at) or (new and after.at and _touches(new, after.at)):
             for sign, lines, span in (("-", before.lines, old), ("+", after.lines, new)):
                 for at in span:

@@ -11,6 +11,8 @@ from ...objects.diff import edits
 ALIKE = 0.5
 MOST_COMPARED = 200
 """The longest rewrite that is searched for a similar line."""
+VERSIONS_KEPT = 64
+"""The comments on one file compare the same versions of it."""
 _WIDTH = 9
 
 
@@ -19,7 +21,7 @@ def digests_of(lines: Sequence[bytes]) -> str:
     return "".join(f"{crc32(line.strip()):08x}\n" for line in lines)
 
 
-@lru_cache(8)
+@lru_cache(VERSIONS_KEPT)
 def shared(one: str, other: str) -> float:
     """The fraction of the longer file's lines, blank ones aside, that both have."""
     left, right = (Counter(each.split()) for each in (one, other))
@@ -44,7 +46,7 @@ def follow(then: str, was: range, quoted: Sequence[str], lines: Sequence[bytes],
     return range(start, max(start, _place(was.stop - 1, last, was, spans, lines).stop))
 
 
-@lru_cache(8)
+@lru_cache(VERSIONS_KEPT)
 def _edits(then: str, now: str) -> list[tuple[range, range]]:
     return edits(then.encode(), now.encode())
 

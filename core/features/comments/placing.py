@@ -11,7 +11,7 @@ from ...db.reader import Reader
 from ...model.comments import StoredComment
 from ...model.files import Entry
 from ...model.records import Checkpoint, Status
-from ...objects.diff import file_changes, split_lines, texts
+from ...objects.diff import edits, file_changes, split_lines, texts
 from ...objects.renames import SIMILAR
 from ...objects.snapshots import blob_at, entry_at
 from ...objects.store import ObjectStore
@@ -61,7 +61,8 @@ class Placer:
     _names: dict[str, list[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._read = lru_cache(16)(self._read_file)
+        self._read = lru_cache(line_places.VERSIONS_KEPT)(self._read_file)
+        self.edits = cache(self._find_edits)
         self._renames = cache(self._find_renames)
 
     def place(self, comment: StoredComment, snapshot: str | None = None) -> Place:
@@ -87,6 +88,9 @@ class Placer:
     def _read_file(self, snapshot: str, path: str) -> tuple[Entry | None, list[bytes], str]:
         lines = lines_of(self.store, entry := entry_at(self.store, snapshot, path))
         return entry, lines, line_places.digests_of(lines)
+
+    def _find_edits(self, old: Entry | None, new: Entry | None) -> list[tuple[range, range]]:
+        return edits(*texts(self.store, old, new) or (b"", b""))
 
     def _find_file(self, comment: StoredComment, snapshot: str) -> str | None:
         def exists(path: str) -> bool:

@@ -75,14 +75,23 @@ class RunsController(Controller):
             Recipient(f"a new {TITLES[name]} session", agent=name)
             for name in sorted(NAMES, key=lambda name: name != usual)
         ]
-        if subject and subject.agent in TITLES and self.output.situation.in_terminal:
-            title = f"{TITLES[subject.agent]}, with your next prompt there: {title_of(subject)}"
-            recipients.insert(0, Recipient(title, subject.id))
+        if open_agent := self._open_agent():
+            recipients.insert(0, open_agent)
         elif subject and subject.agent in NAMES and subject.state not in ACTIVE:
             title = f"{TITLES[subject.agent]}, continuing: {title_of(subject)}"
             recipients.insert(0, Recipient(title, subject.id))
         text = self._draft or self._restored_prompt()
         await self.app.push_screen(SendBox("Send", text, recipients, self._send, self._keep))
+
+    def _open_agent(self) -> "Recipient | None":
+        """The user's own agent, if it has the session open."""
+        from .prompt import Recipient
+
+        subject = self.subject
+        if not (subject and subject.agent in TITLES and self.output.situation.in_terminal):
+            return None
+        title = f"{TITLES[subject.agent]}, with your next prompt there: {title_of(subject)}"
+        return Recipient(title, subject.id)
 
     def _restored_prompt(self) -> str:
         """The prompt to edit and resend, after a restore to just before it."""
@@ -152,7 +161,10 @@ class RunsController(Controller):
 
         to = [Recipient(f"{TITLES.get(session.agent)}: {title_of(session)}")]
         text = latest.prompt if latest else ""
-        await self.app.push_screen(PromptBox("Resume with an edited prompt", text, to, resume))
+        if session.state not in ACTIVE and (open_agent := self._open_agent()):
+            await self.app.push_screen(PromptBox("Send", text, [open_agent], self._send))
+        else:
+            await self.app.push_screen(PromptBox("Resume with an edited prompt", text, to, resume))
 
     def why_not_from_start(self) -> str | None:
         return self._needs(SessionState.IDLE, SessionState.FAILED, SessionState.ENDED)
