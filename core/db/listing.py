@@ -87,9 +87,9 @@ class Listing:
         return self._layout.line_of(row.checkpoint.branch, row.key)
 
     def branch_ending_at(self, row: Row) -> str | None:
-        """The branch to name on a row: one that ends here, among others, and has no heading."""
+        """The branch to name on a row: one that ends here, among others that have no heading."""
         line, spans = self.line_of(row), self.graph.spans
-        if line is None or len(spans) < 2 or spans[line].last != row.key:
+        if line is None or spans[line].last != row.key or len(spans) - len(self._layout.headed) < 2:
             return None
         return None if row.checkpoint.branch in self._layout.headed else row.checkpoint.branch
 

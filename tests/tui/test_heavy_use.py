@@ -47,7 +47,7 @@ WHOLE_PROJECT = """
 ○ Write logout.py +1
 ◇ Your edits: todo.md +2
 ○ Write menu.py +3
-@ Done. ‹add-logging›
+@ Done.
 """
 
 

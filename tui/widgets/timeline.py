@@ -98,7 +98,10 @@ class Timeline(LineList):
         right = [*self._tags(row), *self._counts(row)]
         if width >= ROOM_FOR_TIMES:
             right.append((f" {formats.clock(row.at):>6}", ink(self).faint))
-        graph, label = self._graph(row, index == self.listing.current, lanes), self._label(row)
+        graph, label = (
+            self._graph(row, index == self.listing.current, lanes),
+            self._label(row, width),
+        )
         # An operation's words have said what it did in git.
         if row.remarks and (
             row.kind is not RowKind.OPERATION or row.remarks[0].severity > Severity.NOTE
@@ -158,7 +161,7 @@ class Timeline(LineList):
         lanes = ink(self).lanes
         return lanes[number % len(lanes)]
 
-    def _label(self, row: Row) -> list[Part]:
+    def _label(self, row: Row, width: int) -> list[Part]:
         style, glyph, words = ink(self), glyphs(self), one_line(row.words[:LONGEST_LABEL])
         match row.kind:
             case RowKind.OUTSIDE | RowKind.MID_TURN:
@@ -166,18 +169,19 @@ class Timeline(LineList):
             case RowKind.MARKER | RowKind.OPERATION | RowKind.REJECTIONS:
                 return [(f"{glyph.operation} {words}", style.muted)]
             case RowKind.BRANCH:
-                return self._heading(row, words)
+                return self._heading(row, words, width)
         return self._checkpoint_label(row)
 
-    def _heading(self, row: Row, first: str) -> list[Part]:
+    def _heading(self, row: Row, first: str, width: int) -> list[Part]:
         style, name = ink(self), row.checkpoint.branch
         colour = self._colour(self.listing.graph.spans[name].colour)
         size = plural(row.prompts, "prompt") if row.prompts else "no prompt"
         # A name that came from this prompt has said it already.
         said = name.startswith(name_from_prompt(row.words))
         hint = "" if said else f" {glyphs(self).separator} {first}"
+        room = LONGEST_BRANCH if said else min(LONGEST_BRANCH, max(8, width // 5))
         return [
-            self._branch(name, LONGEST_BRANCH, colour),
+            self._branch(name, room, colour),
             (f" {size}", style.muted),
             (hint, style.faint),
         ]
