@@ -73,7 +73,7 @@ def _tree(project: Project, session: str | None) -> Iterator[str]:
         cells = listing.graph.row(row.key, listing.line_of(row), node, glyphs.graph, MOST_LANES)
         branch = row.checkpoint.branch
         name = paint(glyphs.branch.format(one_line(branch)), "green") * (ends.get(branch) == index)
-        parts = filter(None, _parts(row, name, glyphs, width))
+        parts = filter(None, _parts(row, name, glyphs, width, index == listing.current))
         yield "".join(cell.text for cell in cells) + " ".join(parts)
 
 
@@ -82,11 +82,12 @@ def _node(row: Row, glyphs: Glyphs) -> str:
     return glyphs.outside if is_outside else glyphs.graph.nodes[row.checkpoint.kind]
 
 
-def _parts(row: Row, branch: str, glyphs: Glyphs, width: int) -> list[str]:
+def _parts(row: Row, branch: str, glyphs: Glyphs, width: int, is_current: bool) -> list[str]:
     checkpoint, time = row.checkpoint, output.local_time(row.at)
     words = output.clip(row.words or checkpoint.label, width)
     if row.before:
-        return [paint(f"{short(row.before.id)} {time} {glyphs.operation} {words}", dim=True)]
+        id = short((checkpoint if is_current else row.before).id)
+        return [paint(f"{id} {time} {glyphs.operation} {words}", dim=True)]
     id, is_own = short(checkpoint.id), row.is_checkpoints_own
     kind = "edits" if row.kind in (RowKind.OUTSIDE, RowKind.MID_TURN) else checkpoint.kind
     # The steps below a prompt have its counts.

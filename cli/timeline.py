@@ -5,13 +5,13 @@ from difflib import unified_diff
 
 import click
 
-from turntree.core.api import Checkpoint, Project, Role, history, timeline
+from turntree.core.api import Checkpoint, Project, Role, browsing, history, timeline
 from turntree.core.model.authors import GIT, OUTSIDE, TURNTREE
 from turntree.core.model.errors import NO_FILES
 from turntree.core.model.files import TOO_LARGE, Edit
 from turntree.core.model.guarded import Protection
 from turntree.core.model.protection import guarded_words, warning_lines
-from turntree.core.model.records import Change, Message, Status, short
+from turntree.core.model.records import Change, Kind, Message, Status, short
 from turntree.core.model.remarks import remarks_on
 from turntree.core.model.reports import Skipped
 from turntree.core.model.timeline_rows import Tally
@@ -111,7 +111,7 @@ def branches() -> None:
             paint(short(tip.id), "yellow"),
             f"from {short(branch.parent)}" if branch.parent else "",
             output.local_time(tip.created_at),
-            output.clip(tip.name or tip.label, 60),
+            output.clip(_last_words(project, tip), 60),
         )
         for branch, tip in found
     ]
@@ -119,6 +119,12 @@ def branches() -> None:
         [output.fields(branch, current=branch.name == current) for branch, _ in found],
         lambda: output.table(rows) if rows else [NOTHING_YET],
     )
+
+
+def _last_words(project: Project, tip: Checkpoint) -> str:
+    """What was last done on a branch, rather than the restore that left it."""
+    last = (browsing.parent_to_show(project, tip) if tip.kind is Kind.SAFETY else tip) or tip
+    return last.name or last.label
 
 
 def counts(checkpoint: Checkpoint | Tally) -> str:

@@ -149,5 +149,5 @@ def test_log_gives_a_restore_and_outside_changes_a_line_each(project, root, home
         "step   Bash touch b 1 file",
         "turn   ‹three› three",
     ]
-    assert done.safety[:8] in run("log").stdout
+    assert done.safety[:8] in run("log").stdout and "Before" not in run("branches").stdout
     assert done.safety in [each["id"] for each in run_json("log")]

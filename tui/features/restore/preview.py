@@ -194,11 +194,12 @@ class PreviewScreen(Dialog):
             ]
         deleted = sum(change.status is Status.REMOVED for change in preview.changes)
         written = len(preview.changes) - deleted
+        moves = preview.moves_conversation and not preview.changes_nothing
         return [
             (f"writes {plural(written, 'file')}" * bool(written), style.added),
             (f"deletes {plural(deleted, 'file')}" * bool(deleted), style.error),
             (f"keeps {len(preview.kept):,}" * bool(preview.kept), style.warning),
-            ("moves the conversation" * preview.moves_conversation, style.info),
+            ("moves the conversation" * moves, style.info),
             ("can be undone", style.muted),
         ]
 
