@@ -96,7 +96,7 @@ def repaint(terminal, key, is_painted):
 
 def cursor_moved(before, after):
     def cursor(text):
-        return re.findall(r"▌.*", text)
+        return re.findall(r"▌[^▌\n]*", text)
 
     return len(cursor(after)) == len(cursor(before)) and cursor(after) != cursor(before)
 
