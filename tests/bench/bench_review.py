@@ -69,12 +69,14 @@ def record(where):
     where.store.flush()
 
 
-def first_screen(where, cached):
-    """From the key, pressed as soon as a new process has painted its timeline."""
+def first_screen(where, *, at_once=False, cached=True):
+    """From the key, in a new process that is idle, or that has only just painted its timeline."""
     if not cached:
         where.home.review_cache(history.FOLDER).unlink()
     with where.terminal() as terminal:
-        seconds_until(terminal, LAST_STEP)
+        seconds_until(terminal, LAST_STEP if at_once else f"{HUNKS:,}")
+        if not at_once:
+            terminal.drain(1.5)
         return seconds_until(terminal, FIRST_HUNK, "M")
 
 
@@ -128,14 +130,16 @@ def hunks_in(where):
 def measure(where):
     heading(f"A review of {FILES} files and {HUNKS:,} hunks at {SIZE[0]}x{SIZE[1]}")
     assert hunks_in(where) == (FILES, HUNKS)
-    empty, cached, command, uncached = medians(
+    empty, idle, at_once, uncached, command = medians(
         lambda: start_time(where, [*BASELINES, "empty"], "painted"),
-        lambda: first_screen(where, cached=True),
+        lambda: first_screen(where),
+        lambda: first_screen(where, at_once=True),
+        lambda: first_screen(where, at_once=True, cached=False),
         lambda: start_time(where, [*TURNTREE, "review"], FIRST_HUNK),
-        lambda: first_screen(where, cached=False),
         rounds=STARTS,
     )
-    at_most("first screen / empty app's start", cached, empty, 1)
+    at_most("first screen / empty app's start", idle, empty, 1)
+    at_most("the same, while the app is still starting", at_once, empty, 1)
     for work, seconds in (("the same, with no cache", uncached), ("`turntree review`", command)):
         row(work, f"{duration(seconds)} / {duration(empty)} = {seconds / empty:.2f}x")
     move, accept = key_times(where)

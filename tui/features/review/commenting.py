@@ -1,15 +1,16 @@
-"""Writing, editing, resolving and sending comments."""
+"""Writing, editing, resolving and sending comments.
+
+The comments' API and the text box are imported on use, so that the review opens sooner.
+"""
 
 from collections.abc import Callable
 from functools import partial
 
-from turntree.core.api import comments
 from turntree.core.model.review import Comment
 from turntree.core.text import legible_name
 
 from ...base.threads import off_thread
 from .comment_rows import lines_named
-from .dialogs import CommentBox
 from .state import Position, RowKind
 from .view import ReviewView
 
@@ -30,7 +31,12 @@ class Commenting:
             first, last, _ = self._span(at)
             heading = f"Comment on {legible_name(at.path)}"
             heading += f", {lines_named(first, last)}" if first else ""
-            await self._view.app.push_screen(CommentBox(heading, self._draft, self._add))
+            await self._ask(heading, self._draft, self._add)
+
+    async def _ask(self, heading: str, text: str, then: Callable[[str], object]) -> None:
+        from .dialogs import CommentBox
+
+        await self._view.app.push_screen(CommentBox(heading, text, then))
 
     def _span(self, at: Position) -> tuple[int | None, int | None, str | None]:
         """The first and last line to comment on, and their text if they were all removed."""
@@ -47,6 +53,8 @@ class Commenting:
         return number, number, removed.decode(errors="replace")
 
     async def _add(self, text: str) -> None:
+        from turntree.core.api import comments
+
         # The lines may have moved while the box was open. The cursor has moved with them.
         self._draft = text
         await self._view.queue.shown()
@@ -75,11 +83,15 @@ class Commenting:
         return (await self._view.position()).comment
 
     async def action_edit(self) -> None:
+        from turntree.core.api import comments
+
         if comment := await self._comment():
             save = partial(self._save, partial(comments.edit, self._project, comment.id))
-            await self._view.app.push_screen(CommentBox("Edit the comment", comment.text, save))
+            await self._ask("Edit the comment", comment.text, save)
 
     async def action_resolve(self) -> None:
+        from turntree.core.api import comments
+
         if comment := await self._comment():
             resolve = partial(comments.resolve, self._project, [comment.id])
             await self._view.queue.run(partial(off_thread, resolve))
@@ -95,5 +107,7 @@ class Commenting:
         self._view.queue.reload(look=False)
 
     async def _send(self) -> None:
+        from turntree.core.api import comments
+
         sent = await off_thread(comments.send, self._project, self._view.state.session)
         self._view.app.tell(sent.words)

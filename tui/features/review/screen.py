@@ -21,7 +21,6 @@ from ..controller import Services
 from ..runs.permission import show_request
 from .commenting import Commenting
 from .deciding import Deciding
-from .dialogs import MomentScreen
 from .state import RowKind
 from .summary import activity, asking, progress
 from .view import ReviewView
@@ -125,6 +124,8 @@ class ReviewScreen(TwoPanes):
         elif at.comment:
             await self._commenting.action_edit()
         elif at.hunk and at.hunk.checkpoints:
+            from .dialogs import MomentScreen
+
             project = self.services.project
             checkpoint = await off_thread(project.load, at.hunk.checkpoints[-1])
             await self.app.push_screen(MomentScreen(project, checkpoint))
