@@ -32,7 +32,8 @@ def reject(
     During an agent's turn it changes no file yet, and the result has `waiting`.
     """
     here, own = access(project), review.reviewer(project)
-    asked, waiting = (here.relatives(paths), parts, session), review.waiting_lines(project)
+    asked = review.named_paths(project, paths), parts, session
+    waiting = review.waiting_lines(project)
     if not (named := own.select_hunks(*asked, leaving=() if force else waiting)):
         if own.select_hunks(*asked):
             hint = "`turntree undo` cancels that, and --force does it at once."

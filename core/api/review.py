@@ -22,6 +22,12 @@ def reviewer(project: Connected) -> "Reviewer":
     return reviewer_of(access(project))
 
 
+def named_paths(project: Connected, paths: Paths) -> tuple[str, ...]:
+    from ..features.review.client import paths_in_review
+
+    return paths_in_review(access(project), paths)
+
+
 def read(
     project: Connected, session: str | None = None, *, look: bool = True, starts_daemon: bool = True
 ) -> Review:
@@ -84,7 +90,7 @@ def accept(
     It leaves out what is rejected, and waits for the end of a turn.
     """
     here, own, decision = access(project), reviewer(project), new_id()
-    if lines := own.select(here.relatives(paths), parts, session, waiting_lines(project)):
+    if lines := own.select(named_paths(project, paths), parts, session, waiting_lines(project)):
         here.call(Accept(own.folder, decision, lines))
         own.read_acceptances()
     return decision

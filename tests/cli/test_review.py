@@ -148,8 +148,8 @@ def test_decisions_outlive_thinning_a_move_and_a_rebuild(project, root, home, mo
     (root / "a").write_text(MIDDLE * 2)
     with ScriptedAgent(root, home) as agent:
         with agent.turn("several steps"):
-            agent.bash("sed -i '2i accepted' a")
-            agent.bash("sed -i '20i open' a")
+            agent.bash("sed -i '2i accepted\\n}' a")
+            agent.bash("sed -i '20i open\\n}' a")
             agent.bash("sed -i '$a rejected' a")
             agent.bash("echo accepted >b; echo open >c")
         run("pin", "@")  # so that the steps are merged, and their files are not dropped
@@ -162,7 +162,7 @@ def test_decisions_outlive_thinning_a_move_and_a_rebuild(project, root, home, mo
         assert "4 old steps folded" in run("gc", "--older-than", "0", "--yes").stdout
         assert shown() == before and before.count("+open") == 2
     before = shown()
-    assert before == ["--- a/a", "+++ b/a", "+open"] and not (root / "c").exists()
+    assert before == ["--- a/a", "+++ b/a", "+open", "+}"] and not (root / "c").exists()
 
     monkeypatch.chdir(new := shutil.copytree(root, root.with_name("new")))
     shutil.rmtree(root)

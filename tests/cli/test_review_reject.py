@@ -104,6 +104,9 @@ def test_every_kind_of_change_is_taken_out_exactly(project, agent, root):
     agent.bash("mv y x")  # one rejected rename frees the name that the other needs
     agent.finish()
     assert project.reject().kept == () and tree(root) == before
+    assert project.review().files == ()
+    project.undo()
+    assert [(x.old_path, x.path) for x in project.review().files] == [("y", "x"), ("x", "z")]
 
 
 def test_a_file_that_took_the_name_is_never_overwritten(project, agent, root):

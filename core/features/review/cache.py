@@ -34,5 +34,6 @@ def load(path: Path) -> SavedReplay | None:
 
 def save(path: Path, saved: SavedReplay) -> None:
     # msgspec's own encoders refuse the surrogates that stand for a path's undecodable bytes.
-    with store_errors("save the review"):
+    with suppress(OSError):  # a full disk makes the next review slower, and stops none
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         replace_file(path, marshal.dumps(msgspec.to_builtins(saved)))

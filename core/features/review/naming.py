@@ -1,10 +1,11 @@
 """Turning marks, which hold only within one replay, into names that can be stored, and back."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 from ...model.review import ChangedLines
-from .file_history import FileHistory
+from .file_history import ATTRIBUTES, FileHistory
 from .marks import NAME, mark, number_of, version_of
 
 
@@ -26,30 +27,40 @@ def names_of(history: FileHistory, marks: Iterable[int]) -> Iterator[ChangedLine
 
 
 def marks_of(history: FileHistory, names: Iterable[ChangedLines]) -> set[int]:
-    """The marks in this history that the names stand for.
-
-    A step that thinning has merged with others has new numbers, so its lines are found by digest.
-    """
+    """The marks in this history that the names stand for."""
     found: set[int] = set()
     steps = {
         (version.step.checkpoint, version.path, history.versions[version.previous].entry.blob): n
         for n, version in enumerate(history.versions)
         if version.step.is_agents
     }
-    thinned = defaultdict[str | None, set[int]](set)
+    thinned = defaultdict[str | None, Counter[int]](Counter)
     for name in names:
         if (number := steps.get((name.checkpoint, name.path, name.before))) is not None:
             found.update(mark(number, each) for each in name.numbers)
         else:
             thinned[name.run].update(name.digests)
-    if thinned and (folded := {n for n in steps.values() if history.versions[n].step.folded}):
-        lines = _lines_by_removal(history)
-        others = (mark(n, NAME + each) for n in folded for each in range(3))
-        for each in (*history.digests, *lines, *others):
-            known = thinned[history.step_of(each).run] if version_of(each) in folded else ()
-            if known and _digest(history, lines, each) in known:
-                found.add(each)
+    for number in steps.values() if thinned else ():
+        if (step := history.versions[number].step).folded and step.run in thinned:
+            found.update(_by_digest(history, number, thinned[step.run]))
     return found
+
+
+def _by_digest(history: FileHistory, version: int, named: Counter[int]) -> Iterator[int]:
+    """A step that thinning has merged with others has new numbers.
+
+    Where only some of its equal lines were named, each goes with the lines that it is next to.
+    """
+    lines = _lines_by_removal(history)
+    own = [each for each in (*history.digests, *lines) if version_of(each) == version]
+    own += (mark(version, kind) for kind in ATTRIBUTES)
+    digests = {each: _digest(history, lines, each) for each in own}
+    counts = Counter(digests.values())
+    ordered = enumerate(sorted(own, key=lambda each: (each & 1, each)))
+    for _, pairs in groupby(ordered, lambda pair: pair[1] - 2 * pair[0]):
+        run = [each for _, each in pairs]
+        sure = {each for each in run if named[digests[each]] >= counts[digests[each]]}
+        yield from run if sure and all(named[digests[each]] for each in run) else sure
 
 
 def _lines_by_removal(history: FileHistory) -> dict[int, int]:

@@ -85,6 +85,7 @@ class Replay:
         for each in differences:
             # A file that only came into the recording, or left it, is nobody's change.
             steps[each.path] = _OUTSIDE if each.skipped or each.existed else step_of(each.path)
+        differences = self._move_back(differences, steps)
         sources = self._renames(differences, steps)
         moved = set(sources.values())
         old = {each.path: each.old for each in differences}
@@ -95,6 +96,43 @@ class Replay:
                 number = self._history_of(source, old[source], each, step)
                 if number is not None:
                     self._change(number, each.path, each.new, step, from_git)
+
+    def _move_back(self, differences: list[Difference], steps: dict[str, Step]) -> list[Difference]:
+        """Apply the renames that are only being undone, and return the other differences.
+
+        A diff alone would miss those whose names have changed hands.
+        """
+        changed = {each.path for each in differences if each.old}
+        moves: dict[str, int] = {}
+        for each in differences:
+            for number in self.once_at(each.path) if not steps[each.path].is_agents else ():
+                history = self.histories[number]
+                now = history.now
+                is_away = now.entry.blob and now.path != each.path and now.path in changed
+                if each.new and is_away and history.find(each.path, each.new) is not None:
+                    changed.remove(now.path)
+                    moves[each.path] = number
+                    break
+        if not moves:
+            return differences
+        rest = []
+        for each in differences:
+            old = each.old if each.path in changed else None
+            if each.path in moves and old and (holder := self._holder(each.path)) is not None:
+                self._change(holder, each.path, None, steps[each.path])
+            elif each.path not in moves and (old or each.new):
+                rest.append(replace(each, old=old))
+        for each in differences:
+            if each.path in moves:
+                self._change(moves[each.path], each.path, each.new, steps[each.path])
+        return rest
+
+    def _holder(self, path: str) -> int | None:
+        """The history of the file that has this name now."""
+        for number in self.once_at(path):
+            if (now := self.histories[number].now).path == path and now.entry.blob:
+                return number
+        return None
 
     def _renames(self, differences: list[Difference], steps: dict[str, Step]) -> dict[str, str]:
         removed = {
@@ -127,10 +165,8 @@ class Replay:
         self, path: str, old: Entry | None, change: Difference, step: Step
     ) -> int | None:
         if old:
-            for number in self.once_at(path):
-                now = self.histories[number].now
-                if now.path == path and now.entry.blob:
-                    return number
+            if (holder := self._holder(path)) is not None:
+                return holder
         else:
             absent = self._absent(path)[::-1]
             if change.new and not step.is_agents:
@@ -148,7 +184,12 @@ class Replay:
         return len(self.histories) - 1
 
     def _change(
-        self, number: int, path: str, new: Entry | None, step: Step, from_git: set[bytes] | None
+        self,
+        number: int,
+        path: str,
+        new: Entry | None,
+        step: Step,
+        from_git: set[bytes] | None = None,
     ) -> None:
         if number in self._shared:
             self._shared.remove(number)

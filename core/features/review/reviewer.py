@@ -230,23 +230,6 @@ class Reviewer:
                 found += names_of(history, own)
         return tuple(found)
 
-    @_locked
-    def present_path(self, path: str) -> str:
-        """The name now of a file that an agent has changed under this one."""
-        now = [self._now.histories[number].now for number in self._now.once_at(path)]
-        return next((each.path for each in reversed(now) if each.entry.blob), path)
-
-    @_locked
-    def sessions_at(self, path: str, first: int | None, last: int | None) -> list[str]:
-        """The sessions that wrote these lines, from 1, or else changed the file. Latest last."""
-        steps: list[Step] = []
-        for history in map(self._now.histories.__getitem__, self._now.once_at(path)):
-            lines = history.live()[first - 1 : last] if first and history.now.path == path else []
-            own = [step for step in map(history.step_of, lines) if step.is_agents]
-            steps += own or (each.step for each in history.versions if each.step.is_agents)
-        latest = sorted(steps, key=lambda step: -step.seq)
-        return list(dict.fromkeys(step.author for step in latest))[::-1]
-
     def _choose(
         self,
         paths: Sequence[str],
