@@ -15,9 +15,18 @@ from turntree.tui.shell.app import TurntreeApp
 sizes = pytest.mark.parametrize("size", [WIDE, SMALL], ids=["wide", "small"])
 
 
-def test_a_newcomer_gets_the_demos_data_back_then_finds_its_bug_and_reverts_it(sandbox):
+def test_a_newcomer_reviews_the_demo_gets_its_data_back_and_reverts_its_bug(sandbox):
     bakery = run("demo", "--keep", sandbox / "demo").stdout.strip()
     with driving(Project(bakery), failure=TROUBLE) as app:
+        assert "Press M to review it." in app.text
+        app.press("M")
+        for shown in ("Tidy up money.py", "Add a linter", "uv.lock", "6 hunks left"):
+            assert shown in app.text
+        app.press("G")
+        assert "A long name pushes the price off." in app.text and "answered" in app.text
+        app.press("C", "Y", "u", "escape")
+        assert app.messages() == ["Made 1 commit on main. u undoes it.", "Undid 1 commit."]
+        assert "to review it" not in app.text
         assert "deleted data/. Select its ▲ row and press x to get it back." in app.text
         app.press("k", "x", "y")
         assert len(list((sandbox / "demo/bakery/data").iterdir())) == 3

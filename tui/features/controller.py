@@ -27,6 +27,11 @@ class Services(NamedTuple):
     failure: str
     """What was known to be broken when the app was opened, if anything."""
 
+    @property
+    def is_demo(self) -> bool:
+        """Only the demo opens with a known failure."""
+        return bool(self.failure)
+
 
 class Controller:
     SCOPES: tuple[str, ...] = ()

@@ -1,11 +1,15 @@
 """Opening the review, and counting for the top bar what it holds."""
 
 import asyncio
+from collections.abc import Sequence
 
 from turntree.core.model.errors import TurntreeError
 from turntree.core.model.events import Event, ReviewChanged
 
+from ...base.app import glyphs, ink
 from ...base.threads import off_thread
+from ...widgets.bars import Banner
+from ...widgets.lines import PLAIN, Line
 from ..controller import Controller, Services
 
 
@@ -18,6 +22,15 @@ class ReviewController(Controller):
         self._counting = self._count_again = False
         self.signals.refresh.connect(self._count)
         self.signals.event.connect(self._on_event)
+        self._invitation = Banner()
+        if services.is_demo:
+            self.widgets = [self._invitation]
+            self._invitation.show(self._invitation_lines)
+
+    def _invitation_lines(self) -> Sequence[Line]:
+        style, key = ink(self.app), self.app.keymap.key("reviewing.open")
+        said = f" {glyphs(self.app).bullet} The agent's work is ready for you. ", style.accent
+        return [([said, ("Press ", PLAIN), (key, style.key), (" to review it.", PLAIN)], ())]
 
     async def action_open(self) -> None:
         await self.open(None)
@@ -25,6 +38,7 @@ class ReviewController(Controller):
     async def open(self, session: str | None) -> None:
         from .screen import ReviewScreen
 
+        self._invitation.show(tuple)
         await self.app.push_screen(ReviewScreen(self.services, session, self._reading))
 
     @property
