@@ -18,7 +18,7 @@ LARGE = (132, 40)
 
 # Each starts on the checkpoint with this in its label, then presses keys.
 SHOTS = {
-    "review": (LARGE, "", "M a"),
+    "review": ((132, 48), "", "M a"),
     "timeline": (LARGE, "Tidy up money.py", ""),
     "restore": (LARGE, "Write discounts.py", "r"),
     "conversation": (LARGE, "Print a receipt", "T c"),

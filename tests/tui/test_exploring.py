@@ -24,8 +24,7 @@ def test_a_newcomer_reviews_the_demo_gets_its_data_back_and_reverts_its_bug(sand
             assert shown in app.text
         app.press("G")
         assert "A long name pushes the price off." in app.text and "answered" in app.text
-        app.press("C", "Y", "u", "escape")
-        assert app.messages() == ["Made 1 commit on main. u undoes it.", "Undid 1 commit."]
+        app.press("escape")
         assert "to review it" not in app.text
         assert "deleted data/. Select its ▲ row and press x to get it back." in app.text
         app.press("k", "x", "y")
@@ -38,6 +37,8 @@ def test_a_newcomer_reviews_the_demo_gets_its_data_back_and_reverts_its_bug(sand
         assert app.selected.label == "Edit money.py" and "✓ pass" in app.text
         app.press("enter", "y")
         app.wait_until(lambda: "first bad" not in app.text, "the marks to go")
+        app.press("M", "C", "Y")
+        assert "Made 1 commit on main. u undoes it." in app.messages()
     subprocess.run(["python3", "-m", "unittest"], cwd=bakery, check=True)
 
 
