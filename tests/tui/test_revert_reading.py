@@ -1,6 +1,7 @@
 """Wherever a diff is shown, `x` and `P` act on what is being read."""
 
 import pytest
+from textual.events import Key
 
 from support.accidents import go_to
 from support.contents import numbered
@@ -29,6 +30,12 @@ def without(*keys):
     return numbered(40, _20="later", **{k: line for k, line in CHANGED.items() if k not in keys})
 
 
+async def type_ahead(app, *keys):
+    """Keys that come at once, as over a slow link."""
+    for key in keys:
+        await app.app.on_event(Key(key, key))
+
+
 def footer(app):
     return app.text.splitlines()[-1]
 
@@ -46,6 +53,7 @@ def test_in_a_diff_it_takes_the_hunk_or_file_under_the_cursor(project, root, tex
         assert app.messages()[0].startswith("This is a preview")
         app.press("y")
         assert text.read_bytes() == without("_30") and (root / "new").exists()
+        assert "echo 1" in app.selected.label and "x revert hunk" in footer(app)
         app.press("u", "y")
         assert text.read_bytes() == without()
 
@@ -58,9 +66,9 @@ def test_in_a_diff_it_takes_the_hunk_or_file_under_the_cursor(project, root, tex
         app.press("3", "w", "{", "{", "]", "]", "x", "y")
         assert text.read_bytes() == without("_8")
 
-        app.press("2")
-        go_to(app, "echo 1")
-        app.press("3", "j", "j", "x", "y")
+        app.press("2", "G")
+        app.run(type_ahead(app, *"gj3jj"))
+        app.press("x", "y")
         assert text.read_bytes() == without("_8") and not (root / "new").exists()
         app.press("1", "x")
         assert app.messages() == ["Choose a change first. 2 goes to the timeline."]

@@ -30,6 +30,7 @@ class Signals:
         self.rows_shown = Signal[[]]()
         self.session_shown = Signal[[str | None]]()
         self.confirmed = Signal[[Callable[[OnProgress], Restoration]]]()  # a previewed change
+        self.confirmed_in_place = Signal[[Callable[[OnProgress], Restoration]]]()  # no cursor moves
         # The main screen handles the rest.
         self.redraw = Signal[[]]()  # the top bar, the panes' titles and the footer
         self.activity = Signal[[str]]()  # long work to name in the top bar

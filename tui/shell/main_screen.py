@@ -73,6 +73,9 @@ class MainScreen(PaneScreen):
         if self.focused_pane == "diff":
             yield self._reverting
 
+    def before_focus(self) -> None:
+        self.detail.catch_up()
+
     def on_viewport_moved(self) -> None:
         """The footer names what would be reverted."""
         self._key_bar.show_change(self._reverting.footer_revert())

@@ -62,7 +62,11 @@ class PaneScreen(Screen[None], inherit_bindings=False):
                 pane = self.query_one(f"#{name}-pane")
                 pane.border_title, pane.border_subtitle = map(Content, titles)
 
+    def before_focus(self) -> None:
+        """Called before a pane is given the focus."""
+
     def focus_pane(self, name: str) -> None:
+        self.before_focus()
         if name == "detail":
             name = "conversation" if self.conversation_shown else "diff"
         inside = self.query(f"#{name}-pane *")

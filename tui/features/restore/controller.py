@@ -18,6 +18,7 @@ class RestoreController(Controller):
         super().__init__(services)
         self.report = Report(services)
         self.signals.confirmed.connect(self._apply)
+        self.signals.confirmed_in_place.connect(self._apply_in_place)
 
     def owners(self) -> Iterator[tuple[str, object]]:
         yield "history", self
@@ -32,6 +33,13 @@ class RestoreController(Controller):
         self.report.show(await self.work.on_files("Working", change))
         self.signals.focus.emit("timeline")
         self.selection.following = True
+        self.signals.refresh.emit()
+
+    @background()
+    async def _apply_in_place(self, change: Callable[[OnProgress], Restoration]) -> None:
+        self.selection.following = False
+        self.report.show(None)
+        self.report.show(await self.work.on_files("Working", change))
         self.signals.refresh.emit()
 
     why_not_restore = Controller.needs_checkpoint

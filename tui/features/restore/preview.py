@@ -47,6 +47,7 @@ class PreviewScreen(Dialog):
         self._kept = Page(id="kept")
         super().__init__(heading, self._caption, self._kept, self.diff)
         self.services = services
+        self.confirmed = services.signals.confirmed
         self._plan = plan
         self.preview: Restoration | None = None
         self.delegates = [self.diff]
@@ -307,7 +308,7 @@ class PreviewScreen(Dialog):
         chosen = bool(self.git.included), tuple(ticked), tuple(guarded.left_out())
         plan = self.plan_for(Choices(*chosen, parts, self.preview.before))
         self.action_close()
-        self.services.signals.confirmed.emit(_bind(plan, dry_run=False, force=force))
+        self.confirmed.emit(_bind(plan, dry_run=False, force=force))
 
 
 def _bind(plan: Plan, dry_run: bool, force: bool = False) -> Callable[[OnProgress], Restoration]:

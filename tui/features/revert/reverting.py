@@ -109,7 +109,10 @@ class RevertController(Controller):
             request = narrowed(
                 request, replace(shown, old=old, new=new), diff, part, swapped=swapped
             )
-        await self.app.push_screen(TransferScreen(self.services, request))
+        screen = TransferScreen(self.services, request)
+        if part:  # so that the rest of the diff can be read
+            screen.confirmed = self.signals.confirmed_in_place
+        await self.app.push_screen(screen)
 
     action_revert = partialmethod(_preview, "revert")
     action_pick = partialmethod(_preview, "pick")

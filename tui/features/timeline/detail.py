@@ -100,6 +100,12 @@ class DetailController(Controller):
             self._timer.stop()
         self._timer = self.work.set_timer(SETTLE_SECONDS, self._show)
 
+    def catch_up(self) -> None:
+        """Start loading the selected row now, so that keys typed ahead wait for it."""
+        if self._timer:
+            self._timer.stop()
+            self._show()
+
     async def loaded_diff(self) -> "DiffPane | None":
         """Wait until the diff pane shows the selected row, and return the pane."""
         self._show()
