@@ -28,7 +28,7 @@ class FileList(LineList):
         elif files != before:
             self._strips.clear()
             for index, (old, new) in enumerate(zip(before, files, strict=True)):
-                if old is not new:
+                if old != new:
                     self.refresh_line(index)
         self.select(path)
 

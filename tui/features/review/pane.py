@@ -5,21 +5,18 @@ import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partialmethod
 from itertools import chain, islice
-from typing import TYPE_CHECKING
-
-from rich.segment import Segment
-from rich.style import Style
-from textual.strip import Strip
+from typing import TYPE_CHECKING, cast
 
 from turntree.core.api import Project
 from turntree.core.api.files import private_paths
 
-from ...base.app import app_of, glyphs, ink
+from ...base.app import app_of, glyphs
 from ...base.threads import off_thread
-from ...widgets.pager import Block, Canvas, Pager, Row, Source, Stop
+from ...widgets.pager import Block, Canvas, Row, Stop
 from ...widgets.pager.document import LAST, Document, Place
 from ..viewer.editor import open_in_editor
 from .blocks import Ending, FileBlock
+from .cursor import Blocks, HunkCursor
 from .file_text import FileText
 from .state import END, Position, ReviewState, RowKind, ShownFile
 
@@ -27,15 +24,7 @@ if TYPE_CHECKING:
     from turntree.core.api.sharing import PrivatePaths
 
 
-class _Blocks(Source):
-    def __init__(self, blocks: Sequence[Block]) -> None:
-        self._blocks = blocks
-
-    def blocks(self) -> Sequence[Block]:
-        return self._blocks
-
-
-class ReviewPane(Pager[_Blocks]):
+class ReviewPane(HunkCursor):
     SCOPES = ("diff", "find", "move")
 
     def __init__(self, project: Project, state: ReviewState, ending: Callable[[], Ending]) -> None:
@@ -47,54 +36,8 @@ class ReviewPane(Pager[_Blocks]):
         self._show_private = False
         self._blocks: dict[str, FileBlock] = {}
         self._laying_out = asyncio.Lock()
-        self._anchor: Place | None = None
-        self._outlined: object = None
 
-    @property
-    def position(self) -> Position:
-        return self.target if isinstance(self.target, Position) else END
-
-    @property
-    def selecting(self) -> bool:
-        return self._anchor is not None
-
-    def toggle_selection(self) -> None:
-        self._anchor = None if self._anchor else self._cursor
-        self.refresh()
-        self.post_message(self.Moved())
-
-    def select_from(self, at: Position) -> None:
-        """Begin a selection at another line of the cursor's file."""
-        rows = self._measured[self._cursor.block]
-        row = next(number for number, row in enumerate(rows) if row.target is at)
-        self._move_cursor(self._starts[self._cursor.block] + row)
-        self.toggle_selection()
-
-    def selected(self) -> list[Position]:
-        """The lines from where the selection began to the cursor."""
-        if self._anchor is None:
-            return []
-        first, last = sorted((self._anchor.row, self._cursor.row))
-        positions = (row.target for row in self._measured[self._anchor.block][first : last + 1])
-        lines = {id(at): at for at in positions if isinstance(at, Position) and at.line}
-        return list(lines.values())
-
-    def changed_lines(self) -> list[Position]:
-        """The added and removed lines of the hunk under the cursor."""
-        positions = (row.target for row in self._measured[self._cursor.block])
-        changed = (at for at in positions if isinstance(at, Position) and at.change is not None)
-        return [at for at in changed if at.hunk_id == self.position.hunk_id]
-
-    def next_change(self) -> Position | None:
-        """The file's first changed line after the selection."""
-        block, last = max(self._anchor or self._cursor, self._cursor)
-        rows = self._measured[block]
-        later = (row.target for row in rows[last + 1 :] if row.target is not rows[last].target)
-        return next(
-            (at for at in later if isinstance(at, Position) and at.change is not None), None
-        )
-
-    async def ready(self, *, hidden_too: bool = False) -> _Blocks | None:
+    async def ready(self, *, hidden_too: bool = False) -> Blocks | None:
         """Wait until the row under the cursor is the one that the keys so far have led to."""
         await self.opened.wait()
         async with self._laying_out:
@@ -127,8 +70,10 @@ class ReviewPane(Pager[_Blocks]):
         anchor = self._row_at(self._anchor) if self._anchor and at is None else None
         if anchor and isinstance(anchor.target, Position):
             wanted.append(self._followed(anchor.target))
-        document, places = await off_thread(_build, blocks, self.canvas, wanted, self._height)
-        self.source = _Blocks(blocks)
+        # A key waits only for one screen. The read that follows it paints those beyond.
+        reach = self._height * (1 if at else 3)
+        document, places = await off_thread(_build, blocks, self.canvas, wanted, reach)
+        self.source = Blocks(blocks)
         together = len(places) > 1 and places[0].block == places[1].block
         self._anchor = places[1] if together else None
         self._present(document, places[0], line)
@@ -175,58 +120,15 @@ class ReviewPane(Pager[_Blocks]):
         self._hidden_words = f"Private, so hidden. Press {key} to show it."
         self._clear(f"Loading{glyphs(self).ellipsis}")
 
-    def _move_cursor(self, offset: int) -> None:
-        if anchor := self._anchor:  # a selection stays in its file
-            start, end = self._starts[anchor.block : anchor.block + 2]
-            offset = max(min(offset, end - 1), start + 1)
-            self.refresh()
-        super()._move_cursor(offset)
-
-    def on_viewport_moved(self) -> None:
-        if self._anchor and self._anchor.block != self._cursor.block:
-            self.toggle_selection()
-        if self._outlined != (outlined := self._decided_on(self.position)):
-            self._outlined = outlined
-            self.refresh()
-
-    def _decided_on(self, at: Position) -> str | None:
-        """The id of the hunk, or the path of the file, that a decision here would apply to."""
-        return at.path if at.kind is RowKind.FILE else at.hunk_id
-
-    def render_line(self, y: int) -> Strip:
-        strip, offset = super().render_line(y), self.scroll_offset.y + y
-        if self._document is None or offset >= self._starts[-1] or not self.has_focus:
-            return strip
-        place, colours = self._place(offset), ink(self)
-        row = self._row_at(place)
-        if row is None or not isinstance(row.target, Position) or (not y and self._covered(place)):
-            return strip
-        first, last = sorted((self._anchor or self._cursor, self._cursor))
-        if first <= place <= last:
-            margin = Segment(glyphs(self).cursor, colours.text + colours.cursor + colours.accent)
-            if colours.cursor.bgcolor and not colours.cursor.reverse:  # over a line's red or green
-                over = Style(bgcolor=colours.cursor.bgcolor)
-                strip = Strip(Segment.apply_style(strip, post_style=over), strip.cell_length)
-        elif (
-            not self._anchor
-            and row.target.hunk
-            and self._decided_on(self.position) in (row.target.hunk.id, row.target.path)
-        ):
-            margin = Segment(glyphs(self).vertical, colours.text + colours.accent)
-        else:
-            return strip
-        return Strip([margin, *strip.crop(1)], strip.cell_length)
-
     async def _jump(self, step: int, kind: Stop) -> None:
         """Go to the next hunk or unfinished file. Past the last, go round to the first."""
-        if not (await self.ready() and (document := self._document)):
-            return
-        far_end = Place(0, 0) if step > 0 else Place(len(document.blocks) - 1, LAST)
+        await self.ready()
 
         def unfinished(block: Block) -> bool:
             return isinstance(block, FileBlock) and bool(block.shown.hunks or block.shown.comments)
 
-        def stops() -> Iterator[Place]:
+        def stops(document: Document) -> Iterator[Place]:
+            far_end = Place(0, 0) if step > 0 else Place(len(document.blocks) - 1, LAST)
             onward = islice(document.walk(self._cursor, step, unfinished), 1, None)
             for place, row in chain(onward, document.walk(far_end, step, unfinished)):
                 block = document.blocks[place.block]
@@ -234,7 +136,7 @@ class ReviewPane(Pager[_Blocks]):
                     yield place
 
         async with self._laying_out:
-            if place := await off_thread(next, stops(), None):
+            if self._document and (place := await off_thread(next, stops(self._document), None)):
                 await self.go(place, 0)
 
     action_next_hunk = partialmethod(_jump, 1, Stop.MINOR)
@@ -293,18 +195,20 @@ def _is_stop(block: FileBlock, place: Place, row: Row, kind: Stop) -> bool:
 
 
 def _build(
-    blocks: Sequence[Block], canvas: Canvas, wanted: Sequence[Position], height: int
+    blocks: Sequence[Block], canvas: Canvas, wanted: Sequence[Position], reach: int
 ) -> tuple[Document, list[Place]]:
     document = Document(blocks, canvas, threading.Event())
     keys = [block.key for block in blocks]
     places = []
     for at in wanted:
         index = keys.index(at.path) if at.path in keys else len(keys) - 1
-        distances = [
-            (at.distance(row.target), number)
-            for number, row in enumerate(document.rows(index))
-            if isinstance(row.target, Position)
-        ]
-        places.append(Place(index, min(distances)[1]))
-    document.prepare(places[0], height)
+        places.append(Place(index, _nearest(document.rows(index), at)))
+    document.prepare(places[0], reach)
     return document, places
+
+
+def _nearest(rows: Sequence[Row], at: Position) -> int:
+    positions = [cast(Position, row.target) for row in rows]
+    if at in positions:
+        return positions.index(at)
+    return min(range(len(rows)), key=lambda number: at.distance(positions[number]))

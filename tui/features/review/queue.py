@@ -10,6 +10,7 @@ from textual.dom import DOMNode
 from ...base.app import app_of
 
 GATHER_SECONDS = 0.1
+YIELD_SECONDS = 0.03
 READING_SHARE = 1 / 4
 """The largest fraction of time to spend following a busy agent."""
 
@@ -74,6 +75,8 @@ class ReviewQueue:
 
     async def _run(self) -> None:
         try:
+            if self._jobs:  # its thread would hold up the repaint
+                await asyncio.sleep(YIELD_SECONDS)
             while self._jobs or self._stale:
                 with app_of(self._owner).reporting():
                     await (self._jobs.popleft() if self._jobs else self._refresh)()

@@ -1,6 +1,6 @@
 """The review as it is shown: the last read, less the decisions that are still being stored."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -71,7 +71,9 @@ class ShownFile(NamedTuple):
     folded: bool = False
 
     @property
-    def undecided(self) -> list[ReviewHunk]:
+    def undecided(self) -> Sequence[ReviewHunk]:
+        if not (self.rejecting or self.waiting):
+            return self.hunks
         return [h for h in self.hunks if h.id not in self.rejecting and h.id not in self.waiting]
 
 
@@ -103,7 +105,7 @@ class ReviewState:
                 path,
                 file,
                 hunks,
-                waiting=waiting.intersection(hunk.id for hunk in hunks),
+                waiting=waiting and waiting.intersection(hunk.id for hunk in hunks),
                 comments=tuple(comments.get(path, ())),
                 folded=before[path].folded if path in before else path in self._generated,
             )

@@ -18,6 +18,9 @@ from ..lines import LineView
 from .document import Canvas, Document, Place, Row
 from .spans import breaks
 
+_UNSEEN_CHANGE = 0.005
+"""A change of height too small to be worth drawing the scroll bar again."""
+
 
 class Viewport(LineView, can_focus=True, inherit_bindings=False):
     ALLOW_SELECT = False
@@ -87,7 +90,18 @@ class Viewport(LineView, can_focus=True, inherit_bindings=False):
             for index, block in enumerate(document.blocks)
         )
         self._starts = [0, *accumulate(heights)]
-        self.virtual_size = Size(0, self._starts[-1])
+        size = Size(0, self._starts[-1])
+        if (
+            min(size.height, self.virtual_size.height) > self._height
+            and self.show_vertical_scrollbar
+        ):
+            # The scroll bar stays, so the screen need not be laid out again.
+            self.set_reactive(Viewport.virtual_size, size)
+            bar = self.vertical_scrollbar
+            if abs(bar.window_virtual_size - size.height) > size.height * _UNSEEN_CHANGE:
+                bar.window_virtual_size = size.height
+        else:
+            self.virtual_size = size
 
     def _scroll(self, y: int) -> None:
         self._placing = True
