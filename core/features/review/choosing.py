@@ -32,9 +32,10 @@ def choose(files: list[PendingFile], paths: Sequence[str], parts: Sequence[Part]
         for file in found:
             for hunk in file.hunks:
                 chosen[hunk.id] = Chosen(file, hunk, {*hunk.shown, *hunk.unshown}, by_id=False)
-    hunks = {hunk.id: (file, hunk) for file in files for hunk in file.hunks if parts}
+    ids = {part.hunk for part in parts}
+    hunks = {hunk.id: (file, hunk) for file in files for hunk in file.hunks if hunk.id in ids}
     for part in parts:
-        file, hunk = hunks.get(part.hunk) or _by_prefix(hunks, part.hunk)
+        file, hunk = hunks.get(part.hunk) or _by_prefix(files, part.hunk)
         earlier = chosen[hunk.id].marks if hunk.id in chosen else set()
         marks = earlier.union(_marks(file, hunk, set(part.lines)))
         chosen[hunk.id] = Chosen(file, hunk, marks, by_id=True)
@@ -55,10 +56,8 @@ def _is_named(file: PendingFile, path: str) -> bool:
     return path == "." or is_under(file.path, {path}) or file.named.path == path
 
 
-def _by_prefix(
-    hunks: dict[str, tuple[PendingFile, PendingHunk]], prefix: str
-) -> tuple[PendingFile, PendingHunk]:
-    found = [each for name, each in hunks.items() if prefix and name.startswith(prefix)]
+def _by_prefix(files: list[PendingFile], prefix: str) -> tuple[PendingFile, PendingHunk]:
+    found = [(f, hunk) for f in files for hunk in f.hunks if prefix and hunk.id.startswith(prefix)]
     if len(found) > 1:
         raise NotFoundError(f"More than one hunk begins with '{legible(prefix)}'.")
     if not found:
