@@ -43,7 +43,8 @@ async def press(pilot, *keys):
 
 
 def text_of(app):
-    return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
+    with app._context():  # a scroll bar that has not been painted yet needs the active app
+        return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
 
 
 class Driver:
