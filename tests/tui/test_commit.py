@@ -108,8 +108,8 @@ def test_a_hook_can_ask_at_the_terminal(work, project, root):
     with Terminal(["turntree"]) as terminal:
         terminal.wait_for("Say goodbye")
         terminal.send(":commit\r")
-        terminal.wait_for("Makes 1 commit")
-        terminal.send("Y")
+        terminal.wait_for("all sessions")
+        terminal.send("te by me\ry")
         terminal.wait_for_output("checking")
         terminal.wait_for_output("Sure")
         terminal.send("\x03")
@@ -119,7 +119,7 @@ def test_a_hook_can_ask_at_the_terminal(work, project, root):
         terminal.wait_for_output("Sure", "Sure")
         terminal.send("yes\r")
         terminal.wait_for("Made 3 commits")
-    assert len(subjects()) == 4
+    assert subjects()[2:] == ["Write a greeting by me", "Start"]
 
 
 def test_looks(snap_compare, work, project):

@@ -1,5 +1,6 @@
 """The preview of a commit: choose what goes in, edit the messages, and commit."""
 
+import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from textwrap import wrap
@@ -62,6 +63,7 @@ class CommitScreen(Dialog):
         self._preview: Commits | None = None
         self._failure: TurntreeError | None = None
         self._confirmed_early = self._committing = False
+        self._loaded = asyncio.Event()
 
     def on_mount(self) -> None:
         self._options.styles.margin = (0, 0, 1, 0)
@@ -76,15 +78,18 @@ class CommitScreen(Dialog):
         self._choices = choices or self._choices
         self._preview = self._failure = None
         self._confirmed_early = False
+        self._loaded = asyncio.Event()
         self._redraw()
-        self._load()
+        self._load(self._loaded)
 
     @background("preview")
-    async def _load(self) -> None:
+    async def _load(self, loaded: asyncio.Event) -> None:
         try:
             self._preview = await self._look()
         except TurntreeError as error:
             self._failure = error
+        finally:
+            loaded.set()
         self._scope_is_settled = True
         self._show_commits()
         if self._confirmed_early and self._preview:
@@ -211,10 +216,12 @@ class CommitScreen(Dialog):
         await self.app.push_screen(Picker("Commit the changes of", [everything, *choices]))
 
     def why_not_edit(self) -> str | None:
-        return self.why_not_confirm() or (None if self._preview else "The preview is not ready.")
+        return self.why_not_confirm()
 
     async def action_edit(self) -> None:
-        assert self._preview
+        await self._loaded.wait()  # or a message typed ahead would be taken for keys
+        if self._preview is None:
+            return
         key = draft_keys(self._preview, self._choices.by_turn)[self._list.selected]
 
         def keep(message: str) -> None:
