@@ -163,7 +163,9 @@ def _count(plan: Restoration) -> int:
 def _outcome(done: Restoration, back: str) -> Iterator[str]:
     git = done.git if done.git and done.git.changes else None
     git_is_left = bool(done.git and done.git.included and done.git.left)
-    changed = plural(_count(done), "path") + (" and git" if git and git.included else "")
+    changed = plural(_count(done), "path")
+    if git and git.included:
+        changed = f"{changed} and git" if _count(done) else "only git"
     if done.waiting:
         yield "No file has changed yet. `turntree undo` cancels the rejection."
     elif done.cancels:

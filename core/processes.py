@@ -13,6 +13,8 @@ CLOCK_TICK = 0.01
 SAME_START_SECONDS = 2
 LONGEST_UPTIME = 1e9
 CLOCK_BOOTTIME = 7  # Linux's
+CHILD_FAULTS_FIELD = 8
+"""The place of `cminflt` after the name in /proc/PID/stat."""
 
 
 class Process(NamedTuple):
@@ -78,6 +80,13 @@ def _only_runs_the_hook(process: psutil.Process) -> bool:
     """An agent's own arguments can name the hook too, but inside its settings' JSON or TOML."""
     words = process.cmdline()[1:]
     return any(hook.__file__ in word and not word.rstrip().endswith(("}", "]")) for word in words)
+
+
+def child_usage(process: Process) -> int | None:
+    """The page faults of its ended children. Only Linux tells."""
+    with suppress(OSError), open(f"/proc/{process.pid}/stat", "rb") as file:
+        return int(file.read().rpartition(b")")[2].split()[CHILD_FAULTS_FIELD])
+    return None
 
 
 def uptime() -> float:

@@ -66,6 +66,8 @@ class OpenConversation:
     busy_since: float = 0
     """The `uptime` of the last prompt that arrived while the agent was idle."""
     prompted_at: str = ""
+    last_hook_at: float = 0
+    """The `uptime` at which the main agent's last handled hook arrived."""
     added_prompts: tuple[str, ...] = ()
     """The waiting prompts that the hook in hand is giving to the model."""
     compacted: bool = False

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from ...agents.base import HookEvent, HookType
 from ...model.records import Anchor, Kind
+from ...processes import Process
 from ..conversations import Involvement, OpenConversation, TurnFolders
 from ..guarding import Targets
 from ..working_folder import WorkingFolder
@@ -70,11 +71,16 @@ class FolderRecorder:
     async def end_turn(self, anchor: Anchor, hook: WaitingHook | None, always: bool) -> None:
         """Unless `always`, a checkpoint is taken only for changes that have none."""
         folder, conversation = self.folder, self.conversation
+        if always:
+            await folder.git.committers.catch_up(in_turn=True)
         await self._steps.look_after_turn()
         if always or folder.changed_by(conversation.session):
             inexact = hook is not None and hook.returned
             self.reporter.checkpoint(folder, conversation, Kind.TURN, None, anchor, inexact)
             folder.audit_soon()
+
+    async def note_processes(self, agent: Process, after: float) -> None:
+        await self.folder.git.committers.note_processes(self.conversation, agent, after)
 
     async def end_tools(self) -> None:
         self.folder.authorship.end(self.conversation.session, None)

@@ -17,7 +17,7 @@ from ...agents.calls import RECENT_BYTES, REFUSED, CallReport, DialogState
 from ...agents.records import read_tail
 from ...agents.registry import adapter
 from ...model.reports import Output
-from ...processes import Process, identify, names_the_hook, uptime
+from ...processes import Process, child_usage, identify, names_the_hook, uptime
 from ..authorship import RunningTool
 from ..call_timing import CLOCK_TICK_SECONDS, CallTiming
 from ..conversations import OpenConversation
@@ -28,8 +28,6 @@ from .reporter import Reporter
 
 LAST_HOOK_SECONDS = 1
 """How long a call with a result is left for its hook to end."""
-CHILD_FAULTS_FIELD = 8
-"""The place of `cminflt` after the name in /proc/PID/stat."""
 LOOK_SPACING = 10
 """While a call waits, each look is followed by a rest this many times as long."""
 
@@ -82,7 +80,7 @@ class OpenCalls:
                 timing.report = call.report
         self._read_dialog(list(named))
         for timing in named:
-            timing.note_end(arrived, _child_usage(process) if process and timing.quiet else None)
+            timing.note_end(arrived, child_usage(process) if process and timing.quiet else None)
         self.folder.authorship.reconsider()
         return list(named) if event.calls else timings
 
@@ -219,19 +217,12 @@ def _find(timings: list[CallTiming], call: ToolCall) -> CallTiming | None:
     return next(same, alike[0] if alike else None)
 
 
-def _child_usage(agent: Process) -> int | None:
-    """The page faults of the agent's ended children. Only Linux tells."""
-    with suppress(OSError), open(f"/proc/{agent.pid}/stat", "rb") as file:
-        return int(file.read().rpartition(b")")[2].split()[CHILD_FAULTS_FIELD])
-    return None
-
-
 async def _look_for_its_process(timing: CallTiming, agent: Process) -> None:
-    at, usage = time.time(), _child_usage(agent)
+    at, usage = time.time(), child_usage(agent)
     children = await asyncio.to_thread(_children_since, agent, timing)
     if commands := [since for since, is_command in children if is_command]:
         timing.note_running(min(commands), usage)
-    elif not children and usage == _child_usage(agent):
+    elif not children and usage == child_usage(agent):
         timing.note_quiet(at, usage)
 
 

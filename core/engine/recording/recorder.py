@@ -57,6 +57,8 @@ class Recorder:
         try:
             await self._react(event, hook, route)
         finally:
+            if event.subagent is None:
+                conversation.last_hook_at = uptime_at(hook.arrived_at)
             # Only a hook that says so changes it, and so the usual one waits for no other folder.
             changed = {folder.id} if event.background is None else conversation.visited
             await self._in(changed, FolderRecorder.note_background_tasks)
@@ -74,6 +76,9 @@ class Recorder:
         try:
             if conversation.working or not closed or conversation.background:
                 await self._last_checkpoint(hook)
+            if hook and (agent := conversation.process):
+                after = conversation.last_hook_at
+                await self._in(conversation.folders, lambda e: e.note_processes(agent, after))
         finally:
             if not self._session_continues():
                 # An interrupted subagent's tools report no end.

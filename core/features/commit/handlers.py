@@ -49,7 +49,11 @@ async def begin(engine: Engine, request: BeginCommit, call: Call) -> Begun:
         )
         return (await folder.write(command, durable=True)).id
 
-    return Begun(None if request.dry_run else await engine.lock(worker, save), bool(callers))
+    async def is_in_a_hook(folder: WorkingFolder) -> bool:
+        return any(each.pid in request.processes for each in folder.git.committers.hooks)
+
+    by_agent = bool(callers) or await worker.request(is_in_a_hook)
+    return Begun(None if request.dry_run else await engine.lock(worker, save), by_agent)
 
 
 @WatchCommit.handler(routes)

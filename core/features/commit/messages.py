@@ -12,15 +12,17 @@ from ..sharing.gate import secrets
 WIDTH = 72
 LONGEST_PROMPT = 1500
 MOST_PROMPTS = 20
-REDACTED = b"[redacted]"
+REDACTED = "[redacted]"
 
 _SCANNED = 8 * LONGEST_PROMPT
 _MARKUP = re.compile(r"^(?:(?:[#>*•]+|-+(?![\w-])|\d+[.)](?= )|(?:fixup|squash|amend)!)\s*)+")
 _FENCED = re.compile(r"^\s*```.*?(?:^\s*```|\Z)", re.M | re.S)
 # git drops a line that starts with `#` in a later amend, and ends a mailed message at `---`.
 _MEANINGFUL_TO_GIT = re.compile(r"^(?=#|---|diff -)", re.M)
-_KEY_LIKE = re.compile(rb"(?=\S{16})\S{0,40}\d|[A-Za-z]{24}")
-"""Providers' rules take seconds to compile, and most prompts have no word for them to match."""
+_TOKEN = re.compile(r"[A-Za-z0-9+/_-]{20,}(?:\.[A-Za-z0-9_-]{16,})*=*")
+_SWITCH = re.compile(r"[a-zA-Z](?=\d)|\d(?=[a-zA-Z])|[a-z](?=[A-Z])")
+_HASH = re.compile(r"\b[0-9a-f][0-9a-f-]{6,}\b")
+_NAMES_A_SECRET = re.compile(r"key|token|secret|passw|credential|auth|hook|dsn", re.I)
 _SAYS_NOTHING = re.compile(
     r"(?:\b(?:y|yes|yep|ok|okay|sure|please|thanks|continue|proceed|go|on|ahead|do|it)\b\W*)+", re.I
 )
@@ -63,10 +65,19 @@ def _without_secrets(prompt: str) -> str:
         text = f"{text.rpartition(' ')[0]}…"
     data = text.encode(errors="replace")
     kept, end = list[bytes](), 0
-    for found in secrets.find(data, with_providers=bool(_KEY_LIKE.search(data))):
-        kept += data[end : found.start], REDACTED
+    # Providers' rules take seconds to compile, so any word that looks like a key goes instead.
+    for found in secrets.find(data, with_providers=False):
+        kept += data[end : found.start], REDACTED.encode()
         end = found.end
-    return legible(b"".join([*kept, data[end:]]).decode(errors="replace"))
+    text = b"".join([*kept, data[end:]]).decode(errors="replace")
+    keeps_hashes = not _NAMES_A_SECRET.search(text)
+    return legible(_TOKEN.sub(lambda m: REDACTED if _is_random(m[0], keeps_hashes) else m[0], text))
+
+
+def _is_random(word: str, keeps_hashes: bool) -> bool:
+    """Keys switch between cases and digits far more often than names and paths do."""
+    switches = len(_SWITCH.findall(_HASH.sub("", word) if keeps_hashes else word))
+    return switches >= min(len(word) / (5 if re.search(r"\d", word) else 3.5), 12)
 
 
 def _subject(text: str) -> str | None:

@@ -10,7 +10,7 @@ class Begun(Struct):
     safety: str | None
     """None for a preview."""
     by_agent: bool
-    """Whether an agent's tool call ran the command."""
+    """Whether an agent's tool call or hook ran the command."""
 
 
 class BeginCommit(Request[Begun]):
