@@ -27,7 +27,8 @@ Arguments = ParamSpec("Arguments")
 
 class BaseApp(App[None], inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False
-    CSS_PATH = [STYLESHEETS / "main.tcss", STYLESHEETS / "dialogs.tcss"]
+    # The review's are here too, since a stylesheet that is loaded later restyles the whole app.
+    CSS_PATH = [STYLESHEETS / f"{name}.tcss" for name in ("main", "dialogs", "full", "review")]
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]
     VERTICAL_BREAKPOINTS = [(0, "-short"), (38, "-tall")]
     SCOPES = ("app",)

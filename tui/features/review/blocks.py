@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 from rich.segment import Segment
@@ -53,6 +54,18 @@ class FileBlock(Block):
         self.failed = False
         """Whether its lines could not be read, as when the file has changed again."""
         self._laid_out: tuple[Canvas, list[Row]] | None = None
+
+    def draws(self, shown: ShownFile) -> bool:
+        """Whether this block looks as that file should."""
+        own, file = self.shown, shown.file
+        if own == shown:
+            return not self.failed
+        if self.failed or own._replace(file=None) != shown._replace(file=None):
+            return False
+        if not shown.hunks:
+            return True
+        same_status = own.file is not None and file is not None and own.file.status is file.status
+        return bool(same_status and self.text and file and self.text.still_holds(file))
 
     def may_hold(self, pattern: re.Pattern[str]) -> bool:
         return bool(self.shown.hunks or self.shown.comments or pattern.search(self.shown.path))
@@ -139,14 +152,13 @@ class FileBlock(Block):
         return spread(canvas, left, [*right, (" ", None)], filler=(glyphs.horizontal, ink.faint))
 
 
+@dataclass
 class Ending(Block):
     """The lines below the last file, which say what is left to do."""
 
-    key = None
-
-    def __init__(self, lines: Sequence[Sequence[tuple[str, Style]]]) -> None:
-        self._lines, self.estimate = lines, 1 + len(lines)
+    lines: Sequence[Sequence[tuple[str, Style]]]
+    key: None = None
 
     def rows(self, canvas: Canvas) -> list[Row]:
         gap = Row(list, target=END._replace(number=-1))
-        return [gap, *(Row(partial(spread, canvas, line), target=END) for line in self._lines)]
+        return [gap, *(Row(partial(spread, canvas, line), target=END) for line in self.lines)]

@@ -2,6 +2,8 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
 
 from turntree.core.model.errors import TurntreeError
 from turntree.core.model.events import Event, ReviewChanged
@@ -11,6 +13,9 @@ from ...base.threads import off_thread
 from ...widgets.bars import Banner
 from ...widgets.lines import PLAIN, Line
 from ..controller import Controller, Services
+
+PATIENCE_SECONDS = 0.4
+"""How long the main screen stays up while the review is read."""
 
 
 class ReviewController(Controller):
@@ -39,7 +44,10 @@ class ReviewController(Controller):
         from .screen import ReviewScreen
 
         self._invitation.show(tuple)
-        await self.app.push_screen(ReviewScreen(self.services, session, self._reading))
+        screen = ReviewScreen(self.services, session, self._reading)
+        with self.app.batch_update(), suppress(TimeoutError):  # so no empty frame is drawn
+            await self.app.push_screen(screen)
+            await asyncio.wait_for(screen.pane.opened.wait(), PATIENCE_SECONDS)
 
     @property
     def _is_open(self) -> bool:
@@ -74,4 +82,6 @@ class ReviewController(Controller):
             found = review.read(self.project, look=False)
         except TurntreeError:  # the top bar says so, and the review itself says why
             return None
+        if found.hunks:
+            import_module(".screen", __package__)  # so that its key need not wait for that
         return found.hunks - len(found.rejecting)

@@ -23,6 +23,8 @@ from .state import END, Position, ReviewState, RowKind, ShownFile
 if TYPE_CHECKING:
     from turntree.core.api.sharing import PrivatePaths
 
+SCREENS_AHEAD = 3
+
 
 class ReviewPane(HunkCursor):
     SCOPES = ("diff", "find", "move")
@@ -35,7 +37,7 @@ class ReviewPane(HunkCursor):
         self._private_paths: PrivatePaths | None = None
         self._show_private = False
         self._blocks: dict[str, FileBlock] = {}
-        self._laying_out = asyncio.Lock()
+        self._laying_out, self._sized = asyncio.Lock(), asyncio.Event()
 
     async def ready(self, *, hidden_too: bool = False) -> Blocks | None:
         """Wait until the row under the cursor is the one that the keys so far have led to."""
@@ -60,6 +62,7 @@ class ReviewPane(HunkCursor):
     async def change(self, change_state: Callable[[], Position | None]) -> None:
         """Change the state and show it, with no key between. The change may move the cursor."""
         async with self._laying_out:
+            await self._sized.wait()
             await self._show(change_state(), 0)
 
     async def _show(self, at: Position | None, line: int) -> None:
@@ -67,11 +70,15 @@ class ReviewPane(HunkCursor):
             await self._reach_cursor()
             line = self._cursor_line
         blocks, wanted = self._current_blocks(), [self._followed(at or self.position)]
+        document = self._document
+        if at is None and document and (document.blocks, document.canvas) == (blocks, self.canvas):
+            await off_thread(document.prepare, self._cursor, self._height * SCREENS_AHEAD)
+            return
         anchor = self._row_at(self._anchor) if self._anchor and at is None else None
         if anchor and isinstance(anchor.target, Position):
             wanted.append(self._followed(anchor.target))
         # A key waits only for one screen. The read that follows it paints those beyond.
-        reach = self._height * (1 if at else 3)
+        reach = self._height * (1 if at else SCREENS_AHEAD)
         document, places = await off_thread(_build, blocks, self.canvas, wanted, reach)
         self.source = Blocks(blocks)
         together = len(places) > 1 and places[0].block == places[1].block
@@ -90,7 +97,7 @@ class ReviewPane(HunkCursor):
         before, self._blocks = self._blocks, {}
         for path, shown in self.state.files.items():
             block = before.get(path)
-            if block is None or block.failed or block.shown != shown:
+            if block is None or not block.draws(shown):
                 text, file = block.text if block and not block.failed else None, shown.file
                 if not (text and file and text.still_holds(file)):
                     text = FileText(self.project, file, self.state.session) if file else None
@@ -114,6 +121,9 @@ class ReviewPane(HunkCursor):
     def recheck_private(self) -> None:
         """Read the ignore rules again when a file is next laid out."""
         self._private_paths = None
+
+    def on_resize(self) -> None:
+        self._sized.set()
 
     def on_mount(self) -> None:
         key = app_of(self).keymap.key("diff.show_private")

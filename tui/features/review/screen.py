@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
-from importlib.resources import files
 
 from textual.widget import Widget
 
@@ -18,7 +17,6 @@ from ...widgets.lines import BOLD, Line, Parts
 from ...widgets.pager.spans import wrapped
 from ...widgets.sessions import title_of
 from ..controller import Services
-from ..runs.permission import show_request
 from .commenting import Commenting
 from .deciding import Deciding
 from .state import RowKind
@@ -29,13 +27,13 @@ MOST_WARNING_LINES = 4
 
 
 class ReviewScreen(TwoPanes):
-    CSS_PATH = [str(files("turntree.styles") / name) for name in ("full.tcss", "review.tcss")]  # type: ignore[assignment]
     SCOPES = ("dialog", "app")
 
     def __init__(self, services: Services, session: str | None, reading: asyncio.Lock) -> None:
         self.view = view = ReviewView(services, session, reading, self._redraw)
         super().__init__("review", view.files, view.pane)
-        self.add_class("review", update=False)
+        # Textual would add the others only after a first layout, and then lay out again.
+        self.add_class("review", "-reading", *services.app.size_classes(), update=False)
         self._warnings = Banner()
         self._body += (self._warnings,)
         self.services, self.state, self.pane = services, view.state, view.pane
@@ -152,6 +150,8 @@ class ReviewScreen(TwoPanes):
         return None if asking(self.view.active) else "No agent is waiting for a permission."
 
     async def action_answer(self) -> None:
+        from ..runs.permission import show_request
+
         await show_request(self.services, asking(self.view.active)[0])
 
     def action_enlarge(self) -> None:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from turntree.core.api import SessionSummary, browsing, review
-from turntree.core.api.omissions import omissions
 from turntree.core.model.errors import TurntreeError
 from turntree.core.model.events import Event, ReviewChanged
 from turntree.core.model.review import Review
@@ -50,7 +49,8 @@ class ReviewView:
         signals.refresh.connect(self.queue.reload_soon)
         signals.event.connect(self._on_event)
         signals.selection_changed.connect(self._check_working_files)
-        self.queue.reload(look=True)
+        self.queue.reload(look=self._working is not None)
+        self.queue.reload_soon()
 
     def stop(self) -> None:
         signals = self.services.signals
@@ -119,7 +119,9 @@ class ReviewView:
         await self.queue.shown()
 
     async def _read(self, look: bool) -> None:
-        read = review.read if look else review.current
+        # With no unsaved change known, the first screen need not wait for a look at the files.
+        first = not self.pane.opened.is_set()
+        read = partial(review.read, look=look) if look or first else review.current
         try:
             async with self._reading:
                 found = await off_thread(read, self.project, self.state.session)
@@ -131,7 +133,7 @@ class ReviewView:
                 situation = await off_thread(browsing.situation, self.project, None)
                 self.active = [each.session for each in situation.active]
             if not self.state.left:  # "nothing to review" must not hide what it cannot show
-                self.omitted = await off_thread(omissions, self.project, self.state.session)
+                self.omitted = await off_thread(self._omissions)
             self._redraw()
         except TurntreeError as error:
             if self.pane.source:
@@ -139,6 +141,11 @@ class ReviewView:
             self.pane.show_message("\n".join(filter(None, (error.message, error.hint))))
         finally:
             self.pane.opened.set()
+
+    def _omissions(self) -> list[str]:
+        from turntree.core.api.omissions import omissions
+
+        return omissions(self.project, self.state.session)
 
     def _load(self, found: Review) -> Position | None:
         if self.queue.storing:  # it was read before a decision, whose hunks it would bring back
