@@ -3,6 +3,7 @@ from textual import events
 
 from support.contents import numbered
 from support.driving import SMALL, driving, settle
+from support.repositories import commit, git
 from turntree.core.api import Project, review
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.model.errors import RefusedError
@@ -113,6 +114,7 @@ def test_follows_the_agent_and_the_user_and_a_rejection_waits(project, agent, ro
         agent.begin("Add a title")
         agent.bash("sed -i '1i title' a.txt; echo first > 0.txt")
         app.wait_for("5 hunks left")
+        app.wait_for("agent working")
         assert under_cursor(app) == ("26 + twenty-five", line)
 
         app.press("x")
@@ -186,7 +188,9 @@ def test_comments_follow_their_lines_and_show_the_answer(project, agent, root, c
         app.press("j", "c")
         app.answer("Delete it")
         assert "Delete it" in app.text
-        app.press("r", "A", "g")
+        app.press("r", "u")
+        assert "Delete it" in app.text
+        app.press("U", "A", "g")
         assert "Delete it" not in app.text
         assert "> five" in app.text
         assert "2 comments to send" in app.text
@@ -198,3 +202,33 @@ def test_comments_follow_their_lines_and_show_the_answer(project, agent, root, c
         agent.finish()
         app.wait_for("+FIVE")
         assert "1 hunk left" in app.text
+
+
+def test_a_comment_is_on_its_line_although_the_file_changed_while_it_was_typed(
+    project, agent, root, changed
+):
+    with driving(project, review=True) as app:
+        screen = app.app.screen
+        app.press("]", "v", "j", "c")
+        with agent.turn("Add a title"):
+            agent.bash("sed -i '1i title' a.txt")
+        app.wait_until(lambda: screen.pane.position.number == 26, "the edit")
+        app.answer("Too long")
+    (comment,) = review.read(Project(root)).comments
+    assert (comment.line, comment.quote.strip()) == (26, "twenty-five")
+
+
+def test_commits_what_is_accepted_and_takes_the_commit_back(project, agent, root):
+    git("init", "-qb", "main")
+    commit(root, "a.txt", numbered(60).decode())
+    with agent.turn("Spell two numbers"):
+        agent.bash("sed -i 's/^line 5$/five/; s/^line 25$/twenty-five/' a.txt")
+    with driving(project, review=True) as app:
+        app.press("a", "C", "y")
+        assert git("show", "HEAD:a.txt").split("\n")[4::20] == ["five", "line 25", "line 45"]
+        app.press("u")
+        assert "five" not in git("show", "HEAD:a.txt")
+        app.press("U")
+        assert "five" in git("show", "HEAD:a.txt")
+        app.press("u", "u")
+        assert "2 hunks left" in app.text

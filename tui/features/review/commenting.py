@@ -6,7 +6,6 @@ The comments' API and the text box are imported on use, so that the review opens
 from collections.abc import Callable
 from functools import partial
 
-from turntree.core.model.review import Comment
 from turntree.core.text import legible_name
 
 from ...base.threads import off_thread
@@ -79,22 +78,12 @@ class Commenting:
 
         await self._view.queue.run(store)
 
-    async def _comment(self) -> Comment | None:
-        return (await self._view.position()).comment
-
     async def action_edit(self) -> None:
         from turntree.core.api import comments
 
-        if comment := await self._comment():
+        if comment := (await self._view.position()).comment:
             save = partial(self._save, partial(comments.edit, self._project, comment.id))
             await self._ask("Edit the comment", comment.text, save)
-
-    async def action_resolve(self) -> None:
-        from turntree.core.api import comments
-
-        if comment := await self._comment():
-            resolve = partial(comments.resolve, self._project, [comment.id])
-            await self._view.queue.run(partial(off_thread, resolve))
 
     def why_not_send(self) -> str | None:
         if self._view.state.unsent or self._view.state.review is None:

@@ -2,10 +2,11 @@
 
 from functools import partial
 
+from turntree.core.model.errors import TurntreeError
 from turntree.core.model.review import Commits, Part
 
 from ...base.threads import off_thread
-from .decisions import Accept, Commit, Decision, Reject
+from .decisions import Accept, Commit, Decision, Reject, Resolve
 from .state import END, Position, RowKind, ShownFile
 from .view import ReviewView
 
@@ -44,6 +45,10 @@ class Deciding:
             self._view.refuse("That is rejected already.")
         else:
             self._view.refuse("There is no hunk here.")
+
+    async def action_resolve(self) -> None:
+        if comment := (await self._view.position()).comment:
+            await self._queue.run(partial(self._store, Resolve(comment)))
 
     async def action_accept_all(self) -> None:
         at = await self._view.position()
@@ -126,9 +131,14 @@ class Deciding:
     async def _undo(self) -> None:
         if not self._done:
             return
-        # One that cannot be undone is dropped, or it would block all those before it.
         decision = self._done.pop()
-        await off_thread(decision.undo, self._view.project)
+        try:
+            await off_thread(decision.undo, self._view.project)
+        except TurntreeError:
+            # It may work once the agent stops. Otherwise it would block all those before it.
+            if self._view.active:
+                self._done.append(decision)
+            raise
         self._undone.append(decision)
         self.decided -= decision.hunks
         self._view.return_to = decision.at

@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-from turntree.core.api import Project, browsing, reject, review
+from turntree.core.api import Project, browsing, comments, reject, review
 from turntree.core.model.errors import RefusedError
-from turntree.core.model.review import Part
+from turntree.core.model.review import Comment, Part
 from turntree.core.text import legible_name, plural
 
 from .state import Position
@@ -67,6 +67,23 @@ class Reject(_OnHunks):
 
     def undo(self, project: Project) -> None:
         reject.unreject(project, self._id)
+
+
+class Resolve(Decision):
+    words = "resolving a comment"
+
+    def __init__(self, comment: Comment) -> None:
+        self._comment = comment
+
+    def apply(self, project: Project) -> Sequence[str]:
+        comments.resolve(project, [self._comment.id])
+        return ()
+
+    def undo(self, project: Project) -> None:
+        """Resolving deletes it, so it comes back as a new, unsent one."""
+        old = self._comment
+        quote = old.quote if old.gone else None
+        self._comment = comments.add(project, old.path, old.line, old.last_line, old.text, quote)
 
 
 class Commit(Decision):

@@ -44,7 +44,7 @@ class ReviewScreen(TwoPanes):
     @property
     def overriding(self) -> Iterator[Scoped]:
         if self.view.position_now.comment and not self.pane.selecting:
-            yield Scoped("comment", [self._commenting])
+            yield Scoped("comment", [self._commenting, self.deciding])
         yield Scoped("review", [self.deciding, self._commenting, self])
 
     def on_mount(self) -> None:
