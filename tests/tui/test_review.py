@@ -76,7 +76,7 @@ def test_accepts_and_rejects_hunk_by_hunk_and_takes_each_back(project, root, cha
 def test_keys_typed_ahead_reach_the_right_hunks(project, root, changed):
     with driving(project) as app:
         type_ahead(app, "Mxauxa]xq")
-        assert app.messages() == ["Undid accepting 1 hunk."]
+        assert app.messages() == []
         assert app.app.screen is app.main
     assert (root / "a.txt").read_bytes() == numbered(60, _45="forty-five")
     assert (root / "b.txt").read_bytes() == numbered(10)
@@ -232,3 +232,22 @@ def test_commits_what_is_accepted_and_takes_the_commit_back(project, agent, root
         assert "five" in git("show", "HEAD:a.txt")
         app.press("u", "u")
         assert "2 hunks left" in app.text
+
+
+def test_starts_empty_and_takes_changes_that_have_no_lines(project, agent, root):
+    for name in ("gone", "old", "run"):
+        (root / name).write_text(f"{name}\n")
+    with driving(project, SMALL, review=True) as app:
+        assert "Nothing to review" in app.text
+        app.press(*"axcvAS])z", "enter", "space", "tab", "a", "j", "enter")
+        assert app.app.screen.pane.has_focus
+        with agent.turn("Tidy up"):
+            agent.bash(r"printf '\0\1' > $(printf 'bin\377'); rm gone; mv old new; chmod +x run")
+        app.wait_for("4 hunks left")
+        assert "renamed from old" in app.text
+        app.press("x", "c")
+        app.answer("Keep this")
+        app.press("x", "x", "x")
+        assert "Keep this" in app.text
+    assert sorted(each.name for each in root.iterdir()) == ["gone", "old", "run"]
+    assert not (root / "run").stat().st_mode & 0o100

@@ -43,10 +43,10 @@ class HunkCursor(Pager[Blocks]):
 
     @property
     def selecting(self) -> bool:
-        return self._anchor is not None
+        return self._anchor is not None and self._anchor.block == self._cursor.block
 
     def toggle_selection(self) -> None:
-        self._anchor = None if self._anchor else self._cursor
+        self._anchor = None if self.selecting else self._cursor
         self.refresh()
         self.post_message(self.Moved())
 
@@ -59,7 +59,7 @@ class HunkCursor(Pager[Blocks]):
 
     def selected(self) -> list[Position]:
         """The lines from where the selection began to the cursor."""
-        if self._anchor is None:
+        if self._anchor is None or not self.selecting:
             return []
         first, last = sorted((self._anchor.row, self._cursor.row))
         positions = (row.target for row in self._measured[self._anchor.block][first : last + 1])
@@ -82,15 +82,16 @@ class HunkCursor(Pager[Blocks]):
         )
 
     def _move_cursor(self, offset: int) -> None:
-        if anchor := self._anchor:  # a selection stays in its file
+        if self.selecting and (anchor := self._anchor):  # a selection stays in its file
             start, end = self._starts[anchor.block : anchor.block + 2]
             offset = max(min(offset, end - 1), start + 1)
             self.refresh()
         super()._move_cursor(offset)
 
     def on_viewport_moved(self) -> None:
-        if self._anchor and self._anchor.block != self._cursor.block:
-            self.toggle_selection()
+        if self._anchor and not self.selecting:  # the cursor has left the file
+            self._anchor = None
+            self.refresh()
         if self._outlined != self._decided_on:
             self._outlined = self._decided_on
             self.refresh()

@@ -143,7 +143,8 @@ class Deciding:
         self.decided -= decision.hunks
         self._view.return_to = decision.at
         self._queue.reload(look=decision.changes_files)
-        self._view.app.tell(f"Undid {decision.words}.")
+        if decision.words:
+            self._view.app.tell(f"Undid {decision.words}.")
 
     async def _redo(self) -> None:
         if not self._undone:
@@ -152,7 +153,8 @@ class Deciding:
         await self._apply(decision)
         self._done.append(decision)
         self.decided += decision.hunks
-        self._view.app.tell(f"Redid {decision.words}.")
+        if decision.words:
+            self._view.app.tell(f"Redid {decision.words}.")
 
 
 def _start_of(at: Position) -> Position:

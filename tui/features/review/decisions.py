@@ -13,8 +13,8 @@ from .state import Position
 
 class Decision(ABC):
     changes_files = False
-    words: str
-    """What was done, to follow "Undid"."""
+    words = ""
+    """What was done, to follow "Undid", where the diff would not show it."""
     hunks = 0
     """How many hunks it finished."""
     at: Position | None = None
@@ -29,20 +29,13 @@ class Decision(ABC):
 
 
 class _OnHunks(Decision):
-    verb: str
-
     def __init__(self, parts: Sequence[Part], session: str | None, at: Position) -> None:
         self.parts, self.session, self.at = tuple(parts), session, at
         self.hunks = sum(not part.lines for part in parts)
-        whole = self.hunks == len(parts)
-        what = plural(len(parts), "hunk") if whole else "some lines"
-        self.words = f"{self.verb} {what}"
         self._id = ""
 
 
 class Accept(_OnHunks):
-    verb = "accepting"
-
     def apply(self, project: Project) -> Sequence[str]:
         self._id = review.accept(project, parts=self.parts, session=self.session)
         return ()
@@ -52,7 +45,6 @@ class Accept(_OnHunks):
 
 
 class Reject(_OnHunks):
-    verb = "rejecting"
     changes_files = True
     uncertain = False
     """Whether to take out what may be the user's too."""
@@ -70,8 +62,6 @@ class Reject(_OnHunks):
 
 
 class Resolve(Decision):
-    words = "resolving a comment"
-
     def __init__(self, comment: Comment) -> None:
         self._comment = comment
 

@@ -1,6 +1,7 @@
 """The review's diff: every file in turn, with a cursor that keeps its place as they change."""
 
 import asyncio
+import re
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partialmethod
@@ -173,6 +174,10 @@ class ReviewPane(HunkCursor):
             files = self.state.files
             self.state.fold(files, not all(each.folded for each in files.values() if each.hunks))
             await self.show(Position.of(self.position.path), self._cursor_line)
+
+    async def before_search(self, pattern: re.Pattern[str]) -> None:
+        self.state.fold(self.state.files, False)
+        await self.lay_out()
 
     async def clicked(self) -> None:
         if self.position.kind is RowKind.FILE:

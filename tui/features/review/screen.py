@@ -154,14 +154,13 @@ class ReviewScreen(TwoPanes):
 
         await show_request(self.services, asking(self.view.active)[0])
 
-    def action_enlarge(self) -> None:
-        self.set_focus(self.pane)
+    async def action_enlarge(self) -> None:
+        await self._focus_diff()
         self.toggle_class("-enlarged")
 
     async def action_next_pane(self) -> None:
         if self.view.in_list:
-            await self.view.show_listed_file()
-            self.set_focus(self.pane)
+            await self._focus_diff()
             return
         at = await self.view.position()
         if self.pane.selecting:
@@ -172,9 +171,13 @@ class ReviewScreen(TwoPanes):
 
     action_previous_pane = action_next_pane
 
+    async def _focus_diff(self) -> None:
+        if self.view.in_list:
+            await self.view.show_listed_file()
+            self.set_focus(self.pane)
+
     async def on_line_list_chosen(self) -> None:
-        await self.view.show_listed_file()
-        self.set_focus(self.pane)
+        await self._focus_diff()
 
     async def action_close(self) -> None:  # type: ignore[override]
         if self.pane.selecting:
