@@ -15,7 +15,7 @@ from ..model.authors import TURNTREE
 from ..model.errors import StoreError
 from ..model.files import Entry
 from ..objects.diff import HUGE, content, is_binary, size, texts
-from ..objects.git_lines import GitLines, digest
+from ..objects.git_lines import DELETED, MERGED, REMOVED, RESET, GitLines, digest
 from ..objects.snapshots import Difference, compare, entry_at
 from ..objects.store import ObjectStore
 from ..workspace.git_moves import BlobChange, edits_directly, git_hash, read_blobs
@@ -67,11 +67,13 @@ def credit_git(
         # What a session merges in from its own branch or worktree is still its work.
         for session in {by.name for _, by in judged if by.is_session and _MERGING.search(label)}:
             written = latest_versions_by(reader, session)
-            found.paths -= {
+            own = {
                 each.path
                 for each, by in judged
                 if by.name == session and found.is_from(written.get(each.path), each)
             }
+            found.paths -= own
+            found.lines |= {digest(path, how=MERGED) for path in own}
         GitLines(store).save(checkpoint, found.lines)
     except StoreError as error:
         # Damage to an earlier checkpoint must not stop new ones being taken.
@@ -85,7 +87,7 @@ class _GitChanges:
     paths: set[str] = field(default_factory=set)
     """The paths that only git changed."""
     lines: set[bytes] = field(default_factory=set)
-    """Digests of the lines that git brought into the other paths."""
+    """Digests of the lines that git brought into the other paths, or removed from them."""
 
     def find(self, activity: GitActivity, changes: list[Difference]) -> None:
         """Finds nothing if the git program cannot answer."""
@@ -103,6 +105,8 @@ class _GitChanges:
                 self.paths.add(each.path)
             elif each.new and each.new.blob:
                 mixed.append(_Mixed(each, by_git, own, copies))
+            elif not own and any(change.new is None for change in by_git):
+                self.lines.add(digest(each.path, how=DELETED))
         if mixed:
             self._compare_lines(activity, mixed)
 
@@ -137,8 +141,12 @@ class _GitChanges:
             if sides and _explains(*sides, added, removed):
                 self.paths.add(each.path)
             else:
-                added |= _net(lines, put_back[each.path])[0] - own_added
-                self.lines |= {digest(each.path, line) for line in added}
+                back, gone = _net(lines, put_back[each.path])
+                back -= own_added | added
+                self.lines |= {digest(each.path, line) for line in added | back}
+                self.lines |= {digest(each.path, x, REMOVED) for x in removed | gone - own_removed}
+                if sides and not popped:
+                    self.lines |= {digest(each.path, x, RESET) for x in back - _lines(sides[0])}
 
     def _is(self, entry: Entry | None, blob: str | None) -> bool:
         """Whether git's blob is this file, allowing for line endings and for SHA-256."""

@@ -7,9 +7,17 @@ from collections.abc import Container, Iterable
 from .notes import Notes
 from .store import ObjectStore
 
+REMOVED = b"removed\0"
+RESET = b"reset\0"
+"""A line that came back from HEAD, because uncommitted work was discarded."""
+DELETED = b"deleted\0"
+MERGED = b"merged\0"
+"""`DELETED` and `MERGED` are of a whole file. What was merged is the session's own work."""
 
-def digest(path: str, line: bytes) -> bytes:
-    return zlib.crc32(os.fsencode(path) + b"\0" + b"".join(line.split())).to_bytes(4)
+
+def digest(path: str, line: bytes = b"", how: bytes = b"") -> bytes:
+    """Without `how`, it is of a line that git added."""
+    return zlib.crc32(os.fsencode(path) + b"\0" + how + b"".join(line.split())).to_bytes(4)
 
 
 class GitLines:

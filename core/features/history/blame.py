@@ -9,6 +9,7 @@ from array import array
 from bisect import bisect_right
 from collections import defaultdict
 from functools import lru_cache
+from itertools import compress
 from typing import NamedTuple
 
 from ...db.changes import changes_to, git_steps_after_edits
@@ -27,7 +28,7 @@ from ...text import legible_name
 from ...workspace.git_moves import edits_directly, runs_git
 from ...workspace.names import EXACT, Folding
 from ...workspace.spelling import in_snapshot
-from .returning import EarlierVersions, Reach, Version, is_common, pack
+from .returning import EarlierVersions, Reach, Version, is_common, pack, with_common
 from .revisions import find_prompt, renamed_from
 
 _ORIGINS = {OUTSIDE: Origin.OUTSIDE, TURNTREE: Origin.TURNTREE, GIT: Origin.GIT}
@@ -223,15 +224,10 @@ class _Replay:
         if revision is None or not (brought := self._git_lines.load(revision.checkpoint)):
             return {}
         number = self._number(_Credit(Origin.GIT, revision, credit.by_step))
-        lines, found = split_lines(data), {}
+        lines, found, path = split_lines(data), dict[int, int](), revision.path
         for hunk in hunks:
-            own = {n: digest(revision.path, lines[n]) in brought for n in hunk}
-            # A common line goes with the distinctive one before it.
-            is_gits = next((own[n] for n in hunk if not is_common(lines[n])), None)
-            for n in hunk:
-                is_gits = is_gits if is_common(lines[n]) else own[n]
-                if own[n] if is_gits is None else is_gits:
-                    found[n] = number
+            own = with_common([lines[n] for n in hunk], lambda x: digest(path, x) in brought)
+            found |= dict.fromkeys(compress(hunk, own), number)
         return found
 
     def _number(self, credit: _Credit) -> int:

@@ -4,7 +4,7 @@ import re
 import zlib
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import groupby
@@ -24,6 +24,16 @@ _KEYWORDS = frozenset(
 def is_common(line: bytes) -> bool:
     """Whether any two authors might write this line: a blank, a brace, or only keywords."""
     return _KEYWORDS.issuperset(_WORD.findall(line))
+
+
+def with_common(lines: Sequence[bytes], test: Callable[[bytes], bool]) -> list[bool]:
+    """The test of each line of a hunk. A common line goes with the distinctive one before it."""
+    found = []
+    last = next((test(line) for line in lines if not is_common(line)), None)
+    for line in lines:
+        last = last if is_common(line) else test(line)
+        found.append(test(line) if last is None else last)
+    return found
 
 
 @dataclass(frozen=True, eq=False)

@@ -120,11 +120,14 @@ class _Rejecting:
         for hunk in self.rejection.hunks:
             if self.reviewer.has_lost_its_name(hunk.lines, hunk.session):
                 self.kept.append(Skipped(hunk.path, taken_name(hunk.path)))
-            elif self.reviewer.count_shown(hunk.lines, hunk.session) == hunk.size:
-                unchanged.append(hunk)
-            else:
+            elif self.reviewer.count_shown(hunk.lines, hunk.session) != hunk.size:
                 reason = f"the hunk at line {hunk.line} was changed or accepted meanwhile"
                 self.kept.append(Skipped(hunk.path, reason))
+            elif hunk.session and self.reviewer.is_built_on(hunk.lines):
+                reason = f"another session has rewritten part of the hunk at line {hunk.line}"
+                self.kept.append(Skipped(hunk.path, reason))
+            else:
+                unchanged.append(hunk)
         return unchanged
 
     def _quote(self, placed: list[NewVersion]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from ...objects.diff import quick_edits
 from ...objects.line_diff import Spans
-from .contents import is_opaque
+from .contents import digest, is_opaque
 
 MOST_SHIFT = 40
 
@@ -16,6 +16,23 @@ def edits_between(old: list[bytes], new: list[bytes]) -> Spans:
     if not (old and new) or is_opaque(old) or is_opaque(new):
         return [(range(len(old)), range(len(new)))]
     return quick_edits(b"".join(old), b"".join(new))
+
+
+def split_at_trimmed(
+    old: list[bytes], new: list[bytes], was: range, now: range
+) -> tuple[Spans, dict[int, int]]:
+    """An edit less the lines that differ only in the whitespace at their ends, and those lines."""
+    before, after = ([digest(x[n].rstrip()) for n in span] for x, span in ((old, was), (new, now)))
+    alike = {was[at]: now[n] for n, at in matches(before, after).items()}
+    if not any(old[at] != new[n] for at, n in alike.items()):
+        return [(was, now)], {}
+    rest: Spans = []
+    was_at, now_at = was.start, now.start
+    for at, n in (*alike.items(), (was.stop, now.stop)):
+        if (at, n) != (was_at, now_at):
+            rest.append((range(was_at, at), range(now_at, n)))
+        was_at, now_at = at + 1, n + 1
+    return rest, alike
 
 
 def matches(old: list[int], new: list[int]) -> dict[int, int]:

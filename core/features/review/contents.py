@@ -40,6 +40,18 @@ def ended(lines: list[bytes]) -> list[bytes]:
     return [line if line[-1:] == b"\n" else line + ending for line in lines[:-1]] + lines[-1:]
 
 
+def new_ending(old: list[bytes], new: list[bytes]) -> bytes:
+    """The ending that every line has been converted to, if any."""
+    was, now = ({x.endswith(b"\r\n") for x in side if x[-1:] == b"\n"} for side in (old, new))
+    if len(was) == len(now) == 1 and was != now:
+        return b"\r\n" if True in now else b"\n"
+    return b""
+
+
+def with_ending(line: bytes, ending: bytes) -> bytes:
+    return line[:-1].removesuffix(b"\r") + ending if line[-1:] == b"\n" else line
+
+
 class Contents:
     def __init__(self, store: ObjectStore) -> None:
         self.store = store

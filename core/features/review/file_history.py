@@ -10,12 +10,13 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...model.authors import NOT_SESSIONS, TURNTREE
+from ...model.authors import GIT, NOT_SESSIONS, OUTSIDE, TURNTREE
 from ...model.files import Entry
 from ...objects.line_diff import Spans
 from ...objects.snapshots import same
 from . import aligning
-from .contents import Contents, digest, is_opaque
+from .contents import Contents, digest, is_opaque, new_ending, with_ending
+from .git_share import GitShare
 from .marks import EXISTENCE, MODE, NAME, addition, line_of, mark, removal, version_of
 
 
@@ -45,6 +46,8 @@ class Version(Struct, array_like=True, gc=False):
     log_size: int = 0
     opaque: bool = False
     generated: bool = False
+    ending: bytes = b""
+    """The line ending that the user or git converted the file to, in this version."""
 
 
 ATTRIBUTES: dict[int, Callable[[Version], object]] = {
@@ -64,6 +67,8 @@ class FileHistory(Struct, array_like=True):
     """The digest of each line that was ever added or removed."""
     log: list[int] = []
     """Each change to `removed`, as the line and then the mark, or 0 if the line came back."""
+    trimmed: dict[int, int] = {}
+    """For a line whose ending or trailing whitespace has changed, where its text is now."""
 
     @property
     def now(self) -> Version:
@@ -77,13 +82,20 @@ class FileHistory(Struct, array_like=True):
 
     def copy(self) -> "FileHistory":
         lists = {name: list(getattr(self, name)) for name in ("versions", "order", "log")}
-        return replace(self, removed=dict(self.removed), digests=dict(self.digests), **lists)
+        dicts = {name: dict(getattr(self, name)) for name in ("removed", "digests", "trimmed")}
+        return replace(self, **lists, **dicts)
 
     def texts(self, contents: Contents, lines: Iterable[int]) -> list[bytes]:
         known = dict(zip(self.live(), contents.lines(self.now.entry), strict=True))
         wanted = list(lines)
-        for line in sorted(set(wanted) - known.keys()):  # so that each version is read once
-            known[line] = contents.lines(self.versions[version_of(line)].entry)[line_of(line)]
+        converted = self.current
+        while converted and not self.versions[converted].ending:
+            converted = self.versions[converted].previous
+        absent = ((self.trimmed.get(line, line), line) for line in set(wanted) - known.keys())
+        for at, line in sorted(absent):  # so that each version is read once
+            known[line] = contents.lines(self.versions[version_of(at)].entry)[line_of(at)]
+            if version_of(self.removed[line]) < converted:
+                known[line] = with_ending(known[line], self.versions[converted].ending)
         return [known[line] for line in wanted]
 
     def changes_of(self, attribute: int) -> Iterator[tuple[int, Version]]:
@@ -106,13 +118,16 @@ class FileHistory(Struct, array_like=True):
         """Make an earlier version current again. `step` removes the lines that came after it."""
         version = self.versions[number]
         then = dict(zip(*[iter(self.log[: version.log_size])] * 2, strict=True))
-        own = self._append(replace(version, step=step, previous=number))
+        own = self._append(replace(version, step=step, previous=number, ending=b""))
         for line in self.digests:
             is_later = version_of(line) > number
             wanted = removal(own) if is_later else then.get(line, 0)
             has = self.removed.get(line, 0)
             if wanted != has and not (is_later and has and not self.step_of(has).is_agents):
                 self._set(line, wanted)
+        for n, line in enumerate(self.live() if self.trimmed else ()):
+            if line in self.trimmed:
+                self.trimmed[line] = addition(own, n)
         self.now.log_size = len(self.log)
 
     def toggle(self, version: Version, lines: Iterable[int]) -> None:
@@ -123,29 +138,31 @@ class FileHistory(Struct, array_like=True):
         version.log_size = len(self.log)
 
     def edit(
-        self,
-        version: Version,
-        old: list[bytes],
-        new: list[bytes],
-        is_gits: Callable[[list[bytes]], bool] | None = None,
-        git: Step | None = None,
+        self, version: Version, old: list[bytes], new: list[bytes], git: GitShare | None = None
     ) -> None:
-        """Add a version. `git` made those of its edits whose new lines satisfy `is_gits`."""
+        """Add a version and, with `git`, another that has git's share of the edits."""
         version.opaque = is_opaque(new)
         own = by_git = self._append(version)
         if git:
-            by_git = self._append(replace(version, step=git, previous=own))
+            step = replace(version.step, author=GIT)
+            by_git = self._append(replace(version, step=step, previous=own))
         live = [at for at, line in enumerate(self.order) if line not in self.removed]
         edits = aligning.edits_between(old, new)
+        if version.step.author in (OUTSIDE, GIT):
+            version.ending = new_ending(old, new)
+            edits = [x for edit in edits for x in self._keep_trimmed(edit, old, new, live)]
         if not version.step.is_agents:
             edits = self._shifted(edits, old, new, live)
         for was, now in reversed(edits):
-            number = by_git if is_gits and is_gits(new[now.start : now.stop]) else own
+            gits_old, gits_new = git.of(old, new, was, now) if git else ((), ())
+            if git and git.is_own_merge and self._was_made_before(was, new, now, live):
+                gits_old, gits_new = set(was), set(now)
+            number = by_git if (len(gits_old), len(gits_new)) == (len(was), len(now)) else own
             around = self._around(live, was)
             lines = self.order[around]
-            gone = {self.order[live[n]]: n for n in was}
-            self.digests |= {line: digest(old[n]) for line, n in gone.items()}
-            added = {addition(number, n): digest(new[n]) for n in now}
+            gone = {self.order[live[n]]: removal(by_git if n in gits_old else own, n) for n in was}
+            self.digests |= {line: digest(old[n]) for line, n in zip(gone, was, strict=True)}
+            added = {addition(by_git if n in gits_new else own, n): digest(new[n]) for n in now}
             if not self.versions[number].step.is_agents:
                 is_whole = len(was) == len(old) and (not new or is_opaque(old))
                 self._take_over(number, lines, gone, is_whole)
@@ -169,6 +186,29 @@ class FileHistory(Struct, array_like=True):
         start = live[was.start - 1] + 1 if was.start else 0
         return slice(start, live[was.stop] if was.stop < len(live) else len(self.order))
 
+    def _keep_trimmed(
+        self, edit: tuple[range, range], old: list[bytes], new: list[bytes], live: list[int]
+    ) -> Spans:
+        """An editor that ends or trims lines as it saves does not make them the user's."""
+        rest, alike = aligning.split_at_trimmed(old, new, *edit)
+        changed = {at: n for at, n in alike.items() if old[at] != new[n]}
+        if changed and self._once_had(live, edit[0], (new[n] for n in changed.values())):
+            return [edit]  # it undoes such a change
+        for at, n in changed.items():
+            self.trimmed[self.order[live[at]]] = addition(self.current, n)
+        return rest
+
+    def _was_made_before(self, was: range, new: list[bytes], now: range, live: list[int]) -> bool:
+        """Whether an edit only brings lines back, or only removes what agents once removed."""
+        if not now:
+            return bool(self._agents_removals({self.order[live[n]] for n in was}))
+        return self._once_had(live, was, (new[n] for n in now))
+
+    def _once_had(self, live: list[int], was: range, texts: Iterable[bytes]) -> bool:
+        """Whether all these lines were removed from among or beside an edit's old lines."""
+        around = self.order[self._around(live, was)]
+        return {self.digests[x] for x in around if x in self.removed} >= set(map(digest, texts))
+
     def _shifted(self, edits: Spans, old: list[bytes], new: list[bytes], live: list[int]) -> Spans:
         """Prefer to remove the newest lines, and to bring back lines that were removed."""
 
@@ -183,7 +223,7 @@ class FileHistory(Struct, array_like=True):
     def _replace(
         self, number: int, lines: list[int], gone: dict[int, int], added: dict[int, int]
     ) -> list[int]:
-        """Remove `gone` from `lines`, and return them with the new lines in their places."""
+        """Give `gone` their marks, and return `lines` with the new lines in their places."""
         earlier = self._latest_twins(lines) if added and len(lines) > len(gone) else []
         found = aligning.matches([self.digests[lines[at]] for at in earlier], [*added.values()])
         twins = {n: earlier[at] for n, at in found.items()}
@@ -191,11 +231,11 @@ class FileHistory(Struct, array_like=True):
         following, brings_back = defaultdict(list), not self.versions[number].step.is_agents
         is_old = gone and len(twins) == len(added)
         again = self._agents_removals(gone) if is_old and brings_back else {}
-        for line, n in gone.items():
-            self._set(line, again.get(line) or removal(number, n))
+        for line, removal_mark in gone.items():
+            self._set(line, again.get(line, removal_mark))
         places = aligning.places(len(added), twins, replaced)
         for n, (line, after) in enumerate(zip(added, places, strict=True)):
-            if brings_back and n in twins:
+            if n in twins and not self.step_of(line).is_agents:
                 self._set(lines[after], 0)
             else:
                 self.digests[line] = added[line]

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Collection
+from itertools import groupby
 from typing import NamedTuple
 
 import msgspec
@@ -15,7 +16,7 @@ from ...objects.store import object_id
 from ...text import legible_name
 from .contents import Contents, is_opaque
 from .file_history import FileHistory, Version
-from .marks import EXISTENCE, MODE, NAME
+from .marks import EXISTENCE, MODE, NAME, version_of
 from .pending import version_before
 
 
@@ -31,7 +32,7 @@ class FileEdit(NamedTuple):
 def without(contents: Contents, history: FileHistory, marks: Collection[int]) -> FileEdit | None:
     """None if the file already lacks these changes."""
     now, removed, name = history.now, history.removed, legible_name(history.now.path)
-    if is_rewritten(history, marks):
+    if _is_rewritten(history, marks):
         raise RefusedError(
             f"An agent has changed those lines of {name} again.", "Review them as they are now."
         )
@@ -56,7 +57,22 @@ def without(contents: Contents, history: FileHistory, marks: Collection[int]) ->
     return FileEdit(now.path, named.path, entry, data)
 
 
-def is_rewritten(history: FileHistory, marks: Collection[int]) -> bool:
+def is_built_on(history: FileHistory, marks: Collection[int]) -> bool:
+    """Without these changes, the other session's lines would be left beside the old ones."""
+    removed, own = history.removed, {version_of(mark) for mark in marks}
+    first, sessions = min(own, default=0), {history.versions[n].step.author for n in own}
+    for _, group in groupby(history.order, lambda x: x in removed or version_of(x) >= first):
+        run = list(group)
+        if any(line in marks or removed.get(line) in marks for line in run):
+            removers = (removed[x] for x in run if version_of(x) in own and x in removed)
+            others = {step.author for step in map(history.step_of, removers) if step.is_agents}
+            writers = {history.step_of(line).author for line in run if line not in removed}
+            if (others & writers) - sessions:
+                return True
+    return False
+
+
+def _is_rewritten(history: FileHistory, marks: Collection[int]) -> bool:
     return any(
         line in marks and removal not in marks and history.step_of(removal).is_agents
         for line, removal in history.removed.items()

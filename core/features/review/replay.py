@@ -6,21 +6,20 @@ history when an agent first changes it.
 
 from collections import defaultdict
 from collections.abc import Callable
-from functools import partial
 
 from msgspec.structs import replace
 
 from ...db.review import Recorded
 from ...model.authors import GIT, OUTSIDE
 from ...model.files import Entry, EntryKind
-from ...objects.git_lines import GitLines, digest
+from ...objects.git_lines import DELETED, GitLines, digest
 from ...objects.renames import find_renames
 from ...objects.snapshots import Difference
 from ...workspace.ignored_files import differences_between
-from ..history.returning import is_common
 from .contents import Contents
 from .file_history import FileHistory, Step, Version, begin
 from .generated import is_generated
+from .git_share import GitShare
 from .rejection import replay_rejection
 
 _NO_FILE = Entry(EntryKind.FILE)
@@ -67,7 +66,7 @@ class Replay:
         self._applying = recorded
         if recorded.base:
             self._advance(recorded.base, before)
-        from_git = GitLines(self._store).load(recorded.id) if after_git else set()
+        from_git = GitLines(self._store).load(recorded.id) if after_git else None
         self._advance(recorded.snapshot, step_of, from_git)
 
     def _advance(
@@ -86,7 +85,12 @@ class Replay:
             # A file that only came into the recording, or left it, is nobody's change.
             steps[each.path] = _OUTSIDE if each.skipped or each.existed else step_of(each.path)
         differences = self._move_back(differences, steps)
-        sources = self._renames(differences, steps)
+        by_git = {
+            path
+            for path, step in (steps.items() if from_git else ())
+            if step.author == GIT or digest(path, how=DELETED) in (from_git or ())
+        }
+        sources = self._renames(differences, steps, by_git)
         moved = set(sources.values())
         old = {each.path: each.old for each in differences}
         # Removals come first, since a file that comes back may do so under an earlier name.
@@ -94,8 +98,11 @@ class Replay:
             if each.path not in moved:
                 source, step = sources.get(each.path, each.path), steps[each.path]
                 number = self._history_of(source, old[source], each, step)
-                if number is not None:
-                    self._change(number, each.path, each.new, step, from_git)
+                if number is None:
+                    continue
+                if source != each.path and source in by_git:
+                    self._change(number, each.path, old[source], replace(step, author=GIT))
+                self._change(number, each.path, each.new, step, from_git)
 
     def _move_back(self, differences: list[Difference], steps: dict[str, Step]) -> list[Difference]:
         """Apply the renames that are only being undone, and return the other differences.
@@ -134,12 +141,15 @@ class Replay:
                 return number
         return None
 
-    def _renames(self, differences: list[Difference], steps: dict[str, Step]) -> dict[str, str]:
+    def _renames(
+        self, differences: list[Difference], steps: dict[str, Step], by_git: set[str]
+    ) -> dict[str, str]:
+        """Each new name's old one. A file that git moves may be changed by the same step."""
         removed = {
             each.path: each.old
             for each in differences
             if each.old and not (each.new or each.skipped)
-            if steps[each.path].is_agents or self.once_at(each.path)
+            if steps[each.path].is_agents or self.once_at(each.path) or each.path in by_git
         }
         added = {
             each.path: each.new
@@ -149,7 +159,9 @@ class Replay:
         }
         found = find_renames(self._store, removed, added)
         return {
-            new: old for new, old in found.items() if steps[new].is_agents == steps[old].is_agents
+            new: old
+            for new, old in found.items()
+            if steps[new].is_agents == steps[old].is_agents or old in by_git
         }
 
     def _absent(self, path: str, by_agent: bool = False) -> list[int]:
@@ -204,11 +216,11 @@ class Replay:
             step = self._formatter(history.now.step, old, lines) or step
         version = Version(path, entry, step, history.current)
         version.generated = is_generated(path, lines or old)
-        if step.is_agents and from_git:
-            git = replace(step, author=GIT)
-            history.edit(version, old, lines, partial(_is_gits, path, from_git), git)
+        git = GitShare(path, from_git) if from_git else None
+        if git and git.is_own_merge and (same := history.find(path, entry)):
+            history.return_to(same, replace(step, author=GIT))
         elif step.is_agents:
-            history.edit(version, old, lines)
+            history.edit(version, old, lines, git)
         elif replay_rejection(self._contents, history, version):
             pass
         elif (same := history.find(path, entry)) is not None:
@@ -232,8 +244,3 @@ class Replay:
 
 def _file(entry: Entry | None) -> Entry | None:
     return entry if entry and entry.blob else None
-
-
-def _is_gits(path: str, from_git: set[bytes], lines: list[bytes]) -> bool:
-    telling = [line for line in lines if not is_common(line)] or lines
-    return bool(telling) and all(digest(path, line) in from_git for line in telling)

@@ -27,7 +27,7 @@ from .file_history import FileHistory, Step
 from .marks import EXISTENCE, version_of
 from .naming import marks_of, names_of
 from .pending import PendingFile, PendingHunk, pending_in, pending_test
-from .rejection import FileEdit, without
+from .rejection import FileEdit, is_built_on, without
 from .replay import Replay
 from .separation import Batch, Committed, Selection
 
@@ -161,6 +161,12 @@ class Reviewer:
                 if not is_own and maker.author != TURNTREE:
                     return True
         return False
+
+    @_locked
+    def is_built_on(self, lines: Iterable[ChangedLines]) -> bool:
+        """Whether another session has rewritten lines that came with these, or in their place."""
+        marks = self._marks_of(lines).items()
+        return any(is_built_on(self._now.histories[number], own) for number, own in marks)
 
     @_locked
     def count_shown(self, lines: Iterable[ChangedLines], session: str | None) -> int:
