@@ -7,6 +7,7 @@ from functools import partial
 import psutil
 from msgspec.structs import replace
 
+from ..features.access import Access
 from ..features.commit import messages as drafting
 from ..features.commit.committing import Committer, summary_of
 from ..features.commit.exclusions import described
@@ -14,9 +15,10 @@ from ..features.commit.git_commit import OnOutput
 from ..features.commit.planning import Plan, plan_commits
 from ..features.commit.repository import Repository, branch_of
 from ..features.commit.requests import BeginCommit
+from ..features.review.reviewer import Reviewer
 from ..features.review.separation import Selection
 from ..model.errors import NothingToCommitError, RefusedError
-from ..model.records import Checkpoint
+from ..model.records import Checkpoint, Operation
 from ..model.review import Commit, Commits, Review
 from ..text import plural, some
 from . import review
@@ -47,9 +49,8 @@ def commit(
     if here.current() is None:
         raise NothingToCommitError("Nothing has been recorded here, so there is nothing to commit.")
     pending = review.read(project)
-    plan = plan_commits(
-        repository, review.reviewer(project), Selection(chosen, accepted, by_turn, with_mine)
-    )
+    reviewer, selection = review.reviewer(project), Selection(chosen, accepted, by_turn, with_mine)
+    plan = plan_commits(repository, reviewer, selection, _unsettled(here, reviewer, chosen))
     if previewed not in (None, plan.fingerprint):
         raise RefusedError(
             "Nothing was committed, as the changes or the branch differ from the preview.",
@@ -72,6 +73,14 @@ def commit(
 
 
 preview = partial(commit, dry_run=True)
+
+
+def _unsettled(here: Access, reviewer: Reviewer, session: str | None) -> set[str]:
+    """The files that are still to review, or that agents have changed since the last commit."""
+    commits = here.reader.all(Operation, folder=reviewer.folder, kind="commit", undone=False)
+    safeties = (here.reader.find(Checkpoint, each.safety) for each in commits)
+    since = max((each.seq for each in safeties if each), default=0)
+    return {file.path for file in reviewer.files(session)} | reviewer.changed_since(since, session)
 
 
 def _messages(plan: Plan, message: str | None, edited: Sequence[str] | None) -> list[str]:

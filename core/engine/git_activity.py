@@ -90,6 +90,12 @@ class GitActivity:
         copied = [pair for pair in named if pair[0] not in newer] if made else []
         return list(dict.fromkeys(brought + named)), made, copied
 
+    def stashed(self) -> Commits:
+        """What the latest stash held beforehand. Its third parent has any untracked files."""
+        stash = self.before.state.stash
+        untracked = commits_named(self.root, [f"{stash}^3"])
+        return [(stash, self.after.head or ""), *((each, NOTHING) for each in untracked)]
+
     def blob_changes(self, commits: Commits) -> dict[str, list[BlobChange]] | None:
         """By path in the folder."""
         found = blob_changes(self.root, commits)

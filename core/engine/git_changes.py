@@ -111,10 +111,10 @@ class _GitChanges:
             self._compare_lines(activity, mixed)
 
     def _compare_lines(self, activity: GitActivity, mixed: list[_Mixed]) -> None:
-        head, stash = activity.after.head or "", activity.before.state.stash
+        stash = activity.before.state.stash
         in_head = activity.blobs_in_head([each.difference.path for each in mixed])
         popped = stash != activity.after.state.stash or "stash" in activity.label
-        stashed = activity.blob_changes([(stash, head)] if stash and popped else []) or {}
+        stashed = activity.blob_changes(activity.stashed() if stash and popped else []) or {}
         put_back: dict[str, list[BlobChange]] = {}
         for each, _, own, _ in mixed:
             blob = in_head.get(each.path)

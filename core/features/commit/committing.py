@@ -95,9 +95,8 @@ class Committer:
         for planned, message in zip(plan.commits, messages, strict=True):
             self.made.append(tip := self._commit(planned, message, tip))
             reach("commit.made")
-        entries = index_changes(
-            plan.blobs, staged, repository.differences(plan.base, self.made[-1])
-        )
+        committed = repository.differences(plan.base, self.made[-1])
+        entries = index_changes(plan.blobs, staged, committed, plan.written, plan.renamed)
         plan.blobs.write()
         git = repository.git.using(GIT_INDEX_FILE=str(place.next_index))
         index.update(git, entries, repository.hash, place.folder)

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from ...model.errors import NothingToCommitError, RefusedError
@@ -15,7 +15,7 @@ from ..review.separation import Batch, Selection
 from .blobs import Blobs
 from .exclusions import described, exclusions
 from .repository import Differences, Repository, Version
-from .staging import clashes, index_changes
+from .staging import Written, clashes, index_changes, staged_renames
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,9 @@ class Plan:
     lines: tuple[ChangedLines, ...]
     left_out: dict[str, str]
     """The reason for each excluded file, by its path in the project."""
+    written: Written
+    renamed: dict[str, str]
+    """The renames that the user has staged."""
 
     @property
     def fingerprint(self) -> str:
@@ -55,7 +58,10 @@ class Plan:
         return tuple(sorted(path.removeprefix(self.repository.prefix) for path in paths))
 
 
-def plan_commits(repository: Repository, reviewer: Reviewer, selection: Selection) -> Plan:
+def plan_commits(
+    repository: Repository, reviewer: Reviewer, selection: Selection, unsettled: Container[str]
+) -> Plan:
+    """Of the files that are left out, only the `unsettled` are named."""
     ref, base = repository.head()
     repository.check_ready(ref)
     blobs, prefix = Blobs(repository), repository.prefix
@@ -66,7 +72,7 @@ def plan_commits(repository: Repository, reviewer: Reviewer, selection: Selectio
     left_out = {
         path.removeprefix(prefix): reason
         for path, reason in reasons.items()
-        if os.path.lexists(repository.top / path)
+        if path.removeprefix(prefix) in unsettled and os.path.lexists(repository.top / path)
     }
 
     def read(path: str) -> Content | None:
@@ -81,10 +87,17 @@ def plan_commits(repository: Repository, reviewer: Reviewer, selection: Selectio
         hint = " ".join(described(left_out)) or None
         raise NothingToCommitError(f"There are no {whose} to commit{where}.", hint)
     ends = ((path, committed.get(path), files.get(path)) for c in commits for path in c.files)
-    index_changes(blobs, staged, {path: (old, new) for path, old, new in ends if old != new})
+    written = {prefix + path: each for path, each in batches[0].written.items()}
+    renamed = {
+        old: new for old, new in staged_renames(staged, committed).items() if new not in files
+    }
+    net = {path: (old, new) for path, old, new in ends if old != new}
+    index_changes(blobs, staged, net, written, renamed)
     sessions = {session for batch, commit in planned if commit.files for session in batch.sessions}
     lines = tuple(each for batch in batches for each in batch.lines)
-    return Plan(repository, blobs, ref, base, commits, files, sessions, lines, left_out)
+    return Plan(
+        repository, blobs, ref, base, commits, files, sessions, lines, left_out, written, renamed
+    )
 
 
 def _apply(blobs: Blobs, prefix: str, batch: Batch, files: dict[str, Version]) -> PlannedCommit:

@@ -1,7 +1,7 @@
 """The index after a commit: the commit's changes, with what the user had staged on top."""
 
-from collections import Counter
-from collections.abc import Collection, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection, Container, Mapping, Sequence
 
 from ...gitstate.state import Changes
 from ...model.errors import RefusedError
@@ -10,15 +10,30 @@ from ...objects.diff import is_binary, split_lines
 from ...objects.merge import OVERLAP, merge_text
 from ...text import some
 from ...workspace.coverage import ancestors
+from ..review.contents import digest
 from .blobs import Blobs
 from .repository import EXECUTABLE, FILE, Differences, Version
 
+Written = Mapping[str, Container[int]]
+"""By path, the digests of the lines that the work being committed has ever had."""
 
-def index_changes(blobs: Blobs, staged: Mapping[str, str], committed: Differences) -> Changes:
-    """Each path's present entry and its new one. Refuses if what is staged cannot be kept."""
+
+def index_changes(
+    blobs: Blobs,
+    staged: Mapping[str, str],
+    committed: Differences,
+    written: Written,
+    renamed: Mapping[str, str],
+) -> Changes:
+    """Each path's present entry and its new one. Refuses if what is staged cannot be kept.
+
+    `renamed` has the new name of each file whose rename, and nothing else, is staged.
+    """
     changes: Changes = {}
     conflicts = []
     for path, (old, new) in committed.items():
+        if new and path in renamed:
+            path = renamed[path]
         entry = staged.get(path)
         version = _version_of(entry)
         if version == old:
@@ -26,7 +41,10 @@ def index_changes(blobs: Blobs, staged: Mapping[str, str], committed: Difference
         elif version == new or blobs.is_working_file(path, version):
             continue  # it has all that is committed, or what has replaced that since
         elif not (wanted := _merged(blobs, old, version, new)):
-            conflicts.append(path)
+            if _is_earlier_form(blobs, path, (old, version, new), written.get(path, ())):
+                wanted = new
+            else:
+                conflicts.append(path)
         if (new_entry := entry_for(wanted)) != entry:
             changes[path] = entry, new_entry
     if conflicts := conflicts or clashes(staged, {path: new for path, (_, new) in changes.items()}):
@@ -35,6 +53,20 @@ def index_changes(blobs: Blobs, staged: Mapping[str, str], committed: Difference
             "Commit it, unstage it, or stage the whole file.",
         )
     return changes
+
+
+def staged_renames(staged: Mapping[str, str], committed: Mapping[str, Version]) -> dict[str, str]:
+    """The new name of each file that the index has unchanged under one other name."""
+    added = defaultdict(list)
+    for path in staged.keys() - committed.keys():
+        added[_version_of(staged[path])].append(path)
+    gone = [path for path in committed if path not in staged]
+    counts = Counter(committed[path] for path in gone)
+    return {
+        p: added[committed[p]][0]
+        for p in gone
+        if len(added[committed[p]]) == counts[committed[p]] == 1
+    }
 
 
 def entry_for(version: Version | None) -> str | None:
@@ -71,6 +103,18 @@ def _merged(
     if cause == OVERLAP and _takes_back(base, theirs, data):
         return None
     return Version(mode, blobs.add(data))
+
+
+def _is_earlier_form(
+    blobs: Blobs, path: str, versions: Sequence[Version | None], written: Container[int]
+) -> bool:
+    """Whether all that is staged is being committed, or is the agent's and has been replaced."""
+    contents = [blobs.content(path, each) for each in versions]
+    old, staged, new = (Counter(each.lines() if each else ()) for each in contents)
+    was, mode, now = (each and each.mode for each in versions)
+    is_replaced = all(digest(line) in written for line in staged - old - (new - old))
+    has_lines = staged != old
+    return has_lines and is_replaced and not (old - staged) - (old - new) and mode in (was, now)
 
 
 def _takes_back(*texts: bytes) -> bool:

@@ -204,6 +204,16 @@ class Reviewer:
         return sorted({each.path for history in self._now.histories for each in history.versions})
 
     @_locked
+    def changed_since(self, seq: int, session: str | None) -> set[str]:
+        """The files that agents, or this session, have changed in later checkpoints."""
+        return {
+            history.now.path
+            for history in self._now.histories
+            for step in (each.step for each in history.versions)
+            if step.is_agents and step.seq > seq and session in (None, step.author)
+        }
+
+    @_locked
     def separate(
         self, selection: Selection, committed: Committed, left_out: Container[str] = ()
     ) -> list[Batch]:

@@ -4,13 +4,16 @@ A line goes in if it is chosen and either is in the file now, or was replaced by
 that is. So nothing that was rejected goes in, even for a turn.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from enum import Enum, auto
 from itertools import groupby
 
 from ...model.authors import OUTSIDE
+from ..history.returning import is_common
 from .committed import InCommit
-from .file_history import FileHistory
+from .contents import Contents
+from .file_history import FileHistory, Step
 from .marks import version_of
 
 
@@ -23,12 +26,26 @@ class _Fate(Enum):
     DROPPED = auto()
 
 
+def turn_of(step: Step) -> str:
+    return step.run or step.checkpoint
+
+
 class LineChoice:
     def __init__(
-        self, history: FileHistory, head: InCommit, is_chosen: Callable[[int], bool]
+        self,
+        contents: Contents,
+        history: FileHistory,
+        head: InCommit,
+        is_chosen: Callable[[int], bool],
     ) -> None:
-        self._history, self._head, self._is_chosen = history, head, is_chosen
+        self._history, self._head = history, head
         self._count = len(history.versions)
+        self.copies: dict[int, int] = {}
+        """Others' uncommitted lines that a turn removed and wrote again, by the new line."""
+        self._moved: set[int] = set()
+        """The new lines where it wrote only some of them again, or elsewhere."""
+        self._find_copies(contents, is_chosen)
+        self._is_chosen: Callable[[int], bool] = lambda m: is_chosen(m) and m not in self.copies
         self.added: dict[int, int] = {}
         self.removed: dict[int, int] = {}
         """`added` and `removed` map each line to the mark whose turn commits that."""
@@ -49,12 +66,46 @@ class LineChoice:
             new = [x for x in run if x not in held and x not in gone and x not in self.added]
             old = [x for x in run if x in gone and x not in self.removed]
             old = [x for x in old if x in held or x in self.added]
-            if any(history.step_of(mark).is_agents for mark in (*new, *map(gone.get, old)) if mark):
+            marks = (*(self.copies.get(x, x) for x in new), *(gone[x] for x in old))
+            if any(history.step_of(mark).is_agents for mark in marks):
                 still_mixed.append(whole)
             else:
                 self.added |= dict.fromkeys(new, max(own))
                 self.removed |= dict.fromkeys([*old, *set(whole).difference(run)], max(own))
         self.mixed = still_mixed
+
+    def _find_copies(self, contents: Contents, is_chosen: Callable[[int], bool]) -> None:
+        history, digests = self._history, self._history.digests
+        taken, written = defaultdict[str, list[int]](list), defaultdict[str, list[int]](list)
+        for line in (each for each in history.order if each not in self._head.texts):
+            if is_chosen(line):
+                written[turn_of(history.step_of(line))].append(line)
+            elif line in history.removed:
+                remover = history.step_of(history.removed[line])
+                if remover.is_agents and remover.author != history.step_of(line).author:
+                    taken[turn_of(remover)].append(line)
+        for turn, lines in taken.items():
+            known = {digests[line] for line in lines}
+            alike = [line for line in written[turn] if digests[line] in known]
+            texts = history.texts(contents, alike) if alike else []
+            if all(map(is_common, texts)):
+                continue
+            places = {line: at for at, line in enumerate(history.order)}
+            at, twins = {places[line]: line for line in lines}, {}
+            for line in alike:  # a line is placed just after its twin
+                twin = at.get(places[line] - 1)
+                if twin is not None and digests[twin] == digests[line]:
+                    at[places[line]] = twins[line] = twin
+            lost = set(lines).difference(twins.values())
+            if any(version_of(history.removed[line]) > self._head.nearest for line in lost):
+                self._moved.update(alike)
+            else:
+                self.copies |= twins
+                self._moved.update(
+                    line
+                    for line, text in zip(alike, texts, strict=True)
+                    if not (line in twins or is_common(text))
+                )
 
     def _is_unchanged(self, line: int) -> bool:
         is_known = version_of(line) < self._count
@@ -93,6 +144,7 @@ class LineChoice:
                 self.added[line] = line
                 if removal and chosen(removal):
                     self.removed[line] = removal
+        is_mixed |= any(line in self._moved and line in self.added for line in run)
         if is_mixed or self._builds_on_others(run, successors):
             self.mixed.append(whole)
 
@@ -122,7 +174,8 @@ class LineChoice:
 
         def is_others(line: int, own: int) -> bool:
             is_left = line not in self._head.texts and not self._is_chosen(line)
-            return is_left and history.step_of(line).author != history.step_of(own).author
+            author = history.step_of(self.copies.get(line, line)).author
+            return is_left and author != history.step_of(own).author
 
         if any(new in self.added and is_others(old, new) for old, new in successors.items()):
             return True

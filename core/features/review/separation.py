@@ -12,7 +12,7 @@ from .contents import Content, Contents
 from .file_history import ATTRIBUTES, FileHistory, Step, Version
 from .marks import EXISTENCE, MODE, NAME, version_of
 from .naming import names_of
-from .separating_lines import LineChoice
+from .separating_lines import LineChoice, turn_of
 
 Committed = Callable[[str], Content | None]
 """Gives a path's contents in HEAD, as a checkout would write them."""
@@ -45,6 +45,8 @@ class Batch(NamedTuple):
     files: dict[str, Content | None]
     """The whole contents of each path that changes. None deletes it."""
     lines: tuple[ChangedLines, ...]
+    written: dict[str, set[int]]
+    """By path, the digests of all lines that the chosen work wrote, even those replaced since."""
 
 
 def separate(
@@ -111,12 +113,12 @@ class _File:
     def __post_init__(self) -> None:
         history = self.history
         self._held = in_commit(self.contents, history, self.head)
-        self._lines = lines = LineChoice(history, self._held, self.is_chosen)
+        self._lines = lines = LineChoice(self.contents, history, self._held, self.is_chosen)
         self._choose_attributes()
         is_created = any(kind == EXISTENCE for kind, _ in self.attributes)
         if is_created and not (self.head or lines.added) and history.live():
             self.attributes = []  # all that it now holds is someone else's
-        is_others_file = bool(lines.added and not self.head and not is_created)
+        is_others_file = bool(lines.added and not self.head and (lines.copies or not is_created))
         if is_others_file:
             lines.mixed = [history.order]
         if self.with_mine:
@@ -144,6 +146,9 @@ class _File:
             return gone
         return gone | {path: Content(shape.kind, shape.mode, self._data(is_done) or b"")}
 
+    def written(self) -> set[int]:
+        return {each for line, each in self.history.digests.items() if self.is_chosen(line)}
+
     def _data(self, is_done: Callable[[int], bool]) -> bytes | None:
         kept = self.lines(is_done)
         if self.head and kept == list(self._held.texts):
@@ -164,6 +169,8 @@ class _File:
         in_head = {EXISTENCE: bool(head), MODE: head and (head.kind, head.mode), NAME: self.path}
         for kind, value in ATTRIBUTES.items():
             if value(history.now) == in_head[kind]:
+                if kind == EXISTENCE and head:
+                    self._choose_deletions()
                 continue
             since = []
             for mark, before in history.changes_of(kind):
@@ -173,23 +180,33 @@ class _File:
                 if value(before) == in_head[kind]:
                     break
             self.attributes += ((kind, mark) for mark in reversed(since) if self.is_chosen(mark))
-        if not (head or any(kind == EXISTENCE for kind, _ in self.attributes)):
-            self.attributes = []
+        if not head:  # what was done to an earlier file of this name does not count
+            made = [version_of(mark) for kind, mark in self.attributes if kind == EXISTENCE]
+            self.attributes = [e for e in self.attributes if made and version_of(e[1]) >= made[0]]
+
+    def _choose_deletions(self) -> None:
+        """A file that was deleted and made again is absent in between, rather than empty."""
+        removals = set(map(version_of, self._lines.removed.values()))
+        marks = [mark for mark, _ in self.history.changes_of(EXISTENCE)]
+        for made, deleted in reversed(list(zip(marks[::2], marks[1::2], strict=False))):
+            if version_of(deleted) in removals and self.is_chosen(deleted) and self.is_chosen(made):
+                self.attributes += (EXISTENCE, deleted), (EXISTENCE, made)
 
 
 def _batches(
     files: list[_File], by_turn: bool, committed: Committed, prompt_of: Callable[[Step], str]
 ) -> Iterator[Batch]:
-    def turn_of(step: Step) -> str:
-        return (step.run or step.checkpoint) if by_turn else ""
+    def batch_of(step: Step) -> str:
+        return turn_of(step) if by_turn else ""
 
     steps = {file.history.step_of(mark) for file in files for mark in file.marks}
     ordered = sorted(steps, key=lambda step: (step.seq, step.author))
-    turns = {turn: n for n, turn in enumerate(dict.fromkeys(map(turn_of, ordered)))}
-    numbers = [{m: turns[turn_of(file.history.step_of(m))] for m in file.marks} for file in files]
+    turns = {turn: n for n, turn in enumerate(dict.fromkeys(map(batch_of, ordered)))}
+    numbers = [{m: turns[batch_of(file.history.step_of(m))] for m in file.marks} for file in files]
     states = [file.after(lambda _: False) for file in files]
     tree: dict[str, Content | None] = {}
     lines: list[ChangedLines] = []
+    written = {file.history.now.path: file.written() for file in files}
     for turn, number in turns.items():
         changes: dict[str, Content | None] = {}
         for n, (file, own) in enumerate(zip(files, numbers, strict=True)):
@@ -206,8 +223,8 @@ def _batches(
             if new != (tree[path] if path in tree else committed(path))
         }
         if changes:
-            made = [step for step in ordered if turn_of(step) == turn]
+            made = [step for step in ordered if batch_of(step) == turn]
             prompts = tuple(filter(None, dict.fromkeys(map(prompt_of, made))))
             sessions = tuple(dict.fromkeys(step.author for step in made))
-            yield Batch(prompts, sessions, changes, tuple(lines))
+            yield Batch(prompts, sessions, changes, tuple(lines), written)
             tree, lines = tree | changes, []

@@ -6,6 +6,8 @@ from turntree.core.features.commit.messages import draft
 
 LONG = "Rewrite the parser so that it reports every error with its line and column, not just one"
 NPM = "npm_" + "OneYg9Qusv6IEQDG00w9xWHeZXrx8a05CkNp"
+HASH = "3f5d2ff0a9c14b7e8d2a6c51f0e9b3d47a8c2e16"
+NAMES = "Fix getUserAccountByIdAsync in src/v2/api/oauth2/base64_utils.py"
 TOKEN = "ghp_" + "x7Kq2mZ9" * 5
 
 
@@ -23,6 +25,10 @@ TOKEN = "ghp_" + "x7Kq2mZ9" * 5
         (["One", "ok", "Two\nlines", "One"], "One\n\n- One\n- Two\n  lines"),
         ([LONG], f"{LONG[:67]}…\n\n{LONG[:67]}\n{LONG[68:]}"),
         ([f"Publish with {NPM}"], "Publish with [redacted]"),
+        ([f"Revert {HASH}"], f"Revert {HASH}"),
+        ([f"The key is {HASH}"], "The key is [redacted]"),
+        (["Use wJalrXUtnFEMI/K7MDENG/bPxRfiCYz9Qw3mK1Lp"], "Use [redacted]"),
+        ([NAMES], NAMES),
         (["Red \x1b[31m\0 \udce9"], "Red \\x1b[31m\\x00 ?"),
         ([f"Use {TOKEN} with DB_PASSWORD=hunter22"], "Use [redacted] with DB_PASSWORD=[redacted]"),
     ],
