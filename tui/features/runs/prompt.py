@@ -1,6 +1,7 @@
-"""The dialog for writing a prompt."""
+"""The dialogs for writing a prompt, or other text."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from textual import events
@@ -9,7 +10,7 @@ from textual.widgets import TextArea
 from turntree.core.model.records import Method
 from turntree.core.text import legible, one_line
 
-from ...base.app import ink
+from ...base.app import app_of, ink
 from ...widgets.bars import Caption
 from ...widgets.dialogs import Dialog
 from ...widgets.lines import BOLD, Line
@@ -41,6 +42,27 @@ class PromptInput(TextArea):
 
     def type(self, text: str) -> None:
         self.replace(text, *self.selection, maintain_selection_offset=False)
+
+
+class TextBox(Dialog):
+    """A dialog for a few lines of text. A subclass names the scope of its keys."""
+
+    NOUN: str
+
+    def __init__(self, heading: str, text: str, then: Callable[[str], object]) -> None:
+        self._input = PromptInput(text)
+        super().__init__(heading, self._input)
+        self._then = then
+
+    def why_not_save(self) -> str | None:
+        return None if self._input.text.strip() else f"The {self.NOUN} is empty."
+
+    def action_save(self) -> None:
+        self.action_close()
+        app_of(self).call_after_action(partial(self._then, self._input.text.strip()))
+
+    def action_new_line(self) -> None:
+        self._input.type("\n")
 
 
 class PromptBox(Dialog):
