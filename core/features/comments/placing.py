@@ -102,13 +102,13 @@ class Placer:
         own = comment.path if exists(comment.path) else None
         if own and likeness(own) >= SIMILAR:
             return own
-        if named := list(filter(exists, self.names_of(comment.path))):
-            best = max(named, key=likeness)
-            return own if own and likeness(best) < SIMILAR else best
-        # A file may be written under its new name in one step, and removed in another.
+        named = max(filter(exists, self.names_of(comment.path)), key=likeness, default=None)
+        if named and (not own or likeness(named) >= SIMILAR):
+            return named
+        # No rename is seen if it took two steps, or if another file has taken the old name.
         added = paths_added_since(self.reader, comment.folder, comment.created_at, MOST_CANDIDATES)
         copy = max(filter(exists, added), key=likeness, default=None)
-        return copy if copy and likeness(copy) >= SIMILAR else None
+        return copy if copy and likeness(copy) >= SIMILAR else own
 
     def _renames_around(self, path: str) -> Iterator[tuple[str, str]]:
         yield from self._unsaved_renames

@@ -1,10 +1,12 @@
 """Where an edit's new lines belong among the lines that a file has had."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
 
 from ...objects.diff import quick_edits
 from ...objects.line_diff import Spans
+from ..history.returning import is_common
 from .contents import digest, is_opaque
 
 MOST_SHIFT = 40
@@ -16,6 +18,27 @@ def edits_between(old: list[bytes], new: list[bytes]) -> Spans:
     if not (old and new) or is_opaque(old) or is_opaque(new):
         return [(range(len(old)), range(len(new)))]
     return quick_edits(b"".join(old), b"".join(new))
+
+
+def keeping(kept: Collection[int], edits: Spans, old: list[bytes], new: list[bytes]) -> Spans:
+    """When lines change places, either part may count as moved. Let `kept` stay, if more can."""
+
+    def lost(spans: Spans) -> list[int]:
+        return [at for was, _ in spans for at in was if at in kept]
+
+    added = Counter(new[n] for _, now in edits for n in now)
+    if not any(added[old[at]] == 1 and not is_common(old[at]) for at in lost(edits)):
+        return edits
+    was, now = Counter(old), Counter(new)
+    unique = [at for at in sorted(kept) if was[old[at]] == now[old[at]] == 1]
+    pairs = matches([digest(old[at]) for at in unique], list(map(digest, new)))
+    found: Spans = []
+    a = b = 0
+    for at, n in (*((unique[each], n) for n, each in pairs.items()), (len(old), len(new))):
+        for x, y in edits_between(old[a:at], new[b:n]):
+            found.append((range(a + x.start, a + x.stop), range(b + y.start, b + y.stop)))
+        a, b = at + 1, n + 1
+    return found if len(lost(found)) < len(lost(edits)) else edits
 
 
 def split_at_trimmed(

@@ -150,6 +150,7 @@ class FileHistory(Struct, array_like=True):
         edits = aligning.edits_between(old, new)
         if version.step.author in (OUTSIDE, GIT):
             version.ending = new_ending(old, new)
+            edits = self._following_moves(edits, old, new, live)
             edits = [x for edit in edits for x in self._keep_trimmed(edit, old, new, live)]
         if not version.step.is_agents:
             edits = self._shifted(edits, old, new, live)
@@ -185,6 +186,23 @@ class FileHistory(Struct, array_like=True):
         """An edit's old lines in `order`, with the removed lines among and beside them."""
         start = live[was.start - 1] + 1 if was.start else 0
         return slice(start, live[was.stop] if was.stop < len(live) else len(self.order))
+
+    def _following_moves(
+        self, edits: Spans, old: list[bytes], new: list[bytes], live: list[int]
+    ) -> Spans:
+        """Keep agents' lines through a move, unless their deletions would be lost instead."""
+
+        def deletions_inside(spans: Spans) -> int:
+            inside = (
+                x for was, _ in spans if was for x in self.order[live[was[0]] : live[was[-1]]]
+            )
+            return sum(self.step_of(self.removed[x]).is_agents for x in inside if x in self.removed)
+
+        by_agents = {n for n, each in enumerate(self.versions) if each.step.is_agents}
+        own = {n for n, at in enumerate(live) if version_of(self.order[at]) in by_agents}
+        found = aligning.keeping(own, edits, old, new)
+        is_worse = found is not edits and deletions_inside(found) > deletions_inside(edits)
+        return edits if is_worse else found
 
     def _keep_trimmed(
         self, edit: tuple[range, range], old: list[bytes], new: list[bytes], live: list[int]

@@ -71,6 +71,9 @@ def test_they_follow_edits_renames_and_restores(agent, project, root, home, writ
     assert "1. a.py (the file has been deleted)" in comments.prompt(project)
     project.restore(start.id)
     expect("a.py", 0)
+    with agent.turn("Leave a stub"):
+        agent.bash("mv a.py e.py; echo 'from e import *' > a.py")
+    expect("e.py", 0)
 
 
 def test_they_outlast_thinning_and_their_session_but_not_a_purge(project, root, home, sandbox):

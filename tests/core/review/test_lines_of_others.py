@@ -85,6 +85,16 @@ def test_an_editor_that_ends_and_trims_lines_takes_none_over(root, agent, projec
     }
 
 
+def test_a_block_that_the_user_moves_stays_the_agents(root, agent, project):
+    (root / "f").write_bytes(numbered(20))
+    with agent.turn("write"):
+        agent.edit("f", "line 2\n", "line 2\nfirst\nsecond\n")
+    shell(r"sed -i '3,4d; s/^line 15$/&\nfirst\nsecond/; s/^line 8$/mine/' f")
+    assert pending(project) == {"f": ["+first +second"]}
+    project.reject()
+    assert (root / "f").read_bytes() == numbered(20).replace(b"line 8\n", b"mine\n")
+
+
 def test_one_sessions_hunk_stays_where_another_has_rewritten_it(root, home, agent, project):
     (root / "f").write_bytes(numbered(40))
     with agent.turn("first"):

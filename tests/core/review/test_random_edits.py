@@ -49,6 +49,13 @@ class Folder:
             lines[at : at + old] = self.new_lines(author, self.random.choice([0, 1, 1, 2, 4]))
         self.save([*lines, f"{author} {next(self.numbers)}\n".encode()], author)
 
+    def move_and_trim(self):
+        lines = list(self.lines)
+        at, to = (self.random.randrange(len(lines) - 3) for _ in range(2))
+        block = [lines.pop(at) for _ in range(3)]
+        lines[to:to] = block
+        self.save([x[:-1] + b" \n" if self.random.random() < 0.1 else x for x in lines], OUTSIDE)
+
     @property
     def file(self):
         (history,) = self.replay.histories
@@ -117,6 +124,23 @@ def test_a_decision_removes_its_hunk_and_changes_no_other(folders):
                 x.id for x in hunks
             ]
         assert set(mine) <= set(folder.lines)
+
+
+def test_rejecting_after_moves_and_trims_gives_the_text_that_was_shown(folders):
+    for folder in folders:
+        for _ in range(2):
+            folder.change("a")
+            earlier = folder.lines
+            folder.move_and_trim()
+            folder.change(OUTSIDE)
+            if folder.random.random() < 0.3:
+                folder.save(earlier, TURNTREE)
+        before = folder.lines
+        folder.accepted.update(m for x in folder.file.hunks for m in x.shown + x.unshown)
+        folder.change("a")
+        assert folder.base == before
+        folder.reject(*folder.file.hunks)
+        assert (folder.lines, folder.file) == (before, None)
 
 
 def test_commits_by_turn_end_at_the_accepted_text_and_hold_nothing_rejected(folders):
