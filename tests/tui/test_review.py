@@ -1,12 +1,14 @@
 import pytest
+from msgspec.structs import replace
 from textual import events
 
 from support.contents import numbered
 from support.driving import SMALL, driving, settle
 from support.repositories import commit, git
-from turntree.core.api import Project, review
+from turntree.core.api import Output, OutputKind, Project, browsing, review, runs
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.model.errors import RefusedError
+from turntree.core.model.states import SessionState
 
 CHANGED = numbered(60, _5="five", _25="twenty-five", _45="forty-five")
 
@@ -251,3 +253,21 @@ def test_starts_empty_and_takes_changes_that_have_no_lines(project, agent, root)
         assert "Keep this" in app.text
     assert sorted(each.name for each in root.iterdir()) == ["gone", "old", "run"]
     assert not (root / "run").stat().st_mode & 0o100
+
+
+def test_names_a_request_for_permission_and_opens_it(project, agent, changed, monkeypatch):
+    """Only a managed run of a real agent asks, so its request is staged."""
+    real = browsing.situation
+
+    def staged(*arguments):
+        found = real(*arguments)
+        asking = replace(project.sessions()[0], state=SessionState.RUNNING, waiting="permission: x")
+        return found._replace(active=(browsing.Active(asking, "Go on"),))
+
+    request = Output(OutputKind.PERMISSION, "make", "1", "Bash", {"command": "make"})
+    monkeypatch.setattr(browsing, "situation", staged)
+    monkeypatch.setattr(runs, "open_requests", lambda *_: [request])
+    with driving(project, SMALL, review=True) as app:
+        assert "agent asks (i)" in app.text
+        app.press("i")
+        assert "asks to use Bash" in app.text
