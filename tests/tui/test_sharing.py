@@ -103,7 +103,7 @@ def test_push_here_and_pull_there(root, home, sandbox, far):
         terminal.send("\r")  # the last one is offered
         terminal.wait_for_output("Nothing new.")
     with Terminal(["turntree"], cwd=far.root, env=far.env) as terminal:
-        terminal.wait_for("ready to record")
+        terminal.wait_for("✓ ready")
         terminal.send(":pull\r")
         terminal.wait_for("A git remote")
         terminal.send(f"{remote}\r")

@@ -44,8 +44,9 @@ def test_a_shell_opens_in_a_copy_of_the_checkpoint_and_leads_back(story, root):
 
 def test_it_writes_nothing_while_idle(story):
     with Terminal(["turntree"]) as terminal:
-        terminal.wait_for("ready to record")
+        terminal.wait_for("✓ ready")
         terminal.wait_for("Say hello")
+        terminal.wait_for("3 to review")
         terminal.drain(1.5)
         assert terminal.read(POLL_SECONDS + 0.5) == b""
 
