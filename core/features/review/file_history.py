@@ -164,8 +164,11 @@ class FileHistory(Struct, array_like=True):
             gone = {self.order[live[n]]: removal(by_git if n in gits_old else own, n) for n in was}
             self.digests |= {line: digest(old[n]) for line, n in zip(gone, was, strict=True)}
             added = {addition(by_git if n in gits_new else own, n): digest(new[n]) for n in now}
-            if not self.versions[number].step.is_agents:
-                is_whole = len(was) == len(old) and (not new or is_opaque(old))
+            is_whole = len(was) == len(old) and (not new or is_opaque(old))
+            # To edit one's own lines, one for one, leaves an agent's deletion between them.
+            is_beside = len(was) == len(now) and not any(self.step_of(x).is_agents for x in gone)
+            is_beside = is_beside and version.step.author == OUTSIDE and not is_whole
+            if not (self.versions[number].step.is_agents or is_beside):
                 self._take_over(number, lines, gone, is_whole)
             self.order[around] = self._replace(number, lines, gone, added)
         version.log_size = self.now.log_size = len(self.log)

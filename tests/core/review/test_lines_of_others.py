@@ -85,13 +85,17 @@ def test_an_editor_that_ends_and_trims_lines_takes_none_over(root, agent, projec
     }
 
 
-def test_a_block_that_the_user_moves_stays_the_agents(root, agent, project):
+def test_moving_a_block_or_editing_around_a_deletion_hides_neither(root, agent, project):
     (root / "f").write_bytes(numbered(20))
+    (root / "g").write_text("one\ntwo\nthree\nfour\n")
     with agent.turn("write"):
         agent.edit("f", "line 2\n", "line 2\nfirst\nsecond\n")
+        agent.write("g", "one\nfour\n")
     shell(r"sed -i '3,4d; s/^line 15$/&\nfirst\nsecond/; s/^line 8$/mine/' f")
-    assert pending(project) == {"f": ["+first +second"]}
+    (root / "g").write_text("ONE\nFOUR\n")
+    assert pending(project) == {"f": ["+first +second"], "g": ["-two -three"]}
     project.reject()
+    assert (root / "g").read_text() == "ONE\ntwo\nthree\nFOUR\n"
     assert (root / "f").read_bytes() == numbered(20).replace(b"line 8\n", b"mine\n")
 
 
