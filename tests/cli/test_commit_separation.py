@@ -8,7 +8,7 @@ from support.committing import changed_lines, pending, repository, shell  # noqa
 from support.recording import run
 from support.repositories import git
 from turntree.core.api import review
-from turntree.core.model.errors import InseparableError
+from turntree.core.model.errors import InseparableError, NothingToCommitError
 
 pytestmark = pytest.mark.usefixtures("repository")
 
@@ -74,3 +74,15 @@ def test_a_file_that_is_left_out_is_named_until_it_is_accepted(project, agent):
     with agent.turn("More"):
         agent.bash("echo 7 >> g")
     assert project.commit().warnings == ()
+
+
+def test_to_end_a_last_line_does_not_take_it_over(project, agent):
+    shell("printf 'a\\nb' | tee first second; git add .; git commit -qm Unended")
+    shell("printf '\\nmine' >> first")
+    with agent.turn("Append"):
+        agent.bash("printf '\\nadded' | tee -a first second")
+    shell("printf '\\nmine' >> second")
+    project.commit()
+    assert git("show", "HEAD:first") == git("show", "HEAD:second") == "a\nb\nadded"
+    with pytest.raises(NothingToCommitError):
+        project.commit()

@@ -12,7 +12,7 @@ from itertools import groupby
 from ...model.authors import OUTSIDE
 from ..history.returning import is_common
 from .committed import InCommit
-from .contents import Contents
+from .contents import Contents, digest
 from .file_history import FileHistory, Step
 from .marks import version_of
 
@@ -38,13 +38,13 @@ class LineChoice:
         head: InCommit,
         is_chosen: Callable[[int], bool],
     ) -> None:
-        self._history, self._head = history, head
+        self._contents, self._history, self._head = contents, history, head
         self._count = len(history.versions)
         self.copies: dict[int, int] = {}
         """Others' uncommitted lines that a turn removed and wrote again, by the new line."""
         self._moved: set[int] = set()
         """The new lines where it wrote only some of them again, or elsewhere."""
-        self._find_copies(contents, is_chosen)
+        self._find_copies(is_chosen)
         self._is_chosen: Callable[[int], bool] = lambda m: is_chosen(m) and m not in self.copies
         self.added: dict[int, int] = {}
         self.removed: dict[int, int] = {}
@@ -74,7 +74,7 @@ class LineChoice:
                 self.removed |= dict.fromkeys([*old, *set(whole).difference(run)], max(own))
         self.mixed = still_mixed
 
-    def _find_copies(self, contents: Contents, is_chosen: Callable[[int], bool]) -> None:
+    def _find_copies(self, is_chosen: Callable[[int], bool]) -> None:
         history, digests = self._history, self._history.digests
         taken, written = defaultdict[str, list[int]](list), defaultdict[str, list[int]](list)
         for line in (each for each in history.order if each not in self._head.texts):
@@ -85,16 +85,18 @@ class LineChoice:
                 if remover.is_agents and remover.author != history.step_of(line).author:
                     taken[turn_of(remover)].append(line)
         for turn, lines in taken.items():
-            known = {digests[line] for line in lines}
+            forms = {line: {digests[line]} for line in lines}
+            forms[lines[-1]] |= self._ended(lines[-1])
+            known = set[int]().union(*forms.values())
             alike = [line for line in written[turn] if digests[line] in known]
-            texts = history.texts(contents, alike) if alike else []
+            texts = history.texts(self._contents, alike) if alike else []
             if all(map(is_common, texts)):
                 continue
             places = {line: at for at, line in enumerate(history.order)}
             at, twins = {places[line]: line for line in lines}, {}
             for line in alike:  # a line is placed just after its twin
                 twin = at.get(places[line] - 1)
-                if twin is not None and digests[twin] == digests[line]:
+                if twin is not None and digests[line] in forms[twin]:
                     at[places[line]] = twins[line] = twin
             lost = set(lines).difference(twins.values())
             if any(version_of(history.removed[line]) > self._head.nearest for line in lost):
@@ -106,6 +108,11 @@ class LineChoice:
                     for line, text in zip(alike, texts, strict=True)
                     if not (line in twins or is_common(text))
                 )
+
+    def _ended(self, line: int) -> set[int]:
+        """The digests that a file's last line can have once it is given a line ending."""
+        (text,) = self._history.texts(self._contents, [line])
+        return set() if text.endswith(b"\n") else {digest(text + e) for e in (b"\n", b"\r\n")}
 
     def _is_unchanged(self, line: int) -> bool:
         is_known = version_of(line) < self._count
@@ -133,8 +140,13 @@ class LineChoice:
         for line in (each for each in run if each not in held and chosen(each)):
             removal, fate = gone.get(line), fates[line]
             if removal and not history.step_of(removal).is_agents:
-                by_user = history.step_of(removal).author == OUTSIDE
-                is_mixed |= by_user and fate is _Fate.UNCOMMITTED
+                if history.step_of(removal).author != OUTSIDE or fate is not _Fate.UNCOMMITTED:
+                    continue
+                new = successors[line]
+                if new not in gone and history.digests[new] in self._ended(line):
+                    self.added[line] = line
+                else:
+                    is_mixed = True
             elif fate is _Fate.UNCOMMITTED or (
                 removal
                 and fate is _Fate.DELETED_BY_AGENT
