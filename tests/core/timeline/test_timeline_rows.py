@@ -94,7 +94,7 @@ def test_each_undo_and_redo_has_a_row_though_they_share_safety_checkpoints(home,
     undid, redid = (f'{verb}: restore files to "good"' for verb in ("Undid", "Redid"))
     assert [row.words for row in rows(listing)] == [
         "",
-        "",
+        "Edit 2",
         'Restored files to "good"',
         undid,
         redid,
