@@ -110,8 +110,12 @@ def hunk_went(before, after):
     return first not in new and new[-1] not in old
 
 
+def scrolled(before, after):
+    return before.splitlines()[-3] != after.splitlines()[-3]
+
+
 def key_times(where):
-    """The median wait for a cursor key's repaint, and for an accept's."""
+    """The median wait for the repaint after a cursor key, an accept, and a key that scrolls."""
     with where.terminal([*TURNTREE, "review"]) as terminal:
         seconds_until(terminal, FIRST_HUNK)
         terminal.drain(1.5)
@@ -119,12 +123,19 @@ def key_times(where):
         for _ in range(ACCEPTS):
             moves += [repaint(terminal, key, cursor_moved) for key in "jk"]
             accepts.append(repaint(terminal, "a", hunk_went))
-    return median(moves), median(accepts)
+        terminal.send("j" * SIZE[1])
+        terminal.drain(1.5)
+        scrolls = [repaint(terminal, "j", scrolled) for _ in range(ACCEPTS)]
+    return median(moves), median(accepts), median(scrolls)
 
 
 def hunks_in(where):
     found = review.read(Project(where.root, home=where.home.path))
     return len(found.files), found.hunks
+
+
+def reported(work, ours, baseline):
+    row(work, f"{duration(ours)} / {duration(baseline)} = {ours / baseline:.2f}x")
 
 
 def measure(where):
@@ -140,11 +151,12 @@ def measure(where):
     )
     at_most("first screen / empty app's start", idle, empty, 1)
     at_most("the same, while the app is still starting", at_once, empty, 1)
-    for work, seconds in (("the same, with no cache", uncached), ("`turntree review`", command)):
-        row(work, f"{duration(seconds)} / {duration(empty)} = {seconds / empty:.2f}x")
-    move, accept = key_times(where)
+    reported("the same, with no cache", uncached, empty)
+    reported("the whole start of `turntree review`", command, empty)
+    move, accept, scroll = key_times(where)
     assert hunks_in(where)[1] == HUNKS - ACCEPTS
     at_most("accept's repaint / cursor key's", accept, move, 3)
+    reported("the same, where the cursor key scrolls", accept, scroll)
 
 
 def main():
