@@ -76,13 +76,14 @@ def test_a_file_that_is_left_out_is_named_until_it_is_accepted(project, agent):
     assert project.commit().warnings == ()
 
 
-def test_to_end_a_last_line_does_not_take_it_over(project, agent):
+def test_to_change_only_a_lines_ending_does_not_take_it_over(project, agent):
     shell("printf 'a\\nb' | tee first second; git add .; git commit -qm Unended")
     shell("printf '\\nmine' >> first")
     with agent.turn("Append"):
-        agent.bash("printf '\\nadded' | tee -a first second")
-    shell("printf '\\nmine' >> second")
+        agent.bash("printf '\\nadded' | tee -a first second; sed -i s/1/one/ g")
+    shell("printf '\\nmine' >> second; sed -i 's/$/\\r/' g")
     project.commit()
+    assert changed_lines("HEAD~", "HEAD", "g") == ["-line 1", "+line one"]
     assert git("show", "HEAD:first") == git("show", "HEAD:second") == "a\nb\nadded"
     with pytest.raises(NothingToCommitError):
         project.commit()

@@ -8,7 +8,7 @@ from ...model.errors import InseparableError
 from ...model.review import ChangedLines
 from ...objects.snapshots import same
 from .committed import in_commit, note_planned
-from .contents import Content, Contents
+from .contents import Content, Contents, new_ending, with_ending
 from .file_history import ATTRIBUTES, FileHistory, Step, Version
 from .marks import EXISTENCE, MODE, NAME, version_of
 from .naming import names_of
@@ -123,9 +123,7 @@ class _File:
             lines.mixed = [history.order]
         if self.with_mine:
             lines.include_users()
-        self._texts = self._held.texts | dict(
-            zip(lines.added, history.texts(self.contents, lines.added), strict=True)
-        )
+        self._texts = self._held.texts | dict(zip(lines.added, self._added_texts(), strict=True))
         self.marks = {*lines.added.values(), *lines.removed.values()}
         self.marks |= {mark for _, mark in self.attributes}
         self.is_mixed = bool(lines.mixed) or self._data(lambda _: True) is None
@@ -148,6 +146,18 @@ class _File:
 
     def written(self) -> set[int]:
         return {each for line, each in self.history.digests.items() if self.is_chosen(line)}
+
+    def _added_texts(self) -> list[bytes]:
+        """If the user has converted the file's line endings, that stays uncommitted too."""
+        history = self.history
+        texts = history.texts(self.contents, self._lines.added)
+        ending = new_ending(self.contents.lines(history.now.entry), [*self._held.texts.values()])
+        converted = next((each.ending for each in history.versions[::-1] if each.ending), ending)
+        return (
+            [with_ending(text, ending) for text in texts]
+            if ending and converted != ending
+            else texts
+        )
 
     def _data(self, is_done: Callable[[int], bool]) -> bytes | None:
         kept = self.lines(is_done)
