@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.recording import run, run_json
-from support.released import observe
+from support.released import observe, observe_review
 from turntree.core.api import Project, review
 from turntree.core.db import schema
 from turntree.core.demo.agent import ScriptedAgent
@@ -45,9 +45,11 @@ def test_a_store_opens_and_its_undo_still_works(release, expected, root, home):
     assert "receipt" in run("search", "receipt").stdout
 
     resume = run_json("undo", "--yes")["resume"]
-    assert len(ScriptedAgent(root, home, resume=resume[-1]).prompts()) == 4
+    prompts = ScriptedAgent(root, home, resume=resume[-1]).prompts()
+    assert len(prompts) == expected.get("prompts", 4)
     assert (root / "money.py").stat().st_mode & 0o777 == 0o600
     assert {".env", "empty", "link", os.fsdecode(b"caf\xe9")} <= set(os.listdir(root))
+    assert observe_review(Project()) == expected.get("review", {"hunks": [], "comments": []})
     assert run_json("doctor")["ok"]
 
 

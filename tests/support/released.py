@@ -31,3 +31,11 @@ def observe(project):
         }
         for checkpoint in project.log()
     ]
+
+
+def observe_review(project):
+    found = project.review()
+    return {
+        "hunks": [[f.path, h.line, list(h.prompts)] for f in found.files for h in f.hunks],
+        "comments": [[c.path, c.line, c.text, c.sent, c.answer] for c in found.comments],
+    }
