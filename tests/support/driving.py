@@ -104,6 +104,7 @@ def driving(project, size=WIDE, session=None, failure="", review=False):
     with asyncio.Runner() as runner:
         app = TurntreeApp(project, session, failure, review)
         app.NOTIFICATION_TIMEOUT = 3600  # or a busy machine loses a message before it is read
+        app.REACTION_SECONDS = 0  # a test has read the screen as soon as it is drawn
         running = app.run_test(size=size)
         pilot = runner.run(running.__aenter__())
         try:

@@ -78,7 +78,7 @@ def test_accepts_and_rejects_hunk_by_hunk_and_takes_each_back(project, root, cha
 def test_keys_typed_ahead_reach_the_right_hunks(project, root, changed):
     with driving(project) as app:
         type_ahead(app, "Mxauxa]xq")
-        assert app.messages() == []
+        assert app.messages() == ["Undid the acceptance of 1 hunk in a.txt."]
         assert app.app.screen is app.main
     assert (root / "a.txt").read_bytes() == numbered(60, _45="forty-five")
     assert (root / "b.txt").read_bytes() == numbered(10)
@@ -166,7 +166,9 @@ def test_goes_to_the_prompt_and_to_one_session_and_hides_secrets(project, home, 
 
         app.press("S")
         assert ".env" not in app.text
-        app.press("A", "S")
+        app.press("A")
+        assert "This session is reviewed" in app.text and "all reviewed" not in app.text
+        app.press("S")
         assert unreviewed(root) == [".env:1", "z\x1b[31m.txt:1"]
         assert "2 hunks left" in app.text
 

@@ -32,6 +32,8 @@ class BaseApp(App[None], inherit_bindings=False):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]
     VERTICAL_BREAKPOINTS = [(0, "-short"), (38, "-tall")]
     SCOPES = ("app",)
+    REACTION_SECONDS = 0.5
+    """How long it takes to notice that the screen has changed, and hold back a key."""
 
     def __init__(self, groups: Sequence[Group], settings: config.App) -> None:
         # Otherwise NO_COLOR would turn the terminal's default colours into black on black.
@@ -39,6 +41,8 @@ class BaseApp(App[None], inherit_bindings=False):
         self.keymap = Keymap(groups, settings.keys)
         self.glyphs = ASCII if settings.ascii else UNICODE
         self.animation_level = "none"
+        self.last_seen = 0.0
+        """The `time.monotonic` of the screen that the latest key or click was meant for."""
         for theme, _ in THEMES.values():
             self.register_theme(theme)
         self.theme = self._first_theme(settings.theme)
@@ -101,6 +105,8 @@ class BaseApp(App[None], inherit_bindings=False):
         owner.run_worker(run, group=group or "default", exclusive=bool(group))  # type: ignore[arg-type]
 
     async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.MouseDown) and not event.is_forwarded:
+            self.last_seen = event.time - self.REACTION_SECONDS
         # Keys are taken here, before they are queued on a widget, so that keys typed ahead over
         # a slow link reach the screen that the previous key opened.
         fresh_key = isinstance(event, events.Key) and not event.is_forwarded

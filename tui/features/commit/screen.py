@@ -90,6 +90,10 @@ class CommitScreen(Dialog):
             self._failure = error
         finally:
             loaded.set()
+        if self._confirmed_early and not (self._scope_is_settled or self._choices.accepted):
+            self._confirmed_early = False
+            words = "Nothing is accepted. Check what would be committed, and confirm again."
+            app_of(self).tell(words, warning=True)
         self._scope_is_settled = True
         self._show_commits()
         if self._confirmed_early and self._preview:
@@ -104,10 +108,6 @@ class CommitScreen(Dialog):
             if self._scope_is_settled or not self._choices.accepted:
                 raise
         self._choices = self._choices._replace(accepted=False)
-        if self._confirmed_early:
-            self._confirmed_early = False
-            words = "Nothing is accepted. Check what would be committed, and confirm again."
-            app_of(self).tell(words, warning=True)
         return await self._look()
 
     def _messages(self, preview: Commits) -> list[str]:

@@ -30,19 +30,24 @@ class Commenting:
             first, last, _ = self._span(at)
             heading = f"Comment on {legible_name(at.path)}"
             heading += f", {lines_named(first, last)}" if first else ""
-            await self._ask(heading, self._draft, self._add)
+            await self._ask(heading, self._draft, partial(self._add, self._code(at)))
 
     async def _ask(self, heading: str, text: str, then: Callable[[str], object]) -> None:
         from .dialogs import CommentBox
 
         await self._view.app.push_screen(CommentBox(heading, text, then))
 
+    def _lines(self, at: Position) -> list[Position]:
+        pane = self._view.pane
+        lines = pane.selected() or ([at] if at.line else [])
+        return pane.changed_lines() if at.kind is RowKind.HUNK and not lines else lines
+
+    def _code(self, at: Position) -> list[bytes]:
+        return [each.line.data for each in self._lines(at) if each.line]
+
     def _span(self, at: Position) -> tuple[int | None, int | None, str | None]:
         """The first and last line to comment on, and their text if they were all removed."""
-        pane, file = self._view.pane, self._view.state.files[at.path or ""].file
-        lines = pane.selected() or ([at] if at.line else [])
-        if at.kind is RowKind.HUNK and not lines:
-            lines = pane.changed_lines()
+        lines, file = self._lines(at), self._view.state.files[at.path or ""].file
         if present := [each.number for each in lines if each.line and each.line.new]:
             return present[0], present[-1], None
         if not lines:
@@ -51,16 +56,16 @@ class Commenting:
         number = lines[0].number if file and file.new else None
         return number, number, removed.decode(errors="replace")
 
-    async def _add(self, text: str) -> None:
+    async def _add(self, code: list[bytes], text: str) -> None:
         from turntree.core.api import comments
 
         # The lines may have moved while the box was open. The cursor has moved with them.
         self._draft = text
         await self._view.queue.shown()
         at = self._view.position_now
-        if at.path is None:
+        if at.path is None or self._code(at) != code:
             self._view.refuse(
-                "That file has left the review. The text is kept for the next comment."
+                "That changed while you typed. Your text is kept for the next comment."
             )
             return
         first, last, quote = self._span(at)

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from turntree.core.model.errors import TurntreeError
 from turntree.core.model.events import Event, ReviewChanged
@@ -13,6 +14,9 @@ from ...base.threads import off_thread
 from ...widgets.bars import Banner
 from ...widgets.lines import PLAIN, Line
 from ..controller import Controller, Services
+
+if TYPE_CHECKING:
+    from .screen import Memory
 
 PATIENCE_SECONDS = 0.4
 """How long the main screen stays up while the review is read."""
@@ -24,6 +28,7 @@ class ReviewController(Controller):
     def __init__(self, services: Services) -> None:
         super().__init__(services)
         self._reading = asyncio.Lock()
+        self._memory: Memory | None = None
         self._counting = self._count_again = False
         self.signals.refresh.connect(self._count)
         self.signals.event.connect(self._on_event)
@@ -41,10 +46,11 @@ class ReviewController(Controller):
         await self.open(None)
 
     async def open(self, session: str | None) -> None:
-        from .screen import ReviewScreen
+        from .screen import Memory, ReviewScreen
 
         self._invitation.show(tuple)
-        screen = ReviewScreen(self.services, session, self._reading)
+        self._memory = self._memory or Memory()
+        screen = ReviewScreen(self.services, session, self._reading, self._memory)
         with self.app.batch_update(), suppress(TimeoutError):  # so no empty frame is drawn
             await self.app.push_screen(screen)
             await asyncio.wait_for(screen.pane.opened.wait(), PATIENCE_SECONDS)

@@ -1,21 +1,22 @@
 """Accepting and rejecting what is under the cursor, and taking that back."""
 
+from collections.abc import Iterable
 from functools import partial
 
 from turntree.core.model.errors import TurntreeError
-from turntree.core.model.review import Commits, Part
+from turntree.core.model.review import Commits, Part, ReviewHunk
+from turntree.core.text import plural
 
 from ...base.threads import off_thread
-from .decisions import Accept, Commit, Decision, Reject, Resolve
+from .decisions import Accept, Commit, Decision, History, Reject, Resolve
 from .state import END, Position, RowKind, ShownFile
 from .view import ReviewView
 
 
 class Deciding:
-    def __init__(self, view: ReviewView) -> None:
+    def __init__(self, view: ReviewView, history: History) -> None:
         self._view, self._state, self._queue = view, view.state, view.queue
-        self._done: list[Decision] = []
-        self._undone: list[Decision] = []
+        self._done, self._undone = history.done, history.undone
         self.decided = 0
         """How many hunks have been accepted or rejected here."""
 
@@ -36,7 +37,9 @@ class Deciding:
             return
         hunks = shown.undecided if at.kind is RowKind.FILE else [at.hunk]
         if ids := [hunk.id for hunk in hunks if hunk and hunk in shown.undecided]:
-            decision = kind([Part(id) for id in ids], self._state.session, _start_of(at))
+            if self._refuse_unseen(filter(None, hunks)):
+                return
+            decision = kind([Part(id) for id in ids], [at.path], self._state.session, _start_of(at))
             if isinstance(decision, Reject):  # only a hunk's own header warns of that
                 decision.uncertain = at.hunk is not None
             following = self._state.next_undecided(at.path, ids[-1]) or END
@@ -46,17 +49,33 @@ class Deciding:
         else:
             self._view.refuse("There is no hunk here.")
 
+    def _is_unseen(self, hunk: ReviewHunk) -> bool:
+        return self._view.arrivals.came_after(hunk, self._view.app.last_seen)
+
+    def _refuse_unseen(self, hunks: Iterable[ReviewHunk]) -> bool:
+        displaced = self._view.arrivals.cursor_displaced > self._view.app.last_seen
+        if unseen := displaced or any(map(self._is_unseen, hunks)):
+            self._view.refuse("This has just changed. Read it, and press the key again.")
+        return unseen
+
     async def action_resolve(self) -> None:
         if comment := (await self._view.position()).comment:
             await self._queue.run(partial(self._store, Resolve(comment)))
 
     async def action_accept_all(self) -> None:
         at = await self._view.position()
-        hunks = {path: {h.id for h in each.undecided} for path, each in self._state.files.items()}
+        hunks = {
+            path: seen
+            for path, each in self._state.files.items()
+            if (seen := {hunk.id for hunk in each.undecided if not self._is_unseen(hunk)})
+        }
         parts = [Part(id) for ids in hunks.values() for id in sorted(ids)]
+        if unseen := self._state.left - len(parts):
+            self._view.refuse(f"Left {plural(unseen, 'hunk')} that had only just come.")
         if parts:
-            await self._decide_hunks(Accept(parts, self._state.session, _start_of(at)), hunks, END)
-        else:
+            decision = Accept(parts, hunks, self._state.session, _start_of(at))
+            await self._decide_hunks(decision, hunks, END)
+        elif not unseen:
             self._view.refuse("Nothing is left to accept.")
 
     async def _decide_hunks(
@@ -77,9 +96,11 @@ class Deciding:
         if not chosen:
             self._view.refuse("No changed line is selected.")
             return
+        if self._refuse_unseen(hunk for hunk in shown.hunks if hunk.id in chosen):
+            return
         sizes = {hunk.id: hunk.added + hunk.removed for hunk in shown.hunks}
         parts = [Part(id, () if len(at) == sizes[id] else tuple(at)) for id, at in chosen.items()]
-        decision = kind(parts, self._state.session, selected[0])
+        decision = kind(parts, [shown.path], self._state.session, selected[0])
         if isinstance(decision, Reject):
             decision.uncertain = True
         following = self._state.next_undecided(shown.path, parts[-1].hunk) or END
@@ -140,11 +161,10 @@ class Deciding:
                 self._done.append(decision)
             raise
         self._undone.append(decision)
-        self.decided -= decision.hunks
+        self.decided = max(self.decided - decision.hunks, 0)  # it may be from an earlier visit
         self._view.return_to = decision.at
         self._queue.reload(look=decision.changes_files)
-        if decision.words:
-            self._view.app.tell(f"Undid {decision.words}.")
+        self._view.app.tell(f"Undid {decision.words}.")
 
     async def _redo(self) -> None:
         if not self._undone:
@@ -153,8 +173,7 @@ class Deciding:
         await self._apply(decision)
         self._done.append(decision)
         self.decided += decision.hunks
-        if decision.words:
-            self._view.app.tell(f"Redid {decision.words}.")
+        self._view.app.tell(f"Redid {decision.words}.")
 
 
 def _start_of(at: Position) -> Position:

@@ -1,7 +1,7 @@
 """The decisions that `u` takes back. Each method blocks, so call it from a thread."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from turntree.core.api import Project, browsing, comments, reject, review
 from turntree.core.model.errors import RefusedError
@@ -13,8 +13,8 @@ from .state import Position
 
 class Decision(ABC):
     changes_files = False
-    words = ""
-    """What was done, to follow "Undid", where the diff would not show it."""
+    words: str
+    """What was done, to follow "Undid"."""
     hunks = 0
     """How many hunks it finished."""
     at: Position | None = None
@@ -29,13 +29,23 @@ class Decision(ABC):
 
 
 class _OnHunks(Decision):
-    def __init__(self, parts: Sequence[Part], session: str | None, at: Position) -> None:
+    NOUN: str
+
+    def __init__(
+        self, parts: Sequence[Part], paths: Collection[str], session: str | None, at: Position
+    ) -> None:
         self.parts, self.session, self.at = tuple(parts), session, at
         self.hunks = sum(not part.lines for part in parts)
         self._id = ""
+        counts = {"hunk": self.hunks, "line": sum(len(part.lines) for part in parts)}
+        what = " and ".join(plural(count, noun) for noun, count in counts.items() if count)
+        where = legible_name(min(paths)) if len(paths) == 1 else plural(len(paths), "file")
+        self.words = f"the {self.NOUN} of {what} in {where}"
 
 
 class Accept(_OnHunks):
+    NOUN = "acceptance"
+
     def apply(self, project: Project) -> Sequence[str]:
         self._id = review.accept(project, parts=self.parts, session=self.session)
         return ()
@@ -45,6 +55,7 @@ class Accept(_OnHunks):
 
 
 class Reject(_OnHunks):
+    NOUN = "rejection"
     changes_files = True
     uncertain = False
     """Whether to take out what may be the user's too."""
@@ -64,6 +75,7 @@ class Reject(_OnHunks):
 class Resolve(Decision):
     def __init__(self, comment: Comment) -> None:
         self._comment = comment
+        self.words = f"the resolving of a comment on {legible_name(comment.path)}"
 
     def apply(self, project: Project) -> Sequence[str]:
         comments.resolve(project, [self._comment.id])
@@ -102,3 +114,22 @@ class Commit(Decision):
         self._require_latest(project)
         project.undo()
         self._next = browsing.next_undo_and_redo(project)
+
+
+class History:
+    """The decisions to undo and to redo. They outlast the review's screen."""
+
+    def __init__(self) -> None:
+        self.done: list[Decision] = []
+        self.undone: list[Decision] = []
+        self._next: object = None
+
+    def leave(self, project: Project) -> None:
+        if self.done or self.undone:
+            self._next = browsing.next_undo_and_redo(project)
+
+    def resume(self, project: Project) -> None:
+        """After a restore, a commit or an undo elsewhere, these are no longer the last things."""
+        if (self.done or self.undone) and self._next != browsing.next_undo_and_redo(project):
+            self.done.clear()
+            self.undone.clear()

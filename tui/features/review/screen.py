@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 from textual.widget import Widget
 
@@ -17,8 +18,10 @@ from ...widgets.lines import BOLD, Line, Parts
 from ...widgets.pager.spans import wrapped
 from ...widgets.sessions import title_of
 from ..controller import Services
+from .arrivals import Arrivals
 from .commenting import Commenting
 from .deciding import Deciding
+from .decisions import History
 from .state import RowKind
 from .summary import activity, asking, progress
 from .view import ReviewView
@@ -26,18 +29,30 @@ from .view import ReviewView
 MOST_WARNING_LINES = 4
 
 
+@dataclass
+class Memory:
+    """What is kept from one opening of the review to the next."""
+
+    history: History = field(default_factory=History)
+    arrivals: Arrivals = field(default_factory=Arrivals)
+
+
 class ReviewScreen(TwoPanes):
     SCOPES = ("dialog", "app")
 
-    def __init__(self, services: Services, session: str | None, reading: asyncio.Lock) -> None:
-        self.view = view = ReviewView(services, session, reading, self._redraw)
+    def __init__(
+        self, services: Services, session: str | None, reading: asyncio.Lock, memory: Memory
+    ) -> None:
+        self.view = view = ReviewView(services, session, reading, memory.arrivals, self._redraw)
         super().__init__("review", view.files, view.pane)
         # Textual would add the others only after a first layout, and then lay out again.
         self.add_class("review", "-reading", *services.app.size_classes(), update=False)
         self._warnings = Banner()
         self._body += (self._warnings,)
         self.services, self.state, self.pane = services, view.state, view.pane
-        self.deciding, self._commenting = Deciding(view), Commenting(view)
+        self._history = memory.history
+        self._history.resume(services.project)
+        self.deciding, self._commenting = Deciding(view, self._history), Commenting(view)
         self._session_title = self._title_of(session)
         self._shown: dict[str, object] = {}
 
@@ -185,6 +200,7 @@ class ReviewScreen(TwoPanes):
             return
         await self.view.queue.stored()
         if self.is_active:
+            self._history.leave(self.services.project)
             await self.app.pop_screen()
             self.services.signals.refresh.emit()
 

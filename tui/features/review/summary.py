@@ -36,7 +36,7 @@ def progress(node: DOMNode, state: ReviewState, decided: int) -> list[Part]:
     style, glyph = ink(node), glyphs(node)
     unsent = f"{plural(state.unsent, 'comment')} to send" if state.unsent else ""
     left = f"{plural(state.left, 'hunk')} left", PLAIN
-    done = f"{glyph.ok} all reviewed", style.added
+    done = f"{glyph.ok} {'session' if state.session else 'all'} reviewed", style.added
     parts = [(" ", PLAIN), *joined(node, [(unsent, style.keyword), left if state.left else done])]
     if state.left:
         full = _BAR_WIDTH * decided // (decided + state.left)
@@ -59,10 +59,11 @@ def ending_lines(node: DOMNode, state: ReviewState) -> list[Parts]:
         lines.append(hint("diff.next_hunk", "goes to the first"))
         lines.append(hint("review.accept_all", "accepts them all"))
     elif files:
-        lines.append([(f"{glyph.ok} ", style.added), ("Everything is reviewed.", BOLD)])
+        what = "This session" if state.session else "Everything"
+        lines.append([(f"{glyph.ok} ", style.added), (f"{what} is reviewed.", BOLD)])
     else:
         whose = "this session changes" if state.session else "agents change"
-        lines.append([("  Nothing to review.", BOLD)])
+        lines.append([(f"  Nothing to review{' in this session' * bool(state.session)}.", BOLD)])
         lines.append([(f"  What {whose} will appear here.", style.muted)])
     if waiting:
         words = f"  The rejection of {plural(waiting, 'hunk')} waits for the turn to end."

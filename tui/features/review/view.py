@@ -12,6 +12,7 @@ from turntree.core.model.review import Review
 from ...base.app import app_of
 from ...base.threads import off_thread
 from ..controller import Services
+from .arrivals import Arrivals
 from .blocks import Ending
 from .file_list import FileList
 from .pane import ReviewPane
@@ -26,11 +27,12 @@ class ReviewView:
         services: Services,
         session: str | None,
         reading: asyncio.Lock,
+        arrivals: Arrivals,
         redraw: Callable[[], None],
     ) -> None:
         """`reading` is held during any read of this project's review."""
         self.services, self.app, self.project = services, services.app, services.project
-        self.state = ReviewState(session)
+        self.state, self.arrivals = ReviewState(session), arrivals
         self.pane = ReviewPane(self.project, self.state, self._ending)
         self.files = FileList()
         self.files.moved = self._list_moved
@@ -41,6 +43,7 @@ class ReviewView:
         self._switching = False
         self._working = services.selection.timeline.working
         self.omitted: Sequence[str] = ()
+        self._failure: Sequence[str] = ()
         self.active: Sequence[SessionSummary] = ()
         """The sessions that are at work."""
 
@@ -71,7 +74,8 @@ class ReviewView:
     @property
     def warnings(self) -> tuple[str, ...]:
         stated = self.state.review.warnings if self.state.review else ()
-        return tuple(dict.fromkeys((*stated, *(() if self.state.left else self.omitted))))
+        omitted = () if self.state.left else self.omitted
+        return tuple(dict.fromkeys((*self._failure, *stated, *omitted)))
 
     def _ending(self) -> Ending:
         return Ending(ending_lines(self.pane, self.state))
@@ -125,7 +129,7 @@ class ReviewView:
         try:
             async with self._reading:
                 found = await off_thread(read, self.project, self.state.session)
-            moved = self.return_to
+            moved, self._failure = self.return_to, ()
             await self.pane.change(partial(self._load, found))
             self._show_list(moved)
             self.pane.opened.set()
@@ -137,6 +141,8 @@ class ReviewView:
             self._redraw()
         except TurntreeError as error:
             if self.pane.source:
+                self._failure = [f"This may be out of date. {error.message}"]
+                self._redraw()
                 raise
             self.pane.show_message("\n".join(filter(None, (error.message, error.hint))))
         finally:
@@ -155,9 +161,13 @@ class ReviewView:
         if switched:  # the other sessions' files are not finished, so they go
             self._switching, self.state.files = False, {}
             self.pane.start_afresh()
+        self.arrivals.note(found, asked_for=switched or self.state.review is None)
         self.state.load(found)
         self.pane.recheck_private()
         at, self.return_to = self.return_to, None
+        reading = self.pane.position.hunk_id
+        if reading and not (at or switched or self.in_list or self.state.path_of(reading)):
+            self.arrivals.note_displaced()
         lost = self.pane.position.path not in self.state.files and switched
         if (was_empty or lost) and self.state.files:
             first = next(iter(self.state.files))
