@@ -23,7 +23,7 @@ SHOTS = {
     "restore": (LARGE, "Write discounts.py", "r"),
     "conversation": (LARGE, "Print a receipt", "T c"),
     "files": (LARGE, "Write receipt.py", "v"),
-    "small": (SMALL, "Bash rm -rf data", ""),
+    "small": (SMALL, "Tidy up money.py", ""),
 }
 
 
