@@ -62,6 +62,9 @@ def test_a_key_or_comment_for_a_hunk_that_went_does_not_reach_the_next(project, 
 
 def test_undo_outlasts_the_screen_but_not_an_undo_elsewhere(project, root):
     with driving(project, SMALL, review=True) as app:
+        app.app.REACTION_SECONDS = 3600  # what the user's own keys change is no surprise
+        app.press("v", "x", "u", "x", "u", "v", "a", "u")
+        assert JUST_CHANGED not in app.messages()
         app.press("a", "x", "a", "escape", "M", "u", "u")
         assert app.messages() == [
             "Undid the acceptance of 1 hunk in a.txt.",
