@@ -45,17 +45,21 @@ def read(
     with own.lock:
         own.refresh(snapshot_of(here, None if look else head.id))
         accept_own_commits(here, own, starts_daemon)
-        return current(project, session)
+        return _as_known(project, session)
 
 
 def current(project: Connected, session: str | None = None) -> Review:
     """The last review that was read, less what has been accepted since."""
-    from ..features.comments.reading import comments_of  # pygit2 is slow to import
-
     if not access(project).project:
         return Review()
+    reviewer(project).read_acceptances()  # another process may have added some
+    return _as_known(project, session)
+
+
+def _as_known(project: Connected, session: str | None) -> Review:
+    from ..features.comments.reading import comments_of  # pygit2 is slow to import
+
     own = reviewer(project)
-    own.read_acceptances()  # another process may have added some
     snapshot = own.snapshot
     failed = failed_rejections(access(project).reader, own.folder)
     return Review(
