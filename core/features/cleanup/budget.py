@@ -67,6 +67,8 @@ def plan_for_budget(
     keep_what_fits(priorities.latest_turns, min(limit, footprint.bytes + room * NEWEST_SHARE))
     keep_what_fits([each for each in newest_first if each.id not in steps], limit)
     keep_what_fits(newest_first, limit)
+    # Large checkpoints can fill the room so exactly that those which hold next to nothing would go.
+    keep_what_fits(newest_first, min(at_budget, footprint.bytes + budget * LEAST_GAIN))
 
     kept = footprint.bytes
     footprint.add(held for id in candidates for held in holds[id])
