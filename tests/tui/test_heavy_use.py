@@ -124,6 +124,7 @@ def test_a_prompt_and_the_edit_before_it_are_reverted_and_restored_apart(root, p
     project.checkpoint("start")
     (root / "mine").write_text("one\ntwo\n")
     agent.begin("Write a poem")
+    assert project.settle()  # so that the app opens on this session
     with driving(project) as app:
         agent.write("poem", "roses\nare\nred\n")
         app.wait_until(lambda: "◆ ❯ Write a poem +3" in timeline(app), "the running turn's counts")
@@ -132,7 +133,7 @@ def test_a_prompt_and_the_edit_before_it_are_reverted_and_restored_apart(root, p
         (root / "late").write_text("typed meanwhile\n")
         agent.finish()
         app.wait_for("Your edits: late")
-        assert timeline(app)[1:] == [
+        assert timeline(app) == [
             "◇ Your edits: mine +1",
             "◆ ❯ Write a poem +3",
             "○ Write poem +3",

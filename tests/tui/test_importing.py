@@ -10,7 +10,7 @@ def test_the_first_start_offers_an_import_that_takes_no_keys(project, root):
     with driving(project, SMALL) as app:
         app.wait_for("1 earlier session")
         app.press("?")
-        assert "Timeline" in app.text
+        assert "─ Keys ─" in app.text
         app.press("escape", "O")
         app.wait_for("Rename the flag")
         assert "earlier session" not in app.text
