@@ -19,8 +19,9 @@ EMPTY_SAFETY = {"kind": Kind.SAFETY, "base": "a", "snapshot": "a"}
 
 @pytest.fixture
 def listed(home):
+    reader = Reader(home.database)  # one for each listing would pass a Mac's limit on open files
+
     def listing(**view):
-        reader = Reader(home.database)
         return Listing(reader, reader.get(Folder, FOLDER), View(**view), lambda *_: None)
 
     return listing
