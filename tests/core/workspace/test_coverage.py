@@ -1,5 +1,6 @@
 """What a snapshot takes in, and what it leaves out."""
 
+import gc
 import os
 import shutil
 
@@ -127,6 +128,7 @@ def test_a_store_inside_the_project_does_not_record_itself(root):
 
 
 def test_what_cannot_be_covered_is_skipped_visibly(project):
+    gc.collect()  # this opens 200 of a Mac's 256 files, and earlier tests' garbage holds some
     project.write({"big": b"x" * 20_000})
     project.shell("mkdir d; mkfifo d/pipe; mkdir -p " + "n/" * 205)
     capture = project.workspace.capture()
