@@ -1,7 +1,7 @@
 """What a snapshot takes in, and what it leaves out."""
 
-import gc
 import os
+import resource
 import shutil
 
 import pytest
@@ -127,8 +127,18 @@ def test_a_store_inside_the_project_does_not_record_itself(root):
     project.check_store()
 
 
+@pytest.fixture
+def own_open_files():
+    """Files that earlier tests of this process still hold do not count against the limit."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    raised = min(soft + len(os.listdir("/dev/fd")), hard)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (raised, hard))
+    yield
+    resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
+
+
+@pytest.mark.usefixtures("own_open_files")
 def test_what_cannot_be_covered_is_skipped_visibly(project):
-    gc.collect()  # this opens 200 of a Mac's 256 files, and earlier tests' garbage holds some
     project.write({"big": b"x" * 20_000})
     project.shell("mkdir d; mkfifo d/pipe; mkdir -p " + "n/" * 205)
     capture = project.workspace.capture()
