@@ -1,7 +1,9 @@
 """The real engine and features in the test's own process, with hooks handed to them directly."""
 
 import asyncio
+import os
 import random
+import tempfile
 import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -14,7 +16,6 @@ from turntree.core.engine.engine import Engine
 from turntree.core.engine.recording.waiting_hook import WaitingHook
 from turntree.core.processes import Process
 from turntree.core.protocol.requests import Settle
-from turntree.core.workspace.sweep import disk_time
 
 from .seeded_loop import SeededDatabase, SeededLoop
 
@@ -26,8 +27,11 @@ IN_MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
 def next_disk_time():
     """Every earlier write has an earlier time, so that the clock's ticks decide nothing."""
     now = time.time_ns()
-    while (tick := disk_time()) <= now:
-        time.sleep(0.0005)
+    # A real file's time, since a Python that is made to look like macOS's reads another clock.
+    with tempfile.TemporaryFile() as file:
+        while (tick := os.fstat(file.fileno()).st_mtime_ns) <= now:
+            time.sleep(0.0005)
+            os.utime(file.fileno())
     return tick
 
 

@@ -46,6 +46,7 @@ from .seeded_loop import SeededDatabase, SeededLoop
 from .simulation_rules import Rules
 
 LOCK_SECONDS = 3
+NO_TIME_PASSES = SimpleNamespace(time_ns=lambda: 1)
 STEADY_TIME = SimpleNamespace(
     monotonic=float, time_ns=lambda: time.time_ns() + 10**10, time=time.time
 )
@@ -249,7 +250,10 @@ class Simulation:
             # Neither a slow copy nor a file's youth may decide how many threads the guard starts.
             for module in ("guard", "tree", "copier", "trimming"):
                 stack.enter_context(mock.patch(f"turntree.core.guard.{module}.time", STEADY_TIME))
-            stack.enter_context(mock.patch("turntree.core.guard.guard.disk_time", next_disk_time))
+            for module in ("guard.guard", "engine.working_folder"):
+                stack.enter_context(mock.patch(f"turntree.core.{module}.disk_time", next_disk_time))
+            # A young file is read again at each look. Keep all young, however slow the machine.
+            stack.enter_context(mock.patch("turntree.core.workspace.index.time", NO_TIME_PASSES))
             stack.enter_context(alone(self.home))
             self.rules = Rules(self.home, loop.time)
             logging.getLogger().addHandler(self.rules)
