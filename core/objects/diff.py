@@ -152,10 +152,15 @@ def hunks_between(
         )
         first_change = was.start + next(n for n, line in enumerate(lines) if line.sign != " ")
         above = reversed(before[searched:first_change])
-        heading = next((line for line in above if line[:1].isalpha() or line[0] in b"_$"), heading)
+        heading = nearest_heading(above) or heading
         searched = first_change
         found.append(Hunk(was, now, heading.rstrip(), lines))
     return found
+
+
+def nearest_heading(above: Iterable[bytes]) -> bytes:
+    """The first of these lines that looks like the start of a function, if any does."""
+    return next((line for line in above if line[:1].isalpha() or line[0] in b"_$"), b"")
 
 
 def edits(old: bytes, new: bytes, context: int = 0) -> Spans:

@@ -80,6 +80,11 @@ class FileHistory(Struct, array_like=True):
     def live(self) -> list[int]:
         return [line for line in self.order if line not in self.removed]
 
+    def if_toggled(self, lines: Iterable[int]) -> list[int]:
+        """What `live` would be after a `toggle` of these lines."""
+        absent = self.removed.keys() ^ lines
+        return [line for line in self.order if line not in absent]
+
     def copy(self) -> "FileHistory":
         lists = {name: list(getattr(self, name)) for name in ("versions", "order", "log")}
         dicts = {name: dict(getattr(self, name)) for name in ("removed", "digests", "trimmed")}

@@ -1,7 +1,7 @@
 """The text of a file's pending hunks."""
 
 from ...model.files import Hunk, Line
-from ...objects.diff import CONTEXT, content
+from ...objects.diff import CONTEXT, content, nearest_heading
 from .contents import Contents, ended
 from .pending import PendingFile, PendingHunk
 
@@ -25,8 +25,8 @@ def sides(contents: Contents, file: PendingFile) -> tuple[list[bytes], list[byte
 def whole_sides(contents: Contents, file: PendingFile) -> tuple[bytes | None, bytes]:
     """Of a binary file too. The old side is None if it would mix that with text."""
     history = file.history
-    absent = history.removed.keys() ^ {row.line for hunk in file.hunks for row in hunk.rows}
-    old = history.texts(contents, (line for line in history.order if line not in absent))
+    changed = (row.line for hunk in file.hunks for row in hunk.rows)
+    old = history.texts(contents, history.if_toggled(changed))
     return contents.join(old), content(contents.store, history.now.entry)
 
 
@@ -54,6 +54,5 @@ def _with_context(hunk: PendingHunk, old: list[bytes], new: list[bytes]) -> Hunk
         else:
             lines.append(Line("+", new[now], None, now := now + 1))
     unchanged(min(CONTEXT, len(new) - now))
-    above = (old[n] for n in reversed(range(first.old)))
-    heading = next((line for line in above if line[:1].isalpha() or line[0] in b"_$"), b"")
+    heading = nearest_heading(old[n] for n in reversed(range(first.old)))
     return Hunk(range(old_start, was), range(new_start, now), heading.rstrip(), tuple(lines))

@@ -38,7 +38,7 @@ def without(contents: Contents, history: FileHistory, marks: Collection[int]) ->
         )
     toggled = [x for x in history.digests if (x in marks) != (removed.get(x) in marks)]
     toggled = [line for line in toggled if line not in marks or line not in removed]
-    lines = history.texts(contents, _after(history, toggled))
+    lines = history.texts(contents, history.if_toggled(toggled))
     data = contents.join(lines)
     if data is None:
         raise RefusedError(
@@ -85,7 +85,7 @@ def replay_rejection(contents: Contents, history: FileHistory, version: Version)
     toggled = msgspec.msgpack.decode(note, type=list[int]) if note else []
     if not (toggled and history.digests.keys() >= set(toggled)):
         return False
-    lines = history.texts(contents, _after(history, toggled))
+    lines = history.texts(contents, history.if_toggled(toggled))
     data = contents.join(lines)
     # Thinning numbers the lines anew.
     if data is None or object_id("blob", data) != version.entry.blob:
@@ -93,11 +93,6 @@ def replay_rejection(contents: Contents, history: FileHistory, version: Version)
     version.opaque = is_opaque(lines)
     history.toggle(version, toggled)
     return True
-
-
-def _after(history: FileHistory, toggled: list[int]) -> list[int]:
-    absent = history.removed.keys() ^ toggled
-    return [line for line in history.order if line not in absent]
 
 
 def _notes(contents: Contents) -> Notes:
