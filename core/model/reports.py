@@ -10,6 +10,7 @@ from msgspec import Struct
 from ..text import legible, legible_name, one_line, plural
 from .git import GitComparison, GitEvent
 from .guarded import GuardedChange, GuardedCollection, Loss, Protection
+from .open_agents import AgentSwitch
 from .records import Checkpoint, Message, Session, Status, Tokens
 
 
@@ -128,6 +129,8 @@ class Restoration(Struct, frozen=True, kw_only=True):
     """The prompt that followed the target, to edit and send again."""
     safety: str | None = None
     resume: tuple[str, ...] | None = None
+    open_agents: tuple[AgentSwitch, ...] = ()
+    """The open agents whose conversation it replaces."""
     conflicts: tuple[str, ...] = ()
     """The paths where a revert or a pick conflicts with the current files."""
     causes: dict[str, str] = {}

@@ -6,6 +6,8 @@ from support.accidents import git, make_repository
 from support.driving import driving
 from support.heavy_use import record_heavy_use
 from turntree.core.api.commit import commit
+from turntree.core.api.timeline import working_files
+from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.model.records import Kind
 
 TALL = (150, 70)
@@ -153,8 +155,11 @@ def test_a_prompt_and_the_edit_before_it_are_reverted_and_restored_apart(root, p
         assert app.main.timeline.cursor == app.main.timeline.count - 1
 
 
-def test_rejections_fold_and_a_commit_is_one_row(root, project, agent):
+def test_rejections_fold_and_a_commit_is_one_row(root, project, home):
     make_repository(root)
+    working_files(project)  # so that git's state is known before the branch is made
+    git(root, "branch", "idea")
+    agent = ScriptedAgent(root, home)
     with agent.turn("Write four files"):
         agent.bash("for name in a b c d; do echo $name > $name; done")
     for name in "abc":
@@ -177,5 +182,5 @@ def test_rejections_fold_and_a_commit_is_one_row(root, project, agent):
         assert timeline(app)[app.main.timeline.cursor] == "■ ↺ Rejected 1 hunk in b ✗1 -1"
         app.press("x", "y")
         assert [name for name in "abcd" if (root / name).exists()] == ["b", "d"]
-        select(app, "Created branch topic")  # found by the first checkpoint, which has no diff
+        select(app, "Created branch idea")  # found by the first checkpoint, which has no diff
         assert not app.main.detail.diff.source.files

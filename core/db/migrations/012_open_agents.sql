@@ -1,0 +1,1 @@
+-- What turntree knows of agents that run in a terminal. None of it leaves the machine.
