@@ -13,7 +13,9 @@ from support.waiting import wait_for
 from turntree.core.model.home import Home
 from turntree.core.protocol.client import stop_daemon
 
-pytest_plugins = ["support.agents", "support.npm_agents", "support.guarded", "support.recording"]
+pytest_plugins = [
+    f"support.{name}" for name in ("agents", "npm_agents", "guarded", "recording", "tmux")
+]
 
 SNAPSHOT_REPORTS = {"TEXTUAL_SNAPSHOT_TEMPDIR"}
 """How the snapshot plugin tells parallel workers where to report."""

@@ -34,8 +34,7 @@ class Screen(Terminal):
         self.send("\r")
 
 
-def claude_screen(command, prompt):
-    """The first prompt is an argument, since 2.0 drops keys while it starts."""
+def skip_claudes_first_start():
     state = {
         "hasCompletedOnboarding": True,
         "theme": "dark",
@@ -45,6 +44,11 @@ def claude_screen(command, prompt):
         "officialMarketplaceAutoInstalled": True,
     }
     (Path.home() / ".claude.json").write_text(json.dumps(state))
+
+
+def claude_screen(command, prompt):
+    """The first prompt is an argument, since 2.0 drops keys while it starts."""
+    skip_claudes_first_start()
     return Screen([*command, prompt, "--permission-mode=default", "--allowedTools=Bash"])
 
 
