@@ -1,23 +1,23 @@
-"""`Adapter`, the interface that each agent implements, and the data types that it uses."""
+"""`Adapter`, the interface that each agent implements."""
 
-import io
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
-from enum import StrEnum, auto
 from pathlib import Path
-from typing import Any, BinaryIO, Generic
+from typing import BinaryIO
 
 from ..model.agents import TITLES
 from ..model.errors import AgentError
-from ..model.records import Message, Method, ModelCall
+from ..model.records import Method
 from .calls import CallReport, DialogState
 from .command_line import Launch, LaunchContext
 from .discovery import find_program, program_version
 from .driving import Dialogue, Turn
-from .records import DAMAGE, T, decode, denial
+from .hook_events import HookEvent, ToolCall, ToolKind
+from .parsing import PastPrompt, Provenance, TranscriptParser
+from .records import denial
 from .saved import SavedTranscript
 
 Environment = Mapping[str, str]
@@ -27,75 +27,6 @@ HOOK_MARK = "# turntree"
 
 HOOK_TIMEOUT_SECONDS = 3600
 """The timeout given to agents. It is long because a pause blocks the hook, which times itself."""
-
-
-class HookType(StrEnum):
-    OPENED = auto()
-    PROMPT = auto()
-    BEFORE_TOOL = auto()
-    ASKING = auto()
-    """A permission dialog opens."""
-    AFTER_TOOLS = auto()
-    SUBAGENT_ENDED = auto()
-    TURN_ENDED = auto()
-    INTERRUPTED = auto()
-    TURN_FAILED = auto()
-    COMPACTING = auto()
-    CLOSED = auto()
-
-
-class ToolKind(StrEnum):
-    READ = auto()
-    WRITE = auto()
-    EDIT = auto()
-    COMMAND = auto()
-    SEARCH = auto()
-    DECISION = auto()
-    OTHER = auto()
-
-
-@dataclass(frozen=True)
-class ToolCall:
-    id: str | None
-    name: str
-    subject: str = ""
-    """One line for a label, such as the command or the path."""
-    edits: tuple[str, ...] = ()
-    """The absolute paths that an edit tool says it will change."""
-    read_only: bool = False
-    """The call itself cannot change files."""
-    arguments: Mapping[str, Any] = field(default_factory=dict, compare=False)
-    report: CallReport = field(default_factory=CallReport)
-    """What a hook after the call says of it."""
-    log: Path | None = None
-    """The subagent's transcript, if the call is a subagent's."""
-
-
-@dataclass(frozen=True)
-class HookEvent:
-    moment: HookType
-    native_id: str
-    cwd: Path
-    transcript: Path | None = None
-    turn: str | None = None
-    text: str = ""
-    """The prompt, or the cause of a failure."""
-    synthetic: bool = False
-    """The prompt came from the agent's program, not from the user."""
-    calls: tuple[ToolCall, ...] = ()
-    subagent: str | None = None
-    background: bool | None = None
-    """Whether background tasks are still running. None if the hook does not say."""
-    only_subagents: bool = False
-    """Whether all the background tasks are subagents, which write only through tools."""
-    hook_name: str = ""
-    """The agent's own name for the event, where a reply has to repeat it."""
-    replied: bool = False
-    """The hook quotes the turn's last reply, which may not be in the transcript yet."""
-    refused: bool = False
-    """The turn ends because the user refused its last call."""
-    one_at_a_time: bool = False
-    """The calls that this agent or subagent announced earlier have stopped writing."""
 
 
 @dataclass(frozen=True)
@@ -108,87 +39,6 @@ class SettingsEdit:
     notes: tuple[str, ...] = ()
     leftovers: tuple[Path, ...] = ()
     """Folders that turntree created among the agent's files, to be deleted too."""
-
-
-@dataclass(frozen=True)
-class TurnEnding:
-    """The end of a turn, as read from a transcript. Some releases lack a hook for some endings."""
-
-    moment: HookType
-    start: int
-    at: str | None
-    turn: str | None = None
-    """The turn's id, set only if the agent's hooks use the same ids."""
-    text: str = ""
-    """The cause of a failure."""
-    guessed: bool = False
-    """The outcome is inferred, so a hook that reports another overrides it."""
-    blocked_prompt: str | None = None
-    """A prompt that the user's hook blocked. That can be written before our hook arrives."""
-
-
-@dataclass
-class Parsed:
-    messages: list[Message] = field(default_factory=list)
-    calls: list[ModelCall] = field(default_factory=list)
-    damaged: int = 0
-    endings: list[TurnEnding] = field(default_factory=list)
-
-
-class TranscriptParser(ABC):
-    """Parses one transcript file incrementally, from its start."""
-
-    @abstractmethod
-    def feed(self, data: bytes, offset: int) -> Parsed:
-        """Parse whole lines that begin at `offset`. Bad records are counted, never raised."""
-
-
-class LineParser(TranscriptParser, Generic[T]):
-    """Reads a transcript that has one JSON record on each line."""
-
-    record_type: type[T]
-
-    def feed(self, data: bytes, offset: int) -> Parsed:
-        parsed = Parsed()
-        for line in io.BytesIO(data):
-            start, offset = offset, offset + len(line)
-            try:
-                self.read(decode(self.record_type, line), start, offset, parsed)
-            except DAMAGE:
-                parsed.damaged += not line.isspace()
-        return parsed
-
-    @abstractmethod
-    def read(self, record: T, start: int, end: int, parsed: Parsed) -> None:
-        """Add what one record holds to `parsed`."""
-
-
-class UnparsedFile(TranscriptParser):
-    """A parser that does nothing, for a side file that is stored only for forks."""
-
-    def feed(self, data: bytes, offset: int) -> Parsed:
-        return Parsed()
-
-
-@dataclass(frozen=True)
-class Provenance:
-    """Which conversation and folder a transcript on disk belongs to."""
-
-    native_id: str
-    cwd: Path | None
-    side_file: tuple[Path, str] | None = None
-    """Set for a side file, such as a subagent's: its main transcript, and its name there."""
-
-
-@dataclass(frozen=True)
-class PastPrompt:
-    """A prompt that the agent's own files show it to have received."""
-
-    native_id: str
-    cwd: Path
-    at: datetime
-    written_at: str | None = None
-    """The timestamp in the prompt's record, if it has one."""
 
 
 @dataclass(frozen=True)

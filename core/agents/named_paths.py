@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from .base import ToolCall
+from .hook_events import ToolCall
 from .tools import absolute
 
 MENTION_LIMIT = 32

@@ -10,7 +10,8 @@ from ..model.agents import NAMES
 from ..model.errors import NotFoundError
 from ..model.records import Message, Role
 from ..text import legible_name
-from .base import Adapter, Environment, PastPrompt
+from .base import Adapter, Environment
+from .parsing import PastPrompt
 from .records import parse_time, read_tail
 from .registry import adapter
 

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from ..model.files import Edit
 from ..model.records import Role, Status
-from .base import Adapter, ToolKind
+from .base import Adapter
+from .hook_events import ToolKind
 
 
 class ToolSummary(NamedTuple):

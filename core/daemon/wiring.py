@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-from ..agents.base import HookEvent, HookType
+from ..agents.hook_events import HookEvent, HookType
 from ..agents.releases import upgrade_setup
 from ..engine.engine import Engine
 from ..engine.recording.waiting_hook import WaitingHook

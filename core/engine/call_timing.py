@@ -7,8 +7,8 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
-from ..agents.base import ToolCall
 from ..agents.calls import CallReport
+from ..agents.hook_events import ToolCall
 
 SHORTEST_WAIT_SECONDS = 0.1
 CLOCK_TICK_SECONDS = 0.01

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from pathlib import Path
 
-from ..agents.base import HookEvent, ToolCall
+from ..agents.hook_events import HookEvent, ToolCall
 from ..model.records import Anchor, Conversation, Session
 from ..model.states import SessionState
 from ..processes import Process

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
-from ..agents.base import Parsed, TurnEnding
+from ..agents.parsing import Parsed, TurnEnding
 from ..agents.records import parse_time
 from ..model.records import Role
 

@@ -8,9 +8,9 @@ import subprocess
 import pytest
 
 from support.agents import logging_hook, run_to_end
-from turntree.core.agents.base import HookType
 from turntree.core.agents.command_line import LaunchContext
 from turntree.core.agents.files import apply_edit
+from turntree.core.agents.hook_events import HookType
 from turntree.core.agents.registry import adapter
 from turntree.core.agents.saved import SavedTranscript
 from turntree.core.model.records import Role

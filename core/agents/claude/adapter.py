@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...model.records import Method
-from ..base import Environment, Fork, ToolCall, ToolKind
+from ..base import Environment, Fork
 from ..calls import CallReport
 from ..command_line import Launch, LaunchContext
 from ..driving import Dialogue, Turn
+from ..hook_events import ToolCall, ToolKind
 from ..hook_settings import SettingsFileAdapter, our_hooks
 from ..releases import Release, release_of
 from ..saved import SavedTranscript

@@ -10,8 +10,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from ..base import Environment, Provenance
+from ..base import Environment
 from ..discovery import user_home
+from ..parsing import Provenance
 from ..records import UUID, AbsolutePath, NativeId, first_record
 
 LONGEST_KEY = 200

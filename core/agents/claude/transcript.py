@@ -11,7 +11,8 @@ import msgspec
 from msgspec import Raw, Struct
 
 from ...model.records import Message, ModelCall, Role
-from ..base import HookType, LineParser, Parsed, TurnEnding
+from ..hook_events import HookType
+from ..parsing import LineParser, Parsed, TurnEnding
 from ..records import COMPACTED, DAMAGE, Count, decode, parts_text
 from ..tools import call_fields, result_fields
 from .costs import CostSplitter, Totals

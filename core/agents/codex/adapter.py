@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from ..base import Environment, Fork, HookEvent, HookType, ToolKind, UnparsedFile
+from ..base import Environment, Fork
+from ..hook_events import HookEvent, HookType, ToolKind
 from ..hook_settings import SettingsFileAdapter
+from ..parsing import UnparsedFile
 from ..saved import SavedTranscript
 from . import calls, hooks, rollouts, subagents, trust
 from .dialogue import CodexDialogue

@@ -5,8 +5,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from ..base import ToolCall
 from ..calls import REFUSED, CallReport, records_with
+from ..hook_events import ToolCall
 from ..records import Count, Milliseconds, parts_text
 
 _REFUSAL = re.compile(r".{0,80}(blocked by PreToolUse hook|rejected by user)")

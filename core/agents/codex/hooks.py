@@ -5,7 +5,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from ..base import HOOK_TIMEOUT_SECONDS, HookEvent, HookType, ToolCall
+from ..base import HOOK_TIMEOUT_SECONDS
+from ..hook_events import HookEvent, HookType, ToolCall
 from ..hook_settings import HookSettings
 from ..records import AbsolutePath, NativeId, decode_payload
 from ..tools import absolute, patched_paths, subject_of

@@ -15,9 +15,10 @@ from msgspec.json import encode
 
 from ...model.errors import AgentError
 from ...model.records import now
-from ..base import Environment, Provenance
+from ..base import Environment
 from ..discovery import user_home
 from ..files import write_private
+from ..parsing import Provenance
 from ..records import OBJECT, UUID, AbsolutePath, Count, NativeId, first_record, intact_lines
 from ..saved import Content, SavedTranscript, lines_of
 from . import subagents

@@ -11,7 +11,8 @@ from msgspec import Raw, Struct, convert, to_builtins
 from msgspec.structs import replace
 
 from ...model.records import Message, ModelCall, Role
-from ..base import HookType, LineParser, Parsed, TurnEnding
+from ..hook_events import HookType
+from ..parsing import LineParser, Parsed, TurnEnding
 from ..records import COMPACTED, DAMAGE, OBJECT, Count, decode, parts_text
 from ..tools import patched_paths, subject_of
 from .hooks import PATCH_TOOL

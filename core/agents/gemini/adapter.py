@@ -4,7 +4,8 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from ..base import Environment, Fork, SettingsEdit, ToolKind
+from ..base import Environment, Fork, SettingsEdit
+from ..hook_events import ToolKind
 from ..hook_settings import SettingsFileAdapter
 from ..saved import SavedTranscript
 from . import calls, folders, hooks

@@ -4,8 +4,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from ..base import ToolCall
 from ..calls import REFUSED, CallReport, records_with
+from ..hook_events import ToolCall
 from .transcript import output_of
 
 REFUSALS = ("User denied execution", "Tool execution blocked", "Tool execution denied")

@@ -16,9 +16,10 @@ from msgspec import Struct
 from msgspec.json import encode
 
 from ...model.records import now
-from ..base import Environment, Provenance
+from ..base import Environment
 from ..discovery import user_home
 from ..files import write_private
+from ..parsing import Provenance
 from ..records import DAMAGE, OBJECT, NativeId, decode, first_record, intact_lines
 from ..saved import Content, SavedTranscript, lines_of
 

@@ -6,7 +6,8 @@ from typing import Any
 from msgspec import Struct, field
 
 from ...model.records import Message, ModelCall, Role
-from ..base import HookType, LineParser, Parsed, TurnEnding
+from ..hook_events import HookType
+from ..parsing import LineParser, Parsed, TurnEnding
 from ..records import COMPACTED, Count, parts_text
 from ..tools import call_fields, result_fields
 

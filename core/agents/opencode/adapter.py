@@ -5,8 +5,9 @@ from pathlib import Path
 
 from ...model.config import Agent, load_config
 from ...model.home import Home
-from ..base import Adapter, Environment, Fork, HookEvent, ToolCall, ToolKind
+from ..base import Adapter, Environment, Fork
 from ..calls import CallReport
+from ..hook_events import HookEvent, ToolCall, ToolKind
 from ..saved import SavedTranscript
 from . import hooks, plugin, sessions, status
 from .dialogue import OpencodeDialogue

@@ -5,8 +5,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from ..base import HookEvent, HookType, ToolCall
 from ..calls import CallReport
+from ..hook_events import HookEvent, HookType, ToolCall
 from ..records import AbsolutePath, Milliseconds, NativeId, decode_payload
 from ..tools import absolute, patched_paths, subject_of
 from .journal import ABORTED, stable_id

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct, field
 
 from ...model.records import Message, ModelCall, Role
-from ..base import LineParser, Parsed
+from ..parsing import LineParser, Parsed
 from ..records import COMPACTED, Count
 from ..tools import call_fields, patched_paths, result_fields, subject_of
 

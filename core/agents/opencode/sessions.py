@@ -15,9 +15,10 @@ from msgspec import Struct
 from msgspec.json import encode
 
 from ...model.errors import AgentError
-from ..base import Environment, PastPrompt
+from ..base import Environment
 from ..discovery import ask
 from ..files import write_private
+from ..parsing import PastPrompt
 from ..records import DAMAGE, OBJECT, Milliseconds, decode, intact_lines
 from ..saved import Content, SavedTranscript, lines_of
 from .journal import stable_id

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from ...agents.base import HookEvent, HookType
+from ...agents.hook_events import HookEvent, HookType
 from ...db.conversations import conversations_with_processes
 from ...db.runs import latest_run
 from ...lifecycle.run import RunEvent

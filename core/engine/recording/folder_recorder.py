@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from ...agents.base import HookEvent, HookType
+from ...agents.hook_events import HookEvent, HookType
 from ...model.records import Anchor, Kind
 from ...processes import Process
 from ..conversations import Involvement, OpenConversation, TurnFolders

@@ -7,7 +7,8 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 
-from ...agents.base import Adapter, HookEvent, HookType
+from ...agents.base import Adapter
+from ...agents.hook_events import HookEvent, HookType
 from ...agents.registry import adapter
 from ..pauses import PauseState
 from .waiting_hook import WaitingHook

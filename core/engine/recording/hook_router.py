@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from ...agents.added_folders import added_folders
-from ...agents.base import HookEvent, HookType
+from ...agents.hook_events import HookEvent, HookType
 from ...agents.registry import adapter
 from ...db.conversations import latest_copy
 from ...db.sessions import has_worked_in

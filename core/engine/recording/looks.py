@@ -6,7 +6,7 @@ a tool that only reads gets no look, and an edit waits only for the files that i
 
 from collections.abc import Callable, Sequence
 
-from ...agents.base import HookEvent, HookType, ToolCall
+from ...agents.hook_events import HookEvent, HookType, ToolCall
 from ...workspace.names import relative_to_root
 from ..folder_worker import FolderWorker
 from ..working_folder import WorkingFolder

@@ -12,8 +12,8 @@ from functools import partial
 
 import psutil
 
-from ...agents.base import HookEvent, ToolCall, ToolKind
 from ...agents.calls import RECENT_BYTES, REFUSED, CallReport, DialogState
+from ...agents.hook_events import HookEvent, ToolCall, ToolKind
 from ...agents.records import read_tail
 from ...agents.registry import adapter
 from ...model.reports import Output

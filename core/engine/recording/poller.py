@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 
-from ...agents.base import HookType
+from ...agents.hook_events import HookType
 from ...model.errors import TurntreeError
 from ..conversations import OpenConversation
 from ..folder_worker import FolderWorker

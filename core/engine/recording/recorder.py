@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 
-from ...agents.base import HookEvent, HookType
+from ...agents.hook_events import HookEvent, HookType
 from ...agents.registry import adapter
 from ...lifecycle.run import RunEvent
 from ...model.errors import TurntreeError

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from ...agents.base import HookEvent, HookType, ToolCall
+from ...agents.hook_events import HookEvent, HookType, ToolCall
 from ...agents.named_paths import NamedPaths, command_of, named_paths
 from ...db.checkpoints import head_of
 from ...db.folders import off_limits

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from ...agents.base import HookEvent, HookType, ToolCall
+from ...agents.hook_events import HookEvent, HookType, ToolCall
 from ...model.records import Kind, Mark
 from ...model.step_labels import LabelledCall, label_for
 from ...workspace.names import relative_to_root

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ...agents.base import Parsed, TranscriptParser, TurnEnding
+from ...agents.parsing import Parsed, TranscriptParser, TurnEnding
 from ...agents.registry import adapter
 from ...db import transcripts
 from ...db.conversations import session_that_said

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ...agents.base import HookType
+from ...agents.hook_events import HookType
 from ...agents.records import parse_time
 from ...agents.registry import adapter
 from ...db.checkpoints import head_of, is_ancestor

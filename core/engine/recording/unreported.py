@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 
 import psutil
 
-from ...agents.base import HookEvent, HookType, TurnEnding
+from ...agents.hook_events import HookEvent, HookType
+from ...agents.parsing import TurnEnding
 from ...agents.past_transcripts import latest_prompt
 from ...agents.records import parse_time
 from ...agents.registry import adapter

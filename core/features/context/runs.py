@@ -114,7 +114,7 @@ def _stored(reader: Reader, run: Run) -> Reading:
 
 def _with_calls(context: RunContext, calls: list[Call], root: str) -> RunContext:
     # The adapters are slow to import, and a context that is up to date needs none.
-    from ...agents.base import ToolKind
+    from ...agents.hook_events import ToolKind
     from ...agents.tools import meaning_of
 
     accessed, commands = list(context.files_accessed), list(context.commands_executed)

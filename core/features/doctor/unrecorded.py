@@ -9,8 +9,9 @@ from pathlib import Path
 
 import msgspec
 
-from ...agents.base import Adapter, PastPrompt
+from ...agents.base import Adapter
 from ...agents.files import write_private
+from ...agents.parsing import PastPrompt
 from ...agents.past_transcripts import past_prompts
 from ...agents.records import parse_time
 from ...db.conversations import has_prompt_at

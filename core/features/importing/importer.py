@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ...agents.base import Provenance
+from ...agents.parsing import Provenance
 from ...agents.past_transcripts import PastFile, opening_messages, past_files, recognise
 from ...agents.registry import adapter
 from ...db.conversations import has_prompt, is_recorded, latest_copy

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 from msgspec.structs import replace
 
-from ...agents.base import Parsed
+from ...agents.parsing import Parsed
 from ...agents.registry import adapter
 from ...db import transcripts
 from ...db.checkpoints import latest_seq

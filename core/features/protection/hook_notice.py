@@ -7,7 +7,7 @@ import asyncio
 
 import psutil
 
-from ...agents.base import HookEvent, HookType
+from ...agents.hook_events import HookEvent, HookType
 from ...agents.registry import adapter
 from ...engine.engine import Engine
 from ...engine.recording.waiting_hook import WaitingHook

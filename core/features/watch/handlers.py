@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from ...agents.base import ToolCall
+from ...agents.hook_events import ToolCall
 from ...agents.named_paths import named_paths
 from ...db.transaction import Transaction
 from ...engine import process_tree, transitions

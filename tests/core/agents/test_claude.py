@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from turntree.core.agents.base import HookType
 from turntree.core.agents.command_line import LaunchContext
 from turntree.core.agents.files import apply_edit
+from turntree.core.agents.hook_events import HookType
 from turntree.core.agents.registry import adapter
 from turntree.core.agents.saved import SavedTranscript
 from turntree.core.model.errors import AgentError, ConfigError

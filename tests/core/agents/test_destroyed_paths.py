@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from turntree.core.agents.base import ToolCall
+from turntree.core.agents.hook_events import ToolCall
 from turntree.core.agents.named_paths import named_paths
 from turntree.core.agents.shell import commands
 from turntree.core.agents.shell.words import MATCH_LIMIT

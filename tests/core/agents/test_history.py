@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from support.past import THREAD
-from turntree.core.agents.base import Provenance
+from turntree.core.agents.parsing import Provenance
 from turntree.core.agents.registry import adapter
 
 

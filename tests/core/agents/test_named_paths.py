@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from turntree.core.agents.added_folders import folders_among
-from turntree.core.agents.base import ToolCall
+from turntree.core.agents.hook_events import ToolCall
 from turntree.core.agents.named_paths import named_paths
 
 

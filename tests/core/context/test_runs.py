@@ -6,7 +6,7 @@ from support.history import execute
 from support.past import ClaudePast
 from support.recording import run, run_json, settled_log
 from support.waiting import wait_for
-from turntree.core.agents.base import ToolKind
+from turntree.core.agents.hook_events import ToolKind
 from turntree.core.agents.registry import adapter
 from turntree.core.agents.tools import meaning_of
 from turntree.core.api.access import access

@@ -2,7 +2,7 @@
 
 import pytest
 
-from turntree.core.agents.base import ToolCall
+from turntree.core.agents.hook_events import ToolCall
 from turntree.core.engine.call_timing import Activity, CallTiming
 
 

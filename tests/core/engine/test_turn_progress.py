@@ -9,7 +9,8 @@ import pytest
 
 from support.runs import outcomes
 from support.waiting import wait_for
-from turntree.core.agents.base import HookType, Parsed, TurnEnding
+from turntree.core.agents.hook_events import HookType
+from turntree.core.agents.parsing import Parsed, TurnEnding
 from turntree.core.engine.turn_progress import TurnProgress
 from turntree.core.model.records import Message, Role
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from turntree.core.agents.base import ToolCall
+from turntree.core.agents.hook_events import ToolCall
 from turntree.core.engine.recording.steps import step_label
 from turntree.core.model.step_labels import without_repeats
 from turntree.core.workspace.git_moves import edits_directly, names_in, runs_git
