@@ -90,6 +90,7 @@ SECTIONS: dict[str, dict[str, str]] = {
 
 MODULES = {
     "scripted": "demo",
+    "app-in-agent": "app_in_agent",
     **{name: module for section in SECTIONS.values() for name, module in section.items()},
 }
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial, wraps
-from typing import Any, ParamSpec, cast
+from typing import Any, NamedTuple, ParamSpec, cast
 
 from textual import events
 from textual.app import App
@@ -25,6 +25,13 @@ from .glyphs import ASCII, UNICODE, AsciiLines, Glyphs
 Arguments = ParamSpec("Arguments")
 
 
+class Caller(NamedTuple):
+    """The agent that opened the app, in its own terminal or in a popup over it."""
+
+    agent: str
+    session: str | None
+
+
 class BaseApp(App[None], inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False
     # The review's are here too, since a stylesheet that is loaded later restyles the whole app.
@@ -35,9 +42,12 @@ class BaseApp(App[None], inherit_bindings=False):
     REACTION_SECONDS = 0.5
     """How long it takes to notice that the screen has changed, and hold back a key."""
 
-    def __init__(self, groups: Sequence[Group], settings: config.App) -> None:
+    def __init__(
+        self, groups: Sequence[Group], settings: config.App, caller: Caller | None = None
+    ) -> None:
         # Otherwise NO_COLOR would turn the terminal's default colours into black on black.
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
+        self.caller = caller
         self.keymap = Keymap(groups, settings.keys)
         self.glyphs = ASCII if settings.ascii else UNICODE
         self.animation_level = "none"
@@ -154,6 +164,9 @@ class BaseApp(App[None], inherit_bindings=False):
     def action_next_theme(self) -> None:
         names = list(THEMES)
         self.theme = names[(names.index(self.theme) + 1) % len(names)]
+
+    def footer_leave(self) -> str:
+        return "return to agent" if self.caller else "quit"
 
     def action_leave(self) -> None:
         self.exit()

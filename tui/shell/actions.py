@@ -42,5 +42,5 @@ APP = Group(
     Action("next_theme", "T", "Switch theme"),
     Action("suspend", "ctrl+z", "Suspend to the shell"),
     Action("help", "? f1", "Show the keys", "help"),
-    Action("leave", "q ctrl+c", "Quit", "quit"),
+    Action("leave", "q ctrl+c", "Quit, or return to the agent that opened the app", "quit"),
 )

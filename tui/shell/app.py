@@ -9,21 +9,25 @@ from turntree.core.api import Project
 from turntree.core.api.access import settings, without_waiting
 from turntree.core.api.browsing import first_listing
 
-from ..base.app import BaseApp
+from ..base.app import BaseApp, Caller
 from ..features.review.controller import ReviewController
 from .main_screen import MainScreen
 from .registry import GROUPS
 
 
 def run(
-    project: Project, session: str | None = None, failure: str = "", review: bool = False
+    project: Project,
+    session: str | None = None,
+    failure: str = "",
+    review: bool = False,
+    caller: Caller | None = None,
 ) -> None:
     """Open the app on this session, or on the one that holds the current position.
 
     `failure` is something known to be broken, which the user is invited to bisect. `review` opens
-    the review, of that session or of all.
+    the review, of that session or of all. `caller` is the agent that leaving the app returns to.
     """
-    app = TurntreeApp(project, session, failure, review)
+    app = TurntreeApp(project, session, failure, review, caller)
     gc.freeze()  # or each full collection walks every imported module, and a key waits for it
     app.run()
     if app.return_code:
@@ -34,10 +38,15 @@ class TurntreeApp(BaseApp):
     TITLE = "turntree"
 
     def __init__(
-        self, project: Project, session: str | None = None, failure: str = "", review: bool = False
+        self,
+        project: Project,
+        session: str | None = None,
+        failure: str = "",
+        review: bool = False,
+        caller: Caller | None = None,
     ) -> None:
-        super().__init__(GROUPS, settings(project).app)
-        listing = first_listing(project, session)
+        super().__init__(GROUPS, settings(project).app, caller)
+        listing = first_listing(project, caller.session if caller else session)
         self._opening = without_waiting(project), listing, failure
         self._review, self._session = review, session
 
@@ -49,7 +58,8 @@ class TurntreeApp(BaseApp):
         main = MainScreen(*self._opening)
         await self.push_screen(main)
         if self._review:
-            await cast(ReviewController, main.features["review"]).open(self._session)
+            review = cast(ReviewController, main.features["review"])
+            await review.open(self._session, returns=self.caller is not None)
 
     async def action_help(self) -> None:
         from .help import HelpScreen

@@ -1,6 +1,7 @@
 """Lists and bars drawn on the Line API, from plain text and styles. Nothing is read as markup."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import takewhile
 
 from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
@@ -83,14 +84,33 @@ class Bar(Widget):
         self.redraw()
 
     def redraw(self) -> None:
-        if (lines := self.lines()) != self._drawn:
-            self._drawn = lines
+        before, self._drawn = self._drawn, self.lines()
+        if before == self._drawn:
+            return
+        if len(before) == len(self._drawn) == 1 and self.size.width:
+            # A cursor key can change one word of the footer, and SSH need not carry the rest.
+            start, end = _differing_cells(self._strip(before[0]), self._strip(self._drawn[0]))
+            self.refresh(Region(start, 0, end - start, 1))
+        else:
             self.refresh()
+
+    def _strip(self, line: Line) -> Strip:
+        return draw(self, line, self.size.width, self.background_style())
 
     def render_line(self, y: int) -> Strip:
         self._drawn = self._drawn or self.lines()
-        line = self._drawn[y] if y < len(self._drawn) else ((), ())
-        return draw(self, line, self.size.width, self.background_style())
+        return self._strip(self._drawn[y] if y < len(self._drawn) else BLANK)
+
+
+def _differing_cells(old: Strip, new: Strip) -> tuple[int, int]:
+    """Where two strips of one width begin to differ, and where they agree again."""
+
+    def shared(first: Iterable[Segment], second: Iterable[Segment]) -> int:
+        same = takewhile(lambda pair: pair[0] == pair[1], zip(first, second, strict=False))
+        return sum(segment.cell_length for segment, _ in same)
+
+    start = shared(old, new)
+    return start, max(start, new.cell_length - shared(reversed(old), reversed(new)))
 
 
 class LineView(ScrollView):

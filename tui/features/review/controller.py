@@ -45,12 +45,13 @@ class ReviewController(Controller):
     async def action_open(self) -> None:
         await self.open(None)
 
-    async def open(self, session: str | None) -> None:
+    async def open(self, session: str | None, *, returns: bool = False) -> None:
+        """With `returns`, the key for quitting returns to the agent at once."""
         from .screen import Memory, ReviewScreen
 
         self._invitation.show(tuple)
         self._memory = self._memory or Memory()
-        screen = ReviewScreen(self.services, session, self._reading, self._memory)
+        screen = ReviewScreen(self.services, session, self._reading, self._memory, returns)
         with self.app.batch_update(), suppress(TimeoutError):  # so no empty frame is drawn
             await self.app.push_screen(screen)
             await asyncio.wait_for(screen.pane.opened.wait(), PATIENCE_SECONDS)

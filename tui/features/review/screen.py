@@ -41,8 +41,14 @@ class ReviewScreen(TwoPanes):
     SCOPES = ("dialog", "app")
 
     def __init__(
-        self, services: Services, session: str | None, reading: asyncio.Lock, memory: Memory
+        self,
+        services: Services,
+        session: str | None,
+        reading: asyncio.Lock,
+        memory: Memory,
+        returns: bool = False,
     ) -> None:
+        self._returns = returns
         self.view = view = ReviewView(services, session, reading, memory.arrivals, self._redraw)
         super().__init__("review", view.files, view.pane)
         # Textual would add the others only after a first layout, and then lay out again.
@@ -61,6 +67,8 @@ class ReviewScreen(TwoPanes):
         if self.view.position_now.comment and not self.pane.selecting:
             yield Scoped("comment", [self._commenting, self.deciding])
         yield Scoped("review", [self.deciding, self._commenting, self])
+        if self._returns:
+            yield Scoped("app", [self])
 
     def on_mount(self) -> None:
         self.set_titles("Files", "Changes")
@@ -203,6 +211,9 @@ class ReviewScreen(TwoPanes):
             self._history.leave(self.services.project)
             await self.app.pop_screen()
             self.services.signals.refresh.emit()
+
+    def footer_leave(self) -> str:
+        return self.services.app.footer_leave()
 
     async def action_leave(self) -> None:
         await self.view.queue.stored()
