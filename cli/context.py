@@ -107,8 +107,8 @@ def summary(session: str | None) -> None:
 def _or_latest(project: Project, session: str | None) -> str:
     if session is not None:
         return session
-    if found := next((each for each in project.sessions() if each.turns), None):
-        return found.id
+    if used := [each for each in project.sessions() if each.turns]:
+        return max(used, key=lambda each: each.updated_at).id
     raise NotFoundError("No session has run here yet.", "Start one with `turntree claude`.")
 
 

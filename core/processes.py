@@ -3,11 +3,13 @@
 import time
 from contextlib import suppress
 from datetime import datetime
+from functools import cache
 from typing import NamedTuple
 
 import psutil
 
 from . import hook
+from .model.open_agents import TmuxPane
 
 CLOCK_TICK = 0.01
 SAME_START_SECONDS = 2
@@ -26,8 +28,10 @@ class Process(NamedTuple):
     """
 
     @staticmethod
-    def stored(pid: int, started: float) -> "Process":
+    def stored(pid: int, started: float, boot: str | None = None) -> "Process":
         """A process from the database, whose start may have been stored relative to boot."""
+        if boot not in (None, boot_id()):
+            return Process(pid, LONGEST_UPTIME)  # which matches no process of this boot
         if psutil.MACOS and started < LONGEST_UPTIME:
             started += psutil.boot_time()
         with suppress(psutil.Error):
@@ -70,6 +74,32 @@ def agent_behind(hook_parent: int) -> Process | None:
         return identify(process) if process else None
     except psutil.Error:
         return None
+
+
+def ancestors(pid: int) -> set[int]:
+    """The process and all those above it."""
+    try:
+        return {pid, *(parent.pid for parent in psutil.Process(pid).parents())}
+    except psutil.Error:
+        return set()
+
+
+def tmux_pane(pid: int) -> TmuxPane | None:
+    """The pane that a process runs in. An editor started from a pane has its variables too."""
+    with suppress(psutil.Error, KeyError, ValueError):
+        env = psutil.Process(pid).environ()
+        socket, server, _ = env["TMUX"].rsplit(",", 2)
+        if int(server) in ancestors(pid):
+            return TmuxPane(socket, env["TMUX_PANE"])
+    return None
+
+
+@cache
+def boot_id() -> str | None:
+    """Only Linux has one. On macOS, a start time already tells boots apart."""
+    with suppress(OSError), open("/proc/sys/kernel/random/boot_id") as file:
+        return file.read().strip()
+    return None
 
 
 def names_the_hook(process: psutil.Process) -> bool:

@@ -15,6 +15,7 @@ from ..model.errors import (
     TurntreeError,
 )
 from ..model.events import Event
+from ..model.open_agents import AgentActivity, OpenAgent
 from ..model.records import Branch, Checkpoint, Kind, Message, Role, Tokens
 from ..model.reports import (
     Answer,
@@ -36,6 +37,7 @@ from ..model.waiting import Sent, WaitingPrompt
 from .project import Project
 
 __all__ = [
+    "AgentActivity",
     "AgentError",
     "Answer",
     "BlamedLine",
@@ -56,6 +58,7 @@ __all__ = [
     "Message",
     "NotFoundError",
     "NothingToCommitError",
+    "OpenAgent",
     "Origin",
     "Output",
     "OutputKind",

@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ..db import sessions
+from ..db.activity import open_agents
 from ..db.branches import branches_of
 from ..db.checkpoints import checkpoints_of
 from ..db.conversations import messages_at
@@ -21,6 +22,7 @@ from ..model.checking import checked
 from ..model.errors import RefusedError
 from ..model.events import EVENT_TYPES, AnyEvent, Event
 from ..model.home import Home
+from ..model.open_agents import OpenAgent
 from ..model.records import Branch, Checkpoint, Message
 from ..model.reports import (
     CheckpointResult,
@@ -98,9 +100,14 @@ class Project(Driving, Reviewing):
         return Subscription(self._access.client, types)
 
     def sessions(self, *, everywhere: bool = False) -> list[SessionSummary]:
-        """The project's sessions, or with `everywhere` all sessions, latest first."""
+        """The project's sessions, or with `everywhere` all: waiting ones, then the latest."""
         price_calls(self)
         return sessions.summaries(self._access.reader, None if everywhere else self._access.project)
+
+    def open_agents(self) -> list[OpenAgent]:
+        """The sessions of every project that are not closed, the longest wait first."""
+        self._access.catch_up()
+        return open_agents(self._access.reader)
 
     def session(self, id: str) -> SessionSummary:
         price_calls(self)

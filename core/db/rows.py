@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct, inspect
 
-from ..model import comments, encoded, records, rejections, review, waiting
+from ..model import comments, encoded, open_agents, records, rejections, review, waiting
 from ..model.errors import StoreError
 
 Record = TypeVar("Record", bound=Struct)
@@ -30,6 +30,7 @@ TABLES: dict[type[Struct], str] = {
     records.Chunk: "chunks",
     encoded.ContextCache: "context_caches",
     records.Conversation: "conversations",
+    open_agents.ConversationActivity: "conversation_activity",
     records.Dispatch: "dispatches",
     records.Folder: "folders",
     records.Gap: "gaps",

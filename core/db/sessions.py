@@ -2,8 +2,11 @@
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ..lifecycle.limits import Counts
 from ..model.errors import NotFoundError
+from ..model.open_agents import OpenAgent
 from ..model.records import (
     NO_AGENT,
     Checkpoint,
@@ -16,6 +19,7 @@ from ..model.records import (
 )
 from ..model.reports import SessionSummary
 from ..model.waiting import WaitingPrompt
+from .activity import open_agents, waiting_first
 from .reader import Reader
 from .runs import latest_run, open_run
 from .transaction import Transaction
@@ -44,14 +48,31 @@ _DRIVEN = """SELECT count(*) FILTER (WHERE project = ?), count(*) FROM sessions 
 
 
 def summaries(reader: Reader, project: str | None) -> list[SessionSummary]:
-    """One project's sessions or, given None, every project's. The latest comes first."""
+    """One project's sessions or, given None, all. Waiting ones come first, and then the latest."""
     if project is None:
-        return reader.query(SessionSummary, _SUMMARIES.format("1"))
-    return reader.query(SessionSummary, _SUMMARIES.format(IN_PROJECT), project)
+        found = reader.query(SessionSummary, _SUMMARIES.format("1"))
+    else:
+        found = reader.query(SessionSummary, _SUMMARIES.format(IN_PROJECT), project)
+    return _with_activity(found, open_agents(reader))
 
 
 def summary(reader: Reader, session: str) -> SessionSummary:
-    return reader.query(SessionSummary, _SUMMARIES.format("s.id = ?"), session)[0]
+    found = reader.query(SessionSummary, _SUMMARIES.format("s.id = ?"), session)
+    return _with_activity(found, open_agents(reader, session))[0]
+
+
+def _with_activity(sessions: list[SessionSummary], agents: list[OpenAgent]) -> list[SessionSummary]:
+    by_id = {session.id: session for session in sessions}
+    for agent in agents:
+        if agent.session in by_id:
+            by_id[agent.session] = replace(
+                by_id[agent.session],
+                activity=agent.activity,
+                waits_for=agent.waits_for,
+                waiting_since=agent.waiting_since,
+                pane=agent.pane,
+            )
+    return sorted(by_id.values(), key=lambda each: waiting_first(each.activity, each.waiting_since))
 
 
 def find_session(reader: Reader, name: str) -> Session:

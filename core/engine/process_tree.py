@@ -14,7 +14,7 @@ import psutil
 
 from ..agents.command_line import Launch
 from ..model.records import Dispatch
-from ..processes import Process, identify, names_the_hook
+from ..processes import Process, ancestors, identify, names_the_hook
 from ..stages import reach
 from .keeper import MARK
 
@@ -72,13 +72,6 @@ async def start(launch: Launch, cwd: Path, umask: int) -> ProcessTree:
     stdin, _ = await loop.connect_write_pipe(asyncio.Protocol, popen.stdin)
     stdout, stderr = await reader(popen.stdout), await reader(popen.stderr)
     return ProcessTree(keeper, stdin, stdout, stderr, await reader(report), pipes, popen)
-
-
-def ancestors(pid: int) -> set[int]:
-    try:
-        return {pid, *(parent.pid for parent in psutil.Process(pid).parents())}
-    except psutil.Error:
-        return set()
 
 
 def kill_tree(*keepers: Process) -> None:

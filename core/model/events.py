@@ -43,9 +43,15 @@ class CheckpointTaken(Event, frozen=True, tag="checkpoint"):
 
 
 class SessionChanged(Event, frozen=True, tag="session"):
-    """A session's state, name, process or measurements changed. No `session` means several."""
+    """A session's state, name, activity or measurements changed. No `session` means several."""
 
     state: SessionState | None = None
+
+
+class StartedWaiting(Event, frozen=True, tag="waiting"):
+    """An agent has begun to wait for a permission or an answer."""
+
+    cause: str
 
 
 class ConversationGrew(Event, frozen=True, tag="conversation"):

@@ -13,6 +13,50 @@ class AgentActivity(StrEnum):
     CLOSED = auto()
 
 
+class TmuxPane(Struct, frozen=True):
+    socket: str
+    id: str
+    """Such as `%3`."""
+
+
+class Wait(Struct, frozen=True):
+    """A dialog that an agent shows."""
+
+    what: str
+    """To follow "waits for", such as `permission: Bash make` or `an answer: Which one?`."""
+    since: str
+
+
+class ConversationActivity(Struct, frozen=True, kw_only=True):
+    """What is stored about the process that has a conversation open."""
+
+    id: str
+    """The conversation's."""
+    boot: str | None
+    """Tells the process from one with the same pid and start time after a reboot."""
+    waits_for: str | None = None
+    waiting_since: str | None = None
+    subagents_at_work: bool = False
+
+
+class OpenAgent(Struct, frozen=True, kw_only=True):
+    """A session that is not closed."""
+
+    agent: str
+    session: str
+    activity: AgentActivity
+    title: str = ""
+    project: str = ""
+    root: str = ""
+    waits_for: str | None = None
+    waiting_since: str | None = None
+    unattended: bool = False
+    """Whether turntree runs it, so that `permit` answers it."""
+    pid: int | None = None
+    """The agent's process, if it is in the user's terminal."""
+    pane: TmuxPane | None = None
+
+
 class AgentSwitch(Struct, frozen=True, kw_only=True):
     """How an open agent gets to the conversation that a restore made."""
 

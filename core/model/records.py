@@ -110,6 +110,7 @@ class Dispatch(Struct, frozen=True, kw_only=True):
     """Whether the run was removed from the queue without being sent."""
     waiting: str | None = None
     """What the run is waiting for: a slot, a client or a permission."""
+    waiting_since: str | None = None
     pid: int | None = None
     pid_started: float | None = None
     """`pid` and `pid_started` identify the keeper process that supervises the run."""

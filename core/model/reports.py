@@ -10,7 +10,7 @@ from msgspec import Struct
 from ..text import legible, legible_name, one_line, plural
 from .git import GitComparison, GitEvent
 from .guarded import GuardedChange, GuardedCollection, Loss, Protection
-from .open_agents import AgentSwitch
+from .open_agents import AgentActivity, AgentSwitch, TmuxPane
 from .records import Checkpoint, Message, Session, Status, Tokens
 
 
@@ -229,6 +229,11 @@ class SessionSummary(Session, frozen=True, kw_only=True):
     cost_estimated: bool = False
     waiting: str | None = None
     """What its run is waiting for: a slot, a client or a permission."""
+    activity: AgentActivity = AgentActivity.CLOSED
+    waits_for: str | None = None
+    """The permission or answer, while `activity` is `waiting`."""
+    waiting_since: str | None = None
+    pane: TmuxPane | None = None
 
 
 class Health(Struct, frozen=True, kw_only=True):

@@ -1,17 +1,10 @@
 """What `turntree status` reports."""
 
-from typing import Literal
-
 from msgspec import Struct
 
 from .guarded import Protection
+from .open_agents import OpenAgent
 from .waiting import WaitingPrompt
-
-
-class OpenAgent(Struct, frozen=True):
-    agent: str
-    session: str
-    activity: Literal["working", "open"]
 
 
 class Unreviewed(Struct, frozen=True):
@@ -28,6 +21,8 @@ class FolderStatus(Struct, frozen=True, kw_only=True):
     recording: bool = False
     """Whether an agent or a watched command is being recorded here."""
     agents: tuple[OpenAgent, ...] = ()
+    waiting_elsewhere: tuple[OpenAgent, ...] = ()
+    """The agents of other folders and projects that wait for the user."""
     waiting_prompts: tuple[WaitingPrompt, ...] = ()
     review: Unreviewed = Unreviewed()
     git_branch: str | None = None

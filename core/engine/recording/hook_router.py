@@ -10,9 +10,9 @@ from ...agents.registry import adapter
 from ...db.conversations import latest_copy
 from ...db.sessions import has_worked_in
 from ...model.records import Session, new_id
+from ...processes import ancestors
 from ...workspace.names import real_path
 from ...workspace.roots import root_for
-from .. import process_tree
 from ..conversations import OpenConversation
 from ..folders import Folders
 from ..sessions import Control
@@ -148,7 +148,7 @@ class HookRouter:
     def _claim(self, hook_parent: int) -> str | None:
         """The session for which turntree started this agent, if this is its first hook."""
         waiting = {s: c.keeper for s, c in self.controls.items() if c.keeper and not c.claimed}
-        above = process_tree.ancestors(hook_parent) if waiting else set()
+        above = ancestors(hook_parent) if waiting else set()
         for session, keeper in waiting.items():
             if keeper.pid in above:
                 self.controls[session].claimed = True

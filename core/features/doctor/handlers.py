@@ -6,19 +6,18 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
 
 import psutil
 from msgspec.structs import replace
 
+from ...db.activity import open_agents
 from ...db.folders import open_gaps
 from ...engine.engine import Engine
 from ...model.errors import TurntreeError, describe
 from ...model.findings import Finding, Verdict
 from ...model.guarded import Protection
-from ...model.records import Session
 from ...model.reports import Health
-from ...model.status import FolderStatus, OpenAgent
+from ...model.status import FolderStatus
 from ...processes import identify
 from ...protocol.requests import Call, Routes
 from ..cleanup.packing import Packer
@@ -88,24 +87,19 @@ async def check_health(services: Services, _: CheckHealth, call: Call) -> Health
 
 @ReadStatus.handler(routes)
 async def read_status(services: Services, request: ReadStatus, call: Call) -> FolderStatus:
-    engine, agents = services.engine, dict[str, OpenAgent]()
+    engine = services.engine
     if request.look:
         protection: Protection | None = await measure_afresh(engine, call.root, call.progress)
     else:
         protection = await services.protections.latest(call.root)
-    if worker := await engine.folders.known(call.root):
-        for each in engine.conversations.all():
-            if not each.gone and worker.id in (each.folder, each.current):
-                activity: Literal["working", "open"] = "working" if each.working else "open"
-                agents[each.session] = OpenAgent(each.agent, each.session, activity)
-        for id, control in engine.sessions.controls.items():
-            session = engine.reader.get(Session, id)
-            if session.folder == worker.id and (control.watcher or control.owned):
-                agents.setdefault(id, OpenAgent(session.agent, id, "working"))
+    worker = await engine.folders.known(call.root)
+    visiting = {c.session for c in engine.conversations.all() if worker and c.current == worker.id}
+    everywhere = await asyncio.to_thread(open_agents, engine.reader)
+    agents = [a for a in everywhere if a.root == str(call.root) or a.session in visiting]
     return FolderStatus(
         root=str(call.root),
         recording=bool(agents),
-        agents=tuple(agents.values()),
+        agents=tuple(agents),
         problems=(await _health(services.packer, call.root)).problems,
         protection=protection,
     )

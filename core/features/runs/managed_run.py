@@ -22,8 +22,8 @@ from ...engine.working_folder import WorkingFolder
 from ...lifecycle.run import RunEvent
 from ...lifecycle.session import SessionEvent
 from ...model.errors import TurntreeError, describe
-from ...model.events import SessionChanged
-from ...model.records import Dispatch, Run
+from ...model.events import SessionChanged, StartedWaiting
+from ...model.records import Dispatch, Run, now
 from ...model.reports import OutputKind
 from ...text import as_unicode
 from ..protection.notice import take_notice
@@ -102,7 +102,11 @@ class ManagedRun(Control):
 
     async def wait_for(self, what: str | None) -> None:
         def save(tx: Transaction) -> None:
-            tx.update(Dispatch, self.run, waiting=what)
+            is_new = what != tx.get(Dispatch, self.run).waiting
+            if is_new:
+                tx.update(Dispatch, self.run, waiting=what, waiting_since=what and now())
+            if is_new and what and self.owned:
+                tx.publish(StartedWaiting(what, project=self.project, session=self.session))
             tx.publish(SessionChanged(project=self.project, session=self.session))
 
         await self._engine.write(save)

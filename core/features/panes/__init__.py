@@ -1,0 +1,1 @@
+"""Going to the tmux pane of an open agent."""
