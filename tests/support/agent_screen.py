@@ -34,7 +34,8 @@ class Screen(Terminal):
         self.send("\r")
 
 
-def skip_claudes_first_start():
+def skip_claudes_first_start(mods=True):
+    """`mods=False` is what is left on disk once Anthropic's servers have turned mods off."""
     state = {
         "hasCompletedOnboarding": True,
         "theme": "dark",
@@ -42,6 +43,7 @@ def skip_claudes_first_start():
         "projects": {os.getcwd(): {"hasTrustDialogAccepted": True}},
         "officialMarketplaceAutoInstallAttempted": True,
         "officialMarketplaceAutoInstalled": True,
+        "cachedGrowthBookFeatures": {"tengu_plugin_hooks_modules": mods},
     }
     (Path.home() / ".claude.json").write_text(json.dumps(state))
 

@@ -37,9 +37,11 @@ class Tmux:
         self.server = psutil.Process(int(server))
         return Pane(self, pane)
 
-    def claude(self, prompt, *options, command=("turntree", "claude"), **where):
+    def claude(self, prompt, *options, command=("turntree", "claude"), mods=True, **where):
         """Claude Code at work on a first prompt. It may run commands unasked."""
-        skip_claudes_first_start()
+        skip_claudes_first_start(mods)
+        if not mods:  # with telemetry off, the saved switch is otherwise not read
+            command = ("CLAUDE_CODE_GB_DISK_CACHE_WHEN_TELEMETRY_OFF=1", *command)
         allowed = ["--permission-mode=default", "--allowedTools=Bash"]
         return self.start(*command, prompt, *allowed, *options, **where)
 

@@ -17,7 +17,7 @@ from ..driving import Dialogue, Outcome, Turn, explain_status
 from ..records import parts_text
 from ..releases import Release
 from ..tools import subject_of
-from .launch import SDK_WORKER, launch
+from .launch import SDK_WORKER, with_hooks
 
 # This tool needs Claude Code's own interface. Without the tool, the model asks in plain text.
 WITHHELD = "AskUserQuestion"
@@ -174,8 +174,8 @@ def turn_command(context: LaunchContext, release: Release, turn: Turn) -> Launch
     resume = [f"--resume={turn.resume}"] if turn.resume else []
     if turn.method is Method.CLI:
         allow = [f"--allowedTools={tool}" for tool in turn.allow]
-        return launch(context, release, [*STREAMING, *resume, *allow])
-    recorded = launch(context, release, resume)
+        return with_hooks(context, release, [*STREAMING, *resume, *allow])
+    recorded = with_hooks(context, release, resume)
     options = {"allowed_tools": turn.allow, "disallowed_tools": [WITHHELD]}
     worker = [str(context.program), "-P", str(SDK_WORKER), json.dumps(options)]
     return replace(recorded, argv=[*worker, *recorded.argv[1:]])

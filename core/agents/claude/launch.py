@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from ...model.errors import AgentError, ConfigError
+from ...model.home import Home
 from ..command_line import Launch, LaunchContext, last_value, options
 from ..files import own_folder, write_private
 from ..hook_settings import is_equivalent_hook, our_hooks
 from ..releases import Release
 from .folders import settings_file
 from .hooks import ADDED_IN, OLDEST, SETTINGS, settings_for
+from .plugin import write_plugin
 
 # These subcommands start no conversation, so their arguments are passed on unchanged.
 OTHER_COMMANDS = frozenset(
@@ -23,12 +25,23 @@ OTHER_COMMANDS = frozenset(
     | {"setup-token", "stop", "update", "upgrade", "-v", "--version", "-h", "--help"}
 )
 SDK_WORKER = Path(__file__).with_name("sdk_worker.py")
+HEADLESS = frozenset({"-p", "--print"})
 WITHOUT_HOOKS = ("--bare", "--safe-mode")
 SKIPS_ONLY_UNKNOWN_HOOKS = "2.1.200"
 """From this release on, an unknown hook name does not invalidate the rest of a settings file."""
 
 
 def launch(context: LaunchContext, release: Release, arguments: Sequence[str]) -> Launch:
+    """The user's command line, recorded and with `/turntree`."""
+    recorded = with_hooks(context, release, arguments)
+    if OTHER_COMMANDS.intersection(arguments[:1]) or HEADLESS.intersection(options(arguments)):
+        return recorded
+    # Where `setup` has installed the plugin too, Claude Code loads only this one.
+    program, *rest = recorded.argv
+    return replace(recorded, argv=[program, f"--plugin-dir={write_plugin(Home.default())}", *rest])
+
+
+def with_hooks(context: LaunchContext, release: Release, arguments: Sequence[str]) -> Launch:
     if arguments and arguments[0] in OTHER_COMMANDS:
         return context.command(arguments)
     warnings = [
@@ -73,7 +86,7 @@ def launch(context: LaunchContext, release: Release, arguments: Sequence[str]) -
     elif theirs is None:
         ours = ["--settings", json.dumps({"hooks": wanted.groups(context.hook)})]
     else:
-        ours = [f"--plugin-dir={_plugin(wanted.document(context.hook))}"]
+        ours = [f"--plugin-dir={_hooks_plugin(wanted.document(context.hook))}"]
     return context.command([*ours, *arguments], warnings)
 
 
@@ -110,12 +123,12 @@ def _refuse_unknown_hooks(origin: Path | str, events: Collection[str], release: 
         )
 
 
-def _plugin(hooks: str) -> Path:
+def _hooks_plugin(hooks: str) -> Path:
     """Write our hooks as a plugin, for when the user passes `--settings`: only one is read.
 
     Merging would copy their secrets, and move the folder that their rules are relative to.
     """
     folder = own_folder("claude") / hashlib.sha256(hooks.encode()).hexdigest()[:16]
-    write_private(folder / ".claude-plugin" / "plugin.json", b'{"name": "turntree"}')
+    write_private(folder / ".claude-plugin" / "plugin.json", b'{"name": "turntree-hooks"}')
     write_private(folder / "hooks" / "hooks.json", hooks.encode())
     return folder

@@ -124,7 +124,7 @@ def test_other_commands_are_passed_on_untouched(arguments):
 
 def test_words_after_the_double_dash_are_not_options():
     launched = launch("--", "--settings", "--bare")
-    assert launched.argv[1] == "--settings" and launched.argv[3:] == ["--", "--settings", "--bare"]
+    assert launched.argv[2] == "--settings" and launched.argv[4:] == ["--", "--settings", "--bare"]
     assert launched.warnings == ()
 
 
@@ -139,7 +139,7 @@ def test_secrets_in_a_settings_file_stay_there(root, home):
 def test_installed_hooks_are_added_again_only_where_they_would_not_load():
     apply_edit(CLAUDE.plan_setup(os.environ, HOOK))
     assert CLAUDE.installed_hook(os.environ) == HOOK
-    assert launch().argv == ["/claude"]
+    assert launch("-p").argv == ["/claude", "-p"]
     assert "--settings" in launch("--setting-sources=project").argv
 
 

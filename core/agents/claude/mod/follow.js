@@ -1,0 +1,3 @@
+// Follows a restore, wherever it was made.
+
+export function registerFollow(on) {}

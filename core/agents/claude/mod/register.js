@@ -1,0 +1,11 @@
+// turntree's mod for Claude Code. It only draws and passes things on: the logic is in turntree.
+
+import { registerCommand } from './command.js'
+import { registerFollow } from './follow.js'
+import { registerStatus } from './status.js'
+
+export function register(on) {
+  registerCommand(on)
+  registerFollow(on)
+  registerStatus(on)
+}

@@ -1,0 +1,3 @@
+// Shows what is unreviewed.
+
+export function registerStatus(on) {}
