@@ -37,8 +37,9 @@ def launch(context: LaunchContext, release: Release, arguments: Sequence[str]) -
     if OTHER_COMMANDS.intersection(arguments[:1]) or HEADLESS.intersection(options(arguments)):
         return recorded
     # Where `setup` has installed the plugin too, Claude Code loads only this one.
-    program, *rest = recorded.argv
-    return replace(recorded, argv=[program, f"--plugin-dir={write_plugin(Home.default())}", *rest])
+    ours = recorded.argv[: len(recorded.argv) - len(arguments)]
+    plugin = f"--plugin-dir={write_plugin(Home.default())}"
+    return replace(recorded, argv=[*ours, plugin, *arguments])
 
 
 def with_hooks(context: LaunchContext, release: Release, arguments: Sequence[str]) -> Launch:

@@ -124,7 +124,7 @@ def test_other_commands_are_passed_on_untouched(arguments):
 
 def test_words_after_the_double_dash_are_not_options():
     launched = launch("--", "--settings", "--bare")
-    assert launched.argv[2] == "--settings" and launched.argv[4:] == ["--", "--settings", "--bare"]
+    assert launched.argv[1] == "--settings" and launched.argv[4:] == ["--", "--settings", "--bare"]
     assert launched.warnings == ()
 
 
