@@ -13,6 +13,7 @@ from turntree.core.api import Restoration, Scope
 from turntree.core.model.authors import OUTSIDE
 from turntree.core.model.errors import at_work
 from turntree.core.model.guarded import GuardedAction
+from turntree.core.model.open_agents import needs_start, switch_lines
 from turntree.core.model.records import Status, short
 from turntree.core.text import legible, legible_name, one_line, plural
 
@@ -149,6 +150,8 @@ def describe(plan: Restoration) -> Iterator[str]:
         yield "  No file changes."
     if plan.moves_conversation and not plan.changes_nothing:
         yield "  The conversation goes back to that moment."
+    if not plan.safety:
+        yield from (f"  {line}" for line in switch_lines(plan.open_agents, done=False))
     yield from describe_guarded(plan.guarded)
     yield from list_skipped("Kept", plan.kept)
     for warning in filter(None, (*plan.warnings, plan.blocked)):
@@ -183,7 +186,9 @@ def _outcome(done: Restoration, back: str) -> Iterator[str]:
             f"{paint(short(done.safety or ''), 'yellow')}; `turntree {back}` brings it back."
         )
     yield from shortfall(done.guarded)
-    if done.resume:
-        yield f"Continue the conversation with: {paint(legible(shlex.join(done.resume)), 'cyan')}"
+    yield from switch_lines(done.open_agents, done=True)
+    if done.resume and needs_start(done.open_agents):
+        command = paint(legible(shlex.join(done.resume)), "cyan")
+        yield f"Start the restored conversation with: {command}"
     if done.prompt:
         yield f"The next prompt was: {legible(done.prompt)}"

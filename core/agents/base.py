@@ -244,3 +244,10 @@ class Adapter(ABC):
     def resume_arguments(self, native_id: str) -> tuple[str, ...]:
         """What follows `turntree <agent>` to continue a conversation that the agent still has."""
         return (self.resume_option, native_id)
+
+    def switch_command(self, native_id: str | None) -> str | None:
+        """What to type in the open agent to get to a conversation or, for None, to an empty one.
+
+        None if the agent has to be restarted.
+        """
+        return None

@@ -37,7 +37,7 @@ class Engine:
         self.folders, self.sessions = Folders(shared), Sessions(shared)
         self.agents = RecordedAgents(shared, self.folders, self.sessions)
         self.checkpoint = self.agents.reporter.checkpoint
-        self.on_guarded = shared.on_guarded
+        self.on_guarded, self.links = shared.on_guarded, shared.links
         self.network = NetworkSettings()
         self._jobs, self._changes, self._cleanups = Mailboxes(), Mailboxes(), Mailboxes()
         self._line_counter = LineCounter(shared)

@@ -9,6 +9,7 @@ from ..model.home import Home
 from .conversations import OpenConversations
 from .gaps import Gaps
 from .leftover_processes import LeftoverProcesses
+from .links import Links
 from .pauses import Pauses
 from .tasks import Background, Events
 from .writer import Writer
@@ -24,6 +25,7 @@ class Shared:
         self.writer = Writer(home.database, connection, self.events)
         self.gaps = Gaps(home, self.writer, self.events)
         self.conversations, self.pauses = OpenConversations(), Pauses()
+        self.links = Links(home)
         self.on_guarded: list[Callable[[str], None]] = []
         """Called with a folder's id when its guarded files have changed."""
         self.leftovers = LeftoverProcesses(self.conversations)

@@ -1,8 +1,12 @@
 """Agents that are open in a terminal: what they are doing, and how turntree reaches them."""
 
+from collections.abc import Sequence
 from enum import StrEnum, auto
 
 from msgspec import Struct
+
+from .agents import TITLES
+from .records import short
 
 
 class AgentActivity(StrEnum):
@@ -66,6 +70,31 @@ class AgentSwitch(Struct, frozen=True, kw_only=True):
     """Whether it switches by itself."""
     command: str | None = None
     """What to type in it to switch. None in a preview, or if it has to be restarted."""
+    keeps_own: bool = False
+    """It has another session open, whose conversation the restore does not replace."""
+
+
+def switch_lines(switches: Sequence[AgentSwitch], done: bool) -> list[str]:
+    """What a restore, or its preview, says of the open agents."""
+    return [_switch_line(each, done) for each in switches]
+
+
+def needs_start(switches: Sequence[AgentSwitch]) -> bool:
+    """Whether to show the command that starts an agent with the restored conversation."""
+    return not any(each.follows or (each.command and not each.keeps_own) for each in switches)
+
+
+def _switch_line(switch: AgentSwitch, done: bool) -> str:
+    agent = f"{TITLES.get(switch.agent, switch.agent)} (session {short(switch.session)})"
+    if switch.follows:
+        return f"{agent} is open, and switches to the restored conversation by itself."
+    if switch.keeps_own:
+        how = f" To switch it, type there: {switch.command}" if switch.command else ""
+        return f"{agent} is open with a conversation of its own, which it keeps.{how}"
+    if not done:
+        return f"{agent} is open, and cannot switch by itself. You will be told how to switch it."
+    how = f"To switch it, type there: {switch.command}" if switch.command else "Quit it."
+    return f"{agent} still has the old conversation. {how}"
 
 
 class CommandReply(Struct, frozen=True, kw_only=True):

@@ -87,5 +87,8 @@ class ClaudeCode(SettingsFileAdapter):
         path = write_fork(saved, directory, env)
         return Fork(path.stem, path, self.resume_arguments(path.stem))
 
+    def switch_command(self, native_id: str | None) -> str | None:
+        return f"/resume {native_id}" if native_id else "/clear"
+
 
 ADAPTER = ClaudeCode()

@@ -69,5 +69,8 @@ class Codex(SettingsFileAdapter):
         # Left to itself, Codex would go back to the folder of the last recorded turn.
         return Fork(native_id, path, ("-C", str(directory), *self.resume_arguments(native_id)))
 
+    def switch_command(self, native_id: str | None) -> str | None:
+        return f"/resume {native_id}" if native_id else "/new"
+
 
 ADAPTER = Codex()

@@ -159,13 +159,6 @@ def _warnings(
             warnings.append(f"{_name(reader, paused)} is paused, and will be stopped first.")
         elif changes:
             warnings.append(f"{_name(reader, paused)} is paused, and is not told of this.")
-    if intent.moves_head:
-        warnings += [
-            f"{_name(reader, conversation.session)} is still open with the old conversation. "
-            "Quit it; what you type there will be out of step with the files."
-            for conversation in engine.conversations.all(folder.id)
-            if conversation.alive and not conversation.managed
-        ]
     return warnings
 
 

@@ -34,6 +34,7 @@ from ...workspace.folder import Target
 from . import previews
 from .adoptions import adopted_later
 from .continuations import fork_conversation
+from .following import open_agents, switch_agents
 from .git import git_part
 from .guarded import Plans, plan_files, since
 from .intent import Intent, Options
@@ -128,6 +129,8 @@ async def _perform(
     )
     if blocked and not (options.dry_run or options.force):
         raise at_work(blocked, pausable=bool(previews.pausable(engine, worker)))
+    moved = _session_to_move(engine.reader, folder.id, intent)
+    agents = await open_agents(engine, folder.id, intent, moved)
     full, plans = bool(intent.files) and not options.dry_run, Plans()
     current = (await folder.look(full=full, progress=options.progress)).snapshot
     if intent.files:
@@ -144,17 +147,19 @@ async def _perform(
     changes = preview.changes or part.plan or any(each.action.changes for each in preview.guarded)
     if not changes and (refusal := intent.if_unchanged(preview, options.dry_run)):
         raise refusal
-    moved = _session_to_move(engine.reader, folder.id, intent)
     is_same = not changes and (plans.plan is None or plans.plan.safety == plans.plan.result)
     head = head_if_it_stays(engine.reader, folder.id, intent, moved) if is_same else None
-    preview = replace(preview, changes_nothing=head is not None)
+    switches = tuple(each.switch for each in agents)
+    preview = replace(preview, changes_nothing=head is not None, open_agents=switches)
     if options.dry_run:
         return replace(preview, blocked=blocked)
     if head:
-        return await _stay_at(head, folder, intent, moved, preview, options)
-    await folder.look()  # the plan may have found more
-    git = GitChange(part.recorder, part.plan, options.env or os.environ) if part.plan else None
-    return await _carry_out(engine, folder, intent, plans, git, moved, preview, options)
+        done = await _stay_at(head, folder, intent, moved, preview, options)
+    else:
+        await folder.look()  # the plan may have found more
+        git = GitChange(part.recorder, part.plan, options.env or os.environ) if part.plan else None
+        done = await _carry_out(engine, folder, intent, plans, git, moved, preview, options)
+    return switch_agents(engine, agents, intent, moved, done) if agents else done
 
 
 def _session_to_move(reader: Reader, folder: str, intent: Intent) -> str | None:

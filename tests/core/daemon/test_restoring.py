@@ -209,7 +209,8 @@ def test_typing_on_in_the_old_conversation_is_out_of_step(project, agent):
         with agent.turn(prompt):
             agent.bash(f"touch {prompt}")
     done = project.restore(settled_log(project, "turn")[0].id)
-    assert "still open with the old conversation" in done.warnings[0]
+    [switch] = done.open_agents
+    assert (switch.follows, switch.command) == (False, f"/resume {done.resume[-1]}")
     with agent.turn("three"):
         pass
     assert [c.out_of_step for c in settled_log(project)[-3:]] == [False, True, True]

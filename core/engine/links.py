@@ -1,0 +1,174 @@
+"""The link to the turntree plugin inside an open agent: a folder of small files, which it polls.
+
+So an agent has no child process for it, and it outlasts the daemon. Each order is a file. Whoever
+removes that first has it: the plugin, to carry it out, or the daemon, to withdraw it.
+"""
+
+import asyncio
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+from msgspec import DecodeError, Struct
+from msgspec.json import decode, encode
+from msgspec.structs import replace
+
+from ..model.errors import StoreError
+from ..model.home import Home
+from ..model.records import new_id
+from ..processes import Process
+from ..text import as_unicode
+from .conversations import OpenConversation
+
+ANSWER_SECONDS = 5
+"""A plugin that is silent for this long has been turned off, and is not waited for again."""
+CHECK_SECONDS = 0.01
+_AGENT, _MOVE = "agent.json", "move.json"
+
+
+class Answer(Struct, frozen=True):
+    """What the plugin writes when it loads, and for each ping."""
+
+    conversation: str = ""
+    empty: bool = False
+
+
+class Switch(Struct, frozen=True, kw_only=True):
+    conversation: str
+    """The one to leave. If the user has left it since, the order is dropped."""
+    to: str | None
+    """None means an empty conversation."""
+    prompt: str | None
+    """To put in the box."""
+    line: str
+    if_refused: str
+
+
+class Move(Struct, frozen=True, kw_only=True):
+    """The daemon's note that a restore wants an agent, linked or not, in another conversation."""
+
+    agent: str
+    process: Process
+    session: str
+    to: str | None
+
+
+class _Text(Struct, frozen=True):
+    conversation: str
+    text: str
+
+
+class Links:
+    def __init__(self, home: Home) -> None:
+        self._root = home.path / "links"
+
+    def has(self, conversation: OpenConversation) -> bool:
+        """Whether a plugin has linked. Only `ping` proves that it still runs."""
+        return bool(conversation.process and self._files(conversation.process, _AGENT))
+
+    async def ping(self, process: Process) -> Answer | None:
+        agent = self._folder(process) / _AGENT
+        if not agent.exists() or _is_suspended(process):
+            return None
+        ping = self._write(process, f"ping-{new_id()}.json", Answer())
+        for _ in range(round(ANSWER_SECONDS / CHECK_SECONDS)):
+            await asyncio.sleep(CHECK_SECONDS)
+            if not ping.exists():
+                with suppress(FileNotFoundError, DecodeError):  # it is answering another ping
+                    return decode(agent.read_bytes(), type=Answer)
+        agent.unlink(missing_ok=True)  # the ping stays, so a plugin that was only slow links again
+        return None
+
+    def move(self, move: Move, switch: Switch | None) -> None:
+        """Replace any earlier order, so that of several restores only the last counts."""
+        self._remove(move.process, "switch-*")
+        self._write(move.process, _MOVE, move)
+        if switch:
+            self._write(move.process, f"switch-{new_id()}.json", switch)
+
+    def moves(self) -> Iterator[Move]:
+        """Each lasts until its agent's next turn."""
+        for path in sorted(self._root.glob(f"*/{_MOVE}")):
+            with suppress(FileNotFoundError, DecodeError):  # a power cut can leave it empty
+                if (move := decode(path.read_bytes(), type=Move)).process.alive():
+                    yield move
+
+    def will_follow(self, conversation: OpenConversation) -> bool:
+        return bool(conversation.process and self._files(conversation.process, "switch-*"))
+
+    def stay(self, conversation: OpenConversation) -> None:
+        """The user has prompted this conversation, so it must not be switched under them."""
+        if process := conversation.process:
+            self._remove(process, "switch-*")
+            self._remove(process, _MOVE)
+
+    def submit(self, process: Process, conversation: str, id: str, text: str) -> None:
+        """Order a waiting prompt to be submitted. The plugin renames it to `taken` meanwhile."""
+        self._write(process, f"prompt-{id}.json", _Text(conversation, text))
+
+    def withdraw(self, id: str) -> bool:
+        """Keep a waiting prompt from being submitted. False if it is too late."""
+        for path in self._root.glob(f"*/prompt-{id}.json"):
+            path.unlink(missing_ok=True)
+        taken = self._root.glob(f"*/taken-{id}.json")
+        return not any(psutil.pid_exists(int(each.parent.name)) for each in taken)
+
+    def show_status(self, conversation: OpenConversation, text: str | None) -> None:
+        if (process := conversation.process) and self.has(conversation):
+            status, shown = _Text("", as_unicode(text or "")), self._files(process, "status-*")
+            if [each.read_bytes() for each in shown] != [encode(status)] * bool(text):
+                self._remove(process, "status-*")
+                if text:
+                    self._write(process, f"status-{new_id()}.json", status)
+
+    def forget_prompts(self) -> None:
+        """For a purge. Waiting prompts then go with the user's next one."""
+        for path in self._root.glob("*/prompt-*"):
+            path.unlink(missing_ok=True)
+        for path in list(self._root.glob("*/switch-*")):
+            with suppress(FileNotFoundError, DecodeError):  # the plugin has taken it
+                switch = decode(path.read_bytes(), type=Switch)
+                path.unlink()
+                _write(path, replace(switch, prompt=None))
+
+    def remove_unused(self) -> None:
+        """Delete the folders of agents that have exited."""
+        for folder in self._root.glob("[0-9]*"):
+            if not psutil.pid_exists(int(folder.name)):
+                shutil.rmtree(folder, ignore_errors=True)
+
+    def _folder(self, process: Process) -> Path:
+        return self._root / str(process.pid)
+
+    def _files(self, process: Process, pattern: str) -> list[Path]:
+        return list(self._folder(process).glob(pattern))
+
+    def _remove(self, process: Process, pattern: str) -> None:
+        for path in self._files(process, pattern):
+            path.unlink(missing_ok=True)
+
+    def _write(self, process: Process, name: str, content: Struct) -> Path:
+        return _write(self._folder(process) / name, content)
+
+
+def _write(path: Path, content: Struct) -> Path:
+    """It appears whole. It is not synced, as it means nothing once its agent has gone."""
+    draft = path.with_name("draft")
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+            file.write(encode(content))
+        return draft.replace(path)
+    except OSError as error:
+        draft.unlink(missing_ok=True)
+        raise StoreError(f"{path} cannot be written: {error.strerror}.") from error
+
+
+def _is_suspended(process: Process) -> bool:
+    try:
+        return psutil.Process(process.pid).status() == psutil.STATUS_STOPPED
+    except psutil.Error:
+        return True

@@ -1,0 +1,116 @@
+"""Which open agents a restore concerns, and getting them to the restored conversation."""
+
+import logging
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from ...agents.registry import adapter
+from ...db.operations import origin_of
+from ...db.reader import Reader
+from ...engine.conversations import OpenConversation
+from ...engine.engine import Engine
+from ...engine.links import Answer, Move, Switch
+from ...model.errors import StoreError
+from ...model.open_agents import AgentSwitch
+from ...model.records import Checkpoint, Conversation, Kind, Operation, Run, Session
+from ...model.reports import Restoration
+from ...processes import Process
+from ...text import as_unicode, legible, one_line
+from .intent import Intent
+
+
+@dataclass(frozen=True)
+class FoundAgent:
+    switch: AgentSwitch
+    process: Process
+    answer: Answer | None
+
+
+async def open_agents(
+    engine: Engine, folder: str, intent: Intent, moved: str | None
+) -> list[FoundAgent]:
+    """At most one follows: the agent that has the session open, or else one with nothing open."""
+    source = engine.reader.find(Conversation, intent.target.conversation)
+    owner = engine.reader.find(Session, moved or (source.session if source else None))
+    if not intent.moves_conversation or owner is None:
+        return []
+    found = _latest_by_process(engine, folder, owner.agent, moved)
+    if own := [each for each in found if found[each].session == owner.id]:
+        process = own[-1]
+        answer = await _ping(engine, process)
+        switch = AgentSwitch(agent=owner.agent, session=owner.id, follows=answer is not None)
+        return [FoundAgent(switch, process, answer)]
+    others = []
+    for process, conversation in reversed(found.items()):
+        switch = AgentSwitch(agent=owner.agent, session=conversation.session, follows=False)
+        if not engine.reader.first(Run, session=conversation.session):
+            answer = await _ping(engine, process)
+            if answer and answer.empty:
+                return [FoundAgent(replace(switch, follows=True), process, answer)]
+        others.append(FoundAgent(replace(switch, keeps_own=True), process, None))
+    return others
+
+
+def switch_agents(
+    engine: Engine, agents: list[FoundAgent], intent: Intent, moved: str | None, done: Restoration
+) -> Restoration:
+    """Order the switch. It is made once the agent is idle, so nothing waits for it."""
+    reader, switches = engine.reader, []
+    operation = reader.get(Operation, intent.id)
+    made = reader.find(Conversation, operation.conversation)
+    to, session = (made.native_id, made.session) if made else (None, moved)
+    prompt = done.prompt or _prompt_of_redone(reader, intent)
+    for each in agents:
+        command, order = adapter(each.switch.agent).switch_command(to), None
+        if each.answer:
+            how = f"type {command}" if command else "quit, and run `turntree open`"
+            order = Switch(
+                conversation=each.answer.conversation,
+                to=to,
+                prompt=as_unicode(prompt) if prompt else None,
+                line=f"{legible(one_line(done.summary))}. The conversation has switched with it.",
+                if_refused=f"The conversation did not switch. To switch it, {how}",
+            )
+        move = Move(agent=each.switch.agent, process=each.process, session=session or "", to=to)
+        try:
+            if not each.switch.keeps_own:
+                engine.links.move(move, order)
+        except StoreError as error:  # the files have changed, so the restore must not fail
+            logging.error("An open agent cannot follow: %s", error)
+            order = None
+        switches.append(replace(each.switch, follows=order is not None, command=command))
+    return replace(done, open_agents=tuple(switches))
+
+
+async def _ping(engine: Engine, process: Process) -> Answer | None:
+    try:
+        return await engine.links.ping(process)
+    except StoreError as error:
+        logging.error("An open agent cannot be reached: %s", error)
+        return None
+
+
+def _latest_by_process(
+    engine: Engine, folder: str, agent: str, moved: str | None
+) -> dict[Process, OpenConversation | Move]:
+    """What each agent in the folder shows, the last used last. Some never close a conversation."""
+    # In the middle of a switch, an agent has no conversation open.
+    found: dict[Process, OpenConversation | Move] = {
+        move.process: move for move in engine.links.moves() if move.session == moved
+    }
+    for each in sorted(engine.conversations.all(), key=lambda each: each.last_hook_at):
+        if each.process and each.alive and each.agent == agent and not each.managed:
+            found.pop(each.process, None)
+            if each.current == folder or each.session == moved:
+                found[each.process] = each
+    return found
+
+
+def _prompt_of_redone(reader: Reader, intent: Intent) -> str | None:
+    """The prompt that the undo took out of the box."""
+    if intent.kind != "redo" or intent.reverses is None:
+        return None
+    target = reader.find(Checkpoint, origin_of(reader, intent.reverses).head)
+    run = reader.find(Run, target.run) if target and target.kind is Kind.PROMPT else None
+    return run.prompt if run else None
