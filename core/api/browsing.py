@@ -12,7 +12,7 @@ from ..db.turns import IN_TURN
 from ..features.history.excerpt import WINDOW, Excerpt, read_excerpt
 from ..features.runs.requests import CountPtys
 from ..model.config import load_config
-from ..model.records import Branch, Checkpoint, Operation, Session
+from ..model.records import Branch, Checkpoint, Operation, Run, Session
 from ..model.timeline_rows import Tally
 from .access import Connected, access, in_project, on_project, on_reader
 
@@ -27,7 +27,7 @@ __all__ = [
     "View",
 ]
 
-Record = TypeVar("Record", Checkpoint, Session)
+Record = TypeVar("Record", Checkpoint, Run, Session)
 
 excerpt = on_project(read_excerpt)
 branch_tips = in_project(branches.branch_tips)

@@ -102,6 +102,8 @@ class Agent(Section, frozen=True):
 class App(Section, frozen=True):
     theme: str | None = None
     ascii: bool = False
+    notify: Literal["auto", "bell", "osc9", "osc777", "osc99", "off"] = "auto"
+    notify_on: tuple[Literal["waiting", "turn_end"], ...] = ("waiting", "turn_end")
     keys: dict[str, str | dict[str, str]] = {}
 
 
