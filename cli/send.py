@@ -135,7 +135,8 @@ def permit(session: str, deny: bool, always: bool) -> None:
 
 def describe(session: SessionSummary) -> list[str]:
     name = short(session.id)
-    waiting = f", waiting for {one_line(session.waiting)}" if session.waiting else ""
+    what = session.waiting or session.waits_for
+    waiting = f", waiting for {one_line(what)}" if what else ""
     hints = {
         "running": f"`turntree attach {name}` shows it.",
         "queued": f"`turntree resume {name}` starts it now; `turntree cancel {name}` discards it.",

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 import click
 
 from turntree.core.api import Project, SessionSummary
+from turntree.core.api.activity import open_agents
 from turntree.core.model.records import WATCHED, short
 from turntree.core.text import cost, legible_name
 
 from . import output
+from .activity import WAIT_WIDTH, waiting_elsewhere, way_to_answer
 from .common import current_project
 from .output import JsonCommand, paint
 
@@ -27,7 +29,11 @@ def nothing_yet(project: Project) -> list[str]:
 @click.command(cls=JsonCommand)
 @click.option("--all", "everywhere", is_flag=True, help="Every project's sessions.")
 def sessions(everywhere: bool) -> None:
-    """List this project's sessions, the latest first."""
+    """List this project's sessions, those that wait for you first, then the latest.
+
+    STATE is working, waiting (for a permission or an answer), open or closed, unless the session
+    is queued, paused, failed or ended.
+    """
     project = current_project()
     found = project.sessions(everywhere=everywhere)
     roots = {session.root for session in found}
@@ -41,17 +47,23 @@ def sessions(everywhere: bool) -> None:
         if gone:
             yield paint(GONE, dim=True)
 
-    output.result(found, lambda: lines() if found else nothing_yet(project))
+    def elsewhere() -> Iterator[str]:
+        listed = {session.id for session in found}
+        others = (each for each in open_agents(project) if each.session not in listed)
+        return waiting_elsewhere([each for each in others if each.waits_for])
+
+    output.result(found, lambda: [*(lines() if found else nothing_yet(project)), *elsewhere()])
 
 
 def _session_warnings(sessions: list[SessionSummary]) -> Iterator[str]:
     continued = {session.forked_from for session in sessions}
     for session in sessions:
         name = short(session.id)
-        if session.waiting:
-            command = "resume" if session.state == "queued" else "permit"
-            what = output.clip(session.waiting, 200)
-            yield paint(f"{name} waits for {what} (`turntree {command} {name}`)", "yellow")
+        if session.waits_for or (session.waiting and session.state == "queued"):
+            what = output.clip(session.waits_for or session.waiting or "", WAIT_WIDTH)
+            way = way_to_answer(session.id, bool(session.waiting), bool(session.pane))
+            way = way if session.waits_for else f"`turntree resume {name}`"
+            yield paint(f"{name} waits for {what} ({way})", "yellow")
         elif session.state == "failed" and session.id not in continued:
             cause = output.clip(session.error or "", 200)
             offer = f"`turntree resume {name}` continues from its latest checkpoint."
@@ -60,12 +72,18 @@ def _session_warnings(sessions: list[SessionSummary]) -> Iterator[str]:
             yield paint(f"{name} failed. {cause} {offer}", "yellow")
 
 
+def _state(session: SessionSummary) -> str:
+    if session.waits_for:
+        return paint(session.activity, "yellow", bold=True)
+    return session.activity if session.state in ("idle", "running") else session.state
+
+
 def _session_row(session: SessionSummary, gone: bool) -> tuple[str, ...]:
     total = session.tokens.total
     return (
         paint(short(session.id), "yellow"),
         session.agent,
-        session.state,
+        _state(session),
         output.local_time(session.updated_at),
         str(session.turns),
         str(session.files_changed),

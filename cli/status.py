@@ -1,5 +1,7 @@
 """The `status` command."""
 
+import os
+import re
 from collections.abc import Iterator
 
 import click
@@ -14,16 +16,21 @@ from turntree.core.model.protection import (
 )
 from turntree.core.model.records import short
 from turntree.core.model.status import FolderStatus, Unreviewed
-from turntree.core.text import clip, legible_name, one_line, plural
+from turntree.core.text import clip, legible_name, one_line, plural, some
 
 from . import output
+from .activity import waiting_elsewhere, waiting_line
 from .output import JsonCommand, paint
+
+LINE_WAIT_WIDTH = 40
+_TMUX_FORMAT = re.compile("#(?![0-9 ])")
+"""What tmux would take for a format or a style. Its own escape, `##`, would show in other bars."""
 
 
 @click.command(cls=JsonCommand)
 @click.option("--line", is_flag=True, help="One line for a status bar. It starts no daemon.")
 def status(line: bool) -> None:
-    """Show what is being recorded, what is unreviewed, and what is not protected."""
+    """Show what is being recorded, who waits, what is unreviewed and what is not protected."""
     from turntree.core.api import status as api
 
     if line:
@@ -36,9 +43,12 @@ def status(line: bool) -> None:
 
 def _line(found: FolderStatus) -> str:
     agents = dict.fromkeys(f"{each.agent} {each.activity}" for each in found.agents)
-    review = found.review
+    review, asking = found.review, [each.waits_for for each in found.agents if each.waits_for]
+    folders = dict.fromkeys(os.path.basename(each.root) for each in found.waiting_elsewhere)
     parts = [
         f"recording {', '.join(agents)}" if found.recording else "no agent open",
+        f"needs {clip(asking[0], LINE_WAIT_WIDTH)}" if asking else None,
+        f"{len(found.waiting_elsewhere)} waiting in {some(folders, 2)}" if folders else None,
         f"{plural(waiting, 'prompt')} waiting" if (waiting := len(found.waiting_prompts)) else None,
         f"{plural(review.files, 'file')} to review" if review.files else None,
         f"{plural(review.rejecting, 'rejection')} waiting" if review.rejecting else None,
@@ -47,7 +57,7 @@ def _line(found: FolderStatus) -> str:
         "needs `turntree doctor`" if found.problems else None,
         protection_brief(found.protection) if found.protection else None,
     ]
-    return " | ".join(filter(None, parts))
+    return _TMUX_FORMAT.sub("# ", " | ".join(filter(None, parts)))
 
 
 def _describe(found: FolderStatus) -> Iterator[str]:
@@ -58,6 +68,8 @@ def _describe(found: FolderStatus) -> Iterator[str]:
         yield f"Recording {title}, which is {each.activity}, in session {paint(session, 'yellow')}."
     if not found.agents:
         yield "No agent is open here. `turntree claude` starts one, recorded."
+    yield from (waiting_line(each) for each in found.agents if each.waits_for)
+    yield from waiting_elsewhere(found.waiting_elsewhere)
     for prompt in found.waiting_prompts:
         session = paint(short(prompt.session), "yellow")
         yield f"Goes with your next prompt in session {session}: {clip(prompt.text, 60)}"

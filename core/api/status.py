@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from ..db.activity import open_agents
 from ..db.omissions import has_agents_changes
 from ..db.waiting_prompts import waiting_in
 from ..features.doctor.requests import ReadStatus
@@ -20,6 +21,7 @@ GLANCE_SECONDS = 3
 
 def status(project: Project, progress: OnProgress | None = None) -> FolderStatus:
     """Looks at the files first."""
+    project.settle()
     return _completed(project, access(project).call(ReadStatus(look=True), progress))
 
 
@@ -27,13 +29,20 @@ def status_at_a_glance(project: Project) -> FolderStatus:
     """For a status bar: it starts no daemon, and reads no file of a recorded folder."""
     here = access(project)
     known = here.client.ask(ReadStatus(look=False), here.root, GLANCE_SECONDS)
-    return _completed(project, known or FolderStatus(root=str(here.root)))
+    if known is None:  # an open agent's next hook starts a daemon
+        agents = tuple(each for each in open_agents(here.reader) if each.root == str(here.root))
+        known = FolderStatus(root=str(here.root), recording=bool(agents), agents=agents)
+    return _completed(project, known)
 
 
 def _completed(project: Project, status: FolderStatus) -> FolderStatus:
-    waiting = tuple(waiting_in(access(project).reader, access(project).project))
+    reader, listed = access(project).reader, {each.session for each in status.agents}
+    others = (each for each in open_agents(reader) if each.session not in listed)
     return replace(
-        _with_branch(project, status), waiting_prompts=waiting, review=_unreviewed(project)
+        _with_branch(project, status),
+        waiting_elsewhere=tuple(each for each in others if each.waits_for),
+        waiting_prompts=tuple(waiting_in(reader, access(project).project)),
+        review=_unreviewed(project),
     )
 
 
