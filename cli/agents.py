@@ -5,7 +5,7 @@ import os
 import signal
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
@@ -19,6 +19,7 @@ from .output import JsonCommand, paint
 
 if TYPE_CHECKING:
     from turntree.core.api.agents import SettingsEdit
+    from turntree.core.api.opening import AgentCommandLine
 
 
 class AgentCommand(click.Command):
@@ -29,20 +30,37 @@ class AgentCommand(click.Command):
         return args
 
     def invoke(self, ctx: click.Context) -> None:
-        from turntree.core.api.agents import prepare_launch
+        from turntree.core.api.opening import resolve_resume
 
         assert self.name is not None
         with output.progress() as progress:
-            launch = prepare_launch(self.name, ctx.args, progress)
-        for warning in launch.warnings:
-            output.warn(warning)
-        # Python ignores these, and a program that replaces it would inherit that.
-        for number in (signal.SIGPIPE, signal.SIGXFSZ):
-            signal.signal(number, signal.SIG_DFL)
-        try:
-            os.execve(launch.argv[0], launch.argv, launch.env)
-        except OSError as error:
-            raise AgentError(f"{launch.argv[0]} cannot be run: {error.strerror}.") from error
+            command = resolve_resume(self.name, ctx.args, progress)
+        start(command)
+
+
+def enter(command: "AgentCommandLine") -> None:
+    """Change to the command's folder, and show its notes."""
+    os.chdir(command.directory)
+    for note in command.notes:
+        output.warn(note)
+
+
+def start(command: "AgentCommandLine") -> NoReturn:
+    """Replace this process with the agent, recorded."""
+    from turntree.core.api.agents import prepare_launch
+
+    enter(command)
+    with output.progress() as progress:
+        launch = prepare_launch(command.agent, command.arguments, progress)
+    for warning in launch.warnings:
+        output.warn(warning)
+    # Python ignores these, and a program that replaces it would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        os.execve(launch.argv[0], launch.argv, launch.env)
+    except OSError as error:
+        raise AgentError(f"{launch.argv[0]} cannot be run: {error.strerror}.") from error
 
 
 AGENT_COMMANDS = [

@@ -18,6 +18,7 @@ from . import output
 SECTIONS: dict[str, dict[str, str]] = {
     "Every day": {
         "claude": "agents",
+        "open": "opening",
         "review": "review",
         "log": "log",
         "diff": "diff",

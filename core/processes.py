@@ -84,6 +84,13 @@ def ancestors(pid: int) -> set[int]:
         return set()
 
 
+def command_line(pid: int) -> list[str]:
+    try:
+        return psutil.Process(pid).cmdline()
+    except psutil.Error:
+        return []
+
+
 def tmux_pane(pid: int) -> TmuxPane | None:
     """The pane that a process runs in. An editor started from a pane has its variables too."""
     with suppress(psutil.Error, KeyError, ValueError):

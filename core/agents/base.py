@@ -19,6 +19,7 @@ from .hook_events import HookEvent, ToolCall, ToolKind
 from .parsing import PastPrompt, Provenance, TranscriptParser
 from .records import denial
 from .saved import SavedTranscript
+from .syntax import Syntax
 
 Environment = Mapping[str, str]
 
@@ -57,6 +58,8 @@ class Adapter(ABC):
     """The oldest release that turntree works with."""
     prompt_event = "UserPromptSubmit"
     resume_option = "--resume"
+    syntax = Syntax()
+    """Its command line's options."""
     install_folders: tuple[str, ...] = ()
     """The folders, under the home folder, where the agent's installer puts its program."""
     obeys_hooks: bool = False
@@ -91,6 +94,11 @@ class Adapter(ABC):
 
     def is_a(self, kind: ToolKind, tool: str) -> bool:
         return tool in self.purposes.get(kind, ())
+
+    def is_server(self, words: Sequence[str]) -> bool:
+        """Whether this command line is that of one of `server_commands`."""
+        commands = (w for w in words if w in (*self.server_commands, *self.prompt_commands))
+        return next(commands, None) in self.server_commands
 
     def find(self, env: Environment, configured: str | None) -> Path:
         """The user's program. Raises `AgentError` if there is none."""
@@ -240,6 +248,11 @@ class Adapter(ABC):
     @abstractmethod
     def fork(self, saved: SavedTranscript, directory: Path, env: Environment) -> Fork:
         """Give the agent a new conversation that holds `saved`. No existing file is changed."""
+
+    def resume_folder(self, transcript: Path, root: Path) -> Path | None:
+        """The folder from which the agent can resume a transcript of a session in `root`."""
+        found = self.provenance(transcript)
+        return found.cwd if found else root
 
     def resume_arguments(self, native_id: str) -> tuple[str, ...]:
         """What follows `turntree <agent>` to continue a conversation that the agent still has."""

@@ -22,6 +22,7 @@ from ..features.doctor import handlers as doctor
 from ..features.forks import handlers as forks
 from ..features.history import handlers as history
 from ..features.importing import handlers as importing
+from ..features.opening import handlers as opening
 from ..features.protection.hook_notice import HookNotices
 from ..features.protection.measuring import Protections
 from ..features.record import handlers as record
@@ -62,6 +63,7 @@ class Features:
         self._add(reject.routes, self._rejections)
         self._add(runs.routes, self._runs)
         self._add(comments.routes, self._runs)
+        self._add(opening.routes, opening.Openings(engine))
         self._add(cleanup.routes, packer)
         self._add(doctor.routes, doctor.Services(engine, packer, Protections(engine)))
 

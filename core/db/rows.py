@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct, inspect
 
-from ..model import comments, encoded, open_agents, records, rejections, review, waiting
+from ..model import comments, encoded, open_agents, opening, records, rejections, review, waiting
 from ..model.errors import StoreError
 
 Record = TypeVar("Record", bound=Struct)
@@ -35,6 +35,7 @@ TABLES: dict[type[Struct], str] = {
     records.Folder: "folders",
     records.Gap: "gaps",
     records.Import: "imports",
+    opening.StoredLaunch: "launches",
     records.Message: "messages",
     records.ModelCall: "model_calls",
     records.Operation: "operations",

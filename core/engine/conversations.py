@@ -7,6 +7,7 @@ from enum import IntEnum, auto
 from pathlib import Path
 
 from ..agents.hook_events import HookEvent, ToolCall
+from ..model.opening import LaunchFlags
 from ..model.records import Anchor, Conversation, Session
 from ..model.states import SessionState
 from ..processes import Process
@@ -83,6 +84,8 @@ class OpenConversation:
     """Where `folder` was at the last hook. Some agents can start no hook once that path is gone."""
     added: tuple[Path, ...] = ()
     """The folders that the agent's command line adds to its workspace."""
+    flags: LaunchFlags | None = None
+    """What may be stored of that command line. None unless the user started the agent."""
     visited: set[str] = field(default_factory=set)
     """Every folder in which one of its hooks has been handled."""
     turn_folders: TurnFolders = field(default_factory=TurnFolders)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import assert_never
 
+from ..db.launches import inherit_launch
 from ..db.runs import open_run
 from ..db.sessions import session_without_agent
 from ..db.transaction import Transaction
@@ -67,6 +68,7 @@ def create_session(
         forked_from=forked_from,
     )
     _store(tx, EffectContext(session, None, Details()), *NEW_SESSION.effects, Effect.EMIT_STATE)
+    inherit_launch(tx, session)
     return session
 
 

@@ -45,6 +45,14 @@ class RefusedError(TurntreeError):
     """The request is unsafe or cannot be met. Nothing was changed."""
 
 
+class AlreadyOpenError(TurntreeError):
+    """An agent in a terminal has the session open."""
+
+    def __init__(self, message: str, hint: str, session_id: str) -> None:
+        super().__init__(message, hint)
+        self.session_id = session_id
+
+
 def at_work(cause: str, *, pausable: bool) -> RefusedError:
     """The error for refusing to change files that another process may be writing."""
     other_way = "pause it first with --pause" if pausable else "stop it"

@@ -16,6 +16,7 @@ from . import calls, folders, hooks, status
 from .dialogue import ClaudeDialogue, sdk_program, sdk_python, turn_command
 from .fork import write_fork
 from .launch import keep_out, launch
+from .options import SYNTAX
 from .transcript import ClaudeParser
 
 
@@ -27,6 +28,7 @@ class ClaudeCode(SettingsFileAdapter):
     obeys_hooks = True
     notice_bytes = 10_000  # its limit is in characters, which are never more than the bytes
     settings = hooks.SETTINGS
+    syntax = SYNTAX
     purposes = {
         ToolKind.READ: ("Read", "NotebookRead"),
         ToolKind.WRITE: ("Write",),
@@ -82,6 +84,11 @@ class ClaudeCode(SettingsFileAdapter):
 
     def past_transcripts(self, env: Environment) -> list[Path]:
         return sorted(folders.config_folder(env).glob("projects/*/*.jsonl"))
+
+    def resume_folder(self, transcript: Path, root: Path) -> Path | None:
+        # A restored conversation's records still name the folder that they were written in.
+        is_in_root = transcript.parent.name == folders.project_key(root)
+        return root if is_in_root else super().resume_folder(transcript, root)
 
     def fork(self, saved: SavedTranscript, directory: Path, env: Environment) -> Fork:
         path = write_fork(saved, directory, env)

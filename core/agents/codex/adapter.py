@@ -11,6 +11,7 @@ from ..saved import SavedTranscript
 from . import calls, hooks, rollouts, subagents, trust
 from .dialogue import CodexDialogue
 from .launch import launch
+from .options import SYNTAX
 from .transcript import CodexParser, SubagentParser
 
 
@@ -19,6 +20,7 @@ class Codex(SettingsFileAdapter):
     package = "@openai/codex"
     oldest = "0.129.0"
     settings = hooks.SETTINGS
+    syntax = SYNTAX
     purposes = {
         ToolKind.READ: ("read_file", "view_image"),
         ToolKind.EDIT: ("apply_patch",),

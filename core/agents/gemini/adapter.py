@@ -11,6 +11,7 @@ from ..saved import SavedTranscript
 from . import calls, folders, hooks
 from .dialogue import GeminiDialogue
 from .launch import launch
+from .options import SYNTAX
 from .transcript import GeminiParser
 
 HEADLESS = frozenset({"-p", "--prompt", "--acp", "--experimental-acp"})
@@ -22,6 +23,7 @@ class GeminiCli(SettingsFileAdapter):
     package = "@google/gemini-cli"
     oldest = "0.39.0"
     settings = hooks.SETTINGS
+    syntax = SYNTAX
     purposes = {
         ToolKind.READ: ("read_file", "read_many_files"),
         ToolKind.WRITE: ("write_file",),

@@ -12,6 +12,7 @@ from ..saved import SavedTranscript
 from . import hooks, plugin, sessions, status
 from .dialogue import OpencodeDialogue
 from .journal import JournalParser
+from .options import SYNTAX
 
 
 class Opencode(Adapter):
@@ -24,6 +25,7 @@ class Opencode(Adapter):
     prompt_commands = ("run",)
     starts_turns_while_working = asks_through_a_server = True
     edits_end_slowly = True  # it waits for language servers
+    syntax = SYNTAX
     purposes = {
         ToolKind.READ: ("read",),
         ToolKind.WRITE: ("write",),

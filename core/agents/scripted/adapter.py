@@ -19,6 +19,9 @@ class ScriptedAdapter(ClaudeCode):
             "The demo's agent only follows its script.", "Send to a real agent, in a new session."
         )
 
+    def resume_folder(self, transcript: Path, root: Path) -> Path | None:
+        return root
+
     @staticmethod
     def shows_work_only_on_screen(transcript: Path, pid: int, words: list[str]) -> bool:
         return False  # the screen is that of turntree's app

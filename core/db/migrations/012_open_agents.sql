@@ -9,3 +9,12 @@ CREATE TABLE conversation_activity (
     subagents_at_work INTEGER NOT NULL
 );
 ALTER TABLE dispatches ADD COLUMN waiting_since TEXT;
+
+-- The flags of a session's latest launch by the user, without any that may hold a secret.
+CREATE TABLE launches (
+    session TEXT PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,
+    agent TEXT NOT NULL,
+    folder TEXT NOT NULL,
+    root TEXT NOT NULL,
+    flags TEXT NOT NULL
+);

@@ -6,8 +6,10 @@ from functools import partial
 
 from ...agents.added_folders import added_folders
 from ...agents.hook_events import HookEvent, HookType
+from ...agents.launch_flags import flags_of_process
 from ...agents.registry import adapter
 from ...db.conversations import latest_copy
+from ...db.folders import off_limits
 from ...db.sessions import has_worked_in
 from ...model.records import Session, new_id
 from ...processes import ancestors
@@ -92,6 +94,9 @@ class HookRouter:
         worker = await self.folders.of(conversation.folder)
         if process and not conversation.added:
             conversation.added = tuple(added_folders(process, event.cwd))
+        if process and not conversation.managed:
+            barred = off_limits(self.shared.reader, worker.record)
+            conversation.flags = flags_of_process(adapter(hook.agent), process, barred)
         visited = [await self.folders.of(each) for each in sorted(conversation.visited)]
         missing = conversation.turn_folders.missing
         finder = FolderFinder(self.shared, self.folders, worker, visited, missing)

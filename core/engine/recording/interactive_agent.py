@@ -2,12 +2,10 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import dataclass
 
-import psutil
-
 from ...agents.registry import adapter
+from ...processes import command_line
 from .. import process_tree, terminals
 from ..conversations import OpenConversation
 from ..pauses import Pauses
@@ -50,9 +48,5 @@ class InteractiveAgent(Control):
 
 
 def _is_server(conversation: OpenConversation) -> bool:
-    agent = adapter(conversation.agent)
-    with suppress(psutil.Error):
-        words = psutil.Process(conversation.process.pid).cmdline() if conversation.process else []
-        commands = (w for w in words if w in (*agent.server_commands, *agent.prompt_commands))
-        return next(commands, None) in agent.server_commands
-    return False
+    process = conversation.process
+    return bool(process and adapter(conversation.agent).is_server(command_line(process.pid)))

@@ -191,5 +191,6 @@ def _update(folder: WorkingFolder, conversation: OpenConversation, change: Chang
         background=conversation.background,
         managed=conversation.managed,
         change=change,
+        flags=conversation.flags,
         current=conversation.current,
     )

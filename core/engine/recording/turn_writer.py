@@ -14,6 +14,7 @@ from ...agents.records import parse_time
 from ...agents.registry import adapter
 from ...db.checkpoints import head_of, is_ancestor
 from ...db.conversations import latest_in_folder, make_current, was_compacted_since_last_turn
+from ...db.launches import save_launch
 from ...db.runs import latest_run, open_run
 from ...db.transaction import Transaction
 from ...db.waiting_prompts import wait_again_if_unanswered
@@ -118,6 +119,8 @@ class TurnWriter:
 
     def _save_process(self, update: Update) -> None:
         stored, (pid, started) = self.stored, update.process or (None, None)
+        if pid not in (None, stored.pid) and update.flags is not None:
+            save_launch(self.tx, stored, update.flags)
         if (stored.pid, stored.background) != (pid, update.background):
             self.tx.update(
                 Conversation, stored.id, pid=pid, pid_started=started, background=update.background

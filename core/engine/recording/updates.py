@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from ...disk import replace_file
 from ...lifecycle.run import RunEvent
+from ...model.opening import LaunchFlags
 from ...model.records import Folder
 from ...processes import Process
 
@@ -66,6 +67,7 @@ class Update(Struct, frozen=True, eq=False, kw_only=True):
     background: bool
     managed: bool
     change: Change | None
+    flags: LaunchFlags | None = None
     current: str | None = None
     """The folder of the session's project that the agent is in."""
 

@@ -18,6 +18,7 @@ from ...db.transcripts import StoredFile
 from ...engine.engine import Engine
 from ...engine.transitions import create_session
 from ...model.records import Checkpoint, Conversation, Folder, Session, new_id
+from .flags import flags_for
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,8 @@ async def fork_conversation(
     source = reader.find(Conversation, checkpoint.conversation)
     if source is None:
         return Continuation()
-    command = ("turntree", source.agent)
+    flags = flags_for(reader, source.session, source.agent, directory)
+    command = ("turntree", source.agent, *flags.words_beside())
     if not messages_at(reader, checkpoint, last=1):
         return Continuation(command)
 

@@ -1,0 +1,1 @@
+"""Opening a session in its agent, and what a resumed agent is started with."""
