@@ -57,6 +57,7 @@ class Adapter(ABC):
     oldest: str
     """The oldest release that turntree works with."""
     prompt_event = "UserPromptSubmit"
+    after_tool_event = ""
     resume_option = "--resume"
     syntax = Syntax()
     """Its command line's options."""
@@ -85,6 +86,8 @@ class Adapter(ABC):
     """The most of a `notice` that reaches the model whole. None if there is no limit."""
     keeps_unanswered_notice = False
     """Whether a `notice` stays in the conversation when its prompt is blocked or interrupted."""
+    blocked_prompt_recall: str | None = None
+    """How the user gets a blocked prompt back, or empty if it comes back. None if it is lost."""
     asks_for_trust = False
     """Whether the agent runs a hook only after the user has approved it."""
 
@@ -149,6 +152,10 @@ class Adapter(ABC):
     def deny_reply(self, reason: str) -> bytes:
         """What a `BEFORE_TOOL` hook prints to refuse that call, and let the turn go on."""
         return json.dumps(denial(reason)).encode()
+
+    def block_reply(self, reason: str) -> bytes:
+        """What a prompt's hook prints to keep it from the model, and show the user why."""
+        return json.dumps({"decision": "block", "reason": reason}).encode()
 
     def stop_reply(self, event: HookEvent, reason: str) -> bytes | None:
         """What a hook prints to refuse the next tool and, if the agent allows, end the turn."""
@@ -216,6 +223,13 @@ class Adapter(ABC):
     def notice(self, text: str) -> bytes:
         """What a prompt's hook prints to put text before the model."""
         output = {"hookEventName": self.prompt_event, "additionalContext": text}
+        return json.dumps({"hookSpecificOutput": output}).encode()
+
+    def notice_after_tools(self, event: HookEvent, text: str) -> bytes | None:
+        """The same for an `AFTER_TOOLS` hook. None if that cannot carry text."""
+        if not (name := event.hook_name or self.after_tool_event):
+            return None
+        output = {"hookEventName": name, "additionalContext": text}
         return json.dumps({"hookSpecificOutput": output}).encode()
 
     @abstractmethod

@@ -35,15 +35,11 @@ def result_of(reader: Reader, operation: Operation) -> Checkpoint | None:
     return reader.first_where(Checkpoint, where, operation.safety, operation.created_at)
 
 
-def unreported_operations(reader: Reader, folder: str, session: str, after: str) -> list[Operation]:
-    """Operations since `after` and the last prompt. Empty if none was ever of a kind to report."""
-    merges = """SELECT 1 FROM operations WHERE folder = ? AND kind IN ('revert', 'pick', 'reject')
-                LIMIT 1"""
-    if not reader.value(merges, folder):
-        return []
-    latest = "SELECT created_at FROM checkpoints WHERE kind = 'prompt' AND {} = ? ORDER BY seq DESC"
-    since = reader.value(f"{latest.format('session')} LIMIT 1", session) or reader.value(
-        f"{latest.format('folder')} LIMIT 1", folder
-    )
+def latest_operation(reader: Reader, folder: str) -> Operation | None:
+    return reader.first_where(Operation, "folder = ? AND done ORDER BY rowid DESC", folder)
+
+
+def operations_since(reader: Reader, folder: str, time: str) -> list[Operation]:
+    """The folder's completed operations after a time, oldest first."""
     where = "folder = ? AND done AND created_at > ? ORDER BY rowid"
-    return reader.where(Operation, where, folder, max(since or "", after))
+    return reader.where(Operation, where, folder, time)

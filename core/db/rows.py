@@ -12,7 +12,17 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct, inspect
 
-from ..model import comments, encoded, open_agents, opening, records, rejections, review, waiting
+from ..model import (
+    comments,
+    encoded,
+    notices,
+    open_agents,
+    opening,
+    records,
+    rejections,
+    review,
+    waiting,
+)
 from ..model.errors import StoreError
 
 Record = TypeVar("Record", bound=Struct)
@@ -41,10 +51,12 @@ TABLES: dict[type[Struct], str] = {
     records.Operation: "operations",
     encoded.ProgressRecord: "progress_records",
     rejections.Rejection: "rejections",
+    notices.RestoredConversation: "restored_conversations",
     records.Run: "runs",
     encoded.RunRecord: "run_records",
     records.Session: "sessions",
     encoded.StateRecord: "state_records",
+    notices.Told: "told_conversations",
     waiting.WaitingPrompt: "waiting_prompts",
     comments.StoredComment: "comments",
     records.Watch: "watches",

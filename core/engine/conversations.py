@@ -67,6 +67,10 @@ class OpenConversation:
     busy_since: float = 0
     """The `uptime` of the last prompt that arrived while the agent was idle."""
     prompted_at: str = ""
+    told_until: str = ""
+    """The time of the latest operation that the model has had its notice for."""
+    undelivered_notice: str | None = None
+    """What the hook of this turn's prompt could not carry."""
     last_hook_at: float = 0
     """The `uptime` at which the main agent's last handled hook arrived."""
     added_prompts: tuple[str, ...] = ()

@@ -59,7 +59,7 @@ def test_takes_out_a_step_keeps_the_rest_and_tells_the_agent_once(project, agent
     assert not told(agent)
     project.revert(bad)
     project.restore(bad)
-    assert not told(agent)
+    assert "Changed: f" in (notice := told(agent)) and "Revert" not in notice
 
 
 def test_a_prompt_that_is_yet_to_be_written_down_has_been_told(project, root, text, home, sandbox):

@@ -26,6 +26,7 @@ class ClaudeCode(SettingsFileAdapter):
     oldest = hooks.OLDEST
     install_folders = (".claude/local",)
     obeys_hooks = True
+    blocked_prompt_recall = ""
     notice_bytes = 10_000  # its limit is in characters, which are never more than the bytes
     settings = hooks.SETTINGS
     syntax = SYNTAX

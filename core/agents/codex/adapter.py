@@ -28,6 +28,8 @@ class Codex(SettingsFileAdapter):
         ToolKind.SEARCH: ("grep_files", "web_search", "web_search_call"),
         ToolKind.DECISION: ("update_plan",),
     }
+    after_tool_event = "PostToolUse"
+    blocked_prompt_recall = "↑ brings it back"
     resume_option = "resume"
     notice_bytes = 10_000  # 2,500 tokens, which it counts as four bytes each
     keeps_unanswered_notice = True

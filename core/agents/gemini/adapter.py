@@ -20,6 +20,8 @@ HEADLESS = frozenset({"-p", "--prompt", "--acp", "--experimental-acp"})
 class GeminiCli(SettingsFileAdapter):
     name = "gemini"
     prompt_event = "BeforeAgent"
+    after_tool_event = "AfterTool"
+    blocked_prompt_recall = "↑ brings it back"
     package = "@google/gemini-cli"
     oldest = "0.39.0"
     settings = hooks.SETTINGS

@@ -18,3 +18,17 @@ CREATE TABLE launches (
     root TEXT NOT NULL,
     flags TEXT NOT NULL
 );
+
+CREATE TABLE restored_conversations (
+    id TEXT PRIMARY KEY REFERENCES conversations ON DELETE CASCADE,
+    seen TEXT NOT NULL,
+    target_at TEXT NOT NULL,
+    unrestored TEXT NOT NULL,
+    git_unrestored INTEGER NOT NULL
+);
+
+CREATE TABLE told_conversations (
+    id TEXT PRIMARY KEY REFERENCES conversations ON DELETE CASCADE,
+    changes_until TEXT NOT NULL,
+    replaced_by TEXT
+);

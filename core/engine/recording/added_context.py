@@ -1,4 +1,4 @@
-"""What a prompt's hook adds for the model: a notice of reverts, and the prompts that wait."""
+"""What a prompt's hook adds for the model: a notice of changes, and the prompts that wait."""
 
 from collections.abc import Iterable, Sequence
 

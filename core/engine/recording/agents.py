@@ -21,6 +21,7 @@ from .hook_router import HookRouter
 from .interactive_agent import InteractiveAgent
 from .poller import Poller
 from .recorder import Recorder, recording
+from .replaced import ReplacedConversations
 from .reporter import Reporter
 from .waiting_hook import WaitingHook
 
@@ -34,6 +35,7 @@ class RecordedAgents:
         self._shared, self._folders, self._sessions = shared, folders, sessions
         self.leftovers, self.reporter = shared.leftovers, Reporter(shared, folders, sessions)
         self._poller = Poller(shared, folders, self.reporter)
+        self._replaced = ReplacedConversations(shared)
         self._router = HookRouter(shared, folders, sessions.controls, self.reporter)
 
     async def recover(self) -> None:
@@ -53,6 +55,8 @@ class RecordedAgents:
         """Record a hook, holding it first or afterwards if its session is paused."""
         known, moment = self._shared.conversations.get((hook.agent, event.native_id)), event.moment
         session = known.session if known and not known.closed else ""
+        if self._replaced.blocks(event, hook):
+            return
         if known and (pause := self._shared.pauses.get(session)):
             if moment is HookType.PROMPT and not event.synthetic:
                 pause.stop = False
@@ -61,12 +65,17 @@ class RecordedAgents:
                 refused = await self._gate(session, event, hook)
                 if refused or known.closed or known.gone:
                     return
+        held = session in self._shared.pauses
+        if known and not held:  # before it is handled, which may release it at once
+            await self.reporter.notices.in_mid_turn(known, event, hook)
         try:
             await self._router.deliver(event, hook)
         finally:
             self._poller.poll_for_a_while()
         if moment in (HookType.AFTER_TOOLS, HookType.TURN_ENDED):
-            await self._gate(session, event, hook)
+            refused = await self._gate(session, event, hook)
+            if known and held and not refused:
+                await self.reporter.notices.in_mid_turn(known, event, hook)
 
     async def catch_up(self, project: str | None) -> None:
         await self._router.wait_for_returned(project)

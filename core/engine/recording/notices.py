@@ -1,58 +1,114 @@
-"""What to tell an agent whose files a revert, pick or rejection changed since its last prompt."""
+"""Telling a model, once, of changes that turntree made without its conversation."""
 
-from ...db.checkpoints import head_of, is_ancestor
-from ...db.operations import origin_of, result_of, unreported_operations
-from ...db.reader import Reader
-from ...model.records import Checkpoint, Folder, Operation
-from ...text import some
+import asyncio
+import logging
+from dataclasses import dataclass
+
+from ...agents.hook_events import HookEvent, HookType
+from ...agents.registry import adapter
+from ...db import notices as queries
+from ...db.operations import latest_operation
+from ...db.transaction import Transaction
+from ...model.errors import StoreError
+from ...model.notices import Told
+from ...model.records import Checkpoint, Folder
 from ..conversations import OpenConversation
-from .rejection_notice import RejectionNotice
-
-MAX_OPERATIONS = 5
-MAX_PATHS = 8
-
-_PREAMBLE = "[turntree] The user has deliberately changed the files since the last prompt:"
-_ADVICE = "Read these files again before you edit them. Do not redo reverted work unless asked."
+from ..folders import Folders
+from ..shared import Shared
+from .notice_wording import notice_of
+from .unseen import Memory, Unseen, unseen_in
+from .waiting_hook import WaitingHook
 
 
-def notice_for(reader: Reader, conversation: OpenConversation) -> str | None:
-    """The notice for a new prompt, about every folder that the conversation has worked in."""
-    lines, rejections = [], RejectionNotice()
-    for folder in sorted(conversation.visited | {conversation.current}):
-        for operation in _news(reader, folder, conversation):
-            root = reader.get(Folder, folder).root if folder != conversation.current else ""
-            if (original := origin_of(reader, operation)).kind == "reject":
-                rejections.add(original, root, undone=operation.kind == "undo")
-            else:
-                lines.append(_line(operation, f" in {root}" if root else ""))
-    if not ((rejected := rejections.lines()) or lines):
-        return None
-    earlier = [f"- {len(lines) - MAX_OPERATIONS} earlier changes"] * (len(lines) > MAX_OPERATIONS)
-    return "\n".join([_PREAMBLE, *earlier, *lines[-MAX_OPERATIONS:], *rejected, _ADVICE])
+@dataclass
+class Notices:
+    shared: Shared
+    folders: Folders
+
+    async def for_prompt(self, conversation: OpenConversation) -> str | None:
+        """The notice for a new prompt, about every folder that the conversation has worked in."""
+        latest = self._latest_operations(conversation)
+        notice = await self._notice(conversation, latest)
+        conversation.told_until = max(latest.values())
+        return notice
+
+    async def in_mid_turn(
+        self, conversation: OpenConversation, event: HookEvent, hook: WaitingHook
+    ) -> None:
+        """Answer the hook after a tool with the notice, if there is one and the agent takes it."""
+        agent = adapter(conversation.agent)
+        can_carry = event.moment is HookType.AFTER_TOOLS and agent.notice_after_tools(event, "")
+        if not can_carry or event.subagent or not conversation.working or hook.returned:
+            return
+        latest, notice = self._latest_operations(conversation), None
+        if (until := max(latest.values())) > conversation.told_until:
+            notice = await self._notice(conversation, latest)
+        if text := "\n\n".join(filter(None, [conversation.undelivered_notice, notice])):
+            if hook.returned:
+                return
+            hook.notice = agent.notice_after_tools(event, text) or b""
+
+            def save(tx: Transaction) -> None:
+                for id in queries.copies_of(tx, *conversation.key)[:1]:
+                    tx.upsert(Told(id=id, changes_until=until), update=["changes_until"])
+
+            self.shared.writer.submit(save, on_failure=_may_repeat)
+        conversation.told_until, conversation.undelivered_notice = until, None
+
+    def _latest_operations(self, conversation: OpenConversation) -> dict[str, str]:
+        """For each folder, the time of its latest operation, or else an empty string."""
+        folders = sorted(conversation.visited | {conversation.current})
+        found = ((each, latest_operation(self.shared.reader, each)) for each in folders)
+        return {folder: operation.created_at if operation else "" for folder, operation in found}
+
+    async def _notice(self, conversation: OpenConversation, latest: dict[str, str]) -> str | None:
+        if conversation.prompted_at and not any(latest.values()):
+            return None
+        reader, memory, by_root = self.shared.reader, self._memory(conversation), {}
+        for id, changed_at in latest.items():
+            if (folder := reader.find(Folder, id)) is None:
+                continue
+            is_here = id == conversation.current
+            # Thinning forgets old operations, and a fork's are in its original.
+            may_be_hidden = (
+                is_here
+                and not (memory.is_new or conversation.prompted_at)
+                and (
+                    memory.restored
+                    or queries.was_thinned_since(reader, folder.project, memory.told_until)
+                )
+            )
+            if changed_at > memory.told_until or may_be_hidden:
+                by_root["" if is_here else folder.root] = await self._unseen(folder, memory)
+        return notice_of(reader, by_root)
+
+    async def _unseen(self, folder: Folder, memory: Memory) -> Unseen:
+        try:
+            store = await self.folders.store(folder.project)
+            return await asyncio.to_thread(unseen_in, self.shared.reader, store, folder.id, memory)
+        except StoreError as error:  # damage to an earlier checkpoint must not stop this turn
+            logging.warning("A notice cannot name the files: %s", error)
+            return Unseen(differences=None)
+
+    def _memory(self, conversation: OpenConversation) -> Memory:
+        reader, session = self.shared.reader, conversation.session
+        copies = queries.copies_of(reader, *conversation.key)
+        times = [each.changes_until for each in queries.told_of(reader, copies)]
+        heard = sent = queries.last_prompt(reader, copies, answered=False)
+        if not adapter(conversation.agent).keeps_unanswered_notice:
+            heard = queries.last_prompt(reader, copies, answered=True)
+        if heard == sent or (sent and sent.created_at < conversation.prompted_at):
+            times.append(conversation.told_until)  # its prompt may not be written yet
+        if heard:
+            return Memory(session, copies, max(heard.created_at, *times, ""))
+        if restored := queries.restored_from(reader, copies):
+            seen = reader.find(Checkpoint, restored.seen)
+            since = seen.created_at if seen else restored.target_at
+            return Memory(session, copies, max(since, *times, ""), restored)
+        # A new conversation gets only the reverts that were reported to no session.
+        since = queries.latest_prompt_time(reader, conversation.current, but=copies)
+        return Memory(session, copies, max(since, *times, ""), is_new=True)
 
 
-def _news(reader: Reader, folder: str, conversation: OpenConversation) -> list[Operation]:
-    """A new session gets only the changes that were reported to no session."""
-    news: dict[str, Operation] = {}
-    since = conversation.prompted_at  # that prompt's checkpoint may not be written yet
-    for operation in unreported_operations(reader, folder, conversation.session, since):
-        original = origin_of(reader, operation)
-        # A change and its undo cancel out.
-        if original.kind in ("revert", "pick", "reject") and not news.pop(original.id, None):
-            news[original.id] = operation
-    head = head_of(reader, folder) if news else None
-    return [each for each in news.values() if head and _paths(each) and _led_to(reader, each, head)]
-
-
-def _led_to(reader: Reader, operation: Operation, head: Checkpoint) -> bool:
-    """False once a restore has left the operation on another branch."""
-    result = result_of(reader, operation)
-    return result is not None and is_ancestor(reader, result, head)
-
-
-def _line(operation: Operation, place: str) -> str:
-    return f"- {operation.summary}. Files{place}: {some(_paths(operation), MAX_PATHS)}"
-
-
-def _paths(operation: Operation) -> tuple[str, ...]:
-    return (*(operation.paths or ()), *operation.guarded_paths)
+def _may_repeat(error: Exception) -> None:
+    logging.warning("A notice may be given again: %s", error)

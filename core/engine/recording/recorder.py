@@ -17,7 +17,6 @@ from ..turn_progress import TurnProgress
 from ..working_folder import WorkingFolder
 from . import added_context
 from .folder_recorder import FolderRecorder
-from .notices import notice_for
 from .reporter import Reporter, anchor_at
 from .routes import Route, visits_for
 from .unreported import cut_short_by_a_prompt, unreported_prompt
@@ -151,12 +150,14 @@ class Recorder:
             await self.end_turn(HookType.INTERRUPTED, "", hook)
             progress.awaited_prompt = conversation.transcript_size()
             progress.cut_another_short = True
+        notice = await self.reporter.notices.for_prompt(conversation)
+        conversation.undelivered_notice = notice if hook.returned or written is not None else None
         if not (conversation.working or conversation.background):
             conversation.busy_since = uptime_at(at)
         conversation.progress, conversation.turn, conversation.working = progress, event.turn, True
         if not conversation.managed:  # now, so that no tool waits for the new run's commit
             self.reporter.shared.pauses.release(session)
-        self._add_context(hook, users_own=written is None and not event.synthetic)
+        self._add_context(hook, notice, users_own=written is None and not event.synthetic)
         anchor = anchor_at(conversation, Mark.BEFORE_PROMPT, size=written)
         self._report(TurnBegan(new_id(), at, event.text, anchor.after, event.synthetic))
         still_busy = conversation.turn_folders.touched if conversation.background else set()
@@ -165,16 +166,16 @@ class Recorder:
             await self._in({conversation.current}, lambda each: each.begin_turn(hook))
         finally:
             self._confirm_delivery(hook)
-        conversation.prompted_at = now()
+        conversation.prompted_at = at
 
-    def _add_context(self, hook: WaitingHook, users_own: bool) -> None:
+    def _add_context(self, hook: WaitingHook, notice: str | None, users_own: bool) -> None:
         """Waiting prompts go only with a prompt that the user sent, and through its own hook."""
         reader, conversation, agent = self.folder.reader, self.conversation, adapter(hook.agent)
         prompts = []
         if users_own and not hook.returned:
             unwritten = self.reporter.unwritten.updates
             prompts = added_context.due(reader, agent, conversation.session, unwritten)
-        if text := added_context.for_model(agent, notice_for(reader, conversation), prompts):
+        if text := added_context.for_model(agent, notice, prompts):
             hook.notice = agent.notice(text)
         if prompts:
             conversation.added_prompts = tuple(each.id for each in prompts)

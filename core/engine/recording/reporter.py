@@ -18,6 +18,7 @@ from ..shared import Shared
 from ..transitions import EffectContext, agentless_session
 from ..working_folder import WorkingFolder
 from ..writer import Command, OnError
+from .notices import Notices
 from .transcripts import TranscriptCopier
 from .turn_writer import NewCheckpoint, TurnWriter
 from .updates import Change, UnwrittenChanges, Update
@@ -29,7 +30,7 @@ class Reporter:
     def __init__(self, shared: Shared, folders: Folders, sessions: Sessions) -> None:
         self.shared, self._folders, self._sessions = shared, folders, sessions
         self.unwritten = UnwrittenChanges(shared.home.unwritten_turns)
-        self.copier = TranscriptCopier()
+        self.copier, self.notices = TranscriptCopier(), Notices(shared, folders)
 
     def report(
         self, folder: WorkingFolder, conversation: OpenConversation, change: Change | None = None

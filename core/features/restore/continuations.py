@@ -12,6 +12,7 @@ from ...agents.saved import SavedTranscript
 from ...db import transcripts
 from ...db.checkpoints import latest_checkpoint
 from ...db.conversations import messages_at
+from ...db.notices import note_restored
 from ...db.reader import Reader
 from ...db.transaction import Transaction
 from ...db.transcripts import StoredFile
@@ -26,14 +27,17 @@ class Continuation:
     resume: tuple[str, ...] | None = None
     conversation: Conversation | None = None
     """The new conversation. Until saved, its `session` is that of the source conversation."""
+    checkpoint: Checkpoint | None = None
+    """Where it was cut."""
 
     def save(self, tx: Transaction, folder: Folder, session: str | None) -> str | None:
         """Store the new conversation and return its id. With no `session`, creates one."""
-        if self.conversation is None:
+        if self.conversation is None or self.checkpoint is None:
             return None
         origin, agent = tx.get(Session, self.conversation.session), self.conversation.agent
         session = session or create_session(tx, folder, agent, origin.title, origin.id).id
         tx.insert(replace(self.conversation, session=session))
+        note_restored(tx, self.conversation.id, self.checkpoint)
         return self.conversation.id
 
 
@@ -69,7 +73,7 @@ async def fork_conversation(
         path=str(fork.path) if fork.path else None,
         tip=checkpoint.id,
     )
-    return Continuation((*command, *fork.arguments), conversation)
+    return Continuation((*command, *fork.arguments), conversation, checkpoint)
 
 
 def can_continue(reader: Reader, session: Session) -> bool:

@@ -154,11 +154,8 @@ def _warnings(
         )
     if intent.moves_conversation and _transcript_is_missing(reader, target):
         warnings.append("The agent's transcript was never found, so its conversation starts anew.")
-    for paused in paused_in(reader, folder.id):
-        if intent.moves_conversation:
-            warnings.append(f"{_name(reader, paused)} is paused, and will be stopped first.")
-        elif changes:
-            warnings.append(f"{_name(reader, paused)} is paused, and is not told of this.")
+    for paused in paused_in(reader, folder.id) if intent.moves_conversation else ():
+        warnings.append(f"{_name(reader, paused)} is paused, and will be stopped first.")
     return warnings
 
 

@@ -39,6 +39,7 @@ from .git import git_part
 from .guarded import Plans, plan_files, since
 from .intent import Intent, Options
 from .safety import head_if_it_stays, safety_checkpoint
+from .unrestored import note_unrestored
 
 
 async def perform(
@@ -207,6 +208,7 @@ async def _stay_at(
         reverses=intent.reverses.id if intent.reverses else None,
     )
     await folder.change(operation, None, moved, None, None)
+    await note_unrestored(folder, conversation, preview)
     return replace(preview, safety=head.id, resume=resume)
 
 
@@ -252,4 +254,6 @@ async def _carry_out(
     elif operation.guard_marks:
         await folder.look()  # so that they are guarded again at once
     done = replace(preview, kept=tuple(kept), safety=operation.safety, resume=resume)
-    return plans.without_guarded(done)
+    done = plans.without_guarded(done)
+    await note_unrestored(folder, conversation, done)
+    return done
