@@ -20,6 +20,7 @@ SECTIONS: dict[str, dict[str, str]] = {
         "claude": "agents",
         "open": "opening",
         "review": "review",
+        "back": "back",
         "log": "log",
         "diff": "diff",
         "commit": "commit",

@@ -15,7 +15,7 @@ from turntree.core.model.errors import at_work
 from turntree.core.model.guarded import GuardedAction
 from turntree.core.model.open_agents import needs_start, switch_lines
 from turntree.core.model.records import Status, short
-from turntree.core.text import legible, legible_name, one_line, plural
+from turntree.core.text import clip, legible, legible_name, one_line, plural
 
 from . import output
 from .arguments import ID, PATH
@@ -149,7 +149,8 @@ def describe(plan: Restoration) -> Iterator[str]:
     if not (_count(plan) or plan.waiting):
         yield "  No file changes."
     if plan.moves_conversation and not plan.changes_nothing:
-        yield "  The conversation goes back to that moment."
+        moment = f'before "{clip(plan.prompt, 60)}"' if plan.prompt else "that moment"
+        yield f"  The conversation goes back to {moment}."
     if not plan.safety:
         yield from (f"  {line}" for line in switch_lines(plan.open_agents, done=False))
     yield from describe_guarded(plan.guarded)

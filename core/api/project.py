@@ -218,6 +218,25 @@ class Project(Driving, Reviewing):
         request = Restore(target, chosen, scope, dry_run, force, env, guarded=guarded, git=git)
         return self._access.call(request, progress)
 
+    def back(
+        self,
+        n: int = 1,
+        *,
+        session: str | None = None,
+        guarded: bool = False,
+        git: bool = False,
+        dry_run: bool = False,
+        force: bool = False,
+        progress: OnProgress | None = None,
+    ) -> Restoration:
+        """Restore to just before the nth last prompt, or the nth last of one session."""
+        from .back import before_prompt
+
+        target = before_prompt(self, n, session).id
+        return self.restore(
+            target, guarded=guarded, git=git, dry_run=dry_run, force=force, progress=progress
+        )
+
     def revert(
         self,
         id: str,
