@@ -3,21 +3,50 @@
 import { ENV } from './installation.js'
 import { say, turntree } from './turntree.js'
 
-async function run($, words) {
-  const conversation = await $.session.id()
-  const asker = ['--agent', 'claude', '--conversation', conversation, '--can-ask']
-  const reply = await turntree($, ['agent-command', ...asker, '--', ...words])
-  for (const line of reply.lines) $.ui.log(line)
-  if (reply.terminal.length) await $.process.run(reply.terminal, { env: ENV, terminal: true })
-  if (reply.question && (await $.ui.ask(reply.question, ['Yes', 'No'])) === 'Yes') {
-    await run($, reply.confirm)
-  }
-}
+const SLOW_MS = 2000
+// turntree knows its own question by this header, and records none of the hooks that it fires.
+const YES_OR_NO = { header: '/turntree', options: ['Yes', 'No'] }
+// A release that cannot lend the terminal may still run the program, on pipes.
+const NO_TERMINAL = 97
+const ONLY_ON_A_TERMINAL = ['/bin/sh', '-c', `test -t 1 || exit ${NO_TERMINAL}; exec "$@"`, 'sh']
 
 export function registerCommand(on) {
   // Claude Code adds the plugin's name unless `setup` has put the plugin among the skills.
-  on('command.run', { command: ['turntree', 'turntree:turntree'] }, async ($, e) => {
-    await run($, e.args.split(/\s+/).filter(Boolean)).catch((error) => say($, error.message))
+  on('command.run', { command: ['turntree', 'turntree:turntree'] }, async ($, e, next) => {
+    // With nobody at this terminal, as under `-p`, the prompt hook answers.
+    if (e.origin.kind !== 'composer') return next(e)
+    const words = e.args.split(/\s+/).filter(Boolean)
+    // The conversation cannot be switched while this hook runs, so the work is a later event.
+    $.clock.after(1, () => run($, words, ['--can-ask']).catch((error) => say($, error.message)))
     return {}
   })
+}
+
+async function run($, words, flags) {
+  const asker = ['--agent', 'claude', '--conversation', await $.session.id(), ...flags]
+  const command = ['agent-command', ...asker, '--', ...words]
+  const slow = $.clock.after(SLOW_MS, () => say($, 'Working…'))
+  const reply = await turntree($, command).finally(() => slow.cancel())
+  say($, reply.lines.join('\n'))
+  if (reply.terminal.length && !(await lendTerminal($, reply.terminal))) await run($, words, [])
+  if (reply.question && (await agrees($, reply.question))) await run($, reply.confirm, flags)
+}
+
+/** Whether the program got the terminal. */
+async function lendTerminal($, program) {
+  const { exitCode } = await $.process
+    .run(ONLY_ON_A_TERMINAL.concat(program), { env: ENV, terminal: true })
+    .catch(() => ({ exitCode: NO_TERMINAL }))
+  if (exitCode === NO_TERMINAL) return false
+  if (exitCode) say($, `The app ended with status ${exitCode}. Run \`turntree\` to see why.`)
+  return true
+}
+
+async function agrees($, question) {
+  const answer = await $.ui.ask(question, YES_OR_NO).catch(() => 'No') // Esc rejects
+  if (/^y(es)?$/i.test(answer.trim())) return true
+  say($, 'Nothing was changed.')
+  // Whatever else was typed into the dialog may have been meant as a prompt.
+  if (!/^no?$/i.test(answer.trim())) await $.prompt.fill({ text: answer, mode: 'append' })
+  return false
 }
