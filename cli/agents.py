@@ -82,7 +82,7 @@ def setup(
 ) -> None:
     """Install hooks, so that plain `claude` is recorded too.
 
-    The agent's other settings are left as they are.
+    Claude Code also gets the /turntree command. The agent's other settings are left as they are.
     """
     from turntree.core.api import agents
 
@@ -90,9 +90,9 @@ def setup(
         return click.echo(agents.hook_settings(agent).rstrip("\n"))
     edit = agents.plan_setup(agent, remove=remove)
     path, notes = legible_name(str(edit.path)), list(edit.notes)
-    changes = edit.before != edit.after or bool(edit.leftovers)
-    if changes and not dry_run:
-        if not yes:
+    changes = edit.before != edit.after or bool(edit.leftovers or edit.new_link)
+    if not dry_run:
+        if changes and not yes:
             confirm(lambda: _preview(edit))
         agents.apply_edit(edit)
     untrusted = None
@@ -111,6 +111,9 @@ def setup(
         lines = [f"Added the hooks to {path}."]
     else:
         lines = [f"`{agent}` is now recorded ({path})."]
+    if edit.new_link and not dry_run:
+        done = "Removed /turntree" if remove else "Added /turntree to its commands"
+        lines.append(f"{done} ({legible_name(str(edit.new_link.path))}).")
     notes += [untrusted] if untrusted else []
     report = {"agent": agent, "path": str(edit.path), "changed": changes, "notes": notes}
     return output.result(report, lambda: [*lines, *map(legible, notes)])
@@ -124,6 +127,12 @@ def _preview(edit: "SettingsEdit") -> Iterator[str]:
         yield paint(legible(line), {"+": "green", "-": "red"}.get(line[:1]))
     for folder in edit.leftovers:
         yield paint(f"Remove {legible_name(str(folder))}", "red")
+    if link := edit.new_link:
+        path, target = (legible_name(str(each)) for each in (link.path, link.after))
+        if link.after:
+            yield paint(f"Link {path} to {target}, for /turntree", "green")
+        else:
+            yield paint(f"Remove {path}", "red")
 
 
 @click.command()

@@ -3,13 +3,14 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO
 
 from ..model.agents import TITLES
 from ..model.errors import AgentError
+from ..model.home import Home
 from ..model.records import Method
 from .calls import CallReport, DialogState
 from .command_line import Launch, LaunchContext
@@ -31,6 +32,17 @@ HOOK_TIMEOUT_SECONDS = 3600
 
 
 @dataclass(frozen=True)
+class PluginLink:
+    """A symlink among the agent's files, to the plugin that gives it `/turntree`."""
+
+    path: Path
+    before: Path | None
+    after: Path | None
+    files: Mapping[Path, bytes] = field(default_factory=dict)
+    """The plugin's files, which are in the data folder."""
+
+
+@dataclass(frozen=True)
 class SettingsEdit:
     """A change to one of the agent's files. A `before` or `after` of None means no file."""
 
@@ -40,6 +52,12 @@ class SettingsEdit:
     notes: tuple[str, ...] = ()
     leftovers: tuple[Path, ...] = ()
     """Folders that turntree created among the agent's files, to be deleted too."""
+    plugin: PluginLink | None = None
+
+    @property
+    def new_link(self) -> PluginLink | None:
+        """`plugin`, if its link is made, moved or removed."""
+        return self.plugin if self.plugin and self.plugin.before != self.plugin.after else None
 
 
 @dataclass(frozen=True)
@@ -203,6 +221,10 @@ class Adapter(ABC):
     @abstractmethod
     def installed_hook(self, env: Environment) -> str | None:
         """The command that `setup` installed. Raises `ConfigError` if the settings are damaged."""
+
+    def refresh_setup(self, home: Home, env: Environment) -> None:
+        """Update what `setup` put in the data folder, as is needed after an upgrade."""
+        return
 
     def harm_of_setup(self, env: Environment) -> str | None:
         """How the installed hooks can harm the user's settings, to follow "The hooks"; or None."""

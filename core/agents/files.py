@@ -4,13 +4,14 @@ import os
 import shutil
 import stat
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from ..disk import sync, sync_descriptors
 from ..model.errors import AgentError, ConfigError, RefusedError
 from ..model.home import Home
-from .base import SettingsEdit
+from .base import PluginLink, SettingsEdit
 
 
 def read_settings(path: Path) -> bytes | None:
@@ -26,6 +27,11 @@ def apply_edit(edit: SettingsEdit) -> None:
     """Apply a planned edit atomically. The file keeps its mode, and a symlink stays a symlink."""
     if edit.after != edit.before:
         _rewrite(edit)
+    if edit.plugin and edit.plugin.files:
+        Home.default().create()
+        write_changed(edit.plugin.files)
+    if edit.new_link:
+        _relink(edit.new_link)
     for folder in edit.leftovers:
         try:
             shutil.rmtree(folder)
@@ -46,6 +52,26 @@ def _rewrite(edit: SettingsEdit) -> None:
             _replace(target, edit.after)
     except OSError as error:
         raise ConfigError(f"{edit.path} cannot be written: {error.strerror}.") from error
+
+
+def _relink(link: PluginLink) -> None:
+    try:
+        if link.before:
+            link.path.unlink()
+        if link.after:
+            link.path.parent.mkdir(parents=True, exist_ok=True)
+            link.path.symlink_to(link.after)
+    except OSError as error:
+        hint = "The hooks are as you asked. This link is only for /turntree."
+        raise ConfigError(f"{link.path} cannot be changed: {error.strerror}.", hint) from error
+    with suppress(OSError):  # it goes only if it is empty
+        link.path.parent.rmdir()
+
+
+def write_changed(files: Mapping[Path, bytes]) -> None:
+    for path, data in files.items():
+        if read_settings(path) != data:
+            write_private(path, data)
 
 
 def write_private(path: Path, data: bytes | Iterable[bytes]) -> None:

@@ -5,6 +5,7 @@ import os
 import re
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -91,8 +92,16 @@ def prepare_for_release(agent: Adapter, program: Path, env: Environment) -> tupl
 
 
 def upgrade_setup(home: Home, env: Environment) -> tuple[str, ...]:
-    """Replace harmful hooks for users who skip the launcher, if they are this data folder's."""
-    agent = adapter("claude")  # no other agent's hooks have done harm
+    """For users who skip the launcher: update the plugin, and this data folder's harmful hooks."""
+    agent = adapter("claude")  # no other agent's setup needs this
+    try:
+        agent.refresh_setup(home, env)
+    except TurntreeError as error:
+        return (f"/turntree may be out of date. {error.message}", *_upgrade_hooks(agent, home, env))
+    return _upgrade_hooks(agent, home, env)
+
+
+def _upgrade_hooks(agent: Adapter, home: Home, env: Environment) -> tuple[str, ...]:
     try:
         installed = agent.installed_hook(env)
     except ConfigError:
@@ -110,7 +119,7 @@ def _replace_harmful_hooks(agent: Adapter, env: Environment) -> tuple[str, ...]:
     except ConfigError:
         return ()  # the launch itself reports damaged settings
     try:
-        apply_edit(edit)
+        apply_edit(replace(edit, plugin=None))  # the user has agreed only to the hooks
     except TurntreeError as error:
         advice = f"`turntree setup {agent.name} --print` gives the hooks to put in their place."
         return (f"turntree's hooks in {edit.path} {harm}. {error.message} {advice}",)

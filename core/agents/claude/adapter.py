@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from ...model.home import Home
 from ...model.records import Method
-from ..base import Environment, Fork
+from ..base import Environment, Fork, SettingsEdit
 from ..calls import CallReport
 from ..command_line import Launch, LaunchContext
 from ..driving import Dialogue, Turn
@@ -12,7 +13,7 @@ from ..hook_events import ToolCall, ToolKind
 from ..hook_settings import SettingsFileAdapter, our_hooks
 from ..releases import Release, release_of
 from ..saved import SavedTranscript
-from . import calls, folders, hooks, status
+from . import calls, folders, hooks, plugin, status
 from .dialogue import ClaudeDialogue, sdk_program, sdk_python, turn_command
 from .fork import write_fork
 from .launch import keep_out, launch
@@ -40,6 +41,7 @@ class ClaudeCode(SettingsFileAdapter):
     }
 
     settings_file = staticmethod(folders.settings_file)
+    refresh_setup = staticmethod(plugin.refresh)
     keep_out = staticmethod(keep_out)
     parse_hook = staticmethod(hooks.parse_hook)
     stop_reply = staticmethod(hooks.stop_reply)
@@ -72,6 +74,10 @@ class ClaudeCode(SettingsFileAdapter):
         claude = self.program_behind(turn.method, context.program)
         release = Release() if turn.checking else release_of(self, claude, context.env)
         return ClaudeDialogue(turn_command(context, release, turn), turn.prompt)
+
+    def plan_setup(self, env: Environment, hook: str | None) -> SettingsEdit:
+        edit = super().plan_setup(env, hook)
+        return plugin.with_plugin(edit, env, Home.default() if hook else None)
 
     def setup_notes(self, env: Environment) -> tuple[str, ...]:
         path = self.settings_file(env)

@@ -85,6 +85,8 @@ def parse_hook(data: bytes) -> HookEvent | None:
     moment = MOMENTS.get(payload.hook_event_name)
     if moment is None or (moment is HookType.SUBAGENT_ENDED and _ends_no_work(payload)):
         return None
+    if _is_our_question(payload):
+        return None
     text = payload.prompt
     if moment is HookType.TURN_FAILED:
         text = payload.last_assistant_message or str(payload.error or "The model call failed.")
@@ -123,6 +125,14 @@ def steer_reply(event: HookEvent, text: str) -> bytes:
         HookType.TURN_ENDED: {"decision": "block", "reason": text},
     }
     return json.dumps(replies[event.moment]).encode()
+
+
+def _is_our_question(payload: _Payload) -> bool:
+    """Whether this is the mod's dialog, which fires a tool's hooks outside any turn."""
+    match payload.tool_name, payload.tool_input:
+        case "AskUserQuestion", {"questions": [{"header": "/turntree"}]}:
+            return True
+    return False
 
 
 def _is_subagent(task: Any) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...model.errors import AgentError, ConfigError
+from ...model.errors import AgentError, ConfigError, TurntreeError
 from ...model.home import Home
 from ..command_line import Launch, LaunchContext, last_value, options
 from ..files import own_folder, write_private
@@ -16,7 +16,7 @@ from ..hook_settings import is_equivalent_hook, our_hooks
 from ..releases import Release
 from .folders import settings_file
 from .hooks import ADDED_IN, OLDEST, SETTINGS, settings_for
-from .plugin import write_plugin
+from .plugin import launch_flags
 
 # These subcommands start no conversation, so their arguments are passed on unchanged.
 OTHER_COMMANDS = frozenset(
@@ -33,24 +33,33 @@ SKIPS_ONLY_UNKNOWN_HOOKS = "2.1.200"
 
 def launch(context: LaunchContext, release: Release, arguments: Sequence[str]) -> Launch:
     """The user's command line, recorded and with `/turntree`."""
-    recorded = with_hooks(context, release, arguments)
-    if OTHER_COMMANDS.intersection(arguments[:1]) or HEADLESS.intersection(options(arguments)):
-        return recorded
-    # Where `setup` has installed the plugin too, Claude Code loads only this one.
-    ours = recorded.argv[: len(recorded.argv) - len(arguments)]
-    plugin = f"--plugin-dir={write_plugin(Home.default())}"
-    return replace(recorded, argv=[*ours, plugin, *arguments])
+    if OTHER_COMMANDS.intersection(arguments[:1]):
+        return context.command(arguments)
+    flags, warnings, hooks_run = _hook_flags(context, release, arguments)
+    # With hooks off, `/turntree` would go to the model.
+    if hooks_run and not release.before(OLDEST) and HEADLESS.isdisjoint(options(arguments)):
+        try:
+            flags += launch_flags(Home.default(), context.env, _loads(arguments, "user"))
+        except TurntreeError as error:
+            warnings.append(f"/turntree may not work in this session. {error.message}")
+    return context.command([*flags, *arguments], warnings)
 
 
 def with_hooks(context: LaunchContext, release: Release, arguments: Sequence[str]) -> Launch:
-    if arguments and arguments[0] in OTHER_COMMANDS:
-        return context.command(arguments)
+    """A command line that is only recorded, for an unattended run."""
+    flags, warnings, _ = _hook_flags(context, release, arguments)
+    return context.command([*flags, *arguments], warnings)
+
+
+def _hook_flags(
+    context: LaunchContext, release: Release, arguments: Sequence[str]
+) -> tuple[list[str], list[str], bool]:
+    """The flags that add our hooks, the warnings, and whether hooks will run."""
+    switches = [flag for flag in WITHOUT_HOOKS if flag in options(arguments)]
     warnings = [
         f"{flag} turns Claude Code's hooks off, so this session is not recorded."
-        for flag in WITHOUT_HOOKS
-        if flag in options(arguments)
+        for flag in switches
     ]
-    sources = last_value(arguments, "--setting-sources")
     files = {
         "user": settings_file(context.env),
         "project": context.cwd / ".claude" / "settings.json",
@@ -58,7 +67,7 @@ def with_hooks(context: LaunchContext, release: Release, arguments: Sequence[str
     }
     loaded: dict[Path | str, dict[str, Any]] = {}
     for source, path in files.items():
-        if sources is not None and source not in sources:
+        if not _loads(arguments, source):
             continue
         try:
             loaded[path] = SETTINGS.load(path)
@@ -88,7 +97,12 @@ def with_hooks(context: LaunchContext, release: Release, arguments: Sequence[str
         ours = ["--settings", json.dumps({"hooks": wanted.groups(context.hook)})]
     else:
         ours = [f"--plugin-dir={_hooks_plugin(wanted.document(context.hook))}"]
-    return context.command([*ours, *arguments], warnings)
+    return ours, warnings, not (switches or silenced_by)
+
+
+def _loads(arguments: Sequence[str], source: str) -> bool:
+    sources = last_value(arguments, "--setting-sources")
+    return sources is None or source in sources
 
 
 def keep_out(launch: Launch, folders: Sequence[Path]) -> Launch:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-from ...agents.base import Adapter
+from ...agents.base import Adapter, SettingsEdit
 from ...agents.files import apply_edit
 from ...agents.hook_settings import hook_command
 from ...agents.releases import Release, too_old
@@ -54,6 +54,8 @@ def check_agent(
                 return
             apply_edit(edit)
             yield Finding(name, Verdict.REPAIRED, f"Brought the hooks in {edit.path} up to date.")
+        elif edit.plugin:
+            yield from _check_plugin(agent, edit, repair)
         if program and agent.distrusts_hooks(program, os.environ):
             message = f"{agent.title} does not run the hooks until you approve them."
             yield Finding(name, Verdict.PROBLEM, message, f"Run `{setup} --trust`.")
@@ -71,6 +73,17 @@ def check_agent(
         )
     else:
         yield Finding(name, Verdict.OK, summary)
+
+
+def _check_plugin(agent: Adapter, edit: SettingsEdit, repair: Repair) -> Iterator[Finding]:
+    """An earlier turntree's `setup` installed only hooks. Recording works without the plugin."""
+    if edit.new_link and repair is not Repair.FULLY:
+        message = f"Plain `{agent.name}` has no /turntree command."
+        yield Finding(agent.name, Verdict.NOTE, message, f"Run `turntree setup {agent.name}`.")
+    elif repair is not Repair.NOTHING:
+        apply_edit(edit)
+        if edit.new_link:
+            yield Finding(agent.name, Verdict.REPAIRED, f"Added /turntree ({edit.new_link.path}).")
 
 
 def _what_is_stale(command: str) -> str:
