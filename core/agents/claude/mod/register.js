@@ -3,8 +3,10 @@
 import { registerCommand } from './command.js'
 import { registerFollow } from './follow.js'
 import { registerStatus } from './status.js'
+import { registerDataFolder } from './turntree.js'
 
 export function register(on) {
+  registerDataFolder(on)
   registerCommand(on)
   registerFollow(on)
   registerStatus(on)
