@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 
 import click
 
-from turntree.core.api import Diff, timeline
+from turntree.core.api import Diff, history, timeline
 from turntree.core.model.errors import RefusedError
+from turntree.core.model.records import short
 from turntree.core.model.remarks import remarks as remarks_for
 from turntree.core.text import legible, legible_name, one_line
 
@@ -27,12 +28,17 @@ def diff(old: str, new: str | None, names: bool) -> None:
 
     When piped, the output is a patch that `git apply` takes. A and B may both be of another
     project, even one whose folder is gone. Destroyed guarded files and events in git are listed on
-    standard error.
+    standard error. A session alone stands for its first checkpoint and its last.
     """
     from turntree.core.api import files
 
     here = current_project()
     project = timeline.holding(here, old)
+    if new is None and (session := history.session_named(here, old)):
+        last = project.load(old)
+        old = next(each.id for each in project.log(session.id) if each.project == last.project)
+        new = last.id
+        output.warn(f"Session {short(session.id)} went from {short(old)} to {short(new)}.")
     if new and timeline.holding(here, new).root == here.root:  # `@` and branches mean this project
         project = here
     if new is None and project.root != here.root:

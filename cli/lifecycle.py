@@ -7,8 +7,12 @@ from typing import Any
 import click
 
 from turntree.core.api import Project, Scope, runs
+from turntree.core.model.agents import NAMES, TITLES
 from turntree.core.model.errors import NotFoundError
-from turntree.core.model.states import SessionState
+from turntree.core.model.open_agents import AgentActivity
+from turntree.core.model.opening import UNATTENDED
+from turntree.core.model.records import short
+from turntree.core.model.states import AT_WORK, SessionState
 from turntree.core.text import plural
 
 from . import output, restore, stream
@@ -45,20 +49,26 @@ def pause(session: str | None, reason: str) -> None:
 @click.option(
     "--at", type=ID, metavar="ID", help="Restore this checkpoint, and carry on from there."
 )
-@click.option("-y", "--yes", is_flag=True, help="With --at, restore without asking.")
+@click.option("-y", "--yes", is_flag=True, help="Go ahead without asking.")
 @click.option("--method", type=click.Choice(["cli", "api"]), help="By default, the last run's.")
 @run_options
 def resume(session: str, at: str | None, yes: bool, detach: bool, **terms: Any) -> None:
     """Continue a paused, queued, stopped or failed session.
 
-    A new run continues the agent's own conversation where it can. With --agent, the work is
-    handed to another agent. At a terminal the run is then shown; otherwise this returns at once.
+    A session that has stopped gets an unattended run; `turntree open` is for working in the agent
+    yourself. The run continues the agent's own conversation where it can. With --agent, the work
+    is handed to another agent. At a terminal the run is then shown; otherwise this returns at once.
     """
     project = current_project()
-    if at and not yes:
-        preview = project.restore(at, scope=Scope.FILES, dry_run=True)
-        if preview.changes:
-            confirm(lambda: restore.describe(preview))
+    lines = _unattended(project, session, terms["agent"])
+    preview = project.restore(at, scope=Scope.FILES, dry_run=True) if at and not yes else None
+    at_terminal = sys.stdin.isatty() and sys.stdout.isatty()
+    if preview and preview.changes:
+        confirm(lambda: [*restore.describe(preview), *lines])
+    elif lines and at_terminal and not (yes or detach or output.wants_json()):
+        confirm(lambda: lines, "Start the run?")
+    elif lines:
+        output.say("\n".join(lines))
     resumed = project.resume(session, at=at, **terms)
     watching = sys.stdout.isatty() and not (detach or output.wants_json())
     active = resumed.state in (SessionState.RUNNING, SessionState.QUEUED)
@@ -102,6 +112,19 @@ def end(session: str) -> None:
     """Close a session, and stop any processes that its runs left running."""
     project = current_project()
     _report(project, project.end(session).id)
+
+
+def _unattended(project: Project, session: str, agent: str | None) -> list[str]:
+    """What to tell the user if `resume` is about to start a new run."""
+    try:
+        found = project.session(session)
+    except NotFoundError:  # `resume` asks the context server for it, or reports it
+        return []
+    title, name = TITLES.get(agent or found.agent), short(found.id)
+    if title is None or found.state in AT_WORK or found.activity is not AgentActivity.CLOSED:
+        return []
+    line = UNATTENDED.format(name=name, state=found.state, agent=title)
+    return [line + f" To work in it yourself, use `turntree open {name}`." * (found.agent in NAMES)]
 
 
 def _report(project: Project, session: str) -> None:

@@ -35,14 +35,17 @@ ASCII = Glyphs(graph.ASCII, "e", "<-", "<{}>")
 
 
 @click.command(cls=JsonCommand)
+@click.argument("named", type=SESSION, metavar="[S]", required=False)
 @click.option("--session", type=SESSION, metavar="S", help="Only this session's checkpoints.")
-def log(session: str | None) -> None:
-    """Show the project's tree of checkpoints, oldest first.
+def log(named: str | None, session: str | None) -> None:
+    """Show the project's tree of checkpoints, or a session's, oldest first.
 
     A restore is one line, with the id of the checkpoint that holds what it replaced. Changes
     made outside the agent have lines of their own. --json lists every checkpoint.
     """
-    project = current_project()
+    if None not in (named, session):
+        raise click.UsageError("Name one session.")
+    project, session = current_project(), session if named is None else named
     checkpoints = project.log(session)
     only = checkpoints[0].session if session and checkpoints else None
     output.result(

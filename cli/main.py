@@ -157,7 +157,8 @@ class Commands(click.Group):
 def turntree(ctx: click.Context, directory: Path | None) -> None:
     """A time machine for AI coding agents. With no command, opens the app.
 
-    An ID can be any unique prefix, a branch's name for its tip, or @ for the current checkpoint.
+    An ID can be any unique prefix, a branch's name for its tip, a session for where it left off,
+    or @ for the current checkpoint. A session S can also be named by its agent's own id.
     """
     if directory:
         if not directory.exists():

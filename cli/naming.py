@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from turntree.core.api import timeline
+from turntree.core.api import history, timeline
 from turntree.core.model.records import short
 from turntree.core.text import legible_name, one_line
 
@@ -43,6 +43,7 @@ def rename(what: str, old: str, new: str) -> None:
 def pin(id: str, session: bool, remove: bool) -> None:
     """Keep a checkpoint, or a whole session, from being thinned."""
     project = current_project()
+    session |= history.session_named(project, id) is not None
     (timeline.pin_session if session else timeline.pin_checkpoint)(project, id, not remove)
     found = project.session(id) if session else project.load(id)
     output.result(found, lambda: [f"{short(found.id)} is {'not ' if remove else ''}pinned."])

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from turntree.core.api import Project, Restoration, history
 from turntree.core.api.access import access
-from turntree.core.model.errors import ConflictError, NotFoundError, only_uncertain
+from turntree.core.model.errors import ConflictError, only_uncertain
 from turntree.core.model.guarded_groups import nothing_brought_back
 from turntree.core.model.records import Checkpoint
 from turntree.core.model.reports import Extent, Resolution
@@ -21,10 +21,10 @@ from .restore import change, change_options
 
 SHARED_HELP = """
 
-A turn's checkpoint stands for the whole turn, and FROM..TO for all that `turntree diff FROM TO`
-shows. With PATHs, relative to the project's root, only those files are changed. This is a three-way
-merge: on a conflict nothing is written, unless --on-conflict says what to do. `turntree undo`
-reverses the change.
+A turn's checkpoint stands for the whole turn, a session for all its changes, and FROM..TO for all
+that `turntree diff FROM TO` shows. With PATHs, relative to the project's root, only those files are
+changed. This is a three-way merge: on a conflict nothing is written, unless --on-conflict says what
+to do. `turntree undo` reverses the change.
 """
 
 
@@ -70,6 +70,7 @@ def _command(kind: Literal["revert", "pick"], summary: str) -> click.Command:
         if turn + session + fork > 1:
             raise click.UsageError("Only one of --turn, --session and --fork can be given.")
         project = current_project()
+        session |= not (turn or fork) and history.session_named(project, id) is not None
         if fork:
             from turntree.core.api import forks
 
@@ -106,12 +107,10 @@ def _command(kind: Literal["revert", "pick"], summary: str) -> click.Command:
 
 def _in_session(project: Project, id: str, kind: str) -> Checkpoint:
     """The checkpoint with this id, or else this project's latest of the session with this id."""
-    try:
-        return project.load(id)
-    except NotFoundError:
-        ours = [each for each in project.log(id) if each.project == access(project).project]
-        if not ours:
-            raise
+    found = project.load(id)
+    if history.session_named(project, id) is None:
+        return found
+    ours = [each for each in project.log(id) if each.project == found.project]
     head = project.current()
     # The session may have come back from the worktree that has its work.
     away = [each for each in ours if head and each.folder != head.folder]

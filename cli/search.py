@@ -15,6 +15,7 @@ from .common import current_project
 from .output import JsonCommand, paint
 
 COLOURS = {"added": "green", "removed": "red"}
+TITLE_WIDTH = 24
 
 
 @click.command(
@@ -31,7 +32,8 @@ def search(words: tuple[str, ...], changes: bool, everywhere: bool, limit: int) 
     """Search prompts, replies, commands and paths, the latest first.
 
     Every word must occur, ignoring case, and no character is special. With --changes, TEXT is
-    one exact string, and is looked for in the files.
+    one exact string, and is looked for in the files. A row has its checkpoint's id, and then its
+    session's id and title.
     """
     if changes and everywhere:
         raise click.UsageError("--changes cannot go with --all.")
@@ -49,7 +51,7 @@ def search(words: tuple[str, ...], changes: bool, everywhere: bool, limit: int) 
 
 
 def _table(hits: list[Hit], query: Query, everywhere: bool) -> Iterator[str]:
-    width = max(40, shutil.get_terminal_size((240, 24)).columns - 36)
+    width = max(40, shutil.get_terminal_size((240, 24)).columns - 72)
 
     def row(hit: Hit) -> list[str]:
         where = f"{legible_name(hit.path)}: " if hit.path and hit.kind in COLOURS else ""
@@ -57,6 +59,7 @@ def _table(hits: list[Hit], query: Query, everywhere: bool) -> Iterator[str]:
         return [
             paint(short(hit.checkpoint or "-"), "yellow"),
             paint(output.local_time(hit.at) if hit.at else "", dim=True),
+            paint(f"{short(hit.session)} {output.clip(hit.title, TITLE_WIDTH)}".rstrip(), "blue"),
             legible_name(hit.root) if everywhere else "",
             paint(one_line(hit.tool or hit.kind)[:16], COLOURS.get(hit.kind, "cyan")),
             query.any_word.sub(lambda found: paint(found[0], "magenta", bold=True), words),

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from itertools import islice
 from typing import Literal
 
+from msgspec.structs import replace
+
 from ..db import checkpoints
 from ..db import search as searching
 from ..features.access import AnyPath
@@ -13,7 +15,7 @@ from ..features.revert.requests import RevertOrPick
 from ..model.blame import BlamedLine, Revision
 from ..model.errors import NotFoundError, RefusedError
 from ..model.files import Edit
-from ..model.records import Checkpoint
+from ..model.records import Checkpoint, Session
 from ..model.reports import Extent, OnProgress, Restoration, Transfer
 from ..model.search import Hit, Query
 from ..workspace.names import folding_of
@@ -24,11 +26,20 @@ LIMIT = 50
 is_ancestor = on_reader(checkpoints.is_ancestor)
 
 
+def session_named(project: Connected, name: str) -> Session | None:
+    """The session, if a name that was given for a checkpoint is a session's."""
+    here = access(project)
+    here.catch_up()
+    return checkpoints.session_in_place_of_checkpoint(here.reader, here.project, name)
+
+
 def work_named(
     project: Connected, kind: Literal["revert", "pick"], name: str, extent: Extent | None = None
 ) -> Transfer:
     """The request for a checkpoint's work or, given `FROM..TO`, for the difference of two."""
     find = access(project).find
+    if session_named(project, name):
+        extent = extent or Extent.SESSION
     try:
         return Transfer(kind, find(name).id, extent)  # a label may have two dots in it
     except NotFoundError:
@@ -92,7 +103,7 @@ def search(
     """Search prompts, replies, tool calls, labels and changed paths, latest first."""
     here = access(project)
     scope = None if everywhere else here.project
-    return searching.search(here.reader, scope, Query(text), limit)
+    return _with_sessions(project, searching.search(here.reader, scope, Query(text), limit))
 
 
 def search_changes(
@@ -105,4 +116,13 @@ def search_changes(
     if not here.project:
         return []
     found = changes_of(here.reader, here.store, here.project, string, check=check)
-    return list(islice(found, limit))
+    return _with_sessions(project, list(islice(found, limit)))
+
+
+def _with_sessions(project: Connected, hits: list[Hit]) -> list[Hit]:
+    reader = access(project).reader
+    sessions = {id: reader.find(Session, id) for id in {hit.session for hit in hits}}
+    return [
+        replace(hit, agent=its.agent, title=its.title) if (its := sessions[hit.session]) else hit
+        for hit in hits
+    ]

@@ -5,19 +5,25 @@ import shlex
 from typing import Literal
 
 from ..model.errors import NotFoundError, RefusedError
-from ..model.records import Checkpoint, Folder, short
+from ..model.records import Checkpoint, Folder, Session, short
 from .branches import CURRENT, find_branch
 from .reader import Reader
+from .sessions import sessions_named
 
 UNLIKELY_BY_CHANCE = 6
 """A prefix this long that matches another project's checkpoint is not a coincidence."""
+
+SHORTEST_SESSION_PREFIX = 4
 
 REMARKED = "(losses != '[]' OR git_events != '[]')"
 """The checkpoints that destroyed guarded files, or have events in git."""
 
 
 def find_checkpoint(reader: Reader, folder: Folder | None, name: str) -> Checkpoint:
-    """The checkpoint with this id or prefix, this branch's tip, or `@` for the current one."""
+    """The checkpoint with this id or prefix, this branch's tip, or `@` for the current one.
+
+    A session stands for where it left off.
+    """
     if folder and name == CURRENT and folder.head:
         return reader.get(Checkpoint, folder.head)
     if folder and name:
@@ -31,6 +37,10 @@ def find_checkpoint(reader: Reader, folder: Folder | None, name: str) -> Checkpo
             examples = ", ".join(short(checkpoint.id) for checkpoint in found)
             raise NotFoundError(f"'{name}' is ambiguous: {examples}.", "Give more of the id.")
     hint = "`turntree log` lists them."
+    if session := session_in_place_of_checkpoint(reader, folder.project if folder else "", name):
+        if folder and (last := where_left_off(reader, session, folder.project)):
+            return last
+        hint = f"Session {short(session.id)} has no checkpoint here."
     if other := folder_elsewhere(reader, folder.project if folder else "", name):
         hint = f"It was recorded in {other.root}."
         if not os.path.isdir(other.root):
@@ -44,12 +54,31 @@ def find_checkpoint(reader: Reader, folder: Folder | None, name: str) -> Checkpo
 
 def folder_elsewhere(reader: Reader, project: str, name: str) -> Folder | None:
     """Where a checkpoint was recorded, if the name fits none in this project, and one outside."""
+    if session := session_in_place_of_checkpoint(reader, project, name):
+        is_here = where_left_off(reader, session, project)
+        last = None if is_here else where_left_off(reader, session, session.project)
+        return reader.find(Folder, last.folder) if last else None
     if len(name) < UNLIKELY_BY_CHANCE or find_branch(reader, project, name):
         return None
     found = reader.where(Checkpoint, "id >= ?1 AND id < ?1 || char(127) LIMIT 2", name)
     if len(found) != 1 or found[0].project == project:
         return None
     return reader.find(Folder, found[0].folder)
+
+
+def session_in_place_of_checkpoint(reader: Reader, project: str, name: str) -> Session | None:
+    """The one session that a name fits, unless it also fits a checkpoint or a branch."""
+    if len(name) < SHORTEST_SESSION_PREFIX or len(found := sessions_named(reader, name)) != 1:
+        return None
+    checkpoint = reader.first_where(Checkpoint, "id >= ?1 AND id < ?1 || char(127)", name)
+    return None if checkpoint or find_branch(reader, project, name) else found[0]
+
+
+def where_left_off(reader: Reader, session: Session, project: str) -> Checkpoint | None:
+    """Where a restore last put the session's conversation, or else its latest checkpoint."""
+    where = """session = ?1 AND +project = ?2 ORDER BY
+        id IS (SELECT tip FROM conversations WHERE id = ?3) DESC, kind = 'safety', seq DESC"""
+    return reader.first_where(Checkpoint, where, session.id, project, session.conversation)
 
 
 def checkpoints_of(

@@ -29,6 +29,10 @@ IN_PROJECT = """(s.project = ?1
     OR EXISTS (SELECT 1 FROM checkpoints WHERE session = s.id AND project = ?1))"""
 """The condition that the session `s` began in a project, or has worked there."""
 
+SHORTEST_OTHER_ID = 6
+"""A shorter prefix could fit a checkpoint's id, or an agent's own, by chance."""
+
+_ID = "id >= ?1 AND id < ?1 || char(127)"
 _SUMMARIES = """
 SELECT s.*, f.root,
     (SELECT count(*) FROM runs WHERE session = s.id) AS turns,
@@ -76,16 +80,29 @@ def _with_activity(sessions: list[SessionSummary], agents: list[OpenAgent]) -> l
 
 
 def find_session(reader: Reader, name: str) -> Session:
-    """The session with this id or prefix, or with a conversation of this native id."""
-    found = reader.where(Session, "id >= ?1 AND id < ?1 || char(127) LIMIT 4", name) if name else []
+    """The session with this id or prefix, or with a conversation that the agent calls so."""
+    found = sessions_named(reader, name)
     if len(found) == 1:
         return found[0]
     if found:
         examples = ", ".join(short(session.id) for session in found)
         raise NotFoundError(f"'{name}' is ambiguous: {examples}.", "Give more of the id.")
-    if conversation := reader.first_where(Conversation, "native_id = ? ORDER BY rowid DESC", name):
-        return reader.get(Session, conversation.session)
-    raise NotFoundError(f"There is no session '{name}'.", "`turntree sessions` lists them.")
+    hint = "`turntree sessions` lists them."
+    if len(name) >= SHORTEST_OTHER_ID and (checkpoint := reader.first_where(Checkpoint, _ID, name)):
+        hint = f"That is a checkpoint, of session {short(checkpoint.session)}."
+    raise NotFoundError(f"There is no session '{name}'.", hint)
+
+
+def sessions_named(reader: Reader, name: str) -> list[Session]:
+    """A few of those that fit. An agent's id gives the session that last had the conversation."""
+    if name and (found := reader.where(Session, f"{_ID} LIMIT 4", name)):
+        return found
+    sql = """SELECT session, max(rowid) FROM conversations WHERE native_id {}
+             GROUP BY native_id LIMIT 4"""
+    rows = reader.rows(sql.format("= ?"), name)
+    if not rows and len(name) >= SHORTEST_OTHER_ID:
+        rows = reader.rows(sql.format(">= ?1 AND native_id < ?1 || char(127)"), name)
+    return [reader.get(Session, id) for id in dict.fromkeys(session for session, _ in rows)]
 
 
 def sessions_of(reader: Reader, project: str) -> list[Session]:

@@ -21,6 +21,9 @@ class Hit(Struct, frozen=True):
     at: str | None
     tool: str | None = None
     path: str | None = None
+    agent: str = ""
+    title: str = ""
+    """`agent` and `title` are the session's."""
 
 
 class Query:
