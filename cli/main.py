@@ -92,6 +92,7 @@ SECTIONS: dict[str, dict[str, str]] = {
 
 MODULES = {
     "scripted": "demo",
+    "agent-command": "agent_command",
     "app-in-agent": "app_in_agent",
     **{name: module for section in SECTIONS.values() for name, module in section.items()},
 }
@@ -168,6 +169,8 @@ def turntree(ctx: click.Context, directory: Path | None) -> None:
             )
         os.chdir(directory)
         os.environ["PWD"] = os.getcwd()
+    if ctx.invoked_subcommand == "agent-command":
+        return  # it falls back on its session's folder
     try:
         os.getcwd()
     except FileNotFoundError as error:  # as after a restore to before it was made

@@ -17,6 +17,7 @@ from turntree.core.text import clip as clip
 from turntree.core.text import legible, legible_name, one_line
 
 _JSON = "turntree.json"
+_SHORT_LISTS = "turntree.short_lists"
 LISTED = 40
 
 
@@ -123,9 +124,17 @@ def list_skipped(heading: str, skipped: Sequence[Skipped]) -> list[str]:
     return [f"{heading}:", *abridged(rows)] if rows else []
 
 
+def shorten_lists(most: int) -> None:
+    """For a command that has a small screen, and no --json."""
+    click.get_current_context().meta[_SHORT_LISTS] = most
+
+
 def abridged(rows: Sequence[str]) -> list[str]:
-    more = [f"  and {len(rows) - LISTED:,} more (--json lists all)"] if len(rows) > LISTED else []
-    return [*rows[:LISTED], *more]
+    context = click.get_current_context(silent=True)
+    shortened = context.meta.get(_SHORT_LISTS) if context else None
+    most, hint = (shortened, "") if shortened else (LISTED, " (--json lists all)")
+    more = [f"  and {len(rows) - most:,} more{hint}"] if len(rows) > most else []
+    return [*rows[:most], *more]
 
 
 @contextmanager

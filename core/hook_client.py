@@ -2,7 +2,8 @@
 
 It hands the payload to the daemon and waits to be released. Whatever happens, it exits 0 by the
 deadline and prints only what the daemon asks it to. The agent waits for its start-up, so it imports
-only modules that are built into the interpreter.
+only modules that are built into the interpreter. A prompt that is a turntree command goes to
+`agents/typed_prompt.py` instead, and has no deadline.
 """
 
 import _signal  # type: ignore[import-not-found]
@@ -17,6 +18,7 @@ MISSED = "missed-hooks"
 HOLD = b"."
 RELEASE = b"!"
 PAYLOAD_LIMIT = 256 * 1024 * 1024
+COMMAND_PAYLOAD_LIMIT = 64 * 1024
 # No keys: only what says where git's settings and the agents' data are, and how names are read.
 DAEMON_VARIABLES = (
     *("HOME", "PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR"),
@@ -56,6 +58,12 @@ def main(agent: str, deadline: float, home: str) -> None:
     _signal.setitimer(_signal.ITIMER_REAL, deadline)
     try:
         payload = sys.stdin.buffer.read(PAYLOAD_LIMIT)
+        if may_be_a_command(payload):
+            _signal.setitimer(_signal.ITIMER_REAL, 0)
+            if ran_command(agent, payload, home):
+                return
+            began = time.time()
+            _signal.setitimer(_signal.ITIMER_REAL, deadline)
         header = ("hook", agent, len(payload), posix.getppid(), began + deadline, directory)
         request = ascii((*header, network_settings())).encode() + b"\n" + payload
         # A daemon that is just leaving may hang up on us; the next one will not.
@@ -65,6 +73,20 @@ def main(agent: str, deadline: float, home: str) -> None:
         give_up("the daemon stopped before it answered")
     except OSError as error:
         give_up(f"the daemon could not be reached: {error}")
+
+
+def may_be_a_command(payload: bytes) -> bool:
+    """Whether a prompt starts with our name. Parsing the payload would slow every hook."""
+    at = payload.find(b'"prompt":') if len(payload) < COMMAND_PAYLOAD_LIMIT else -1
+    return at >= 0 and b"turntree" in payload[at : at + 40]
+
+
+def ran_command(agent: str, payload: bytes, home: str) -> bool:
+    sys.path.append(f"{__file__.rpartition('/')[0]}/agents")
+    if reply := __import__("typed_prompt").answer(agent, payload, home):
+        sys.stdout.buffer.write(reply)
+        sys.stdout.buffer.flush()
+    return bool(reply)
 
 
 def network_settings() -> dict[str, str]:

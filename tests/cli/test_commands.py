@@ -143,7 +143,7 @@ assert not {"textual", "pygit2", "aiosqlite"} & sys.modules.keys()
     text = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert text.returncode == 0, text.stderr
     listed = [line.split()[0] for line in text.stdout.splitlines() if line.startswith("  ")]
-    assert set(MODULES) - set(listed) == {"app-in-agent", "scripted"}
+    assert set(MODULES) - set(listed) == {"agent-command", "app-in-agent", "scripted"}
 
 
 def test_the_demo_has_a_disaster_and_a_branch(sandbox):

@@ -13,6 +13,8 @@ const JOURNALS = join(DATA, "opencode", "turntree")
 const QUIET = ["pipe", "ignore", "ignore"]
 // An event can reach a plugin this long after it has let a tool start.
 const EVENT_LAG_MS = 250
+const ERROR_TOAST_MS = 600
+const ANSWER_MS = 30000
 
 export const Turntree = async ({ client, directory }) => {
   const sessions = new Map()
@@ -135,14 +137,37 @@ export const Turntree = async ({ client, directory }) => {
     }
   }
 
+  // The only way to block a prompt is to throw, and the toast of that error replaces any before it.
+  const block = (reason) => {
+    const body = { title: "turntree", message: reason, variant: "info", duration: ANSWER_MS }
+    setTimeout(() => client.tui.showToast({ body }).catch(() => {}), ERROR_TOAST_MS)
+    return reason
+  }
+
+  // The hook runs a turntree command itself, given these fields. Anything else, it ignores.
+  const runCommand = async (session, prompt) => {
+    const fields = { hook_event_name: "UserPromptSubmit", session_id: session.id, prompt }
+    const printed = await tell(session, "command", fields)
+    return printed && JSON.parse(printed).reason
+  }
+
+  // Gives the reason, if the prompt is blocked.
   const onPrompt = async ({ sessionID }, { message, parts }) => {
-    const session = Object.assign(await open(sessionID), { busy: true, error: null })
-    if (session.root !== session.id) return
-    session.turn = message.id
+    const session = await open(sessionID)
+    if (session.root !== session.id) return void Object.assign(session, { busy: true, error: null })
     const typed = parts.filter((part) => part.type === "text" && !part.synthetic)
-    const printed = await tell(session, "prompt", { text: typed.map((part) => part.text).join("\n") })
+    const prompt = typed.map((part) => part.text).join("\n")
+    const answer = /^\s*\/?turntree/.test(prompt) && (await runCommand(session, prompt))
+    if (answer) return block(answer)
+    const { busy, error, turn } = session
+    Object.assign(session, { busy: true, error: null, turn: message.id })
+    const printed = await tell(session, "prompt", { text: prompt })
     if (!printed) return
-    const { hookSpecificOutput, systemMessage } = JSON.parse(printed)
+    const { hookSpecificOutput, systemMessage, decision, reason } = JSON.parse(printed)
+    if (decision === "block") {
+      Object.assign(session, { busy, error, turn })
+      return block(reason)
+    }
     const text = hookSpecificOutput.additionalContext
     const id = `${parts.at(-1).id}n`
     parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true })
@@ -174,7 +199,10 @@ export const Turntree = async ({ client, directory }) => {
 
   return {
     event: harmless(onEvent),
-    "chat.message": harmless(onPrompt),
+    "chat.message": async (...given) => {
+      const reason = await harmless(onPrompt)(...given)
+      if (reason) throw new Error(reason)
+    },
     "tool.execute.before": async (...given) => {
       const stop = await harmless(onTool("before"))(...given)
       if (stop) throw new Error(stop)

@@ -53,7 +53,21 @@ def first_prompts(program: Path, env: Environment, root: Path) -> list[PastPromp
     return [
         PastPrompt(each.id, Path(each.directory), datetime.fromtimestamp(each.created / 1000, UTC))
         for each in sessions
+        if not _has_no_message(_journal(env, each.id))
     ]
+
+
+def _journal(env: Environment, session: str) -> Path:
+    return data_folder(env) / "turntree" / f"{session}.jsonl"
+
+
+def _has_no_message(journal: Path) -> bool:
+    """As when a turntree command was all that was typed in the session."""
+    try:
+        with journal.open("rb") as lines:
+            return not any(line.startswith(b'{"message"') for line in lines)
+    except FileNotFoundError:
+        return False
 
 
 def write_fork(
@@ -64,7 +78,7 @@ def write_fork(
         with (file := Path(scratch, "session.json")).open("wb") as export:
             export.writelines(copy.export())
         run_offline(program, ["import", "--pure", str(file)], env, directory)
-        path = data_folder(env) / "turntree" / f"{copy.native_id}.jsonl"
+        path = _journal(env, copy.native_id)
         write_private(path, copy.journal())
     return copy.native_id, path
 
