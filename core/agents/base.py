@@ -96,6 +96,8 @@ class Adapter(ABC):
 
     asks_through_a_server = False
     """Whether a process with no terminal can be waiting at a permission dialog."""
+    hooks_dialogs = True
+    """Whether a hook announces each permission dialog. If not, a stalled call stands for one."""
     edits_end_slowly = False
     """Whether an edit's last hook can come seconds after the edit."""
     shows_system_messages = False

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import NamedTuple
 
 from .records import T, intact_lines
@@ -24,11 +25,19 @@ class CallReport:
 REFUSED = CallReport(refused=True)
 
 
+class DialogKind(Enum):
+    PERMISSION = auto()
+    ANSWER = auto()
+    USERS_OWN = auto()
+    """One that the user opened, such as the settings."""
+
+
 class DialogState(NamedTuple):
     """Whether the agent is showing a dialog, and since when that has been so or not so."""
 
     open: bool
     since: float
+    kind: DialogKind = DialogKind.PERMISSION
 
 
 def records_with(kind: type[T], data: bytes, word: str) -> Iterator[T]:

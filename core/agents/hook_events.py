@@ -15,6 +15,7 @@ class HookType(StrEnum):
     BEFORE_TOOL = auto()
     ASKING = auto()
     """A permission dialog opens."""
+    ANSWERED = auto()
     AFTER_TOOLS = auto()
     SUBAGENT_ENDED = auto()
     TURN_ENDED = auto()
@@ -49,6 +50,8 @@ class ToolCall:
     """What a hook after the call says of it."""
     log: Path | None = None
     """The subagent's transcript, if the call is a subagent's."""
+    question: str | None = None
+    """What the call asks the user, if that is what its tool is for."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,8 @@ class HookEvent:
     """Whether background tasks are still running. None if the hook does not say."""
     only_subagents: bool = False
     """Whether all the background tasks are subagents, which write only through tools."""
+    any_subagent: bool = False
+    """Whether any of them is a subagent, so that the agent will go on by itself."""
     hook_name: str = ""
     """The agent's own name for the event, where a reply has to repeat it."""
     replied: bool = False

@@ -19,6 +19,7 @@ class ToolSummary(NamedTuple):
 
 
 LONGEST_SUBJECT = 300
+PLAN_QUESTION = "Approve the plan?"
 SUBJECT_KEYS = ("command", "cmd", "file_path", "filePath", "notebook_path", "pattern", "query")
 VAGUER_SUBJECT_KEYS = ("url", "path", "dir_path", "description", "skill", "subject", "prompt")
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$", re.MULTILINE)
@@ -36,6 +37,15 @@ def subject_of(arguments: Mapping[str, Any]) -> str:
         if (value := arguments.get(key)) and isinstance(value, str):
             return " ".join(value[: 4 * LONGEST_SUBJECT].split())[:LONGEST_SUBJECT]
     return ""
+
+
+def question_of(tool: str, arguments: Mapping[str, Any], asks: str, plans: str = "") -> str | None:
+    """`asks` names the agent's tool for questions, and `plans` the one that presents a plan."""
+    if tool != asks:
+        return PLAN_QUESTION if plans and tool == plans else None
+    questions = arguments.get("questions")
+    first = questions[0] if isinstance(questions, list) and questions else None
+    return subject_of({"subject": first.get("question")}) if isinstance(first, dict) else ""
 
 
 def call_fields(

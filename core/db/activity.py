@@ -67,6 +67,11 @@ def save_activity(tx: Transaction, activity: ConversationActivity) -> None:
     tx.upsert(activity, update=activity.__struct_fields__[1:])
 
 
+def forget_closed(tx: Transaction) -> None:
+    still_open = "SELECT id FROM conversations WHERE pid IS NOT NULL"
+    tx.execute(f"DELETE FROM conversation_activity WHERE id NOT IN ({still_open})")
+
+
 def _open_agent(rows: list[_Recorded]) -> OpenAgent | None:
     from ..processes import tmux_pane  # psutil is slow to import
 

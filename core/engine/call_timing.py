@@ -47,6 +47,8 @@ class CallTiming:
     announced: float = field(default_factory=time.time)
     asked: bool = False
     """Whether a permission dialog was seen."""
+    answered: bool = False
+    """Whether a hook has said that the dialog was answered."""
     dialog_closed: float | None = None
     report: CallReport = field(default_factory=CallReport)
     quiet: list[QuietPeriod] = field(default_factory=list)
@@ -91,6 +93,18 @@ class CallTiming:
     @property
     def is_quiet(self) -> bool:
         return self.waited and self._quiet_since is not None and not (self.started or self.ended)
+
+    @property
+    def quiet_seconds(self) -> float:
+        """For how long the latest looks have found no sign of the call at work."""
+        if not (self.is_quiet and self.quiet):
+            return 0
+        start = self.quiet[-1].end
+        for period in reversed(self.quiet):
+            if period.end != start:
+                break
+            start = period.start
+        return self.quiet[-1].end - start if self.quiet[-1].end == self._quiet_since else 0
 
     @property
     def depends_on_time(self) -> bool:

@@ -7,10 +7,12 @@ from enum import IntEnum, auto
 from pathlib import Path
 
 from ..agents.hook_events import HookEvent, ToolCall
+from ..model.open_agents import ConversationActivity, Wait
 from ..model.opening import LaunchFlags
 from ..model.records import Anchor, Conversation, Session
 from ..model.states import SessionState
 from ..processes import Process
+from .dialogs import Dialogs
 from .turn_progress import TurnProgress
 
 CallKey = tuple[str | None, str]
@@ -64,6 +66,9 @@ class OpenConversation:
     background: bool = False
     only_subagents: bool = False
     """Whether its background tasks write only through tools."""
+    subagents_at_work: bool = False
+    """Whether any of those tasks is a subagent."""
+    dialogs: Dialogs = field(default_factory=Dialogs)
     busy_since: float = 0
     """The `uptime` of the last prompt that arrived while the agent was idle."""
     prompted_at: str = ""
@@ -108,8 +113,12 @@ class OpenConversation:
         return {self.current} | self.turn_folders.touched
 
     @classmethod
-    def of(cls, stored: Conversation, session: Session) -> "OpenConversation":
+    def of(
+        cls, stored: Conversation, session: Session, last: ConversationActivity | None = None
+    ) -> "OpenConversation":
         pid, started = stored.pid, stored.pid_started
+        last = last or ConversationActivity(id=stored.id, boot=None)
+        what, since, boot = last.waits_for, last.waiting_since, last.boot
         return cls(
             stored.id,
             stored.agent,
@@ -117,9 +126,11 @@ class OpenConversation:
             session.id,
             session.folder,
             transcript=Path(stored.path) if stored.path else None,
-            process=Process.stored(pid, started) if pid and started is not None else None,
+            process=Process.stored(pid, started, boot) if pid and started is not None else None,
             working=session.state is SessionState.RUNNING and session.conversation == stored.id,
             background=stored.background,
+            subagents_at_work=last.subagents_at_work,
+            dialogs=Dialogs.of(Wait(what, since)) if what and since else Dialogs(),
         )
 
     @property

@@ -1,6 +1,7 @@
 """Agents that are open in a terminal: what they are doing, and how turntree reaches them."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from enum import StrEnum, auto
 
 from msgspec import Struct
@@ -29,6 +30,10 @@ class Wait(Struct, frozen=True):
     what: str
     """To follow "waits for", such as `permission: Bash make` or `an answer: Which one?`."""
     since: str
+
+    @property
+    def began(self) -> float:
+        return datetime.fromisoformat(self.since).timestamp()
 
 
 class ConversationActivity(Struct, frozen=True, kw_only=True):

@@ -12,7 +12,7 @@ from ..hook_events import HookEvent, HookType, ToolCall
 from ..hook_settings import HookSettings
 from ..records import AbsolutePath, NativeId, decode_payload, denial
 from ..releases import Release
-from ..tools import absolute, subject_of
+from ..tools import absolute, question_of, subject_of
 from .calls import is_refusal
 
 MOMENTS = {
@@ -103,6 +103,7 @@ def parse_hook(data: bytes) -> HookEvent | None:
         subagent=payload.agent_id,
         background=None if payload.background_tasks is None else bool(payload.background_tasks),
         only_subagents=all(map(_is_subagent, payload.background_tasks or ())),
+        any_subagent=any(map(_is_subagent, payload.background_tasks or ())),
         hook_name=payload.hook_event_name,
         replied=moment is HookType.TURN_ENDED and bool(payload.last_assistant_message),
         refused=moment is HookType.INTERRUPTED and payload.reason == "permission_denied",
@@ -156,4 +157,5 @@ def _tool_call(call: _Call, payload: _Payload) -> ToolCall:
     if payload.agent_id and payload.transcript_path:
         folder = Path(payload.transcript_path.removesuffix(".jsonl"), "subagents")
         log = folder / f"agent-{payload.agent_id}.jsonl"
-    return ToolCall(call.tool_use_id, name, subject, edits, read_only, arguments, report, log)
+    id, question = call.tool_use_id, question_of(name, arguments, "AskUserQuestion", "ExitPlanMode")
+    return ToolCall(id, name, subject, edits, read_only, arguments, report, log, question)

@@ -6,18 +6,20 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ..calls import DialogState
+from ..calls import DialogKind, DialogState
 from ..records import DAMAGE, Milliseconds, decode, intact_lines, read_tail
 
 RECENT_BYTES = 4 * 1024 * 1024
 IDLE = ("idle", "shell")
 """The second is the status of an idle agent that has a command in the background."""
+DIALOG_KINDS = {"input needed": DialogKind.ANSWER, "dialog open": DialogKind.USERS_OWN}
 
 
 class _Status(Struct, rename="camel"):
     session_id: str
     entrypoint: str = ""
     status: str | None = None
+    waiting_for: str | None = None
     status_updated_at: Milliseconds = 0
     updated_at: Milliseconds = 0
 
@@ -61,7 +63,8 @@ def dialog(native_id: str, transcript: Path, pid: int) -> DialogState | None:
     if found is None or found.session_id != native_id or found.status is None:
         return None
     since = (found.status_updated_at or found.updated_at) / 1000
-    return DialogState(found.status == "waiting", since)
+    kind = DIALOG_KINDS.get(found.waiting_for or "", DialogKind.PERMISSION)
+    return DialogState(found.status == "waiting", since, kind)
 
 
 def shows_work_only_on_screen(transcript: Path, pid: int, words: list[str]) -> bool:

@@ -33,6 +33,7 @@ class Codex(SettingsFileAdapter):
     resume_option = "resume"
     notice_bytes = 10_000  # 2,500 tokens, which it counts as four bytes each
     keeps_unanswered_notice = True
+    hooks_dialogs = False  # a new hook would have to be approved
     asks_for_trust = asks_through_a_server = True
     server_commands = ("app-server", "mcp-server")
     prompt_commands = ("exec",)

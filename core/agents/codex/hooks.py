@@ -9,7 +9,7 @@ from ..base import HOOK_TIMEOUT_SECONDS
 from ..hook_events import HookEvent, HookType, ToolCall
 from ..hook_settings import HookSettings
 from ..records import AbsolutePath, NativeId, decode_payload
-from ..tools import absolute, patched_paths, subject_of
+from ..tools import absolute, patched_paths, question_of, subject_of
 from .workdir import workdir_of
 
 MOMENTS = {
@@ -81,4 +81,5 @@ def _tool_call(payload: _Payload) -> ToolCall:
     edits = absolute(payload.cwd, *paths)
     log = Path(payload.transcript_path) if payload.agent_id and payload.transcript_path else None
     read_only = name in READ_ONLY_TOOLS
-    return ToolCall(payload.tool_use_id, name, subject, edits, read_only, arguments, log=log)
+    id, question = payload.tool_use_id, question_of(name, arguments, "request_user_input")
+    return ToolCall(id, name, subject, edits, read_only, arguments, log=log, question=question)

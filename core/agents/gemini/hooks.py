@@ -9,7 +9,7 @@ from ..base import HOOK_TIMEOUT_SECONDS
 from ..hook_events import HookEvent, HookType, ToolCall
 from ..hook_settings import HookSettings
 from ..records import AbsolutePath, NativeId, decode_payload
-from ..tools import absolute, subject_of
+from ..tools import absolute, question_of, subject_of
 
 MOMENTS = {
     "SessionStart": HookType.OPENED,
@@ -53,7 +53,9 @@ def parse_hook(data: bytes) -> HookEvent | None:
     arguments = payload.tool_input if isinstance(payload.tool_input, dict) else {}
     name = payload.tool_name
     edits = absolute(payload.cwd, arguments.get("file_path")) if name in EDIT_TOOLS else ()
-    call = ToolCall(None, name, subject_of(arguments), edits, name in READ_ONLY_TOOLS, arguments)
+    subject, read_only = subject_of(arguments), name in READ_ONLY_TOOLS
+    question = question_of(name, arguments, "ask_user", "exit_plan_mode")
+    call = ToolCall(None, name, subject, edits, read_only, arguments, question=question)
     return HookEvent(
         moment=moment,
         native_id=payload.session_id,

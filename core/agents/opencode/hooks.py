@@ -8,13 +8,14 @@ from msgspec import Struct
 from ..calls import CallReport
 from ..hook_events import HookEvent, HookType, ToolCall
 from ..records import AbsolutePath, Milliseconds, NativeId, decode_payload
-from ..tools import absolute, patched_paths, subject_of
+from ..tools import absolute, patched_paths, question_of, subject_of
 from .journal import ABORTED, stable_id
 
 MOMENTS = {
     "prompt": HookType.PROMPT,
     "before": HookType.BEFORE_TOOL,
     "asking": HookType.ASKING,
+    "answered": HookType.ANSWERED,
     "after": HookType.AFTER_TOOLS,
     "compacted": HookType.COMPACTING,
     "idle": HookType.TURN_ENDED,
@@ -73,4 +74,5 @@ def _tool_call(payload: _Payload) -> ToolCall:
     report = CallReport(payload.refused, started=payload.started and payload.started / 1000)
     folder = payload.transcript.removesuffix(".jsonl")
     log = Path(folder, f"{payload.subagent}.jsonl") if payload.subagent else None
-    return ToolCall(payload.call, payload.tool, subject, edits, read_only, arguments, report, log)
+    name, question = payload.tool, question_of(payload.tool, arguments, "question", "plan_exit")
+    return ToolCall(payload.call, name, subject, edits, read_only, arguments, report, log, question)

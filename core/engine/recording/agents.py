@@ -6,6 +6,7 @@ from ...agents.hook_events import HookEvent, HookType
 from ...db.conversations import conversations_with_processes
 from ...db.runs import latest_run
 from ...lifecycle.run import RunEvent
+from ...model.open_agents import ConversationActivity
 from ...model.records import Session
 from ...processes import uptime, uptime_at
 from ..conversations import OpenConversation
@@ -47,7 +48,9 @@ class RecordedAgents:
         await self.reporter.retry()
         await shared.writer.wait_until_applied()
         for stored in conversations_with_processes(shared.reader):
-            conversation = OpenConversation.of(stored, shared.reader.get(Session, stored.session))
+            session = shared.reader.get(Session, stored.session)
+            last = shared.reader.find(ConversationActivity, stored.id)
+            conversation = OpenConversation.of(stored, session, last)
             shared.conversations[conversation.key] = conversation
             self._poller.poll_for_a_while()
 

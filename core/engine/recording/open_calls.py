@@ -21,6 +21,7 @@ from ...processes import Process, child_usage, identify, names_the_hook, uptime
 from ..authorship import RunningTool
 from ..call_timing import CLOCK_TICK_SECONDS, CallTiming
 from ..conversations import OpenConversation
+from ..dialogs import describe, has_gone_ahead
 from ..terminals import is_full_screen
 from ..working_folder import WorkingFolder
 from .looks import look_before_tools
@@ -57,6 +58,8 @@ class OpenCalls:
     def announce(self, event: HookEvent, timing: CallTiming, arrived: float) -> None:
         """The folder has been looked at, and the call's first hook is about to return."""
         timing.restart()
+        if timing.call.question is not None:
+            self.conversation.dialogs.announce(describe(timing.call, None), [timing])
         for earlier in self.of(event.subagent) if event.one_at_a_time else ():
             if earlier.call.id != timing.call.id:
                 earlier.ended = earlier.ended or arrived
@@ -68,6 +71,15 @@ class OpenCalls:
         named = [timing for timing in timings if any(_fits(timing.call, c) for c in event.calls)]
         for timing in named or timings:
             timing.asked = True
+        # After a restart, the call's first hook has gone to an earlier daemon.
+        about = [timing for timing in named or timings if not has_gone_ahead(timing)]
+        about = [timing for timing in about if not timing.call.read_only] or about
+        call = about[-1].call if about else next(iter(event.calls), None)
+        self.conversation.dialogs.announce(describe(call, self.folder.root), about)
+
+    def note_answer(self, event: HookEvent) -> None:
+        for timing in self.of(event.subagent):
+            timing.answered |= any(_fits(timing.call, call) for call in event.calls)
 
     def note_ends(self, event: HookEvent, arrived: float) -> list[CallTiming]:
         """The calls that a hook ends. One that names no call ends them all."""

@@ -17,7 +17,8 @@ from ..working_folder import WorkingFolder
 from .open_calls import OpenCalls
 from .recorder import Recorder, recording
 from .reporter import Reporter
-from .unreported import TRANSCRIPT_LAG_SECONDS, idle_since, written_ending
+from .unreported import TRANSCRIPT_LAG_SECONDS, idle_since, subagents_have_stopped, written_ending
+from .waits import update_wait
 
 POLL_SECONDS = 0.3
 POLLS_AFTER_WORK = 10
@@ -67,6 +68,7 @@ class Poller:
             await asyncio.sleep(TRANSCRIPT_LAG_SECONDS - max(waited, 0))
             await self._read_transcript(worker, conversation)
         await self._poll_calls(worker, conversation)
+        await self._poll_activity(worker, conversation)
         if idle or written_ending(conversation):
             end = partial(self._end_unreported, progress, idle)
             await worker.post(recording(self.reporter, conversation, end))
@@ -89,6 +91,15 @@ class Poller:
             if failed or worker is home or not worker.busy:
                 await worker.post(poll)
 
+    async def _poll_activity(self, worker: FolderWorker, conversation: OpenConversation) -> None:
+        tools = (tool for each in self.folders for tool in each.running_tools)
+        calls = [t.timing for t in tools if t.timing and t.is_of(conversation.native_id)]
+        changed = update_wait(conversation, calls)
+        if subagents_have_stopped(conversation):
+            conversation.subagents_at_work, changed = False, True
+        if changed:
+            await worker.post(recording(self.reporter, conversation, Recorder.report))
+
     def _with_open_calls(self, conversation: OpenConversation) -> list[FolderWorker]:
         return [
             worker
@@ -97,7 +108,8 @@ class Poller:
         ]
 
     def _idle_since(self, conversation: OpenConversation) -> datetime | None:
-        return idle_since(conversation, calls_open=bool(self._with_open_calls(conversation)))
+        calls_open = conversation.dialogs.wait or self._with_open_calls(conversation)
+        return idle_since(conversation, calls_open=bool(calls_open))
 
     async def _end_unreported(
         self, progress: TurnProgress, idle: datetime | None, recorder: Recorder

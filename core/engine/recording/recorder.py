@@ -12,6 +12,7 @@ from ...model.errors import TurntreeError
 from ...model.records import Mark, new_id, now
 from ...processes import uptime_at
 from ..conversations import Involvement, OpenConversation, TurnFolders
+from ..dialogs import Dialogs
 from ..folder_worker import Message
 from ..turn_progress import TurnProgress
 from ..working_folder import WorkingFolder
@@ -50,6 +51,8 @@ class Recorder:
         if event.background is not None:
             conversation.background = event.background
             conversation.only_subagents = event.only_subagents
+            conversation.subagents_at_work = event.any_subagent
+        conversation.dialogs.drop_untracked()
         conversation.compacted |= event.moment is HookType.COMPACTING
         conversation.progress.refused_last_call |= event.refused
         conversation.last_hook_root, written = folder.root, folder.last_write
@@ -222,6 +225,8 @@ class Recorder:
     async def _last_checkpoint(self, hook: WaitingHook | None) -> None:
         conversation = self.conversation
         was_working, conversation.working = conversation.working, False
+        if not (conversation.background and conversation.subagents_at_work):
+            conversation.dialogs = Dialogs()
         if hook is None and conversation.last_hook_root not in (None, self.folder.root):
             self.reporter.shared.gaps.note(self.folder.root, HOOKS_STOPPED)
         last_call = conversation.progress.last_call

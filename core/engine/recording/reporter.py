@@ -9,6 +9,7 @@ from ...db.transaction import Transaction
 from ...model.errors import StoreError, TurntreeError
 from ...model.records import Anchor, Checkpoint, Kind, Mark, now
 from ...objects.store import ObjectStore
+from ...processes import boot_id
 from ..checkpoints import add_checkpoint
 from ..conversations import OpenConversation
 from ..folder_worker import Message
@@ -18,6 +19,7 @@ from ..shared import Shared
 from ..transitions import EffectContext, agentless_session
 from ..working_folder import WorkingFolder
 from ..writer import Command, OnError
+from .activity_writer import write_activity
 from .notices import Notices
 from .transcripts import TranscriptCopier
 from .turn_writer import NewCheckpoint, TurnWriter
@@ -121,6 +123,7 @@ class Reporter:
                 writer.apply(update, wanted)
             elif not left:
                 return None  # an earlier attempt has succeeded
+            write_activity(tx, writer.stored, update)
             tx.after_commit.append(partial(committed, writer))
             return writer.checkpoint.id if writer.checkpoint else None
 
@@ -194,4 +197,7 @@ def _update(folder: WorkingFolder, conversation: OpenConversation, change: Chang
         change=change,
         flags=conversation.flags,
         current=conversation.current,
+        boot=boot_id(),
+        wait=conversation.dialogs.wait,
+        subagents_at_work=conversation.background and conversation.subagents_at_work,
     )

@@ -36,6 +36,8 @@ class Steps:
                 await self._begin_step(event, hook, targets)
             case HookType.ASKING:
                 self._calls.note_dialog(event)
+            case HookType.ANSWERED:
+                self._calls.note_answer(event)
             case HookType.AFTER_TOOLS | HookType.SUBAGENT_ENDED:
                 await self._end_step(event, hook)
 

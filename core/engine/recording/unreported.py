@@ -78,5 +78,14 @@ def idle_since(conversation: OpenConversation, calls_open: bool) -> datetime | N
     return since if since and progress.is_ended_by_idle(since, datetime.now(UTC)) else None
 
 
+def subagents_have_stopped(conversation: OpenConversation) -> bool:
+    """No hook need come when the user stops the subagents of an agent that is between turns."""
+    transcript, process = conversation.transcript, conversation.process
+    if conversation.working or not (conversation.subagents_at_work and process and transcript):
+        return False
+    since = adapter(conversation.agent).idle_since(conversation.native_id, transcript, process.pid)
+    return bool(since and (datetime.now(UTC) - since).total_seconds() > TRANSCRIPT_LAG_SECONDS)
+
+
 def _in_own_turn(conversation: OpenConversation) -> bool:
     return conversation.working and not conversation.managed

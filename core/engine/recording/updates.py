@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from ...disk import replace_file
 from ...lifecycle.run import RunEvent
+from ...model.open_agents import Wait
 from ...model.opening import LaunchFlags
 from ...model.records import Folder
 from ...processes import Process
@@ -70,6 +71,9 @@ class Update(Struct, frozen=True, eq=False, kw_only=True):
     flags: LaunchFlags | None = None
     current: str | None = None
     """The folder of the session's project that the agent is in."""
+    boot: str | None = None
+    wait: Wait | None = None
+    subagents_at_work: bool = False
 
     @property
     def key(self) -> tuple[str, str]:
