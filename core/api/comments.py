@@ -18,7 +18,7 @@ from ..model.agents import TITLES
 from ..model.checking import wrong
 from ..model.comments import StoredComment
 from ..model.errors import NotFoundError, RefusedError
-from ..model.records import Session, short
+from ..model.records import Conversation, Session, short
 from ..model.review import Comment
 from ..model.waiting import Sent, WaitingPrompt
 from ..text import clip, legible_name, plural, some
@@ -92,7 +92,11 @@ def destination(project: Connected, session: str | None = None) -> str:
     count = plural(len(unsent), "comment")
     if to is None:
         return f"{count} will start a new {TITLES[here.config.send.agent]} session."
-    how = "with your next prompt" if is_in_terminal(here.reader, to.id) else "as a new run"
+    how = "as a new run"
+    if is_in_terminal(here.reader, to.id):
+        pids = (each.pid for each in here.reader.all(Conversation, session=to.id))
+        is_linked = any(here.home.link_answer(pid).exists() for pid in pids if pid)
+        how = "as soon as it is idle" if is_linked else "with your next prompt"
     words = f"{count} will go to {TITLES.get(to.agent, to.agent)} {how}, in {_named(to)}."
     return words + f" {plural(others, 'other session')} wrote some of the lines." * bool(others)
 

@@ -100,6 +100,7 @@ class Server:
         """Stop when idle or the socket is gone. Sleeps until the idle deadline to save CPU."""
         with watch_for_removal(self._home.socket) as touched:
             while self._owns_socket():
+                self._engine.links.remove_unused()
                 limit = self._engine.config.daemon.idle_seconds
                 if self._connections or self._engine.busy():
                     self._last_used = time.monotonic()

@@ -26,7 +26,7 @@ from .conversations import OpenConversation
 ANSWER_SECONDS = 5
 """A plugin that is silent for this long has been turned off, and is not waited for again."""
 CHECK_SECONDS = 0.01
-_AGENT, _MOVE = "agent.json", "move.json"
+_MOVE = "move.json"
 
 
 class Answer(Struct, frozen=True):
@@ -63,14 +63,14 @@ class _Text(Struct, frozen=True):
 
 class Links:
     def __init__(self, home: Home) -> None:
-        self._root = home.path / "links"
+        self._root, self._answer_file = home.links, home.link_answer
 
     def has(self, conversation: OpenConversation) -> bool:
         """Whether a plugin has linked. Only `ping` proves that it still runs."""
-        return bool(conversation.process and self._files(conversation.process, _AGENT))
+        return bool(conversation.process and self._answer_file(conversation.process.pid).exists())
 
     async def ping(self, process: Process) -> Answer | None:
-        agent = self._folder(process) / _AGENT
+        agent = self._answer_file(process.pid)
         if not agent.exists() or _is_suspended(process):
             return None
         ping = self._write(process, f"ping-{new_id()}.json", Answer())
@@ -106,15 +106,28 @@ class Links:
             self._remove(process, _MOVE)
 
     def submit(self, process: Process, conversation: str, id: str, text: str) -> None:
-        """Order a waiting prompt to be submitted. The plugin renames it to `taken` meanwhile."""
+        """Order a waiting prompt to be submitted. The plugin renames it `taken`, then `sent`."""
         self._write(process, f"prompt-{id}.json", _Text(conversation, text))
 
-    def withdraw(self, id: str) -> bool:
-        """Keep a waiting prompt from being submitted. False if it is too late."""
-        for path in self._root.glob(f"*/prompt-{id}.json"):
-            path.unlink(missing_ok=True)
-        taken = self._root.glob(f"*/taken-{id}.json")
+    def withdraw(self, id: str, instead: str = "") -> bool:
+        """Keep a waiting prompt from being submitted, or change it. False if it is too late."""
+        for path in list(self._root.glob(f"*/prompt-{id}.json")):
+            with suppress(FileNotFoundError, DecodeError):  # the plugin has taken it
+                order = decode(path.read_bytes(), type=_Text)
+                path.unlink()
+                if instead:
+                    _write(path, replace(order, text=instead))
+                return True
+        taken = [*self._root.glob(f"*/taken-{id}.json"), *self._root.glob(f"*/sent-{id}.json")]
         return not any(psutil.pid_exists(int(each.parent.name)) for each in taken)
+
+    def was_submitted(self, id: str, seen: bool) -> bool:
+        """True once: if a hook has `seen` the prompt, or the plugin says that it went without."""
+        kinds = ("prompt", "taken", "sent") if seen else ("sent",)
+        marks = [path for kind in kinds for path in self._root.glob(f"*/{kind}-{id}.json")]
+        for path in marks:
+            path.unlink(missing_ok=True)
+        return seen or bool(marks)
 
     def show_status(self, conversation: OpenConversation, text: str | None) -> None:
         if (process := conversation.process) and self.has(conversation):
@@ -136,8 +149,8 @@ class Links:
 
     def remove_unused(self) -> None:
         """Delete the folders of agents that have exited."""
-        for folder in self._root.glob("[0-9]*"):
-            if not psutil.pid_exists(int(folder.name)):
+        for folder in self._root.glob("*"):
+            if folder.name.isdecimal() and not psutil.pid_exists(int(folder.name)):
                 shutil.rmtree(folder, ignore_errors=True)
 
     def _folder(self, process: Process) -> Path:
@@ -156,7 +169,7 @@ class Links:
 
 def _write(path: Path, content: Struct) -> Path:
     """It appears whole. It is not synced, as it means nothing once its agent has gone."""
-    draft = path.with_name("draft")
+    draft = path.with_name(f"draft-{new_id()}")
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:

@@ -21,6 +21,8 @@ class Home:
         """The starts and ends of turns that hooks have reported, until the database has them."""
         self.running_mark = path / "daemon.running"
         """A file that remains if the daemon did not shut down cleanly."""
+        self.links = path / "links"
+        """A folder for each open agent, by its pid, through which its plugin takes orders."""
         self.staging_repos = path / "depots"
         """Copies of what was pushed and pulled. They only save time, and are safe to delete."""
 
@@ -45,6 +47,10 @@ class Home:
     def folder_state(self, folder: str) -> Path:
         """Where a working folder's stat cache and restore journal live."""
         return self.path / "folders" / folder
+
+    def link_answer(self, pid: int) -> Path:
+        """It exists once the plugin in that process has linked."""
+        return self.links / str(pid) / "agent.json"
 
     def review_cache(self, folder: str) -> Path:
         """The paths and the digests of the lines in a folder's review. It is safe to delete."""

@@ -24,10 +24,18 @@ class Sent(Struct, frozen=True, kw_only=True):
     agent: str
     run: Run | None = None
     waiting: WaitingPrompt | None = None
+    submitted: bool = False
+    """Whether the open agent takes the waiting prompt by itself, as soon as it is idle."""
+    after_turn: bool = False
+    """Whether that agent is in the middle of a turn."""
 
     @property
     def words(self) -> str:
         agent, name = TITLES[self.agent], short(self.session)
+        if self.submitted and self.after_turn:
+            return f"{agent} is at work in session {name}, and gets this when its turn ends."
+        if self.submitted:
+            return f"Sent to {agent}, which has session {name} open."
         if self.waiting:
             return f"{agent} has session {name} open, so this goes with your next prompt there."
         return f"Sent to {agent}, in session {name}."

@@ -1,12 +1,15 @@
 """What a prompt's hook adds for the model: a notice of changes, and the prompts that wait."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from ...agents.base import Adapter
 from ...db.reader import Reader
 from ...db.waiting_prompts import waiting_for
 from ...model.waiting import WaitingPrompt
 from ...text import clip, plural
+from ..links import Links
 from .updates import Delivered, Update
 
 _PREAMBLE = "[turntree] The user also wrote this for you. It is part of their prompt:"
@@ -22,15 +25,35 @@ def spare_bytes(agent: Adapter, texts: Sequence[str]) -> int | None:
     return agent.notice_bytes - _NOTICE_BYTES - len(_joined(texts).encode())
 
 
+class Due(NamedTuple):
+    added: Sequence[WaitingPrompt] = ()
+    submitted: Sequence[WaitingPrompt] = ()
+    """Those that the agent's plugin has submitted as prompts of their own."""
+
+
 def due(
-    reader: Reader, agent: Adapter, session: str, unwritten: Iterable[Update]
-) -> list[WaitingPrompt]:
-    """The prompts to add now. Any that do not fit whole go on waiting."""
-    gone = {id for u in unwritten if isinstance(u.change, Delivered) for id in u.change.prompts}
+    reader: Reader,
+    links: Links,
+    agent: Adapter,
+    session: str,
+    unwritten: Iterable[Update],
+    prompt: str,
+    can_add: bool,
+) -> Due:
+    """The prompts that go with `prompt`. Any that do not fit whole go on waiting."""
+    gone = delivered(unwritten)
     found = [each for each in waiting_for(reader, session) if each.id not in gone]
+    same = next((each for each in found if _visible(each.text) == _visible(prompt)), None)
+    submitted = [each for each in found if links.was_submitted(each.id, seen=each is same)]
+    found = [each for each in found if can_add and each not in submitted]
     while found and (spare_bytes(agent, [each.text for each in found]) or 0) < 0:
         found.pop()
-    return found
+    return Due([each for each in found if links.withdraw(each.id)], submitted)
+
+
+def delivered(unwritten: Iterable[Update]) -> set[str]:
+    """The prompts that the database does not yet know to have gone."""
+    return {id for u in unwritten if isinstance(u.change, Delivered) for id in u.change.prompts}
 
 
 def for_model(agent: Adapter, notice: str | None, prompts: Sequence[WaitingPrompt]) -> str:
@@ -51,3 +74,9 @@ def for_user(prompts: Sequence[WaitingPrompt]) -> str:
 
 def _joined(texts: Sequence[str]) -> str:
     return "\n\n".join(f"{_PREAMBLE}\n\n{text}" for text in texts)
+
+
+def _visible(text: str) -> str:
+    """Without what an agent may trim from a prompt: spaces, and characters that draw nothing."""
+    kept = (c for c in unicodedata.normalize("NFD", text) if unicodedata.category(c)[0] in "LNPS")
+    return "".join(kept)

@@ -12,7 +12,7 @@ from ...db.conversations import latest_copy
 from ...db.folders import off_limits
 from ...db.sessions import has_worked_in
 from ...model.records import Session, new_id
-from ...processes import ancestors
+from ...processes import Process, ancestors
 from ...workspace.names import real_path
 from ...workspace.roots import root_for
 from ..conversations import OpenConversation
@@ -88,7 +88,7 @@ class HookRouter:
                 self.shared.spawn((await self.folders.of(conversation.folder)).post(exited))
                 conversation = None
             if (claim := self._claim(hook.parent_pid)) or conversation is None:
-                conversation = await self._admit(hook.agent, event, last, claim)
+                conversation = await self._admit(hook.agent, event, last, claim, process)
                 conversation.process = process or conversation.process
                 self.shared.conversations[conversation.key] = conversation
         worker = await self.folders.of(conversation.folder)
@@ -124,7 +124,12 @@ class HookRouter:
         return worker.post(handle)
 
     async def _admit(
-        self, agent: str, event: HookEvent, last: OpenConversation | None, claim: str | None
+        self,
+        agent: str,
+        event: HookEvent,
+        last: OpenConversation | None,
+        claim: str | None,
+        process: Process | None,
     ) -> OpenConversation:
         """Reopen a known conversation, or start one in a new session."""
         existing, native_id, cwd = None, event.native_id, real_path(event.cwd)
@@ -147,8 +152,18 @@ class HookRouter:
             or has_worked_in(self.shared.reader, existing.session, worker.id)
         ):
             return existing
+        if existing is None and (session := self._emptied_session(process, worker.id)):
+            return OpenConversation(new_id(), agent, native_id, session, worker.id)
         origin = existing.session if existing else None
         return OpenConversation(new_id(), agent, native_id, new_id(), worker.id, origin)
+
+    def _emptied_session(self, process: Process | None, folder: str) -> str | None:
+        """The session that a restore took back to before its first prompt, in this process."""
+        for move in self.shared.links.moves():
+            if move.process == process and move.to is None:
+                session = self.shared.reader.find(Session, move.session)
+                return session.id if session and session.folder == folder else None
+        return None
 
     def _claim(self, hook_parent: int) -> str | None:
         """The session for which turntree started this agent, if this is its first hook."""

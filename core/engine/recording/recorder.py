@@ -160,9 +160,15 @@ class Recorder:
         conversation.progress, conversation.turn, conversation.working = progress, event.turn, True
         if not conversation.managed:  # now, so that no tool waits for the new run's commit
             self.reporter.shared.pauses.release(session)
-        self._add_context(hook, notice, users_own=written is None and not event.synthetic)
+        if not event.synthetic:
+            self.reporter.shared.links.stay(conversation)
+        submitted = self._add_context(
+            hook, event.text, notice, users_own=written is None and not event.synthetic
+        )
         anchor = anchor_at(conversation, Mark.BEFORE_PROMPT, size=written)
         self._report(TurnBegan(new_id(), at, event.text, anchor.after, event.synthetic))
+        if submitted:
+            self._report(Delivered(submitted))
         still_busy = conversation.turn_folders.touched if conversation.background else set()
         conversation.turn_folders = TurnFolders((event.text, anchor), still_busy)
         try:
@@ -171,18 +177,25 @@ class Recorder:
             self._confirm_delivery(hook)
         conversation.prompted_at = at
 
-    def _add_context(self, hook: WaitingHook, notice: str | None, users_own: bool) -> None:
-        """Waiting prompts go only with a prompt that the user sent, and through its own hook."""
+    def _add_context(
+        self, hook: WaitingHook, prompt: str, notice: str | None, users_own: bool
+    ) -> tuple[str, ...]:
+        """Waiting prompts go only with a prompt that the user sent, and through its own hook.
+
+        Returns those that the agent's plugin has submitted.
+        """
         reader, conversation, agent = self.folder.reader, self.conversation, adapter(hook.agent)
-        prompts = []
-        if users_own and not hook.returned:
-            unwritten = self.reporter.unwritten.updates
-            prompts = added_context.due(reader, agent, conversation.session, unwritten)
+        links, unwritten = self.reporter.shared.links, self.reporter.unwritten.updates
+        can_add = users_own and not hook.returned
+        prompts, submitted = added_context.due(
+            reader, links, agent, conversation.session, unwritten, prompt, can_add
+        )
         if text := added_context.for_model(agent, notice, prompts):
             hook.notice = agent.notice(text)
         if prompts:
             conversation.added_prompts = tuple(each.id for each in prompts)
             hook.line_for_user = f"{added_context.for_user(prompts)}\n{hook.line_for_user}".strip()
+        return tuple(each.id for each in submitted)
 
     def _confirm_delivery(self, hook: WaitingHook) -> None:
         """Answer the hook first. If the daemon dies before that, the prompts still wait."""

@@ -21,7 +21,17 @@ from ...db.waiting_prompts import wait_again_if_unanswered
 from ...lifecycle.run import RunEvent
 from ...lifecycle.session import SessionEvent
 from ...model.events import SessionChanged
-from ...model.records import Anchor, Checkpoint, Conversation, Dispatch, Folder, Kind, Run, Session
+from ...model.records import (
+    Anchor,
+    Checkpoint,
+    Conversation,
+    Dispatch,
+    Folder,
+    Kind,
+    Message,
+    Run,
+    Session,
+)
 from ...model.states import SessionState
 from ...model.waiting import WaitingPrompt
 from ...objects.store import ObjectStore
@@ -235,6 +245,14 @@ class TurnWriter:
         if not any(tx.first(kind, session=session) for kind in (Checkpoint, Run, WaitingPrompt)):
             tx.delete(Session, id=session)
             tx.publish(SessionChanged(project=update.folder.project, session=session))
+        elif tx.first(Checkpoint, session=session) and self._was_never_used():
+            tx.update_all(
+                Session, {"id": session, "conversation": self.stored.id}, conversation=None
+            )
+
+    def _was_never_used(self) -> bool:
+        """As the empty one after a restore can be. Its agent could not resume it."""
+        return self.stored.tip is None and not self.tx.first(Message, conversation=self.stored.id)
 
 
 def _successor_id(conversation: Conversation) -> str:

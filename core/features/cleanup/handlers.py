@@ -44,11 +44,14 @@ async def collect_garbage(packer: Packer, request: CollectGarbage, call: Call) -
 
 @DeleteSession.handler(routes)
 async def delete_session(packer: Packer, request: DeleteSession, call: Call) -> Deletion:
+    packer.engine.links.remove_unused()
     return await deletion.delete(packer, request, call.progress)
 
 
 @PurgePaths.handler(routes)
 async def purge(packer: Packer, request: PurgePaths, call: Call) -> Purge:
+    if not request.dry_run:
+        packer.engine.links.forget_prompts()
     return await purging.purge(packer, await _recorded(packer, call), request, call.progress)
 
 

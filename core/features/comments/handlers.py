@@ -3,6 +3,7 @@
 from ...db.comments import sending_of
 from ...db.transaction import Transaction
 from ...db.waiting_prompts import waiting_for
+from ...engine.links import Links
 from ...model.comments import StoredComment
 from ...model.errors import RefusedError
 from ...model.events import SessionChanged
@@ -28,9 +29,9 @@ async def add(runs: RunQueue, request: AddComment, _: Call) -> None:
 @ChangeComments.handler(routes)
 async def change(runs: RunQueue, request: ChangeComments, _: Call) -> None:
     def save(tx: Transaction) -> None:
-        taken = delivery.being_sent(runs.engine)
+        taken, links = delivery.being_sent(runs.engine), runs.engine.links
         waiting = {id: text for id, text in request.waiting.items() if id not in taken}
-        rewritten = {id for id, text in waiting.items() if _rewrite(tx, id, text)}
+        rewritten = {id for id, text in waiting.items() if _rewrite(tx, links, id, text)}
         for id, text in request.texts.items():
             if comment := tx.find(StoredComment, id):
                 still_in = comment.sent_in if comment.sent_in in rewritten else None
@@ -62,7 +63,7 @@ async def send(runs: RunQueue, request: SendComments, call: Call) -> Sent:
     return await runs.engine.in_order(f"comments of {call.root}", claim_and_send)
 
 
-def _rewrite(tx: Transaction, id: str, text: str) -> bool:
+def _rewrite(tx: Transaction, links: Links, id: str, text: str) -> bool:
     """False if the prompt no longer waits."""
     prompt = tx.find(WaitingPrompt, id)
     if prompt is None or prompt.run:
@@ -70,6 +71,9 @@ def _rewrite(tx: Transaction, id: str, text: str) -> bool:
     if text:
         others = [each.text for each in waiting_for(tx, prompt.session) if each.id != id]
         delivery.check_fits(tx.get(Session, prompt.session), others, text)
+    if not links.withdraw(id, instead=text):
+        return False
+    if text:
         tx.update(WaitingPrompt, id, text=text)
     else:
         tx.delete(WaitingPrompt, id=id)

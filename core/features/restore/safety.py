@@ -66,5 +66,5 @@ def _current_point(reader: Reader, session: Session, head: Checkpoint) -> Conver
     if tip and tip.conversation:
         out_of_step = tip.out_of_step or not is_ancestor(reader, tip, head)
         return ConversationPoint.of(tip)._replace(out_of_step=out_of_step)
-    opening = None if session.conversation else opening_checkpoint(reader, session.id)
+    opening = None if current and current.tip else opening_checkpoint(reader, session.id)
     return ConversationPoint.of(opening)._replace(position=0, anchor=None) if opening else None

@@ -1,3 +1,168 @@
-// Follows a restore, wherever it was made.
+// This end of the link to turntree's daemon, which `core/engine/links.py` describes.
 
-export function registerFollow(on) {}
+import { ENV } from './installation.js'
+import { showStatus } from './status.js'
+import { say } from './turntree.js'
+
+const IDLE_MS = 250
+// An order tends to follow a ping, so for a while after one the folder is listed more often.
+const ALERT_MS = 25
+const ALERT_LISTINGS = 80
+const REFUSALS_WHILE_IDLE = 10
+
+const link = { alert: 0, refusals: 0, followed: [] }
+
+async function start($) {
+  const links = `${ENV.TURNTREE_HOME}/links`
+  const script = 'umask 077 && mkdir -p "$0/$PPID" && echo $PPID'
+  const { stdout, stderr, exitCode } = await $.process.run(['/bin/sh', '-c', script, links])
+  if (exitCode !== 0) throw new Error(stderr)
+  link.folder = `${links}/${stdout.trim()}`
+  await answer($)
+  await poll($)
+}
+
+async function answer($) {
+  const isShort = (await $.session.turns()) < 10 // commands such as /clear count as turns
+  const empty = isShort && (await $.session.messages()).every((each) => each.role !== 'assistant')
+  const state = { conversation: await $.session.id(), empty }
+  await $.fs.write(`${link.folder}/agent.json`, JSON.stringify(state))
+}
+
+async function poll($) {
+  try {
+    const files = await $.fs.list(link.folder).catch(() => [])
+    const names = files.sort((a, b) => a.mtimeMs - b.mtimeMs).map((file) => file.name)
+    const named = (kind) => names.filter((name) => name.startsWith(`${kind}-`))
+    for (const ping of named('ping')) {
+      await answer($)
+      await remove($, ping)
+      link.alert = ALERT_LISTINGS
+    }
+    const [status] = named('status')
+    if (status !== link.status) {
+      link.status = status
+      showStatus($, status && (await read($, status))?.text)
+    }
+    // Not awaited: a switch runs hooks, which may wait for a daemon that waits for a ping.
+    const [order] = named('switch').concat(named('prompt'))
+    if (order && !link.working && (await isIdle($))) {
+      link.working = carryOut($, order)
+        .catch((error) => say($, error.message))
+        .finally(() => (link.working = null))
+    }
+  } finally {
+    $.clock.after(link.alert-- > 0 ? ALERT_MS : IDLE_MS, () => poll($))
+  }
+}
+
+// The daemon may have withdrawn the file.
+async function read($, name) {
+  return $.fs.read(`${link.folder}/${name}`).then(JSON.parse, () => null)
+}
+
+// The first releases with mods lack some calls, and say so with a TypeError.
+async function remove($, name) {
+  const path = `${link.folder}/${name}`
+  try {
+    await $.fs.remove(path)
+  } catch (error) {
+    if (error instanceof TypeError) await $.process.run(['/bin/rm', '-f', path])
+  }
+}
+
+async function rename($, name, newName) {
+  const [from, to] = [`${link.folder}/${name}`, `${link.folder}/${newName}`]
+  try {
+    await $.fs.rename(from, to)
+    return true
+  } catch (error) {
+    return error instanceof TypeError && (await $.process.run(['/bin/mv', from, to])).exitCode === 0
+  }
+}
+
+async function load($, id) {
+  try {
+    return await $.session.load(id ? { id } : { messages: [] })
+  } catch (error) {
+    if (!(error instanceof TypeError)) throw error
+  }
+  return loadByCommand($, id)
+}
+
+/** The command empties the box, and only plain text can be put back. */
+async function loadByCommand($, id) {
+  const [before, draft] = [await $.session.id(), (await $.prompt.read()).text]
+  if (/\[[^\]]* #\d+/.test(draft)) return { skip: 'What you have pasted in the box would be lost.' }
+  const { text } = await $.command.run({ command: id ? 'resume' : 'clear', args: id ?? '' })
+  const [after, typed] = [await $.session.id(), (await $.prompt.read()).text]
+  if (!typed.startsWith(draft)) await $.prompt.fill({ text: draft + typed })
+  return after === before ? { skip: text ?? '' } : { id: after }
+}
+
+async function carryOut($, name) {
+  const order = await read($, name)
+  if (!order) return
+  // An order can be for a conversation that an earlier order has since switched from.
+  const current = await $.session.id()
+  if (link.followed.at(-1) !== current) link.followed = [current]
+  if (!link.followed.includes(order.conversation)) await remove($, name)
+  else if (name.startsWith('switch-')) await follow($, name, order)
+  else await submit($, name, order)
+}
+
+/** Not the session's own `idle`, which also waits for background agents. */
+async function isIdle($) {
+  try {
+    const status = (await $.session.info()).state.status
+    return status === 'idle' || (status === 'busy' && !link.inTurn)
+  } catch {
+    return !link.inTurn
+  }
+}
+
+async function follow($, name, order) {
+  const loaded = await load($, order.to).catch((error) => ({ error }))
+  if (loaded.error && (!(await isIdle($)) || ++link.refusals < REFUSALS_WHILE_IDLE)) return
+  link.refusals = 0
+  await remove($, name)
+  if (!loaded.id) return say($, `${loaded.skip ?? loaded.error.message}\n${order.if_refused}`)
+  link.followed.push(loaded.id)
+  say($, order.line)
+  await fill($, order.prompt ?? '')
+}
+
+/** Only what this put in the box, and the user has not touched, is ever replaced. */
+async function fill($, prompt) {
+  const { text } = await $.prompt.read()
+  const isFree = text === '' || text === link.filled
+  const done = isFree && (text || prompt) ? await $.prompt.fill({ text: prompt }) : null
+  link.filled = done?.isFilled ? done.text : null
+  if (prompt && !done?.isFilled) say($, `The box is left as it is. The next prompt was:\n${prompt}`)
+}
+
+async function submit($, name, order) {
+  const taken = name.replace('prompt-', 'taken-')
+  if (!(await rename($, name, taken))) return
+  const { text } = (await read($, taken)) ?? order // it may have been edited since
+  const sent = await $.prompt.submit({ text, asUser: true }).catch((error) => ({ drop: error.message }))
+  if (sent.drop === undefined) return rename($, taken, name.replace('prompt-', 'sent-'))
+  await remove($, taken)
+  say($, `Not submitted, so it goes with your next prompt: ${sent.drop}`)
+}
+
+export function registerFollow(on) {
+  on('session.start', { isInteractive: true }, async ($, e, next) => {
+    const started = await next(e)
+    await start($).catch((error) => say($, `This session cannot follow a restore: ${error.message}`))
+    return started
+  })
+  on('turn.start', ($, e, next) => {
+    if (e.agentId === undefined) link.inTurn = true
+    return next(e)
+  })
+  on('turn.complete', ($, e, next) => {
+    if (e.agentId === undefined) link.inTurn = false
+    return next(e)
+  })
+}
