@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
+from msgspec.structs import replace
+
 from ..model.authors import TURNTREE
 from ..model.notices import RestoredConversation, Told
 from ..model.records import Checkpoint, Conversation, Operation
@@ -62,14 +64,11 @@ def note_restored(tx: Transaction, conversation: str, target: Checkpoint) -> Non
     where = f"""{_LIVED} AND +folder = ?2 AND seq <= ?3 AND {_ANSWERED} AND (
         conversation != ?4 OR ?5 IS NULL OR position + (kind = 'prompt') <= ?5)"""
     seen = _latest(tx, copies, where, target.folder, target.seq, source.id, target.position)
-    inherited = None if seen else restored_from(tx, copies)
-    tx.insert(
-        RestoredConversation(
-            id=conversation,
-            seen=inherited.seen if inherited else (seen or target).id,
-            target_at=target.created_at,
-        )
-    )
+    if not seen and (inherited := restored_from(tx, copies)):
+        tx.insert(replace(inherited, id=conversation, target_at=target.created_at))
+    else:
+        seen_id = (seen or target).id
+        tx.insert(RestoredConversation(id=conversation, seen=seen_id, target_at=target.created_at))
 
 
 def told_of(reader: Reader, copies: Sequence[str]) -> list[Told]:

@@ -3,6 +3,9 @@
 import logging
 from dataclasses import dataclass, field
 
+import psutil
+
+from ...agents.base import Adapter
 from ...agents.hook_events import HookEvent, HookType
 from ...agents.registry import adapter
 from ...db import notices as queries
@@ -10,6 +13,7 @@ from ...db.operations import operations_since
 from ...db.reader import Reader
 from ...model.notices import RestoredConversation, Told
 from ...model.records import Checkpoint, Conversation, Operation, Session, short
+from ...processes import Process
 from ..shared import Shared
 from ..terminals import is_full_screen
 from .unseen import without_pairs
@@ -20,6 +24,7 @@ NOT_SENT = (
     "To switch to the restored one, {switch}\n"
     "To go on here, send your prompt again{recall}. The model will be told what changed."
 )
+SWITCHING = "turntree: Not sent, as the restored conversation is about to open. Send it there."
 SENT = "turntree: A restore had replaced this conversation. To switch to the restored one, {switch}"
 
 
@@ -44,12 +49,14 @@ class ReplacedConversations:
             return False
         self._remember(Told(id=copies[0], replaced_by=operation.id), operation)
         switch = _how_to_switch(reader, session)
-        recall, process = agent.blocked_prompt_recall, hook.agent_process()
-        if recall is None or not (process and is_full_screen(process)):
+        recall = agent.blocked_prompt_recall
+        if recall is None or not _user_can_answer(agent, hook.agent_process()):
             hook.line_for_user = f"{hook.line_for_user}\n{SENT.format(switch=switch)}".strip()
             return False
         reason = NOT_SENT.format(switch=switch, recall=f" ({recall})" if recall else "")
-        hook.notice = agent.block_reply(reason)
+        known = self.shared.conversations.get((hook.agent, event.native_id))
+        switching = known and self.shared.links.will_follow(known)
+        hook.notice = agent.block_reply(SWITCHING if switching else reason)
         return True
 
     def _remember(self, told: Told, operation: Operation) -> None:
@@ -58,6 +65,15 @@ class ReplacedConversations:
             lambda tx: tx.upsert(told, update=["replaced_by"]),
             on_failure=lambda error: logging.warning("A warning may be given again: %s", error),
         )
+
+
+def _user_can_answer(agent: Adapter, process: Process | None) -> bool:
+    """A run with no screen can have a raw terminal too: its own, or that of another agent."""
+    try:
+        words = psutil.Process(process.pid).cmdline()[1:] if process else []
+    except psutil.Error:  # it has exited
+        return False
+    return process is not None and is_full_screen(process) and not agent.syntax.is_headless(words)
 
 
 def _replacement(reader: Reader, session: Session, copies: list[str]) -> Operation | None:

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.folders import shell
-from support.recording import kill_daemon, run, settled_log
+from support.recording import kill_daemon, run, run_json, settled_log
 from support.waiting import wait_for
-from turntree.core.api import Project, Scope
+from turntree.core.api import Project, RefusedError, Scope, cleanup
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.engine.recording.notice_wording import MAX_BYTES
 
@@ -217,3 +217,30 @@ def test_the_user_is_told_once_of_a_replaced_conversation(project, agent, one, r
     assert warned(left)
     project.restore(settled_log(project, "prompt")[0].id)
     assert warned(left)
+
+
+def test_a_rollback_and_a_fork_keep_what_was_still_to_tell(
+    project, agent, one, resumed, home, sandbox
+):
+    session, last = project.load(one).session, settled_log(project, "step")[-1].id
+    project.revert(last, ["c"])
+    reverted = project.current().id
+    agent.begin("three")
+    project.pause(session)
+    assert "Revert c" in told(resumed(project.rollback(session, reverted)))
+    for name, target in {"plain": one, "reverted": reverted}.items():
+        native_id = run_json("fork", target, "--to", sandbox / name)["resume"][-1]
+        notice = told(ScriptedAgent(sandbox / name, home, resume=native_id))
+        assert "Revert c" in notice if target == reverted else not notice
+
+
+def test_an_old_conversation_is_told_after_the_operation_is_forgotten(project, agent, one, home):
+    agent.hook("SessionEnd", reason="other")
+    home.config.write_text("[storage]\nsafety_days = 0\n")
+    shell("touch mine")
+    project.restore(one, ["a", "b", "c"])
+    cleanup.collect(project, older_than=0)
+    with pytest.raises(RefusedError, match="nothing to undo"):
+        project.undo()
+    assert files_in(told(agent)) == BACK_TO_ONE
+    assert not told(agent)
