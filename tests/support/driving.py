@@ -99,10 +99,10 @@ class Driver:
 
 
 @contextmanager
-def driving(project, size=WIDE, session=None, failure="", review=False):
+def driving(project, size=WIDE, session=None, failure="", review=False, caller=None):
     """It fails if the app shows an error that the test has not taken with `messages`."""
     with asyncio.Runner() as runner:
-        app = TurntreeApp(project, session, failure, review)
+        app = TurntreeApp(project, session, failure, review, caller)
         app.NOTIFICATION_TIMEOUT = 3600  # or a busy machine loses a message before it is read
         app.REACTION_SECONDS = 0  # a test has read the screen as soon as it is drawn
         running = app.run_test(size=size)
@@ -110,6 +110,7 @@ def driving(project, size=WIDE, session=None, failure="", review=False):
         try:
             runner.run(settle(pilot))
             yield Driver(runner, pilot)
-            assert not [each.message for each in app._notifications if each.severity == "error"]
+            errors = [each.message for each in app._notifications if each.severity == "error"]
+            assert not errors, errors
         finally:
             runner.run(running.__aexit__(None, None, None))

@@ -79,6 +79,11 @@ class Terminal:
         self._parse()
         return "\n".join(self._screen.display)
 
+    @property
+    def bells(self):
+        """How often it has rung. The same byte also ends an OSC sequence."""
+        return re.sub(rb"\x1b\][^\x1b\a]*\a", b"", self.output).count(b"\a")
+
     def wait_until(self, condition, what, timeout=30):
         deadline = time.monotonic() + timeout
         while not condition():

@@ -78,9 +78,9 @@ def test_the_conversation_alone_leaves_the_files_and_offers_the_prompt(root, pro
 
 def test_the_files_alone_offer_no_agent(root, project, damaged):
     with driving(project) as app:
-        app.press("k", "k", "k", "r", "2", "y", "A")
+        app.press("k", "k", "k", "r", "2", "y")
         assert contents(root) == GOOD
-        assert app.messages() == ["Restore a conversation first."]
+        assert "files changed" in app.text and "resume" not in app.text
 
 
 def test_a_working_agent_blocks_a_restore_until_it_is_forced(root, project, agent):

@@ -47,7 +47,7 @@ class BaseApp(App[None], inherit_bindings=False):
     ) -> None:
         # Otherwise NO_COLOR would turn the terminal's default colours into black on black.
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
-        self.caller = caller
+        self.settings, self.caller = settings, caller
         self.keymap = Keymap(groups, settings.keys)
         self.glyphs = ASCII if settings.ascii else UNICODE
         self.animation_level = "none"
@@ -149,6 +149,11 @@ class BaseApp(App[None], inherit_bindings=False):
         self.copy_to_clipboard(text.encode(errors="replace").decode())
         self.tell(f"Copied {what}.")
 
+    def write(self, sequence: str) -> None:
+        """Send an escape sequence to the terminal, between two frames."""
+        if self._driver is not None:
+            self._driver.write(sequence)
+
     def report(self, error: TurntreeError) -> None:
         message = "\n".join(filter(None, (error.message, error.hint)))
         self.notify(
@@ -168,8 +173,14 @@ class BaseApp(App[None], inherit_bindings=False):
     def footer_leave(self) -> str:
         return "return to agent" if self.caller else "quit"
 
-    def action_leave(self) -> None:
+    async def leave(self) -> None:
+        """Quit, once any screen that has something to store has done so."""
+        for screen in self.screen_stack:
+            if before_leaving := getattr(screen, "before_leaving", None):
+                await before_leaving()
         self.exit()
+
+    action_leave = leave
 
 
 def app_of(node: DOMNode) -> BaseApp:

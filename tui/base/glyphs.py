@@ -29,6 +29,8 @@ class Glyphs(NamedTuple):
     git: str = "±"
     running: str = "▶"
     paused: str = "‖"
+    waiting: str = "?"
+    closed: str = "○"
     pinned: str = "★"
     marked: str = "◈"
     outside: str = "◇"
@@ -61,6 +63,7 @@ ASCII = Glyphs(
     git="%",
     running=">",
     paused="=",
+    closed="o",
     pinned="*",
     marked="#",
     outside="e",

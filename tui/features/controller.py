@@ -11,6 +11,7 @@ from turntree.core.api import Checkpoint, Project
 
 from ..base.app import BaseApp
 from ..widgets.bars import Banner
+from .open_agents import OpenAgents
 from .selection import Selection
 from .signals import Signals
 from .work import Work
@@ -22,6 +23,7 @@ class Services(NamedTuple):
     selection: Selection
     signals: Signals
     work: Work
+    agents: OpenAgents
     banner: Banner
     """The banner above the footer, which shows the latest report."""
     failure: str

@@ -25,6 +25,10 @@ class Signal(Generic[Arguments]):
 class Signals:
     def __init__(self) -> None:
         self.event = Signal[[Event]]()  # from the daemon, about this project
+        self.any_event = Signal[[Event]]()  # about any project
+        self.agents_changed = Signal[[]]()  # which are open, or what one is doing
+        self.list_agents = Signal[[]]()
+        self.visit_session = Signal[[str]]()  # show it, even if it is another project's
         self.refresh = Signal[[]]()  # something has changed, so read everything again
         self.selection_changed = Signal[[]]()  # the timeline's cursor, mark or rows
         self.rows_shown = Signal[[]]()

@@ -13,6 +13,7 @@ from ..base.actions import Scoped
 from ..base.app import app_of
 from ..features.controller import Services
 from ..features.history.tracing import TracingController
+from ..features.open_agents import OpenAgents
 from ..features.revert.reverting import RevertController
 from ..features.selection import Selection
 from ..features.signals import Signals
@@ -36,7 +37,9 @@ class MainScreen(PaneScreen):
         self.timeline, self.session_list = selection.timeline, selection.session_list
         self._top_bar, self._key_bar = TopBar(project.root), KeyBar()
         work = Work(self.timeline, project, signals)
-        services = Services(app_of(self), project, selection, signals, work, Banner(), failure)
+        app = app_of(self)
+        agents = OpenAgents(app, project, signals, work)
+        services = Services(app, project, selection, signals, work, agents, Banner(), failure)
         self.services = services
         self.sessions = SessionsController(services)
         self.detail = DetailController(services)
@@ -50,6 +53,7 @@ class MainScreen(PaneScreen):
         signals.rows_shown.connect(self._redraw)
         signals.activity.connect(self._top_bar.show_activity)
         signals.unreviewed.connect(self._top_bar.show_unreviewed)
+        signals.agents_changed.connect(lambda: self._top_bar.show_waiting(agents.waiting))
         signals.focus.connect(self.focus_pane)
         signals.show_conversation.connect(self.show_conversation)
         signals.show_output.connect(lambda shown: self.set_class(shown, "-streaming"))

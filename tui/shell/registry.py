@@ -14,6 +14,7 @@ FEATURES = (
     "timeline",
     "revert",
     "history",
+    "agents",
     "runs",
     "scratch",
     "bisect",

@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from rich.style import Style
+from textual.dom import DOMNode
 
 from turntree.core.model.git import GitPosition
 from turntree.core.model.guarded import Protection
+from turntree.core.model.open_agents import OpenAgent
 from turntree.core.model.records import Session, short
 from turntree.core.model.reports import Health
 from turntree.core.text import legible_name, one_line, plural
@@ -19,6 +21,16 @@ LONGEST_NAME = 20
 ROOM_FOR_TITLE = 24
 
 
+def who_waits(node: DOMNode, agents: Sequence[OpenAgent], here: Path | None, action: str) -> Part:
+    """A count, with the key that leads there. Given `here`, it names a single other folder."""
+    glyph, roots, where = glyphs(node), {agent.root for agent in agents}, ""
+    if here and len(roots) == 1 and (root := Path(roots.pop())) != here:
+        name = shorten([(legible_name(root.name), PLAIN)], LONGEST_NAME, glyph.ellipsis)
+        where = f" in {name[0][0]}" if name else ""
+    words = f"{glyph.waiting} {len(agents):,} waiting{where} ({app_of(node).keymap.key(action)})"
+    return words * bool(agents), ink(node).warning + BOLD
+
+
 class TopBar(Bar):
     def __init__(self, root: Path) -> None:
         super().__init__()
@@ -28,6 +40,11 @@ class TopBar(Bar):
         self.git: GitPosition | None = None
         self._activity = ""
         self._unreviewed: int | None = 0
+        self._waiting: Sequence[OpenAgent] = ()
+
+    def show_waiting(self, agents: Sequence[OpenAgent]) -> None:
+        self._waiting = agents
+        self.redraw()
 
     def show_activity(self, words: str) -> None:
         """Show the name of the slow work in progress."""
@@ -62,7 +79,8 @@ class TopBar(Bar):
     def _states(self, *, brief: bool) -> list[Part]:
         activity = self._activity and f"{self._activity}{glyphs(self).ellipsis}"
         protection = self.health.protection if self.health else None
-        states = [(activity, ink(self).warning), self._to_review()]
+        waiting = who_waits(self, self._waiting, None if brief else self._root, "driving.answer")
+        states = [(activity, ink(self).warning), waiting, self._to_review()]
         states += [self._unprotected(protection, brief)] if protection else []
         states += [self._health(crowded=brief and any(text for text, _ in states[1:]))]
         spaced = [part for state in states if state[0] for part in (("  ", PLAIN), state)]

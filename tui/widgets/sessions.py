@@ -5,6 +5,9 @@ import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
+from textual.dom import DOMNode
+
+from turntree.core.model.open_agents import AgentActivity
 from turntree.core.model.records import NO_AGENT, Session
 from turntree.core.model.reports import SessionSummary
 from turntree.core.model.states import SessionState
@@ -23,6 +26,16 @@ _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", 
 def title_of(session: Session) -> str:
     untitled = "Checkpoints without an agent" if session.agent == NO_AGENT else "Untitled"
     return one_line(session.title[:300]) or untitled
+
+
+def activity_sign(node: DOMNode, activity: AgentActivity) -> Part:
+    style, glyph = ink(node), glyphs(node)
+    return {
+        AgentActivity.WAITING: (glyph.waiting, style.warning + BOLD),
+        AgentActivity.WORKING: (glyph.running, style.added),
+        AgentActivity.OPEN: (glyph.bullet, style.info),
+        AgentActivity.CLOSED: (glyph.closed, style.faint),
+    }[activity]
 
 
 class SessionList(LineList):
@@ -63,7 +76,7 @@ class SessionList(LineList):
 
     def _session_row(self, session: SessionSummary, width: int) -> Sequence[Line]:
         style = ink(self)
-        symbol, colour = self._state(session.state)
+        symbol, colour = activity_sign(self, session.activity)
         pin = f"{glyphs(self).pinned} " if session.pinned else ""
         folder = Path(session.root).name
         evident = session.root == str(self._root) or session.title.endswith(f" {folder}")
@@ -75,26 +88,25 @@ class SessionList(LineList):
             (title_of(session), BOLD),
         ]
         state = [
-            (f" {session.state}", colour),
+            (f" {session.activity}", colour),
             (f" {formats.age(session.updated_at)}", style.faint),
         ]
-        facts = joined(self, [(fact, style.muted) for fact in _facts(session)])
+        unusual = self._unusual_state(session.state)
+        facts = joined(self, [unusual, *((fact, style.muted) for fact in _facts(session))])
         if width_of(facts) > width - 2:  # the cost comes last, and would be cut off
-            facts = [(", ".join(_facts(session)), style.muted)]
-        if session.waiting:
-            facts = [(f"waits for {one_line(session.waiting)}", style.warning)]
+            facts = joined(self, [unusual, (", ".join(_facts(session)), style.muted)])
+        if wait := session.waits_for or session.waiting:
+            facts = joined(self, [unusual, (f"waits for {one_line(wait[:300])}", style.warning)])
         return [(title, state), ([("  ", PLAIN), *facts], ())]
 
-    def _state(self, state: SessionState) -> Part:
+    def _unusual_state(self, state: SessionState) -> Part:
+        """What the activity does not say."""
         style, glyph = ink(self), glyphs(self)
         return {
-            SessionState.RUNNING: (glyph.running, style.added),
-            SessionState.QUEUED: (glyph.running, style.warning),
-            SessionState.PAUSED: (glyph.paused, style.warning),
-            SessionState.FAILED: (glyph.failed, style.error),
-            SessionState.IDLE: (glyph.bullet, style.info),
-            SessionState.ENDED: (glyph.ok, style.faint),
-        }[state]
+            SessionState.QUEUED: (state, style.warning),
+            SessionState.PAUSED: (f"{glyph.paused} {state}", style.warning),
+            SessionState.FAILED: (f"{glyph.failed} {state}", style.error),
+        }.get(state, ("", PLAIN))
 
 
 def _folded(text: str) -> str:

@@ -333,7 +333,11 @@ class ForksScreen(FullScreen):
         busy = self._selected.state in ("running", "queued", "paused")
         return f"Session {short(self._selected.session or '')} is at work." if busy else None
 
-    def action_agent(self) -> None:
-        directory = self._selected.directory
-        arguments = forks.resume_arguments(self.project, directory)
-        self._services.work.run_turntree(*arguments, folder=Path(directory))
+    async def action_agent(self) -> None:
+        fork, agents = self._selected, self._services.agents
+        await agents.read()
+        if agent := agents.find(fork.session):
+            await agents.go_to(agent)
+        else:
+            arguments = forks.resume_arguments(self.project, fork.directory)
+            agents.start(*arguments, folder=Path(fork.directory))

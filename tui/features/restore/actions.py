@@ -6,10 +6,11 @@ RESTORE = Group(
     "history",
     "Going back",
     Action("restore", "r", "Restore this checkpoint, after a preview", "restore"),
+    Action("back", "backspace", "Go back to before the last prompt, after a preview"),
     Action("undo", "u", "Undo turntree's last change", "undo"),
     Action("redo", "U", "Redo what was undone"),
     Action("operations", "o", "List turntree's own changes"),
-    Action("resume_agent", "A", "Resume the restored agent"),
+    Action("resume_agent", "A ctrl+o", "Open this session in its agent, or go to its tmux pane"),
     Action("checkpoint", "C", "Take a checkpoint now"),
 )
 
@@ -33,7 +34,8 @@ GIT = Group(
 RESTORED = Group(
     "restored",
     "After a restore",
-    Action("resume", "enter", "Resume the agent from here", "resume the agent"),
+    Action("resume", "enter", "Go on in the agent: the one that is open, or else a new one"),
+    Action("copy_line", "y", "Copy the line that switches the agent"),
     Action("copy_prompt", "Y", "Copy the prompt that came next"),
     Action("dismiss", "escape", "Dismiss the report"),
 )

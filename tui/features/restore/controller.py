@@ -9,6 +9,7 @@ from turntree.core.model.reports import OnProgress, Restoration
 from turntree.core.text import legible_name, plural
 
 from ...base.app import background
+from ...base.threads import off_thread
 from ..controller import Controller, Services
 from .report import Report
 
@@ -24,13 +25,14 @@ class RestoreController(Controller):
         yield "history", self
         if self.report.showing and self.report.done:
             yield "restored", self.report
-            if self.report.done.resume:
+            if self.report.resuming.applies:
                 yield "restored", self
+            if self.report.resuming.line_to_type:
+                yield "restored", self.report.resuming
 
     @background()
     async def _apply(self, change: Callable[[OnProgress], Restoration]) -> None:
-        self.report.show(None)
-        self.report.show(await self.work.on_files("Working", change))
+        await self._make(change)
         self.signals.focus.emit("timeline")
         self.selection.following = True
         self.signals.refresh.emit()
@@ -38,9 +40,24 @@ class RestoreController(Controller):
     @background()
     async def _apply_in_place(self, change: Callable[[OnProgress], Restoration]) -> None:
         self.selection.following = False
-        self.report.show(None)
-        self.report.show(await self.work.on_files("Working", change))
+        await self._make(change)
         self.signals.refresh.emit()
+
+    async def _make(self, change: Callable[[OnProgress], Restoration]) -> None:
+        self.report.show(None)
+        done = await self.work.on_files("Working", change)
+        await self.services.agents.read()
+        self.report.show(done)
+
+    why_not_back = Controller.needs_head
+
+    async def action_back(self) -> None:
+        from turntree.core.api.back import before_prompt
+
+        from .screen import RestoreScreen
+
+        target = await off_thread(before_prompt, self.project, 1, self.selection.view.session)
+        await self.app.push_screen(RestoreScreen(self.services, target))
 
     why_not_restore = Controller.needs_checkpoint
 
@@ -75,18 +92,31 @@ class RestoreController(Controller):
         await self.app.push_screen(screen)
 
     def why_not_resume_agent(self) -> str | None:
-        done = self.report.done
-        return None if done and done.resume else "Restore a conversation first."
+        return None if self._restored_here or self._session else "No session is in view."
 
-    def action_resume_agent(self) -> None:
-        done = self.report.done
-        assert done and done.resume
-        note = f"At this point you said:\n\n{done.prompt}\n" if done.prompt else ""
-        self.selection.following = True
-        if self.work.run_turntree(*done.resume[1:], note=note).returncode == 0:
+    @property
+    def _session(self) -> str | None:
+        selected = self.timeline.selected
+        return self.selection.view.session or (selected.session if selected else None)
+
+    @property
+    def _restored_here(self) -> bool:
+        """Whether the report of a restored conversation is on the screen."""
+        return bool(self.report.showing and self.report.done and self.report.done.resume)
+
+    async def action_resume_agent(self) -> None:
+        if self._restored_here:
+            await self.action_resume()
+        elif self._session:
+            await self.services.agents.open(self._session)
+
+    def footer_resume(self) -> str:
+        step = self.report.resuming.step
+        return step.footer if step else ""
+
+    async def action_resume(self) -> None:
+        if await self.report.resuming.take_step():
             self.report.show(None)
-
-    action_resume = action_resume_agent
 
     async def action_checkpoint(self) -> None:
 

@@ -11,6 +11,7 @@ from turntree.core.api import browsing
 from turntree.core.api.restoring import Choices
 from turntree.core.model.authors import GIT, OUTSIDE, TURNTREE
 from turntree.core.model.errors import RefusedError, TurntreeError
+from turntree.core.model.open_agents import switch_lines
 from turntree.core.model.records import Session, Status, short
 from turntree.core.model.reports import OnProgress, Restoration, Skipped
 from turntree.core.text import legible_name, one_line, plural
@@ -166,6 +167,12 @@ class PreviewScreen(Dialog):
         for warning in preview.warnings:
             if not (preview.git and warning == preview.git.moved):
                 lines += self._wrapped((f"{glyph.warning} {warning}", style.warning))
+        agents = preview.open_agents if self.diff.selection() is None else ()
+        for switch, words in zip(agents, switch_lines(agents, done=False), strict=True):
+            sign, colour = (
+                (glyph.ok, style.info) if switch.follows else (glyph.warning, style.warning)
+            )
+            lines += self._wrapped((f"{sign} {words}", colour))
         if preview.blocked:
             way = f"{app_of(self).keymap.key('restore.force')} goes ahead anyway."
             if preview.pausable:

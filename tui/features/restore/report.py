@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from textwrap import wrap
+from typing import TYPE_CHECKING
 
 from turntree.core.model.guarded import GuardedAction
 from turntree.core.model.reports import Restoration
@@ -10,7 +11,10 @@ from turntree.core.text import one_line, plural
 from ...base.app import glyphs, ink
 from ...widgets.keybar import key_hints
 from ...widgets.lines import BOLD, PLAIN, Line, Part
-from ..controller import Controller
+from ..controller import Controller, Services
+
+if TYPE_CHECKING:
+    from .resuming import Resuming
 
 MOST_LINES_EACH = 3
 
@@ -18,6 +22,21 @@ MOST_LINES_EACH = 3
 class Report(Controller):
     showing = False
     done: Restoration | None = None
+
+    def __init__(self, services: Services) -> None:
+        super().__init__(services)
+        self.signals.agents_changed.connect(self._follow_agents)
+
+    def _follow_agents(self) -> None:
+        if self.showing and self.services.banner.words == self._lines:
+            self._set_showing(True)
+
+    @property
+    def resuming(self) -> "Resuming":
+        from .resuming import Resuming
+
+        assert self.done is not None
+        return Resuming(self.services, self.done)
 
     def show(self, done: Restoration | None) -> None:
         self.done = done
@@ -52,17 +71,20 @@ class Report(Controller):
             lines += [
                 ([(f" {' ' if n else lead} {row}", colour)], ()) for n, row in enumerate(rows)
             ]
+        if line := self.resuming.line_to_type:
+            copy = key_hints(self.app, "restored", copy_line="copy")
+            lines.append(([(f"     {one_line(line)}", BOLD)], copy))
         if done.prompt:
             prompt = [("   Next you said: ", style.muted), (one_line(done.prompt[:500]), PLAIN)]
             copy = key_hints(self.app, "restored", copy_prompt="copy")
             lines.append((prompt, copy))
-        if done.resume:
-            words = " resumes the agent from this moment"
+        if step := self.resuming.step:
+            words = f" {step.words}"
             lines.append(([(f"   {key('restored.resume')}", style.key), (words, PLAIN)], ()))
         return lines
 
     def _details(self, done: Restoration) -> Iterator[tuple[str, Part]]:
-        """What happened to guarded files and git, and the warnings, each with its sign."""
+        """What happened to guarded files, git and open agents, and the warnings, with signs."""
         from .effects import guarded_outcome  # the diff's modules are slow to import
 
         style, glyph, git = ink(self.app), glyphs(self.app), done.git
@@ -86,6 +108,9 @@ class Report(Controller):
         for warning in done.warnings:
             if not (git and warning == git.moved):
                 yield glyph.warning, (one_line(warning), style.warning)
+        for needs_user, words in self.resuming.notes():
+            sign, colour = (glyph.warning, style.warning) if needs_user else (glyph.ok, style.added)
+            yield sign, (one_line(words), colour)
 
     def why_not_copy_prompt(self) -> str | None:
         return None if self.done and self.done.prompt else "No prompt came next."

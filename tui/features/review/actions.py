@@ -22,7 +22,7 @@ REVIEW = Group(
     Action("accept_all", "A", "Accept everything that is left", "accept all"),
     Action("open", "enter", "Go to that moment of the conversation, or open this file", "why"),
     Action("session", "S", "Review only this hunk's session, or all sessions"),
-    Action("answer", "i", "Answer the agent's request for permission"),
+    Action("answer", "i", "Go to the agent that waits, or answer its request"),
     Action("enlarge", "+", "Hide the file list, or show it"),
 )
 

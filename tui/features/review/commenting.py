@@ -9,14 +9,15 @@ from functools import partial
 from turntree.core.text import legible_name
 
 from ...base.threads import off_thread
+from ..open_agents import OpenAgents
 from .comment_rows import lines_named
 from .state import Position, RowKind
 from .view import ReviewView
 
 
 class Commenting:
-    def __init__(self, view: ReviewView) -> None:
-        self._view, self._project = view, view.project
+    def __init__(self, view: ReviewView, agents: OpenAgents) -> None:
+        self._view, self._project, self._agents = view, view.project, agents
         self._draft = ""
         """A comment that could not be saved, to offer again."""
 
@@ -104,4 +105,12 @@ class Commenting:
         from turntree.core.api import comments
 
         sent = await off_thread(comments.send, self._project, self._view.state.session)
-        self._view.app.tell(sent.words)
+        app = self._view.app
+        if not (app.caller and self._agents.has_caller(sent.session)):
+            app.tell(sent.words)
+        elif sent.submitted:
+            app.call_later(app.leave)
+        else:  # the user has to know that the agent will not start by itself
+            from .dialogs import ReturnNotice
+
+            app.push_screen(ReturnNotice("Comments", sent.words))

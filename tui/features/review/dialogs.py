@@ -1,4 +1,4 @@
-"""What opens over the review: the box for a comment, and the moment behind a hunk."""
+"""What opens over the review: the box for a comment, a notice, and the moment behind a hunk."""
 
 from textual.containers import Vertical
 
@@ -7,7 +7,8 @@ from turntree.core.model.records import short
 from turntree.core.text import one_line
 
 from ...base import formats
-from ...base.app import ink
+from ...base.app import app_of, ink
+from ...widgets.dialogs import Notice
 from ...widgets.full_screen import FullScreen
 from ...widgets.lines import BOLD, Parts
 from ..runs.prompt import TextBox
@@ -16,6 +17,16 @@ from ..viewer.conversation import ConversationPane
 
 class CommentBox(TextBox):
     SCOPES, NOUN = ("writing", "dialog"), "comment"
+
+
+class ReturnNotice(Notice):
+    """Words to read before returning to the agent that opened the app."""
+
+    def footer_choose(self) -> str:
+        return "return to agent"
+
+    async def action_choose(self) -> None:
+        await app_of(self).leave()
 
 
 class MomentScreen(FullScreen):

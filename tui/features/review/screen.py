@@ -58,7 +58,8 @@ class ReviewScreen(TwoPanes):
         self.services, self.state, self.pane = services, view.state, view.pane
         self._history = memory.history
         self._history.resume(services.project)
-        self.deciding, self._commenting = Deciding(view, self._history), Commenting(view)
+        self.deciding = Deciding(view, self._history)
+        self._commenting = Commenting(view, services.agents)
         self._session_title = self._title_of(session)
         self._shown: dict[str, object] = {}
 
@@ -67,17 +68,20 @@ class ReviewScreen(TwoPanes):
         if self.view.position_now.comment and not self.pane.selecting:
             yield Scoped("comment", [self._commenting, self.deciding])
         yield Scoped("review", [self.deciding, self._commenting, self])
+        yield Scoped("agents", [self.services.agents])
         if self._returns:
             yield Scoped("app", [self])
 
     def on_mount(self) -> None:
         self.set_titles("Files", "Changes")
+        self.services.signals.agents_changed.connect(self._redraw)
         self.view.start()
 
     def first_focus(self) -> Widget:
         return self.pane
 
     def on_unmount(self) -> None:
+        self.services.signals.agents_changed.disconnect(self._redraw)
         self.view.stop()
 
     def _title_of(self, session: str | None) -> str:
@@ -88,7 +92,7 @@ class ReviewScreen(TwoPanes):
 
     def _top_line(self) -> Sequence[Line]:
         right = (
-            *activity(self, self.view.active),
+            *activity(self, self.view.active, self.services.agents.waiting),
             *progress(self, self.state, self.deciding.decided),
         )
         return [(super()._top_line()[0][0], right)]
@@ -170,12 +174,16 @@ class ReviewScreen(TwoPanes):
         await self.app.push_screen(dialog)
 
     def why_not_answer(self) -> str | None:
-        return None if asking(self.view.active) else "No agent is waiting for a permission."
+        waits = asking(self.view.active) or self.services.agents.waiting
+        return None if waits else "No agent is waiting."
 
     async def action_answer(self) -> None:
         from ..runs.permission import show_request
 
-        await show_request(self.services, asking(self.view.active)[0])
+        if sessions := asking(self.view.active):
+            await show_request(self.services, sessions[0])
+        else:
+            await self.services.agents.go_to_waiting(self.state.session)
 
     async def action_enlarge(self) -> None:
         await self._focus_diff()
@@ -216,5 +224,7 @@ class ReviewScreen(TwoPanes):
         return self.services.app.footer_leave()
 
     async def action_leave(self) -> None:
+        await self.services.app.leave()
+
+    async def before_leaving(self) -> None:
         await self.view.queue.stored()
-        self.app.exit()

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from textual.dom import DOMNode
 
-from turntree.core.api import SessionSummary
+from turntree.core.api import OpenAgent, SessionSummary
 from turntree.core.model.states import SessionState
 from turntree.core.text import plural
 
 from ...base.app import app_of, glyphs, ink
+from ...widgets.bars import who_waits
 from ...widgets.lines import BOLD, PLAIN, Part, Parts, joined
 from .state import ReviewState
 
@@ -19,12 +20,16 @@ def asking(active: Sequence[SessionSummary]) -> list[SessionSummary]:
     return [each for each in active if each.waiting and each.state is not SessionState.QUEUED]
 
 
-def activity(node: DOMNode, active: Sequence[SessionSummary]) -> list[Part]:
+def activity(
+    node: DOMNode, active: Sequence[SessionSummary], waiting: Sequence[OpenAgent]
+) -> list[Part]:
     """For the top line: whether an agent is at work, or needs the user."""
     style, glyph = ink(node), glyphs(node)
     if asking(active):
         key = app_of(node).keymap.key("review.answer")
         return [(f" {glyph.warning} agent asks ({key}) ", style.warning)]
+    if waiting:
+        return [(" ", PLAIN), who_waits(node, waiting, None, "review.answer"), (" ", PLAIN)]
     working = any(each.state is SessionState.RUNNING for each in active)
     return [(f" {glyph.running} agent working ", style.added)] * working
 

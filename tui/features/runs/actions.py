@@ -7,7 +7,7 @@ DRIVING = Group(
     "Driving an agent",
     Action("send", "s", "Send a prompt", "send"),
     Action("pause", "p", "Pause the session, or let it go on"),
-    Action("answer", "i", "Answer the agent's request for permission"),
+    Action("answer", "i", "Go to the agent that waits, or answer its request"),
     Action("edit", "I", "Resume with an edited prompt"),
     Action("rollback", "<", "Roll the paused session back to this checkpoint"),
     Action("hand_over", ">", "Hand this checkpoint over to another agent"),

@@ -114,7 +114,8 @@ class RunsController(Controller):
         if self.subject and self.subject.state is SessionState.IDLE:
             latest = self.output.situation.latest
             unfinished = latest is not None and latest.state != "done"
-            return None if unfinished else "The session is idle, with nothing left to resume."
+            opens = f"{self.app.keymap.key('history.resume_agent')} opens it in its agent."
+            return None if unfinished else f"The session is idle, with nothing to resume. {opens}"
         return self._needs(*SessionState)
 
     async def action_pause(self) -> None:
@@ -124,9 +125,18 @@ class RunsController(Controller):
         elif session.state in ACTIVE or self.output.trouble():
             self._resume(session.id)
         else:  # ask first, since the screen has not said that this key starts a run
-            words = f"{title_of(session)}\n\nA new run carries its last task on."
-            then = partial(self._resume, session.id)
-            await self.confirm("Resume this session?", words, then)
+            await self._offer_run("It carries the last task on.")
+
+    async def _offer_run(self, how: str, **options: bool) -> None:
+        from turntree.core.model.opening import UNATTENDED
+
+        session, key = self._session, self.app.keymap.key("history.resume_agent")
+        agent = TITLES.get(session.agent, session.agent)
+        what = UNATTENDED.format(name=short(session.id), state=session.state, agent=agent)
+        instead = f"To work in it yourself, back out and press {key}."
+        words = f"{title_of(session)}\n\n{what} {how}\n\n{instead}"
+        then = partial(self._resume, session.id, **options)
+        await self.confirm("Start an unattended run?", words, then)
 
     def _resume(self, session: str, *, from_start: bool = False, fresh: bool = False) -> None:
         self._start(partial(self.project.resume, session, from_start=from_start, fresh=fresh))
@@ -138,11 +148,14 @@ class RunsController(Controller):
         return sorted(asking, key=lambda each: each != self.subject)
 
     def why_not_answer(self) -> str | None:
-        return None if self._asking() else "No agent is waiting for a permission."
+        return None if self._asking() or self.services.agents.waiting else "No agent is waiting."
 
     async def action_answer(self) -> None:
         from .permission import show_request
 
+        if not self._asking():
+            await self.services.agents.go_to_waiting(self.selection.view.session)
+            return
         session = self._asking()[0]
         if session != self.subject:
             self.selection.follow_session(session.id)
@@ -171,11 +184,11 @@ class RunsController(Controller):
 
     why_not_fresh = why_not_from_start
 
-    def action_from_start(self) -> None:
-        self._resume(self._session.id, from_start=True)
+    async def action_from_start(self) -> None:
+        await self._offer_run("It begins again from the original request.", from_start=True)
 
-    def action_fresh(self) -> None:
-        self._resume(self._session.id, fresh=True)
+    async def action_fresh(self) -> None:
+        await self._offer_run("Its new conversation is told of the work so far.", fresh=True)
 
     def why_not_rollback(self) -> str | None:
         return self._needs(SessionState.PAUSED) or self.needs_checkpoint()

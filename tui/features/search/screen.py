@@ -19,7 +19,7 @@ from ...base.threads import off_thread
 from ...widgets.bars import Caption
 from ...widgets.dialogs import LineInput
 from ...widgets.full_screen import FullScreen
-from ...widgets.lines import BOLD, PLAIN, Line, LineList, Part, Parts
+from ...widgets.lines import BOLD, PLAIN, Line, LineList, Part, Parts, shorten
 from ..controller import Services
 
 Search = tuple[str, bool]
@@ -43,7 +43,9 @@ class Hits(LineList, can_focus=False):
         left = [(f"{one_line(hit.tool or hit.kind)[:7]:<8}", colours.get(hit.kind, style.info))]
         if hit.path and hit.kind != "path":
             left.append((f"{legible_name(hit.path)}: ", style.muted))
+        session = one_line(hit.title[:300]) or f"session {short(hit.session)}"
         right = [
+            *shorten([(f"  {session}", style.info)], width // 4, glyphs(self).ellipsis),
             (f" {short(hit.checkpoint or '')}", style.warning),
             (f" {formats.clock(hit.at) if hit.at else '':>6}", style.faint),
         ]
@@ -138,6 +140,11 @@ class SearchScreen(FullScreen):
     async def on_line_list_chosen(self) -> None:
         with app_of(self).reporting():
             await self.action_go()
+
+    async def action_agent(self) -> None:
+        await self._search()
+        if self._hits.hits:
+            await self._services.agents.open(self._hits.hits[self._hits.cursor].session)
 
     async def action_go(self) -> None:
         await self._search()  # Enter may have come before the answer

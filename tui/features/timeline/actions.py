@@ -45,6 +45,7 @@ SESSIONS = Group(
     "sessions",
     "Sessions",
     Action("open", "enter", "Open this session", "open"),
+    Action("agent", "A ctrl+o", "Open this session in its agent, or go to its tmux pane", "agent"),
     Action("everywhere", "a", "List every project's sessions, or this one's", "all projects"),
     Action("filter", "/", "Filter the sessions", "filter"),
     Action("clear", "escape", "Clear the filter, or go back to the timeline"),

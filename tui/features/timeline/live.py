@@ -72,6 +72,7 @@ class LiveUpdates(Controller):
             self._stopped.wait(RECONNECT_SECONDS)
 
     def _on_event(self, event: Event) -> None:
+        self.signals.any_event.emit(event)
         project = self.timeline.listing.project
         if project and event.project not in (None, project):
             return

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from turntree.core.api import Project, timeline
+from turntree.core.api import AgentActivity, Project, timeline
 from turntree.core.api.browsing import Listing, View, listing_of
 from turntree.core.api.timeline import visited
 from turntree.core.model.reports import SessionSummary
@@ -28,6 +28,8 @@ class SessionsController(Controller):
         self._filter = ""
         self._chosen: str | None = None
         self.signals.refresh.connect(self.reload)
+        self.signals.agents_changed.connect(self._follow_agents)
+        self.signals.visit_session.connect(self._visit)
         self.signals.session_shown.connect(self._select)
         self.signals.back.connect(partial(self._set_filter, ""))
 
@@ -46,13 +48,22 @@ class SessionsController(Controller):
         if viewed and not self.timeline.listing.session and all(s.id != viewed for s in found):
             self.selection.show(View())  # it has been deleted
 
+    def _follow_agents(self) -> None:
+        """Another project's agent, or one that was killed, causes no refresh."""
+        shown = {(s.id, s.activity) for s in self._all if s.activity is not AgentActivity.CLOSED}
+        here = self.timeline.listing.project
+        listed = (a for a in self.services.agents.all if self._everywhere or a.project == here)
+        if shown != {(each.session, each.activity) for each in listed}:
+            self.reload()
+
     def _select(self, session: str | None) -> None:
         self._chosen = session
         self._display()
 
     def _display(self) -> None:
         matching = [s for s in self._all if not self._filter or self._list.matches(s, self._filter)]
-        self._list.show(sorted(matching, key=lambda s: not s.pinned), self._chosen)
+        matching.sort(key=lambda s: (s.activity is not AgentActivity.WAITING, not s.pinned))
+        self._list.show(matching, self._chosen)
         self.signals.redraw.emit()
 
     def filters(self) -> list[str]:
@@ -69,11 +80,25 @@ class SessionsController(Controller):
         """Whether the session has worked in this project, wherever it began."""
         return session.project == self.timeline.listing.project or visited(self.project, session.id)
 
+    def _is_elsewhere(self, session: SessionSummary) -> bool:
+        elsewhere = session.root != str(self.project.root)
+        return elsewhere and (Path(session.root).is_dir() or not self._is_here(session))
+
+    @background("visit")
+    async def _visit(self, id: str) -> None:
+        session = await off_thread(self.project.session, id)
+        if self._is_elsewhere(session):
+            await self._open_elsewhere(session)
+        else:
+            self.selection.show(View(id))
+
+    async def action_agent(self) -> None:
+        await self.services.agents.open(self._session.id)
+
     def action_open(self) -> None:
         session = self._list.selected
-        elsewhere = session and session.root != str(self.project.root)
-        if session and elsewhere and (Path(session.root).is_dir() or not self._is_here(session)):
-            self.work.spawn(partial(self._open_elsewhere, session), "sessions")
+        if session and self._is_elsewhere(session):
+            self.work.spawn(partial(self._open_elsewhere, session), "visit")
             return
         if self.selection.view.session != (session and session.id):
             self._moved()
@@ -119,7 +144,7 @@ class SessionsController(Controller):
     def needs_session(self) -> str | None:
         return None if self._list.selected else "No session is selected."
 
-    why_not_rename = why_not_pin = why_not_delete = why_not_copy_id = needs_session
+    why_not_rename = why_not_pin = why_not_delete = why_not_copy_id = why_not_agent = needs_session
 
     async def action_rename(self) -> None:
         rename = partial(self.work.change, timeline.rename_session, self._session.id)

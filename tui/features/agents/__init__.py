@@ -1,0 +1,1 @@
+"""The agents that are open in any project: listing them, and ringing for them."""
