@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ...agents.registry import adapter
+from ...agents.typed_prompt import typed_command
 from ...db.transaction import Transaction
 from ...db.waiting_prompts import waiting_for
 from ...engine.conversations import OpenConversation
@@ -80,7 +81,8 @@ async def _give_to_open_agent(engine: Engine, session: Session, id: str, prompt:
     check_prompt(prompt)
     waiting = WaitingPrompt(id=id, session=session.id, text=as_unicode(prompt), created_at=now())
     sent = Sent(session=session.id, agent=session.agent, waiting=waiting)
-    is_like_a_command = prompt.lstrip().startswith("/")  # which a plugin may not submit
+    # If a plugin submitted one of these, the agent or our hook would run it.
+    is_like_a_command = prompt.lstrip().startswith("/") or typed_command(prompt)
     linked = None if is_like_a_command else await _linked(engine, session.id)
 
     def save(tx: Transaction) -> None:
