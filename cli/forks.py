@@ -149,11 +149,14 @@ def _side_by_side(summaries: list[ForkSummary], older: list[ForkSummary]) -> Ite
             return paint("-", dim=True)
         return f"{paint(f'+{counts[0]}', 'green')} {paint(f'-{counts[1]}', 'red')}"
 
+    def doing(each: ForkSummary) -> str | None:
+        return each.activity if each.activity == "waiting" else each.state
+
     paths = sorted({path for each in summaries for path in each.files})
     columns = [
         [
             paint(legible_name(each.name) + f" ({each.kind})" * bool(each.kind), bold=True),
-            f"{short(each.session)} {each.state}" if each.session else "none",
+            f"{short(each.session)} {doing(each)}" if each.session else "none",
             paint(short(each.checkpoint or ""), "yellow"),
             str(each.turns),
             cost(each.cost_usd, each.cost_estimated),

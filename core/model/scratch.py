@@ -12,6 +12,7 @@ from msgspec import Struct
 from .errors import RefusedError
 from .git import GitEvent
 from .guarded import Loss
+from .open_agents import AgentActivity
 from .reports import OnProgress, Progress
 from .states import SessionState
 
@@ -95,6 +96,7 @@ class ForkSummary(Struct, frozen=True, kw_only=True):
     """Whether only its timeline remains. Its files are then those of its last checkpoint."""
     session: str | None
     state: SessionState | None
+    activity: AgentActivity | None
     waiting: str | None
     """What its run waits for, such as a permission."""
     checkpoint: str | None

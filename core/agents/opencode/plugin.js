@@ -106,9 +106,12 @@ export const Turntree = async ({ client, directory }) => {
     tellAtOnce(session, "asking", { call: tool.callID, tool: "permission" })
   }
 
-  const onReplied = ({ requestID, reply }) => {
-    for (const asked of permissions.values())
-      if (asked.id === requestID && reply !== "reject") asked.granted ??= Date.now() - EVENT_LAG_MS
+  const onReplied = (session, { requestID, reply }) => {
+    for (const [call, asked] of permissions) {
+      if (asked.id !== requestID || reply === "reject") continue
+      asked.granted ??= Date.now() - EVENT_LAG_MS
+      tell(session, "answered", { call, tool: "permission" })
+    }
   }
 
   const onEvent = ({ event: { type, properties: about } }) => {
@@ -125,7 +128,7 @@ export const Turntree = async ({ client, directory }) => {
     else if (type === "message.removed") write(session, { removed: about.messageID })
     else if (type === "message.part.removed") write(session, { removed: about.partID })
     else if (type === "permission.asked") onAsked(session, about)
-    else if (type === "permission.replied") onReplied(about)
+    else if (type === "permission.replied") onReplied(session, about)
     else if (type === "session.error") session.error = about.error
     else if (type === "session.compacted") tellAtOnce(session, "compacted")
     else if (type === "session.updated" && about.info.title !== session.title) {

@@ -105,6 +105,7 @@ def _summarise(access: Access, folder: Folder, start: Checkpoint | None) -> Fork
     since = start.created_at if start and not folder.origin else ""
     cost, estimated, turns = spending(access.reader, folder.id, since)
     session = session_in(access, folder)
+    latest = summary(access.reader, session.id) if session else None
     head = head_of(access.reader, folder.id)
     steps = history(access.reader, head, start) if head and start else []
     return ForkSummary(
@@ -115,7 +116,8 @@ def _summarise(access: Access, folder: Folder, start: Checkpoint | None) -> Fork
         deleted=there is None,
         session=session.id if session else None,
         state=session.state if session else None,
-        waiting=summary(access.reader, session.id).waiting if session else None,
+        activity=latest.activity if latest else None,
+        waiting=latest.waiting if latest else None,
         checkpoint=folder.head,
         base=base,
         snapshot=now,

@@ -54,6 +54,9 @@ def test_a_detached_request_waits_visibly_and_only_what_is_allowed_runs(
     session = run_json("send", "go", "--detach", "--method", method)["session_id"]
 
     wait_for(lambda: project.session(session).waiting == "permission: Bash touch no")
+    [asking] = project.open_agents()
+    assert (asking.activity, asking.unattended, asking.pid) == ("waiting", True, None)
+    assert project.session(session).waiting_since == asking.waiting_since is not None
     assert f"turntree permit {session[:8]}" in run("sessions").stdout
     assert run_json("permit", session, "--deny")["arguments"] == {"command": "touch no"}
     seen = []

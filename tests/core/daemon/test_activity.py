@@ -212,3 +212,19 @@ def test_a_watched_command_is_working(project, root):
         watcher.stdin.close()
         watcher.wait()
     assert doing(project) == ("closed", None)
+
+
+def test_opencode_reports_an_answer(project, root, home):
+    agent = ScriptedAgent(root, home, name="opencode")
+
+    def tell(event, **fields):
+        where = {"session": "ses_1", "cwd": str(root), "transcript": str(agent.transcript)}
+        payload = json.dumps({"event": event, **where, **fields})
+        subprocess.run(["/bin/sh", "-c", agent.command], input=payload, text=True, check=True)
+
+    tell("prompt", text="go")
+    tell("before", call="one", tool="webfetch", input={"url": "page"})
+    tell("asking", call="one", tool="permission")
+    becomes(project, "waiting", "permission: webfetch page")
+    tell("answered", call="one", tool="permission")
+    assert doing(project) == ("working", None)
