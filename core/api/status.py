@@ -29,7 +29,8 @@ def status_at_a_glance(project: Project) -> FolderStatus:
     """For a status bar: it starts no daemon, and reads no file of the folder."""
     here = access(project)
     # The daemon would survey a folder that it does not record, and a status bar visits any.
-    known = here.folder and here.client.ask(ReadStatus(look=False), here.root, GLANCE_SECONDS)
+    request = ReadStatus(look=False)
+    known = here.client.ask(request, here.root, GLANCE_SECONDS) if here.folder else None
     if known is None:  # an open agent's next hook starts a daemon
         agents = tuple(each for each in open_agents(here.reader) if each.root == str(here.root))
         known = FolderStatus(root=str(here.root), recording=bool(agents), agents=agents)
