@@ -1,11 +1,14 @@
 """Choosing which of a launch's flags are stored. A value that may be a secret never is."""
 
+import json
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import dropwhile
 from pathlib import Path
 
+import msgspec
 import psutil
 
 from ..model.opening import Flag, LaunchFlags
@@ -14,6 +17,7 @@ from .base import Adapter
 from .files import own_folder
 from .syntax import Kind, Option, Syntax
 
+VARIABLE = "TURNTREE_LAUNCH_FLAGS"
 STORED_KINDS = (Kind.PLAIN, Kind.PATH, Kind.SETTING, Kind.PRIVATE)
 _INTERPRETER = re.compile(r"node(js)?[\d.]*|bun|deno|(ba|da|z)?sh|python[\d.]*", re.IGNORECASE)
 _NAME = re.compile("--?[A-Za-z][A-Za-z-]{0,60}")
@@ -41,7 +45,28 @@ def flags_of_process(
     arguments = words[1:]
     if _INTERPRETER.fullmatch(os.path.basename(words[0])):
         arguments = list(dropwhile(lambda word: word.startswith("-"), arguments))[1:]
+    if not any(arguments) and (noted := _noted_at_launch(found)):
+        return noted
     return flags_among(agent, arguments, cwd, barred)
+
+
+def noting_flags(agent: Adapter, arguments: Sequence[str], cwd: Path) -> dict[str, str]:
+    """For the environment of the agent that this process becomes.
+
+    A program that sets its title, as Claude Code did while it ran on Node, erases its arguments.
+    """
+    noted = [os.getpid(), msgspec.to_builtins(flags_among(agent, arguments, cwd))]
+    return {VARIABLE: json.dumps(noted)}
+
+
+def _noted_at_launch(process: psutil.Process) -> LaunchFlags | None:
+    """None for an agent that has only inherited the variable."""
+    with suppress(psutil.Error, KeyError, ValueError):
+        pid, flags = msgspec.convert(
+            json.loads(process.environ()[VARIABLE]), tuple[int, LaunchFlags]
+        )
+        return flags if pid == process.pid else None
+    return None
 
 
 def flags_among(
@@ -68,9 +93,7 @@ def flags_among(
             else:
                 dropped.append(option.name)
                 lost_limits |= option.may_limit(value)
-    # The last of two equal flags stays, as a later flag overrides an earlier one.
-    unique = reversed(dict.fromkeys(reversed(kept)))
-    return LaunchFlags(tuple(unique), tuple(dict.fromkeys(dropped)), lost_limits)
+    return LaunchFlags(tuple(kept), tuple(dict.fromkeys(dropped)), lost_limits)
 
 
 def _storable(syntax: Syntax, option: Option, value: str, cwd: Path) -> str | None:

@@ -71,16 +71,26 @@ def resumed_flags(
         else:
             usable.append((Flag(flag.name, value), option))
     most = Grant.NOTHING if lost_limits else Grant.SOME if elsewhere else Grant.EVERYTHING
-    kept, withheld = [], []
+    kept: list[Flag] = []
+    withheld = []
     for flag, option in usable:
-        grant = _grant(syntax, option, flag.value)
-        if grant > most or (grant > Grant.NOTHING and _reaches(option, flag.value, barred, root)):
+        option, value = _meant(syntax, option, flag.value)
+        grant = option.grant(value)
+        if grant > most or (grant > Grant.NOTHING and _reaches(option, value, barred, root)):
             withheld.append(flag.name)
-            kept += [Flag(flag.name, option.safe_value)] if option.safe_value else []
+            kept += filter(None, [option.instead])
         else:
             kept.append(flag)
     why = LOST_LIMITS if lost_limits and withheld else ELSEWHERE if withheld else NOT_STORED
-    return ResumedFlags(syntax, tuple(kept), tuple(dict.fromkeys(not_kept + withheld)), why)
+    return ResumedFlags(
+        syntax, _last_of_each(syntax, kept), tuple(dict.fromkeys(not_kept + withheld)), why
+    )
+
+
+def _last_of_each(syntax: Syntax, flags: list[Flag]) -> tuple[Flag, ...]:
+    """An option that takes one value is given once, as it was last."""
+    last = {flag.name if _group(syntax.by_name[flag.name]) else flag: flag for flag in flags}
+    return tuple(last.values())
 
 
 def _group(option: Option | None) -> str | None:
@@ -95,11 +105,12 @@ def _moved(path: Path, old_root: Path, root: Path) -> str | None:
     return str(path) if os.path.exists(path) else None
 
 
-def _grant(syntax: Syntax, option: Option, value: str | None) -> Grant:
+def _meant(syntax: Syntax, option: Option, value: str | None) -> tuple[Option, str | None]:
+    """A setting counts as the option that it stands for."""
     if option.kind is Kind.SETTING and value:
         key, _, value = value.partition("=")
         option = syntax.settings.get(key, option)
-    return option.grant(value)
+    return option, value
 
 
 def _reaches(option: Option, value: str | None, barred: Sequence[Path], root: Path) -> bool:

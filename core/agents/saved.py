@@ -15,6 +15,8 @@ class SavedTranscript:
     native_id: str
     data: Content
     side_files: Mapping[str, Content] = field(default_factory=dict)
+    keeps_permissions: bool = True
+    """If not, the fork lacks the records from which the agent would take its permissions."""
 
 
 def lines_of(content: Content, end: int | None = None) -> Iterator[bytes]:

@@ -8,6 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from ..model.opening import Flag
+
 
 class Takes(Enum):
     NOTHING = auto()
@@ -50,8 +52,8 @@ class Option:
     grants: Grant = Grant.NOTHING
     grants_by_value: Mapping[str, Grant] = field(default_factory=dict)
     """For the values that differ from `grants`."""
-    safe_value: str | None = None
-    """Replaces a value that grants too much, since the user's default may grant more."""
+    instead: Flag | None = None
+    """Replaces it where it grants too much. The conversation or a default may grant as much."""
     limits: bool | Callable[[str], bool] = False
     """Whether it may restrict the agent, or what tells that from its value."""
     repeats: bool = False
@@ -193,7 +195,9 @@ class Syntax:
         if option.takes is Takes.NOTHING:
             # As in `-yd`, `--yolo=false` and `--yolo false`, which say more than the name does.
             is_more = equals or list(words[end : end + 1]) == ["false"]
-            return Given(name, None if is_more else option, (), at, end)
+            return Given(
+                name, None if is_more and option.kind is Kind.PLAIN else option, (), at, end
+            )
         if equals:
             return Given(name, option, (attached,), at, end)
         if option.takes is not Takes.OPTIONAL:

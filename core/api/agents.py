@@ -9,6 +9,7 @@ from ..agents.base import SettingsEdit
 from ..agents.command_line import Launch, LaunchContext
 from ..agents.files import apply_edit
 from ..agents.hook_settings import hook_command
+from ..agents.launch_flags import noting_flags
 from ..agents.registry import adapter
 from ..agents.releases import prepare_for_release, release_of, too_old
 from ..db.folders import off_limits
@@ -36,7 +37,7 @@ def prepare_launch(name: str, arguments: Sequence[str], progress: OnProgress) ->
     config = load_config(home)
     program = find_agent(name, config)
     check_root(find_root(cwd, ()), config.recording)
-    env = dict(os.environ)
+    env = dict(os.environ) | noting_flags(adapter(name), arguments, cwd)
     # Some agents trust PWD, and a stale value would send them from a fork to the original.
     if os.path.realpath(env.get("PWD", cwd)) != str(cwd):
         env["PWD"] = str(cwd)

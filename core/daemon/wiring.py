@@ -22,6 +22,7 @@ from ..features.doctor import handlers as doctor
 from ..features.forks import handlers as forks
 from ..features.history import handlers as history
 from ..features.importing import handlers as importing
+from ..features.opening import closing
 from ..features.opening import handlers as opening
 from ..features.protection.hook_notice import HookNotices
 from ..features.protection.measuring import Protections
@@ -76,6 +77,7 @@ class Features:
     async def before_hook(self, event: HookEvent, hook: WaitingHook) -> None:
         """Apply waiting rejections before a prompt begins the next turn."""
         self.notices.before_hook(event, hook)
+        closing.before_hook(self.engine, hook.agent, event)
         if event.moment is not HookType.PROMPT or not self._rejections.any_waiting:
             return
         known, here = self.engine.conversations.get((hook.agent, event.native_id)), event.cwd

@@ -44,6 +44,8 @@ def write_fork(saved: SavedTranscript, directory: Path, env: Environment) -> Pat
     if saved.side_files:
         _write_side_files(saved, path.with_suffix(""))
     records = _records(saved.data)
+    if not saved.keeps_permissions:
+        records = (each for each in records if each[0].type != "permission-mode")
     write_private(path, (line for link, line in records if not _leads_away(link, directory)))
     return path
 

@@ -2,11 +2,13 @@
 
 import json
 
+from ...model.opening import Flag
 from ..base import HOOK_MARK
 from ..syntax import Grant, Kind, Option, Syntax, Takes, one_offs
 from .launch import deny_rules
 
 ONE, MANY, OPTIONAL = Takes.ONE, Takes.MANY, Takes.OPTIONAL
+ASKS = Flag("--permission-mode", "default")
 SETTINGS_THAT_LIMIT_NOTHING = {
     *("env", "model", "apiKeyHelper", "statusLine", "outputStyle", "theme", "language"),
     *("effortLevel", "alwaysThinkingEnabled", "attribution", "includeCoAuthoredBy"),
@@ -42,11 +44,16 @@ SYNTAX = Syntax(
             grants=Grant.EVERYTHING,
             grants_by_value=dict.fromkeys(("default", "manual", "plan", "dontAsk"), Grant.NOTHING)
             | dict.fromkeys(("acceptEdits", "auto"), Grant.SOME),
-            safe_value="default",
+            instead=ASKS,
             limits=True,
             group="permissions",
         ),
-        Option("--dangerously-skip-permissions", grants=Grant.EVERYTHING, group="permissions"),
+        Option(
+            "--dangerously-skip-permissions",
+            grants=Grant.EVERYTHING,
+            instead=ASKS,
+            group="permissions",
+        ),
         Option("--allow-dangerously-skip-permissions", grants=Grant.EVERYTHING),
         Option("--allowedTools --allowed-tools", MANY, grants=Grant.SOME),
         Option("--disallowedTools --disallowed-tools", MANY, limits=True),
@@ -76,7 +83,7 @@ SYNTAX = Syntax(
             *("--allow-account-switch", "--background --bg", "--bare", "--safe-mode", "--desktop"),
             *("--fork-session", "--forward-subagent-text", "--include-hook-events", "--verbose"),
             *("--include-partial-messages", "--no-session-persistence", "--replay-user-messages"),
-            *("--help -h", "--version -v"),
+            *("--tmux", "--help -h", "--version -v"),
         ),
         *one_offs(
             ONE,
@@ -88,7 +95,7 @@ SYNTAX = Syntax(
         *one_offs(
             OPTIONAL,
             *("--cloud", "--debug -d", "--from-pr", "--prompt-suggestions", "--remote-control"),
-            *("--teleport", "--tmux", "--worktree -w"),
+            *("--teleport", "--worktree -w"),
         ),
         *one_offs(MANY, "--file"),
     ],

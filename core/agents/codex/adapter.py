@@ -1,8 +1,12 @@
 """The adapter for Codex."""
 
+import logging
 from collections.abc import Callable
 from pathlib import Path
 
+from ...model.config import Agent, load_config
+from ...model.errors import AgentError, ConfigError
+from ...model.home import Home
 from ..base import Environment, Fork
 from ..hook_events import HookEvent, HookType, ToolKind
 from ..hook_settings import SettingsFileAdapter
@@ -71,8 +75,19 @@ class Codex(SettingsFileAdapter):
 
     def fork(self, saved: SavedTranscript, directory: Path, env: Environment) -> Fork:
         native_id, path = rollouts.write_fork(saved, directory, env)
+        self._add_to_index(native_id, env)
         # Left to itself, Codex would go back to the folder of the last recorded turn.
         return Fork(native_id, path, ("-C", str(directory), *self.resume_arguments(native_id)))
+
+    def _add_to_index(self, native_id: str, env: Environment) -> None:
+        """Plain `codex resume --last` goes by Codex's index, which gains a thread once read."""
+        try:
+            if self.installed_hook(env):
+                configured = load_config(Home.default()).agents.get(self.name, Agent()).program
+                with trust.app_server(self.find(env, configured), env, ()) as call:
+                    call("thread/read", {"threadId": native_id})
+        except (AgentError, ConfigError) as error:  # it can still be resumed by its id
+            logging.warning("Codex's index lacks a restored conversation: %s", error.message)
 
     def switch_command(self, native_id: str | None) -> str | None:
         return f"/resume {native_id}" if native_id else "/new"

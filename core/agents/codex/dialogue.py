@@ -9,6 +9,8 @@ from ..driving import HeadlessDialogue, Turn
 from ..tools import subject_of
 from .hooks import PATCH_TOOL
 from .launch import launch
+from .permissions import configured_sandbox
+from .rollouts import codex_home
 
 SANDBOXES = ("workspace-write", "danger-full-access")
 TOOLS = {"command_execution": "exec_command", "file_change": PATCH_TOOL}
@@ -22,6 +24,8 @@ class CodexDialogue(HeadlessDialogue):
                 f"Allow {' or '.join(SANDBOXES)}.",
             )
         sandbox = [f"--sandbox={name}" for name in turn.allow[-1:]]
+        if turn.resume and not sandbox:
+            sandbox = [configured_sandbox(codex_home(context.env), context.cwd)]
         resume = ["resume", turn.resume] if turn.resume else []
         arguments = ["exec", "--json", "--skip-git-repo-check", "-C", str(context.cwd), *sandbox]
         # Checking trust would block the daemon, which detects hooks that never run anyway.

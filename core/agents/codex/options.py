@@ -2,20 +2,29 @@
 
 import re
 
+from ...model.opening import Flag
 from ..base import HOOK_MARK
 from ..syntax import Grant, Kind, Option, Syntax, Takes, one_offs
 from .launch import HEADLESS_COMMANDS
 
 ONE = Takes.ONE
+IN_WORKSPACE = Flag("--sandbox", "workspace-write")
 MODEL = Option("--model -m", ONE)
 SANDBOX = Option(
     "--sandbox -s",
     ONE,
     grants_by_value={"danger-full-access": Grant.EVERYTHING},
+    instead=IN_WORKSPACE,
     limits=True,
     group="permissions",
 )
-APPROVAL = Option("--ask-for-approval -a", ONE, grants_by_value={"never": Grant.SOME}, limits=True)
+APPROVAL = Option(
+    "--ask-for-approval -a",
+    ONE,
+    grants_by_value={"never": Grant.SOME},
+    instead=Flag("--ask-for-approval", "on-request"),
+    limits=True,
+)
 MODEL_KEYS = ("model", "model_provider", "model_reasoning_effort", "model_reasoning_summary")
 
 
@@ -39,6 +48,7 @@ SYNTAX = Syntax(
         Option(
             "--dangerously-bypass-approvals-and-sandbox --yolo",
             grants=Grant.EVERYTHING,
+            instead=IN_WORKSPACE,
             group="permissions",
         ),
         Option("--dangerously-bypass-hook-trust", grants=Grant.EVERYTHING),

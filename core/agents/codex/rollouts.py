@@ -22,6 +22,7 @@ from ..parsing import Provenance
 from ..records import OBJECT, UUID, AbsolutePath, Count, NativeId, first_record, intact_lines
 from ..saved import Content, SavedTranscript, lines_of
 from . import subagents
+from .permissions import without_permissions
 
 
 class Base(Struct):
@@ -92,6 +93,7 @@ def ancestors(transcript: Path) -> dict[str, Path]:
 def write_fork(saved: SavedTranscript, directory: Path, env: Environment) -> tuple[str, Path]:
     """Write a rollout with its ancestors' records included, so that it does not need them."""
     records = _whole_history(saved.data, dict(saved.side_files))
+    records = records if saved.keeps_permissions else without_permissions(records)
     opening = list(islice(records, 1))
     match opening:
         case [{"type": "session_meta", "payload": dict(meta)}]:

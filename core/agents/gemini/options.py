@@ -1,8 +1,10 @@
 """Gemini CLI's command-line options."""
 
+from ...model.opening import Flag
 from ..syntax import Grant, Kind, Option, Syntax, Takes, one_offs
 
 ONE = Takes.ONE
+ASKS = Flag("--approval-mode", "default")
 
 SYNTAX = Syntax(
     options=[
@@ -16,11 +18,11 @@ SYNTAX = Syntax(
                 "plan": Grant.NOTHING,
                 "auto_edit": Grant.SOME,
             },
-            safe_value="default",
+            instead=ASKS,
             limits=True,
             group="permissions",
         ),
-        Option("--yolo -y", grants=Grant.EVERYTHING, group="permissions"),
+        Option("--yolo -y", grants=Grant.EVERYTHING, instead=ASKS, group="permissions"),
         Option("--skip-trust", grants=Grant.SOME),
         Option("--allowed-tools", ONE, grants=Grant.SOME, repeats=True),
         Option("--allowed-mcp-server-names", ONE, limits=True, repeats=True),

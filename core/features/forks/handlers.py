@@ -58,7 +58,7 @@ async def fork(engine: Engine, request: Fork, call: Call) -> Forked:
         return Forked(
             session=first.session,
             directory=directory,
-            resume=continued.resume,
+            resume=continued.resume(reader, root),
             checkpoint=first.id,
             branch=first.branch,
         )

@@ -24,11 +24,19 @@ from .flags import flags_for
 
 @dataclass(frozen=True)
 class Continuation:
-    resume: tuple[str, ...] | None = None
+    source: Conversation | None = None
+    arguments: tuple[str, ...] = ()
     conversation: Conversation | None = None
     """The new conversation. Until saved, its `session` is that of the source conversation."""
     checkpoint: Checkpoint | None = None
     """Where it was cut."""
+
+    def resume(self, reader: Reader, directory: Path) -> tuple[str, ...] | None:
+        """The command that continues it. Ask once the files are in place, as flags name some."""
+        if (source := self.source) is None:
+            return None
+        flags = flags_for(reader, source.session, source.agent, directory)
+        return ("turntree", source.agent, *flags.words_beside(), *self.arguments)
 
     def save(self, tx: Transaction, folder: Folder, session: str | None) -> str | None:
         """Store the new conversation and return its id. With no `session`, creates one."""
@@ -48,10 +56,11 @@ async def fork_conversation(
     source = reader.find(Conversation, checkpoint.conversation)
     if source is None:
         return Continuation()
-    flags = flags_for(reader, source.session, source.agent, directory)
-    command = ("turntree", source.agent, *flags.words_beside())
     if not messages_at(reader, checkpoint, last=1):
-        return Continuation(command)
+        return Continuation(source)
+    # A conversation with no path came from another machine.
+    its_folder = reader.get(Folder, reader.get(Session, source.session).folder)
+    keeps_permissions = source.path is not None and its_folder.root == str(directory)
 
     def write() -> Fork:
         # A fork reads its source more than once, so what is copied meanwhile must be left out.
@@ -61,7 +70,7 @@ async def fork_conversation(
 
         main = stored(transcripts.MAIN_FILE, checkpoint.position)
         others = {name: stored(name) for name in transcripts.side_files(reader, source.id)}
-        saved = SavedTranscript(source.native_id, main, others)
+        saved = SavedTranscript(source.native_id, main, others, keeps_permissions)
         return adapter(source.agent).fork(saved, directory, env)
 
     fork = await asyncio.to_thread(write)
@@ -73,7 +82,7 @@ async def fork_conversation(
         path=str(fork.path) if fork.path else None,
         tip=checkpoint.id,
     )
-    return Continuation((*command, *fork.arguments), conversation, checkpoint)
+    return Continuation(source, fork.arguments, conversation, checkpoint)
 
 
 def can_continue(reader: Reader, session: Session) -> bool:

@@ -33,7 +33,7 @@ from ...text import legible_name
 from ...workspace.folder import Target
 from . import previews
 from .adoptions import adopted_later
-from .continuations import fork_conversation
+from .continuations import Continuation, fork_conversation
 from .following import open_agents, switch_agents
 from .git import git_part
 from .guarded import Plans, plan_files, since
@@ -172,13 +172,13 @@ def _session_to_move(reader: Reader, folder: str, intent: Intent) -> str | None:
 
 async def _continue(
     folder: LockedFolder, intent: Intent, moved: str | None, options: Options
-) -> tuple[tuple[str, ...] | None, str | None]:
-    """Write the conversation's fork. Returns the command that resumes it, and its id."""
+) -> tuple[Continuation, str | None]:
+    """Write the conversation's fork. Returns it, and its id."""
     if not intent.moves_conversation:
-        return None, None
+        return Continuation(), None
     continuation = await fork_conversation(folder.reader, intent.target, folder.root, options.env)
     saved = await folder.write(lambda tx: continuation.save(tx, folder.record, moved))
-    return continuation.resume, saved
+    return continuation, saved
 
 
 async def _stay_at(
@@ -194,7 +194,7 @@ async def _stay_at(
     It is still an operation, or an `undo` meant for it would take back an earlier one. The
     conversation is still written, as the agent may have lost its own copy.
     """
-    resume, conversation = await _continue(folder, intent, moved, options)
+    continuation, conversation = await _continue(folder, intent, moved, options)
     operation = Operation(
         id=intent.id,
         folder=folder.id,
@@ -209,7 +209,7 @@ async def _stay_at(
     )
     await folder.change(operation, None, moved, None, None)
     await note_unrestored(folder, conversation, preview)
-    return replace(preview, safety=head.id, resume=resume)
+    return replace(preview, safety=head.id, resume=continuation.resume(folder.reader, folder.root))
 
 
 async def _carry_out(
@@ -226,7 +226,7 @@ async def _carry_out(
     seen = folder.observe(plan.safety if plan else None)
     safety = await folder.write(partial(safety_checkpoint, seen, intent, moved), durable=True)
     reach("restore.saved")
-    resume, conversation = await _continue(folder, intent, moved, options)
+    continuation, conversation = await _continue(folder, intent, moved, options)
     reach("restore.forked")
     changes = plan.changes if plan else []
     operation = Operation(
@@ -253,6 +253,7 @@ async def _carry_out(
         await engine.checkpoint(folder, safety.session, Kind.MANUAL, intent.summary)
     elif operation.guard_marks:
         await folder.look()  # so that they are guarded again at once
+    resume = continuation.resume(folder.reader, folder.root)
     done = replace(preview, kept=tuple(kept), safety=operation.safety, resume=resume)
     done = plans.without_guarded(done)
     await note_unrestored(folder, conversation, done)
