@@ -6,6 +6,10 @@ import { say, turntree } from './turntree.js'
 const SLOW_MS = 2000
 // turntree knows its own question by this header, and records none of the hooks that it fires.
 const YES_OR_NO = { header: '/turntree', options: ['Yes', 'No'] }
+const DISMISSED = /The user doesn't want to proceed/
+// What fits in a terminal of 80 by 24.
+const DIALOG_COLUMNS = 76
+const DIALOG_ROWS = 14
 // A release that cannot lend the terminal may still run the program, on pipes.
 const NO_TERMINAL = 97
 const ONLY_ON_A_TERMINAL = ['/bin/sh', '-c', `test -t 1 || exit ${NO_TERMINAL}; exec "$@"`, 'sh']
@@ -22,14 +26,21 @@ export function registerCommand(on) {
   })
 }
 
+/** Without `--can-ask`, turntree answers as it does through the prompt hook. */
 async function run($, words, flags) {
   const asker = ['--agent', 'claude', '--conversation', await $.session.id(), ...flags]
   const command = ['agent-command', ...asker, '--', ...words]
   const slow = $.clock.after(SLOW_MS, () => say($, 'Working…'))
   const reply = await turntree($, command).finally(() => slow.cancel())
+  if (reply.question) {
+    const answer = await ask($, reply)
+    if (answer === null) await run($, words, [])
+    else if (/^y(es)?$/i.test(answer.trim())) await run($, reply.confirm, flags)
+    else await decline($, answer)
+    return
+  }
   say($, reply.lines.join('\n'))
   if (reply.terminal.length && !(await lendTerminal($, reply.terminal))) await run($, words, [])
-  if (reply.question && (await agrees($, reply.question))) await run($, reply.confirm, flags)
 }
 
 /** Whether the program got the terminal. */
@@ -42,11 +53,19 @@ async function lendTerminal($, program) {
   return true
 }
 
-async function agrees($, question) {
-  const answer = await $.ui.ask(question, YES_OR_NO).catch(() => 'No') // Esc rejects
-  if (/^y(es)?$/i.test(answer.trim())) return true
+/** The user's answer. Null if there can be no dialog, as when a rule denies its tool. */
+async function ask($, { lines, question }) {
+  // A dialog does not scroll, so a long preview goes above it.
+  const rows = lines.reduce((sum, line) => sum + Math.ceil(line.length / DIALOG_COLUMNS), 0)
+  if (rows > DIALOG_ROWS) say($, lines.join('\n'))
+  const preview = rows > DIALOG_ROWS ? 'The preview is above.' : lines.join('\n')
+  return $.ui
+    .ask(`${preview}\n\n${question}`, YES_OR_NO)
+    .catch((error) => (DISMISSED.test(error.message) ? 'No' : null))
+}
+
+async function decline($, answer) {
   say($, 'Nothing was changed.')
   // Whatever else was typed into the dialog may have been meant as a prompt.
   if (!/^no?$/i.test(answer.trim())) await $.prompt.fill({ text: answer, mode: 'append' })
-  return false
 }
