@@ -9,6 +9,7 @@ import pytest
 
 from support.agent_screen import skip_claudes_first_start
 from support.recording import run, run_json, settled_log
+from turntree.core.api import Project
 from turntree.core.model.home import Home
 from turntree.core.model.records import Kind
 from turntree.core.protocol.client import stop_daemon
@@ -46,6 +47,9 @@ def test_open_from_anywhere_with_the_launchs_flags_and_no_secret(
     name = session.id[:8]
     refusal = run("open", name, status=1).stderr
     assert "already open" in refusal and f"tmux pane {first.id}" in refusal
+    second = tmux.start("turntree", "open")
+    second.wait_until(lambda: second.show("#{pane_dead}") == "1", "`open` to return")
+    assert "already open" in tmux("capture-pane", "-pJS", "-", "-t", second.id)
     leave(first, project)
 
     shutil.rmtree(Path.home() / ".claude" / "projects")
@@ -99,7 +103,7 @@ def test_continue_means_the_restored_conversation_after_the_stale_agent_quits(
 
 
 def test_a_pulled_session_opens_with_no_permission_from_the_other_machine(
-    model, root, project, tmux, sandbox, monkeypatch
+    model, project, tmux, sandbox, monkeypatch
 ):
     first = tmux.claude("ONE", "--permission-mode=acceptEdits", "--allowedTools=Bash(make:*)")
     finish_turn(first, project, "ONE")
@@ -119,6 +123,6 @@ def test_a_pulled_session_opens_with_no_permission_from_the_other_machine(
         opened.wait_for("reply-two")
         assert model.markers_sent() == ["ONE", "TWO"] and "accept edits" not in opened.text
         assert not [word for word in psutil.Process(opened.pid).cmdline() if "make:" in word]
+        leave(opened, Project())
     finally:
-        tmux.close()
         stop_daemon(other)
