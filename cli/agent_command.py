@@ -61,9 +61,9 @@ def _answer(typed: Typed) -> CommandReply:
 def _status(caller: Caller) -> Iterator[str]:
     from turntree.core.api.status import status
 
-    from .status import _describe
+    from .status import describe_status
 
-    return _describe(status(caller.project))
+    return describe_status(status(caller.project))
 
 
 def _open_app(typed: Typed, caller: Caller) -> CommandReply:

@@ -118,9 +118,7 @@ def change(
             confirm(lambda: describe(preview))
     done = act(False)
     report = (output.fields(about()) if about else {}) | output.fields(done)
-    return output.result(
-        report, lambda: [*(() if shown else describe(done)), *_outcome(done, back)]
-    )
+    return output.result(report, lambda: [*(() if shown else describe(done)), *outcome(done, back)])
 
 
 def _offer_to_pause(preview: Restoration) -> bool:
@@ -164,7 +162,7 @@ def _count(plan: Restoration) -> int:
     return len(plan.changes) + count_changed(plan.guarded)
 
 
-def _outcome(done: Restoration, back: str) -> Iterator[str]:
+def outcome(done: Restoration, back: str) -> Iterator[str]:
     git = done.git if done.git and done.git.changes else None
     git_is_left = bool(done.git and done.git.included and done.git.left)
     changed = plural(_count(done), "path")

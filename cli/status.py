@@ -38,7 +38,7 @@ def status(line: bool) -> None:
     else:
         with output.progress() as progress:
             found = api.status(Project(), progress)
-    output.result(found, lambda: [_line(found)] if line else _describe(found))
+    output.result(found, lambda: [_line(found)] if line else describe_status(found))
 
 
 def _line(found: FolderStatus) -> str:
@@ -60,7 +60,7 @@ def _line(found: FolderStatus) -> str:
     return _TMUX_FORMAT.sub("# ", " | ".join(filter(None, parts)))
 
 
-def _describe(found: FolderStatus) -> Iterator[str]:
+def describe_status(found: FolderStatus) -> Iterator[str]:
     branch = f", on git branch {legible_name(found.git_branch)}" if found.git_branch else ""
     yield paint(legible_name(found.root), bold=True) + branch
     for each in found.agents:

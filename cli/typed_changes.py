@@ -14,7 +14,7 @@ from turntree.core.model.errors import NotFoundError
 from turntree.core.model.open_agents import CommandReply
 from turntree.core.text import legible
 
-from .restore import _outcome, describe
+from .restore import describe, outcome
 from .typed_words import PREVIEWED, Typed
 
 CHANGED = "Nothing was changed, as this is no longer what the preview showed. Now it would do this:"
@@ -79,10 +79,10 @@ def _result(typed: Typed, caller: Caller, done: Restoration) -> Iterator[str]:
     own = next((each for each in done.open_agents if each.session == caller.session), None)
     reverse = "redo" if typed.command == "undo" else "undo"
     if own is None or own.keeps_own or not (own.follows or own.command):
-        yield from _outcome(done, reverse)
+        yield from outcome(done, reverse)
         return
     others = tuple(each for each in done.open_agents if each is not own)
-    yield from _outcome(replace(done, resume=None, prompt=None, open_agents=others), reverse)
+    yield from outcome(replace(done, resume=None, prompt=None, open_agents=others), reverse)
     if not own.follows:
         if done.prompt:
             yield f"Your prompt was: {legible(done.prompt)}"

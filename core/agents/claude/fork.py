@@ -1,7 +1,7 @@
 """A new Claude Code conversation from the first part of an old one.
 
 The records are kept byte for byte: the API rejects thinking blocks whose history was edited, and
-compaction refers to records by id. The file's name alone sets the session id.
+compaction refers to records by id. The file's name sets the session id, except in early releases.
 """
 
 import re
@@ -27,6 +27,8 @@ _LEFT_OUT = re.compile(
 )
 _SEARCHED_AT_ONCE = 1 << 20
 _PARENT = re.compile(rb'"parentUuid":\s*"[^"]*"')
+_SESSION = b'"sessionId":'
+_BEFORE_2_1_90 = re.compile(r"(1\.\d+|2\.0)\.\d+|2\.1\.[1-8]?\d")
 
 
 class _Link(Struct, rename="camel"):
@@ -35,6 +37,8 @@ class _Link(Struct, rename="camel"):
     parent_uuid: str | None = None
     is_sidechain: bool | None = None
     timestamp: Any = None
+    version: Any = None
+    session_id: Any = None
     relocated_cwd: Any = None
     worktree_session: Any = None
 
@@ -46,8 +50,16 @@ def write_fork(saved: SavedTranscript, directory: Path, env: Environment) -> Pat
     records = _records(saved.data)
     if not saved.keeps_permissions:
         records = (each for each in records if each[0].type != "permission-mode")
-    write_private(path, (line for link, line in records if not _leads_away(link, directory)))
+    kept = (each for each in records if not _leads_away(each[0], directory))
+    write_private(path, (_findable(link, line, path.stem) for link, line in kept))
     return path
+
+
+def _findable(link: _Link, line: bytes, session: str) -> bytes:
+    """`/resume ID` in early releases looks for the id in the records, and not in files' names."""
+    if not _BEFORE_2_1_90.fullmatch(str(link.version)):
+        return line
+    return line.replace(_SESSION + encode(link.session_id), _SESSION + encode(session), 1)
 
 
 def _leads_away(link: _Link, directory: Path) -> bool:

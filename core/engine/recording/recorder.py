@@ -131,7 +131,8 @@ class Recorder:
                 typed_at = datetime.fromisoformat(hook.arrived_at)
                 conversation.progress.queue_prompt(event.text, typed_at)
             case HookType.PROMPT:
-                await self._begin_turn(event, hook)
+                # One that is typed as a turn ends still has that turn's id, and gets its own later.
+                await self._begin_turn(replace(event, turn=None) if same_turn else event, hook)
             case (
                 HookType.TURN_ENDED | HookType.INTERRUPTED | HookType.TURN_FAILED | HookType.CLOSED
             ):
@@ -213,6 +214,7 @@ class Recorder:
             conversation.progress = TurnProgress(datetime.fromisoformat(at))
             began = TurnBegan(new_id(), at, None, conversation.transcript_size(), same_task=True)
             self._report(began)
+        conversation.turn = conversation.turn or event.turn
         conversation.progress.begin_tool(event.turn, event.calls[-1].id if event.calls else None)
 
     async def _handle_step(self, event: HookEvent, hook: WaitingHook, route: Route) -> None:

@@ -14,7 +14,7 @@ from support.recording import kill_daemon, run, settled_log
 from support.scripted_model import Gate
 from support.waiting import wait_for
 from turntree.core.api.access import access
-from turntree.core.model.records import Run
+from turntree.core.model.records import Run, Session
 
 OUR_WORDS = ("turntree back", "turntree undo", "To go ahead", "What was there")
 PASTE_SECONDS = 0.3
@@ -160,3 +160,4 @@ def test_the_other_agents_take_plain_words(name, request, tmux, root, project):
     assert files(root) == ""
     assert_left_no_trace(agent, project, ["ONE", "turntree back is TWO words"])
     assert "All is well" in run("doctor").stdout
+    assert [each.conversation for each in access(project).reader.all(Session)] == [None]

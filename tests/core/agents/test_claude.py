@@ -113,6 +113,14 @@ def test_a_fork_takes_only_the_side_files_that_it_knows_of(root):
     assert not (fork.path.parent / "a77").exists()
 
 
+@pytest.mark.parametrize(("version", "renamed"), [("2.0.77", 1), ("2.1.9", 1), ("2.1.112", 0)])
+def test_a_fork_names_itself_in_the_records_of_an_early_release(root, version, renamed):
+    record = line("user", "a", None, "hello", sessionId="old", version=version)
+    data = record.replace(b'": ', b'":')
+    fork = CLAUDE.fork(SavedTranscript("old", data, {}), root, os.environ)
+    assert fork.path.read_bytes() == data.replace(b"old", fork.native_id.encode(), renamed)
+
+
 def launch(*arguments):
     return CLAUDE.launch(LaunchContext(Path("/claude"), os.environ, Path.cwd(), HOOK), arguments)
 

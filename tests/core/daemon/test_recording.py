@@ -113,6 +113,18 @@ def test_hooks_that_are_installed_twice_record_once(project, agent):
     assert [c.kind for c in settled_log(project)] == ["prompt", "step", "turn"]
 
 
+def test_a_prompt_that_is_typed_as_a_turn_ends_is_placed_after_that_turn(project, agent):
+    with agent.turn("Again", reply="First done."):
+        agent.write("a", "a")
+    agent.hook("UserPromptSubmit", prompt="Again")  # with the id of the turn that has ended
+    agent._turn = "second"
+    agent.append("user", "Again")
+    agent.write("b", "b")
+    agent.finish()
+    second = settled_log(project, "prompt")[-1]
+    assert project.messages(second.id)[-1].text == "First done."
+
+
 def test_resuming_continues_the_session_and_clearing_starts_another(project, root, home):
     with ScriptedAgent(root, home) as first, first.turn("one"):
         first.bash("touch a")
