@@ -8,40 +8,15 @@ from pathlib import Path
 
 import pytest
 
+from support.claude_box import box, finished, script, shows
 from support.npm_agents import use_release
 from support.recording import run
-from support.runs import outcomes
 
 SWITCHED = "The conversation has switched"
 
 
-def script(claude, *names):
-    claude.script = {
-        name: [[claude.shell(f"touch {name.lower()}")], [{"text": f"{name.lower()}-done"}]]
-        for name in names
-    }
-
-
-def box(pane):
-    """The text in the prompt box."""
-    parts = re.split(r"^─{20,}.*$", pane.text, flags=re.MULTILINE)
-    return " ".join(parts[-2].replace("❯", "").split()) if len(parts) > 2 else None
-
-
-def finished(pane, project, runs):
-    pane.wait_until(lambda: outcomes(project) == ["done"] * runs, f"{runs} turns to end")
-    pane.wait_until(lambda: "esc to interrupt" not in pane.text, "the screen to be idle")
-
-
 def linked(pane, home):
     pane.wait_until(home.link_answer(pane.pid).exists, "the mod to link")
-
-
-def shows(pane, text, gone=None):
-    def is_so():
-        return box(pane) == text and not (gone and gone in pane.text)
-
-    pane.wait_until(is_so, f"{text!r} in the box, and no {gone}")
 
 
 def paste(pane):

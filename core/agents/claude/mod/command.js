@@ -1,5 +1,6 @@
 // `/turntree`. The answer is always `{}` and all output is `$.ui.log`, so the model sees none of it.
 
+import { awaitSwitch } from './follow.js'
 import { ENV } from './installation.js'
 import { say, turntree } from './turntree.js'
 
@@ -39,6 +40,7 @@ async function run($, words, flags) {
     else await decline($, answer)
     return
   }
+  await awaitSwitch($) // which clears the screen
   say($, reply.lines.join('\n'))
   if (reply.terminal.length && !(await lendTerminal($, reply.terminal))) await run($, words, [])
 }
@@ -53,7 +55,7 @@ async function lendTerminal($, program) {
   return true
 }
 
-/** The user's answer. Null if there can be no dialog, as when a rule denies its tool. */
+/** The user's answer. Null if there can be no dialog, as in the `dontAsk` mode. */
 async function ask($, { lines, question }) {
   // A dialog does not scroll, so a long preview goes above it.
   const rows = lines.reduce((sum, line) => sum + Math.ceil(line.length / DIALOG_COLUMNS), 0)

@@ -8,6 +8,7 @@ const IDLE_MS = 250
 // An order tends to follow a ping, so for a while after one the folder is listed more often.
 const ALERT_MS = 25
 const ALERT_LISTINGS = 80
+const SWITCH_LISTINGS = 400
 const REFUSALS_WHILE_IDLE = 10
 
 const link = { alert: 0, refusals: 0, followed: [] }
@@ -149,6 +150,15 @@ async function submit($, name, order) {
   if (sent.drop === undefined) return rename($, taken, name.replace('prompt-', 'sent-'))
   await remove($, taken)
   say($, `Not submitted, so it goes with your next prompt: ${sent.drop}`)
+}
+
+/** Waits for a switch that has been ordered, unless a turn holds it back. */
+export async function awaitSwitch($) {
+  for (let n = 0; n < SWITCH_LISTINGS && link.folder && !link.inTurn; n++) {
+    const files = await $.fs.list(link.folder).catch(() => [])
+    if (!files.some((file) => file.name.startsWith('switch-'))) return
+    await $.clock.sleep(ALERT_MS)
+  }
 }
 
 export function registerFollow(on) {
