@@ -1,7 +1,7 @@
 """What `hook.py` runs.
 
 It hands the payload to the daemon and waits to be released. Whatever happens, it exits 0 by the
-deadline and prints only what the daemon asks it to. The agent waits for its start-up, so it imports
+deadline, and prints only a reply or an outage. The agent waits for its start-up, so it imports
 only modules that are built into the interpreter. A prompt that is a turntree command goes to
 `agents/typed_prompt.py` instead, and has no deadline.
 """
@@ -17,6 +17,7 @@ LOCK = "daemon.lock"
 MISSED = "missed-hooks"
 HOLD = b"."
 RELEASE = b"!"
+GIVING_UP_SECONDS = 1
 PAYLOAD_LIMIT = 256 * 1024 * 1024
 COMMAND_PAYLOAD_LIMIT = 64 * 1024
 # No keys: only what says where git's settings and the agents' data are, and how names are read.
@@ -45,16 +46,22 @@ def main(agent: str, deadline: float, home: str) -> None:
         directory = posix.getcwd()
     except OSError:  # the agent has deleted it; the payload names a folder too
         directory = "/"
-    began = time.time()
+    began, payload = time.time(), b""
 
-    def give_up(cause: str) -> None:
-        # The daemon turns these lines into gaps once it can.
+    def give_up(cause: str, was_slow: bool = False) -> None:
+        exit_at_alarm()
+        _signal.setitimer(_signal.ITIMER_REAL, GIVING_UP_SECONDS)
         try:
-            append(f"{home}/{MISSED}", ascii((began, directory, cause)).encode() + b"\n")
+            try:  # the daemon turns these lines into gaps once it can
+                append(f"{home}/{MISSED}", ascii((began, directory, cause)).encode() + b"\n")
+            finally:
+                # One slow hook is no outage, nor are several at once.
+                if not was_slow or first_miss(home) + deadline <= began:
+                    print_reply(load("outage_line").reply(agent, payload, home, cause))
         finally:
             posix._exit(0)
 
-    _signal.signal(_signal.SIGALRM, lambda *_: give_up("the daemon did not answer in time"))
+    _signal.signal(_signal.SIGALRM, lambda *_: give_up("the daemon did not answer in time", True))
     _signal.setitimer(_signal.ITIMER_REAL, deadline)
     try:
         payload = sys.stdin.buffer.read(PAYLOAD_LIMIT)
@@ -82,11 +89,30 @@ def may_be_a_command(payload: bytes) -> bool:
 
 
 def ran_command(agent: str, payload: bytes, home: str) -> bool:
+    return print_reply(load("typed_prompt").answer(agent, payload, home))
+
+
+def load(name: str) -> "ModuleType":
+    """One of `agents`, without importing the package."""
     sys.path.append(f"{__file__.rpartition('/')[0]}/agents")
-    if reply := __import__("typed_prompt").answer(agent, payload, home):
+    return __import__(name)
+
+
+def print_reply(reply: bytes | None) -> bool:
+    if reply:
         sys.stdout.buffer.write(reply)
         sys.stdout.buffer.flush()
     return bool(reply)
+
+
+def exit_at_alarm() -> None:
+    _signal.signal(_signal.SIGALRM, lambda *_: posix._exit(0))
+
+
+def first_miss(home: str) -> float:
+    """When the earliest hook began that no daemon has heard of since."""
+    with open(f"{home}/{MISSED}", "rb") as missed:
+        return float(missed.readline()[1:].partition(b",")[0])
 
 
 def network_settings() -> dict[str, str]:
@@ -110,9 +136,10 @@ def exchange(daemon: _socket.socket, request: bytes, deadline: float) -> bool:
             _signal.setitimer(_signal.ITIMER_REAL, deadline)
     except OSError:  # on macOS, a peer that has gone can give more than a ConnectionError
         return False
+    if signal == RELEASE:
+        exit_at_alarm()  # a second reply after part of this one could reach the model as text
     while signal == RELEASE and (notice := daemon.recv(65536)):
-        sys.stdout.buffer.write(notice)
-        sys.stdout.buffer.flush()
+        print_reply(notice)
     return signal == RELEASE
 
 
@@ -156,3 +183,4 @@ def start_daemon(home: str) -> "subprocess.Popen[bytes]":
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import subprocess
+    from types import ModuleType

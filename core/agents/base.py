@@ -16,7 +16,7 @@ from .calls import CallReport, DialogState
 from .command_line import Launch, LaunchContext
 from .discovery import find_program, program_version
 from .driving import Dialogue, Turn
-from .hook_events import HookEvent, ToolCall, ToolKind
+from .hook_events import HookEvent, HookType, ToolCall, ToolKind
 from .parsing import PastPrompt, Provenance, TranscriptParser
 from .records import denial
 from .saved import SavedTranscript
@@ -100,8 +100,12 @@ class Adapter(ABC):
     """Whether a hook announces each permission dialog. If not, a stalled call stands for one."""
     edits_end_slowly = False
     """Whether an edit's last hook can come seconds after the edit."""
-    shows_system_messages = False
-    """Whether a hook's `systemMessage` is shown to the user, and never to the model."""
+    shows_lines_at: tuple[HookType, ...] = ()
+    """The hooks whose `systemMessage` is shown to the user, and never to the model."""
+    has_slash_command = False
+    """Whether `/turntree` can be typed in it."""
+    has_status_band = False
+    """Whether its plugin has a calm place for a line of status."""
     notice_bytes: int | None = None
     """The most of a `notice` that reaches the model whole. None if there is no limit."""
     keeps_unanswered_notice = False

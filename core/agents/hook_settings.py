@@ -21,6 +21,7 @@ from ..model.home import Home
 from . import json_text
 from .base import HOOK_MARK, Adapter, Environment, SettingsEdit
 from .files import read_settings
+from .hook_events import HookType
 
 REPAIR = "Repair the file and try again. Nothing was changed."
 
@@ -110,7 +111,11 @@ class HookSettings:
 class SettingsFileAdapter(Adapter):
     """An adapter for an agent that reads its hooks from a JSON settings file."""
 
-    shows_system_messages = True
+    shows_lines_at: tuple[HookType, ...] = (
+        HookType.PROMPT,
+        HookType.BEFORE_TOOL,
+        HookType.TURN_ENDED,
+    )
     settings: HookSettings
 
     @abstractmethod

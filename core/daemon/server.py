@@ -138,6 +138,7 @@ class Server:
     ) -> None:
         _, agent, size, parent_pid, deadline, directory, *more = ast.literal_eval(header.decode())
         hook = WaitingHook(agent, parent_pid, deadline - time.time(), outgoing)
+        alerts, event = self._features.alerts, None
         try:
             if size > (limit := self._engine.config.recording.max_payload_mb) * MEGABYTE:
                 for left in range(size, 0, -MEGABYTE):
@@ -149,17 +150,20 @@ class Server:
             if event := adapter(agent).parse_hook(payload):
                 directory = event.cwd
                 self._engine.network.note(more[0] if more else {}, event.native_id)
+                alerts.before_hook(event, hook)
                 await self._open()
                 await self._features.before_hook(event, hook)
                 with held_while_needed(hook, self._engine.folders):
                     await self._engine.agents.handle_hook(event, hook)
-                self._features.notices.after_hook(event, hook)
+                await self._features.after_hook(event, hook)
         except asyncio.IncompleteReadError:
             raise  # the hook timed out, and has reported that itself
         except Exception as error:
             unexpected = not isinstance(error, TurntreeError)
             logging.warning("A hook failed: %s", error, exc_info=unexpected)
             self._engine.gaps.note(directory, describe(error))
+            if event:
+                alerts.hook_failed(event, hook, error)
         finally:
             hook.release()
 

@@ -10,6 +10,8 @@ from ..agents.hook_events import HookEvent, HookType
 from ..agents.releases import upgrade_setup
 from ..engine.engine import Engine
 from ..engine.recording.waiting_hook import WaitingHook
+from ..features.alerts.alerts import Alerts
+from ..features.alerts.status_band import StatusBand
 from ..features.cleanup import handlers as cleanup
 from ..features.cleanup.guarded_scheduler import GuardScheduler
 from ..features.cleanup.packing import Packer
@@ -53,7 +55,8 @@ class Features:
         self._runs, self._cleanup = RunQueue(engine), CleanupScheduler(packer)
         self._periodic, self._outbox = Periodic(engine), Outbox(engine)
         self._guarded = GuardScheduler(engine)
-        self.notices = HookNotices(engine)
+        self.notices, self.alerts = HookNotices(engine), Alerts(engine)
+        self.status_band = StatusBand(engine)
         self._rejections = RejectionQueue(engine)
         self._contexts = context.ContextWriter(engine)
         self._handlers: dict[type[Request[Any]], Handler] = {Settle: _settled}
@@ -90,6 +93,12 @@ class Features:
         if folders:
             await hold_for(hook, self.engine.spawn(apply()))
 
+    async def after_hook(self, event: HookEvent, hook: WaitingHook) -> None:
+        self.notices.after_hook(event, hook)
+        if event.moment in (HookType.OPENED, HookType.PROMPT, HookType.TURN_ENDED):
+            self.status_band.resume()
+        await self.alerts.after_hook(event, hook)
+
     async def start(self) -> None:
         """Recover from the previous daemon's state. Runs before any request is handled."""
         engine, home = self.engine, self.engine.home
@@ -109,6 +118,7 @@ class Features:
             self._contexts.resume()
         self._cleanup.resume()
         self._guarded.resume()
+        self.status_band.resume()
         engine.spawn(history.keep_indexing(engine))
         home.running_mark.touch()
 

@@ -129,6 +129,10 @@ class Links:
             path.unlink(missing_ok=True)
         return seen or bool(marks)
 
+    def say(self, process: Process, text: str) -> None:
+        """Show a line that no hook is left to carry."""
+        self._write(process, f"line-{new_id()}.json", _Text("", as_unicode(text)))
+
     def show_status(self, conversation: OpenConversation, text: str | None) -> None:
         if (process := conversation.process) and self.has(conversation):
             status, shown = _Text("", as_unicode(text or "")), self._files(process, "status-*")

@@ -107,6 +107,11 @@ class App(Section, frozen=True):
     keys: dict[str, str | dict[str, str]] = {}
 
 
+class Inside(Section, frozen=True):
+    lines: bool = True
+    status: bool = True
+
+
 class Config(Section, frozen=True):
     recording: Recording = Recording()
     storage: Storage = Storage()
@@ -118,6 +123,7 @@ class Config(Section, frozen=True):
     send: Send = Send()
     sharing: Sharing = Sharing()
     agents: dict[str, Agent] = {}
+    inside: Inside = Inside()
     app: App = msgspec.field(default_factory=App)
 
 

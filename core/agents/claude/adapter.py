@@ -23,6 +23,7 @@ from .transcript import ClaudeParser
 
 class ClaudeCode(SettingsFileAdapter):
     name = "claude"
+    has_slash_command = has_status_band = True
     package = "@anthropic-ai/claude-code"
     oldest = hooks.OLDEST
     install_folders = (".claude/local",)

@@ -12,7 +12,8 @@ from ..saved import SavedTranscript
 
 class ScriptedAdapter(ClaudeCode):
     name = "scripted"
-    shows_system_messages = False
+    shows_lines_at = ()
+    has_slash_command = has_status_band = False
 
     def find_for(self, method: Method, env: Environment, configured: str | None) -> Path:
         raise AgentError(

@@ -1,16 +1,19 @@
 """Sends a worker's updates and checkpoints to the writer, and brings the results back."""
 
 import asyncio
+from collections.abc import Callable, Sequence
 from functools import partial
 from sqlite3 import IntegrityError
+from typing import NamedTuple
 
+from ...agents.hook_events import ToolCall
 from ...db.runs import latest_run
 from ...db.transaction import Transaction
 from ...model.errors import StoreError, TurntreeError
 from ...model.records import Anchor, Checkpoint, Kind, Mark, now
 from ...objects.store import ObjectStore
 from ...processes import boot_id
-from ..checkpoints import add_checkpoint
+from ..checkpoints import Observation, add_checkpoint
 from ..conversations import OpenConversation
 from ..folder_worker import Message
 from ..folders import Folders
@@ -26,6 +29,16 @@ from .turn_writer import NewCheckpoint, TurnWriter
 from .updates import Change, UnwrittenChanges, Update
 
 
+class PendingCheckpoint(NamedTuple):
+    """A conversation's checkpoint that has just been given to the writer."""
+
+    conversation: OpenConversation
+    kind: Kind
+    seen: Observation
+    calls: Sequence[ToolCall]
+    written: asyncio.Future[Checkpoint]
+
+
 class Reporter:
     """Methods that take a `WorkingFolder` do not block. Call them from a worker message."""
 
@@ -33,6 +46,7 @@ class Reporter:
         self.shared, self._folders, self._sessions = shared, folders, sessions
         self.unwritten = UnwrittenChanges(shared.home.unwritten_turns)
         self.copier, self.notices = TranscriptCopier(), Notices(shared, folders)
+        self.on_checkpoint: list[Callable[[PendingCheckpoint], None]] = []
 
     def report(
         self, folder: WorkingFolder, conversation: OpenConversation, change: Change | None = None
@@ -52,6 +66,7 @@ class Reporter:
         label: str | None,
         anchor: Anchor | None = None,
         inexact: bool = False,
+        calls: Sequence[ToolCall] = (),
     ) -> asyncio.Future[Checkpoint]:
         """Checkpoint the latest scan for a conversation, a session, or the agentless session.
 
@@ -75,9 +90,12 @@ class Reporter:
         owner.turn_folders.checkpointed.add(folder.id)
         update = _update(folder, owner, None)
         command, failed = self._command(update, folder.store, wanted, owner)
-        return folder.write(
+        written = folder.write(
             lambda tx: tx.get(Checkpoint, str(command(tx))), durable=durable, on_failure=failed
         )
+        for listener in self.on_checkpoint:
+            listener(PendingCheckpoint(owner, kind, observation, calls, written))
+        return written
 
     def post(self, conversation: OpenConversation, folder: str, message: Message[None]) -> None:
         """Queue work in another of a conversation's folders. A worker never waits for another."""

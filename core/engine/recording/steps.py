@@ -105,7 +105,9 @@ class Steps:
             own = event.subagent is None and event.moment is HookType.AFTER_TOOLS
             mark = Mark.AFTER_RESULTS if own else Mark.AS_WRITTEN
             label, anchor = step_label(folder, event), anchor_at(conversation, mark, calls, size)
-            self.reporter.checkpoint(folder, conversation, Kind.STEP, label, anchor, inexact)
+            self.reporter.checkpoint(
+                folder, conversation, Kind.STEP, label, anchor, inexact, event.calls
+            )
         await folder.guard.after_tools()
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections.abc import Callable
 from contextlib import suppress
 
 from ... import hook
@@ -23,6 +24,8 @@ class WaitingHook:
         self.notice = b""
         """The bytes that the hook should print."""
         self.line_for_user = ""
+        self.before_release: list[Callable[[], None]] = []
+        """Called unless the hook has timed out. They can still add to `line_for_user`."""
         self.got_reply = False
         """Whether the hook was still there to print what it was released with."""
         self.project: str | None = None
@@ -74,6 +77,8 @@ class WaitingHook:
         if not self._released:
             self.got_reply = not self.returned
             self._released = True
+            for call in self.before_release if self.got_reply else ():
+                call()
             self._outgoing.write(hook.RELEASE + self._output())
             # The hook reads until EOF, and `close` alone would wait behind all queued work.
             with suppress(OSError):  # the hook has timed out and exited

@@ -5,17 +5,11 @@ A hook gives it to the agent as a line that the user sees, and the model does no
 
 import asyncio
 
-import psutil
-
 from ...agents.hook_events import HookEvent, HookType
-from ...agents.registry import adapter
 from ...engine.engine import Engine
 from ...engine.recording.waiting_hook import WaitingHook
-from ...processes import Process
+from ..alerts.audience import has_a_screen, shows_lines
 from .notice import Notice, prepare_notice
-
-SHOWING = (HookType.PROMPT, HookType.BEFORE_TOOL, HookType.TURN_ENDED)
-WITHOUT_A_SCREEN = frozenset({"-p", "--print", "--prompt", "exec"})
 
 
 class HookNotices:
@@ -27,7 +21,7 @@ class HookNotices:
         key = hook.agent, event.native_id
         if event.moment is HookType.CLOSED:
             self._ready.pop(key, None)
-        elif event.moment in SHOWING and not event.subagent and key in self._ready:
+        elif key in self._ready and shows_lines(event, hook) and self._engine.config.inside.lines:
             notice = self._ready.pop(key)
             hook.line_for_user = f"turntree: {' '.join(notice.lines)}"
             self._engine.spawn(asyncio.to_thread(notice.note_as_told))
@@ -35,20 +29,17 @@ class HookNotices:
     def after_hook(self, event: HookEvent, hook: WaitingHook) -> None:
         """A session's opening hook has returned by now, and its folder has been looked at."""
         engine, key = self._engine, (hook.agent, event.native_id)
-        if event.moment is not HookType.OPENED or not adapter(hook.agent).shows_system_messages:
+        if event.moment is not HookType.OPENED or not engine.config.inside.lines:
             return
         conversation = engine.conversations.get(key)
-        if conversation and not conversation.managed and _has_a_screen(conversation.process):
+        if (
+            conversation
+            and not conversation.managed
+            and has_a_screen(hook.agent, conversation.process)
+        ):
             engine.spawn(self._prepare(key, conversation.folder))
 
     async def _prepare(self, key: tuple[str, str], folder: str) -> None:
         notice = await prepare_notice(self._engine, await self._engine.folders.of(folder))
         if notice.lines:
             self._ready[key] = notice
-
-
-def _has_a_screen(process: Process | None) -> bool:
-    try:
-        return bool(process and WITHOUT_A_SCREEN.isdisjoint(psutil.Process(process.pid).cmdline()))
-    except psutil.Error:
-        return False

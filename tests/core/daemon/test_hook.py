@@ -1,4 +1,4 @@
-"""Whatever goes wrong, a hook prints nothing and exits 0."""
+"""Whatever goes wrong, a hook exits 0, and prints at most a line for the user."""
 
 import json
 import os
@@ -19,11 +19,12 @@ from turntree.core.model.home import Home
 from turntree.core.protocol.client import daemon_pid, stop_daemon
 
 
-def call_hook(home, payload):
+def call_hook(home, payload, says=None):
     """Without the shell's safety net, so that the hook's own conduct shows."""
     bare = hook_command("claude", home, Config()).partition(" 2>/dev/null")[0]
     done = subprocess.run(bare, shell=True, input=payload, capture_output=True)
-    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert says in json.loads(done.stdout)["systemMessage"] if says else done.stdout == b""
 
 
 def prompt_in(root):
@@ -57,7 +58,7 @@ def test_a_damaged_database_is_named_and_recording_resumes_once_it_is_mended(roo
     stop_daemon(home)
     sound = home.database.read_bytes()
     home.database.write_bytes(b"not a database" * 1000)
-    call_hook(home, prompt_in(root))
+    call_hook(home, prompt_in(root), says="not a database")
     assert "not a database" in run("log", status=1).stderr
     stop_daemon(home)
     home.database.write_bytes(sound)
@@ -67,7 +68,7 @@ def test_a_damaged_database_is_named_and_recording_resumes_once_it_is_mended(roo
 def test_a_home_that_cannot_be_made_disturbs_nothing(root, sandbox, monkeypatch):
     (sandbox / "file").touch()
     monkeypatch.setenv("TURNTREE_HOME", str(sandbox / "file" / "home"))
-    call_hook(Home.default(), prompt_in(root))
+    call_hook(Home.default(), prompt_in(root), says="Not a directory")
     assert "Not a directory" in run("checkpoint", status=1).stderr
 
 

@@ -40,6 +40,11 @@ async function poll($) {
       await remove($, ping)
       link.alert = ALERT_LISTINGS
     }
+    for (const name of named('line')) {
+      const line = await read($, name)
+      await remove($, name)
+      if (line) say($, line.text)
+    }
     const [status] = named('status')
     if (status !== link.status) {
       link.status = status

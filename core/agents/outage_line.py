@@ -1,0 +1,111 @@
+"""The line that says that recording has stopped, which the hook's client can give with no daemon.
+
+The client loads this file by itself once it has failed, and so it imports nothing of turntree's.
+"""
+
+import json
+import os
+import zlib
+from contextlib import suppress
+
+PROMPT_EVENTS = frozenset({"UserPromptSubmit", "BeforeAgent", "prompt"})
+SHOWING_EVENTS = PROMPT_EVENTS | {"PreToolUse", "Stop", "BeforeTool", "AfterAgent", "idle"}
+"""The hooks whose `systemMessage` is shown, by the agents' own names."""
+HEADLESS = {
+    "claude": {"-p", "--print", "--output-format"},
+    "codex": {"exec", "e"},
+    "gemini": {"-p", "--prompt", "-o", "--output-format", "--acp"},
+    "opencode": {"run", "acp"},
+}
+STARTED_BY_TURNTREE = "TURNTREE_KEEPER"
+MOST_SHELLS = 4
+
+
+def words(cause: str, hint: str | None = None) -> str:
+    advice = hint or "Run `turntree doctor` in a shell."
+    return f"turntree is not recording: {cause.rstrip('.')}. {advice}"
+
+
+def is_headless(agent: str, command_line: list[str]) -> bool:
+    """Whether a program, and not a person, may be reading what this agent prints."""
+    given = {word.partition("=")[0] for word in command_line[1:]}
+    return agent not in HEADLESS or bool(given & HEADLESS[agent])
+
+
+def reply(agent: str, payload: bytes, home: str, cause: str) -> bytes:
+    """What a hook that has failed prints. Nothing if it cannot be shown, or has been."""
+    try:
+        fields = json.loads(payload)
+        event = fields.get("hook_event_name") or fields["event"]
+        conversation = str(fields.get("session_id") or fields["session"])
+        is_shown = event in SHOWING_EVENTS and not (
+            fields.get("agent_id") or fields.get("subagent")
+        )
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return b""
+    marks = _marks(home, conversation)
+    if not is_shown or STARTED_BY_TURNTREE in os.environ or any(map(os.path.lexists, marks)):
+        return b""
+    if _is_turned_off(home) or is_headless(agent, _agents_command_line()):
+        return b""
+    # With nowhere to note that it was said, it is said once in each turn.
+    if not (any(map(_create, marks)) or event in PROMPT_EVENTS):
+        return b""
+    legible = "".join(each if each.isprintable() else "?" for each in words(cause))
+    return json.dumps({"systemMessage": legible}).encode()
+
+
+def note_recovery(home: str, conversation: str) -> None:
+    """The daemon has handled a hook, so the next outage is news."""
+    for mark in _marks(home, conversation):
+        with suppress(OSError):  # there is usually none
+            os.unlink(mark)
+
+
+def _marks(home: str, conversation: str) -> list[str]:
+    """Empty files, which a full disk may still take. The data folder may be what is broken."""
+    key = zlib.crc32(f"{os.path.realpath(home)} {conversation}".encode(errors="replace"))
+    return [f"{at}/turntree-outage-{key:08x}" for at in (home, os.environ.get("TMPDIR") or "/tmp")]
+
+
+def _create(path: str) -> bool:
+    try:
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    except OSError:
+        return False
+    return True
+
+
+def _is_turned_off(home: str) -> bool:
+    import tomllib
+
+    try:
+        with open(f"{home}/config.toml", encoding="utf-8-sig") as file:
+            return tomllib.loads(file.read())["inside"]["lines"] is False
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
+
+
+def _agents_command_line() -> list[str]:
+    """That of the first process above this one that is not a shell running the hook."""
+    pid = os.getppid()
+    for _ in range(MOST_SHELLS):
+        pid, command_line = _parent_and_words(pid)
+        if not (len(command_line) > 1 and os.path.basename(command_line[0]).endswith("sh")):
+            return command_line
+    return []
+
+
+def _parent_and_words(pid: int) -> tuple[int, list[str]]:
+    with suppress(OSError), open(f"/proc/{pid}/stat", "rb") as stat:
+        parent = int(stat.read().rpartition(b")")[2].split()[1])
+        with open(f"/proc/{pid}/cmdline", "rb") as listed:
+            return parent, os.fsdecode(listed.read()).split("\0")
+    import subprocess
+
+    try:
+        shown = subprocess.check_output(["ps", "-ww", "-o", "ppid=", "-o", "args=", "-p", str(pid)])
+        above, *command_line = os.fsdecode(shown).split()
+        return int(above), command_line
+    except (OSError, ValueError, subprocess.SubprocessError):
+        return 0, []
