@@ -63,8 +63,9 @@ def resolve(ids: tuple[str, ...]) -> None:
 def send(only_print: bool, session: str | None, **flags: Any) -> None:
     """Give the unsent comments to the agent, as one prompt.
 
-    They go to the session that most of them are about. If your own agent has it open, they go
-    with your next prompt there. Otherwise this runs a turn, as `turntree send` does.
+    They go to the session that most of them are about. If your own agent has it open, they are
+    submitted there, or else go with your next prompt. Otherwise this runs a turn, as
+    `turntree send` does.
     """
     from turntree.core.api import comments as api
 

@@ -66,8 +66,8 @@ def send(prompt: str, **flags: Any) -> None:
     """Run one turn of an agent.
 
     The daemon runs the turn, so it outlives the terminal. Ctrl-C cancels it. A PROMPT of - is
-    read from standard input. If your own agent has the session open, the PROMPT goes with your
-    next prompt there.
+    read from standard input. If your own agent has the session open, the PROMPT is submitted
+    there, or else goes with your next prompt.
     """
     if prompt == "-":
         # Enough to be over the limit in any script, so that an endless pipe is refused too.

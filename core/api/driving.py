@@ -87,7 +87,7 @@ class Driving(Connected):
         allow: Sequence[str] = (),
         timeout: float | None = None,
     ) -> Sent:
-        """Like `start`, but if your own agent has the session open, go with your next prompt."""
+        """Like `start`, but if your own agent has the session open, give the prompt to it."""
         return runs.deliver(self, prompt, session, method=method, allow=allow, timeout=timeout)
 
     def waiting_prompts(self) -> list[WaitingPrompt]:

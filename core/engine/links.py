@@ -23,7 +23,7 @@ from ..processes import Process
 from ..text import as_unicode
 from .conversations import OpenConversation
 
-ANSWER_SECONDS = 5
+ANSWER_SECONDS = 8
 """A plugin that is silent for this long has been turned off, and is not waited for again."""
 CHECK_SECONDS = 0.01
 _MOVE = "move.json"

@@ -21,7 +21,7 @@ def test_comments_reach_claude_code_open_and_closed(claude, project):
         "THREE": [[{"text": "three-done"}]],
         "Drop c": [[claude.shell("sed -i.bak /c/d f.py")], [{"text": "Dropped."}]],
     }
-    with claude_screen(["turntree", "claude"], "ONE") as screen:
+    with claude_screen(["turntree", "claude"], "ONE", mods=False) as screen:
         screen.wait_for("one-done")
         screen.wait_until(lambda: outcomes(project) == ["done"], "the turn to end")
         project.comment("f.py", "Name it well", line=1)
@@ -57,7 +57,8 @@ def test_the_longest_arrives_whole_even_after_a_blocked_prompt(request, project,
         screen.wait_for("one-done")
         screen.wait_until(lambda: outcomes(project) == ["done"], "the turn to end")
         spare = spare_bytes(adapter(agent.name), [""]) or 50_000
-        text = "Start é".ljust(spare - 5, "w") + " End"
+        # No plugin submits what begins with a slash, so it waits with every agent.
+        text = "/Start é".ljust(spare - 5, "w") + " End"
         assert project.tell(text, session=project.sessions()[0].id).waiting
         type_prompt(screen, BLOCKED)
         screen.wait_until(lambda: outcomes(project)[1:] not in ([], ["running"]), "the second")

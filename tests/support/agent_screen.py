@@ -48,9 +48,11 @@ def skip_claudes_first_start(mods=True):
     (Path.home() / ".claude.json").write_text(json.dumps(state))
 
 
-def claude_screen(command, prompt):
+def claude_screen(command, prompt, mods=True):
     """The first prompt is an argument, since 2.0 drops keys while it starts."""
-    skip_claudes_first_start()
+    skip_claudes_first_start(mods)
+    if not mods:
+        command = ["env", "CLAUDE_CODE_GB_DISK_CACHE_WHEN_TELEMETRY_OFF=1", *command]
     return Screen([*command, prompt, "--permission-mode=default", "--allowedTools=Bash"])
 
 

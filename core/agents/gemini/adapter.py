@@ -70,5 +70,8 @@ class GeminiCli(SettingsFileAdapter):
         native_id, path = folders.write_fork(saved, directory, env)
         return Fork(native_id, path, self.resume_arguments(native_id))
 
+    def switch_command(self, native_id: str | None) -> str | None:
+        return None if native_id else "/clear"  # its /resume takes no id
+
 
 ADAPTER = GeminiCli()

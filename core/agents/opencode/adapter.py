@@ -65,5 +65,8 @@ class Opencode(Adapter):
         native_id, path = sessions.write_fork(self.find(env, configured), saved, directory, env)
         return Fork(native_id, path, self.resume_arguments(native_id))
 
+    def switch_command(self, native_id: str | None) -> str | None:
+        return None if native_id else "/new"  # its /sessions takes no id
+
 
 ADAPTER = Opencode()

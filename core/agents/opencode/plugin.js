@@ -3,11 +3,14 @@
 // opencode has no hook commands, and keeps its sessions in a database beside account tokens.
 // So this calls turntree's hook, and writes each session to an append-only journal for it to read.
 import { spawn, spawnSync } from "node:child_process"
-import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync } from "node:fs"
+import { appendFileSync, existsSync, mkdirSync, readFileSync, readdirSync } from "node:fs"
+import { renameSync, rmSync, statSync, watch, writeFileSync } from "node:fs"
 import { homedir } from "node:os"
 import { dirname, join } from "node:path"
+import { isMainThread } from "node:worker_threads"
 
 const HOOK = ""
+const HOME = ""
 const DATA = process.env.XDG_DATA_HOME || join(homedir(), ".local", "share")
 const JOURNALS = join(DATA, "opencode", "turntree")
 const QUIET = ["pipe", "ignore", "ignore"]
@@ -15,6 +18,81 @@ const QUIET = ["pipe", "ignore", "ignore"]
 const EVENT_LAG_MS = 250
 const ERROR_TOAST_MS = 600
 const ANSWER_MS = 30000
+
+// This end of the link to turntree's daemon: a folder in which each file is an order.
+// `shown` has the session that was last prompted, and those that restores have led to since.
+const link = { shown: [] }
+
+// Only the terminal's own server runs in a worker. Any other has no screen, or is shared.
+const linkTo = (client, sessions, { id }, { agent, model }) => {
+  if (isMainThread) return
+  Object.assign(link, { client, sessions, shown: [id], agent, model, filled: false })
+  if (link.folder) return
+  const chosen = process.env.TURNTREE_HOME
+  link.folder = join(chosen?.startsWith("/") ? chosen : HOME, "links", String(process.pid))
+  mkdirSync(link.folder, { recursive: true, mode: 0o700 })
+  watch(link.folder, { persistent: false }, takeOrders).on("error", report)
+  answerPing()
+}
+
+const linkFile = (name) => join(link.folder, name)
+
+const toast = (message) =>
+  link.client.tui.showToast({ body: { title: "turntree", message, variant: "info" } }).catch(() => {})
+
+const report = (error) => error.code === "ENOENT" || toast(String(error)) // an order was withdrawn
+
+const answerPing = () =>
+  writeFileSync(linkFile("agent.json"), JSON.stringify({ conversation: link.shown.at(-1) }))
+
+const takeOrders = async () => {
+  if (!link.folder) return
+  try {
+    const age = (name) => statSync(linkFile(name), { throwIfNoEntry: false })?.mtimeMs ?? 0
+    const names = readdirSync(link.folder).sort((a, b) => age(a) - age(b))
+    const named = (kind) => names.filter((name) => name.startsWith(`${kind}-`))
+    for (const ping of named("ping")) {
+      answerPing()
+      rmSync(linkFile(ping), { force: true })
+    }
+    const [name] = [...named("switch"), ...named("prompt")]
+    if (!name || link.working || link.sessions.get(link.shown.at(-1))?.busy) return
+    link.working = true
+    await carryOut(name).catch(report)
+    link.working = false
+    if (!existsSync(linkFile(name))) await takeOrders()
+  } catch (error) {
+    report(error)
+  }
+}
+
+const carryOut = async (name) => {
+  const taken = linkFile(name.replace(/^\w+-/, "taken-"))
+  renameSync(linkFile(name), taken)
+  try {
+    const order = JSON.parse(readFileSync(taken, "utf8"))
+    if (!link.shown.includes(order.conversation)) return
+    if (name.startsWith("switch-")) return await follow(order).catch(() => toast(order.if_refused))
+    const body = { parts: [{ type: "text", text: order.text }], agent: link.agent, model: link.model }
+    await link.client.session.prompt({ path: { id: link.shown.at(-1) }, body, throwOnError: true })
+    renameSync(taken, linkFile(name.replace("prompt-", "sent-"))) // unless the hook has seen it
+  } finally {
+    rmSync(taken, { force: true })
+  }
+}
+
+// The box cannot be read, so nothing in it is ever replaced, and only one prompt is added to it.
+const follow = async ({ to, prompt, line }) => {
+  const { session, tui } = link.client
+  const found = to ? session.get({ path: { id: to } }) : session.create({ body: {} })
+  const sessionID = (await found).data.id
+  // First, since the screen takes its box along, and has none for a moment after a switch.
+  if (prompt && !link.filled) await tui.appendPrompt({ body: { text: prompt } })
+  link.filled ||= Boolean(prompt)
+  await tui.publish({ body: { type: "tui.session.select", properties: { sessionID } }, throwOnError: true })
+  link.shown.push(sessionID)
+  await toast(prompt ? `${line}\nThe next prompt was: ${prompt}` : line)
+}
 
 export const Turntree = async ({ client, directory }) => {
   const sessions = new Map()
@@ -137,6 +215,7 @@ export const Turntree = async ({ client, directory }) => {
     } else if (type === "session.idle" && session.busy) {
       session.busy = false
       tellAtOnce(session, "idle", { error: session.error?.name, text: session.error?.data?.message })
+      takeOrders()
     }
   }
 
@@ -160,6 +239,7 @@ export const Turntree = async ({ client, directory }) => {
     if (session.root !== session.id) return void Object.assign(session, { busy: true, error: null })
     const typed = parts.filter((part) => part.type === "text" && !part.synthetic)
     const prompt = typed.map((part) => part.text).join("\n")
+    linkTo(client, sessions, session, message)
     const answer = /^\s*\/?turntree/.test(prompt) && (await runCommand(session, prompt))
     if (answer) return block(answer)
     const { busy, error, turn } = session
@@ -171,9 +251,9 @@ export const Turntree = async ({ client, directory }) => {
       Object.assign(session, { busy, error, turn })
       return block(reason)
     }
-    const text = hookSpecificOutput.additionalContext
+    const text = hookSpecificOutput?.additionalContext
     const id = `${parts.at(-1).id}n`
-    parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true })
+    if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true })
     const body = { message: systemMessage, variant: "info" }
     if (systemMessage) client.tui.showToast({ body }).catch(() => {})
   }

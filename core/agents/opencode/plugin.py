@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ...model.errors import ConfigError
+from ...model.home import Home
 from ..base import Environment, SettingsEdit
 from ..command_line import Launch, LaunchContext, options
 from ..discovery import user_home
@@ -34,6 +35,8 @@ def data_folder(env: Environment) -> Path:
 
 def source(hook: str) -> str:
     template = files(__package__).joinpath("plugin.js").read_text(encoding="utf-8")
+    home = f"const HOME = {json.dumps(str(Home.default().path))}"
+    template = template.replace('const HOME = ""', home)
     return _HOOK_LINE.sub(lambda _: f"const HOOK = {json.dumps(hook)}", template)
 
 

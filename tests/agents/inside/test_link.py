@@ -195,6 +195,14 @@ def test_a_switch_waits_for_a_dialog_and_a_refused_one_gives_the_line(claude, tm
     pane.press("Escape")
     pane.wait_for(f"To switch it, type /resume {id}")
 
+    # The old conversation's first prompt is blocked. If it was submitted, it must not be lost.
+    assert project.tell("NOTE", session=project.sessions()[0].id).submitted
+    pane.wait_for("a restore has replaced")
+    pane.wait_until(lambda: not list(home.links.glob("*/taken-*")), "the mod to learn that")
+    pane.submit("AGAIN")
+    finished(pane, project, 3)
+    assert claude.sent().count("NOTE") == 1
+
 
 def test_without_mods_the_typed_line_continues_the_session(claude, tmux, project):
     script(claude, "ONE", "TWO", "THREE", "FOUR")
