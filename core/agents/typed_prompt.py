@@ -4,11 +4,15 @@ The hook's client loads this file by itself, and so it imports nothing of turntr
 daemon to block the line, and the daemon never hears of it as a prompt.
 """
 
+import fcntl
+import hashlib
 import json
 import os
 import re
 import subprocess
 import sys
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 
 PROMPT_EVENTS = ("UserPromptSubmit", "BeforeAgent")
 STARTED_BY_TURNTREE = "TURNTREE_KEEPER"
@@ -38,8 +42,31 @@ def answer(agent: str, payload: bytes, home: str) -> bytes | None:
         return None
     prefix, words = typed
     options = (f"--agent={agent}", f"--conversation={conversation}", f"--typed-as={prefix}")
-    reason = _run(["agent-command", *options, "--", *words], home)
+    arguments = ["agent-command", *options, "--", *words]
+    name = hashlib.sha256(ascii(arguments).encode()).hexdigest()[:16]
+    reason = _once(f"{home}/command-{name}.lock", lambda: _run(arguments, home))
     return json.dumps({"decision": "block", "reason": reason}).encode()
+
+
+def _once(lock: str, run: Callable[[], str]) -> str:
+    """Hooks that are installed twice run side by side, and must not go back twice.
+
+    The second waits for the first, and reads its answer from the file that both have open.
+    """
+    with ExitStack() as stack:
+        try:
+            file = stack.enter_context(open(lock, "a+b", buffering=0))
+            fcntl.flock(file, fcntl.LOCK_EX)
+            file.seek(0)
+            if earlier := file.read():
+                return earlier.decode(errors="replace")
+        except OSError:  # the command says what is wrong with the data folder
+            return run()
+        reason = run()
+        with suppress(OSError):  # the line has to be blocked whatever happens
+            os.unlink(lock)
+            file.write(reason.encode(errors="replace"))
+        return reason
 
 
 def _run(arguments: list[str], home: str) -> str:

@@ -2,14 +2,18 @@
 
 import json
 import os
+import signal
 import subprocess
 
+import psutil
 import pytest
 
+from support.waiting import wait_for
 from turntree.core.agents.hook_settings import hook_command
 from turntree.core.agents.typed_prompt import STARTED_BY_TURNTREE, answer, typed_command
 from turntree.core.engine import keeper
 from turntree.core.model.config import Config
+from turntree.core.protocol.client import daemon_pid
 
 
 def payload(prompt, **more):
@@ -59,3 +63,28 @@ def test_the_line_is_blocked_even_when_nothing_works(root, home):
         reply = json.loads(done.stdout)
         assert reply["decision"] == "block" and "Traceback" not in reply["reason"]
     assert not os.path.exists(home.missed_hooks)
+
+
+def test_hooks_that_are_installed_twice_go_back_once(root, home, project, agent, sandbox):
+    for name in "ab":
+        with agent.turn(f"Write {name}"):
+            agent.write(name, name)
+    assert project.settle()
+    (line := sandbox / "line").write_bytes(payload("/turntree back --yes", session_id=agent.id))
+    command = f"{hook_command('scripted', home, Config()).partition(' 2>')[0]} < {line}"
+
+    def start():
+        hook = subprocess.Popen(f"exec {command}", shell=True, stdout=subprocess.PIPE)
+        files = psutil.Process(hook.pid).open_files
+        wait_for(lambda: any("/command-" in each.path for each in files()), "the hook's lock")
+        return hook
+
+    daemon = daemon_pid(home)
+    os.kill(daemon, signal.SIGSTOP)  # so that the first is still at work when the second starts
+    try:
+        hooks = [start(), start()]
+    finally:
+        os.kill(daemon, signal.SIGCONT)
+    first, second = (hook.communicate()[0] for hook in hooks)
+    assert first == second and b"Done: 1 path" in first
+    assert os.listdir(root) == ["a"] and not list(home.path.glob("command-*"))
