@@ -12,7 +12,6 @@ import pytest
 from support.npm_agents import use_release
 from support.recording import kill_daemon, run, settled_log
 from support.scripted_model import Gate
-from support.waiting import wait_for
 from turntree.core.api.access import access
 from turntree.core.model.records import Run, Session
 
@@ -26,8 +25,8 @@ def script_two_turns(agent):
     agent.script["THREE"] = [[{"text": "Heard the third"}]]
 
 
-def wait_for_turns(project, count):
-    wait_for(lambda: len(settled_log(project, "turn")) == count, f"{count} turns")
+def wait_for_turns(pane, project, count):
+    pane.wait_until(lambda: len(settled_log(project, "turn")) == count, f"{count} turns")
 
 
 def enter(pane, text):
@@ -73,9 +72,9 @@ def test_claude_goes_back_without_mods(claude, tmux, root, home, project, releas
     pane = tmux.claude("ONE", mods=False)
     # 2.0 draws its own cursor, and `submit` watches the terminal's.
     submit = partial(enter, pane) if release == "2.0.77" else pane.submit
-    wait_for_turns(project, 1)
+    wait_for_turns(pane, project, 1)
     submit("TWO")
-    wait_for_turns(project, 2)
+    wait_for_turns(pane, project, 2)
     calls, checkpoints = len(claude.requests), len(project.log())
 
     kill_daemon(home)
@@ -94,7 +93,7 @@ def test_claude_goes_back_without_mods(claude, tmux, root, home, project, releas
     submit("/turntree undo")
     pane.wait_for("To go ahead, type: /turntree undo --yes")
     submit("THREE")
-    wait_for_turns(project, 3)
+    wait_for_turns(pane, project, 3)
     assert claude.markers_sent() == ["ONE", "THREE"]
     assert_left_no_trace(claude, project, ["ONE", "TWO", "THREE"])
 
@@ -147,11 +146,11 @@ def test_the_other_agents_take_plain_words(name, request, tmux, root, project):
     agent = request.getfixturevalue(name)
     script_two_turns(agent)
     pane = start_other(agent, tmux)
-    wait_for_turns(project, 1)
+    wait_for_turns(pane, project, 1)
     enter(pane, "turntree back")
     pane.wait_for("To go ahead")
     enter(pane, "turntree back is TWO words")
-    wait_for_turns(project, 2)
+    wait_for_turns(pane, project, 2)
     assert agent.sent().count("turntree back") == 1 and "To go ahead" not in agent.sent()
     agent.requests.clear()
 
