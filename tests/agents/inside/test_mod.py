@@ -159,3 +159,16 @@ def test_a_release_that_cannot_lend_its_terminal(claude, tmux, root, project, sa
     shows(pane, "ONE", gone="one-done")
     assert names(root) == set() and outcomes(project) == ["done"] and len(claude.requests) == 2
     assert_model_saw_no_command(claude, sandbox)
+
+
+@pytest.mark.parametrize("release", [None, pytest.param("2.1.200", marks=pytest.mark.slow)])
+def test_without_mods_setup_leaves_the_command_to_the_hook(claude, tmux, project, sandbox, release):
+    run("setup", "claude", "--yes")
+    if release:
+        use_release("claude", release)
+    pane = tmux.claude("ONE", command=("claude",), mods=False)
+    finished(pane, project, 1)
+    pane.submit("/turntree back")
+    pane.wait_for("To go ahead, type: /turntree back --yes")
+    assert "blocked by hook" in pane.text and len(claude.requests) == 2
+    assert_model_saw_no_command(claude, sandbox)
