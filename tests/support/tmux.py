@@ -76,9 +76,13 @@ class Pane:
 
     def type(self, text):
         """Returns once the text is on the screen one more time than it was."""
-        before = self.text.count(text)
+
+        def count():  # the status above the box comes and goes by itself
+            return self.text.replace("to review · /turntree review", "").count(text)
+
+        before = count()
         self.tmux("send-keys", "-lt", self.id, "--", text)
-        self.wait_until(lambda: self.text.count(text) > before, f"{text!r} to be typed")
+        self.wait_until(lambda: count() > before, f"{text!r} to be typed")
 
     def submit(self, text):
         """Enter can act on the text as it was one key earlier, so a space comes last."""

@@ -7,7 +7,7 @@ from ...model.config import Agent, load_config
 from ...model.home import Home
 from ..base import Adapter, Environment, Fork
 from ..calls import CallReport
-from ..hook_events import HookEvent, ToolCall, ToolKind
+from ..hook_events import HookEvent, HookType, ToolCall, ToolKind
 from ..saved import SavedTranscript
 from . import hooks, plugin, sessions, status
 from .dialogue import OpencodeDialogue
@@ -26,6 +26,13 @@ class Opencode(Adapter):
     starts_turns_while_working = asks_through_a_server = True
     edits_end_slowly = True  # it waits for language servers
     syntax = SYNTAX
+    # Not at tools, where a plugin from an earlier turntree takes any reply for an order to stop.
+    shows_lines_at = (
+        HookType.PROMPT,
+        HookType.TURN_ENDED,
+        HookType.INTERRUPTED,
+        HookType.TURN_FAILED,
+    )
     purposes = {
         ToolKind.READ: ("read",),
         ToolKind.WRITE: ("write",),

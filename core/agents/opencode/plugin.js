@@ -13,7 +13,7 @@ const HOOK = ""
 const HOME = ""
 const DATA = process.env.XDG_DATA_HOME || join(homedir(), ".local", "share")
 const JOURNALS = join(DATA, "opencode", "turntree")
-const QUIET = ["pipe", "ignore", "ignore"]
+const STDIO = ["pipe", "pipe", "ignore"]
 // An event can reach a plugin this long after it has let a tool start.
 const EVENT_LAG_MS = 250
 const ERROR_TOAST_MS = 600
@@ -150,7 +150,7 @@ export const Turntree = async ({ client, directory }) => {
 
   const tell = (session, event, fields) =>
     new Promise((done) => {
-      const child = spawn("/bin/sh", ["-c", HOOK], { stdio: ["pipe", "pipe", "ignore"] })
+      const child = spawn("/bin/sh", ["-c", HOOK], { stdio: STDIO })
       let printed = ""
       const finish = () => done(printed)
       child.stdout.on("data", (piece) => (printed += piece))
@@ -160,7 +160,12 @@ export const Turntree = async ({ client, directory }) => {
 
   // opencode does not wait for a handler of events, and may exit before an asynchronous one ends.
   const tellAtOnce = (session, event, fields) =>
-    spawnSync("/bin/sh", ["-c", HOOK], { stdio: QUIET, input: payload(session, event, fields) })
+    spawnSync("/bin/sh", ["-c", HOOK], { stdio: STDIO, input: payload(session, event, fields) }).stdout
+
+  const showLine = (message) => {
+    const body = { message, variant: "info", duration: ANSWER_MS }
+    if (message) client.tui.showToast({ body }).catch(() => {})
+  }
 
   const writePart = (session, part) => {
     const streaming = part.type !== "tool" && part.time && !part.time.end && !part.text
@@ -214,7 +219,9 @@ export const Turntree = async ({ client, directory }) => {
       write(session, { session: about.info })
     } else if (type === "session.idle" && session.busy) {
       session.busy = false
-      tellAtOnce(session, "idle", { error: session.error?.name, text: session.error?.data?.message })
+      const fields = { error: session.error?.name, text: session.error?.data?.message }
+      const printed = tellAtOnce(session, "idle", fields)
+      if (printed?.length) showLine(JSON.parse(printed).systemMessage)
       takeOrders()
     }
   }
@@ -251,11 +258,10 @@ export const Turntree = async ({ client, directory }) => {
       Object.assign(session, { busy, error, turn })
       return block(reason)
     }
+    showLine(systemMessage)
     const text = hookSpecificOutput?.additionalContext
     const id = `${parts.at(-1).id}n`
     if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true })
-    const body = { message: systemMessage, variant: "info" }
-    if (systemMessage) client.tui.showToast({ body }).catch(() => {})
   }
 
   // Gives the reason, if the call is refused or the user has stopped the turn.

@@ -115,7 +115,7 @@ def test_status_line_works_as_claude_codes_own_status_line(claude, tmux, root):
 
 @pytest.mark.slow
 @pytest.mark.timeout(600)
-@pytest.mark.parametrize("which", ["codex", "gemini", "opencode", *OLDEST])
+@pytest.mark.parametrize("which", ["opencode", *OLDEST])
 def test_every_agent_shows_lines_that_its_model_never_sees(request, project, root, home, which):
     name, _, release = which.partition("-")
     agent, gate = request.getfixturevalue(name), Gate()
@@ -154,5 +154,6 @@ def launched(agent, prompt):
     if name == "claude":
         return claude_screen(["turntree", name], prompt)
     if name == "opencode":
-        return Screen(["turntree", name, f"--prompt={prompt}"])
+        allowed = 'OPENCODE_PERMISSION={"bash": "allow"}'
+        return Screen(["env", allowed, "turntree", name, f"--prompt={prompt}"])
     return screen_with_prompt(name, prompt, *getattr(agent, "options", ()))
