@@ -244,11 +244,13 @@ def _children_since(agent: Process, timing: CallTiming) -> list[tuple[float, boo
     for child in parent.children():
         with suppress(psutil.NoSuchProcess):
             if (process := identify(child)).started_since(timing.announced - booted):
-                found.append((booted + process.started, _runs(timing.call, child, parent)))
+                found.append(
+                    (booted + process.started, may_run(timing.call.subject, child, parent))
+                )
     return found
 
 
-def _runs(call: ToolCall, child: psutil.Process, agent: psutil.Process) -> bool:
+def may_run(command: str, child: psutil.Process, agent: psutil.Process) -> bool:
     """A child may instead be a hook, ours or the user's, such as one that plays a sound.
 
     Shells quote a command and may replace themselves with it, so one word in common is enough.
@@ -256,7 +258,7 @@ def _runs(call: ToolCall, child: psutil.Process, agent: psutil.Process) -> bool:
     try:
         if (arguments := child.cmdline()) in ([], agent.cmdline()) or names_the_hook(child):
             return False
-        words = set(_WORD.findall(call.subject))
+        words = set(_WORD.findall(command))
         return not words or not words.isdisjoint(_WORD.findall(" ".join(arguments)))
     except psutil.AccessDenied:  # such as sudo
         return True

@@ -3,7 +3,10 @@
 import os
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
+
+import psutil
 
 from ...agents.calls import DialogKind, DialogState
 from ...agents.registry import adapter
@@ -13,6 +16,7 @@ from ..agent_children import children_of
 from ..call_timing import HOOK_LAG_SECONDS, CallTiming
 from ..conversations import OpenConversation
 from ..dialogs import Dialog, describe, has_gone_ahead
+from .open_calls import may_run
 
 SETTLE_SECONDS = 0.4
 """How long a dialog must stay, with no hook running, before the agent counts as waiting."""
@@ -50,7 +54,7 @@ def _shown_dialog(
     if state := transcript and agent.dialog(conversation.native_id, transcript, process.pid):
         return _by_status(conversation, state, calls)
     for dialog in [each for each in dialogs.announced if not each.timings]:
-        if _has_lasting_child(process, dialog):
+        if _has_started(process, dialog):
             dialogs.announced.remove(dialog)
     if dialogs.announced or agent.hooks_dialogs:
         return next(iter(dialogs.announced), None)
@@ -76,7 +80,7 @@ def _by_status(
     ]
     recent = [each for each in fitting if each.since > state.since - HOOK_LEAD_SECONDS]
     if named := next(iter(recent or fitting[-1:]), None):
-        return Dialog(named.what, max(named.since, state.since))
+        return Dialog(named.what, state.since)
     if dialogs.wait:  # other calls may come and go meanwhile
         return Dialog(dialogs.wait.what, state.since)
     latest = max(calls, key=lambda each: each.announced).call if calls else None
@@ -89,15 +93,20 @@ def _runs_a_hook(agent: Process, dialog: Dialog) -> bool:
     return any(_age(child) < _since(dialog) + HOOK_LEAD_SECONDS for child in _children(agent))
 
 
-def _has_lasting_child(agent: Process, dialog: Dialog) -> bool:
-    """Whether a process began after the dialog, and so may be the approved command."""
-    others = (child for child, is_our_hook in _children(agent).items() if not is_our_hook)
-    return any(SETTLE_SECONDS < _age(child) < _since(dialog) for child in others)
+def _has_started(agent: Process, dialog: Dialog) -> bool:
+    """Whether a process that began after the dialog may be the approved command."""
+    for child in _children(agent):
+        with suppress(psutil.Error):  # it has exited
+            if SETTLE_SECONDS < _age(child) < _since(dialog) and may_run(
+                dialog.what, psutil.Process(child.pid), psutil.Process(agent.pid)
+            ):
+                return True
+    return False
 
 
-def _children(agent: Process) -> dict[Process, bool]:
-    """A program that uses the Python API may have started this daemon."""
-    return {child: hook for child, hook in children_of(agent).items() if child.pid != os.getpid()}
+def _children(agent: Process) -> list[Process]:
+    """A launch starts the daemon and then becomes the agent, so the daemon can be its child."""
+    return [child for child in children_of(agent) if child.pid != os.getpid()]
 
 
 def _age(process: Process) -> float:

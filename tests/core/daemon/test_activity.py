@@ -1,6 +1,7 @@
 """Whether an agent is working, waiting, open or closed."""
 
 import json
+import math
 import os
 import sqlite3
 import subprocess
@@ -8,6 +9,7 @@ import sys
 import time
 from contextlib import closing, contextmanager
 
+import psutil
 import pytest
 
 from support.activity import announced_waits, becomes, doing
@@ -16,8 +18,10 @@ from support.runs import outcomes
 from support.waiting import wait_for
 from turntree.core.api import Project
 from turntree.core.demo.agent import ScriptedAgent
-from turntree.core.engine.recording.waits import SETTLE_SECONDS
-from turntree.core.processes import boot_id
+from turntree.core.engine.conversations import OpenConversation
+from turntree.core.engine.dialogs import Dialog, Dialogs
+from turntree.core.engine.recording import waits
+from turntree.core.processes import boot_id, identify
 from turntree.core.protocol.client import daemon_pid, stop_daemon
 
 OWN_PROCESS = """
@@ -52,7 +56,7 @@ def write_status(agent, status, waiting_for=None):
 
 
 def stays(project, activity):
-    until = time.monotonic() + 2 * SETTLE_SECONDS
+    until = time.monotonic() + 2 * waits.SETTLE_SECONDS
     while time.monotonic() < until:
         assert doing(project) == (activity, None)
         time.sleep(0.05)
@@ -103,11 +107,8 @@ def test_by_hooks_alone(project, root, home):
 def test_by_the_agents_status_file(project, agent):
     with announced_waits(project) as events:
         agent.begin("go")
-        call = ask(agent, "one", "mcp__shop__order", {"query": "tea"})
-        with child("cat"):  # the user's hook, which answers
-            write_status(agent, "waiting", "permission prompt")
-            project.settle()
-            write_status(agent, "busy")
+        write_status(agent, "busy")
+        call = ask(agent, "one", "mcp__shop__order", {"query": "tea"})  # a rule answers it
         stays(project, "working")
         write_status(agent, "waiting", "dialog open")  # the user has opened the settings
         stays(project, "working")
@@ -119,21 +120,34 @@ def test_by_the_agents_status_file(project, agent):
 
         agent.finish(background_tasks=[{"type": "shell"}, {"type": "subagent"}])
         assert doing(project) == ("working", None)
-        write_status(agent, "waiting", "permission prompt")
         ask(agent, "make", agent_id="helper")
+        write_status(agent, "waiting", "permission prompt")
         becomes(project, "waiting", "permission: Bash make")
         write_status(agent, "shell")  # the user has stopped the subagent
         becomes(project, "open")
     assert events == ["an answer: mcp__shop__order", "permission: Bash make"]
 
 
+def test_a_dialog_is_no_wait_while_a_hook_may_answer_it(monkeypatch):
+    monkeypatch.setattr(waits, "LONGEST_HOOK_SECONDS", math.inf)
+    with child("sh", "-c", "cat; read line") as shell:
+        process = identify(psutil.Process(shell.pid))
+        conversation = OpenConversation("c", "gemini", "n", "s", "f", process=process, working=True)
+        conversation.dialogs = dialogs = Dialogs([Dialog("permission", time.time() - 10)])
+        [hook] = wait_for(psutil.Process(shell.pid).children)
+        assert not waits.update_wait(conversation, [])
+        hook.kill()
+        wait_for(lambda: waits.update_wait(conversation, []))
+    assert dialogs.wait.what == "permission"
+
+
 def test_a_wait_outlasts_the_daemon(project, agent, home):
     agent.begin("go")
-    ask(agent, "make")
-    becomes(project, "waiting", "permission: Bash make")
+    ask(agent, "cat")
+    becomes(project, "waiting", "permission: Bash cat")
     since = project.sessions()[0].waiting_since
     kill_daemon(home)
-    assert "waiting | needs permission: Bash make" in run("status", "--line").stdout
+    assert "waiting | needs permission: Bash cat" in run("status", "--line").stdout
     assert daemon_pid(home) is None
     assert (doing(project)[0], project.sessions()[0].waiting_since) == ("waiting", since)
     with child("cat"):
