@@ -300,6 +300,10 @@ class Adapter(ABC):
         """What follows `turntree <agent>` to continue a conversation that the agent still has."""
         return (self.resume_option, native_id)
 
+    def show_fork_to(self, fork: Path, transcript: Path) -> None:
+        """Let the open agent that writes `transcript` find a fork. Raises `AgentError`."""
+        return
+
     def switch_command(self, native_id: str | None) -> str | None:
         """What to type in the open agent to get to a conversation or, for None, to an empty one.
 

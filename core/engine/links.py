@@ -34,6 +34,7 @@ class Answer(Struct, frozen=True):
 
     conversation: str = ""
     empty: bool = False
+    transcript: str | None = None
 
 
 class Switch(Struct, frozen=True, kw_only=True):

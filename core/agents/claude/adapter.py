@@ -15,7 +15,7 @@ from ..releases import Release, release_of
 from ..saved import SavedTranscript
 from . import calls, folders, hooks, plugin, status
 from .dialogue import ClaudeDialogue, sdk_program, sdk_python, turn_command
-from .fork import write_fork
+from .fork import link_beside, write_fork
 from .launch import keep_out, launch
 from .options import SYNTAX
 from .transcript import ClaudeParser
@@ -53,6 +53,7 @@ class ClaudeCode(SettingsFileAdapter):
     shows_work_only_on_screen = staticmethod(status.shows_work_only_on_screen)
     dialog = staticmethod(status.dialog)
     parser = staticmethod(ClaudeParser)
+    show_fork_to = staticmethod(link_beside)
     side_files = staticmethod(folders.side_files)
     provenance = staticmethod(folders.provenance)
 

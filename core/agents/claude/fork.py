@@ -5,6 +5,7 @@ compaction refers to records by id. The file's name sets the session id, except 
 """
 
 import re
+import shutil
 import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
@@ -13,6 +14,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.json import encode
 
+from ...model.errors import AgentError
 from ..base import Environment
 from ..files import write_private
 from ..records import intact_lines
@@ -60,6 +62,24 @@ def _findable(link: _Link, line: bytes, session: str) -> bytes:
     if not _BEFORE_2_1_90.fullmatch(str(link.version)):
         return line
     return line.replace(_SESSION + encode(link.session_id), _SESSION + encode(session), 1)
+
+
+def link_beside(fork: Path, transcript: Path) -> None:
+    """Claude Code looks only among the conversations of the folder that it was started in.
+
+    With a hard link, the conversation is the same whichever folder it is resumed from.
+    """
+    side_files = (each for each in fork.with_suffix("").rglob("*") if each.is_file())
+    try:
+        for path in (*side_files, fork):
+            if not (beside := transcript.parent / path.relative_to(fork.parent)).exists():
+                beside.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                try:
+                    beside.hardlink_to(path)
+                except OSError:  # another disk, or one without links
+                    shutil.copy(path, beside)
+    except OSError as error:
+        raise AgentError(f"{transcript.parent} cannot be written: {error.strerror}.") from error
 
 
 def _leads_away(link: _Link, directory: Path) -> bool:

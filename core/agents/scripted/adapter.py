@@ -27,6 +27,10 @@ class ScriptedAdapter(ClaudeCode):
     def shows_work_only_on_screen(transcript: Path, pid: int, words: list[str]) -> bool:
         return False  # the screen is that of turntree's app
 
+    @staticmethod
+    def show_fork_to(fork: Path, transcript: Path) -> None:
+        return
+
     def fork(self, saved: SavedTranscript, directory: Path, env: Environment) -> Fork:
         native_id = new_id()
         path = own_folder(self.name) / f"{native_id}.jsonl"

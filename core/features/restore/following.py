@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -11,7 +12,7 @@ from ...db.reader import Reader
 from ...engine.conversations import OpenConversation
 from ...engine.engine import Engine
 from ...engine.links import Answer, Move, Switch
-from ...model.errors import StoreError
+from ...model.errors import AgentError, StoreError
 from ...model.open_agents import AgentSwitch
 from ...model.records import Checkpoint, Conversation, Kind, Operation, Run, Session
 from ...model.reports import Restoration
@@ -25,6 +26,7 @@ class FoundAgent:
     switch: AgentSwitch
     process: Process
     answer: Answer | None
+    transcript: Path | None
 
 
 async def open_agents(
@@ -40,15 +42,15 @@ async def open_agents(
         process = own[-1]
         answer = await _ping(engine, process)
         switch = AgentSwitch(agent=owner.agent, session=owner.id, follows=answer is not None)
-        return [FoundAgent(switch, process, answer)]
+        return [_found(switch, process, answer, found[process])]
     others = []
     for process, conversation in reversed(found.items()):
         switch = AgentSwitch(agent=owner.agent, session=conversation.session, follows=False)
         if not engine.reader.first(Run, session=conversation.session):
             answer = await _ping(engine, process)
             if answer and answer.empty:
-                return [FoundAgent(replace(switch, follows=True), process, answer)]
-        others.append(FoundAgent(replace(switch, keeps_own=True), process, None))
+                return [_found(replace(switch, follows=True), process, answer, conversation)]
+        others.append(_found(replace(switch, keeps_own=True), process, None, conversation))
     return others
 
 
@@ -74,13 +76,26 @@ def switch_agents(
             )
         move = Move(agent=each.switch.agent, process=each.process, session=session or "", to=to)
         try:
+            if made and made.path and each.transcript:
+                adapter(made.agent).show_fork_to(Path(made.path), each.transcript)
             if not each.switch.keeps_own:
                 engine.links.move(move, order)
-        except StoreError as error:  # the files have changed, so the restore must not fail
+        except (
+            AgentError,
+            StoreError,
+        ) as error:  # the files have changed, so the restore must not fail
             logging.error("An open agent cannot follow: %s", error)
             order = None
         switches.append(replace(each.switch, follows=order is not None, command=command))
     return replace(done, open_agents=tuple(switches))
+
+
+def _found(
+    switch: AgentSwitch, process: Process, answer: Answer | None, shown: OpenConversation | Move
+) -> FoundAgent:
+    known = shown.transcript if isinstance(shown, OpenConversation) else None
+    transcript = Path(answer.transcript) if answer and answer.transcript else known
+    return FoundAgent(switch, process, answer, transcript)
 
 
 async def _ping(engine: Engine, process: Process) -> Answer | None:

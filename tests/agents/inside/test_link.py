@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import stat
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,16 @@ def paste(pane):
     pane.wait_for("[Pasted text")
 
 
+@pytest.fixture
+def in_a_subfolder(root, project, monkeypatch):
+    """Claude Code files a conversation under the folder that it was started in."""
+    subprocess.run(["git", "init", "-q"], check=True)
+    (root / "sub").mkdir()
+    (root / "sub" / "kept").touch()
+    monkeypatch.chdir(root / "sub")
+
+
+@pytest.mark.usefixtures("in_a_subfolder")
 def test_it_follows_restore_undo_and_redo_and_keeps_a_draft(claude, tmux, project, home):
     script(claude, "ONE", "TWO", "THREE", "FOUR")
     pane = tmux.claude("ONE", "--permission-mode=acceptEdits")
@@ -204,6 +215,7 @@ def test_a_switch_waits_for_a_dialog_and_a_refused_one_gives_the_line(claude, tm
     assert claude.sent().count("NOTE") == 1
 
 
+@pytest.mark.usefixtures("in_a_subfolder")
 def test_without_mods_the_typed_line_continues_the_session(claude, tmux, project):
     script(claude, "ONE", "TWO", "THREE", "FOUR")
     pane = tmux.claude("ONE", mods=False)

@@ -26,7 +26,7 @@ async function start($) {
 async function answer($) {
   const isShort = (await $.session.turns()) < 10 // commands such as /clear count as turns
   const empty = isShort && (await $.session.messages()).every((each) => each.role !== 'assistant')
-  const state = { conversation: await $.session.id(), empty }
+  const state = { conversation: await $.session.id(), empty, transcript: (await info($)).transcriptPath }
   await $.fs.write(`${link.folder}/agent.json`, JSON.stringify(state))
 }
 
@@ -87,6 +87,14 @@ async function rename($, name, newName) {
   }
 }
 
+async function info($) {
+  try {
+    return await $.session.info()
+  } catch {
+    return {}
+  }
+}
+
 async function load($, id) {
   try {
     return await $.session.load(id ? { id } : { messages: [] })
@@ -119,12 +127,8 @@ async function carryOut($, name) {
 
 /** Not the session's own `idle`, which also waits for background agents. */
 async function isIdle($) {
-  try {
-    const status = (await $.session.info()).state.status
-    return status === 'idle' || (status === 'busy' && !link.inTurn)
-  } catch {
-    return !link.inTurn
-  }
+  const status = (await info($)).state?.status
+  return status === 'idle' || (status !== 'waiting' && !link.inTurn)
 }
 
 async function follow($, name, order) {
@@ -132,7 +136,7 @@ async function follow($, name, order) {
   if (loaded.error && (!(await isIdle($)) || ++link.refusals < REFUSALS_WHILE_IDLE)) return
   link.refusals = 0
   await remove($, name)
-  if (!loaded.id) return say($, `${loaded.skip ?? loaded.error.message}\n${order.if_refused}`)
+  if (!loaded.id) return say($, `${loaded.skip ?? loaded.error.message.replace(/^.*session\.load: /, 'Refused: ')}\n${order.if_refused}`)
   link.followed.push(loaded.id)
   say($, order.line)
   await fill($, order.prompt ?? '')
