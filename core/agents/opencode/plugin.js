@@ -16,7 +16,8 @@ const JOURNALS = join(DATA, "opencode", "turntree")
 const STDIO = ["pipe", "pipe", "ignore"]
 // An event can reach a plugin this long after it has let a tool start.
 const EVENT_LAG_MS = 250
-const ERROR_TOAST_MS = 600
+// Twice, since on a busy machine that toast can come after the first.
+const AFTER_ERROR_TOAST_MS = [600, 4000]
 const ANSWER_MS = 30000
 
 // This end of the link to turntree's daemon: a folder in which each file is an order.
@@ -227,9 +228,12 @@ export const Turntree = async ({ client, directory }) => {
   }
 
   // The only way to block a prompt is to throw, and the toast of that error replaces any before it.
+  let toasts = []
   const block = (reason) => {
     const body = { title: "turntree", message: reason, variant: "info", duration: ANSWER_MS }
-    setTimeout(() => client.tui.showToast({ body }).catch(() => {}), ERROR_TOAST_MS)
+    const show = () => client.tui.showToast({ body }).catch(() => {})
+    toasts.forEach(clearTimeout)
+    toasts = AFTER_ERROR_TOAST_MS.map((delay) => setTimeout(show, delay))
     return reason
   }
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import subprocess
 import time
 from functools import partial
 from pathlib import Path
@@ -98,10 +99,11 @@ def test_claude_goes_back_without_mods(claude, tmux, root, home, project, releas
     assert_left_no_trace(claude, project, ["ONE", "TWO", "THREE"])
 
 
-def test_during_a_turn_and_the_popup(claude, tmux, root, project):
+def test_after_setup_during_a_turn_and_the_popup(claude, tmux, root, project):
     gate = Gate()
     claude.script["ONE"] = [[claude.shell("touch a")], [{"gate": gate}, claude.shell("touch b")]]
-    pane = tmux.claude("ONE", mods=False)
+    run("setup", "claude", "--yes")
+    pane = tmux.claude("ONE", command=("claude",), mods=False)
     gate.wait_until_reached()
     pane.submit("/turntree back")
     gate.open()
@@ -160,3 +162,12 @@ def test_the_other_agents_take_plain_words(name, request, tmux, root, project):
     assert_left_no_trace(agent, project, ["ONE", "turntree back is TWO words"])
     assert "All is well" in run("doctor").stdout
     assert [each.conversation for each in access(project).reader.all(Session)] == [None]
+
+
+@pytest.mark.slow
+def test_a_session_of_opencode_with_only_a_command_is_not_a_missed_prompt(opencode, root):
+    run("setup", "opencode", "--yes")
+    command = ["opencode", *opencode.headless("/turntree")]
+    subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=150)
+    assert list(Path.home().glob(".local/share/opencode/turntree/*.jsonl"))
+    assert opencode.requests == [] and "All is well" in run("doctor").stdout
