@@ -1,9 +1,11 @@
 """Who needs the user, and the ways from the app to an agent."""
 
+import asyncio
+
 import pytest
 
 from support.agent_process import AgentProcess
-from support.driving import SMALL, driving
+from support.driving import SMALL, driving, until
 from turntree.core.api import Project, comments
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.tui.base.app import Caller
@@ -77,6 +79,31 @@ def test_those_that_wait_are_seen_from_anywhere(sandbox, root, home, project, ag
         app.press("escape", "escape", "6", "t")
         app.wait_for("Tidy the shop")
         assert app.main.services.project.root == sandbox / "shop"
+
+
+def test_news_that_comes_while_a_screen_closes_is_no_fault(sandbox, project):
+    (other := sandbox / "elsewhere").mkdir()
+    session = Project(other).checkpoint("over there").checkpoint.session
+    with driving(project, SMALL) as app:
+        signals = app.main.services.signals
+
+        async def news():
+            while True:
+                await asyncio.sleep(0)
+                with app.app.reporting():
+                    signals.agents_changed.emit()
+                    signals.redraw.emit()
+
+        async def close_both():
+            sending = app.main.timeline.run_worker(news())
+            await app.app.pop_screen()
+            signals.visit_session.emit(session)
+            await until(app.pilot, lambda: sending.is_finished, "the other project")
+
+        app.press("6")
+        app.run(close_both())
+        app.wait_for("over there")
+        assert app.messages() == []
 
 
 def test_no_second_agent_starts_beside_an_open_one(root, project, agent, started):

@@ -82,7 +82,8 @@ class MainScreen(PaneScreen):
 
     def on_viewport_moved(self) -> None:
         """The footer names what would be reverted."""
-        self._key_bar.show_change(self._reverting.footer_revert())
+        if not self._is_replaced:
+            self._key_bar.show_change(self._reverting.footer_revert())
 
     @property
     def delegates(self) -> Iterator[object]:
@@ -102,7 +103,14 @@ class MainScreen(PaneScreen):
                 yield Scoped(scope, owners[scope])
         yield Scoped("app", [self])
 
+    @property
+    def _is_replaced(self) -> bool:
+        """By another project's screen. Its jobs go on while its widgets are being removed."""
+        return self not in self.app.screen_stack
+
     def _redraw(self) -> None:
+        if self._is_replaced:
+            return
         listing = self.timeline.listing
         self.set_class(not (listing or listing.head), "-empty")
         self.set_titles({"sessions": self.sessions.filters(), "timeline": self.timeline.filters()})

@@ -81,7 +81,7 @@ def test_without_a_mod_it_gives_the_line_to_type(claude, script, tmux, project):
     tmux("set", "-g", "set-clipboard", "on")
     app = tmux.start("turntree", size=(80, 24))
     go_back(app)
-    app.wait_for("enter copies that line, and goes to its tmux pane")
+    app.wait_for("enter copies the /resume line, and goes to its tmux pane")
     line = re.search(r"/resume \S+", app.text)[0]
     app.press("Enter")
     app.wait_until(lambda: tmux("list-buffers"), "the copy")
@@ -91,6 +91,7 @@ def test_without_a_mod_it_gives_the_line_to_type(claude, script, tmux, project):
     agent.submit("go on")
     agent.wait_for("Going on.")
     assert claude.markers_sent() == ["make one", "go on"]
+    app.wait_until(lambda: "old conversation" not in app.text, "the report to go")
 
 
 def test_in_the_agents_terminal_a_restore_and_a_review_lead_back(claude, script, tmux, project):

@@ -72,9 +72,10 @@ class AgentsScreen(Dialog):
         self._services.signals.agents_changed.disconnect(self._show)
 
     def _show(self) -> None:
-        agents = self._services.agents.all
-        self.fit(max(1, len(agents) * AgentList.ROW_HEIGHT))
-        self._list.show(agents)
+        if self in self.app.screen_stack:  # once closed, it loses its widgets before it unmounts
+            agents = self._services.agents.all
+            self.fit(max(1, len(agents) * AgentList.ROW_HEIGHT))
+            self._list.show(agents)
 
     def why_not_go(self) -> str | None:
         return None if self._list.selected else "No agent is open."

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from textwrap import wrap
 from typing import TYPE_CHECKING
 
+from turntree.core.model.events import Event, RunStarted
 from turntree.core.model.guarded import GuardedAction
 from turntree.core.model.reports import Restoration
 from turntree.core.text import one_line, plural
@@ -26,10 +27,21 @@ class Report(Controller):
     def __init__(self, services: Services) -> None:
         super().__init__(services)
         self.signals.agents_changed.connect(self._follow_agents)
+        self.signals.event.connect(self._on_event)
+
+    @property
+    def _has_banner(self) -> bool:
+        return self.showing and self.services.banner.words == self._lines
 
     def _follow_agents(self) -> None:
-        if self.showing and self.services.banner.words == self._lines:
+        if self._has_banner:
             self._set_showing(True)
+
+    def _on_event(self, event: Event) -> None:
+        """Once the user has prompted an open agent, the advice about it is out of date."""
+        advised = {each.session for each in self.done.open_agents} if self.done else set()
+        if isinstance(event, RunStarted) and event.session in advised and self._has_banner:
+            self.show(None)
 
     @property
     def resuming(self) -> "Resuming":

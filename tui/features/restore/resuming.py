@@ -69,7 +69,8 @@ class Resuming:
     @property
     def step(self) -> Step | None:
         """What Enter would do, if anything."""
-        copies = "copies that line, and " * bool(self.line_to_type)
+        line = self.line_to_type
+        copies = f"copies the {line.split()[0]} line, and " if line else ""
         if self._caller:
             name = TITLES.get(self._caller.agent, "the agent")
             return Step("return to agent", f"{copies}returns to {name}")

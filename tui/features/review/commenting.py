@@ -106,6 +106,7 @@ class Commenting:
 
         sent = await off_thread(comments.send, self._project, self._view.state.session)
         app = self._view.app
+        await self._agents.read()
         if not (app.caller and self._agents.has_caller(sent.session)):
             app.tell(sent.words)
         elif sent.submitted:
