@@ -23,7 +23,8 @@ MOST_SHELLS = 4
 
 def words(cause: str, hint: str | None = None) -> str:
     advice = hint or "Run `turntree doctor` in a shell."
-    return f"turntree is not recording: {cause.rstrip('.')}. {advice}"
+    heading = "" if cause.startswith("turntree will not record") else "turntree is not recording: "
+    return f"{heading}{cause.rstrip('.')}. {advice}"
 
 
 def is_headless(agent: str, command_line: list[str]) -> bool:

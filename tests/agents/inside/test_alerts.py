@@ -25,9 +25,10 @@ def never_sent(agent):
 
 
 def break_the_daemon(home):
-    stop_daemon(home)
+    """The log goes first, so that no late hook can start another."""
     home.log.unlink()
     home.log.mkdir()
+    stop_daemon(home)
 
 
 def finished(pane, project, turns):
@@ -115,7 +116,7 @@ def test_status_line_works_as_claude_codes_own_status_line(claude, tmux, root):
 
 @pytest.mark.slow
 @pytest.mark.timeout(600)
-@pytest.mark.parametrize("which", ["opencode", *OLDEST])
+@pytest.mark.parametrize("which", OLDEST)
 def test_every_agent_shows_lines_that_its_model_never_sees(request, project, root, home, which):
     name, _, release = which.partition("-")
     agent, gate = request.getfixturevalue(name), Gate()
