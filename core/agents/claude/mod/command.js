@@ -1,6 +1,6 @@
 // `/turntree`. The answer is always `{}` and all output is `$.ui.log`, so the model sees none of it.
 
-import { awaitSwitch } from './follow.js'
+import { awaitSwitch, expectPing } from './follow.js'
 import { ENV } from './installation.js'
 import { say, turntree } from './turntree.js'
 
@@ -29,6 +29,7 @@ export function registerCommand(on) {
 
 /** Without `--can-ask`, turntree answers as it does through the prompt hook. */
 async function run($, words, flags) {
+  expectPing($)
   const asker = ['--agent', 'claude', '--conversation', await $.session.id(), ...flags]
   const command = ['agent-command', ...asker, '--', ...words]
   const slow = $.clock.after(SLOW_MS, () => say($, 'Working…'))

@@ -4,14 +4,17 @@ import { ENV } from './installation.js'
 import { showStatus } from './status.js'
 import { say } from './turntree.js'
 
-const IDLE_MS = 250
+const USUAL_MS = 250
+// After a minute with no turn and no ping, the folder is listed less often, to save CPU.
+const QUIET_MS = 1000
+const USUAL_LISTINGS = 240
 // An order tends to follow a ping, so for a while after one the folder is listed more often.
 const ALERT_MS = 25
 const ALERT_LISTINGS = 80
 const SWITCH_LISTINGS = 400
 const REFUSALS_WHILE_IDLE = 10
 
-const link = { alert: 0, refusals: 0, followed: [] }
+const link = { alert: 0, usual: USUAL_LISTINGS, refusals: 0, followed: [] }
 
 async function start($) {
   const links = `${ENV.TURNTREE_HOME}/links`
@@ -31,6 +34,7 @@ async function answer($) {
 }
 
 async function poll($) {
+  link.timer = null
   try {
     const files = await $.fs.list(link.folder).catch(() => [])
     const names = files.sort((a, b) => a.mtimeMs - b.mtimeMs).map((file) => file.name)
@@ -58,8 +62,18 @@ async function poll($) {
         .finally(() => (link.working = null))
     }
   } finally {
-    $.clock.after(link.alert-- > 0 ? ALERT_MS : IDLE_MS, () => poll($))
+    if (link.alert > 0 || link.inTurn) link.usual = USUAL_LISTINGS
+    const pause = link.alert-- > 0 ? ALERT_MS : link.usual-- > 0 ? USUAL_MS : QUIET_MS
+    link.timer = $.clock.after(pause, () => poll($))
   }
+}
+
+/** For a typed command, which should not wait for the next listing. */
+export function expectPing($) {
+  link.alert = ALERT_LISTINGS
+  if (!link.timer) return
+  link.timer.cancel()
+  link.timer = $.clock.after(ALERT_MS, () => poll($))
 }
 
 // The daemon may have withdrawn the file.
