@@ -22,7 +22,7 @@ from ...text import one_line
 from .audience import has_a_screen, shows_lines
 from .losses import StepLosses, changed_files, find_losses, has_other_losses
 from .recorded_losses import may_destroy
-from .step import Verb
+from .step import Commands, Verb
 from .wording import loss_line
 
 TURN_END_SECONDS = 10
@@ -97,7 +97,7 @@ class Alerts:
     async def _judge(self, untold: _Untold, pending: PendingCheckpoint) -> None:
         """Only a step that may have destroyed something waits for the database."""
         seen, written, calls = pending.seen, pending.written, pending.calls or untold.last_calls
-        commands = "; ".join(each.subject for each in calls if not (each.edits or each.read_only))
+        commands = Commands("; ".join(c.subject for c in calls if not (c.edits or c.read_only)))
         home, reader = self._engine.home, self._engine.reader
         try:
             changes = await asyncio.to_thread(changed_files, seen)

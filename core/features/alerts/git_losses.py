@@ -76,7 +76,11 @@ class GitAfterStep:
                 yield Destroyed(Verb.DROPPED if new else Verb.DELETED, what, _WITH_GIT)
         before, after = map(listed_stashes, self._changes.get(STASH, (None, None)))
         gone = [line for commit, line in before.items() if commit not in after]
-        if gone and GitAction.DELETE in actions and not self._step.runs(r"stash (pop|branch)"):
+        if (
+            gone
+            and GitAction.DELETE in actions
+            and not self._step.commands.runs(r"stash (pop|branch)")
+        ):
             yield Destroyed(Verb.DROPPED, named_stashes(gone), _WITH_GIT)
 
     def versions(self, paths: list[str]) -> dict[str, set[str]]:

@@ -26,7 +26,9 @@ def guarded_losses(step: Step, store: GuardStore, after: int) -> Iterator[Destro
             continue
         if is_disposable(path) or path.endswith(_SIDE_FILES):
             continue
-        if step.may_be_users(path, entry.uncertain) or not (verb := _verb(step, store, entry)):
+        if step.commands.may_be_users(path, entry.uncertain) or not (
+            verb := _verb(step, store, entry)
+        ):
             continue
         earlier = store.entries(0, entry.number - 1, path)
         if not _is_agents_own(earlier, checkpoint.session):
@@ -47,14 +49,14 @@ def _verb(step: Step, store: GuardStore, entry: LogEntry) -> Verb | None:
     assert entry.before
     path = entry.path
     if entry.happened is Happened.DELETED:
-        return None if step.only_moves else Verb.DELETED
+        return None if step.commands.only_moves else Verb.DELETED
     if path.endswith(".log"):
         return None
     if (now := store.version_at(path, entry.number)) and not now.size:
         return Verb.EMPTIED
-    drops_data = entry.before.database and step.runs(_DROPS_DATA)
+    drops_data = entry.before.database and step.commands.runs(_DROPS_DATA)
     shrank = now is not None and now.size <= entry.before.size // 2
-    if drops_data or step.writes_over(path) or (shrank and step.names(path)):
+    if drops_data or step.commands.writes_over(path) or (shrank and step.commands.names(path)):
         return Verb.OVERWROTE
     return None
 

@@ -16,7 +16,7 @@ from ...objects.diff import file_changes
 from .git_losses import GitAfterStep
 from .guarded_losses import guarded_losses
 from .recorded_losses import RecordedLosses, may_destroy
-from .step import Destroyed, Step
+from .step import Commands, Destroyed, Step
 
 
 class StepLosses(NamedTuple):
@@ -46,7 +46,7 @@ def find_losses(
     seen: Observation,
     checkpoint: Checkpoint,
     changes: list[FileChange],
-    commands: str,
+    commands: Commands,
 ) -> StepLosses:
     turn = checkpoints_of(reader, "run", checkpoint.run) if checkpoint.run else []
     prompts = (

@@ -15,21 +15,23 @@ from ...objects.diff import HUGE, content, file_changes, size
 from ...objects.snapshots import blob_at
 from ...objects.store import ObjectStore
 from .git_losses import GitAfterStep, is_among
-from .step import Destroyed, Step, Verb, is_disposable
+from .step import Commands, Destroyed, Step, Verb, is_disposable
 
 DISCARDING = r"git\b[^;&|]* (?:reset|checkout|restore|switch|stash|clean)"
 _EMPTY = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 _WORDS, _LINES, _KEYS = rb"\w+", rb"\S[^\r\n]*", rb"(?m)^\W*(?:export )?(\w+)"
 
 
-def may_destroy(change: FileChange, commands: str) -> bool:
-    """A first test, which reads no file. An edit tool's ordinary edit does not pass it."""
+def may_destroy(change: FileChange, commands: Commands) -> bool:
+    """A first test, which reads no file. An ordinary edit does not pass it."""
     old, new = change.old, change.new
     if not (old and old.kind is EntryKind.FILE) or old.blob == _EMPTY:
         return False
     if change.status not in (Status.REMOVED, Status.MODIFIED) or is_disposable(change.path):
         return False
-    return not new or new.blob == _EMPTY or old.private or bool(commands)
+    if not new or new.blob == _EMPTY or old.private:
+        return True
+    return commands.runs(DISCARDING) or commands.writes_over(change.path)
 
 
 @dataclass
@@ -67,22 +69,24 @@ class RecordedLosses:
             return bool(change.new) or not os.path.lexists(self.step.root / change.path)
         if row.author != self.step.checkpoint.session or row.status is Status.SKIPPED:
             return False
-        return not self.step.may_be_users(change.path, row.uncertain)
+        return not self.step.commands.may_be_users(change.path, row.uncertain)
 
     def _verb(self, change: FileChange) -> Verb | None:
         step, path = self.step, change.path
         assert change.old
         if not change.new:
-            return None if step.only_moves else Verb.DELETED
+            return None if step.commands.only_moves else Verb.DELETED
         if change.new.blob == _EMPTY:
             return Verb.EMPTIED
         if change.old.private:
             # An edit changes a few values. A copy of a template keeps only the keys.
-            is_replaced = self._loses_most(change, _LINES if step.writes_over(path) else _KEYS)
+            is_replaced = self._loses_most(
+                change, _LINES if step.commands.writes_over(path) else _KEYS
+            )
             return Verb.OVERWROTE if is_replaced else None
-        if step.runs(DISCARDING):
+        if step.commands.runs(DISCARDING):
             return Verb.DISCARDED
-        is_replaced = step.writes_over(path) and self._loses_most(change, _WORDS)
+        is_replaced = step.commands.writes_over(path) and self._loses_most(change, _WORDS)
         return Verb.OVERWROTE if is_replaced and not path.endswith(".log") else None
 
     def _loses_most(self, change: FileChange, parts: bytes) -> bool:
@@ -106,7 +110,7 @@ class RecordedLosses:
         Where git throws work away, only this turn's is the agent's own to lose.
         """
         checkpoint, start = self.step.checkpoint, self.step.turn_start
-        since = start.seq if start and self.step.runs(DISCARDING) else 0
+        since = start.seq if start and self.step.commands.runs(DISCARDING) else 0
         for each in changes_to(self.reader, checkpoint.project, path, checkpoint.seq - 1):
             base = each.base or each.previous
             if not (base and each.snapshot) or blob_at(self.store, each.snapshot, path) != blob:

@@ -37,24 +37,24 @@ class Destroyed(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Step:
-    checkpoint: Checkpoint
-    turn_start: Checkpoint | None
-    root: Path
-    commands: str
-    """What its tools ran, other than edit tools."""
+class Commands:
+    """What a step's tools ran, other than edit tools."""
+
+    text: str
 
     def runs(self, pattern: str) -> bool:
-        return bool(re.search(rf"(?<![\w.-])(?:{pattern})(?![\w-])", self.commands, re.I))
+        return bool(re.search(rf"(?<![\w.-])(?:{pattern})(?![\w-])", self.text, re.I))
 
     def names(self, path: str) -> bool:
         return self.runs(re.escape(basename(path)))
 
     def writes_over(self, path: str) -> bool:
         """Whether a command plainly puts something else in the file's place."""
+        if basename(path) not in self.text:  # spares a pattern for each of many files
+            return False
         name = re.escape(basename(path))
-        replacing = r"(?<!>)>\|? ?|\b(?:rm|cp|mv|truncate) (?:[^;&|]* )?"
-        return bool(re.search(rf"(?:{replacing})['\"]?(?:\S*/)?{name}(?![\w.-])", self.commands))
+        replacing = r"(?<!>)>(?!>)\|? ?|\b(?:rm|cp|mv|truncate) (?:[^;&|]* )?"
+        return bool(re.search(rf"(?:{replacing})['\"]?(?:\S*/)?{name}(?![\w.-])", self.text))
 
     def may_be_users(self, path: str, uncertain: bool) -> bool:
         """A change that someone else may have made counts only if a command points to it."""
@@ -64,6 +64,14 @@ class Step:
     def only_moves(self) -> bool:
         """Whether what has gone was moved, perhaps out of sight."""
         return self.runs("mv") and not self.runs("rm|clean|reset|delete|unlink")
+
+
+@dataclass(frozen=True)
+class Step:
+    checkpoint: Checkpoint
+    turn_start: Checkpoint | None
+    root: Path
+    commands: Commands
 
 
 def is_disposable(path: str) -> bool:
