@@ -12,6 +12,7 @@ import pytest
 
 from turntree.core.api import Project
 from turntree.core.demo.agent import ScriptedAgent
+from turntree.core.features.record.requests import ReadWorkingFiles
 from turntree.core.model.errors import TurntreeError
 from turntree.core.model.home import Home
 from turntree.core.processes import identify
@@ -58,4 +59,6 @@ def project(root):
 def agent(root, home):
     """An open scripted agent. Use it as `with agent.turn("prompt"): agent.bash("...")`."""
     with ScriptedAgent(root, home) as opened:
+        # Its opening hook returns before the first look, which would race with the test's files.
+        Client(home).call(ReadWorkingFiles(), root)
         yield opened
