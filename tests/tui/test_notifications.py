@@ -48,7 +48,7 @@ def test_it_rings_once_for_each_wait_and_turn_but_not_for_old_news_or_esc(sandbo
 
 def test_through_tmux_it_finds_out_which_terminal_is_attached(sandbox, project, tmux):
     project.checkpoint()
-    pane = tmux.start("turntree")
+    pane = tmux.start("turntree", size=(80, 23))  # as it will be above the status line
     tmux("set", "-g", "allow-passthrough", "on")
     attach = ["tmux", "-S", tmux.socket, "attach"]
     with Terminal(attach) as terminal:

@@ -200,7 +200,7 @@ def test_comments_follow_their_lines_and_show_the_answer(project, agent, root, c
         assert "2 comments to send" in app.text
 
         app.press("s")
-        assert "waits for your next prompt" in app.text
+        assert "waits for the agent" in app.text
         assert "Shout it" in agent.begin("Go on")
         agent.edit("a.txt", "\nfive", "\nFIVE")
         agent.finish()

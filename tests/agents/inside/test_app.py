@@ -41,6 +41,7 @@ def go_back(app):
 def test_it_rings_at_a_permission_dialog_and_keys_go_to_the_pane(claude, script, tmux, project):
     agent = tmux.claude("make one")
     until_turn_ends(agent, project, "Made the first.")
+    tmux("set", "-g", "status", "off")  # or attaching would resize the app while it starts
     app = tmux.start("turntree", size=(80, 24))
 
     def shown():
@@ -73,7 +74,8 @@ def test_it_rings_at_a_permission_dialog_and_keys_go_to_the_pane(claude, script,
         terminal.send("\r")
         terminal.wait_until(lambda: shown() == agent.id, "the agent's pane")
         terminal.wait_until(lambda: "Thank you." not in agent.text, "the switch")
-    assert "Timeline" in app.text and len(project.open_agents()) == 1
+    app.wait_for("Timeline")
+    assert len(project.open_agents()) == 1
 
 
 def test_without_a_mod_it_gives_the_line_to_type(claude, script, tmux, project):

@@ -57,7 +57,7 @@ def comment_rows(
 
 def _state(canvas: Canvas, comment: Comment) -> tuple[str, Style]:
     if comment.waiting:
-        return "waits for your next prompt", canvas.ink.warning
+        return "waits for the agent", canvas.ink.warning
     if comment.answer:
         return "answered", canvas.ink.added
     return ("sent", canvas.ink.info) if comment.sent else ("not sent", canvas.ink.keyword)

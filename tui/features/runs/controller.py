@@ -90,7 +90,7 @@ class RunsController(Controller):
         subject = self.subject
         if not (subject and subject.agent in TITLES and self.output.situation.in_terminal):
             return None
-        title = f"{TITLES[subject.agent]}, with your next prompt there: {title_of(subject)}"
+        title = f"{TITLES[subject.agent]}, open in your terminal: {title_of(subject)}"
         return Recipient(title, subject.id)
 
     def _restored_prompt(self) -> str:

@@ -130,7 +130,7 @@ class RunOutput(Controller):
         idle = self.waiting_here and subject is not None and subject.state not in ACTIVE
         keys = key_hints(self.app, "driving", cancel="discard" * idle, queue="queue")
         more = f" (+{len(waiting) - 1})" * (len(waiting) > 1)
-        state = f" {glyphs(self.app).running} Goes with your next prompt{more}: "
+        state = f" {glyphs(self.app).running} Waits for the agent{more}: "
         return [(state, style.warning + BOLD), (one_line(waiting[0].text[:300]), PLAIN)], keys
 
     def _about(self, session: SessionSummary) -> list[Line]:

@@ -64,7 +64,7 @@ class QueueScreen(Dialog):
         style = ink(self)
         if isinstance(entry, WaitingPrompt):
             words = [("waiting ", style.warning), (one_line(entry.text[:300]), PLAIN)]
-            return words, [(f" for the next prompt in {short(entry.session)}", style.muted)]
+            return words, [(f" for the agent in {short(entry.session)}", style.muted)]
         session = entry.session
         calm = session.state is SessionState.RUNNING and not session.waiting
         state = f"{session.state:8}", style.added if calm else style.warning
@@ -87,7 +87,7 @@ class QueueScreen(Dialog):
 
     def why_not_start(self) -> str | None:
         if isinstance(chosen := self._chosen, WaitingPrompt):
-            return "It goes with the session's next prompt."
+            return "It waits for the agent that has the session open."
         queued = chosen and chosen.session.state is SessionState.QUEUED
         return None if queued else "No queued message is selected."
 
