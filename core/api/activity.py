@@ -19,11 +19,16 @@ def go_to_pane(project: Connected, session: str) -> tuple[str, ...] | None:
 
     Outside tmux, it returns a command to run in the caller's terminal, which attaches to the pane.
     """
-    from ..features.panes.tmux import go_to
-
     id = access(project).session(session).id
     for agent in activity.open_agents(access(project).reader, id):
-        return go_to(agent, os.environ)
+        return go_to_agent(agent)
     raise RefusedError(
         f"No agent has session {short(id)} open.", f"`turntree open {short(id)}` starts one."
     )
+
+
+def go_to_agent(agent: OpenAgent) -> tuple[str, ...] | None:
+    """Like `go_to_pane`, whichever session the agent's process has open by now."""
+    from ..features.panes.tmux import go_to
+
+    return go_to(agent, os.environ)

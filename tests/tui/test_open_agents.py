@@ -123,6 +123,11 @@ def test_no_second_agent_starts_beside_an_open_one(root, project, agent, started
         app.press("escape", "u", "y", "enter", "U", "y", "enter")
         assert len(app.messages()) == 2 and not started
 
+        agent.hook("SessionEnd", reason="resume")  # and its next conversation has yet to start
+        app.wait_until(lambda: not project.open_agents(), "the conversation to end")
+        app.press("enter")
+        assert "is open outside tmux" in app.messages()[0] and not started
+
         agent.kill()
         app.wait_for("enter resumes the agent")
         app.press("enter", "1", "A", "S", "ctrl+o")

@@ -2,8 +2,10 @@
 
 import asyncio
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from turntree.core.api import AgentActivity, Event, OpenAgent, Project
 from turntree.core.model.errors import RefusedError
@@ -23,6 +25,7 @@ class OpenAgents:
         """As last read, the longest wait first."""
         self._reading = asyncio.Lock()
         self._reload_due = False
+        self._switching: Sequence[OpenAgent] = ()
         self._caller: OpenAgent | None = None
         signals.refresh.connect(self.reload)
         signals.any_event.connect(self._on_event)
@@ -64,7 +67,16 @@ class OpenAgents:
     def _read(self) -> tuple[OpenAgent, ...]:
         from turntree.core.api.activity import open_agents
 
-        return tuple(open_agents(self._project))
+        listed = open_agents(self._project)
+        pids = {each.pid for each in listed}
+        return *listed, *(a for a in self._switching if a.pid not in pids and _is_running(a.pid))
+
+    def expect_switch(self, agents: Iterable[OpenAgent]) -> None:
+        """Count these as open while they run. Between two conversations, one is not listed."""
+        self._switching = [
+            replace(each, activity=AgentActivity.OPEN, waits_for=None, waiting_since=None)
+            for each in agents
+        ]
 
     def action_list(self) -> None:
         self._signals.list_agents.emit()
@@ -80,10 +92,10 @@ class OpenAgents:
 
     async def go_to(self, agent: OpenAgent) -> None:
         """Show an open agent's terminal, or raise the reason why that cannot be done."""
-        from turntree.core.api.activity import go_to_pane
+        from turntree.core.api.activity import go_to_agent
 
         if not self.is_caller(agent):
-            attach = await off_thread(go_to_pane, self._project, agent.session)
+            attach = await off_thread(go_to_agent, agent)
             if attach:
                 run_in_terminal(self._app, attach, Path.home())
                 return
@@ -112,3 +124,12 @@ class OpenAgents:
                 f"In another terminal, run: {command}",
             )
         return self._work.run_turntree(*arguments, folder=folder, note=note).returncode == 0
+
+
+def _is_running(pid: int | None) -> bool:
+    import psutil  # slow to import
+
+    try:
+        return pid is not None and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

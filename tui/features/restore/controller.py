@@ -45,8 +45,13 @@ class RestoreController(Controller):
 
     async def _make(self, change: Callable[[OnProgress], Restoration]) -> None:
         self.report.show(None)
+        agents = self.services.agents
+        before = agents.all  # not read anew, or a later key's change could overtake this one
         done = await self.work.on_files("Working", change)
-        await self.services.agents.read()
+        replaced = {each.session for each in done.open_agents}
+        if replaced:
+            agents.expect_switch(each for each in before if each.session in replaced)
+        await agents.read()
         self.report.show(done)
 
     why_not_back = Controller.needs_head
