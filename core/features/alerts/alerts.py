@@ -20,9 +20,8 @@ from ...model.records import Checkpoint, Kind
 from ...model.states import RunState
 from ...text import one_line
 from .audience import has_a_screen, shows_lines
-from .losses import StepLosses, changed_files, find_losses, has_other_losses
-from .recorded_losses import may_destroy
-from .step import Commands, Verb
+from .losses import StepLosses, find_losses, has_other_losses, suspect
+from .step import Verb
 from .wording import loss_line
 
 TURN_END_SECONDS = 10
@@ -97,17 +96,14 @@ class Alerts:
     async def _judge(self, untold: _Untold, pending: PendingCheckpoint) -> None:
         """Only a step that may have destroyed something waits for the database."""
         seen, written, calls = pending.seen, pending.written, pending.calls or untold.last_calls
-        commands = Commands("; ".join(c.subject for c in calls if not (c.edits or c.read_only)))
         home, reader = self._engine.home, self._engine.reader
         try:
-            changes = await asyncio.to_thread(changed_files, seen)
-            if not (has_other_losses(seen) or any(may_destroy(c, commands) for c in changes)):
+            if not (suspected := await asyncio.to_thread(suspect, seen, calls)):
                 return
             await asyncio.wait([written])
             if written.cancelled() or written.exception():
                 return  # that is told as an outage
-            asked = home, reader, seen, written.result(), changes, commands
-            found = await asyncio.to_thread(find_losses, *asked)
+            found = await asyncio.to_thread(find_losses, home, reader, written.result(), suspected)
         except TurntreeError as error:
             logging.warning("Cannot tell what a step destroyed: %s", error)
             return

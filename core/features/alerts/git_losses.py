@@ -65,9 +65,10 @@ class GitAfterStep:
         refs = {n: c for n, c in self._changes.items() if is_local_ref(n) and c[0] != c[1]}
         tips = [v for n, v in self._state.items.items() if n == HEAD or n.startswith(REFS)]
         tips = [each for each in tips if not target_of(each)]
+        keeps_work = not changed_files or self._step.commands.rewrites_commits
         for name, (old, new) in list(refs.items())[:MOST_REFS]:
             # After a soft reset, an amend or a rebase, the work is still there.
-            is_soft = name == self._state.branch_ref and not changed_files
+            is_soft = name == self._state.branch_ref and keeps_work
             if not old or (new and (is_soft or GitAction.RESET not in actions)):
                 continue
             if self._commits.only_in(old, tips):

@@ -10,7 +10,6 @@ from ...model.guarded import Loss
 from .step import Destroyed, Step, Verb, is_disposable
 
 _SIDE_FILES = ("-wal", "-journal")
-_DROPS_DATA = r"drop\s+table|delete\s+from|truncate|[\w:-]*reset"
 
 
 def guarded_losses(step: Step, store: GuardStore, after: int) -> Iterator[Destroyed]:
@@ -54,7 +53,7 @@ def _verb(step: Step, store: GuardStore, entry: LogEntry) -> Verb | None:
         return None
     if (now := store.version_at(path, entry.number)) and not now.size:
         return Verb.EMPTIED
-    drops_data = entry.before.database and step.commands.runs(_DROPS_DATA)
+    drops_data = entry.before.database and step.commands.drops_data
     shrank = now is not None and now.size <= entry.before.size // 2
     if drops_data or step.commands.writes_over(path) or (shrank and step.commands.names(path)):
         return Verb.OVERWROTE

@@ -14,10 +14,10 @@ from ...model.records import Change, Status
 from ...objects.diff import HUGE, content, file_changes, size
 from ...objects.snapshots import blob_at
 from ...objects.store import ObjectStore
+from .commands import Commands
 from .git_losses import GitAfterStep, is_among
-from .step import Commands, Destroyed, Step, Verb, is_disposable
+from .step import Destroyed, Step, Verb, is_disposable
 
-DISCARDING = r"git\b[^;&|]* (?:reset|checkout|restore|switch|stash|clean)"
 _EMPTY = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 _WORDS, _LINES, _KEYS = rb"\w+", rb"\S[^\r\n]*", rb"(?m)^\W*(?:export )?(\w+)"
 
@@ -31,7 +31,7 @@ def may_destroy(change: FileChange, commands: Commands) -> bool:
         return False
     if not new or new.blob == _EMPTY or old.private:
         return True
-    return commands.runs(DISCARDING) or commands.writes_over(change.path)
+    return commands.discards(change.path) or commands.writes_over(change.path)
 
 
 @dataclass
@@ -84,7 +84,7 @@ class RecordedLosses:
                 change, _LINES if step.commands.writes_over(path) else _KEYS
             )
             return Verb.OVERWROTE if is_replaced else None
-        if step.commands.runs(DISCARDING):
+        if step.commands.discards(path):
             return Verb.DISCARDED
         is_replaced = step.commands.writes_over(path) and self._loses_most(change, _WORDS)
         return Verb.OVERWROTE if is_replaced and not path.endswith(".log") else None
@@ -110,7 +110,7 @@ class RecordedLosses:
         Where git throws work away, only this turn's is the agent's own to lose.
         """
         checkpoint, start = self.step.checkpoint, self.step.turn_start
-        since = start.seq if start and self.step.commands.runs(DISCARDING) else 0
+        since = start.seq if start and self.step.commands.discards(path) else 0
         for each in changes_to(self.reader, checkpoint.project, path, checkpoint.seq - 1):
             base = each.base or each.previous
             if not (base and each.snapshot) or blob_at(self.store, each.snapshot, path) != blob:

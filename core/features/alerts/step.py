@@ -4,15 +4,16 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from posixpath import basename
 from typing import NamedTuple
 
 from ...model.records import Checkpoint
 from ...workspace.rebuildable import USUAL
+from .commands import Commands
 
 _DISPOSABLE_FOLDERS = {*USUAL.split(), "coverage", "test-results", "playwright-report"}
 _DISPOSABLE_FILE = re.compile(
-    r"\.DS_Store|\.coverage|\.eslintcache|.*(\.(py[co]|o|class|sw[op]|pid|tsbuildinfo)|-shm|~)"
+    r"\.DS_Store|\.coverage(\..+)?|coverage\.xml|\.eslintcache|.*(-shm|~)"
+    r"|.*\.(py[cod]|o|a|so|dylib|gcda|gcno|class|sw[op]|pid|tsbuildinfo)"
 )
 
 
@@ -34,36 +35,6 @@ class Destroyed(NamedTuple):
     """Why it cannot come back. None if it can."""
     predates_turn: bool = True
     """Whether going back to the turn's prompt brings it back as it was."""
-
-
-@dataclass(frozen=True)
-class Commands:
-    """What a step's tools ran, other than edit tools."""
-
-    text: str
-
-    def runs(self, pattern: str) -> bool:
-        return bool(re.search(rf"(?<![\w.-])(?:{pattern})(?![\w-])", self.text, re.I))
-
-    def names(self, path: str) -> bool:
-        return self.runs(re.escape(basename(path)))
-
-    def writes_over(self, path: str) -> bool:
-        """Whether a command plainly puts something else in the file's place."""
-        if basename(path) not in self.text:  # spares a pattern for each of many files
-            return False
-        name = re.escape(basename(path))
-        replacing = r"(?<!>)>(?!>)\|? ?|\b(?:rm|cp|mv|truncate) (?:[^;&|]* )?"
-        return bool(re.search(rf"(?:{replacing})['\"]?(?:\S*/)?{name}(?![\w.-])", self.text))
-
-    def may_be_users(self, path: str, uncertain: bool) -> bool:
-        """A change that someone else may have made counts only if a command points to it."""
-        return uncertain and not (any(map(self.names, path.split("/"))) or self.runs("git|rm"))
-
-    @property
-    def only_moves(self) -> bool:
-        """Whether what has gone was moved, perhaps out of sight."""
-        return self.runs("mv") and not self.runs("rm|clean|reset|delete|unlink")
 
 
 @dataclass(frozen=True)

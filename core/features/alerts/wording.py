@@ -10,6 +10,7 @@ from .losses import StepLosses
 from .step import Destroyed, Verb
 
 MOST_NAMED = 3
+MOST_IN_A_COMMAND = 5
 REASON_WIDTH = 80
 
 
@@ -20,9 +21,11 @@ def loss_line(steps: list[StepLosses], agents_folder: Path | None, can_go_back: 
     parts = []
     if saved:
         useful = [each for each in steps if not all(one.lost for one in each.destroyed)]
-        ways = f"`{_command(useful, agents_folder)}`"
+        ways = f"`{_command(useful, agents_folder)}` in a shell"
+        if any(_does_more(each) and not _paths_to_name(each) for each in useful):
+            ways += " (it also takes out the other changes made with that)"
         if can_go_back and all(each.predates_turn and not each.flags for each in saved):
-            ways += " in a shell, or `/turntree back` to undo the whole turn"
+            ways += ", or `/turntree back` to undo the whole turn"
         parts.append(f"The agent {_what(saved)}. To get that back: {ways}.")
     if lost:
         reason = clip(lost[0].lost or "", REASON_WIDTH).rstrip(".")
@@ -72,12 +75,24 @@ def _command(steps: list[StepLosses], here: Path | None) -> str:
 
 
 def _revert(losses: StepLosses) -> str:
-    """It names the files if the step did more, which is to stay."""
-    checkpoint, saved = losses.step.checkpoint, [e for e in losses.destroyed if not e.lost]
-    flags = sorted({flag for each in saved for flag in each.flags})
+    flags = sorted({flag for each in losses.destroyed if not each.lost for flag in each.flags})
+    paths = _paths_to_name(losses) if _does_more(losses) else []
+    dashes = ["--"] * any(each.startswith("-") for each in paths)
+    id = short(losses.step.checkpoint.id)
+    return shlex.join(["turntree", "revert", id, *flags, *dashes, *paths])
+
+
+def _does_more(losses: StepLosses) -> bool:
+    """Whether the step did other work too, which is to stay."""
+    return losses.has_other_changes or losses.step.checkpoint.kind is Kind.TURN
+
+
+def _paths_to_name(losses: StepLosses) -> list[str]:
+    """The lost files, or their folders. Empty if a short command cannot name them."""
+    saved = [each for each in losses.destroyed if not each.lost]
     paths = [each.name for each in saved]
-    does_more = losses.has_other_changes or checkpoint.kind is Kind.TURN
-    is_plain = all(legible_name(p) == p and "`" not in p and not p.startswith("-") for p in paths)
-    if not (does_more and is_plain and len(paths) <= MOST_NAMED and "--git" not in flags):
-        paths = []
-    return shlex.join(["turntree", "revert", short(checkpoint.id), *paths, *flags])
+    if len(paths) > MOST_IN_A_COMMAND:
+        paths = list(_by_folder(paths))
+    is_plain = all(legible_name(each) == each and "`" not in each for each in paths)
+    in_git = any("--git" in each.flags for each in saved)
+    return paths if is_plain and len(paths) <= MOST_IN_A_COMMAND and not in_git else []

@@ -79,6 +79,10 @@ def test_lost_files_get_a_line_whose_command_brings_them_back(claude, project):
             "deleted notes.txt, and discarded uncommitted changes to app.py"
         ),
         "rm app.py clean.py": "deleted app.py",
+        f"echo {'x' * 400} > /dev/null\ngit -C . checkout -q app.py": (
+            "discarded uncommitted changes to app.py"
+        ),
+        "cp .env .env.old; cp clean.py .env; rm .env.old": "overwrote .env",
     }
     check(claude, project, cases)
 
@@ -109,10 +113,18 @@ def test_ordinary_work_is_silent(claude, project, root):
         ["echo try >> clean.py", "git checkout -q clean.py"],
         ["rm -rf node_modules lib/__pycache__", "echo line >> app.log", "echo again > app.log"],
         [SQL.format("insert into t values (2)"), "sed -i.bak s/own/old/ notes.txt; rm *.bak"],
+        ["cp dev.db backup.db; " + SQL.format("insert into t values (3)")],
+        ["rm -f backup.db\n" + SQL.format("insert into t values (4)")],
+        [SQL.format("insert into t values (5)") + " test_reset.py tests/password-reset.js"],
         ["mv notes.txt todo.txt; mv data/a.csv data/c.csv", "mv todo.txt data/"],
         ["git stash -uq", "git stash pop -q", "git branch -d merged"],
         ["git switch -qc wip; git commit -qam Wip; git switch -q main", "git merge -q wip"],
         ["git commit -q --amend -m Again; git reset -q --soft HEAD~"],
+        ["sed -i.bak s/ours/tidy/ app.py; rm *.bak; git commit -qam 'Tidy and clean up'"],
+        ["echo x >> app.py"],
+        ["git checkout -qb x; echo y >> app.py; git commit -qam X; git checkout -q main"],
+        ["git switch -qc next; git cherry-pick x; git commit -q --amend -m Y"],
+        ["touch y; git add y; git commit -qm Z; git switch -q x", "git rebase -q next"],
     ]:
         assert claude.runs(*commands) == [], commands
     assert len(settled_log(project, Kind.STEP)) > 15
@@ -138,6 +150,13 @@ def test_a_file_that_the_agent_moved_or_edited_is_still_the_users(claude, projec
     assert "/turntree back" not in line
     follow(line, project)
     assert (root / "it's new.txt").exists() and (root / "other").exists()
+
+    put(root, {"-rf": "an odd name", "data/c.csv": "c", "new\nline": "an odder one"})
+    (line,) = claude.runs("rm -r data todo.txt .env ./-rf; touch stays")
+    follow(line, project)
+    assert all((root / each).exists() for each in ("data/a.csv", "-rf", ".env", "stays"))
+    (line,) = claude.runs("rm new?line; touch goes")
+    assert "deleted new\\nline." in line and "also takes out the other changes" in line
 
 
 def test_a_subagents_steps_make_one_line_for_the_main_agent(claude, project, root):
