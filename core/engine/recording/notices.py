@@ -30,7 +30,7 @@ class Notices:
         latest = self._latest_operations(conversation)
         notice = await self._notice(conversation, latest)
         conversation.told_until = max(latest.values())
-        return notice
+        return _after_undelivered(conversation, notice)
 
     async def in_mid_turn(
         self, conversation: OpenConversation, event: HookEvent, hook: WaitingHook
@@ -43,7 +43,7 @@ class Notices:
         latest, notice = self._latest_operations(conversation), None
         if (until := max(latest.values())) > conversation.told_until:
             notice = await self._notice(conversation, latest)
-        if text := "\n\n".join(filter(None, [conversation.undelivered_notice, notice])):
+        if text := _after_undelivered(conversation, notice):
             if hook.returned:
                 return
             hook.notice = agent.notice_after_tools(event, text) or b""
@@ -108,6 +108,12 @@ class Notices:
         # A new conversation gets only the reverts that were reported to no session.
         since = queries.latest_prompt_time(reader, conversation.current, but=copies)
         return Memory(session, copies, max(since, *times, ""), is_new=True)
+
+
+def _after_undelivered(conversation: OpenConversation, notice: str | None) -> str | None:
+    """A notice whose hook had timed out goes with the next hook that can carry it."""
+    parts = dict.fromkeys(filter(None, [conversation.undelivered_notice, notice]))
+    return "\n\n".join(parts) or None
 
 
 def _may_repeat(error: Exception) -> None:

@@ -1,6 +1,8 @@
 """What a model is told when turntree has changed the files without its conversation."""
 
 import json
+import os
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -8,9 +10,12 @@ import pytest
 from support.folders import shell
 from support.recording import kill_daemon, run, run_json, settled_log
 from support.waiting import wait_for
+from turntree.core.agents.hook_settings import hook_command
 from turntree.core.api import Project, RefusedError, Scope, cleanup
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.engine.recording.notice_wording import MAX_BYTES
+from turntree.core.model.config import Config, Recording
+from turntree.core.protocol.client import daemon_pid
 
 BACK_TO_ONE = ["- Changed: b", "- Now missing: c", "- Now present: a"]
 ON_TO_TWO = ["- Changed: b", "- Now missing: a", "- Now present: c"]
@@ -158,6 +163,21 @@ def test_a_prompt_that_was_taken_back_does_not_use_it_up(project, agent, one):
     assert files_in(for_model(agent.begin("taken back"))) == BACK_TO_ONE
     agent.hook("Interrupt")
     project.settle()
+    assert files_in(told(agent)) == BACK_TO_ONE
+    assert not told(agent)
+
+
+def test_a_prompt_whose_hook_timed_out_does_not_use_it_up(project, agent, one, home):
+    project.restore(one, scope=Scope.FILES)
+    hasty = hook_command("scripted", home, Config(recording=Recording(hook_deadline_seconds=0.5)))
+    patient, agent.command, daemon = agent.command, hasty, daemon_pid(home)
+    os.kill(daemon, signal.SIGSTOP)
+    try:
+        assert not agent.begin("three")
+    finally:
+        os.kill(daemon, signal.SIGCONT)
+    agent.command = patient
+    agent.finish()
     assert files_in(told(agent)) == BACK_TO_ONE
     assert not told(agent)
 
