@@ -136,11 +136,13 @@ def exchange(daemon: _socket.socket, request: bytes, deadline: float) -> bool:
             _signal.setitimer(_signal.ITIMER_REAL, deadline)
     except OSError:  # on macOS, a peer that has gone can give more than a ConnectionError
         return False
-    if signal == RELEASE:
-        exit_at_alarm()  # a second reply after part of this one could reach the model as text
-    while signal == RELEASE and (notice := daemon.recv(65536)):
-        print_reply(notice)
-    return signal == RELEASE
+    if signal != RELEASE:
+        return False
+    # Part of a reply, or a second one after it, would reach the model as text.
+    exit_at_alarm()
+    _signal.setitimer(_signal.ITIMER_REAL, GIVING_UP_SECONDS)
+    print_reply(b"".join(iter(lambda: daemon.recv(65536), b"")))
+    return True
 
 
 def connect(home: str) -> _socket.socket:

@@ -21,7 +21,9 @@ PATIENCE_SECONDS = 3000
 
 _SLASH = re.compile(r"(/turntree)(?::turntree)?(\s.*)?", re.DOTALL)
 # A sentence about turntree has other words than these.
-_PLAIN = re.compile(r"(turntree)((?: +(?:back|undo|redo|review|status|help))?(?: +(?:\d+|-\S+))*)")
+_PLAIN = re.compile(
+    r"(turntree)( +(?:back|undo|redo|review|status|help|-h|--help)(?: +(?:\d+|-\S+))*)?"
+)
 
 
 def typed_command(prompt: str) -> tuple[str, list[str]] | None:
