@@ -13,12 +13,13 @@ import psutil
 
 from ..model.opening import Flag, LaunchFlags
 from ..processes import Process
+from .allow_rules import has_no_free_text
 from .base import Adapter
 from .files import own_folder
 from .syntax import Kind, Option, Syntax
 
 VARIABLE = "TURNTREE_LAUNCH_FLAGS"
-STORED_KINDS = (Kind.PLAIN, Kind.PATH, Kind.SETTING, Kind.PRIVATE)
+STORED_KINDS = (Kind.PLAIN, Kind.ALLOW_RULE, Kind.PATH, Kind.SETTING, Kind.PRIVATE)
 _INTERPRETER = re.compile(r"node(js)?[\d.]*|bun|deno|(ba|da|z)?sh|python[\d.]*", re.IGNORECASE)
 _NAME = re.compile("--?[A-Za-z][A-Za-z-]{0,60}")
 _PLAIN = re.compile(r"[\w ,.:/@*~+?()\[\]-]{0,2000}")
@@ -99,6 +100,8 @@ def flags_among(
 def _storable(syntax: Syntax, option: Option, value: str, cwd: Path) -> str | None:
     match option.kind:
         case Kind.PLAIN if _is_plain(value):
+            return value
+        case Kind.ALLOW_RULE if _is_plain(value) and has_no_free_text(value):
             return value
         case Kind.PATH if value:
             path = os.path.normpath(cwd / os.path.expanduser(value))

@@ -23,6 +23,8 @@ class Kind(Enum):
 
     PLAIN = auto()
     """Kept, unless its value looks like it holds a secret."""
+    ALLOW_RULE = auto()
+    """Kept only if it has no room for a secret. Leaving one out merely makes the agent ask."""
     PATH = auto()
     """Kept if it names a file or folder. Some take JSON in place of one."""
     SETTING = auto()
@@ -135,11 +137,12 @@ class Syntax:
             at = given.end
 
     def is_headless(self, words: Sequence[str]) -> bool:
-        given = list(self.parse(words))
+        given = list(self.parse(self._unbundled(words)))
         first = next((each.values[0] for each in given if not each.name), None)
         return first in self.headless_commands or bool(_of_kind(given, Kind.HEADLESS))
 
     def resuming(self, words: Sequence[str]) -> Resuming | None:
+        words = self._unbundled(words)
         given = list(self.parse(words))
         named, latest = _of_kind(given, Kind.RESUME), _of_kind(given, Kind.LATEST)
         if self.resume_commands:
@@ -166,6 +169,15 @@ class Syntax:
     def _word(self) -> str:
         named = (each.name for each in self.options if each.kind is Kind.RESUME)
         return (*self.resume_commands, *named)[0]
+
+    def _unbundled(self, words: Sequence[str]) -> Sequence[str]:
+        """With `-c -p` for `-cp`."""
+        for each in self.parse(words):
+            word, option = words[each.start], self.by_name.get(each.name)
+            if option and option.takes is Takes.NOTHING and re.match("-[A-Za-z]{2}", word):
+                apart = (*words[: each.start], word[:2], f"-{word[2:]}", *words[each.end :])
+                return self._unbundled(apart)
+        return words
 
     def _resuming_by_command(
         self, words: Sequence[str], given: list[Given], latest: Given | None

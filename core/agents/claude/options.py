@@ -55,7 +55,7 @@ SYNTAX = Syntax(
             group="permissions",
         ),
         Option("--allow-dangerously-skip-permissions", grants=Grant.EVERYTHING),
-        Option("--allowedTools --allowed-tools", MANY, grants=Grant.SOME),
+        Option("--allowedTools --allowed-tools", MANY, Kind.ALLOW_RULE, Grant.SOME),
         Option("--disallowedTools --disallowed-tools", MANY, limits=True),
         Option("--tools", MANY, limits=True),
         Option("--setting-sources", ONE, limits=True),

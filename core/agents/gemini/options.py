@@ -24,7 +24,7 @@ SYNTAX = Syntax(
         ),
         Option("--yolo -y", grants=Grant.EVERYTHING, instead=ASKS, group="permissions"),
         Option("--skip-trust", grants=Grant.SOME),
-        Option("--allowed-tools", ONE, grants=Grant.SOME, repeats=True),
+        Option("--allowed-tools", ONE, Kind.ALLOW_RULE, Grant.SOME, repeats=True),
         Option("--allowed-mcp-server-names", ONE, limits=True, repeats=True),
         Option("--extensions -e", ONE, limits=True, repeats=True),
         Option("--policy", ONE, Kind.PATH, limits=True, repeats=True, commas=True),

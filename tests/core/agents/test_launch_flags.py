@@ -55,6 +55,9 @@ def resumed(launch, root, barred=()):
             "--allowedTools",
         ),
         ("claude --allowedTools 'Bash(curl https://a.test/HIDDEN)'", "", "--allowedTools"),
+        ("claude --allowedTools 'Read,Bash(sshpass -p HIDDEN ssh:*)'", "", "--allowedTools"),
+        ("claude --allowedTools 'Bash(login (me) HIDDEN)'", "", "--allowedTools"),
+        ("gemini --allowed-tools 'run_shell_command(unlock HIDDEN)'", "", "--allowed-tools"),
         ("claude --allowedTools 'Bash(deploy ghp_HIDDEN123456)'", "", "--allowedTools"),
         (
             """claude --settings '{"env":{"A":"HIDDEN"}}' --permission-mode acceptEdits""",
@@ -91,6 +94,16 @@ def test_what_is_kept(root, line, kept, not_kept):
     flags = resumed(launch, root)
     assert "HIDDEN" not in repr(launch)
     assert (shlex.join(flags.words_beside()), " ".join(flags.not_kept)) == (kept, not_kept)
+
+
+def test_everyday_rules_are_kept(root):
+    rules = (
+        *("Bash(npm run test:unit:*)", "Bash(git diff --stat *) Edit,mcp__s3-files__*", "Bash(*)"),
+        *("Bash(python -m pytest tests/*)", "Bash(node ./a b.js)", "WebFetch(domain:a.test)"),
+        "Edit(//Users/me/My work/**)",
+    )
+    launch = stored(root, shlex.join(("claude", "--allowedTools", *rules)))
+    assert tuple(flag.value for flag in launch.flags.kept) == rules
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -136,6 +149,8 @@ def test_a_flag_that_a_program_adds_to_resume_replaces_the_kept_one(root):
     ("line", "name", "rewritten"),
     [
         ("claude -p go -c --model x", None, "-p go --resume ID --model x"),
+        ("claude -cp go", None, "--resume ID -p go"),
+        ("claude -pr abcd -- -cp", "abcd", "-p --resume ID -- -cp"),
         ("claude --resume=abcd go", "abcd", "--resume ID go"),
         ("codex -c a=b exec resume go --last", None, "-c a=b exec resume ID go"),
         ("codex resume -m x abcd go", "abcd", "resume ID -m x go"),
