@@ -75,6 +75,8 @@ def write_fork(
 ) -> tuple[str, Path]:
     with tempfile.TemporaryDirectory() as scratch, Path(scratch, "records").open("w+b") as spool:
         copy = SessionCopy(saved.data, directory, spool)
+        if not saved.keeps_permissions:
+            copy.drop_grants()
         with (file := Path(scratch, "session.json")).open("wb") as export:
             export.writelines(copy.export())
         run_offline(program, ["import", "--pure", str(file)], env, directory)
@@ -108,6 +110,13 @@ class SessionCopy:
             self._info.pop(key, None)
         times = {"created": moment, "updated": moment}
         self._info |= {"id": self.native_id, "directory": str(directory), "time": times}
+
+    def drop_grants(self) -> None:
+        """A session's own permission rules override the user's configuration."""
+        rules = self._info.pop("permission", None)
+        if isinstance(rules, list):
+            denials = [r for r in rules if isinstance(r, dict) and r.get("action") == "deny"]
+            self._info["permission"] = denials
 
     def export(self) -> Iterator[bytes]:
         """The pieces of the JSON document that `opencode export` would give."""

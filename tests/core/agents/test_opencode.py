@@ -8,7 +8,8 @@ import pytest
 from support.transcripts import TWO_TURNS, lines, opencode_turn
 from turntree.core.agents.command_line import LaunchContext
 from turntree.core.agents.files import apply_edit
-from turntree.core.agents.opencode.sessions import SessionCopy
+from turntree.core.agents.opencode.sessions import SessionCopy, write_fork
+from turntree.core.agents.saved import SavedTranscript
 from turntree.core.agents.registry import adapter
 from turntree.core.model.errors import ConfigError
 from turntree.core.model.records import Role
@@ -29,6 +30,17 @@ def test_its_own_undo_is_followed_and_left_out_of_a_fork(root):
     assert [each["parts"][0]["text"] for each in (first, third)] == ["prompt 1", "prompt 3"]
     assert reply["info"]["parentID"] == first["info"]["id"] != "msg_1a"
     assert reply["parts"][0]["sessionID"] == export["info"]["id"] != "ses_1"
+
+
+@pytest.mark.parametrize(("own", "kept"), [(True, ["allow", "ask", "deny"]), (False, ["deny"])])
+def test_a_copy_for_another_machine_or_folder_grants_nothing(root, sandbox, own, kept):
+    rules = [{"permission": "bash", "pattern": "*", "action": a} for a in ("allow", "ask", "deny")]
+    data = lines(*TWO_TURNS["opencode"], {"session": {"permission": rules}})
+    program, imported = sandbox / "program", sandbox / "imported.json"
+    program.write_text(f'#!/bin/sh\ncp "$3" "{imported}"\n')
+    program.chmod(0o755)
+    write_fork(program, SavedTranscript("ses_1", data, {}, own), root, os.environ)
+    assert [r["action"] for r in json.loads(imported.read_text())["info"]["permission"]] == kept
 
 
 def test_the_users_inline_configuration_is_kept(root):
