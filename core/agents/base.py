@@ -91,6 +91,8 @@ class Adapter(ABC):
     """Whether the agent restores the terminal's modes when it is terminated."""
     starts_turns_while_working = False
     """Whether a prompt can begin a turn without the last one having ended."""
+    shows_one_conversation = False
+    """Whether a prompt means that its process has left the others, though no hook may say so."""
     purposes: Mapping[ToolKind, tuple[str, ...]] = {}
     """The agent's tool names by kind, as they appear in its transcripts."""
 

@@ -36,7 +36,7 @@ class Codex(SettingsFileAdapter):
     blocked_prompt_recall = "↑ brings it back"
     resume_option = "resume"
     notice_bytes = 10_000  # 2,500 tokens, which it counts as four bytes each
-    keeps_unanswered_notice = True
+    keeps_unanswered_notice = shows_one_conversation = True
     hooks_dialogs = False  # a new hook would have to be approved
     asks_for_trust = asks_through_a_server = True
     server_commands = ("app-server", "mcp-server")

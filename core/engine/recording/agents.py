@@ -3,12 +3,13 @@
 from functools import partial
 
 from ...agents.hook_events import HookEvent, HookType
+from ...agents.registry import adapter
 from ...db.conversations import conversations_with_processes
 from ...db.runs import latest_run
 from ...lifecycle.run import RunEvent
 from ...model.open_agents import ConversationActivity
 from ...model.records import Session
-from ...processes import uptime, uptime_at
+from ...processes import command_line, uptime, uptime_at
 from ..conversations import OpenConversation
 from ..folders import Folders
 from ..gaps import KILLED
@@ -75,6 +76,8 @@ class RecordedAgents:
             await self._router.deliver(event, hook)
         finally:
             self._poller.poll_for_a_while()
+        if moment is HookType.PROMPT and adapter(hook.agent).shows_one_conversation:
+            await self._close_others((hook.agent, event.native_id))
         if moment in (HookType.AFTER_TOOLS, HookType.TURN_ENDED):
             refused = await self._gate(session, event, hook)
             if known and held and not refused:
@@ -110,6 +113,23 @@ class RecordedAgents:
         for conversation in ours:
             await conversation.wait_for_other_folders()
         await self._shared.writer.wait_until_applied()
+
+    async def _close_others(self, key: tuple[str, str]) -> None:
+        """Close the idle conversations that a process has left for this one, as by `/new`."""
+        prompted = self._shared.conversations.get(key)
+        if not (prompted and (process := prompted.process)):
+            return
+
+        async def close(recorder: Recorder) -> None:
+            if not (recorder.conversation.working or recorder.conversation.background):
+                await recorder.agent_exited()
+
+        everyone = self._shared.conversations.all()
+        others = [each for each in everyone if each.process == process and each is not prompted]
+        if others and not adapter(prompted.agent).is_server(command_line(process.pid)):
+            for other in others:
+                worker = await self._folders.of(other.folder)
+                self._shared.spawn(worker.post(recording(self.reporter, other, close)))
 
     async def _checkpoint_stopped_turn(
         self, conversation: OpenConversation, turn: TurnProgress

@@ -169,6 +169,21 @@ def test_a_paused_agent_is_open_and_a_switch_closes_a_session(project, agent, ro
         wait_for(lambda: [each.session for each in project.open_agents()] == [first.id])
 
 
+def test_a_conversation_that_codex_has_left_closes_at_its_next_prompt(project, root, home):
+    def open_titles():
+        return sorted(each.title for each in project.open_agents())
+
+    first, busy, last = (ScriptedAgent(root, home, name="codex") for _ in range(3))
+    busy.begin("busy")
+    first.begin("first")
+    first.finish()
+    last.begin("last")
+    wait_for(lambda: open_titles() == ["busy", "last"])
+    last.finish()
+    first.begin("back again")
+    wait_for(lambda: open_titles() == ["busy", "first"])
+
+
 @pytest.mark.parametrize("activity", ["open", "waiting"])
 def test_a_killed_agent_is_closed_with_no_daemon_to_see_it(project, home, activity):
     with child(sys.executable, "-c", OWN_PROCESS, activity) as process:
