@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from support.agent_process import AgentProcess
 from support.past import ClaudePast
 from support.recording import run, run_json, settled_log
 from support.terminal import Terminal
@@ -49,6 +50,22 @@ def test_an_imported_session_opens_by_any_of_its_ids_until_its_folder_is_gone(
     assert (folder, started("open")) == (root, (root, copy)) and copy != native
     shutil.rmtree(root)
     assert "is gone" in run("open", session.id, cwd=sandbox, status=1).stderr
+
+
+def test_a_failed_session_opens_and_then_stands_for_the_one_that_went_on(root, home, project):
+    with AgentProcess(root, name="claude") as killed:
+        killed.begin("Write a")
+        killed.write("a", "text\n")
+        killed.finish()
+        [session] = project.sessions()
+        assert f"`turntree open {session.id[:8]}`" in run("resume", session.id, status=1).stderr
+        killed.begin("Write b")
+    assert project.session(session.id).state == "failed"
+    _, native = started("open", session.id)
+    with ScriptedAgent(root, home, resume=native, name="claude") as agent, agent.turn("Go on"):
+        agent.write("b", "text\n")
+        assert "already open" in run("open", session.id, status=1).stderr
+    assert "went on as" in run("open", session.id).stderr
 
 
 def test_a_session_stands_for_its_checkpoints(root, home, project, sandbox):

@@ -13,10 +13,10 @@ from turntree.core.model.home import Home
 class AgentProcess:
     """It has the methods of `ScriptedAgent` whose arguments are JSON."""
 
-    def __init__(self, root):
+    def __init__(self, root, name="scripted"):
         root.mkdir(exist_ok=True)
         self.process = subprocess.Popen(
-            [sys.executable, "-P", __file__],
+            [sys.executable, "-P", __file__, name],
             cwd=root,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -48,7 +48,7 @@ class AgentProcess:
 
 
 if __name__ == "__main__":
-    agent = ScriptedAgent(Path.cwd(), Home.default())
+    agent = ScriptedAgent(Path.cwd(), Home.default(), name=sys.argv[1])
     for line in sys.stdin:
         name, arguments, keywords = json.loads(line)
         getattr(agent, name)(*arguments, **keywords)

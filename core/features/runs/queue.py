@@ -126,8 +126,8 @@ class RunQueue:
         if session and session.agent == agent and (pid := self.interactive_pid(session.id)):
             raise RefusedError(
                 f"Session {short(session.id)} is open in {TITLES[agent]} (process {pid}).",
-                "Type the prompt there, or quit it first. `turntree send` and `Project.tell` "
-                "leave it to go with your next prompt.",
+                f"Go on there, or quit it first. `turntree open {short(session.id)}` finds it, and "
+                "`turntree send` or `Project.tell` gives it a prompt.",
             )
         turn = Turn(request.prompt, None, request.terms.method, request.terms.allow, checking=True)
         open_dialogue(self.engine, worker, agent, turn, request.caller)

@@ -9,8 +9,8 @@ from support.transcripts import TWO_TURNS, lines, opencode_turn
 from turntree.core.agents.command_line import LaunchContext
 from turntree.core.agents.files import apply_edit
 from turntree.core.agents.opencode.sessions import SessionCopy, write_fork
-from turntree.core.agents.saved import SavedTranscript
 from turntree.core.agents.registry import adapter
+from turntree.core.agents.saved import SavedTranscript
 from turntree.core.model.errors import ConfigError
 from turntree.core.model.records import Role
 
