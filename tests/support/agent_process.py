@@ -13,10 +13,10 @@ from turntree.core.model.home import Home
 class AgentProcess:
     """It has the methods of `ScriptedAgent` whose arguments are JSON."""
 
-    def __init__(self, root, name="scripted"):
+    def __init__(self, root, name="scripted", *words):
         root.mkdir(exist_ok=True)
         self.process = subprocess.Popen(
-            [sys.executable, "-P", __file__, name],
+            [sys.executable, "-P", __file__, name, *words],
             cwd=root,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

@@ -134,6 +134,12 @@ def test_no_second_agent_starts_beside_an_open_one(root, project, agent, started
         assert [each[0] for each in started] == ["scripted", "open", "open"]
         assert started[-1] == ("open", session)
 
+        with AgentProcess(root, "codex", "app-server") as server:
+            server.begin("Through a server")
+            [served] = project.open_agents()
+            app.run(app.main.services.agents.open(served.session))
+        assert started[3:] == [("open", served.session)]
+
 
 def test_opened_by_an_agent_it_starts_no_other_and_returns(root, home, project, agent, started):
     caller = Caller("scripted", project.current().session)

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from turntree.core.api import AgentActivity, Event, OpenAgent, Project
-from turntree.core.model.errors import RefusedError
+from turntree.core.model.errors import AlreadyOpenError, RefusedError
 from turntree.core.model.events import RunStarted, RunStopped, SessionChanged, StartedWaiting
 
 from ..base.app import BaseApp
@@ -107,12 +107,19 @@ class OpenAgents:
         from turntree.core.api.opening import why_not_open
 
         await self.read()
-        if (agent := self.find(session)) and not agent.unattended:
+        refusal = await off_thread(why_not_open, self._project, session)
+        agent = self.find(refusal.session_id if isinstance(refusal, AlreadyOpenError) else session)
+        # A shared server outlasts its screens, and is no reason to start none.
+        if agent and not agent.unattended and (refusal or self._has_screen(agent)):
             await self.go_to(agent)
-        elif refusal := await off_thread(why_not_open, self._project, session):
+        elif refusal:
             raise refusal
         else:
             self.start("open", session)
+
+    def _has_screen(self, agent: OpenAgent) -> bool:
+        between_conversations = any(agent is each for each in self._switching)
+        return bool(agent.pane) or self.is_caller(agent) or between_conversations
 
     def start(self, *arguments: str, folder: Path | None = None, note: str = "") -> bool:
         """Give the terminal to an agent, by one of our commands. Returns whether it ended well."""
