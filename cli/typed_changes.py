@@ -50,11 +50,13 @@ def _action(typed: Typed, caller: Caller) -> Callable[..., Restoration]:
     project, force = caller.project, "--force" in typed.flags
     if typed.command != "back":
         return partial(project.undo if typed.command == "undo" else project.redo, force=force)
+    hint = f"`{typed.prefix}` opens the app, which has earlier sessions too."
     if caller.session is None:
-        raise NotFoundError(
-            "There is no prompt to go back to: this conversation has none recorded."
-        )
-    target = before_prompt(project, typed.n, caller.session)
+        raise NotFoundError("There is no prompt to go back to: this session is not recorded.", hint)
+    try:
+        target = before_prompt(project, typed.n, caller.session)
+    except NotFoundError as error:  # as after /clear, which begins another session
+        raise NotFoundError(error.message, hint) from error
     guarded, git = "--guarded" in typed.flags, "--git" in typed.flags
     return partial(project.restore, target.id, guarded=guarded, git=git, force=force)
 

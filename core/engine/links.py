@@ -46,6 +46,8 @@ class Switch(Struct, frozen=True, kw_only=True):
     """To put in the box."""
     line: str
     if_refused: str
+    if_box_in_use: str | None = None
+    """Shown in place of the prompt."""
 
 
 class Move(Struct, frozen=True, kw_only=True):
@@ -100,11 +102,17 @@ class Links:
     def will_follow(self, conversation: OpenConversation) -> bool:
         return bool(conversation.process and self._files(conversation.process, "switch-*"))
 
-    def stay(self, conversation: OpenConversation) -> None:
-        """The user has prompted this conversation, so it must not be switched under them."""
+    def stay(self, conversation: OpenConversation) -> str | None:
+        """The user has prompted this conversation, so it must not be switched under them.
+
+        Returns the line to show them, if a restore had promised a switch.
+        """
         if process := conversation.process:
-            self._remove(process, "switch-*")
             self._remove(process, _MOVE)
+            for _, switch in _take_switches(self._files(process, "switch-*")):
+                if switch.to != conversation.native_id:  # or else it has just been made
+                    return switch.if_refused
+        return None
 
     def submit(self, process: Process, conversation: str, id: str, text: str) -> None:
         """Order a waiting prompt to be submitted. The plugin renames it `taken`, then `sent`."""
@@ -146,11 +154,8 @@ class Links:
         """For a purge. Waiting prompts then go with the user's next one."""
         for path in self._root.glob("*/prompt-*"):
             path.unlink(missing_ok=True)
-        for path in list(self._root.glob("*/switch-*")):
-            with suppress(FileNotFoundError, DecodeError):  # the plugin has taken it
-                switch = decode(path.read_bytes(), type=Switch)
-                path.unlink()
-                _write(path, replace(switch, prompt=None))
+        for path, switch in _take_switches(list(self._root.glob("*/switch-*"))):
+            _write(path, replace(switch, prompt=None, if_box_in_use=None))
 
     def remove_unused(self) -> None:
         """Delete the folders of agents that have exited."""
@@ -170,6 +175,14 @@ class Links:
 
     def _write(self, process: Process, name: str, content: Struct) -> Path:
         return _write(self._folder(process) / name, content)
+
+
+def _take_switches(paths: list[Path]) -> Iterator[tuple[Path, Switch]]:
+    for path in paths:
+        with suppress(FileNotFoundError, DecodeError):  # the plugin has taken it
+            data = path.read_bytes()
+            path.unlink()
+            yield path, decode(data, type=Switch)
 
 
 def _write(path: Path, content: Struct) -> Path:

@@ -66,7 +66,7 @@ def test_it_acts_for_the_calling_session_and_its_folder(root, home, agent, sandb
     monkeypatch.chdir(root)
 
     for words, answer in {
-        "back 2": "Only 1 prompt led here",
+        "back 2": "Only 1 prompt led here in this session, not 2. `/turntree` opens the app",
         "back 0": "Cannot go back 0",
         "back 1 2": "does not take 2",
         "undo --git": "does not take --git",

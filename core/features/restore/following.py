@@ -17,8 +17,11 @@ from ...model.open_agents import AgentSwitch
 from ...model.records import Checkpoint, Conversation, Kind, Operation, Run, Session
 from ...model.reports import Restoration
 from ...processes import Process
-from ...text import as_unicode, legible, one_line
+from ...text import as_unicode, legible, one_line, shorten
 from .intent import Intent
+
+SHOWN_LINES = 20
+SHOWN_CHARACTERS = 2000
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,7 @@ def switch_agents(
                 prompt=as_unicode(prompt) if prompt else None,
                 line=f"{legible(one_line(done.summary))}. The conversation has switched with it.",
                 if_refused=f"The conversation did not switch. To switch it, {how}",
+                if_box_in_use=_above_the_box(prompt) if prompt else None,
             )
         move = Move(agent=each.switch.agent, process=each.process, session=session or "", to=to)
         try:
@@ -80,14 +84,18 @@ def switch_agents(
                 adapter(made.agent).show_fork_to(Path(made.path), each.transcript)
             if not each.switch.keeps_own:
                 engine.links.move(move, order)
-        except (
-            AgentError,
-            StoreError,
-        ) as error:  # the files have changed, so the restore must not fail
+        except (AgentError, StoreError) as error:  # the files have changed, so it must not fail
             logging.error("An open agent cannot follow: %s", error)
             order = None
         switches.append(replace(each.switch, follows=order is not None, command=command))
     return replace(done, open_agents=tuple(switches))
+
+
+def _above_the_box(prompt: str) -> str:
+    """Each line stays on the agent's screen, so a pasted log is cut short."""
+    lines = shorten(legible(prompt), SHOWN_CHARACTERS).split("\n")
+    shown = "\n".join(lines[:SHOWN_LINES]) + "\n…" * (len(lines) > SHOWN_LINES)
+    return f"The box is left as it is. The next prompt was:\n{shown}"
 
 
 def _found(

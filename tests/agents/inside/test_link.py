@@ -215,6 +215,39 @@ def test_a_switch_waits_for_a_dialog_and_a_refused_one_gives_the_line(claude, tm
     assert claude.sent().count("NOTE") == 1
 
 
+def test_a_switch_waits_for_a_shell_command_and_a_long_prompt_stays_text(
+    claude, tmux, project, home, root, latch
+):
+    script(claude, "ONE", "TWO")
+    pane = tmux.claude("ONE")
+    finished(pane, project, 1)
+    linked(pane, home)
+    prompt = "!touch bang \x1b[31mTWO" + "".join(f"\nlog line {n}." for n in range(2000))
+    assert project.tell(prompt, session=project.sessions()[0].id).submitted
+    finished(pane, project, 2)
+    assert not (root / "bang").exists()
+
+    (home.path / "hold").write_text(latch.command)
+    pane.press("!")
+    pane.wait_for("for shell mode")
+    pane.submit('sh "$TURNTREE_HOME/hold"')
+    latch.wait_until_reached()
+    project.back()
+    for _ in range(12):  # the mod tries to switch each time that it answers
+        project.undo(dry_run=True)
+    assert list(home.links.glob("*/switch-*"))
+    latch.open()
+    pane.wait_until(lambda: "1999." in pane.text.partition(SWITCHED)[2], "the prompt in the box")
+    project.undo()
+    shows(pane, "")
+
+    pane.type("half typed")
+    project.redo()
+    pane.wait_for("turntree: …")
+    assert "log line 18." in pane.text and "log line 19." not in pane.text
+    shows(pane, "half typed")
+
+
 @pytest.mark.usefixtures("in_a_subfolder")
 def test_without_mods_the_typed_line_continues_the_session(claude, tmux, project):
     script(claude, "ONE", "TWO", "THREE", "FOUR")

@@ -5,6 +5,7 @@ import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 from support.folders import shell
@@ -13,8 +14,10 @@ from support.waiting import wait_for
 from turntree.core.agents.hook_settings import hook_command
 from turntree.core.api import Project, RefusedError, Scope, cleanup
 from turntree.core.demo.agent import ScriptedAgent
+from turntree.core.engine.links import Links, Move, Switch
 from turntree.core.engine.recording.notice_wording import MAX_BYTES
 from turntree.core.model.config import Config, Recording
+from turntree.core.processes import identify
 from turntree.core.protocol.client import daemon_pid
 
 BACK_TO_ONE = ["- Changed: b", "- Now missing: c", "- Now present: a"]
@@ -237,6 +240,17 @@ def test_the_user_is_told_once_of_a_replaced_conversation(project, agent, one, r
     assert warned(left)
     project.restore(settled_log(project, "prompt")[0].id)
     assert warned(left)
+
+
+def test_the_user_is_told_when_a_prompt_calls_off_a_switch(agent, one, home):
+    links, process = Links(home), identify(psutil.Process())
+    for to, is_said in {"restored": True, agent.id: False}.items():
+        switch = Switch(conversation=agent.id, to=to, prompt=None, line="", if_refused="TYPE THIS")
+        links.move(Move(agent="scripted", process=process, session="s", to=to), switch)
+        printed = json.loads(agent.begin("sent during the restore") or "{}")
+        agent.finish()
+        assert printed == ({"systemMessage": "turntree: TYPE THIS"} if is_said else {})
+        assert not list(home.links.glob("*/switch-*"))
 
 
 def test_a_rollback_and_a_fork_keep_what_was_still_to_tell(

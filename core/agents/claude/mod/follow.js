@@ -13,6 +13,8 @@ const ALERT_MS = 25
 const ALERT_LISTINGS = 80
 const SWITCH_LISTINGS = 400
 const REFUSALS_WHILE_IDLE = 10
+// What the box shows in place of the middle of a long text.
+const FOLDED = /\[\.\.\.Truncated text #[^\]]*\]/
 
 const link = { alert: 0, usual: USUAL_LISTINGS, refusals: 0, followed: [] }
 
@@ -56,7 +58,7 @@ async function poll($) {
     }
     // Not awaited: a switch runs hooks, which may wait for a daemon that waits for a ping.
     const [order] = named('switch').concat(named('prompt'))
-    if (order && !link.working && (await isIdle($))) {
+    if (order && !link.working && (await isBetweenTurns($))) {
       link.working = carryOut($, order)
         .catch((error) => say($, error.message))
         .finally(() => (link.working = null))
@@ -76,9 +78,9 @@ export function expectPing($) {
   link.timer = $.clock.after(ALERT_MS, () => poll($))
 }
 
-// The daemon may have withdrawn the file.
+// The daemon may have withdrawn the file, and a power cut can leave one empty.
 async function read($, name) {
-  return $.fs.read(`${link.folder}/${name}`).then(JSON.parse, () => null)
+  return $.fs.read(`${link.folder}/${name}`).then(JSON.parse).catch(() => null)
 }
 
 // The first releases with mods lack some calls, and say so with a TypeError.
@@ -139,30 +141,43 @@ async function carryOut($, name) {
   else await submit($, name, order)
 }
 
-/** Not the session's own `idle`, which also waits for background agents. */
-async function isIdle($) {
-  const status = (await info($)).state?.status
-  return status === 'idle' || (status !== 'waiting' && !link.inTurn)
+/** `busy` is also for a background agent, a `!` command, a compaction or a prompt's hooks. */
+async function activity($) {
+  return (await info($)).state?.status ?? (link.inTurn ? 'busy' : 'idle')
+}
+
+async function isBetweenTurns($) {
+  const now = await activity($)
+  return now === 'idle' || (now === 'busy' && !link.inTurn)
 }
 
 async function follow($, name, order) {
   const loaded = await load($, order.to).catch((error) => ({ error }))
-  if (loaded.error && (!(await isIdle($)) || ++link.refusals < REFUSALS_WHILE_IDLE)) return
+  if (loaded.error && ((await activity($)) !== 'idle' || ++link.refusals < REFUSALS_WHILE_IDLE)) return
   link.refusals = 0
   await remove($, name)
-  if (!loaded.id) return say($, `${loaded.skip ?? loaded.error.message.replace(/^.*session\.load: /, 'Refused: ')}\n${order.if_refused}`)
+  if (!loaded.id) {
+    const why = loaded.skip ?? loaded.error.message.replace(/^.*session\.load: /, 'Refused: ')
+    return say($, `${why}\n${order.if_refused}`)
+  }
   link.followed.push(loaded.id)
   say($, order.line)
-  await fill($, order.prompt ?? '')
+  await fill($, order)
 }
 
 /** Only what this put in the box, and the user has not touched, is ever replaced. */
-async function fill($, prompt) {
+async function fill($, { prompt, if_box_in_use }) {
   const { text } = await $.prompt.read()
-  const isFree = text === '' || text === link.filled
-  const done = isFree && (text || prompt) ? await $.prompt.fill({ text: prompt }) : null
+  const isFree = text === '' || isUntouched(text)
+  const done = isFree && (text || prompt) ? await $.prompt.fill({ text: prompt ?? '' }) : null
   link.filled = done?.isFilled ? done.text : null
-  if (prompt && !done?.isFilled) say($, `The box is left as it is. The next prompt was:\n${prompt}`)
+  if (if_box_in_use && !done?.isFilled) say($, if_box_in_use)
+}
+
+function isUntouched(text) {
+  const [filled, ends] = [link.filled ?? '', text.split(FOLDED)]
+  if (ends.length !== 2) return text === filled
+  return ends.every(Boolean) && filled.startsWith(ends[0]) && filled.endsWith(ends[1])
 }
 
 async function submit($, name, order) {
