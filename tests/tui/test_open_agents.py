@@ -58,6 +58,10 @@ def test_those_that_wait_are_seen_from_anywhere(sandbox, root, home, project, ag
         app.wait_for("waits for permission: Bash make [b]all[/b]")
         assert rows(app) == [("Write the first", "waiting"), ("A later one", "closed")]
         assert app.main.session_list.selected.title == "A later one"
+        app.press("k")
+        app.wait_for("Needs permission: Bash make [b]all[/b]")
+        assert "Running" not in app.text
+        app.press("j")
 
         other.begin("Tidy the shop")
         other.ask_permission("rm -r stock")

@@ -135,7 +135,8 @@ class RunOutput(Controller):
 
     def _about(self, session: SessionSummary) -> list[Line]:
         style, glyph = ink(self.app), glyphs(self.app)
-        waiting, hints = one_line(session.waiting or ""), partial(key_hints, self.app, "driving")
+        waiting = one_line(session.waiting or session.waits_for or "")
+        hints = partial(key_hints, self.app, "driving")
         if session.state is SessionState.PAUSED:
             keys = hints(pause="resume", edit="edit prompt", rollback="roll back", cancel="cancel")
             return [([(f" {glyph.paused} Paused", style.warning + BOLD)], keys)]
@@ -144,9 +145,10 @@ class RunOutput(Controller):
             state = f" {glyph.running} Queued", style.warning + BOLD
             return [([state, (f" for {waiting}", PLAIN)], keys)]
         if waiting:
-            need, _, what = waiting.partition(":")
-            asks = [(f" {glyph.warning} Needs {need}:", style.warning + BOLD), (what, PLAIN)]
-            return [(asks, hints(answer="answer", cancel="cancel"))]
+            need, colon, what = waiting.partition(":")
+            asks = [(f" {glyph.warning} Needs {need}{colon}", style.warning + BOLD), (what, PLAIN)]
+            answer = "answer" if session.waiting else "go to it"
+            return [(asks, hints(answer=answer, cancel="cancel"))]
         if session.state is SessionState.RUNNING:
             keys = hints(pause="pause", cancel="cancel")
             return [([(f" {glyph.running} Running", style.added + BOLD)], keys)]
