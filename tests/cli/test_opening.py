@@ -68,6 +68,18 @@ def test_a_failed_session_opens_and_then_stands_for_the_one_that_went_on(root, h
     assert "went on as" in run("open", session.id).stderr
 
 
+def test_an_agent_between_two_conversations_still_has_its_session(root, project):
+    with AgentProcess(root, name="claude") as agent:
+        agent.begin("Write a")
+        agent.write("a", "text\n")
+        agent.finish()
+        project.restore(settled_log(project)[1].id)
+        agent.hook("SessionEnd", reason="resume")
+        assert not project.open_agents()
+        assert f"(process {agent.process.pid}" in run("open", status=1).stderr
+    assert started("open")[0] == root
+
+
 def test_a_session_stands_for_its_checkpoints(root, home, project, sandbox):
     with ScriptedAgent(root, home) as agent:
         for name in "ab":

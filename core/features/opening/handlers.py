@@ -15,7 +15,7 @@ from ...db.transaction import Transaction
 from ...engine.engine import Engine
 from ...model.opening import Opening
 from ...model.records import Checkpoint, Conversation, Folder, Session, short
-from ...processes import Process, ancestors, identify
+from ...processes import Process, ancestors, command_line, identify
 from ...protocol.requests import Call, Routes
 from ..restore.continuations import fork_conversation
 from .refusals import already_open, going_on_as, why_not_open
@@ -28,7 +28,17 @@ class Openings:
     starting: dict[str, Process] = field(default_factory=dict)
     """By session, the agents that have yet to call a hook. Some call none before a prompt."""
 
-    def forget_started(self) -> None:
+    def about_to_have(self, session: str) -> Process | None:
+        """An agent that is starting, or that a restore has left between two conversations."""
+        self._forget_started()
+        listed = {each.process for each in self.engine.conversations.all()}
+        for move in self.engine.links.moves():
+            is_between = move.session == session and move.process not in listed
+            if is_between and not adapter(move.agent).is_server(command_line(move.process.pid)):
+                return move.process
+        return self.starting.get(session)
+
+    def _forget_started(self) -> None:
         hooked = {
             pid
             for each in self.engine.conversations.all()
@@ -54,9 +64,8 @@ async def _open(openings: Openings, id: str, request: PrepareOpening) -> Opening
     engine, session = openings.engine, openings.engine.reader.get(Session, id)
     if refusal := why_not_open(engine.reader, session, in_use_too=request.pid is not None):
         raise refusal
-    openings.forget_started()
-    if request.pid and (starting := openings.starting.get(id)) and starting.pid != request.pid:
-        raise already_open(session, starting.pid)
+    if request.pid and (coming := openings.about_to_have(id)) and coming.pid != request.pid:
+        raise already_open(session, coming.pid)
     conversation, directory = await _conversation(engine, session, request.env)
     if request.pid:
         with suppress(psutil.Error):  # it is in another container
