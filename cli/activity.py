@@ -18,13 +18,13 @@ def way_to_answer(session: str, unattended: bool, in_tmux: bool) -> str:
     return f"`turntree {'permit' if unattended else 'open'} {short(session)}`"
 
 
-def waiting_line(agent: OpenAgent, elsewhere: bool = False) -> str:
-    where = f" in {legible_name(agent.root)}" if elsewhere else ""
-    title, what = TITLES.get(agent.agent, agent.agent), clip(agent.waits_for or "", WAIT_WIDTH)
+def wait_words(agent: OpenAgent) -> str:
     way = way_to_answer(agent.session, agent.unattended, bool(agent.pane))
-    name = f"{short(agent.session)} ({one_line(title)}{where})"
-    return paint(f"{name} waits for {what} ({way})", "yellow")
+    return f"waits for {clip(agent.waits_for or '', WAIT_WIDTH)} ({way})"
 
 
 def waiting_elsewhere(agents: Sequence[OpenAgent]) -> Iterator[str]:
-    return (waiting_line(each, elsewhere=True) for each in agents)
+    for each in agents:
+        title = one_line(TITLES.get(each.agent, each.agent))
+        name = f"{short(each.session)} ({title} in {legible_name(each.root)})"
+        yield paint(f"{name} {wait_words(each)}", "yellow")

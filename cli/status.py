@@ -19,7 +19,7 @@ from turntree.core.model.status import FolderStatus, Unreviewed
 from turntree.core.text import clip, legible_name, one_line, plural, some
 
 from . import output
-from .activity import waiting_elsewhere, waiting_line
+from .activity import wait_words, waiting_elsewhere
 from .output import JsonCommand, paint
 
 LINE_WAIT_WIDTH = 40
@@ -65,14 +65,18 @@ def describe_status(found: FolderStatus) -> Iterator[str]:
     yield paint(legible_name(found.root), bold=True) + branch
     for each in found.agents:
         title, session = one_line(TITLES.get(each.agent, each.agent)), short(each.session)
-        yield f"Recording {title}, which is {each.activity}, in session {paint(session, 'yellow')}."
+        name = paint(session, "yellow")
+        if each.waits_for:
+            wait = paint(f"It {wait_words(each)}.", "yellow")
+            yield f"Recording {title} in session {name}. {wait}"
+        else:
+            yield f"Recording {title}, which is {each.activity}, in session {name}."
     if not found.agents:
         yield "No agent is open here. `turntree claude` starts one, recorded."
-    yield from (waiting_line(each) for each in found.agents if each.waits_for)
     yield from waiting_elsewhere(found.waiting_elsewhere)
     for prompt in found.waiting_prompts:
         session = paint(short(prompt.session), "yellow")
-        yield f"Goes with your next prompt in session {session}: {clip(prompt.text, 60)}"
+        yield f"Waits for the agent in session {session}: {clip(prompt.text, 60)}"
     yield from _about_review(found.review)
     yield from (paint(one_line(problem), "red") for problem in found.problems)
     if protection := found.protection:

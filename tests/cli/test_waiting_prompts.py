@@ -40,7 +40,7 @@ def test_it_waits_through_a_restart_and_goes_once(agent, project, home, session)
         project.send("Now", session=session)
     kill_daemon(home)
     assert "2 prompts waiting" in run("status", "--line").stdout
-    assert f"next prompt in session {session[:8]}: Use [b]tabs" in run("status").stdout
+    assert f"the agent in session {session[:8]}: Use [b]tabs" in run("status").stdout
     project.revert(settled_log(project, Kind.STEP)[0].id)
 
     assert "tabs" not in prompt(agent, "<task-notification>done")[0]

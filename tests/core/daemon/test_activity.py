@@ -219,6 +219,8 @@ def test_who_waits_comes_first_and_is_named_from_other_projects(project, agent, 
     assert [row.split()[2] for row in table[1:3]] == ["waiting", "closed"]
     assert table[3].endswith("waits for permission: Bash echo #{pid} \\x1b[2J (in its terminal)")
     assert "needs permission: Bash echo # {pid}" in run("status", "--line").stdout
+    [line] = [each for each in run("status").stdout.splitlines() if waiting[:8] in each]
+    assert "It waits for permission: Bash echo" in line
     for command in ("sessions", "status"):
         assert f" in {project.root}) waits for permission" in run(command, cwd=other).stdout
     assert run("status", "--line", cwd="/").stdout == "no agent open | 1 waiting in project\n"
