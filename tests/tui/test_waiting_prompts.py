@@ -20,7 +20,7 @@ def test_a_prompt_waits_visibly_until_it_goes_or_is_discarded(agent, project):
         send("[b]1", "I")
         app.wait_for("Waits for the agent: [b]1")
         app.press("X", "y")
-        app.wait_until(lambda: "Goes with" not in app.text, "it to be discarded")
+        app.wait_until(lambda: "Waits for the agent" not in app.text, "it to be discarded")
         assert waiting() == []
 
         agent.begin("Second")
@@ -34,4 +34,4 @@ def test_a_prompt_waits_visibly_until_it_goes_or_is_discarded(agent, project):
         app.wait_for("Waits for the agent: 3")
         agent.finish()
         assert waiting() == ["3"] and agent.begin("Third")
-        app.wait_until(lambda: "Goes with" not in app.text, "it to go")
+        app.wait_until(lambda: "Waits for the agent" not in app.text, "it to go")
