@@ -1,5 +1,7 @@
 """The hidden command with which an agent opens the app, in its own terminal or in a popup."""
 
+import os
+
 import click
 
 from turntree.core.api import Project
@@ -14,6 +16,8 @@ from .common import require_terminal
 def app_in_agent(agent: str, session: str | None, review: bool) -> None:
     """Open the app on the agent's session. Leaving it returns to the agent."""
     require_terminal()
+    for name in ("COLUMNS", "LINES"):  # they would override the terminal's present size
+        os.environ.pop(name, None)
     from turntree.tui.base.app import Caller
     from turntree.tui.shell.app import run
 

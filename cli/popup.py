@@ -19,7 +19,7 @@ def open_popup(command: Sequence[str]) -> bool:
         return False
     # A popup gets the environment of tmux's server, and not the agent's.
     settings = (f"{name}={value}" for name, value in app_environment().items())
-    line = shlex.join(("env", "-u", "COLUMNS", "-u", "LINES", *settings, *command))
+    line = shlex.join(("env", *settings, *command))
     subprocess.Popen(
         ["tmux", "display-popup", "-EE", "-c", client, "-t", pane, "-w100%", "-h100%", line],
         stdin=subprocess.DEVNULL,

@@ -27,6 +27,7 @@ ANSWER_SECONDS = 8
 """A plugin that is silent for this long has been turned off, and is not waited for again."""
 CHECK_SECONDS = 0.01
 _MOVE = "move.json"
+_SWITCHED = "The conversation has switched with a restore."
 
 
 class Answer(Struct, frozen=True):
@@ -155,7 +156,7 @@ class Links:
         for path in self._root.glob("*/prompt-*"):
             path.unlink(missing_ok=True)
         for path, switch in _take_switches(list(self._root.glob("*/switch-*"))):
-            _write(path, replace(switch, prompt=None, if_box_in_use=None))
+            _write(path, replace(switch, prompt=None, if_box_in_use=None, line=_SWITCHED))
 
     def remove_unused(self) -> None:
         """Delete the folders of agents that have exited."""

@@ -2,11 +2,13 @@
 
 import logging
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from ...agents.registry import adapter
+from ...db.listing import place_of
 from ...db.operations import origin_of
 from ...db.reader import Reader
 from ...engine.conversations import OpenConversation
@@ -16,8 +18,9 @@ from ...model.errors import AgentError, StoreError
 from ...model.open_agents import AgentSwitch
 from ...model.records import Checkpoint, Conversation, Kind, Operation, Run, Session
 from ...model.reports import Restoration
+from ...model.row_words import operation_words
 from ...processes import Process
-from ...text import as_unicode, legible, one_line, shorten
+from ...text import as_unicode, legible, shorten
 from .intent import Intent
 
 SHOWN_LINES = 20
@@ -66,6 +69,7 @@ def switch_agents(
     made = reader.find(Conversation, operation.conversation)
     to, session = (made.native_id, made.session) if made else (None, moved)
     prompt = done.prompt or _prompt_of_redone(reader, intent)
+    what = operation_words(done.summary, partial(place_of, reader, intent.target.project))
     for each in agents:
         command, order = adapter(each.switch.agent).switch_command(to), None
         if each.answer:
@@ -74,7 +78,7 @@ def switch_agents(
                 conversation=each.answer.conversation,
                 to=to,
                 prompt=as_unicode(prompt) if prompt else None,
-                line=f"{legible(one_line(done.summary))}. The conversation has switched with it.",
+                line=f"{what}. The conversation has switched with it.",
                 if_refused=f"The conversation did not switch. To switch it, {how}",
                 if_box_in_use=_above_the_box(prompt) if prompt else None,
             )

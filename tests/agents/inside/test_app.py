@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from support.claude_box import shows
 from support.terminal import Terminal
 
 
@@ -97,18 +98,18 @@ def test_without_a_mod_it_gives_the_line_to_type(claude, script, tmux, project):
 
 
 def test_in_the_agents_terminal_a_restore_and_a_review_lead_back(claude, script, tmux, project):
-    pane = after_two_turns(tmux, project)
+    pane = after_two_turns(tmux, project, command=("LINES=24", "turntree", "claude"))
     pane.submit("/turntree")
-    pane.wait_for("q return to agent")
+    pane.wait_until(lambda: "q return to agent" in pane.text.splitlines()[-1], "a full screen")
     go_back(pane)
     pane.wait_for("enter returns to Claude Code")
     pane.press("Enter")
     pane.wait_until(lambda: "Timeline" not in pane.text, "the agent")
-    pane.wait_until(lambda: "make two" in pane.text and "second." not in pane.text, "the switch")
+    shows(pane, "make two", gone="second.")
     assert not (project.root / "two.txt").exists()
 
     pane.press("C-u")
-    pane.wait_until(lambda: "make two" not in pane.text, "an empty box")
+    shows(pane, "")
     pane.submit("/turntree review")
     pane.wait_for("1 hunk left")
     pane.press("c")

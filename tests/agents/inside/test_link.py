@@ -48,7 +48,7 @@ def test_it_follows_restore_undo_and_redo_and_keeps_a_draft(claude, tmux, projec
     said = run("back", "--yes").stdout
     assert "switches to the restored conversation by itself" in said and "--resume" not in said
     shows(pane, "TWO", gone="two-done")
-    pane.wait_for(SWITCHED)
+    pane.wait_for(f'Restored to before "TWO". {SWITCHED}')
     project.undo()
     pane.wait_for("two-done")
     shows(pane, "")
@@ -100,7 +100,7 @@ def test_an_early_release_with_mods_follows_and_takes_prompts(claude, tmux, proj
     pane.wait_for("The box is left as it is")
     shows(pane, "half typed", gone="one-done")
     project.undo()
-    pane.wait_for("Undo: Restore")
+    pane.wait_for('Undid: restore to before "ONE"')
     shows(pane, "half typed")
     paste(pane)
     id = project.back().resume[-1]
@@ -237,7 +237,9 @@ def test_a_switch_waits_for_a_shell_command_and_a_long_prompt_stays_text(
         project.undo(dry_run=True)
     assert list(home.links.glob("*/switch-*"))
     latch.open()
-    pane.wait_until(lambda: "1999." in pane.text.partition(SWITCHED)[2], "the prompt in the box")
+    pane.wait_until(
+        lambda: "1999." in pane.text.partition("Restored to")[2], "the prompt in the box"
+    )
     project.undo()
     shows(pane, "")
 

@@ -28,6 +28,11 @@ def names(root):
     return {path.name for path in root.iterdir()}
 
 
+def checkpoint_ids(project):
+    """Only ids, as a checkpoint's place in the transcript is settled later."""
+    return [each.id for each in settled_log(project)]
+
+
 def open_dialog(pane, words):
     pane.submit(words)
     pane.wait_for(QUESTION)
@@ -66,7 +71,7 @@ def test_every_command(claude, tmux, command, root, project, sandbox):
     visit_app(pane, "/turntree review", "1 hunk left")
     pane.submit("TWO")
     finished(pane, project, 2)
-    log = settled_log(project)
+    log = checkpoint_ids(project)
 
     pane.submit("/turntree bakc")
     pane.wait_for("There is no `/turntree bakc`")
@@ -74,7 +79,7 @@ def test_every_command(claude, tmux, command, root, project, sandbox):
     assert "delete two" in pane.text
     close_dialog(pane, "Escape")
     pane.wait_for("Nothing was changed.")
-    assert settled_log(project) == log and outcomes(project) == ["done"] * 2
+    assert checkpoint_ids(project) == log and outcomes(project) == ["done"] * 2
     assert [each.activity for each in project.sessions()] == ["open"]
 
     open_dialog(pane, "/turntree back")

@@ -46,8 +46,8 @@ def test_a_purge_takes_prompts_out_and_leaves_the_last_switch(home, agent, folde
     links = Links(home)
     links.submit(agent, "c", "p", "SECRET")
     for to in ("first", "last"):
-        secret = {"prompt": "SECRET", "if_box_in_use": "SECRET"}
-        switch = Switch(conversation="c", to=to, line="", if_refused="", **secret)
+        secret = dict.fromkeys(("prompt", "line", "if_box_in_use"), "SECRET")
+        switch = Switch(conversation="c", to=to, if_refused="", **secret)
         links.move(Move(agent="claude", process=agent, session="s", to=to), switch)
     links.forget_prompts()
     assert not any("SECRET" in each.read_text() for each in folder.iterdir())
