@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ..db.rejections import failed_rejections, waiting_rejections
+from ..db.rejections import failed_rejections
 from ..features.access import Paths
 from ..features.record.client import snapshot_of
 from ..features.review.requests import Accept, Unaccept
@@ -72,8 +72,7 @@ def _as_known(project: Connected, session: str | None) -> Review:
 
 def waiting_lines(project: Connected) -> list[ChangedLines]:
     """The changes that are rejected, and still in the files until an agent's turn ends."""
-    waiting = waiting_rejections(access(project).reader, reviewer(project).folder)
-    return [lines for rejection in waiting for hunk in rejection.hunks for lines in hunk.lines]
+    return reviewer(project).waiting_lines()
 
 
 def hunks(project: Connected, file: ReviewFile, session: str | None = None) -> list[Hunk]:

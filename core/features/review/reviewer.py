@@ -213,6 +213,10 @@ class Reviewer:
             if step.is_agents and step.seq > seq and session in (None, step.author)
         }
 
+    def waiting_lines(self) -> list[ChangedLines]:
+        waiting = waiting_rejections(self._reader, self.folder)
+        return [lines for rejection in waiting for hunk in rejection.hunks for lines in hunk.lines]
+
     @_locked
     def separate(
         self, selection: Selection, committed: Committed, left_out: Container[str] = ()
@@ -220,8 +224,7 @@ class Reviewer:
         def exists(path: str) -> bool:
             return bool(self.snapshot and blob_at(self._contents.store, self.snapshot, path))
 
-        waiting = waiting_rejections(self._reader, self.folder)
-        rejected = self._marks_of(x for each in waiting for hunk in each.hunks for x in hunk.lines)
+        rejected = self._marks_of(self.waiting_lines())
         every = [
             (each, selection.test(each, self._accepted_in(n), rejected.get(n, ())))
             for n, each in enumerate(self._now.histories)

@@ -89,7 +89,7 @@ def test_outside_churn_goes_before_what_a_step_destroyed(root, project, agent, g
         put(root, {"dev.db": noise(900, 10 + n)})
         project.checkpoint()
     assert cleanup.collect(project).guarded.bytes_after <= 4 * KB * KB
-    churn = [each.before.lost for each in guard_store().entries() if each.path == "dev.db"]
+    churn = [e.before.lost for e in guard_store().entries() if e.path == "dev.db" and e.before]
     assert "storage.guarded_mb" in churn[0] and churn[-1] is None
     assert all(back for _, back in outcomes(project))
 
