@@ -80,7 +80,7 @@ def test_a_tick_overwrites_and_the_restore_is_still_whole(root, project, agent, 
         assert "overwrites 1 guarded" in app.text and "moves the conversation" in app.text
         app.press("2", "1", "y")
         assert (root / "notes.local").read_text() == "mine\n" and data(root) == DATA
-        assert "Overwrote 1 guarded file" in app.text and "resumes the agent" in app.text
+        assert "Overwrote 1 guarded file" in app.text and "has the old conversation" in app.text
         assert project.current().id == target.id
 
 
