@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from turntree.core.api import Restoration
 from turntree.core.api.back import before_prompt
-from turntree.core.api.inside import Caller, LastPreview
+from turntree.core.api.inside import Caller, LastPreview, in_words
 from turntree.core.model.authors import OUTSIDE
 from turntree.core.model.errors import NotFoundError
 from turntree.core.model.open_agents import CommandReply
@@ -73,7 +73,8 @@ def _preview(caller: Caller, plan: Restoration) -> Iterator[str]:
     # Only the first few are listed, and the user's own edits matter most.
     changes = sorted(plan.changes, key=lambda each: OUTSIDE not in each.authors)
     others = tuple(each for each in plan.open_agents if each.session != caller.session)
-    return describe(replace(plan, changes=tuple(changes), open_agents=others))
+    summary = in_words(caller.project, plan.summary)
+    return describe(replace(plan, summary=summary, changes=tuple(changes), open_agents=others))
 
 
 def _result(typed: Typed, caller: Caller, done: Restoration) -> Iterator[str]:

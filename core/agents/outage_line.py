@@ -13,8 +13,8 @@ SHOWING_EVENTS = PROMPT_EVENTS | {"PreToolUse", "Stop", "BeforeTool", "AfterAgen
 """The hooks whose `systemMessage` is shown, by the agents' own names."""
 HEADLESS = {
     "claude": {"-p", "--print", "--output-format"},
-    "codex": {"exec", "e"},
-    "gemini": {"-p", "--prompt", "-o", "--output-format", "--acp"},
+    "codex": {"exec", "e", "review"},
+    "gemini": {"-p", "--prompt", "-o", "--output-format", "--acp", "--experimental-acp"},
     "opencode": {"run", "acp"},
 }
 STARTED_BY_TURNTREE = "TURNTREE_KEEPER"

@@ -4,13 +4,16 @@ import hashlib
 import os
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from ..db.conversations import latest_copy
+from ..db.listing import place_of
 from ..db.sessions import has_worked_in
 from ..hook_client import DAEMON_VARIABLES
 from ..model.records import Folder, Session
+from ..model.row_words import summary_words
 from .access import access, at_folder, without_waiting
 from .project import Project
 
@@ -39,6 +42,12 @@ def find_caller(agent: str, native_id: str) -> Caller:
     if here and here.project == session.project and has_worked_in(reader, session.id, here.id):
         return Caller(project, session.id)
     return Caller(at_folder(project, reader.get(Folder, session.folder)), session.id)
+
+
+def in_words(project: Project, summary: str) -> str:
+    """An operation's summary without its ids, which mean nothing inside an agent."""
+    here = access(project)
+    return summary_words(summary, partial(place_of, here.reader, here.project))
 
 
 def app_environment() -> dict[str, str]:

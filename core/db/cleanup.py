@@ -15,6 +15,7 @@ from ..model.records import (
 )
 from . import transcripts
 from .comments import purge_comments
+from .notices import purge_unrestored
 from .reader import Reader
 from .review_cleanup import erase_reviewed_lines
 from .transaction import Transaction
@@ -139,6 +140,7 @@ def purge_path(tx: Transaction, project: str, path: str) -> set[str]:
     """Stop recording a path, and delete its change rows. Returns the checkpoints affected."""
     tx.execute("INSERT OR IGNORE INTO purges VALUES (?, ?)", project, path)
     purge_comments(tx, project, path)
+    purge_unrestored(tx, project, path)
     sql = """SELECT h.* FROM changes h JOIN checkpoints c ON c.id = h.checkpoint
              WHERE c.project = ?2 AND (typeof(path) = 'blob' OR path = ?1
                                        OR (path > ?1 || '/' AND path < ?1 || '0'))"""

@@ -71,6 +71,15 @@ def note_restored(tx: Transaction, conversation: str, target: Checkpoint) -> Non
         tx.insert(RestoredConversation(id=conversation, seen=seen_id, target_at=target.created_at))
 
 
+def purge_unrestored(tx: Transaction, project: str, path: str) -> None:
+    where = """unrestored != '[]' AND id IN (SELECT c.id FROM conversations c
+               JOIN sessions s ON s.id = c.session WHERE s.project = ?)"""
+    for each in tx.where(RestoredConversation, where, project):
+        left = tuple(name for name in each.unrestored if not f"{name}/".startswith(f"{path}/"))
+        if left != each.unrestored:
+            tx.update(RestoredConversation, each.id, unrestored=left)
+
+
 def told_of(reader: Reader, copies: Sequence[str]) -> list[Told]:
     return reader.where(Told, f"id {_AMONG}", copies)
 

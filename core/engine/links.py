@@ -5,8 +5,10 @@ removes that first has it: the plugin, to carry it out, or the daemon, to withdr
 """
 
 import asyncio
+import logging
 import os
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -19,7 +21,7 @@ from msgspec.structs import replace
 from ..model.errors import StoreError
 from ..model.home import Home
 from ..model.records import new_id
-from ..processes import Process
+from ..processes import SAME_START_SECONDS, Process, identify, uptime
 from ..text import as_unicode
 from .conversations import OpenConversation
 
@@ -27,6 +29,7 @@ ANSWER_SECONDS = 8
 """A plugin that is silent for this long has been turned off, and is not waited for again."""
 CHECK_SECONDS = 0.01
 _MOVE = "move.json"
+_OWNER = "owner"
 _SWITCHED = "The conversation has switched with a restore."
 
 
@@ -68,6 +71,26 @@ class _Text(Struct, frozen=True):
 class Links:
     def __init__(self, home: Home) -> None:
         self._root, self._answer_file = home.links, home.link_answer
+
+    def remove_inherited(self, process: Process) -> None:
+        """Delete what an earlier process with this pid left. This one's plugin may have linked.
+
+        Times are compared only once for each process, because the clock can be set.
+        """
+        owner = self._folder(process) / _OWNER
+        try:
+            if not owner.parent.exists() or (
+                owner.exists() and owner.read_bytes() == encode(process)
+            ):
+                return
+            started = time.time() - (uptime() - process.started) - SAME_START_SECONDS
+            for path in self._files(process, "*"):
+                with suppress(FileNotFoundError):  # the plugin has taken it
+                    if path.stat().st_mtime < started:
+                        path.unlink()
+            _write(owner, process)
+        except (OSError, StoreError) as error:  # recording does not depend on it
+            logging.warning("A link may hold an earlier agent's files: %s", error)
 
     def has(self, conversation: OpenConversation) -> bool:
         """Whether a plugin has linked. Only `ping` proves that it still runs."""
@@ -119,6 +142,15 @@ class Links:
         """Order a waiting prompt to be submitted. The plugin renames it `taken`, then `sent`."""
         self._write(process, f"prompt-{id}.json", _Text(conversation, text))
 
+    def submit_again(self, conversation: OpenConversation, id: str, text: str) -> None:
+        """Renew an order that was dropped, as by /clear."""
+        if (process := conversation.process) and self.has(conversation):
+            try:
+                if not self._files(process, f"*-{id}.json"):
+                    self.submit(process, conversation.native_id, id, text)
+            except StoreError as error:  # it goes on waiting, and the turn must begin
+                logging.warning("A waiting prompt cannot be submitted: %s", error)
+
     def withdraw(self, id: str, instead: str = "") -> bool:
         """Keep a waiting prompt from being submitted, or change it. False if it is too late."""
         for path in list(self._root.glob(f"*/prompt-{id}.json")):
@@ -129,7 +161,7 @@ class Links:
                     _write(path, replace(order, text=instead))
                 return True
         taken = [*self._root.glob(f"*/taken-{id}.json"), *self._root.glob(f"*/sent-{id}.json")]
-        return not any(psutil.pid_exists(int(each.parent.name)) for each in taken)
+        return not any(self._tidy(each.parent) and each.exists() for each in taken)
 
     def was_submitted(self, id: str, seen: bool) -> bool:
         """True once: if a hook has `seen` the prompt, or the plugin says that it went without."""
@@ -161,8 +193,16 @@ class Links:
     def remove_unused(self) -> None:
         """Delete the folders of agents that have exited."""
         for folder in self._root.glob("*"):
-            if folder.name.isdecimal() and not psutil.pid_exists(int(folder.name)):
+            if folder.name.isdecimal() and not self._tidy(folder):
                 shutil.rmtree(folder, ignore_errors=True)
+
+    def _tidy(self, folder: Path) -> bool:
+        """Leave only the files of the process that now has the folder's pid. False if none has."""
+        try:
+            self.remove_inherited(identify(psutil.Process(int(folder.name))))
+        except psutil.Error:
+            return psutil.pid_exists(int(folder.name))
+        return True
 
     def _folder(self, process: Process) -> Path:
         return self._root / str(process.pid)
@@ -186,7 +226,7 @@ def _take_switches(paths: list[Path]) -> Iterator[tuple[Path, Switch]]:
             yield path, decode(data, type=Switch)
 
 
-def _write(path: Path, content: Struct) -> Path:
+def _write(path: Path, content: Struct | Process) -> Path:
     """It appears whole. It is not synced, as it means nothing once its agent has gone."""
     draft = path.with_name(f"draft-{new_id()}")
     try:

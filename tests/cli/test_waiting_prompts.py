@@ -1,6 +1,7 @@
 """A prompt for an agent that is open waits, and goes once with the user's next prompt."""
 
 import json
+import os
 import socket
 import sqlite3
 from contextlib import closing
@@ -108,6 +109,25 @@ def test_it_outlasts_the_agent_and_the_session(root, home, project):
     project.end(session)
     with ScriptedAgent(root, home, resume=first.id) as again:
         assert ["Later" in prompt(again, text)[0] for text in "AB"] == [True, False]
+
+
+def test_a_dropped_prompt_that_no_hook_can_carry_holds_up_no_other(root, home, project):
+    with ScriptedAgent(root, home, name="claude") as claude:
+        prompt(claude, "First")
+        session = settled_log(project)[-1].session
+        long = WaitingPrompt(id="long", session=session, text="x" * 20_000, created_at="")
+        with closing(sqlite3.connect(home.database)) as database, database:
+            sql = "INSERT INTO waiting_prompts (id, session, text, created_at) VALUES (?, ?, ?, ?)"
+            database.execute(sql, (long.id, session, long.text, long.created_at))
+        project.tell("Use tabs", session=session)
+        (answer := home.link_answer(os.getpid())).parent.mkdir(parents=True)
+        answer.touch()
+        told, _ = prompt(claude, "Second")
+        assert "Use tabs" in told and long.text not in told
+        order = json.loads(answer.with_name("prompt-long.json").read_text())
+        assert order == {"conversation": claude.id, "text": long.text}
+        prompt(claude, long.text)
+        assert project.waiting_prompts() == [] and not list(answer.parent.glob("prompt-*"))
 
 
 def test_a_long_notice_gives_way_to_the_prompts():

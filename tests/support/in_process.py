@@ -112,6 +112,9 @@ class InProcessDaemon:
     def ask(self, request):
         return self._runner.run(self._features.handle(request, self))
 
+    def run(self, work):
+        return self._runner.run(work(self._features))
+
     def progress(self, _):
         pass
 

@@ -7,6 +7,7 @@ import pytest
 
 from support.agent_process import AgentProcess
 from support.driving import driving
+from support.recording import run
 from support.terminal import Terminal
 from turntree.tui.base.app import Caller
 from turntree.tui.base.notifications import notification
@@ -35,15 +36,18 @@ def test_it_rings_once_for_each_wait_and_turn_but_not_for_old_news_or_esc(sandbo
             agent.begin("More")
             agent.ask_permission("a; b")
             terminal.wait_until(lambda: len(notified(terminal)) > 1, "the wait")
+            run("watch", "--", "touch", "made", cwd=sandbox / "old")
+            terminal.wait_until(lambda: len(notified(terminal)) > 2, "the command's end")
             terminal.send("q")
             assert terminal.wait_for_exit() == 0
     titles, said = zip(*(each.split(b";") for each in notified(terminal)), strict=True)
     assert said == (
         b"Scripted agent has ended its turn",
         b"Scripted agent waits for permission: Bash a, b",
+        b"The command has finished",
     )
     assert titles[0].startswith(b"shop: Tidy, ") and b"\x1b" not in titles[0]
-    assert terminal.bells == 2
+    assert terminal.bells == 3
 
 
 def test_through_tmux_it_finds_out_which_terminal_is_attached(sandbox, project, tmux):

@@ -25,10 +25,16 @@ def spare_bytes(agent: Adapter, texts: Sequence[str]) -> int | None:
     return agent.notice_bytes - _NOTICE_BYTES - len(_joined(texts).encode())
 
 
+def can_be_added(agent: Adapter, text: str) -> bool:
+    """If not, only the agent's plugin or a run can take it, and it holds up no other prompt."""
+    return (spare_bytes(agent, [text]) or 0) >= 0
+
+
 class Due(NamedTuple):
     added: Sequence[WaitingPrompt] = ()
     submitted: Sequence[WaitingPrompt] = ()
     """Those that the agent's plugin has submitted as prompts of their own."""
+    too_long: Sequence[WaitingPrompt] = ()
 
 
 def due(
@@ -46,9 +52,11 @@ def due(
     same = next((each for each in found if _visible(each.text) == _visible(prompt)), None)
     submitted = [each for each in found if links.was_submitted(each.id, seen=each is same)]
     found = [each for each in found if can_add and each not in submitted]
+    too_long = [each for each in found if not can_be_added(agent, each.text)]
+    found = [each for each in found if each not in too_long]
     while found and (spare_bytes(agent, [each.text for each in found]) or 0) < 0:
         found.pop()
-    return Due([each for each in found if links.withdraw(each.id)], submitted)
+    return Due([each for each in found if links.withdraw(each.id)], submitted, too_long)
 
 
 def delivered(unwritten: Iterable[Update]) -> set[str]:

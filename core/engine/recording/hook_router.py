@@ -82,6 +82,8 @@ class HookRouter:
         claim = None
         unknown = not (conversation and conversation.process)
         process = hook.agent_process() if unknown or event.moment in STARTING else None
+        if process:
+            self.shared.links.remove_inherited(process)
         if conversation is None or event.moment in STARTING:
             if conversation and conversation.gone:
                 exited = recording(self.reporter, conversation, Recorder.agent_exited)

@@ -188,9 +188,11 @@ class Recorder:
         reader, conversation, agent = self.folder.reader, self.conversation, adapter(hook.agent)
         links, unwritten = self.reporter.shared.links, self.reporter.unwritten.updates
         can_add = users_own and not hook.returned
-        prompts, submitted = added_context.due(
+        prompts, submitted, too_long = added_context.due(
             reader, links, agent, conversation.session, unwritten, prompt, can_add
         )
+        for each in too_long:
+            links.submit_again(conversation, each.id, each.text)
         if text := added_context.for_model(agent, notice, prompts):
             hook.notice = agent.notice(text)
         if prompts:

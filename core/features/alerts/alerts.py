@@ -26,6 +26,9 @@ from .wording import loss_line
 
 TURN_END_SECONDS = 10
 """The longest that a turn's last hook waits for a loss to be found, within its deadline."""
+STUCK_SECONDS = 60
+"""A hook that is answered at its deadline is handled later. After this long, that is an outage."""
+STUCK = "its work on this folder has been held up for over a minute"
 
 
 @dataclass
@@ -40,6 +43,8 @@ class _Untold:
     failure: Exception | None = None
     """Set from a failure until a later checkpoint is written."""
     failure_told: bool = False
+    unhandled: set[WaitingHook] = field(default_factory=set)
+    stuck_told: bool = False
     config_error_told: str | None = None
 
 
@@ -54,6 +59,7 @@ class Alerts:
         """It needs no database, as that may be what has failed."""
         key = hook.agent, event.native_id
         is_new, untold = key not in self._untold, self._untold.setdefault(key, _Untold())
+        untold.unhandled.add(hook)
         # A hook that had timed out leads to no process, so a later prompt looks again.
         in_doubt = event.moment is HookType.PROMPT and not untold.has_screen
         if is_new or in_doubt or event.moment is HookType.OPENED:
@@ -65,14 +71,12 @@ class Alerts:
 
     async def after_hook(self, event: HookEvent, hook: WaitingHook) -> None:
         key = hook.agent, event.native_id
+        if untold := self._untold.get(key):
+            untold.unhandled.discard(hook)
+            untold.stuck_told &= bool(untold.unhandled)
         if event.moment is HookType.CLOSED:
             self._untold.pop(key, None)
-        elif (
-            event.moment in OUTCOMES
-            and shows_lines(event, hook)
-            and (untold := self._untold.get(key))
-            and untold.judging
-        ):
+        elif event.moment in OUTCOMES and shows_lines(event, hook) and untold and untold.judging:
             await asyncio.wait(untold.judging, timeout=TURN_END_SECONDS)
         outage_line.note_recovery(str(self._engine.home.path), event.native_id)
 
@@ -80,6 +84,7 @@ class Alerts:
         if event.moment is HookType.CLOSED:
             self._untold.pop((hook.agent, event.native_id), None)
         elif untold := self._untold.get((hook.agent, event.native_id)):
+            untold.unhandled.discard(hook)
             untold.failure = error
 
     def _checkpoint_begun(self, pending: PendingCheckpoint) -> None:
@@ -140,7 +145,7 @@ class Alerts:
             return
         lines = [
             self._losses(untold, conversation, event.moment is HookType.PROMPT),
-            _outage(untold),
+            _outage(untold) or _stuck(untold, hook),
         ]
         if event.moment is HookType.PROMPT and conversation:
             lines.append(self._config_error(untold, conversation))
@@ -191,3 +196,11 @@ def _outage(untold: _Untold) -> str | None:
     untold.failure_told = True
     hint = error.hint if isinstance(error, TurntreeError) else None
     return outage_line.words(one_line(describe(error)), hint and one_line(hint))
+
+
+def _stuck(untold: _Untold, hook: WaitingHook) -> str | None:
+    waited = max((hook.arrived - each.arrived for each in untold.unhandled), default=0)
+    if untold.stuck_told or waited < STUCK_SECONDS:
+        return None
+    untold.stuck_told = True
+    return outage_line.words(STUCK)

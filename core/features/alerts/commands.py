@@ -19,9 +19,11 @@ _DROPS_DATA = r"drop\s+table|delete\s+from|truncate|(?<!git )[a-z:-]*reset(?:[_-
 
 
 class Commands:
-    """What a step's tools ran, other than edit tools."""
+    """What a step's tools ran, and the files that its edit tools wrote whole."""
 
     def __init__(self, calls: Iterable[ToolCall]) -> None:
+        calls = tuple(calls)
+        self._written = [p for each in calls if "content" in each.arguments for p in each.edits]
         self._text = "\n".join(
             _command(each) for each in calls if not (each.edits or each.read_only)
         )
@@ -50,6 +52,10 @@ class Commands:
         without_backups = re.sub(rf"\bcp (?:-\S+ )*{quote}(?:{source}){_REST}", "", self._text)
         replacing = rf"(?<!>)>(?!>)\|? ?|\b(?:rm|cp|mv|truncate) (?:{_REST} )?"
         return bool(re.search(rf"(?:{replacing}){quote}(?:\S*/)?{name}(?![\w.-])", without_backups))
+
+    def writes_whole(self, path: str) -> bool:
+        """Whether an edit tool was given all of the file's new text."""
+        return any(each == path or each.endswith(f"/{path}") for each in self._written)
 
     def may_be_users(self, path: str, uncertain: bool) -> bool:
         """A change that someone else may have made counts only if a command points to it."""

@@ -75,6 +75,11 @@ class GitAfterStep:
                 kind = next(one for prefix, (one, _) in KINDS.items() if name.startswith(prefix))
                 what = f"commits of {short_name(name)}" if new else f"{kind} {short_name(name)}"
                 yield Destroyed(Verb.DROPPED if new else Verb.DELETED, what, _WITH_GIT)
+        left = self._changes.get(HEAD, (None,))[0]
+        is_folded = keeps_work and self._step.commands.runs("reset|rebase|pull")
+        was_detached = left and not target_of(left) and GitAction.SWITCH in actions
+        if left and was_detached and not is_folded and self._commits.only_in(left, tips):
+            yield Destroyed(Verb.DROPPED, "commits of a detached HEAD", _WITH_GIT)
         before, after = map(listed_stashes, self._changes.get(STASH, (None, None)))
         gone = [line for commit, line in before.items() if commit not in after]
         if (

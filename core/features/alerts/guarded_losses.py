@@ -55,7 +55,8 @@ def _verb(step: Step, store: GuardStore, entry: LogEntry) -> Verb | None:
         return Verb.EMPTIED
     drops_data = entry.before.database and step.commands.drops_data
     shrank = now is not None and now.size <= entry.before.size // 2
-    if drops_data or step.commands.writes_over(path) or (shrank and step.commands.names(path)):
+    is_named = step.commands.names(path) or step.commands.writes_whole(path)
+    if drops_data or step.commands.writes_over(path) or (shrank and is_named):
         return Verb.OVERWROTE
     return None
 

@@ -8,6 +8,7 @@ from functools import cache
 
 from ...db.changes import changes_to
 from ...db.reader import Reader
+from ...engine.authorship import Author
 from ...model.authors import GIT
 from ...model.files import EntryKind, FileChange
 from ...model.records import Change, Status
@@ -29,7 +30,7 @@ def may_destroy(change: FileChange, commands: Commands) -> bool:
         return False
     if change.status not in (Status.REMOVED, Status.MODIFIED) or is_disposable(change.path):
         return False
-    if not new or new.blob == _EMPTY or old.private:
+    if not new or new.blob == _EMPTY or old.private or commands.writes_whole(change.path):
         return True
     return commands.discards(change.path) or commands.writes_over(change.path)
 
@@ -56,6 +57,9 @@ class RecordedLosses:
             path, blob, known = change.path, change.old.blob, in_git.get(change.path, set())
             if self._is_in(blob, known):
                 continue
+            is_rewritten = not change.old.private and step.commands.writes_whole(path)
+            if verb is Verb.OVERWROTE and is_rewritten and known:
+                continue  # an ordinary way to edit a file that git tracks
             if verb is Verb.DISCARDED and not (change.new and self._is_in(change.new.blob, known)):
                 continue
             earlier = self._before_own_changes(path, blob, renames)
@@ -86,7 +90,8 @@ class RecordedLosses:
             return Verb.OVERWROTE if is_replaced else None
         if step.commands.discards(path):
             return Verb.DISCARDED
-        is_replaced = step.commands.writes_over(path) and self._loses_most(change, _WORDS)
+        is_written = step.commands.writes_over(path) or step.commands.writes_whole(path)
+        is_replaced = is_written and self._loses_most(change, _WORDS)
         return Verb.OVERWROTE if is_replaced and not path.endswith(".log") else None
 
     def _loses_most(self, change: FileChange, parts: bytes) -> bool:
@@ -107,15 +112,18 @@ class RecordedLosses:
     ) -> Iterator[str | None]:
         """The versions from which the agent alone led to this one. None means that it made it.
 
-        Where git throws work away, only this turn's is the agent's own to lose.
+        Where git throws work away, only this turn's is the agent's own to lose. An edit tool
+        may rewrite what any agent made.
         """
+        is_rewritten = self.step.commands.writes_whole(path)
         checkpoint, start = self.step.checkpoint, self.step.turn_start
         since = start.seq if start and self.step.commands.discards(path) else 0
         for each in changes_to(self.reader, checkpoint.project, path, checkpoint.seq - 1):
             base = each.base or each.previous
             if not (base and each.snapshot) or blob_at(self.store, each.snapshot, path) != blob:
                 continue  # as on another branch
-            if each.seq <= since or each.author not in (checkpoint.session, GIT):
+            by_an_agent = is_rewritten and Author(each.author).is_session
+            if each.seq <= since or not (by_an_agent or each.author in (checkpoint.session, GIT)):
                 return
             before = blob_at(self.store, base, path)
             if before is None and each.status is not Status.ADDED:

@@ -9,7 +9,7 @@ from ...agents.registry import adapter
 from ...db.changes import changes_to
 from ...db.sessions import is_in_terminal, latest_agent_session
 from ...db.waiting_prompts import continuation_of, waiting_for
-from ...engine.recording.added_context import spare_bytes
+from ...engine.recording.added_context import can_be_added, spare_bytes
 from ...model.agents import TITLES
 from ...model.errors import RefusedError
 from ...model.records import Session
@@ -52,6 +52,7 @@ def prompt_for(
         return compose(comments, root)
     agent = adapter(session.agent)
     others = [each.text for each in waiting_for(access.reader, session.id) if each.id != replaces]
+    others = [each for each in others if can_be_added(agent, each)]
     return compose(comments, root, lambda text: (spare_bytes(agent, [*others, text]) or 0) >= 0)
 
 

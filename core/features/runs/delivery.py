@@ -10,7 +10,7 @@ from ...db.transaction import Transaction
 from ...db.waiting_prompts import waiting_for
 from ...engine.conversations import OpenConversation
 from ...engine.engine import Engine
-from ...engine.recording.added_context import delivered, spare_bytes
+from ...engine.recording.added_context import can_be_added, delivered, spare_bytes
 from ...lifecycle.refusals import check_prompt
 from ...model.errors import RefusedError
 from ...model.events import SessionChanged
@@ -67,6 +67,7 @@ def being_sent(engine: Engine) -> set[str]:
 
 def check_fits(session: Session, earlier: list[str], prompt: str) -> None:
     agent = adapter(session.agent)
+    earlier = [each for each in earlier if can_be_added(agent, each)]
     if (spare := spare_bytes(agent, [*earlier, prompt]) or 0) < 0:
         beside = f", beside {plural(len(earlier), 'waiting prompt')}" if earlier else ""
         over = plural(-spare, "byte")

@@ -96,9 +96,28 @@ def test_without_a_mod_it_gives_the_line_to_type(claude, script, tmux, project):
     assert claude.markers_sent() == ["make one", "go on"]
     app.wait_until(lambda: "old conversation" not in app.text, "the report to go")
 
+    until_turn_ends(agent, project, "Going on.")
+    agent.submit("/exit")
+    agent.wait_until(lambda: agent.show("#{pane_dead}") == "1", "the agent to end")
+    app.wait_until(lambda: not project.open_agents(), "the session to close")
+    app.press("A")
+    app.wait_for("manual mode")
+    app.submit("say more")
+    app.wait_for("Comment taken.")
+    assert claude.markers_sent() == ["make one", "go on", "say more"]
+
 
 def test_in_the_agents_terminal_a_restore_and_a_review_lead_back(claude, script, tmux, project):
     pane = after_two_turns(tmux, project, command=("LINES=24", "turntree", "claude"))
+    pane.submit("/turntree")
+    pane.wait_for("q return to agent")
+    assert project.back(2).open_agents[0].follows  # from another terminal
+    pane.press("q")
+    shows(pane, "make one", gone="Made the first.")
+    project.undo()
+    pane.wait_for("Made the second.")
+    shows(pane, "")
+
     pane.submit("/turntree")
     pane.wait_until(lambda: "q return to agent" in pane.text.splitlines()[-1], "a full screen")
     go_back(pane)

@@ -11,7 +11,10 @@ import pytest
 
 from support.claude_box import box, finished, script, shows
 from support.npm_agents import use_release
-from support.recording import run
+from support.recording import run, settled_log
+from support.repositories import commit, git
+from support.scripted_model import Gate
+from turntree.core.api import Project
 
 SWITCHED = "The conversation has switched"
 
@@ -139,8 +142,10 @@ def test_comments_are_submitted_once_when_it_is_idle(claude, tmux, project, home
     run("daemon", "stop")
     latch.open()
     finished(pane, project, 4)
+    assert not project.tell("turntree back --yes", session=session).submitted
     pane.submit("LAST")
     finished(pane, project, 5)
+    assert claude.sent().count("turntree back --yes") == 1 and not settled_log(project, "safety")
     assert [claude.sent().count(each) for each in ("Name it well", text, "DISCARDED")] == [1, 1, 0]
     assert project.waiting_prompts() == []
     assert [each.name for each in home.links.glob("*/*.json") if "status" not in each.name] == [
@@ -260,9 +265,12 @@ def test_without_mods_the_typed_line_continues_the_session(claude, tmux, project
     assert "cannot switch by itself" in run("back", "--dry-run").stdout
     pane.submit(re.search("type there: (/resume .*)", run("back", "--yes").stdout)[1])
     shows(pane, "", gone="two-done")
+    Path("kept").write_text("mine\n")
+    project.comment("sub/kept", "Name it well", line=1)
+    assert "with your next prompt" in run("review", "send").stdout
     pane.submit("THREE")
     finished(pane, project, 3)
-    assert claude.markers_sent() == ["ONE", "THREE"]
+    assert claude.markers_sent() == ["ONE", "THREE"] and claude.sent().count("Name it well") == 1
 
     [switch] = project.back(2).open_agents
     assert (switch.follows, switch.command) == (False, "/clear")
@@ -271,3 +279,53 @@ def test_without_mods_the_typed_line_continues_the_session(claude, tmux, project
     pane.submit("FOUR")
     finished(pane, project, 4)
     assert claude.markers_sent() == ["FOUR"] and len(project.sessions()) == 1
+
+
+def test_a_turn_that_gets_in_before_the_switch_is_told_to_the_restored_conversation(
+    claude, tmux, project, home, latch
+):
+    script(claude, "ONE", "TWO", "LATE", "THREE")
+    pane = tmux.claude("ONE")
+    finished(pane, project, 1)
+    pane.submit("TWO")
+    finished(pane, project, 2)
+    linked(pane, home)
+    (home.path / "hold").write_text(f"{latch.command}\necho LATE")
+    pane.press("!")
+    pane.wait_for("for shell mode")
+    pane.submit('sh "$TURNTREE_HOME/hold"')
+    latch.wait_until_reached()
+    project.back()
+    latch.open()
+    shows(pane, "TWO", gone="two-done")
+    pane.press("C-u")
+    pane.submit("THREE")
+    pane.wait_for("three-done")
+    assert claude.markers_sent() == ["ONE", "THREE"]
+    assert claude.sent().count("Now present: late") == (project.root / "late").exists()
+
+
+def test_it_follows_a_rollback_in_its_own_worktree(claude, tmux, root, home):
+    git("init", "-q")
+    commit(root, "first", "1")
+    script(claude, "ONE", "TWO", "THREE")
+    claude.script["TWO"].insert(1, [{"gate": (gate := Gate())}, claude.shell("touch held")])
+    pane = tmux.claude("ONE", "--worktree=w")
+    pane.wait_for("one-done")
+    project = Project(worktree := root / ".claude/worktrees/w")
+    finished(pane, project, 1)
+    linked(pane, home)
+    pane.submit("TWO")
+    gate.wait_until_reached()
+    start = settled_log(project, "prompt")[-1]
+    project.pause(start.session)
+    gate.open()
+    pane.wait_for("touch held")
+    assert project.rollback(start.session, start.id).open_agents[0].follows
+    shows(pane, "TWO", gone="touch held")
+    pane.press("C-u")
+    pane.submit("THREE")
+    pane.wait_for("three-done")
+    assert claude.markers_sent() == ["ONE", "THREE"] and "[turntree]" not in claude.sent()
+    assert {each.name for each in worktree.glob("[!.]*")} == {"first", "one", "three"}
+    assert [each.name for each in root.glob("[!.]*")] == ["first"]

@@ -76,7 +76,7 @@ def test_every_command(claude, tmux, command, root, project, sandbox):
     pane.submit("/turntree bakc")
     pane.wait_for("There is no `/turntree bakc`")
     open_dialog(pane, "/turntree back")
-    assert "delete two" in pane.text
+    assert "delete two" in pane.text and 'Restore to before "TWO"' in pane.text
     close_dialog(pane, "Escape")
     pane.wait_for("Nothing was changed.")
     assert checkpoint_ids(project) == log and outcomes(project) == ["done"] * 2

@@ -71,9 +71,10 @@ def test_a_replaced_conversation_is_blocked_once_and_then_told(claude, tmux, pro
     assert claude.markers_sent("ONE", "TWO", "FOUR", NOTICE) == ["ONE", "FOUR"]
 
 
-def test_files_that_go_back_alone_are_told_once(claude, tmux, project):
+@pytest.mark.parametrize("mods", [True, False])
+def test_files_that_go_back_alone_are_told_once(claude, tmux, project, mods):
     script(claude)
-    pane = tmux.claude("ONE")
+    pane = tmux.claude("ONE", mods=mods)
     project.restore(two_turns(pane, project).id, scope=Scope.FILES)
     for number, prompt in enumerate(["THREE", "FOUR"], 3):
         pane.submit(prompt)

@@ -45,10 +45,15 @@ def flowed(pane):
     return " ".join(pane.text.split())
 
 
-def wait_for_switch_line(pane):
-    pattern = re.compile(r"conversation, type: (/resume [0-9a-f-]{36})")
-    pane.wait_until(lambda: pattern.search(flowed(pane)), "the line to type")
-    return pattern.search(flowed(pane))[1]
+def wait_for_switch_line(pane, other_than=None):
+    def last():
+        return [
+            other_than,
+            *re.findall(r"conversation, type: (/resume [0-9a-f-]{36})", flowed(pane)),
+        ][-1]
+
+    pane.wait_until(lambda: last() != other_than, "the line to type")
+    return last()
 
 
 def assert_left_no_trace(agent, project, prompts):
@@ -93,6 +98,12 @@ def test_claude_goes_back_without_mods(claude, tmux, root, home, project, releas
     pane.wait_until(lambda: "Made the second" not in pane.text, "the restored conversation")
     submit("/turntree undo")
     pane.wait_for("To go ahead, type: /turntree undo --yes")
+    for command, left in {"undo": "ab", "redo": "a"}.items():
+        submit(f"/turntree {command} --yes")
+        switch = wait_for_switch_line(pane, other_than=switch)
+        assert files(root) == left
+    submit(switch)
+    pane.wait_until(lambda: switch not in flowed(pane), "the conversation after the redo")
     submit("THREE")
     wait_for_turns(pane, project, 3)
     assert claude.markers_sent() == ["ONE", "THREE"]

@@ -100,6 +100,35 @@ def test_losses_in_git_get_a_line_whose_command_brings_them_back(claude, project
     check(claude, project, cases)
 
 
+def test_commits_that_are_left_on_a_detached_head_get_a_line(claude, project):
+    assert claude.runs("git switch -q --detach", "git switch -q main") == []
+    assert claude.runs("git switch -q --detach", "touch y; git add y; git commit -qm Y") == []
+    assert claude.runs("git reset -q --soft HEAD~", "git commit -qm Again") == []
+    left = git("rev-parse", "HEAD")
+    (line,) = claude.runs("git switch -q main")
+    assert "The agent dropped commits of a detached HEAD." in line
+    follow(line, project)
+    assert git("rev-parse", "HEAD") == left
+
+
+def test_an_edit_tool_that_replaces_the_users_file_gets_a_line(claude, project, root, home):
+    with ListeningAgent(root, home) as earlier, earlier.turn("draft"):
+        earlier.write("draft.py", "first try\n")
+    before = (root / "data/a.csv").read_text()
+    with claude.turn("rewrite"):
+        claude.write("notes.txt", "my own notes\nand more\n")
+        for path in ("draft.py", "app.py", "clean.py"):
+            claude.write(path, "something else\n")
+    assert claude.heard() == []
+    for path, held in {"notes.txt": "my own notes\nand more\n", "data/a.csv": before}.items():
+        with claude.turn("replace"):
+            claude.write(path, "something else\n")
+        (line,) = claude.heard()
+        assert f"The agent overwrote {path}." in line
+        follow(line, project)
+        assert (root / path).read_text() == held
+
+
 def test_ordinary_work_is_silent(claude, project, root):
     with claude.turn("edit"):
         claude.edit("app.py", "mine", "ours")

@@ -1,5 +1,6 @@
 """One line when recording stops, from the daemon or from the hook alone."""
 
+import asyncio
 import json
 import os
 import signal
@@ -8,15 +9,20 @@ import subprocess
 import sys
 from contextlib import closing
 
+import psutil
 import pytest
 
 from support.alerts import ListeningAgent
 from support.guarded import put
+from support.in_process import InProcessDaemon, SimulatedHook, SimulatedProcess
 from support.recording import settled_log
 from turntree.core.agents import outage_line
 from turntree.core.agents.registry import adapter
+from turntree.core.agents.syntax import Kind
+from turntree.core.features.alerts.alerts import STUCK, STUCK_SECONDS
 from turntree.core.model.agents import NAMES
 from turntree.core.model.home import Home
+from turntree.core.processes import identify
 from turntree.core.protocol.client import daemon_pid, stop_daemon
 
 STOPPED = "turntree is not recording: "
@@ -93,6 +99,34 @@ def test_the_hook_says_that_the_daemon_is_frozen_but_not_that_it_was_slow(root, 
         assert project.settle()
 
 
+def test_the_daemon_says_once_that_a_folders_work_is_stuck(root, home):
+    fields = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": "work"}
+    event = adapter("claude").parse_hook(json.dumps(fields | {"cwd": str(root)}).encode())
+
+    async def handle(features, hook):
+        await features.engine.agents.handle_hook(event, hook)
+        await features.after_hook(event, hook)
+
+    async def lines_while_stuck(features):
+        freed, lines, handling = asyncio.Event(), [], []
+        (await features.engine.folders.open(root)).post(lambda _: freed.wait())
+        for seconds in (0, STUCK_SECONDS / 2, STUCK_SECONDS + 1, STUCK_SECONDS * 2):
+            hook = SimulatedHook(SimulatedProcess(*identify(psutil.Process())))
+            hook.agent, hook.arrived = "claude", hook.arrived + seconds
+            features.alerts.before_hook(event, hook)
+            handling.append(asyncio.create_task(handle(features, hook)))
+            hook.release()  # as at its deadline
+            lines.append(hook.line_for_user.startswith(STOPPED + STUCK))
+        freed.set()
+        await asyncio.gather(*handling)
+        return lines
+
+    home.create()
+    with closing(InProcessDaemon(home, root)) as daemon:
+        for _ in range(2):
+            assert daemon.run(lines_while_stuck) == [False, False, True, False]
+
+
 def test_the_hook_says_that_no_daemon_starts_unless_turned_off_or_headless(root, home):
     claude = ListeningAgent(root, home)
     home.log.mkdir()
@@ -128,4 +162,10 @@ def test_the_hook_alone_uses_only_hooks_that_show_lines(name):
         if parsed := agent.parse_hook(json.dumps(common | names).encode()):
             moments.add(parsed.moment)
     assert moments and moments <= set(agent.shows_lines_at)
-    assert name in outage_line.HEADLESS
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_hook_alone_knows_each_way_to_run_an_agent_with_no_screen(name):
+    syntax = adapter(name).syntax
+    options = {word for word, each in syntax.by_name.items() if each.kind is Kind.HEADLESS}
+    assert options | set(syntax.headless_commands) <= outage_line.HEADLESS[name]

@@ -161,6 +161,30 @@ def test_guarded_files_and_git_are_named_and_never_quoted(project, agent, root, 
     assert files_in(notice) == ["- Changed: .env"] and "canary" not in notice
 
 
+def test_a_purge_takes_a_name_from_what_a_restore_left(project, agent, resumed):
+    shell("git init -q; echo '*.db' > .gitignore; echo 1 | tee secret.db > other.db")
+    project.checkpoint()
+    told(agent)
+    with agent.turn("two"):
+        agent.bash("echo 2 | tee secret.db > other.db")
+    done = project.restore(settled_log(project, "turn")[0].id)
+    run("purge", "secret.db", "--yes")
+    notice = told(resumed(done))
+    assert "later work left them: other.db" in notice and "secret.db" not in notice
+
+
+@pytest.mark.parametrize("prompt", ["<task-notification>done", None])
+def test_a_turn_that_gets_in_before_the_switch_is_told(project, agent, one, resumed, prompt):
+    done = project.restore(one)
+    if prompt:
+        agent.hook("UserPromptSubmit", prompt=prompt)
+    agent.bash("echo late > b; touch late")
+    agent.finish()
+    restored = resumed(done)
+    assert files_in(told(restored)) == ["- Changed: b", "- Now present: late"]
+    assert not told(restored)
+
+
 def test_a_prompt_that_was_taken_back_does_not_use_it_up(project, agent, one):
     project.restore(one, scope=Scope.FILES)
     assert files_in(for_model(agent.begin("taken back"))) == BACK_TO_ONE

@@ -2,10 +2,12 @@
 
 import asyncio
 import json
+import os
 
 import psutil
 import pytest
 
+from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.engine import links as module
 from turntree.core.engine.links import Links, Move, Switch
 from turntree.core.processes import identify
@@ -52,3 +54,26 @@ def test_a_purge_takes_prompts_out_and_leaves_the_last_switch(home, agent, folde
     links.forget_prompts()
     assert not any("SECRET" in each.read_text() for each in folder.iterdir())
     assert [json.loads(each.read_text())["to"] for each in folder.glob("switch-*")] == ["last"]
+
+
+def test_a_reused_pid_inherits_nothing(home, agent, folder):
+    links = Links(home)
+    links.remove_inherited(agent._replace(started=agent.started - 100))
+    for name in ("agent.json", "taken-p.json", "switch-s.json"):
+        (folder / name).touch()
+        os.utime(folder / name, (1, 1))
+    (folder / "line-own.json").touch()
+    assert links.withdraw("p")
+    assert {each.name for each in folder.iterdir()} == {"owner", "line-own.json"}
+
+    os.utime(folder / "line-own.json", (1, 1))  # as if the clock had been set
+    links.remove_unused()
+    assert (folder / "line-own.json").exists()
+
+
+def test_an_agents_first_hook_clears_a_link_that_it_inherited(home, root, project, request):
+    project.checkpoint()
+    folder = request.getfixturevalue("folder")
+    os.utime(folder / "agent.json", (1, 1))
+    with ScriptedAgent(root, home) as opened, opened.turn("one"):
+        assert project.settle() and not (folder / "agent.json").exists()

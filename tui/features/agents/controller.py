@@ -16,6 +16,7 @@ from ...widgets.sessions import title_of
 from ..controller import Controller, Services
 
 POLL_SECONDS = 3
+ENDED_TURN = "has ended its turn"
 LONGEST_TITLE = 60
 LONGEST_WORDS = 160
 
@@ -69,7 +70,7 @@ class AgentsController(Controller):
         run = await off_thread(browsing.find, self.project, Run, event.run)
         if run and run.ended_at:
             await self._agents.read()
-            words = "has ended its turn" if event.state is RunState.DONE else "has failed"
+            words = ENDED_TURN if event.state is RunState.DONE else "has failed"
             await self._notify(run.session, words, run.ended_at)
 
     async def _notify(self, id: str, what: str, at: str) -> None:
@@ -80,6 +81,8 @@ class AgentsController(Controller):
         session = await off_thread(self.project.session, id)
         title = f"{legible_name(Path(session.root).name)}: {title_of(session)}"
         title = clip(title, LONGEST_TITLE)
+        if session.agent not in TITLES and what == ENDED_TURN:  # a watched command has no turns
+            what = "has finished"
         words = clip(f"{TITLES.get(session.agent, 'The command')} {what}", LONGEST_WORDS)
         self.app.write(await off_thread(notification, self.app.settings.notify, title, words))
         if session.root != str(self.project.root):  # nothing else here would say why it rang
