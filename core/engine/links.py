@@ -199,10 +199,11 @@ class Links:
     def _tidy(self, folder: Path) -> bool:
         """Leave only the files of the process that now has the folder's pid. False if none has."""
         try:
-            self.remove_inherited(identify(psutil.Process(int(folder.name))))
-        except psutil.Error:
-            return psutil.pid_exists(int(folder.name))
-        return True
+            process = identify(psutil.Process(int(folder.name)))
+        except psutil.Error as error:
+            return not isinstance(error, psutil.NoSuchProcess)
+        self.remove_inherited(process)
+        return process.alive()  # a zombie keeps its pid until its parent waits for it
 
     def _folder(self, process: Process) -> Path:
         return self._root / str(process.pid)

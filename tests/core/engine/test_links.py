@@ -3,10 +3,12 @@
 import asyncio
 import json
 import os
+import subprocess
 
 import psutil
 import pytest
 
+from support.waiting import wait_for
 from turntree.core.demo.agent import ScriptedAgent
 from turntree.core.engine import links as module
 from turntree.core.engine.links import Links, Move, Switch
@@ -77,3 +79,13 @@ def test_an_agents_first_hook_clears_a_link_that_it_inherited(home, root, projec
     os.utime(folder / "agent.json", (1, 1))
     with ScriptedAgent(root, home) as opened, opened.turn("one"):
         assert project.settle() and not (folder / "agent.json").exists()
+
+
+def test_the_folder_of_an_agent_that_nobody_has_waited_for_is_removed(home):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as child:
+        process = identify(psutil.Process(child.pid))
+        Links(home).say(process, "A line")
+        child.stdin.close()
+        wait_for(lambda: not process.alive())
+        Links(home).remove_unused()
+        assert not list(home.links.iterdir())
