@@ -66,7 +66,7 @@ def past_prompts(
     """The prompts in a project's transcripts that have changed since then, the latest first."""
     listed = agent.listed_prompts(program, env, root) if program else []
     yield from (prompt for prompt in listed if is_here(prompt.cwd))
-    dated = [(_changed(path), path) for path in agent.past_transcripts(env)]
+    dated = [(changed_at(path), path) for path in agent.past_transcripts(env)]
     for changed, path in sorted((each for each in dated if each[0] > since), reverse=True):
         whose = agent.provenance(path)
         if not (whose and whose.cwd and not whose.side_file and is_here(whose.cwd)):
@@ -79,7 +79,7 @@ def past_prompts(
                 yield PastPrompt(whose.native_id, whose.cwd, at, message.at)
 
 
-def _changed(path: Path) -> datetime:
+def changed_at(path: Path) -> datetime:
     return datetime.fromtimestamp(path.stat().st_mtime if path.exists() else 0, UTC)
 
 

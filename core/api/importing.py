@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 
 from ..db.conversations import transcript_paths
@@ -22,7 +23,8 @@ def import_transcripts(
 
 def import_offer(project: Project) -> int:
     """The number of transcripts available to import. Returns 0 after the first call."""
-    from ..agents.past_transcripts import past_files
+    asked_at = datetime.now(UTC)
+    from ..agents.past_transcripts import changed_at, past_files
 
     here = access(project)
     mark = here.home.path / "import-offered"
@@ -31,4 +33,6 @@ def import_offer(project: Project) -> int:
     here.home.create()
     mark.touch()
     recorded = transcript_paths(here.reader)
-    return sum(str(file.path) not in recorded for file in past_files((), os.environ))
+    unknown = [file.path for file in past_files((), os.environ) if str(file.path) not in recorded]
+    # A restore made meanwhile writes its conversation before the database has it.
+    return sum(changed_at(path) < asked_at for path in unknown)

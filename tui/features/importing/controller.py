@@ -18,7 +18,8 @@ class ImportingController(Controller):
     @background()
     async def start(self) -> None:
         """Offer once, in the banner, to import earlier sessions."""
-        if count := await off_thread(importing.import_offer, self.project):
+        count = await off_thread(importing.import_offer, self.project)
+        if count and not self.services.banner.display:  # a report may have come first
             key = self.app.keymap.key("past.import")
 
             def words() -> list[Line]:
