@@ -162,7 +162,7 @@ class Recorder:
         if not conversation.managed:  # now, so that no tool waits for the new run's commit
             self.reporter.shared.pauses.release(session)
         if not event.synthetic and (line := self.reporter.shared.links.stay(conversation)):
-            hook.line_for_user = f"{hook.line_for_user}\nturntree: {line}".strip()
+            hook.tell_user(f"turntree: {line}")
         submitted = self._add_context(
             hook, event.text, notice, users_own=written is None and not event.synthetic
         )

@@ -51,7 +51,7 @@ class ReplacedConversations:
         switch = _how_to_switch(reader, session)
         recall = agent.blocked_prompt_recall
         if recall is None or not _user_can_answer(agent, hook.agent_process()):
-            hook.line_for_user = f"{hook.line_for_user}\n{SENT.format(switch=switch)}".strip()
+            hook.tell_user(SENT.format(switch=switch))
             return False
         reason = NOT_SENT.format(switch=switch, recall=f" ({recall})" if recall else "")
         known = self.shared.conversations.get((hook.agent, event.native_id))

@@ -47,6 +47,9 @@ class WaitingHook:
     def agent_process(self) -> Process | None:
         return agent_behind(self.parent_pid)
 
+    def tell_user(self, line: str) -> None:
+        self.line_for_user = f"{self.line_for_user}\n{line}".strip()
+
     def release_by_deadline(self) -> None:
         if self._timer:
             self._timer.cancel()

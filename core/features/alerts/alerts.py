@@ -150,7 +150,7 @@ class Alerts:
         if event.moment is HookType.PROMPT and conversation:
             lines.append(self._config_error(untold, conversation))
         if any(lines) and self._engine.config.inside.lines:
-            hook.line_for_user = "\n".join(filter(None, [hook.line_for_user, *lines]))
+            hook.tell_user("\n".join(filter(None, lines)))
 
     def _losses(
         self, untold: _Untold, conversation: OpenConversation | None, at_prompt: bool = False

@@ -1,12 +1,10 @@
 """Which hooks can carry a line that the user sees, and that no model or program reads."""
 
-import psutil
-
 from ...agents.hook_events import HookEvent
 from ...agents.outage_line import is_headless
 from ...agents.registry import adapter
 from ...engine.recording.waiting_hook import WaitingHook
-from ...processes import Process
+from ...processes import Process, command_line
 
 
 def shows_lines(event: HookEvent, hook: WaitingHook) -> bool:
@@ -14,7 +12,5 @@ def shows_lines(event: HookEvent, hook: WaitingHook) -> bool:
 
 
 def has_a_screen(agent: str, process: Process | None) -> bool:
-    try:
-        return process is not None and not is_headless(agent, psutil.Process(process.pid).cmdline())
-    except psutil.Error:
-        return False
+    words = command_line(process.pid) if process else []
+    return bool(words) and not is_headless(agent, words)
